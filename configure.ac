@@ -1,0 +1,49 @@
+AC_INIT([dmprof], [1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_RANLIB
+AC_PROG_AWK
+AC_PROG_SED
+AC_PROG_MKDIR_P
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_FLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+AC_SUBST([WARNING_FLAGS])
+
+dnl The runtime cannot share a process with a sanitizer, so these flags reach the analyzer alone.
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers], [build the analyzer with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([dmprof needs glibc 2.35 or later])])
+
+PKG_CHECK_MODULES([ANALYZER], [glib-2.0 >= 2.70 jansson libpcre2-8 libdw libelf zlib libprotobuf-c])
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without check, the tests will not build])])
+AC_CHECK_LIB([iberty], [cplus_demangle], [ANALYZER_LIBS="$ANALYZER_LIBS -liberty -lm"],
+	[AC_MSG_ERROR([dmprof needs libiberty])])
+dnl Other people's headers are not held to our warnings.
+ANALYZER_CFLAGS=$(echo " $ANALYZER_CFLAGS" | $SED 's/ -I/ -isystem /g')
+
+AM_MISSING_PROG([SCDOC], [scdoc])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([dmprof needs protoc-c])])
+
+AC_ARG_WITH([dygraphs],
+	[AS_HELP_STRING([--with-dygraphs=DIR], [the folder that holds dygraph.min.js])],
+	[DYGRAPHS_DIR=$withval], [DYGRAPHS_DIR=/usr/share/javascript/dygraphs])
+AS_IF([test -r "$DYGRAPHS_DIR/dygraph.min.js"], [],
+	[AC_MSG_ERROR([no dygraph.min.js in $DYGRAPHS_DIR; see --with-dygraphs])])
+AC_SUBST([DYGRAPHS_DIR])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

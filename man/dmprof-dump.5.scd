@@ -1,0 +1,278 @@
+dmprof-dump(5)
+
+# NAME
+
+dmprof-dump - the files of a dmprof run
+
+# DESCRIPTION
+
+A run is the set of text files that one process image wrote. They share a prefix
+_P_, which is _DIR/NAME.PID_. _NAME_ may hold dots; it gets *-2*, *-3* and so on
+where the prefix is taken. Dumps are numbered from 0001, with more digits after
+9999.
+
+[[ _P.NNNN_*.heap*
+:[ one dump: memory at one moment
+|  _P.NNNN_*.buckets*
+:  the stacks that are live for the first time in that dump
+|  _P.NNNN_*.names*
+:  the modules, labels and contexts that are new in that dump
+|  _P.NNNN_*.stacks*
+:  what every stack, live or not, has ever allocated
+|  _P_*.maps*
+:  the process's mappings, as in _/proc/PID/maps_
+|  _P_*.events*
+:  checkpoints and single spans, if the program made any
+|  _P_*.symbols*
+:  the analyzer's cache of function names
+
+A file appears under its name only when it is whole, and a *.heap* file appears
+after the files of its number. Only *.events* grows in place.
+
+The *.heap*, *.buckets*, *.maps* and *.symbols* files are those of Chromium's
+Deep Memory Profiler, whose analyzer reads them. The rest, and the parts marked
+"format 1", are dmprof's own. Readers skip sections, keys, rows and lines whose
+first word they do not know, and columns after the last that they know.
+
+Sizes are decimal bytes and addresses are hexadecimal. "Resident" (the files say
+"committed") means in RAM or in swap. Lines that start with *#* are comments. A
+_TEXT_ field is the rest of its line and may be empty; in it, *\\x*_HH_ stands for
+a backslash, a control character, or a space at either end.
+
+# DUMPS
+
+```
+heap profile: DUMP_DEEP_5
+META:
+Key: value
+MMAP_LIST:
+GLOBAL_STATS:
+                          virtual    committed
+NAME VIRTUAL RESIDENT
+STACKTRACES:
+   virtual  committed
+VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
+REGIONS:
+POOLS:
+SPANS:
+WAITS:
+END:
+```
+
+DUMP_DEEP_5 and DUMP_DEEP_6 are read; 1 to 4 are obsolete and refused. Only
+GLOBAL_STATS and STACKTRACES are required. MMAP_LIST is Chromium's, and the
+sections from REGIONS on are format 1. A format 1 dump without *END:* is cut.
+
+## META
+
+Chromium wrote Time, Reason, CommandLine, RunID and PageSize. A dump with a
+Format key has these:
+
+*Format*
+	The version of dmprof's additions: 1.
+
+*Time*, *Seconds*
+	Unix time, which is also the file's mtime, and the time since this
+	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
+
+*Reason* _TEXT_
+	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*, or what
+	the program passed to *dmprof_dump*(3).
+
+*CommandLine* _TEXT_, *Pid*, *ParentPid*, *PageSize*
+
+*RunID*
+	The same in all dumps of a run, and different in any other.
+
+*Total*, *Profiler*, *Heap*
+	Resident bytes of the whole ledger, of its *profiler* kind, and of live
+	blocks, so that a dump can be chosen without reading it all.
+
+*Rss*, *Swap*
+	The kernel's own sums, from _/proc/PID/smaps_.
+
+*Allocator*
+	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.
+
+*Coverage*
+	*exact* if every block was recorded, *sampled* if any was an estimate,
+	*partial* if recording was off for a time, and *none* if it never was on.
+
+*SampleBytes*
+	The mean distance between samples when last sampling, or 0.
+
+*DumpSeconds*, *TimedDumpSeconds*
+	The time that the earlier dumps took: all, and those with reason *time*.
+
+*DroppedSlices*, *DroppedCheckpoints*
+	Events left out of *.events* so far. Absent if 0.
+
+*Trouble* _TEXT_
+	What degraded the recording. Absent if nothing did.
+
+## GLOBAL_STATS
+
+The rows are total, absent, file-exec, file-nonexec, anonymous, stack, other,
+nonprofiled-total, a nonprofiled- row for each of those six, profiled-mmap and
+profiled-malloc; dmprof writes no absent row. A mapping is file-exec or
+file-nonexec if its path starts with a slash, anonymous if it has none, stack for
+*[stack]*, and otherwise other. A nonprofiled- row is the part that no mmap bucket
+covers. Malloc blocks lie inside mmap buckets, the allocator's, so the two are
+never added.
+
+## STACKTRACES
+
+A row for each bucket with live memory: its live bytes as requested, how many of
+those are resident, and its allocations and frees so far. In format 1, bucket 1
+is all of the allocator's memory and bucket 2 is dmprof's own, and a row goes on
+with up to four columns that are 0 where absent:
+
+```
+... @ BUCKET SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT
+```
+
+_SLACK_ is the bucket's share of the rest of the pages that its blocks sit on, in
+exact runs. In sampled runs the row holds unbiased estimates and _ERROR_ is the
+standard deviation of _VIRTUAL_. The _POOLED_ bytes are the part of the row that
+the program's pools handed out again.
+
+## REGIONS
+
+Each mapping, then the pieces that tile it:
+
+```
+mapping START END PERMISSIONS TEXT
+KIND VIRTUAL RESIDENT POOLED-VIRTUAL POOLED-RESIDENT BUCKET TEXT
+```
+
+A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
+*stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
+piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
+thread's name for *stack*. The pieces add up to the total, and those of a bucket
+to its row in STACKTRACES.
+
+## POOLS
+
+```
+KIND VIRTUAL RESIDENT BLOCKS BUCKET
+```
+
+Live blocks of the program's own allocators. _KIND_ is that of the memory they
+were carved from: *heap*, or the kind of a piece other than *allocator*.
+
+## SPANS and WAITS
+
+```
+CONTEXT COUNT TOTAL RUNNING WAITING P99 LONGEST RETAINED PEAK-RSS
+CONTEXT COUNT WAITING TEXT
+```
+
+Statistics of the spans and tasks that have ended so far, in nanoseconds. Times
+include those of nested spans. _WAITING_ is the time that the task was not entered,
+and _RUNNING_ the rest. _RETAINED_ is bytes allocated less bytes freed, and may be
+negative. _PEAK-RSS_ is 0 with no reading. A WAITS row gives a task's waiting time
+for one cause.
+
+## MMAP_LIST
+
+A line as in _/proc/PID/maps_ for each mapping, then the pieces that tile it:
+
+```
+  START - END  hooked RESIDENT / RESERVED @ BUCKET
+  START - END  unhooked RESIDENT / RESERVED
+```
+
+An address in parentheses lies outside the mapping and is clipped to it. The early
+forms *hooked* _KIND_ *@* _BUCKET_ and *unhooked* _KIND RESIDENT_ are read too, and
+*PF:* lines are skipped.
+
+# THE LEDGER
+
+A format 1 dump loads into entries that add up to its total:
+
+- each malloc row, less its pooled bytes, is *heap*, and its slack *heap-slack*;
+- each piece that is not the allocator's, less its pooled bytes, has its kind;
+- each POOLS row has its kind;
+- what is left of bucket 1 after *heap* and *heap-slack* is *heap-free* if the
+  coverage is exact, and otherwise *heap-other*. Where estimates exceed bucket 1,
+  their resident bytes are scaled to fit.
+
+# BUCKETS
+
+```
+ID malloc|mmap [t0xADDRESS nMANGLED-TYPE] 0xFRAME...
+```
+
+Frames are return addresses, innermost first. dmprof writes no types. Chromium
+left out buckets of 64 bytes or less; rows without a bucket count as *no-bucket*.
+
+# NAMES
+
+```
+dmprof names 1
+module START END BIAS BUILD-ID TEXT
+frame ADDRESS TEXT
+label ID TEXT
+context ID PARENT span|task LABEL
+bucket ID THREAD-LABEL CONTEXT POOL-LABEL
+end
+```
+
+*module*
+	Frames from _START_ to _END_ are in the ELF file at the path _TEXT_, at the
+	frame's address less _BIAS_. _BUILD-ID_ is hexadecimal, or *-*. A library
+	that was loaded where another had been gets a range from 4000000000000000
+	up, which no mapping can have, so modules never overlap.
+
+*frame*
+	The name of a made-up frame: *[allocator]*, *[profiler]*, *[cut]* as the
+	outermost frame of a stack that was too deep, or a thread's name.
+
+*label*, *context*
+	Numbered from 1 in order; 0 means none. A context's name is the labels from
+	the outermost parent on, joined by slashes.
+
+*bucket*
+	Given for a bucket that has any of the three. Buckets with one stack may
+	differ in these, or in the sampling rate that was in force.
+
+# STACKS
+
+```
+dmprof stacks 1
+n ID PARENT ADDRESS
+s BUCKET NODE malloc|mmap|pool
+a BUCKET BLOCKS BYTES
+end
+```
+
+Every stack seen, as a tree. *n* is a frame that was called by node _PARENT_, or
+by nothing for 0; a parent's id is lower than its child's. *s* gives a bucket's
+innermost node. *a* is what the bucket has allocated so far, and replaces the *a*
+line of an earlier file. Each file holds only what changed since the last.
+
+# EVENTS
+
+```
+dmprof events 1
+checkpoint TIME HEAP RSS EXTRA TEXT
+slice TID BEGIN END CONTEXT
+```
+
+Times are nanoseconds on the clock of META's Seconds. A slice is a span, or one
+stretch of a task's running, on one thread; its context is in a *.names* file that
+is already whole. A last line with no line break is still being written.
+
+# SYMBOLS
+
+```
+ADDRESS NAME
+```
+
+One name for each address of *.buckets*: the containing function, without
+parameters, template arguments or return type. A bare address means *??*, and the
+last duplicate wins.
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-policy*(5)

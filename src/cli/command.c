@@ -1,0 +1,57 @@
+#include "cli/command.h"
+
+#include "report/terminal.h"
+#include "run/error.h"
+
+#include <stdio.h>
+
+GOptionContext *command_options(const command *self)
+{
+	g_autofree char *name = g_strconcat("dmprof ", self->name, NULL);
+	g_set_prgname(name);
+
+	GOptionContext *options = g_option_context_new(self->arguments);
+	g_option_context_set_summary(options, self->summary);
+	g_autofree char *example = g_strdup_printf("Example:\n  %s\n", self->example);
+	g_option_context_set_description(options, example);
+	return options;
+}
+
+GStrv command_parse(const command *self, GOptionContext *options, int argc, char **argv,
+		    unsigned fewest, unsigned most, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	if (!g_option_context_parse(options, &argc, &argv, &cause)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "%s; see dmprof %s --help",
+			    cause->message, self->name);
+		return NULL;
+	}
+
+	/* GLib leaves the separator in place when a dash follows it. */
+	bool separator_seen = false;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	for (int i = 1; i < argc; i++) {
+		if (!separator_seen && g_str_equal(argv[i], "--"))
+			separator_seen = true;
+		else
+			g_strv_builder_add(builder, argv[i]);
+	}
+	g_auto(GStrv) arguments = g_strv_builder_end(builder);
+	if (g_strv_length(arguments) < fewest || g_strv_length(arguments) > most) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "usage: dmprof %s [OPTION...] %s",
+			    self->name, self->arguments);
+		return NULL;
+	}
+	return g_steal_pointer(&arguments);
+}
+
+void command_say(const char *format, ...)
+{
+	va_list values;
+	va_start(values, format);
+	g_autofree char *message = g_strdup_vprintf(format, values);
+	va_end(values);
+
+	g_autofree char *safe = terminal_text(message);
+	fprintf(stderr, "dmprof: %s\n", safe);
+}

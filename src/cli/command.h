@@ -1,0 +1,36 @@
+/* What a command is, and what every command uses to read its arguments. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_CHECK_FAILED = 3,
+};
+
+typedef struct command command;
+struct command {
+	const char *name;
+	const char *arguments; /* As in a synopsis, without the options. */
+	const char *summary;   /* One line. */
+	const char *example;
+	/*
+	 * argv[0] is the command's name. Returns the exit status; main prints an error, if one is
+	 * set, and turns STATUS_FAILED into STATUS_USAGE for an ERROR_USAGE.
+	 */
+	int (*run)(const command *self, int argc, char **argv, GError **error);
+};
+
+/* An option context with the command's --help, to which the caller adds entries. */
+GOptionContext *command_options(const command *self);
+
+/* Returns the arguments that are not options; there must be from fewest to most of them. */
+GStrv command_parse(const command *self, GOptionContext *options, int argc, char **argv,
+		    unsigned fewest, unsigned most, GError **error);
+
+/* Prints one line to stderr, after "dmprof: ", with nothing in it that a terminal would obey. */
+void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

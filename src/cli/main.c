@@ -1,0 +1,83 @@
+/* Picks the command, and turns what it returns into a message and an exit status. */
+#include "config.h"
+
+#include "cli/command.h"
+#include "run/error.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+
+extern const command __attribute__((weak)) record_command, snapshot_command, ctl_command,
+	summary_command, report_command, export_command, diff_command, growth_command,
+	check_command, phases_command, policy_command, csv_command, json_command, list_command,
+	expand_command, pprof_command, stacktrace_command;
+
+static const command *const commands[] = {
+	&record_command, &snapshot_command,   &ctl_command,    &summary_command, &report_command,
+	&export_command, &diff_command,       &growth_command, &check_command,   &phases_command,
+	&policy_command, &csv_command,        &json_command,   &list_command,    &expand_command,
+	&pprof_command,  &stacktrace_command,
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: dmprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
+	      "Says where every byte of a process's memory is, and what changed.\n\n",
+	      out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (commands[i])
+			fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nExample:\n  dmprof record -o run -- ./server\n  dmprof summary run\n\n"
+	      "See dmprof COMMAND --help, and dmprof(1).\n",
+	      out);
+}
+
+static void print_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
+		      void *data G_GNUC_UNUSED)
+{
+	command_say("%s%s", level & G_LOG_LEVEL_WARNING ? "warning: " : "", message);
+}
+
+static int run_command(int argc, char **argv, GError **error)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return STATUS_USAGE;
+	}
+	const char *name = argv[1];
+	if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
+		print_help(stdout);
+		return STATUS_OK;
+	}
+	if (g_str_equal(name, "--version")) {
+		puts(PACKAGE_STRING);
+		return STATUS_OK;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (commands[i] && g_str_equal(name, commands[i]->name))
+			return commands[i]->run(commands[i], argc - 1, argv + 1, error);
+
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "no command \"%s\"; see dmprof --help", name);
+	return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	/* Only the character set: numbers in our output never follow the locale. */
+	setlocale(LC_CTYPE, "");
+	g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, print_log, NULL);
+
+	g_autoptr(GError) error = NULL;
+	int status = run_command(argc, argv, &error);
+	if (error) {
+		command_say("%s", error->message);
+		if (status == STATUS_FAILED && g_error_matches(error, DMPROF_ERROR, ERROR_USAGE))
+			return STATUS_USAGE;
+	} else if (fflush(stdout) != 0 || ferror(stdout)) {
+		if (errno != EPIPE)
+			command_say("standard output: %s", g_strerror(errno));
+		return STATUS_FAILED;
+	}
+	return status;
+}

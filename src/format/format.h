@@ -1,0 +1,53 @@
+/* Names and constants that a run's writer and its reader share. dmprof-dump(5) has the format. */
+#pragma once
+
+#include <stdint.h>
+
+#define FORMAT_VERSION 1
+
+#define FORMAT_DUMP_HEADER "heap profile: DUMP_DEEP_5"
+#define FORMAT_NAMES_HEADER "dmprof names"
+#define FORMAT_STACKS_HEADER "dmprof stacks"
+#define FORMAT_EVENTS_HEADER "dmprof events"
+
+/* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
+#define FORMAT_KIND_ALLOCATOR "allocator"
+
+/* Buckets that every run has: mmap buckets of one made-up frame each. */
+#define FORMAT_BUCKET_ALLOCATOR 1
+#define FORMAT_BUCKET_PROFILER 2
+
+/* No mapping has an address from here on: these frames are made up, or of a reused address. */
+#define FORMAT_UNMAPPABLE_START UINT64_C(0x4000000000000000)
+
+#define FORMAT_FRAME_ALLOCATOR "[allocator]"
+#define FORMAT_FRAME_PROFILER "[profiler]"
+#define FORMAT_FRAME_CUT "[cut]"
+
+/* The rows of GLOBAL_STATS that class mappings by their path. */
+typedef enum {
+	MAPPING_FILE_EXEC,
+	MAPPING_FILE_NONEXEC,
+	MAPPING_ANONYMOUS,
+	MAPPING_STACK,
+	MAPPING_OTHER,
+	MAPPING_CLASS_COUNT,
+} mapping_class;
+
+static inline const char *mapping_class_name(mapping_class class)
+{
+	static const char *const names[MAPPING_CLASS_COUNT] = {
+		"file-exec", "file-nonexec", "anonymous", "stack", "other",
+	};
+	return names[class];
+}
+
+/* permissions is as in /proc/PID/maps ("r-xp"), and path is "" for an anonymous mapping. */
+static inline mapping_class mapping_class_of(const char *path, const char *permissions)
+{
+	if (path[0] == '/')
+		return permissions[2] == 'x' ? MAPPING_FILE_EXEC : MAPPING_FILE_NONEXEC;
+	if (path[0] == '\0')
+		return MAPPING_ANONYMOUS;
+	return __builtin_strcmp(path, "[stack]") == 0 ? MAPPING_STACK : MAPPING_OTHER;
+}

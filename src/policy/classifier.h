@@ -1,0 +1,46 @@
+/* Applies a policy to one piece of memory at a time. Callers classify each bucket only once. */
+#pragma once
+
+#include "format/kind.h"
+#include "policy/policy.h"
+#include "symbols/symbols.h"
+
+typedef enum {
+	ALLOCATOR_MALLOC,   /* Blocks and their slack. */
+	ALLOCATOR_MMAP,     /* Regions with a stack. */
+	ALLOCATOR_UNHOOKED, /* Regions without. */
+} allocator_class;
+
+/* What is classified. A pattern never matches a string that is NULL. */
+typedef struct {
+	allocator_class allocator;
+	memory_kind kind;       /* Only DMPROF_POLICY_1 looks at it. */
+	const uint32_t *frames; /* Indexes into the classifier's symbols, innermost first. */
+	uint32_t depth;
+	const char *typeinfo;
+	const char *mapped_path; /* "" for an anonymous mapping. */
+	const char *mapped_permission;
+	const char *function, *source, *module, *thread, *context, *pool;
+} classifier_subject;
+
+typedef struct {
+	const char *component; /* From g_intern_string(); NULL if no rule matched. */
+	uint32_t rule;         /* The rule's index, if one matched. */
+} classifier_verdict;
+
+typedef enum {
+	FEED_CLASSIC_ROWS,
+	FEED_LEDGER, /* A classic policy's rules for reserved components are left out. */
+} classifier_feed;
+
+typedef struct classifier classifier;
+
+/* Borrows rules and frames, which is the run's symbol for each distinct address. */
+classifier *classifier_new(const policy *rules, classifier_feed feed, const symbol *frames,
+			   size_t frame_count);
+void classifier_free(classifier *matcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(classifier, classifier_free)
+
+/* Fails only where a pattern runs out of its match limit; the error names the rule. */
+bool classifier_apply(classifier *matcher, const classifier_subject *subject,
+		      classifier_verdict *verdict, GError **error);

@@ -1,0 +1,38 @@
+/* A policy: ordered rules that sort memory into components. dmprof-policy(5) has the format. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct policy policy;
+
+/* The labels in folder/policies.json, sorted. */
+GStrv policy_labels(const char *folder, GError **error);
+
+/* name is a label in folder/policies.json, or else the path of a policy file. */
+policy *policy_load(const char *folder, const char *name, GError **error);
+void policy_free(policy *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(policy, policy_free)
+
+/* The name that it was loaded by. */
+const char *policy_label(const policy *rules);
+
+/* True for POLICY_DEEP_1 to _4, and false for DMPROF_POLICY_1. */
+bool policy_is_classic(const policy *rules);
+
+/* The declared columns in order: "components", or first appearance in a text policy. */
+const char *const *policy_columns(const policy *rules);
+
+/* Whether a column or a rule has this name, or a rule's $N could produce it. */
+bool policy_can_name(const policy *rules, const char *component);
+
+/* The distinct names of the rules that can match, in order, with any $N as written. */
+const char *const *policy_rule_names(const policy *rules);
+
+bool policy_has_unhooked_rules(const policy *rules);
+
+/* Whether a rule looks at source files, inlined frames or the owner frame. */
+bool policy_needs_lines(const policy *rules);
+
+/* Whether the classic commands compute a component of this name instead of matching it. */
+bool policy_name_is_reserved(const char *component);

@@ -1,0 +1,56 @@
+/* Gives a run's addresses their names, through libdw and the run's cache. */
+#pragma once
+
+#include "run/code_map.h"
+
+#include <glib.h>
+
+/* One function at an address: the one that contains it, or one that was inlined there. */
+typedef struct {
+	const char *function; /* Without parameters, template arguments or return type. */
+	const char *source;   /* A path, or NULL. */
+	uint32_t line;        /* 0 if unknown. */
+} source_frame;
+
+/* Strings are interned: within one symbols, equal strings are equal pointers. */
+typedef struct {
+	uint64_t address;
+	const char *name;   /* As in .symbols: the containing function, module+0xOFFSET or "??". */
+	const char *module; /* The base name of the module's path, or NULL. */
+	bool named;         /* False for module+0xOFFSET and "??". */
+	bool made_up;       /* [allocator], [profiler], [cut] or a thread's name. */
+	/* At least one. Innermost first, so the last is the containing function, called name. */
+	const source_frame *frames;
+	uint32_t frame_count;
+} symbol;
+
+typedef enum {
+	SYMBOLS_NAMES, /* One frame with no source: a complete cache is enough. */
+	SYMBOLS_LINES, /* Inlined frames, files and lines too. */
+} symbols_detail;
+
+typedef struct {
+	const char *sysroot;           /* Or NULL. */
+	const char *const *debug_dirs; /* Ends with NULL; or NULL. */
+	bool keep;                     /* Save what symbolizing needs under PREFIX.pre/. */
+	/* Called now and then during slow work; or NULL. */
+	void (*progress)(const char *what, size_t done, size_t total);
+} symbols_options;
+
+typedef struct symbols symbols;
+
+/* Borrows code and the strings of options for the life of the result. Reads nothing yet. */
+symbols *symbols_new(const code_map *code, const symbols_options *options);
+void symbols_free(symbols *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(symbols, symbols_free)
+
+/*
+ * Fills resolved[i] for each return address addresses[i], and brings the cache up to date. What
+ * the symbols point to lives as long as table. It may be called again with other addresses.
+ * A missing or changed binary is a warning, not an error.
+ */
+bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, symbols_detail detail,
+		     symbol *resolved, GError **error);
+
+/* The name of a typed bucket's mangled type, or "no typeinfo" for NULL and no_typeinfo. */
+char *symbols_type_name(const char *mangled);

@@ -1,0 +1,37 @@
+# What every bats file shares. build-aux/run-test sets SOURCE and BUILD.
+
+bats_require_minimum_version 1.5.0
+PATH=$BUILD:$PATH
+
+# Each test starts in an empty folder of its own.
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# usage: assert_equal FOUND EXPECTED
+assert_equal() {
+	[ "$1" = "$2" ] && return
+	printf 'expected: %s\n   found: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# usage: assert_between FOUND LOWEST HIGHEST
+assert_between() {
+	[ "$1" -ge "$2" ] && [ "$1" -le "$3" ] && return
+	printf 'expected %s to %s, found %s\n' "$2" "$3" "$1" >&2
+	return 1
+}
+
+# usage: assert_contains TEXT PART
+assert_contains() {
+	[[ $1 == *"$2"* ]] && return
+	printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# usage: assert_lacks TEXT PART
+assert_lacks() {
+	[[ $1 != *"$2"* ]] && return
+	printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2
+	return 1
+}
