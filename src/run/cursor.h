@@ -1,0 +1,85 @@
+/*
+ * Reads a text file a line and a word at a time, without copying it.
+ *
+ * A file reads the same with a byte order mark, CRLF, blank lines, tabs for spaces, trailing
+ * spaces, upper-case hexadecimal or no final line break. Errors name the file and the line.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define CURSOR_LINE_LIMIT_BYTES (1 << 20)
+
+/* Bytes that are not terminated, and that someone else owns. */
+typedef struct {
+	const char *start;
+	size_t length;
+} slice;
+
+static inline bool slice_is(slice text, const char *other)
+{
+	return text.length == strlen(other) && memcmp(text.start, other, text.length) == 0;
+}
+
+static inline char *slice_copy(slice text)
+{
+	return g_strndup(text.start, text.length);
+}
+
+/* A copy in which each \xHH is the byte that it stands for. \x00 stays as it is. */
+char *slice_unescape(slice text);
+
+/* These fail unless all of text is one number that fits. Hexadecimal may start with 0x. */
+bool slice_to_decimal(slice text, uint64_t *value);
+bool slice_to_hexadecimal(slice text, uint64_t *value);
+
+/* A plain value: copy it to look ahead. */
+typedef struct {
+	const char *path;
+	size_t line;                 /* From 1. */
+	const char *at, *line_end;   /* What is left of the line, with no blank at either end. */
+	const char *next_line, *end; /* What is left of the file. */
+	bool line_is_terminated;     /* False for a last line with no line break. */
+	bool line_is_indented;
+	const char *damage; /* Why cursor_next_line stopped early, or NULL. */
+} cursor;
+
+/* Maps a file, or reads it if it is a pipe. The error is "PATH: cause". */
+GBytes *cursor_map_file(const char *path, GError **error);
+
+/* These borrow their arguments, and start before the first line. path is for messages only. */
+cursor cursor_over(const char *path, GBytes *contents);
+cursor cursor_over_memory(const char *path, const void *start, size_t size_bytes);
+cursor cursor_over_text(const char *path, const char *text);
+
+/*
+ * Moves to the next line that is neither blank nor a comment (#). Returns false at the end, and at
+ * a line that is too long or holds a zero byte: call cursor_finish after the loop to tell which.
+ */
+bool cursor_next_line(cursor *at);
+bool cursor_finish(const cursor *at, GError **error);
+
+static inline bool cursor_at_line_end(const cursor *at)
+{
+	return at->at == at->line_end;
+}
+
+/* Take the next word, or the rest of the line; empty at its end. */
+slice cursor_word(cursor *at);
+slice cursor_rest(cursor *at);
+
+/* Takes words if they come next, whole. A space in words stands for any run of blanks. */
+bool cursor_accept(cursor *at, const char *words);
+bool cursor_expect(cursor *at, const char *words, GError **error);
+
+/* Each takes one word. what is the number's name with its article, as in "a size". */
+bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
+bool cursor_read_signed(cursor *at, const char *what, int64_t *value, GError **error);
+bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GError **error);
+
+/* These set an error that starts with "PATH:LINE: ", and return false. */
+bool cursor_fail(const cursor *at, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool cursor_fail_expected(const cursor *at, const char *what, slice found, GError **error);
