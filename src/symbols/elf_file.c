@@ -1,0 +1,104 @@
+#include "symbols/elf_file.h"
+
+#include "symbols/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The largest page that the recording machine may have had. */
+#define LARGEST_PAGE_BYTES (64 * 1024)
+
+char *build_id_text(const void *bytes, size_t size_bytes)
+{
+	GString *text = g_string_new(NULL);
+	for (size_t i = 0; i < size_bytes; i++)
+		g_string_append_printf(text, "%02x", ((const unsigned char *)bytes)[i]);
+	return g_string_free(text, FALSE);
+}
+
+elf_file *elf_file_open(const char *root, const char *path)
+{
+	int fd = file_open_regular(root, path);
+	if (fd < 0)
+		return NULL;
+
+	elf_version(EV_CURRENT);
+	elf_file *file = g_new0(elf_file, 1);
+	file->path = root ? g_build_filename(root, path, NULL) : g_strdup(path);
+	file->fd = fd;
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+
+	struct stat status;
+	GElf_Ehdr header;
+	if (fstat(fd, &status) != 0 || !gelf_getehdr(file->elf, &header) ||
+	    header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize >
+		    (uint64_t)status.st_size) {
+		elf_file_free(file);
+		errno = ENOEXEC;
+		return NULL;
+	}
+	file->modified_seconds =
+		(double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+
+	const void *id;
+	ssize_t id_bytes = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (id_bytes > 0)
+		file->build_id = build_id_text(id, id_bytes);
+	return file;
+}
+
+void elf_file_free(elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	close(file->fd);
+	g_free(file->build_id);
+	g_free(file->path);
+	g_free(file);
+}
+
+const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header)
+{
+	size_t names;
+	const char *name = elf_getshdrstrndx(file->elf, &names) == 0
+				   ? elf_strptr(file->elf, names, header->sh_name)
+				   : NULL;
+	return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    g_str_equal(elf_file_section_name(file, &header), name))
+			return section;
+	return NULL;
+}
+
+bool elf_file_has_dwarf(const elf_file *file)
+{
+	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+bool elf_file_bias(const elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,
+		   uint64_t *bias)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		/* lld and mold start code in the file's page where other segments lie too. */
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
+			continue;
+		uint64_t segment_end = segment.p_offset + segment.p_filesz;
+		uint64_t mapped_end = file_offset + (end - start);
+		if (file_offset < segment_end && segment.p_offset < mapped_end &&
+		    mapped_end < segment_end + LARGEST_PAGE_BYTES) {
+			*bias = start - file_offset + segment.p_offset - segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}

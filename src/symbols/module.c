@@ -1,0 +1,62 @@
+#include "symbols/module.h"
+
+#include "symbols/names.h"
+#include "symbols/symbol_table.h"
+
+struct module_reader {
+	const code_module *module;
+	const symbols_options *options;
+	GStringChunk *strings;
+	module_files files;
+	symbol_table *functions;
+	/* Addresses come sorted, so this saves nearly all repeated demangling. */
+	const char *last_linkage_name, *last_name;
+};
+
+module_reader *module_reader_new(const code_map *code, const code_module *module,
+				 const symbols_options *options, GStringChunk *strings)
+{
+	module_reader *reader = g_new0(module_reader, 1);
+	reader->module = module;
+	reader->options = options;
+	reader->strings = strings;
+	reader->files = locate_module(code, module, options);
+	return reader;
+}
+
+void module_reader_free(module_reader *reader)
+{
+	if (!reader)
+		return;
+	symbol_table_free(reader->functions);
+	module_files_clear(&reader->files);
+	g_free(reader);
+}
+
+const module_files *module_reader_files(const module_reader *reader)
+{
+	return &reader->files;
+}
+
+uint64_t module_reader_offset(const module_reader *reader, uint64_t address)
+{
+	return reader->files.has_bias
+		       ? address - reader->files.bias
+		       : address - reader->module->start + reader->module->file_offset;
+}
+
+const char *module_reader_name(module_reader *reader, uint64_t address)
+{
+	if (!reader->functions)
+		reader->functions = symbol_table_new(reader->files.binary, reader->files.debug);
+	uint64_t call = module_reader_offset(reader, address) - 1;
+	const char *linkage_name = symbol_table_find(reader->functions, call);
+	if (!linkage_name)
+		return NULL;
+	if (linkage_name != reader->last_linkage_name) {
+		g_autofree char *name = name_from_linkage(linkage_name);
+		reader->last_name = name_intern(reader->strings, name);
+		reader->last_linkage_name = linkage_name;
+	}
+	return reader->last_name;
+}

@@ -1,0 +1,92 @@
+#include "symbols/symbol_table.h"
+
+#include "symbols/ranges.h"
+
+#include <string.h>
+
+typedef struct {
+	const char *name;
+	bool local;
+} function_symbol;
+
+struct symbol_table {
+	GArray *functions;
+	GArray *ranges; /* Their values index functions. */
+};
+
+static void add_section(symbol_table *table, Elf *elf, Elf_Scn *section, size_t names)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		int type = GELF_ST_TYPE(entry.st_info);
+		/* Hand-written assembly often gives a size and no type. IFUNC names a resolver. */
+		if ((type != STT_FUNC && type != STT_NOTYPE) || entry.st_size == 0 ||
+		    entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
+			continue;
+		function_symbol function = {
+			.name = elf_strptr(elf, names, entry.st_name),
+			.local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+		};
+		if (!function.name || !function.name[0])
+			continue;
+		ranges_add(table->ranges, entry.st_value, entry.st_value + entry.st_size,
+			   table->functions->len);
+		g_array_append_val(table->functions, function);
+	}
+}
+
+static void add_file(symbol_table *table, const elf_file *file)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			add_section(table, file->elf, section, header.sh_link);
+}
+
+symbol_table *symbol_table_new(const elf_file *binary, const elf_file *debug)
+{
+	symbol_table *table = g_new(symbol_table, 1);
+	table->functions = g_array_new(FALSE, FALSE, sizeof(function_symbol));
+	table->ranges = ranges_new();
+	add_file(table, binary);
+	add_file(table, debug);
+	ranges_sort(table->ranges);
+	return table;
+}
+
+void symbol_table_free(symbol_table *table)
+{
+	if (!table)
+		return;
+	g_array_unref(table->functions);
+	g_array_unref(table->ranges);
+	g_free(table);
+}
+
+/* strdup rather than __strdup or __GI___strdup; free rather than cfree. */
+static bool is_more_public(const function_symbol *a, const function_symbol *b)
+{
+	if (a->local != b->local)
+		return b->local;
+	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+	if (a_underscores != b_underscores)
+		return a_underscores < b_underscores;
+	size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
+	return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+}
+
+const char *symbol_table_find(const symbol_table *table, uint64_t address)
+{
+	const address_range *innermost = ranges_find(table->ranges, address);
+	const function_symbol *best = NULL;
+	for (const address_range *range = innermost; range && range->start == innermost->start;
+	     range = ranges_find_next(table->ranges, range, address)) {
+		const function_symbol *alias =
+			&g_array_index(table->functions, function_symbol, range->value);
+		if (!best || is_more_public(alias, best))
+			best = alias;
+	}
+	return best ? best->name : NULL;
+}
