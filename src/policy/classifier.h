@@ -5,12 +5,6 @@
 #include "policy/policy.h"
 #include "symbols/symbols.h"
 
-typedef enum {
-	ALLOCATOR_MALLOC,   /* Blocks and their slack. */
-	ALLOCATOR_MMAP,     /* Regions with a stack. */
-	ALLOCATOR_UNHOOKED, /* Regions without. */
-} allocator_class;
-
 /* What is classified. A pattern never matches a string that is NULL. */
 typedef struct {
 	allocator_class allocator;
@@ -20,7 +14,8 @@ typedef struct {
 	const char *typeinfo;
 	const char *mapped_path; /* "" for an anonymous mapping. */
 	const char *mapped_permission;
-	const char *function, *source, *module, *thread, *context, *pool;
+	const char *source; /* Patterns do not see a :LINE at its end. */
+	const char *function, *module, *thread, *context, *pool;
 } classifier_subject;
 
 typedef struct {

@@ -1,0 +1,118 @@
+/* Finds a policy's file, by its label in policies.json or by its path. */
+#include "policy/policy.h"
+
+#include "policy/json_file.h"
+#include "run/cursor.h"
+#include "run/error.h"
+
+#include <stdlib.h>
+
+#define INDEX_NAME "policies.json"
+
+static bool check_entry(const json_file *index, const char *label, GError **error)
+{
+	json_t *entry = json_file_require(index, json_file_root(index), label, JSON_OBJECT, error);
+	if (!entry || !json_file_require(index, entry, "file", JSON_STRING, error))
+		return false;
+	const char *format =
+		json_string_value(json_file_require(index, entry, "format", JSON_STRING, error));
+	if (!format)
+		return false;
+	return g_str_equal(format, "json") || g_str_equal(format, "text") ||
+	       json_file_fail(index, json_file_member_line(index, entry, "format"), error,
+			      "unknown format \"%s\"; choose from json, text", format);
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static GStrv sorted_labels(const json_file *index)
+{
+	json_t *root = json_file_root(index), *entry;
+	GStrv labels = g_new0(char *, json_object_size(root) + 1);
+	size_t count = 0;
+	const char *label;
+	json_object_foreach (root, label, entry)
+		labels[count++] = g_strdup(label);
+	qsort(labels, count, sizeof *labels, compare_labels);
+	return labels;
+}
+
+GStrv policy_labels(const char *folder, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, INDEX_NAME, NULL);
+	g_autoptr(json_file) index = json_file_load(path, error);
+	return index ? sorted_labels(index) : NULL;
+}
+
+/* A text policy's first word is a name or its header, so it starts in neither of these ways. */
+static policy_format format_of(GBytes *contents)
+{
+	cursor at = cursor_over("", contents);
+	if (!cursor_next_line(&at))
+		return at.damage ? POLICY_FORMAT_JSON : POLICY_FORMAT_TEXT;
+	slice word = cursor_word(&at);
+	bool is_json = word.start[0] == '{' || (word.length >= 2 && !memcmp(word.start, "//", 2));
+	return is_json ? POLICY_FORMAT_JSON : POLICY_FORMAT_TEXT;
+}
+
+static void warn_of_sharing(const policy *rules)
+{
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
+		if (policy_rule_at(rules, i)->needs_sharing) {
+			g_warning(
+				"%s:%zu: rules with \"sharedwith\" never match, as dumps hold no page frames",
+				policy_path(rules), policy_rule_at(rules, i)->line);
+			return;
+		}
+}
+
+/* With no format, the contents decide. */
+static policy *load_file(const char *label, const char *path, const char *format, GError **error)
+{
+	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	if (!contents)
+		return NULL;
+	policy_format chosen = !format                       ? format_of(contents)
+			       : g_str_equal(format, "json") ? POLICY_FORMAT_JSON
+							     : POLICY_FORMAT_TEXT;
+	policy *rules = policy_parse(label, path, chosen, g_bytes_get_data(contents, NULL),
+				     g_bytes_get_size(contents), error);
+	if (rules)
+		warn_of_sharing(rules);
+	return rules;
+}
+
+policy *policy_load(const char *folder, const char *name, GError **error)
+{
+	g_autofree char *index_path = g_build_filename(folder, INDEX_NAME, NULL);
+	bool is_file =
+		g_file_test(name, G_FILE_TEST_EXISTS) && !g_file_test(name, G_FILE_TEST_IS_DIR);
+	if (strchr(name, '/') || (is_file && !g_file_test(index_path, G_FILE_TEST_EXISTS)))
+		return load_file(name, name, NULL, error);
+
+	g_autoptr(json_file) index = json_file_load(index_path, error);
+	if (!index)
+		return NULL;
+	json_t *entry = json_object_get(json_file_root(index), name);
+	if (!entry && is_file)
+		return load_file(name, name, NULL, error);
+	if (!entry) {
+		g_auto(GStrv) labels = sorted_labels(index);
+		g_autofree char *choices = g_strjoinv(", ", labels);
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: unknown policy \"%s\"; give a policy file's path, or choose from %s",
+			index_path, name, choices);
+		return NULL;
+	}
+	if (!check_entry(index, name, error))
+		return NULL;
+
+	const char *file = json_string_value(json_object_get(entry, "file"));
+	g_autofree char *path =
+		g_path_is_absolute(file) ? g_strdup(file) : g_build_filename(folder, file, NULL);
+	return load_file(name, path, json_string_value(json_object_get(entry, "format")), error);
+}

@@ -1,0 +1,202 @@
+#include "policy/parse.h"
+
+#include "run/error.h"
+
+#include <string.h>
+
+static name_list name_list_new(void)
+{
+	name_list list = { g_ptr_array_new_with_free_func(g_free),
+			   g_hash_table_new(g_str_hash, g_str_equal) };
+	g_ptr_array_add(list.ordered, NULL);
+	return list;
+}
+
+static void name_list_add(name_list *list, const char *name)
+{
+	if (g_hash_table_contains(list->members, name))
+		return;
+	char *copy = g_strdup(name);
+	g_hash_table_add(list->members, copy);
+	g_ptr_array_insert(list->ordered, (gint)list->ordered->len - 1, copy);
+}
+
+static void name_list_clear(name_list *list)
+{
+	g_hash_table_unref(list->members);
+	g_ptr_array_unref(list->ordered);
+}
+
+void policy_add_column(policy *rules, const char *name)
+{
+	name_list_add(&rules->columns, name);
+}
+
+policy_rule *policy_add_rule(policy *rules, const char *name, size_t line, GError **error)
+{
+	if (rules->rules->len == POLICY_RULE_LIMIT) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "past the limit of %d rules",
+			    POLICY_RULE_LIMIT);
+		return NULL;
+	}
+	if (!*name || (!rules->is_classic && policy_name_is_fixed_column(name))) {
+		g_set_error_literal(error, DMPROF_ERROR, ERROR_INPUT,
+				    *name ? "reports use this name; choose another"
+					  : "the name is empty");
+		return NULL;
+	}
+	policy_rule added = { .name = g_strdup(name), .line = line, .allocators = ALLOCATORS_ALL };
+	g_array_append_val(rules->rules, added);
+	return &g_array_index(rules->rules, policy_rule, rules->rules->len - 1);
+}
+
+policy *policy_parse(const char *label, const char *path, policy_format format, const char *text,
+		     size_t size_bytes, GError **error)
+{
+	g_autoptr(policy) rules = g_new(policy, 1);
+	*rules = (policy){
+		.label = g_strdup(label),
+		.path = g_strdup(path),
+		.rules = g_array_new(FALSE, FALSE, sizeof(policy_rule)),
+		.columns = name_list_new(),
+		.rule_names = name_list_new(),
+	};
+	g_array_set_clear_func(rules->rules, (GDestroyNotify)rule_clear);
+	bool parsed = format == POLICY_FORMAT_JSON
+			      ? policy_parse_json(rules, text, size_bytes, error)
+			      : policy_parse_text(rules, text, size_bytes, error);
+	if (!parsed)
+		return NULL;
+
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
+		if (rule_can_match(policy_rule_at(rules, i)))
+			name_list_add(&rules->rule_names, policy_rule_at(rules, i)->name);
+	return g_steal_pointer(&rules);
+}
+
+void policy_free(policy *rules)
+{
+	if (!rules)
+		return;
+	name_list_clear(&rules->columns);
+	name_list_clear(&rules->rule_names);
+	g_array_unref(rules->rules);
+	g_free(rules->label);
+	g_free(rules->path);
+	g_free(rules);
+}
+
+const char *policy_label(const policy *rules)
+{
+	return rules->label;
+}
+
+const char *policy_path(const policy *rules)
+{
+	return rules->path;
+}
+
+bool policy_is_classic(const policy *rules)
+{
+	return rules->is_classic;
+}
+
+uint32_t policy_rule_count(const policy *rules)
+{
+	return rules->rules->len;
+}
+
+const policy_rule *policy_rule_at(const policy *rules, uint32_t index)
+{
+	return &g_array_index(rules->rules, policy_rule, index);
+}
+
+const char *const *policy_columns(const policy *rules)
+{
+	return (const char *const *)rules->columns.ordered->pdata;
+}
+
+const char *const *policy_rule_names(const policy *rules)
+{
+	return (const char *const *)rules->rule_names.ordered->pdata;
+}
+
+/* Whether some text in place of each $N turns name into component. */
+static bool could_expand_to(const char *name, const char *component)
+{
+	const char *after_reference = NULL, *taken_until = NULL;
+	while (*name || *component) {
+		if (rule_group_reference(name)) {
+			after_reference = name += 2;
+			taken_until = component;
+		} else if (*name == *component) {
+			name++;
+			component++;
+		} else if (after_reference && *taken_until) {
+			name = after_reference;
+			component = ++taken_until;
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool policy_spells_name(const policy *rules, const char *component)
+{
+	return g_hash_table_contains(rules->columns.members, component) ||
+	       g_hash_table_contains(rules->rule_names.members, component);
+}
+
+bool policy_can_name(const policy *rules, const char *component)
+{
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
+		if (could_expand_to(policy_rule_at(rules, i)->name, component))
+			return true;
+	return policy_spells_name(rules, component);
+}
+
+bool policy_has_unhooked_rules(const policy *rules)
+{
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
+		if (policy_rule_at(rules, i)->allocators == 1U << ALLOCATOR_UNHOOKED)
+			return true;
+	return false;
+}
+
+bool policy_needs_lines(const policy *rules)
+{
+	const unsigned keys = 1U << KEY_STACKSOURCEFILE | 1U << KEY_FUNCTION | 1U << KEY_SOURCE |
+			      1U << KEY_MODULE | 1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE;
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
+		const policy_rule *rule = policy_rule_at(rules, i);
+		for (uint32_t j = 0; j < rule->condition_count; j++)
+			if (keys & 1U << rule->conditions[j].key)
+				return true;
+	}
+	return false;
+}
+
+bool policy_name_is_fixed_column(const char *component)
+{
+	return g_str_equal(component, "second") || g_str_equal(component, "total");
+}
+
+bool policy_name_is_reserved(const char *component)
+{
+	/* clang-format off */
+	static const char *const names[] = {
+		"tc-total-log", "mmap-total-log", "other-total-log",
+		"tc-total-record", "mmap-total-record", "mmap-total-record-vm",
+		"tc-no-log", "mmap-no-log", "tc-total", "tc-unused",
+		"total", "absent", "file-exec", "file-nonexec", "anonymous", "stack", "other",
+		"nonprofiled-total", "nonprofiled-absent", "nonprofiled-anonymous",
+		"nonprofiled-file-exec", "nonprofiled-file-nonexec", "nonprofiled-stack",
+		"nonprofiled-other",
+		"total-vm", "anonymous-vm", "other-vm", "filemapped", "filemapped-vm",
+		"mustbezero", "total-exclude-profiler", "second", "minute", "hour",
+		"FROM_HERE_FOR_TOTAL", "UNTIL_HERE_FOR_TOTAL", NULL,
+	};
+	/* clang-format on */
+	return g_strv_contains(names, component);
+}
