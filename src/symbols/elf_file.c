@@ -60,6 +60,12 @@ void elf_file_free(elf_file *file)
 	g_free(file);
 }
 
+char *elf_file_real_folder(const elf_file *file)
+{
+	g_autofree char *real = realpath(file->path, NULL);
+	return g_path_get_dirname(real ? real : file->path);
+}
+
 const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header)
 {
 	size_t names;
@@ -82,6 +88,43 @@ Elf_Scn *elf_file_section(const elf_file *file, const char *name)
 bool elf_file_has_dwarf(const elf_file *file)
 {
 	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+static bool section_is_dwarf(const char *name)
+{
+	return g_str_has_prefix(name, ".debug_") || g_str_has_prefix(name, ".zdebug_");
+}
+
+bool section_is_needed_dwarf(const char *name)
+{
+	static const char *const needed[] = {
+		"abbrev",   "addr", "info",        "line",  "line_str", "ranges",
+		"rnglists", "str",  "str_offsets", "types", NULL,
+	};
+	if (!section_is_dwarf(name))
+		return false;
+	const char *rest = strchr(name, '_') + 1;
+	g_autofree char *kind = g_strndup(rest, strcspn(rest, ".")); /* Without ".dwo". */
+	return g_strv_contains(needed, kind);
+}
+
+/*
+ * libdw inflates every section that it knows, and location lists are a third of the whole. It would
+ * also open the shared file by itself, without checking its build id.
+ */
+Dwarf *elf_file_open_dwarf(elf_file *file)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_file_section_name(file, &header) : "";
+		if (g_str_equal(name, SHARED_LINK_SECTION) ||
+		    (section_is_dwarf(name) && !section_is_needed_dwarf(name))) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 bool elf_file_bias(const elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,

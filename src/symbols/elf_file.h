@@ -1,6 +1,7 @@
 /* An open ELF file: a binary, or a file of debug information. */
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
@@ -18,6 +19,9 @@ elf_file *elf_file_open(const char *root, const char *path);
 void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
+/* The folder that holds the file itself, not a link to it. */
+char *elf_file_real_folder(const elf_file *file);
+
 /* "" if the section has no name. */
 const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header);
 
@@ -25,6 +29,14 @@ const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header)
 Elf_Scn *elf_file_section(const elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const elf_file *file);
+
+/* Whether this is a section of DWARF that names and lines depend on. */
+bool section_is_needed_dwarf(const char *name);
+
+#define SHARED_LINK_SECTION ".gnu_debugaltlink"
+
+/* NULL if it cannot. From then on, the link above and other DWARF than that seem to be empty. */
+Dwarf *elf_file_open_dwarf(elf_file *file);
 
 /* The bias of a mapping of the file's code, if the file has code that would be mapped so. */
 bool elf_file_bias(const elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,

@@ -124,7 +124,7 @@ static elf_file *locate_debug(const code_module *module, const elf_file *binary,
 static const char *difference(const code_map *code, const code_module *module, const elf_file *file,
 			      bool is_copy)
 {
-	if (module->build_id || (module->has_bias && file->build_id))
+	if (module->build_id)
 		return g_strcmp0(file->build_id, module->build_id) == 0
 			       ? NULL
 			       : "changed since the recording (its build id differs)";
@@ -159,7 +159,7 @@ static void try_binary(module_files *files, const code_map *code, const code_mod
 
 char *kept_path(const code_map *code, const char *name)
 {
-	return g_strconcat(code->prefix, ".pre/", name, NULL);
+	return g_strconcat(code->prefix, ".pre", name ? "/" : NULL, name, NULL);
 }
 
 char *kept_folder(const code_map *code, const code_module *module)
@@ -216,21 +216,25 @@ elf_file *module_files_dwarf(const module_files *files)
 	return file && elf_file_has_dwarf(file) ? file : NULL;
 }
 
-elf_file *locate_shared(const elf_file *debug, const char *name, const char *build_id,
-			const symbols_options *options)
+elf_file *locate_shared(const elf_file *debug, const symbols_options *options, bool *is_needed)
 {
+	/* A path, and then a build id. */
+	Elf_Data *link = elf_getdata(elf_file_section(debug, SHARED_LINK_SECTION), NULL);
+	const char *name = link ? link->d_buf : NULL;
+	const char *name_end = name ? memchr(name, '\0', link->d_size) : NULL;
+	*is_needed = name_end != NULL;
+	if (!name_end)
+		return NULL;
+	g_autofree char *build_id = build_id_text(name_end + 1, name + link->d_size - name_end - 1);
+
 	search wanted = { .options = options, .build_id = build_id };
-	g_autofree char *folder = g_path_get_dirname(debug->path);
+	g_autofree char *folder = elf_file_real_folder(debug);
 	try_in(&wanted, folder, KEPT_SHARED);
 	try_build_id(&wanted);
-	if (g_path_is_absolute(name)) {
+	if (g_path_is_absolute(name))
 		try_recorded(&wanted, "/", name);
-	} else {
-		/* The name is relative to the file itself, not to a .build-id link to it. */
-		g_autofree char *real = realpath(debug->path, NULL);
-		g_autofree char *real_folder = g_path_get_dirname(real ? real : debug->path);
-		try_in(&wanted, real_folder, name);
-	}
+	else
+		try_in(&wanted, folder, name);
 	if (g_str_has_prefix(name, SYSTEM_DEBUG_DIR "/"))
 		try_debug_dirs(&wanted, name + strlen(SYSTEM_DEBUG_DIR));
 	g_autofree char *base = g_path_get_basename(name);

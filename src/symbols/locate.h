@@ -19,17 +19,17 @@ typedef struct {
 #define KEPT_DEBUG "debug"
 #define KEPT_SHARED "shared"
 
-/* PREFIX.pre/NAME, for the name of a file, or of the module's own folder. */
+/* PREFIX.pre/NAME, or PREFIX.pre for NULL. */
 char *kept_path(const code_map *code, const char *name);
 char *kept_folder(const code_map *code, const code_module *module);
 
 module_files locate_module(const code_map *code, const code_module *module,
 			   const symbols_options *options);
 void module_files_clear(module_files *files);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(module_files, module_files_clear)
 
 /* The one of the two files that has DWARF, or NULL. */
 elf_file *module_files_dwarf(const module_files *files);
 
-/* The file that dwz made for what debug shares with others, given its link's name and id. */
-elf_file *locate_shared(const elf_file *debug, const char *name, const char *build_id,
-			const symbols_options *options);
+/* The file to which dwz moved what debug shares with others; NULL if none, or if it is missing. */
+elf_file *locate_shared(const elf_file *debug, const symbols_options *options, bool *is_needed);

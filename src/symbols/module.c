@@ -1,5 +1,6 @@
 #include "symbols/module.h"
 
+#include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/symbol_table.h"
 
@@ -9,6 +10,7 @@ struct module_reader {
 	GStringChunk *strings;
 	module_files files;
 	symbol_table *functions;
+	debug_info *debug;
 	/* Addresses come sorted, so this saves nearly all repeated demangling. */
 	const char *last_linkage_name, *last_name;
 };
@@ -28,6 +30,7 @@ void module_reader_free(module_reader *reader)
 {
 	if (!reader)
 		return;
+	debug_info_free(reader->debug);
 	symbol_table_free(reader->functions);
 	module_files_clear(&reader->files);
 	g_free(reader);
@@ -45,6 +48,14 @@ uint64_t module_reader_offset(const module_reader *reader, uint64_t address)
 		       : address - reader->module->start + reader->module->file_offset;
 }
 
+static debug_info *open_debug_info(module_reader *reader)
+{
+	if (!reader->debug)
+		reader->debug = debug_info_new(module_files_dwarf(&reader->files), reader->options,
+					       reader->strings);
+	return reader->debug;
+}
+
 const char *module_reader_name(module_reader *reader, uint64_t address)
 {
 	if (!reader->functions)
@@ -52,11 +63,17 @@ const char *module_reader_name(module_reader *reader, uint64_t address)
 	uint64_t call = module_reader_offset(reader, address) - 1;
 	const char *linkage_name = symbol_table_find(reader->functions, call);
 	if (!linkage_name)
-		return NULL;
+		return debug_info_function(open_debug_info(reader), call);
 	if (linkage_name != reader->last_linkage_name) {
 		g_autofree char *name = name_from_linkage(linkage_name);
 		reader->last_name = name_intern(reader->strings, name);
 		reader->last_linkage_name = linkage_name;
 	}
 	return reader->last_name;
+}
+
+void module_reader_frames(module_reader *reader, uint64_t address, const char *name, GArray *frames)
+{
+	uint64_t call = module_reader_offset(reader, address) - 1;
+	debug_info_frames(open_debug_info(reader), call, name, frames);
 }

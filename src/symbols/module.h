@@ -17,3 +17,10 @@ uint64_t module_reader_offset(const module_reader *reader, uint64_t address);
 
 /* The function that holds the call before a return address, or NULL. */
 const char *module_reader_name(module_reader *reader, uint64_t address);
+
+/*
+ * Appends the source_frame of each function at that call, innermost first. The last is called
+ * name, and is there even with no debug information.
+ */
+void module_reader_frames(module_reader *reader, uint64_t address, const char *name,
+			  GArray *frames);

@@ -56,3 +56,13 @@ const address_range *ranges_find_next(const GArray *ranges, const address_range 
 {
 	return find_before(ranges, found - (const address_range *)ranges->data, address);
 }
+
+const address_range *ranges_find_highest(const GArray *ranges, uint64_t address)
+{
+	const address_range *highest = ranges_find(ranges, address);
+	for (const address_range *range = highest; range;
+	     range = ranges_find_next(ranges, range, address))
+		if (range->value > highest->value)
+			highest = range;
+	return highest;
+}

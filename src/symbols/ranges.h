@@ -25,3 +25,6 @@ const address_range *ranges_find(const GArray *ranges, uint64_t address);
 /* The next range before found that also holds address, or NULL. */
 const address_range *ranges_find_next(const GArray *ranges, const address_range *found,
 				      uint64_t address);
+
+/* Of the ranges that hold address, the one with the highest value; or NULL. */
+const address_range *ranges_find_highest(const GArray *ranges, uint64_t address);

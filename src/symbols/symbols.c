@@ -2,15 +2,18 @@
 #include "symbols/symbols.h"
 
 #include "symbols/cache.h"
+#include "symbols/keep.h"
 #include "symbols/module.h"
 #include "symbols/names.h"
+#include "symbols/perf_map.h"
 
 #include <inttypes.h>
 
+#define PROGRESS_NAME "finding names"
 #define PROGRESS_STEP 4096
 
 typedef struct {
-	module_reader *reader; /* Open only while its addresses are being resolved. */
+	module_reader *reader; /* NULL while the cache has been enough. */
 	const char *name;
 	bool warned;
 } module_state;
@@ -21,6 +24,7 @@ struct symbols {
 	GStringChunk *strings;
 	symbol_cache *cache;
 	module_state *modules; /* As in code. */
+	perf_map *compiled;
 	GPtrArray *frame_blocks;
 };
 
@@ -43,6 +47,7 @@ void symbols_free(symbols *table)
 	for (size_t i = 0; i < table->code->module_count; i++)
 		module_reader_free(table->modules[i].reader);
 	g_free(table->modules);
+	perf_map_free(table->compiled);
 	g_ptr_array_unref(table->frame_blocks);
 	symbol_cache_free(table->cache);
 	g_string_chunk_free(table->strings);
@@ -118,7 +123,19 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 	}
 }
 
-static void resolve_address(symbols *table, symbols_detail detail, symbol *result)
+static void resolve_in_compiled_code(symbols *table, symbol *result)
+{
+	if (result->name && !name_is_placeholder(result->name) &&
+	    symbol_cache_is_trusted(table->cache))
+		return;
+	if (!table->compiled)
+		table->compiled = perf_map_load(table->code, &table->options);
+	g_autofree char *name = perf_map_find(table->compiled, result->address - 1);
+	if (name)
+		result->name = name_intern(table->strings, name);
+}
+
+static void resolve_address(symbols *table, symbols_detail detail, symbol *result, GArray *frames)
 {
 	const code_map *code = table->code;
 	const made_up_frame *made_up = find(result->address, code->made_up, code->made_up_count,
@@ -130,10 +147,21 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 			       : symbol_cache_get(table->cache, result->address);
 	if (!made_up && module)
 		resolve_in_module(table, module, detail, result);
+	else if (!made_up)
+		resolve_in_compiled_code(table, result);
 	if (!result->name)
 		result->name = name_intern(table->strings, "??");
 	result->named = result->made_up || !name_is_placeholder(result->name);
 	symbol_cache_set(table->cache, result->address, result->name);
+
+	size_t before = frames->len;
+	source_frame only = { .function = result->name };
+	if (detail == SYMBOLS_LINES && module && !made_up)
+		module_reader_frames(table->modules[module - code->modules].reader, result->address,
+				     result->name, frames);
+	else
+		g_array_append_val(frames, only);
+	result->frame_count = frames->len - before;
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -143,8 +171,11 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, symbols_detail detail,
-		     symbol *resolved, GError **error G_GNUC_UNUSED)
+		     symbol *resolved, GError **error)
 {
+	if (table->options.keep && !keep_run(table->code, &table->options, error))
+		return false;
+	table->options.keep = false;
 	if (!table->cache)
 		table->cache = symbol_cache_load(table->code, table->strings);
 
@@ -155,14 +186,21 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 	}
 	g_ptr_array_sort(order, compare_addresses);
 
-	source_frame *frames = g_new0(source_frame, count);
-	g_ptr_array_add(table->frame_blocks, frames);
+	GArray *frames = g_array_sized_new(FALSE, FALSE, sizeof(source_frame), count);
+	for (size_t i = 0; i < count; i++) {
+		if (table->options.progress && i % PROGRESS_STEP == 0)
+			table->options.progress(PROGRESS_NAME, i, count);
+		resolve_address(table, detail, order->pdata[i], frames);
+	}
+	if (table->options.progress && count > 0)
+		table->options.progress(PROGRESS_NAME, count, count);
+
+	source_frame *next = (source_frame *)g_array_free(frames, FALSE);
+	g_ptr_array_add(table->frame_blocks, next);
 	for (size_t i = 0; i < count; i++) {
 		symbol *result = order->pdata[i];
-		resolve_address(table, detail, result);
-		frames[i].function = result->name;
-		result->frames = &frames[i];
-		result->frame_count = 1;
+		result->frames = next;
+		next += result->frame_count;
 	}
 	symbol_cache_save(table->cache);
 	return true;

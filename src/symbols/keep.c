@@ -1,0 +1,163 @@
+#include "symbols/keep.h"
+
+#include "run/error.h"
+#include "symbols/files.h"
+#include "symbols/locate.h"
+#include "symbols/perf_map.h"
+#include "symbols/split.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+static bool fail(GError **error, const char *path, const char *cause)
+{
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: cannot keep symbols here: %s", path,
+		    cause);
+	return false;
+}
+
+static bool make_folder(const char *path, GError **error)
+{
+	struct stat status;
+	if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+		return fail(error, path, g_strerror(errno));
+	if (!S_ISDIR(status.st_mode))
+		return fail(error, path, "it is a link or a file, not a folder");
+	/* Its owner could put a link in place of anything in it. */
+	return status.st_uid == geteuid() || fail(error, path, "it is another user's");
+}
+
+static bool is_needed(const GElf_Shdr *header, const char *name)
+{
+	return header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM ||
+	       header->sh_type == SHT_STRTAB || header->sh_type == SHT_NOTE ||
+	       section_is_needed_dwarf(name) || g_str_has_prefix(name, ".gnu_debug");
+}
+
+static bool copy_section(const elf_file *file, Elf_Scn *section, Elf *out)
+{
+	GElf_Shdr header;
+	Elf_Scn *copy = elf_newscn(out);
+	if (!copy || !gelf_getshdr(section, &header))
+		return false;
+	Elf_Data *data = elf_newdata(copy);
+	Elf_Data *raw = is_needed(&header, elf_file_section_name(file, &header))
+				? elf_rawdata(section, NULL)
+				: NULL;
+	if (!data)
+		return false;
+	if (raw) {
+		data->d_buf = raw->d_buf;
+		data->d_size = raw->d_size;
+	} else {
+		/* It keeps its number and address, which symbols and line tables depend on. */
+		header.sh_type = SHT_NOBITS;
+		header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+		header.sh_entsize = 0;
+	}
+	header.sh_addralign = header.sh_type == SHT_NOTE ? header.sh_addralign : 8;
+	data->d_align = 1;
+	return gelf_update_shdr(copy, &header);
+}
+
+/* Without code and data, which are nine tenths of a stripped library. */
+static bool write_slim_copy(const elf_file *file, Elf *out)
+{
+	GElf_Ehdr header;
+	size_t segment_count;
+	if (!gelf_getehdr(file->elf, &header) || elf_getphdrnum(file->elf, &segment_count) != 0 ||
+	    !gelf_newehdr(out, gelf_getclass(file->elf)) || !gelf_update_ehdr(out, &header) ||
+	    (segment_count > 0 && !gelf_newphdr(out, segment_count)))
+		return false;
+	GElf_Phdr segment;
+	for (int i = 0; (size_t)i < segment_count; i++)
+		if (!gelf_getphdr(file->elf, i, &segment) || !gelf_update_phdr(out, i, &segment))
+			return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (!copy_section(file, section, out))
+			return false;
+	elf_flagelf(out, ELF_C_SET, ELF_F_PERMISSIVE);
+	return elf_update(out, ELF_C_WRITE) >= 0;
+}
+
+static bool keep_file(const elf_file *file, const char *folder, const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	/* With no sections there are no symbols to keep. */
+	if (!file || !elf_nextscn(file->elf, NULL) || g_str_equal(file->path, path))
+		return true;
+
+	g_autofree char *temporary = g_build_filename(folder, "new-XXXXXX", NULL);
+	int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return fail(error, path, g_strerror(errno));
+	Elf *out = elf_begin(fd, ELF_C_WRITE, NULL);
+	errno = 0;
+	const char *cause = write_slim_copy(file, out) ? NULL
+			    : errno                    ? g_strerror(errno)
+						       : elf_errmsg(-1);
+	elf_end(out);
+	if (close(fd) != 0 || (!cause && rename(temporary, path) != 0))
+		cause = g_strerror(errno);
+	if (cause)
+		unlink(temporary);
+	return !cause || fail(error, path, cause);
+}
+
+static bool keep_split_units(elf_file *owner, const char *folder, GError **error)
+{
+	/* Skeletons need it; and opening any other DWARF would inflate it for nothing. */
+	if (!elf_file_section(owner, ".debug_addr") && !elf_file_section(owner, ".zdebug_addr"))
+		return true;
+	Dwarf *dwarf = elf_file_open_dwarf(owner);
+	bool kept = true;
+	Dwarf_Die unit;
+	for (Dwarf_CU *at = NULL;
+	     kept && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+		g_autofree char *path =
+			unit.cu && split_file_name(&unit) ? split_file_path(owner, &unit) : NULL;
+		g_autoptr(elf_file) file = path ? elf_file_open(NULL, path) : NULL;
+		g_autofree char *name = file ? split_kept_name(&unit) : NULL;
+		kept = !file || keep_file(file, folder, name, error);
+	}
+	dwarf_end(dwarf);
+	return kept;
+}
+
+static bool keep_module(const code_map *code, const code_module *module,
+			const symbols_options *options, GError **error)
+{
+	g_auto(module_files) files = locate_module(code, module, options);
+	if (!files.binary && !files.debug)
+		return true;
+	g_autofree char *folder = kept_folder(code, module);
+	elf_file *dwarf = module_files_dwarf(&files);
+	bool needs_shared;
+	g_autoptr(elf_file) shared = dwarf ? locate_shared(dwarf, options, &needs_shared) : NULL;
+	return make_folder(folder, error) && keep_file(files.binary, folder, KEPT_BINARY, error) &&
+	       keep_file(files.debug, folder, KEPT_DEBUG, error) &&
+	       keep_file(shared, folder, KEPT_SHARED, error) &&
+	       (!dwarf || keep_split_units(dwarf, folder, error));
+}
+
+bool keep_run(const code_map *code, const symbols_options *options, GError **error)
+{
+	g_autofree char *top = kept_path(code, NULL);
+	if (!make_folder(top, error))
+		return false;
+	for (size_t i = 0; i < code->module_count; i++) {
+		if (options->progress)
+			options->progress("keeping symbols", i, code->module_count);
+		if (!keep_module(code, &code->modules[i], options, error))
+			return false;
+	}
+	if (options->progress)
+		options->progress("keeping symbols", code->module_count, code->module_count);
+
+	g_autoptr(GBytes) map = perf_map_read(code, options);
+	g_autofree char *map_path = perf_map_kept_path(code);
+	return !map ||
+	       file_replace(map_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
+}

@@ -1,0 +1,7 @@
+/* --keep: saves under PREFIX.pre/ what symbolizing needs, where locate.c looks first. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+/* Saves every module that can be found, whichever addresses have been asked so far. */
+bool keep_run(const code_map *code, const symbols_options *options, GError **error);

@@ -1,0 +1,139 @@
+#include "symbols/perf_map.h"
+
+#include "run/cursor.h"
+#include "symbols/files.h"
+#include "symbols/locate.h"
+#include "symbols/ranges.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct perf_map {
+	GBytes *text;
+	GArray *names;  /* Of slice. */
+	GArray *ranges; /* Their values index names. */
+};
+
+/* File times come from a clock that lags by up to a tick. */
+#define CLOCK_SLACK_SECONDS 0.02
+/* A JIT may write its map as the process exits, after the last dump. */
+#define EXIT_SLACK_SECONDS 5
+
+typedef struct {
+	double start_seconds, last_seconds; /* Unix times; the second is the last dump's. */
+	bool has_ended;
+	uid_t owner;
+} lifetime;
+
+static lifetime lifetime_of(const code_map *code)
+{
+	lifetime life = { .last_seconds = code->time_seconds, .owner = geteuid() };
+	return life;
+}
+
+static double seconds_of(struct statx_timestamp time)
+{
+	return (double)time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* Pids come round again, and anyone can write to /tmp. path is NULL within a sysroot. */
+static const char *objection_to(const code_map *code, int fd, const char *path)
+{
+	struct statx file;
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) != 0)
+		return g_strerror(errno);
+	lifetime life = lifetime_of(code);
+	if (path && g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		return "it is a link";
+	if (path && file.stx_uid != life.owner && file.stx_uid != geteuid())
+		return "it is another user's";
+
+	double modified_seconds = seconds_of(file.stx_mtime);
+	if (modified_seconds < life.start_seconds - CLOCK_SLACK_SECONDS)
+		return "it is older than the process";
+	/* A process that lives on keeps adding to the file that it made. */
+	double made_seconds = !life.has_ended && file.stx_mask & STATX_BTIME
+				      ? MIN(seconds_of(file.stx_btime), modified_seconds)
+				      : modified_seconds;
+	return made_seconds > life.last_seconds + EXIT_SLACK_SECONDS ? "it is newer than the run"
+								     : NULL;
+}
+
+char *perf_map_kept_path(const code_map *code)
+{
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256,
+							      code->run_id ? code->run_id : "", -1);
+	g_autofree char *name = g_strdup_printf("perf-%.16s.map", hash);
+	return kept_path(code, name);
+}
+
+GBytes *perf_map_read(const code_map *code, const symbols_options *options)
+{
+	/* Chromium's runs do not say when their process lived. */
+	if (!code->run_id || !code->pid)
+		return NULL;
+	g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", code->pid);
+	g_autofree char *saved = perf_map_kept_path(code);
+	GBytes *kept = file_map_regular(saved);
+	int fd = file_open_regular(options->sysroot, path);
+	if (fd < 0)
+		return kept;
+
+	const char *objection = objection_to(code, fd, options->sysroot ? NULL : path);
+	if (objection && !kept)
+		g_message("%s%s: not used, as %s", options->sysroot ? options->sysroot : "", path,
+			  objection);
+	/* Read, not mapped: a JIT may cut it at any moment. */
+	g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", fd);
+	char *text;
+	size_t size_bytes;
+	bool is_read = !objection && g_file_get_contents(opened, &text, &size_bytes, NULL);
+	close(fd);
+	if (!is_read)
+		return kept;
+	g_bytes_unref(kept);
+	return g_bytes_new_take(text, size_bytes);
+}
+
+perf_map *perf_map_load(const code_map *code, const symbols_options *options)
+{
+	perf_map *map = g_new(perf_map, 1);
+	map->text = perf_map_read(code, options);
+	map->names = g_array_new(FALSE, FALSE, sizeof(slice));
+	map->ranges = ranges_new();
+	if (!map->text)
+		return map;
+
+	/* A last line with no line break is still being written. */
+	for (cursor at = cursor_over("", map->text);
+	     cursor_next_line(&at) && at.line_is_terminated;) {
+		uint64_t start, size_bytes;
+		if (!slice_to_hexadecimal(cursor_word(&at), &start) ||
+		    !slice_to_hexadecimal(cursor_word(&at), &size_bytes) || cursor_at_line_end(&at))
+			continue;
+		slice name = cursor_rest(&at);
+		ranges_add(map->ranges, start, start + size_bytes, map->names->len);
+		g_array_append_val(map->names, name);
+	}
+	ranges_sort(map->ranges);
+	return map;
+}
+
+void perf_map_free(perf_map *map)
+{
+	if (!map)
+		return;
+	g_bytes_unref(map->text);
+	g_array_unref(map->names);
+	g_array_unref(map->ranges);
+	g_free(map);
+}
+
+char *perf_map_find(const perf_map *map, uint64_t address)
+{
+	const address_range *last = ranges_find_highest(map->ranges, address);
+	return last ? slice_copy(g_array_index(map->names, slice, last->value)) : NULL;
+}
