@@ -1,6 +1,5 @@
 #include "policy/literals.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -194,4 +193,11 @@ GPtrArray *literals_required(const char *expression)
 	if (in.lost || *in.at)
 		g_ptr_array_set_size(clauses, 0);
 	return clauses;
+}
+
+bool literals_is_one_sequence(const char *expression)
+{
+	reader in = { .at = expression };
+	g_ptr_array_unref(read_sequence(&in, true));
+	return !in.lost && !*in.at;
 }

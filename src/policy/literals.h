@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /*
  * Returns a few clauses, each a GPtrArray of strings. If the valid expression matches from the
@@ -14,3 +15,6 @@
  * uses syntax that is not understood here.
  */
 GPtrArray *literals_required(const char *expression);
+
+/* Whether all of the expression is understood, and it has no | outside a group. */
+bool literals_is_one_sequence(const char *expression);

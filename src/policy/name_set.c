@@ -62,7 +62,7 @@ static name_matches *match_all(name_set *patterns, const char *name)
 			continue;
 		const member *tried = &g_array_index(patterns->members, member, i);
 		match_result result =
-			pattern_match(tried->compiled, patterns->matcher, matches->text, length);
+			pattern_test(tried->compiled, patterns->matcher, matches->text, length);
 		if (result == MATCH_NO)
 			continue;
 		matches = g_realloc(matches,

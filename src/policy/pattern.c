@@ -1,5 +1,6 @@
 #include "policy/pattern.h"
 
+#include "policy/literals.h"
 #include "run/error.h"
 
 #include <pcre2.h>
@@ -9,9 +10,13 @@
 	(PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C)
 #define KEPT_GROUPS 10
 
+/* A search gets its limit anew at each place in the text, so it gets a small one. */
+#define SEARCH_MATCH_LIMIT 1000
+
 struct pattern {
 	char *text, *expression;
 	pcre2_code *code;
+	pcre2_code *search; /* Or NULL. */
 };
 
 struct pattern_matcher {
@@ -75,6 +80,21 @@ static pcre2_code *compile(const char *expression, uint32_t anchors, GError **er
 	return code;
 }
 
+/*
+ * .*REST matches where a search for REST does. A search skips ahead with vector instructions,
+ * where .* backs up from the end one character at a time.
+ */
+static pcre2_code *compile_search(const char *expression)
+{
+	if (!g_str_has_prefix(expression, ".*") || !literals_is_one_sequence(expression + 2))
+		return NULL;
+	g_autofree char *ended = g_strconcat(expression + 2, "\\z", NULL);
+	pcre2_code *search = compile(ended, 0, NULL);
+	if (search)
+		pcre2_jit_compile(search, PCRE2_JIT_COMPLETE);
+	return search;
+}
+
 pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error)
 {
 	g_autoptr(pattern) compiled = g_new0(pattern, 1);
@@ -93,6 +113,7 @@ pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error)
 
 	/* Where this fails, pcre2_match() interprets the pattern. */
 	pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE);
+	compiled->search = compile_search(compiled->expression);
 	return g_steal_pointer(&compiled);
 }
 
@@ -101,6 +122,7 @@ void pattern_free(pattern *compiled)
 	if (!compiled)
 		return;
 	pcre2_code_free(compiled->code);
+	pcre2_code_free(compiled->search);
 	g_free(compiled->expression);
 	g_free(compiled->text);
 	g_free(compiled);
@@ -132,7 +154,6 @@ pattern_matcher *pattern_matcher_new(void)
 		g_error("out of memory");
 	matcher->stack = pcre2_jit_stack_create(32 << 10, PATTERN_MEMORY_LIMIT_BYTES, NULL);
 	pcre2_jit_stack_assign(matcher->limits, NULL, matcher->stack);
-	pcre2_set_match_limit(matcher->limits, PATTERN_MATCH_LIMIT);
 	pcre2_set_heap_limit(matcher->limits, PATTERN_MEMORY_LIMIT_BYTES >> 10);
 	return matcher;
 }
@@ -147,14 +168,30 @@ void pattern_matcher_free(pattern_matcher *matcher)
 	g_free(matcher);
 }
 
-match_result pattern_match(const pattern *compiled, pattern_matcher *matcher, const char *text,
-			   size_t length)
+static match_result run(const pcre2_code *code, uint32_t limit, pattern_matcher *matcher,
+			const char *text, size_t length)
 {
-	int result = pcre2_match(compiled->code, (PCRE2_SPTR)text, length, 0, PCRE2_NO_UTF_CHECK,
+	pcre2_set_match_limit(matcher->limits, limit);
+	int result = pcre2_match(code, (PCRE2_SPTR)text, length, 0, PCRE2_NO_UTF_CHECK,
 				 matcher->groups, matcher->limits);
 	if (result >= 0)
 		return MATCH_YES;
 	return result == PCRE2_ERROR_NOMATCH ? MATCH_NO : MATCH_OVER_LIMIT;
+}
+
+match_result pattern_match(const pattern *compiled, pattern_matcher *matcher, const char *text,
+			   size_t length)
+{
+	return run(compiled->code, PATTERN_MATCH_LIMIT, matcher, text, length);
+}
+
+match_result pattern_test(const pattern *compiled, pattern_matcher *matcher, const char *text,
+			  size_t length)
+{
+	match_result result = MATCH_OVER_LIMIT;
+	if (compiled->search)
+		result = run(compiled->search, SEARCH_MATCH_LIMIT, matcher, text, length);
+	return result == MATCH_OVER_LIMIT ? pattern_match(compiled, matcher, text, length) : result;
 }
 
 void pattern_append_group(const pattern_matcher *matcher, const char *text, unsigned group,

@@ -49,6 +49,10 @@ typedef enum {
 match_result pattern_match(const pattern *compiled, pattern_matcher *matcher, const char *text,
 			   size_t length);
 
+/* The same answer, often sooner, but with no groups. */
+match_result pattern_test(const pattern *compiled, pattern_matcher *matcher, const char *text,
+			  size_t length);
+
 /* Appends what group 1 to 9 took from text in the last match: nothing if it took no part. */
 void pattern_append_group(const pattern_matcher *matcher, const char *text, unsigned group,
 			  GString *into);

@@ -118,5 +118,5 @@ match_result stack_set_match(stack_set *patterns, uint32_t number)
 	if (!compiled)
 		return MATCH_YES;
 	const char *text = stack_set_text(patterns);
-	return pattern_match(compiled, patterns->matcher, text, patterns->joined->len);
+	return pattern_test(compiled, patterns->matcher, text, patterns->joined->len);
 }
