@@ -15,8 +15,9 @@
 typedef struct {
 	const rule_condition *condition;
 	const policy_rule *rule;
-	stack_set *stacks;  /* NULL unless its key is joined. */
-	uint32_t number;    /* In stacks. */
+	stack_set *stacks; /* NULL unless its key is joined. */
+	sieve_need need;
+	const uint64_t *marks;
 	uint64_t passed_by; /* The last subject that passed it, */
 	const char *text;   /* and the innermost name with which it did. */
 } test;
@@ -40,10 +41,10 @@ struct classifier {
 	pattern_matcher *matcher;
 	GArray *active; /* active_rule */
 	GArray *tests;
-	name_set *names[KEY_COUNT];     /* NULL for a key that is joined or unused. */
-	stack_set *functions, *sources; /* Likewise NULL if unused. */
-	match_range *by_symbol;         /* NULL with no any- key. */
-	GPtrArray *frame_matches;       /* The name_matches of the any- keys that are not empty. */
+	name_set *names[KEY_COUNT];    /* NULL for a key that is joined or unused. */
+	stack_set *stacks[JOIN_COUNT]; /* Likewise NULL if unused. */
+	match_range *by_symbol;        /* NULL with no any- key. */
+	GPtrArray *frame_matches;      /* The name_matches of the any- keys that are not empty. */
 	uint64_t subject;
 	GString *scratch;
 };
@@ -60,12 +61,12 @@ static void add_test(classifier *matcher, const policy_rule *rule, const rule_co
 	rule_key key = condition->key;
 	if (rule_key_is_joined(key)) {
 		stack_join join = key == KEY_STACKSOURCEFILE ? JOIN_SOURCES : JOIN_FUNCTIONS;
-		stack_set **stacks = join == JOIN_SOURCES ? &matcher->sources : &matcher->functions;
+		stack_set **stacks = &matcher->stacks[join];
 		if (!*stacks)
-			*stacks =
-				stack_set_new(matcher->matcher, join, matcher->frames, frame_count);
+			*stacks = stack_set_new(join, matcher->frames, frame_count);
 		added.stacks = *stacks;
-		added.number = stack_set_add(*stacks, condition->compiled);
+		added.marks = stack_set_marks(*stacks);
+		added.need = stack_set_add(*stacks, condition->compiled);
 	} else {
 		if (!matcher->names[key])
 			matcher->names[key] = name_set_new(matcher->matcher);
@@ -122,8 +123,8 @@ void classifier_free(classifier *matcher)
 		return;
 	for (rule_key key = 0; key < KEY_COUNT; key++)
 		name_set_free(matcher->names[key]);
-	stack_set_free(matcher->functions);
-	stack_set_free(matcher->sources);
+	for (stack_join join = 0; join < JOIN_COUNT; join++)
+		stack_set_free(matcher->stacks[join]);
 	pattern_matcher_free(matcher->matcher);
 	g_array_unref(matcher->active);
 	g_array_unref(matcher->tests);
@@ -229,13 +230,24 @@ static bool mark_frames(classifier *matcher, const classifier_subject *subject, 
 	return true;
 }
 
+static match_result run_test(classifier *matcher, const test *tried)
+{
+	if (!tried->stacks)
+		return tried->passed_by == matcher->subject ? MATCH_YES : MATCH_NO;
+	if (!sieve_passes(tried->need, tried->marks))
+		return MATCH_NO;
+	const pattern *compiled = tried->condition->compiled;
+	if (g_str_equal(pattern_text(compiled), ".*"))
+		return MATCH_YES;
+	const GString *text = stack_set_text(tried->stacks);
+	return pattern_test(compiled, matcher->matcher, text->str, text->len);
+}
+
 static match_result try_rule(classifier *matcher, const active_rule *rule, GError **error)
 {
 	for (uint32_t i = rule->first_test; i < rule->end_test; i++) {
 		const test *tried = test_at(matcher, i);
-		match_result result = tried->passed_by == matcher->subject ? MATCH_YES : MATCH_NO;
-		if (tried->stacks)
-			result = stack_set_match(tried->stacks, tried->number);
+		match_result result = run_test(matcher, tried);
 		if (result == MATCH_OVER_LIMIT)
 			fail_over_limit(matcher, tried, error);
 		if (result != MATCH_YES)
@@ -250,7 +262,7 @@ static const char *expand_name(classifier *matcher, const active_rule *rule)
 	const test *naming = test_at(matcher, rule->first_test);
 	while (naming->condition != naming->rule->naming)
 		naming++;
-	const char *text = naming->stacks ? stack_set_text(naming->stacks) : naming->text;
+	const char *text = naming->stacks ? stack_set_text(naming->stacks)->str : naming->text;
 	pattern_match(naming->condition->compiled, matcher->matcher, text, strlen(text));
 
 	GString *name = g_string_truncate(matcher->scratch, 0);
@@ -273,10 +285,9 @@ bool classifier_apply(classifier *matcher, const classifier_subject *subject,
 	matcher->subject++;
 	if (!mark_properties(matcher, subject, error) || !mark_frames(matcher, subject, error))
 		return false;
-	if (matcher->functions)
-		stack_set_select(matcher->functions, subject->frames, subject->depth);
-	if (matcher->sources)
-		stack_set_select(matcher->sources, subject->frames, subject->depth);
+	for (stack_join join = 0; join < JOIN_COUNT; join++)
+		if (matcher->stacks[join])
+			stack_set_select(matcher->stacks[join], subject->frames, subject->depth);
 
 	for (guint i = 0; i < matcher->active->len; i++) {
 		const active_rule *rule = &g_array_index(matcher->active, active_rule, i);

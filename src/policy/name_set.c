@@ -6,12 +6,13 @@
 
 typedef struct {
 	const pattern *compiled;
+	sieve_need need;
 	uint32_t tag;
 } member;
 
 struct name_set {
 	pattern_matcher *matcher;
-	GArray *members; /* In the sieve's order. */
+	GArray *members;
 	sieve *filter;
 	GHashTable *known; /* From a name to its name_matches. */
 };
@@ -44,9 +45,8 @@ void name_set_free(name_set *patterns)
 
 void name_set_add(name_set *patterns, const pattern *compiled, uint32_t tag)
 {
-	member added = { compiled, tag };
+	member added = { compiled, sieve_add(patterns->filter, compiled), tag };
 	g_array_append_val(patterns->members, added);
-	sieve_add(patterns->filter, compiled);
 }
 
 static name_matches *match_all(name_set *patterns, const char *name)
@@ -54,13 +54,13 @@ static name_matches *match_all(name_set *patterns, const char *name)
 	name_matches *matches = g_new0(name_matches, 1);
 	matches->text = g_utf8_make_valid(name, -1);
 	size_t length = strlen(matches->text);
-	sieve_begin(patterns->filter);
-	sieve_include(patterns->filter, sieve_scan(patterns->filter, matches->text));
+	uint64_t marks[SIEVE_MOST_WORDS] = { 0 };
+	sieve_scan(patterns->filter, matches->text, marks);
 
 	for (guint i = 0; i < patterns->members->len && !matches->over_limit; i++) {
-		if (!sieve_passes(patterns->filter, i))
-			continue;
 		const member *tried = &g_array_index(patterns->members, member, i);
+		if (!sieve_passes(tried->need, marks))
+			continue;
 		match_result result =
 			pattern_test(tried->compiled, patterns->matcher, matches->text, length);
 		if (result == MATCH_NO)

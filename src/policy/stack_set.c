@@ -1,44 +1,44 @@
 #include "policy/stack_set.h"
 
-#include "policy/sieve.h"
-
 #include <string.h>
 
-/* A symbol's part in the joined text. */
+/* Joining copies whole blocks, which costs far less than a call to memcpy for each short name. */
+#define BLOCK_BYTES 32
+
+/* A symbol's part in the joined text: its name and a space. */
 typedef struct {
-	const char *text; /* NULL until a stack needs it. */
-	size_t length;
-	sieve_findings findings;
+	size_t offset; /* In stack_set.texts. */
+	size_t length; /* 0 until a stack needs it. */
 } part;
 
 struct stack_set {
-	pattern_matcher *matcher;
 	stack_join join;
 	const symbol *frames;
-	part *parts;         /* One for each of frames. */
-	GPtrArray *mended;   /* The texts of the parts whose names are not UTF-8. */
-	GPtrArray *patterns; /* In the sieve's order; NULL for one that matches anything. */
+	size_t frame_count;
 	sieve *filter;
+	part *parts;          /* One for each of frames, */
+	uint64_t *part_marks; /* as is each stretch of sieve_word_count() here. */
+	GString *texts;       /* With a spare block at the end. */
 
 	const uint32_t *stack;
 	uint32_t depth;
-	size_t length; /* Of the parts, each with a space. */
+	size_t length; /* Of its parts. */
+	uint64_t marks[SIEVE_MOST_WORDS];
 	bool is_joined;
 	GString *joined;
 };
 
-stack_set *stack_set_new(pattern_matcher *matcher, stack_join join, const symbol *frames,
-			 size_t frame_count)
+stack_set *stack_set_new(stack_join join, const symbol *frames, size_t frame_count)
 {
+	static const char spare[BLOCK_BYTES];
 	stack_set *patterns = g_new(stack_set, 1);
 	*patterns = (stack_set){
-		.matcher = matcher,
 		.join = join,
 		.frames = frames,
-		.parts = g_new0(part, frame_count),
-		.mended = g_ptr_array_new_with_free_func(g_free),
-		.patterns = g_ptr_array_new(),
+		.frame_count = frame_count,
 		.filter = sieve_new(),
+		.parts = g_new0(part, frame_count),
+		.texts = g_string_new_len(spare, BLOCK_BYTES),
 		.joined = g_string_new(NULL),
 	};
 	return patterns;
@@ -48,75 +48,77 @@ void stack_set_free(stack_set *patterns)
 {
 	if (!patterns)
 		return;
-	g_free(patterns->parts);
-	g_ptr_array_unref(patterns->mended);
-	g_ptr_array_unref(patterns->patterns);
 	sieve_free(patterns->filter);
+	g_free(patterns->parts);
+	g_free(patterns->part_marks);
+	g_string_free(patterns->texts, TRUE);
 	g_string_free(patterns->joined, TRUE);
 	g_free(patterns);
 }
 
-uint32_t stack_set_add(stack_set *patterns, const pattern *compiled)
+sieve_need stack_set_add(stack_set *patterns, const pattern *compiled)
 {
-	bool matches_anything = g_str_equal(pattern_text(compiled), ".*");
-	g_ptr_array_add(patterns->patterns, matches_anything ? NULL : (gpointer)compiled);
 	return sieve_add(patterns->filter, compiled);
 }
 
-static part make_part(stack_set *patterns, const symbol *address)
+const uint64_t *stack_set_marks(const stack_set *patterns)
 {
-	const char *text = patterns->join == JOIN_FUNCTIONS
+	return patterns->marks;
+}
+
+static part make_part(stack_set *patterns, const symbol *address, uint64_t *marks)
+{
+	const char *name = patterns->join == JOIN_FUNCTIONS
 				   ? address->name
 				   : address->frames[address->frame_count - 1].source;
-	if (!text)
-		text = "??";
-	if (!g_utf8_validate(text, -1, NULL)) {
-		char *mended = g_utf8_make_valid(text, -1);
-		g_ptr_array_add(patterns->mended, mended);
-		text = mended;
-	}
-	return (part){ text, strlen(text), sieve_scan(patterns->filter, text) };
+	g_autofree char *text = g_utf8_make_valid(name ? name : "??", -1);
+	sieve_scan(patterns->filter, text, marks);
+
+	part made = { patterns->texts->len - BLOCK_BYTES, strlen(text) + 1 };
+	g_string_insert_c(patterns->texts, (gssize)made.offset, ' ');
+	g_string_insert(patterns->texts, (gssize)made.offset, text);
+	return made;
 }
 
 void stack_set_select(stack_set *patterns, const uint32_t *stack, uint32_t depth)
 {
-	patterns->stack = stack;
-	patterns->depth = depth;
-	patterns->length = 0;
-	patterns->is_joined = false;
-	sieve_begin(patterns->filter);
+	size_t words = sieve_word_count(patterns->filter);
+	if (!patterns->part_marks)
+		patterns->part_marks = g_new0(uint64_t, patterns->frame_count * words);
+
+	size_t length = 0;
 	for (uint32_t i = 0; i < depth; i++) {
 		part *frame = &patterns->parts[stack[i]];
-		if (!frame->text)
-			*frame = make_part(patterns, &patterns->frames[stack[i]]);
-		if (frame->findings.count)
-			sieve_include(patterns->filter, frame->findings);
-		patterns->length += frame->length + 1;
+		if (!frame->length)
+			*frame = make_part(patterns, &patterns->frames[stack[i]],
+					   &patterns->part_marks[stack[i] * words]);
+		length += frame->length;
 	}
+	for (size_t word = 0; word < words; word++) {
+		uint64_t marks = 0;
+		for (uint32_t i = 0; i < depth; i++)
+			marks |= patterns->part_marks[stack[i] * words + word];
+		patterns->marks[word] = marks;
+	}
+	patterns->stack = stack;
+	patterns->depth = depth;
+	patterns->length = length;
+	patterns->is_joined = false;
 }
 
-const char *stack_set_text(stack_set *patterns)
+const GString *stack_set_text(stack_set *patterns)
 {
 	if (patterns->is_joined)
-		return patterns->joined->str;
+		return patterns->joined;
 
-	char *at = g_string_set_size(patterns->joined, patterns->length)->str;
+	char *at = g_string_set_size(patterns->joined, patterns->length + BLOCK_BYTES)->str;
+	const char *texts = patterns->texts->str;
 	for (uint32_t i = 0; i < patterns->depth; i++) {
-		const part *frame = &patterns->parts[patterns->stack[i]];
-		at = mempcpy(at, frame->text, frame->length);
-		*at++ = ' ';
+		part frame = patterns->parts[patterns->stack[i]];
+		for (size_t done = 0; done < frame.length; done += BLOCK_BYTES)
+			memcpy(at + done, texts + frame.offset + done, BLOCK_BYTES);
+		at += frame.length;
 	}
 	patterns->is_joined = true;
-	return g_string_truncate(patterns->joined, patterns->length - (patterns->depth > 0))->str;
-}
-
-match_result stack_set_match(stack_set *patterns, uint32_t number)
-{
-	if (!sieve_passes(patterns->filter, number))
-		return MATCH_NO;
-	const pattern *compiled = patterns->patterns->pdata[number];
-	if (!compiled)
-		return MATCH_YES;
-	const char *text = stack_set_text(patterns);
-	return pattern_test(compiled, patterns->matcher, text, patterns->joined->len);
+	return g_string_truncate(patterns->joined, patterns->length - (patterns->depth > 0));
 }
