@@ -111,8 +111,12 @@ pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error)
 	if (!compiled->code)
 		return NULL;
 
-	/* Where this fails, pcre2_match() interprets the pattern. */
-	pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE);
+	/*
+	 * Without machine code, pcre2_match() interprets the pattern. PCRE2 10.42's machine code
+	 * lets an optional (*ACCEPT) escape the end anchor, so it gets no patterns with verbs.
+	 */
+	if (!strstr(text, "(*"))
+		pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE);
 	compiled->search = compile_search(compiled->expression);
 	return g_steal_pointer(&compiled);
 }
