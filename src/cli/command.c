@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/progress.h"
 #include "report/terminal.h"
 #include "run/error.h"
 
@@ -53,5 +54,6 @@ void command_say(const char *format, ...)
 	va_end(values);
 
 	g_autofree char *safe = terminal_text(message);
+	progress_clear();
 	fprintf(stderr, "dmprof: %s\n", safe);
 }

@@ -24,3 +24,36 @@ char *terminal_text(const char *text)
 	}
 	return g_string_free(safe, FALSE);
 }
+
+static size_t character_width(const char *at)
+{
+	gunichar character = g_utf8_get_char(at);
+	return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t terminal_width(const char *safe)
+{
+	size_t width = 0;
+	for (; *safe; safe = g_utf8_next_char(safe))
+		width += character_width(safe);
+	return width;
+}
+
+char *terminal_fit(const char *text, size_t width)
+{
+	static const char ellipsis[] = "...";
+	g_autofree char *safe = terminal_text(text);
+	if (terminal_width(safe) <= width)
+		return g_steal_pointer(&safe);
+
+	/* The end of a path or of a qualified name says more than its start. */
+	size_t room = width - MIN(width, strlen(ellipsis)), used = 0;
+	const char *head_end = safe, *tail = safe + strlen(safe);
+	for (; used + character_width(head_end) <= room / 3; head_end = g_utf8_next_char(head_end))
+		used += character_width(head_end);
+	while (used + character_width(g_utf8_prev_char(tail)) <= room) {
+		tail = g_utf8_prev_char(tail);
+		used += character_width(tail);
+	}
+	return g_strdup_printf("%.*s%s%s", (int)(head_end - safe), safe, ellipsis, tail);
+}

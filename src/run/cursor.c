@@ -185,6 +185,12 @@ slice cursor_rest(cursor *at)
 	return rest;
 }
 
+char *cursor_read_text(cursor *at, GStringChunk *strings)
+{
+	g_autofree char *text = slice_unescape(cursor_rest(at));
+	return g_string_chunk_insert_const(strings, text);
+}
+
 bool cursor_accept(cursor *at, const char *words)
 {
 	const char *text = at->at;

@@ -71,6 +71,9 @@ static inline bool cursor_at_line_end(const cursor *at)
 slice cursor_word(cursor *at);
 slice cursor_rest(cursor *at);
 
+/* Takes the rest of the line as a TEXT field, and keeps it unescaped in strings. */
+char *cursor_read_text(cursor *at, GStringChunk *strings);
+
 /* Takes words if they come next, whole. A space in words stands for any run of blanks. */
 bool cursor_accept(cursor *at, const char *words);
 bool cursor_expect(cursor *at, const char *words, GError **error);

@@ -14,4 +14,6 @@
 typedef enum {
 	ERROR_INPUT, /* Bad input or failed I/O. */
 	ERROR_USAGE, /* A bad command line. */
+	ERROR_CUT,   /* Bad input: a dump that ends too soon. */
+	ERROR_EMPTY, /* Bad input: a dump with nothing in it. */
 } error_code;

@@ -1,0 +1,86 @@
+#include "cli/classic.h"
+
+#include "cli/installed.h"
+#include "cli/progress.h"
+#include "ledger/component.h"
+
+static int compare_labels(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* list is POLICY[,POLICY], or NULL for all that have a label. */
+static bool load_policies(reading *input, const char *list, GError **error)
+{
+	g_autofree char *folder = installed_policy_folder();
+	bool is_one_file = list && g_file_test(list, G_FILE_TEST_IS_REGULAR);
+	g_auto(GStrv) labels = list && *list ? g_strsplit(list, ",", is_one_file ? 1 : -1)
+					     : policy_labels(folder, error);
+	if (!labels)
+		return false;
+	qsort(labels, g_strv_length(labels), sizeof(*labels), compare_labels);
+	for (char **label = labels; *label; label++)
+		if ((label == labels || !g_str_equal(*label, label[-1])) &&
+		    !reading_load_policy(input, *label, error))
+			return false;
+	return input->policies || reading_load_policy(input, NULL, error);
+}
+
+void classic_note_coverage(const profile *opened, size_t first, size_t last)
+{
+	bool is_sampled = false;
+	const char *trouble = NULL;
+	for (size_t i = first; i <= last; i++) {
+		const dump_meta *meta = &run_dump_at(profile_run(opened), i)->meta;
+		is_sampled |= meta->coverage == COVERAGE_SAMPLED;
+		trouble = meta->trouble ? meta->trouble : trouble;
+	}
+	if (is_sampled)
+		g_message("the run was sampled, so the heap's numbers are estimates; "
+			  "dmprof summary gives their error");
+	if (trouble)
+		g_warning("the recording had trouble: %s", trouble);
+}
+
+int classic_run_table(const command *self, int argc, char **argv, bool is_series,
+		      void (*print)(FILE *out, const GPtrArray *tables), GError **error)
+{
+	g_auto(reading) input = { .starts_series = true };
+	g_autofree char *policy_list = NULL;
+	const GOptionEntry entries[] = {
+		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_list,
+		  "Apply these policies instead of all", "POLICY[,POLICY]" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 1, 1, error);
+	if (!arguments || !load_policies(&input, policy_list, error))
+		return STATUS_FAILED;
+	g_autoptr(profile) opened = reading_open(&input, arguments[0], error);
+	if (!opened)
+		return STATUS_FAILED;
+
+	const run *files = profile_run(opened);
+	size_t last = is_series ? files->dumps->len - 1 : files->chosen;
+	g_autoptr(GPtrArray) tables =
+		series_read(opened, input.policies, files->chosen, last, progress_show, error);
+	if (!tables)
+		return STATUS_FAILED;
+	classic_note_coverage(opened, files->chosen, last);
+	print(stdout, tables);
+	return STATUS_OK;
+}
+
+ledger *classic_ledger(profile *opened, const policy *rules, const char *component, GError **error)
+{
+	const run *files = profile_run(opened);
+	dump *loaded = run_load_dump(files, files->chosen, error);
+	if (!loaded)
+		return NULL;
+	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));
+	book->owned_dump = loaded;
+	if (component && (!profile_classify(opened, book, rules, error) ||
+			  !component_select(book, rules, component, error)))
+		return NULL;
+	classic_note_coverage(opened, files->chosen, files->chosen);
+	return g_steal_pointer(&book);
+}

@@ -1,0 +1,34 @@
+/* What every command that reads a run shares: its options, its policies, and opening the run. */
+#pragma once
+
+#include "cli/command.h"
+#include "ledger/profile.h"
+
+#define READING_DEFAULT_POLICY "l1"
+
+/* Start from all zeros. It must outlive the profiles that it opens, so declare it before them. */
+typedef struct {
+	char *process, *at, *sysroot;
+	GStrv debug_dirs;
+	gboolean keep;
+	GPtrArray *policies; /* Of policy: all that were loaded, in order. */
+	/* The command sets these before it opens a run. */
+	bool starts_series; /* The argument is a FIRST-DUMP. */
+	bool needs_lines;   /* For owner frames, inlined frames or sources. Policies set it too. */
+	bool with_history;
+} reading;
+
+void reading_clear(reading *input);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reading, reading_clear)
+
+/*
+ * command_parse with --process, --at, --keep, --sysroot and --debug-dir, after the command's own
+ * entries, which may be NULL.
+ */
+GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
+		    char **argv, unsigned fewest, unsigned most, GError **error);
+
+/* name is a label or a path; NULL for the default. Load policies before opening a run. */
+const policy *reading_load_policy(reading *input, const char *name, GError **error);
+
+profile *reading_open(const reading *input, const char *path, GError **error);

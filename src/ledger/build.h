@@ -1,0 +1,23 @@
+/* Private to the ledger: the ways in which a dump fills an empty ledger. */
+#pragma once
+
+#include "ledger/profile.h"
+
+/* For a dump with REGIONS. */
+void build_from_regions(ledger *book);
+
+/* For Chromium's dumps. */
+void build_from_rows(ledger *book);
+
+/* For FEED_CLASSIC_ROWS. */
+void build_classic_rows(ledger *book);
+
+/* The index of the bucket with this id, or BUCKET_MISSING. */
+static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)
+{
+	uint32_t index = buckets_find(table, id);
+	return index == INDEX_NONE ? BUCKET_MISSING : index;
+}
+
+/* Makes the entries add up to the dump's total: scales them down, or adds the rest as unknown. */
+void build_settle(ledger *book);

@@ -1,0 +1,146 @@
+/* The classic rows, and the ledger that Chromium's dumps make of them. */
+#include "ledger/build.h"
+
+static void place_in(ledger_entry *entry, const dump_mapping *mapping)
+{
+	ledger_entry_set_mapping(entry, mapping);
+	entry->kind = mapping->path[0] == '/' ? KIND_FILE : KIND_MMAP;
+}
+
+/* A row's entry takes the mapping of its first piece, and gives up the pieces that differ. */
+static void split_row(ledger *book, uint32_t entry_index, const dump_piece *piece)
+{
+	const dump_mapping *mapping =
+		&g_array_index(book->dump->mappings, dump_mapping, piece->mapping);
+	ledger_entry *row = ledger_entry_at(book, entry_index);
+	if (!row->mapped_path)
+		place_in(row, mapping);
+	if (g_str_equal(row->mapped_path, mapping->path) &&
+	    g_str_equal(row->mapped_permission, mapping->permissions))
+		return;
+
+	extent taken = { MIN(piece->size.virtual_bytes, row->virtual_bytes),
+			 MIN(piece->size.resident_bytes, row->resident_bytes) };
+	row->virtual_bytes -= taken.virtual_bytes;
+	row->resident_bytes -= taken.resident_bytes;
+	place_in(ledger_add(book, KIND_MMAP, row->bucket, taken), mapping);
+}
+
+void build_classic_rows(ledger *book)
+{
+	const dump *loaded = book->dump;
+	const buckets *table = profile_run(book->profile)->buckets;
+	g_auto(index_map) mapped_rows = { 0 };
+	for (uint32_t i = 0; i < loaded->rows->len; i++) {
+		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
+		uint32_t index = build_find_bucket(table, row->bucket_id);
+		bool is_mmap = index != BUCKET_MISSING && buckets_get(table, index)->is_mmap;
+		ledger_add(book, is_mmap ? KIND_MMAP : KIND_HEAP, index, row->live)->blocks =
+			dump_row_blocks(row);
+		if (is_mmap && loaded->pieces->len > 0)
+			index_map_set(&mapped_rows, row->bucket_id, i);
+	}
+
+	for (size_t i = 0; i < loaded->pieces->len; i++) {
+		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
+		uint32_t row_index = index_map_get(&mapped_rows, piece->bucket_id);
+		if (!piece->has_bucket)
+			ledger_entry_set_mapping(
+				ledger_add(book, KIND_UNKNOWN, BUCKET_NONE, piece->size),
+				&g_array_index(loaded->mappings, dump_mapping, piece->mapping));
+		else if (row_index != INDEX_NONE)
+			split_row(book, row_index, piece);
+	}
+}
+
+/* Chromium marked neither its allocator's regions nor its profiler's: only their stacks tell. */
+static memory_kind kind_by_stack(const ledger *book, const ledger_entry *entry)
+{
+	static const struct {
+		const char *part;
+		memory_kind kind;
+	} marks[] = {
+		{ "ProfilerMalloc", KIND_PROFILER },
+		{ "MemoryRegionMap::", KIND_PROFILER },
+		{ "AllocatedTypeMalloc", KIND_PROFILER },
+		{ FORMAT_FRAME_PROFILER, KIND_PROFILER },
+		{ "SysAllocator::Alloc", KIND_HEAP_OTHER },
+		{ "LowLevelAlloc::Alloc", KIND_HEAP_OTHER },
+		{ "DoAllocWithArena", KIND_HEAP_OTHER },
+		{ FORMAT_FRAME_ALLOCATOR, KIND_HEAP_OTHER },
+	};
+	call_stack stack = profile_stack(book->profile, entry->bucket);
+	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+		for (uint32_t depth = 0; depth < stack.depth; depth++)
+			if (strstr(call_stack_symbol(stack, depth)->name, marks[i].part))
+				return marks[i].kind;
+	return entry->kind;
+}
+
+static void name_unhooked(ledger_entry *entry, GHashTable *binary_paths)
+{
+	if (g_hash_table_contains(binary_paths, entry->mapped_path)) {
+		entry->kind = KIND_BINARY;
+		entry->holder = g_intern_string(strrchr(entry->mapped_path, '/') + 1);
+	} else if (entry->mapped_path[0] == '/') {
+		entry->kind = KIND_FILE;
+	} else if (g_str_has_prefix(entry->mapped_path, "[stack")) {
+		entry->kind = KIND_STACK;
+	}
+}
+
+/* Returns the allocator's regions, and leaves their entries empty. */
+static extent assign_kinds(ledger *book)
+{
+	g_autoptr(GHashTable) binary_paths = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = 0; i < book->dump->mappings->len; i++) {
+		const dump_mapping *mapping = &g_array_index(book->dump->mappings, dump_mapping, i);
+		if (mapping_class_of(mapping->path, mapping->permissions) == MAPPING_FILE_EXEC)
+			g_hash_table_add(binary_paths, (char *)mapping->path);
+	}
+
+	extent allocator = { 0 };
+	for (size_t i = 0; i < book->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(book, i);
+		if (entry->bucket == BUCKET_NONE)
+			name_unhooked(entry, binary_paths);
+		else if (entry->kind != KIND_HEAP)
+			entry->kind = kind_by_stack(book, entry);
+		if (entry->kind == KIND_HEAP_OTHER) {
+			extent_add(&allocator,
+				   (extent){ entry->virtual_bytes, entry->resident_bytes });
+			entry->virtual_bytes = entry->resident_bytes = entry->blocks = 0;
+		}
+	}
+	return allocator;
+}
+
+/* Takes what it can of the ledger's excess over its total from these kinds. */
+static void shrink(ledger *book, unsigned kinds)
+{
+	extent excess = extent_less(ledger_sum(book, KINDS_ALL), book->dump->stats.total);
+	ledger_fit(book, kinds, extent_less(ledger_sum(book, kinds), excess).resident_bytes);
+}
+
+void build_from_rows(ledger *book)
+{
+	build_classic_rows(book);
+	extent allocator = assign_kinds(book);
+	ledger_add(book, KIND_HEAP_OTHER, BUCKET_NONE,
+		   extent_less(allocator, ledger_sum(book, KINDS_BLOCKS)));
+
+	const dump *loaded = book->dump;
+	if (loaded->pieces->len == 0) {
+		const extent *rest = loaded->stats.nonprofiled;
+		ledger_add(book, KIND_BINARY, BUCKET_NONE, rest[MAPPING_FILE_EXEC]);
+		ledger_add(book, KIND_FILE, BUCKET_NONE, rest[MAPPING_FILE_NONEXEC]);
+		ledger_add(book, KIND_STACK, BUCKET_NONE, rest[MAPPING_STACK]);
+	}
+
+	/* Blocks beyond the allocator's known regions lie in memory that is counted under these. */
+	if (allocator.virtual_bytes > 0)
+		shrink(book, KINDS(KIND_UNKNOWN));
+	shrink(book, KINDS(KIND_MMAP));
+	shrink(book, KINDS(KIND_UNKNOWN));
+	build_settle(book);
+}

@@ -1,0 +1,127 @@
+#include "ledger/dimension.h"
+
+#include "ledger/profile.h"
+#include "run/error.h"
+
+static const char *const dimension_names[DIMENSION_COUNT + 1] = {
+	"kind", "component", "module", "function", "source", "thread", "context", "pool", "mapping",
+};
+
+const char *dimension_name(dimension by)
+{
+	return dimension_names[by];
+}
+
+bool nesting_has(const nesting *levels, dimension by)
+{
+	for (size_t i = 0; i < levels->count; i++)
+		if (levels->by[i] == by)
+			return true;
+	return false;
+}
+
+bool nesting_needs_lines(const nesting *levels)
+{
+	return nesting_has(levels, DIMENSION_FUNCTION) || nesting_has(levels, DIMENSION_SOURCE) ||
+	       nesting_has(levels, DIMENSION_MODULE);
+}
+
+static bool fail_unknown(const char *word, GError **error)
+{
+	g_autofree char *valid = g_strjoinv(", ", (char **)dimension_names);
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "no dimension \"%s\"; there are %s", word,
+		    valid);
+	return false;
+}
+
+bool nesting_parse(const char *text, nesting *parsed, GError **error)
+{
+	*parsed = (nesting){ 0 };
+	g_auto(GStrv) words = g_strsplit(text, ",", -1);
+	for (char **word = words; *word; word++) {
+		g_strstrip(*word);
+		dimension by = 0;
+		while (by < DIMENSION_COUNT && !g_str_equal(*word, dimension_names[by]))
+			by++;
+		if (by == DIMENSION_COUNT)
+			return fail_unknown(*word, error);
+		if (nesting_has(parsed, by)) {
+			g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+				    "the dimension %s is given twice", *word);
+			return false;
+		}
+		parsed->by[parsed->count++] = by;
+	}
+	return parsed->count > 0 || fail_unknown(text, error);
+}
+
+/* These two are asked for every entry, and interning takes a lock. */
+static const char *interned_kind(memory_kind kind)
+{
+	static const char *kept[KIND_COUNT];
+	if (!kept[kind])
+		kept[kind] = g_intern_static_string(kind_name(kind));
+	return kept[kind];
+}
+
+const char *dimension_bracketed_kind(memory_kind kind)
+{
+	static const char *kept[KIND_COUNT];
+	if (!kept[kind]) {
+		g_autofree char *name = g_strdup_printf("[%s]", kind_name(kind));
+		kept[kind] = g_intern_string(name);
+	}
+	return kept[kind];
+}
+
+static const char *mapping_value(const ledger_entry *entry)
+{
+	if (!entry->mapped_path || *entry->mapped_path)
+		return entry->mapped_path;
+
+	g_autofree char *name = NULL;
+	if (entry->kind == KIND_BINARY && entry->holder)
+		name = g_strdup_printf("[bss of %s]", entry->holder);
+	else if (entry->kind == KIND_MMAP)
+		name = g_strdup_printf("[anonymous %s]", entry->mapped_permission);
+	else if (entry->kind == KIND_UNKNOWN) /* The address is all there is to know it by. */
+		name = g_strdup_printf("[anonymous %s at %" G_GINT64_MODIFIER "x]",
+				       entry->mapped_permission, entry->mapped_start);
+	return g_intern_string(name);
+}
+
+const char *dimension_value(dimension by, profile *opened, const ledger_entry *entry)
+{
+	switch (by) {
+	case DIMENSION_KIND:
+		return interned_kind(entry->kind);
+	case DIMENSION_COMPONENT:
+		return entry->verdict.component;
+	case DIMENSION_MODULE:
+		return entry->kind == KIND_BINARY && entry->holder
+			       ? entry->holder
+			       : profile_facts(opened, entry->bucket)->module;
+	case DIMENSION_FUNCTION:
+		return profile_facts(opened, entry->bucket)->function;
+	case DIMENSION_SOURCE:
+		return profile_facts(opened, entry->bucket)->source;
+	case DIMENSION_THREAD:
+		return entry->kind == KIND_STACK && entry->holder
+			       ? entry->holder
+			       : profile_facts(opened, entry->bucket)->thread;
+	case DIMENSION_CONTEXT:
+		return profile_facts(opened, entry->bucket)->context;
+	case DIMENSION_POOL:
+		return profile_facts(opened, entry->bucket)->pool;
+	case DIMENSION_MAPPING:
+		return mapping_value(entry);
+	default:
+		g_assert_not_reached();
+	}
+}
+
+const char *dimension_label(dimension by, const ledger *book, const ledger_entry *entry)
+{
+	const char *value = dimension_value(by, book->profile, entry);
+	return value ? value : dimension_bracketed_kind(entry->kind);
+}

@@ -1,0 +1,150 @@
+#include "ledger/group.h"
+
+#include <math.h>
+
+void group_free(group *root)
+{
+	g_clear_pointer(&root->rows, g_ptr_array_unref);
+	g_clear_pointer(&root->by_name, g_hash_table_unref);
+	g_free(root);
+}
+
+static void open_rows(group *parent)
+{
+	if (parent->rows)
+		return;
+	parent->rows = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+	parent->by_name = g_hash_table_new(NULL, NULL);
+}
+
+const group *group_find(const group *parent, const char *name)
+{
+	return parent->by_name ? g_hash_table_lookup(parent->by_name, name) : NULL;
+}
+
+static group *row_named(group *parent, const char *name)
+{
+	open_rows(parent);
+	group *row = g_hash_table_lookup(parent->by_name, name);
+	if (!row) {
+		row = g_new0(group, 1);
+		row->name = name;
+		g_ptr_array_add(parent->rows, row);
+		g_hash_table_insert(parent->by_name, (char *)name, row);
+	}
+	return row;
+}
+
+static void add_sums(group *sum, const group *part, int sign)
+{
+	sum->resident_bytes += sign * part->resident_bytes;
+	sum->virtual_bytes += sign * part->virtual_bytes;
+	sum->blocks += sign * part->blocks;
+	sum->variance += part->variance;
+	sum->kinds |= part->kinds;
+}
+
+/* Largest first, whatever the sign. */
+static int compare_rows(const void *a, const void *b)
+{
+	const group *left = *(group *const *)a, *right = *(group *const *)b;
+	if (ABS(left->resident_bytes) != ABS(right->resident_bytes))
+		return ABS(left->resident_bytes) > ABS(right->resident_bytes) ? -1 : 1;
+	if (ABS(left->virtual_bytes) != ABS(right->virtual_bytes))
+		return ABS(left->virtual_bytes) > ABS(right->virtual_bytes) ? -1 : 1;
+	return strcmp(left->name, right->name);
+}
+
+static void sort_rows(group *parent)
+{
+	if (parent->rows)
+		g_ptr_array_sort(parent->rows, compare_rows);
+	for (size_t i = 0; i < group_row_count(parent); i++)
+		sort_rows(parent->rows->pdata[i]);
+}
+
+/*
+ * heap-other is the allocator's exact bytes less all the estimates. In a group that holds it, the
+ * errors of the estimates in the group cancel, and those of the estimates outside remain.
+ */
+static void cancel_errors(group *sum, double heap_variance)
+{
+	if (sum->kinds & KINDS(KIND_HEAP_OTHER))
+		sum->variance = MAX(heap_variance - sum->variance, 0);
+	for (size_t i = 0; i < group_row_count(sum); i++)
+		cancel_errors(sum->rows->pdata[i], heap_variance);
+}
+
+group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds)
+{
+	group *root = g_new0(group, 1);
+	open_rows(root);
+	double heap_variance = 0;
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		group part = {
+			.resident_bytes = (int64_t)entry->resident_bytes,
+			.virtual_bytes = (int64_t)entry->virtual_bytes,
+			.blocks = (int64_t)entry->blocks,
+			.variance = (double)entry->error_bytes * (double)entry->error_bytes,
+			.kinds = KINDS(entry->kind),
+		};
+		heap_variance += part.variance;
+		if (!(kinds & part.kinds))
+			continue;
+
+		group *sum = root;
+		add_sums(sum, &part, 1);
+		for (size_t level = 0; level < levels->count; level++) {
+			sum = row_named(sum, dimension_label(levels->by[level], book, entry));
+			add_sums(sum, &part, 1);
+		}
+	}
+	cancel_errors(root, heap_variance);
+	if (kinds == KINDS_ALL)
+		root->variance = 0;
+	sort_rows(root);
+	return root;
+}
+
+group *group_ledger(const ledger *book, const nesting *levels)
+{
+	return group_ledger_kinds(book, levels, KINDS_ALL);
+}
+
+static void subtract(group *sum, const group *other)
+{
+	add_sums(sum, other, -1);
+	for (size_t i = 0; i < group_row_count(other); i++)
+		subtract(row_named(sum, group_row(other, i)->name), group_row(other, i));
+}
+
+void group_subtract(group *root, const group *other)
+{
+	subtract(root, other);
+	sort_rows(root);
+}
+
+uint64_t group_error_bytes(const group *sum)
+{
+	return (uint64_t)round(sqrt(sum->variance));
+}
+
+void group_keep_top(group *root, size_t top)
+{
+	if (top == 0)
+		return;
+	for (size_t i = 0; i < MIN(group_row_count(root), top); i++)
+		group_keep_top(root->rows->pdata[i], top);
+	if (group_row_count(root) <= top)
+		return;
+
+	group *others = g_new0(group, 1);
+	others->name = g_intern_static_string(GROUP_OTHERS);
+	for (size_t i = top; i < root->rows->len; i++) {
+		add_sums(others, group_row(root, i), 1);
+		g_hash_table_remove(root->by_name, group_row(root, i)->name);
+	}
+	g_ptr_array_remove_range(root->rows, top, root->rows->len - top);
+	g_ptr_array_add(root->rows, others);
+}

@@ -1,0 +1,96 @@
+/*
+ * The ledger: one dump's memory as entries that never overlap and that add up to its total. Every
+ * report is a grouping of it. profile.h makes ledgers, dimension.h describes an entry, and group.h
+ * adds entries up.
+ *
+ * Every string here is from g_intern_string(), so names compare by pointer, even across runs.
+ */
+#pragma once
+
+#include "policy/classifier.h"
+#include "run/dump.h"
+#include "run/index_map.h"
+
+/* An entry's bucket if no stack is charged for it, and if its row's bucket is in no file. */
+#define BUCKET_NONE INDEX_NONE
+#define BUCKET_MISSING (INDEX_NONE - 1)
+
+/* The component of an entry whose bucket is missing, and the rule of one that no rule named. */
+#define COMPONENT_NO_BUCKET "no-bucket"
+#define RULE_NONE UINT32_MAX
+
+typedef struct {
+	memory_kind kind;
+	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
+	uint64_t resident_bytes, virtual_bytes;
+	uint64_t blocks;      /* Live blocks, or live mappings. */
+	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
+	/* NULL for what lies in no one mapping, such as heap blocks. The path is "" if anonymous.
+	 */
+	const char *mapped_path, *mapped_permission;
+	uint64_t mapped_start;
+	const char *holder; /* A binary entry's module or a stack entry's thread; or NULL. */
+	/* Set by profile_classify. The component is NULL if no rule matched. */
+	classifier_verdict verdict;
+} ledger_entry;
+
+typedef struct profile profile;
+
+typedef struct {
+	profile *profile;
+	const dump *dump;
+	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
+	classifier_feed feed;
+	GArray *entries; /* Of ledger_entry. */
+	/* Below 1 if the heap's rows came to more than the allocator holds, and were scaled by it.
+	 */
+	double heap_scale;
+	dump *owned_dump;
+} ledger;
+
+void ledger_free(ledger *book);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ledger, ledger_free)
+
+static inline ledger_entry *ledger_entry_at(const ledger *book, size_t index)
+{
+	return &g_array_index(book->entries, ledger_entry, index);
+}
+
+static inline bool ledger_entry_has_stack(const ledger_entry *entry)
+{
+	return entry->bucket < BUCKET_MISSING;
+}
+
+/* A set of kinds is a mask of these. */
+#define KINDS(kind) (1U << (kind))
+#define KINDS_ALL (KINDS(KIND_COUNT) - 1)
+#define KINDS_BLOCKS (KINDS(KIND_HEAP) | KINDS(KIND_HEAP_SLACK))
+
+extent ledger_sum(const ledger *book, unsigned kinds);
+
+/* The rest is for code that builds a ledger. It borrows its arguments. */
+ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed);
+
+/* The new entry has nothing else set, and stays where it is until the next is added. */
+ledger_entry *ledger_add(ledger *book, memory_kind kind, uint32_t bucket, extent size);
+
+void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping);
+
+/* Scales the resident bytes of these kinds to add up to exactly limit_bytes, if they are over. */
+void ledger_fit(ledger *book, unsigned kinds, uint64_t limit_bytes);
+
+/* Drops the entries that hold nothing. */
+void ledger_prune(ledger *book);
+
+/* Each column of whole less that of part, or 0 where part is the larger. */
+static inline extent extent_less(extent whole, extent part)
+{
+	return (extent){ whole.virtual_bytes - MIN(part.virtual_bytes, whole.virtual_bytes),
+			 whole.resident_bytes - MIN(part.resident_bytes, whole.resident_bytes) };
+}
+
+static inline void extent_add(extent *sum, extent part)
+{
+	sum->virtual_bytes += part.virtual_bytes;
+	sum->resident_bytes += part.resident_bytes;
+}

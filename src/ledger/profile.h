@@ -1,0 +1,78 @@
+/*
+ * A run made ready for reports: symbolized once, with each bucket's owner and component worked out
+ * when first needed and then kept. It gives the ledger of any of the run's dumps.
+ */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "policy/owner.h"
+#include "run/run.h"
+
+typedef struct {
+	choice_request choice;
+	symbols_options symbols;
+	/* Owners, and policies for which policy_needs_lines, are only right with SYMBOLS_LINES. */
+	symbols_detail detail;
+	/* Read the run's history too, so that stacks that were never live have buckets. */
+	bool with_history;
+	const char *wrappers_path;
+} profile_options;
+
+/* path is a dump or a folder. The strings of options->symbols must outlive the profile. */
+profile *profile_open(const char *path, const profile_options *options, GError **error);
+void profile_free(profile *opened);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile, profile_free)
+
+const run *profile_run(const profile *opened);
+
+/*
+ * Reads the run's dump of this index into a ledger that owns it, and classifies the entries
+ * unless rules is NULL. Ledgers borrow the profile; the profile borrows every policy it is given.
+ */
+ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, GError **error);
+
+/*
+ * The two halves of that, for a dump that is loaded already; the ledger borrows it.
+ *
+ * FEED_CLASSIC_ROWS gives what classic policies see in the classic commands, and does not add up:
+ * first an entry for each row of STACKTRACES in order, of kind heap for malloc's; then the parts of
+ * mmap rows that lie in other mappings than their first, and the unhooked pieces as unknown.
+ */
+ledger *profile_build_ledger(profile *opened, const dump *loaded, classifier_feed feed);
+bool profile_classify(profile *opened, ledger *book, const policy *rules, GError **error);
+
+/* What the classic commands feed this policy. */
+static inline classifier_feed profile_classic_feed(const policy *rules)
+{
+	return policy_is_classic(rules) ? FEED_CLASSIC_ROWS : FEED_LEDGER;
+}
+
+/* The symbol of each of the run's distinct addresses. */
+const symbol *profile_symbols(const profile *opened, size_t *count);
+
+typedef struct {
+	const symbol *symbols;
+	const uint32_t *frames; /* Indexes into symbols, innermost first. */
+	uint32_t depth;
+} call_stack;
+
+static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
+{
+	return &stack.symbols[stack.frames[depth]];
+}
+
+/* bucket is as in a ledger's entry; with no stack, the depth is 0. */
+call_stack profile_stack(const profile *opened, uint32_t bucket);
+
+/* The strings are from g_intern_string(), or NULL. */
+typedef struct {
+	owner_frame owner;
+	const char *function, *source, *module; /* Of the owner. The source is PATH:LINE. */
+	const char *thread, *context, *pool;
+} bucket_facts;
+
+/* Likewise; with no stack, there are no facts. */
+const bucket_facts *profile_facts(profile *opened, uint32_t bucket);
+
+/* What a classifier is shown of an entry under this policy. */
+classifier_subject profile_subject(profile *opened, const ledger_entry *entry, const policy *rules);

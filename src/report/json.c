@@ -1,0 +1,71 @@
+#include "report/json.h"
+
+#include "ledger/profile.h"
+
+json_t *json_text(const char *text)
+{
+	if (!text)
+		return json_null();
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	return json_string(valid);
+}
+
+void json_print(FILE *out, json_t *document, size_t flags)
+{
+	json_dumpf(document, out,
+		   flags | JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(document);
+}
+
+json_t *json_rows(const group *parent)
+{
+	json_t *rows = json_array();
+	for (size_t i = 0; i < group_row_count(parent); i++) {
+		const group *sum = group_row(parent, i);
+		json_t *row = json_pack("{so sI sI sI}", "name", json_text(sum->name), "resident",
+					(json_int_t)sum->resident_bytes, "virtual",
+					(json_int_t)sum->virtual_bytes, "blocks",
+					(json_int_t)sum->blocks);
+		if (group_error_bytes(sum) > 0)
+			json_object_set_new(row, "error",
+					    json_integer((json_int_t)group_error_bytes(sum)));
+		if (sum->rows)
+			json_object_set_new(row, "rows", json_rows(sum));
+		json_array_append_new(rows, row);
+	}
+	return rows;
+}
+
+static void set_integer(json_t *object, const char *key, uint64_t value)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)MIN(value, INT64_MAX)));
+}
+
+json_t *json_ledger_head(const ledger *book)
+{
+	const run *files = profile_run(book->profile);
+	const dump_meta *meta = &book->dump->meta;
+	json_t *head = json_object(), *kernel = json_object();
+	json_object_set_new(head, "dump", json_text(book->dump->path));
+	set_integer(head, "pid", files->code.pid);
+	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
+	json_object_set_new(head, "reason", json_text(meta->reason ? meta->reason : ""));
+	set_integer(head, "total", book->dump->stats.total.resident_bytes);
+	/* Chromium kept no sums but its own, which it too read from the kernel. */
+	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);
+	set_integer(kernel, "swap", meta->swap_bytes);
+	json_object_set_new(head, "kernel", kernel);
+
+	json_object_set_new(head, "process", json_text(files->choice.process->label));
+	json_object_set_new(head, "command", json_text(meta->command_line));
+	json_object_set_new(head, "allocator", json_text(meta->allocator));
+	json_object_set_new(head, "coverage", json_string(dump_coverage_name(meta->coverage)));
+	if (meta->coverage == COVERAGE_SAMPLED)
+		set_integer(head, "sample", meta->sample_bytes);
+	if (book->heap_scale < 1)
+		json_object_set_new(head, "scale", json_real(book->heap_scale));
+	if (meta->trouble)
+		json_object_set_new(head, "trouble", json_text(meta->trouble));
+	return head;
+}

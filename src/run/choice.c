@@ -1,0 +1,132 @@
+#include "run/choice.h"
+
+#include "run/error.h"
+
+enum {
+	LISTED_PROCESS_LIMIT = 10,
+};
+
+void choice_clear(choice *made)
+{
+	g_clear_pointer(&made->processes, g_ptr_array_unref);
+}
+
+static bool keep_matching(GPtrArray *all, const char *folder, const char *wanted, GError **error)
+{
+	g_autofree bool *matches = g_new(bool, all->len);
+	bool any = false;
+	for (size_t i = 0; i < all->len; i++)
+		any |= matches[i] = process_matches(all->pdata[i], all, wanted);
+	if (!any) {
+		g_autoptr(GString) labels = g_string_new(NULL);
+		for (size_t i = 0; i < MIN(all->len, LISTED_PROCESS_LIMIT); i++)
+			g_string_append_printf(labels, "%s%s", i ? ", " : "",
+					       ((const process *)all->pdata[i])->label);
+		if (all->len > LISTED_PROCESS_LIMIT)
+			g_string_append_printf(labels, " and %u more",
+					       all->len - LISTED_PROCESS_LIMIT);
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no process \"%s\"; there is %s",
+			    folder, wanted, labels->str);
+		return false;
+	}
+	for (unsigned i = all->len; i-- > 0;)
+		if (!matches[i])
+			g_ptr_array_remove_index(all, i);
+	return true;
+}
+
+static const process *choose_process(GPtrArray *all)
+{
+	const process *best = all->pdata[0];
+	for (size_t i = 0; i < all->len; i++) {
+		process_survey(all->pdata[i]);
+		if (process_dump_footprint(process_peak(all->pdata[i])) >
+		    process_dump_footprint(process_peak(best)))
+			best = all->pdata[i];
+	}
+	for (size_t i = 0; i < all->len; i++) {
+		const process *other = all->pdata[i];
+		for (size_t k = 0; other != best && k < other->dumps->len; k++)
+			if (process_dump_at(other, k)->damage)
+				g_warning("%s", process_dump_at(other, k)->damage->message);
+	}
+	if (all->len > 1)
+		g_message("reading %s, which has the highest peak of %u processes; see --process",
+			  best->label, all->len);
+	return best;
+}
+
+static bool choose_numbered(choice *made, const char *at, GError **error)
+{
+	const process *found = made->process;
+	uint64_t number;
+	if (!slice_to_decimal((slice){ at, strlen(at) }, &number)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+			    "--at takes peak, first, last or a dump's number, not \"%s\"", at);
+		return false;
+	}
+	for (made->dump_index = 0; made->dump_index < found->dumps->len; made->dump_index++)
+		if (process_dump_at(found, made->dump_index)->number == number)
+			return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+		    "%s: no dump %s; the first is %" G_GUINT64_FORMAT
+		    " and the last %" G_GUINT64_FORMAT,
+		    found->prefix, at, process_dump_at(found, 0)->number,
+		    process_dump_at(found, found->dumps->len - 1)->number);
+	return false;
+}
+
+/* A dump that cannot be read might be the peak, so it is chosen, and its damage is the answer. */
+static size_t find_peak(const process *found)
+{
+	for (size_t i = 0; i < found->dumps->len; i++)
+		if (process_dump_at(found, i)->damage &&
+		    !process_skips(found, process_dump_at(found, i)))
+			return i;
+	return process_peak(found) - process_dump_at(found, 0);
+}
+
+static bool choose_dump(choice *made, const char *at, GError **error)
+{
+	const process *found = made->process;
+	size_t last = found->dumps->len - 1, *index = &made->dump_index;
+	if (g_str_equal(at, "peak"))
+		*index = find_peak(found);
+	else if (g_str_equal(at, "first"))
+		for (*index = 0;
+		     *index < last && process_skips(found, process_dump_at(found, *index));)
+			++*index;
+	else if (g_str_equal(at, "last"))
+		for (*index = last;
+		     *index > 0 && process_skips(found, process_dump_at(found, *index));)
+			--*index;
+	else
+		return choose_numbered(made, at, error);
+	return true;
+}
+
+bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
+{
+	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	made->processes = is_folder ? process_list_folder(path, error)
+				    : process_list_for_dump(path, &made->dump_index, error);
+	if (!made->processes || (is_folder && request->process &&
+				 !keep_matching(made->processes, path, request->process, error)))
+		return false;
+	made->process = choose_process(made->processes);
+	const char *default_at = request->starts_series ? "first" : "peak";
+	if (is_folder && !choose_dump(made, request->at ? request->at : default_at, error))
+		return false;
+
+	const process *found = made->process;
+	const process_dump *chosen = process_dump_at(found, made->dump_index);
+	/* A series that starts at an empty dump starts at the next. */
+	while (request->starts_series && made->dump_index + 1 < found->dumps->len &&
+	       process_skips(found, chosen))
+		chosen = process_dump_at(found, ++made->dump_index);
+	if (chosen->damage) {
+		g_propagate_error(error, g_error_copy(chosen->damage));
+		return false;
+	}
+	return true;
+}

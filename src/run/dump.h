@@ -1,0 +1,121 @@
+/* One .heap file, as it was written. dmprof-dump(5) says what each field means. */
+#pragma once
+
+#include "format/format.h"
+#include "format/kind.h"
+#include "run/cursor.h"
+
+/*
+ * All the sizes and counts of a dump together stay under this, so no sum of them, and no difference
+ * of two such sums, can overflow.
+ */
+#define DUMP_SUM_LIMIT (UINT64_C(1) << 60)
+
+typedef struct {
+	uint64_t virtual_bytes, resident_bytes;
+} extent;
+
+typedef enum {
+	COVERAGE_UNSTATED, /* Chromium's dumps. */
+	COVERAGE_EXACT,
+	COVERAGE_SAMPLED,
+	COVERAGE_PARTIAL,
+	COVERAGE_NONE,
+} dump_coverage;
+
+const char *dump_coverage_name(dump_coverage coverage);
+
+/* A number that the dump does not give is 0, and a string NULL. */
+typedef struct {
+	uint64_t format;     /* 0 for Chromium's dumps. */
+	double time_seconds; /* Unix time; the file's mtime where the dump gives none. */
+	bool has_time;
+	double age_seconds; /* Seconds. */
+	double dump_seconds, timed_dump_seconds;
+	char *reason, *command_line, *run_id, *allocator, *trouble;
+	uint64_t pid, parent_pid, page_size_bytes;
+	/* For Chromium's dumps, total and heap are from GLOBAL_STATS. */
+	uint64_t total_bytes, profiler_bytes, heap_bytes;
+	uint64_t rss_bytes, swap_bytes;
+	dump_coverage coverage;
+	uint64_t sample_bytes;
+	uint64_t dropped_slices, dropped_checkpoints;
+} dump_meta;
+
+void dump_meta_clear(dump_meta *meta);
+
+typedef struct {
+	extent total, absent, by_class[MAPPING_CLASS_COUNT];
+	extent nonprofiled_total, nonprofiled_absent, nonprofiled[MAPPING_CLASS_COUNT];
+	extent profiled_mmap, profiled_malloc;
+} dump_stats;
+
+/* The row of GLOBAL_STATS with this name, or NULL. */
+const extent *dump_stats_find(const dump_stats *stats, const char *name);
+
+typedef struct {
+	uint64_t bucket_id;
+	extent live, pooled;
+	int64_t allocations, frees; /* Chromium's were 32 bits wide, and could wrap. */
+	uint64_t slack_bytes, error_bytes;
+} dump_row;
+
+static inline uint64_t dump_row_blocks(const dump_row *row)
+{
+	return row->allocations > row->frees ? row->allocations - row->frees : 0;
+}
+
+typedef struct {
+	uint64_t start, end;
+	const char *permissions;
+	const char *path; /* "" if anonymous. */
+} dump_mapping;
+
+/* A part of a mapping, from REGIONS or MMAP_LIST. */
+typedef struct {
+	uint32_t mapping; /* An index into mappings. */
+	memory_kind kind; /* KIND_HEAP_OTHER for the allocator's; KIND_UNKNOWN in MMAP_LIST. */
+	extent size, pooled;
+	bool has_bucket;
+	uint64_t bucket_id;
+	const char *text; /* "" if there is none. */
+} dump_piece;
+
+typedef struct {
+	memory_kind kind;
+	extent size;
+	uint64_t blocks, bucket_id;
+} dump_pool;
+
+typedef struct {
+	uint64_t context, count;
+	uint64_t total_nanoseconds, running_nanoseconds, waiting_nanoseconds;
+	uint64_t p99_nanoseconds, longest_nanoseconds;
+	int64_t retained_bytes;
+	uint64_t peak_rss_bytes;
+} dump_span;
+
+typedef struct {
+	uint64_t context, count, waiting_nanoseconds;
+	const char *cause;
+} dump_wait;
+
+typedef struct {
+	char *path;
+	dump_meta meta;
+	dump_stats stats;
+	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
+	GArray *rows, *mappings, *pieces, *pools, *spans, *waits; /* Of dump_row and so on. */
+	GStringChunk *strings;
+} dump;
+
+typedef enum {
+	DUMP_WHOLE,
+	DUMP_HEAD, /* Only meta is sure to be read: enough to choose a dump. */
+} dump_reach;
+
+/* The error is an ERROR_EMPTY or an ERROR_CUT where that is the cause. */
+dump *dump_parse(cursor at, dump_reach reach, GError **error);
+dump *dump_load(const char *path, dump_reach reach, GError **error);
+void dump_free(dump *loaded);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(dump, dump_free)

@@ -1,0 +1,46 @@
+/* Private to the dump parser. Each dump_read_SECTION takes one line of its section. */
+#pragma once
+
+#include "run/dump.h"
+
+typedef struct {
+	cursor at;
+	dump *loaded;
+	uint64_t sum;        /* Of all sizes and counts so far. */
+	uint32_t stats_seen; /* A bit for each row of GLOBAL_STATS. */
+} dump_parser;
+
+/* Counts amount against DUMP_SUM_LIMIT. */
+static inline bool dump_count_amount(dump_parser *parser, uint64_t amount, GError **error)
+{
+	if (G_UNLIKELY(amount >= DUMP_SUM_LIMIT - parser->sum))
+		return cursor_fail(&parser->at, error,
+				   "the dump's sizes add up to more than the limit of 1 EiB");
+	parser->sum += amount;
+	return true;
+}
+
+static inline bool dump_read_size(dump_parser *parser, uint64_t *size_bytes, GError **error)
+{
+	return cursor_read_decimal(&parser->at, "a size", size_bytes, error) &&
+	       dump_count_amount(parser, *size_bytes, error);
+}
+
+static inline bool dump_read_extent(dump_parser *parser, extent *size, GError **error)
+{
+	return dump_read_size(parser, &size->virtual_bytes, error) &&
+	       dump_read_size(parser, &size->resident_bytes, error);
+}
+
+bool dump_read_meta(dump_parser *parser, GError **error);
+bool dump_read_stats(dump_parser *parser, GError **error);
+bool dump_read_row(dump_parser *parser, GError **error);
+bool dump_read_mmap_list(dump_parser *parser, GError **error);
+bool dump_read_regions(dump_parser *parser, GError **error);
+bool dump_read_pools(dump_parser *parser, GError **error);
+bool dump_read_spans(dump_parser *parser, GError **error);
+bool dump_read_waits(dump_parser *parser, GError **error);
+
+/* These check a section that has ended. */
+bool dump_check_stats(dump_parser *parser, GError **error);
+bool dump_check_regions(dump_parser *parser, GError **error);

@@ -1,0 +1,66 @@
+#include "run/events.h"
+
+#include "format/format.h"
+#include "run/side_file.h"
+
+void events_free(events *log)
+{
+	g_array_unref(log->checkpoints);
+	g_array_unref(log->slices);
+	g_string_chunk_free(log->strings);
+	g_free(log);
+}
+
+static bool read_checkpoint(void *target, cursor *at, GError **error)
+{
+	events *log = target;
+	event_checkpoint checkpoint;
+	if (!cursor_read_decimal(at, "a time", &checkpoint.time_nanoseconds, error) ||
+	    !cursor_read_decimal(at, "a size", &checkpoint.heap_bytes, error) ||
+	    !cursor_read_decimal(at, "a size", &checkpoint.rss_bytes, error) ||
+	    !cursor_read_decimal(at, "a number", &checkpoint.extra, error))
+		return false;
+	checkpoint.label = cursor_read_text(at, log->strings);
+	g_array_append_val(log->checkpoints, checkpoint);
+	return true;
+}
+
+static bool read_slice(void *target, cursor *at, GError **error)
+{
+	events *log = target;
+	event_slice stretch;
+	if (!cursor_read_decimal(at, "a thread id", &stretch.thread_id, error) ||
+	    !cursor_read_decimal(at, "a time", &stretch.begin_nanoseconds, error) ||
+	    !cursor_read_decimal(at, "a time", &stretch.end_nanoseconds, error) ||
+	    !cursor_read_decimal(at, "a context", &stretch.context, error))
+		return false;
+	if (stretch.end_nanoseconds < stretch.begin_nanoseconds)
+		return cursor_fail(at, error, "the slice ends before it begins");
+	g_array_append_val(log->slices, stretch);
+	return true;
+}
+
+events *events_parse(cursor at, GError **error)
+{
+	static const side_file_reader readers[] = {
+		{ "slice", read_slice },
+		{ "checkpoint", read_checkpoint },
+		{ NULL, NULL },
+	};
+	static const side_file_format format = { FORMAT_EVENTS_HEADER, true, readers };
+
+	g_autoptr(events) log = g_new0(events, 1);
+	log->checkpoints = g_array_new(FALSE, FALSE, sizeof(event_checkpoint));
+	log->slices = g_array_new(FALSE, FALSE, sizeof(event_slice));
+	log->strings = g_string_chunk_new(4096);
+	return side_file_parse(&format, log, at, error) ? g_steal_pointer(&log) : NULL;
+}
+
+events *events_load(const char *prefix, GError **error)
+{
+	g_autofree char *path = g_strconcat(prefix, ".events", NULL);
+	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+		return events_parse(cursor_over_text(path, ""), error);
+	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	return contents ? events_parse(cursor_over(path, contents), error) : NULL;
+}

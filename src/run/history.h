@@ -1,0 +1,41 @@
+/* What every stack, live or not, has allocated so far: a run's .stacks files. */
+#pragma once
+
+#include "run/buckets.h"
+
+typedef enum {
+	HISTORY_MALLOC,
+	HISTORY_MMAP,
+	HISTORY_POOL,
+} history_origin;
+
+typedef struct {
+	uint64_t bucket_id;
+	history_origin origin;
+	uint32_t node; /* The innermost frame, as an index into nodes; INDEX_NONE for no frames. */
+	uint64_t allocated_blocks, allocated_bytes;
+} history_stack;
+
+typedef struct {
+	uint64_t address;
+	uint32_t caller; /* An index into nodes, or INDEX_NONE. */
+	uint32_t depth;  /* 1 with no caller. */
+} history_node;
+
+/* The blocks and bytes of all stacks together fit in 63 bits. */
+typedef struct {
+	GArray *stacks; /* Of history_stack. */
+	GArray *nodes;  /* Of history_node. */
+	index_map stacks_by_bucket_id, nodes_by_id;
+	uint64_t sum;
+} history;
+
+history *history_new(void);
+void history_free(history *past);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)
+
+/* Adds one file. Files must come in the order of their numbers. */
+bool history_parse(history *past, cursor at, GError **error);
+
+/* Gives each stack that table lacks a bucket there. */
+void history_add_buckets(const history *past, buckets *table);

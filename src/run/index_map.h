@@ -1,0 +1,43 @@
+/*
+ * Maps sparse 64-bit keys, such as addresses and bucket ids, to places in an array. It is looked up
+ * for every frame and row of a run, where GHashTable's calls through pointers would show.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#define INDEX_NONE UINT32_MAX
+
+typedef struct {
+	uint64_t key;
+	uint32_t index_plus_one; /* 0 in a free slot. */
+} index_slot;
+
+/* All zeros is an empty map. */
+typedef struct {
+	index_slot *slots;
+	unsigned slot_bits;
+	uint32_t count;
+} index_map;
+
+void index_map_clear(index_map *map);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(index_map, index_map_clear)
+
+/* Replaces the index of a key that is there already. */
+void index_map_set(index_map *map, uint64_t key, uint32_t index);
+
+static inline index_slot *index_map_slot(const index_map *map, uint64_t key)
+{
+	size_t mask = ((size_t)1 << map->slot_bits) - 1;
+	size_t place = (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - map->slot_bits);
+	while (map->slots[place].index_plus_one && map->slots[place].key != key)
+		place = (place + 1) & mask;
+	return &map->slots[place];
+}
+
+/* INDEX_NONE if the key is not there. */
+static inline uint32_t index_map_get(const index_map *map, uint64_t key)
+{
+	return map->slots ? index_map_slot(map, key)->index_plus_one - 1 : INDEX_NONE;
+}

@@ -1,0 +1,47 @@
+/* A run's modules, made-up frames, labels and contexts, from its .names files. */
+#pragma once
+
+#include "run/code_map.h"
+#include "run/cursor.h"
+#include "run/index_map.h"
+
+#define CONTEXT_DEPTH_LIMIT 1024
+
+typedef struct {
+	uint32_t parent; /* A context's id, or 0. */
+	uint32_t depth;  /* 1 with no parent. */
+	bool is_task;
+	const char *label;
+} named_context;
+
+/* Where a bucket's memory was allocated. */
+typedef struct {
+	const char *thread, *pool; /* Or NULL. */
+	uint32_t context;          /* An id, or 0. */
+} bucket_tags;
+
+typedef struct {
+	GArray *modules;   /* Of code_module, in the files' order. */
+	GArray *made_up;   /* Of made_up_frame, likewise. */
+	GPtrArray *labels; /* By id; the first is NULL. */
+	GArray *contexts;  /* Of named_context, by id; the first is all zeros. */
+	GArray *tags;      /* Of bucket_tags. */
+	index_map tags_by_bucket_id;
+	GStringChunk *strings;
+} name_table;
+
+name_table *names_new(void);
+void names_free(name_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_table, names_free)
+
+/* Adds one file. Files must come in the order of their numbers. */
+bool names_parse(name_table *table, cursor at, GError **error);
+
+/* All zeros for a bucket that has none. */
+bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id);
+
+/* NULL for 0 and for an id that no file gave. */
+const named_context *names_context(const name_table *table, uint64_t id);
+
+/* The labels from the outermost parent on, joined by slashes; NULL as above. */
+char *names_context_path(const name_table *table, uint64_t id);
