@@ -7,9 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The largest page that the recording machine may have had. */
-#define LARGEST_PAGE_BYTES (64 * 1024)
-
 char *build_id_text(const void *bytes, size_t size_bytes)
 {
 	GString *text = g_string_new(NULL);
@@ -127,18 +124,26 @@ Dwarf *elf_file_open_dwarf(elf_file *file)
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
+static bool is_mapped_as(const GElf_Phdr *segment, uint64_t file_offset, uint64_t size_bytes)
+{
+	/* The run may be from a machine with other pages than ours. */
+	for (uint64_t page_bytes = 4096; page_bytes <= 65536; page_bytes *= 4) {
+		uint64_t end = segment->p_offset + segment->p_filesz + page_bytes - 1;
+		if (file_offset == (segment->p_offset & -page_bytes) &&
+		    file_offset + size_bytes == (end & -page_bytes))
+			return true;
+	}
+	return false;
+}
+
 bool elf_file_bias(const elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,
 		   uint64_t *bias)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-		/* lld and mold start code in the file's page where other segments lie too. */
-		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
-			continue;
-		uint64_t segment_end = segment.p_offset + segment.p_filesz;
-		uint64_t mapped_end = file_offset + (end - start);
-		if (file_offset < segment_end && segment.p_offset < mapped_end &&
-		    mapped_end < segment_end + LARGEST_PAGE_BYTES) {
+		/* lld and mold put several segments in one page of the file. */
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    is_mapped_as(&segment, file_offset, end - start)) {
 			*bias = start - file_offset + segment.p_offset - segment.p_vaddr;
 			return true;
 		}

@@ -130,6 +130,9 @@ static bool keep_module(const code_map *code, const code_module *module,
 			const symbols_options *options, GError **error)
 {
 	g_auto(module_files) files = locate_module(code, module, options);
+	/* A maps line, which has no bias, need not be of a binary at all. */
+	if (files.problem && module->has_bias)
+		g_warning("%s; its symbols are not kept", files.problem);
 	if (!files.binary && !files.debug)
 		return true;
 	g_autofree char *folder = kept_folder(code, module);

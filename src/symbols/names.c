@@ -120,6 +120,17 @@ static void cut_clone_suffixes(char *name)
 			return;
 }
 
+static void cut_parameters(char *name)
+{
+	char *at = strrchr(name, ')');
+	for (int depth = 1; at && depth > 0 && at > name;) {
+		at--;
+		depth += (*at == ')') - (*at == '(');
+	}
+	if (at && at > name)
+		*at = '\0';
+}
+
 bool name_is_mangled(const char *linkage_name)
 {
 	return g_str_has_prefix(linkage_name, "_Z") || g_str_has_prefix(linkage_name, "_R");
@@ -142,17 +153,10 @@ char *name_from_linkage(const char *linkage_name)
 	if (!cxx)
 		return g_steal_pointer(&bare);
 
-	/* A thunk's target is printed with its parameters. */
 	char *name = name_from_source(cxx);
-	char *close = strrchr(name, ')');
-	if (g_str_has_prefix(bare, "_ZT") && strstr(name, "thunk to ") && close) {
-		char *open = close;
-		for (int depth = 1; depth > 0 && open > name;) {
-			open--;
-			depth += (*open == ')') - (*open == '(');
-		}
-		*open = '\0';
-	}
+	/* The target of a thunk or of a transaction clone is printed with its parameters. */
+	if (strstr(name, "thunk to ") || strstr(name, "clone for "))
+		cut_parameters(name);
 	return name;
 }
 

@@ -10,7 +10,8 @@
 #include <inttypes.h>
 
 #define PROGRESS_NAME "finding names"
-#define PROGRESS_STEP 4096
+#define PROGRESS_STEP 256
+#define PROGRESS_DELAY_MICROSECONDS 300000
 
 typedef struct {
 	module_reader *reader; /* NULL while the cache has been enough. */
@@ -109,7 +110,7 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 			module_reader_new(table->code, module, &table->options, table->strings);
 	const module_files *files = module_reader_files(state->reader);
 	warn_of_problem(table, state, cached);
-	if (!trusted && (files->binary || files->debug || files->changed))
+	if (!is_settled && (files->binary || files->debug || (files->changed && !trusted)))
 		result->name = NULL;
 
 	const char *name = is_settled ? cached : module_reader_name(state->reader, result->address);
@@ -186,13 +187,18 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 	}
 	g_ptr_array_sort(order, compare_addresses);
 
+	int64_t slow_from = g_get_monotonic_time() + PROGRESS_DELAY_MICROSECONDS;
+	bool is_slow = false;
 	GArray *frames = g_array_sized_new(FALSE, FALSE, sizeof(source_frame), count);
 	for (size_t i = 0; i < count; i++) {
-		if (table->options.progress && i % PROGRESS_STEP == 0)
+		if (table->options.progress && i % PROGRESS_STEP == 0 &&
+		    g_get_monotonic_time() > slow_from) {
+			is_slow = true;
 			table->options.progress(PROGRESS_NAME, i, count);
+		}
 		resolve_address(table, detail, order->pdata[i], frames);
 	}
-	if (table->options.progress && count > 0)
+	if (is_slow)
 		table->options.progress(PROGRESS_NAME, count, count);
 
 	source_frame *next = (source_frame *)g_array_free(frames, FALSE);

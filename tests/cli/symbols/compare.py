@@ -68,6 +68,8 @@ def words(name):
 
 
 def is_part_of(ours, theirs):
+    if theirs.startswith("_Z"):  # It could not demangle this.
+        theirs = "std " + re.sub(r"(\d+)(?=(\w+))", lambda at: f" {at[2][:int(at[1])]} ", theirs)
     # The demanglers differ on these, and on whether std::string is spelled out.
     unnamed = {"lambda", "unnamed", "type", "auto", "string", "ostream", "istream"}
     left = iter(words(theirs))
