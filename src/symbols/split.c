@@ -47,10 +47,9 @@ static GStrv places_of(const elf_file *owner, Dwarf_Die *skeleton, const char *n
 	g_autofree char *folder = elf_file_real_folder(owner);
 	const char *unit_folder = die_string(skeleton, DW_AT_comp_dir);
 	g_autofree char *built_in = path_from(folder, unit_folder ? unit_folder : ".");
-	GStrv places = g_new0(char *, 3);
-	places[0] = path_from(folder, name);
-	places[1] = path_from(built_in, name);
-	return places;
+	g_autofree char *beside = path_from(folder, name);
+	g_autofree char *where_built = path_from(built_in, name);
+	return g_strdupv((char *[]){ beside, where_built, NULL });
 }
 
 static bool holds_unit(const char *path, uint64_t id)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The same call has the same frames however its program was built.
+# shellcheck disable=SC2154 # run sets $stderr.
 
 load ../common
 load symbols/common
