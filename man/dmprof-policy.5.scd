@@ -17,8 +17,8 @@ hold. In the ledger, what no rule matches keeps its kind in brackets, as
   "version": "DMPROF_POLICY_1",
   "rules": [
     {"name": "cache", "any-function": "shop::Cache::.*"},
-    {"name": "images", "kind": "file", "mappedpathname": ".*\\.png"},
-    {"name": "src-$1", "source": ".*/shop/src/(\\w+)/.*"},
+    {"name": "images", "kind": "file", "mappedpathname": ".*\\\\.png"},
+    {"name": "src-$1", "source": ".*/shop/src/(\\\\w+)/.*"},
     {"name": "$1", "module": "(.+)"}
   ]
 }
@@ -138,8 +138,8 @@ Patterns are those of *pcre2pattern*(3), with Python's *{,*_n_*}* for
 JSON doubles each backslash.
 
 A function's name has no parameters, template arguments or return type:
-*A::f* for *bool A::f<int>(int) const*. A frame without a symbol is
-_MODULE_*+0x*_OFFSET_ or *??*.
+*A::f* for *bool A::f<int>(int) const*. A frame without a symbol has a name
+like *libfoo.so+0x1a2b*, or *??*.
 
 A pattern is fastest when every match must hold some plain ASCII text of three
 characters or more, as it then runs only on stacks and names that have that text.

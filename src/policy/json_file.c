@@ -62,6 +62,32 @@ static void note_lines(GHashTable *lines, json_t *value, scanner *in)
 	}
 }
 
+static bool parse(json_file *file, const char *text, size_t size_bytes, GError **error)
+{
+	g_autoptr(GString) plain = g_string_new_len(text, (gssize)size_bytes);
+	blank_extras(plain->str, plain->str + plain->len);
+
+	/* jansson would take a zero byte for the end. */
+	size_t zero_at = strlen(plain->str);
+	if (zero_at < plain->len) {
+		size_t line = 1;
+		for (size_t i = 0; i < zero_at; i++)
+			line += plain->str[i] == '\n';
+		return json_file_fail(file, line, error,
+				      "found a zero byte; the file must be UTF-8 text");
+	}
+
+	json_error_t problem;
+	file->root = json_loads(plain->str, JSON_REJECT_DUPLICATES, &problem);
+	if (!file->root)
+		return json_file_fail(file, (size_t)MAX(problem.line, 1), error, "bad JSON: %s",
+				      problem.text);
+	note_lines(file->lines, file->root, &(scanner){ plain->str, 1 });
+	return json_is_object(file->root) ||
+	       json_file_fail(file, json_file_member_line(file, file->root, ""), error,
+			      "expected an object, found an array");
+}
+
 json_file *json_file_parse(const char *path, const char *text, size_t size_bytes, GError **error)
 {
 	if (size_bytes > JSON_FILE_LIMIT_BYTES) {
@@ -69,37 +95,13 @@ json_file *json_file_parse(const char *path, const char *text, size_t size_bytes
 			    path, JSON_FILE_LIMIT_BYTES >> 20);
 		return NULL;
 	}
-	g_autoptr(GString) plain = g_string_new_len(text, (gssize)size_bytes);
-	blank_extras(plain->str, plain->str + plain->len);
-
-	g_autoptr(json_file) file = g_new0(json_file, 1);
+	json_file *file = g_new0(json_file, 1);
 	file->path = g_strdup(path);
 	file->lines = g_hash_table_new(NULL, NULL);
-
-	/* Given a buffer, jansson skips some zero bytes; given a string, it stops at the first. */
-	size_t zero_at = strlen(plain->str);
-	if (zero_at < plain->len) {
-		size_t line = 1;
-		for (size_t i = 0; i < zero_at; i++)
-			line += plain->str[i] == '\n';
-		json_file_fail(file, line, error, "found a zero byte; the file must be UTF-8 text");
-		return NULL;
-	}
-
-	json_error_t problem;
-	file->root = json_loads(plain->str, JSON_REJECT_DUPLICATES, &problem);
-	if (!file->root) {
-		json_file_fail(file, (size_t)MAX(problem.line, 1), error, "bad JSON: %s",
-			       problem.text);
-		return NULL;
-	}
-	note_lines(file->lines, file->root, &(scanner){ plain->str, 1 });
-	if (!json_is_object(file->root)) {
-		json_file_fail(file, json_file_member_line(file, file->root, ""), error,
-			       "expected an object, found an array");
-		return NULL;
-	}
-	return g_steal_pointer(&file);
+	if (parse(file, text, size_bytes, error))
+		return file;
+	json_file_free(file);
+	return NULL;
 }
 
 json_file *json_file_load(const char *path, GError **error)

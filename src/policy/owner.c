@@ -48,10 +48,18 @@ static bool parse_line(owners *finder, cursor *at, GError **error)
 	return true;
 }
 
+static bool parse_lines(owners *finder, cursor at, GError **error)
+{
+	while (cursor_next_line(&at))
+		if (!parse_line(finder, &at, error))
+			return false;
+	return cursor_finish(&at, error);
+}
+
 owners *owners_parse(const char *path, const char *text, size_t size_bytes, const symbol *frames,
 		     size_t frame_count, GError **error)
 {
-	g_autoptr(owners) finder = g_new0(owners, 1);
+	owners *finder = g_new0(owners, 1);
 	finder->path = g_strdup(path);
 	finder->frames = frames;
 	finder->owning_frames = g_new0(uint32_t, frame_count);
@@ -60,11 +68,10 @@ owners *owners_parse(const char *path, const char *text, size_t size_bytes, cons
 	for (wrapper_key key = 0; key < BY_COUNT; key++)
 		finder->wrappers[key] = name_set_new(finder->matcher);
 
-	cursor at = cursor_over_memory(path, text, size_bytes);
-	while (cursor_next_line(&at))
-		if (!parse_line(finder, &at, error))
-			return NULL;
-	return cursor_finish(&at, error) ? g_steal_pointer(&finder) : NULL;
+	if (parse_lines(finder, cursor_over_memory(path, text, size_bytes), error))
+		return finder;
+	owners_free(finder);
+	return NULL;
 }
 
 owners *owners_new(const char *path, const symbol *frames, size_t frame_count, GError **error)

@@ -97,18 +97,15 @@ static pcre2_code *compile_search(const char *expression)
 
 pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error)
 {
-	g_autoptr(pattern) compiled = g_new0(pattern, 1);
-	compiled->text = g_strdup(text);
-	compiled->expression = translate_python(text);
-
 	/* Always compiled as written first, as an appended anchor would mend a last backslash. */
-	compiled->code = compile(compiled->expression, PCRE2_ANCHORED | PCRE2_ENDANCHORED, error);
-	if (compiled->code && anchor == ANCHOR_UNGROUPED) {
-		g_autofree char *ended = g_strconcat(compiled->expression, "\\E\\z", NULL);
-		pcre2_code_free(compiled->code);
-		compiled->code = compile(ended, PCRE2_ANCHORED, error);
+	g_autofree char *expression = translate_python(text);
+	pcre2_code *code = compile(expression, PCRE2_ANCHORED | PCRE2_ENDANCHORED, error);
+	if (code && anchor == ANCHOR_UNGROUPED) {
+		g_autofree char *ended = g_strconcat(expression, "\\E\\z", NULL);
+		pcre2_code_free(code);
+		code = compile(ended, PCRE2_ANCHORED, error);
 	}
-	if (!compiled->code)
+	if (!code)
 		return NULL;
 
 	/*
@@ -116,9 +113,14 @@ pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error)
 	 * lets an optional (*ACCEPT) escape the end anchor, so it gets no patterns with verbs.
 	 */
 	if (!strstr(text, "(*"))
-		pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE);
-	compiled->search = compile_search(compiled->expression);
-	return g_steal_pointer(&compiled);
+		pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+
+	pattern *compiled = g_new(pattern, 1);
+	compiled->text = g_strdup(text);
+	compiled->code = code;
+	compiled->search = compile_search(expression);
+	compiled->expression = g_steal_pointer(&expression);
+	return compiled;
 }
 
 void pattern_free(pattern *compiled)

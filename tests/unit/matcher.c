@@ -253,7 +253,7 @@ START_TEST(more_rules_than_the_sieve_has_marks_still_match)
 	enum {
 		COUNT = SIEVE_MOST_WORDS * 64
 	};
-	static symbol names[COUNT];
+	g_autofree symbol *names = g_new0(symbol, COUNT);
 	json_t *written = json_array();
 	for (int i = 0; i < COUNT; i++) {
 		g_autofree char *name = g_strdup_printf("left%d::middle::right%d", i, i);
