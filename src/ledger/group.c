@@ -148,3 +148,12 @@ void group_keep_top(group *root, size_t top)
 	g_ptr_array_remove_range(root->rows, top, root->rows->len - top);
 	g_ptr_array_add(root->rows, others);
 }
+
+void group_drop_nonresident(group *root)
+{
+	for (size_t count = group_row_count(root);
+	     count > 0 && group_row(root, count - 1)->resident_bytes == 0; count--) {
+		g_hash_table_remove(root->by_name, group_row(root, count - 1)->name);
+		g_ptr_array_remove_index(root->rows, count - 1);
+	}
+}

@@ -45,3 +45,6 @@ uint64_t group_error_bytes(const group *sum);
 
 /* At every level, replaces the rows after the first top with one GROUP_OTHERS. 0 keeps all. */
 void group_keep_top(group *root, size_t top);
+
+/* Removes the outermost rows that have no resident bytes. */
+void group_drop_nonresident(group *root);

@@ -27,6 +27,7 @@ static void series_free(void *element)
 {
 	series *table = element;
 	g_array_unref(table->columns);
+	g_array_unref(table->unlisted);
 	g_array_unref(table->rows);
 	g_free(table);
 }
@@ -53,6 +54,7 @@ static builder builder_start(const policy *rules)
 	builder making = { g_new0(series, 1), g_array_new(FALSE, FALSE, sizeof(slot)), { 0 } };
 	making.table->rules = rules;
 	making.table->columns = g_array_new(FALSE, FALSE, sizeof(series_column));
+	making.table->unlisted = g_array_new(FALSE, FALSE, sizeof(series_column));
 	making.table->rows = g_array_new(FALSE, FALSE, sizeof(series_row));
 	g_array_set_clear_func(making.table->rows, clear_row);
 
@@ -61,6 +63,10 @@ static builder builder_start(const policy *rules)
 		slot *column = slot_named(&making, g_intern_string(declared[i]));
 		column->declared = MIN(column->declared, i);
 	}
+	static const char *const records[] = { "tc-total-record", "mmap-total-record",
+					       "mmap-total-record-vm" };
+	for (size_t i = 0; policy_is_classic(rules) && i < G_N_ELEMENTS(records); i++)
+		slot_named(&making, g_intern_static_string(records[i]));
 	return making;
 }
 
@@ -160,7 +166,8 @@ static void arrange_classic_columns(builder *making)
 	for (size_t i = 0; i < making->slots->len; i++) {
 		const slot *column = &g_array_index(making->slots, slot, i);
 		if (column->declared == INDEX_NONE)
-			g_array_append_val(table->columns, column->column);
+			g_array_append_val(column->is_used ? table->columns : table->unlisted,
+					   column->column);
 		if (column->is_used && column->rule == RULE_NONE &&
 		    g_str_equal(column->column.name, COMPONENT_UNCLASSIFIED))
 			g_warning("%s: no rule matches some memory, which counts as %s",

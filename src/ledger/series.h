@@ -18,8 +18,9 @@ typedef struct {
 
 typedef struct {
 	const policy *rules;
-	GArray *columns; /* Of series_column. */
-	GArray *rows;    /* Of series_row: one for each dump. */
+	GArray *columns;  /* Of series_column. */
+	GArray *unlisted; /* Likewise: those that classic JSON has, whatever the policy says. */
+	GArray *rows;     /* Of series_row: one for each dump. */
 } series;
 
 /*

@@ -77,6 +77,12 @@ static json_t *series_to_json(const series *table)
 						    ? json_real(series_value(table, row, column))
 						    : json_integer(series_bytes(row, column)));
 		}
+		for (size_t i = 0; i < table->unlisted->len; i++) {
+			const series_column *column =
+				&g_array_index(table->unlisted, series_column, i);
+			json_object_set_new(snapshot, column->name,
+					    json_integer(series_bytes(row, column)));
+		}
 		json_object_set_new(snapshot, "dump_path", json_text(row->dump_path));
 		json_object_set_new(snapshot, "dump_time", local_time_to_json(row->time_seconds));
 		json_array_append_new(snapshots, snapshot);

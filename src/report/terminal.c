@@ -39,21 +39,32 @@ size_t terminal_width(const char *safe)
 	return width;
 }
 
-char *terminal_fit(const char *text, size_t width)
+static char *shorten(const char *text, size_t width, bool keeps_end)
 {
 	static const char ellipsis[] = "...";
 	g_autofree char *safe = terminal_text(text);
 	if (terminal_width(safe) <= width)
 		return g_steal_pointer(&safe);
 
-	/* The end of a path or of a qualified name says more than its start. */
 	size_t room = width - MIN(width, strlen(ellipsis)), used = 0;
+	/* The end of a path or of a qualified name says more than its start. */
+	size_t head_room = keeps_end ? room / 3 : room;
 	const char *head_end = safe, *tail = safe + strlen(safe);
-	for (; used + character_width(head_end) <= room / 3; head_end = g_utf8_next_char(head_end))
+	for (; used + character_width(head_end) <= head_room; head_end = g_utf8_next_char(head_end))
 		used += character_width(head_end);
-	while (used + character_width(g_utf8_prev_char(tail)) <= room) {
+	while (keeps_end && used + character_width(g_utf8_prev_char(tail)) <= room) {
 		tail = g_utf8_prev_char(tail);
 		used += character_width(tail);
 	}
 	return g_strdup_printf("%.*s%s%s", (int)(head_end - safe), safe, ellipsis, tail);
+}
+
+char *terminal_fit(const char *text, size_t width)
+{
+	return shorten(text, width, true);
+}
+
+char *terminal_cut(const char *text, size_t width)
+{
+	return shorten(text, width, false);
 }

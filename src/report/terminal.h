@@ -11,3 +11,6 @@ size_t terminal_width(const char *safe);
 
 /* terminal_text, with an ellipsis for as much of its middle as would go past width columns. */
 char *terminal_fit(const char *text, size_t width);
+
+/* The same, with the ellipsis at the end. */
+char *terminal_cut(const char *text, size_t width);

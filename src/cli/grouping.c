@@ -1,0 +1,50 @@
+#include "cli/grouping.h"
+
+#include "run/error.h"
+
+static bool parse_top(grouping *chosen, const char *text, GError **error)
+{
+	uint64_t top = chosen->is_json ? 0 : GROUPING_DEFAULT_TOP;
+	if (text && !slice_to_decimal((slice){ text, strlen(text) }, &top)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+			    "--top takes a number of rows, or 0 for all, not \"%s\"", text);
+		return false;
+	}
+	chosen->has_top = text != NULL;
+	chosen->top = top;
+	return true;
+}
+
+GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *input,
+		     const command *self, const GOptionEntry *entries, int argc, char **argv,
+		     unsigned argument_count, GError **error)
+{
+	g_autofree char *by = NULL, *policy_name = NULL, *top = NULL;
+	gboolean is_json = FALSE;
+	const GOptionEntry shared[] = {
+		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
+		  "Group by kind, component, module, function, source, thread, context, pool or mapping",
+		  "DIM[,DIM]" },
+		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
+		  "Name components by this policy, not " READING_DEFAULT_POLICY, "POLICY" },
+		{ "top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show N rows at each level; 0 for all",
+		  "N" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
+	};
+	g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
+	for (; entries && entries->long_name; entries++)
+		g_array_append_vals(all, entries, 1);
+	g_auto(GStrv) arguments = reading_parse(input, self, (const GOptionEntry *)all->data, argc,
+						argv, argument_count, argument_count, error);
+
+	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
+	if (!arguments || !parse_top(chosen, top, error) ||
+	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
+		return NULL;
+	input->needs_lines |= nesting_needs_lines(&chosen->levels);
+	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
+	if (needs_policy && !(chosen->rules = reading_load_policy(input, policy_name, error)))
+		return NULL;
+	return g_steal_pointer(&arguments);
+}

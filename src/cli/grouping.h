@@ -1,0 +1,23 @@
+/* The options of the commands that print a grouping: --by, --policy, --top and --json. */
+#pragma once
+
+#include "cli/reading.h"
+#include "ledger/dimension.h"
+
+#define GROUPING_DEFAULT_TOP 20
+
+typedef struct {
+	nesting levels;
+	bool has_levels, has_top; /* Whether the user gave them. */
+	size_t top;               /* 0 for all rows, which is the default in JSON. */
+	bool is_json;
+	const policy *rules; /* NULL if none was named and the levels need none. */
+} grouping;
+
+/*
+ * reading_parse with those options too. It loads the policy, and asks input for lines where the
+ * levels need them. default_levels is as --by would take it; entries may be NULL.
+ */
+GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *input,
+		     const command *self, const GOptionEntry *entries, int argc, char **argv,
+		     unsigned argument_count, GError **error);

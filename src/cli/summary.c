@@ -1,0 +1,57 @@
+#include "report/summary.h"
+#include "cli/grouping.h"
+#include "run/error.h"
+
+enum {
+	OVERVIEW_TOP = 8,
+};
+
+static int run_summary(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(reading) input = { 0 };
+	grouping chosen;
+	gboolean is_brief = FALSE;
+	const GOptionEntry entries[] = {
+		{ "brief", 0, 0, G_OPTION_ARG_NONE, &is_brief, "Print only a few lines", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) arguments =
+		grouping_parse(&chosen, "kind", &input, self, entries, argc, argv, 1, error);
+	if (!arguments)
+		return STATUS_FAILED;
+	if (is_brief && (chosen.has_levels || chosen.has_top || chosen.is_json)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+			    "--brief does not go with --by, --top or --json");
+		return STATUS_FAILED;
+	}
+
+	bool is_overview = !chosen.has_levels && !chosen.is_json;
+	input.needs_lines |= is_overview && !is_brief;
+	if (is_overview && !chosen.rules &&
+	    !(chosen.rules = reading_load_policy(&input, NULL, error)))
+		return STATUS_FAILED;
+	g_autoptr(profile) opened = reading_open(&input, arguments[0], error);
+	g_autoptr(ledger) book =
+		opened ? profile_ledger(opened, profile_run(opened)->chosen, chosen.rules, error)
+		       : NULL;
+	if (!book)
+		return STATUS_FAILED;
+
+	if (is_brief)
+		summary_print_brief(stdout, book);
+	else if (is_overview)
+		summary_print_overview(stdout, book, chosen.has_top ? chosen.top : OVERVIEW_TOP);
+	else if (chosen.is_json)
+		summary_print_json(stdout, book, &chosen.levels, chosen.top);
+	else
+		summary_print_table(stdout, book, &chosen.levels, chosen.top);
+	return STATUS_OK;
+}
+
+const command summary_command = {
+	.name = "summary",
+	.arguments = "RUN",
+	.summary = "Show where a process's memory is",
+	.example = "dmprof summary --by component,function run",
+	.run = run_summary,
+};

@@ -1,0 +1,154 @@
+#include "report/advice.h"
+
+#include "ledger/group.h"
+#include "ledger/profile.h"
+#include "ledger/size.h"
+#include "report/terminal.h"
+
+enum {
+	/* A kind is worth a word from this size and this share of the total on. */
+	NOTABLE_BYTES = 4 << 20,
+	NOTABLE_PERCENT = 15,
+	/* More slack than this for each block is more than headers and rounding explain. */
+	OVERHEAD_BYTES = 48,
+	FUNCTION_WIDTH = 60,
+};
+
+GPtrArray *advice_caveats(const ledger *book)
+{
+	const dump_meta *meta = &book->dump->meta;
+	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+	if (meta->coverage == COVERAGE_SAMPLED)
+		g_ptr_array_add(
+			caveats,
+			g_strdup_printf(
+				"Blocks were sampled about every %s, so the heap's numbers are "
+				"estimates; an error is one standard deviation. The total is exact.",
+				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text));
+	if (meta->coverage == COVERAGE_PARTIAL)
+		g_ptr_array_add(caveats, g_strdup("Recording was off for a time. Blocks from then "
+						  "are in heap-other, with slack and free pages."));
+	if (meta->coverage == COVERAGE_NONE)
+		g_ptr_array_add(caveats,
+				g_strdup("No allocation was recorded, so memory is known by "
+					 "its mapping alone. dmprof record finds its owners."));
+	if (book->heap_scale < 1)
+		g_ptr_array_add(
+			caveats,
+			g_strdup_printf("The heap's rows came to more than %s, and were "
+					"scaled by %.3f to fit.",
+					meta->format ? "the allocator holds" : "the total allows",
+					book->heap_scale));
+	if (meta->trouble)
+		g_ptr_array_add(caveats,
+				g_strconcat("The recording had trouble: ", meta->trouble, NULL));
+	return caveats;
+}
+
+static bool is_notable(const ledger *book, uint64_t size_bytes)
+{
+	return size_bytes >= NOTABLE_BYTES &&
+	       size_bytes >= book->dump->stats.total.resident_bytes / 100 * NOTABLE_PERCENT;
+}
+
+static char *explain_slack(const ledger *book, size_text size)
+{
+	const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
+	g_autoptr(group) slack = group_ledger_kinds(book, &by_function, KINDS(KIND_HEAP_SLACK));
+	g_autoptr(group) live = group_ledger_kinds(book, &(nesting){ 0 }, KINDS(KIND_HEAP));
+	const group *worst = group_row(slack, 0);
+	g_autofree char *function = terminal_fit(worst->name, FUNCTION_WIDTH);
+	bool is_overhead = slack->resident_bytes / MAX(live->blocks, 1) <= OVERHEAD_BYTES;
+	return g_strdup_printf(
+		"%s is heap-slack: %s The blocks of %s account for %s of it. %s", size.text,
+		is_overhead ? "mostly the allocator's headers and rounding on many small blocks."
+			    : "unused space on pages that live blocks keep in memory.",
+		function, size_format(worst->resident_bytes).text,
+		is_overhead
+			? "Try fewer, larger blocks, such as an array or a pool."
+			: "Try allocating long-lived blocks apart from short-lived ones, and in "
+			  "sizes that the allocator does not round up.");
+}
+
+static const char *way_to_release(const char *allocator)
+{
+	static const struct {
+		const char *allocator, *advice;
+	} ways[] = {
+		{ "glibc",
+		  "Try malloc_trim(0) after large frees, or MALLOC_ARENA_MAX=2 if there are "
+		  "many threads." },
+		{ "jemalloc", "Try MALLOC_CONF=background_thread:true,dirty_decay_ms:1000." },
+		{ "tcmalloc",
+		  "Try TCMALLOC_RELEASE_RATE=10, or MallocExtension_ReleaseFreeMemory() "
+		  "after large frees." },
+		{ "mimalloc", "Try mi_collect(true) after large frees." },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+		if (g_strcmp0(allocator, ways[i].allocator) == 0)
+			return ways[i].advice;
+	return "Look for the allocator's way to release them.";
+}
+
+static char *explain_free(const ledger *book, size_text size)
+{
+	return g_strdup_printf(
+		"%s is heap-free: pages that the program has freed and the allocator "
+		"has kept. It is not a leak. %s",
+		size.text, way_to_release(book->dump->meta.allocator));
+}
+
+static char *explain_unknown(const ledger *book, size_text size)
+{
+	const dump_meta *meta = &book->dump->meta;
+	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED)
+		return NULL;
+	return g_strdup_printf(
+		"%s is unknown: it was mapped by raw system calls, or before recording "
+		"began. --by kind,mapping shows where it is.",
+		size.text);
+}
+
+/* The peak can come late, when freed pages are still resident but their stacks are gone. */
+static char *point_to_largest_heap(const ledger *book)
+{
+	const run *files = profile_run(book->profile);
+	const process_dump *largest = run_dump_at(files, 0);
+	for (size_t i = 1; i < files->dumps->len; i++)
+		if (run_dump_at(files, i)->meta.heap_bytes > largest->meta.heap_bytes)
+			largest = run_dump_at(files, i);
+
+	uint64_t here_bytes = book->dump->meta.heap_bytes, most_bytes = largest->meta.heap_bytes;
+	if (most_bytes <= here_bytes + here_bytes / 2 || !is_notable(book, most_bytes - here_bytes))
+		return NULL;
+	return g_strdup_printf(
+		"The live heap was largest %.2f s in, at %s. See it with --at %" G_GUINT64_FORMAT
+		".",
+		run_age_seconds(files, &largest->meta), size_format((int64_t)most_bytes).text,
+		largest->number);
+}
+
+GPtrArray *advice_suggestions(const ledger *book)
+{
+	static const struct {
+		memory_kind kind;
+		char *(*explain)(const ledger *book, size_text size);
+	} topics[] = {
+		{ KIND_HEAP_SLACK, explain_slack },
+		{ KIND_HEAP_FREE, explain_free },
+		{ KIND_UNKNOWN, explain_unknown },
+	};
+	GPtrArray *suggestions = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(topics); i++) {
+		uint64_t size_bytes = ledger_sum(book, KINDS(topics[i].kind)).resident_bytes;
+		char *text = is_notable(book, size_bytes)
+				     ? topics[i].explain(book, size_format((int64_t)size_bytes))
+				     : NULL;
+		if (text)
+			g_ptr_array_add(suggestions, text);
+	}
+	char *pointer = point_to_largest_heap(book);
+	if (pointer)
+		g_ptr_array_add(suggestions, pointer);
+	return suggestions;
+}
