@@ -31,13 +31,19 @@ void build_classic_rows(ledger *book)
 	const dump *loaded = book->dump;
 	const buckets *table = profile_run(book->profile)->buckets;
 	g_auto(index_map) mapped_rows = { 0 };
+	g_array_set_size(book->entries, loaded->rows->len);
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		uint32_t index = build_find_bucket(table, row->bucket_id);
 		bool is_mmap = index != BUCKET_MISSING && buckets_get(table, index)->is_mmap;
-		ledger_add(book, is_mmap ? KIND_MMAP : KIND_HEAP, index, row->live)->blocks =
-			dump_row_blocks(row);
-		if (is_mmap && loaded->pieces->len > 0)
+		*ledger_entry_at(book, i) = (ledger_entry){
+			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
+			.bucket = index,
+			.resident_bytes = row->live.resident_bytes,
+			.virtual_bytes = row->live.virtual_bytes,
+			.blocks = dump_row_blocks(row),
+		};
+		if (loaded->pieces->len > 0 && is_mmap)
 			index_map_set(&mapped_rows, row->bucket_id, i);
 	}
 

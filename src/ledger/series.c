@@ -63,10 +63,13 @@ static builder builder_start(const policy *rules)
 		slot *column = slot_named(&making, g_intern_string(declared[i]));
 		column->declared = MIN(column->declared, i);
 	}
-	static const char *const records[] = { "tc-total-record", "mmap-total-record",
-					       "mmap-total-record-vm" };
-	for (size_t i = 0; policy_is_classic(rules) && i < G_N_ELEMENTS(records); i++)
-		slot_named(&making, g_intern_static_string(records[i]));
+	static const char *const unlisted[] = {
+		"tc-total-record", "mmap-total-record", "mmap-total-record-vm",
+		"tc-no-log",       "mmap-no-log",       "tc-total",
+		"tc-unused"
+	};
+	for (size_t i = 0; policy_is_classic(rules) && i < G_N_ELEMENTS(unlisted); i++)
+		slot_named(&making, g_intern_static_string(unlisted[i]));
 	return making;
 }
 

@@ -1,6 +1,6 @@
 #include "ledger/verdicts.h"
 
-/* The verdict on a bucket's blocks or on their slack, which nothing but the bucket decides. */
+/* The verdict on a bucket's row or on its slack, which nothing but the bucket decides. */
 typedef struct {
 	const char *component;
 	uint32_t rule;
@@ -76,7 +76,7 @@ static bool classify(verdicts *known, ledger_entry *entry, GError **error)
 static bool judge_blocks(verdicts *known, ledger_entry *entry, GError **error)
 {
 	block_verdict *kept =
-		&(entry->kind == KIND_HEAP ? known->heap : known->slack)[entry->bucket];
+		&(entry->kind == KIND_HEAP_SLACK ? known->slack : known->heap)[entry->bucket];
 	if (kept->is_known) {
 		entry->verdict = (classifier_verdict){ kept->component, kept->rule };
 		return true;
@@ -109,7 +109,9 @@ bool verdicts_apply(verdicts *known, ledger *book, GError **error)
 			entry->verdict = (classifier_verdict){ no_bucket, RULE_NONE };
 			continue;
 		}
-		bool is_blocks = KINDS_BLOCKS & KINDS(entry->kind) && entry->bucket != BUCKET_NONE;
+		bool is_blocks =
+			entry->bucket != BUCKET_NONE && !entry->mapped_path &&
+			(book->feed == FEED_CLASSIC_ROWS || KINDS_BLOCKS & KINDS(entry->kind));
 		if (!(is_blocks ? judge_blocks : judge_region)(known, entry, error))
 			return false;
 		if (!entry->verdict.component)

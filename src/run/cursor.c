@@ -124,14 +124,9 @@ cursor cursor_over_text(const char *path, const char *text)
 	return cursor_over_memory(path, text, strlen(text));
 }
 
-static inline bool is_blank(char character)
-{
-	return character == ' ' || character == '\t';
-}
-
 static inline const char *skip_blanks(const char *at, const char *end)
 {
-	while (at < end && is_blank(*at))
+	while (at < end && cursor_is_blank(*at))
 		at++;
 	return at;
 }
@@ -152,7 +147,7 @@ bool cursor_next_line(cursor *at)
 		else if (end - start > CURSOR_LINE_LIMIT_BYTES)
 			at->damage = "the line is longer than the limit of 1 MiB";
 
-		while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
+		while (end > start && (cursor_is_blank(end[-1]) || end[-1] == '\r'))
 			end--;
 		at->at = skip_blanks(start, end);
 		at->line_end = end;
@@ -172,7 +167,7 @@ bool cursor_finish(const cursor *at, GError **error)
 slice cursor_word(cursor *at)
 {
 	const char *start = at->at, *end = start;
-	while (end < at->line_end && !is_blank(*end))
+	while (end < at->line_end && !cursor_is_blank(*end))
 		end++;
 	at->at = skip_blanks(end, at->line_end);
 	return (slice){ start, end - start };
@@ -195,11 +190,12 @@ bool cursor_accept(cursor *at, const char *words)
 {
 	const char *text = at->at;
 	for (; *words; words++) {
-		if (text == at->line_end || (*words == ' ' ? !is_blank(*text) : *text != *words))
+		if (text == at->line_end ||
+		    (*words == ' ' ? !cursor_is_blank(*text) : *text != *words))
 			return false;
 		text = *words == ' ' ? skip_blanks(text, at->line_end) : text + 1;
 	}
-	if (text < at->line_end && !is_blank(*text))
+	if (text < at->line_end && !cursor_is_blank(*text))
 		return false;
 	at->at = skip_blanks(text, at->line_end);
 	return true;
@@ -227,7 +223,7 @@ static bool fail_number(const cursor *at, const char *what, slice word, slice di
 			   article_end ? article_end + 1 : what);
 }
 
-bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
+bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
 {
 	slice word = cursor_word(at);
 	return slice_to_decimal(word, value) ||
@@ -248,6 +244,20 @@ bool cursor_read_signed(cursor *at, const char *what, int64_t *value, GError **e
 
 bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GError **error)
 {
+	/* Addresses are most of a .buckets file, so a good one is read in one pass. */
+	const char *start =
+		without_hexadecimal_prefix((slice){ at->at, at->line_end - at->at }).start;
+	const char *next = start, *end = at->line_end;
+	uint64_t sum = 0;
+	for (unsigned digit; next < end && (digit = hexadecimal_digits[(unsigned char)*next]);
+	     next++)
+		sum = sum << 4 | (digit - 1);
+	if (next > start && next - start <= 16 && (next == end || cursor_is_blank(*next))) {
+		at->at = skip_blanks(next, end);
+		*value = sum;
+		return true;
+	}
+
 	slice word = cursor_word(at);
 	return slice_to_hexadecimal(word, value) ||
 	       fail_number(at, what, word, without_hexadecimal_prefix(word), G_ASCII_XDIGIT, error);

@@ -79,10 +79,37 @@ bool cursor_accept(cursor *at, const char *words);
 bool cursor_expect(cursor *at, const char *words, GError **error);
 
 /* Each takes one word. what is the number's name with its article, as in "a size". */
-bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
+static inline bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value,
+				       GError **error);
 bool cursor_read_signed(cursor *at, const char *what, int64_t *value, GError **error);
 bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GError **error);
 
 /* These set an error that starts with "PATH:LINE: ", and return false. */
 bool cursor_fail(const cursor *at, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool cursor_fail_expected(const cursor *at, const char *what, slice found, GError **error);
+
+/* Private: what cursor_read_decimal does with a word that may be bad, or too long to fit. */
+bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
+
+static inline bool cursor_is_blank(char character)
+{
+	return character == ' ' || character == '\t';
+}
+
+/* Inline and in one pass, because most of a run's bytes go through here. */
+static inline bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value,
+				       GError **error)
+{
+	const char *next = at->at, *end = at->line_end;
+	uint64_t sum = 0;
+	for (unsigned digit; next < end && (digit = (unsigned char)*next - '0') <= 9; next++)
+		sum = sum * 10 + digit;
+	if (G_UNLIKELY(next == at->at || next - at->at > 19 ||
+		       (next < end && !cursor_is_blank(*next))))
+		return cursor_read_unusual_decimal(at, what, value, error);
+	while (next < end && cursor_is_blank(*next))
+		next++;
+	at->at = next;
+	*value = sum;
+	return true;
+}

@@ -63,6 +63,13 @@ bool dump_check_stats(dump_parser *parser, GError **error)
 
 static inline bool read_count(dump_parser *parser, int64_t *count, GError **error)
 {
+	if (G_LIKELY(!cursor_at_line_end(&parser->at) && *parser->at.at != '-')) {
+		uint64_t positive;
+		if (!cursor_read_decimal(&parser->at, "a count", &positive, error))
+			return false;
+		*count = (int64_t)positive;
+		return dump_count_amount(parser, positive, error);
+	}
 	return cursor_read_signed(&parser->at, "a count", count, error) &&
 	       dump_count_amount(parser, ABS(*count), error);
 }

@@ -18,7 +18,11 @@ typedef struct {
 typedef struct {
 	index_slot *slots;
 	unsigned slot_bits;
-	uint32_t count;
+	uint32_t slots_used;
+	/* Ids mostly count up from 0. Those index this array, which is searched before the slots.
+	 */
+	uint32_t *dense_index_plus_one;
+	size_t dense_size, set_count;
 } index_map;
 
 void index_map_clear(index_map *map);
@@ -39,5 +43,7 @@ static inline index_slot *index_map_slot(const index_map *map, uint64_t key)
 /* INDEX_NONE if the key is not there. */
 static inline uint32_t index_map_get(const index_map *map, uint64_t key)
 {
+	if (key < map->dense_size && map->dense_index_plus_one[key])
+		return map->dense_index_plus_one[key] - 1;
 	return map->slots ? index_map_slot(map, key)->index_plus_one - 1 : INDEX_NONE;
 }
