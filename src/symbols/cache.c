@@ -127,6 +127,8 @@ static cache_contents read_contents(const symbol_cache *cache)
 		return contents;
 	read_names(cache, file, &contents);
 	contents.origin = check_origin(cache, contents.names);
+	if (contents.origin == CACHE_SUPPLIED && g_hash_table_size(contents.names) == 0)
+		contents.origin = CACHE_OURS;
 	if (contents.origin == CACHE_OTHER_RUN || contents.origin == CACHE_DAMAGED)
 		g_hash_table_remove_all(contents.names);
 	return contents;

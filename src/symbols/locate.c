@@ -1,6 +1,7 @@
 #include "symbols/locate.h"
 
 #include "symbols/debuginfod.h"
+#include "symbols/lifetime.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -129,8 +130,9 @@ static const char *difference(const code_map *code, const code_module *module, c
 			       ? NULL
 			       : "changed since the recording (its build id differs)";
 	/* Chromium's times are whole seconds. */
-	double recorded_seconds = code->time_seconds + (code->run_id ? 0.001 : 1);
-	if (!is_copy && code->time_seconds > 0 && file->modified_seconds > recorded_seconds)
+	double slack_seconds = code->run_id ? 0.001 : 1;
+	if (!is_copy && code->time_seconds > 0 &&
+	    file->modified_seconds > lifetime_of(code).start_seconds + slack_seconds)
 		return "changed since the recording (it is newer, and no build id was recorded)";
 	uint64_t bias;
 	if (!module->has_bias &&

@@ -66,8 +66,15 @@ static const char *skip_enclosing_parameters(const char *text, const char *at)
 	return g_str_has_prefix(after, "::") ? after : at;
 }
 
+/* glibc's inner alias for a function, which its cold parts and inlined copies are named after. */
+static const char *skip_alias_prefix(const char *name)
+{
+	return g_str_has_prefix(name, "__GI_") ? name + strlen("__GI_") : name;
+}
+
 char *name_from_source(const char *text)
 {
+	text = skip_alias_prefix(text);
 	GString *name = g_string_sized_new(64);
 	for (const char *at = text; *at;) {
 		size_t length = operator_length(text, at);
@@ -138,6 +145,7 @@ bool name_is_mangled(const char *linkage_name)
 
 char *name_from_linkage(const char *linkage_name)
 {
+	linkage_name = skip_alias_prefix(linkage_name);
 	g_autofree char *bare = g_strndup(linkage_name, strcspn(linkage_name, "@"));
 	cut_clone_suffixes(bare);
 	if (!name_is_mangled(bare))

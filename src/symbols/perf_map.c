@@ -2,6 +2,7 @@
 
 #include "run/cursor.h"
 #include "symbols/files.h"
+#include "symbols/lifetime.h"
 #include "symbols/locate.h"
 #include "symbols/ranges.h"
 
@@ -17,22 +18,8 @@ struct perf_map {
 	GArray *ranges; /* Their values index names. */
 };
 
-/* File times come from a clock that lags by up to a tick. */
-#define CLOCK_SLACK_SECONDS 0.02
 /* A JIT may write its map as the process exits, after the last dump. */
 #define EXIT_SLACK_SECONDS 5
-
-typedef struct {
-	double start_seconds, last_seconds; /* Unix times; the second is the last dump's. */
-	bool has_ended;
-	uid_t owner;
-} lifetime;
-
-static lifetime lifetime_of(const code_map *code)
-{
-	lifetime life = { .last_seconds = code->time_seconds, .owner = geteuid() };
-	return life;
-}
 
 static double seconds_of(struct statx_timestamp time)
 {
@@ -52,14 +39,14 @@ static const char *objection_to(const code_map *code, int fd, const char *path)
 		return "it is another user's";
 
 	double modified_seconds = seconds_of(file.stx_mtime);
-	if (modified_seconds < life.start_seconds - CLOCK_SLACK_SECONDS)
+	if (modified_seconds < life.start_seconds - FILE_CLOCK_SLACK_SECONDS)
 		return "it is older than the process";
 	/* A process that lives on keeps adding to the file that it made. */
 	double made_seconds = !life.has_ended && file.stx_mask & STATX_BTIME
 				      ? MIN(seconds_of(file.stx_btime), modified_seconds)
 				      : modified_seconds;
-	return made_seconds > life.last_seconds + EXIT_SLACK_SECONDS ? "it is newer than the run"
-								     : NULL;
+	return made_seconds > code->time_seconds + EXIT_SLACK_SECONDS ? "it is newer than the run"
+								      : NULL;
 }
 
 char *perf_map_kept_path(const code_map *code)

@@ -10,6 +10,7 @@ typedef struct {
 static const naming linkage_names[] = {
 	{ "malloc", "malloc" },
 	{ "fopen@@GLIBC_2.2.5", "fopen" },
+	{ "__GI_ungetc.cold", "ungetc" },
 	{ "grow.part.0", "grow" },
 	{ "grow.constprop.0.isra.0.cold", "grow" },
 	{ "grow.llvm.1234567890", "grow" },

@@ -64,7 +64,7 @@ def their_frames(binary, addresses, names):
 
 
 def words(name):
-    return re.findall(r"[A-Za-z_]\w*", re.sub(r"_?\$(?:[A-Z]+|u\w\w)\$", " ", name))
+    return re.findall(r"[A-Za-z_]\w*", re.sub(r"_?\$(?:[A-Z]+|u\w\w)\$|\b__GI_", " ", name))
 
 
 def is_part_of(ours, theirs):
