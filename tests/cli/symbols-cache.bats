@@ -26,6 +26,7 @@ make_run() {
 read_stack() {
 	run -0 --separate-stderr timeout 60 "${as_user[@]}" dmprof stacktrace "$@" run
 	stack=${output#8 8 1 0 }
+	stack=${stack% }
 }
 
 # usage: assert_quietly STACK [OPTION...]
