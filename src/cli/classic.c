@@ -45,7 +45,7 @@ void classic_note_coverage(const profile *opened, size_t first, size_t last)
 int classic_run_table(const command *self, int argc, char **argv, bool is_series,
 		      void (*print)(FILE *out, const GPtrArray *tables), GError **error)
 {
-	g_auto(reading) input = { .starts_series = true };
+	g_auto(reading) input = { .is_first_dump = true, .starts_series = is_series };
 	g_autofree char *policy_list = NULL;
 	const GOptionEntry entries[] = {
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_list,
@@ -73,7 +73,7 @@ int classic_run_table(const command *self, int argc, char **argv, bool is_series
 ledger *classic_ledger(profile *opened, const policy *rules, const char *component, GError **error)
 {
 	const run *files = profile_run(opened);
-	dump *loaded = run_load_dump(files, files->chosen, error);
+	dump *loaded = profile_load_dump(opened, files->chosen, error);
 	if (!loaded)
 		return NULL;
 	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));

@@ -73,7 +73,7 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
 	profile_options options = {
-		.choice = { input->process, input->at, input->starts_series },
+		.choice = { input->process, input->at, input->is_first_dump, input->starts_series },
 		.symbols = { .sysroot = input->sysroot,
 			     .debug_dirs = (const char *const *)input->debug_dirs,
 			     .keep = input->keep,

@@ -13,8 +13,8 @@ typedef struct {
 	gboolean keep;
 	GPtrArray *policies; /* Of policy: all that were loaded, in order. */
 	/* The command sets these before it opens a run. */
-	bool starts_series; /* The argument is a FIRST-DUMP. */
-	bool needs_lines;   /* For owner frames, inlined frames or sources. Policies set it too. */
+	bool is_first_dump, starts_series; /* See choice_request. */
+	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
 } reading;
 

@@ -8,7 +8,7 @@ static int run_stacktrace(const command *self, int argc, char **argv, GError **e
 	if (!opened)
 		return STATUS_FAILED;
 	const run *files = profile_run(opened);
-	g_autoptr(dump) loaded = run_load_dump(files, files->chosen, error);
+	g_autoptr(dump) loaded = profile_load_dump(opened, files->chosen, error);
 	if (!loaded)
 		return STATUS_FAILED;
 	classic_note_coverage(opened, files->chosen, files->chosen);

@@ -13,6 +13,7 @@ struct profile {
 	bucket_facts **facts;    /* By bucket; NULL until asked for. */
 	GHashTable *type_names;  /* From a bucket's mangled_type pointer to an interned name. */
 	GHashTable *verdicts[2]; /* For each feed, from a policy to its verdicts. */
+	bool lacks_buckets;      /* And has said so. */
 };
 
 void profile_free(profile *opened)
@@ -147,6 +148,23 @@ classifier_subject profile_subject(profile *opened, const ledger_entry *entry, c
 	return subject;
 }
 
+dump *profile_load_dump(profile *opened, size_t dump_index, GError **error)
+{
+	dump *loaded = run_load_dump(opened->run, dump_index, error);
+	/* Chromium left small buckets out. dmprof leaves out none, so a file has lost lines. */
+	for (size_t i = 0;
+	     loaded && loaded->meta.format && !opened->lacks_buckets && i < loaded->rows->len;
+	     i++) {
+		uint64_t id = g_array_index(loaded->rows, dump_row, i).bucket_id;
+		opened->lacks_buckets = buckets_find(opened->run->buckets, id) == INDEX_NONE;
+		if (opened->lacks_buckets)
+			g_warning("%s: bucket %" G_GUINT64_FORMAT
+				  " is in no .buckets file; one is cut or missing",
+				  loaded->path, id);
+	}
+	return loaded;
+}
+
 ledger *profile_build_ledger(profile *opened, const dump *loaded, classifier_feed feed)
 {
 	ledger *book = ledger_new(opened, loaded, feed);
@@ -171,7 +189,7 @@ bool profile_classify(profile *opened, ledger *book, const policy *rules, GError
 
 ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, GError **error)
 {
-	dump *loaded = run_load_dump(opened->run, dump_index, error);
+	dump *loaded = profile_load_dump(opened, dump_index, error);
 	if (!loaded)
 		return NULL;
 	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);

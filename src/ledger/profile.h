@@ -32,12 +32,13 @@ const run *profile_run(const profile *opened);
 ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, GError **error);
 
 /*
- * The two halves of that, for a dump that is loaded already; the ledger borrows it.
+ * The steps of that, for a dump that serves several ledgers; each borrows it.
  *
  * FEED_CLASSIC_ROWS gives what classic policies see in the classic commands, and does not add up:
  * first an entry for each row of STACKTRACES in order, of kind heap for malloc's; then the parts of
  * mmap rows that lie in other mappings than their first, and the unhooked pieces as unknown.
  */
+dump *profile_load_dump(profile *opened, size_t dump_index, GError **error);
 ledger *profile_build_ledger(profile *opened, const dump *loaded, classifier_feed feed);
 bool profile_classify(profile *opened, ledger *book, const policy *rules, GError **error);
 

@@ -193,7 +193,7 @@ static void arrange_ledger_columns(builder *making)
 static bool add_dump(GArray *builders, profile *opened, size_t index, GError **error)
 {
 	const run *files = profile_run(opened);
-	g_autoptr(dump) loaded = run_load_dump(files, index, error);
+	g_autoptr(dump) loaded = profile_load_dump(opened, index, error);
 	if (!loaded)
 		return false;
 	g_autoptr(ledger) book = NULL;

@@ -114,7 +114,7 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 				 !keep_matching(made->processes, path, request->process, error)))
 		return false;
 	made->process = choose_process(made->processes);
-	const char *default_at = request->starts_series ? "first" : "peak";
+	const char *default_at = request->is_first_dump ? "first" : "peak";
 	if (is_folder && !choose_dump(made, request->at ? request->at : default_at, error))
 		return false;
 

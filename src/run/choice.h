@@ -6,7 +6,8 @@
 typedef struct {
 	const char *process; /* PID, NAME or NAME.PID; NULL for any. */
 	const char *at;      /* peak, first, last or a number; NULL for the default. */
-	bool starts_series;  /* The dump is a FIRST-DUMP: the default is first, not peak. */
+	bool is_first_dump;  /* The default is first, not peak. */
+	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
 } choice_request;
 
 typedef struct {

@@ -1,0 +1,134 @@
+#include "run/dump.h"
+#include "run/error.h"
+#include "unit.h"
+
+#define HEADER "heap profile: DUMP_DEEP_5\n"
+#define FORMAT_1 HEADER "META:\nFormat: 1\n"
+/* 15 lines. */
+#define STATS                                                                                              \
+	"GLOBAL_STATS:\ntotal 9 8\nfile-exec 0 0\nfile-nonexec 0 0\nanonymous 9 8\nstack 0 0\nother 0 0\n" \
+	"nonprofiled-total 0 0\nnonprofiled-anonymous 0 0\nnonprofiled-file-exec 0 0\n"                    \
+	"nonprofiled-file-nonexec 0 0\nnonprofiled-stack 0 0\nnonprofiled-other 0 0\n"                     \
+	"profiled-mmap 9 8\nprofiled-malloc 3 2\n"
+
+static dump *parse(const char *text)
+{
+	g_autoptr(GError) error = NULL;
+	dump *loaded = dump_parse(cursor_over_text("t.heap", text), DUMP_WHOLE, &error);
+	unit_assert_no_error(error);
+	return loaded;
+}
+
+static const struct {
+	const char *text, *message;
+	error_code code;
+} bad_dumps[] = {
+	{ "\n# nothing\n", "t.heap: the dump is empty", ERROR_EMPTY },
+	{ "STACKTRACES:\n", "t.heap:1: DUMP_DEEP_1 is obsolete; DUMP_DEEP_5 and _6 are read",
+	  ERROR_INPUT },
+	{ "MMAP_STACKTRACES:\n", "t.heap:1: DUMP_DEEP_2 is obsolete; DUMP_DEEP_5 and _6 are read",
+	  ERROR_INPUT },
+	{ "heap profile: DUMP_DEEP_7\n",
+	  "t.heap:1: expected \"heap profile: DUMP_DEEP_5\", found \"heap profile: DUMP_DEEP_7\"",
+	  ERROR_INPUT },
+	{ HEADER "META:\nFormat: 2\n", "t.heap:3: format 2 needs a later dmprof", ERROR_INPUT },
+	{ HEADER "META:\nTime: noon\n", "t.heap:3: expected a time, found \"noon\"", ERROR_INPUT },
+	{ HEADER "META:\nCoverage: some\n",
+	  "t.heap:3: expected exact, sampled, partial or none, found \"some\"", ERROR_INPUT },
+	{ HEADER "STACKTRACES:\n",
+	  "t.heap:2: expected GLOBAL_STATS: before STACKTRACES:", ERROR_INPUT },
+	{ HEADER "GLOBAL_STATS:\ntotal 1 1\nSTACKTRACES:\n",
+	  "t.heap:4: GLOBAL_STATS has no file-exec row", ERROR_INPUT },
+	{ HEADER STATS, "t.heap:16: the dump is cut: it has no STACKTRACES: line", ERROR_CUT },
+	{ HEADER STATS "STACKTRACES:\n1 1 1 0 # 4\n", "t.heap:18: expected \"@\", found \"#\"",
+	  ERROR_INPUT },
+	{ HEADER STATS "STACKTRACES:\n1 1 1",
+	  "t.heap:18: expected a count, found the end of the file, which is cut", ERROR_CUT },
+	{ HEADER STATS "STACKTRACES:\nSTACKTRACES:\n", "t.heap:18: a second STACKTRACES: line",
+	  ERROR_INPUT },
+	{ HEADER STATS "STACKTRACES:\n18446744073709551615 1 1 0 @ 1\n",
+	  "t.heap:18: the dump's sizes add up to more than the limit of 1 EiB", ERROR_INPUT },
+	{ HEADER STATS
+	  "STACKTRACES:\n1000000000000000000 1 1 0 @ 1\n1000000000000000000 1 1 0 @ 2\n",
+	  "t.heap:19: the dump's sizes add up to more than the limit of 1 EiB", ERROR_INPUT },
+	{ HEADER "MMAP_LIST:\n  1 - 2  unhooked 1 / 1\n",
+	  "t.heap:3: a piece comes before any mapping", ERROR_INPUT },
+	{ HEADER "MMAP_LIST:\n2-1 rw-p 0 00:00 0\n",
+	  "t.heap:3: expected a range of addresses, found \"2-1 rw-p 0 00:00 0\"", ERROR_INPUT },
+	{ FORMAT_1 "REGIONS:\nmapping 1 2 r\n",
+	  "t.heap:5: expected permissions such as r-xp, found \"r\"", ERROR_INPUT },
+	{ FORMAT_1 STATS "STACKTRACES:\nREGIONS:\nmapping 0 9 rw-p\nmmap 9 7 0 0 3\nEND:\n",
+	  "t.heap:23: REGIONS adds up to 7 resident bytes, but the total is 8", ERROR_INPUT },
+};
+
+START_TEST(damage_is_named_with_its_line)
+{
+	g_autoptr(GError) error = NULL;
+	ck_assert_ptr_null(
+		dump_parse(cursor_over_text("t.heap", bad_dumps[_i].text), DUMP_WHOLE, &error));
+	ck_assert_str_eq(error->message, bad_dumps[_i].message);
+	ck_assert_int_eq(error->code, bad_dumps[_i].code);
+}
+END_TEST
+
+static const struct {
+	const char *line;
+	uint64_t virtual_bytes, resident_bytes;
+	bool has_bucket;
+	uint64_t bucket_id;
+} listed_pieces[] = {
+	{ "  1000 - 2000  hooked 5 / 4096 @ 0", 0x1000, 5, true, 0 },
+	{ "  1000 - 2000  hooked anonymous 5 / 4096 @ 7", 0x1000, 5, true, 7 },
+	{ " (0800)-(9000) hooked 5 / 4096 @ 7", 0x2000, 5, true, 7 },
+	{ "  2000 - 3000  unhooked 6 / 4096", 0x1000, 6, false, 0 },
+	{ "  2000 - 3000  hooked file-exec @ 7", 0x1000, 0, true, 7 },
+	{ "  2000 - 3000  unhooked file-exec 6", 0x1000, 6, false, 0 },
+};
+
+START_TEST(each_form_of_mmap_list_is_read)
+{
+	g_autofree char *text = g_strdup_printf(
+		HEADER "MMAP_LIST:\n1000-3000 r-xp 0 08:01 5  /a b\n%s\n  PF: AAAA\n" STATS
+		       "STACKTRACES:\n",
+		listed_pieces[_i].line);
+	g_autoptr(dump) loaded = parse(text);
+	ck_assert_str_eq(g_array_index(loaded->mappings, dump_mapping, 0).path, "/a b");
+	ck_assert_uint_eq(loaded->pieces->len, 1);
+	const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, 0);
+	ck_assert_uint_eq(piece->size.virtual_bytes, listed_pieces[_i].virtual_bytes);
+	ck_assert_uint_eq(piece->size.resident_bytes, listed_pieces[_i].resident_bytes);
+	ck_assert(piece->has_bucket == listed_pieces[_i].has_bucket);
+	ck_assert_uint_eq(piece->bucket_id, listed_pieces[_i].bucket_id);
+}
+END_TEST
+
+START_TEST(spans_and_waits_are_read)
+{
+	g_autoptr(dump) loaded =
+		parse(FORMAT_1 STATS
+		      "STACKTRACES:\nSPANS:\n1 2 3 4 5 6 7 -8 9\nWAITS:\n1 2 30 disk\\x20\nEND:\n");
+	const dump_span expected = { 1, 2, 3, 4, 5, 6, 7, -8, 9 };
+	ck_assert_uint_eq(loaded->spans->len, 1);
+	ck_assert_mem_eq(loaded->spans->data, &expected, sizeof(expected));
+	const dump_wait *wait = &g_array_index(loaded->waits, dump_wait, 0);
+	ck_assert_uint_eq(wait->waiting_nanoseconds, 30);
+	ck_assert_str_eq(wait->cause, "disk ");
+}
+END_TEST
+
+START_TEST(counts_that_wrapped_in_chromium_are_read)
+{
+	g_autoptr(dump) loaded = parse(HEADER STATS "STACKTRACES:\n5 4 -2147483648 7 @ 1 later\n");
+	const dump_row *row = &g_array_index(loaded->rows, dump_row, 0);
+	ck_assert_int_eq(row->allocations, INT32_MIN);
+	ck_assert_uint_eq(dump_row_blocks(row), 0);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+	unit_add_table(tests, damage_is_named_with_its_line, bad_dumps);
+	unit_add_table(tests, each_form_of_mmap_list_is_read, listed_pieces);
+	tcase_add_test(tests, spans_and_waits_are_read);
+	tcase_add_test(tests, counts_that_wrapped_in_chromium_are_read);
+}
