@@ -31,7 +31,7 @@ limit_memory() {
 @test "damage late in a series leaves nothing on stdout" {
 	sed -i 's/^   6291456 /   62q1456 /' $OLD.0002.heap
 	for command in csv json; do
-		assert_refuses 1 "$OLD.0002.heap:41: expected a size, found \"62q1456\"" $command chromium
+		assert_refuses 1 "$OLD.0002.heap:42: expected a size, found \"62q1456\"" $command chromium
 	done
 }
 
@@ -42,7 +42,7 @@ limit_memory() {
 
 @test "a cut dump is refused when it is the one asked for" {
 	sed -i '$d' $NEW.0002.heap
-	assert_refuses 1 "$NEW.0002.heap:64: the dump is cut: it has no END: line" \
+	assert_refuses 1 "$NEW.0002.heap:63: the dump is cut: it has no END: line" \
 		stacktrace $NEW.0002.heap
 }
 
@@ -64,12 +64,12 @@ limit_memory() {
 	truncate -s -12 $OLD.0002.heap
 	dmprof csv -p text chromium >found 2>warnings
 	assert_equal "$(column_of total <found)" 17.00000
-	assert_contains "$(cat warnings)" "$OLD.0002.heap:47: "
+	assert_contains "$(cat warnings)" "$OLD.0002.heap:48: "
 }
 
 @test "a cut dump that is not the last is an error" {
 	sed -i '/^STACKTRACES:/,$d' $NEW.0001.heap
-	assert_refuses 1 "$NEW.0001.heap:37: the dump is cut: it has no STACKTRACES: line" csv format1
+	assert_refuses 1 "$NEW.0001.heap:36: the dump is cut: it has no STACKTRACES: line" csv format1
 }
 
 @test "an empty dump is skipped with a warning" {

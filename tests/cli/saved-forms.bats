@@ -10,8 +10,7 @@ assert_reads_the_same() {
 	assert_prints format1.csv csv -p classic,ledger format1
 	assert_prints overview.txt summary -p ledger format1
 	# The mappings at its end are copied as they were saved.
-	diff <(dmprof pprof chromium classic | tr A-F a-f | xargs -L 1) \
-		<(tr A-F a-f <"$FIXTURES/expected/chromium.pprof" | sed 's/ $//' | xargs -L 1)
+	dmprof pprof chromium classic | diff -ib - "$FIXTURES/expected/chromium.pprof"
 }
 
 # usage: resave COMMAND...

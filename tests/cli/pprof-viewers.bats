@@ -1,0 +1,28 @@
+#!/usr/bin/env bats
+# google-pprof and go tool pprof read what dmprof pprof prints, and find the same total.
+
+load ../common
+load fixtures
+
+# usage: assert_viewers_agree RUN POLICY PROGRAM TOTAL
+assert_viewers_agree() {
+	dmprof pprof "$1" "$2" >profile
+	assert_contains "$(head -n 1 profile)" " $4] @"
+	assert_contains "$(google-pprof --text --show_bytes "$3" profile)" "Total: $4 B"
+	assert_contains "$(go tool pprof -top -unit=B profile)" " of ${4}B total"
+	assert_contains "$(dmprof pprof --pipe "$1" "$2" | go tool pprof -top -unit=B /dev/stdin)" \
+		" of ${4}B total"
+}
+
+@test "counts that are negative or 0" {
+	assert_viewers_agree chromium classic /bin/true 21495808
+}
+
+@test "the ledger, with memory that has no stack" {
+	assert_viewers_agree format1 ledger /bin/true $((64 << 20))
+}
+
+@test "a stack at the limit of depth" {
+	{ printf '2 malloc' && yes ' 0x401030' | head -n 8192 | tr -d '\n'; } >>chromium/app.01234.0002.buckets
+	assert_viewers_agree chromium classic /bin/true 21495808
+}
