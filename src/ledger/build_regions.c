@@ -20,7 +20,7 @@ static void add_blocks(ledger *book, const buckets *table, index_map *mapped_row
 		/* Where a .buckets file is lost, the pieces still tell which buckets were mmap's.
 		 */
 		if (index_map_get(mapped_rows, row->bucket_id) != INDEX_NONE ||
-		    (index != BUCKET_MISSING && buckets_get(table, index)->is_mmap)) {
+		    (index != BUCKET_MISSING && buckets_is_mmap(table, index))) {
 			index_map_set(mapped_rows, row->bucket_id, i + 1);
 			continue;
 		}

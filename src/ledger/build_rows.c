@@ -35,7 +35,7 @@ void build_classic_rows(ledger *book)
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		uint32_t index = build_find_bucket(table, row->bucket_id);
-		bool is_mmap = index != BUCKET_MISSING && buckets_get(table, index)->is_mmap;
+		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
 		*ledger_entry_at(book, i) = (ledger_entry){
 			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
 			.bucket = index,

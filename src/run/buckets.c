@@ -6,6 +6,7 @@ buckets *buckets_new(void)
 	table->all = g_array_new(FALSE, FALSE, sizeof(bucket));
 	table->addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	table->frames = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1024);
+	table->is_mmap = g_byte_array_new();
 	table->types = g_string_chunk_new(4096);
 	return table;
 }
@@ -15,6 +16,7 @@ void buckets_free(buckets *table)
 	g_array_unref(table->all);
 	g_array_unref(table->addresses);
 	g_array_unref(table->frames);
+	g_byte_array_unref(table->is_mmap);
 	index_map_clear(&table->by_id);
 	index_map_clear(&table->by_address);
 	g_string_chunk_free(table->types);
@@ -36,9 +38,7 @@ uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *
 		     size_t depth)
 {
 	g_assert(depth <= BUCKET_DEPTH_LIMIT);
-	bucket added = {
-		.id = id, .first_frame = table->frames->len, .depth = depth, .is_mmap = is_mmap
-	};
+	bucket added = { .id = id, .first_frame = table->frames->len, .depth = depth };
 	g_array_set_size(table->frames, added.first_frame + depth);
 	uint32_t *frames = &g_array_index(table->frames, uint32_t, added.first_frame);
 	for (size_t i = 0; i < depth; i++)
@@ -46,6 +46,7 @@ uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *
 
 	index_map_set(&table->by_id, id, table->all->len);
 	g_array_append_val(table->all, added);
+	g_byte_array_append(table->is_mmap, &(uint8_t){ is_mmap }, 1);
 	return table->all->len - 1;
 }
 

@@ -10,14 +10,15 @@ typedef struct {
 	uint64_t id;
 	const char *mangled_type; /* NULL unless the bucket is typed. */
 	uint32_t first_frame;     /* See buckets_stack. */
-	uint16_t depth;
-	bool is_mmap;
+	uint32_t depth;
 } bucket;
 
 typedef struct {
 	GArray *all;       /* Of bucket. A bucket's index is its place here. */
 	GArray *addresses; /* Of uint64_t, each distinct. */
 	GArray *frames;    /* Of uint32_t: indexes into addresses. */
+	GByteArray
+		*is_mmap; /* By index. Apart, so that it stays in the cache while rows stream by. */
 	index_map by_id, by_address;
 	GStringChunk *types;
 } buckets;
@@ -42,6 +43,11 @@ static inline uint32_t buckets_find(const buckets *table, uint64_t id)
 static inline const bucket *buckets_get(const buckets *table, uint32_t index)
 {
 	return &g_array_index(table->all, bucket, index);
+}
+
+static inline bool buckets_is_mmap(const buckets *table, uint32_t index)
+{
+	return table->is_mmap->data[index];
 }
 
 /* The bucket's depth frames, innermost first, as indexes into addresses. */

@@ -33,7 +33,7 @@ START_TEST(buckets_share_their_addresses)
 		NULL));
 	ck_assert_uint_eq(table->addresses->len, 2);
 	const bucket *typed = buckets_get(table, buckets_find(table, 99999999999));
-	ck_assert(typed->is_mmap);
+	ck_assert(buckets_is_mmap(table, 1));
 	ck_assert_str_eq(typed->mangled_type, "3Foo");
 	ck_assert_uint_eq(typed->depth, 1);
 	ck_assert_uint_eq(g_array_index(table->addresses, uint64_t, buckets_stack(table, typed)[0]),
