@@ -57,9 +57,10 @@ static int compare_rows(const void *a, const void *b)
 
 static void sort_rows(group *parent)
 {
-	if (parent->rows)
-		g_ptr_array_sort(parent->rows, compare_rows);
-	for (size_t i = 0; i < group_row_count(parent); i++)
+	if (!parent->rows)
+		return;
+	g_ptr_array_sort(parent->rows, compare_rows);
+	for (size_t i = 0; i < parent->rows->len; i++)
 		sort_rows(parent->rows->pdata[i]);
 }
 

@@ -31,17 +31,11 @@ void profile_free(profile *opened)
 	g_free(opened);
 }
 
-profile *profile_open(const char *path, const profile_options *options, GError **error)
+static bool load(profile *opened, const char *path, const profile_options *options, GError **error)
 {
-	g_autoptr(profile) opened = g_new0(profile, 1);
-	opened->type_names = g_hash_table_new(NULL, NULL);
-	for (size_t feed = 0; feed < G_N_ELEMENTS(opened->verdicts); feed++)
-		opened->verdicts[feed] =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)verdicts_free);
-
 	opened->run = run_open(path, &options->choice, error);
 	if (!opened->run || (options->with_history && !run_load_history(opened->run, error)))
-		return NULL;
+		return false;
 	opened->facts = g_new0(bucket_facts *, opened->run->buckets->all->len);
 
 	const GArray *addresses = opened->run->buckets->addresses;
@@ -50,9 +44,21 @@ profile *profile_open(const char *path, const profile_options *options, GError *
 	opened->symbols = g_new0(symbol, addresses->len);
 	if (!symbols_resolve(opened->table, (const uint64_t *)addresses->data, addresses->len,
 			     options->detail, opened->symbols, error))
-		return NULL;
+		return false;
 	opened->owners = owners_new(options->wrappers_path, opened->symbols, addresses->len, error);
-	return opened->owners ? g_steal_pointer(&opened) : NULL;
+	return opened->owners != NULL;
+}
+
+profile *profile_open(const char *path, const profile_options *options, GError **error)
+{
+	profile *opened = g_new0(profile, 1);
+	opened->type_names = g_hash_table_new(NULL, NULL);
+	for (size_t feed = 0; feed < G_N_ELEMENTS(opened->verdicts); feed++)
+		opened->verdicts[feed] =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)verdicts_free);
+	if (!load(opened, path, options, error))
+		g_clear_pointer(&opened, profile_free);
+	return opened;
 }
 
 const run *profile_run(const profile *opened)

@@ -91,7 +91,7 @@ static bool read_bucket(buckets *table, cursor *at, uint64_t *addresses, GError 
 
 bool buckets_parse(buckets *table, cursor at, GError **error)
 {
-	g_autofree uint64_t *addresses = g_new(uint64_t, BUCKET_DEPTH_LIMIT);
+	uint64_t addresses[BUCKET_DEPTH_LIMIT];
 	while (cursor_next_line(&at))
 		if (!read_bucket(table, &at, addresses, error))
 			return false;

@@ -13,11 +13,11 @@ void choice_clear(choice *made)
 
 static bool keep_matching(GPtrArray *all, const char *folder, const char *wanted, GError **error)
 {
-	g_autofree bool *matches = g_new(bool, all->len);
-	bool any = false;
+	g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < all->len; i++)
-		any |= matches[i] = process_matches(all->pdata[i], all, wanted);
-	if (!any) {
+		if (process_matches(all->pdata[i], all, wanted))
+			g_hash_table_add(matches, all->pdata[i]);
+	if (g_hash_table_size(matches) == 0) {
 		g_autoptr(GString) labels = g_string_new(NULL);
 		for (size_t i = 0; i < MIN(all->len, LISTED_PROCESS_LIMIT); i++)
 			g_string_append_printf(labels, "%s%s", i ? ", " : "",
@@ -30,7 +30,7 @@ static bool keep_matching(GPtrArray *all, const char *folder, const char *wanted
 		return false;
 	}
 	for (unsigned i = all->len; i-- > 0;)
-		if (!matches[i])
+		if (!g_hash_table_contains(matches, all->pdata[i]))
 			g_ptr_array_remove_index(all, i);
 	return true;
 }

@@ -182,8 +182,10 @@ slice cursor_rest(cursor *at)
 
 char *cursor_read_text(cursor *at, GStringChunk *strings)
 {
-	g_autofree char *text = slice_unescape(cursor_rest(at));
-	return g_string_chunk_insert_const(strings, text);
+	char *text = slice_unescape(cursor_rest(at));
+	char *kept = g_string_chunk_insert_const(strings, text);
+	g_free(text);
+	return kept;
 }
 
 bool cursor_accept(cursor *at, const char *words)

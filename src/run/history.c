@@ -107,7 +107,7 @@ bool history_parse(history *past, cursor at, GError **error)
 
 void history_add_buckets(const history *past, buckets *table)
 {
-	g_autofree uint64_t *addresses = g_new(uint64_t, BUCKET_DEPTH_LIMIT);
+	uint64_t addresses[BUCKET_DEPTH_LIMIT];
 	for (size_t i = 0; i < past->stacks->len; i++) {
 		const history_stack *stack = &g_array_index(past->stacks, history_stack, i);
 		if (buckets_find(table, stack->bucket_id) != INDEX_NONE)

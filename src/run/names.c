@@ -168,7 +168,8 @@ char *names_context_path(const name_table *table, uint64_t id)
 	const named_context *inner = names_context(table, id);
 	if (!inner)
 		return NULL;
-	g_autofree const char **labels = g_new0(const char *, inner->depth + 1);
+	const char *labels[CONTEXT_DEPTH_LIMIT + 1];
+	labels[inner->depth] = NULL;
 	for (; inner; inner = names_context(table, inner->parent))
 		labels[inner->depth - 1] = inner->label;
 	return g_strjoinv("/", (char **)labels);

@@ -75,7 +75,7 @@ limit_memory() {
 @test "an empty dump is skipped with a warning" {
 	: >$OLD.0001.heap
 	for first in chromium $OLD.0001.heap; do
-		dmprof csv -p text $first >found 2>warnings
+		dmprof csv -p text "$first" >found 2>warnings
 		assert_equal "$(column_of total <found)" 19.00000
 		assert_equal "$(cat warnings)" \
 			"dmprof: warning: $OLD.0001.heap: the dump is empty; it is left out"
