@@ -1,0 +1,221 @@
+#include "capture/dump_text.h"
+
+#include "capture/system.h"
+#include "format/format.h"
+
+#include <sys/random.h>
+#include <time.h>
+
+typedef struct {
+	uint64_t virtual_bytes, resident_bytes;
+} amount;
+
+typedef struct {
+	amount total, allocator, profiler, profiled_mmap, profiled_malloc;
+	amount classes[MAPPING_CLASS_COUNT], nonprofiled[MAPPING_CLASS_COUNT];
+} sums;
+
+static void add(amount *sum, amount more)
+{
+	sum->virtual_bytes += more.virtual_bytes;
+	sum->resident_bytes += more.resident_bytes;
+}
+
+/* What stays of a piece's own kind. */
+static amount piece_kept(const piece *part)
+{
+	return (amount){ part->end - part->start - part->taken_virtual,
+			 part->resident_bytes - part->taken_resident };
+}
+
+static sums add_up(const survey *view, const dump_row *rows, size_t row_count)
+{
+	sums all = { 0 };
+	for (size_t i = 0; i < view->pieces.count; i++) {
+		const piece *part = &view->pieces.items[i];
+		const mapping *area = &view->mappings.items[part->mapping];
+		mapping_class sort =
+			mapping_class_of(survey_text(view, area->path), area->permissions);
+		amount whole = { part->end - part->start, part->resident_bytes };
+		amount taken = { part->taken_virtual, part->taken_resident };
+		add(&all.total, whole);
+		add(&all.classes[sort], whole);
+		add(&all.allocator, part->kind == KIND_ALLOCATOR ? whole : taken);
+		add(&all.profiled_mmap, part->bucket ? whole : taken);
+		if (!part->bucket)
+			add(&all.nonprofiled[sort], piece_kept(part));
+		if (part->kind == KIND_PROFILER)
+			add(&all.profiler, whole);
+	}
+	for (size_t i = 0; i < row_count; i++)
+		if (!rows[i].is_mmap)
+			add(&all.profiled_malloc,
+			    (amount){ rows[i].virtual_bytes, rows[i].resident_bytes });
+	return all;
+}
+
+void dump_write_seconds(output *out, const char *key, uint64_t nanoseconds)
+{
+	output_format(out, "%s: %u.%06u\n", key, nanoseconds / 1000000000,
+		      nanoseconds / 1000 % 1000000);
+}
+
+void dump_write_meta(output *out, const dump_facts *facts, const survey *view, const dump_row *rows,
+		     size_t row_count)
+{
+	sums all = add_up(view, rows, row_count);
+	output_format(out, FORMAT_DUMP_HEADER "\nMETA:\nFormat: %d\nTime: %u.%03u\n",
+		      FORMAT_VERSION, facts->unix_milliseconds / 1000,
+		      facts->unix_milliseconds % 1000);
+	dump_write_seconds(out, "Seconds", facts->age_nanoseconds);
+	output_format(out, "Reason: %t\nCommandLine: %t\nPid: %d\nParentPid: %d\n", facts->reason,
+		      facts->command_line, facts->pid, facts->parent_pid);
+	output_format(out, "PageSize: %u\nRunID: %016x\n", page_size(), facts->run_id);
+	output_format(out, "Total: %u\nProfiler: %u\nHeap: %u\nRss: %u\nSwap: %u\n",
+		      all.total.resident_bytes, all.profiler.resident_bytes,
+		      smaller(all.profiled_malloc.resident_bytes, all.allocator.resident_bytes),
+		      view->rss_bytes, view->swap_bytes);
+	output_format(out, "Allocator: %s\nCoverage: %s\nSampleBytes: %u\n", facts->allocator,
+		      facts->coverage, facts->sample_bytes);
+	if (view->trouble)
+		output_format(out, "Trouble: %t\n", view->trouble);
+}
+
+static void write_statistic(output *out, const char *prefix, const char *name, amount value)
+{
+	char label[32];
+	output joined = OUTPUT_OVER(label);
+	output_format(&joined, "%s%s", prefix, name);
+	output_format(out, "%25s %12u %12u\n", output_string(&joined), value.virtual_bytes,
+		      value.resident_bytes);
+}
+
+static void write_global_stats(output *out, const sums *all)
+{
+	output_format(out, "GLOBAL_STATS:\n%25s %12s %12s\n", "", "virtual", "committed");
+	write_statistic(out, "", "total", all->total);
+	amount nonprofiled = { 0 };
+	for (mapping_class sort = 0; sort < MAPPING_CLASS_COUNT; sort++) {
+		write_statistic(out, "", mapping_class_name(sort), all->classes[sort]);
+		add(&nonprofiled, all->nonprofiled[sort]);
+	}
+	write_statistic(out, "nonprofiled-", "total", nonprofiled);
+	write_statistic(out, "nonprofiled-", "absent", (amount){ 0 });
+	static const mapping_class order[] = { MAPPING_ANONYMOUS, MAPPING_FILE_EXEC,
+					       MAPPING_FILE_NONEXEC, MAPPING_STACK, MAPPING_OTHER };
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		write_statistic(out, "nonprofiled-", mapping_class_name(order[i]),
+				all->nonprofiled[order[i]]);
+	write_statistic(out, "profiled-", "mmap", all->profiled_mmap);
+	write_statistic(out, "profiled-", "malloc", all->profiled_malloc);
+}
+
+static void write_row(output *out, const dump_row *row)
+{
+	uint64_t allocations = larger(row->allocations, row->blocks);
+	output_format(out, "%10u %10u %6u %6u @ %d", row->virtual_bytes, row->resident_bytes,
+		      allocations, allocations - row->blocks, row->bucket);
+	uint64_t added[] = { row->slack_bytes, row->error_bytes, row->pooled_virtual,
+			     row->pooled_resident };
+	size_t count = COUNT_OF(added);
+	while (count && !added[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		output_decimal(out, " ", added[i]);
+	output_bytes(out, "\n", 1);
+}
+
+static void write_whole_bucket(output *out, uint32_t bucket, amount value)
+{
+	if (value.virtual_bytes)
+		write_row(out, &(dump_row){ value.virtual_bytes, value.resident_bytes, .blocks = 1,
+					    .bucket = bucket });
+}
+
+static void write_text_field(output *out, const char *text)
+{
+	output_format(out, text[0] ? " %t\n" : "\n", text);
+}
+
+static void write_regions(output *out, const survey *view)
+{
+	output_format(out, "REGIONS:\n");
+	for (size_t i = 0; i < view->pieces.count; i++) {
+		const piece *part = &view->pieces.items[i];
+		const mapping *area = &view->mappings.items[part->mapping];
+		if (part->start == area->start) {
+			output_format(out, "mapping %x %x %s", area->start, area->end,
+				      area->permissions);
+			write_text_field(out, survey_text(view, area->path));
+		}
+		amount kept = piece_kept(part);
+		if (kept.virtual_bytes) {
+			output_format(out, "%s %u %u %u %u %d",
+				      part->kind == KIND_ALLOCATOR ? FORMAT_KIND_ALLOCATOR
+								   : kind_name(part->kind),
+				      kept.virtual_bytes, kept.resident_bytes, part->pooled_virtual,
+				      part->pooled_resident, part->bucket);
+			write_text_field(out, survey_text(view, part->owner));
+		}
+		if (part->taken_virtual)
+			output_format(out, FORMAT_KIND_ALLOCATOR " %u %u 0 0 %d\n",
+				      part->taken_virtual, part->taken_resident,
+				      FORMAT_BUCKET_ALLOCATOR);
+	}
+}
+
+void dump_write_memory(output *out, const survey *view, const dump_row *rows, size_t row_count)
+{
+	sums all = add_up(view, rows, row_count);
+	write_global_stats(out, &all);
+	output_format(out, "STACKTRACES:\n%10s %10s\n", "virtual", "committed");
+	write_whole_bucket(out, FORMAT_BUCKET_ALLOCATOR, all.allocator);
+	write_whole_bucket(out, FORMAT_BUCKET_PROFILER, all.profiler);
+	for (size_t i = 0; i < row_count; i++)
+		write_row(out, &rows[i]);
+	write_regions(out, view);
+}
+
+void dump_write_first_buckets(output *out)
+{
+	output_format(out, "%d mmap 0x%x\n%d mmap 0x%x\n", FORMAT_BUCKET_ALLOCATOR,
+		      MADE_UP_FRAME(MADE_UP_ALLOCATOR), FORMAT_BUCKET_PROFILER,
+		      MADE_UP_FRAME(MADE_UP_PROFILER));
+}
+
+void dump_write_first_names(output *out)
+{
+	output_format(out, "frame %x %s\nframe %x %s\nframe %x %s\n",
+		      MADE_UP_FRAME(MADE_UP_ALLOCATOR), FORMAT_FRAME_ALLOCATOR,
+		      MADE_UP_FRAME(MADE_UP_PROFILER), FORMAT_FRAME_PROFILER,
+		      MADE_UP_FRAME(MADE_UP_CUT), FORMAT_FRAME_CUT);
+}
+
+void dump_write_maps(output *out, const survey *view)
+{
+	for (size_t i = 0; i < view->mappings.count; i++)
+		output_format(out, "%s\n", survey_text(view, view->mappings.items[i].line));
+}
+
+uint64_t dump_unix_milliseconds(void)
+{
+	struct timespec now = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+uint64_t dump_new_run_id(void)
+{
+	uint64_t random = 0;
+	SYSTEM_CALL(SYS_getrandom, &random, sizeof(random), GRND_NONBLOCK);
+	return random ^ dump_unix_milliseconds() << 22 ^ SYSTEM_CALL(SYS_getpid);
+}
+
+void dump_join_arguments(char *arguments, size_t length)
+{
+	while (length && !arguments[length - 1])
+		length--;
+	for (size_t i = 0; i < length; i++)
+		if (!arguments[i])
+			arguments[i] = ' ';
+}

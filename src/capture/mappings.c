@@ -1,0 +1,117 @@
+/* Reads the kernel's list of mappings, with its own count of each one's resident bytes. */
+#include "capture/output.h"
+#include "capture/survey.h"
+#include "capture/system.h"
+
+#include <string.h>
+
+static const char *skip_spaces(const char *text)
+{
+	while (*text == ' ')
+		text++;
+	return text;
+}
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH. False if it adds no mapping. */
+static bool add_mapping(survey *view, const char *line, size_t length)
+{
+	mapping added = { 0 };
+	const char *at = line;
+	added.start = text_read_number(&at, 16);
+	at++;
+	added.end = text_read_number(&at, 16);
+	if (length - (at - line) < sizeof(" rwxp 0 0:0 0"))
+		return false;
+	memcpy(added.permissions, at + 1, 4);
+	at += sizeof(" rwxp");
+	added.offset = text_read_number(&at, 16);
+	at = skip_spaces(strchrnul(at + 1, ' '));
+	added.inode = text_read_number(&at, 10);
+	added.line = survey_keep_text(view, line, length);
+	added.path = added.line + (skip_spaces(at) - line);
+
+	/* A mapping that changed between two reads is listed again; the later line is right. */
+	while (view->mappings.count) {
+		mapping *last = &view->mappings.items[view->mappings.count - 1];
+		if (last->start < added.start) {
+			last->end = smaller(last->end, added.start);
+			break;
+		}
+		view->mappings.count--;
+	}
+	if (!VECTOR_PUSH(&view->mappings, added))
+		view->ran_out = true;
+	return !view->ran_out;
+}
+
+static uint64_t read_kilobytes(const char *text)
+{
+	text = skip_spaces(text);
+	return text_read_number(&text, 10) * 1024;
+}
+
+static void read_line(survey *view, const char *line, size_t length, bool *in_mapping)
+{
+	if (line[0] < 'A' || line[0] > 'Z') {
+		*in_mapping = add_mapping(view, line, length);
+		return;
+	}
+	if (!*in_mapping)
+		return;
+	mapping *last = &view->mappings.items[view->mappings.count - 1];
+	if (line[0] == 'R' && strncmp(line, "Rss:", 4) == 0)
+		last->rss_bytes = read_kilobytes(line + 4);
+	else if (line[1] == 'w' && strncmp(line, "Swap:", 5) == 0)
+		last->swap_bytes = read_kilobytes(line + 5);
+}
+
+static int read_lines(survey *view, int fd)
+{
+	/* Holds a line whose path is PATH_MAX bytes, each written as an octal escape. */
+	static char buffer[20 * 1024];
+	size_t held = 0;
+	bool in_mapping = false;
+	for (;;) {
+		long length = SYSTEM_CALL(SYS_read, fd, buffer + held, sizeof(buffer) - held);
+		if (length <= 0)
+			return (int)-length;
+		char *line = buffer, *end = buffer + held + length;
+		for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
+			*stop = '\0';
+			read_line(view, line, stop - line, &in_mapping);
+		}
+		held = end - line;
+		if (held == sizeof(buffer))
+			return ENAMETOOLONG;
+		memmove(buffer, line, held);
+	}
+}
+
+int survey_read_mappings(survey *view, const survey_target *target)
+{
+	view->target = *target;
+	view->text.count = view->mappings.count = view->resident.count = view->pieces.count = 0;
+	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+		view->layers[layer].count = 0;
+	view->rss_bytes = view->swap_bytes = 0;
+	view->trouble = NULL;
+	view->ran_out = false;
+	survey_keep_text(view, "", 0);
+
+	char path[64];
+	output out = OUTPUT_OVER(path);
+	output_format(&out, "%s/smaps", target->thread);
+	int fd = system_open(target->proc, output_string(&out), O_RDONLY);
+	if (fd < 0)
+		return -fd;
+	int error = read_lines(view, fd);
+	system_close(fd);
+
+	for (size_t i = 0; i < view->mappings.count; i++) {
+		view->rss_bytes += view->mappings.items[i].rss_bytes;
+		view->swap_bytes += view->mappings.items[i].swap_bytes;
+	}
+	if (view->ran_out)
+		return ENOMEM;
+	return error || view->mappings.count ? error : ESRCH;
+}

@@ -1,0 +1,238 @@
+#include "capture/recognize.h"
+
+#include "capture/system.h"
+
+#include <elf.h>
+#include <string.h>
+
+/* From glibc's malloc/arena.c and malloc.c. */
+#define ARENA_BYTES (UINT64_C(64) << 20)
+enum {
+	CHUNK_FLAGS = 7,
+	CHUNK_IS_MMAPPED = 2
+};
+
+/* How many pages of unknown memory are tried for a block's header before giving up. */
+enum {
+	PROBE_LIMIT = 1024
+};
+
+static bool is_anonymous(const survey *view, const mapping *area)
+{
+	const char *path = survey_text(view, area->path);
+	return !path[0] || strncmp(path, "[anon:", 6) == 0;
+}
+
+static bool has_code(const survey *view, size_t first)
+{
+	const mapping *areas = view->mappings.items;
+	for (size_t i = first; i < smaller(first + 8, view->mappings.count); i++) {
+		if (i > first && areas[i].inode == areas[first].inode && !areas[i].offset &&
+		    areas[i - 1].offset)
+			break;
+		if (areas[i].inode == areas[first].inode && areas[i].permissions[2] == 'x')
+			return true;
+	}
+	return false;
+}
+
+/* Another process's memory may be closed to us where its files are not. */
+static bool read_file_head(const survey *view, const mapping *area, void *head, size_t size_bytes)
+{
+	int error = survey_read_memory(view, area->start, head, size_bytes);
+	if (!error || error == EFAULT)
+		return !error;
+	int fd = system_open(AT_FDCWD, survey_text(view, area->path), O_RDONLY | O_NONBLOCK);
+	long length = SYSTEM_CALL(SYS_pread64, fd, head, size_bytes, 0);
+	system_close(fd);
+	return length == (long)size_bytes;
+}
+
+/* The bytes from the first loaded segment to the end of the last, or 0 if it is no ELF file. */
+static uint64_t loaded_bytes(const survey *view, const mapping *area)
+{
+	static union {
+		Elf64_Ehdr header;
+		char bytes[2048];
+	} head;
+	if (!read_file_head(view, area, &head, sizeof(head)) ||
+	    memcmp(head.header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    head.header.e_ident[EI_CLASS] != ELFCLASS64 || head.header.e_phoff > sizeof(head))
+		return 0;
+
+	uint64_t low = UINT64_MAX, high = 0;
+	size_t fitting = (sizeof(head) - head.header.e_phoff) / sizeof(Elf64_Phdr);
+	for (size_t i = 0; i < smaller(head.header.e_phnum, fitting); i++) {
+		Elf64_Phdr segment;
+		memcpy(&segment, head.bytes + head.header.e_phoff + i * sizeof(segment),
+		       sizeof(segment));
+		if (segment.p_type == PT_LOAD) {
+			low = smaller(low, segment.p_vaddr);
+			high = larger(high, segment.p_vaddr + segment.p_memsz);
+		}
+	}
+	return low < high ? page_ceiling(high) - page_floor(low) : 0;
+}
+
+/* The path without the kernel's mark of a deleted file. */
+static uint32_t module_path(survey *view, const mapping *area)
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(survey_text(view, area->path));
+	if (length < sizeof(mark) ||
+	    strcmp(survey_text(view, area->path) + length - strlen(mark), mark) != 0 ||
+	    !VECTOR_RESERVE(&view->text, length))
+		return area->path;
+	return survey_keep_text(view, survey_text(view, area->path), length - strlen(mark));
+}
+
+void recognize_binaries(survey *view)
+{
+	uintptr_t claimed_end = 0;
+	for (size_t i = 0; i < view->mappings.count; i++) {
+		const mapping *area = &view->mappings.items[i];
+		if (area->start < claimed_end || area->offset || !area->inode ||
+		    area->permissions[0] != 'r' || area->permissions[3] != 'p' ||
+		    !has_code(view, i))
+			continue;
+		uintptr_t end = area->start + loaded_bytes(view, area);
+		/* A program may map a library's file as data too, and then other files follow. */
+		for (size_t next = i; next < view->mappings.count; next++) {
+			const mapping *inner = &view->mappings.items[next];
+			if (inner->start >= end || (inner->inode && inner->inode != area->inode))
+				end = smaller(end, inner->start);
+			if (inner->start >= end)
+				break;
+		}
+		survey_claim(
+			view, LAYER_RECOGNIZED,
+			(claim){ area->start, end, KIND_BINARY, .owner = module_path(view, area) });
+		claimed_end = end;
+	}
+}
+
+/* Touching a page that is not there could wake a userfaultfd handler, so none is touched. */
+static int read_if_resident(const survey *view, uintptr_t address, void *copy, size_t size_bytes)
+{
+	if (survey_resident_bytes(view, address, address + size_bytes) < size_bytes)
+		return ENODATA;
+	return survey_read_memory(view, address, copy, size_bytes);
+}
+
+static bool is_arena(const survey *view, uintptr_t address)
+{
+	struct {
+		uint64_t arena, previous, size_bytes, writable_bytes;
+	} heap;
+	/* An arena's state follows the header of its first heap. */
+	return !read_if_resident(view, address, &heap, sizeof(heap)) && heap.arena > ARENA_BYTES &&
+	       heap.arena % ARENA_BYTES >= sizeof(heap) && heap.arena % ARENA_BYTES <= 64 &&
+	       heap.previous % ARENA_BYTES == 0 && heap.size_bytes &&
+	       heap.size_bytes <= heap.writable_bytes && heap.writable_bytes <= ARENA_BYTES &&
+	       heap.writable_bytes % page_size() == 0;
+}
+
+static void recognize_arenas(survey *view, const mapping *area)
+{
+	uintptr_t address = area->start;
+	while (address < area->end) {
+		size_t run = survey_run_after(view, address);
+		if (run == view->resident.count)
+			return;
+		address = larger(address, view->resident.items[run].start);
+		address = (address + ARENA_BYTES - 1) & ~(ARENA_BYTES - 1);
+		if (address < area->end && is_arena(view, address))
+			survey_claim(
+				view, LAYER_RECOGNIZED,
+				(claim){ address, address + ARENA_BYTES, .kind = KIND_ALLOCATOR });
+		address += page_size();
+	}
+}
+
+/* glibc puts a guard below a thread's stack, and at its top a block that points to itself. */
+static void recognize_stack(survey *view, const mapping *guard, const mapping *area)
+{
+#ifdef __x86_64__
+	enum {
+		SELF_WORD = 2,
+		TID_WORD = 90,
+		ALIGNMENT_WORDS = 8
+	};
+	static uint64_t top[512];
+	uintptr_t address = area->end - sizeof(top);
+	if (guard->end != area->start || guard->permissions[0] != '-' ||
+	    read_if_resident(view, address, top, sizeof(top)))
+		return;
+	for (size_t word = 0; word + TID_WORD < COUNT_OF(top); word += ALIGNMENT_WORDS) {
+		uintptr_t block = address + word * sizeof(uint64_t);
+		if (top[word] != block || top[word + SELF_WORD] != block)
+			continue;
+		pid_t tid = (pid_t)top[word + TID_WORD];
+		uint32_t name = tid > 0 ? survey_thread_name(view, tid) : 0;
+		if (!name)
+			name = survey_keep_text(view, "[ended]", strlen("[ended]"));
+		uintptr_t start = guard->end - guard->start <= 1 << 20 ? guard->start : area->start;
+		survey_claim(view, LAYER_RECOGNIZED,
+			     (claim){ start, area->end, KIND_STACK, .owner = name });
+		return;
+	}
+#else
+	(void)view, (void)guard, (void)area;
+#endif
+}
+
+void recognize_arenas_and_stacks(survey *view)
+{
+	size_t next_claim = 0;
+	for (size_t i = 0; i < view->mappings.count; i++) {
+		const mapping *area = &view->mappings.items[i];
+		if (!area->rss_bytes || area->permissions[1] != 'w' || !is_anonymous(view, area))
+			continue;
+		const claim *mapped = view->layers[LAYER_MAPPED].items;
+		size_t mapped_count = view->layers[LAYER_MAPPED].count;
+		while (next_claim < mapped_count && mapped[next_claim].end < area->end)
+			next_claim++;
+		if (next_claim < mapped_count && mapped[next_claim].start <= area->start)
+			continue;
+		recognize_arenas(view, area);
+		if (i > 0)
+			recognize_stack(view, area - 1, area);
+	}
+}
+
+/* The size of the mapped block whose header is at address, or 0. */
+static uint64_t mapped_block_bytes(const survey *view, uintptr_t address, int *error)
+{
+	struct {
+		uint64_t previous_bytes, size_and_flags;
+	} header;
+	*error = read_if_resident(view, address, &header, sizeof(header));
+	if (*error || header.previous_bytes ||
+	    header.size_and_flags % page_size() != CHUNK_IS_MMAPPED || header.size_and_flags >> 47)
+		return 0;
+	return header.size_and_flags & ~(uint64_t)CHUNK_FLAGS;
+}
+
+claim recognize_mapped_blocks(const survey *view, uintptr_t start, uintptr_t end, bool *vanished)
+{
+	int error;
+	uint64_t size_bytes = mapped_block_bytes(view, start, &error);
+	if (size_bytes)
+		return (claim){ start, smaller(start + size_bytes, end), .kind = KIND_ALLOCATOR };
+
+	/* PROT_NONE never gets here, so a fault means that the page is gone. */
+	*vanished = error == EFAULT;
+	uintptr_t page = start + page_size();
+	for (unsigned probes = 0; page < end && (!error || error == ENODATA || error == EFAULT);) {
+		size_t run = survey_run_after(view, page);
+		if (run == view->resident.count || view->resident.items[run].start >= end)
+			break;
+		page = larger(page, view->resident.items[run].start);
+		if (mapped_block_bytes(view, page, &error) || (error == EFAULT) != *vanished)
+			return (claim){ start, page, .kind = KIND_UNKNOWN };
+		if (++probes == PROBE_LIMIT)
+			break;
+		page += page_size();
+	}
+	return (claim){ start, end, .kind = KIND_UNKNOWN };
+}

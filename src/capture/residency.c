@@ -1,0 +1,157 @@
+/*
+ * Finds which pages of each mapping are resident. The kernel's count for the mapping says whether
+ * to look at all, which spares reservations and leaves out what Rss leaves out: hugetlbfs, devices.
+ */
+#include "capture/survey.h"
+#include "capture/system.h"
+
+#include <sys/ioctl.h>
+
+/* PAGEMAP_SCAN(2const), from Linux 6.7; older headers lack it. */
+typedef struct {
+	uint64_t size, flags, start, end, walk_end, vec, vec_len, max_pages;
+	uint64_t category_inverted, category_mask, category_anyof_mask, return_mask;
+} scan_request;
+
+typedef struct {
+	uint64_t start, end, categories;
+} scan_region;
+
+#define SCAN_IOCTL _IOWR('f', 16, scan_request)
+enum {
+	SCAN_PRESENT = 1 << 3,
+	SCAN_SWAPPED = 1 << 4,
+	SCAN_ZERO_PAGE = 1 << 5
+};
+
+#define ENTRY_PRESENT (UINT64_C(1) << 63)
+#define ENTRY_SWAPPED (UINT64_C(1) << 62)
+#define ENTRY_GUARD (UINT64_C(1) << 58)
+#define ENTRY_EXCLUSIVE (UINT64_C(1) << 56)
+
+static union {
+	scan_region regions[512];
+	uint64_t entries[2048];
+	unsigned char in_core[4096];
+} batch;
+
+static void add_run(survey *view, uintptr_t start, uintptr_t end)
+{
+	size_t count = view->resident.count;
+	if (count && view->resident.items[count - 1].end >= start)
+		view->resident.items[count - 1].end =
+			larger(view->resident.items[count - 1].end, end);
+	else if (!VECTOR_PUSH(&view->resident, (address_range){ start, end }))
+		view->ran_out = true;
+}
+
+static bool scan_page_map(survey *view, const mapping *area)
+{
+	scan_request request = {
+		.size = sizeof(request),
+		.start = area->start,
+		.end = area->end,
+		.vec = (uintptr_t)batch.regions,
+		.vec_len = COUNT_OF(batch.regions),
+		.category_inverted = SCAN_ZERO_PAGE,
+		.category_mask = SCAN_ZERO_PAGE,
+		/* A guard page counts as swapped, so ask only where something is. */
+		.category_anyof_mask = SCAN_PRESENT | (area->swap_bytes ? SCAN_SWAPPED : 0),
+		.return_mask = SCAN_PRESENT,
+	};
+	for (;;) {
+		long count = SYSTEM_CALL(SYS_ioctl, view->target.pagemap, SCAN_IOCTL, &request);
+		if (count < 0)
+			return false;
+		for (long i = 0; i < count; i++)
+			add_run(view, batch.regions[i].start, batch.regions[i].end);
+		if ((size_t)count < COUNT_OF(batch.regions) || request.walk_end >= area->end)
+			return true;
+		request.start = request.walk_end;
+	}
+}
+
+/*
+ * One pass over a mapping's page map entries, which ends once it has found all that the kernel
+ * counted. A page that is present but not ours alone is either shared, and counts, or the zero
+ * page, and does not; an entry cannot tell them apart, so only shared_bytes of them are taken.
+ * Returns the bytes taken, or -1.
+ */
+static int64_t read_entries(survey *view, const mapping *area, uint64_t shared_bytes, bool keeps)
+{
+	uint64_t found_bytes = 0, wanted_bytes = area->rss_bytes + area->swap_bytes;
+	for (uintptr_t page = area->start; page < area->end && found_bytes < wanted_bytes;) {
+		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(batch.entries));
+		long length = SYSTEM_CALL(SYS_pread64, view->target.pagemap, batch.entries,
+					  count * sizeof(uint64_t),
+					  page / page_size() * sizeof(uint64_t));
+		if (length <= 0)
+			return -1;
+		for (size_t i = 0; i < length / sizeof(uint64_t); i++, page += page_size()) {
+			uint64_t entry = batch.entries[i];
+			if (!(entry & (ENTRY_PRESENT | ENTRY_SWAPPED)) || entry & ENTRY_GUARD)
+				continue;
+			if (!(entry & (ENTRY_SWAPPED | ENTRY_EXCLUSIVE))) {
+				if (!shared_bytes)
+					continue;
+				shared_bytes -= page_size();
+			}
+			found_bytes += page_size();
+			if (keeps)
+				add_run(view, page, page + page_size());
+		}
+	}
+	return (int64_t)found_bytes;
+}
+
+static bool read_page_map(survey *view, const mapping *area)
+{
+	uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
+	/* A file has no zero pages. */
+	int64_t own_bytes = area->inode ? 0 : read_entries(view, area, 0, false);
+	return own_bytes >= 0 &&
+	       read_entries(view, area, wanted_bytes - smaller(own_bytes, wanted_bytes), true) >= 0;
+}
+
+/* The last resort, for our own process. mincore also counts pages that are only in the cache. */
+static void guess_from_mincore(survey *view, const mapping *area)
+{
+	uint64_t left_bytes = area->rss_bytes;
+	for (uintptr_t page = area->start; page < area->end && left_bytes;) {
+		size_t count = smaller((area->end - page) / page_size(), sizeof(batch.in_core));
+		if (SYSTEM_CALL(SYS_mincore, page, count * page_size(), batch.in_core) < 0)
+			return;
+		for (size_t i = 0; i < count && left_bytes; i++, page += page_size()) {
+			if (batch.in_core[i] & 1) {
+				add_run(view, page, page + page_size());
+				left_bytes -= page_size();
+			}
+		}
+	}
+}
+
+void survey_read_residency(survey *view)
+{
+	bool can_scan = !view->target.avoids_scan;
+	for (size_t i = 0; i < view->mappings.count; i++) {
+		mapping *area = &view->mappings.items[i];
+		uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
+		if (!wanted_bytes)
+			continue;
+		if (wanted_bytes == area->end - area->start) {
+			add_run(view, area->start, area->end);
+			continue;
+		}
+		can_scan = can_scan && scan_page_map(view, area);
+		if (!can_scan && !read_page_map(view, area)) {
+			view->trouble =
+				"the page map cannot be read, so residency within a mapping is a guess";
+			if (view->target.tid == SYSTEM_CALL(SYS_gettid))
+				guess_from_mincore(view, area);
+		}
+		if (area->swap_bytes || view->trouble) {
+			uint64_t found_bytes = survey_resident_bytes(view, area->start, area->end);
+			area->unplaced_bytes = wanted_bytes - smaller(found_bytes, wanted_bytes);
+		}
+	}
+}

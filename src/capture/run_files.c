@@ -1,0 +1,214 @@
+#include "capture/run_files.h"
+
+#include "capture/dump_text.h"
+#include "capture/system.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The files that come before a .heap file of their number. */
+static const char *const companions[] = { "stacks", "buckets", "names" };
+
+static void make_folders(const char *path)
+{
+	static char part[PATH_MAX];
+	for (size_t length = 1; length < sizeof(part) && path[length - 1]; length++) {
+		if (path[length] && path[length] != '/')
+			continue;
+		memcpy(part, path, length);
+		part[length] = '\0';
+		SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, part, 0700);
+	}
+}
+
+int run_folder_open(const char *path)
+{
+	struct stat link = { 0 };
+	if (SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &link, AT_SYMLINK_NOFOLLOW) == -ENOENT)
+		make_folders(path);
+	else if (S_ISLNK(link.st_mode) && link.st_uid && link.st_uid != SYSTEM_CALL(SYS_geteuid))
+		return -ELOOP;
+
+	int folder = system_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+	if (folder == -ENOENT) /* This says why it could not be made. */
+		return (int)SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, path, 0700) ?: -ENOENT;
+	return folder;
+}
+
+void run_files_name(const run_files *files, uint32_t number, const char *extension,
+		    char name[RUN_FILE_BYTES])
+{
+	output out = { .buffer = name, .capacity = RUN_FILE_BYTES - 1, .fd = -1 };
+	output_format(&out, number ? "%s.%04d" : "%s", files->prefix, number);
+	output_format(&out, ".%s", extension);
+	output_string(&out);
+}
+
+typedef struct {
+	char text[32];
+} hidden_name;
+
+static hidden_name hidden_name_of(const run_files *files)
+{
+	hidden_name name;
+	output out = OUTPUT_OVER(name.text);
+	output_format(&out, ".%016x.part", files->run_id);
+	output_string(&out);
+	return name;
+}
+
+static output *start_writing(run_files *files, int fd)
+{
+	static char buffer[64 * 1024];
+	files->out = (output){ buffer, sizeof(buffer), .fd = fd, .error = fd < 0 ? -fd : 0 };
+	return &files->out;
+}
+
+output *run_files_begin(run_files *files)
+{
+	hidden_name hidden = hidden_name_of(files);
+	return start_writing(files,
+			     system_open(files->folder, hidden.text, O_WRONLY | O_CREAT | O_EXCL));
+}
+
+output *run_files_append(run_files *files, const char *extension)
+{
+	char name[RUN_FILE_BYTES];
+	run_files_name(files, 0, extension, name);
+	int fd = system_open(files->folder, name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+	struct stat file = { 0 };
+	if (fd >= 0 &&
+	    (SYSTEM_CALL(SYS_fstat, fd, &file) || !S_ISREG(file.st_mode) || file.st_nlink > 1)) {
+		system_close(fd);
+		fd = -EPERM;
+	}
+	return start_writing(files, fd);
+}
+
+static int finish_at(run_files *files, uint64_t unix_milliseconds)
+{
+	int error = output_flush(&files->out);
+	if (files->out.fd < 0)
+		return error;
+	if (unix_milliseconds) {
+		struct timespec time = { (time_t)(unix_milliseconds / 1000),
+					 (long)(unix_milliseconds % 1000 * 1000000) };
+		struct timespec times[] = { time, time };
+		SYSTEM_CALL(SYS_utimensat, files->out.fd, NULL, times, 0);
+	}
+	int closing_error = (int)-SYSTEM_CALL(SYS_close, files->out.fd);
+	return error ? error : closing_error;
+}
+
+int run_files_finish(run_files *files)
+{
+	return finish_at(files, 0);
+}
+
+static int rename_hidden(const run_files *files, uint32_t number, const char *extension, int flags)
+{
+	char name[RUN_FILE_BYTES];
+	run_files_name(files, number, extension, name);
+	hidden_name hidden = hidden_name_of(files);
+	int folder = files->folder;
+	long result = SYSTEM_CALL(SYS_renameat2, folder, hidden.text, folder, name, flags);
+	/* NFS has no RENAME_NOREPLACE. */
+	if (result == -EINVAL) {
+		result = SYSTEM_CALL(SYS_linkat, folder, hidden.text, folder, name, 0);
+		if (result == 0)
+			SYSTEM_CALL(SYS_unlinkat, folder, hidden.text, 0);
+	}
+	return (int)-result;
+}
+
+static int discard_on(const run_files *files, int error)
+{
+	hidden_name hidden = hidden_name_of(files);
+	if (error)
+		SYSTEM_CALL(SYS_unlinkat, files->folder, hidden.text, 0);
+	return error;
+}
+
+int run_files_publish(run_files *files, uint32_t number, const char *extension,
+		      uint64_t unix_milliseconds)
+{
+	int error = finish_at(files, unix_milliseconds);
+	return discard_on(files, error ? error
+				       : rename_hidden(files, number, extension, RENAME_NOREPLACE));
+}
+
+static void remove_file(const run_files *files, uint32_t number, const char *extension)
+{
+	char name[RUN_FILE_BYTES];
+	run_files_name(files, number, extension, name);
+	SYSTEM_CALL(SYS_unlinkat, files->folder, name, 0);
+}
+
+void run_files_discard(const run_files *files, uint32_t number)
+{
+	for (size_t i = 0; i < COUNT_OF(companions); i++)
+		remove_file(files, number, companions[i]);
+	if (number == 1)
+		remove_file(files, 0, "maps");
+}
+
+int run_files_update_maps(run_files *files, const survey *view)
+{
+	dump_write_maps(run_files_begin(files), view);
+	int error = run_files_finish(files);
+	return discard_on(files, error ? error : rename_hidden(files, 0, "maps", 0));
+}
+
+static void set_prefix(run_files *files, const char *program, uint32_t attempt, pid_t pid)
+{
+	const char *slash = strrchr(program, '/');
+	const char *name = slash ? slash + 1 : program;
+	/* A leading dot would hide the run, and a login shell's dash would read as an option. */
+	name += strspn(name, ".-");
+	if (!*name)
+		name = "program";
+
+	output out = OUTPUT_OVER(files->prefix);
+	for (size_t i = 0; name[i] && i < RUN_NAME_BYTES; i++)
+		output_bytes(&out, (unsigned char)name[i] < ' ' ? "_" : &name[i], 1);
+	if (attempt > 1)
+		output_format(&out, "-%d", attempt);
+	output_format(&out, ".%d", pid);
+	output_string(&out);
+}
+
+static bool exists(const run_files *files, uint32_t number, const char *extension)
+{
+	char name[RUN_FILE_BYTES];
+	run_files_name(files, number, extension, name);
+	struct stat file;
+	return SYSTEM_CALL(SYS_newfstatat, files->folder, name, &file, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool has_first_dump(const run_files *files)
+{
+	for (size_t i = 0; i < COUNT_OF(companions); i++)
+		if (exists(files, 1, companions[i]))
+			return true;
+	return exists(files, 1, "heap");
+}
+
+int run_files_reserve(run_files *files, const char *program, pid_t pid, const survey *view)
+{
+	dump_write_maps(run_files_begin(files), view);
+	int error = run_files_finish(files);
+	for (uint32_t attempt = 1; !error; attempt++) {
+		set_prefix(files, program, attempt, pid);
+		if (has_first_dump(files))
+			continue;
+		error = rename_hidden(files, 0, "maps", RENAME_NOREPLACE);
+		if (!error)
+			return 0;
+		if (error == EEXIST)
+			error = 0;
+	}
+	files->prefix[0] = '\0';
+	return discard_on(files, error);
+}

@@ -1,0 +1,96 @@
+/*
+ * System calls that are safe inside a hook: they leave errno alone, are no cancellation points and
+ * cannot reach another library's wrappers. A failure is returned as a negative error number.
+ */
+#pragma once
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
+{
+	long result;
+#ifdef __x86_64__
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+	__asm__ volatile("syscall"
+			 : "=a"(result)
+			 : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+#else
+	int saved = errno;
+	result = syscall(number, a, b, c, d, e, f);
+	if (result == -1)
+		result = -errno;
+	errno = saved;
+#endif
+	return result;
+}
+
+#define SYSTEM_PAD(number, a, b, c, d, e, f, ...)                                                  \
+	system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* SYSTEM_CALL(SYS_close, fd) */
+#define SYSTEM_CALL(...) SYSTEM_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+static inline bool system_failed(long result)
+{
+	return (unsigned long)result > -4096UL;
+}
+
+static inline int system_open(int folder, const char *path, int flags)
+{
+	return (int)SYSTEM_CALL(SYS_openat, folder, path, flags | O_CLOEXEC | O_NOCTTY, 0600);
+}
+
+static inline void system_close(int fd)
+{
+	if (fd >= 0)
+		SYSTEM_CALL(SYS_close, fd);
+}
+
+/* Reads the start of a file as a string, and returns its length: 0 if it cannot be read. */
+static inline size_t system_read_text(int folder, const char *path, char *text, size_t size)
+{
+	int fd = system_open(folder, path, O_RDONLY);
+	long length = fd < 0 ? 0 : SYSTEM_CALL(SYS_read, fd, text, size - 1);
+	system_close(fd);
+	text[length > 0 ? length : 0] = '\0';
+	return length > 0 ? length : 0;
+}
+
+static inline size_t page_size(void)
+{
+#ifdef __x86_64__
+	return 4096;
+#else
+	return getpagesize();
+#endif
+}
+
+static inline uintptr_t page_floor(uintptr_t address)
+{
+	return address & ~(page_size() - 1);
+}
+
+static inline uintptr_t page_ceiling(uintptr_t address)
+{
+	return page_floor(address + page_size() - 1);
+}
+
+static inline uint64_t smaller(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t larger(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -1,0 +1,138 @@
+/* Cuts each mapping into pieces along the claims, and gives what nobody claims a kind. */
+#include "capture/recognize.h"
+#include "capture/survey.h"
+#include "capture/system.h"
+#include "format/format.h"
+
+#include <string.h>
+
+typedef struct {
+	survey *view;
+	size_t next[LAYER_COUNT];
+	const claim *last; /* What made the last piece. */
+} tiling;
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Shared memory has a path, though no file that a user would call one. */
+static bool is_shared_memory(const char *path)
+{
+	return starts_with(path, "/dev/zero") || starts_with(path, "/SYSV") ||
+	       starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "[anon_shmem:");
+}
+
+static bool is_file(const char *path)
+{
+	return path[0] == '/' && !is_shared_memory(path);
+}
+
+static bool claim_precedes(const void *a, const void *b)
+{
+	return ((const claim *)a)->start < ((const claim *)b)->start;
+}
+
+/* The claim that holds start, if any. Lowers *end to where the answer changes. */
+static const claim *find_claim(tiling *state, const char *path, uintptr_t start, uintptr_t *end)
+{
+	for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+		const claim *claims = state->view->layers[layer].items;
+		size_t count = state->view->layers[layer].count, *next = &state->next[layer];
+		while (*next < count && claims[*next].end <= start)
+			++*next;
+		if (*next == count)
+			continue;
+		const claim *found = &claims[*next];
+		*end = smaller(*end, found->start > start ? found->start : found->end);
+		bool is_stale = layer == LAYER_MAPPED && !found->is_file && is_file(path);
+		if (found->start <= start && !is_stale)
+			return found;
+	}
+	return NULL;
+}
+
+static bool is_binary(const survey *view, const char *path)
+{
+	for (size_t i = 0; i < view->layers[LAYER_RECOGNIZED].count; i++)
+		if (strcmp(survey_text(view, view->layers[LAYER_RECOGNIZED].items[i].owner),
+			   path) == 0)
+			return true;
+	return false;
+}
+
+static claim judge_unclaimed(survey *view, const mapping *area, uintptr_t start, uintptr_t end,
+			     bool *vanished)
+{
+	const char *path = survey_text(view, area->path);
+	claim judged = { start, end, .kind = KIND_UNKNOWN };
+	if (strcmp(path, "[heap]") == 0) {
+		judged.kind = KIND_ALLOCATOR;
+	} else if (strcmp(path, "[stack]") == 0) {
+		judged.kind = KIND_STACK;
+		judged.owner = survey_thread_name(view, 0);
+	} else if (strcmp(path, "[vdso]") == 0) {
+		judged.kind = KIND_BINARY;
+		judged.owner = area->path;
+	} else if (path[0] == '/' || is_shared_memory(path)) {
+		judged.kind = KIND_MMAP;
+	} else if (area->rss_bytes && starts_with(area->permissions, "rw-p")) {
+		judged = recognize_mapped_blocks(view, start, end, vanished);
+	}
+	return judged;
+}
+
+static void tile_mapping(tiling *state, uint32_t index)
+{
+	survey *view = state->view;
+	const mapping *area = &view->mappings.items[index];
+	uint64_t unplaced_bytes = area->unplaced_bytes;
+	for (uintptr_t start = area->start, end; start < area->end; start = end) {
+		end = area->end;
+		bool vanished = false;
+		const claim *found = find_claim(state, survey_text(view, area->path), start, &end);
+		claim judged = found ? *found : judge_unclaimed(view, area, start, end, &vanished);
+		end = smaller(end, judged.end);
+
+		const char *path = survey_text(view, area->path);
+		if (judged.kind == KIND_MMAP && is_file(path)) {
+			bool is_code = area->permissions[2] == 'x' && is_binary(view, path);
+			judged.kind = is_code ? KIND_BINARY : KIND_FILE;
+			judged.owner = is_code ? area->path : 0;
+		} else if (judged.kind == KIND_ALLOCATOR) {
+			judged.bucket = FORMAT_BUCKET_ALLOCATOR;
+		} else if (judged.kind == KIND_PROFILER) {
+			judged.bucket = FORMAT_BUCKET_PROFILER;
+		}
+
+		uint64_t resident_bytes = vanished ? 0 : survey_resident_bytes(view, start, end);
+		uint64_t placed_bytes = smaller(unplaced_bytes, end - start - resident_bytes);
+		unplaced_bytes -= placed_bytes;
+		piece made = { start,
+			       end,
+			       resident_bytes + placed_bytes,
+			       .kind = judged.kind,
+			       .bucket = judged.bucket,
+			       .owner = judged.owner,
+			       .mapping = index,
+			       .continues = found && found == state->last };
+		state->last = found;
+		if (!VECTOR_PUSH(&view->pieces, made))
+			view->ran_out = true;
+	}
+}
+
+void survey_tile(survey *view)
+{
+	recognize_binaries(view);
+	recognize_arenas_and_stacks(view);
+	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+		if (layer != LAYER_MAPPED)
+			VECTOR_SORT(&view->layers[layer], claim_precedes);
+
+	tiling state = { .view = view };
+	for (uint32_t i = 0; i < view->mappings.count && !view->ran_out; i++)
+		tile_mapping(&state, i);
+}

@@ -1,0 +1,49 @@
+#include "cli/command.h"
+#include "cli/process_id.h"
+#include "control/steer.h"
+#include "report/terminal.h"
+#include "run/error.h"
+
+#include <stdio.h>
+
+static control_action action_named(const char *name, GError **error)
+{
+	static const char *const names[] = {
+		[CONTROL_START] = "start",
+		[CONTROL_STOP] = "stop",
+		[CONTROL_DUMP] = "dump",
+		[CONTROL_PURGE] = "purge",
+	};
+	for (control_action action = CONTROL_START; action <= CONTROL_PURGE; action++)
+		if (g_str_equal(name, names[action]))
+			return action;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+		    "expected start, stop, dump or purge, found \"%s\"", name);
+	return 0;
+}
+
+static int run_ctl(const command *self, int argc, char **argv, GError **error)
+{
+	g_autoptr(GOptionContext) options = command_options(self);
+	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 2, 2, error);
+	pid_t pid = arguments ? process_id_parse(arguments[0], error) : 0;
+	control_action action = pid ? action_named(arguments[1], error) : 0;
+	if (!action)
+		return STATUS_USAGE;
+
+	g_autofree char *answer = steer_process(pid, action, error);
+	if (!answer)
+		return STATUS_FAILED;
+	g_autofree char *safe = terminal_text(answer);
+	if (*safe)
+		puts(safe);
+	return STATUS_OK;
+}
+
+const command ctl_command = {
+	.name = "ctl",
+	.arguments = "PID start|stop|dump|purge",
+	.summary = "Steer a process that runs under the library",
+	.example = "dmprof summary \"$(dmprof ctl 1234 dump)\"",
+	.run = run_ctl,
+};

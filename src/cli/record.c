@@ -1,0 +1,121 @@
+#include "cli/command.h"
+#include "cli/installed.h"
+#include "control/launch.h"
+#include "control/preflight.h"
+#include "control/recording.h"
+
+#include <limits.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void recording_options_clear(recording_options *options)
+{
+	g_free(options->folder);
+	g_free(options->interval);
+	g_free(options->sample);
+	g_free(options->signal);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(recording_options, recording_options_clear)
+
+static GStrv parse(const command *self, int argc, char **argv, recording_options *chosen,
+		   gboolean *is_quiet, GError **error)
+{
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &chosen->folder,
+		  "Write the run here (default: dmprof-COMMAND.PID)", "DIR" },
+		{ "interval", 0, 0, G_OPTION_ARG_FILENAME, &chosen->interval,
+		  "Dump at this fixed step; 0 for no timed dumps", "SECONDS" },
+		{ "sample", 0, 0, G_OPTION_ARG_FILENAME, &chosen->sample,
+		  "Record one block in this many bytes, on average", "BYTES" },
+		{ "signal", 0, 0, G_OPTION_ARG_FILENAME, &chosen->signal, "Dump on this signal",
+		  "NAME" },
+		{ "thread-names", 0, 0, G_OPTION_ARG_NONE, &chosen->thread_names,
+		  "Note which thread allocates", NULL },
+		{ "paused", 0, 0, G_OPTION_ARG_NONE, &chosen->paused,
+		  "Record no blocks until dmprof ctl PID start", NULL },
+		{ "no-children", 0, 0, G_OPTION_ARG_NONE, &chosen->no_children,
+		  "Leave child processes alone", NULL },
+		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet, "Print no summary at the end",
+		  NULL },
+		{ 0 },
+	};
+	g_autoptr(GOptionContext) options = command_options(self);
+	g_option_context_add_main_entries(options, entries, NULL);
+	g_option_context_set_strict_posix(options, TRUE);
+	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 1, UINT_MAX, error);
+	return arguments && recording_check_options(chosen, error) ? g_steal_pointer(&arguments)
+								   : NULL;
+}
+
+static void send_stdout_to_stderr(void *data G_GNUC_UNUSED)
+{
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+/* In a process of its own, so that nothing that befalls it changes how we end. */
+static void print_summary(const char *folder, const char *process)
+{
+	g_autofree char *choice = process ? g_strconcat("--process=", process, NULL) : NULL;
+	const char *arguments[] = {
+		"/proc/self/exe", "summary", "--brief", choice ? choice : "--at=peak", "--",
+		folder,           NULL
+	};
+	g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_DEFAULT, send_stdout_to_stderr, NULL,
+		     NULL, NULL, NULL, NULL);
+
+	g_autofree char *quoted = g_shell_quote(folder);
+	bool is_plain = g_regex_match_simple("^[\\w./][\\w./+-]*$", folder, G_REGEX_RAW, 0);
+	command_say("next: dmprof summary %s%s%s", choice ? choice : "", choice ? " " : "",
+		    is_plain ? folder : quoted);
+}
+
+static int run_record(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(recording_options) chosen = { 0 };
+	gboolean is_quiet = FALSE;
+	g_auto(GStrv) arguments = parse(self, argc, argv, &chosen, &is_quiet, error);
+	if (!arguments)
+		return STATUS_USAGE;
+	if (!chosen.folder) {
+		g_autofree char *name = g_path_get_basename(arguments[0]);
+		chosen.folder = g_strdup_printf("dmprof-%s.%d", name, getpid());
+	}
+
+	g_autofree char *library = installed_library();
+	g_auto(GStrv) environment = recording_environment(&chosen, library, error);
+	if (!environment)
+		return LAUNCH_FAILED;
+	if (!preflight_check(arguments[0], library, error))
+		return LAUNCH_CANNOT_RUN;
+	bool is_new_folder = !g_file_test(chosen.folder, G_FILE_TEST_EXISTS);
+	if (!recording_make_folder(chosen.folder, error))
+		return LAUNCH_FAILED;
+	unsigned earlier_dumps = recording_count_dumps(chosen.folder, 0);
+
+	launch_result result;
+	if (!launch_run(arguments, environment, &result, error)) {
+		if (is_new_folder)
+			rmdir(chosen.folder);
+		return result.failure;
+	}
+	if (is_quiet)
+		return launch_end_alike(&result);
+
+	g_autofree char *pid = g_strdup_printf("%d", result.pid);
+	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)
+		command_say("%s ended before any dump was written", arguments[0]);
+	else
+		print_summary(chosen.folder,
+			      earlier_dumps && recording_count_dumps(chosen.folder, result.pid)
+				      ? pid
+				      : NULL);
+	return launch_end_alike(&result);
+}
+
+const command record_command = {
+	.name = "record",
+	.arguments = "-- COMMAND...",
+	.summary = "Run a command, and dump its memory as it goes",
+	.example = "dmprof record -o run -- ./server --port 8080",
+	.run = run_record,
+};

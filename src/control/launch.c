@@ -1,0 +1,130 @@
+#include "control/launch.h"
+
+#include "run/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+	sigset_t mask;
+	struct sigaction on_child;
+} inherited_signals;
+
+/* All but those of job control, which stop and continue the whole group anyway. */
+static sigset_t passed_signals(void)
+{
+	sigset_t signals;
+	sigfillset(&signals);
+	sigdelset(&signals, SIGTSTP);
+	sigdelset(&signals, SIGTTIN);
+	sigdelset(&signals, SIGTTOU);
+	return signals;
+}
+
+G_GNUC_NORETURN static void become(char **arguments, char **environment,
+				   const inherited_signals *inherited, int report)
+{
+	/* SIGKILL cannot be passed on in any other way. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigaction(SIGCHLD, &inherited->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+	execvpe(arguments[0], arguments, environment);
+	int cause = errno;
+	_exit(write(report, &cause, sizeof(cause)) > 0 ? LAUNCH_CANNOT_RUN : LAUNCH_FAILED);
+}
+
+/* Our copy of a pipe would keep its other end from seeing the command close it. */
+static void let_go_of_descriptors(void)
+{
+	closefrom(STDERR_FILENO + 1);
+	int nothing = open("/dev/null", O_RDWR);
+	if (nothing < 0)
+		return;
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+	if (nothing > STDERR_FILENO)
+		close(nothing);
+}
+
+static bool is_for_command(const siginfo_t *received, pid_t command)
+{
+	/* A terminal signals the whole group, except that a hang-up goes to the session's leader.
+	 */
+	if (received->si_code > 0)
+		return received->si_signo == SIGHUP && getsid(0) == getpid();
+	return received->si_pid != command;
+}
+
+static void wait_passing_signals(launch_result *result)
+{
+	sigset_t signals = passed_signals();
+	while (waitpid(result->pid, &result->wait_status, WNOHANG) == 0) {
+		siginfo_t received;
+		if (sigwaitinfo(&signals, &received) < 0 || !is_for_command(&received, result->pid))
+			continue;
+		if (received.si_code == SI_QUEUE)
+			sigqueue(result->pid, received.si_signo, received.si_value);
+		else
+			kill(result->pid, received.si_signo);
+	}
+	/* What came as the command ended was meant for it, and must not end us in its place. */
+	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
+		;
+}
+
+bool launch_run(char **arguments, char **environment, launch_result *result, GError **error)
+{
+	inherited_signals inherited;
+	sigset_t signals = passed_signals();
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
+	sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
+
+	int report[2];
+	*result = (launch_result){ .pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1,
+				   .failure = LAUNCH_FAILED };
+	if (result->pid < 0) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "cannot start a process: %s",
+			    g_strerror(errno));
+		return false;
+	}
+	if (result->pid == 0)
+		become(arguments, environment, &inherited, report[1]);
+
+	close(report[1]);
+	int cause = 0;
+	bool has_failed = read(report[0], &cause, sizeof(cause)) > 0;
+	close(report[0]);
+	let_go_of_descriptors();
+	wait_passing_signals(result);
+	/* A closed stderr must not change how we end. */
+	sigaddset(&inherited.mask, SIGPIPE);
+	sigaddset(&inherited.mask, SIGXFSZ);
+	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+	if (has_failed) {
+		result->failure = cause == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN;
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", arguments[0],
+			    g_strerror(cause));
+	}
+	return !has_failed;
+}
+
+int launch_end_alike(const launch_result *result)
+{
+	if (!WIFSIGNALED(result->wait_status))
+		return WEXITSTATUS(result->wait_status);
+
+	int number = WTERMSIG(result->wait_status);
+	/* A core file of ours would replace the command's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	return 128 + number;
+}

@@ -1,0 +1,161 @@
+#include "control/snapshot.h"
+
+#include "capture/dump_text.h"
+#include "capture/run_files.h"
+#include "capture/system.h"
+#include "control/recording.h"
+#include "format/format.h"
+#include "run/error.h"
+
+#include <string.h>
+
+/* The main thread may have ended, and then has no mappings to show. */
+static int read_mappings(survey *view, survey_target *target, pid_t pid)
+{
+	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+	int error = ESRCH;
+	for (const char *tid; error == ESRCH && listing && (tid = g_dir_read_name(listing));) {
+		g_strlcpy(target->thread, tid, sizeof(target->thread));
+		target->tid = (pid_t)g_ascii_strtoll(tid, NULL, 10);
+		error = survey_read_mappings(view, target);
+	}
+	return error;
+}
+
+static int take_survey(survey *view, int proc, pid_t pid)
+{
+	survey_target target = { .proc = proc };
+	g_snprintf(target.process, sizeof(target.process), "%d", pid);
+	int error = read_mappings(view, &target, pid);
+	if (error)
+		return error;
+
+	g_autofree char *pagemap = g_strdup_printf("%s/pagemap", target.thread);
+	view->target.pagemap = system_open(proc, pagemap, O_RDONLY);
+	survey_read_residency(view);
+	system_close(view->target.pagemap);
+	survey_tile(view);
+
+	char byte;
+	if (survey_read_memory(view, view->mappings.items[0].start, &byte, 1) == EPERM)
+		view->trouble =
+			"no permission to read its memory, so glibc's arenas, large blocks and "
+			"thread stacks count as unknown";
+	return view->ran_out ? ENOMEM : 0;
+}
+
+static const char *allocator_of(const survey *view)
+{
+	static const char *const names[] = { "jemalloc", "tcmalloc", "mimalloc" };
+	const char *found = "other";
+	for (size_t i = 0; i < view->mappings.count; i++) {
+		const char *path = survey_text(view, view->mappings.items[i].path);
+		const char *library = g_strrstr(path, "/lib");
+		for (size_t name = 0; library && name < G_N_ELEMENTS(names); name++)
+			if (g_str_has_prefix(library + strlen("/lib"), names[name]))
+				return names[name];
+		if (g_str_has_suffix(path, "/libc.so.6"))
+			found = "glibc";
+	}
+	return found;
+}
+
+static size_t read_entry(const survey *view, const char *name, char *text, size_t size)
+{
+	g_autofree char *path = g_strdup_printf("%s/%s", view->target.thread, name);
+	return system_read_text(view->target.proc, path, text, size);
+}
+
+static void read_parent_and_age(const survey *view, dump_facts *facts)
+{
+	/* The fields of proc_pid_stat(5), counted from the one after the name, which may hold
+	 * anything. */
+	enum {
+		FIELD_PARENT = 1,
+		FIELD_START = 19
+	};
+	char text[1024];
+	read_entry(view, "stat", text, sizeof(text));
+	const char *rest = strrchr(text, ')');
+	g_auto(GStrv) fields = g_strsplit(rest && rest[1] ? rest + 2 : "", " ", 0);
+	struct timespec now;
+	if (g_strv_length(fields) <= FIELD_START || clock_gettime(CLOCK_BOOTTIME, &now) != 0)
+		return;
+	facts->parent_pid = (pid_t)g_ascii_strtoll(fields[FIELD_PARENT], NULL, 10);
+	uint64_t start = g_ascii_strtoull(fields[FIELD_START], NULL, 10) *
+			 (1000000000 / sysconf(_SC_CLK_TCK));
+	facts->age_nanoseconds =
+		larger(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, start) - start;
+}
+
+static int write_dump(run_files *files, const survey *view, const dump_facts *facts)
+{
+	dump_write_first_buckets(run_files_begin(files));
+	int error = run_files_publish(files, 1, "buckets", 0);
+	if (error)
+		return error;
+
+	output *out = run_files_begin(files);
+	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_VERSION);
+	dump_write_first_names(out);
+	output_format(out, "end\n");
+	if ((error = run_files_publish(files, 1, "names", 0)))
+		return error;
+
+	output_format(run_files_begin(files), FORMAT_STACKS_HEADER " %d\nend\n", FORMAT_VERSION);
+	if ((error = run_files_publish(files, 1, "stacks", 0)))
+		return error;
+
+	out = run_files_begin(files);
+	dump_write_meta(out, facts, view, NULL, 0);
+	dump_write_memory(out, view, NULL, 0);
+	output_format(out, "END:\n");
+	return run_files_publish(files, 1, "heap", facts->unix_milliseconds);
+}
+
+static char *write_run(const survey *view, pid_t pid, const char *folder, GError **error)
+{
+	char command_line[4096], name[64];
+	dump_join_arguments(command_line,
+			    read_entry(view, "cmdline", command_line, sizeof(command_line)));
+	read_entry(view, "comm", name, sizeof(name));
+	dump_facts facts = {
+		.unix_milliseconds = dump_unix_milliseconds(),
+		.run_id = dump_new_run_id(),
+		.pid = pid,
+		.reason = "snapshot",
+		.command_line = command_line,
+		.allocator = allocator_of(view),
+		.coverage = "none",
+	};
+	read_parent_and_age(view, &facts);
+
+	run_files files = { .folder = run_folder_open(folder), .run_id = facts.run_id };
+	int cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid, view);
+	if (!cause && (cause = write_dump(&files, view, &facts)))
+		run_files_discard(&files, 1);
+	system_close(files.folder);
+	if (cause) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", folder, g_strerror(cause));
+		return NULL;
+	}
+	char file[RUN_FILE_BYTES];
+	run_files_name(&files, 1, "heap", file);
+	return g_build_filename(folder, file, NULL);
+}
+
+char *snapshot_take(pid_t pid, const char *folder, GError **error)
+{
+	static survey view;
+	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
+	int cause = proc < 0 ? -proc : take_survey(&view, proc, pid);
+	char *path = NULL;
+	if (cause)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "process %d: %s", pid,
+			    g_strerror(cause));
+	else if (recording_make_folder(folder, error))
+		path = write_run(&view, pid, folder, error);
+	system_close(proc);
+	return path;
+}

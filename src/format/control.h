@@ -1,0 +1,24 @@
+/*
+ * How `dmprof ctl` talks to a process. It queues a signal for the runtime's thread, so the kernel
+ * decides who may ask, as for kill(2), and the process listens on nothing. The answer is one
+ * datagram to an abstract socket: an error number in decimal, a space, and any text.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define CONTROL_THREAD_NAME "dmprof-runtime"
+
+/* glibc keeps this signal from programs, and sends it only to a thread that is being cancelled. */
+#define CONTROL_SIGNAL 32
+
+/* Followed by the signal's value as 16 hexadecimal digits. */
+#define CONTROL_SOCKET_PREFIX "dmprof-ctl."
+
+/* The low byte of the signal's value; the rest is random. */
+typedef enum {
+	CONTROL_START = 1,
+	CONTROL_STOP,
+	CONTROL_DUMP,
+	CONTROL_PURGE,
+} control_action;

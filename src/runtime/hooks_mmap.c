@@ -1,0 +1,133 @@
+/* The mmap family. glibc's own calls never come here; a dump recognizes those by their content. */
+#include "runtime/next.h"
+#include "runtime/process.h"
+#include "runtime/regions.h"
+
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+NEXT_DECLARE(brk);
+NEXT_DECLARE(madvise);
+NEXT_DECLARE(mremap);
+NEXT_DECLARE(sbrk);
+NEXT_DECLARE(shmat);
+NEXT_DECLARE(shmdt);
+
+static bool is_page_range(const void *start, size_t size_bytes)
+{
+	return (uintptr_t)start % page_size() == 0 && size_bytes < UINT64_C(1) << 47;
+}
+
+EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, int fd,
+		    off_t offset)
+{
+	process_prepare();
+	if (flags & MAP_FIXED)
+		regions_release(size_bytes, CALLER_PC());
+	void *start = next.mmap(wanted, size_bytes, protection, flags, fd, offset);
+	if (start != MAP_FAILED)
+		regions_add((uintptr_t)start, size_bytes, !(flags & MAP_ANONYMOUS), &CALLER());
+	return start;
+}
+
+EXPORTED void *mmap64(void *wanted, size_t size_bytes, int protection, int flags, int fd,
+		      off64_t offset) __attribute__((alias("mmap")));
+
+EXPORTED int munmap(void *start, size_t size_bytes)
+{
+	process_prepare();
+	if (is_page_range(start, size_bytes))
+		regions_remove((uintptr_t)start, size_bytes, CALLER_PC());
+	return next.munmap(start, size_bytes);
+}
+
+EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags, ...)
+{
+	va_list rest;
+	va_start(rest, flags);
+	void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+	va_end(rest);
+
+	process_prepare();
+	region old = regions_after((uintptr_t)start);
+	if (old.start > (uintptr_t)start)
+		old = (region){ .is_file = true };
+	old.start = (uintptr_t)start;
+	old.end = page_ceiling(old.start + old_bytes);
+	bool vacates = is_page_range(start, old_bytes) && !(flags & MREMAP_DONTUNMAP);
+	if (vacates) {
+		regions_release(old_bytes - smaller(old_bytes, new_bytes), CALLER_PC());
+		regions_set((region){ .start = old.start, .end = old.end });
+	}
+	void *moved = NEXT(mremap)(start, old_bytes, new_bytes, flags, wanted);
+	if (moved != MAP_FAILED)
+		regions_add((uintptr_t)moved, new_bytes, old.is_file, &CALLER());
+	else if (vacates)
+		regions_set(old);
+	return moved;
+}
+
+EXPORTED int madvise(void *start, size_t size_bytes, int advice)
+{
+	process_prepare();
+	if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE ||
+	    advice == MADV_PAGEOUT)
+		regions_release(size_bytes, CALLER_PC());
+	return NEXT(madvise)(start, size_bytes, advice);
+}
+
+static void note_break(uintptr_t old_end, uintptr_t new_end, const call_site *caller)
+{
+	old_end = page_ceiling(old_end);
+	new_end = page_ceiling(new_end);
+	if (new_end > old_end)
+		regions_add(old_end, new_end - old_end, false, caller);
+	else
+		regions_set((region){ .start = new_end, .end = old_end });
+}
+
+EXPORTED void *sbrk(intptr_t change_bytes)
+{
+	process_prepare();
+	if (change_bytes < 0)
+		regions_release(-(size_t)change_bytes, CALLER_PC());
+	char *old_end = NEXT(sbrk)(change_bytes);
+	if (change_bytes && old_end != (void *)-1)
+		note_break((uintptr_t)old_end, (uintptr_t)old_end + change_bytes, &CALLER());
+	return old_end;
+}
+
+EXPORTED int brk(void *new_end)
+{
+	process_prepare();
+	uintptr_t old_end = SYSTEM_CALL(SYS_brk, 0);
+	if (new_end)
+		regions_release(old_end - smaller(old_end, (uintptr_t)new_end), CALLER_PC());
+	int result = NEXT(brk)(new_end);
+	note_break(old_end, SYSTEM_CALL(SYS_brk, 0), &CALLER());
+	return result;
+}
+
+EXPORTED void *shmat(int id, const void *wanted, int flags)
+{
+	process_prepare();
+	void *start = NEXT(shmat)(id, wanted, flags);
+	struct shmid_ds segment = { 0 };
+	if (start != (void *)-1 && SYSTEM_CALL(SYS_shmctl, id, IPC_STAT, &segment) == 0)
+		regions_add((uintptr_t)start, segment.shm_segsz, true, &CALLER());
+	return start;
+}
+
+EXPORTED int shmdt(const void *start)
+{
+	process_prepare();
+	region old = regions_after((uintptr_t)start);
+	if (old.start != (uintptr_t)start)
+		return NEXT(shmdt)(start);
+	regions_remove(old.start, old.end - old.start, CALLER_PC());
+	int result = NEXT(shmdt)(start);
+	if (result != 0)
+		regions_set(old);
+	return result;
+}

@@ -1,0 +1,78 @@
+#include "runtime/lock.h"
+
+#include "capture/arena.h"
+#include "runtime/thread.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum {
+	OPEN,
+	HELD,
+	AWAITED
+};
+
+typedef struct {
+	struct {
+		_Alignas(64) _Atomic uint32_t word;
+	} locks[LOCK_COUNT];
+	atomic_bool settled;
+} lock_page;
+
+static lock_page before_start = { .settled = true };
+static lock_page *page = &before_start;
+
+void locks_start(void)
+{
+	lock_page *wiped = arena_take(page_size());
+	if (!wiped)
+		return;
+	SYSTEM_CALL(SYS_madvise, wiped, page_size(), MADV_WIPEONFORK);
+	wiped->settled = true;
+	page = wiped;
+}
+
+bool locks_notice_fork(bool sure)
+{
+	if (sure)
+		memset(page, 0, sizeof(*page));
+	return !LOAD(page->settled) && !atomic_exchange(&page->settled, true);
+}
+
+void futex_wait(_Atomic uint32_t *word, uint32_t expected)
+{
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
+		    &(struct timespec){ .tv_sec = 1 });
+}
+
+void futex_wake(_Atomic uint32_t *word)
+{
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool lock_may_take(lock_name name)
+{
+	return !(this_thread.locks_held >> name);
+}
+
+lock_name lock_take(lock_name name)
+{
+	this_thread.locks_held |= 1 << name;
+	atomic_signal_fence(memory_order_seq_cst);
+	_Atomic uint32_t *word = &page->locks[name].word;
+	uint32_t expected = OPEN;
+	if (!atomic_compare_exchange_strong(word, &expected, HELD))
+		while (atomic_exchange(word, AWAITED) != OPEN)
+			futex_wait(word, AWAITED);
+	return name;
+}
+
+void lock_release(const lock_name *name)
+{
+	_Atomic uint32_t *word = &page->locks[*name].word;
+	if (atomic_exchange(word, OPEN) == AWAITED)
+		futex_wake(word);
+	this_thread.locks_held &= ~(1 << *name);
+}

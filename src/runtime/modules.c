@@ -1,0 +1,180 @@
+#include "runtime/modules.h"
+
+#include "capture/arena.h"
+#include "capture/output.h"
+#include "format/format.h"
+#include "runtime/lock.h"
+#include "runtime/range_map.h"
+#include "runtime/samples.h"
+#include "runtime/settings.h"
+#include "runtime/thread.h"
+#include "runtime/unwind_rules.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define ALIAS_STEP (UINT64_C(1) << 48)
+
+static module *_Atomic oldest;
+static range_map generated_code;
+
+module *modules_oldest(void)
+{
+	return LOAD(oldest);
+}
+
+static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size_t *count)
+{
+	/* The loader reports an executable with gaps one segment at a time. */
+	if (!found->dlfo_link_map->l_prev && !found->dlfo_link_map->l_name[0]) {
+		*count = getauxval(AT_PHNUM);
+		return (const void *)getauxval(AT_PHDR);
+	}
+	const ElfW(Ehdr) *header = found->dlfo_map_start;
+	bool is_elf = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+		      header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= page_size();
+	*count = is_elf ? header->e_phnum : 0;
+	return (const void *)((const char *)header + (is_elf ? header->e_phoff : 0));
+}
+
+static void read_build_id(module *into, const ElfW(Phdr) * notes)
+{
+	size_t padding = notes->p_align == 8 ? 7 : 3;
+	const char *at = (const char *)into->bias + notes->p_vaddr, *end = at + notes->p_memsz;
+	while (at + sizeof(ElfW(Nhdr)) <= end) {
+		const ElfW(Nhdr) *note = (const void *)at;
+		const char *content = at + ((sizeof(*note) + note->n_namesz + padding) & ~padding);
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+		    memcmp(note + 1, "GNU", 4) == 0 && note->n_descsz <= sizeof(into->build_id)) {
+			memcpy(into->build_id, content, note->n_descsz);
+			into->build_id_bytes = note->n_descsz;
+		}
+		at = content + ((note->n_descsz + padding) & ~padding);
+	}
+}
+
+static void describe(module *into, const struct dl_find_object *found)
+{
+	into->bias = found->dlfo_link_map->l_addr;
+	into->start = (uintptr_t)found->dlfo_map_start;
+	into->end = (uintptr_t)found->dlfo_map_end;
+	size_t count;
+	const ElfW(Phdr) *segments = find_segments(found, &count);
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		if (segment->p_type == PT_NOTE) {
+			read_build_id(into, segment);
+		} else if (segment->p_type == PT_LOAD) {
+			into->start =
+				smaller(into->start, page_floor(into->bias + segment->p_vaddr));
+			into->end =
+				larger(into->end, into->bias + segment->p_vaddr + segment->p_memsz);
+		}
+	}
+}
+
+static void unload(module *gone)
+{
+	STORE(gone->loaded, NULL);
+	unwind_rules_forget(gone->start, gone->end);
+	threads_forget_stacks();
+}
+
+static uint64_t alias_after(uint64_t alias)
+{
+	return smaller(alias ? alias + ALIAS_STEP : FORMAT_UNMAPPABLE_START, ALIAS_NOWHERE);
+}
+
+/* A dump takes the path from the kernel's list; this is for a library that is gone by then. */
+static module *keep(const module *described, const char *name)
+{
+	static char folder[PATH_MAX], executable[PATH_MAX];
+	if (!name[0] && !executable[0])
+		SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable,
+			    sizeof(executable) - 1);
+	bool is_relative = name[0] != '/' && strchr(name, '/') &&
+			   SYSTEM_CALL(SYS_getcwd, folder, sizeof(folder)) > 0;
+	const char *before = is_relative ? folder : name[0] ? "" : executable;
+	size_t path_bytes = strlen(before) + is_relative + strlen(name);
+	module *kept = arena_take(sizeof(module) + path_bytes + 1);
+	if (!kept)
+		return NULL;
+	*kept = *described;
+	output out = { .buffer = kept->path, .capacity = path_bytes, .fd = -1 };
+	output_format(&out, "%s%s%s", before, is_relative ? "/" : "", name);
+	kept->name = kept->path + path_bytes - strlen(name);
+	return kept;
+}
+
+static bool is_same_file(const module *known, const module *described, const char *name)
+{
+	return known->start == described->start && known->end == described->end &&
+	       strcmp(known->name, name) == 0 &&
+	       memcmp(known->build_id, described->build_id, sizeof(known->build_id)) == 0;
+}
+
+static module *add_module(const struct dl_find_object *found)
+{
+	LOCKED(LOCK_MODULES);
+	const char *name = found->dlfo_link_map->l_name;
+	module described = { 0 }, *same = NULL;
+	describe(&described, found);
+	const range *generated = range_map_after(&generated_code, described.start);
+	if (generated && generated->start < described.end)
+		described.alias = alias_after(0);
+
+	module *_Atomic *link = &oldest;
+	for (module *known; (known = LOAD(*link)); link = &known->newer) {
+		if (known->end <= described.start || described.end <= known->start)
+			continue;
+		if (is_same_file(known, &described, name))
+			same = known;
+		else if (LOAD(known->loaded))
+			unload(known);
+		described.alias = larger(described.alias, alias_after(known->alias));
+	}
+	module *added = same ? same : keep(&described, name);
+	if (!added)
+		return NULL;
+	samples_watch((uintptr_t)found->dlfo_link_map);
+	STORE(added->loaded, found->dlfo_link_map);
+	if (!same)
+		STORE(*link, added);
+	return added;
+}
+
+static uint64_t add_generated_code(uintptr_t pc)
+{
+	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
+		if (!known->alias && pc >= known->start && pc < known->end)
+			return ALIAS_NOWHERE;
+	LOCKED(LOCK_MODULES);
+	range_map_set(&generated_code, page_floor(pc), page_floor(pc) + page_size(), 0);
+	return 0;
+}
+
+code_place modules_locate(uintptr_t pc)
+{
+	struct dl_find_object found;
+	if (_dl_find_object((void *)(pc - 1), &found) != 0)
+		return (code_place){ add_generated_code(pc - 1), NULL };
+
+	const struct link_map *map = found.dlfo_link_map;
+	module *known = modules_oldest();
+	/* The name matters where the loader's calls to free pass us by. */
+	while (known && (LOAD(known->loaded) != map || known->bias != map->l_addr ||
+			 strcmp(known->name, map->l_name) != 0))
+		known = LOAD(known->newer);
+	known = known ? known : add_module(&found);
+	return (code_place){ known ? known->alias : ALIAS_NOWHERE, found.dlfo_eh_frame };
+}
+
+void modules_note_free(const void *block)
+{
+	for (module *known = modules_oldest(); known; known = LOAD(known->newer)) {
+		if (block && LOAD(known->loaded) == block) {
+			LOCKED(LOCK_MODULES);
+			unload(known);
+		}
+	}
+}

@@ -1,0 +1,61 @@
+#include "runtime/schedule.h"
+
+#include "runtime/descriptors.h"
+#include "runtime/dump.h"
+#include "runtime/peak.h"
+#include "runtime/process.h"
+#include "runtime/recorder.h"
+#include "runtime/settings.h"
+
+enum {
+	FIRST_STEP = 100 * MILLISECOND,
+	/* A step is this part of the program's age, which makes about 280 dumps of a week. */
+	AGE_PER_STEP = 20,
+	/* And this many times what the last dump took. */
+	STEP_PER_COST = 20,
+	SMALLEST_DOUBLED_BYTES = 16 << 20,
+};
+
+static uint64_t last_timed, first_seen_bytes;
+
+static uint64_t next_timed(void)
+{
+	uint64_t interval = settings.interval_nanoseconds;
+	if (settings.has_interval)
+		return interval ? (last_timed / interval + 1) * interval : UINT64_MAX;
+	/* Any dump makes a timed one soon after it needless. */
+	dump_times times = dump_times_so_far();
+	return times.last_start + larger(larger(FIRST_STEP, times.last_start / AGE_PER_STEP),
+					 times.last_cost * STEP_PER_COST);
+}
+
+static bool has_doubled(void)
+{
+	if (!first_seen_bytes)
+		first_seen_bytes = resident_bytes_now();
+	uint64_t before_bytes = dump_count() ? program_resident_bytes_dumped() : first_seen_bytes;
+	uint64_t doubled_bytes = larger(2 * before_bytes, SMALLEST_DOUBLED_BYTES);
+	return resident_bytes_now() >= doubled_bytes && program_resident_bytes() >= doubled_bytes;
+}
+
+uint64_t schedule_run(void)
+{
+	if (!process_writes_dumps() || recorder_is_paused())
+		return SECOND;
+	if (process_age() >= next_timed()) {
+		if (dump_take("time", NULL) != 0)
+			return FIRST_STEP;
+		last_timed = process_age();
+	} else if (has_doubled()) {
+		dump_take("growth", NULL);
+	}
+
+	uint64_t now = process_age();
+	uint64_t look = smaller(larger(now / 50, 20 * MILLISECOND), SECOND);
+	return smaller(look, next_timed() - smaller(next_timed(), now));
+}
+
+void schedule_after_fork(void)
+{
+	last_timed = first_seen_bytes = 0;
+}
