@@ -254,10 +254,11 @@ START_TEST(more_rules_than_the_sieve_has_marks_still_match)
 		COUNT = SIEVE_MOST_WORDS * 64
 	};
 	g_autofree symbol *names = g_new0(symbol, COUNT);
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
 	json_t *written = json_array();
 	for (int i = 0; i < COUNT; i++) {
 		g_autofree char *name = g_strdup_printf("left%d::middle::right%d", i, i);
-		names[i].name = g_intern_string(name);
+		names[i].name = g_string_chunk_insert(strings, name);
 		json_array_append_new(written,
 				      json_pack("{ssso}", "name", "x", "stacktrace",
 						json_sprintf(".*left%d:.*middle.*right%d", i, i)));
