@@ -10,7 +10,7 @@ enum {
 	NOTABLE_BYTES = 4 << 20,
 	NOTABLE_PERCENT = 15,
 	/* More slack than this for each block is more than headers and rounding explain. */
-	OVERHEAD_BYTES = 48,
+	OVERHEAD_BYTES = 32,
 	FUNCTION_WIDTH = 60,
 };
 

@@ -13,7 +13,8 @@ typedef struct {
 	FILE *out;
 	const table_style *style;
 	int64_t full_bar_bytes;
-	size_t name_width, remark_width; /* Of a compact table. */
+	size_t name_width; /* Of a compact table. */
+	bool has_remarks;
 } printer;
 
 static void append_bar(GString *line, double fraction)
@@ -90,9 +91,9 @@ static void print_line(const printer *table, const group *row, const char *name,
 	g_autofree char *safe = terminal_fit(name, is_cut ? table->name_width : SIZE_MAX);
 	g_string_append_printf(line, "%*s%s", 2 * level, "", safe);
 
-	const char *remark = is_cut && row->name && style->remark ? style->remark(row) : NULL;
+	const char *remark = is_cut && row->name && table->has_remarks ? style->remark(row) : NULL;
 	if (remark) {
-		g_autofree char *safe_remark = terminal_fit(remark, table->remark_width);
+		g_autofree char *safe_remark = terminal_text(remark);
 		g_string_append_printf(line, "%*s  %s",
 				       (int)(table->name_width - terminal_width(safe)), "",
 				       safe_remark);
@@ -127,7 +128,7 @@ static size_t text_width(const char *text)
 	return terminal_width(safe);
 }
 
-/* Names come first: remarks get the room that they leave, but at least a third. */
+/* Names come first: remarks are left out unless they all fit beside them. */
 static void fit_to_screen(printer *table, const group *root)
 {
 	g_autoptr(GString) numbers = format_numbers(table, NULL);
@@ -138,9 +139,8 @@ static void fit_to_screen(printer *table, const group *root)
 		if (table->style->remark)
 			remarks = MAX(remarks, text_width(table->style->remark(row)));
 	}
-	room -= remarks ? 2 : 0;
-	table->name_width = MIN(names, room - MIN(remarks, room / 3));
-	table->remark_width = room - table->name_width;
+	table->name_width = MIN(names, room);
+	table->has_remarks = remarks > 0 && names + 2 + remarks <= room;
 }
 
 static int64_t largest_row_bytes(const group *parent)

@@ -26,3 +26,14 @@ assert_viewers_agree() {
 	{ printf '2 malloc' && yes ' 0x401030' | head -n 8192 | tr -d '\n'; } >>chromium/app.01234.0002.buckets
 	assert_viewers_agree chromium classic /bin/true 21495808
 }
+
+@test "a real recording, under a classic policy and under l1" {
+	unset DMPROF_POLICY_DIR
+	dmprof record -q -o run -- sqlite3 :memory: \
+		'create table t as select randomblob(1000) from generate_series(1, 20000)'
+	program=$(command -v sqlite3)
+	dmprof json -p l0 --at peak run | jq '.policies.l0.snapshots[0]' >classic
+	assert_viewers_agree run l0 "$program" "$(jq '.["mmap-total-record"]' classic)"
+	assert_viewers_agree run l1 "$program" "$(jq .total classic)"
+	assert_contains "$(google-pprof --text --cum "$program" profile)" sqlite3_step
+}

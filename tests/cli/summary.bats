@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# dmprof summary on the hand-written runs.
+# dmprof summary, mostly on the hand-written runs.
 
 load ../common
 load fixtures
@@ -109,4 +109,25 @@ load fixtures
 	assert_refuses 2 'the dimension kind is given twice' summary --by kind,kind format1
 	assert_refuses 2 '--top takes a number of rows, or 0 for all, not "-1"' summary --top=-1 format1
 	assert_refuses 2 '--brief does not go with --by, --top or --json' summary --brief --json format1
+}
+
+@test "a real program's owner has its function, source line and module" {
+	cat >keeper.c <<-'END'
+		#include <stdlib.h>
+		#include <string.h>
+		static inline __attribute__((always_inline)) void *keep(size_t size)
+		{
+			return memset(malloc(size), 1, size);
+		}
+		void *volatile kept;
+		int main(void)
+		{
+			kept = keep(8 << 20);
+		}
+	END
+	cc -g -O1 -o keeper keeper.c
+	dmprof record -q -o run -- ./keeper
+	assert_equal "$(dmprof summary --json --by function,source,module,kind run |
+		jq -c '.rows[] | select(.name == "keep") | [limit(4; recurse(.rows[0])) | .name]')" \
+		"[\"keep\",\"$PWD/keeper.c:5\",\"keeper\",\"heap\"]"
 }
