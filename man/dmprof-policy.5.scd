@@ -209,7 +209,7 @@ holds the rows whose bucket is in no file.
 	Classic: the kinds of memory. *tc-used-all* is live blocks, *mmap-tcmalloc*
 	the allocator's memory, whichever allocator it is, *mmap-profiler* dmprof's
 	own, and *mmap-catch-all* what the program mapped. Chromium's analyzer can
-	use it too.
+	use it too. In the ledger, the other kinds keep their brackets.
 
 *l1*
 	The default: by the owner frame's library or language runtime, as *sqlite*,
