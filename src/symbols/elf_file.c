@@ -59,7 +59,10 @@ void elf_file_free(elf_file *file)
 
 char *elf_file_real_folder(const elf_file *file)
 {
-	g_autofree char *real = realpath(file->path, NULL);
+	/* By its descriptor, as libdw does it: a link in the path may hold only within a sysroot.
+	 */
+	g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", file->fd);
+	g_autofree char *real = realpath(opened, NULL);
 	return g_path_get_dirname(real ? real : file->path);
 }
 

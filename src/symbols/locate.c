@@ -230,13 +230,16 @@ elf_file *locate_shared(const elf_file *debug, const symbols_options *options, b
 	g_autofree char *build_id = build_id_text(name_end + 1, name + link->d_size - name_end - 1);
 
 	search wanted = { .options = options, .build_id = build_id };
-	g_autofree char *folder = elf_file_real_folder(debug);
+	g_autofree char *folder = g_path_get_dirname(debug->path);
+	g_autofree char *real_folder = elf_file_real_folder(debug);
 	try_in(&wanted, folder, KEPT_SHARED);
 	try_build_id(&wanted);
-	if (g_path_is_absolute(name))
+	if (g_path_is_absolute(name)) {
 		try_recorded(&wanted, "/", name);
-	else
+	} else {
+		try_in(&wanted, real_folder, name);
 		try_in(&wanted, folder, name);
+	}
 	if (g_str_has_prefix(name, SYSTEM_DEBUG_DIR "/"))
 		try_debug_dirs(&wanted, name + strlen(SYSTEM_DEBUG_DIR));
 	g_autofree char *base = g_path_get_basename(name);
