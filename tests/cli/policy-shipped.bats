@@ -42,7 +42,12 @@ assert_shop_owns_its_memory() {
 	assert_holds l0 component tc-used-all 15 20
 	names l1 function >functions
 	assert_contains "$(head -n 1 functions)" sqlite3Btree
-	assert_equal "$(grep -iE 'sqlite3.*(malloc|realloc)|libsqlite3' functions)" ''
+	assert_equal "$(grep -iE 'sqlite3.*(malloc|realloc)' functions)" ''
+
+	# All blocks pass through one unnamed function. Only the connection has no named caller:
+	# sqlite3_open_v2 jumps to the unnamed function that makes it.
+	assert_between "$(dmprof summary --json --top 0 --by function run |
+		jq '[.rows[] | select(.name | startswith("libsqlite3")) | .resident] | add // 0')" 0 16384
 }
 
 @test "what SQLite allocates for Python is SQLite's" {
