@@ -1,0 +1,106 @@
+# What the tests of the runtime share. Load it after ../common. Recordings go to the folder "run".
+
+PROGRAMS=$BUILD/tests/runtime/programs
+RUNTIME=$BUILD/libdmprof.so
+MIB=$((1024 * 1024))
+export PROGRAMS RUNTIME MIB
+
+# Ends a command that hangs, with status 137.
+# usage: in_time COMMAND...
+in_time() {
+	timeout --signal=KILL 120 "$@"
+}
+
+# Every dump of every process in a folder loads and has all its buckets, its ledger adds up to its
+# total, and mustbezero is 0.
+# usage: check_dumps [FOLDER]
+check_dumps() {
+	local first dumps=("${1:-run}"/*.heap) loaded=$BATS_TEST_TMPDIR/loaded.json
+	for first in "${1:-run}"/*.0001.heap; do
+		dmprof json -p "l0,$SOURCE/tests/runtime/kinds.json" "$first" || return
+	done >"$loaded"
+	assert_equal "$(jq -rs '
+		[.[].policies | .l0 as $classic | del(.l0)[] | . as $ledger
+		 | [$classic.snapshots, .snapshots] | transpose[] | .[0] as $rows | .[1] as $kinds
+		 | [$kinds[$ledger.legends[] | select(. != "second" and . != "total")]] as $parts
+		 | if $rows.mustbezero != 0 then "\($rows.dump_path): mustbezero is not 0"
+		   elif $rows["no-bucket"] != 0 then "\($rows.dump_path): buckets are missing"
+		   elif ($parts | add) != $rows.total or ($parts | min) < 0
+		   then "\($rows.dump_path): the kinds do not add up"
+		   else null end]
+		| (.[] | values), "\(length) dumps"' "$loaded")" "${#dumps[@]} dumps"
+}
+
+# Runs a command without dmprof and then with it. Both give that status and the same stdout and
+# stderr, which are kept in recorded.out and recorded.err, and check_dumps passes.
+# usage: assert_unharmed [--status=N] [RECORD-OPTION...] -- COMMAND...
+assert_unharmed() {
+	local expected=0 plain=0 recorded=0 options=()
+	while [ "$1" != -- ]; do
+		if [[ $1 == --status=* ]]; then expected=${1#*=}; else options+=("$1"); fi
+		shift
+	done
+	shift
+	in_time "$@" >plain.out 2>plain.err 3>&- || plain=$?
+	in_time dmprof record -q -o run "${options[@]}" -- "$@" >recorded.out 2>recorded.err 3>&- ||
+		recorded=$?
+	assert_equal "$plain $(<plain.err)" "$expected $(<recorded.err)" &&
+		assert_equal "$recorded" "$expected" && diff plain.out recorded.out && check_dumps run
+}
+
+# Prints a key of a dump's META.
+# usage: meta KEY DUMP...
+meta() {
+	sed -sn "/^GLOBAL_STATS:/,\$d; s/^$1: //p" "${@:2}"
+}
+
+# Prints the path of the last dump of each process whose NAME.PID matches a glob.
+# usage: last_dumps [GLOB]
+last_dumps() {
+	local first dumps
+	# shellcheck disable=SC2231 # The glob is meant.
+	for first in run/${1:-*}.0001.heap; do
+		dumps=("${first%.0001.heap}".[0-9]*.heap)
+		echo "${dumps[-1]}"
+	done
+}
+
+# Prints the blocks, virtual bytes and resident bytes of one row of summary --by kind,function;
+# "0 0 0" if there is none.
+# usage: row_of KIND FUNCTION [SUMMARY-ARGUMENT...]   (default: the last dump in "run")
+row_of() {
+	local kind=$1 name=$2
+	shift 2
+	[ $# -gt 0 ] || set -- --at last run
+	dmprof summary --json --by kind,function "$@" | jq -r --arg kind "$kind" --arg name "$name" '
+		[.rows[] | select(.name == $kind).rows[] | select(.name == $name)][0]
+		| "\(.blocks // 0) \(.virtual // 0) \(.resident // 0)"'
+}
+
+# A function's live heap is that many blocks and bytes.
+# usage: assert_heap FUNCTION BLOCKS BYTES [SUMMARY-ARGUMENT...]
+assert_heap() {
+	local row
+	row=$(row_of heap "$1" "${@:4}")
+	assert_equal "$1 ${row% *}" "$1 $2 $3"
+}
+
+# Each process's last dump has the kernel's total, and no mark of trouble.
+# usage: assert_kernel_agrees [GLOB]
+assert_kernel_agrees() {
+	local dump
+	while read -r dump; do
+		assert_equal "$(meta Total "$dump")$(meta Trouble "$dump")" \
+			$(($(meta Rss "$dump") + $(meta Swap "$dump"))) || return
+	done < <(last_dumps "$@")
+}
+
+# Waits up to a minute for a command to succeed.
+# usage: wait_until COMMAND...
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@" >/dev/null 2>&1; do
+		[ $SECONDS -lt $deadline ] || return
+		sleep 0.02
+	done
+}
