@@ -10,42 +10,42 @@ typedef struct {
 
 typedef struct {
 	survey *view;
-	dump_rows *rows;
+	census *result;
 	bool shares_slack, has_samples;
 	size_t run, piece; /* The first that ends after the page in hand. */
 	uintptr_t page;
 	bool page_is_mapped, page_is_resident;
 	uint32_t share_count;
 	live_block held; /* Kept back until the next shows that they do not overlap. */
-} census;
+} tally;
 
 /* The blocks of a page are at least 8 bytes apart. */
 static share shares[65536 / 8 + 1];
-static VECTOR(double) variances;
 
-static uint32_t add_row(census *count, uint32_t bucket)
+static uint32_t add_row(tally *count, uint32_t bucket)
 {
 	site *place = site_at(bucket);
-	if (!VECTOR_PUSH(count->rows,
+	if (!VECTOR_PUSH(&count->result->rows,
 			 (dump_row){ .bucket = bucket, .is_mmap = place->tag.type == SITE_MMAP }) ||
-	    (count->has_samples && !VECTOR_PUSH(&variances, 0))) {
+	    (count->has_samples && !VECTOR_PUSH(&count->result->variances, 0))) {
 		count->view->ran_out = true;
 		return UINT32_MAX;
 	}
-	return place->row = count->rows->count - 1;
+	return place->row = count->result->rows.count - 1;
 }
 
 /* A site's row number is left over from the last dump, unless that row is its own. */
-static ALWAYS_INLINE uint32_t row_of(census *count, uint32_t bucket)
+static ALWAYS_INLINE uint32_t row_of(tally *count, uint32_t bucket)
 {
 	uint32_t row = site_at(bucket)->row;
-	return LIKELY(row < count->rows->count && count->rows->items[row].bucket == bucket)
+	return LIKELY(row < count->result->rows.count &&
+		      count->result->rows.items[row].bucket == bucket)
 		       ? row
 		       : add_row(count, bucket);
 }
 
 /* Gives whole pages to the allocator, and returns how many of their bytes are resident. */
-static uint64_t take_pages(census *count, uintptr_t start, uintptr_t end)
+static uint64_t take_pages(tally *count, uintptr_t start, uintptr_t end)
 {
 	survey *view = count->view;
 	uint64_t resident_bytes = 0;
@@ -66,7 +66,7 @@ static uint64_t take_pages(census *count, uintptr_t start, uintptr_t end)
 	return resident_bytes;
 }
 
-static void close_page(census *count)
+static void close_page(tally *count)
 {
 	uint32_t used_bytes = 0, weight = 0;
 	for (uint32_t i = 0; i < count->share_count; i++) {
@@ -77,7 +77,7 @@ static void close_page(census *count)
 	uint64_t slack_bytes = count->shares_slack ? page_size() - used_bytes : 0;
 	uint32_t passed_weight = 0, given_bytes = 0;
 	for (uint32_t i = 0; i < count->share_count; i++) {
-		dump_row *row = &count->rows->items[shares[i].row];
+		dump_row *row = &count->result->rows.items[shares[i].row];
 		passed_weight += shares[i].bytes ?: 1;
 		uint32_t due_bytes = (uint32_t)(slack_bytes * passed_weight) / weight;
 		row->resident_bytes += shares[i].bytes;
@@ -87,7 +87,7 @@ static void close_page(census *count)
 	count->share_count = 0;
 }
 
-static void open_page(census *count, uintptr_t page)
+static void open_page(tally *count, uintptr_t page)
 {
 	close_page(count);
 	survey *view = count->view;
@@ -107,7 +107,7 @@ static void open_page(census *count, uintptr_t page)
 			count->page_is_mapped && take_pages(count, page, page + page_size());
 }
 
-static ALWAYS_INLINE void add_share(census *count, uint32_t row, uint32_t size_bytes)
+static ALWAYS_INLINE void add_share(tally *count, uint32_t row, uint32_t size_bytes)
 {
 	if (!count->page_is_resident)
 		return;
@@ -118,7 +118,7 @@ static ALWAYS_INLINE void add_share(census *count, uint32_t row, uint32_t size_b
 }
 
 /* Returns the block's resident bytes on the pages that it has to itself. */
-static uint64_t cross_pages(census *count, uint32_t row, uintptr_t start, uintptr_t end)
+static uint64_t cross_pages(tally *count, uint32_t row, uintptr_t start, uintptr_t end)
 {
 	uintptr_t second_page = count->page + page_size();
 	add_share(count, row, second_page - start);
@@ -131,7 +131,7 @@ static uint64_t cross_pages(census *count, uint32_t row, uintptr_t start, uintpt
 	return resident_bytes;
 }
 
-static void count_sample(census *count, uint32_t row_number, const live_block *block, uint8_t rate)
+static void count_sample(tally *count, uint32_t row_number, const live_block *block, uint8_t rate)
 {
 	uintptr_t end = block->address + block->size_bytes;
 	if (page_floor(end) > count->page) {
@@ -140,15 +140,15 @@ static void count_sample(census *count, uint32_t row_number, const live_block *b
 			open_page(count, page_floor(end));
 	}
 	double weight = sampler_weight(rate, block->size_bytes), size = (double)block->size_bytes;
-	dump_row *row = &count->rows->items[row_number];
+	dump_row *row = &count->result->rows.items[row_number];
 	row->blocks += weigh(weight, 1);
 	row->virtual_bytes += weigh(weight, block->size_bytes);
 	row->resident_bytes +=
 		weigh(weight, survey_resident_bytes(count->view, block->address, end));
-	variances.items[row_number] += size * size * weight * (weight - 1);
+	count->result->variances.items[row_number] += size * size * weight * (weight - 1);
 }
 
-static ALWAYS_INLINE void count_block(census *count, const live_block *block)
+static ALWAYS_INLINE void count_block(tally *count, const live_block *block)
 {
 	if (block->address - count->page >= page_size())
 		open_page(count, page_floor(block->address));
@@ -162,7 +162,7 @@ static ALWAYS_INLINE void count_block(census *count, const live_block *block)
 		count_sample(count, row_number, block, site_at(block->site)->tag.rate);
 		return;
 	}
-	dump_row *row = &count->rows->items[row_number];
+	dump_row *row = &count->result->rows.items[row_number];
 	row->blocks++;
 	row->virtual_bytes += block->size_bytes;
 	uintptr_t end = block->address + block->size_bytes;
@@ -176,7 +176,7 @@ static ALWAYS_INLINE void count_block(census *count, const live_block *block)
 
 static void count_blocks(const live_block *blocks, size_t block_count, void *data)
 {
-	census *count = data;
+	tally *count = data;
 	const live_block *held = &count->held;
 	for (const live_block *block = blocks; block < blocks + block_count; held = block++)
 		/* Of two blocks that overlap, the one that was read first has since been freed. */
@@ -194,20 +194,20 @@ static uint64_t square_root(double square)
 	return root;
 }
 
-static void finish_estimates(census *count)
+static void finish_estimates(tally *count)
 {
-	for (size_t i = 0; i < count->rows->count; i++) {
-		dump_row *row = &count->rows->items[i];
+	for (size_t i = 0; i < count->result->rows.count; i++) {
+		dump_row *row = &count->result->rows.items[i];
 		if (!site_at(row->bucket)->tag.rate)
 			continue;
 		row->blocks = round_weighed(row->blocks);
 		row->virtual_bytes = round_weighed(row->virtual_bytes);
 		row->resident_bytes = round_weighed(row->resident_bytes);
-		row->error_bytes = square_root(variances.items[i]);
+		row->error_bytes = square_root(count->result->variances.items[i]);
 	}
 }
 
-static void count_regions(census *count)
+static void count_regions(tally *count)
 {
 	for (size_t i = 0; i < count->view->pieces.count; i++) {
 		const piece *part = &count->view->pieces.items[i];
@@ -217,28 +217,25 @@ static void count_regions(census *count)
 		uint32_t row_number = row_of(count, part->bucket);
 		if (count->view->ran_out)
 			return;
-		dump_row *row = &count->rows->items[row_number];
+		dump_row *row = &count->result->rows.items[row_number];
 		row->blocks += !part->continues || !row->blocks;
 		row->virtual_bytes += part->end - part->start - part->taken_virtual;
 		row->resident_bytes += part->resident_bytes - part->taken_resident;
 	}
 }
 
-void census_take(survey *view, dump_rows *rows)
+void census_take(census *result, survey *view)
 {
-	rows->count = variances.count = 0;
-	census count = { view, rows, recorder_is_exact(), recorder.has_sampled, .page = 0 };
-	shadow_walk(count_blocks, &count);
+	result->rows.count = result->variances.count = 0;
+	tally count = { view, result, recorder_is_exact(), recorder.has_sampled, .page = 0 };
+	shadow_walk(&result->batch, count_blocks, &count);
 	if (count.held.site)
 		count_block(&count, &count.held);
 	close_page(&count);
 	count_regions(&count);
-	if (count.has_samples && !view->ran_out)
+	if (view->ran_out)
+		return;
+	if (count.has_samples)
 		finish_estimates(&count);
-}
-
-void census_after_fork(void)
-{
-	variances.items = NULL;
-	variances.capacity = 0;
+	census_carve_pools(result, view);
 }

@@ -1,7 +1,11 @@
 #include "runtime/dump.h"
 
+#include "format/format.h"
+#include "runtime/contexts.h"
 #include "runtime/descriptors.h"
 #include "runtime/dump_tables.h"
+#include "runtime/events.h"
+#include "runtime/labels.h"
 #include "runtime/next.h"
 #include "runtime/peak.h"
 #include "runtime/process.h"
@@ -13,11 +17,11 @@
 #include <string.h>
 
 static survey view;
-static dump_rows rows;
+static census counted;
 static run_files files;
 static _Atomic uint32_t dumps_written;
 static dump_times times;
-static bool are_held, has_parents_tables;
+static bool are_held, has_parents_tables, has_events_file;
 
 uint32_t dump_count(void)
 {
@@ -45,12 +49,13 @@ void dump_after_fork(void)
 {
 	/* The parent's helper may have been moving these when the fork came. */
 	view = (survey){ 0 };
-	rows = (dump_rows){ 0 };
-	census_after_fork();
+	counted.rows = (__typeof__(counted.rows)){ 0 };
+	counted.pools = (__typeof__(counted.pools)){ 0 };
+	counted.variances = (__typeof__(counted.variances)){ 0 };
 	files = (run_files){ 0 };
 	times = (dump_times){ 0 };
 	dumps_written = 0;
-	are_held = false;
+	are_held = has_events_file = false;
 	has_parents_tables = true;
 }
 
@@ -98,10 +103,10 @@ static int capture(void)
 	survey_read_residency(&view);
 	survey_tile(&view);
 	if (!view.ran_out)
-		census_take(&view, &rows);
+		census_take(&counted, &view);
 	if (view.ran_out)
 		return ENOMEM;
-	dump_tables_count(&rows);
+	dump_tables_count(counted.rows.items, counted.rows.count);
 
 	if (view.trouble)
 		trouble_report(view.trouble, NULL, 0);
@@ -117,19 +122,35 @@ static void write_buckets(output *out, bool is_first)
 {
 	if (is_first)
 		dump_write_first_buckets(out);
-	for (size_t i = 0; i < rows.count; i++)
-		dump_tables_write_bucket(out, rows.items[i].bucket);
+	for (size_t i = 0; i < counted.rows.count; i++)
+		dump_tables_write_bucket(out, counted.rows.items[i].bucket);
+	for (size_t i = 0; i < counted.pools.count; i++)
+		dump_tables_write_bucket(out, counted.pools.items[i].bucket);
+}
+
+static void write_pools(output *out)
+{
+	if (counted.pools.count)
+		output_format(out, "POOLS:\n");
+	for (size_t i = 0; i < counted.pools.count; i++) {
+		const pool_row *row = &counted.pools.items[i];
+		output_format(out, "%s %u %u %u %d\n", kind_name(row->kind), row->virtual_bytes,
+			      row->resident_bytes, row->blocks, row->bucket);
+	}
 }
 
 static void write_heap(output *out, const dump_facts *facts)
 {
-	dump_write_meta(out, facts, &view, rows.items, rows.count);
+	dump_write_meta(out, facts, &view, counted.rows.items, counted.rows.count);
 	dump_write_seconds(out, "DumpSeconds", times.all_cost);
 	dump_write_seconds(out, "TimedDumpSeconds", times.timed_cost);
 	if (settings.checks_stacks)
 		output_format(out, "CheckedStacks: %u\nDifferingStacks: %u\n", LOAD(stacks_checked),
 			      LOAD(stacks_differing));
-	dump_write_memory(out, &view, rows.items, rows.count);
+	events_write_dropped(out);
+	dump_write_memory(out, &view, counted.rows.items, counted.rows.count);
+	write_pools(out);
+	contexts_write_statistics(out, dump_tables_last_context());
 	output_format(out, "END:\n");
 }
 
@@ -159,13 +180,47 @@ static int write_numbered_files(uint32_t number, const dump_facts *facts)
 	return run_files_publish(&files, number, "heap", facts->unix_milliseconds);
 }
 
+static int write_events(void)
+{
+	if (!events_are_waiting(dump_tables_last_context()))
+		return 0;
+	files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+	if (!has_events_file) {
+		output_format(run_files_begin(&files), FORMAT_EVENTS_HEADER " %d\n",
+			      FORMAT_VERSION);
+		int error = run_files_publish(&files, 0, "events", 0);
+		if (error)
+			return error;
+		has_events_file = true;
+	}
+	events_write(run_files_append(&files, "events"), dump_tables_last_context());
+	return run_files_finish(&files);
+}
+
+static int stop_on_write_error(int error)
+{
+	if (error) {
+		trouble_report("recording stopped: cannot write to", settings.folder, error);
+		process_give_up();
+	}
+	return error;
+}
+
+int dump_flush_events(void)
+{
+	/* Events belong to a run, and there is none without a dump. */
+	if (!dumps_written)
+		return dump_take("checkpoint", NULL);
+	return process_writes_dumps() ? stop_on_write_error(write_events()) : EIO;
+}
+
 static int write_files(const dump_facts *facts)
 {
 	int error = write_maps(facts->pid);
 	if (!error && (error = write_numbered_files(dumps_written + 1, facts)))
 		run_files_discard(&files, dumps_written + 1);
 	dumps_written += !error;
-	return error;
+	return error ? error : write_events();
 }
 
 int dump_take(const char *reason, void (*captured)(void))
@@ -178,10 +233,9 @@ int dump_take(const char *reason, void (*captured)(void))
 	has_parents_tables = false;
 	files.run_id = files.run_id ?: dump_new_run_id();
 
-	/* The caller's string may be gone once captured is called. */
-	static char kept_reason[256];
+	static char kept_reason[LABEL_BYTES_LIMIT + 1];
 	output reason_copy = OUTPUT_OVER(kept_reason);
-	output_format(&reason_copy, "%s", reason);
+	output_bytes(&reason_copy, reason, label_kept_bytes(reason));
 	dump_facts facts = {
 		.unix_milliseconds = dump_unix_milliseconds(),
 		.age_nanoseconds = start,
@@ -200,12 +254,12 @@ int dump_take(const char *reason, void (*captured)(void))
 	if (captured)
 		captured();
 
-	if (error)
+	if (error) {
 		trouble_report("recording stopped: cannot take a dump", NULL, error);
-	else if ((error = write_files(&facts)))
-		trouble_report("recording stopped: cannot write to", settings.folder, error);
-	if (error)
 		process_give_up();
+	} else {
+		error = stop_on_write_error(write_files(&facts));
+	}
 
 	times.last_start = start;
 	times.last_cost = process_age() - start;

@@ -8,6 +8,9 @@
  */
 int dump_take(const char *reason, void (*captured)(void));
 
+/* Writes the checkpoints that are waiting. Returns an error number, or 0. */
+int dump_flush_events(void);
+
 /* While the image is ending, a dump would be cut short. */
 void dumps_hold(bool is_held);
 

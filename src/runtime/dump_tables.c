@@ -1,6 +1,7 @@
 #include "runtime/dump_tables.h"
 
 #include "format/format.h"
+#include "runtime/contexts.h"
 #include "runtime/labels.h"
 #include "runtime/modules.h"
 #include "runtime/samples.h"
@@ -9,7 +10,7 @@
 
 #include <string.h>
 
-static uint32_t nodes_on_disk, labels_on_disk;
+static uint32_t nodes_on_disk, labels_on_disk, contexts_on_disk;
 
 void dump_tables_forget(void)
 {
@@ -24,7 +25,7 @@ void dump_tables_forget(void)
 	}
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
 		known->is_on_disk = false;
-	nodes_on_disk = labels_on_disk = 0;
+	nodes_on_disk = labels_on_disk = contexts_on_disk = 0;
 }
 
 static uint64_t whole(const site *place, uint64_t count)
@@ -32,7 +33,7 @@ static uint64_t whole(const site *place, uint64_t count)
 	return place->tag.rate ? round_weighed(count) : count;
 }
 
-void dump_tables_count(dump_rows *rows)
+void dump_tables_count(dump_row *rows, size_t row_count)
 {
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
 		for (site_count *count = state->counts; count < state->counts + SITE_COUNTS;
@@ -57,9 +58,9 @@ void dump_tables_count(dump_rows *rows)
 			place->has_changed = true;
 		}
 	}
-	for (size_t i = 0; i < rows->count; i++) {
-		const site *place = site_at(rows->items[i].bucket);
-		rows->items[i].allocations = whole(place, place->dumped_blocks);
+	for (size_t i = 0; i < row_count; i++) {
+		const site *place = site_at(rows[i].bucket);
+		rows[i].allocations = whole(place, place->dumped_blocks);
 	}
 }
 
@@ -187,13 +188,22 @@ static void write_labels(output *out)
 	}
 }
 
+uint32_t dump_tables_last_context(void)
+{
+	return contexts_on_disk;
+}
+
 void dump_tables_write_names(output *out, const survey *view, bool is_first)
 {
 	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_VERSION);
 	if (is_first)
 		dump_write_first_names(out);
 	write_modules(out, view);
+	/* Counted before the labels are written, which each context has before it exists. */
+	uint32_t last_context = contexts_last();
 	write_labels(out);
+	contexts_write_names(out, contexts_on_disk + 1, last_context);
+	contexts_on_disk = last_context;
 	for (uint32_t number = 1, last = table_last(&sites); number <= last; number++) {
 		site *place = site_at(number);
 		if (place->is_named || !(place->is_listed || place->is_on_disk))

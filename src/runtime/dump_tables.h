@@ -7,7 +7,7 @@
 void dump_tables_mark_modules(void);
 
 /* Merges the threads' counts of allocations, and puts them in the rows. */
-void dump_tables_count(dump_rows *rows);
+void dump_tables_count(dump_row *rows, size_t row_count);
 
 void dump_tables_write_stacks(output *out);
 
@@ -16,6 +16,9 @@ void dump_tables_write_bucket(output *out, uint32_t bucket);
 
 /* Last of the three, as it names what the others brought in. */
 void dump_tables_write_names(output *out, const survey *view, bool is_first);
+
+/* The last context that a .names file has. */
+uint32_t dump_tables_last_context(void);
 
 /* Whether code has been loaded that the .maps file may lack. */
 bool dump_tables_have_new_modules(void);

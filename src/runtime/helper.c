@@ -43,6 +43,8 @@ static int perform(const request *asked, void (*captured)(void))
 			dump_take(asked->reason, NULL);
 		dumps_hold(true);
 		return 0;
+	case REQUEST_EVENTS:
+		return dump_flush_events();
 	case REQUEST_GO_ON:
 		dumps_hold(false);
 		return 0;

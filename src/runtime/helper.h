@@ -14,6 +14,7 @@ typedef enum {
 			  whole. */
 	REQUEST_LAST,  /* A dump if there is a reason, and then no more. */
 	REQUEST_GO_ON, /* It was not the last after all. */
+	REQUEST_EVENTS,
 	REQUEST_STOP,
 } request_type;
 

@@ -19,12 +19,13 @@ typedef void *operator_function(size_t first, size_t second, size_t third);
 #define NEW_FORMS(FORM) FORM(_Znwm) FORM(_Znam) FORM(_ZnwmRKSt9nothrow_t) FORM(_ZnamRKSt9nothrow_t)
 #define ALIGNED_NEW_FORMS(FORM)                                                                    \
 	FORM(_ZnwmSt11align_val_t)                                                                 \
-	FORM(_ZnamSt11align_val_t) FORM(_ZnwmSt11align_val_tRKSt9nothrow_t)                        \
-		FORM(_ZnamSt11align_val_tRKSt9nothrow_t)
+	FORM(_ZnamSt11align_val_t)                                                                 \
+	FORM(_ZnwmSt11align_val_tRKSt9nothrow_t) FORM(_ZnamSt11align_val_tRKSt9nothrow_t)
 #define DELETE_FORMS(FORM)                                                                         \
 	FORM(_ZdlPv)                                                                               \
-	FORM(_ZdaPv) FORM(_ZdlPvm) FORM(_ZdaPvm) FORM(_ZdlPvRKSt9nothrow_t)                        \
-		FORM(_ZdaPvRKSt9nothrow_t) FORM(_ZdlPvSt11align_val_t) FORM(_ZdaPvSt11align_val_t) \
+	FORM(_ZdaPv)                                                                               \
+	FORM(_ZdlPvm) FORM(_ZdaPvm) FORM(_ZdlPvRKSt9nothrow_t) FORM(_ZdaPvRKSt9nothrow_t)          \
+		FORM(_ZdlPvSt11align_val_t) FORM(_ZdaPvSt11align_val_t)                            \
 			FORM(_ZdlPvmSt11align_val_t) FORM(_ZdaPvmSt11align_val_t)                  \
 				FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t)                          \
 					FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t)

@@ -4,16 +4,18 @@
 #include "runtime/descriptors.h"
 #include "runtime/helper.h"
 #include "runtime/process.h"
+#include "runtime/readings.h"
 #include "runtime/recorder.h"
 
 enum {
 	SMALLEST_FALL_BYTES = 64 * 1024,
+	SPAN_FALL_BYTES = 1 << 20,
 	LARGE_FALL_BYTES = 4 << 20,
 	QUIET_NANOSECONDS = 100 * 1000,
 };
 
 /* The level is heap and mappings as requested. Only its differences mean anything. */
-static _Atomic int64_t level, high_level;
+static _Atomic int64_t level, high_level, high_level_for_spans;
 static _Atomic uint64_t enough_fall_bytes = SMALLEST_FALL_BYTES, last_look;
 static _Atomic uint64_t highest_dumped_bytes, last_dumped_bytes, own_bytes;
 static atomic_bool is_capturing;
@@ -82,9 +84,20 @@ static void watch_fall(uint64_t fall_bytes)
 	STORE(high_level, LOAD(level));
 }
 
+/* An open span must see RSS before it falls, even from a high that is not the process's. */
+static void watch_for_spans(int64_t now)
+{
+	int64_t fall_bytes = LOAD(high_level_for_spans) - now;
+	if (fall_bytes >= SPAN_FALL_BYTES)
+		readings_take();
+	if (fall_bytes >= SPAN_FALL_BYTES || fall_bytes < 0)
+		STORE(high_level_for_spans, now);
+}
+
 void peak_watch(int64_t change_bytes)
 {
 	int64_t now = level += change_bytes, fall_bytes = LOAD(high_level) - now;
+	watch_for_spans(now);
 	if (fall_bytes < 0)
 		STORE(high_level, now);
 	else if (change_bytes < 0 && (uint64_t)fall_bytes >= LOAD(enough_fall_bytes))

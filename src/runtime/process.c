@@ -130,6 +130,7 @@ static void become_child(void)
 	last_failed_exec = 0;
 	helper_after_fork();
 	threads_after_fork();
+	spans_after_fork();
 	descriptors_after_fork();
 	trouble_after_fork();
 	peak_after_fork();

@@ -3,6 +3,7 @@
 #include "runtime/hooks.h"
 #include "runtime/lock.h"
 #include "runtime/peak.h"
+#include "runtime/pools.h"
 #include "runtime/trouble.h"
 
 /* Below this gap, samples share pages of the shadow and the filter would stop at most blocks. */
@@ -30,7 +31,7 @@ int recorder_start(uint64_t sample_bytes)
 		uint8_t rate = sampler_rate_number(sample_bytes);
 		if (!rate)
 			return ENOSPC;
-		recorder.has_sampled = true;
+		recorder.has_sampled = recorder.forgets_slowly = true;
 		recorder.rate = rate;
 	}
 	last_sample_bytes = samples ? sample_bytes : 0;
@@ -150,6 +151,7 @@ void block_forget_slowly(shadow_cell *cell, const live_block *found)
 		estimate worth = estimate_of(found);
 		balance_release(&state->balance, worth.bytes, worth.blocks);
 	}
+	pools_forget_range(found->address, found->size_bytes);
 	erase(cell, found);
 }
 
@@ -159,6 +161,8 @@ live_block block_resize_begin(void *block, size_t size_bytes)
 	shadow_cell *cell = shadow_find((uintptr_t)block, &old);
 	if (!cell)
 		return (live_block){ 0 };
+	/* Nothing can point into a block that may move, so nothing is carved from it any more. */
+	pools_forget_range(old.address, old.size_bytes);
 	ENTERED(state);
 	/* The balance hears of the change only afterwards, which is too late for a large fall. */
 	if (state && old.size_bytes > size_bytes &&

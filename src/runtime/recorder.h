@@ -14,6 +14,7 @@ typedef struct {
 	_Atomic recording_mode mode;
 	_Atomic uint8_t rate;
 	atomic_bool has_sampled;
+	atomic_bool forgets_slowly; /* There are samples or pools. */
 } recorder_state;
 
 extern INTERNAL recorder_state recorder;
@@ -75,7 +76,7 @@ static ALWAYS_INLINE bool block_forget(void *block)
 	shadow_cell *cell = shadow_find((uintptr_t)block, &found);
 	if (UNLIKELY(!cell))
 		return false;
-	if (UNLIKELY(LOAD(recorder.has_sampled))) {
+	if (UNLIKELY(LOAD(recorder.forgets_slowly))) {
 		block_forget_slowly(cell, &found);
 		return true;
 	}

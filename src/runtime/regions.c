@@ -4,6 +4,7 @@
 #include "runtime/lock.h"
 #include "runtime/next.h"
 #include "runtime/peak.h"
+#include "runtime/pools.h"
 #include "runtime/process.h"
 #include "runtime/range_map.h"
 #include "runtime/recorder.h"
@@ -75,6 +76,7 @@ void regions_release(size_t size_bytes, uintptr_t caller_pc)
 void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
 {
 	regions_release(size_bytes, caller_pc);
+	pools_forget_range(start, size_bytes);
 	regions_set((region){ .start = start, .end = page_ceiling(start + size_bytes) });
 }
 

@@ -2,8 +2,10 @@
 
 #include "runtime/descriptors.h"
 #include "runtime/dump.h"
+#include "runtime/events.h"
 #include "runtime/peak.h"
 #include "runtime/process.h"
+#include "runtime/readings.h"
 #include "runtime/recorder.h"
 #include "runtime/settings.h"
 
@@ -40,6 +42,9 @@ static bool has_doubled(void)
 
 uint64_t schedule_run(void)
 {
+	if (events_have_checkpoints())
+		dump_flush_events();
+	readings_take();
 	if (!process_writes_dumps() || recorder_is_paused())
 		return SECOND;
 	if (process_age() >= next_timed()) {

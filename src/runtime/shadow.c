@@ -110,21 +110,22 @@ static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_b
 }
 
 typedef struct {
-	void (*visit)(const live_block *blocks, size_t count, void *data);
+	shadow_batch *batch;
+	block_visitor *visit;
 	void *data;
 	uint64_t second_plane; /* What it adds to an index. */
 } walk;
 
 static void walk_page(const walk *walker, uint64_t index)
 {
-	static live_block blocks[2 * SHADOW_PAGE_CELLS];
+	live_block *blocks = walker->batch->blocks;
 	shadow_cell *even = shadow_cell_at(index);
 	shadow_cell *odd = shadow.plane_bit ? shadow_cell_at(index + walker->second_plane) : NULL;
 	size_t count = 0;
 	if (even && !odd) {
 		/* Finding the heads first, with no branch, spares a misprediction for each block.
 		 */
-		static uint16_t heads[SHADOW_PAGE_CELLS + 1];
+		uint16_t *heads = walker->batch->heads;
 		size_t head_count = 0;
 		for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
 			heads[head_count] = i;
@@ -142,9 +143,9 @@ static void walk_page(const walk *walker, uint64_t index)
 		walker->visit(blocks, count, walker->data);
 }
 
-void shadow_walk(void (*visit)(const live_block *blocks, size_t count, void *data), void *data)
+void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
 {
-	walk walker = { visit, data, (uint64_t)PLANE_BRANCHES * BRANCH_LEAVES * LEAF_CELLS };
+	walk walker = { batch, visit, data, (uint64_t)PLANE_BRANCHES * BRANCH_LEAVES * LEAF_CELLS };
 	for (uint64_t root = 0; root < PLANE_BRANCHES; root++) {
 		shadow_leaf *even = LOAD(shadow.branches[root]);
 		shadow_leaf *odd =

@@ -42,11 +42,19 @@ typedef struct {
 	uint32_t site;
 } live_block;
 
+typedef void block_visitor(const live_block *blocks, size_t count, void *data);
+
+/* Room for a walk to work in. */
+typedef struct {
+	uint16_t heads[SHADOW_PAGE_CELLS + 1];
+	live_block blocks[2 * SHADOW_PAGE_CELLS];
+} shadow_batch;
+
 void shadow_start(bool is_glibc);
 
 /* Calls visit with each block in address order, some hundreds at a time. Others may change it
  * meanwhile. */
-void shadow_walk(void (*visit)(const live_block *blocks, size_t count, void *data), void *data);
+void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
 
 /* Frees the pages around a block if they are empty. The caller keeps all writers out. */
 void shadow_trim(uintptr_t address);

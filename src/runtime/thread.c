@@ -107,6 +107,7 @@ thread_state *thread_attach(void)
 void thread_detach(void)
 {
 	thread_state *state = this_thread.state;
+	spans_end_thread(state);
 	this_thread.state = NULL;
 	balance_flush(&state->balance);
 	thread_state_give_back(state);

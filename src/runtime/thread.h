@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/balance.h"
+#include "runtime/spans.h"
 #include "runtime/stack_tree.h"
 #include "runtime/unwind.h"
 
@@ -11,6 +12,7 @@
 typedef struct thread_state thread_state;
 struct thread_state {
 	thread_balance balance;
+	thread_spans spans;
 	uint32_t stack_epoch; /* Behind stack_epoch when the remembered stack is no longer good. */
 	_Atomic pid_t tid;    /* 0 while no thread has it. */
 	bool owns_stack;      /* False if the program supplied the stack. */
@@ -90,5 +92,6 @@ static ALWAYS_INLINE uint32_t thread_site(thread_state *state, const call_site *
 {
 	if (UNLIKELY(state->stack_epoch != LOAD(stack_epoch)))
 		thread_renew_stack(state);
+	tag.context = state->spans.context;
 	return site_of(unwind(&state->walker, caller), tag);
 }
