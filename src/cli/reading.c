@@ -3,6 +3,7 @@
 #include "cli/installed.h"
 #include "cli/progress.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -84,5 +85,10 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 	};
 	profile *opened = profile_open(path, &options, error);
 	progress_clear();
+
+	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
+	 */
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	return opened;
 }

@@ -34,6 +34,12 @@ void build_classic_rows(ledger *book)
 	g_array_set_size(book->entries, loaded->rows->len);
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
+		if (i + 2 * PREFETCH_DISTANCE < loaded->rows->len) {
+			index_map_prefetch(&table->by_id, row[2 * PREFETCH_DISTANCE].bucket_id);
+			uint32_t coming = buckets_find(table, row[PREFETCH_DISTANCE].bucket_id);
+			if (coming != INDEX_NONE)
+				__builtin_prefetch(&table->is_mmap->data[coming]);
+		}
 		uint32_t index = build_find_bucket(table, row->bucket_id);
 		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
 		*ledger_entry_at(book, i) = (ledger_entry){

@@ -100,11 +100,29 @@ static bool judge_region(verdicts *known, ledger_entry *entry, GError **error)
 	return true;
 }
 
+/* A verdict first, then the bucket if the verdict is not known, then the bucket's frames. */
+__attribute__((always_inline)) static inline void
+prefetch_ahead(const verdicts *known, const buckets *table, const ledger_entry *entry)
+{
+	const ledger_entry *far = entry + 2 * PREFETCH_DISTANCE,
+			   *nearer = entry + PREFETCH_DISTANCE;
+	const ledger_entry *nearest = entry + 2;
+	if (ledger_entry_has_stack(far))
+		__builtin_prefetch(&known->heap[far->bucket]);
+	if (ledger_entry_has_stack(nearer) && !known->heap[nearer->bucket].is_known)
+		__builtin_prefetch(buckets_get(table, nearer->bucket));
+	if (ledger_entry_has_stack(nearest) && !known->heap[nearest->bucket].is_known)
+		__builtin_prefetch(buckets_stack(table, buckets_get(table, nearest->bucket)));
+}
+
 bool verdicts_apply(verdicts *known, ledger *book, GError **error)
 {
+	const buckets *table = profile_run(known->profile)->buckets;
 	const char *no_bucket = g_intern_static_string(COMPONENT_NO_BUCKET);
 	for (size_t i = 0; i < book->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(book, i);
+		if (i + 2 * PREFETCH_DISTANCE < book->entries->len)
+			prefetch_ahead(known, table, entry);
 		if (entry->bucket == BUCKET_MISSING) {
 			entry->verdict = (classifier_verdict){ no_bucket, RULE_NONE };
 			continue;

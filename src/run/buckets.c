@@ -78,6 +78,7 @@ static bool read_bucket(buckets *table, cursor *at, uint64_t *addresses, GError 
 					   BUCKET_DEPTH_LIMIT);
 		if (!cursor_read_hexadecimal(at, "an address", &addresses[depth], error))
 			return false;
+		index_map_prefetch(&table->by_address, addresses[depth]);
 	}
 
 	uint32_t index = buckets_add(table, id, is_mmap, addresses, depth);

@@ -31,10 +31,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(index_map, index_map_clear)
 /* Replaces the index of a key that is there already. */
 void index_map_set(index_map *map, uint64_t key, uint32_t index);
 
+static inline size_t index_map_home(const index_map *map, uint64_t key)
+{
+	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - map->slot_bits);
+}
+
 static inline index_slot *index_map_slot(const index_map *map, uint64_t key)
 {
 	size_t mask = ((size_t)1 << map->slot_bits) - 1;
-	size_t place = (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - map->slot_bits);
+	size_t place = index_map_home(map, key);
 	while (map->slots[place].index_plus_one && map->slots[place].key != key)
 		place = (place + 1) & mask;
 	return &map->slots[place];
@@ -46,4 +51,17 @@ static inline uint32_t index_map_get(const index_map *map, uint64_t key)
 	if (key < map->dense_size && map->dense_index_plus_one[key])
 		return map->dense_index_plus_one[key] - 1;
 	return map->slots ? index_map_slot(map, key)->index_plus_one - 1 : INDEX_NONE;
+}
+
+/* Loops over a large run would wait on memory, so they ask for what they need this far ahead. */
+#define PREFETCH_DISTANCE 16
+
+/* GCC drops a call that does nothing but prefetch, unless it is inlined first. */
+__attribute__((always_inline)) static inline void index_map_prefetch(const index_map *map,
+								     uint64_t key)
+{
+	if (key < map->dense_size)
+		__builtin_prefetch(&map->dense_index_plus_one[key]);
+	else if (map->slots)
+		__builtin_prefetch(&map->slots[index_map_home(map, key)]);
 }
