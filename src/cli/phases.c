@@ -1,0 +1,53 @@
+#include "report/phases.h"
+#include "cli/reading.h"
+#include "run/error.h"
+
+static int run_phases(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(reading) input = { 0 };
+	gboolean is_json = FALSE, is_json_lines = FALSE;
+	const GOptionEntry entries[] = {
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes and seconds",
+		  NULL },
+		{ "jsonl", 0, 0, G_OPTION_ARG_NONE, &is_json_lines,
+		  "Print a line of JSON for each checkpoint", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 1, 1, error);
+	if (!arguments)
+		return STATUS_FAILED;
+	if (is_json && is_json_lines) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--json does not go with --jsonl");
+		return STATUS_FAILED;
+	}
+
+	/* No stack is shown, so only --keep has a use for symbols. */
+	g_autoptr(profile) kept = input.keep ? reading_open(&input, arguments[0], error) : NULL;
+	if (input.keep && !kept)
+		return STATUS_FAILED;
+	choice_request request = { .process = input.process, .at = input.at ? input.at : "last" };
+	g_autoptr(run) files = run_open(arguments[0], &request, error);
+	g_autoptr(phases) found = files ? phases_read(files, error) : NULL;
+	if (!found)
+		return STATUS_FAILED;
+
+	if (is_json_lines) {
+		g_autofree char *dropped = phases_describe_dropped(found);
+		if (found->dropped_checkpoints)
+			g_warning("%s", dropped);
+		phases_print_json_lines(stdout, found);
+	} else if (is_json) {
+		phases_print_json(stdout, found);
+	} else {
+		phases_print_table(stdout, found);
+	}
+	return STATUS_OK;
+}
+
+const command phases_command = {
+	.name = "phases",
+	.arguments = "RUN",
+	.summary = "Show the time and memory of a program's spans, tasks and checkpoints",
+	.example = "dmprof phases run",
+	.run = run_phases,
+};
