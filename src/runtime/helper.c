@@ -5,6 +5,7 @@
 #include "runtime/descriptors.h"
 #include "runtime/dump.h"
 #include "runtime/lock.h"
+#include "runtime/orphan.h"
 #include "runtime/peak.h"
 #include "runtime/process.h"
 #include "runtime/schedule.h"
@@ -21,8 +22,9 @@ enum {
 };
 
 static pthread_t thread;
-static bool is_running;
-static unsigned suspensions = 1;
+static _Atomic uint32_t is_running; /* Changes under LOCK_REQUESTS. */
+static _Atomic uint32_t is_changing;
+static unsigned suspensions = 1; /* Belongs to whoever set is_changing. */
 static _Atomic pid_t helper_tid;
 static atomic_bool was_signalled;
 
@@ -82,18 +84,28 @@ static bool serve_requests(void)
 	return true;
 }
 
+static void begin_serving(void)
+{
+	LOCKED(LOCK_REQUESTS);
+	answered_count = posted_count;
+	is_running = true;
+	futex_wake(&is_running);
+}
+
 static void *run(void *data)
 {
 	this_thread.busy = this_thread.is_helper = true;
 	/* glibc unblocks the control signal in every new thread. */
 	signals_block();
-	descriptors_make_private();
 	helper_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+	descriptors_make_private();
 	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, CONTROL_THREAD_NAME);
+	begin_serving();
 
 	while (serve_requests()) {
 		if (atomic_exchange(&was_signalled, false))
 			dump_take("signal", NULL);
+		orphan_end_process();
 		uint64_t wait = schedule_run(), wanted = signal_bit(CONTROL_SIGNAL);
 		struct timespec timeout = { (time_t)(wait / SECOND), (long)(wait % SECOND) };
 		siginfo_t received = { 0 };
@@ -172,16 +184,29 @@ static int start(void)
 	}
 	descriptors_open_all();
 	helper_tid = 0;
-	answered_count = posted_count;
 	pthread_attr_t attributes;
 	pthread_attr_init(&attributes);
 	pthread_attr_setstack(&attributes, stack, stack_bytes);
-	return pthread_create(&thread, &attributes, run, NULL);
+	int error = pthread_create(&thread, &attributes, run, NULL);
+	/* Until it runs, it may hold copies of descriptors that the program is about to close. */
+	while (!error && !is_running) {
+		futex_wait(&is_running, false);
+		error = is_running ? 0 : (int)-signal_helper(0);
+	}
+	return error;
+}
+
+static bool end_serving(void)
+{
+	LOCKED(LOCK_REQUESTS);
+	bool has_ended = is_running && post(&(request){ .type = REQUEST_STOP }) == 0;
+	is_running = false;
+	return has_ended;
 }
 
 static void stop(void)
 {
-	if (!is_running || post(&(request){ .type = REQUEST_STOP }) != 0)
+	if (!end_serving())
 		return;
 	int cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -191,33 +216,40 @@ static void stop(void)
 	for (int tries = 0; tries < 2000 && signal_helper(0) == 0; tries++)
 		SYSTEM_CALL(SYS_nanosleep, &(struct timespec){ .tv_nsec = 10000 }, NULL);
 	helper_tid = 0;
-	is_running = false;
+	descriptors_open_all();
 }
 
+static void settle(void)
+{
+	if (suspensions) {
+		stop();
+	} else if (!is_running && process_writes_dumps()) {
+		int error = start();
+		/* After unshare(CLONE_NEWPID), which only a launcher does, no thread can be made.
+		 */
+		if (error && error != EINVAL)
+			trouble_report("no timed dumps: cannot start a thread", NULL, error);
+	}
+}
+
+/*
+ * Starting and joining take locks of glibc's, under which other threads free memory and so ask for
+ * dumps. So LOCK_REQUESTS cannot be what keeps two changes apart.
+ */
 static bool change_suspensions(int change)
 {
 	if (!process_is_prepared || !lock_may_take(LOCK_REQUESTS) || !process_is_ours())
 		return false;
 	int saved_errno = errno;
+	SIGNALS_BLOCKED();
 	bool was_busy = this_thread.busy;
 	this_thread.busy = true;
-	{
-		SIGNALS_BLOCKED();
-		LOCKED(LOCK_REQUESTS);
-		suspensions += change;
-		if (suspensions && is_running) {
-			stop();
-			descriptors_open_all();
-		} else if (!suspensions && !is_running && process_writes_dumps()) {
-			int error = start();
-			is_running = !error;
-			/* After unshare(CLONE_NEWPID), which only a launcher does, no thread can be
-			 * made. */
-			if (error && error != EINVAL)
-				trouble_report("no timed dumps: cannot start a thread", NULL,
-					       error);
-		}
-	}
+	while (atomic_exchange(&is_changing, true))
+		futex_wait(&is_changing, true);
+	suspensions += change;
+	settle();
+	is_changing = false;
+	futex_wake(&is_changing);
 	this_thread.busy = was_busy;
 	errno = saved_errno;
 	return true;
@@ -235,7 +267,7 @@ void helper_resume(void)
 
 void helper_after_fork(void)
 {
-	is_running = false;
+	is_running = is_changing = false;
 	helper_tid = 0;
 	suspensions = 1;
 	was_signalled = false;

@@ -1,14 +1,17 @@
 /*
  * Calls that must not meet our thread. The kernel refuses some namespaces to a process with two
  * threads. glibc makes every thread change its ids, and aborts if one cannot because it lacks the
- * caller's capabilities. So the thread ends for the call, and its successor is as the caller now
- * is.
+ * caller's capabilities; and capset would leave it with those that the caller gave up. So the
+ * thread ends for the call, and its successor is as the caller now is.
  */
 #include "runtime/helper.h"
 #include "runtime/next.h"
 
 #include <grp.h>
 #include <sched.h>
+
+/* glibc has it, but no header for it. */
+EXPORTED int capset(void *header, const void *capabilities);
 
 #define DEFINE_HOOK(name, parameters, arguments)                                                   \
 	NEXT_DECLARE(name);                                                                        \
@@ -24,6 +27,7 @@
 DEFINE_HOOK(unshare, (int flags), (flags))
 DEFINE_HOOK(setns, (int fd, int type), (fd, type))
 DEFINE_HOOK(chroot, (const char *path), (path))
+DEFINE_HOOK(capset, (void *header, const void *capabilities), (header, capabilities))
 
 DEFINE_HOOK(setuid, (uid_t user), (user))
 DEFINE_HOOK(seteuid, (uid_t user), (user))

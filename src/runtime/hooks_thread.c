@@ -45,7 +45,8 @@ static void *run_thread(void *data)
 static thread_state *state_for_new_thread(void)
 {
 	ENTERED(parent);
-	return parent ? thread_state_take() : NULL;
+	/* The child of a fork that ran no handlers must be noticed while it has one thread. */
+	return parent && process_is_ours() ? thread_state_take() : NULL;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -56,6 +57,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 	if (!state)
 		return NEXT(pthread_create)(thread, attributes, start, argument);
 
+	thread_state_watch(state);
 	state->start = start;
 	state->start_argument = argument;
 	note_stack(state, attributes);

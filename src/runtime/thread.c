@@ -17,7 +17,7 @@ _Atomic uint32_t stack_epoch = 1;
 
 static thread_state *_Atomic newest;
 static thread_state *spare;
-static size_t in_use_count;
+static _Atomic size_t watched_count;
 static pthread_key_t ending_key;
 
 thread_state *threads_newest(void)
@@ -52,7 +52,6 @@ thread_state *thread_state_take(void)
 	} else {
 		return NULL;
 	}
-	in_use_count++;
 	state->stack_epoch = 0;
 	state->walker.stack = (address_range){ 0 };
 	state->owns_stack = false;
@@ -62,15 +61,27 @@ thread_state *thread_state_take(void)
 static void make_spare(thread_state *state)
 {
 	STORE(state->tid, 0);
+	state->is_watched = false;
 	state->next_spare = spare;
 	spare = state;
 }
 
+void thread_state_watch(thread_state *state)
+{
+	state->is_watched = true;
+	watched_count++;
+}
+
 void thread_state_give_back(thread_state *state)
 {
-	LOCKED(LOCK_THREADS);
-	make_spare(state);
-	in_use_count--;
+	bool was_last = state->is_watched && --watched_count == 0;
+	{
+		LOCKED(LOCK_THREADS);
+		make_spare(state);
+	}
+	/* After main has called pthread_exit, glibc calls exit from the last thread to end. */
+	if (was_last)
+		helper_suspend();
 }
 
 void thread_state_adopt(thread_state *state)
@@ -101,6 +112,8 @@ thread_state *thread_attach(void)
 	if (!LOAD(state->older) && range_holds(main_stack(), (uintptr_t)&state))
 		state->walker.stack = main_stack();
 	thread_state_adopt(state);
+	if (LOAD(state->tid) && LOAD(state->tid) == SYSTEM_CALL(SYS_getpid))
+		thread_state_watch(state);
 	return state;
 }
 
@@ -113,12 +126,6 @@ void thread_detach(void)
 	thread_state_give_back(state);
 }
 
-static bool no_thread_is_left(void)
-{
-	LOCKED(LOCK_THREADS);
-	return !in_use_count;
-}
-
 static void thread_end(void *state)
 {
 	(void)state;
@@ -126,10 +133,6 @@ static void thread_end(void *state)
 	this_thread.busy = true;
 	this_thread.ended = true;
 	thread_detach();
-	/* After main has called pthread_exit, the process ends only with its last thread, ours too.
-	 */
-	if (no_thread_is_left())
-		helper_suspend();
 	this_thread.busy = false;
 }
 
@@ -138,16 +141,23 @@ void threads_start(void)
 	pthread_key_create(&ending_key, thread_end);
 }
 
-void threads_after_fork(void)
+static void spare_other_states(void)
 {
 	LOCKED(LOCK_THREADS);
 	spare = NULL;
-	in_use_count = this_thread.state ? 1 : 0;
-	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
-		if (state == this_thread.state)
-			STORE(state->tid, (pid_t)SYSTEM_CALL(SYS_gettid));
-		else
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		if (state != this_thread.state)
 			make_spare(state);
+}
+
+void threads_after_fork(void)
+{
+	spare_other_states();
+	watched_count = 0;
+	thread_state *state = this_thread.state ?: this_thread.ended ? NULL : thread_state_take();
+	if (state) {
+		thread_state_adopt(state);
+		thread_state_watch(state);
 	}
 	if (!settings.has_seed)
 		this_thread.random = 0;

@@ -16,6 +16,7 @@ struct thread_state {
 	uint32_t stack_epoch; /* Behind stack_epoch when the remembered stack is no longer good. */
 	_Atomic pid_t tid;    /* 0 while no thread has it. */
 	bool owns_stack;      /* False if the program supplied the stack. */
+	bool is_watched;      /* See thread_state_watch(). */
 	void *(*start)(void *);
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
@@ -47,6 +48,12 @@ void threads_after_fork(void);
 thread_state *thread_state_take(void);
 void thread_state_adopt(thread_state *state);
 void thread_state_give_back(thread_state *state);
+
+/*
+ * For a thread whose end we are sure to see: one that we know from its start. Our own thread ends
+ * with the last of these.
+ */
+void thread_state_watch(thread_state *state);
 
 /* All states, used or spare, linked by older. */
 thread_state *threads_newest(void);
