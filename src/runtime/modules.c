@@ -16,6 +16,10 @@
 
 #define ALIAS_STEP (UINT64_C(1) << 48)
 
+enum {
+	ENCODING_PCREL_SDATA4 = 0x1b
+};
+
 static module *_Atomic oldest;
 static range_map generated_code;
 
@@ -38,6 +42,35 @@ static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size
 	return (const void *)((const char *)header + (is_elf ? header->e_phoff : 0));
 }
 
+/* Tools that strip a section leave the headers that pointed to it. */
+static bool is_readable(const struct dl_find_object *found, uintptr_t start, size_t size_bytes)
+{
+	size_t count;
+	const ElfW(Phdr) *segments = find_segments(found, &count);
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		uintptr_t offset = start - found->dlfo_link_map->l_addr - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_R &&
+		    offset <= segment->p_filesz && size_bytes <= segment->p_filesz - offset)
+			return true;
+	}
+	return false;
+}
+
+static bool has_frame_data(const struct dl_find_object *found)
+{
+	const struct {
+		uint8_t version, data_encoding, count_encoding, table_encoding;
+		int32_t data_offset;
+	} *index = found->dlfo_eh_frame;
+	if (!is_readable(found, (uintptr_t)index, sizeof(*index)) || index->version != 1)
+		return false;
+	if (index->data_encoding != ENCODING_PCREL_SDATA4)
+		return true;
+	const uint32_t *first_length =
+		(const void *)((const char *)&index->data_offset + index->data_offset);
+	return is_readable(found, (uintptr_t)first_length, sizeof(*first_length)) && *first_length;
+}
+
 static void read_build_id(module *into, const ElfW(Phdr) * notes)
 {
 	size_t padding = notes->p_align == 8 ? 7 : 3;
@@ -45,6 +78,8 @@ static void read_build_id(module *into, const ElfW(Phdr) * notes)
 	while (at + sizeof(ElfW(Nhdr)) <= end) {
 		const ElfW(Nhdr) *note = (const void *)at;
 		const char *content = at + ((sizeof(*note) + note->n_namesz + padding) & ~padding);
+		if (content + note->n_descsz > end)
+			return;
 		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
 		    memcmp(note + 1, "GNU", 4) == 0 && note->n_descsz <= sizeof(into->build_id)) {
 			memcpy(into->build_id, content, note->n_descsz);
@@ -61,8 +96,10 @@ static void describe(module *into, const struct dl_find_object *found)
 	into->end = (uintptr_t)found->dlfo_map_end;
 	size_t count;
 	const ElfW(Phdr) *segments = find_segments(found, &count);
+	into->lacks_frame_data = count && !has_frame_data(found);
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-		if (segment->p_type == PT_NOTE) {
+		if (segment->p_type == PT_NOTE &&
+		    is_readable(found, into->bias + segment->p_vaddr, segment->p_memsz)) {
 			read_build_id(into, segment);
 		} else if (segment->p_type == PT_LOAD) {
 			into->start =
@@ -166,7 +203,9 @@ code_place modules_locate(uintptr_t pc)
 			 strcmp(known->name, map->l_name) != 0))
 		known = LOAD(known->newer);
 	known = known ? known : add_module(&found);
-	return (code_place){ known ? known->alias : ALIAS_NOWHERE, found.dlfo_eh_frame };
+	if (!known)
+		return (code_place){ ALIAS_NOWHERE, NULL };
+	return (code_place){ known->alias, known->lacks_frame_data ? NULL : found.dlfo_eh_frame };
 }
 
 void modules_note_free(const void *block)

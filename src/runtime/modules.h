@@ -17,6 +17,7 @@ struct module {
 	uint64_t alias;
 	uint8_t build_id[64];
 	size_t build_id_bytes;
+	bool lacks_frame_data;
 	const char *name;             /* The loader's: the end of path. */
 	bool is_on_disk, is_surveyed; /* The dumper's. */
 	char path[];
