@@ -42,30 +42,37 @@ EXPORTED int munmap(void *start, size_t size_bytes)
 	return next.munmap(start, size_bytes);
 }
 
+typedef struct {
+	void *start, *wanted, *moved;
+	size_t old_bytes, new_bytes;
+	int flags;
+} remapping;
+
+static bool remap_vacates(void *data)
+{
+	remapping *call = data;
+	call->moved = NEXT(mremap)(call->start, call->old_bytes, call->new_bytes, call->flags,
+				   call->wanted);
+	return call->moved != MAP_FAILED && !(call->flags & MREMAP_DONTUNMAP);
+}
+
 EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags, ...)
 {
+	remapping call = { start, .old_bytes = old_bytes, .new_bytes = new_bytes, .flags = flags };
 	va_list rest;
 	va_start(rest, flags);
-	void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+	call.wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
 	va_end(rest);
 
 	process_prepare();
 	region old = regions_after((uintptr_t)start);
-	if (old.start > (uintptr_t)start)
-		old = (region){ .is_file = true };
-	old.start = (uintptr_t)start;
-	old.end = page_ceiling(old.start + old_bytes);
-	bool vacates = is_page_range(start, old_bytes) && !(flags & MREMAP_DONTUNMAP);
-	if (vacates) {
-		regions_release(old_bytes - smaller(old_bytes, new_bytes), CALLER_PC());
-		regions_set((region){ .start = old.start, .end = old.end });
-	}
-	void *moved = NEXT(mremap)(start, old_bytes, new_bytes, flags, wanted);
-	if (moved != MAP_FAILED)
-		regions_add((uintptr_t)moved, new_bytes, old.is_file, &CALLER());
-	else if (vacates)
-		regions_set(old);
-	return moved;
+	bool may_be_file = !old.bucket || old.start > (uintptr_t)start || old.is_file;
+	if (is_page_range(start, old_bytes) && new_bytes < old_bytes)
+		regions_release(old_bytes - new_bytes, CALLER_PC());
+	regions_remove_if((uintptr_t)start, old_bytes, remap_vacates, &call);
+	if (call.moved != MAP_FAILED)
+		regions_add((uintptr_t)call.moved, new_bytes, may_be_file, &CALLER());
+	return call.moved;
 }
 
 EXPORTED int madvise(void *start, size_t size_bytes, int advice)

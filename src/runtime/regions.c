@@ -80,6 +80,17 @@ void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
 	regions_set((region){ .start = start, .end = page_ceiling(start + size_bytes) });
 }
 
+void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *data), void *data)
+{
+	if (!can_record()) {
+		unmaps(data);
+		return;
+	}
+	LOCKED(LOCK_REGIONS);
+	if (unmaps(data))
+		range_map_remove(&regions, start, page_ceiling(start + size_bytes));
+}
+
 void regions_claim(survey *view)
 {
 	LOCKED(LOCK_REGIONS);

@@ -10,6 +10,9 @@ void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_si
 /* Call it before the range is unmapped: afterwards another thread may map it. */
 void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 
+/* Around a call that may unmap the range, and says if it did. Meanwhile no region is added. */
+void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *data), void *data);
+
 /* The range's pages are about to be dropped, though it stays mapped. */
 void regions_release(size_t size_bytes, uintptr_t caller_pc);
 
