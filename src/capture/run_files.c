@@ -11,30 +11,64 @@
 /* The files that come before a .heap file of their number. */
 static const char *const companions[] = { "stacks", "buckets", "names" };
 
-static void make_folders(const char *path)
+static bool is_trusted(uid_t owner)
 {
-	static char part[PATH_MAX];
-	for (size_t length = 1; length < sizeof(part) && path[length - 1]; length++) {
-		if (path[length] && path[length] != '/')
-			continue;
-		memcpy(part, path, length);
-		part[length] = '\0';
-		SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, part, 0700);
+	/* In a user namespace, root's files have another id. */
+	struct stat root = { 0 };
+	SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/", &root, 0);
+	return !owner || owner == root.st_uid || owner == SYSTEM_CALL(SYS_geteuid);
+}
+
+static int enter_folder(int parent, const char *name, bool may_make)
+{
+	int folder = system_open(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+	if (folder == -ENOENT && may_make) {
+		int made = (int)SYSTEM_CALL(SYS_mkdirat, parent, name, 0700);
+		if (made != 0 && made != -EEXIST)
+			return made;
+		folder = system_open(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
 	}
+	struct stat link = { 0 };
+	if (folder != -ENOTDIR ||
+	    SYSTEM_CALL(SYS_newfstatat, parent, name, &link, AT_SYMLINK_NOFOLLOW) != 0 ||
+	    !S_ISLNK(link.st_mode))
+		return folder;
+	return is_trusted(link.st_uid) ? system_open(parent, name, O_PATH | O_DIRECTORY) : -ELOOP;
+}
+
+static int follow_path(const char *path, bool may_make)
+{
+	if (!path[0])
+		return -ENOENT;
+	int folder = system_open(AT_FDCWD, path[0] == '/' ? "/" : ".", O_PATH | O_DIRECTORY);
+	while (folder >= 0 && *(path += strspn(path, "/"))) {
+		char name[NAME_MAX + 1] = { 0 };
+		size_t length = strcspn(path, "/");
+		memcpy(name, path, smaller(length, NAME_MAX));
+		path += length;
+		int parent = folder;
+		folder = length > NAME_MAX ? -ENAMETOOLONG : enter_folder(parent, name, may_make);
+		system_close(parent);
+	}
+	return folder;
 }
 
 int run_folder_open(const char *path)
 {
-	struct stat link = { 0 };
-	if (SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &link, AT_SYMLINK_NOFOLLOW) == -ENOENT)
-		make_folders(path);
-	else if (S_ISLNK(link.st_mode) && link.st_uid && link.st_uid != SYSTEM_CALL(SYS_geteuid))
-		return -ELOOP;
+	return follow_path(path, true);
+}
 
-	int folder = system_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
-	if (folder == -ENOENT) /* This says why it could not be made. */
-		return (int)SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, path, 0700) ?: -ENOENT;
-	return folder;
+int run_folder_reopen(const char *path)
+{
+	return follow_path(path, false);
+}
+
+int run_folder_check(int folder)
+{
+	/* Only the newer call goes by the effective ids and capabilities. Any other answer means
+	 * that the kernel lacks it. */
+	long result = SYSTEM_CALL(SYS_faccessat2, folder, ".", W_OK | X_OK, AT_EACCESS);
+	return result == -EACCES || result == -EROFS ? (int)-result : 0;
 }
 
 void run_files_name(const run_files *files, uint32_t number, const char *extension,
@@ -69,8 +103,10 @@ static output *start_writing(run_files *files, int fd)
 output *run_files_begin(run_files *files)
 {
 	hidden_name hidden = hidden_name_of(files);
-	return start_writing(files,
-			     system_open(files->folder, hidden.text, O_WRONLY | O_CREAT | O_EXCL));
+	int fd = system_open(files->folder, hidden.text, O_WRONLY | O_CREAT | O_EXCL);
+	/* The program's umask may have closed it even to its owner. */
+	SYSTEM_CALL(SYS_fchmod, fd, 0600);
+	return start_writing(files, fd);
 }
 
 output *run_files_append(run_files *files, const char *extension)
@@ -158,7 +194,10 @@ int run_files_update_maps(run_files *files, const survey *view)
 {
 	dump_write_maps(run_files_begin(files), view);
 	int error = run_files_finish(files);
-	return discard_on(files, error ? error : rename_hidden(files, 0, "maps", 0));
+	error = discard_on(files, error ? error : rename_hidden(files, 0, "maps", 0));
+	/* In a sticky folder, the user that we were before may own it. Modules are in .names too.
+	 */
+	return error == EPERM ? 0 : error;
 }
 
 static void set_prefix(run_files *files, const char *program, uint32_t attempt, pid_t pid)

@@ -20,8 +20,17 @@ typedef struct {
 	output out;                       /* The file being written. */
 } run_files;
 
-/* Opens a folder for runs, and makes it and its parents if need be. Returns it, or -error. */
+/*
+ * Opens a folder for runs, and makes it and its parents if need be. Returns it, or -error: -ELOOP
+ * if the path holds a link that is neither ours nor root's.
+ */
 int run_folder_open(const char *path);
+
+/* The same, but makes nothing: after a chroot, the path leads somewhere else. */
+int run_folder_reopen(const char *path);
+
+/* Whether files can be made there. */
+int run_folder_check(int folder);
 
 /* Takes the first free prefix of NAME.PID, NAME-2.PID and so on, by writing its .maps file. */
 int run_files_reserve(run_files *files, const char *program, pid_t pid, const survey *view);

@@ -32,7 +32,7 @@ bool recording_check_options(const recording_options *options, GError **error)
 bool recording_make_folder(const char *folder, GError **error)
 {
 	int fd = run_folder_open(folder);
-	int cause = fd < 0 ? -fd : access(folder, W_OK | X_OK) == 0 ? 0 : errno;
+	int cause = fd < 0 ? -fd : run_folder_check(fd);
 	if (fd >= 0)
 		close(fd);
 	if (cause)
@@ -69,8 +69,9 @@ GStrv recording_environment(const recording_options *options, const char *librar
 						 : g_strerror(errno));
 		return NULL;
 	}
-	g_autofree char *here = g_get_current_dir();
-	g_autofree char *folder = g_path_is_absolute(options->folder)
+	/* Not $PWD, which may lead through links that the runtime would refuse. */
+	g_autofree char *here = getcwd(NULL, 0);
+	g_autofree char *folder = !here || g_path_is_absolute(options->folder)
 					  ? g_strdup(options->folder)
 					  : g_build_filename(here, options->folder, NULL);
 	const struct {

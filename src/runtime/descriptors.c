@@ -59,13 +59,20 @@ static int keep(kept_file *file, int fd)
 	return high;
 }
 
+static int open_folder(void)
+{
+	static bool was_made;
+	int folder = (was_made ? run_folder_reopen : run_folder_open)(settings.folder);
+	was_made |= folder >= 0;
+	return folder;
+}
+
 static int get(kept_file *files, descriptor_name name)
 {
 	if (is_open(&files[name]))
 		return files[name].fd;
 	if (name == DESCRIPTOR_FOLDER)
-		return keep(&files[name],
-			    settings.folder[0] ? run_folder_open(settings.folder) : -ENOENT);
+		return keep(&files[name], open_folder());
 	if (name == DESCRIPTOR_PROC)
 		return keep(&files[name], system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY));
 	int proc = get(files, DESCRIPTOR_PROC);

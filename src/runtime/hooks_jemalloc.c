@@ -1,12 +1,13 @@
 /*
  * jemalloc's own entry points. Some libraries call these whenever they exist, so without jemalloc
- * they do the same through the standard functions.
+ * they do the same through the standard functions, by name: the executable may have its own.
  */
 #include "runtime/hooks.h"
 #include "runtime/next.h"
 #include "runtime/process.h"
 
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 
 EXPORTED void *mallocx(size_t size_bytes, int flags);
@@ -45,8 +46,11 @@ static const extended_functions *extended(void)
 
 static void *allocate_as_asked(size_t size_bytes, int flags)
 {
-	void *block = hooked_aligned((size_t)1 << (flags & FLAGS_ALIGNMENT_BITS), size_bytes);
-	return block && flags & FLAG_ZERO ? memset(block, 0, malloc_usable_size(block)) : block;
+	void *block;
+	size_t alignment = larger((size_t)1 << (flags & FLAGS_ALIGNMENT_BITS), sizeof(void *));
+	if (posix_memalign(&block, alignment, size_bytes) != 0)
+		return NULL;
+	return flags & FLAG_ZERO ? memset(block, 0, malloc_usable_size(block)) : block;
 }
 
 void *mallocx(size_t size_bytes, int flags)
@@ -62,7 +66,7 @@ void *rallocx(void *block, size_t size_bytes, int flags)
 		void *copy = allocate_as_asked(size_bytes, flags);
 		if (copy) {
 			memcpy(copy, block, smaller(size_bytes, malloc_usable_size(block)));
-			hooked_free(block);
+			free(block);
 		}
 		return copy;
 	}
@@ -93,7 +97,7 @@ void dallocx(void *block, int flags)
 	if (extended()->dallocx)
 		extended()->dallocx(block, flags);
 	else
-		hooked_free(block);
+		free(block);
 }
 
 void sdallocx(void *block, size_t size_bytes, int flags)
@@ -102,5 +106,5 @@ void sdallocx(void *block, size_t size_bytes, int flags)
 	if (extended()->sdallocx)
 		extended()->sdallocx(block, size_bytes, flags);
 	else
-		hooked_free(block);
+		free(block);
 }

@@ -197,8 +197,9 @@ EXPORTED void *calloc(size_t count, size_t size_bytes)
 
 EXPORTED void *reallocarray(void *block, size_t count, size_t size_bytes)
 {
+	/* By name, as glibc does: the block may be from an allocator in the executable. */
 	if (!__builtin_mul_overflow(count, size_bytes, &size_bytes))
-		return entry.realloc(block, size_bytes);
+		return realloc(block, size_bytes);
 	errno = ENOMEM;
 	return NULL;
 }

@@ -28,7 +28,7 @@ atomic_bool process_is_prepared;
 static atomic_bool is_watched, writes_dumps, has_tables;
 static _Atomic pid_t own_pid;
 static uint64_t birth, allocated_at_fork_bytes, last_failed_exec;
-static bool is_forked;
+static bool is_forked, has_own_malloc;
 static char name[NAME_MAX + 1], command_line[4096];
 
 static uint64_t clock_now(void)
@@ -155,7 +155,8 @@ static void after_fork_in_child(void)
 	this_thread.busy = true;
 	if (locks_notice_fork(own_pid != SYSTEM_CALL(SYS_getpid)))
 		become_child();
-	if (writes_dumps)
+	/* Starting a thread allocates, and such an allocator may not have opened its locks yet. */
+	if (writes_dumps && !has_own_malloc)
 		helper_resume();
 	this_thread.busy = was_busy;
 }
@@ -207,7 +208,7 @@ static void remember_arguments(int count, char **arguments)
 static bool open_files(void)
 {
 	int folder = descriptor_get(DESCRIPTOR_FOLDER);
-	int error = folder < 0 ? -folder : (int)-SYSTEM_CALL(SYS_faccessat, folder, ".", W_OK);
+	int error = folder < 0 ? -folder : run_folder_check(folder);
 	int statm = descriptor_get(DESCRIPTOR_STATM);
 	if (error)
 		trouble_report("not recording: cannot write to", settings.folder, error);
@@ -224,7 +225,7 @@ static void start_dumping(void)
 		process_give_up();
 		return;
 	}
-	if (!malloc_hooks_are_reached()) {
+	if (has_own_malloc) {
 		trouble_report(
 			"the program has a malloc of its own, so only its mappings are recorded",
 			NULL, 0);
@@ -244,6 +245,9 @@ __attribute__((constructor)) static void process_starts(int count, char **argume
 	int saved_errno = errno;
 	process_prepare();
 	remember_arguments(count, arguments);
+	/* First, so that what such an allocator maps as it starts is not taken for a call of ours.
+	 */
+	has_own_malloc = writes_dumps && !malloc_hooks_are_reached();
 	next_fill_all();
 	operator_hooks_resolve();
 	allocator_identify();
