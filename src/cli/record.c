@@ -92,14 +92,15 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 		return LAUNCH_FAILED;
 	unsigned earlier_dumps = recording_count_dumps(chosen.folder, 0);
 
-	launch_result result;
-	if (!launch_run(arguments, environment, &result, error)) {
+	/* With nothing to do afterwards, we need not stand between the command and its caller. */
+	launch_result result = { 0 };
+	if (is_quiet)
+		result.failure = launch_in_place(arguments, environment, error);
+	if (is_quiet || !launch_run(arguments, environment, &result, error)) {
 		if (is_new_folder)
 			rmdir(chosen.folder);
 		return result.failure;
 	}
-	if (is_quiet)
-		return launch_end_alike(&result);
 
 	g_autofree char *pid = g_strdup_printf("%d", result.pid);
 	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)

@@ -76,6 +76,18 @@ static void wait_passing_signals(launch_result *result)
 		;
 }
 
+static int report_failure(const char *program, int cause, GError **error)
+{
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", program, g_strerror(cause));
+	return cause == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN;
+}
+
+int launch_in_place(char **arguments, char **environment, GError **error)
+{
+	execvpe(arguments[0], arguments, environment);
+	return report_failure(arguments[0], errno, error);
+}
+
 bool launch_run(char **arguments, char **environment, launch_result *result, GError **error)
 {
 	inherited_signals inherited;
@@ -104,11 +116,8 @@ bool launch_run(char **arguments, char **environment, launch_result *result, GEr
 	sigaddset(&inherited.mask, SIGPIPE);
 	sigaddset(&inherited.mask, SIGXFSZ);
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
-	if (has_failed) {
-		result->failure = cause == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN;
-		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", arguments[0],
-			    g_strerror(cause));
-	}
+	if (has_failed)
+		result->failure = report_failure(arguments[0], cause, error);
 	return !has_failed;
 }
 

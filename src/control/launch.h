@@ -18,6 +18,9 @@ typedef struct {
 	int failure; /* One of the above, if launch_run() failed. */
 } launch_result;
 
+/* Becomes the command. Returns only if that fails, with one of the statuses above. */
+int launch_in_place(char **arguments, char **environment, GError **error);
+
 /*
  * Waits for the command, and passes on the signals that are sent to us. Afterwards stderr is our
  * only open descriptor, and stdin and stdout are /dev/null.
