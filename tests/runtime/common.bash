@@ -3,12 +3,13 @@
 PROGRAMS=$BUILD/tests/runtime/programs
 RUNTIME=$BUILD/libdmprof.so
 MIB=$((1024 * 1024))
+IN_TIME=(timeout --signal=KILL "${TEST_SECONDS:-120}")
 export PROGRAMS RUNTIME MIB
 
 # Ends a command that hangs, with status 137.
 # usage: in_time COMMAND...
 in_time() {
-	timeout --signal=KILL 120 "$@"
+	"${IN_TIME[@]}" "$@"
 }
 
 # Every dump of every process in a folder loads and has all its buckets, its ledger adds up to its
@@ -41,9 +42,9 @@ assert_unharmed() {
 		shift
 	done
 	shift
-	in_time "$@" >plain.out 2>plain.err 3>&- || plain=$?
-	in_time dmprof record -q -o run "${options[@]}" -- "$@" >recorded.out 2>recorded.err 3>&- ||
-		recorded=$?
+	"${IN_TIME[@]}" "$@" >plain.out 2>plain.err 3>&- || plain=$?
+	"${IN_TIME[@]}" dmprof record -q -o run "${options[@]}" -- "$@" >recorded.out 2>recorded.err \
+		3>&- || recorded=$?
 	assert_equal "$plain $(<plain.err)" "$expected $(<recorded.err)" &&
 		assert_equal "$recorded" "$expected" && diff plain.out recorded.out && check_dumps run
 }
@@ -103,4 +104,18 @@ wait_until() {
 		[ $SECONDS -lt $deadline ] || return
 		sleep 0.02
 	done
+}
+
+# In a recording made with DMPROF_CHECK_STACKS=1, libgcc found the same stacks as we did.
+assert_stacks_agree() {
+	local dumps
+	mapfile -t dumps < <(last_dumps)
+	assert_equal "$(meta DifferingStacks "${dumps[@]}" | sort -u)" 0 &&
+		[ "$(meta CheckedStacks "${dumps[@]}" | sort -n | tail -n 1)" -gt 0 ]
+}
+
+# After run --separate-stderr: the runtime said this, and nothing else was said.
+# usage: assert_message TEXT
+assert_message() {
+	assert_equal "$(sed -E 's/^dmprof: [^ ]+\[[0-9]+\]: //' <<<"${stderr-}")" "$1"
 }

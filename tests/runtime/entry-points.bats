@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# Every way into an allocator counts once, under each of four allocators.
+
+load ../common
+load common
+
+# Runs a case under each allocator, and then a function that looks at the recording.
+# usage: under_each_allocator PROGRAM CASE FUNCTION
+under_each_allocator() {
+	for allocator in "" libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+		echo "under ${allocator:-glibc}"
+		rm -rf run
+		LD_PRELOAD=$allocator assert_unharmed -- "$PROGRAMS/$1" "$2"
+		"${@:3}"
+	done
+}
+
+check_resizing() {
+	assert_equal "$(dmprof summary --json --by kind,function --at last run | jq -c '
+		[.rows[] | select(.name == "heap").rows[] | select(.name | test("^(.*alloc|before)_"))
+		 | [.name, .blocks, .virtual]] | sort')" \
+		'[["calloc_overflow",1,1000],["realloc_failing",1,1000],["realloc_moving",1,4194304],["realloc_of_null",2,3000]]'
+}
+
+@test "calloc that overflows, and realloc of NULL, to 0, failing and moving" {
+	under_each_allocator entry_points resizing check_resizing
+}
+
+@test "every aligned form" {
+	under_each_allocator entry_points aligned assert_heap aligned 4 9640
+}
+
+@test "pvalloc asks for whole pages" {
+	assert_unharmed -- "$PROGRAMS/entry_points" pvalloc
+	assert_heap aligned_with_pvalloc 1 8192
+}
+
+@test "malloc_usable_size is the allocator's, and all of it may be written" {
+	under_each_allocator entry_points usable-size assert_heap usable_size 101 5150
+}
+
+@test "mallocx and its kin, with jemalloc and without" {
+	under_each_allocator entry_points extended assert_heap extended 2 21000
+}
+
+@test "free and realloc of blocks that were never seen" {
+	assert_unharmed -- "$PROGRAMS/entry_points" never-seen
+	assert_heap never_seen 1 7000
+}
+
+@test "errno and dlerror are unchanged, even by a call that takes a dump" {
+	assert_unharmed -- "$PROGRAMS/entry_points" errno
+	assert_contains "$(meta Reason run/*.heap)" peak
+}
+
+check_operators() {
+	assert_heap every_new 8 32640
+	assert_heap every_delete 0 0
+}
+
+@test "every operator new and delete" {
+	under_each_allocator operators every-form check_operators
+}
+
+@test "an operator new that fails calls the new-handler and throws" {
+	for allocator in "" libjemalloc.so.2; do
+		LD_PRELOAD=$allocator assert_unharmed -- "$PROGRAMS/operators" failing
+		assert_equal "$(<recorded.out)" $'the new-handler ran\ncaught bad_alloc\nfailing: done'
+	done
+}

@@ -1,0 +1,206 @@
+/* Allocates from stacks that are hard to walk. Each case ends in leaf(), below middle(). */
+#include "crowd.h"
+
+#include <alloca.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+NAMED void leaf(void)
+{
+	keep(malloc(100));
+}
+
+NAMED void middle(void)
+{
+	leaf();
+	keep(NULL);
+}
+
+static jmp_buf landing;
+
+NAMED void jump_from(int depth)
+{
+	churn(1);
+	if (depth == 0)
+		longjmp(landing, 1);
+	if (depth > 0)
+		jump_from(depth - 1);
+	keep(NULL);
+}
+
+NAMED void jumping(void)
+{
+	for (volatile int i = 0; i < 100; i++) {
+		if (!setjmp(landing))
+			jump_from(i % 7);
+		middle();
+	}
+}
+
+enum {
+	STACK_BYTES = 64 * KIB,
+	GUARD_BYTES = 4096
+};
+
+/* Has a guard page at either end. */
+static stack_t guarded_stack(void)
+{
+	char *start = mmap(NULL, STACK_BYTES + 2 * GUARD_BYTES, PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(mprotect(start + GUARD_BYTES, STACK_BYTES, PROT_READ | PROT_WRITE) == 0);
+	return (stack_t){ .ss_sp = start + GUARD_BYTES, .ss_size = STACK_BYTES };
+}
+
+static ucontext_t scheduler, coroutine;
+
+NAMED void in_coroutine(void)
+{
+	middle();
+	swapcontext(&coroutine, &scheduler);
+	middle();
+	keep(NULL);
+}
+
+NAMED void run_coroutine(void)
+{
+	getcontext(&coroutine);
+	coroutine.uc_stack = guarded_stack();
+	coroutine.uc_link = &scheduler;
+	makecontext(&coroutine, in_coroutine, 0);
+	swapcontext(&scheduler, &coroutine);
+	churn(1);
+	swapcontext(&scheduler, &coroutine);
+	REQUIRE(mprotect(coroutine.uc_stack.ss_sp, STACK_BYTES, PROT_NONE) == 0);
+}
+
+static void contexts(void)
+{
+	for (int i = 0; i < 50; i++)
+		run_coroutine();
+}
+
+NAMED void in_handler(int number)
+{
+	(void)number;
+	middle();
+	keep(NULL);
+}
+
+NAMED void alternate_stack(void)
+{
+	stack_t stack = guarded_stack();
+	REQUIRE(sigaltstack(&stack, NULL) == 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = in_handler, .sa_flags = SA_ONSTACK },
+		  NULL);
+	for (int i = 0; i < 100; i++) {
+		raise(SIGUSR1);
+		churn(1);
+	}
+}
+
+NAMED void with_alloca(size_t size_bytes, int depth)
+{
+	keep(alloca(size_bytes));
+	if (depth)
+		with_alloca(2000 - size_bytes, depth - 1);
+	else
+		middle();
+	keep(NULL);
+}
+
+/* gcc describes a frame that is both realigned and of varying size by an expression. */
+NAMED void realigned(size_t size_bytes)
+{
+	_Alignas(256) char aligned[256];
+	keep(aligned);
+	keep(alloca(size_bytes));
+	middle();
+	keep(NULL);
+}
+
+NAMED void allocas(void)
+{
+	for (size_t i = 1; i <= 50; i++) {
+		with_alloca(i * 16, (int)i % 4);
+		realigned(i * 100);
+	}
+}
+
+#ifdef __x86_64__
+/*
+ * void bare_call(void (*function)(void), uintptr_t frame_pointer): has no unwind data, and calls
+ * with any value in rbp.
+ */
+__asm__(".text\n"
+	".type bare_call, @function\n"
+	"bare_call: push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret\n"
+	"bare_call_end: .size bare_call, . - bare_call\n"
+	/* void switch_call(function, top): the same, at the very top of another stack. */
+	".type switch_call, @function\n"
+	"switch_call: push %rbp; mov %rsp, %rbp; mov %rsi, %rsp; call *%rdi; leave; ret\n"
+	".size switch_call, . - switch_call\n");
+
+typedef void calling_function(void (*function)(void), uintptr_t value);
+calling_function bare_call, switch_call;
+extern const char bare_call_end[];
+
+static void call_with_wild_pointers(calling_function *call)
+{
+	uintptr_t words[20];
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		words[i] = i % 2 ? UINT64_C(0x123456789a) * i : (uintptr_t)&words[i * 7 % 20];
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		uintptr_t wild[] = { 0, 8, UINTPTR_MAX - 7, (uintptr_t)&words[i], words[i] };
+		for (size_t j = 0; j < COUNT_OF(wild); j++)
+			call(middle, wild[j]);
+	}
+}
+
+static void assembly(void)
+{
+	call_with_wild_pointers(bare_call);
+}
+
+static void generated(void)
+{
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(code, (const void *)bare_call, bare_call_end - (const char *)bare_call);
+	REQUIRE(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
+	call_with_wild_pointers((calling_function *)code);
+}
+
+static void switched(void)
+{
+	stack_t stack = guarded_stack();
+	for (int i = 0; i < 100; i++)
+		switch_call(middle, (uintptr_t)stack.ss_sp + stack.ss_size);
+}
+#else
+static void assembly(void)
+{
+	REQUIRE(!"written for x86-64");
+}
+#define generated assembly
+#define switched assembly
+#endif
+
+NAMED void recurse(int depth)
+{
+	if (depth)
+		recurse(depth - 1);
+	else
+		middle();
+	keep(NULL);
+}
+
+NAMED void deep(void)
+{
+	for (int i = 0; i < 100; i++)
+		recurse(i % 2 ? 5000 : 100);
+}
+
+CASES({ "longjmp", jumping }, { "contexts", contexts }, { "alternate-stack", alternate_stack },
+      { "alloca", allocas }, { "assembly", assembly }, { "generated", generated },
+      { "switched", switched }, { "deep", deep })

@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# Trouble in the runtime: one message, the program runs on, and earlier dumps load.
+
+load ../common
+load common
+
+# usage: record_case CASE [ARGUMENT...]
+record_case() {
+	run -0 --separate-stderr in_time dmprof record -q -o run --interval 0 -- \
+		"$PROGRAMS/surroundings" "$@"
+	assert_equal "$output" "$1: done"
+}
+
+# Runs a script with mounts of its own; $0 is the program.
+# usage: with_own_mounts SCRIPT
+with_own_mounts() {
+	run -0 --separate-stderr in_time unshare --map-root-user --mount \
+		bash -ec "$1" "$PROGRAMS/surroundings"
+}
+
+# Nothing is left of the dump that failed.
+assert_only_whole_dumps() {
+	local dumps=(run/*.heap)
+	assert_equal "$(find run -type f | wc -l)" $((${#dumps[@]} * 4 + 1))
+	check_dumps
+}
+
+@test "a full disk" {
+	mkdir disk
+	# shellcheck disable=SC2016
+	with_own_mounts 'mount -t tmpfs -o size=1M none disk
+		dmprof record -q -o disk/run -- "$0" fill-disk disk/filler
+		cp -a disk/run run'
+	assert_equal "$output" "fill-disk: done"
+	assert_message "recording stopped: cannot write to $PWD/disk/run: No space left on device"
+	assert_only_whole_dumps
+}
+
+@test "RLIMIT_FSIZE, whose signal never reaches the program" {
+	record_case file-size
+	assert_message "recording stopped: cannot write to $PWD/run: File too large"
+	assert_only_whole_dumps
+}
+
+@test "RLIMIT_AS for a time: later dumps are marked" {
+	record_case no-memory for-a-time
+	assert_message "no memory for the profiler, so new blocks are not recorded"
+	check_dumps
+	assert_equal "$(meta Coverage "$(last_dumps)")" partial
+	assert_contains "$(meta Trouble "$(last_dumps)")" "no memory"
+	assert_contains "$(dmprof summary --at last run 2>&1)" "no memory"
+}
+
+@test "RLIMIT_AS to the end" {
+	record_case no-memory
+	assert_message "no memory for the profiler, so new blocks are not recorded"
+	assert_only_whole_dumps
+}
+
+@test "RLIMIT_AS from the start, at each size that the program can run in" {
+	local spoke=0
+	for kibibytes in $(seq 3000 500 14000); do
+		limited=(prlimit --as=$((kibibytes * 1024)) env LD_PRELOAD="$RUNTIME")
+		# Without a folder the runtime is loaded, but records nothing.
+		"${limited[@]}" "$PROGRAMS/threads" no-such-case 2>&1 | grep -q usage: || continue
+		run -2 --separate-stderr in_time "${limited[@]}" DMPROF_OUTPUT=run \
+			"$PROGRAMS/threads" no-such-case
+		messages=$(grep -c '^dmprof: ' <<<"${stderr-}") || true
+		assert_between "$messages" 0 1
+		spoke=$((spoke + messages))
+	done
+	assert_between $spoke 1 22
+	check_dumps
+}
+
+@test "no /proc" {
+	# shellcheck disable=SC2016
+	with_own_mounts 'mount -t tmpfs none /proc
+		LD_PRELOAD=$RUNTIME DMPROF_OUTPUT=run "$0" plain'
+	assert_equal "$output" "plain: done"
+	assert_message "not recording: cannot read /proc: No such file or directory"
+}
+
+@test "a folder that cannot be written to" {
+	mkdir run
+	# shellcheck disable=SC2016
+	with_own_mounts 'mount -t tmpfs -o ro none run
+		LD_PRELOAD=$RUNTIME DMPROF_OUTPUT=run "$0" plain'
+	assert_equal "$output" "plain: done"
+	assert_message "not recording: cannot write to $PWD/run: Read-only file system"
+}
+
+@test "a message to a pipe that nobody reads does not end the program" {
+	touch file
+	# shellcheck disable=SC2016
+	run -0 in_time perl -e 'pipe my $in, my $out; close $in; open STDERR, ">&", $out; exec @ARGV' \
+		env LD_PRELOAD="$RUNTIME" DMPROF_OUTPUT=file/run "$PROGRAMS/surroundings" plain
+	assert_equal "$output" "plain: done"
+}
+
+@test "a message never goes to a file that the program opened in place of stderr" {
+	# shellcheck disable=SC2016
+	run -0 in_time dmprof record -q -o run -- bash -c 'exec 2>log; ulimit -f 1; echo on'
+	assert_equal "$output$(<log)" on
+}
+
+@test "an allocator in the executable: a warning, and a ledger from its mappings" {
+	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/own_malloc" use
+	assert_equal "$output" "use: done"
+	assert_message "the program has a malloc of its own, so only its mappings are recorded"
+	check_dumps
+	for dump in $(last_dumps); do
+		assert_contains "$(meta Trouble "$dump")" "a malloc of its own"
+		read -r _ virtual resident < <(row_of mmap map_heap "$dump")
+		assert_equal "$virtual" $((64 * MIB))
+		assert_between "$resident" $((8 * MIB)) $((12 * MIB))
+	done
+}
+
+@test "Go's allocator: a warning, and a ledger from its mappings" {
+	# Go ends by a system call of its own, so only timed dumps are taken while it waits here.
+	mkfifo go.mod
+	{ wait_until compgen -G 'run/*.0002.heap' && echo 'module waited' >go.mod; } 3>&- &
+	run -0 --separate-stderr in_time dmprof record -q -o run -- go mod edit -print go.mod
+	assert_equal "$output" "module waited"
+	assert_contains "${stderr-}" "is a Go program"
+	assert_between "$(dmprof summary --json --at 2 run | jq '.rows[] | select(.name == "mmap").resident')" \
+		$((MIB / 8)) $((1024 * MIB))
+	check_dumps
+}

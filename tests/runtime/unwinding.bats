@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Stacks that are hard to walk, each compared with what libgcc's unwinder finds.
+
+load ../common
+load common
+
+export DMPROF_CHECK_STACKS=1
+
+# Prints how many of the live bytes have a stack that matches, innermost function first.
+# usage: bytes_under PATTERN
+bytes_under() {
+	jq -n --arg pattern "$1" '{version: "DMPROF_POLICY_1",
+		rules: [{name: "found", kind: "heap", stacktrace: $pattern}]}' >policy.json
+	dmprof summary --json --by component -p ./policy.json --at last run |
+		jq '[.rows[] | select(.name == "found").virtual] | add // 0'
+}
+
+# Each case leaves 10,000 bytes.
+# usage: assert_stack CASE PATTERN
+assert_stack() {
+	assert_unharmed -- "$PROGRAMS/unwinding" "$1"
+	assert_stacks_agree
+	assert_equal "$(bytes_under "leaf middle $2")" 10000
+}
+
+@test "C++ exceptions" {
+	assert_unharmed -- "$PROGRAMS/operators" exceptions
+	assert_stacks_agree
+	assert_heap while_unwinding 1000 10000
+	assert_heap exceptions 100 100000
+}
+
+@test "C++ exceptions and operators in a plugin of a C host" {
+	assert_unharmed -- "$PROGRAMS/loader" cxx-plugin
+	assert_contains "$(<recorded.out)" "caught bad_alloc"
+	assert_stacks_agree
+	assert_heap while_unwinding 1000 10000
+	assert_heap every_new 8 32640
+	assert_heap every_delete 0 0
+}
+
+@test "longjmp" {
+	assert_stack longjmp 'jumping .*main .*'
+}
+
+@test "makecontext stacks with guard pages" {
+	assert_stack contexts 'in_coroutine( \S+)?'
+}
+
+@test "a sigaltstack with guard pages" {
+	assert_stack alternate-stack 'in_handler .* alternate_stack .*main .*'
+}
+
+@test "alloca, also in a realigned frame" {
+	assert_stack alloca '((with_alloca )+|realigned )allocas .*main .*'
+}
+
+@test "assembly with no unwind data and wild frame pointers" {
+	assert_stack assembly 'bare_call.*'
+}
+
+@test "generated code with wild frame pointers" {
+	assert_stack generated '.*'
+}
+
+@test "assembly that switches to the very top of another stack" {
+	assert_stack switched 'switch_call'
+}
+
+@test "recursion past the depth limit is marked as cut" {
+	assert_stack deep '.*'
+	assert_equal "$(bytes_under 'leaf middle (recurse ){510}\[cut\]')" 5000
+	assert_equal "$(bytes_under 'leaf middle (recurse ){101}deep .*main .*')" 5000
+}
+
+@test "real programs" {
+	# shellcheck disable=SC2016
+	assert_unharmed -- perl -e 'my %seen = map { $_ => [$_] } 1 .. 3000; print scalar keys %seen'
+	assert_unharmed -- /usr/bin/python3 -c 'import decimal, json; print(json.dumps(list(range(9))))'
+	assert_unharmed -- sqlite3 :memory: 'create table t(a); insert into t values (1); select * from t'
+	assert_unharmed -- clang++-14 -fsyntax-only -x c++ -include cstddef /dev/null
+	assert_stacks_agree
+}
