@@ -25,6 +25,10 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  checkpoints and single spans, if the program made any
 |  _P_*.symbols*
 :  the analyzer's cache of function names
+|  _P_*.symbols.id*
+:  the run that the cache is of, and its checksum
+|  _P_*.pre/*
+:  the symbol tables and DWARF that *--keep* saved
 
 A file appears under its name only when it is whole, and a *.heap* file appears
 after the files of its number. Only *.events* grows in place.
@@ -76,8 +80,9 @@ Format key has these:
 	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
 
 *Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*, or what
-	the program passed to *dmprof_dump*(3).
+	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*,
+	*checkpoint* for a first dump that was taken so that events have a run, or what
+	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
 
 *CommandLine* _TEXT_, *Pid*, *ParentPid*, *PageSize*
 
@@ -103,6 +108,10 @@ Format key has these:
 
 *DumpSeconds*, *TimedDumpSeconds*
 	The time that the earlier dumps took: all, and those with reason *time*.
+
+*CheckedStacks*, *DifferingStacks*
+	Present with *DMPROF_CHECK_STACKS=1*: how many stacks were also unwound by
+	libgcc, and how many of those came out differently.
 
 *DroppedSlices*, *DroppedCheckpoints*
 	Events left out of *.events* so far. Absent if 0.
@@ -272,6 +281,44 @@ ADDRESS NAME
 One name for each address of *.buckets*: the containing function, without
 parameters, template arguments or return type. A bare address means *??*, and the
 last duplicate wins.
+
+_P_*.symbols.id* has the lines *run* _ID_ and *sum* _CHECKSUM_. A cache that
+disagrees with either is rebuilt.
+
+# OTHER PROFILERS
+
+The heap profiles of gperftools and jemalloc are read wherever a dump is, and are
+known by their first line. A file of any name is one dump; these names make a series:
+
+[[ gperftools
+:[ _PREFIX.NNNN_*.heap*
+|  jemalloc
+:  _PREFIX.PID.N.CAUSE_*.heap*, numbered from 0; the cause is *f*, *i*_N_, *m*_N_ or *u*_N_
+
+```
+heap profile: BLOCKS: BYTES [BLOCKS: BYTES] @ heapprofile|heap_v2/RATE
+BLOCKS: BYTES [BLOCKS: BYTES] @ 0xFRAME...
+MAPPED_LIBRARIES:
+
+heap_v2/RATE
+@ 0xFRAME...
+  t*: BLOCKS: BYTES [BLOCKS: BYTES]
+MAPPED_LIBRARIES:
+```
+
+The first pair is live, and the second is all that was ever allocated; jemalloc
+counts that only with *prof_accum:true*. With *heap_v2*, each pair is divided by
+1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_). A file without *MAPPED_LIBRARIES:* is cut.
+
+These files hold no residency. Where a report says resident, it has live bytes as
+allocated, and its total and the peak are of those alone. They have no time but
+their mtime, so copy them with *cp -p*. They have no build ids, so a binary must be
+older than the profile.
+
+Leading frames in libtcmalloc or libjemalloc are dropped. With
+*HEAP_PROFILE_MMAP*, the program's mappings are *mmap*, and those of libtcmalloc,
+less the live blocks, are *heap-other*. If tcmalloc is linked in, such a profile
+counts the live blocks a second time, as *unknown*.
 
 # SEE ALSO
 

@@ -69,6 +69,15 @@ const policy *reading_load_policy(reading *input, const char *name, GError **err
 	return rules;
 }
 
+static void note_residency(const run *files, const char *path)
+{
+	const dump_meta *meta = &run_dump_at(files, files->chosen)->meta;
+	if (!dump_has_residency(meta))
+		g_message(
+			"%s: profiles from %s hold no residency; sizes are live bytes as allocated",
+			path, meta->other_profiler);
+}
+
 profile *reading_open(const reading *input, const char *path, GError **error)
 {
 	g_autofree char *data_folder = installed_data_folder();
@@ -85,6 +94,8 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 	};
 	profile *opened = profile_open(path, &options, error);
 	progress_clear();
+	if (opened)
+		note_residency(profile_run(opened), path);
 
 	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
 	 */

@@ -6,7 +6,7 @@
 /* For a dump with REGIONS. */
 void build_from_regions(ledger *book);
 
-/* For Chromium's dumps. */
+/* For the dumps of Chromium and of other profilers. */
 void build_from_rows(ledger *book);
 
 /* For FEED_CLASSIC_ROWS. */

@@ -48,6 +48,7 @@ void build_classic_rows(ledger *book)
 			.resident_bytes = row->live.resident_bytes,
 			.virtual_bytes = row->live.virtual_bytes,
 			.blocks = dump_row_blocks(row),
+			.error_bytes = row->error_bytes,
 		};
 		if (loaded->pieces->len > 0 && is_mmap)
 			index_map_set(&mapped_rows, row->bucket_id, i);

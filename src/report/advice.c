@@ -18,13 +18,21 @@ GPtrArray *advice_caveats(const ledger *book)
 {
 	const dump_meta *meta = &book->dump->meta;
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+	if (!dump_has_residency(meta))
+		g_ptr_array_add(
+			caveats,
+			g_strdup_printf(
+				"This profile is from %s, and holds no residency: sizes are live bytes as "
+				"allocated, touched or not, and the rest of the process is left out.",
+				meta->other_profiler));
 	if (meta->coverage == COVERAGE_SAMPLED)
 		g_ptr_array_add(
 			caveats,
 			g_strdup_printf(
 				"Blocks were sampled about every %s, so the heap's numbers are "
-				"estimates; an error is one standard deviation. The total is exact.",
-				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text));
+				"estimates; an error is one standard deviation.%s",
+				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text,
+				dump_has_residency(meta) ? " The total is exact." : ""));
 	if (meta->coverage == COVERAGE_PARTIAL)
 		g_ptr_array_add(caveats, g_strdup("Recording was off for a time. Blocks from then "
 						  "are in heap-other, with slack and free pages."));

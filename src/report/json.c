@@ -55,7 +55,13 @@ json_t *json_ledger_head(const ledger *book)
 	/* Chromium kept no sums but its own, which it too read from the kernel. */
 	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);
 	set_integer(kernel, "swap", meta->swap_bytes);
+	if (!dump_has_residency(meta)) {
+		json_object_set_new(kernel, "rss", json_null());
+		json_object_set_new(kernel, "swap", json_null());
+		json_object_set_new(head, "profiler", json_string(meta->other_profiler));
+	}
 	json_object_set_new(head, "kernel", kernel);
+	json_object_set_new(head, "residency", json_boolean(dump_has_residency(meta)));
 
 	json_object_set_new(head, "process", json_text(files->choice.process->label));
 	json_object_set_new(head, "command", json_text(meta->command_line));

@@ -29,8 +29,9 @@ static void print_headline(FILE *out, const ledger *book)
 	const process_dump *shown = run_dump_at(files, files->chosen);
 	const dump_meta *meta = &book->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_string_printf(line, "%s: %s resident", files->choice.process->label,
-			size_format(total_bytes(book)).text);
+	g_string_printf(line, "%s: %s %s", files->choice.process->label,
+			size_format(total_bytes(book)).text,
+			dump_has_residency(meta) ? "resident" : "allocated");
 	if (meta->swap_bytes > 0)
 		g_string_append_printf(line, " (%s in swap)",
 				       size_format((int64_t)meta->swap_bytes).text);

@@ -72,11 +72,7 @@ static bool read_bucket(buckets *table, cursor *at, uint64_t *addresses, GError 
 
 	size_t depth = 0;
 	for (; !cursor_at_line_end(at); depth++) {
-		if (depth == BUCKET_DEPTH_LIMIT)
-			return cursor_fail(at, error,
-					   "the stack is deeper than the limit of %d frames",
-					   BUCKET_DEPTH_LIMIT);
-		if (!cursor_read_hexadecimal(at, "an address", &addresses[depth], error))
+		if (!buckets_read_frame(at, depth, &addresses[depth], error))
 			return false;
 		index_map_prefetch(&table->by_address, addresses[depth]);
 	}

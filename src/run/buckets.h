@@ -30,6 +30,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(buckets, buckets_free)
 /* Adds the buckets of one file. An id that is given again takes the later stack. */
 bool buckets_parse(buckets *table, cursor at, GError **error);
 
+/* Takes the address of a stack that has depth frames so far, unless that is the limit. */
+static inline bool buckets_read_frame(cursor *at, size_t depth, uint64_t *address, GError **error)
+{
+	if (depth < BUCKET_DEPTH_LIMIT)
+		return cursor_read_hexadecimal(at, "an address", address, error);
+	cursor_fail(at, error, "the stack is deeper than the limit of %d frames",
+		    BUCKET_DEPTH_LIMIT);
+	return false;
+}
+
 /* Copies addresses, innermost first; depth is at most the limit. Returns the bucket's index. */
 uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *addresses,
 		     size_t depth);

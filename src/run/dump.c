@@ -1,6 +1,7 @@
 /* A dump's header and its division into sections. */
 #include "run/dump_sections.h"
 #include "run/error.h"
+#include "run/foreign.h"
 
 #include <sys/stat.h>
 
@@ -58,6 +59,7 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->spans);
 	g_array_unref(loaded->waits);
 	g_string_chunk_free(loaded->strings);
+	g_clear_pointer(&loaded->foreign, foreign_profile_free);
 	g_free(loaded);
 }
 
@@ -171,7 +173,10 @@ dump *dump_parse(cursor at, dump_reach reach, GError **error)
 	g_autoptr(dump) loaded = dump_new(at.path);
 	dump_parser parser = { .at = at, .loaded = loaded };
 	GError *cause = NULL;
-	if (read_header(&parser.at, &cause) && read_sections(&parser, reach, &cause))
+	loaded->meta.other_profiler = foreign_recognize(at);
+	if (loaded->meta.other_profiler
+		    ? foreign_read(&parser, &cause)
+		    : read_header(&parser.at, &cause) && read_sections(&parser, reach, &cause))
 		return g_steal_pointer(&loaded);
 
 	/* What is wrong with a last line that has no line break is most likely that it is cut. */
@@ -189,6 +194,8 @@ dump *dump_load(const char *path, dump_reach reach, GError **error)
 		return NULL;
 
 	dump *loaded = dump_parse(cursor_over(path, contents), reach, error);
+	if (loaded && loaded->foreign && g_str_has_suffix(path, ".f.heap"))
+		loaded->meta.reason = g_strdup("exit");
 	struct stat status;
 	if (loaded && !loaded->meta.has_time && stat(path, &status) == 0)
 		loaded->meta.time_seconds =

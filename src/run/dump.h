@@ -39,10 +39,21 @@ typedef struct {
 	uint64_t rss_bytes, swap_bytes;
 	dump_coverage coverage;
 	uint64_t sample_bytes;
+	const char
+		*other_profiler; /* "gperftools" or "jemalloc" if one of them wrote it. Static. */
 	uint64_t dropped_slices, dropped_checkpoints;
 } dump_meta;
 
 void dump_meta_clear(dump_meta *meta);
+
+/*
+ * False for the dumps of other profilers. Their "resident" bytes are bytes as allocated, and their
+ * total is of those alone, not of the process. A report that shows them must say so.
+ */
+static inline bool dump_has_residency(const dump_meta *meta)
+{
+	return !meta->other_profiler;
+}
 
 typedef struct {
 	extent total, absent, by_class[MAPPING_CLASS_COUNT];
@@ -100,6 +111,8 @@ typedef struct {
 	const char *cause;
 } dump_wait;
 
+typedef struct foreign_profile foreign_profile;
+
 typedef struct {
 	char *path;
 	dump_meta meta;
@@ -107,6 +120,7 @@ typedef struct {
 	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
 	GArray *rows, *mappings, *pieces, *pools, *spans, *waits; /* Of dump_row and so on. */
 	GStringChunk *strings;
+	foreign_profile *foreign; /* NULL unless another profiler wrote it. */
 } dump;
 
 typedef enum {
@@ -114,7 +128,8 @@ typedef enum {
 	DUMP_HEAD, /* Only meta is sure to be read: enough to choose a dump. */
 } dump_reach;
 
-/* The error is an ERROR_EMPTY or an ERROR_CUT where that is the cause. */
+/* They read other profilers' dumps too. The error is an ERROR_EMPTY or an ERROR_CUT where that is
+ * the cause. */
 dump *dump_parse(cursor at, dump_reach reach, GError **error);
 dump *dump_load(const char *path, dump_reach reach, GError **error);
 void dump_free(dump *loaded);

@@ -60,17 +60,17 @@ GArray *maps_new_modules(void)
 	return modules;
 }
 
-bool maps_parse(cursor at, GString *text, GArray *modules, GError **error)
+bool maps_read_lines(cursor *at, GString *text, GArray *modules, GError **error)
 {
-	while (cursor_next_line(&at)) {
-		const char *start = at.at;
+	while (cursor_next_line(at)) {
+		const char *start = at->at;
 		maps_line line;
-		if (!maps_read_range(&at, &line, error) || !maps_read_details(&at, &line, error))
+		if (!maps_read_range(at, &line, error) || !maps_read_details(at, &line, error))
 			return false;
 
-		for (const char *next = start; next < at.line_end; next++)
+		for (const char *next = start; next < at->line_end; next++)
 			g_string_append_c(text, *next == '\t' ? ' ' : *next);
-		if (line.path.length == 0 && at.line_end < at.end && *at.line_end == ' ')
+		if (line.path.length == 0 && at->line_end < at->end && *at->line_end == ' ')
 			g_string_append_c(text, ' ');
 		g_string_append_c(text, '\n');
 
@@ -83,5 +83,10 @@ bool maps_parse(cursor at, GString *text, GArray *modules, GError **error)
 			g_array_append_val(modules, module);
 		}
 	}
-	return cursor_finish(&at, error);
+	return cursor_finish(at, error);
+}
+
+bool maps_parse(cursor at, GString *text, GArray *modules, GError **error)
+{
+	return maps_read_lines(&at, text, modules, error);
 }

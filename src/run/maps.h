@@ -24,5 +24,8 @@ bool maps_read_permissions(cursor *at, slice *permissions, GError **error);
  */
 bool maps_parse(cursor at, GString *text, GArray *modules, GError **error);
 
+/* The same for the lines after the cursor's, which is left where an error is. */
+bool maps_read_lines(cursor *at, GString *text, GArray *modules, GError **error);
+
 /* An empty array of code_module that owns the modules' strings. */
 GArray *maps_new_modules(void);

@@ -54,6 +54,17 @@ typedef struct {
 	bool is_dump;
 } file_name;
 
+/* jemalloc's names end in .NUMBER.CAUSE.heap, where the cause is f, or i, m or u and a count. */
+static const char *skip_jemalloc_cause(const char *text, const char *suffix)
+{
+	const char *dot = memrchr(text, '.', suffix - text);
+	uint64_t count;
+	bool is_cause = dot && (g_str_equal(dot, ".f.heap") ||
+				(strchr("imu", dot[1]) &&
+				 slice_to_decimal((slice){ dot + 2, suffix - dot - 2 }, &count)));
+	return is_cause ? dot : suffix;
+}
+
 static bool file_name_parse(const char *text, file_name *name)
 {
 	const char *suffix = strrchr(text, '.');
@@ -63,6 +74,8 @@ static bool file_name_parse(const char *text, file_name *name)
 	if (!name->is_dump && !g_str_equal(suffix, ".buckets") && !g_str_equal(suffix, ".names") &&
 	    !g_str_equal(suffix, ".stacks"))
 		return false;
+	if (name->is_dump)
+		suffix = skip_jemalloc_cause(text, suffix);
 	const char *label_end =
 		find_last_number((slice){ text, suffix - text }, '.', &name->number);
 	name->label = (slice){ text, label_end ? label_end - text : 0 };
@@ -208,7 +221,7 @@ void process_survey(process *found)
 		process_dump *file = &g_array_index(found->dumps, process_dump, i);
 		g_autoptr(dump) head = dump_load(file->path, DUMP_HEAD, &file->damage);
 		/* Chromium's dumps have no end mark, so only the rows show that the last is cut. */
-		if (head && !head->meta.format && i + 1 == found->dumps->len) {
+		if (head && !head->meta.format && !head->foreign && i + 1 == found->dumps->len) {
 			dump_free(head);
 			head = dump_load(file->path, DUMP_WHOLE, &file->damage);
 		}

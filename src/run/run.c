@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "run/foreign_run.h"
 #include "run/maps.h"
 
 void run_free(run *opened)
@@ -160,6 +161,26 @@ static void describe_code(run *opened)
 			opened->code.time_seconds = run_dump_at(opened, i)->meta.time_seconds;
 }
 
+static bool load_own_files(run *opened, GError **error)
+{
+	/* Whatever cut the last dump may have cut its side files, and nothing else needs them. */
+	const process *found = opened->choice.process;
+	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
+	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
+	gaps missing = { .suffix = "buckets", .effect = "rows may count as no-bucket" };
+	if (!load_side_files(opened, "buckets", parse_buckets, last_number, &missing, error) ||
+	    !load_side_files(opened, "names", parse_names, last_number, NULL, error) ||
+	    !load_maps(opened, error))
+		return false;
+	gaps_warn(&missing, opened);
+	return true;
+}
+
+static bool is_foreign(const run *opened)
+{
+	return run_dump_at(opened, opened->chosen)->meta.other_profiler != NULL;
+}
+
 run *run_open(const char *path, const choice_request *request, GError **error)
 {
 	g_autoptr(run) opened = g_new0(run, 1);
@@ -170,16 +191,8 @@ run *run_open(const char *path, const choice_request *request, GError **error)
 		return NULL;
 	list_series(opened);
 
-	/* Whatever cut the last dump may have cut its side files, and nothing else needs them. */
-	const process *found = opened->choice.process;
-	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
-	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	gaps missing = { .suffix = "buckets", .effect = "rows may count as no-bucket" };
-	if (!load_side_files(opened, "buckets", parse_buckets, last_number, &missing, error) ||
-	    !load_side_files(opened, "names", parse_names, last_number, NULL, error) ||
-	    !load_maps(opened, error))
+	if (!(is_foreign(opened) ? foreign_load_series : load_own_files)(opened, error))
 		return NULL;
-	gaps_warn(&missing, opened);
 	describe_code(opened);
 	return g_steal_pointer(&opened);
 }
@@ -193,8 +206,10 @@ bool run_load_history(run *opened, GError **error)
 {
 	g_assert(!opened->history);
 	opened->history = history_new();
-	if (!load_side_files(opened, "stacks", parse_history,
-			     run_dump_at(opened, opened->chosen)->number, NULL, error))
+	if (is_foreign(opened)
+		    ? !foreign_load_history(opened, error)
+		    : !load_side_files(opened, "stacks", parse_history,
+				       run_dump_at(opened, opened->chosen)->number, NULL, error))
 		return false;
 	history_add_buckets(opened->history, opened->buckets);
 	return true;

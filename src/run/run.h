@@ -35,5 +35,6 @@ dump *run_load_dump(const run *opened, size_t index, GError **error);
 /* Reads the .stacks files up to the chosen dump's, and gives each stack in them a bucket. */
 bool run_load_history(run *opened, GError **error);
 
-/* Seconds from the process's start to a dump; in Chromium's runs, from the first dump. */
+/* Seconds from the process's start to a dump; in runs that are not dmprof's, from the first dump.
+ */
 double run_age_seconds(const run *opened, const dump_meta *meta);
