@@ -1,0 +1,127 @@
+/* The tree behind the flame graph. A node is split only when it is drawn. */
+import { OTHERS } from "./format.js";
+import { partition, sumOf } from "./items.js";
+/** @import { Item, View } from "./items.js" */
+/** @import { Frame } from "./process.js" */
+
+/**
+ * @typedef {{name: string}} Step A level that is not a frame.
+ *
+ * @typedef {object} Strand One stack's bytes.
+ * @property {number} bytes Above zero, even for a loss.
+ * @property {string} group
+ * @property {boolean} isMatch
+ * @property {(depth: number) => Step | Frame | undefined} stepAt Below the root.
+ *
+ * @typedef {object} FlameNode
+ * @property {string} name
+ * @property {Frame | undefined} frame Of its first strand.
+ * @property {FlameNode | null} parent
+ * @property {number} depth 0 for the root.
+ * @property {Strand[]} strands
+ * @property {number} bytes
+ * @property {FlameNode[]} [children]
+ * @property {boolean} [isCrowd] Stands for some of its parent's children, and has its depth.
+ */
+
+export const [GREW, SHRANK] = ["grew", "shrank"];
+
+/**
+ * @param {Item} item
+ * @param {string[]} heads The names above the item's own.
+ * @param {boolean} ownersFirst
+ * @returns {Strand["stepAt"]}
+ */
+function stepsOf({ function: name, place }, heads, ownersFirst) {
+	if (place?.hasStack && name !== "[profiler]") {
+		return (depth) => {
+			const step = depth - heads.length;
+			if (step < 0) return { name: heads[depth] };
+			return ownersFirst ? place.frameAt(place.owner + step) : place.frames().at(-1 - step);
+		};
+	}
+	let own = [name, place?.detail ?? ""];
+	if (!place && name !== OTHERS) own = ownersFirst ? [name, OTHERS] : [OTHERS, name];
+	const group = heads[heads.length - 1];
+	const names = [...heads, ...own.filter((text) => text && text !== group && text !== `[${group}]`)];
+	return (depth) => (depth < names.length ? { name: names[depth] } : undefined);
+}
+
+/**
+ * A comparison has two halves: the stacks that grew, and those that shrank.
+ * @param {View} view
+ * @param {Item[]} items
+ * @param {boolean} ownersFirst
+ * @returns {FlameNode}
+ */
+export function flameRoot(view, items, ownersFirst) {
+	const strands = [];
+	for (const [group, members] of partition(items, (item) => item.group)) {
+		// A stack's heap and slack are one strand, so that they count by their net change.
+		for (const stack of partition(members, (item) => item.place ?? item.function).values()) {
+			const { resident } = sumOf(stack);
+			if (resident === 0) continue;
+			const heads = view.base === null ? [group] : [resident > 0 ? GREW : SHRANK, group];
+			const stepAt = stepsOf(stack[0], heads, ownersFirst);
+			strands.push({ bytes: Math.abs(resident), group, isMatch: stack[0].isMatch, stepAt });
+		}
+	}
+	const name = view.base === null ? "total" : "all changes";
+	return { name, frame: undefined, parent: null, depth: 0, strands, bytes: bytesOf(strands) };
+}
+
+/** @param {Strand[]} strands */
+function bytesOf(strands) {
+	return strands.reduce((sum, { bytes }) => sum + bytes, 0);
+}
+
+/**
+ * The widest first.
+ * @param {FlameNode} node
+ */
+export function childrenOf(node) {
+	node.children ??= [...partition(node.strands, ({ stepAt }) => stepAt(node.depth)?.name)]
+		.map(([name, strands]) => {
+			const step = strands[0].stepAt(node.depth);
+			const frame = step && "module" in step ? step : undefined;
+			return { name, frame, parent: node, depth: node.depth + 1, strands, bytes: bytesOf(strands) };
+		})
+		.sort((a, b) => b.bytes - a.bytes);
+	return node.children;
+}
+
+/**
+ * @param {FlameNode} parent
+ * @param {FlameNode[]} children
+ * @returns {FlameNode}
+ */
+export function crowdOf(parent, children) {
+	const strands = children.flatMap((child) => child.strands);
+	const bytes = bytesOf(strands);
+	return { name: OTHERS, frame: undefined, parent, depth: parent.depth, strands, bytes, isCrowd: true };
+}
+
+/**
+ * From the root down to the node.
+ * @param {FlameNode} node
+ */
+export function lineageOf(node) {
+	const lineage = [node];
+	for (let above = node.parent; above; above = above.parent) lineage.push(above);
+	return lineage.reverse();
+}
+
+/**
+ * The deepest node under root that has the names of another tree's node and its ancestors.
+ * @param {FlameNode} root
+ * @param {FlameNode} other
+ */
+export function counterpartOf(root, other) {
+	let found = root;
+	for (const { name } of lineageOf(other).slice(1).filter(({ isCrowd }) => !isCrowd)) {
+		const child = childrenOf(found).find((node) => node.name === name);
+		if (!child) break;
+		found = child;
+	}
+	return found;
+}

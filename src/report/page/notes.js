@@ -1,0 +1,41 @@
+/* What the page says in words: how far the numbers can be trusted, and what to try. */
+import { byId, fill, make } from "./dom.js";
+import { OTHERS, clip, formatCount, formatSize, formatTime } from "./format.js";
+/** @import { View } from "./items.js" */
+/** @import { Contents, Process } from "./process.js" */
+
+const LISTED_CHECKPOINTS = 50;
+
+/** @param {View} view */
+export function showCaveats({ process: { dumps }, moment, base }) {
+	const own = dumps[moment].caveats;
+	const other = base === null ? [] : dumps[base].caveats
+		.filter((text) => !own.includes(text))
+		.map((text) => `Dump ${dumps[base].number}: ${text}`);
+	const troubled = dumps.filter(({ hasTrouble }) => hasTrouble);
+	const elsewhere = troubled.length > 0 && !dumps[moment].hasTrouble && !dumps[base ?? moment].hasTrouble
+		? [`The recording had trouble in dump ${troubled[0].number}; the timeline marks where in red.`]
+		: [];
+	fill(byId("caveats"), [...own, ...other, ...elsewhere].map((text) => make("p", "notice", clip(text))));
+}
+
+/**
+ * @param {Process} process
+ * @param {Contents} contents
+ */
+export function showNotes({ advice, foldedCount, checkpoints, checkpointCount }, contents) {
+	const points = checkpoints.slice(0, LISTED_CHECKPOINTS).map(({ label, seconds, rss }) =>
+		`${formatTime(seconds)}: ${clip(label, 200)}, with an RSS of ${formatSize(rss)}`);
+	if (checkpointCount > points.length)
+		points.push(`And ${formatCount(checkpointCount - points.length)} more; dmprof phases lists them all.`);
+	const omissions = [
+		...(foldedCount > 0 ? [`To keep this page small, the ${formatCount(foldedCount)} smallest stacks ` +
+			`and mappings are folded into ${OTHERS}. The sums of kinds and components are exact.`] : []),
+		...contents.processes.flatMap(({ label, problem }) =>
+			(problem ? [`${label} could not be read: ${problem}`] : [])),
+	];
+	const sections = Object.entries({ "About the peak": advice, "Left out": omissions, "Checkpoints": points });
+	fill(byId("notes"), sections.flatMap(([heading, paragraphs]) => (paragraphs.length > 0
+		? [make("h2", "", heading), ...paragraphs.map((text) => make("p", "", clip(text)))]
+		: [])));
+}
