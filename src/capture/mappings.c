@@ -93,7 +93,7 @@ int survey_read_mappings(survey *view, const survey_target *target)
 	view->text.count = view->mappings.count = view->resident.count = view->pieces.count = 0;
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		view->layers[layer].count = 0;
-	view->rss_bytes = view->swap_bytes = 0;
+	view->rss_bytes = view->swap_bytes = view->probed_pages = 0;
 	view->trouble = NULL;
 	view->ran_out = false;
 	survey_keep_text(view, "", 0);

@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/uio.h>
 
 /* From glibc's malloc/arena.c and malloc.c. */
 #define ARENA_BYTES (UINT64_C(64) << 20)
@@ -12,9 +13,10 @@ enum {
 	CHUNK_IS_MMAPPED = 2
 };
 
-/* How many pages of unknown memory are tried for a block's header before giving up. */
+/* Pages of unknown memory are tried for a block's header so many at a time, and in all. */
 enum {
-	PROBE_LIMIT = 1024
+	PROBE_BATCH = 256,
+	PROBE_LIMIT = 1 << 17
 };
 
 static bool is_anonymous(const survey *view, const mapping *area)
@@ -200,39 +202,64 @@ void recognize_arenas_and_stacks(survey *view)
 	}
 }
 
-/* The size of the mapped block whose header is at address, or 0. */
-static uint64_t mapped_block_bytes(const survey *view, uintptr_t address, int *error)
+typedef struct {
+	uint64_t previous_bytes, size_and_flags;
+} chunk_header;
+
+static uint64_t mapped_block_bytes(const chunk_header *header)
 {
-	struct {
-		uint64_t previous_bytes, size_and_flags;
-	} header;
-	*error = read_if_resident(view, address, &header, sizeof(header));
-	if (*error || header.previous_bytes ||
-	    header.size_and_flags % page_size() != CHUNK_IS_MMAPPED || header.size_and_flags >> 47)
-		return 0;
-	return header.size_and_flags & ~(uint64_t)CHUNK_FLAGS;
+	bool is_mapped = !header->previous_bytes &&
+			 header->size_and_flags % page_size() == CHUNK_IS_MMAPPED &&
+			 !(header->size_and_flags >> 47);
+	return is_mapped ? header->size_and_flags & ~(uint64_t)CHUNK_FLAGS : 0;
 }
 
-claim recognize_mapped_blocks(const survey *view, uintptr_t start, uintptr_t end, bool *vanished)
+/* The first resident page from start on that begins a block or, as *is_gone says, is unmapped; or
+ * end. */
+static uintptr_t find_block_or_gap(survey *view, uintptr_t start, uintptr_t end, bool *is_gone)
 {
-	int error;
-	uint64_t size_bytes = mapped_block_bytes(view, start, &error);
-	if (size_bytes)
-		return (claim){ start, smaller(start + size_bytes, end), .kind = KIND_ALLOCATOR };
-
-	/* PROT_NONE never gets here, so a fault means that the page is gone. */
-	*vanished = error == EFAULT;
-	uintptr_t page = start + page_size();
-	for (unsigned probes = 0; page < end && (!error || error == ENODATA || error == EFAULT);) {
-		size_t run = survey_run_after(view, page);
-		if (run == view->resident.count || view->resident.items[run].start >= end)
+	static struct iovec pages[PROBE_BATCH];
+	static chunk_header headers[PROBE_BATCH];
+	size_t run = survey_run_after(view, start);
+	while (view->probed_pages < PROBE_LIMIT) {
+		size_t count = 0;
+		for (; count < PROBE_BATCH && run < view->resident.count; start += page_size()) {
+			start = larger(start, view->resident.items[run].start);
+			if (start >= end)
+				break;
+			pages[count++] = (struct iovec){ (void *)start, sizeof(chunk_header) };
+			run += start + page_size() >= view->resident.items[run].end;
+		}
+		struct iovec copy = { headers, count * sizeof(chunk_header) };
+		long length = SYSTEM_CALL(SYS_process_vm_readv, view->target.tid, &copy, 1, pages,
+					  count, 0);
+		if (!count || (length < 0 && length != -EFAULT))
 			break;
-		page = larger(page, view->resident.items[run].start);
-		if (mapped_block_bytes(view, page, &error) || (error == EFAULT) != *vanished)
-			return (claim){ start, page, .kind = KIND_UNKNOWN };
-		if (++probes == PROBE_LIMIT)
-			break;
-		page += page_size();
+		view->probed_pages += length > 0 ? length / sizeof(chunk_header) : 1;
+		for (size_t i = 0; i < count; i++) {
+			*is_gone = length < (long)((i + 1) * sizeof(chunk_header));
+			if (*is_gone || mapped_block_bytes(&headers[i]))
+				return (uintptr_t)pages[i].iov_base;
+		}
 	}
-	return (claim){ start, end, .kind = KIND_UNKNOWN };
+	*is_gone = false;
+	return end;
+}
+
+claim recognize_mapped_blocks(survey *view, uintptr_t start, uintptr_t end, bool *vanished)
+{
+	chunk_header header;
+	int error = read_if_resident(view, start, &header, sizeof(header));
+	if (!error && mapped_block_bytes(&header))
+		return (claim){ start, smaller(start + mapped_block_bytes(&header), end),
+				.kind = KIND_ALLOCATOR };
+
+	/* PROT_NONE never gets here, so a fault means that the pages have gone. */
+	*vanished = error == EFAULT;
+	bool is_gone = *vanished;
+	uintptr_t next = start;
+	do
+		next = find_block_or_gap(view, next + page_size(), end, &is_gone);
+	while (*vanished && is_gone);
+	return (claim){ start, next, .kind = KIND_UNKNOWN };
 }

@@ -14,4 +14,4 @@ void recognize_arenas_and_stacks(survey *view);
  * stretch from start: such blocks as KIND_ALLOCATOR, or what precedes them as KIND_UNKNOWN.
  * Sets *vanished if the stretch has been unmapped since the survey began.
  */
-claim recognize_mapped_blocks(const survey *view, uintptr_t start, uintptr_t end, bool *vanished);
+claim recognize_mapped_blocks(survey *view, uintptr_t start, uintptr_t end, bool *vanished);

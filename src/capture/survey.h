@@ -70,7 +70,7 @@ typedef struct {
 	VECTOR(claim) layers[LAYER_COUNT];
 	VECTOR(address_range) resident; /* Sorted runs of pages. */
 	VECTOR(piece) pieces;           /* Sorted. */
-	uint64_t rss_bytes, swap_bytes;
+	uint64_t rss_bytes, swap_bytes, probed_pages;
 	const char *trouble; /* What made it less exact, or NULL. */
 	bool ran_out;        /* Of memory: the survey is useless. */
 } survey;

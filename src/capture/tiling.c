@@ -124,6 +124,26 @@ static void tile_mapping(tiling *state, uint32_t index)
 	}
 }
 
+/*
+ * Taking a dump touches our own memory and libc's code, after the kernel has counted them. Where a
+ * mapping is all of one such sort, the kernel's count stands, so that the total is the kernel's.
+ */
+static void prefer_kernels_count(survey *view, size_t first)
+{
+	piece *whole = &view->pieces.items[first];
+	for (size_t i = first; i < view->pieces.count; i++)
+		if (view->pieces.items[i].kind != whole->kind ||
+		    view->pieces.items[i].owner != whole->owner)
+			return;
+	if (whole->kind != KIND_PROFILER && whole->kind != KIND_BINARY)
+		return;
+	const mapping *area = &view->mappings.items[whole->mapping];
+	whole->end = area->end;
+	whole->resident_bytes =
+		smaller(area->rss_bytes + area->swap_bytes, area->end - area->start);
+	view->pieces.count = first + 1;
+}
+
 void survey_tile(survey *view)
 {
 	recognize_binaries(view);
@@ -133,6 +153,10 @@ void survey_tile(survey *view)
 			VECTOR_SORT(&view->layers[layer], claim_precedes);
 
 	tiling state = { .view = view };
-	for (uint32_t i = 0; i < view->mappings.count && !view->ran_out; i++)
+	for (uint32_t i = 0; i < view->mappings.count && !view->ran_out; i++) {
+		size_t first = view->pieces.count;
 		tile_mapping(&state, i);
+		if (first < view->pieces.count)
+			prefer_kernels_count(view, first);
+	}
 }

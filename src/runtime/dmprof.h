@@ -117,7 +117,7 @@ static __inline__ __attribute__((__unused__)) uintptr_t dmprof_find_(uintptr_t *
 	returned DMPROF_CAST_(__typeof__(&(name)), dmprof_found_) arguments
 #endif
 
-#define DMPROF_DO_(name, arguments) DMPROF_FORWARD_(, name, arguments)
+#define DMPROF_DO_(name, arguments) DMPROF_FORWARD_((void), name, arguments)
 #define DMPROF_RETURN_(name, arguments, absent)                                                    \
 	DMPROF_FORWARD_(return, name, arguments);                                                  \
 	errno = ENOSYS;                                                                            \
