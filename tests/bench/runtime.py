@@ -1,0 +1,177 @@
+#!/usr/bin/python3
+"""Measures what the runtime costs its host, beside heaptrack and jemalloc's profiler.
+
+usage: runtime.py BUILD-DIR [time|instructions|costs]... [WORKLOAD]...
+Commands alternate, and each figure is the best of ROUNDS (default 5) runs.
+"""
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import namedtuple
+from pathlib import Path
+from statistics import geometric_mean
+
+BUILD = Path(sys.argv[1] if len(sys.argv) > 1 else sys.exit(__doc__)).resolve()
+INPUTS = Path(__file__).resolve().parent / "workloads"
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+MIB = 1 << 20
+
+WORKLOADS = {
+    "python": ["/usr/bin/python3", INPUTS / "dicts.py"],
+    "sqlite": ["sqlite3", "-batch", "-init", INPUTS / "queries.sql", ":memory:", ".quit"],
+    "perl": ["perl", INPUTS / "hashes.pl"],
+    "clang": ["clang++-14", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
+              INPUTS / "headers.cpp"],
+    "churn": [BUILD / "tests/bench/churn"],
+}
+ENVIRONMENT = dict(os.environ, PYTHONMALLOC="malloc", PYTHONHASHSEED="0", PERL_HASH_SEED="0")
+RECORD = [BUILD / "dmprof", "record", "-q", "-o", "out/run"]
+
+Usage = namedtuple("Usage", "wall cpu peak_bytes")
+
+
+def limit_address_space():
+    """heaptrack's interpreter can grow without bound."""
+    resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+
+
+def measure(command, **variables):
+    start = time.perf_counter()
+    child = subprocess.Popen(command, env=dict(ENVIRONMENT, **variables),
+                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                             preexec_fn=limit_address_space if command[0] == "heaptrack" else None)
+    _, status, used = os.wait4(child.pid, 0)
+    wall = time.perf_counter() - start
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Usage(wall, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
+
+
+def clear_output():
+    shutil.rmtree("out", ignore_errors=True)
+    os.mkdir("out")
+
+
+def meta(key):
+    """The key's value in each dump of the last recording."""
+    return [float(re.search(rf"^{key}: (.*)", dump.read_text(errors="replace"), re.M)[1])
+            for dump in sorted(Path("out/run").glob("*.heap"))]
+
+
+def print_table(title, columns, rows):
+    """columns maps a heading to a format; those that end in x get a geometric mean."""
+    print(f"\n{title}\n\n{'':10}" + "".join(f"{heading:>18}" for heading in columns))
+    means = [geometric_mean(row[i] for row in rows.values()) if form.endswith("x") else None
+             for i, form in enumerate(columns.values())]
+    for name, row in {**rows, **({"geomean": means} if any(means) else {})}.items():
+        print(f"{name:10}" + "".join(f"{'' if value is None else form.format(value):>18}"
+                                     for value, form in zip(row, columns.values())), flush=True)
+
+
+def time_workload(command):
+    variants = {"plain": [], "exact": RECORD + ["--"],
+                "sampled": RECORD + ["--sample", "512K", "--"],
+                "heaptrack": ["heaptrack", "-o", "out/heaptrack"]}
+    runs = {name: [] for name in variants}
+    sizes, reading = {}, {"exact": [], "heaptrack": []}
+    for _ in range(ROUNDS):
+        for name, prefix in variants.items():
+            clear_output()
+            runs[name].append(measure(prefix + command))
+            if name in ("exact", "sampled"):
+                sizes[name] = max(sizes.get(name, 0), *meta("Profiler"))
+            if name == "exact":
+                on_disk = sum(file.stat().st_size for file in Path("out/run").iterdir())
+                sizes["disk"] = max(sizes.get("disk", 0), on_disk)
+                share = meta("TimedDumpSeconds")[-1] / meta("Seconds")[-1]
+                sizes["share"] = max(sizes.get("share", 0), share)
+                reading[name].append(measure([BUILD / "dmprof", "summary", "out/run"]).wall)
+            if name == "heaptrack":
+                reading[name].append(measure(["heaptrack_print", *Path("out").iterdir()]).wall)
+    best = {name: Usage(*map(min, zip(*found))) for name, found in runs.items()}
+    return best, sizes, min(reading["exact"]) / min(reading["heaptrack"])
+
+
+def bench_time(workloads):
+    times, memory = {}, {}
+    for name, command in workloads.items():
+        best, sizes, reading = time_workload(command)
+        plain = best["plain"]
+        times[name] = [best["exact"].wall / plain.wall, best["exact"].cpu / plain.cpu,
+                       best["sampled"].wall / plain.wall,
+                       best["heaptrack"].wall / plain.wall, best["heaptrack"].cpu / plain.cpu]
+        memory[name] = [plain.peak_bytes / MIB, sizes["exact"] / MIB, sizes["sampled"] / MIB,
+                        sizes["disk"] / 1e6, sizes["share"], reading]
+    print_table("Time, against the unprofiled run",
+                dict.fromkeys(["wall", "CPU", "sampled wall", "heaptrack wall", "heaptrack CPU"],
+                              "{:.2f}x"), times)
+    ours, theirs = (geometric_mean(row[i] for row in times.values()) - 1 for i in (1, 4))
+    print(f"\nWe add {ours / theirs:.3f} of the CPU time that heaptrack adds.")
+    print_table("Space, the worst of the runs; summary's time against heaptrack_print's",
+                {"own peak": "{:.0f} MiB", "profiler": "{:.1f} MiB", "sampled": "{:.1f} MiB",
+                 "on disk": "{:.1f} MB", "timed dumps": "{:.1%}", "summary": "{:.2f}"}, memory)
+
+
+def count_instructions(command, **variables):
+    clear_output()
+    # Through env, so that valgrind's own launcher is not preloaded; the last image is counted.
+    measure(["valgrind", "--tool=callgrind", "--callgrind-out-file=out/counts",
+             "--trace-children=yes", "env",
+             *(f"{name}={value}" for name, value in variables.items()), *command])
+    return int(re.search(rb"^summary: (\d+)", Path("out/counts").read_bytes(), re.M)[1])
+
+
+def bench_instructions(workloads):
+    ours = dict(LD_PRELOAD=BUILD / "libdmprof.so", DMPROF_OUTPUT="out/run", DMPROF_INTERVAL=0,
+                DMPROF_SEED=1)
+    rows = {}
+    for name, command in workloads.items():
+        plain = count_instructions(command)
+        sampled = count_instructions(command, **ours, DMPROF_SAMPLE="512K")
+        if meta("SampleBytes")[-1] != 512 * 1024:
+            sys.exit("the run was not sampled")
+        paused = count_instructions(command, **ours, DMPROF_PAUSED=1)
+        jemalloc = count_instructions(command, LD_PRELOAD="libjemalloc.so.2")
+        profiled = count_instructions(command, LD_PRELOAD="libjemalloc.so.2",
+                                      MALLOC_CONF="prof:true,prof_final:true,prof_prefix:out/j")
+        rows[name] = [sampled / plain, paused / plain, profiled / jemalloc]
+    print_table("Instructions, against the same allocator unprofiled",
+                dict.fromkeys(["--sample 512K", "--paused", "jemalloc's"], "{:.3f}x"), rows)
+
+
+def cost(case, **variables):
+    clear_output()
+    printed = subprocess.run(RECORD + ["--", BUILD / "tests/bench/costs", case], check=True,
+                             env=dict(ENVIRONMENT, **variables), stdout=subprocess.PIPE).stdout
+    return float(printed.split()[0]) if printed[:1] in b"-0123456789" else None
+
+
+def bench_costs(_):
+    print(f"\nA dump of 10 million live blocks: {cost('many-blocks'):.3f} s; timed dumps took "
+          f"{meta('TimedDumpSeconds')[-1] / meta('Seconds')[-1]:.1%} of that run")
+    print(f"An untouched 1 TiB adds to a dump: {cost('reservation') * 1e3:.2f} ms; without "
+          f"PAGEMAP_SCAN, {cost('reservation', DMPROF_NO_PAGEMAP_SCAN='1') * 1e3:.2f} ms")
+    print(f"A span's beginning and end: {cost('span'):.0f} ns")
+    cost("ended-threads", DMPROF_INTERVAL="0")
+    few, many = meta("Profiler")[-3:-1]
+    print(f"Our memory after 1,000 and 21,000 threads: {few / 1024:.0f} and {many / 1024:.0f} KiB")
+
+
+def main():
+    parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs}
+    chosen = sys.argv[2:]
+    if set(chosen) - set(parts) - set(WORKLOADS):
+        sys.exit(__doc__)
+    workloads = {name: WORKLOADS[name] for name in chosen if name in WORKLOADS} or WORKLOADS
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in [name for name in chosen if name in parts] or parts:
+            parts[name](workloads)
+
+
+main()
