@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/samples.h"
+#include "runtime/settings.h"
 #include "runtime/thread.h"
 
 typedef enum {
@@ -47,13 +48,23 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	ENTERED(state);
 	if (UNLIKELY(!state))
 		return;
-	live_block added = { (uintptr_t)block, size_bytes,
-			     thread_site(state, caller, (site_tag){ .bits = 0 }) };
+	if (UNLIKELY(state->stack_epoch != LOAD(stack_epoch)))
+		thread_renew_stack(state);
+	site_tag tag = { .context = state->spans.context };
+	uint64_t key = unwind_key(&state->walker, caller) +
+		       state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
+	site_count *count = site_count_at(state->counts, key);
+	if (UNLIKELY(!site_count_serves(count, key)))
+		site_count_replace(count, key, site_of(unwind_node(&state->walker), tag));
+
+	live_block added = { (uintptr_t)block, size_bytes, LOAD(count->site) };
 	if (UNLIKELY(!added.site || !shadow_insert(&added))) {
 		recorder_out_of_memory();
 		return;
 	}
-	site_count_add(state->counts, added.site, size_bytes);
+	if (UNLIKELY(settings.checks_stacks))
+		unwind_check(&state->walker, caller, LOAD(site_at(added.site)->node));
+	site_count_bump(count, size_bytes);
 	balance_allocate(&state->balance, size_bytes, 1);
 }
 
@@ -72,6 +83,8 @@ void block_forget_slowly(shadow_cell *cell, const live_block *found);
 /* Forget a block first: once it is released, another thread may be handed its address. */
 static ALWAYS_INLINE bool block_forget(void *block)
 {
+	/* The allocator will read the block's header; let that cache miss overlap with ours. */
+	__builtin_prefetch((char *)block - 8, 1);
 	live_block found;
 	shadow_cell *cell = shadow_find((uintptr_t)block, &found);
 	if (UNLIKELY(!cell))

@@ -58,7 +58,7 @@ uint32_t site_add(uint32_t node, uint32_t holder, site_tag tag)
 										      : number;
 }
 
-void site_count_replace(site_count *count, uint32_t number)
+void site_count_replace(site_count *count, uint64_t key, uint32_t number)
 {
 	/* Emptied first, so that a dump meanwhile counts too few rather than twice. */
 	uint32_t old = LOAD(count->site), blocks = LOAD(count->blocks);
@@ -66,8 +66,17 @@ void site_count_replace(site_count *count, uint32_t number)
 	STORE(count->blocks, 0);
 	STORE(count->bytes, 0);
 	STORE(count->site, number);
+	count->key = key;
 	if (blocks) {
 		site_at(old)->blocks += blocks;
 		site_at(old)->bytes += bytes;
 	}
+}
+
+void site_count_add(site_count counts[SITE_COUNTS], uint32_t number, uint64_t size_bytes)
+{
+	site_count *count = site_count_at(counts, number);
+	if (!site_count_serves(count, number))
+		site_count_replace(count, number, number);
+	site_count_bump(count, size_bytes);
 }

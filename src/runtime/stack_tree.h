@@ -47,14 +47,16 @@ typedef struct {
 	uint64_t held_bytes, dumped_blocks, dumped_bytes;
 } site;
 
-/* A thread's own counts for the sites that it used last, so that threads share no cache line. */
+/* A site that a thread used lately, and its own counts for it, so that threads share no cache line.
+ */
 typedef struct {
+	uint64_t key;
 	_Atomic uint32_t site, blocks;
 	_Atomic uint64_t bytes;
 } site_count;
 
 enum {
-	SITE_COUNTS = 512
+	SITE_COUNTS = 1024
 };
 
 extern INTERNAL table stack_nodes, sites;
@@ -112,14 +114,29 @@ static ALWAYS_INLINE uint32_t site_of(uint32_t node, site_tag tag)
 	return LOAD(node_at(holder)->site) ?: site_add(node, holder, tag);
 }
 
-void site_count_replace(site_count *count, uint32_t number);
-
-static ALWAYS_INLINE void site_count_add(site_count counts[SITE_COUNTS], uint32_t number,
-					 uint64_t size_bytes)
+/* The key's entry, or else the one of its two places that it should take. */
+static inline site_count *site_count_at(site_count counts[SITE_COUNTS], uint64_t key)
 {
-	site_count *count = &counts[number % SITE_COUNTS];
-	if (UNLIKELY(LOAD(count->site) != number || LOAD(count->blocks) == UINT16_MAX))
-		site_count_replace(count, number);
+	site_count *first = &counts[key % SITE_COUNTS];
+	if (LIKELY(first->key == key))
+		return first;
+	site_count *second = &counts[(key >> 32) % SITE_COUNTS];
+	return second->key == key || LOAD(second->blocks) < LOAD(first->blocks) ? second : first;
+}
+
+/* Whether an entry is the key's, and has room for another block. */
+static inline bool site_count_serves(const site_count *count, uint64_t key)
+{
+	return count->key == key && LOAD(count->blocks) < UINT16_MAX;
+}
+
+void site_count_replace(site_count *count, uint64_t key, uint32_t number);
+
+static inline void site_count_bump(site_count *count, uint64_t size_bytes)
+{
 	BUMP(count->blocks, 1);
 	BUMP(count->bytes, size_bytes);
 }
+
+/* All of that, for a site that is already known. */
+void site_count_add(site_count counts[SITE_COUNTS], uint32_t number, uint64_t size_bytes);

@@ -13,39 +13,37 @@
 typedef uint32_t unwind_rule;
 
 enum {
-	RULE_FROM_RBP = 1 << 0,
-	RULE_OUTERMOST = 1 << 1,
-	RULE_NO_DATA = 1 << 2, /* Generated code or bare assembly. */
-	RULE_COMPLEX = 1 << 3, /* Only libgcc can follow it: a signal frame, an expression. */
-	RULE_OWN = 1 << 4,     /* The frame is ours, and is left out. */
-	RULE_ALIASED = 1 << 5, /* modules_locate() has an alias for it. */
-	RULE_RBP_SHIFT = 6,
+	RULE_BASE_SHIFT = 0,
+	RULE_BASE_LIMIT = 1 << 16,
+	RULE_RBP_SHIFT = 16,
 	RULE_RBP_LIMIT = 1 << 8,
-	RULE_BASE_SHIFT = 14,
-	RULE_BASE_LIMIT = 1 << 18,
-	RULE_SET_BITS = 15,
+	RULE_FROM_RBP = 1 << 24,
+	RULE_OUTERMOST = 1 << 25,
+	RULE_NO_DATA = 1 << 26, /* Generated code or bare assembly. */
+	RULE_COMPLEX = 1 << 27, /* Only libgcc can follow it: a signal frame, an expression. */
+	RULE_OWN = 1 << 28,     /* The frame is ours, and is left out. */
+	RULE_ALIASED = 1 << 29, /* modules_locate() has an alias for it. */
 };
 
-/* Two entries a set, each the rest of the address above its rule. */
-extern INTERNAL _Atomic uint64_t unwind_rules[1 << RULE_SET_BITS][2];
+/*
+ * An address's rule is at its low 16 bits, or at the neighbour that differs in the last of them,
+ * and has the rest of the address above it. Each step of a walk waits for this, so there is no
+ * hashing.
+ */
+extern INTERNAL _Atomic uint64_t unwind_rules[1 << 16];
 
-static inline _Atomic uint64_t *unwind_rule_set(uintptr_t pc)
+static inline uint64_t unwind_rule_tag(uintptr_t pc)
 {
-	return unwind_rules[(pc ^ pc >> RULE_SET_BITS) & ((1 << RULE_SET_BITS) - 1)];
+	return pc >> 16 << 1 | (pc & 1);
 }
 
-unwind_rule unwind_rule_learn(uintptr_t pc);
+unwind_rule unwind_rule_find(uintptr_t pc);
 
 static ALWAYS_INLINE unwind_rule unwind_rule_for(uintptr_t pc)
 {
-	_Atomic uint64_t *set = unwind_rule_set(pc);
-	uint64_t entry = LOAD(set[0]);
-	if (UNLIKELY(entry >> 32 != pc >> RULE_SET_BITS)) {
-		entry = LOAD(set[1]);
-		if (entry >> 32 != pc >> RULE_SET_BITS)
-			return unwind_rule_learn(pc);
-	}
-	return (unwind_rule)entry;
+	uint64_t entry = atomic_load_explicit(&unwind_rules[(uint16_t)pc], memory_order_relaxed);
+	return LIKELY(entry >> 32 == unwind_rule_tag(pc)) ? (unwind_rule)entry
+							  : unwind_rule_find(pc);
 }
 
 /* The caller holds LOCK_MODULES. */
