@@ -27,9 +27,10 @@ typedef struct {
 	uint32_t next; /* With the same hash. */
 	bool is_task;
 	cause *_Atomic causes;
-	_Alignas(64) _Atomic uint64_t duration, waiting, longest, peak_rss_bytes;
-	_Atomic int64_t retained_bytes;
 	_Atomic uint64_t *_Atomic octaves[OCTAVES];
+	/* Far from the fields that every thread reads to find the entry. */
+	_Atomic uint64_t duration, waiting, longest, peak_rss_bytes;
+	_Atomic int64_t retained_bytes;
 } context_entry;
 
 static context_entry *entries[CONTEXT_LIMIT + 2];

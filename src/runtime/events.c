@@ -122,5 +122,6 @@ void events_after_fork(void)
 {
 	if (slices)
 		arena_release(slices, page_ceiling(SLICE_LIMIT * sizeof(slice)));
-	slice_count = slices_written = line_bytes = checkpoint_count = dropped_checkpoints = 0;
+	slices_written = 0;
+	slice_count = line_bytes = checkpoint_count = dropped_checkpoints = 0;
 }

@@ -96,7 +96,8 @@ static void watch_for_spans(int64_t now)
 
 void peak_watch(int64_t change_bytes)
 {
-	int64_t now = level += change_bytes, fall_bytes = LOAD(high_level) - now;
+	int64_t now = atomic_fetch_add(&level, change_bytes) + change_bytes;
+	int64_t fall_bytes = LOAD(high_level) - now;
 	watch_for_spans(now);
 	if (fall_bytes < 0)
 		STORE(high_level, now);

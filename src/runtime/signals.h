@@ -10,7 +10,7 @@ typedef struct {
 
 static inline uint64_t signal_bit(int number)
 {
-	return UINT64_C(1) << (number - 1);
+	return UINT64_C(1) << (unsigned)(number - 1) % 64;
 }
 
 /* Blocks all but the one with which glibc makes every thread change its ids. */
