@@ -1,0 +1,166 @@
+#include "report/export.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
+#include "cli/reading.h"
+#include "ledger/size.h"
+#include "run/error.h"
+
+#include <unistd.h>
+
+typedef struct {
+	const char *name;
+	bool (*write)(FILE *out, export_request *request, GError **error);
+	export_value first_value, last_value; /* The first is the default. */
+	bool is_binary, names_components, has_allocated, has_every_dump;
+} format;
+
+static const format formats[] = {
+	{ "folded", export_folded, VALUE_RESIDENT, .last_value = VALUE_WAITING },
+	{ "svg", export_svg, VALUE_RESIDENT, .last_value = VALUE_WAITING },
+	{ "pprof", export_pprof, VALUE_RESIDENT, VALUE_WAITING, .is_binary = true,
+	  .names_components = true, .has_allocated = true },
+	{ "dhat", export_dhat, VALUE_ALLOCATED, .last_value = VALUE_ALLOCATED },
+	{ "perfetto", export_perfetto, VALUE_RESIDENT, VALUE_VIRTUAL, .is_binary = true,
+	  .names_components = true, .has_every_dump = true },
+};
+
+typedef struct {
+	char *policy, *component, *value, *least, *path;
+} options;
+
+static void options_clear(options *given)
+{
+	g_free(given->policy);
+	g_free(given->component);
+	g_free(given->value);
+	g_free(given->least);
+	g_free(given->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options, options_clear)
+
+#define REFUSE(error, ...) (g_set_error(error, DMPROF_ERROR, ERROR_USAGE, __VA_ARGS__), false)
+
+static bool find_format(const char *name, const format **found, GError **error)
+{
+	for (*found = formats; *found < formats + G_N_ELEMENTS(formats); ++*found)
+		if (g_str_equal(name, (*found)->name))
+			return true;
+	return REFUSE(error, "no format \"%s\"; there are folded, svg, pprof, dhat, perfetto",
+		      name);
+}
+
+static bool parse_value(const format *chosen, const char *name, export_value *value, GError **error)
+{
+	g_autoptr(GString) valid = g_string_new(NULL);
+	for (*value = chosen->first_value; *value <= chosen->last_value; ++*value) {
+		if (!name || g_str_equal(name, export_value_name(*value)))
+			return true;
+		g_string_append_printf(valid, "%s%s", valid->len ? ", " : "",
+				       export_value_name(*value));
+	}
+	return REFUSE(error, "%s has no value \"%s\"; it has %s", chosen->name, name, valid->str);
+}
+
+static bool parse_time(const char *text, uint64_t *nanoseconds)
+{
+	static const struct {
+		const char *name;
+		double nanoseconds;
+	} units[] = { { "", 1 }, { "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
+	char *unit;
+	double number = g_ascii_strtod(text, &unit);
+	for (size_t i = 0; g_ascii_isdigit(*text) && i < G_N_ELEMENTS(units); i++) {
+		if (g_str_equal(unit, units[i].name) && number * units[i].nanoseconds < 0x1p63) {
+			*nanoseconds = (uint64_t)(number * units[i].nanoseconds);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool make_request(export_request *request, const format *chosen, const options *given,
+			 const reading *input, GError **error)
+{
+	if (!parse_value(chosen, given->value, &request->value, error))
+		return false;
+	bool is_time = export_value_is_time(request->value);
+	if (given->least && !(is_time ? parse_time : size_parse)(given->least, &request->least))
+		return REFUSE(error, "--min: expected %s, found \"%s\"",
+			      is_time ? "a time such as 5ms" : "a size such as 64K", given->least);
+	if (is_time && given->component)
+		return REFUSE(error, "components hold memory, so -c does not go with --value %s",
+			      given->value);
+	if (chosen->has_every_dump && input->at)
+		return REFUSE(error, "%s holds every dump, so it does not go with --at",
+			      chosen->name);
+	request->component = g_intern_string(given->component);
+	return true;
+}
+
+static bool prepare_reading(reading *input, export_request *request, const format *chosen,
+			    const options *given, const char *path, GError **error)
+{
+	bool is_time = export_value_is_time(request->value);
+	input->needs_lines = !is_time;
+	input->with_history =
+		request->value == VALUE_ALLOCATED || (chosen->has_allocated && !is_time);
+	/* These values add up over the run, so the peak has only a part of them. */
+	bool is_cumulative = is_time || request->value == VALUE_ALLOCATED;
+	if (is_cumulative && !input->at && g_file_test(path, G_FILE_TEST_IS_DIR))
+		input->at = g_strdup("last");
+	if (!given->policy && !given->component && (is_time || !chosen->names_components))
+		return true;
+	request->rules = reading_load_policy(input, given->policy, error);
+	return request->rules != NULL;
+}
+
+static bool export(reading *input, const options *given, char **arguments, GError **error)
+{
+	const format *chosen;
+	export_request request = { .progress = progress_show };
+	if (!find_format(arguments[0], &chosen, error) ||
+	    !make_request(&request, chosen, given, input, error) ||
+	    !prepare_reading(input, &request, chosen, given, arguments[1], error))
+		return false;
+	g_autoptr(output_file) output = output_file_open(given->path, error);
+	if (!output)
+		return false;
+	if (chosen->is_binary && isatty(fileno(output->stream)))
+		return REFUSE(error, "%s is not text; give -o FILE, or a pipe", chosen->name);
+
+	g_autoptr(profile) opened = reading_open(input, arguments[1], error);
+	request.profile = opened;
+	request.is_file = output->temporary_path != NULL;
+	return opened && chosen->write(output->stream, &request, error) &&
+	       output_file_commit(output, error);
+}
+
+static int run_export(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(reading) input = { 0 };
+	g_auto(options) given = { 0 };
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.path,
+		  "Write to FILE, not to stdout", "FILE" },
+		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &given.policy,
+		  "Name components by this policy (" READING_DEFAULT_POLICY ")", "POLICY" },
+		{ "component", 'c', 0, G_OPTION_ARG_FILENAME, &given.component,
+		  "Export only this component", "COMPONENT" },
+		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value,
+		  "resident, virtual, blocks or allocated; for spans, time, running or waiting",
+		  "VALUE" },
+		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
+		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 2, 2, error);
+	return arguments && export(&input, &given, arguments, error) ? STATUS_OK : STATUS_FAILED;
+}
+
+const command export_command = {
+	.name = "export",
+	.arguments = "folded|svg|pprof|dhat|perfetto RUN",
+	.summary = "Write a flame graph, or a file for pprof, DHAT or Perfetto",
+	.example = "dmprof export svg -o memory.svg run",
+	.run = run_export,
+};

@@ -1,0 +1,46 @@
+/* The formats of dmprof export. Each writes nothing unless it can write all. */
+#pragma once
+
+#include "ledger/profile.h"
+
+#include <stdio.h>
+
+typedef enum {
+	VALUE_RESIDENT,
+	VALUE_VIRTUAL,
+	VALUE_BLOCKS,
+	VALUE_ALLOCATED, /* Needs a profile with its history. */
+	VALUE_TIME,
+	VALUE_RUNNING,
+	VALUE_WAITING,
+	VALUE_COUNT,
+} export_value;
+
+const char *export_value_name(export_value value);
+
+static inline bool export_value_is_time(export_value value)
+{
+	return value >= VALUE_TIME;
+}
+
+typedef struct {
+	profile *profile;      /* With SYMBOLS_LINES. */
+	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
+	const char *component; /* From g_intern_string(); NULL for all. */
+	export_value value;
+	uint64_t least; /* Stacks with less of the value are folded into their parent. */
+	bool is_file;   /* The output will not be read through a pipe. */
+	void (*progress)(const char *what, size_t done, size_t total);
+	bool has_seen_component; /* Private. */
+} export_request;
+
+/* Of the chosen dump. */
+bool export_folded(FILE *out, export_request *request, GError **error);
+bool export_svg(FILE *out, export_request *request, GError **error);
+bool export_pprof(FILE *out, export_request *request, GError **error);
+
+/* Of the dumps up to the chosen one. The profile needs its history. */
+bool export_dhat(FILE *out, export_request *request, GError **error);
+
+/* Of all dumps. The value is resident or virtual. */
+bool export_perfetto(FILE *out, export_request *request, GError **error);

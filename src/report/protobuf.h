@@ -1,0 +1,12 @@
+/* Messages of one type that follow each other read as one, so a large one is written in pieces. */
+#pragma once
+
+#include <glib.h>
+#include <protobuf-c/protobuf-c.h>
+
+static inline void protobuf_append(GString *bytes, const ProtobufCMessage *message)
+{
+	size_t start = bytes->len;
+	g_string_set_size(bytes, start + protobuf_c_message_get_packed_size(message));
+	protobuf_c_message_pack(message, (uint8_t *)bytes->str + start);
+}
