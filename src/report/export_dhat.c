@@ -148,8 +148,11 @@ static void print_points(FILE *out, const stack_tree *tree, const point *points)
 			continue;
 		fprintf(out, "%s{", separator);
 		separator = ",\n";
+		/* Where a .stacks file is lost, at least what was live had been allocated. */
 		print_holding(out, 't',
-			      (holding){ (int64_t)ever[EVER_BYTES], (int64_t)ever[EVER_BLOCKS] });
+			      ever[EVER_BLOCKS] ? (holding){ (int64_t)ever[EVER_BYTES],
+							     (int64_t)ever[EVER_BLOCKS] }
+						: stack->highest);
 		print_holding(out, 'm', stack->highest);
 		print_holding(out, 'g', stack->at_peak);
 		print_holding(out, 'e', stack->live);

@@ -105,9 +105,9 @@ static void print_fill(drawing *graph, const tree_frame *frame)
 					    GUINT_TO_POINTER(hues[next]));
 		}
 		hue = GPOINTER_TO_UINT(g_hash_table_lookup(graph->hues, family)) + shade / 16 % 10;
-		saturation = 72;
+		saturation = 66;
 	}
-	fprintf(graph->out, "hsl(%u,%u%%,%u%%)", hue, saturation, 70 + shade % 11);
+	fprintf(graph->out, "hsl(%u,%u%%,%u%%)", hue, saturation, 74 + shade % 9);
 }
 
 static void print_box(drawing *graph, const box *place)
