@@ -12,7 +12,11 @@ enum {
 	FOOT_PIXELS = 16,
 	NAME_COLUMNS = 1000,
 	/* A frame narrower than this part of the graph is not drawn; its parent keeps its width. */
-	DRAWN_PARTS = 5000,
+	FINEST_PARTS = 6400,
+	/* The parts get wider, down to this many, while there are more frames than browsers like.
+	 */
+	COARSEST_PARTS = 400,
+	BOX_BUDGET = 6000,
 	LABELLED_PARTS = 50,
 };
 
@@ -66,9 +70,9 @@ static int compare_widest_first(const void *a, const void *b, void *tree)
 }
 
 /* Row by row, with the widest of each frame's children on the left. */
-static GArray *lay_out(stack_tree *tree)
+static GArray *lay_out_parts(stack_tree *tree, unsigned parts)
 {
-	uint64_t least = MAX(1, *stack_tree_total(tree, TREE_ROOT) / DRAWN_PARTS);
+	uint64_t least = MAX(1, *stack_tree_total(tree, TREE_ROOT) / parts);
 	GArray *boxes = g_array_new(FALSE, TRUE, sizeof(box));
 	g_array_set_size(boxes, 1);
 	for (size_t i = 0; i < boxes->len; i++) {
@@ -88,6 +92,16 @@ static GArray *lay_out(stack_tree *tree)
 		}
 	}
 	return boxes;
+}
+
+static GArray *lay_out(stack_tree *tree)
+{
+	for (unsigned parts = FINEST_PARTS;; parts /= 2) {
+		GArray *boxes = lay_out_parts(tree, parts);
+		if (boxes->len <= BOX_BUDGET || parts <= COARSEST_PARTS)
+			return boxes;
+		g_array_unref(boxes);
+	}
 }
 
 /* A module has a hue, and a name a shade of it. Memory with no stack is grey. */

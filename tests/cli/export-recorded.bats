@@ -22,7 +22,8 @@ setup() {
 heap_at_peak_and_end() {
 	local at
 	for at in peak last; do
-		summary_row heap virtual --at $at "$1" && summary_row heap blocks --at $at "$1"
+		dmprof summary --json --at $at "$1" |
+			jq '[.rows[] | select(.name == "heap")][0] | .virtual // 0, .blocks // 0'
 	done | paste -sd ' '
 }
 

@@ -51,7 +51,8 @@ use_graph() {
 	assert_lacks "$(<top)" Parser::grow
 	assert_equal "$(pprof_read -unit=B -sample_index=virtual profile.gz)" "$(summary_total virtual $DUMP)"
 	assert_equal "$(perfetto_total -p ledger --min 20M $DUMP)" "$(dump_totals format1 'server.*')"
-	assert_equal "$(grep -c 'callstacks {' trace.txt)" 3
+	# [others], main, operator new, and Parser::grow, which is large in the first dump alone.
+	assert_equal "$(grep -c 'callstacks {' trace.txt)" 4
 }
 
 @test "-c has the component's row of summary" {
