@@ -103,8 +103,8 @@ static void add_own_times(stack_tree *tree, const ledger *book, const uint32_t *
 			  export_value value)
 {
 	const name_table *names = profile_run(book->profile)->names;
-	g_autofree uint64_t *whole = g_new0(uint64_t, names->contexts->len);
-	g_autofree uint64_t *nested = g_new0(uint64_t, names->contexts->len);
+	uint64_t *whole = g_new0(uint64_t, names->contexts->len);
+	uint64_t *nested = g_new0(uint64_t, names->contexts->len);
 	for (size_t i = 0; i < book->dump->spans->len; i++) {
 		const dump_span *span = &g_array_index(book->dump->spans, dump_span, i);
 		if (names_context(names, span->context))
@@ -121,12 +121,14 @@ static void add_own_times(stack_tree *tree, const ledger *book, const uint32_t *
 		if (!context->is_task)
 			nested[context->parent] += whole[id];
 	}
+	g_free(whole);
+	g_free(nested);
 }
 
 void export_add_spans(stack_tree *tree, const ledger *book, export_value first)
 {
 	const name_table *names = profile_run(book->profile)->names;
-	g_autofree uint32_t *nodes = g_new0(uint32_t, names->contexts->len);
+	uint32_t *nodes = g_new0(uint32_t, names->contexts->len);
 	for (uint32_t id = 1; id < names->contexts->len; id++) {
 		const named_context *context = names_context(names, id);
 		nodes[id] = stack_tree_child(tree, nodes[context->parent],
@@ -134,6 +136,7 @@ void export_add_spans(stack_tree *tree, const ledger *book, export_value first)
 	}
 	for (size_t i = 0; i < tree->value_count; i++)
 		add_own_times(tree, book, nodes, i, export_time_at(first, i));
+	g_free(nodes);
 }
 
 uint32_t *export_fold(stack_tree *tree, uint64_t least)

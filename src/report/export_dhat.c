@@ -180,7 +180,7 @@ bool export_dhat(FILE *out, export_request *request, GError **error)
 
 	const run *files = profile_run(request->profile);
 	const char *command_line = export_meta(request)->command_line;
-	g_autofree point *points = replay(changes, files, tree->nodes->len);
+	point *points = replay(changes, files, tree->nodes->len);
 	fputs("{\"dhatFileVersion\": 2, \"mode\": \"heap\", \"verb\": \"Allocated\", "
 	      "\"bklt\": true, \"bkacc\": false,\n\"tu\": \"µs\", \"Mtu\": \"s\", \"cmd\": ",
 	      out);
@@ -192,6 +192,7 @@ bool export_dhat(FILE *out, export_request *request, GError **error)
 		microseconds_at(files, find_peak(files)),
 		MAX(microseconds_at(files, files->chosen), 1));
 	print_points(out, tree, points);
+	g_free(points);
 	fputs(",\n", out);
 	print_frames(out, tree);
 	fputs("}\n", out);

@@ -108,6 +108,7 @@ span_time() {
 }
 
 @test "a component that was never live has its allocations" {
+	# shellcheck disable=SC2016 # The $1 is the policy's.
 	echo '{"version": "DMPROF_POLICY_1", "rules": [{"name": "in-$1", "any-function": "keep_(.*)"}]}' >keep.json
 	assert_equal "$(folded_total -p keep.json -c in-nothing --value allocated run)" 100000
 	assert_equal "$(dhat_total -p keep.json -c in-nothing run)" "100000 1000 0 0 0 0"

@@ -100,6 +100,7 @@ use_graph() {
 	sed -i 's/io\\x20thread$/<\/title>;\\x0a\\xff 7/' $DUMP
 	printf '%s\n' 'dmprof stacks 1' 'n 1 0 401050' 's 4 1 malloc' 'a 4 4 8000000' end >format1/server.77.0001.stacks
 	printf '%s\n' 'dmprof events 1' 'slice 77 10 20 2' "checkpoint 5 0 0 0 mark$written" >format1/server.77.events
+	# shellcheck disable=SC2016 # The $1 is the policy's.
 	echo '{"version": "DMPROF_POLICY_1", "rules": [{"name": "of-$1", "thread": "(?s)(thread.*)"}]}' >named.json
 
 	assert_totals_agree -p named.json $DUMP

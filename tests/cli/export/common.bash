@@ -57,7 +57,7 @@ perfetto_read() {
 	dmprof export perfetto -o trace "$@" &&
 		protoc -I "$SOURCE/src/report" --decode=perfetto.Trace perfetto.proto <trace >trace.txt &&
 		sed -E 's/^( *)(\w+) \{$/\1["\2", [/; s/^ *\}$/null]],/; s/^ *(\w+): ([A-Z]+)$/["\1", "\2"],/
-			s/^ *(\w+): (.*)$/["\1", \2],/; s/\\([0-7]{3})/?/g; s/\\'"'/'/g" trace.txt |
+			s/^ *(\w+): (.*)$/["\1", \2],/; s/\\([0-7]{3})/?/g; s/\\\x27/\x27/g' trace.txt |
 		(echo '[' && cat && echo 'null]') | jq '
 			def message: map(values) | group_by(.[0]) | map({ key: .[0][0],
 				value: map(.[1] | if type == "array" then message else . end) }) | from_entries;
