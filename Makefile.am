@@ -68,3 +68,4 @@ include build-aux/export.am
 include build-aux/page.am
 include build-aux/analysis.am
 include build-aux/release.am
+include build-aux/fuzz.am

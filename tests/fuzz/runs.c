@@ -1,0 +1,115 @@
+/* Targets for the files that a recording writes. */
+#include "fuzz.h"
+
+#include "ledger/group.h"
+#include "ledger/series.h"
+#include "run/events.h"
+#include "run/maps.h"
+
+/* One of each version, since they are fed different entries. */
+static const GPtrArray *fixture_policies(void)
+{
+	static GPtrArray *policies;
+	if (!policies) {
+		g_autofree char *folder = fuzz_source_path("tests/fixtures/policies");
+		policies = g_ptr_array_new();
+		g_ptr_array_add(policies, policy_load(folder, "ledger", NULL));
+		g_ptr_array_add(policies, policy_load(folder, "classic", NULL));
+	}
+	return policies;
+}
+
+/* The sysroot keeps the paths in an input from reaching this machine's files. */
+static profile *open_profile(const char *path, GError **error)
+{
+	g_autofree char *wrappers_path = fuzz_source_path("tests/fuzz/seeds/policy-wrappers");
+	profile_options options = { .symbols.sysroot = fuzz_folder(),
+				    .detail = SYMBOLS_LINES,
+				    .with_history = true,
+				    .wrappers_path = wrappers_path };
+	return profile_open(path, &options, error);
+}
+
+static void check_sums(const group *parent)
+{
+	g_assert(parent->resident_bytes >= 0 && parent->virtual_bytes >= 0 && parent->blocks >= 0);
+	int64_t sum_bytes = 0;
+	for (size_t i = 0; i < group_row_count(parent); i++) {
+		check_sums(group_row(parent, i));
+		sum_bytes += group_row(parent, i)->resident_bytes;
+	}
+	g_assert(!parent->rows || sum_bytes == parent->resident_bytes);
+}
+
+static void check_ledger(profile *opened, const dump *loaded)
+{
+	static const nesting levels = { { DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING,
+					  DIMENSION_CONTEXT },
+					4 };
+	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);
+	g_assert(profile_classify(opened, book, fixture_policies()->pdata[0], NULL));
+	g_autoptr(group) root = group_ledger(book, &levels);
+	g_assert_cmpuint(root->resident_bytes, ==, loaded->stats.total.resident_bytes);
+	check_sums(root);
+}
+
+/* Ours, Chromium's or another profiler's, with the stacks of a fixture. */
+void fuzz_dump(const char *text, size_t size_bytes)
+{
+	static profile *opened;
+	if (!opened) {
+		g_autofree char *path =
+			fuzz_source_path("tests/fixtures/format1/server.77.0002.heap");
+		opened = open_profile(path, NULL);
+	}
+	GError *error = NULL;
+	cursor at = cursor_over_memory(FUZZ_INPUT_NAME, text, size_bytes);
+	g_autoptr(dump) head = dump_parse(at, DUMP_HEAD, &error);
+	fuzz_check(head, &error);
+	g_autoptr(dump) whole = dump_parse(at, DUMP_WHOLE, &error);
+	if (!fuzz_check(whole, &error))
+		return;
+	g_assert(head);
+	check_ledger(opened, whole);
+}
+
+/* As .buckets, .stacks, .names, .events and .maps. */
+void fuzz_side_files(const char *text, size_t size_bytes)
+{
+	GError *error = NULL;
+	cursor at = cursor_over_memory(FUZZ_INPUT_NAME, text, size_bytes);
+
+	g_autoptr(buckets) stacks = buckets_new();
+	fuzz_check(buckets_parse(stacks, at, &error), &error);
+	g_autoptr(history) past = history_new();
+	if (fuzz_check(history_parse(past, at, &error), &error))
+		history_add_buckets(past, stacks);
+
+	g_autoptr(name_table) names = names_new();
+	if (fuzz_check(names_parse(names, at, &error), &error))
+		g_free(names_context_path(names, names->contexts->len - 1));
+
+	g_autoptr(events) log = events_parse(at, &error);
+	fuzz_check(log, &error);
+
+	g_autoptr(GString) lines = g_string_new(NULL);
+	g_autoptr(GArray) modules = maps_new_modules();
+	fuzz_check(maps_parse(at, lines, modules, &error), &error);
+}
+
+/* A whole folder, whose files may disagree with each other. */
+void fuzz_run(const char *text, size_t size_bytes)
+{
+	fuzz_unpack(text, size_bytes);
+	GError *error = NULL;
+	g_autoptr(profile) opened = open_profile(fuzz_folder(), &error);
+	if (!fuzz_check(opened, &error))
+		return;
+	const run *files = profile_run(opened);
+	g_autoptr(dump) loaded = profile_load_dump(opened, files->chosen, &error);
+	if (fuzz_check(loaded, &error))
+		check_ledger(opened, loaded);
+	g_autoptr(GPtrArray) tables =
+		series_read(opened, fixture_policies(), 0, files->dumps->len - 1, NULL, &error);
+	fuzz_check(tables, &error);
+}
