@@ -26,6 +26,10 @@ hold. In the ledger, what no rule matches keeps its kind in brackets, as
 
 	dmprof summary -p shop.json --by component run
 
+*dmprof policy suggest* writes a first policy from a recording, *lint* finds a
+policy's mistakes, and *explain* shows why a function's memory went where it did;
+see *dmprof*(1).
+
 ## Finding a policy
 
 A command's _POLICY_ is a label from *policies.json*, or else the path of a

@@ -170,29 +170,39 @@ static bool mark_passed(classifier *matcher, const name_matches *matches, GError
 
 static const char *source_without_line(classifier *matcher, const char *source)
 {
-	const char *colon = source && matcher->names[KEY_SOURCE] ? strrchr(source, ':') : NULL;
+	const char *colon = source ? strrchr(source, ':') : NULL;
 	if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
 		return source;
 	g_string_truncate(matcher->scratch, 0);
 	return g_string_append_len(matcher->scratch, source, colon - source)->str;
 }
 
-static bool mark_properties(classifier *matcher, const classifier_subject *subject, GError **error)
+const char *classifier_subject_value(const classifier_subject *subject, rule_key key)
 {
-	const char *values[KEY_ANY_FUNCTION] = {
+	const char *values[KEY_COUNT] = {
 		[KEY_TYPEINFO] = subject->typeinfo,
 		[KEY_MAPPEDPATHNAME] = subject->mapped_path,
 		[KEY_MAPPEDPERMISSION] = subject->mapped_permission,
 		[KEY_FUNCTION] = subject->function,
-		[KEY_SOURCE] = source_without_line(matcher, subject->source),
+		[KEY_SOURCE] = subject->source,
 		[KEY_MODULE] = subject->module,
-		[KEY_KIND] = matcher->names[KEY_KIND] ? kind_name(subject->kind) : NULL,
+		[KEY_KIND] = kind_name(subject->kind),
 		[KEY_THREAD] = subject->thread,
 		[KEY_CONTEXT] = subject->context,
 		[KEY_POOL] = subject->pool,
 	};
+	return values[key];
+}
+
+static bool mark_properties(classifier *matcher, const classifier_subject *subject, GError **error)
+{
 	for (rule_key key = KEY_TYPEINFO; key < KEY_ANY_FUNCTION; key++) {
-		const name_matches *matches = match_name(matcher, key, values[key]);
+		if (!matcher->names[key])
+			continue;
+		const char *value = classifier_subject_value(subject, key);
+		const name_matches *matches =
+			match_name(matcher, key,
+				   key == KEY_SOURCE ? source_without_line(matcher, value) : value);
 		if (matches && !mark_passed(matcher, matches, error))
 			return false;
 	}

@@ -18,6 +18,9 @@ typedef struct {
 	const char *function, *module, *thread, *context, *pool;
 } classifier_subject;
 
+/* The field that a key looks at; NULL for the keys that look at frames. */
+const char *classifier_subject_value(const classifier_subject *subject, rule_key key);
+
 typedef struct {
 	const char *component; /* From g_intern_string(); NULL if no rule matched. */
 	uint32_t rule;         /* The rule's index, if one matched. */

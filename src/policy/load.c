@@ -1,5 +1,5 @@
 /* Finds a policy's file, by its label in policies.json or by its path. */
-#include "policy/policy.h"
+#include "policy/parse.h"
 
 #include "policy/json_file.h"
 #include "run/cursor.h"
@@ -70,7 +70,8 @@ static void warn_of_sharing(const policy *rules)
 }
 
 /* With no format, the contents decide. */
-static policy *load_file(const char *label, const char *path, const char *format, GError **error)
+static policy *load_file(const char *label, const char *path, const char *format, bool is_lenient,
+			 GError **error)
 {
 	g_autoptr(GBytes) contents = cursor_map_file(path, error);
 	if (!contents)
@@ -78,27 +79,28 @@ static policy *load_file(const char *label, const char *path, const char *format
 	policy_format chosen = !format                       ? format_of(contents)
 			       : g_str_equal(format, "json") ? POLICY_FORMAT_JSON
 							     : POLICY_FORMAT_TEXT;
-	policy *rules = policy_parse(label, path, chosen, g_bytes_get_data(contents, NULL),
-				     g_bytes_get_size(contents), error);
-	if (rules)
+	policy *rules =
+		policy_parse_as(label, path, chosen, is_lenient, g_bytes_get_data(contents, NULL),
+				g_bytes_get_size(contents), error);
+	if (rules && !is_lenient)
 		warn_of_sharing(rules);
 	return rules;
 }
 
-policy *policy_load(const char *folder, const char *name, GError **error)
+static policy *load(const char *folder, const char *name, bool is_lenient, GError **error)
 {
 	g_autofree char *index_path = g_build_filename(folder, INDEX_NAME, NULL);
 	bool is_file =
 		g_file_test(name, G_FILE_TEST_EXISTS) && !g_file_test(name, G_FILE_TEST_IS_DIR);
 	if (strchr(name, '/') || (is_file && !g_file_test(index_path, G_FILE_TEST_EXISTS)))
-		return load_file(name, name, NULL, error);
+		return load_file(name, name, NULL, is_lenient, error);
 
 	g_autoptr(json_file) index = json_file_load(index_path, error);
 	if (!index)
 		return NULL;
 	json_t *entry = json_object_get(json_file_root(index), name);
 	if (!entry && is_file)
-		return load_file(name, name, NULL, error);
+		return load_file(name, name, NULL, is_lenient, error);
 	if (!entry) {
 		g_auto(GStrv) labels = sorted_labels(index);
 		g_autofree char *choices = g_strjoinv(", ", labels);
@@ -114,5 +116,16 @@ policy *policy_load(const char *folder, const char *name, GError **error)
 	const char *file = json_string_value(json_object_get(entry, "file"));
 	g_autofree char *path =
 		g_path_is_absolute(file) ? g_strdup(file) : g_build_filename(folder, file, NULL);
-	return load_file(name, path, json_string_value(json_object_get(entry, "format")), error);
+	return load_file(name, path, json_string_value(json_object_get(entry, "format")),
+			 is_lenient, error);
+}
+
+policy *policy_load(const char *folder, const char *name, GError **error)
+{
+	return load(folder, name, false, error);
+}
+
+policy *policy_load_leniently(const char *folder, const char *name, GError **error)
+{
+	return load(folder, name, true, error);
 }

@@ -14,7 +14,15 @@ struct policy {
 	bool is_classic;
 	GArray *rules; /* policy_rule */
 	name_list columns, rule_names;
+	bool is_lenient;
+	name_list problems;
 };
+
+policy *policy_parse_as(const char *label, const char *path, policy_format format, bool is_lenient,
+			const char *text, size_t size_bytes, GError **error);
+
+/* Takes the error of one rule. A lenient policy keeps it; otherwise it is passed on, with false. */
+bool policy_tolerate(policy *rules, GError *problem, GError **error);
 
 void policy_add_column(policy *rules, const char *name);
 

@@ -3,18 +3,16 @@
 
 #include "policy/json_file.h"
 
-#define OWN_VERSION "DMPROF_POLICY_1"
-
 static bool parse_version(policy *rules, const json_file *file, GError **error)
 {
-	static const char *const versions[] = { "POLICY_DEEP_3", "POLICY_DEEP_4", OWN_VERSION,
-						NULL };
+	static const char *const versions[] = { "POLICY_DEEP_3", "POLICY_DEEP_4",
+						POLICY_OWN_VERSION, NULL };
 	json_t *root = json_file_root(file);
 	const char *version =
 		json_string_value(json_file_require(file, root, "version", JSON_STRING, error));
 	if (!version)
 		return false;
-	rules->is_classic = !g_str_equal(version, OWN_VERSION);
+	rules->is_classic = !g_str_equal(version, POLICY_OWN_VERSION);
 	if (g_strv_contains(versions, version))
 		return true;
 	g_autofree char *choices = g_strjoinv(", ", (char **)versions);
@@ -51,7 +49,8 @@ static bool check_rule_keys(const policy *rules, const json_file *file, json_t *
 		else if (json_object_get(object, name))
 			return json_file_fail(
 				file, json_file_member_line(file, object, name), error,
-				"the key \"%s\" needs \"version\": \"" OWN_VERSION "\"", name);
+				"the key \"%s\" needs \"version\": \"" POLICY_OWN_VERSION "\"",
+				name);
 	}
 	choices[count] = "sharedwith";
 	return json_file_check_keys(file, object, choices, error);
@@ -66,27 +65,39 @@ static rule_key find_key(const char *name)
 	return key;
 }
 
-/* An error gives the cause alone, and leaves its place in line. */
-static bool fill_rule(policy_rule *rule, const json_file *file, json_t *object, size_t *line,
+/* Clears cause, and hands it to policy_tolerate with its place. */
+static bool reject(policy *rules, const char *name, size_t line, GError **cause, GError **error)
+{
+	g_prefix_error(cause, "%s:%zu: rule \"%s\": ", rules->path, line, name);
+	return policy_tolerate(rules, g_steal_pointer(cause), error);
+}
+
+static bool fill_rule(policy *rules, policy_rule *rule, const json_file *file, json_t *object,
 		      GError **error)
 {
-	const char *allocator = json_string_value(json_object_get(object, "allocator"));
-	*line = json_file_member_line(file, object, "allocator");
-	if (allocator && !rule_set_allocator(rule, allocator, error))
+	GError *cause = NULL;
+	const char *name, *allocator = json_string_value(json_object_get(object, "allocator"));
+	bool is_sound = !allocator || rule_set_allocator(rule, allocator, &cause);
+	if (cause && !reject(rules, rule->name, json_file_member_line(file, object, "allocator"),
+			     &cause, error))
 		return false;
 	rule->needs_sharing = json_object_get(object, "sharedwith") != NULL;
 
-	const char *name;
 	json_t *value;
 	json_object_foreach (object, name, value) {
 		rule_key key = find_key(name);
-		*line = json_file_member_line(file, object, name);
-		if (key < KEY_COUNT &&
-		    !rule_add_condition(rule, key, json_string_value(value), *line, error))
+		size_t line = json_file_member_line(file, object, name);
+		if (key < KEY_COUNT)
+			is_sound &= rule_add_condition(rule, key, json_string_value(value), line,
+						       &cause);
+		if (cause && !reject(rules, rule->name, line, &cause, error))
 			return false;
 	}
-	*line = json_file_member_line(file, object, "name");
-	return rule_finish(rule, error);
+	if (is_sound && rule_finish(rule, &cause))
+		return true;
+	rule->allocators = 0;
+	return !cause || reject(rules, rule->name, json_file_member_line(file, object, "name"),
+				&cause, error);
 }
 
 static bool parse_rule(policy *rules, const json_file *file, json_t *object, size_t line,
@@ -106,11 +117,10 @@ static bool parse_rule(policy *rules, const json_file *file, json_t *object, siz
 			return false;
 
 	const char *name = json_string_value(json_object_get(object, "name"));
-	g_autoptr(GError) cause = NULL;
+	GError *cause = NULL;
 	policy_rule *rule = policy_add_rule(rules, name, line, &cause);
-	if (!rule || !fill_rule(rule, file, object, &line, &cause))
-		return json_file_fail(file, line, error, "rule \"%s\": %s", name, cause->message);
-	return true;
+	return rule ? fill_rule(rules, rule, file, object, error)
+		    : reject(rules, name, line, &cause, error);
 }
 
 bool policy_parse_json(policy *rules, const char *text, size_t size_bytes, GError **error)
@@ -123,9 +133,12 @@ bool policy_parse_json(policy *rules, const char *text, size_t size_bytes, GErro
 		return false;
 
 	json_t *list = json_file_require(file, json_file_root(file), "rules", JSON_ARRAY, error);
-	for (size_t i = 0; i < json_array_size(list); i++)
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		GError *problem = NULL;
 		if (!parse_rule(rules, file, json_array_get(list, i),
-				json_file_element_line(file, list, i), error))
+				json_file_element_line(file, list, i), &problem) &&
+		    !policy_tolerate(rules, problem, error))
 			return false;
+	}
 	return list != NULL;
 }

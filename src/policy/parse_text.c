@@ -42,8 +42,13 @@ static bool parse_rule(policy *rules, cursor *at, bool has_allocators, GError **
 	g_autofree char *name = slice_copy(cursor_word(at));
 	g_autoptr(GError) cause = NULL;
 	policy_rule *rule = policy_add_rule(rules, name, at->line, &cause);
-	if (!rule || !fill_rule(rule, at, has_allocators, &cause))
-		return cursor_fail(at, error, "rule \"%s\": %s", name, cause->message);
+	if (!rule || !fill_rule(rule, at, has_allocators, &cause)) {
+		if (rule)
+			rule->allocators = 0;
+		GError *problem = NULL;
+		cursor_fail(at, &problem, "rule \"%s\": %s", name, cause->message);
+		return policy_tolerate(rules, problem, error);
+	}
 	if (!rule->naming)
 		policy_add_column(rules, name);
 	return true;

@@ -25,8 +25,7 @@ struct pattern_matcher {
 	pcre2_jit_stack *stack;
 };
 
-/* The length of the quotation, escape, class or single byte at the start of text. */
-static size_t token_length(const char *text)
+size_t pattern_token_length(const char *text)
 {
 	if (g_str_has_prefix(text, "\\Q")) {
 		const char *end = strstr(text, "\\E");
@@ -47,7 +46,7 @@ static size_t token_length(const char *text)
 		if (name_length && g_str_has_prefix(at + 2 + name_length, ":]"))
 			at += name_length + 4;
 		else
-			at += *at == '\\' ? token_length(at) : 1;
+			at += *at == '\\' ? pattern_token_length(at) : 1;
 	}
 	return (size_t)(at - text) + (*at == ']');
 }
@@ -57,7 +56,7 @@ static char *translate_python(const char *text)
 {
 	GString *expression = g_string_new(NULL);
 	for (size_t length; *text; text += length) {
-		length = token_length(text);
+		length = pattern_token_length(text);
 		g_string_append_len(expression, text, (gssize)length);
 		if (text[0] == '{' && text[1] == ',' &&
 		    text[2 + strspn(text + 2, "0123456789")] == '}')

@@ -32,6 +32,9 @@ const char *pattern_expression(const pattern *compiled);
 
 uint32_t pattern_group_count(const pattern *compiled);
 
+/* The length of the quotation, escape, class or single byte at the start of text. */
+size_t pattern_token_length(const char *text);
+
 /* The memory and limits that matching needs, and the groups of the last match. */
 typedef struct pattern_matcher pattern_matcher;
 

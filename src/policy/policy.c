@@ -50,8 +50,19 @@ policy_rule *policy_add_rule(policy *rules, const char *name, size_t line, GErro
 	return &g_array_index(rules->rules, policy_rule, rules->rules->len - 1);
 }
 
-policy *policy_parse(const char *label, const char *path, policy_format format, const char *text,
-		     size_t size_bytes, GError **error)
+bool policy_tolerate(policy *rules, GError *problem, GError **error)
+{
+	if (!rules->is_lenient || rules->rules->len == POLICY_RULE_LIMIT) {
+		g_propagate_error(error, problem);
+		return false;
+	}
+	name_list_add(&rules->problems, problem->message);
+	g_error_free(problem);
+	return true;
+}
+
+policy *policy_parse_as(const char *label, const char *path, policy_format format, bool is_lenient,
+			const char *text, size_t size_bytes, GError **error)
 {
 	g_autoptr(policy) rules = g_new(policy, 1);
 	*rules = (policy){
@@ -60,6 +71,8 @@ policy *policy_parse(const char *label, const char *path, policy_format format, 
 		.rules = g_array_new(FALSE, FALSE, sizeof(policy_rule)),
 		.columns = name_list_new(),
 		.rule_names = name_list_new(),
+		.is_lenient = is_lenient,
+		.problems = name_list_new(),
 	};
 	g_array_set_clear_func(rules->rules, (GDestroyNotify)rule_clear);
 	bool parsed = format == POLICY_FORMAT_JSON
@@ -74,12 +87,19 @@ policy *policy_parse(const char *label, const char *path, policy_format format, 
 	return g_steal_pointer(&rules);
 }
 
+policy *policy_parse(const char *label, const char *path, policy_format format, const char *text,
+		     size_t size_bytes, GError **error)
+{
+	return policy_parse_as(label, path, format, false, text, size_bytes, error);
+}
+
 void policy_free(policy *rules)
 {
 	if (!rules)
 		return;
 	name_list_clear(&rules->columns);
 	name_list_clear(&rules->rule_names);
+	name_list_clear(&rules->problems);
 	g_array_unref(rules->rules);
 	g_free(rules->label);
 	g_free(rules->path);
@@ -116,30 +136,14 @@ const char *const *policy_columns(const policy *rules)
 	return (const char *const *)rules->columns.ordered->pdata;
 }
 
+const char *const *policy_problems(const policy *rules)
+{
+	return (const char *const *)rules->problems.ordered->pdata;
+}
+
 const char *const *policy_rule_names(const policy *rules)
 {
 	return (const char *const *)rules->rule_names.ordered->pdata;
-}
-
-/* Whether some text in place of each $N turns name into component. */
-static bool could_expand_to(const char *name, const char *component)
-{
-	const char *after_reference = NULL, *taken_until = NULL;
-	while (*name || *component) {
-		if (rule_group_reference(name)) {
-			after_reference = name += 2;
-			taken_until = component;
-		} else if (*name == *component) {
-			name++;
-			component++;
-		} else if (after_reference && *taken_until) {
-			name = after_reference;
-			component = ++taken_until;
-		} else {
-			return false;
-		}
-	}
-	return true;
 }
 
 bool policy_spells_name(const policy *rules, const char *component)
@@ -151,7 +155,7 @@ bool policy_spells_name(const policy *rules, const char *component)
 bool policy_can_name(const policy *rules, const char *component)
 {
 	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
-		if (could_expand_to(policy_rule_at(rules, i)->name, component))
+		if (rule_could_name(policy_rule_at(rules, i), component))
 			return true;
 	return policy_spells_name(rules, component);
 }

@@ -4,6 +4,7 @@
 #include "policy/rule.h"
 
 #define POLICY_RULE_LIMIT 10000
+#define POLICY_OWN_VERSION "DMPROF_POLICY_1"
 
 typedef struct policy policy;
 
@@ -14,6 +15,13 @@ GStrv policy_labels(const char *folder, GError **error);
 policy *policy_load(const char *folder, const char *name, GError **error);
 void policy_free(policy *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(policy, policy_free)
+
+/*
+ * policy_load with no warnings, that goes on past bad rules. They never match, and policy_problems
+ * gives each error, which starts with "PATH:LINE: ".
+ */
+policy *policy_load_leniently(const char *folder, const char *name, GError **error);
+const char *const *policy_problems(const policy *rules);
 
 typedef enum {
 	POLICY_FORMAT_TEXT,

@@ -123,6 +123,26 @@ bool rule_finish(policy_rule *rule, GError **error)
 	return true;
 }
 
+bool rule_could_name(const policy_rule *rule, const char *component)
+{
+	const char *name = rule->name, *after_reference = NULL, *taken_until = NULL;
+	while (*name || *component) {
+		if (rule_group_reference(name)) {
+			after_reference = name += 2;
+			taken_until = component;
+		} else if (*name == *component) {
+			name++;
+			component++;
+		} else if (after_reference && *taken_until) {
+			name = after_reference;
+			component = ++taken_until;
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
 void rule_clear(policy_rule *rule)
 {
 	for (uint32_t i = 0; i < rule->condition_count; i++)

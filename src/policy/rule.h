@@ -68,6 +68,9 @@ static inline unsigned rule_group_reference(const char *text)
 	return text[0] == '$' && g_ascii_isdigit(text[1]) ? (unsigned)(text[1] - '0') : 0;
 }
 
+/* Whether some text in place of each $N turns the rule's name into component. */
+bool rule_could_name(const policy_rule *rule, const char *component);
+
 /*
  * For the parsers, which call these in order. An error gives the cause alone. A rule that
  * only declares a column takes no conditions: what stands there need not be a pattern.
