@@ -18,8 +18,8 @@ children_dumps() {
 	assert_unharmed -- "$PROGRAMS/children" among-threads
 	mapfile -t dumps < <(children_dumps)
 	assert_equal ${#dumps[@]} 12
-	assert_heap in_child 1 2000 "${dumps[0]}"
-	assert_heap in_parent 1 1000 "${dumps[11]}"
+	assert_live in_child 1 2000 "${dumps[0]}"
+	assert_live in_parent 1 1000 "${dumps[11]}"
 }
 
 @test "the same under other allocators, which the child needs to start our thread" {
@@ -35,18 +35,18 @@ children_dumps() {
 	assert_unharmed -- "$PROGRAMS/children" handlers
 	assert_equal "$(last_dumps | wc -l)" 2
 	for dump in $(last_dumps); do
-		assert_heap in_handler 4 40 "$dump"
+		assert_live in_handler 4 40 "$dump"
 	done
 }
 
 @test "a child of _Fork, which runs no handlers, starts threads" {
 	assert_unharmed -- "$PROGRAMS/children" without-handlers
-	assert_heap in_child 4 8000 "$(children_dumps)"
+	assert_live in_child 4 8000 "$(children_dumps)"
 }
 
 @test "the child of a thread ends when that thread returns" {
 	assert_unharmed -- "$PROGRAMS/children" from-thread
-	assert_heap in_child 1 2000 "$(children_dumps)"
+	assert_live in_child 1 2000 "$(children_dumps)"
 }
 
 has_dumps() {
@@ -62,7 +62,7 @@ has_dumps() {
 	wait_until eval "! pgrep -f 'daemon $PWD/stop'"
 	check_dumps
 	# shellcheck disable=SC2012 # The names are plain.
-	assert_heap in_child 1 2000 "$(ls -t run/*.heap | head -n 1)"
+	assert_live in_child 1 2000 "$(ls -t run/*.heap | head -n 1)"
 }
 
 @test "vfork, posix_spawn, system and popen, also of programs that are not there" {
@@ -70,15 +70,15 @@ has_dumps() {
 	assert_equal "$(last_dumps 'children.*' | wc -l) $(last_dumps 'sh.*' | wc -l)" "3 2"
 	for dump in $(last_dumps 'children.*'); do
 		case $(meta CommandLine "$dump") in
-		*child) assert_heap in_child 1 2000 "$dump" ;;
-		*) assert_heap in_parent 1 1000 "$dump" ;;
+		*child) assert_live in_child 1 2000 "$dump" ;;
+		*) assert_live in_parent 1 1000 "$dump" ;;
 		esac
 	done
 }
 
 @test "recording goes on after execs that fail" {
 	assert_unharmed -- "$PROGRAMS/children" failing-execs
-	assert_heap in_parent 1 1000
+	assert_live in_parent 1 1000
 	assert_equal "$(meta Reason "$(last_dumps)")" exit
 }
 
@@ -86,16 +86,16 @@ has_dumps() {
 	assert_unharmed -- "$PROGRAMS/children" exec
 	before=$(last_dumps 'children.*') after=$(last_dumps 'children-2.*')
 	assert_equal "$(meta Reason "$before" "$after" | xargs)" "exec exit"
-	assert_heap in_parent 1 1000 "$before"
-	assert_heap in_child 1 2000 "$after"
-	assert_heap in_parent 0 0 "$after"
+	assert_live in_parent 1 1000 "$before"
+	assert_live in_child 1 2000 "$after"
+	assert_live in_parent 0 0 "$after"
 }
 
 @test "_exit and quick_exit" {
 	for way in _exit quick-exit; do
 		rm -rf run
 		assert_unharmed --status=6 -- "$PROGRAMS/children" $way
-		assert_heap in_parent 1 1000
+		assert_live in_parent 1 1000
 	done
 }
 

@@ -86,6 +86,16 @@ assert_heap() {
 	assert_equal "$1 ${row% *}" "$1 $2 $3"
 }
 
+# The same from the classic rows, for blocks that a C function allocated itself. It reads no debug
+# files, and so is several times faster.
+# usage: assert_live FUNCTION BLOCKS BYTES [DUMP]   (default: the last in "run")
+assert_live() {
+	local stacks
+	stacks=$(dmprof stacktrace --at last "${4:-run}") || return
+	assert_equal "$(awk -v name="$1" '$5 == name { blocks += $3 - $4; bytes += $1 }
+		END { print name, blocks + 0, bytes + 0 }' <<<"$stacks")" "$1 $2 $3"
+}
+
 # Each process's last dump has the kernel's total, and no mark of trouble.
 # usage: assert_kernel_agrees [GLOB]
 assert_kernel_agrees() {

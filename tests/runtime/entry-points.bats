@@ -68,3 +68,12 @@ check_operators() {
 		assert_equal "$(<recorded.out)" $'the new-handler ran\ncaught bad_alloc\nfailing: done'
 	done
 }
+
+@test "the same calls when sampling and when paused" {
+	for mode in --sample=64K --paused; do
+		for name in resizing aligned extended never-seen errno; do
+			rm -rf run
+			assert_unharmed $mode -- "$PROGRAMS/entry_points" $name
+		done
+	done
+}

@@ -6,54 +6,54 @@ load common
 
 @test "10,000 short threads" {
 	assert_unharmed -- "$PROGRAMS/threads" many
-	assert_heap in_thread 10000 1000000
+	assert_live in_thread 10000 1000000
 	# What a thread needs of the runtime is handed on to the next.
 	assert_between "$(meta Profiler "$(last_dumps)")" 1 $((8 * MIB))
 }
 
 @test "stacks of the minimum size, through a dump, a signal and the exit" {
 	assert_unharmed -- "$PROGRAMS/threads" small-stacks
-	assert_heap in_thread 4 400
+	assert_live in_thread 4 400
 }
 
 @test "allocation in every round of TLS destructors" {
 	assert_unharmed -- "$PROGRAMS/threads" destructors
-	assert_heap in_destructor 50 10000
+	assert_live in_destructor 50 10000
 }
 
 @test "pthread_getattr_np as a thread's first call" {
 	assert_unharmed -- "$PROGRAMS/threads" attributes-first
-	assert_heap in_thread 2 200
+	assert_live in_thread 2 200
 }
 
 @test "cancellation, which no hook acts on" {
 	assert_unharmed -- "$PROGRAMS/threads" cancellation
-	assert_heap in_cleanup 10 3000
+	assert_live in_cleanup 10 3000
 }
 
 @test "exit while others allocate" {
 	assert_unharmed --status=7 -- "$PROGRAMS/threads" exit-among-others
-	assert_heap in_thread 1 100
+	assert_live in_thread 1 100
 }
 
 @test "main leaves by pthread_exit, and the process ends with its last thread" {
 	assert_unharmed --interval 0.01 -- "$PROGRAMS/threads" main-leaves
 	assert_equal "$(<recorded.out)" "the last thread ends"
-	assert_heap in_thread 1 100
+	assert_live in_thread 1 100
 	assert_kernel_agrees
 }
 
 @test "the same after a C11 thread that first allocates as it ends" {
 	assert_unharmed -- "$PROGRAMS/threads" main-leaves-after-c11
-	assert_heap in_thread 1 100
+	assert_live in_thread 1 100
 }
 
 @test "the last thread leaves by the exit system call" {
 	assert_unharmed --status=5 -- "$PROGRAMS/threads" raw-exit
-	assert_heap in_thread 1 100
+	assert_live in_thread 1 100
 }
 
 @test "ids change while threads allocate, start and end" {
 	assert_unharmed --interval 0.02 -- "$PROGRAMS/threads" change-ids
-	assert_heap in_thread 1 100
+	assert_live in_thread 1 100
 }
