@@ -2,6 +2,7 @@
 
 #include "cli/installed.h"
 #include "cli/progress.h"
+#include "run/error.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -11,6 +12,8 @@ void reading_clear(reading *input)
 {
 	g_free(input->process);
 	g_free(input->at);
+	g_strfreev(input->process_pair);
+	g_strfreev(input->at_pair);
 	g_free(input->sysroot);
 	g_strfreev(input->debug_dirs);
 	g_clear_pointer(&input->policies, g_ptr_array_unref);
@@ -29,6 +32,21 @@ static void refuse_without_memory(const char *domain, GLogLevelFlags level, cons
 	_exit(STATUS_FAILED);
 }
 
+/* An option that is given twice means the same as one with a comma. */
+static bool split_pair(const char *option, GStrv *values, GError **error)
+{
+	if (!*values)
+		return true;
+	g_autofree char *joined = g_strjoinv(",", *values);
+	g_strfreev(*values);
+	*values = g_strsplit(joined, ",", -1);
+	if (g_strv_length(*values) == 1 || g_strv_length(*values) == 2)
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+		    "%s takes one value for both runs, or OLD,NEW, not \"%s\"", option, joined);
+	return false;
+}
+
 GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
 		    char **argv, unsigned fewest, unsigned most, GError **error)
 {
@@ -36,11 +54,21 @@ GStrv reading_parse(reading *input, const command *self, const GOptionEntry *ent
 			  NULL);
 
 	/* Arguments are taken as file names so that their bytes are kept in any locale. */
-	const GOptionEntry shared[] = {
+	const GOptionEntry for_one[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME, &input->process,
 		  "In a folder, read this process", "PID|NAME|NAME.PID" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME, &input->at, "In a folder, read this dump",
 		  "peak|first|last|NUMBER" },
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry for_two[] = {
+		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->process_pair,
+		  "In folders, read these processes: PID, NAME or NAME.PID", "BOTH|OLD,NEW" },
+		{ "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->at_pair,
+		  "In folders, read these dumps: peak, first, last or a number", "BOTH|OLD,NEW" },
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry shared[] = {
 		{ "keep", 0, 0, G_OPTION_ARG_NONE, &input->keep,
 		  "Save what symbolizing needs beside the run", NULL },
 		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &input->sysroot,
@@ -52,8 +80,13 @@ GStrv reading_parse(reading *input, const command *self, const GOptionEntry *ent
 	g_autoptr(GOptionContext) options = command_options(self);
 	if (entries)
 		g_option_context_add_main_entries(options, entries, NULL);
+	g_option_context_add_main_entries(options, input->compares_runs ? for_two : for_one, NULL);
 	g_option_context_add_main_entries(options, shared, NULL);
-	return command_parse(self, options, argc, argv, fewest, most, error);
+	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, fewest, most, error);
+	if (!arguments || !split_pair("--process", &input->process_pair, error) ||
+	    !split_pair("--at", &input->at_pair, error))
+		return NULL;
+	return g_steal_pointer(&arguments);
 }
 
 const policy *reading_load_policy(reading *input, const char *name, GError **error)
@@ -102,4 +135,18 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	return opened;
+}
+
+static char *value_for(GStrv pair, reading_side side)
+{
+	return pair ? pair[pair[1] ? side : 0] : NULL;
+}
+
+profile *reading_open_side(const reading *input, reading_side side, const char *path,
+			   const char *default_at, GError **error)
+{
+	reading one = *input;
+	one.process = value_for(input->process_pair, side);
+	one.at = input->at_pair ? value_for(input->at_pair, side) : (char *)default_at;
+	return reading_open(&one, path, error);
 }

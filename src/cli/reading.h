@@ -16,6 +16,9 @@ typedef struct {
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
+	/* Set before parsing: --process and --at then take a value for each of two runs. */
+	bool compares_runs;
+	GStrv process_pair, at_pair; /* Private. */
 } reading;
 
 void reading_clear(reading *input);
@@ -32,3 +35,12 @@ GStrv reading_parse(reading *input, const command *self, const GOptionEntry *ent
 const policy *reading_load_policy(reading *input, const char *name, GError **error);
 
 profile *reading_open(const reading *input, const char *path, GError **error);
+
+typedef enum {
+	READING_OLD,
+	READING_NEW,
+} reading_side;
+
+/* With compares_runs, in place of that. default_at may be NULL. */
+profile *reading_open_side(const reading *input, reading_side side, const char *path,
+			   const char *default_at, GError **error);

@@ -76,7 +76,8 @@ static void cancel_errors(group *sum, double heap_variance)
 		cancel_errors(sum->rows->pdata[i], heap_variance);
 }
 
-group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds)
+group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned kinds,
+			     group_label *label, void *data)
 {
 	group *root = g_new0(group, 1);
 	open_rows(root);
@@ -97,7 +98,7 @@ group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned ki
 		group *sum = root;
 		add_sums(sum, &part, 1);
 		for (size_t level = 0; level < levels->count; level++) {
-			sum = row_named(sum, dimension_label(levels->by[level], book, entry));
+			sum = row_named(sum, label(data, levels->by[level], book, entry));
 			add_sums(sum, &part, 1);
 		}
 	}
@@ -106,6 +107,17 @@ group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned ki
 		root->variance = 0;
 	sort_rows(root);
 	return root;
+}
+
+static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const ledger *book,
+			       const ledger_entry *entry)
+{
+	return dimension_label(by, book, entry);
+}
+
+group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds)
+{
+	return group_ledger_labelled(book, levels, kinds, usual_label, NULL);
 }
 
 group *group_ledger(const ledger *book, const nesting *levels)
@@ -124,6 +136,19 @@ void group_subtract(group *root, const group *other)
 {
 	subtract(root, other);
 	sort_rows(root);
+}
+
+void group_drop_zeros(group *root)
+{
+	for (size_t i = group_row_count(root); i-- > 0;) {
+		group *row = root->rows->pdata[i];
+		group_drop_zeros(row);
+		if (row->resident_bytes || row->virtual_bytes || row->blocks ||
+		    group_row_count(row))
+			continue;
+		g_hash_table_remove(root->by_name, row->name);
+		g_ptr_array_remove_index(root->rows, i);
+	}
 }
 
 uint64_t group_error_bytes(const group *sum)

@@ -21,11 +21,20 @@ group *group_ledger(const ledger *book, const nesting *levels);
 /* The same of the entries of these KINDS alone. */
 group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds);
 
+/* The same, with rows named by the caller. label returns a string from g_intern_string(). */
+typedef const char *group_label(void *data, dimension by, const ledger *book,
+				const ledger_entry *entry);
+group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned kinds,
+			     group_label *label, void *data);
+
 void group_free(group *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(group, group_free)
 
 /* Takes another grouping by the same levels from root, and sorts. Rows that come to 0 stay. */
 void group_subtract(group *root, const group *other);
+
+/* At every level, removes the rows in which all sums are 0, and those of their own rows too. */
+void group_drop_zeros(group *root);
 
 /* The row of this name, which is from g_intern_string(); or NULL. */
 const group *group_find(const group *parent, const char *name);

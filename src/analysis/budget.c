@@ -1,0 +1,102 @@
+#include "analysis/budget.h"
+
+#include "analysis/diff.h"
+#include "ledger/component.h"
+
+static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
+static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, 2 };
+
+bool budget_check_base(const budget *limits, bool has_base, GError **error)
+{
+	for (size_t i = 0; i < limits->items->len; i++)
+		if (budget_item_at(limits, i)->is_increase)
+			return has_base ||
+			       json_file_fail(
+				       limits->file, budget_item_at(limits, i)->line, error,
+				       "an increase needs a run to compare with; give --base");
+	if (has_base)
+		g_warning("the budget has no \"increase\", so --base changes nothing");
+	return true;
+}
+
+/* Whether memory could come under this name in some run, without the help of a rule's $N. */
+static bool is_foreseen(const policy *rules, const char *name)
+{
+	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
+		if (name == dimension_bracketed_kind(kind))
+			return true;
+	if (policy_is_classic(rules))
+		return component_has_rule(rules, name) && !policy_name_is_reserved(name);
+	return policy_spells_name(rules, name) && !policy_name_is_fixed_column(name) &&
+	       !strchr(name, '$');
+}
+
+static bool fail_unknown(const budget *limits, const budget_item *item, const group *components,
+			 const policy *rules, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(BUDGET_TOTAL);
+	for (size_t i = 0; i < group_row_count(components); i++)
+		g_string_append_printf(names, ", %s", group_row(components, i)->name);
+	return json_file_fail(limits->file, item->line, error,
+			      "the policy %s has no component \"%s\"; this run has %s",
+			      policy_label(rules), item->name, names->str);
+}
+
+static void find_functions(budget_item *item, const group *sum)
+{
+	for (size_t i = 0; sum && i < group_row_count(sum); i++)
+		if (item->function_count < BUDGET_FUNCTION_LIMIT &&
+		    group_row(sum, i)->resident_bytes > 0)
+			item->functions[item->function_count++] = group_row(sum, i);
+}
+
+/* NULL if the item's name has no row. */
+static const group *sum_for(const budget_sums *sums, const budget_item *item)
+{
+	return g_str_equal(item->name, BUDGET_TOTAL) ? sums->total
+						     : group_find(sums->components, item->name);
+}
+
+static void measure(const budget *limits, budget_item *item)
+{
+	const group *held = sum_for(&limits->held, item);
+	const group *used = item->is_increase ? sum_for(&limits->gained, item) : held;
+	item->resident_bytes = held ? held->resident_bytes : 0;
+	item->used_bytes = used ? used->resident_bytes : 0;
+	item->base_bytes = item->resident_bytes - item->used_bytes;
+	if (item->is_percent)
+		item->allowed_bytes = (int64_t)MIN((double)item->base_bytes * item->percent / 100,
+						   (double)DUMP_SUM_LIMIT);
+	if (budget_item_is_broken(item))
+		find_functions(item, used);
+}
+
+bool budget_apply(budget *limits, const ledger *base, const ledger *book, const policy *rules,
+		  GError **error)
+{
+	limits->held.total = group_ledger_kinds(book, &by_function, KINDS_PROGRAM);
+	limits->held.components = group_ledger(book, &by_component);
+	if (base) {
+		limits->gained.total = diff_ledgers(base, book, &by_function, KINDS_PROGRAM);
+		limits->gained.components = diff_ledgers(base, book, &by_component, KINDS_ALL);
+	}
+	for (size_t i = 0; i < limits->items->len; i++) {
+		budget_item *item = budget_item_at(limits, i);
+		bool occurs =
+			sum_for(&limits->held, item) || (base && sum_for(&limits->gained, item));
+		if (!occurs && !is_foreseen(rules, item->name))
+			return fail_unknown(limits, item, limits->held.components, rules, error);
+		if (!occurs)
+			g_warning("%s: no memory is in \"%s\"", book->dump->path, item->name);
+		measure(limits, item);
+	}
+	return true;
+}
+
+size_t budget_count_broken(const budget *limits)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < limits->items->len; i++)
+		count += budget_item_is_broken(budget_item_at(limits, i));
+	return count;
+}

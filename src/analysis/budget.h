@@ -1,0 +1,61 @@
+/* Limits on a run's components and on their increase over a base, and how a run fares by them. */
+#pragma once
+
+#include "ledger/group.h"
+#include "policy/json_file.h"
+
+#define BUDGET_TOTAL "total"
+#define BUDGET_FUNCTION_LIMIT 5
+
+typedef struct {
+	const char *name; /* A component or BUDGET_TOTAL; from g_intern_string(). */
+	size_t line;
+	bool is_increase;
+	bool is_percent;
+	double percent;
+	int64_t allowed_bytes; /* For a percentage, budget_apply sets it. */
+	/* The rest is set by budget_apply. */
+	int64_t resident_bytes, base_bytes;
+	int64_t used_bytes; /* The first of those, less the second for an increase. */
+	/* If it is broken, the functions that hold or gained the most. */
+	const group *functions[BUDGET_FUNCTION_LIMIT];
+	size_t function_count;
+} budget_item;
+
+static inline bool budget_item_is_broken(const budget_item *item)
+{
+	return item->used_bytes > item->allowed_bytes;
+}
+
+/* Private. Both go down to functions. */
+typedef struct {
+	group *total, *components;
+} budget_sums;
+
+typedef struct {
+	json_file *file;
+	char *at;      /* As --at takes it, or NULL. */
+	GArray *items; /* Of budget_item: limits, then increases. There is at least one. */
+	budget_sums held, gained;
+} budget;
+
+budget *budget_load(const char *path, GError **error);
+void budget_free(budget *limits);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(budget, budget_free)
+
+static inline budget_item *budget_item_at(const budget *limits, size_t index)
+{
+	return &g_array_index(limits->items, budget_item, index);
+}
+
+/* Fails if there is an increase but no base, and warns of a base that nothing uses. */
+bool budget_check_base(const budget *limits, bool has_base, GError **error);
+
+/*
+ * Call it once, with ledgers that rules has classified. base may be NULL, if budget_check_base
+ * allows. It fails for a name that no memory could be given, and warns of one that has none.
+ */
+bool budget_apply(budget *limits, const ledger *base, const ledger *book, const policy *rules,
+		  GError **error);
+
+size_t budget_count_broken(const budget *limits);

@@ -1,0 +1,31 @@
+/* A straight line through a stretch of a series, which outliers do not move. */
+#pragma once
+
+#include <stddef.h>
+
+#define FIT_POINT_LIMIT 128
+
+/* From 2 to FIT_POINT_LIMIT points, at strictly rising times. */
+typedef struct {
+	const double *seconds, *bytes;
+	size_t count;
+} stretch;
+
+static inline double stretch_length_seconds(stretch points)
+{
+	return points.seconds[points.count - 1] - points.seconds[0];
+}
+
+/* The points in the last share of its time, or else its last fewest. */
+stretch stretch_tail(stretch points, double share, size_t fewest);
+
+typedef struct {
+	double bytes_per_second;
+	double noise_bytes; /* How far points stray from the line, as a standard deviation. */
+	double rate_error;  /* The standard error of bytes_per_second. */
+	/* The rates from each quarter of the time that has points to the next such quarter. */
+	double part_rates[3];
+	size_t part_count;
+} fit;
+
+fit fit_line(stretch points);

@@ -1,0 +1,260 @@
+#include "analysis/growth.h"
+
+#include "analysis/diff.h"
+#include "run/error.h"
+
+#include <math.h>
+
+enum {
+	/* Residency moves by pages, and a row's share of them with what its neighbours do. */
+	RESOLUTION_PAGES = 4,
+	USUAL_PAGE_BYTES = 4096,
+	RESOLUTION_ERRORS = 3,
+};
+
+struct growth_tally {
+	GHashTable *rows_by_name; /* NULL until there is a row. */
+	double variance;          /* The highest at any time. */
+	/* By kind: the sum over all dumps, and over the last quarter of them less the one before.
+	 */
+	double held_bytes[KIND_COUNT], gained_bytes[KIND_COUNT];
+};
+
+static void row_free(growth_row *row)
+{
+	g_clear_pointer(&row->tally->rows_by_name, g_hash_table_unref);
+	g_free(row->tally);
+	g_ptr_array_unref(row->rows);
+	g_free(row->bytes);
+	g_free(row);
+}
+
+static growth_row *row_new(const growth *found, const char *name)
+{
+	growth_row *row = g_new(growth_row, 1);
+	*row = (growth_row){ .name = name,
+			     .bytes = g_new0(double, found->count),
+			     .rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free),
+			     .tally = g_new0(struct growth_tally, 1) };
+	return row;
+}
+
+void growth_free(growth *found)
+{
+	g_clear_pointer(&found->total, row_free);
+	g_clear_pointer(&found->last, ledger_free);
+	g_free(found->seconds);
+	g_free(found);
+}
+
+static growth_row *row_named(const growth *found, growth_row *parent, const char *name)
+{
+	if (!parent->tally->rows_by_name)
+		parent->tally->rows_by_name = g_hash_table_new(NULL, NULL);
+	growth_row *row = g_hash_table_lookup(parent->tally->rows_by_name, name);
+	if (!row) {
+		row = row_new(found, name);
+		g_ptr_array_add(parent->rows, row);
+		g_hash_table_insert(parent->tally->rows_by_name, (char *)name, row);
+	}
+	return row;
+}
+
+static void add_group(const growth *found, growth_row *row, const group *sum, size_t time)
+{
+	row->bytes[time] = (double)sum->resident_bytes;
+	row->tally->variance = MAX(row->tally->variance, sum->variance);
+	for (size_t i = 0; i < group_row_count(sum); i++)
+		add_group(found, row_named(found, row, group_row(sum, i)->name), group_row(sum, i),
+			  time);
+}
+
+static void add_kinds(const growth *found, const ledger *book, const nesting *levels, size_t time)
+{
+	size_t quarters_back = (found->count - 1 - time) / (found->count / 4);
+	double direction = (quarters_back == 0) - (quarters_back == 1);
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		growth_row *row = found->total;
+		for (size_t level = 0; KINDS_PROGRAM & KINDS(entry->kind); level++) {
+			row->tally->held_bytes[entry->kind] += (double)entry->resident_bytes;
+			row->tally->gained_bytes[entry->kind] +=
+				direction * (double)entry->resident_bytes;
+			if (level == levels->count)
+				break;
+			row = row_named(found, row,
+					diff_lasting_label(NULL, levels->by[level], book, entry));
+		}
+	}
+}
+
+static void judge(const growth *found, growth_row *row)
+{
+	row->lowest_bytes = row->highest_bytes = row->bytes[0];
+	for (size_t time = 1; time < found->count; time++) {
+		row->lowest_bytes = MIN(row->lowest_bytes, row->bytes[time]);
+		row->highest_bytes = MAX(row->highest_bytes, row->bytes[time]);
+	}
+	double page_bytes = (double)MAX(found->last->dump->meta.page_size_bytes, USUAL_PAGE_BYTES);
+	double resolution_bytes =
+		MAX(RESOLUTION_PAGES * page_bytes, RESOLUTION_ERRORS * sqrt(row->tally->variance));
+	row->trend = trend_judge(&(trend_series){ found->seconds, row->bytes, found->count,
+						  resolution_bytes, found->has_ended });
+
+	const double *by_kind =
+		trend_is_rising(row->trend) ? row->tally->gained_bytes : row->tally->held_bytes;
+	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
+		if (by_kind[kind] > by_kind[row->kind])
+			row->kind = kind;
+}
+
+static double weight_of(const growth_row *row)
+{
+	if (row->trend.verdict == TREND_GROWING)
+		return row->trend.bytes_per_second;
+	return row->highest_bytes - (row->trend.verdict == TREND_FLAT ? 0 : row->lowest_bytes);
+}
+
+typedef enum {
+	RANK_LEAKS,
+	RANK_HOLDS_LEAK,
+	RANK_MOVES,
+	RANK_FLAT,
+} rank;
+
+/* The row's own rows must be sorted already. */
+static rank rank_of(const growth_row *row)
+{
+	if (row->trend.verdict == TREND_GROWING)
+		return RANK_LEAKS;
+	if (row->rows->len > 0 && rank_of(row->rows->pdata[0]) <= RANK_HOLDS_LEAK)
+		return RANK_HOLDS_LEAK;
+	return row->trend.verdict == TREND_FLAT ? RANK_FLAT : RANK_MOVES;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const growth_row *left = *(growth_row *const *)a, *right = *(growth_row *const *)b;
+	if (rank_of(left) != rank_of(right))
+		return rank_of(left) < rank_of(right) ? -1 : 1;
+	if (weight_of(left) != weight_of(right))
+		return weight_of(left) > weight_of(right) ? -1 : 1;
+	return strcmp(left->name, right->name);
+}
+
+static void judge_all(const growth *found, growth_row *row)
+{
+	judge(found, row);
+	for (size_t i = 0; i < row->rows->len; i++)
+		judge_all(found, row->rows->pdata[i]);
+	g_ptr_array_sort(row->rows, compare_rows);
+}
+
+/* Fills in the times, and returns the index of the dump at each. */
+static GArray *choose_dumps(growth *found, const run *files)
+{
+	size_t end = files->dumps->len;
+	const char *reason = run_dump_at(files, end - 1)->meta.reason;
+	found->has_ended = g_strcmp0(reason, "exit") == 0 || g_strcmp0(reason, "exec") == 0;
+	size_t offered = end - files->chosen - found->has_ended;
+	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
+
+	GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));
+	found->seconds = g_new(double, wanted);
+	for (size_t i = 0; i < wanted; i++) {
+		size_t index = files->chosen + i * (offered - 1) / MAX(wanted - 1, 1);
+		double seconds = run_age_seconds(files, &run_dump_at(files, index)->meta);
+		if (found->count > 0 && !(seconds > found->seconds[found->count - 1]))
+			continue;
+		found->seconds[found->count++] = seconds;
+		g_array_append_val(indexes, index);
+	}
+	return indexes;
+}
+
+static bool check_dumps(const growth *found, const run *files, GError **error)
+{
+	/* A damaged dump has no time, and must not pass for one that came too soon. */
+	for (size_t i = files->chosen; i < files->dumps->len; i++)
+		if (run_dump_at(files, i)->damage) {
+			g_propagate_error(error, g_error_copy(run_dump_at(files, i)->damage));
+			return false;
+		}
+	size_t moments = trend_count_moments(found->seconds, found->count);
+	if (moments >= TREND_FEWEST_MOMENTS)
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+		    "%s: too few dumps to tell a trend: it takes %d at different times%s, and from "
+		    "this one on the run has %zu; record for longer, or with a shorter --interval",
+		    run_dump_at(files, files->chosen)->path, TREND_FEWEST_MOMENTS,
+		    found->has_ended ? " before the exit" : "", moments);
+	return false;
+}
+
+static bool load(growth *found, profile *opened, const nesting *levels, const policy *rules,
+		 void (*progress)(const char *what, size_t done, size_t total), GError **error)
+{
+	g_autoptr(GArray) indexes = choose_dumps(found, profile_run(opened));
+	if (!check_dumps(found, profile_run(opened), error))
+		return false;
+	found->total = row_new(found, NULL);
+	for (size_t time = 0; time < found->count; time++) {
+		g_clear_pointer(&found->last, ledger_free);
+		found->last =
+			profile_ledger(opened, g_array_index(indexes, size_t, time), rules, error);
+		if (!found->last)
+			return false;
+		g_autoptr(group) sum = group_ledger_labelled(found->last, levels, KINDS_PROGRAM,
+							     diff_lasting_label, NULL);
+		add_group(found, found->total, sum, time);
+		add_kinds(found, found->last, levels, time);
+		if (progress)
+			progress("reading dumps", time + 1, found->count);
+	}
+	judge_all(found, found->total);
+	return true;
+}
+
+growth *growth_read(profile *opened, const nesting *levels, const policy *rules,
+		    void (*progress)(const char *what, size_t done, size_t total), GError **error)
+{
+	growth *found = g_new0(growth, 1);
+	if (!load(found, opened, levels, rules, progress, error))
+		g_clear_pointer(&found, growth_free);
+	return found;
+}
+
+static void add_row(const growth *found, growth_row *sum, const growth_row *part)
+{
+	for (size_t time = 0; time < found->count; time++)
+		sum->bytes[time] += part->bytes[time];
+	sum->tally->variance += part->tally->variance;
+	for (memory_kind kind = 0; kind < KIND_COUNT; kind++) {
+		sum->tally->held_bytes[kind] += part->tally->held_bytes[kind];
+		sum->tally->gained_bytes[kind] += part->tally->gained_bytes[kind];
+	}
+}
+
+static void keep_top(const growth *found, growth_row *parent, size_t top, bool keeps_flat)
+{
+	GPtrArray *rows = parent->rows;
+	size_t kept = 0;
+	while (kept < MIN(top, rows->len) &&
+	       (keeps_flat || rank_of(rows->pdata[kept]) != RANK_FLAT || kept + 1 == rows->len))
+		keep_top(found, rows->pdata[kept++], top, keeps_flat);
+	if (kept == rows->len)
+		return;
+
+	growth_row *others = row_new(found, g_intern_static_string(GROUP_OTHERS));
+	for (size_t i = kept; i < rows->len; i++)
+		add_row(found, others, rows->pdata[i]);
+	judge(found, others);
+	g_clear_pointer(&parent->tally->rows_by_name, g_hash_table_unref);
+	g_ptr_array_remove_range(rows, kept, rows->len - kept);
+	g_ptr_array_add(rows, others);
+}
+
+void growth_keep_top(growth *found, size_t top, bool keeps_flat)
+{
+	keep_top(found, found->total, top ? top : SIZE_MAX, keeps_flat);
+}

@@ -1,0 +1,43 @@
+/* Each row of a grouping over a run's dumps, and its trend. The profiler's memory is left out. */
+#pragma once
+
+#include "analysis/trend.h"
+#include "ledger/dimension.h"
+#include "ledger/profile.h"
+
+/* Of a longer run, this many dumps are read, evenly spaced. */
+#define GROWTH_DUMP_LIMIT 500
+
+typedef struct {
+	const char *name; /* From g_intern_string(); NULL for the root. */
+	double *bytes;    /* Resident, at each of the times. */
+	double lowest_bytes, highest_bytes;
+	trend trend;
+	/* The kind that it gained most of late; if it is not rising, the kind that it held most. */
+	memory_kind kind;
+	GPtrArray *rows;            /* Of growth_row, leaks first; empty at the innermost level. */
+	struct growth_tally *tally; /* Private. */
+} growth_row;
+
+typedef struct {
+	double *seconds; /* The process's age at each dump that counts. */
+	size_t count;
+	bool has_ended; /* With a dump at exit or exec, which does not count. */
+	ledger *last;   /* Of the last that does. */
+	growth_row *total;
+} growth;
+
+/*
+ * Reads the dumps from the profile's chosen one on, and fails if they are too few. rules and
+ * progress may be NULL. The result borrows the profile.
+ */
+growth *growth_read(profile *opened, const nesting *levels, const policy *rules,
+		    void (*progress)(const char *what, size_t done, size_t total), GError **error);
+void growth_free(growth *found);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(growth, growth_free)
+
+/*
+ * At every level, replaces the rows after the first top, and flat ones unless keeps_flat, with one
+ * GROUP_OTHERS. A top of 0 is no limit.
+ */
+void growth_keep_top(growth *found, size_t top, bool keeps_flat);

@@ -1,0 +1,237 @@
+/*
+ * A leak is a straight line that holds to the end of the run. It is looked for in ever shorter
+ * windows that end there, so that start-up, or a cache that filled early, does not hide it. What
+ * is no leak is named by its rises and falls. All shares are of time, never of the dumps, which
+ * crowd at the start and at peaks.
+ */
+#include "analysis/trend.h"
+
+#include "analysis/fit.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* Points that are closer than this share of the run are one moment. */
+#define MOMENT_SHARE (1.0 / 100)
+/* The end of a run, where a program clears up and where a cache must have settled. */
+#define END_SHARE 0.15
+/* A rise or fall counts if it is this share of the range. */
+#define SWING_SHARE (1.0 / 3)
+
+/* A curve looks straight from close by, so a shorter window must keep its pace better. */
+static const struct {
+	double share, least_pace;
+	size_t fewest_points;
+} windows[] = {
+	{ 0.8, 0.5, 4 },
+	{ 0.5, 0.75, 5 },
+	{ 1.0 / 3, 0.8, 6 },
+};
+
+const char *trend_verdict_name(trend_verdict verdict)
+{
+	static const char *const names[TREND_COUNT] = {
+		"growing", "unsettled", "levels-off", "sawtooth", "spike", "shrinking", "flat",
+	};
+	return names[verdict];
+}
+
+static size_t next_moment(const double *seconds, size_t count, size_t index)
+{
+	double least_seconds = seconds[index] + MOMENT_SHARE * (seconds[count - 1] - seconds[0]);
+	do
+		index++;
+	while (index < count && seconds[index] < least_seconds);
+	return index;
+}
+
+size_t trend_count_moments(const double *seconds, size_t count)
+{
+	size_t moments = 0;
+	for (size_t i = 0; i < count; i = next_moment(seconds, count, i))
+		moments++;
+	return moments;
+}
+
+typedef struct {
+	double seconds[FIT_POINT_LIMIT], bytes[FIT_POINT_LIMIT];
+} point_store;
+
+static stretch keep_moments(stretch all, point_store *store)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < all.count && count < FIT_POINT_LIMIT;
+	     i = next_moment(all.seconds, all.count, i)) {
+		store->seconds[count] = all.seconds[i];
+		store->bytes[count++] = all.bytes[i];
+	}
+	return (stretch){ store->seconds, store->bytes, count };
+}
+
+typedef struct {
+	double lowest, highest, range;
+} bounds;
+
+static bounds bounds_of(stretch points)
+{
+	bounds found = { points.bytes[0], points.bytes[0], 0 };
+	for (size_t i = 1; i < points.count; i++) {
+		found.lowest = MIN(found.lowest, points.bytes[i]);
+		found.highest = MAX(found.highest, points.bytes[i]);
+	}
+	found.range = found.highest - found.lowest;
+	return found;
+}
+
+/* Leaves out the points at the end that have fallen from the one before them. */
+static stretch without_clearing_up(stretch all)
+{
+	stretch end = stretch_tail(all, END_SHARE, 2);
+	size_t top = end.count - 1;
+	while (top > 0 && end.bytes[top - 1] >= end.bytes[top])
+		top--;
+	if (end.bytes[top] == end.bytes[end.count - 1])
+		return all;
+	while (end.bytes[top + 1] == end.bytes[top])
+		top++;
+	stretch kept = { all.seconds, all.bytes, all.count - end.count + top + 1 };
+	return trend_count_moments(kept.seconds, kept.count) >= windows[0].fewest_points ? kept
+											 : all;
+}
+
+/* How often it rose by swing_bytes and then fell by as much. */
+static size_t count_peaks(stretch points, double swing_bytes)
+{
+	size_t peaks = 0;
+	double direction = -1, extreme = points.bytes[0];
+	for (size_t i = 1; i < points.count; i++) {
+		double onward = direction * (points.bytes[i] - extreme);
+		if (onward <= -swing_bytes) {
+			peaks += direction > 0;
+			direction = -direction;
+		}
+		if (onward > 0 || onward <= -swing_bytes)
+			extreme = points.bytes[i];
+	}
+	return peaks;
+}
+
+/*
+ * Whether what is never given back rose in several steps, and has not now paused for longer than it
+ * used to: a leak may come in bursts.
+ */
+static bool keeps_stepping(stretch points, double rise_bytes)
+{
+	size_t last = points.count - 1, step_end = last, steps = 0;
+	double step_bytes = points.bytes[last], floor_bytes = step_bytes;
+	double last_pause_seconds = 0, longest_pause_seconds = 0;
+	for (size_t i = last; i-- > 0;) {
+		floor_bytes = MIN(floor_bytes, points.bytes[i]);
+		if (step_bytes - floor_bytes < rise_bytes / 30)
+			continue;
+		if (steps++ == 0)
+			last_pause_seconds = points.seconds[last] - points.seconds[i + 1];
+		else
+			longest_pause_seconds = MAX(longest_pause_seconds,
+						    points.seconds[step_end] - points.seconds[i]);
+		step_end = i;
+		step_bytes = floor_bytes;
+	}
+	return steps >= 3 && last_pause_seconds <= MAX(1.25 * longest_pause_seconds,
+						       stretch_length_seconds(points) / 8);
+}
+
+/* By how much a rate must differ from another to be believed. Few points understate their noise. */
+static double rate_margin(stretch points, const fit *line)
+{
+	return (5 + 50 / (double)points.count) * line->rate_error;
+}
+
+static bool is_steady(stretch points, const fit *line, double least_pace, double resolution_bytes)
+{
+	double rate = line->bytes_per_second, rise_bytes = rate * stretch_length_seconds(points);
+	if (rise_bytes < resolution_bytes || rise_bytes < 3 * line->noise_bytes ||
+	    rate < rate_margin(points, line) || line->part_count < 2)
+		return false;
+	for (size_t i = 0; i < line->part_count; i++)
+		if (line->part_rates[i] < rate / 4)
+			return false;
+	double last_rate = line->part_rates[line->part_count - 1];
+	return last_rate >= least_pace * line->part_rates[0] && keeps_stepping(points, rise_bytes);
+}
+
+/* Returns 0 if there is no leak. */
+static double find_leak_rate(stretch moments, double resolution_bytes)
+{
+	stretch start_up = moments;
+	start_up.count -= stretch_tail(moments, windows[0].share, 1).count - 1;
+	double leak_rate = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
+		stretch points = stretch_tail(moments, windows[i].share, windows[0].fewest_points);
+		if (points.count < windows[i].fewest_points)
+			break;
+		fit line = fit_line(points);
+		if (!is_steady(points, &line, windows[i].least_pace, resolution_bytes))
+			continue;
+		/* One tooth of a slow saw is straight too. */
+		double rise_bytes = line.bytes_per_second * stretch_length_seconds(points);
+		if (i > 0 &&
+		    count_peaks(moments, rise_bytes / 2) > count_peaks(start_up, rise_bytes / 2))
+			continue;
+		if (fabs(line.bytes_per_second - leak_rate) >= rate_margin(points, &line))
+			leak_rate = line.bytes_per_second;
+	}
+	return leak_rate;
+}
+
+/* Whether it spent less than a sixth of the time above the lowest third of its range. */
+static bool is_briefly_high(stretch points)
+{
+	bounds all = bounds_of(points);
+	double high_seconds = 0, level_bytes = all.lowest + SWING_SHARE * all.range;
+	for (size_t i = 1; i < points.count; i++)
+		high_seconds +=
+			(points.seconds[i] - points.seconds[i - 1]) / 2 *
+			((points.bytes[i - 1] > level_bytes) + (points.bytes[i] > level_bytes));
+	return high_seconds < stretch_length_seconds(points) / 6;
+}
+
+static trend judge_rise(stretch moments, double range_bytes)
+{
+	stretch end = stretch_tail(moments, END_SHARE, 2);
+	fit line = fit_line(end);
+	double mean_rate = range_bytes / stretch_length_seconds(moments);
+	stretch before = { moments.seconds, moments.bytes, moments.count - end.count + 1 };
+	double new_high_bytes = bounds_of(end).highest - bounds_of(before).highest;
+	bool has_settled = line.bytes_per_second - 2 * line.rate_error < mean_rate / 2 ||
+			   new_high_bytes / stretch_length_seconds(end) < mean_rate / 2;
+	return (trend){ has_settled ? TREND_LEVELS_OFF : TREND_UNSETTLED, line.bytes_per_second };
+}
+
+trend trend_judge(const trend_series *series)
+{
+	stretch whole = { series->seconds, series->bytes, series->count };
+	if (bounds_of(whole).range < series->resolution_bytes)
+		return (trend){ TREND_FLAT, 0 };
+
+	point_store store;
+	stretch points = series->has_ended ? without_clearing_up(whole) : whole;
+	stretch moments = keep_moments(points, &store);
+	double rate = find_leak_rate(moments, series->resolution_bytes);
+	if (rate > 0)
+		return (trend){ TREND_GROWING, rate };
+
+	rate = fit_line(moments).bytes_per_second;
+	if (count_peaks(whole, SWING_SHARE * bounds_of(whole).range) > 0 && is_briefly_high(whole))
+		return (trend){ TREND_SPIKE, rate };
+	bounds all = bounds_of(points);
+	size_t peaks = count_peaks(points, SWING_SHARE * all.range);
+	/* A wobble of a twentieth is no shape. */
+	if (all.range < series->resolution_bytes || (peaks > 0 && all.range < all.highest / 20))
+		return (trend){ TREND_FLAT, rate };
+	if (peaks > 0)
+		return (trend){ peaks > 1 ? TREND_SAWTOOTH : TREND_SPIKE, rate };
+	if (points.bytes[points.count - 1] - all.lowest < SWING_SHARE * all.range)
+		return (trend){ TREND_SHRINKING, -all.range / stretch_length_seconds(points) };
+	return judge_rise(moments, all.range);
+}

@@ -1,0 +1,53 @@
+#include "report/check.h"
+#include "cli/reading.h"
+
+static int run_check(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(reading) input = { .compares_runs = true, .needs_lines = true };
+	g_autofree char *policy_name = NULL, *base_path = NULL;
+	gboolean is_json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
+		  "Name components by this policy, not " READING_DEFAULT_POLICY, "POLICY" },
+		{ "base", 0, 0, G_OPTION_ARG_FILENAME, &base_path,
+		  "Measure increases against this old run", "RUN" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 2, 2, error);
+	g_autoptr(budget) limits = arguments ? budget_load(arguments[0], error) : NULL;
+	if (!limits || !budget_check_base(limits, base_path != NULL, error))
+		return STATUS_FAILED;
+	const policy *rules = reading_load_policy(&input, policy_name, error);
+	if (!rules)
+		return STATUS_FAILED;
+
+	g_autoptr(profile) old =
+		base_path ? reading_open_side(&input, READING_OLD, base_path, limits->at, error)
+			  : NULL;
+	g_autoptr(ledger) base =
+		old ? profile_ledger(old, profile_run(old)->chosen, rules, error) : NULL;
+	if (base_path && !base)
+		return STATUS_FAILED;
+	g_autoptr(profile) new =
+		reading_open_side(&input, READING_NEW, arguments[1], limits->at, error);
+	g_autoptr(ledger) book =
+		new ? profile_ledger(new, profile_run(new)->chosen, rules, error) : NULL;
+	if (!book || !budget_apply(limits, base, book, rules, error))
+		return STATUS_FAILED;
+
+	if (is_json)
+		check_print_json(stdout, limits, base, book);
+	else
+		check_print_table(stdout, limits, base, book);
+	return budget_count_broken(limits) ? STATUS_CHECK_FAILED : STATUS_OK;
+}
+
+const command check_command = {
+	.name = "check",
+	.arguments = "BUDGET.json RUN",
+	.summary = "Fail, with status 3, if a run breaks a memory budget",
+	.example = "echo '{\"limits\": {\"total\": \"200M\"}, \"increase\": {\"total\": \"5%\"}}' "
+		   ">budget.json\n  dmprof check --base old budget.json new",
+	.run = run_check,
+};

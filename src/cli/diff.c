@@ -1,0 +1,41 @@
+#include "analysis/diff.h"
+#include "cli/grouping.h"
+#include "report/diff.h"
+
+static int run_diff(const command *self, int argc, char **argv, GError **error)
+{
+	g_auto(reading) input = { .compares_runs = true };
+	grouping chosen;
+	g_auto(GStrv) arguments =
+		grouping_parse(&chosen, "kind,function", &input, self, NULL, argc, argv, 2, error);
+	if (!arguments)
+		return STATUS_FAILED;
+
+	g_autoptr(profile) old = reading_open_side(&input, READING_OLD, arguments[0], NULL, error);
+	g_autoptr(profile) new =
+		old ? reading_open_side(&input, READING_NEW, arguments[1], NULL, error) : NULL;
+	g_autoptr(ledger) before =
+		new ? profile_ledger(old, profile_run(old)->chosen, chosen.rules, error) : NULL;
+	g_autoptr(ledger) after =
+		before ? profile_ledger(new, profile_run(new)->chosen, chosen.rules, error) : NULL;
+	if (!after)
+		return STATUS_FAILED;
+	if (g_str_equal(before->dump->path, after->dump->path))
+		g_message("both are %s; choose two dumps with --at OLD,NEW", after->dump->path);
+
+	g_autoptr(group) change = diff_ledgers(before, after, &chosen.levels, KINDS_ALL);
+	group_keep_top(change, chosen.top);
+	if (chosen.is_json)
+		diff_print_json(stdout, before, after, change);
+	else
+		diff_print_table(stdout, before, after, change, &chosen.levels);
+	return STATUS_OK;
+}
+
+const command diff_command = {
+	.name = "diff",
+	.arguments = "OLD-RUN NEW-RUN",
+	.summary = "Show what changed between two dumps",
+	.example = "dmprof diff --by function old new\n  dmprof diff --at first,peak run run",
+	.run = run_diff,
+};
