@@ -7,6 +7,8 @@ import { partition } from "./items.js";
 /** @typedef {{name: string, colour: string, resident: Float64Array}} Band */
 
 const BAND_LIMIT = 10;
+/** These lie on top. Free pages mirror the blocks, and would shake every band above them. */
+const LIFTED_KINDS = ["heap-other", "heap-free", "profiler"];
 
 /**
  * @param {{resident: Float64Array}[]} parts
@@ -20,8 +22,7 @@ function addSeries(parts, dumpCount) {
 }
 
 /**
- * From the top of the stack down. The largest lies at the bottom, where its shape is plainest, and
- * the profiler on top, where it does not lift the others.
+ * From the top of the stack down. The largest lies at the bottom, where its shape is plainest.
  * @param {Process} process
  * @param {number} grouping
  * @returns {Band[]}
@@ -40,10 +41,9 @@ export function bandsOf({ classes, dumps }, grouping) {
 		const resident = addSeries(shown.splice(BAND_LIMIT - 1), dumps.length);
 		shown.push({ name: OTHERS, resident, highest: 0 });
 	}
-	const isProfiler = (/** @type {{name: string}} */ { name }) =>
-		Number(name === (grouping > 0 ? "[profiler]" : "profiler"));
+	const lifted = LIFTED_KINDS.map((kind) => (grouping > 0 ? `[${kind}]` : kind));
 	return shown
-		.sort((a, b) => isProfiler(a) - isProfiler(b))
+		.sort((a, b) => lifted.indexOf(a.name) - lifted.indexOf(b.name))
 		.map(({ name, resident }) => ({ name, resident, colour: colourOf(name, grouping) }))
 		.reverse();
 }

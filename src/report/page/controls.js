@@ -28,7 +28,7 @@ export function listDumps({ label, command, dumps, totals, peak }) {
 	byId("command").textContent = byId("command").title = clip(command);
 	const options = () => dumps.map(({ number, seconds, reason, hasTrouble }, index) => {
 		// The runtime also calls a dump "peak" when a later one goes on to top it.
-		const why = reason === "peak" ? "high" : clip(reason, 40);
+		const why = reason === "peak" ? "high point" : clip(reason, 40);
 		const parts = [
 			`#${number}`,
 			formatTime(seconds),

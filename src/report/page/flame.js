@@ -139,7 +139,8 @@ export class Flame {
 		element.tabIndex = -1;
 		element.ariaLabel = `${clip(node.name, 200)}, ${this.#size(node)}`;
 		element.classList.toggle("group", node.depth === groupDepth && !node.isCrowd);
-		element.classList.toggle("small", Boolean(node.isCrowd));
+		element.classList.toggle("narrow", room < 2 * FEWEST_CHARACTERS);
+		element.classList.toggle("crowd", Boolean(node.isCrowd));
 		if (query) {
 			const isMatch = node.frame
 				? frameMatches(node.frame, query)
@@ -169,7 +170,7 @@ export class Flame {
 		if (!box) return;
 		const { node } = box;
 		const share = formatShare(node.bytes, this.#levels[0][0].node.bytes);
-		const where = node.frame ? locationOf({ ...node.frame, line: 0 }, true) : "";
+		const where = node.frame ? locationOf({ ...node.frame, line: 0 }, 1) : "";
 		byId("flame-status").textContent = node.depth === 0 && !node.isCrowd
 			? "Click a box to zoom in"
 			: [`${this.#size(node)} (${share})`, clip(node.name), clip(where)].filter(Boolean).join(" · ");

@@ -61,7 +61,7 @@ export function nameElement(name) {
 	const text = clip(name);
 	const scope = /^[^←·]*(::|\/)/.exec(text)?.[0] ?? "";
 	const rest = text.slice(scope.length);
-	const element = make("span", "name", make("span", "scope", scope), make("span", "", rest));
+	const element = make("span", "name", make("span", "scope", make("bdi", "", scope)), make("span", "", rest));
 	element.title = text;
 	return element;
 }

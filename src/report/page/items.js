@@ -1,5 +1,6 @@
 /* The memory of one dump, or the change between two, as a flat list to group and to search. */
 import { BLOCKS, COLUMN_COUNT, ERROR, RESIDENT, VIRTUAL, sumsAt } from "./changes.js";
+import { OTHERS } from "./format.js";
 /** @import { Frame, Process, Row } from "./process.js" */
 
 /**
@@ -46,7 +47,7 @@ function rowMatcher({ query, grouping }) {
 		return known.get(frame);
 	};
 	return (/** @type {Row} */ { names, function: name, place }) => {
-		const tags = place ? [place.detail, place.thread, place.context, place.pool] : [];
+		const tags = place ? [place.detail, place.thread, place.context, place.pool] : [OTHERS];
 		return [names[grouping], name, ...tags].some((text) => textMatches(text, query)) ||
 			Boolean(place?.frames().some(isMatch));
 	};

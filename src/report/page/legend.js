@@ -10,9 +10,10 @@ import { formatSize, formatTime, nameElement } from "./format.js";
  * @param {number} dump
  */
 export function showLegend({ dumps, totals }, bands, dump) {
-	const { number, seconds } = dumps[dump];
+	const { number, seconds, isEstimated } = dumps[dump];
 	byId("legend-heading").replaceChildren(`Dump ${number}`,
-		make("span", "", dumps.length > 1 ? ` · ${formatTime(seconds)}` : ", the only one"));
+		make("span", "", dumps.length > 1 ? ` · ${formatTime(seconds)}` : ", the only one",
+			isEstimated ? " · estimates" : ""));
 
 	const largest = Math.max(...bands.map(({ resident }) => resident[dump]));
 	const ordered = dumps.length > 1

@@ -45,8 +45,8 @@ export function showMarks(marks, toPixel, area) {
 	const [start, end] = [area.x, area.x + area.w];
 	const ruler = /** @type {CanvasRenderingContext2D} */ (make("canvas", "").getContext("2d"));
 	ruler.font = "600 11px system-ui, sans-serif";
-	/** @type {{left: number, right: number}[]} */
-	const taken = [];
+	/** @type {{left: number, right: number}[][]} Above the plot, and just inside it. */
+	const rows = [[], []];
 	const drawn = new Set();
 	const elements = [];
 
@@ -72,9 +72,10 @@ export function showMarks(marks, toPixel, area) {
 
 		const width = Math.ceil(ruler.measureText(label).width) + 12;
 		const left = Math.min(Math.max(pixel - width / 2, 0), end + 10 - width);
-		if (taken.some((other) => left < other.right && left + width > other.left)) continue;
-		taken.push({ left, right: left + width });
-		const text = line.appendChild(make("span", "", label));
+		const row = rows.find((taken) => taken.every((other) => left >= other.right || left + width <= other.left));
+		if (!row) continue;
+		row.push({ left, right: left + width });
+		const text = line.appendChild(make("span", row === rows[0] ? "" : "inside", label));
 		text.style.cssText = `left: ${left - pixel}px; width: ${width}px`;
 		text.title = title ?? "";
 	}

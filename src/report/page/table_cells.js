@@ -112,8 +112,9 @@ export function framesOf(place, items, format) {
 	const list = make("ol", "");
 	for (const [index, frame] of place.frames().entries()) {
 		const role = ["wrapper", "owning", ""][Math.sign(index - place.owner) + 1];
-		const where = clip(locationOf(frame, false)) + (frame.isInlined ? " (inlined)" : "");
-		list.append(make("li", role, make("b", "", clip(frame.name)), " ", make("span", "quiet", where)));
+		const where = make("span", "quiet", clip(locationOf(frame, 1)), frame.isInlined ? " (inlined)" : "");
+		where.title = clip(`${locationOf(frame, Infinity)} in ${frame.module}`);
+		list.append(make("li", role, make("b", "", clip(frame.name)), " ", where));
 	}
 	return [make("p", "", [...kinds, ...tags].join(" · ")), list];
 }

@@ -27,11 +27,11 @@ const NAMED_CALLERS = 4;
 
 /**
  * @param {Frame} frame
- * @param {boolean} isBrief Without the file's folders.
+ * @param {number} folders How many of the file's to keep.
  */
-export function locationOf({ source, line, module, name }, isBrief) {
+export function locationOf({ source, line, module, name }, folders) {
 	if (!source) return name.startsWith(`${module}+`) ? "" : module;
-	return (isBrief ? source.replace(/^.*\//, "") : source) + (line ? `:${line}` : "");
+	return source.split("/").slice(-1 - folders).join("/") + (line ? `:${line}` : "");
 }
 
 /**
@@ -57,7 +57,7 @@ function describePlace(place, sharedCallers) {
 	const first = place.owner + 1 + sharedCallers;
 	const tags = [place.detail, place.thread, place.context, place.pool].filter(Boolean);
 	const path = [
-		frames[place.owner]?.source ? locationOf(frames[place.owner], true) : "",
+		frames[place.owner]?.source ? locationOf(frames[place.owner], 0) : "",
 		...(sharedCallers > 0 ? ["← …"] : []),
 		...frames.slice(first, first + NAMED_CALLERS).map(({ name }) => `← ${name}`),
 	].filter(Boolean).join(" ");
@@ -89,7 +89,8 @@ function splitRows(items, parentKey, level) {
 			items: members,
 			sum: sumOf(members),
 			place: null,
-			canOpen: level === 1 || members.some(({ place }) => place?.detail || place?.hasStack),
+			canOpen: level === 1 ||
+				members.some(({ place }) => (place ? place.detail || place.hasStack : name !== OTHERS)),
 		}));
 	}
 	const parts = partition(items, (item) => item.place);

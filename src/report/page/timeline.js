@@ -58,6 +58,7 @@ export class Timeline {
 	#bands = [];
 	/** @type {number | null} */
 	#hovered = null;
+	#isTime = true;
 	#view;
 	#change;
 
@@ -106,12 +107,12 @@ export class Timeline {
 		this.#bands = bands;
 		const { isTime, positions } = axisOf(view.process);
 		this.#positions = positions;
+		this.#isTime = isTime;
 		const isSingle = positions.length < 2 || bands.length === 0;
 		byId("timeline").classList.toggle("single", isSingle);
 		if (isSingle) return;
 
 		const line = getComputedStyle(document.body).getPropertyValue("--line");
-		const highest = view.process.totals.reduce((a, b) => Math.max(a, b));
 		const data = positions.map((x, dump) => [x, ...bands.map(({ resident }) => resident[dump])]);
 		// A checkpoint may come before the first dump or after the last.
 		const times = isTime ? view.process.checkpoints.map(({ seconds }) => seconds) : [];
@@ -135,14 +136,14 @@ export class Timeline {
 			axisLineColor: line,
 			axes: {
 				x: { drawGrid: false, axisLabelWidth: 70, ticker: isTime ? timeTicker : numberTicker },
-				y: { axisLabelWidth: 58, ticker: sizeTicker, valueRange: [0, highest * 1.04] },
+				y: { axisLabelWidth: 58, ticker: sizeTicker, includeZero: true },
 			},
 			clickCallback: (event, x) => this.#choose(this.#nearest(x), event.shiftKey),
 			highlightCallback: (_, x) => this.#hover(this.#nearest(x)),
 			unhighlightCallback: () => this.#hover(null),
 			drawCallback: (graph) => {
 				this.#graph = graph;
-				byId("timeline-reset").hidden = !graph.isZoomed("x");
+				byId("timeline-reset").hidden = !graph.isZoomed();
 				this.#annotate();
 			},
 		});
@@ -171,7 +172,7 @@ export class Timeline {
 		showLegend(this.#view.process, this.#bands, this.#hovered ?? this.#view.moment);
 		const graph = this.#graph;
 		if (!graph) return;
-		const marks = marksOf(this.#view, this.#positions);
+		const marks = marksOf(this.#view, this.#positions).filter(({ kind }) => this.#isTime || kind !== "checkpoint");
 		if (this.#hovered !== null) marks.push({ x: this.#positions[this.#hovered], kind: "hover" });
 		showMarks(marks, (x) => graph.toDomXCoord(x) ?? 0, graph.getArea());
 	}

@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 const FLAGS = [
 	"--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
 	"--disable-background-networking", "--disable-component-update", "--disable-sync",
-	"--disable-extensions", "--hide-scrollbars",
+	"--disable-extensions", "--disable-lcd-text", "--hide-scrollbars",
 ];
 const SHIFT = 8;
 /** @type {Record<string, number>} */
