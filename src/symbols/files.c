@@ -57,8 +57,21 @@ GBytes *file_map_regular(const char *path)
 	return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
+file_size_guard file_size_guard_begin(void)
+{
+	struct sigaction before;
+	sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = SIG_IGN }, &before);
+	return before;
+}
+
+void file_size_guard_end(file_size_guard *guard)
+{
+	sigaction(SIGXFSZ, guard, NULL);
+}
+
 gboolean file_replace(const char *path, const char *contents, size_t size_bytes, GError **error)
 {
+	g_auto(file_size_guard) guard = file_size_guard_begin();
 	return g_file_set_contents_full(
 		path, contents, (gssize)size_bytes,
 		G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, error);

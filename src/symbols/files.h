@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 
 /*
  * A descriptor for reading path, or -1 with errno. Anything but a regular file is refused
@@ -14,3 +15,9 @@ GBytes *file_map_regular(const char *path);
 
 /* Puts a whole file, for its owner alone, in place of whatever is at path, even a link. */
 gboolean file_replace(const char *path, const char *contents, size_t size_bytes, GError **error);
+
+/* While one is in scope, a write past `ulimit -f` fails with EFBIG instead of ending the process. */
+typedef struct sigaction file_size_guard;
+file_size_guard file_size_guard_begin(void);
+void file_size_guard_end(file_size_guard *guard);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(file_size_guard, file_size_guard_end)

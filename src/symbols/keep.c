@@ -93,6 +93,7 @@ static bool keep_file(const elf_file *file, const char *folder, const char *name
 	int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return fail(error, path, g_strerror(errno));
+	g_auto(file_size_guard) guard = file_size_guard_begin();
 	Elf *out = elf_begin(fd, ELF_C_WRITE, NULL);
 	errno = 0;
 	const char *cause = write_slim_copy(file, out) ? NULL

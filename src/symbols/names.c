@@ -1,10 +1,9 @@
 /* libiberty demangles; this file takes out of its text all that is not the name. */
 #include "symbols/names.h"
 
+#include "symbols/demangle.h"
 #include "symbols/symbols.h"
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 #include <string.h>
 
 static bool is_word_character(char character)
@@ -152,12 +151,10 @@ char *name_from_linkage(const char *linkage_name)
 		return g_steal_pointer(&bare);
 
 	/* First, because a legacy Rust name is also a valid C++ one. */
-	g_autofree char *rust = rust_demangle(bare, DMGL_NO_OPTS);
+	g_autofree char *rust = demangle_rust(bare);
 	if (rust)
 		return name_from_rust(rust);
-	/* Without the second flag, a name of over 1,024 characters is refused. */
-	int options = DMGL_RET_DROP | (strlen(bare) < 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
-	g_autofree char *cxx = cplus_demangle_v3(bare, options);
+	g_autofree char *cxx = demangle_cxx_function(bare);
 	if (!cxx)
 		return g_steal_pointer(&bare);
 
@@ -195,6 +192,6 @@ char *symbols_type_name(const char *mangled)
 		return g_strdup("no typeinfo");
 	/* GCC marks the names of types with internal linkage so. */
 	const char *type = mangled[0] == '*' ? mangled + 1 : mangled;
-	char *name = cplus_demangle_v3(type, DMGL_PARAMS | DMGL_ANSI | DMGL_TYPES);
+	char *name = demangle_cxx_type(type);
 	return name ? name : g_strdup(mangled);
 }

@@ -62,6 +62,20 @@ START_TEST(linkage_name_loses_all_but_the_name)
 }
 END_TEST
 
+/* Each argument holds the one before it twice. */
+START_TEST(name_that_doubles_without_end_stays_mangled)
+{
+	g_autoptr(GString) mangled = g_string_new("_ZN1AI1BIiiE");
+	for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *last; last++)
+		g_string_append_printf(mangled, "S0_IS%c_S%c_E", *last, *last);
+	g_string_append(mangled, "E1fEv");
+	g_autofree char *function = name_from_linkage(mangled->str);
+	ck_assert_str_eq(function, mangled->str);
+	g_autofree char *type = symbols_type_name(mangled->str);
+	ck_assert_str_eq(type, mangled->str);
+}
+END_TEST
+
 static const naming source_names[] = {
 	{ "vector<int, std::allocator<int> >", "vector" },
 	{ "operator<< <std::char_traits<char> >", "operator<<" },
@@ -104,6 +118,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_test(tests, name_that_doubles_without_end_stays_mangled);
 	unit_add_table(tests, linkage_name_loses_all_but_the_name, linkage_names);
 	unit_add_table(tests, source_name_loses_its_arguments, source_names);
 	unit_add_table(tests, type_keeps_its_arguments, type_names);
