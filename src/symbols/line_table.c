@@ -33,7 +33,7 @@ typedef struct {
 	byte_span operand_counts;
 } line_header;
 
-/* Reading past the end gives zeros, which end every list and loop below. */
+/* Each read moves on, or is at the end and gives zeros: so every list and loop below ends. */
 static byte_span take_bytes(byte_span *span, uint64_t count)
 {
 	byte_span taken = { span->at, span->at + MIN(count, (uint64_t)(span->end - span->at)) };
@@ -65,7 +65,8 @@ static const char *take_string(byte_span *span)
 {
 	const uint8_t *end =
 		span->at < span->end ? memchr(span->at, 0, span->end - span->at) : NULL;
-	return end ? (const char *)take_bytes(span, end + 1 - span->at).at : "";
+	byte_span taken = take_bytes(span, (end ? end + 1 : span->end) - span->at);
+	return end ? (const char *)taken.at : "";
 }
 
 static const char *string_at(byte_span section, uint64_t offset)
