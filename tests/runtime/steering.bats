@@ -181,7 +181,7 @@ span() {
 	assert_equal "$output" "dmprof: process $PID: No such process"
 	run -2 dmprof ctl "$PID" explode
 
-	start_resting dmprof record -q -o run --paused -- "$PROGRAMS/ledger" resting
+	start_resting dmprof record -o run --paused -- "$PROGRAMS/ledger" resting
 	assert_equal "$(dmprof ctl "$(ps -o ppid= -p "$PID" | xargs)" dump)" "$PWD/run/ledger.$PID.0001.heap"
 	stop_resting
 }

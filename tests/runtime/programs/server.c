@@ -77,8 +77,10 @@ NAMED void make_pools(void)
 
 static void serve(void)
 {
+	dmprof_checkpoint("start", 0);
 	make_pools();
 	run_thread(read_requests);
+	dmprof_checkpoint("read", REQUESTS);
 	usleep(50000);
 	run_thread(answer_requests);
 }

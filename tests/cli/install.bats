@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# What `make install` gives a user.
+
+load ../common
+
+# Installs under one prefix and then moves it, so that nothing can be found by a built-in path.
+setup_file() {
+	export PREFIX="$BATS_FILE_TMPDIR/my tools"
+	env -u MAKEFLAGS -u MAKELEVEL make -s -C "$BUILD" install DESTDIR="$BATS_FILE_TMPDIR/staged" prefix=/p
+	mv "$BATS_FILE_TMPDIR/staged/p" "$PREFIX"
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	PATH=$PREFIX/bin:$PATH
+}
+
+commands() {
+	dmprof --help | sed -n 's/^  \([a-z]*\)   *[A-Z].*/\1/p'
+}
+
+# Prints what bash would offer for the last of these words.
+# usage: offers WORD...
+offers() {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	bash -c '. "$PREFIX/share/bash-completion/completions/dmprof"
+		COMP_WORDS=(dmprof "$@") COMP_CWORD=$#
+		_dmprof dmprof "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+		echo "${COMPREPLY[*]}"' bash "$@"
+}
+
+@test "it finds its own library and policies, and all six classic commands work" {
+	dmprof record -o run -- sqlite3 :memory: 'CREATE TABLE t AS SELECT randomblob(9000000)' 2>said
+	assert_contains "$(<said)" sqlite
+	assert_contains "$(cat run/*.maps)" "$PREFIX/lib/libdmprof.so"
+	assert_lacks "$(cat run/*.maps)" "$BUILD"
+	assert_contains "$(dmprof csv -p l1 run)" ,sqlite,
+	assert_equal "$(dmprof json run | jq -c '.policies | keys')" '["l0","l1","l2"]'
+	assert_contains "$(dmprof list run)" tc-used-all
+	assert_contains "$(dmprof expand run l1 sqlite 9)" sqlite3VdbeExec
+	assert_contains "$(dmprof pprof run l1)" '@ heapprofile'
+	assert_contains "$(dmprof stacktrace run)" sqlite3_step
+
+	echo '{}' >"$PREFIX/share/dmprof/policies/l2.json"
+	run -1 dmprof summary -p l2 run
+	assert_contains "$output" "$PREFIX/share/dmprof/policies/l2.json"
+}
+
+@test "man finds the pages from PATH, and dmprof(1) has every command and option" {
+	local page command option
+	for page in '1 dmprof' '3 dmprof.h' '5 dmprof-dump' '5 dmprof-policy'; do
+		# shellcheck disable=SC2086 # A section and a name.
+		assert_contains "$(env -u MANPATH man -w $page)" "$PREFIX/share/man/"
+	done
+	page=$(env -u MANPATH LC_ALL=C MANWIDTH=500 man dmprof)
+	for command in $(commands); do
+		assert_contains "$page" "$command"
+		for option in $(dmprof "$command" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p'); do
+			assert_contains "$page" "$option"
+		done
+	done
+}
+
+@test "pkg-config finds dmprof.h" {
+	cp -R "$PREFIX" plain
+	printf '#include <dmprof.h>\nint main(void) { return dmprof_dump("asked"); }\n' >program.c
+	# shellcheck disable=SC2046 # Flags are words.
+	cc $(PKG_CONFIG_PATH=plain/lib/pkgconfig pkg-config --cflags --libs dmprof) -o program program.c
+	run -255 ./program
+	dmprof record -q -o run -- ./program
+}
+
+@test "every command has --help with an example, and a mistyped one gets a suggestion" {
+	assert_equal "$(commands | wc -l)" 17
+	local command
+	for command in $(commands); do
+		assert_contains "$(dmprof "$command" --help | sed -n '/^Example/,$p')" "dmprof $command"
+	done
+	[[ $(dmprof --version) =~ ^dmprof\ [0-9]+\.[0-9]+$ ]]
+	run -2 dmprof sumary run
+	assert_equal "$output" 'dmprof: no command "sumary"; did you mean "summary"?'
+	run -2 dmprof xyzzy
+	assert_equal "$output" 'dmprof: no command "xyzzy"; see dmprof --help'
+	run -2 dmprof
+}
+
+@test "bash completes commands, options and their values" {
+	assert_equal "$(offers s)" 'snapshot summary stacktrace'
+	assert_equal "$(offers record --s)" '--sample --signal'
+	assert_equal "$(offers summary --by kind,fu)" kind,function
+	assert_equal "$(offers summary --at = l)" last
+	assert_equal "$(offers export p)" 'pprof perfetto'
+	assert_equal "$(offers ctl 1234 st)" 'start stop'
+	assert_equal "$(offers summary ru)" ''
+}
+
+@test "the library exports what it always has, needs only libc and libgcc_s, and is small" {
+	local library=$PREFIX/lib/libdmprof.so
+	nm -D --defined-only "$library" | awk '{ print $3 }' | LC_ALL=C sort | diff "$SOURCE/tests/runtime/exports.txt" -
+	assert_equal "$(readelf -d "$library" | grep -o 'NEEDED.*\[lib.*' | grep -o 'lib[a-z_]*\.so' | sort | xargs)" \
+		'libc.so libgcc_s.so'
+	strip -o stripped.so "$library"
+	assert_between "$(stat -c %s stripped.so)" 1 $((256 * 1024))
+}
