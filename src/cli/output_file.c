@@ -76,15 +76,16 @@ output_file *output_file_open(const char *path, GError **error)
 {
 	if (g_strcmp0(path, "-") == 0)
 		path = NULL;
-	g_autoptr(output_file) output = g_new0(output_file, 1);
+	output_file *output = g_new0(output_file, 1);
 	output->name = g_strdup(path ? path : "standard output");
 	int descriptor = open_descriptor(output, path);
 	if (descriptor >= 0 && (output->stream = fdopen(descriptor, "w")))
-		return g_steal_pointer(&output);
+		return output;
 
 	fail(output, error);
 	if (descriptor >= 0)
 		close(descriptor);
+	output_file_free(output);
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 	perfetto_trace *trace;
 	stack_tree *tree;
 	tree_changes *changes;
-	uint64_t *times;          /* By dump. */
+	GArray *times;            /* Of uint64_t, by dump. */
 	GHashTable *by_component; /* Of counter. */
 	GPtrArray *counters;      /* The same, in the order of their tracks. */
 	uint64_t rss_track, swap_track;
@@ -73,7 +73,7 @@ static bool read_dumps(reader *from, GError **error)
 			return false;
 		/* Dumps of one time would show as one, and Chromium's times can be just mtimes. */
 		time = MAX(time + 1, export_nanoseconds(run_age_seconds(files, &book->dump->meta)));
-		from->times[i] = time;
+		g_array_append_val(from->times, time);
 		read_ledger(from, book, time);
 		request->progress("reading dumps", i + 1, files->dumps->len);
 	}
@@ -83,7 +83,7 @@ static bool read_dumps(reader *from, GError **error)
 /* A node weighs the most that it held in any dump. */
 static void fold(stack_tree *tree, tree_changes *changes, uint64_t least)
 {
-	g_autofree uint64_t *held = g_new0(uint64_t, tree->nodes->len);
+	uint64_t *held = g_new0(uint64_t, tree->nodes->len);
 	for (size_t index = 0; index < changes->dumps->len; index++) {
 		const GArray *list = changes->dumps->pdata[index];
 		for (size_t i = 0; i < list->len; i++) {
@@ -93,6 +93,7 @@ static void fold(stack_tree *tree, tree_changes *changes, uint64_t least)
 			*highest = MAX(*highest, held[change->node]);
 		}
 	}
+	g_free(held);
 	g_autofree uint32_t *moved = export_fold(tree, least);
 	tree_changes_move(changes, moved);
 }
@@ -190,7 +191,7 @@ static void add_profiles(const reader *from)
 
 		Perfetto__HeapDump heap = PERFETTO__HEAP_DUMP__INIT;
 		heap.pid = from->trace->pid;
-		heap.timestamp = from->times[index];
+		heap.timestamp = g_array_index(from->times, uint64_t, index);
 		heap.heap_name = (char *)export_value_name(from->request->value);
 		heap.n_samples = list->len;
 		heap.samples = changed;
@@ -211,7 +212,7 @@ bool export_perfetto(FILE *out, export_request *request, GError **error)
 	g_autoptr(perfetto_trace) trace = perfetto_trace_new(files);
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
 	g_autoptr(tree_changes) changes = tree_changes_new();
-	g_autofree uint64_t *times = g_new0(uint64_t, files->dumps->len);
+	g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GHashTable) by_component = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) counters = g_ptr_array_new_with_free_func(g_free);
 	reader from = { request,  trace,

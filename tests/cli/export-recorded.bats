@@ -8,7 +8,7 @@ MIB=$((1024 * 1024))
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cc -O1 -g -pthread -I"$SOURCE/src/runtime" -o stages "$SOURCE/tests/cli/export/stages.c"
+	cc -O1 -g -pthread -I"$SOURCE/src" -o stages "$SOURCE/tests/cli/export/stages.c"
 	dmprof record -q -o run --interval 0 --thread-names -- ./stages
 }
 

@@ -1,5 +1,5 @@
 /* Known amounts of memory and time, in functions, pools, spans and tasks. */
-#include "dmprof.h"
+#include "runtime/dmprof.h"
 
 #include <pthread.h>
 #include <stdlib.h>
