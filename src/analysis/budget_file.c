@@ -1,7 +1,7 @@
 /* Reads a budget's file. */
 #include "analysis/budget.h"
 
-#include "ledger/size.h"
+#include "format/settings.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static bool parse_size(const json_t *value, int64_t *size_bytes)
 		return true;
 	}
 	uint64_t parsed_bytes;
-	if (!json_is_string(value) || !size_parse(json_string_value(value), &parsed_bytes))
+	if (!json_is_string(value) || !setting_read_size(json_string_value(value), &parsed_bytes))
 		return false;
 	*size_bytes = (int64_t)parsed_bytes;
 	return true;

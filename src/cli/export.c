@@ -2,7 +2,7 @@
 #include "cli/output_file.h"
 #include "cli/progress.h"
 #include "cli/reading.h"
-#include "ledger/size.h"
+#include "format/settings.h"
 #include "run/error.h"
 
 #include <unistd.h>
@@ -84,7 +84,7 @@ static bool make_request(export_request *request, const format *chosen, const op
 	if (!parse_value(chosen, given->value, &request->value, error))
 		return false;
 	bool is_time = export_value_is_time(request->value);
-	if (given->least && !(is_time ? parse_time : size_parse)(given->least, &request->least))
+	if (given->least && !(is_time ? parse_time : setting_read_size)(given->least, &request->least))
 		return REFUSE(error, "--min: expected %s, found \"%s\"",
 			      is_time ? "a time such as 5ms" : "a size such as 64K", given->least);
 	if (is_time && given->component)

@@ -1,6 +1,7 @@
 /* Picks the command, and turns what it returns into a message and an exit status. */
 #include "config.h"
 
+#include "analysis/nearest.h"
 #include "cli/command.h"
 #include "run/error.h"
 
@@ -8,7 +9,7 @@
 #include <locale.h>
 #include <stdio.h>
 
-extern const command __attribute__((weak)) record_command, snapshot_command, ctl_command,
+extern const command record_command, snapshot_command, ctl_command,
 	summary_command, report_command, export_command, diff_command, growth_command,
 	check_command, phases_command, policy_command, csv_command, json_command, list_command,
 	expand_command, pprof_command, stacktrace_command;
@@ -26,8 +27,7 @@ static void print_help(FILE *out)
 	      "Says where every byte of a process's memory is, and what changed.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExample:\n  dmprof record -o run -- ./server\n  dmprof summary run\n\n"
 	      "See dmprof COMMAND --help, and dmprof(1).\n",
 	      out);
@@ -37,6 +37,17 @@ static void print_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, co
 		      void *data G_GNUC_UNUSED)
 {
 	command_say("%s%s", level & G_LOG_LEVEL_WARNING ? "warning: " : "", message);
+}
+
+static void refuse_command(const char *name, GError **error)
+{
+	const char *names[G_N_ELEMENTS(commands)];
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		names[i] = commands[i]->name;
+	g_autofree const char **nearest = nearest_names(name, names, G_N_ELEMENTS(names));
+	g_autofree char *advice = *nearest ? g_strdup_printf("did you mean \"%s\"?", *nearest)
+					   : g_strdup("see dmprof --help");
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "no command \"%s\"; %s", name, advice);
 }
 
 static int run_command(int argc, char **argv, GError **error)
@@ -55,10 +66,10 @@ static int run_command(int argc, char **argv, GError **error)
 		return STATUS_OK;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (commands[i] && g_str_equal(name, commands[i]->name))
+		if (g_str_equal(name, commands[i]->name))
 			return commands[i]->run(commands[i], argc - 1, argv + 1, error);
 
-	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "no command \"%s\"; see dmprof --help", name);
+	refuse_command(name, error);
 	return STATUS_USAGE;
 }
 

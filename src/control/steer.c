@@ -48,13 +48,41 @@ static pid_t find_runtime_thread(pid_t pid)
 	return 0;
 }
 
+static bool is_launcher(pid_t pid)
+{
+	g_autofree char *name = read_thread_file(pid, pid, "comm");
+	return g_strcmp0(name, "dmprof\n") == 0;
+}
+
 /* A shell's $! is the id of `dmprof record`, which stands for the command that it runs. */
 static pid_t recorded_command(pid_t pid)
 {
-	g_autofree char *name = read_thread_file(pid, pid, "comm");
 	g_autofree char *children = read_thread_file(pid, pid, "children");
 	pid_t child = children ? (pid_t)g_ascii_strtoll(children, NULL, 10) : 0;
-	return child && g_strcmp0(name, "dmprof\n") == 0 ? child : pid;
+	return child && is_launcher(pid) ? child : pid;
+}
+
+/* The thread is missing for a moment after a start, a fork, an exec or a change of user. */
+static pid_t await_runtime_thread(pid_t *pid)
+{
+	enum {
+		PAUSE_MICROSECONDS = 10000,
+		TRIES = 200,
+		/* Between two images, a process shows no sign of what is to come. */
+		TRIES_WITH_NO_SIGN = 20,
+	};
+	const pid_t asked = *pid;
+	for (int tries = 0, blank_tries = 0; tries < TRIES && blank_tries < TRIES_WITH_NO_SIGN;
+	     tries++) {
+		*pid = recorded_command(asked);
+		pid_t tid = find_runtime_thread(*pid);
+		if (tid)
+			return tid;
+		g_autofree char *maps = read_thread_file(*pid, *pid, "maps");
+		blank_tries += !is_launcher(asked) && !(maps && strstr(maps, "/libdmprof.so"));
+		g_usleep(PAUSE_MICROSECONDS);
+	}
+	return 0;
 }
 
 static bool shares_network_namespace(pid_t pid)
@@ -133,11 +161,7 @@ char *steer_process(pid_t pid, control_action action, GError **error)
 				    ? "permission denied: only its owner and root may steer it"
 				    : g_strerror(errno),
 			    error);
-	pid_t tid = find_runtime_thread(pid);
-	if (!tid && find_runtime_thread(recorded_command(pid))) {
-		pid = recorded_command(pid);
-		tid = find_runtime_thread(pid);
-	}
+	pid_t tid = await_runtime_thread(&pid);
 	if (!tid)
 		return fail(
 			pid,

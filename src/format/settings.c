@@ -25,26 +25,31 @@ static const char *read_decimal(const char *text, long double *value)
 
 static bool round_to_integer(long double value, uint64_t *rounded)
 {
-	if (!(value < 0x1p62L))
+	if (!(value + 0.5L < 0x1p63L))
 		return false;
 	*rounded = (uint64_t)(value + 0.5L);
 	return true;
 }
 
+/* Returns how many bytes the unit stands for, or 0. */
+static uint64_t read_unit(const char *text)
+{
+	static const char letters[] = "kmgt";
+	const char *letter = *text ? strchr(letters, *text | 0x20) : NULL;
+	if (!letter)
+		return !*text || strcasecmp(text, "B") == 0;
+	bool ends_well = !text[1] || strcasecmp(text + 1, "iB") == 0;
+	return ends_well ? UINT64_C(1) << 10 * (letter - letters + 1) : 0;
+}
+
 bool setting_read_size(const char *text, uint64_t *size_bytes)
 {
 	long double value;
-	const char *unit = read_decimal(text, &value);
-	if (!unit)
+	const char *end = read_decimal(text, &value);
+	uint64_t unit_bytes = end ? read_unit(end + strspn(end, " ")) : 0;
+	if (!unit_bytes || (unit_bytes == 1 && strchr(text, '.')))
 		return false;
-	unit += *unit == ' ';
-	static const char powers[] = "kmgt";
-	const char *power = *unit ? strchr(powers, *unit | 0x20) : NULL;
-	if (power) {
-		value *= UINT64_C(1) << 10 * (power - powers + 1);
-		unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
-	}
-	return (!*unit || strcasecmp(unit, "B") == 0) && round_to_integer(value, size_bytes);
+	return round_to_integer(value * unit_bytes, size_bytes);
 }
 
 bool setting_read_seconds(const char *text, uint64_t *nanoseconds)

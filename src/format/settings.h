@@ -19,7 +19,7 @@
 /* As the value of VARIABLE_NO_CHILDREN, before the id of the one process to record. */
 #define ONLY_PID_PREFIX "pid:"
 
-/* A number, with a fraction or not, and then K, M, G or T, with or without "iB" or "B". */
+/* "4096", "512K", "1.5 GiB", here and in budgets. Units are powers of 1024. Fails beyond 63 bits. */
 bool setting_read_size(const char *text, uint64_t *size_bytes);
 
 bool setting_read_seconds(const char *text, uint64_t *nanoseconds);

@@ -1,7 +1,6 @@
 #include "ledger/size.h"
 
-#include "run/cursor.h"
-
+#include <glib.h>
 #include <math.h>
 
 static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
@@ -27,35 +26,4 @@ size_text size_format(int64_t size_bytes)
 size_text size_format_change(int64_t size_bytes)
 {
 	return format_with("+", size_bytes);
-}
-
-static bool parse_unit(const char *text, unsigned *shift)
-{
-	for (size_t unit = 0; unit < G_N_ELEMENTS(units); unit++) {
-		*shift = 10 * unit;
-		if (!*text || g_ascii_strcasecmp(text, units[unit]) == 0 ||
-		    (g_ascii_toupper(text[0]) == units[unit][0] && !text[1]))
-			return true;
-	}
-	return false;
-}
-
-bool size_parse(const char *text, uint64_t *size_bytes)
-{
-	static const char digits[] = "0123456789";
-	slice whole_part = { text, strspn(text, digits) };
-	const char *point = text + whole_part.length;
-	const char *rest = *point == '.' ? point + 1 + strspn(point + 1, digits) : point;
-	uint64_t whole;
-	unsigned shift;
-	if (!slice_to_decimal(whole_part, &whole) ||
-	    !parse_unit(rest + strspn(rest, " "), &shift) || whole > (uint64_t)INT64_MAX >> shift ||
-	    (rest != point && shift == 0))
-		return false;
-
-	double fraction = 0;
-	for (const char *digit = rest - 1; digit > point; digit--)
-		fraction = (fraction + (*digit - '0')) / 10;
-	*size_bytes = (whole << shift) + (uint64_t)ldexp(fraction, (int)shift);
-	return *size_bytes <= INT64_MAX;
 }

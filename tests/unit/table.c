@@ -1,4 +1,5 @@
 #include "report/table.h"
+#include "format/settings.h"
 #include "ledger/size.h"
 #include "report/terminal.h"
 #include "unit.h"
@@ -32,7 +33,7 @@ static const struct {
 START_TEST(sizes_are_read_in_powers_of_1024)
 {
 	uint64_t size_bytes;
-	ck_assert(size_parse(sizes[_i].text, &size_bytes));
+	ck_assert(setting_read_size(sizes[_i].text, &size_bytes));
 	ck_assert_uint_eq(size_bytes, sizes[_i].size_bytes);
 }
 END_TEST
@@ -44,7 +45,7 @@ static const char *const bad_sizes[] = { "",    "K",   "-1",
 START_TEST(bad_sizes_are_refused)
 {
 	uint64_t size_bytes;
-	ck_assert(!size_parse(bad_sizes[_i], &size_bytes));
+	ck_assert(!setting_read_size(bad_sizes[_i], &size_bytes));
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures `dmprof csv` on a generated run, on ten times its buckets and on ten times its dumps.
 
-usage: analyzer DMPROF [REFERENCE-FOLDER]
+usage: analyzer.py DMPROF [REFERENCE-FOLDER]
 
 REFERENCE-FOLDER holds `make-run`, which writes a run with the policy j3, and `run-reference`,
 which runs Chromium's analyzer. With it, the two analyzers are also compared on that run.
