@@ -8,7 +8,16 @@ dmprof - say where every byte of a process's memory is
 
 *dmprof record* [*-o* _DIR_] [_OPTION_...] *--* _COMMAND_...++
 *dmprof snapshot* [*-o* _DIR_] _PID_++
-*dmprof summary* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_
+*dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*
+
+*dmprof summary* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_++
+*dmprof report* [*-p* _POLICY_] *-o* _FILE.html RUN_++
+*dmprof export* *folded*|*svg*|*pprof*|*dhat*|*perfetto* [_OPTION_...] _RUN_++
+*dmprof diff* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
+*dmprof growth* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
+*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--json*] _BUDGET.json RUN_++
+*dmprof phases* [*--json*|*--jsonl*] _RUN_++
+*dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
 
 *dmprof csv*|*json*|*list* [*-p* _POLICY_[,_POLICY_]] _FIRST-DUMP_++
 *dmprof expand* _DUMP POLICY COMPONENT DEPTH_++
@@ -20,7 +29,7 @@ dmprof - say where every byte of a process's memory is
 *record* runs a program and writes numbered dumps of its memory into a folder. The
 other commands read them, at any time, even while the program runs. Results go to
 stdout; notes, warnings and, on a terminal, a progress bar go to stderr. Every
-command takes *--help*.
+command takes *--help*, and *dmprof --version* prints the version.
 
 # THE LEDGER
 
@@ -106,7 +115,12 @@ known by the functions that mapped them, so a run without symbols shows them as
 # ARGUMENTS
 
 _RUN_, _DUMP_, _FIRST-DUMP_
-	A *.heap* file with the rest of its run beside it, or a folder of runs.
+	A *.heap* file with the rest of its run beside it, or a folder of runs. The heap
+	profiles of gperftools and jemalloc serve too, but hold no residency; see
+	*dmprof-dump*(5).
+
+_BYTES_
+	A number, or one with *K*, *M*, *G*, *KiB*, *MiB* or *GiB*: all powers of 1024.
 
 _POLICY_
 	A label from *policies.json*, or the path of a policy file. *l0*, *l1* and *l2*
@@ -133,18 +147,74 @@ folder, and are ignored for a file.
 	Save what symbolizing needs under _PREFIX_*.pre/*, so that the run can move to
 	a machine without the binaries.
 
-# COMMANDS
+# RECORDING
 
 ## record
 
 Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and of its
-children into _DIR_: as time passes, at the peak and at exit. The program needs no
-rebuild and keeps its own allocator.
+children. The program needs no rebuild, and keeps its own allocator, input, output,
+signals and exit status. When it ends, a short summary goes to stderr.
+
+A dump is taken when memory is about to fall from a new high, so that the peak dump
+has at least 90% of the true peak; when RSS has doubled; at exit and exec; and as
+time passes. The steps start at 0.1 s, and stretch with the program's age and with
+the cost of a dump: a week gives some 280.
+
+*-o*, *--output* _DIR_
+	The folder; by default *dmprof-*_COMMAND.PID_. Earlier runs in it are kept. Only
+	their owner can read the files, which hold addresses and command lines.
+
+*--interval* _SECONDS_
+	Take timed dumps at this fixed step; 0 for none.
+
+*--sample* _BYTES_
+	Record one block in about this many bytes, so that a larger block is likelier;
+	512K suits a server. 0 and 1 mean every block. Mappings are always recorded.
+
+*--signal* _NAME_
+	Also dump on this signal, such as *USR2* or *RTMIN+1*.
+
+*--thread-names*
+	Make the thread's name the outermost frame, and the *thread* dimension.
+
+*--paused*
+	Record no blocks and take no timed dumps until *ctl* or the program says start.
+
+*--no-children*
+	Record only the command's own process.
+
+*-q*, *--quiet*
+	Print no summary. The command then takes dmprof's place, and its pid.
+
+On trouble, such as a full disk, recording stops or degrades with one message, and
+later dumps are marked. The program runs on, and earlier dumps stay readable.
 
 ## snapshot
 
-Writes one dump of a process that runs without the library, from _/proc_ alone. It
-has kinds, modules and mappings, but no stacks.
+Writes one dump of a process that runs without the library, from _/proc_ alone, and
+prints its path. It has kinds, modules and mappings, but no stacks. It takes the
+permission to trace the process. *-o* (*--output*) is by default
+*dmprof-snapshot.*_PID_.
+
+## ctl
+
+Steers a process that runs under the library, idle or not, and waits for its answer.
+_PID_ may be that of its *dmprof record*. Only the process's owner and root may do so,
+from the same network namespace.
+
+*start*
+	Record blocks. Those from before are *heap-other*.
+
+*stop*
+	Record no more blocks. Those that are known still go when they are freed.
+
+*dump*
+	Write a dump, and print its path.
+
+*purge*
+	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back.
+
+# REPORTS
 
 ## summary
 
@@ -178,6 +248,144 @@ are large.
 
 It also has *process*, *command*, *allocator*, *coverage* and *processes*, and where
 they apply *sample*, *scale*, *trouble* and a row's *error*.
+
+## report
+
+Writes one HTML page that works offline: the peak, a timeline by component or kind,
+and for any dump a table and a flame graph. Choosing two dumps shows what changed.
+It has every process of the folder, and the installed policies beside the one of *-p*.
+The keys are listed at its foot. To stay under 5 MB, the smallest stacks are folded
+into *[others]*; the sums of kinds and components stay exact.
+
+*-o*, *--output* _FILE_
+	The page, or *-* for stdout.
+
+## export
+
+Writes the ledger for another viewer. Memory with no stack stands under its kind, so
+totals are those of *summary*.
+
+*folded*
+	Lines of _outermost;...;innermost VALUE_, for flamegraph.pl and the like.
+
+*svg*
+	A flame graph for any browser, with zoom and search.
+
+*pprof*
+	profile.proto with lines and inlined frames. It has every memory value as a sample
+	type, and the labels kind, component, thread, context and pool. A file is gzipped;
+	stdout has a form that *go tool pprof* can read from a pipe.
+
+*dhat*
+	Heap blocks for Valgrind's _dh_view.html_: ever allocated, at the peak and at the
+	end. Lifetimes and each stack's maximum are estimated from the blocks that are live
+	in the dumps, so blocks that came and went between two dumps add nothing to them.
+
+*perfetto*
+	A trace with every dump as a heap profile, components and RSS as counters, spans as
+	slices and checkpoints as instants.
+
+*-o*, *--output* _FILE_
+	Write here, not to stdout.
+
+*-c*, *--component* _COMPONENT_
+	Export only this component, as *-p* names it.
+
+*--value* _VALUE_
+	*resident* (the default) or *virtual* bytes, live *blocks*, or bytes ever
+	*allocated*; or the nanoseconds of spans and tasks, under their parents: *time*,
+	*running* or *waiting*. The last four add up over the run, so for them *--at* is by
+	default *last*. *perfetto* takes the first two, and *dhat* only *allocated*.
+
+*--min* _N_
+	Fold stacks with less than _N_, such as 64K or 5ms, into their parent.
+
+## diff
+
+Shows the new dump less the old, largest change first. The rows add up to the change
+in the total. They are matched by name, so addresses and rebuilds change nothing: lines
+that only moved go by their new numbers, and a rebuilt module's unnamed functions are
+one row. *--by* (by default *kind,function*), *-p*, *--top* and *--json* are those of
+*summary*; the JSON also has *old* and *new*. *--at* and *--process* take one value for
+both sides, or _OLD_,_NEW_.
+
+## growth
+
+Shows each row's course over the dumps from *--at* (by default *first*) on, leaks
+first, with the kind that it mostly is. It leaves out the profiler and the dump at exit,
+needs five dumps that are apart in time, and reads at most 500. *--by* (by default
+*function*), *-p* and *--top* are those of *summary*.
+
+[[ *growing*
+:[ Rises steadily up to the end: a leak.
+|  *unsettled*
+:  Was rising at the end, too briefly or unevenly to tell.
+|  *levels-off*
+:  Rose, and then stopped or nearly so: a cache.
+|  *sawtooth*
+:  Rises and falls again and again.
+|  *spike*
+:  Rose and fell once, or is high only briefly.
+|  *shrinking*, *flat*
+:  Falls, or does not move.
+
+With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
+*resident*, and *series*, its bytes at each of *times*.
+
+## check
+
+Prints each budget with its use, and for a broken one the functions that hold or gained
+the most. A broken budget gives status 3.
+
+```
+{"at": "peak",
+ "limits": {"total": "200M", "sqlite": "64M"},
+ "increase": {"total": "5%", "sqlite": "1M"}}
+```
+
+A name is a component of *-p*, or *total*, which leaves out the profiler. One that the
+policy cannot give is an error, never a pass. Where a rule makes names from groups, as
+l1's last does, the name must occur in one of the runs. *at* is as *--at*, which
+overrides it.
+
+*--base* _RUN_
+	The run that *increase* is measured against.
+
+*--json*
+	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed* and
+	*functions*.
+
+## phases
+
+Shows what a program marked with *dmprof.h*(3), up to its last dump. For each span and
+task, slowest first: its count and times, the heap that it retained, and the highest RSS
+seen while it was open, which is read at most once a millisecond and before large frees.
+Then what tasks waited for, and the checkpoints in order, each with its change.
+
+*--json*
+	Print *rows*, *checkpoints* and *dropped*, in bytes and seconds. *peak_rss* is null
+	with no reading.
+
+*--jsonl*
+	Print a line for each checkpoint. *call* goes up at each label *start*.
+
+```
+{"ev":"phase","call":1,"label":"start","heap":0,"rss":1904640,"extra":0}
+```
+
+## policy
+
+*suggest* _RUN_
+	Print a policy of at most 25 components for the recorded program, by library,
+	namespace, source folder or prefix of names.
+
+*lint* _POLICY_ [_RUN_]
+	Find bad patterns, rules that an earlier one hides and an ungrouped _a|b_, and exit
+	with 3 if there are any. With a run, also note the rules that never match and the
+	largest stacks that are left over.
+
+*explain* _POLICY RUN FUNCTION_
+	Show which rules took the stacks that the function is on, and what they matched.
 
 # CLASSIC COMMANDS
 
@@ -230,6 +438,35 @@ names are printed as *\\x*_HH_.
 
 # LIMITS
 
+## Recording
+
+*record* refuses, with status 126, a program that is static, setuid, built for musl or
+another architecture, or built with ASan or TSan. *snapshot* still works on those.
+
+Some memory has no stacks, though the ledger still adds up from the mappings:
+
+- the heap of a program that has a malloc of its own, and Go's, with a warning;
+- blocks of a library that was opened with RTLD_DEEPBIND, and of calls such as
+  *mi_malloc*() and *tc_malloc*(), which count as the allocator's free memory;
+- mappings made by raw system calls, which are *unknown*.
+
+Like Rss, the total leaves out hugetlbfs pages.
+
+A stack is cut at 512 frames, and marked *[cut]*. Code with no unwind data is followed
+by its frame pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
+which is slower; that is untested.
+
+A process that dies of a signal has no last dump. A child is followed only if it keeps
+LD_PRELOAD and the variables below. A program that changes its user must still be able
+to write to the folder.
+
+The library adds one thread, which takes no signal of the program's, and four high
+descriptors. The thread steps aside for *unshare*(2) and *setns*(2), but not when they
+are made as raw system calls. In a C program, a C++ plugin's own *operator new* gives
+way to the library's.
+
+## Reading
+
 Past these, a run is refused:
 
 [[ A line
@@ -250,12 +487,39 @@ policies.
 *DMPROF_POLICY_DIR*
 	The folder of *policies.json*, in place of the installed one.
 
+*DEBUGINFOD_URLS*
+	Servers to ask for debug files. Without it, the network is never used.
+
 *LC_ALL*, *LC_CTYPE*, *LANG*
 	Bars are drawn with blocks in a UTF-8 locale, and otherwise with #. Nothing
 	else follows the locale.
 
 *TZ*
 	The zone of *json*'s dump_time, and of the local times in Chromium's dumps.
+
+## The library
+
+It also works without *record*. A setuid program ignores these.
+
+	LD_PRELOAD=libdmprof.so DMPROF_OUTPUT=run ./server
+
+*DMPROF_OUTPUT*, *DMPROF_INTERVAL*, *DMPROF_SAMPLE*, *DMPROF_SIGNAL*
+	The values of those options. Without a folder, nothing is written.
+
+*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*
+	1 for those options.
+
+*DMPROF_SEED*
+	A number that makes sampling repeatable.
+
+*HEAPPROFILE*, *HEAP_PROFILE_TIME_INTERVAL*
+	Chromium's names for _DIR/NAME_ and for the interval.
+
+*DMPROF_CHECK_STACKS*
+	1 to compare every stack with libgcc's; see *dmprof-dump*(5).
+
+*DMPROF_NO_PAGEMAP_SCAN*
+	1 to read the page map as on kernels before 6.7.
 
 # EXIT STATUS
 
@@ -265,6 +529,8 @@ policies.
 :  Bad input, or failed I/O.
 |  2
 :  A bad command line.
+|  3
+:  *check* or *policy lint* found something.
 
 *record* ends as its command did. Its own failures are 125, 126 and 127, as for
 *env*(1).
@@ -275,10 +541,12 @@ policies.
 dmprof record -o run -- ./server
 dmprof summary run
 dmprof summary --by component,function --at last run
+dmprof report -o report.html run
+dmprof diff --at first,last run run
 dmprof csv -p l1 run > memory.csv
 dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 ```
 
 # SEE ALSO
 
-*dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

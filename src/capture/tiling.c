@@ -73,7 +73,7 @@ static claim judge_unclaimed(survey *view, const mapping *area, uintptr_t start,
 	} else if (strcmp(path, "[stack]") == 0) {
 		judged.kind = KIND_STACK;
 		judged.owner = survey_thread_name(view, 0);
-	} else if (strcmp(path, "[vdso]") == 0) {
+	} else if (strcmp(path, "[vdso]") == 0 || starts_with(path, "[vvar")) {
 		judged.kind = KIND_BINARY;
 		judged.owner = area->path;
 	} else if (path[0] == '/' || is_shared_memory(path)) {
@@ -125,23 +125,28 @@ static void tile_mapping(tiling *state, uint32_t index)
 }
 
 /*
- * Taking a dump touches our own memory and libc's code, after the kernel has counted them. Where a
- * mapping is all of one such sort, the kernel's count stands, so that the total is the kernel's.
+ * Taking a dump touches our own memory and libc's code, after the kernel has counted them. Those
+ * pieces give the difference back, so that the total is the kernel's. A binary does so only if it
+ * has the mapping to itself: the kernel joins a bss with any anonymous neighbour, which may grow.
  */
 static void prefer_kernels_count(survey *view, size_t first)
 {
-	piece *whole = &view->pieces.items[first];
-	for (size_t i = first; i < view->pieces.count; i++)
-		if (view->pieces.items[i].kind != whole->kind ||
-		    view->pieces.items[i].owner != whole->owner)
-			return;
-	if (whole->kind != KIND_PROFILER && whole->kind != KIND_BINARY)
-		return;
-	const mapping *area = &view->mappings.items[whole->mapping];
-	whole->end = area->end;
-	whole->resident_bytes =
-		smaller(area->rss_bytes + area->swap_bytes, area->end - area->start);
-	view->pieces.count = first + 1;
+	piece *start = &view->pieces.items[first], *end = view->pieces.items + view->pieces.count;
+	const mapping *area = &view->mappings.items[start->mapping];
+	int64_t missing_bytes = (int64_t)(area->rss_bytes + area->swap_bytes);
+	bool is_all_binary = true;
+	for (const piece *part = start; part < end; part++) {
+		missing_bytes -= (int64_t)part->resident_bytes;
+		is_all_binary &= part->kind == KIND_BINARY;
+	}
+	for (piece *part = start; part < end; part++) {
+		if (part->kind != KIND_PROFILER && !is_all_binary)
+			continue;
+		missing_bytes += (int64_t)part->resident_bytes;
+		part->resident_bytes =
+			missing_bytes > 0 ? smaller(missing_bytes, part->end - part->start) : 0;
+		missing_bytes -= (int64_t)part->resident_bytes;
+	}
 }
 
 void survey_tile(survey *view)

@@ -64,6 +64,10 @@ assert_commands_work() {
 	done
 }
 
+@test "README.md" {
+	assert_commands_work "$SOURCE/README.md"
+}
+
 @test "docs/guide.md" {
 	assert_commands_work "$SOURCE/docs/guide.md"
 }

@@ -45,7 +45,7 @@ component_of() {
 		'import os; kept = [{"name": str(i) * 9, "tags": [i, i / 2]} for i in range(20000)]; os._exit(0)'
 	suggest
 	assert_fits
-	assert_contains "$(component_of PyUnicode_New)" unicode
+	assert_contains "$(component_of PyList_New)" list
 }
 
 @test "python3's arenas are not given to whoever made them grow" {

@@ -79,7 +79,8 @@ assert_refused() {
 }
 
 @test "ignored and blocked signals stay so" {
-	signals=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
+	# From 32 on they are glibc's own, and it takes 33 in any process that has a thread.
+	signals=(sed -En 's/^(Sig(Blk|Ign):).*(.{8})$/\1\3/p' /proc/self/status)
 	changed=(env --ignore-signal=HUP --ignore-signal=CHLD --block-signal=USR1)
 	assert_equal "$("${changed[@]}" dmprof record -o run -- "${signals[@]}")" \
 		"$("${changed[@]}" "${signals[@]}")"

@@ -186,6 +186,17 @@ span() {
 	stop_resting
 }
 
+@test "ctl waits for a process that is only just starting" {
+	mkfifo input
+	for _ in {1..20}; do
+		dmprof record -o run --paused -- cat <>input >/dev/null 2>&1 3>&- &
+		PID=$!
+		dmprof ctl "$PID" dump
+		kill "$PID"
+		wait "$PID" || assert_equal $? 143
+	done
+}
+
 @test "only the owner and root may steer" {
 	[ "$(id -u)" -eq 0 ] || skip 'needs root, to be another user'
 	start_resting dmprof record -q -o run --paused -- "$PROGRAMS/ledger" resting
