@@ -213,6 +213,7 @@ libanalyzer_a_SOURCES = $(shared_sources) \
 	src/run/foreign_run.c src/run/foreign_run.h \
 	src/run/history.c src/run/history.h \
 	src/run/index_map.c src/run/index_map.h \
+	src/run/intern.c src/run/intern.h \
 	src/run/maps.c src/run/maps.h \
 	src/run/names.c src/run/names.h \
 	src/run/process.c src/run/process.h \

@@ -8,7 +8,7 @@
 #define BUDGET_FUNCTION_LIMIT 5
 
 typedef struct {
-	const char *name; /* A component or BUDGET_TOTAL; from g_intern_string(). */
+	const char *name; /* A component or BUDGET_TOTAL; from intern(). */
 	size_t line;
 	bool is_increase;
 	bool is_percent;

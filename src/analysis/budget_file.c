@@ -2,6 +2,7 @@
 #include "analysis/budget.h"
 
 #include "format/settings.h"
+#include "run/intern.h"
 
 #include <math.h>
 
@@ -46,7 +47,7 @@ static bool read_item(budget *limits, json_t *section, const char *name, bool is
 		      GError **error)
 {
 	const json_t *value = json_object_get(section, name);
-	budget_item item = { .name = g_intern_string(name),
+	budget_item item = { .name = intern(name),
 			     .line = json_file_member_line(limits->file, section, name),
 			     .is_increase = is_increase };
 	item.is_percent = is_increase && parse_percent(value, &item.percent);

@@ -2,6 +2,7 @@
 
 #include "analysis/moved_lines.h"
 #include "ledger/profile.h"
+#include "run/intern.h"
 
 typedef struct {
 	const ledger *before;
@@ -17,7 +18,7 @@ static GHashTable *build_ids(const code_map *code)
 	GHashTable *ids = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < code->module_count; i++) {
 		g_autofree char *name = g_path_get_basename(code->modules[i].path);
-		g_hash_table_insert(ids, (char *)g_intern_string(name), code->modules[i].build_id);
+		g_hash_table_insert(ids, (char *)intern(name), code->modules[i].build_id);
 	}
 	return ids;
 }
@@ -42,7 +43,7 @@ static void compare_builds(matching *names, const code_map *before, const code_m
 static const char *intern_bracketed(const char *words, const char *name)
 {
 	g_autofree char *label = g_strdup_printf("[%s %s]", words, name);
-	return g_intern_string(label);
+	return intern(label);
 }
 
 const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const ledger *book,

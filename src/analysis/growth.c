@@ -2,6 +2,7 @@
 
 #include "analysis/diff.h"
 #include "run/error.h"
+#include "run/intern.h"
 
 #include <math.h>
 
@@ -245,7 +246,7 @@ static void keep_top(const growth *found, growth_row *parent, size_t top, bool k
 	if (kept == rows->len)
 		return;
 
-	growth_row *others = row_new(found, g_intern_static_string(GROUP_OTHERS));
+	growth_row *others = row_new(found, intern(GROUP_OTHERS));
 	for (size_t i = kept; i < rows->len; i++)
 		add_row(found, others, rows->pdata[i]);
 	judge(found, others);

@@ -9,7 +9,7 @@
 #define GROWTH_DUMP_LIMIT 500
 
 typedef struct {
-	const char *name; /* From g_intern_string(); NULL for the root. */
+	const char *name; /* From intern(); NULL for the root. */
 	double *bytes;    /* Resident, at each of the times. */
 	double lowest_bytes, highest_bytes;
 	trend trend;

@@ -4,6 +4,7 @@
 #include "cli/reading.h"
 #include "format/settings.h"
 #include "run/error.h"
+#include "run/intern.h"
 
 #include <unistd.h>
 
@@ -84,7 +85,8 @@ static bool make_request(export_request *request, const format *chosen, const op
 	if (!parse_value(chosen, given->value, &request->value, error))
 		return false;
 	bool is_time = export_value_is_time(request->value);
-	if (given->least && !(is_time ? parse_time : setting_read_size)(given->least, &request->least))
+	if (given->least &&
+	    !(is_time ? parse_time : setting_read_size)(given->least, &request->least))
 		return REFUSE(error, "--min: expected %s, found \"%s\"",
 			      is_time ? "a time such as 5ms" : "a size such as 64K", given->least);
 	if (is_time && given->component)
@@ -93,7 +95,7 @@ static bool make_request(export_request *request, const format *chosen, const op
 	if (chosen->has_every_dump && input->at)
 		return REFUSE(error, "%s holds every dump, so it does not go with --at",
 			      chosen->name);
-	request->component = g_intern_string(given->component);
+	request->component = intern(given->component);
 	return true;
 }
 

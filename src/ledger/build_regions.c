@@ -1,5 +1,6 @@
 /* The ledger of a dump that dmprof wrote, as THE LEDGER in dmprof-dump(5) gives it. */
 #include "ledger/build.h"
+#include "run/intern.h"
 
 /* ERROR is that of the virtual bytes, of which the resident ones are a share. */
 static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
@@ -42,7 +43,7 @@ static void set_holder(ledger_entry *entry, const char *text)
 	} else if (entry->kind != KIND_STACK) {
 		return;
 	}
-	entry->holder = *text ? g_intern_string(text) : NULL;
+	entry->holder = *text ? intern(text) : NULL;
 }
 
 static void add_piece(ledger *book, const buckets *table, const dump_piece *piece,

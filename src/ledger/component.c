@@ -2,6 +2,7 @@
 
 #include "ledger/dimension.h"
 #include "run/error.h"
+#include "run/intern.h"
 
 bool component_has_rule(const policy *rules, const char *name)
 {
@@ -14,9 +15,8 @@ static const char *unhooked_component(const ledger_entry *entry, const policy *r
 	mapping_class class = mapping_class_of(entry->mapped_path, entry->mapped_permission);
 	g_autofree char *name = g_strconcat("unhooked-", mapping_class_name(class), NULL);
 	if (g_strv_contains(policy_columns(rules), name) && !component_has_rule(rules, name))
-		return g_intern_string(name);
-	return policy_has_unhooked_rules(rules) ? g_intern_static_string(COMPONENT_UNCLASSIFIED)
-						: NULL;
+		return intern(name);
+	return policy_has_unhooked_rules(rules) ? intern(COMPONENT_UNCLASSIFIED) : NULL;
 }
 
 const char *component_of(const ledger *book, const ledger_entry *entry, const policy *rules)
@@ -26,7 +26,7 @@ const char *component_of(const ledger *book, const ledger_entry *entry, const po
 	if (book->feed == FEED_LEDGER)
 		return dimension_bracketed_kind(entry->kind);
 	return entry->bucket == BUCKET_NONE ? unhooked_component(entry, rules)
-					    : g_intern_static_string(COMPONENT_UNCLASSIFIED);
+					    : intern(COMPONENT_UNCLASSIFIED);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -66,7 +66,7 @@ static bool is_possible(const ledger *book, const policy *rules, const char *nam
 
 bool component_select(ledger *book, const policy *rules, const char *name, GError **error)
 {
-	const char *wanted = g_intern_string(name);
+	const char *wanted = intern(name);
 	unsigned kept = 0;
 	for (size_t i = 0; i < book->entries->len; i++)
 		if (component_of(book, ledger_entry_at(book, i), rules) == wanted)

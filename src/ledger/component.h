@@ -6,7 +6,7 @@
 #define COMPONENT_UNCLASSIFIED "unclassified"
 
 /*
- * From g_intern_string(). What no rule matched is its kind in brackets, but among classic rows it
+ * From intern(). What no rule matched is its kind in brackets, but among classic rows it
  * is COMPONENT_UNCLASSIFIED, and NULL for an unhooked piece that the policy has no interest in.
  */
 const char *component_of(const ledger *book, const ledger_entry *entry, const policy *rules);

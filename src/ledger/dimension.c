@@ -2,6 +2,7 @@
 
 #include "ledger/profile.h"
 #include "run/error.h"
+#include "run/intern.h"
 
 static const char *const dimension_names[DIMENSION_COUNT + 1] = {
 	"kind", "component", "module", "function", "source", "thread", "context", "pool", "mapping",
@@ -60,7 +61,7 @@ static const char *interned_kind(memory_kind kind)
 {
 	static const char *kept[KIND_COUNT];
 	if (!kept[kind])
-		kept[kind] = g_intern_static_string(kind_name(kind));
+		kept[kind] = intern(kind_name(kind));
 	return kept[kind];
 }
 
@@ -69,7 +70,7 @@ const char *dimension_bracketed_kind(memory_kind kind)
 	static const char *kept[KIND_COUNT];
 	if (!kept[kind]) {
 		g_autofree char *name = g_strdup_printf("[%s]", kind_name(kind));
-		kept[kind] = g_intern_string(name);
+		kept[kind] = intern(name);
 	}
 	return kept[kind];
 }
@@ -87,7 +88,7 @@ static const char *mapping_value(const ledger_entry *entry)
 	else if (entry->kind == KIND_UNKNOWN) /* The address is all there is to know it by. */
 		name = g_strdup_printf("[anonymous %s at %" G_GINT64_MODIFIER "x]",
 				       entry->mapped_permission, entry->mapped_start);
-	return g_intern_string(name);
+	return intern(name);
 }
 
 const char *dimension_value(dimension by, profile *opened, const ledger_entry *entry)

@@ -1,5 +1,7 @@
 #include "ledger/group.h"
 
+#include "run/intern.h"
+
 #include <math.h>
 
 void group_free(group *root)
@@ -166,7 +168,7 @@ void group_keep_top(group *root, size_t top)
 		return;
 
 	group *others = g_new0(group, 1);
-	others->name = g_intern_static_string(GROUP_OTHERS);
+	others->name = intern(GROUP_OTHERS);
 	for (size_t i = top; i < root->rows->len; i++) {
 		add_sums(others, group_row(root, i), 1);
 		g_hash_table_remove(root->by_name, group_row(root, i)->name);

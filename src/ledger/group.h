@@ -7,7 +7,7 @@
 
 /* A group's sums are exactly those of its rows. A group borrows nothing from its ledgers. */
 typedef struct {
-	const char *name; /* From g_intern_string(); NULL for the root. */
+	const char *name; /* From intern(); NULL for the root. */
 	int64_t resident_bytes, virtual_bytes, blocks;
 	double variance;     /* Of resident_bytes; 0 unless that is an estimate. */
 	unsigned kinds;      /* The KINDS of its entries. */
@@ -21,7 +21,7 @@ group *group_ledger(const ledger *book, const nesting *levels);
 /* The same of the entries of these KINDS alone. */
 group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds);
 
-/* The same, with rows named by the caller. label returns a string from g_intern_string(). */
+/* The same, with rows named by the caller. label returns a string from intern(). */
 typedef const char *group_label(void *data, dimension by, const ledger *book,
 				const ledger_entry *entry);
 group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned kinds,
@@ -36,7 +36,7 @@ void group_subtract(group *root, const group *other);
 /* At every level, removes the rows in which all sums are 0, and those of their own rows too. */
 void group_drop_zeros(group *root);
 
-/* The row of this name, which is from g_intern_string(); or NULL. */
+/* The row of this name, which is from intern(); or NULL. */
 const group *group_find(const group *parent, const char *name);
 
 static inline const group *group_row(const group *parent, size_t index)

@@ -1,5 +1,7 @@
 #include "ledger/ledger.h"
 
+#include "run/intern.h"
+
 ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed)
 {
 	ledger *book = g_new(ledger, 1);
@@ -34,8 +36,8 @@ ledger_entry *ledger_add(ledger *book, memory_kind kind, uint32_t bucket, extent
 
 void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping)
 {
-	entry->mapped_path = g_intern_string(mapping->path);
-	entry->mapped_permission = g_intern_string(mapping->permissions);
+	entry->mapped_path = intern(mapping->path);
+	entry->mapped_permission = intern(mapping->permissions);
 	entry->mapped_start = mapping->start;
 }
 

@@ -3,7 +3,7 @@
  * report is a grouping of it. profile.h makes ledgers, dimension.h describes an entry, and group.h
  * adds entries up.
  *
- * Every string here is from g_intern_string(), so names compare by pointer, even across runs.
+ * Every string here is from intern(), so names compare by pointer, even across runs.
  */
 #pragma once
 

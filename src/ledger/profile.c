@@ -3,6 +3,7 @@
 #include "ledger/build.h"
 #include "ledger/dimension.h"
 #include "ledger/verdicts.h"
+#include "run/intern.h"
 
 struct profile {
 	run *run;
@@ -84,13 +85,13 @@ call_stack profile_stack(const profile *opened, uint32_t index)
 static void describe_owner(bucket_facts *facts)
 {
 	const source_frame *frame = facts->owner.frame;
-	facts->function = g_intern_string(frame->function);
-	facts->module = g_intern_string(facts->owner.address->module);
+	facts->function = intern(frame->function);
+	facts->module = intern(facts->owner.address->module);
 	if (frame->source && frame->line) {
 		g_autofree char *source = g_strdup_printf("%s:%u", frame->source, frame->line);
-		facts->source = g_intern_string(source);
+		facts->source = intern(source);
 	} else {
-		facts->source = g_intern_string(frame->source);
+		facts->source = intern(frame->source);
 	}
 }
 
@@ -111,9 +112,9 @@ const bucket_facts *profile_facts(profile *opened, uint32_t index)
 	const run *files = opened->run;
 	bucket_tags tags = names_bucket_tags(files->names, buckets_get(files->buckets, index)->id);
 	g_autofree char *context_path = names_context_path(files->names, tags.context);
-	facts->thread = g_intern_string(tags.thread);
-	facts->context = g_intern_string(context_path);
-	facts->pool = g_intern_string(tags.pool);
+	facts->thread = intern(tags.thread);
+	facts->context = intern(context_path);
+	facts->pool = intern(tags.pool);
 	return facts;
 }
 
@@ -123,7 +124,7 @@ static const char *type_name(profile *opened, uint32_t index)
 	const char *name = g_hash_table_lookup(opened->type_names, mangled);
 	if (!name) {
 		g_autofree char *readable = symbols_type_name(mangled);
-		name = g_intern_string(readable);
+		name = intern(readable);
 		g_hash_table_insert(opened->type_names, (char *)mangled, (char *)name);
 	}
 	return name;

@@ -65,7 +65,7 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 /* bucket is as in a ledger's entry; with no stack, the depth is 0. */
 call_stack profile_stack(const profile *opened, uint32_t bucket);
 
-/* The strings are from g_intern_string(), or NULL. */
+/* The strings are from intern(), or NULL. */
 typedef struct {
 	owner_frame owner;
 	const char *function, *source, *module; /* Of the owner. The source is PATH:LINE. */

@@ -2,6 +2,7 @@
 
 #include "ledger/component.h"
 #include "ledger/reserved.h"
+#include "run/intern.h"
 
 /* A column while the series is read, when its place is not yet known. */
 typedef struct {
@@ -60,7 +61,7 @@ static builder builder_start(const policy *rules)
 
 	const char *const *declared = policy_columns(rules);
 	for (uint32_t i = 0; declared[i]; i++) {
-		slot *column = slot_named(&making, g_intern_string(declared[i]));
+		slot *column = slot_named(&making, intern(declared[i]));
 		column->declared = MIN(column->declared, i);
 	}
 	static const char *const unlisted[] = {
@@ -69,7 +70,7 @@ static builder builder_start(const policy *rules)
 		"tc-unused"
 	};
 	for (size_t i = 0; policy_is_classic(rules) && i < G_N_ELEMENTS(unlisted); i++)
-		slot_named(&making, g_intern_static_string(unlisted[i]));
+		slot_named(&making, intern(unlisted[i]));
 	return making;
 }
 
@@ -111,7 +112,7 @@ static void add_row(builder *making, const ledger *book, const char *dump_path)
 	const policy *rules = making->table->rules;
 	g_autoptr(GArray) tallies = tally_entries(making, book);
 	if (book->feed == FEED_LEDGER)
-		slot_named(making, g_intern_static_string("total"));
+		slot_named(making, intern("total"));
 	series_row row = { dump_path, book->dump->meta.time_seconds,
 			   g_new0(int64_t, making->slots->len), making->slots->len };
 	g_array_append_val(making->table->rows, row);
@@ -130,8 +131,7 @@ static void add_row(builder *making, const ledger *book, const char *dump_path)
 		reserved_count_rows(&inputs, slots[i].column.name, sum->rows_bytes);
 	}
 	if (book->feed == FEED_LEDGER)
-		row.slots[slot_named(making, g_intern_static_string("total"))->column.slot] =
-			total_bytes;
+		row.slots[slot_named(making, intern("total"))->column.slot] = total_bytes;
 	else
 		for (size_t i = 0; i < row.slot_count; i++)
 			reserved_bytes(&inputs, slots[i].column.name, &row.slots[i]);
@@ -163,8 +163,7 @@ static void arrange_classic_columns(builder *making)
 {
 	series *table = making->table;
 	for (const char *const *name = policy_columns(table->rules); *name; name++)
-		g_array_append_val(table->columns,
-				   slot_named(making, g_intern_string(*name))->column);
+		g_array_append_val(table->columns, slot_named(making, intern(*name))->column);
 	g_array_sort(making->slots, compare_classic_slots);
 	for (size_t i = 0; i < making->slots->len; i++) {
 		const slot *column = &g_array_index(making->slots, slot, i);
@@ -181,8 +180,8 @@ static void arrange_classic_columns(builder *making)
 static void arrange_ledger_columns(builder *making)
 {
 	GArray *columns = making->table->columns;
-	g_array_append_val(columns, slot_named(making, g_intern_static_string("second"))->column);
-	series_column total = slot_named(making, g_intern_static_string("total"))->column;
+	g_array_append_val(columns, slot_named(making, intern("second"))->column);
+	series_column total = slot_named(making, intern("total"))->column;
 	g_array_sort(making->slots, compare_ledger_slots);
 	for (size_t i = 0; i < making->slots->len; i++)
 		if (g_array_index(making->slots, slot, i).is_used)

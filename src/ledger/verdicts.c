@@ -1,5 +1,7 @@
 #include "ledger/verdicts.h"
 
+#include "run/intern.h"
+
 /* The verdict on a bucket's row or on its slack, which nothing but the bucket decides. */
 typedef struct {
 	const char *component;
@@ -118,7 +120,7 @@ prefetch_ahead(const verdicts *known, const buckets *table, const ledger_entry *
 bool verdicts_apply(verdicts *known, ledger *book, GError **error)
 {
 	const buckets *table = profile_run(known->profile)->buckets;
-	const char *no_bucket = g_intern_static_string(COMPONENT_NO_BUCKET);
+	const char *no_bucket = intern(COMPONENT_NO_BUCKET);
 	for (size_t i = 0; i < book->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(book, i);
 		if (i + 2 * PREFETCH_DISTANCE < book->entries->len)

@@ -8,6 +8,7 @@
 #include "policy/name_set.h"
 #include "policy/stack_set.h"
 #include "run/error.h"
+#include "run/intern.h"
 
 #include <string.h>
 
@@ -85,7 +86,7 @@ static void add_rule(classifier *matcher, uint32_t index, size_t frame_count)
 		.first_test = matcher->tests->len,
 		.end_test = matcher->tests->len + rule->condition_count,
 		.allocators = rule->allocators,
-		.component = rule->naming ? NULL : g_intern_string(rule->name),
+		.component = rule->naming ? NULL : intern(rule->name),
 	};
 	for (int joined = false; joined <= true; joined++)
 		for (uint32_t i = 0; i < rule->condition_count; i++)
@@ -285,7 +286,7 @@ static const char *expand_name(classifier *matcher, const active_rule *rule)
 
 	bool is_taken = policy_is_classic(matcher->rules) ? policy_name_is_reserved(name->str)
 							  : policy_name_is_fixed_column(name->str);
-	return name->len && !is_taken ? g_intern_string(name->str) : NULL;
+	return name->len && !is_taken ? intern(name->str) : NULL;
 }
 
 bool classifier_apply(classifier *matcher, const classifier_subject *subject,

@@ -22,7 +22,7 @@ typedef struct {
 const char *classifier_subject_value(const classifier_subject *subject, rule_key key);
 
 typedef struct {
-	const char *component; /* From g_intern_string(); NULL if no rule matched. */
+	const char *component; /* From intern(); NULL if no rule matched. */
 	uint32_t rule;         /* The rule's index, if one matched. */
 } classifier_verdict;
 

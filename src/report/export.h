@@ -26,7 +26,7 @@ static inline bool export_value_is_time(export_value value)
 typedef struct {
 	profile *profile;      /* With SYMBOLS_LINES. */
 	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
-	const char *component; /* From g_intern_string(); NULL for all. */
+	const char *component; /* From intern(); NULL for all. */
 	export_value value;
 	uint64_t least; /* Stacks with less of the value are folded into their parent. */
 	bool is_file;   /* The output will not be read through a pipe. */

@@ -3,6 +3,7 @@
 #include "report/export_data.h"
 #include "report/pprof.pb-c.h"
 #include "report/protobuf.h"
+#include "run/intern.h"
 
 #include <zlib.h>
 
@@ -19,7 +20,7 @@ enum {
 
 typedef struct {
 	uint32_t node;
-	const char *labels[LABEL_COUNT]; /* From g_intern_string(), or NULL. */
+	const char *labels[LABEL_COUNT]; /* From intern(), or NULL. */
 	uint64_t values[SAMPLE_VALUES];
 } sample;
 
@@ -46,7 +47,7 @@ typedef struct {
 
 static int64_t string_index(writer *to, const char *string)
 {
-	string = g_intern_string(string);
+	string = intern(string);
 	unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(to->strings, string));
 	if (string && !index) {
 		index = g_hash_table_size(to->strings) + 1;
@@ -195,7 +196,7 @@ static GString *encode(const export_request *request, const stack_tree *tree, GA
 {
 	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
-	const char *name = g_intern_string(profile_run(request->profile)->choice.process->name);
+	const char *name = intern(profile_run(request->profile)->choice.process->name);
 	writer to = { g_string_new(NULL), tree, name, strings, .mappings = mappings };
 	write_head(&to, request, value_count);
 	node_place *places = write_locations(&to);

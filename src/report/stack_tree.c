@@ -1,6 +1,7 @@
 #include "report/stack_tree.h"
 
 #include "ledger/group.h"
+#include "run/intern.h"
 
 static guint hash_frame(const void *key)
 {
@@ -100,7 +101,7 @@ static uint32_t child_with_frame(stack_tree *tree, uint32_t parent, uint32_t fra
 
 uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name)
 {
-	tree_frame frame = { .name = g_intern_string(name) };
+	tree_frame frame = { .name = intern(name) };
 	return child_with_frame(tree, parent, number_frame(tree, frame));
 }
 
@@ -114,9 +115,9 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 		index_map_set(&tree->first_frame_by_symbol, index, first);
 		for (uint32_t i = address->frame_count; i-- > 0;) {
 			tree_frame frame = {
-				.name = g_intern_string(address->frames[i].function),
-				.source = g_intern_string(address->frames[i].source),
-				.module = g_intern_string(address->module),
+				.name = intern(address->frames[i].function),
+				.source = intern(address->frames[i].source),
+				.module = intern(address->module),
 				.line = address->frames[i].line,
 				.is_inlined = i + 1 < address->frame_count,
 				.is_code = !address->made_up,
@@ -157,7 +158,7 @@ uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *
 void stack_tree_add_ledger(stack_tree *tree, const ledger *book, const char *component)
 {
 	g_assert(tree->value_count >= TREE_LEDGER_VALUES);
-	const char *wanted = g_intern_string(component);
+	const char *wanted = intern(component);
 	for (size_t i = 0; i < book->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(book, i);
 		if (wanted && dimension_label(DIMENSION_COMPONENT, book, entry) != wanted)

@@ -15,7 +15,7 @@ typedef enum {
 	TREE_BY_LINE,     /* Frames that differ in anything stay apart. */
 } tree_detail;
 
-/* The strings are from g_intern_string(), and hold any bytes. */
+/* The strings are from intern(), and hold any bytes. */
 typedef struct {
 	const char *name;
 	const char *source, *module; /* Or NULL, as where merged frames differ in them. */

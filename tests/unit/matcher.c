@@ -6,6 +6,7 @@
 
 #include "policy/literals.h"
 #include "policy/sieve.h"
+#include "run/intern.h"
 #include "unit.h"
 
 #include <jansson.h>
@@ -144,7 +145,7 @@ static void make_world(world *made, GRand *random)
 		g_autoptr(GString) name = g_string_new(NULL);
 		for (int count = g_rand_int_range(random, 1, 4); count > 0; count--)
 			g_string_append(name, PICK(random, syllables));
-		made->frames[i] = (source_frame){ .function = g_intern_string(name->str) };
+		made->frames[i] = (source_frame){ .function = intern(name->str) };
 		made->symbols[i] = (symbol){ .name = made->frames[i].function,
 					     .frames = &made->frames[i],
 					     .frame_count = 1 };

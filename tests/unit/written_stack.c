@@ -1,4 +1,5 @@
 #include "written_stack.h"
+#include "run/intern.h"
 
 #include <string.h>
 
@@ -9,7 +10,7 @@ static const char *cut(char *text, char separator)
 	if (!at)
 		return NULL;
 	*at = '\0';
-	return g_intern_string(at + 1);
+	return intern(at + 1);
 }
 
 static void read_address(char *text, symbol *address, source_frame *inlined)
@@ -18,7 +19,7 @@ static void read_address(char *text, symbol *address, source_frame *inlined)
 	address->frames = inlined;
 	for (char *frame; (frame = strsep(&text, "~")); address->frame_count++) {
 		inlined[address->frame_count].source = cut(frame, '#');
-		inlined[address->frame_count].function = address->name = g_intern_string(frame);
+		inlined[address->frame_count].function = address->name = intern(frame);
 		address->named = !strstr(frame, "+0x");
 		address->made_up = frame[0] == '[';
 	}
