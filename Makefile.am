@@ -16,7 +16,7 @@ shared_sources = \
 	src/capture/residency.c \
 	src/capture/run_files.c src/capture/run_files.h \
 	src/capture/survey.c src/capture/survey.h \
-	src/capture/system.h \
+	src/capture/system.c src/capture/system.h \
 	src/capture/tiling.c \
 	src/capture/vector.c src/capture/vector.h \
 	src/format/control.h \
@@ -57,7 +57,9 @@ libdmprof_so_SOURCES = $(shared_sources) \
 	src/runtime/hooks_malloc.c \
 	src/runtime/hooks_mmap.c \
 	src/runtime/hooks_operators.c \
+	src/runtime/hooks_sandbox.c \
 	src/runtime/hooks_thread.c \
+	src/runtime/interrupted.c src/runtime/interrupted.h \
 	src/runtime/labels.c src/runtime/labels.h \
 	src/runtime/lock.c src/runtime/lock.h \
 	src/runtime/modules.c src/runtime/modules.h \

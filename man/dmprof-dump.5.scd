@@ -270,7 +270,8 @@ slice TID BEGIN END CONTEXT
 
 Times are nanoseconds on the clock of META's Seconds. A slice is a span, or one
 stretch of a task's running, on one thread; its context is in a *.names* file that
-is already whole. A last line with no line break is still being written.
+is already whole. Until the dump at exit or exec, a last line with no line break is
+still being written.
 
 # SYMBOLS
 

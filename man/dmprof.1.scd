@@ -127,7 +127,8 @@ _POLICY_
 	are installed; see *dmprof-policy*(5).
 
 Every command that reads a run takes these options. The first two apply to a
-folder, and are ignored for a file.
+folder, and are ignored for a file. *export perfetto*, which has every dump, refuses
+*--at*.
 
 *--process* _PID_|_NAME_|_NAME.PID_
 	The process to read. Among several, it is the one with the highest peak,
@@ -145,7 +146,8 @@ folder, and are ignored for a file.
 
 *--keep*
 	Save what symbolizing needs under _PREFIX_*.pre/*, so that the run can move to
-	a machine without the binaries.
+	a machine without the binaries. In a folder, this is for every process that
+	*--process* allows.
 
 # RECORDING
 
@@ -194,7 +196,8 @@ later dumps are marked. The program runs on, and earlier dumps stay readable.
 Writes one dump of a process that runs without the library, from _/proc_ alone, and
 prints its path. It has kinds, modules and mappings, but no stacks. It takes the
 permission to trace the process. *-o* (*--output*) is by default
-*dmprof-snapshot.*_PID_.
+*dmprof-snapshot.*_PID_. Each snapshot is a run of its own; give *diff* two of the
+printed paths to compare them.
 
 ## ctl
 
@@ -253,12 +256,13 @@ they apply *sample*, *scale*, *trouble* and a row's *error*.
 
 Writes one HTML page that works offline: the peak, a timeline by component or kind,
 and for any dump a table and a flame graph. Choosing two dumps shows what changed.
-It has every process of the folder, and the installed policies beside the one of *-p*.
-The keys are listed at its foot. To stay under 5 MB, the smallest stacks are folded
+It has every process that *--process* allows, and the installed policies beside the
+one of *-p*. The keys are listed at its foot. To stay under 5 MB, the smallest stacks are folded
 into *[others]*; the sums of kinds and components stay exact.
 
 *-o*, *--output* _FILE_
-	The page, or *-* for stdout.
+	The page, or *-* for stdout. Like a run, it is readable by its owner only, and it
+	replaces a link of that name rather than following it.
 
 ## export
 
@@ -286,7 +290,7 @@ totals are those of *summary*.
 	slices and checkpoints as instants.
 
 *-o*, *--output* _FILE_
-	Write here, not to stdout.
+	Write here, not to stdout, as for *report*.
 
 *-c*, *--component* _COMPONENT_
 	Export only this component, as *-p* names it.
@@ -364,7 +368,7 @@ Then what tasks waited for, and the checkpoints in order, each with its change.
 
 *--json*
 	Print *rows*, *checkpoints* and *dropped*, in bytes and seconds. *peak_rss* is null
-	with no reading.
+	with no reading. An *extra* past 63 bits is rounded; *--jsonl* has it exactly.
 
 *--jsonl*
 	Print a line for each checkpoint. *call* goes up at each label *start*.
@@ -485,7 +489,8 @@ policies.
 # ENVIRONMENT
 
 *DMPROF_POLICY_DIR*
-	The folder of *policies.json*, in place of the installed one.
+	The folder of *policies.json*, in place of the installed one. If it has no *l1*,
+	commands need *-p*.
 
 *DEBUGINFOD_URLS*
 	Servers to ask for debug files. Without it, the network is never used.

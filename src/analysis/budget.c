@@ -20,13 +20,18 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error)
 }
 
 /* Whether memory could come under this name in some run, without the help of a rule's $N. */
-static bool is_foreseen(const policy *rules, const char *name)
+static bool is_foreseen(const ledger *book, const policy *rules, const char *name)
 {
+	/* Only the classic rows have stacks for the allocator's regions and the profiler's. */
+	static const char *const regions[] = { "mmap-tcmalloc", "mmap-profiler",
+					       "mmap-type-profiler", NULL };
+	/* If a kind has memory and no row, the rules take all of it. */
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
 		if (name == dimension_bracketed_kind(kind))
-			return true;
+			return ledger_sum(book, KINDS(kind)).virtual_bytes == 0;
 	if (policy_is_classic(rules))
-		return component_has_rule(rules, name) && !policy_name_is_reserved(name);
+		return component_has_rule(rules, name) && !policy_name_is_reserved(name) &&
+		       !g_strv_contains(regions, name);
 	return policy_spells_name(rules, name) && !policy_name_is_fixed_column(name) &&
 	       !strchr(name, '$');
 }
@@ -84,7 +89,7 @@ bool budget_apply(budget *limits, const ledger *base, const ledger *book, const 
 		budget_item *item = budget_item_at(limits, i);
 		bool occurs =
 			sum_for(&limits->held, item) || (base && sum_for(&limits->gained, item));
-		if (!occurs && !is_foreseen(rules, item->name))
+		if (!occurs && !is_foreseen(book, rules, item->name))
 			return fail_unknown(limits, item, limits->held.components, rules, error);
 		if (!occurs)
 			g_warning("%s: no memory is in \"%s\"", book->dump->path, item->name);

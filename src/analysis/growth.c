@@ -72,7 +72,7 @@ static void add_group(const growth *found, growth_row *row, const group *sum, si
 
 static void add_kinds(const growth *found, const ledger *book, const nesting *levels, size_t time)
 {
-	size_t quarters_back = (found->count - 1 - time) / (found->count / 4);
+	size_t quarters_back = (found->count - 1 - time) / MAX(found->count / 4, 1);
 	double direction = (quarters_back == 0) - (quarters_back == 1);
 	for (size_t i = 0; i < book->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(book, i);
@@ -155,8 +155,7 @@ static void judge_all(const growth *found, growth_row *row)
 static GArray *choose_dumps(growth *found, const run *files)
 {
 	size_t end = files->dumps->len;
-	const char *reason = run_dump_at(files, end - 1)->meta.reason;
-	found->has_ended = g_strcmp0(reason, "exit") == 0 || g_strcmp0(reason, "exec") == 0;
+	found->has_ended = run_has_ended(files);
 	size_t offered = end - files->chosen - found->has_ended;
 	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
 

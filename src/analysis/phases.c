@@ -99,7 +99,7 @@ static bool load(phases *found, GError **error)
 	found->dump = run_load_dump(found->run, found->run->chosen, error);
 	if (!found->dump || !gather_rows(found, error))
 		return false;
-	found->events = events_load(found->run->choice.process->prefix, error);
+	found->events = events_load(found->run, error);
 	if (!found->events)
 		return false;
 	gather_checkpoints(found);

@@ -99,21 +99,42 @@ static stretch without_clearing_up(stretch all)
 											 : all;
 }
 
-/* How often it rose by swing_bytes and then fell by as much. */
+/* Where it turned: it counts once it has gone back by a swing. Peaks and troughs alternate. */
+typedef struct {
+	size_t peak_count, trough_count;
+	double fall_bytes;   /* Summed over the troughs, each from the peak before it. */
+	point_store troughs; /* The first FIT_POINT_LIMIT. */
+} turns;
+
+static void find_turns(turns *found, stretch points, double swing_bytes)
+{
+	found->peak_count = found->trough_count = 0;
+	found->fall_bytes = 0;
+	double direction = -1, peak_bytes = 0;
+	for (size_t i = 1, extreme = 0; i < points.count; i++) {
+		double onward = direction * (points.bytes[i] - points.bytes[extreme]);
+		bool has_turned = onward <= -swing_bytes;
+		if (has_turned && direction > 0) {
+			found->peak_count++;
+			peak_bytes = points.bytes[extreme];
+		} else if (has_turned && found->peak_count &&
+			   found->trough_count < FIT_POINT_LIMIT) {
+			found->troughs.seconds[found->trough_count] = points.seconds[extreme];
+			found->troughs.bytes[found->trough_count++] = points.bytes[extreme];
+			found->fall_bytes += peak_bytes - points.bytes[extreme];
+		}
+		if (has_turned)
+			direction = -direction;
+		if (onward > 0 || has_turned)
+			extreme = i;
+	}
+}
+
 static size_t count_peaks(stretch points, double swing_bytes)
 {
-	size_t peaks = 0;
-	double direction = -1, extreme = points.bytes[0];
-	for (size_t i = 1; i < points.count; i++) {
-		double onward = direction * (points.bytes[i] - extreme);
-		if (onward <= -swing_bytes) {
-			peaks += direction > 0;
-			direction = -direction;
-		}
-		if (onward > 0 || onward <= -swing_bytes)
-			extreme = points.bytes[i];
-	}
-	return peaks;
+	turns found;
+	find_turns(&found, points, swing_bytes);
+	return found.peak_count;
 }
 
 /*
@@ -184,6 +205,26 @@ static double find_leak_rate(stretch moments, double resolution_bytes)
 	return leak_rate;
 }
 
+/*
+ * Tall teeth drown a leak as noise would, but their troughs rise with it. Dumps that beat against
+ * the teeth can make troughs rise too, though by no more than half a tooth. 0 if there is no leak.
+ */
+static double find_leak_under_saw(stretch moments, double resolution_bytes)
+{
+	turns found;
+	find_turns(&found, moments, SWING_SHARE / 2 * bounds_of(moments).range);
+	stretch troughs = { found.troughs.seconds, found.troughs.bytes, found.trough_count };
+	if (troughs.count < TREND_FEWEST_MOMENTS ||
+	    troughs.seconds[troughs.count - 1] < stretch_tail(moments, 1.0 / 3, 1).seconds[0])
+		return 0;
+	fit line = fit_line(troughs);
+	double rise_bytes = line.bytes_per_second * stretch_length_seconds(troughs);
+	bool is_leak = rise_bytes > 0.6 * found.fall_bytes / (double)troughs.count &&
+		       is_steady(troughs, &line, windows[0].least_pace, resolution_bytes);
+	/* A dump seldom falls on a trough, so all the points give a better rate. */
+	return is_leak ? fit_line(moments).bytes_per_second : 0;
+}
+
 /* Whether it spent less than a sixth of the time above the lowest third of its range. */
 static bool is_briefly_high(stretch points)
 {
@@ -218,6 +259,8 @@ trend trend_judge(const trend_series *series)
 	stretch points = series->has_ended ? without_clearing_up(whole) : whole;
 	stretch moments = keep_moments(points, &store);
 	double rate = find_leak_rate(moments, series->resolution_bytes);
+	if (rate == 0)
+		rate = find_leak_under_saw(moments, series->resolution_bytes);
 	if (rate > 0)
 		return (trend){ TREND_GROWING, rate };
 

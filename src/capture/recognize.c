@@ -38,14 +38,22 @@ static bool has_code(const survey *view, size_t first)
 	return false;
 }
 
-/* Another process's memory may be closed to us where its files are not. */
-static bool read_file_head(const survey *view, const mapping *area, void *head, size_t size_bytes)
+/* Reads from the file of a mapping, through the mapping that holds the offset if it can. */
+static bool read_file_part(const survey *view, const mapping *area, uint64_t offset, void *copy,
+			   size_t size_bytes)
 {
-	int error = survey_read_memory(view, area->start, head, size_bytes);
+	const mapping *holder = area, *end = view->mappings.items + view->mappings.count;
+	while (holder < end && (holder->inode != area->inode ||
+				offset - holder->offset >= holder->end - holder->start))
+		holder++;
+	int error = holder < end ? survey_read_memory(view, holder->start + offset - holder->offset,
+						      copy, size_bytes)
+				 : ENOENT;
 	if (!error || error == EFAULT)
 		return !error;
+	/* Another process's memory may be closed to us where its files are not. */
 	int fd = system_open(AT_FDCWD, survey_text(view, area->path), O_RDONLY | O_NONBLOCK);
-	long length = SYSTEM_CALL(SYS_pread64, fd, head, size_bytes, 0);
+	long length = SYSTEM_CALL(SYS_pread64, fd, copy, size_bytes, offset);
 	system_close(fd);
 	return length == (long)size_bytes;
 }
@@ -53,24 +61,20 @@ static bool read_file_head(const survey *view, const mapping *area, void *head, 
 /* The bytes from the first loaded segment to the end of the last, or 0 if it is no ELF file. */
 static uint64_t loaded_bytes(const survey *view, const mapping *area)
 {
-	static union {
-		Elf64_Ehdr header;
-		char bytes[2048];
-	} head;
-	if (!read_file_head(view, area, &head, sizeof(head)) ||
-	    memcmp(head.header.e_ident, ELFMAG, SELFMAG) != 0 ||
-	    head.header.e_ident[EI_CLASS] != ELFCLASS64 || head.header.e_phoff > sizeof(head))
+	static Elf64_Ehdr header;
+	static Elf64_Phdr segments[64];
+	if (!read_file_part(view, area, 0, &header, sizeof(header)) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return 0;
+	size_t count = smaller(header.e_phnum, COUNT_OF(segments));
+	if (!read_file_part(view, area, header.e_phoff, segments, count * sizeof(*segments)))
 		return 0;
 
 	uint64_t low = UINT64_MAX, high = 0;
-	size_t fitting = (sizeof(head) - head.header.e_phoff) / sizeof(Elf64_Phdr);
-	for (size_t i = 0; i < smaller(head.header.e_phnum, fitting); i++) {
-		Elf64_Phdr segment;
-		memcpy(&segment, head.bytes + head.header.e_phoff + i * sizeof(segment),
-		       sizeof(segment));
-		if (segment.p_type == PT_LOAD) {
-			low = smaller(low, segment.p_vaddr);
-			high = larger(high, segment.p_vaddr + segment.p_memsz);
+	for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+		if (segment->p_type == PT_LOAD) {
+			low = smaller(low, segment->p_vaddr);
+			high = larger(high, segment->p_vaddr + segment->p_memsz);
 		}
 	}
 	return low < high ? page_ceiling(high) - page_floor(low) : 0;

@@ -5,7 +5,6 @@
 #include "capture/system.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 void survey_claim(survey *view, claim_layer layer, claim claimed)
 {
@@ -38,11 +37,7 @@ uint32_t survey_thread_name(survey *view, pid_t tid)
 
 int survey_read_memory(const survey *view, uintptr_t address, void *copy, size_t size_bytes)
 {
-	struct iovec here = { copy, size_bytes }, there = { (void *)address, size_bytes };
-	long length = SYSTEM_CALL(SYS_process_vm_readv, view->target.tid, &here, 1, &there, 1, 0);
-	if (length < 0)
-		return (int)-length;
-	return (size_t)length == size_bytes ? 0 : EFAULT;
+	return system_read_memory(view->target.tid, address, copy, size_bytes);
 }
 
 /* Each item starts with an address_range's two fields. */

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
@@ -33,8 +34,18 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 	return result;
 }
 
+/* Once set, every SYSTEM_CALL fails without reaching the kernel. */
+extern __attribute__((visibility("hidden"))) _Atomic bool system_is_forbidden;
+
+static inline long system_call_if_allowed(long number, long a, long b, long c, long d, long e,
+					  long f)
+{
+	return system_is_forbidden ? -EPERM : system_call6(number, a, b, c, d, e, f);
+}
+
 #define SYSTEM_PAD(number, a, b, c, d, e, f, ...)                                                  \
-	system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	system_call_if_allowed(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e),      \
+			       (long)(f))
 /* SYSTEM_CALL(SYS_close, fd) */
 #define SYSTEM_CALL(...) SYSTEM_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
@@ -62,6 +73,16 @@ static inline size_t system_read_text(int folder, const char *path, char *text, 
 	system_close(fd);
 	text[length > 0 ? length : 0] = '\0';
 	return length > 0 ? length : 0;
+}
+
+/* Copies from a thread's memory, which need not be there. Returns an error number, or 0. */
+static inline int system_read_memory(long tid, uintptr_t address, void *copy, size_t size_bytes)
+{
+	struct iovec here = { copy, size_bytes }, there = { (void *)address, size_bytes };
+	long length = SYSTEM_CALL(SYS_process_vm_readv, tid, &here, 1, &there, 1, 0);
+	if (length < 0)
+		return (int)-length;
+	return (size_t)length == size_bytes ? 0 : EFAULT;
 }
 
 static inline size_t page_size(void)

@@ -6,10 +6,19 @@
 
 #include <stdio.h>
 
+/* GLib's help has an ellipsis, which it would print as "?" in an ASCII locale. */
+static void print_plainly(const char *text)
+{
+	g_autoptr(GString) plain = g_string_new(text);
+	g_string_replace(plain, "…", "...", 0);
+	fputs(plain->str, stdout);
+}
+
 GOptionContext *command_options(const command *self)
 {
 	g_autofree char *name = g_strconcat("dmprof ", self->name, NULL);
 	g_set_prgname(name);
+	g_set_print_handler(print_plainly);
 
 	GOptionContext *options = g_option_context_new(self->arguments);
 	g_option_context_set_summary(options, self->summary);

@@ -10,10 +10,15 @@
 
 static const char *volatile unfinished_path;
 
-static void remove_and_end(int number)
+void output_file_abandon(void)
 {
 	if (unfinished_path)
 		unlink(unfinished_path);
+}
+
+static void remove_and_end(int number)
+{
+	output_file_abandon();
 	raise(number);
 }
 
@@ -76,16 +81,15 @@ output_file *output_file_open(const char *path, GError **error)
 {
 	if (g_strcmp0(path, "-") == 0)
 		path = NULL;
-	output_file *output = g_new0(output_file, 1);
+	g_autoptr(output_file) output = g_new0(output_file, 1);
 	output->name = g_strdup(path ? path : "standard output");
 	int descriptor = open_descriptor(output, path);
 	if (descriptor >= 0 && (output->stream = fdopen(descriptor, "w")))
-		return output;
+		return g_steal_pointer(&output);
 
 	fail(output, error);
 	if (descriptor >= 0)
 		close(descriptor);
-	output_file_free(output);
 	return NULL;
 }
 

@@ -24,3 +24,6 @@ bool output_file_commit(output_file *output, GError **error);
 /* Without a commit that succeeded, no file is left. */
 void output_file_free(output_file *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(output_file, output_file_free)
+
+/* Removes the open file, when the process must end at once. Safe in a signal handler. */
+void output_file_abandon(void);

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/installed.h"
+#include "cli/output_file.h"
 #include "cli/progress.h"
 #include "run/error.h"
 
@@ -28,6 +29,7 @@ static void refuse_without_memory(const char *domain, GLogLevelFlags level, cons
 		return;
 	}
 	progress_clear();
+	output_file_abandon();
 	fputs("dmprof: out of memory\n", stderr);
 	_exit(STATUS_FAILED);
 }
@@ -45,6 +47,12 @@ static bool split_pair(const char *option, GStrv *values, GError **error)
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
 		    "%s takes one value for both runs, or OLD,NEW, not \"%s\"", option, joined);
 	return false;
+}
+
+static void warn_unless_folder(const char *option, const char *path)
+{
+	if (path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+		g_warning("%s: %s is not a folder", option, path);
 }
 
 GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
@@ -86,6 +94,9 @@ GStrv reading_parse(reading *input, const command *self, const GOptionEntry *ent
 	if (!arguments || !split_pair("--process", &input->process_pair, error) ||
 	    !split_pair("--at", &input->at_pair, error))
 		return NULL;
+	warn_unless_folder("--sysroot", input->sysroot);
+	for (char **folder = input->debug_dirs; folder && *folder; folder++)
+		warn_unless_folder("--debug-dir", *folder);
 	return g_steal_pointer(&arguments);
 }
 
@@ -111,6 +122,23 @@ static void note_residency(const run *files, const char *path)
 			path, meta->other_profiler);
 }
 
+/* The folder moves as a whole, so --keep is for all of its processes that were asked for. */
+static bool keep_others(const choice *made, profile_options options, GError **error)
+{
+	options.choice = (choice_request){ 0 };
+	options.detail = SYMBOLS_NAMES;
+	options.with_history = false;
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const process *other = made->processes->pdata[i];
+		if (other == made->process)
+			continue;
+		g_autoptr(profile) kept = profile_open(process_peak(other)->path, &options, error);
+		if (!kept)
+			return false;
+	}
+	return true;
+}
+
 profile *reading_open(const reading *input, const char *path, GError **error)
 {
 	g_autofree char *data_folder = installed_data_folder();
@@ -126,6 +154,8 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 		.wrappers_path = wrappers_path,
 	};
 	profile *opened = profile_open(path, &options, error);
+	if (opened && input->keep && !keep_others(&profile_run(opened)->choice, options, error))
+		g_clear_pointer(&opened, profile_free);
 	progress_clear();
 	if (opened)
 		note_residency(profile_run(opened), path);

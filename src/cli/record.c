@@ -35,6 +35,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "Record no blocks until dmprof ctl PID start", NULL },
 		{ "no-children", 0, 0, G_OPTION_ARG_NONE, &chosen->no_children,
 		  "Leave child processes alone", NULL },
+		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
+		  "Add no thread, and so dump only at the peak and at exit", NULL },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet, "Print no summary at the end",
 		  NULL },
 		{ 0 },

@@ -14,15 +14,23 @@ typedef struct {
 	struct sigaction on_child;
 } inherited_signals;
 
-/* All but those of job control, which stop and continue the whole group anyway. */
 static sigset_t passed_signals(void)
 {
 	sigset_t signals;
 	sigfillset(&signals);
-	sigdelset(&signals, SIGTSTP);
-	sigdelset(&signals, SIGTTIN);
-	sigdelset(&signals, SIGTTOU);
 	return signals;
+}
+
+/* With its default action, though it may be blocked. */
+static void take_signal(int number)
+{
+	sigset_t only, mask;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, &mask);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
 }
 
 G_GNUC_NORETURN static void become(char **arguments, char **environment,
@@ -62,9 +70,23 @@ static bool is_for_command(const siginfo_t *received, pid_t command)
 static void wait_passing_signals(launch_result *result)
 {
 	sigset_t signals = passed_signals();
-	while (waitpid(result->pid, &result->wait_status, WNOHANG) == 0) {
+	bool was_asked_to_stop = false;
+	for (;;) {
+		pid_t changed = waitpid(result->pid, &result->wait_status, WNOHANG | WUNTRACED);
+		if (changed && (changed < 0 || !WIFSTOPPED(result->wait_status)))
+			break;
+		/* A shell must see its job stop. But whoever sends a SIGSTOP would not continue us.
+		 */
+		if (changed && (WSTOPSIG(result->wait_status) != SIGSTOP || was_asked_to_stop)) {
+			take_signal(WSTOPSIG(result->wait_status));
+			was_asked_to_stop = false;
+		}
+
 		siginfo_t received;
-		if (sigwaitinfo(&signals, &received) < 0 || !is_for_command(&received, result->pid))
+		if (sigwaitinfo(&signals, &received) < 0)
+			continue;
+		was_asked_to_stop |= received.si_signo == SIGTSTP;
+		if (!is_for_command(&received, result->pid))
 			continue;
 		if (received.si_code == SI_QUEUE)
 			sigqueue(result->pid, received.si_signo, received.si_value);
@@ -129,11 +151,6 @@ int launch_end_alike(const launch_result *result)
 	int number = WTERMSIG(result->wait_status);
 	/* A core file of ours would replace the command's. */
 	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	raise(number);
+	take_signal(number);
 	return 128 + number;
 }

@@ -26,6 +26,11 @@ bool recording_check_options(const recording_options *options, GError **error)
 	if (options->signal && !setting_read_signal(options->signal, &signal_number))
 		return refuse("--signal", "a signal that can be handled, such as USR2",
 			      options->signal, error);
+	if (options->no_thread && (options->interval || options->signal)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+			    "--no-thread does not go with --interval or --signal");
+		return false;
+	}
 	return true;
 }
 
@@ -84,6 +89,7 @@ GStrv recording_environment(const recording_options *options, const char *librar
 		{ VARIABLE_THREAD_NAMES, options->thread_names ? "1" : NULL },
 		{ VARIABLE_PAUSED, options->paused ? "1" : NULL },
 		{ VARIABLE_NO_CHILDREN, options->no_children ? "1" : NULL },
+		{ VARIABLE_NO_THREAD, options->no_thread ? "1" : NULL },
 	};
 	GStrv environment = preload(g_get_environ(), library);
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)

@@ -12,6 +12,7 @@
 #define VARIABLE_THREAD_NAMES "DMPROF_THREAD_NAMES"
 #define VARIABLE_PAUSED "DMPROF_PAUSED"
 #define VARIABLE_NO_CHILDREN "DMPROF_NO_CHILDREN"
+#define VARIABLE_NO_THREAD "DMPROF_NO_THREAD"
 #define VARIABLE_SEED "DMPROF_SEED"
 #define VARIABLE_CHECK_STACKS "DMPROF_CHECK_STACKS"
 #define VARIABLE_NO_PAGEMAP_SCAN "DMPROF_NO_PAGEMAP_SCAN"
@@ -19,7 +20,7 @@
 /* As the value of VARIABLE_NO_CHILDREN, before the id of the one process to record. */
 #define ONLY_PID_PREFIX "pid:"
 
-/* "4096", "512K", "1.5 GiB", here and in budgets. Units are powers of 1024. Fails beyond 63 bits. */
+/* "4096", "512K", "1.5 GiB", in budgets too. Units are powers of 1024. Fails beyond 63 bits. */
 bool setting_read_size(const char *text, uint64_t *size_bytes);
 
 bool setting_read_seconds(const char *text, uint64_t *nanoseconds);

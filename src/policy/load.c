@@ -99,7 +99,7 @@ static policy *load(const char *folder, const char *name, bool is_lenient, GErro
 	if (!index)
 		return NULL;
 	json_t *entry = json_object_get(json_file_root(index), name);
-	if (!entry && is_file)
+	if (!entry && (is_file || g_str_has_suffix(name, ".json")))
 		return load_file(name, name, NULL, is_lenient, error);
 	if (!entry) {
 		g_auto(GStrv) labels = sorted_labels(index);

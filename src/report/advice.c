@@ -38,8 +38,11 @@ GPtrArray *advice_caveats(const ledger *book)
 						  "are in heap-other, with slack and free pages."));
 	if (meta->coverage == COVERAGE_NONE)
 		g_ptr_array_add(caveats,
-				g_strdup("No allocation was recorded, so memory is known by "
-					 "its mapping alone. dmprof record finds its owners."));
+				g_strdup_printf("No allocation was recorded, so memory is known by "
+						"its mapping alone. %s finds its owners.",
+						g_strcmp0(meta->reason, "snapshot") == 0
+							? "dmprof record"
+							: "In a paused run, dmprof ctl PID start"));
 	if (book->heap_scale < 1)
 		g_ptr_array_add(
 			caveats,
@@ -117,8 +120,7 @@ static char *explain_unknown(const ledger *book, size_text size)
 		size.text);
 }
 
-/* The peak can come late, when freed pages are still resident but their stacks are gone. */
-static char *point_to_largest_heap(const ledger *book)
+char *advice_on_largest_heap(const ledger *book)
 {
 	const run *files = profile_run(book->profile);
 	const process_dump *largest = run_dump_at(files, 0);
@@ -155,7 +157,7 @@ GPtrArray *advice_suggestions(const ledger *book)
 		if (text)
 			g_ptr_array_add(suggestions, text);
 	}
-	char *pointer = point_to_largest_heap(book);
+	char *pointer = advice_on_largest_heap(book);
 	if (pointer)
 		g_ptr_array_add(suggestions, pointer);
 	return suggestions;

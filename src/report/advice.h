@@ -8,3 +8,9 @@ GPtrArray *advice_caveats(const ledger *book);
 
 /* What large kinds mean and what to try, and which other dump is worth a look. */
 GPtrArray *advice_suggestions(const ledger *book);
+
+/*
+ * The peak can come late, when freed pages are still resident but their stacks are gone. This is
+ * the one paragraph that points to the dump which has them, or NULL.
+ */
+char *advice_on_largest_heap(const ledger *book);

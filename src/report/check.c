@@ -1,6 +1,8 @@
 #include "report/check.h"
 
+#include "analysis/diff.h"
 #include "ledger/size.h"
+#include "report/advice.h"
 #include "report/columns.h"
 #include "report/diff.h"
 #include "report/json.h"
@@ -65,6 +67,11 @@ void check_print_table(FILE *out, const budget *limits, const ledger *base, cons
 		if (budget_item_is_broken(budget_item_at(limits, i)))
 			print_functions(out, budget_item_at(limits, i));
 	diff_print_caveats(out, base, book);
+	g_autofree char *pointer = advice_on_largest_heap(book);
+	if (pointer) {
+		fputc('\n', out);
+		table_print_paragraph(out, pointer);
+	}
 }
 
 static json_t *item_to_json(const budget_item *item)
@@ -89,13 +96,22 @@ static json_t *item_to_json(const budget_item *item)
 	/* clang-format on */
 }
 
+/* As in a budget, the total leaves out the profiler. */
+static json_t *head_of(const ledger *book)
+{
+	json_t *head = json_ledger_head(book);
+	uint64_t total_bytes = ledger_sum(book, KINDS_PROGRAM).resident_bytes;
+	json_object_set_new(head, "total", json_integer((json_int_t)total_bytes));
+	return head;
+}
+
 void check_print_json(FILE *out, const budget *limits, const ledger *base, const ledger *book)
 {
-	json_t *document = json_ledger_head(book), *rows = json_array();
+	json_t *document = head_of(book), *rows = json_array();
 	for (size_t i = 0; i < limits->items->len; i++)
 		json_array_append_new(rows, item_to_json(budget_item_at(limits, i)));
 	if (base)
-		json_object_set_new(document, "base", json_ledger_head(base));
+		json_object_set_new(document, "base", head_of(base));
 	json_object_set_new(document, "passed", json_boolean(budget_count_broken(limits) == 0));
 	json_object_set_new(document, "rows", rows);
 	json_print(out, document, 0);

@@ -53,11 +53,12 @@ static const char *what_is_missing(const ledger *book, export_value value)
 	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
 	    loaded->meta.coverage == COVERAGE_NONE)
 		return "no blocks were recorded, as in a snapshot or a paused run";
-	if (value == VALUE_ALLOCATED && !loaded->meta.format)
-		return "Chromium's dumps do not hold the bytes ever allocated";
-	if (value == VALUE_ALLOCATED && profile_run(book->profile)->history->stacks->len == 0)
-		return "no .stacks file of this run holds the bytes ever allocated";
-	return NULL;
+	if (value != VALUE_ALLOCATED || profile_run(book->profile)->history->stacks->len > 0)
+		return NULL;
+	if (loaded->foreign)
+		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
+	return loaded->meta.format ? "no .stacks file of this run holds the bytes ever allocated"
+				   : "Chromium's dumps do not hold the bytes ever allocated";
 }
 
 ledger *export_ledger(const export_request *request, GError **error)

@@ -24,7 +24,7 @@ bool export_folded(FILE *out, export_request *request, GError **error)
 		g_ptr_array_add(texts, frame_text(stack_tree_frame_at(tree, frame)->name));
 
 	g_autoptr(GString) line = g_string_new(NULL);
-	size_t *lengths = g_new0(size_t, tree->nodes->len);
+	g_autofree size_t *lengths = g_new0(size_t, tree->nodes->len);
 	uint32_t depth = 0;
 	for (uint32_t node = TREE_ROOT;
 	     (node = stack_tree_next(tree, node, &depth)) != INDEX_NONE;) {
@@ -37,6 +37,5 @@ bool export_folded(FILE *out, export_request *request, GError **error)
 			fprintf(out, "%s %" G_GUINT64_FORMAT "\n", line->str,
 				*stack_tree_own(tree, node));
 	}
-	g_free(lengths);
 	return true;
 }

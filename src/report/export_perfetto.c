@@ -206,7 +206,7 @@ static void add_profiles(const reader *from)
 bool export_perfetto(FILE *out, export_request *request, GError **error)
 {
 	const run *files = profile_run(request->profile);
-	g_autoptr(events) log = events_load(files->choice.process->prefix, error);
+	g_autoptr(events) log = events_load(files, error);
 	if (!log)
 		return false;
 	g_autoptr(perfetto_trace) trace = perfetto_trace_new(files);

@@ -199,7 +199,7 @@ static GString *encode(const export_request *request, const stack_tree *tree, GA
 	const char *name = intern(profile_run(request->profile)->choice.process->name);
 	writer to = { g_string_new(NULL), tree, name, strings, .mappings = mappings };
 	write_head(&to, request, value_count);
-	node_place *places = write_locations(&to);
+	g_autofree node_place *places = write_locations(&to);
 	index_map_clear(&to.functions);
 	index_map_clear(&to.locations);
 
@@ -212,7 +212,6 @@ static GString *encode(const export_request *request, const stack_tree *tree, GA
 			for (size_t k = 0; k < value_count; k++)
 				sum[1].values[k] += sum->values[k];
 	}
-	g_free(places);
 	return to.bytes;
 }
 

@@ -135,6 +135,8 @@ void growth_print_json(FILE *out, const growth *found)
 	for (size_t time = 0; time < found->count; time++)
 		json_array_append_new(times, json_real(found->seconds[time]));
 	json_object_set_new(document, "times", times);
+	json_object_set_new(document, "total",
+			    json_integer(whole_bytes(found->total->bytes[found->count - 1])));
 	set_trend(document, found, found->total);
 	json_print(out, document, 0);
 }

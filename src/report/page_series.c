@@ -150,7 +150,7 @@ static bool read_dumps(reader *state, GError **error)
 /* Of too many, those that are kept are spread evenly. */
 static bool read_checkpoints(json_t *head, const run *files, GError **error)
 {
-	g_autoptr(events) log = events_load(files->choice.process->prefix, error);
+	g_autoptr(events) log = events_load(files, error);
 	if (!log)
 		return false;
 	json_t *list = json_array();

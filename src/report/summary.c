@@ -196,7 +196,11 @@ void summary_print_brief(FILE *out, const ledger *book)
 	print_headline(out, book);
 	print_brief_line(out, book, DIMENSION_KIND);
 	print_brief_line(out, book, DIMENSION_COMPONENT);
-	print_paragraphs(out, advice_caveats(book), "");
+	GPtrArray *paragraphs = advice_caveats(book);
+	char *pointer = advice_on_largest_heap(book);
+	if (pointer)
+		g_ptr_array_add(paragraphs, pointer);
+	print_paragraphs(out, paragraphs, "");
 }
 
 void summary_print_table(FILE *out, const ledger *book, const nesting *levels, size_t top)

@@ -40,14 +40,15 @@ static bool read_slice(void *target, cursor *at, GError **error)
 	return true;
 }
 
-events *events_parse(cursor at, GError **error)
+events *events_parse(cursor at, bool has_ended, GError **error)
 {
 	static const side_file_reader readers[] = {
 		{ "slice", read_slice },
 		{ "checkpoint", read_checkpoint },
 		{ NULL, NULL },
 	};
-	static const side_file_format format = { FORMAT_EVENTS_HEADER, true, readers };
+	const side_file_format format = { FORMAT_EVENTS_HEADER, readers, .has_no_end_line = true,
+					  .is_growing = !has_ended };
 
 	g_autoptr(events) log = g_new0(events, 1);
 	log->checkpoints = g_array_new(FALSE, FALSE, sizeof(event_checkpoint));
@@ -56,11 +57,12 @@ events *events_parse(cursor at, GError **error)
 	return side_file_parse(&format, log, at, error) ? g_steal_pointer(&log) : NULL;
 }
 
-events *events_load(const char *prefix, GError **error)
+events *events_load(const run *files, GError **error)
 {
-	g_autofree char *path = g_strconcat(prefix, ".events", NULL);
+	g_autofree char *path = g_strconcat(files->choice.process->prefix, ".events", NULL);
+	bool has_ended = run_has_ended(files);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
-		return events_parse(cursor_over_text(path, ""), error);
+		return events_parse(cursor_over_text(path, ""), has_ended, error);
 	g_autoptr(GBytes) contents = cursor_map_file(path, error);
-	return contents ? events_parse(cursor_over(path, contents), error) : NULL;
+	return contents ? events_parse(cursor_over(path, contents), has_ended, error) : NULL;
 }

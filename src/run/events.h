@@ -1,7 +1,7 @@
 /* A run's checkpoints and slices, from its .events file. */
 #pragma once
 
-#include "run/cursor.h"
+#include "run/run.h"
 
 typedef struct {
 	uint64_t time_nanoseconds, heap_bytes, rss_bytes, extra;
@@ -19,10 +19,11 @@ typedef struct {
 	GStringChunk *strings;
 } events;
 
-events *events_parse(cursor at, GError **error);
+/* Until the run has ended, a last line with no line break is not yet whole. */
+events *events_parse(cursor at, bool has_ended, GError **error);
 
-/* Reads PREFIX.events. A run without that file has no events. */
-events *events_load(const char *prefix, GError **error);
+/* A run without an .events file has no events. */
+events *events_load(const run *files, GError **error);
 
 void events_free(events *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(events, events_free)

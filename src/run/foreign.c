@@ -93,12 +93,37 @@ static extent as_resident(uint64_t size_bytes)
 	return (extent){ size_bytes, size_bytes };
 }
 
+/* Blocks lie in the allocator's mappings, whether or not the profile lists those. */
+static void cover_heap(const foreign_profile *contents, uint64_t heap_bytes)
+{
+	for (size_t i = 0; i < contents->stacks->len; i++) {
+		foreign_stack *stack = foreign_stack_at(contents, i);
+		if (stack->bucket_id == FORMAT_BUCKET_ALLOCATOR) {
+			stack->live.bytes = MAX(stack->live.bytes, heap_bytes);
+			return;
+		}
+	}
+	foreign_stack added = { FORMAT_BUCKET_ALLOCATOR, .is_mmap = true,
+				.first_address = contents->addresses->len, .depth = 1,
+				.live = { 1, heap_bytes } };
+	uint64_t frame = FOREIGN_ALLOCATOR_ADDRESS;
+	g_array_append_val(contents->addresses, frame);
+	g_array_append_val(contents->stacks, added);
+}
+
 void foreign_settle(dump *loaded)
 {
 	merge_stacks(loaded);
-	uint64_t heap_bytes = 0, mapped_bytes = 0, allocator_bytes = 0;
-	for (size_t i = 0; i < loaded->foreign->stacks->len; i++) {
-		const foreign_stack *stack = foreign_stack_at(loaded->foreign, i);
+	const foreign_profile *contents = loaded->foreign;
+	uint64_t heap_bytes = 0, mapped_bytes = 0;
+	for (size_t i = 0; i < contents->stacks->len; i++)
+		if (!foreign_stack_at(contents, i)->is_mmap)
+			heap_bytes += foreign_stack_at(contents, i)->live.bytes;
+	if (heap_bytes)
+		cover_heap(contents, heap_bytes);
+
+	for (size_t i = 0; i < contents->stacks->len; i++) {
+		const foreign_stack *stack = foreign_stack_at(contents, i);
 		if (!stack->live.blocks && !stack->live.bytes)
 			continue;
 		uint64_t allocations = MAX(stack->allocated.blocks, stack->live.blocks);
@@ -108,15 +133,11 @@ void foreign_settle(dump *loaded)
 				 .frees = (int64_t)(allocations - stack->live.blocks),
 				 .error_bytes = (uint64_t)sqrt(stack->variance) };
 		g_array_append_val(loaded->rows, row);
-		*(stack->is_mmap ? &mapped_bytes : &heap_bytes) += stack->live.bytes;
-		if (stack->bucket_id == FORMAT_BUCKET_ALLOCATOR)
-			allocator_bytes = stack->live.bytes;
+		mapped_bytes += stack->is_mmap ? stack->live.bytes : 0;
 	}
-
-	/* Blocks lie in the allocator's mappings, whether or not the profile lists those. */
-	loaded->meta.total_bytes = mapped_bytes + heap_bytes - MIN(allocator_bytes, heap_bytes);
+	loaded->meta.total_bytes = mapped_bytes;
 	loaded->meta.heap_bytes = heap_bytes;
 	loaded->stats.total = loaded->stats.by_class[MAPPING_ANONYMOUS] =
-		loaded->stats.profiled_mmap = as_resident(loaded->meta.total_bytes);
+		loaded->stats.profiled_mmap = as_resident(mapped_bytes);
 	loaded->stats.profiled_malloc = as_resident(heap_bytes);
 }

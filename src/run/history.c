@@ -101,7 +101,7 @@ bool history_parse(history *past, cursor at, GError **error)
 		{ "s", read_stack },
 		{ NULL, NULL },
 	};
-	static const side_file_format format = { FORMAT_STACKS_HEADER, false, readers };
+	static const side_file_format format = { FORMAT_STACKS_HEADER, .readers = readers };
 	return side_file_parse(&format, past, at, error);
 }
 

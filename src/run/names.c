@@ -145,7 +145,7 @@ bool names_parse(name_table *table, cursor at, GError **error)
 		{ "bucket", read_bucket }, { "module", read_module },   { "frame", read_frame },
 		{ "label", read_label },   { "context", read_context }, { NULL, NULL },
 	};
-	static const side_file_format format = { FORMAT_NAMES_HEADER, false, readers };
+	static const side_file_format format = { FORMAT_NAMES_HEADER, .readers = readers };
 	return side_file_parse(&format, table, at, error);
 }
 

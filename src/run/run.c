@@ -61,36 +61,6 @@ static void list_series(run *opened)
 	gaps_warn(&missing, opened);
 }
 
-typedef bool side_parser(run *opened, cursor at, GError **error);
-
-/*
- * Each file is looked for by name: the folder's listing may have caught a dump that was being
- * published without the files that came just before it. missing may be NULL.
- */
-static bool load_side_files(run *opened, const char *suffix, side_parser *parse,
-			    uint64_t last_number, gaps *missing, GError **error)
-{
-	const GArray *numbers = opened->choice.process->side_numbers;
-	uint64_t last_dump_number = run_dump_at(opened, opened->dumps->len - 1)->number;
-	for (size_t i = 0; i < numbers->len; i++) {
-		const uint64_t *number = &g_array_index(numbers, uint64_t, i);
-		if (*number > last_number)
-			break;
-		if (missing && i > 0 && *number - number[-1] > 1)
-			gaps_add(missing, number[-1] + 1, *number - number[-1] - 1);
-		g_autofree char *path = numbered_path(opened, *number, suffix);
-		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-			if (missing && *number <= last_dump_number)
-				gaps_add(missing, *number, 1);
-			continue;
-		}
-		g_autoptr(GBytes) contents = cursor_map_file(path, error);
-		if (!contents || !parse(opened, cursor_over(path, contents), error))
-			return false;
-	}
-	return true;
-}
-
 static bool parse_buckets(run *opened, cursor at, GError **error)
 {
 	return buckets_parse(opened->buckets, at, error);
@@ -104,6 +74,51 @@ static bool parse_names(run *opened, cursor at, GError **error)
 static bool parse_history(run *opened, cursor at, GError **error)
 {
 	return history_parse(opened->history, at, error);
+}
+
+typedef struct {
+	const char *suffix, *effect_if_missing;
+	bool is_classic;
+	bool (*parse)(run *opened, cursor at, GError **error);
+} side_files;
+
+static const side_files buckets_files = { "buckets", "rows may count as no-bucket", true,
+					  parse_buckets };
+static const side_files names_files = { "names", "modules, threads and contexts may lack names",
+					false, parse_names };
+static const side_files stacks_files = { "stacks", "what was ever allocated comes out too low",
+					 false, parse_history };
+
+/*
+ * Each file is looked for by name: the folder's listing may have caught a dump that was being
+ * published without the files that came just before it.
+ */
+static bool load_side_files(run *opened, const side_files *sort, uint64_t last_number,
+			    GError **error)
+{
+	const GArray *numbers = opened->choice.process->side_numbers;
+	uint64_t last_dump_number = run_dump_at(opened, opened->dumps->len - 1)->number;
+	gaps missing = { .suffix = sort->suffix, .effect = sort->effect_if_missing };
+	bool is_loaded = true;
+	for (size_t i = 0; is_loaded && i < numbers->len; i++) {
+		const uint64_t *number = &g_array_index(numbers, uint64_t, i);
+		if (*number > last_number)
+			break;
+		if (i > 0 && *number - number[-1] > 1)
+			gaps_add(&missing, number[-1] + 1, *number - number[-1] - 1);
+		g_autofree char *path = numbered_path(opened, *number, sort->suffix);
+		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+			if (*number <= last_dump_number)
+				gaps_add(&missing, *number, 1);
+			continue;
+		}
+		g_autoptr(GBytes) contents = cursor_map_file(path, error);
+		is_loaded = contents && sort->parse(opened, cursor_over(path, contents), error);
+	}
+	/* After a failure too, as a file that is missing makes the next one look damaged. */
+	if (sort->is_classic || run_dump_at(opened, opened->chosen)->meta.format)
+		gaps_warn(&missing, opened);
+	return is_loaded;
 }
 
 static bool load_maps(run *opened, GError **error)
@@ -167,13 +182,9 @@ static bool load_own_files(run *opened, GError **error)
 	const process *found = opened->choice.process;
 	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
 	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	gaps missing = { .suffix = "buckets", .effect = "rows may count as no-bucket" };
-	if (!load_side_files(opened, "buckets", parse_buckets, last_number, &missing, error) ||
-	    !load_side_files(opened, "names", parse_names, last_number, NULL, error) ||
-	    !load_maps(opened, error))
-		return false;
-	gaps_warn(&missing, opened);
-	return true;
+	return load_side_files(opened, &buckets_files, last_number, error) &&
+	       load_side_files(opened, &names_files, last_number, error) &&
+	       load_maps(opened, error);
 }
 
 static bool is_foreign(const run *opened)
@@ -208,11 +219,18 @@ bool run_load_history(run *opened, GError **error)
 	opened->history = history_new();
 	if (is_foreign(opened)
 		    ? !foreign_load_history(opened, error)
-		    : !load_side_files(opened, "stacks", parse_history,
-				       run_dump_at(opened, opened->chosen)->number, NULL, error))
+		    : !load_side_files(opened, &stacks_files,
+				       run_dump_at(opened, opened->chosen)->number, error))
 		return false;
 	history_add_buckets(opened->history, opened->buckets);
 	return true;
+}
+
+bool run_has_ended(const run *opened)
+{
+	const process_dump *last = run_dump_at(opened, opened->dumps->len - 1);
+	return !last->damage && (g_strcmp0(last->meta.reason, "exit") == 0 ||
+				 g_strcmp0(last->meta.reason, "exec") == 0);
 }
 
 double run_age_seconds(const run *opened, const dump_meta *meta)

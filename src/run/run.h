@@ -38,3 +38,6 @@ bool run_load_history(run *opened, GError **error);
 /* Seconds from the process's start to a dump; in runs that are not dmprof's, from the first dump.
  */
 double run_age_seconds(const run *opened, const dump_meta *meta);
+
+/* Whether its last dump was taken at an exit or exec, so that its files no longer change. */
+bool run_has_ended(const run *opened);

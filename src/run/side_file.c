@@ -15,7 +15,7 @@ static bool read_header(const side_file_format *format, cursor *at, GError **err
 bool side_file_parse(const side_file_format *format, void *target, cursor at, GError **error)
 {
 	bool has_header = false, has_end = false;
-	while (cursor_next_line(&at) && (at.line_is_terminated || !format->grows_in_place)) {
+	while (cursor_next_line(&at) && (at.line_is_terminated || !format->is_growing)) {
 		if (!has_header) {
 			if (!read_header(format, &at, error))
 				return false;
@@ -31,6 +31,6 @@ bool side_file_parse(const side_file_format *format, void *target, cursor at, GE
 			return false;
 	}
 	return cursor_finish(&at, error) &&
-	       (has_end || format->grows_in_place ||
+	       (has_end || format->has_no_end_line ||
 		cursor_fail(&at, error, "the file is cut: it has no end line"));
 }

@@ -10,10 +10,10 @@ typedef struct {
 } side_file_reader;
 
 typedef struct {
-	const char *header; /* Without the version. */
-	/* If so, it has no end line, and a last line with no line break is not yet whole. */
-	bool grows_in_place;
+	const char *header;              /* Without the version. */
 	const side_file_reader *readers; /* Ends with a NULL word. */
+	bool has_no_end_line;
+	bool is_growing; /* So a last line with no line break is not yet whole. */
 } side_file_format;
 
 bool side_file_parse(const side_file_format *format, void *target, cursor at, GError **error);

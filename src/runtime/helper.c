@@ -9,6 +9,7 @@
 #include "runtime/peak.h"
 #include "runtime/process.h"
 #include "runtime/schedule.h"
+#include "runtime/settings.h"
 #include "runtime/signals.h"
 #include "runtime/thread.h"
 #include "runtime/trouble.h"
@@ -223,7 +224,7 @@ static void settle(void)
 {
 	if (suspensions) {
 		stop();
-	} else if (!is_running && process_writes_dumps()) {
+	} else if (!is_running && process_writes_dumps() && !settings.no_thread) {
 		int error = start();
 		/* After unshare(CLONE_NEWPID), which only a launcher does, no thread can be made.
 		 */

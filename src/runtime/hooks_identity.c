@@ -5,7 +5,9 @@
  * thread ends for the call, and its successor is as the caller now is.
  */
 #include "runtime/helper.h"
+#include "runtime/interrupted.h"
 #include "runtime/next.h"
+#include "runtime/process.h"
 
 #include <grp.h>
 #include <sched.h>
@@ -17,7 +19,7 @@ EXPORTED int capset(void *header, const void *capabilities);
 	NEXT_DECLARE(name);                                                                        \
 	EXPORTED int name parameters                                                               \
 	{                                                                                          \
-		bool was_suspended = helper_suspend();                                             \
+		bool was_suspended = !allocator_is_interrupted() && helper_suspend();              \
 		int result = NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */        \
 		if (was_suspended)                                                                 \
 			helper_resume();                                                           \
@@ -40,3 +42,12 @@ DEFINE_HOOK(setregid, (gid_t real, gid_t effective), (real, effective))
 DEFINE_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
 DEFINE_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups))
 DEFINE_HOOK(initgroups, (const char *user, gid_t group), (user, group))
+
+NEXT_DECLARE(fork);
+
+/* With a second thread, glibc's fork takes malloc's locks. _Fork takes none, and runs no handlers.
+ */
+EXPORTED pid_t fork(void)
+{
+	return process_writes_dumps() && allocator_is_interrupted() ? _Fork() : NEXT(fork)();
+}

@@ -142,10 +142,9 @@ static void *realloc_sampled(void *block, size_t size_bytes)
 void malloc_hooks_select(recording_mode mode)
 {
 	bool samples = mode == RECORDING_SAMPLED, is_off = mode == RECORDING_OFF;
-	SELECT(free, samples_are_dense ? free_dense : free_sparse);
-	SELECT(realloc, samples_are_dense ? realloc_dense
-			: samples         ? realloc_sampled
-					  : realloc_paused);
+	bool sees_all = samples_are_dense || recorder.has_pools;
+	SELECT(free, sees_all ? free_dense : free_sparse);
+	SELECT(realloc, sees_all ? realloc_dense : samples ? realloc_sampled : realloc_paused);
 	SELECT(malloc, is_off ? next.malloc : samples ? malloc_sampled : malloc_exact);
 	SELECT(calloc, is_off ? next.calloc : samples ? calloc_sampled : calloc_exact);
 }

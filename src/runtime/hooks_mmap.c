@@ -1,5 +1,6 @@
 /* The mmap family. glibc's own calls never come here; a dump recognizes those by their content. */
 #include "runtime/next.h"
+#include "runtime/pools.h"
 #include "runtime/process.h"
 #include "runtime/regions.h"
 
@@ -70,8 +71,12 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 	if (is_page_range(start, old_bytes) && new_bytes < old_bytes)
 		regions_release(old_bytes - new_bytes, CALLER_PC());
 	regions_remove_if((uintptr_t)start, old_bytes, remap_vacates, &call);
-	if (call.moved != MAP_FAILED)
-		regions_add((uintptr_t)call.moved, new_bytes, may_be_file, &CALLER());
+	if (call.moved == MAP_FAILED)
+		return MAP_FAILED;
+	size_t kept_bytes = call.moved == start ? smaller(old_bytes, new_bytes) : 0;
+	if (kept_bytes < old_bytes)
+		pools_forget_range((uintptr_t)start + kept_bytes, old_bytes - kept_bytes);
+	regions_add((uintptr_t)call.moved, new_bytes, may_be_file, &CALLER());
 	return call.moved;
 }
 

@@ -16,28 +16,21 @@
 
 typedef void *operator_function(size_t first, size_t second, size_t third);
 
-#define NEW_FORMS(FORM) FORM(_Znwm) FORM(_Znam) FORM(_ZnwmRKSt9nothrow_t) FORM(_ZnamRKSt9nothrow_t)
-#define ALIGNED_NEW_FORMS(FORM)                                                                    \
-	FORM(_ZnwmSt11align_val_t)                                                                 \
-	FORM(_ZnamSt11align_val_t)                                                                 \
+/* clang-format off */
+#define NEW_FORMS(FORM) \
+	FORM(_Znwm) FORM(_Znam) \
+	FORM(_ZnwmRKSt9nothrow_t) FORM(_ZnamRKSt9nothrow_t)
+#define ALIGNED_NEW_FORMS(FORM) \
+	FORM(_ZnwmSt11align_val_t) FORM(_ZnamSt11align_val_t) \
 	FORM(_ZnwmSt11align_val_tRKSt9nothrow_t) FORM(_ZnamSt11align_val_tRKSt9nothrow_t)
-#define DELETE_FORMS(FORM)                                                                         \
-	FORM(_ZdlPv)                                                                               \
-	FORM(_ZdaPv)                                                                               \
-	FORM(_ZdlPvm) FORM(_ZdaPvm) FORM(_ZdlPvRKSt9nothrow_t) FORM(_ZdaPvRKSt9nothrow_t)          \
-		FORM(_ZdlPvSt11align_val_t) FORM(_ZdaPvSt11align_val_t)                            \
-			FORM(_ZdlPvmSt11align_val_t) FORM(_ZdaPvmSt11align_val_t)                  \
-				FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t)                          \
-					FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t)
-
-static void *find_in_library(const char *path, const char *name)
-{
-	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-	void *found = library ? dlsym(library, name) : NULL;
-	if (library)
-		dlclose(library);
-	return range_holds(code.own, (uintptr_t)found) ? NULL : found;
-}
+#define DELETE_FORMS(FORM) \
+	FORM(_ZdlPv) FORM(_ZdaPv) \
+	FORM(_ZdlPvm) FORM(_ZdaPvm) \
+	FORM(_ZdlPvRKSt9nothrow_t) FORM(_ZdaPvRKSt9nothrow_t) \
+	FORM(_ZdlPvSt11align_val_t) FORM(_ZdaPvSt11align_val_t) \
+	FORM(_ZdlPvmSt11align_val_t) FORM(_ZdaPvmSt11align_val_t) \
+	FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t) FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+/* clang-format on */
 
 /* Only a real operator new can call the new-handler and throw. */
 static void *new_failed(const char *name, void *caller, size_t size_bytes, size_t second,
@@ -47,8 +40,8 @@ static void *new_failed(const char *name, void *caller, size_t size_bytes, size_
 	void *real = next_find(name);
 	bool is_allocators = range_holds(code.allocator, (uintptr_t)real);
 	if (!real && dladdr(caller, &plugin))
-		real = find_in_library(plugin.dli_fname, name);
-	real = real ?: find_in_library("libstdc++.so.6", name) ?: find_in_library("libc++.so.1", name);
+		real = next_find_in(plugin.dli_fname, name);
+	real = real ?: next_find_in("libstdc++.so.6", name) ?: next_find_in("libc++.so.1", name);
 	if (!real && !strstr(name, "nothrow"))
 		abort();
 	void *block = real ? ((operator_function *)real)(size_bytes, second, third) : NULL;

@@ -4,6 +4,7 @@
 #include "runtime/settings.h"
 #include "runtime/thread.h"
 
+#include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
@@ -86,6 +87,9 @@ EXPORTED int prctl(int option, ...)
 		arguments[i] = va_arg(rest, unsigned long);
 	va_end(rest);
 
+	/* With no filter, the call only asks whether the kernel has them. */
+	if (option == PR_SET_SECCOMP && (arguments[0] == SECCOMP_MODE_STRICT || arguments[1]))
+		process_enters_sandbox();
 	int result = NEXT(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 	if (option == PR_SET_NAME && settings.thread_names)
 		threads_forget_stacks();

@@ -1,6 +1,7 @@
 #include "runtime/lock.h"
 
 #include "capture/arena.h"
+#include "runtime/signals.h"
 #include "runtime/thread.h"
 
 #include <linux/futex.h>
@@ -57,8 +58,11 @@ bool lock_may_take(lock_name name)
 	return !(this_thread.locks_held >> name);
 }
 
-lock_name lock_take(lock_name name)
+held_lock lock_take(lock_name name)
 {
+	held_lock held = { .name = name };
+	held.has_blocked = !this_thread.locks_held && !this_thread.is_helper &&
+			   signals_defer(&held.signal_mask);
 	this_thread.locks_held |= 1 << name;
 	atomic_signal_fence(memory_order_seq_cst);
 	_Atomic uint32_t *word = &page->locks[name].word;
@@ -66,13 +70,15 @@ lock_name lock_take(lock_name name)
 	if (!atomic_compare_exchange_strong(word, &expected, HELD))
 		while (atomic_exchange(word, AWAITED) != OPEN)
 			futex_wait(word, AWAITED);
-	return name;
+	return held;
 }
 
-void lock_release(const lock_name *name)
+void lock_release(const held_lock *held)
 {
-	_Atomic uint32_t *word = &page->locks[*name].word;
+	_Atomic uint32_t *word = &page->locks[held->name].word;
 	if (atomic_exchange(word, OPEN) == AWAITED)
 		futex_wake(word);
-	this_thread.locks_held &= ~(1 << *name);
+	this_thread.locks_held &= ~(1 << held->name);
+	if (held->has_blocked)
+		signals_set_mask(held->signal_mask);
 }

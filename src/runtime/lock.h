@@ -25,15 +25,25 @@ void locks_start(void);
 /* True once in the child of a fork. sure says that this is one, for kernels that wipe nothing. */
 bool locks_notice_fork(bool sure);
 
-/* False in a signal handler that interrupted us while we held this lock, or a later one. */
+/* False if this thread holds this lock, or a later one: in the handler of a fault, for one. */
 bool lock_may_take(lock_name name);
 
-lock_name lock_take(lock_name name);
-void lock_release(const lock_name *name);
+typedef struct {
+	lock_name name;
+	bool has_blocked;
+	uint64_t signal_mask;
+} held_lock;
+
+/*
+ * Signals wait while a thread holds a lock. A garbage collector stops its threads in a handler, and
+ * one that was stopped with a lock would hold up the others, and so the collector.
+ */
+held_lock lock_take(lock_name name);
+void lock_release(const held_lock *held);
 
 /* Holds a lock to the end of the scope. */
 #define LOCKED(name)                                                                               \
-	__attribute__((cleanup(lock_release), unused)) const lock_name held_##name = lock_take(name)
+	__attribute__((cleanup(lock_release), unused)) const held_lock held_##name = lock_take(name)
 
 /* Sleeps while *word is expected, for at most a second. */
 void futex_wait(_Atomic uint32_t *word, uint32_t expected);

@@ -28,6 +28,21 @@ module *modules_oldest(void)
 	return LOAD(oldest);
 }
 
+/* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
+static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
+{
+	bool has_dynamic = false;
+	for (size_t i = 0; i < count; i++) {
+		ElfW(Phdr) segment = { 0 };
+		if (system_read_memory(SYSTEM_CALL(SYS_gettid), (uintptr_t)&segments[i], &segment,
+				       sizeof(segment)) != 0)
+			return false;
+		has_dynamic |= segment.p_type == PT_DYNAMIC &&
+			       map->l_addr + segment.p_vaddr == (uintptr_t)map->l_ld;
+	}
+	return has_dynamic;
+}
+
 static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size_t *count)
 {
 	/* The loader reports an executable with gaps one segment at a time. */
@@ -36,10 +51,12 @@ static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size
 		return (const void *)getauxval(AT_PHDR);
 	}
 	const ElfW(Ehdr) *header = found->dlfo_map_start;
+	const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
 	bool is_elf = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-		      header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= page_size();
+		      (header->e_phoff + header->e_phnum * sizeof(*segments) <= page_size() ||
+		       are_segments_of(found->dlfo_link_map, segments, header->e_phnum));
 	*count = is_elf ? header->e_phnum : 0;
-	return (const void *)((const char *)header + (is_elf ? header->e_phoff : 0));
+	return segments;
 }
 
 /* Tools that strip a section leave the headers that pointed to it. */

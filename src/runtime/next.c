@@ -109,6 +109,15 @@ void *next_find(const char *name)
 	return found;
 }
 
+void *next_find_in(const char *path, const char *name)
+{
+	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+	void *found = library ? dlsym(library, name) : NULL;
+	if (library)
+		dlclose(library);
+	return range_holds(code.own, (uintptr_t)found) ? NULL : found;
+}
+
 void *next_fill(next_slot *slot)
 {
 	void *found = next_find(slot->name);

@@ -31,6 +31,9 @@ void next_resolve(void);
 /* Any other function of a later library, or NULL. It leaves no trace in errno or dlerror(). */
 void *next_find(const char *name);
 
+/* The same from a library that was opened with RTLD_LOCAL, if it is loaded. */
+void *next_find_in(const char *path, const char *name);
+
 /*
  * Every hook that has no place in next declares NEXT_DECLARE(name), and calls NEXT(name). All are
  * looked up at start-up, as dlsym is not safe everywhere that they are: after vfork, for one.

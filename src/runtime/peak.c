@@ -66,6 +66,12 @@ void peak_catch(void)
 		helper_request(&(request){ REQUEST_PEAK, .reason = "peak" });
 }
 
+void peak_await_capture(void)
+{
+	if (is_capturing)
+		peak_catch();
+}
+
 static void watch_fall(uint64_t fall_bytes)
 {
 	/* A buffer that is allocated and freed in a loop must not cost a system call each time. */

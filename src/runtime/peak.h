@@ -19,6 +19,7 @@ bool peak_is_due(void);
  */
 void peak_dump_begins(void);
 void peak_dump_captured(void);
+void peak_await_capture(void);
 
 /* RSS without our own memory, now and when the last dump began. */
 uint64_t program_resident_bytes(void);

@@ -3,8 +3,13 @@
 #include "runtime/api.h"
 #include "runtime/labels.h"
 #include "runtime/lock.h"
+#include "runtime/next.h"
 #include "runtime/range_map.h"
 #include "runtime/recorder.h"
+
+#include <malloc.h>
+
+NEXT_DECLARE(malloc_usable_size);
 
 /* Each has a map of its own, as one pool may be carved from a block of another. */
 static struct {
@@ -60,7 +65,8 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size)
 	if (!bucket)
 		return;
 	site_count_add(state->counts, bucket, size);
-	STORE(recorder.forgets_slowly, true);
+	if (!LOAD(recorder.has_pools))
+		recorder_watch_pools();
 	uintptr_t page = start >> PAGE_BITS;
 	if (!(LOAD(*mark_word(page)) >> page % 64 & 1))
 		*mark_word(page) |= UINT64_C(1) << page % 64;
@@ -96,6 +102,19 @@ void pools_forget_range(uintptr_t start, uint64_t size_bytes)
 	LOCKED(LOCK_POOLS);
 	for (size_t i = 0; i < pool_count; i++)
 		range_map_remove(&pools[i].blocks, start, start + size_bytes);
+}
+
+/* glibc's function must not be given another allocator's block. */
+static bool knows_sizes(void)
+{
+	return allocator_is_glibc() ||
+	       range_holds(code.allocator, (uintptr_t)NEXT(malloc_usable_size));
+}
+
+void pools_forget_unrecorded(void *block)
+{
+	if (LOAD(pool_count) && block && !next_is_early_block(block) && knows_sizes())
+		pools_forget_range((uintptr_t)block, NEXT(malloc_usable_size)(block));
 }
 
 void pools_walk(block_visitor *visit, void *data)

@@ -197,6 +197,19 @@ void process_exec_failed(void)
 	request_last(REQUEST_GO_ON, NULL);
 }
 
+void process_enters_sandbox(void)
+{
+	if (!process_prepare() || !process_is_ours())
+		return;
+	if (process_writes_dumps()) {
+		request_last(REQUEST_LAST, "sandbox");
+		trouble_say("recording stopped: the program installs a seccomp filter", NULL, 0);
+	}
+	process_give_up();
+	helper_suspend();
+	system_is_forbidden = true;
+}
+
 static void remember_arguments(int count, char **arguments)
 {
 	output out = OUTPUT_OVER(command_line);

@@ -37,3 +37,6 @@ const char *process_command_line(void);
 void process_exits(void);
 void process_execs(void);
 void process_exec_failed(void);
+
+/* A seccomp filter is about to be installed; see hooks_sandbox.c. */
+void process_enters_sandbox(void);

@@ -11,6 +11,10 @@ enum {
 	SPARSE_GAP_BYTES = 16 * 1024
 };
 
+enum {
+	SLOW_COPY_BYTES = 1 << 20
+};
+
 recorder_state recorder;
 
 static atomic_bool has_started, has_missed, is_disabled;
@@ -68,6 +72,13 @@ void recorder_out_of_memory(void)
 {
 	recorder_disable();
 	trouble_report("no memory for the profiler, so new blocks are not recorded", NULL, 0);
+}
+
+void recorder_watch_pools(void)
+{
+	LOCKED(LOCK_STEERING);
+	recorder.has_pools = recorder.forgets_slowly = true;
+	malloc_hooks_select(recorder.mode);
 }
 
 const char *recorder_coverage(void)
@@ -159,8 +170,10 @@ live_block block_resize_begin(void *block, size_t size_bytes)
 {
 	live_block old;
 	shadow_cell *cell = shadow_find((uintptr_t)block, &old);
-	if (!cell)
+	if (!cell) {
+		pools_forget_unrecorded(block);
 		return (live_block){ 0 };
+	}
 	/* Nothing can point into a block that may move, so nothing is carved from it any more. */
 	pools_forget_range(old.address, old.size_bytes);
 	ENTERED(state);
@@ -170,12 +183,23 @@ live_block block_resize_begin(void *block, size_t size_bytes)
 		peak_watch(-(int64_t)(old.size_bytes - size_bytes));
 		peak_watch((int64_t)(old.size_bytes - size_bytes));
 	}
+	if (state && old.size_bytes >= SLOW_COPY_BYTES)
+		peak_await_capture();
+	if (old.size_bytes >= SLOW_COPY_BYTES)
+		recorder.slow_resizes++;
 	erase(cell, &old);
 	return old;
 }
 
+static void end_resize(const live_block *old)
+{
+	if (old->size_bytes >= SLOW_COPY_BYTES)
+		recorder.slow_resizes--;
+}
+
 void block_resize_failed(const live_block *old)
 {
+	end_resize(old);
 	ENTERED(state);
 	if (old->site && state)
 		insert(old);
@@ -183,6 +207,7 @@ void block_resize_failed(const live_block *old)
 
 void block_resize_done(const live_block *old)
 {
+	end_resize(old);
 	ENTERED(state);
 	if (!old->site || !state)
 		return;

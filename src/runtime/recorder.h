@@ -1,6 +1,7 @@
 /* Whether and how blocks are being recorded, and the recording of one. */
 #pragma once
 
+#include "runtime/pools.h"
 #include "runtime/samples.h"
 #include "runtime/settings.h"
 #include "runtime/thread.h"
@@ -16,6 +17,9 @@ typedef struct {
 	_Atomic uint8_t rate;
 	atomic_bool has_sampled;
 	atomic_bool forgets_slowly; /* There are samples or pools. */
+	atomic_bool has_pools;
+	/* Large blocks that are being resized, which a dump would not see. */
+	_Atomic unsigned slow_resizes;
 } recorder_state;
 
 extern INTERNAL recorder_state recorder;
@@ -33,6 +37,9 @@ void recorder_stop(void);
 void recorder_disable(void);
 
 void recorder_out_of_memory(void);
+
+/* From now on every free is looked at, as its block may be a pool's host. */
+void recorder_watch_pools(void);
 
 /* As META's Coverage and SampleBytes. */
 const char *recorder_coverage(void);
@@ -87,8 +94,10 @@ static ALWAYS_INLINE bool block_forget(void *block)
 	__builtin_prefetch((char *)block - 8, 1);
 	live_block found;
 	shadow_cell *cell = shadow_find((uintptr_t)block, &found);
-	if (UNLIKELY(!cell))
+	if (UNLIKELY(!cell)) {
+		pools_forget_unrecorded(block);
 		return false;
+	}
 	if (UNLIKELY(LOAD(recorder.forgets_slowly))) {
 		block_forget_slowly(cell, &found);
 		return true;

@@ -16,6 +16,7 @@ enum {
 	/* And this many times what the last dump took. */
 	STEP_PER_COST = 20,
 	SMALLEST_DOUBLED_BYTES = 16 << 20,
+	LONGEST_RESIZE_MILLISECONDS = 1000,
 };
 
 static uint64_t last_timed, first_seen_bytes;
@@ -40,6 +41,14 @@ static bool has_doubled(void)
 	return resident_bytes_now() >= doubled_bytes && program_resident_bytes() >= doubled_bytes;
 }
 
+/* A dump would take a block that realloc is copying for free memory. */
+static bool puts_off_dumps(void)
+{
+	static unsigned times_put_off;
+	times_put_off = recorder.slow_resizes ? times_put_off + 1 : 0;
+	return times_put_off > 0 && times_put_off < LONGEST_RESIZE_MILLISECONDS;
+}
+
 uint64_t schedule_run(void)
 {
 	if (events_have_checkpoints())
@@ -47,6 +56,8 @@ uint64_t schedule_run(void)
 	readings_take();
 	if (!process_writes_dumps() || recorder_is_paused())
 		return SECOND;
+	if (puts_off_dumps())
+		return MILLISECOND;
 	if (process_age() >= next_timed()) {
 		if (dump_take("time", NULL) != 0)
 			return FIRST_STEP;

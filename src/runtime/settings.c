@@ -115,6 +115,7 @@ void settings_read(void)
 		settings.has_seed = accepted(entry, !*digits);
 	}
 	settings.thread_names = is_on(VARIABLE_THREAD_NAMES);
+	settings.no_thread = is_on(VARIABLE_NO_THREAD);
 	settings.paused = is_on(VARIABLE_PAUSED);
 	settings.checks_stacks = is_on(VARIABLE_CHECK_STACKS);
 	settings.avoids_scan = is_on(VARIABLE_NO_PAGEMAP_SCAN);

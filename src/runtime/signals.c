@@ -7,11 +7,27 @@ enum {
 	SIGNAL_SET_IDS = 33
 };
 
+bool signals_defer(uint64_t *old_mask)
+{
+	/* The kernel kills a process for a fault whose signal is blocked. */
+	uint64_t deferred = ~(signal_bit(SIGNAL_SET_IDS) | signal_bit(SIGSEGV) |
+			      signal_bit(SIGBUS) | signal_bit(SIGTRAP) | signal_bit(SIGSYS));
+	return SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &deferred, old_mask, sizeof(deferred)) ==
+	       0;
+}
+
+void signals_set_mask(uint64_t mask)
+{
+	/* Even if calls have been forbidden meanwhile. */
+	system_call6(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof(mask), 0, 0);
+}
+
 signal_state signals_block(void)
 {
 	signal_state saved = { 0 };
 	uint64_t all = ~signal_bit(SIGNAL_SET_IDS);
-	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, &saved.mask, sizeof(all));
+	saved.is_saved =
+		SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, &saved.mask, sizeof(all)) == 0;
 	SYSTEM_CALL(SYS_rt_sigpending, &saved.pending, sizeof(all));
 	return saved;
 }
@@ -28,5 +44,6 @@ void signals_restore(const signal_state *saved)
 		if (sender.si_pid != pid)
 			SYSTEM_CALL(SYS_kill, pid, sender.si_signo);
 	}
-	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &saved->mask, NULL, sizeof(raised));
+	if (saved->is_saved)
+		signals_set_mask(saved->mask);
 }

@@ -4,6 +4,7 @@
 #include "runtime/helper.h"
 #include "runtime/labels.h"
 #include "runtime/lock.h"
+#include "runtime/peak.h"
 #include "runtime/settings.h"
 
 #include <string.h>
@@ -131,6 +132,8 @@ static void thread_end(void *state)
 	(void)state;
 	/* A thread that was cancelled in a hook comes here still busy. */
 	this_thread.busy = true;
+	/* glibc is about to drop the pages of its stack. */
+	peak_catch();
 	this_thread.ended = true;
 	thread_detach();
 	this_thread.busy = false;

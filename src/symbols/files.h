@@ -16,7 +16,7 @@ GBytes *file_map_regular(const char *path);
 /* Puts a whole file, for its owner alone, in place of whatever is at path, even a link. */
 gboolean file_replace(const char *path, const char *contents, size_t size_bytes, GError **error);
 
-/* While one is in scope, a write past `ulimit -f` fails with EFBIG instead of ending the process. */
+/* In its scope, a write past `ulimit -f` fails with EFBIG instead of ending the process. */
 typedef struct sigaction file_size_guard;
 file_size_guard file_size_guard_begin(void);
 void file_size_guard_end(file_size_guard *guard);

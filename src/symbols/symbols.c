@@ -79,14 +79,13 @@ static const void *find(uint64_t address, const void *array, size_t count, size_
 static void warn_of_problem(const symbols *table, module_state *state, const char *cached)
 {
 	const module_files *files = module_reader_files(state->reader);
-	if (!files->problem || state->warned)
-		return;
 	/* Chromium's runs come with their names, and seldom with their binaries. */
-	bool is_unnamed = !cached || (table->code->run_id && name_is_placeholder(cached));
-	if (!is_unnamed && !(files->changed && table->code->run_id))
+	if (!files->problem || state->warned || (cached && !table->code->run_id))
 		return;
 	state->warned = true;
-	g_warning("%s; its frames show offsets, or names that were cached earlier", files->problem);
+	g_warning("%s; its frames show offsets, or names that were cached earlier, and no lines or "
+		  "inlined functions (see --keep)",
+		  files->problem);
 }
 
 static void resolve_in_module(symbols *table, const code_module *module, symbols_detail detail,

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times names, inlined frames and lines for 100,000 addresses against llvm-symbolizer, with no cache.
+"""Times names, inlined frames and lines for 100,000 uncached addresses against llvm-symbolizer.
 
 usage: symbols.py BUILD-FOLDER [BINARY]
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli" / "symbols"))
-import compare
+import compare  # noqa: E402 (it is found through the line above)
 
 ADDRESSES = 100_000
 ROUNDS = 5

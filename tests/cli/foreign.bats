@@ -7,9 +7,9 @@ JEMALLOC=prof:true,prof_final:true,prof_accum:true
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	local source=$SOURCE/tests/cli/foreign/hoard.c
-	gcc -g -o hoard "$source"
-	gcc -g -o linked "$source" -l:libjemalloc_pic.a -lm -lstdc++
+	local program=$SOURCE/tests/cli/foreign/hoard.c
+	gcc -g -o hoard "$program"
+	gcc -g -o linked "$program" -l:libjemalloc_pic.a -lm -lstdc++
 	mkdir gperftools mappings jemalloc unsampled static
 	HEAPPROFILE=gperftools/hoard HEAP_PROFILE_ALLOCATION_INTERVAL=3000000 \
 		LD_PRELOAD=libtcmalloc.so.4 ./hoard
@@ -117,8 +117,9 @@ assert_same_total() {
 # usage: assert_refuses TEXT MESSAGE
 assert_refuses() {
 	printf '%b\nMAPPED_LIBRARIES:\n' "$1" >bad.heap
-	run -1 dmprof summary bad.heap
-	assert_equal "$output" "dmprof: bad.heap:$2"
+	local found_status=0
+	dmprof summary bad.heap >said 2>&1 || found_status=$?
+	assert_equal "$found_status $(<said)" "1 dmprof: bad.heap:$2"
 }
 
 @test "damage is named" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # dmprof policy lint and explain.
+# shellcheck disable=SC2016 # Rules' names hold $1.
 
 load ../common
 

@@ -9,9 +9,10 @@ static const written_stack *sample_stack(void)
 {
 	static written_stack *stack;
 	if (!stack)
-		stack = written_stack_new("operator new@libstdc++.so.6;"
-					  "std::vector::reserve#vector.h~Parser::grow#parser.cc@app;"
-					  "app+0x12@app;gr\xc3\xb6\xc3\x9f\xff@app;main#main.cc@app");
+		stack = written_stack_new(
+			"operator new@libstdc++.so.6;"
+			"std::vector::reserve#vector.h~Parser::grow#parser.cc@app;"
+			"app+0x12@app;gr\xc3\xb6\xc3\x9f\xff@app;main#main.cc@app");
 	return stack;
 }
 
@@ -71,5 +72,4 @@ void fuzz_settings(const char *text, size_t size_bytes)
 		g_autoptr(policy) rules = policy_load(fuzz_folder(), "ledger", &error);
 		fuzz_check(rules, &error);
 	}
-
 }

@@ -43,9 +43,9 @@ static void check_sums(const group *parent)
 
 static void check_ledger(profile *opened, const dump *loaded)
 {
-	static const nesting levels = { { DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING,
-					  DIMENSION_CONTEXT },
-					4 };
+	static const nesting levels = {
+		{ DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING, DIMENSION_CONTEXT }, 4
+	};
 	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);
 	g_assert(profile_classify(opened, book, fixture_policies()->pdata[0], NULL));
 	g_autoptr(group) root = group_ledger(book, &levels);
@@ -89,7 +89,7 @@ void fuzz_side_files(const char *text, size_t size_bytes)
 	if (fuzz_check(names_parse(names, at, &error), &error))
 		g_free(names_context_path(names, names->contexts->len - 1));
 
-	g_autoptr(events) log = events_parse(at, &error);
+	g_autoptr(events) log = events_parse(at, size_bytes % 2, &error);
 	fuzz_check(log, &error);
 
 	g_autoptr(GString) lines = g_string_new(NULL);

@@ -190,11 +190,11 @@ span() {
 	mkfifo input
 	for _ in {1..20}; do
 		dmprof record -o run --paused -- cat <>input >/dev/null 2>&1 3>&- &
-		PID=$!
-		dmprof ctl "$PID" dump
-		kill "$PID"
-		wait "$PID" || assert_equal $? 143
+		dmprof ctl $! dump || touch failed
+		kill $!
+		wait $! || assert_equal $? 143
 	done
+	[ ! -e failed ]
 }
 
 @test "only the owner and root may steer" {

@@ -99,7 +99,7 @@ START_TEST(events_leave_out_a_line_that_is_being_written)
 	g_autoptr(events) log = events_parse(
 		cursor_over_text("t",
 				 EVENTS "checkpoint 1 2 3 4 warm up\nslice 5 6 7 8\nslice 5 60 7"),
-		NULL);
+		false, NULL);
 	ck_assert_str_eq(g_array_index(log->checkpoints, event_checkpoint, 0).label, "warm up");
 	ck_assert_uint_eq(g_array_index(log->checkpoints, event_checkpoint, 0).extra, 4);
 	ck_assert_uint_eq(log->slices->len, 1);
@@ -131,7 +131,7 @@ static void assert_refused(const char *text, const char *message)
 	g_autoptr(history) past = history_new();
 	cursor at = cursor_over_text("t", text);
 	if (g_str_has_prefix(text, EVENTS))
-		ck_assert_ptr_null(events_parse(at, &error));
+		ck_assert_ptr_null(events_parse(at, false, &error));
 	else if (g_str_has_prefix(text, STACKS))
 		ck_assert(!history_parse(past, at, &error));
 	else

@@ -66,6 +66,16 @@ static double leak_under_a_saw(moment now)
 	return now.at + 0.1 * tooth(now.at * (5 + 40 * now.knob));
 }
 
+static double leak_under_a_tall_saw(moment now)
+{
+	return now.at + 0.7 * tooth(now.at * (7 + 6 * now.knob));
+}
+
+static double saw_on_a_cache(moment now)
+{
+	return MIN(1, now.at / 0.4) + 0.7 * tooth(now.at * (7 + 6 * now.knob));
+}
+
 static double cache(moment now)
 {
 	return 30 * MIN(1, now.at / (0.05 + 0.7 * now.knob));
@@ -158,6 +168,8 @@ static const struct {
 	{ SHAPE(flat), ONLY(TREND_FLAT), 0 },
 	{ SHAPE(wobble), ONLY(TREND_FLAT), 0 },
 	{ SHAPE(a_few_pages), ONLY(TREND_FLAT), 0 },
+	{ SHAPE(leak_under_a_tall_saw), ONLY(TREND_GROWING), 0 },
+	{ SHAPE(saw_on_a_cache), NO_LEAK, 0 },
 	{ SHAPE(drain), ONLY(TREND_SHRINKING), 0 },
 };
 
@@ -180,7 +192,7 @@ static size_t schedule(GRand *random, double *seconds)
 
 static bool is_judged_rightly(size_t shape, GRand *random, GString *misses)
 {
-	double seconds[POINT_LIMIT], bytes[POINT_LIMIT], knob = g_rand_double(random);
+	double seconds[POINT_LIMIT], bytes[POINT_LIMIT] = { 0 }, knob = g_rand_double(random);
 	size_t count = schedule(random, seconds);
 	double end = seconds[count - 1];
 	for (size_t i = 0; i < count; i++) {

@@ -141,7 +141,8 @@ export class Browser {
 	 */
 	locate(selector, text = "") {
 		return this.evaluate((wanted, start) => {
-			const element = [...document.querySelectorAll(wanted)].find((found) => found.textContent?.startsWith(start));
+			const element = [...document.querySelectorAll(wanted)]
+				.find((found) => found.textContent?.startsWith(start));
 			if (!element) throw new Error(`no ${wanted} starts with "${start}"`);
 			element.scrollIntoView({ block: "nearest" });
 			const { x, y, width, height } = element.getBoundingClientRect();

@@ -65,7 +65,8 @@ await runScenario({
 		await page.press(..."/<img");
 		await page.click("#flame .matched:not(.group)");
 		assert.ok((await page.texts("#flame-status"))[0].includes(shown));
-		assert.equal(await page.total(), summary("-p", "hostile.json", "--by", "component", "hostile").rows[0].resident);
+		const [largest] = summary("-p", "hostile.json", "--by", "component", "hostile").rows;
+		assert.equal(await page.total(), largest.resident);
 		assert.deepEqual(await page.evaluate(() =>
 			[document.images.length, document.scripts.length, document.documentElement.scrollWidth]), [0, 4, 1366]);
 	},

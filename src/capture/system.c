@@ -1,0 +1,3 @@
+#include "capture/system.h"
+
+_Atomic bool system_is_forbidden;
