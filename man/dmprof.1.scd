@@ -185,6 +185,11 @@ the cost of a dump: a week gives some 280.
 *--no-children*
 	Record only the command's own process.
 
+*--no-thread*
+	Add no thread, for a program that insists on having only its own, such as
+	Chromium's zygote. Dumps then come at the peak, at exit and exec, and when the
+	program asks. *--interval*, *--signal* and *ctl* need the thread.
+
 *-q*, *--quiet*
 	Print no summary. The command then takes dmprof's place, and its pid.
 
@@ -257,8 +262,8 @@ they apply *sample*, *scale*, *trouble* and a row's *error*.
 Writes one HTML page that works offline: the peak, a timeline by component or kind,
 and for any dump a table and a flame graph. Choosing two dumps shows what changed.
 It has every process that *--process* allows, and the installed policies beside the
-one of *-p*. The keys are listed at its foot. To stay under 5 MB, the smallest stacks are folded
-into *[others]*; the sums of kinds and components stay exact.
+one of *-p*. The keys are listed at its foot. To stay under 5 MB, the smallest stacks
+are folded into *[others]*; the sums of kinds and components stay exact.
 
 *-o*, *--output* _FILE_
 	The page, or *-* for stdout. Like a run, it is readable by its owner only, and it
@@ -333,8 +338,11 @@ needs five dumps that are apart in time, and reads at most 500. *--by* (by defau
 |  *shrinking*, *flat*
 :  Falls, or does not move.
 
+A leak under tall teeth that have few dumps each can pass for a *sawtooth*, and its rate
+is rougher; a short *--interval* helps.
+
 With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
-*resident*, and *series*, its bytes at each of *times*.
+*resident*, and *series*, its bytes at each of *times*. *total* is the last of their sum.
 
 ## check
 
@@ -357,7 +365,7 @@ overrides it.
 
 *--json*
 	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed* and
-	*functions*.
+	*functions*. As in a budget, *total* leaves out the profiler.
 
 ## phases
 
@@ -454,7 +462,12 @@ Some memory has no stacks, though the ledger still adds up from the mappings:
   *mi_malloc*() and *tc_malloc*(), which count as the allocator's free memory;
 - mappings made by raw system calls, which are *unknown*.
 
-Like Rss, the total leaves out hugetlbfs pages.
+Like Rss, the total leaves out hugetlbfs pages. *snapshot* knows only glibc's heap by
+sight; another allocator's is *unknown*.
+
+The peak is watched at *free*, *munmap*, *madvise* and the like. It can miss memory that
+goes another way, such as a truncated file, and the moment at which *realloc* holds two
+copies.
 
 A stack is cut at 512 frames, and marked *[cut]*. Code with no unwind data is followed
 by its frame pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
@@ -467,7 +480,13 @@ to write to the folder.
 The library adds one thread, which takes no signal of the program's, and four high
 descriptors. The thread steps aside for *unshare*(2) and *setns*(2), but not when they
 are made as raw system calls. In a C program, a C++ plugin's own *operator new* gives
-way to the library's.
+way to the library's. A *fork*() in a signal handler that has interrupted malloc runs no
+*pthread_atfork*(3) handlers. Without *-q*, a signal that another process sends to the whole
+process group can reach the command twice.
+
+A seccomp filter could kill the program for the library's system calls, so recording ends
+with a dump when *prctl*(2) or libseccomp installs one. A filter that is inherited, or
+installed by a raw system call, is not seen, and must allow those calls.
 
 ## Reading
 
@@ -511,7 +530,7 @@ It also works without *record*. A setuid program ignores these.
 *DMPROF_OUTPUT*, *DMPROF_INTERVAL*, *DMPROF_SAMPLE*, *DMPROF_SIGNAL*
 	The values of those options. Without a folder, nothing is written.
 
-*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*
+*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*
 	1 for those options.
 
 *DMPROF_SEED*

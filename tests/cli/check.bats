@@ -35,6 +35,7 @@ assert_bad_budget() {
 	unset DMPROF_POLICY_DIR
 	total=$(dmprof summary --json "$OLD" | jq '.total - (.rows[] | select(.name == "profiler").resident)')
 	assert_check 0 "{\"limits\": {\"total\": $total}}" "$OLD"
+	assert_equal "$(jq .total found)" "$total"
 	assert_check 3 "{\"limits\": {\"total\": \"$((total - 1))\"}}" "$OLD"
 	assert_equal "$(jq -r '.rows[0].functions[0].name' found)" load_tables
 	assert_lacks "$(jq .rows found)" profiler
@@ -42,7 +43,7 @@ assert_bad_budget() {
 
 @test "under l1, whose last rule could name anything, a misspelt name is an error" {
 	unset DMPROF_POLICY_DIR
-	for name in sqlight ap "\$1" second "[heep]" ""; do
+	for name in sqlight ap "\$1" second "[heep]" "[heap]" ""; do
 		echo "{\"limits\": {\"$name\": \"1G\"}}" >budget.json
 		run -1 dmprof check budget.json "$OLD"
 		assert_contains "$output" "budget.json:1: the policy l1 has no component \"$name\"; this run has total, app, "
@@ -61,9 +62,11 @@ assert_bad_budget() {
 
 @test "a classic policy's computed columns hold nothing here, so they are errors" {
 	unset DMPROF_POLICY_DIR
-	echo '{"limits": {"mustbezero": 0}}' >budget.json
-	run -1 dmprof check -p l0 budget.json "$OLD"
-	assert_contains "$output" 'no component "mustbezero"'
+	for name in mustbezero mmap-tcmalloc; do
+		echo "{\"limits\": {\"$name\": 0}}" >budget.json
+		run -1 dmprof check -p l0 budget.json "$OLD"
+		assert_contains "$output" "no component \"$name\""
+	done
 }
 
 @test "the table, from a budget with a byte order mark, comments and CRLF" {
@@ -75,7 +78,7 @@ assert_bad_budget() {
 		  "increase": {"total": "2.5%", "[heap-free]": "1G"}
 		}
 	EOF
-	run -3 dmprof check -p ledger --base format1/server.77.0001.heap budget.json format1/server.77.0002.heap
+	run -3 --separate-stderr dmprof check -p ledger --base format1/server.77.0001.heap budget.json format1/server.77.0002.heap
 	diff -u "$FIXTURES/expected/check.txt" - <<<"$output"
 }
 

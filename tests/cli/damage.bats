@@ -118,6 +118,9 @@ limit_memory() {
 	yes '1 1 1 0 @ 1' | head -n 2000000 >>$OLD.0002.heap
 	limit_memory
 	assert_refuses 1 "out of memory" csv chromium
+	mkdir out
+	assert_refuses 1 "out of memory" export folded -p text --at 2 -o out/folded chromium
+	assert_equal "$(ls -A out)" ""
 }
 
 @test "names cannot send control codes to the terminal" {

@@ -38,7 +38,7 @@ assert_rates() {
 @test "rows add up at every time and level, with --top too, and leave out the profiler" {
 	for top in 0 2; do
 		dmprof growth --json --by kind,function --top $top "$RUN" >found
-		jq -e '(.times | length) == (.series | length) and
+		jq -e '(.times | length) == (.series | length) and .total == .series[-1] and
 			all(., .rows[] | select(.rows); .series == ([.rows[].series] | transpose | map(add)))' found
 		assert_lacks "$(jq -r '.. | .name? | values' found)" profiler
 	done

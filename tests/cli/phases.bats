@@ -76,6 +76,16 @@ add_spans() {
 	assert_contains "$(dmprof phases --jsonl $LAST 2>&1 >/dev/null)" "3 checkpoints were dropped"
 }
 
+@test "a last event with no line break is whole once the run has ended" {
+	add_spans
+	printf 'checkpoint 500000000 1000 4096 4 last' >>format1/server.77.events
+	last_label() { dmprof phases --jsonl $LAST | jq -rs '.[-1].label'; }
+	sed -i 's/^Reason: .*/Reason: time/' $LAST
+	assert_equal "$(last_label)" start
+	sed -i 's/^Reason: .*/Reason: exit/' $LAST
+	assert_equal "$(last_label)" last
+}
+
 @test "bad input and usage" {
 	add_spans
 	assert_refuses 2 "--json does not go with --jsonl" phases --json --jsonl $LAST

@@ -9,6 +9,11 @@ chosen_dump() {
 	dmprof summary --json "$@" | jq -r .dump
 }
 
+# The same with what goes to stderr, but for the warning that the fixture has no binary.
+chosen_with_notes() {
+	chosen_dump "$@" 2>&1 | grep -v '^dmprof: warning: /opt/server/bin/server: '
+}
+
 # usage: copy_run OLD-PREFIX NEW-PREFIX
 copy_run() {
 	for file in "$1".*; do
@@ -28,7 +33,7 @@ copy_run() {
 
 @test "--process takes a pid, a name or both" {
 	for process in 78 worker worker.78; do
-		assert_equal "$(chosen_dump --process "$process" format1 2>&1)" format1/worker.78.0001.heap
+		assert_equal "$(chosen_with_notes --process "$process" format1)" format1/worker.78.0001.heap
 	done
 	assert_equal "$(chosen_dump --process 1234 chromium/)" chromium/app.01234.0002.heap
 	assert_refuses 1 'format1: no process "79"; there is server.77, worker.78' \
@@ -54,14 +59,14 @@ copy_run() {
 
 @test "choosing reads no more of a dmprof dump than its META" {
 	sed -i 's/^STACKTRACES:/&\ngarbage/' format1/server.77.0001.heap
-	assert_equal "$(chosen_dump --process 77 format1 2>&1)" format1/server.77.0002.heap
+	assert_equal "$(chosen_with_notes --process 77 format1)" format1/server.77.0002.heap
 }
 
 @test "a run is read while it is being recorded" {
 	head -c 100 format1/server.77.0002.heap >format1/.server.77.0003.heap
 	echo '8 malloc 0x401050' >format1/server.77.0003.buckets
 	echo '1 mmap 0x1' >format1/new.79.0001.buckets
-	assert_equal "$(chosen_dump --process 77 --at last format1 2>&1)" format1/server.77.0002.heap
+	assert_equal "$(chosen_with_notes --process 77 --at last format1)" format1/server.77.0002.heap
 }
 
 @test "gaps in the numbers are read past, with a warning" {
@@ -71,6 +76,17 @@ copy_run() {
 	assert_equal "$(column_of tc-parser <found)" "3.00000 6.00000 6.00000"
 	assert_contains "$(cat warnings)" "chromium/app.01234.0003.heap and 1 more are missing"
 	assert_contains "$(cat warnings)" "chromium/app.01234.0002.buckets and 2 more are missing"
+}
+
+@test "a missing .names or .stacks file is a warning that says what it costs" {
+	dmprof record -q -o run -- sqlite3 :memory: 'select length(randomblob(50000000))' >/dev/null
+	rm run/*.0001.stacks
+	run dmprof export folded -p ledger --value allocated -o found run
+	assert_contains "$output" ".0001.stacks"
+	assert_contains "$output" "what was ever allocated comes out too low"
+	rm format1/server.77.0002.names
+	run dmprof summary -p ledger format1/server.77.0002.heap
+	assert_contains "$output" "modules, threads and contexts may lack names"
 }
 
 @test "a run need not start at 1, and may pass 9999" {

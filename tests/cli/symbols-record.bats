@@ -157,7 +157,31 @@ component_of_block() {
 	split_off_debug program "debug/$(debug_path program)"
 	record ./program
 	rm program
-	assert_quietly "$WHOLE_STACK" --debug-dir nowhere --debug-dir debug
+	read_stack 8000000 --debug-dir nowhere --debug-dir debug
+	assert_equal "$stack" "$WHOLE_STACK"
+	assert_equal "$stderr" "dmprof: warning: --debug-dir: nowhere is not a folder"
+}
+
+@test "cached names do not hide that lines and inlined functions went with the binary" {
+	g++ -O2 -g "$NESTED" -o program
+	record ./program
+	assert_quietly "$WHOLE_STACK"
+	rm program
+	assert_quietly "$WHOLE_STACK"
+	run -0 --separate-stderr component_of_block
+	assert_contains "$stderr" "no lines or inlined functions (see --keep)"
+}
+
+@test "--keep saves every process of a folder" {
+	g++ -O2 -g "$NESTED" -o program
+	g++ -O1 -g "$NESTED" -o other
+	record sh -c './program; ./other'
+	dmprof stacktrace --keep run >/dev/null
+	rm program other run/*.symbols*
+	for process in program other; do
+		read_stack 8000000 --process $process
+		assert_equal "$stack$stderr" "$WHOLE_STACK"
+	done
 }
 
 # usage: assert_keeps FILE-TO-REMOVE...

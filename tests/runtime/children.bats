@@ -105,3 +105,8 @@ has_dumps() {
 	assert_equal "$output" ""
 	if compgen -G 'run/*.heap'; then check_dumps; fi
 }
+
+@test "fork and setuid in a signal handler that has interrupted malloc" {
+	assert_unharmed --no-children -- "$PROGRAMS/children" interrupting-malloc
+	assert_live in_parent 1 1000
+}

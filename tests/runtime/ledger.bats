@@ -70,6 +70,19 @@ assert_mib() {
 	assert_rows_add_up --at last run
 }
 
+@test "a library whose program headers were moved, as by BOLT, is still a binary with names" {
+	echo 'const char room[16384] = { [8192] = 1, 2, 3, 4, 5, 6, 7, 8 };' >room.c
+	"${CC:-cc}" -g -shared -fPIC -D_GNU_SOURCE -o first.so "$SOURCE/tests/runtime/programs/plugin.c" room.c
+	# shellcheck disable=SC2016
+	perl -0777 -pi -e 'my ($from, $count) = unpack "x32 Q x16 S"; my $to = index $_, "\1\2\3\4\5\6\7\10";
+		substr($_, $to, $count * 56) = substr($_, $from, $count * 56);
+		substr($_, 32, 8) = pack "Q", $to' first.so
+	cp "$PROGRAMS/loader" "$PROGRAMS/second.so" .
+	LD_PRELOAD=$PWD/first.so record -- ./loader origin
+	assert_heap in_first_plugin 1 1000
+	assert_between "$(figure resident kind,module 'binary|first.so')" $PAGE "$MIB"
+}
+
 @test "without blocks, glibc's memory is still told from a raw mapping" {
 	record --paused -- "$PROGRAMS/ledger" kinds
 	assert_mib "$(figure resident kind heap-other)" 13 256
@@ -109,12 +122,22 @@ assert_mib() {
 
 @test "the peak dump sees a spike between two timed dumps, however it ends" {
 	local how kind
-	for how in block:heap realloc:heap small:heap threads:heap munmap:mmap madvise:mmap; do
+	for how in block:heap realloc:heap small:heap threads:heap munmap:mmap madvise:mmap stack:stack; do
 		kind=${how#*:}
 		record --interval 1000 -- "$PROGRAMS/ledger" spike "${how%:*}"
 		assert_between "$(figure resident kind "$kind" run)" $((360 * MIB)) $((401 * MIB))
 		assert_between "$(dmprof summary --json --at last run | jq .total)" 0 $((100 * MIB))
 	done
+}
+
+@test "a block that realloc is copying is not taken for free memory" {
+	record --interval 0.001 -- "$PROGRAMS/ledger" moving
+	local counts
+	counts=$(dmprof json -p "$SOURCE/tests/runtime/kinds.json" run | jq -r --argjson least $((16 * MIB)) '
+		[.policies[].snapshots[] | select(.total > 2 * $least)]
+		| "\(map(select(.heap >= $least)) | length) \(length)"')
+	# A realloc can begin in the moment between the look for one and the dump.
+	assert_between "${counts% *}" $((${counts#* } * 3 / 4 + 1)) "${counts#* }"
 }
 
 @test "the peak is caught while sampling too" {

@@ -131,6 +131,24 @@ assert_refused() {
 		"interrupts: 1"
 }
 
+@test "a job that is stopped looks so to its shell, and goes on" {
+	cat >shell.pl <<-'END'
+		use POSIX;
+		my $job = fork or do { setpgrp; exec @ARGV };
+		waitpid $job, WUNTRACED;
+		print "stopped by ", WSTOPSIG(${^CHILD_ERROR_NATIVE}), "; ";
+		kill "CONT", -$job;
+		waitpid $job, 0;
+		print "status ", $? >> 8;
+	END
+	local target
+	# shellcheck disable=SC2016
+	for target in 0 '$$'; do
+		assert_equal "$(in_time env --default-signal perl shell.pl dmprof record -o run -- \
+			sh -c "kill -TSTP $target; exit 6" 2>/dev/null)" "stopped by $(kill -l TSTP); status 6"
+	done
+}
+
 @test "127 for a command that is not there, 126 for one that cannot run, 125 for our failure" {
 	touch plain-file
 	assert_refused 127 "no-such-command: No such file or directory" -o run -- no-such-command

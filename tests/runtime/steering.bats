@@ -81,6 +81,11 @@ span() {
 		awk '$5 !~ /^\[/ { sum += $1 } END { print sum }')"
 }
 
+@test "pools go with a host that is from before the start, or is remapped" {
+	record --paused -- "$PROGRAMS/steering" other-hosts
+	assert_equal "$(<recorded.out)" $'kept 800\nother-hosts: done'
+}
+
 @test "a spike is its own span's peak, and not its neighbours'" {
 	record -- "$PROGRAMS/steering" spike
 	assert_between "$(span peak_rss spike)" $((200 * MIB)) $((220 * MIB))

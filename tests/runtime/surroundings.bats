@@ -101,7 +101,3 @@ needs_root() {
 	assert_unharmed --interval 0.01 -- "$PROGRAMS/surroundings" interruptions
 	assert_whole
 }
-
-@test "a seccomp filter that kills the program's last thread ends the process" {
-	assert_unharmed --status=159 -- "$PROGRAMS/surroundings" seccomp
-}

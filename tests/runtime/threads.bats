@@ -57,3 +57,8 @@ load common
 	assert_unharmed --interval 0.02 -- "$PROGRAMS/threads" change-ids
 	assert_live in_thread 1 100
 }
+
+@test "a thread that is stopped in a signal handler holds no lock of ours" {
+	assert_unharmed -- "$PROGRAMS/threads" stop-the-world
+	assert_live in_thread 1 100
+}

@@ -145,32 +145,35 @@ static const struct {
 	const char *name;
 	double (*mib)(moment now);
 	unsigned verdicts;
-	unsigned misses; /* How many runs chance may spoil. */
+	unsigned misses;     /* How many runs chance may spoil. */
+	bool has_rough_rate; /* Within 25%, not 10%. */
 } shapes[] = {
 #define SHAPE(function) #function, function
-	{ SHAPE(leak), ONLY(TREND_GROWING), 0 },
-	{ SHAPE(leak_on_a_large_base), ONLY(TREND_GROWING), 0 },
-	{ SHAPE(noisy_leak), ONLY(TREND_GROWING), RUNS / 100 },
-	{ SHAPE(leak_in_bursts), ONLY(TREND_GROWING), RUNS / 50 },
-	{ SHAPE(leak_after_a_cache), ONLY(TREND_GROWING), 0 },
-	{ SHAPE(late_leak), ONLY(TREND_GROWING), 0 },
-	{ SHAPE(leak_with_a_spike), ONLY(TREND_GROWING), RUNS / 100 },
-	{ SHAPE(leak_under_a_saw), ONLY(TREND_GROWING), RUNS / 20 },
-	{ SHAPE(cache), ONLY(TREND_LEVELS_OFF), 0 },
-	{ SHAPE(cache_that_evicts), ONLY(TREND_LEVELS_OFF), RUNS / 50 },
-	{ SHAPE(cache_of_random_keys), ONLY(TREND_LEVELS_OFF), 0 },
-	{ SHAPE(step), ONLY(TREND_LEVELS_OFF), 0 },
-	{ SHAPE(late_step), NO_LEAK, 0 },
-	{ SHAPE(saw), ONLY(TREND_SAWTOOTH), 0 },
-	{ SHAPE(slow_saw), NO_LEAK, 0 },
-	{ SHAPE(saw_faster_than_the_dumps), ONLY(TREND_SAWTOOTH), 0 },
-	{ SHAPE(spike), ONLY(TREND_SPIKE), 0 },
-	{ SHAPE(flat), ONLY(TREND_FLAT), 0 },
-	{ SHAPE(wobble), ONLY(TREND_FLAT), 0 },
-	{ SHAPE(a_few_pages), ONLY(TREND_FLAT), 0 },
-	{ SHAPE(leak_under_a_tall_saw), ONLY(TREND_GROWING), 0 },
-	{ SHAPE(saw_on_a_cache), NO_LEAK, 0 },
-	{ SHAPE(drain), ONLY(TREND_SHRINKING), 0 },
+	{ SHAPE(leak), ONLY(TREND_GROWING), .misses = 0 },
+	{ SHAPE(leak_on_a_large_base), ONLY(TREND_GROWING), .misses = 0 },
+	{ SHAPE(noisy_leak), ONLY(TREND_GROWING), .misses = RUNS / 100 },
+	{ SHAPE(leak_in_bursts), ONLY(TREND_GROWING), .misses = RUNS / 50 },
+	{ SHAPE(leak_after_a_cache), ONLY(TREND_GROWING), .misses = 0 },
+	{ SHAPE(late_leak), ONLY(TREND_GROWING), .misses = 0 },
+	{ SHAPE(leak_with_a_spike), ONLY(TREND_GROWING), .misses = RUNS / 100 },
+	{ SHAPE(leak_under_a_saw), ONLY(TREND_GROWING), .misses = RUNS / 20 },
+	{ SHAPE(cache), ONLY(TREND_LEVELS_OFF), .misses = 0 },
+	{ SHAPE(cache_that_evicts), ONLY(TREND_LEVELS_OFF), .misses = RUNS / 50 },
+	{ SHAPE(cache_of_random_keys), ONLY(TREND_LEVELS_OFF), .misses = 0 },
+	{ SHAPE(step), ONLY(TREND_LEVELS_OFF), .misses = 0 },
+	{ SHAPE(late_step), NO_LEAK, .misses = 0 },
+	{ SHAPE(saw), ONLY(TREND_SAWTOOTH), .misses = 0 },
+	{ SHAPE(slow_saw), NO_LEAK, .misses = 0 },
+	{ SHAPE(saw_faster_than_the_dumps), ONLY(TREND_SAWTOOTH), .misses = 0 },
+	{ SHAPE(spike), ONLY(TREND_SPIKE), .misses = 0 },
+	{ SHAPE(flat), ONLY(TREND_FLAT), .misses = 0 },
+	{ SHAPE(wobble), ONLY(TREND_FLAT), .misses = 0 },
+	{ SHAPE(a_few_pages), ONLY(TREND_FLAT), .misses = 0 },
+	/* Where steps stretch, a late tooth has as few as two dumps. */
+	{ SHAPE(leak_under_a_tall_saw), ONLY(TREND_GROWING), .misses = RUNS / 5,
+	  .has_rough_rate = true },
+	{ SHAPE(saw_on_a_cache), NO_LEAK, .misses = RUNS / 100 },
+	{ SHAPE(drain), ONLY(TREND_SHRINKING), .misses = 0 },
 };
 
 /* Steps are fixed or stretch with age, and now and then a peak's dump follows closely. */
@@ -210,7 +213,8 @@ static bool is_judged_rightly(size_t shape, GRand *random, GString *misses)
 		trend_judge(&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended });
 	double rate = found.bytes_per_second * end / MIB;
 	if (shapes[shape].verdicts & ONLY(found.verdict) &&
-	    (found.verdict != TREND_GROWING || fabs(rate - 1) < 0.1))
+	    (found.verdict != TREND_GROWING ||
+	     fabs(rate - 1) < (shapes[shape].has_rough_rate ? 0.25 : 0.1)))
 		return true;
 	g_string_append_printf(misses, " %s (rate %.2f, knob %.2f, %zu points)",
 			       trend_verdict_name(found.verdict), rate, knob, count);

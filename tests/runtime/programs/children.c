@@ -201,7 +201,33 @@ static void exit_in_handler(void)
 	crowd_run(NULL);
 }
 
-CASES({ "child", in_child }, { "among-threads", among_threads }, { "handlers", handlers },
+static volatile sig_atomic_t fork_count;
+
+static void do_nothing(void)
+{
+}
+
+static void fork_in_handler(int number)
+{
+	(void)number;
+	fork_one(fork, do_nothing);
+	REQUIRE(setuid(getuid()) == 0);
+	if (++fork_count < 20)
+		ualarm(500, 0);
+}
+
+/* With one thread, glibc's malloc takes no lock that fork would wait for. */
+static void interrupting_malloc(void)
+{
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fork_in_handler }, NULL);
+	ualarm(500, 0);
+	while (fork_count < 20)
+		churn(100);
+	in_parent();
+}
+
+CASES({ "child", in_child }, { "interrupting-malloc", interrupting_malloc },
+      { "among-threads", among_threads }, { "handlers", handlers },
       { "without-handlers", without_handlers }, { "from-thread", from_thread },
       { "daemon", become_daemon }, { "spawning", spawning }, { "failing-execs", failing_execs },
       { "exec", replace_image }, { "_exit", underscore_exit }, { "quick-exit", quick },

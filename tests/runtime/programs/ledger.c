@@ -209,11 +209,20 @@ static void *free_fragments(void *first)
 	return NULL;
 }
 
+enum {
+	SPIKE_BYTES = 400 * MIB
+};
+
+NAMED void *spike_on_stack(void *unused)
+{
+	char on_stack[SPIKE_BYTES];
+	touched(on_stack, sizeof(on_stack));
+	usleep(1000);
+	return keep(unused);
+}
+
 static void spike(void)
 {
-	enum {
-		SPIKE_BYTES = 400 * MIB
-	};
 	const char *how = case_arguments[0];
 	if (strcmp(how, "block") == 0) {
 		free(spike_block(SPIKE_BYTES));
@@ -224,6 +233,13 @@ static void spike(void)
 	} else if (strcmp(how, "madvise") == 0) {
 		madvise(touched(MAP(SPIKE_BYTES, PROT_READ | PROT_WRITE), SPIKE_BYTES), SPIKE_BYTES,
 			MADV_DONTNEED);
+	} else if (strcmp(how, "stack") == 0) {
+		pthread_t thread;
+		pthread_attr_t attributes;
+		pthread_attr_init(&attributes);
+		pthread_attr_setstacksize(&attributes, SPIKE_BYTES + MIB);
+		REQUIRE(pthread_create(&thread, &attributes, spike_on_stack, NULL) == 0);
+		pthread_join(thread, NULL);
 	} else {
 		for (int i = 0; i < SPIKE_BYTES / KIB; i++)
 			fragments[i] = spike_block(KIB);
@@ -237,6 +253,19 @@ static void spike(void)
 		for (int i = FRAGMENTS; !has_threads && i-- > 0;)
 			free(fragments[i]);
 		malloc_trim(0);
+	}
+}
+
+/* It spends most of its time in a realloc that copies. */
+NAMED void moving_block(void)
+{
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, -1);
+	void *block = touched(malloc(16 * MIB), 16 * MIB);
+	for (size_t i = 1; i <= 20; i++) {
+		keep(malloc(17 * MIB));
+		block = keep(realloc(block, 16 * MIB + i * 4 * KIB));
+		usleep(3000);
 	}
 }
 
@@ -270,4 +299,4 @@ static void mixed(void)
 CASES({ "known", known }, { "kinds", kinds }, { "resting", resting },
       { "resting-oddly", resting_oddly }, { "every-tenth", every_tenth },
       { "only-last", only_last }, { "spike", spike }, { "reservation", reservation },
-      { "mixed", mixed })
+      { "moving", moving_block }, { "mixed", mixed })

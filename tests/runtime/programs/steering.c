@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -298,6 +299,29 @@ static void pools(void)
 	TOUCHED(10000);
 }
 
+/* Hosts that the runtime has no note of, and one that shrinks. */
+static void pools_in_other_hosts(void)
+{
+	char *freed = before_start(), *resized = before_start();
+	REQUIRE(dmprof_start(0) == 0);
+	char *mapped =
+		mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	carve("gone", freed, 100);
+	carve("gone", resized + MIB, 200);
+	carve("gone", mapped + MIB, 400);
+	carve("kept", mapped, 800);
+	free(freed);
+	keep(realloc(resized, KIB));
+	REQUIRE(mremap(mapped, 2 * MIB, MIB, 0) == mapped);
+
+	dmprof_profile *profile = dmprof_profile_take();
+	const struct dmprof_sample *sample;
+	for (size_t i = 0; (sample = dmprof_profile_sample(profile, i)); i++)
+		if (sample->pool)
+			printf("%s %zu\n", sample->pool, (size_t)sample->size_bytes);
+	dmprof_profile_free(profile);
+}
+
 static void checkpoints(void)
 {
 	dmprof_checkpoint("start", 1);
@@ -319,4 +343,4 @@ static void checkpoints(void)
 
 CASES({ "absent", absent }, { "count", counting }, { "in-memory", in_memory }, { "window", window },
       { "purge", purge }, { "spike", spike }, { "many", many }, { "misuse", misuse },
-      { "pools", pools }, { "checkpoints", checkpoints })
+      { "pools", pools }, { "other-hosts", pools_in_other_hosts }, { "checkpoints", checkpoints })

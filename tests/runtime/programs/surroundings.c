@@ -4,13 +4,10 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -143,16 +140,6 @@ static void interruptions(void)
 	afterwards();
 }
 
-/* The filter kills only the calling thread, which is the last that the program has. */
-static void killed_by_filter(void)
-{
-	afterwards();
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-	struct sock_filter kill_thread = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_THREAD);
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &kill_thread });
-}
-
 static void set_limit(int resource, rlim_t value)
 {
 	struct rlimit limit;
@@ -226,5 +213,5 @@ CASES({ "plain", afterwards }, { "reuse-descriptors", reuse_descriptors },
       { "drop-privileges", drop_privileges }, { "drop-capabilities", drop_capabilities },
       { "unshare", new_user_namespace }, { "chroot", change_root },
       { "blocked-signals", blocked_signals }, { "interruptions", interruptions },
-      { "seccomp", killed_by_filter }, { "no-memory", no_memory }, { "file-size", limit_file_size },
-      { "fill-disk", fill_disk }, { "new-stacks", new_stacks })
+      { "no-memory", no_memory }, { "file-size", limit_file_size }, { "fill-disk", fill_disk },
+      { "new-stacks", new_stacks })

@@ -2,6 +2,7 @@
 #include "crowd.h"
 
 #include <limits.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <threads.h>
@@ -214,8 +215,50 @@ static void change_ids(void)
 	in_thread(NULL);
 }
 
-CASES({ "many", many }, { "small-stacks", small_stacks }, { "destructors", destructors },
-      { "attributes-first", attributes_first }, { "cancellation", cancellation },
-      { "exit-among-others", exit_among_others }, { "main-leaves", main_leaves },
-      { "main-leaves-after-c11", main_leaves_after_c11 }, { "raw-exit", raw_exit },
-      { "change-ids", change_ids })
+static sem_t has_stopped, may_go_on;
+
+static void stop_here(int number)
+{
+	(void)number;
+	sem_post(&has_stopped);
+	sem_wait(&may_go_on);
+	sem_post(&has_stopped);
+}
+
+static void map_once(void)
+{
+	munmap(mmap(NULL, MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
+}
+
+static void *map_until_told(void *data)
+{
+	while (!crowd.must_stop)
+		map_once();
+	return data;
+}
+
+/* As a garbage collector does, it works while another thread stands still in a handler. */
+static void stop_the_world(void)
+{
+	sem_init(&has_stopped, 0, 0);
+	sem_init(&may_go_on, 0, 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stop_here }, NULL);
+	pthread_t other = thread_start(map_until_told, NULL);
+	for (int i = 0; i < 100; i++) {
+		usleep(100);
+		pthread_kill(other, SIGUSR1);
+		sem_wait(&has_stopped);
+		map_once();
+		sem_post(&may_go_on);
+		sem_wait(&has_stopped);
+	}
+	crowd_stop();
+	thread_join(other);
+	in_thread(NULL);
+}
+
+CASES({ "many", many }, { "stop-the-world", stop_the_world }, { "small-stacks", small_stacks },
+      { "destructors", destructors }, { "attributes-first", attributes_first },
+      { "cancellation", cancellation }, { "exit-among-others", exit_among_others },
+      { "main-leaves", main_leaves }, { "main-leaves-after-c11", main_leaves_after_c11 },
+      { "raw-exit", raw_exit }, { "change-ids", change_ids })

@@ -1,0 +1,76 @@
+/* Confines itself, or insists on having one thread. */
+#include "cases.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+NAMED void before_filter(void)
+{
+	keep(malloc(1000));
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+}
+
+NAMED void rise_and_fall(void)
+{
+	free(keep(memset(keep(malloc(64 * MIB)), 1, 64 * MIB)));
+	churn(1000);
+}
+
+/* What malloc and printf need. Any other call kills the process. */
+static const int allowed_calls[] = { SYS_brk,   SYS_mmap,       SYS_munmap,    SYS_write,
+				     SYS_fstat, SYS_newfstatat, SYS_exit_group };
+
+static void by_prctl(void)
+{
+	before_filter();
+	struct sock_filter steps[COUNT_OF(allowed_calls) + 3] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		[COUNT_OF(allowed_calls) + 1] = BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
+		steps[i + 1] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, allowed_calls[i],
+							    COUNT_OF(allowed_calls) - i, 0);
+	struct sock_fprog filter = { COUNT_OF(steps), steps };
+	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+	rise_and_fall();
+}
+
+static void by_library(void)
+{
+	before_filter();
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+	REQUIRE(seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) == 0);
+	for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
+		REQUIRE(seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0) == 0);
+	REQUIRE(seccomp_load(filter) == 0);
+	rise_and_fall();
+}
+
+/* No hook sees this filter. It kills only the calling thread, the last that the program has. */
+static void by_system_call(void)
+{
+	before_filter();
+	rise_and_fall();
+	struct sock_filter kill_thread = BPF_STMT(BPF_RET, SECCOMP_RET_KILL_THREAD);
+	syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &(struct sock_fprog){ 1, &kill_thread });
+}
+
+static void alone(void)
+{
+	before_filter();
+	rise_and_fall();
+	/* The links are ".", the entry in its parent, and one for each thread. */
+	struct stat tasks;
+	REQUIRE(stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3);
+}
+
+CASES({ "prctl", by_prctl }, { "libseccomp", by_library }, { "system-call", by_system_call },
+      { "alone", alone })
