@@ -25,7 +25,9 @@ static inline _Atomic uint8_t *sample_filter_slot(uintptr_t address)
 /* False if the block is surely not recorded or watched, while samples are not dense. */
 static inline bool samples_may_hold(uintptr_t address)
 {
-	return *(volatile uint8_t *)sample_filter_slot(address);
+	/* A plain load, which GCC folds into the test. A block's slot is set before it is handed
+	 * out. */
+	return *(const uint8_t *)sample_filter_slot(address);
 }
 
 /* Makes the filter stop at this address, for good. */
