@@ -12,6 +12,11 @@ in_time() {
 	"${IN_TIME[@]}" "$@"
 }
 
+# The kernel refuses them in a chroot, and many containers do.
+needs_user_namespace() {
+	unshare --map-root-user true || skip "user namespaces are not allowed here"
+}
+
 # Every dump of every process in a folder loads and has all its buckets, its ledger adds up to its
 # total, and mustbezero is 0.
 # usage: check_dumps [FOLDER]

@@ -60,32 +60,38 @@ needs_root() {
 }
 
 @test "the runtime's thread gives up capabilities with the program" {
+	needs_user_namespace
 	assert_unharmed -- unshare --map-root-user "$PROGRAMS/surroundings" drop-capabilities
 	assert_whole "$(last_dumps 'surroundings.*')"
 }
 
 @test "unshare(CLONE_NEWUSER), after which timed dumps go on" {
+	needs_user_namespace
 	assert_unharmed --interval 0.01 -- "$PROGRAMS/surroundings" unshare
 	assert_whole
 	assert_equal "$(meta Reason run/*.heap | tail -n 2 | xargs)" "time exit"
 }
 
 @test "unshare -U" {
+	needs_user_namespace
 	assert_unharmed -- unshare -U "$PROGRAMS/surroundings" plain
 	assert_whole "$(last_dumps 'surroundings.*')"
 }
 
 @test "as the first process of a new PID namespace" {
+	needs_user_namespace
 	assert_unharmed -- unshare -Urpf "$PROGRAMS/surroundings" plain
 	assert_whole "$(last_dumps surroundings.1)"
 }
 
 @test "chroot to a folder with no /proc" {
+	needs_user_namespace
 	assert_unharmed -- "$PROGRAMS/surroundings" chroot
 	assert_whole
 }
 
 @test "a runtime that loses its files in a chroot says so, and makes no folder there" {
+	needs_user_namespace
 	run -0 --separate-stderr in_time dmprof record -q -o run -- \
 		"$PROGRAMS/surroundings" chroot then-close
 	assert_equal "$output$(ls -A empty)" "chroot: done"

@@ -14,6 +14,7 @@ record_case() {
 # Runs a script with mounts of its own; $0 is the program.
 # usage: with_own_mounts SCRIPT
 with_own_mounts() {
+	needs_user_namespace
 	run -0 --separate-stderr in_time unshare --map-root-user --mount \
 		bash -ec "$1" "$PROGRAMS/surroundings"
 }
