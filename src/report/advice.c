@@ -34,8 +34,11 @@ GPtrArray *advice_caveats(const ledger *book)
 				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text,
 				dump_has_residency(meta) ? " The total is exact." : ""));
 	if (meta->coverage == COVERAGE_PARTIAL)
-		g_ptr_array_add(caveats, g_strdup("Recording was off for a time. Blocks from then "
-						  "are in heap-other, with slack and free pages."));
+		g_ptr_array_add(
+			caveats,
+			g_strdup(
+				"Recording was off for a time. Blocks from then are in heap-other, with "
+				"slack and free pages, or in the mappings of a program's own allocator."));
 	if (meta->coverage == COVERAGE_NONE)
 		g_ptr_array_add(caveats,
 				g_strdup_printf("No allocation was recorded, so memory is known by "
