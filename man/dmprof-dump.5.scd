@@ -94,7 +94,8 @@ Format key has these:
 	blocks, so that a dump can be chosen without reading it all.
 
 *Rss*, *Swap*
-	The kernel's own sums, from _/proc/PID/smaps_.
+	The kernel's own sums, from _/proc/PID/smaps_. The page map is read just
+	after, so *Total* differs by what a busy program touched or released in between.
 
 *Allocator*
 	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.

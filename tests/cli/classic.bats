@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# csv, json, list, expand, pprof and stacktrace on the hand-written runs.
+# csv, json, list, expand, pprof and stacktrace on the small runs.
 
 load ../common
 load fixtures

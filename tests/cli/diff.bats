@@ -50,9 +50,10 @@ large_rows() {
 }
 
 @test "rows are sorted, and add up at every level to the change in the total" {
-	total() { dmprof summary --json "$1" | jq .total; }
+	# At exit the program stands still, so the kernel's count and ours are of one moment.
+	total() { dmprof summary --json --at last "$1" | jq .total; }
 	for top in 0 1; do
-		dmprof diff --json --by kind,function --top $top "$NEW" "$OLD" >found
+		dmprof diff --json --at last --by kind,function --top $top "$NEW" "$OLD" >found
 		assert_equal "$(jq .total found)" $(($(total "$OLD") - $(total "$NEW")))
 		jq -e '.total == ([.rows[].resident] | add) and .total == .kernel.rss + .kernel.swap and
 			all(.rows[] | select(.rows); .resident == ([.rows[].resident] | add))' found

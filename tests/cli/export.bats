@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Exports of the hand-written runs: exact contents, hostile names, refusals and -o.
+# Exports of the small runs: exact contents, hostile names, refusals and -o.
 
 load ../common
 load fixtures

@@ -1,4 +1,4 @@
-# The hand-written runs in tests/fixtures, copied to where a test may change them.
+# The small runs in tests/fixtures, copied to where a test may change them.
 
 FIXTURES=$SOURCE/tests/fixtures
 export DMPROF_POLICY_DIR=$FIXTURES/policies TZ=UTC LC_ALL=C.UTF-8

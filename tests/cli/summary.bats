@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# dmprof summary, mostly on the hand-written runs.
+# dmprof summary, mostly on the small runs.
 
 load ../common
 load fixtures
