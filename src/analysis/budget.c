@@ -2,6 +2,7 @@
 
 #include "analysis/diff.h"
 #include "ledger/component.h"
+#include "ledger/reserved.h"
 
 static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
 static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, 2 };
@@ -22,16 +23,13 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error)
 /* Whether memory could come under this name in some run, without the help of a rule's $N. */
 static bool is_foreseen(const ledger *book, const policy *rules, const char *name)
 {
-	/* Only the classic rows have stacks for the allocator's regions and the profiler's. */
-	static const char *const regions[] = { "mmap-tcmalloc", "mmap-profiler",
-					       "mmap-type-profiler", NULL };
 	/* If a kind has memory and no row, the rules take all of it. */
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
 		if (name == dimension_bracketed_kind(kind))
 			return ledger_sum(book, KINDS(kind)).virtual_bytes == 0;
 	if (policy_is_classic(rules))
 		return component_has_rule(rules, name) && !policy_name_is_reserved(name) &&
-		       !g_strv_contains(regions, name);
+		       !reserved_names_regions(name);
 	return policy_spells_name(rules, name) && !policy_name_is_fixed_column(name) &&
 	       !strchr(name, '$');
 }

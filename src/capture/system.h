@@ -34,8 +34,11 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 	return result;
 }
 
+/* On a declaration, so that code reaches the variable without the global offset table. */
+#define INTERNAL __attribute__((visibility("hidden")))
+
 /* Once set, every SYSTEM_CALL fails without reaching the kernel. */
-extern __attribute__((visibility("hidden"))) _Atomic bool system_is_forbidden;
+extern INTERNAL _Atomic bool system_is_forbidden;
 
 static inline long system_call_if_allowed(long number, long a, long b, long c, long d, long e,
 					  long f)

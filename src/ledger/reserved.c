@@ -1,5 +1,21 @@
 #include "ledger/reserved.h"
 
+static bool names_allocator(const char *component)
+{
+	return g_str_equal(component, "mmap-tcmalloc");
+}
+
+static bool names_profiler(const char *component)
+{
+	return g_str_equal(component, "mmap-profiler") ||
+	       g_str_equal(component, "mmap-type-profiler");
+}
+
+bool reserved_names_regions(const char *component)
+{
+	return names_allocator(component) || names_profiler(component);
+}
+
 void reserved_count_rows(reserved_inputs *inputs, const char *component, int64_t size_bytes)
 {
 	if (g_str_has_prefix(component, "tc-"))
@@ -9,9 +25,9 @@ void reserved_count_rows(reserved_inputs *inputs, const char *component, int64_t
 	else
 		inputs->other_log_bytes += size_bytes;
 
-	if (g_str_equal(component, "mmap-tcmalloc"))
+	if (names_allocator(component))
 		inputs->allocator_bytes += size_bytes;
-	if (g_str_equal(component, "mmap-profiler") || g_str_equal(component, "mmap-type-profiler"))
+	if (names_profiler(component))
 		inputs->profiler_bytes += size_bytes;
 }
 

@@ -13,6 +13,9 @@ typedef struct {
 	bool has_unhooked;       /* Rules were given the dump's unhooked pieces. */
 } reserved_inputs;
 
+/* Whether a classic policy gives this name to the allocator's regions or the profiler's. */
+bool reserved_names_regions(const char *component);
+
 /* Counts the bytes that rows of STACKTRACES gave a component. */
 void reserved_count_rows(reserved_inputs *inputs, const char *component, int64_t size_bytes);
 

@@ -31,11 +31,12 @@ module *modules_oldest(void)
 /* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
 static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
 {
+	long tid = SYSTEM_CALL(SYS_gettid);
 	bool has_dynamic = false;
 	for (size_t i = 0; i < count; i++) {
 		ElfW(Phdr) segment = { 0 };
-		if (system_read_memory(SYSTEM_CALL(SYS_gettid), (uintptr_t)&segments[i], &segment,
-				       sizeof(segment)) != 0)
+		if (system_read_memory(tid, (uintptr_t)&segments[i], &segment, sizeof(segment)) !=
+		    0)
 			return false;
 		has_dynamic |= segment.p_type == PT_DYNAMIC &&
 			       map->l_addr + segment.p_vaddr == (uintptr_t)map->l_ld;

@@ -183,10 +183,11 @@ live_block block_resize_begin(void *block, size_t size_bytes)
 		peak_watch(-(int64_t)(old.size_bytes - size_bytes));
 		peak_watch((int64_t)(old.size_bytes - size_bytes));
 	}
-	if (state && old.size_bytes >= SLOW_COPY_BYTES)
-		peak_await_capture();
-	if (old.size_bytes >= SLOW_COPY_BYTES)
+	if (old.size_bytes >= SLOW_COPY_BYTES) {
+		if (state)
+			peak_await_capture();
 		recorder.slow_resizes++;
+	}
 	erase(cell, &old);
 	return old;
 }

@@ -15,9 +15,6 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* On a declaration, so that code reaches the variable without the global offset table. */
-#define INTERNAL __attribute__((visibility("hidden")))
-
 #define LOAD(variable) atomic_load_explicit(&(variable), memory_order_acquire)
 #define STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_release)
 

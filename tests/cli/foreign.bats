@@ -83,8 +83,8 @@ assert_same_total() {
 @test "l0 adds up, and what was ever allocated can be exported" {
 	for folder in gperftools unsampled; do
 		assert_equal "$(dmprof json -p l0 $folder | jq -c '[.policies.l0.snapshots[].mustbezero] | unique')" '[0]'
-		assert_between "$(dmprof export folded --value allocated $folder |
-			awk '/;hold_large / { sum += $NF } END { print sum }')" $((8 << 20)) $((8 << 20))
+		assert_equal "$(dmprof export folded --value allocated $folder |
+			awk '/;hold_large / { sum += $NF } END { print sum }')" $((8 << 20))
 		assert_contains "$(dmprof export dhat $folder)" hold_large
 	done
 }

@@ -137,7 +137,7 @@ export class Timeline {
 			axisLineColor: line,
 			axes: {
 				x: { drawGrid: false, axisLabelWidth: 70, ticker: isTime ? timeTicker : numberTicker },
-				y: { axisLabelWidth: 58, ticker: sizeTicker},
+				y: { axisLabelWidth: 58, ticker: sizeTicker },
 			},
 			clickCallback: (event, x) => this.#choose(this.#nearest(x), event.shiftKey),
 			highlightCallback: (_, x) => this.#hover(this.#nearest(x)),
