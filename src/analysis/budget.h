@@ -1,8 +1,8 @@
 /* Limits on a run's components and on their increase over a base, and how a run fares by them. */
 #pragma once
 
+#include "base/json_file.h"
 #include "ledger/group.h"
-#include "policy/json_file.h"
 
 #define BUDGET_TOTAL "total"
 #define BUDGET_FUNCTION_LIMIT 5

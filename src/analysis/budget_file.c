@@ -1,8 +1,8 @@
 /* Reads a budget's file. */
 #include "analysis/budget.h"
 
+#include "base/intern.h"
 #include "format/settings.h"
-#include "run/intern.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "analysis/diff.h"
 
 #include "analysis/moved_lines.h"
+#include "base/intern.h"
 #include "ledger/profile.h"
-#include "run/intern.h"
 
 typedef struct {
 	const ledger *before;

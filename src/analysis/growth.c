@@ -1,8 +1,8 @@
 #include "analysis/growth.h"
 
 #include "analysis/diff.h"
-#include "run/error.h"
-#include "run/intern.h"
+#include "base/error.h"
+#include "base/intern.h"
 
 #include <math.h>
 

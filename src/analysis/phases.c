@@ -1,6 +1,6 @@
 #include "analysis/phases.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 static void phase_free(phase *row)
 {

@@ -1,6 +1,6 @@
 #include "capture/dump_text.h"
 
-#include "capture/system.h"
+#include "capture/sys/system.h"
 #include "format/format.h"
 
 #include <sys/random.h>

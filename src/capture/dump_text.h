@@ -1,8 +1,8 @@
 /* Writes the parts of a run that a survey alone can fill. dmprof-dump(5) has the format. */
 #pragma once
 
-#include "capture/output.h"
 #include "capture/survey.h"
+#include "capture/sys/output.h"
 
 /* The addresses of the frames that every run makes up. */
 #define MADE_UP_START UINT64_C(0x7fff000000000000)

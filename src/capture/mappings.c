@@ -1,7 +1,7 @@
 /* Reads the kernel's list of mappings, with its own count of each one's resident bytes. */
-#include "capture/output.h"
 #include "capture/survey.h"
-#include "capture/system.h"
+#include "capture/sys/output.h"
+#include "capture/sys/system.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "capture/recognize.h"
 
-#include "capture/system.h"
+#include "capture/sys/system.h"
 
 #include <elf.h>
 #include <string.h>

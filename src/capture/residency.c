@@ -3,7 +3,7 @@
  * to look at all, which spares reservations and leaves out what Rss leaves out: hugetlbfs, devices.
  */
 #include "capture/survey.h"
-#include "capture/system.h"
+#include "capture/sys/system.h"
 
 #include <sys/ioctl.h>
 

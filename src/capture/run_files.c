@@ -1,7 +1,7 @@
 #include "capture/run_files.h"
 
 #include "capture/dump_text.h"
-#include "capture/system.h"
+#include "capture/sys/system.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "capture/output.h"
 #include "capture/survey.h"
+#include "capture/sys/output.h"
 
 enum {
 	RUN_NAME_BYTES = 128,

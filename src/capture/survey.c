@@ -1,8 +1,8 @@
 /* What the steps of a survey share. Each step has a file of its own. */
 #include "capture/survey.h"
 
-#include "capture/output.h"
-#include "capture/system.h"
+#include "capture/sys/output.h"
+#include "capture/sys/system.h"
 
 #include <string.h>
 

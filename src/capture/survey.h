@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "capture/arena.h"
-#include "capture/vector.h"
+#include "capture/sys/arena.h"
+#include "capture/sys/vector.h"
 #include "format/kind.h"
 
 #include <sys/types.h>

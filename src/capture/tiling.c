@@ -1,7 +1,7 @@
 /* Cuts each mapping into pieces along the claims, and gives what nobody claims a kind. */
 #include "capture/recognize.h"
 #include "capture/survey.h"
-#include "capture/system.h"
+#include "capture/sys/system.h"
 #include "format/format.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "report/check.h"
-#include "cli/reading.h"
+#include "report/text/check.h"
+#include "cli/run_options.h"
 
 static int run_check(const command *self, int argc, char **argv, GError **error)
 {

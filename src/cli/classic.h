@@ -1,8 +1,8 @@
 /* What the classic commands share. */
 #pragma once
 
-#include "cli/reading.h"
-#include "report/classic.h"
+#include "cli/run_options.h"
+#include "report/classic/classic.h"
 
 /* The whole of csv, json or list. Unless is_series, only the first dump is read. */
 int classic_run_table(const command *self, int argc, char **argv, bool is_series,

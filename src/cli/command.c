@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
+#include "base/error.h"
+#include "base/terminal.h"
 #include "cli/progress.h"
-#include "report/terminal.h"
-#include "run/error.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
+#include "base/error.h"
+#include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/process_id.h"
-#include "control/steer.h"
-#include "report/terminal.h"
-#include "run/error.h"
+#include "control/ctl_client.h"
 
 #include <stdio.h>
 

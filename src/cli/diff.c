@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 #include "cli/grouping.h"
-#include "report/diff.h"
+#include "report/text/diff.h"
 
 static int run_diff(const command *self, int argc, char **argv, GError **error)
 {

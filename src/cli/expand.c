@@ -1,5 +1,5 @@
+#include "base/error.h"
 #include "cli/classic.h"
-#include "run/error.h"
 
 static int run_expand(const command *self, int argc, char **argv, GError **error)
 {

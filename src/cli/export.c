@@ -1,10 +1,10 @@
-#include "report/export.h"
+#include "report/export/export.h"
+#include "base/error.h"
+#include "base/intern.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
-#include "cli/reading.h"
+#include "cli/run_options.h"
 #include "format/settings.h"
-#include "run/error.h"
-#include "run/intern.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/grouping.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 static bool parse_top(grouping *chosen, const char *text, GError **error)
 {

@@ -1,7 +1,7 @@
 /* The options of the commands that print a grouping: --by, --policy, --top and --json. */
 #pragma once
 
-#include "cli/reading.h"
+#include "cli/run_options.h"
 #include "ledger/dimension.h"
 
 #define GROUPING_DEFAULT_TOP 20

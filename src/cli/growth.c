@@ -1,4 +1,4 @@
-#include "report/growth.h"
+#include "report/text/growth.h"
 #include "cli/grouping.h"
 #include "cli/progress.h"
 

@@ -1,9 +1,9 @@
 /* Picks the command, and turns what it returns into a message and an exit status. */
 #include "config.h"
 
-#include "analysis/nearest.h"
+#include "base/error.h"
+#include "base/nearest.h"
 #include "cli/command.h"
-#include "run/error.h"
 
 #include <errno.h>
 #include <locale.h>

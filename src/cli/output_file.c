@@ -1,6 +1,6 @@
 #include "cli/output_file.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

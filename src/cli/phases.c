@@ -1,6 +1,6 @@
-#include "report/phases.h"
-#include "cli/reading.h"
-#include "run/error.h"
+#include "report/text/phases.h"
+#include "base/error.h"
+#include "cli/run_options.h"
 
 static int run_phases(const command *self, int argc, char **argv, GError **error)
 {

@@ -1,8 +1,8 @@
+#include "base/error.h"
 #include "cli/installed.h"
 #include "cli/progress.h"
-#include "cli/reading.h"
-#include "report/policy_tools.h"
-#include "run/error.h"
+#include "cli/run_options.h"
+#include "report/text/policy_tools.h"
 
 static int run_suggest(const command *self, int argc, char **argv, GError **error)
 {

@@ -1,6 +1,6 @@
 #include "cli/process_id.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 pid_t process_id_parse(const char *text, GError **error)
 {

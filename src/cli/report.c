@@ -1,9 +1,9 @@
+#include "base/error.h"
 #include "cli/installed.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
-#include "cli/reading.h"
-#include "report/page.h"
-#include "run/error.h"
+#include "cli/run_options.h"
+#include "report/page/page.h"
 
 /* Its components are the kinds of memory, which the page shows anyway. */
 #define KINDS_POLICY "l0"

@@ -1,7 +1,7 @@
 #include "control/snapshot.h"
+#include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/process_id.h"
-#include "report/terminal.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "report/summary.h"
+#include "report/text/summary.h"
+#include "base/error.h"
 #include "cli/grouping.h"
-#include "run/error.h"
 
 enum {
 	OVERVIEW_TOP = 8,

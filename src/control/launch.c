@@ -1,6 +1,6 @@
 #include "control/launch.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

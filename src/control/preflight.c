@@ -1,6 +1,6 @@
 #include "control/preflight.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 #include <fcntl.h>
 #include <gelf.h>

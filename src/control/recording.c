@@ -1,8 +1,8 @@
 #include "control/recording.h"
 
+#include "base/error.h"
 #include "capture/run_files.h"
 #include "format/settings.h"
-#include "run/error.h"
 
 #include <errno.h>
 #include <string.h>

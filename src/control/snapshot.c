@@ -1,11 +1,11 @@
 #include "control/snapshot.h"
 
+#include "base/error.h"
 #include "capture/dump_text.h"
 #include "capture/run_files.h"
-#include "capture/system.h"
+#include "capture/sys/system.h"
 #include "control/recording.h"
 #include "format/format.h"
-#include "run/error.h"
 
 #include <string.h>
 

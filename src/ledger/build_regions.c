@@ -1,6 +1,6 @@
 /* The ledger of a dump that dmprof wrote, as THE LEDGER in dmprof-dump(5) gives it. */
+#include "base/intern.h"
 #include "ledger/build.h"
-#include "run/intern.h"
 
 /* ERROR is that of the virtual bytes, of which the resident ones are a share. */
 static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)

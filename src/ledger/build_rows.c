@@ -1,6 +1,6 @@
 /* The classic rows, and the ledger that Chromium's dumps make of them. */
+#include "base/intern.h"
 #include "ledger/build.h"
-#include "run/intern.h"
 
 static void place_in(ledger_entry *entry, const dump_mapping *mapping)
 {

@@ -1,8 +1,8 @@
 #include "ledger/component.h"
 
+#include "base/error.h"
+#include "base/intern.h"
 #include "ledger/dimension.h"
-#include "run/error.h"
-#include "run/intern.h"
 
 bool component_has_rule(const policy *rules, const char *name)
 {

@@ -1,8 +1,8 @@
 #include "ledger/dimension.h"
 
+#include "base/error.h"
+#include "base/intern.h"
 #include "ledger/profile.h"
-#include "run/error.h"
-#include "run/intern.h"
 
 static const char *const dimension_names[DIMENSION_COUNT + 1] = {
 	"kind", "component", "module", "function", "source", "thread", "context", "pool", "mapping",

@@ -1,6 +1,6 @@
 #include "ledger/group.h"
 
-#include "run/intern.h"
+#include "base/intern.h"
 
 #include <math.h>
 

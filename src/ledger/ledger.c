@@ -1,6 +1,6 @@
 #include "ledger/ledger.h"
 
-#include "run/intern.h"
+#include "base/intern.h"
 
 ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed)
 {

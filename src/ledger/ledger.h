@@ -7,9 +7,9 @@
  */
 #pragma once
 
+#include "base/index_map.h"
 #include "policy/classifier.h"
 #include "run/dump.h"
-#include "run/index_map.h"
 
 /* An entry's bucket if no stack is charged for it, and if its row's bucket is in no file. */
 #define BUCKET_NONE INDEX_NONE

@@ -1,9 +1,9 @@
 #include "ledger/profile.h"
 
+#include "base/intern.h"
 #include "ledger/build.h"
+#include "ledger/classification_cache.h"
 #include "ledger/dimension.h"
-#include "ledger/verdicts.h"
-#include "run/intern.h"
 
 struct profile {
 	run *run;

@@ -1,8 +1,8 @@
 #include "ledger/series.h"
 
+#include "base/intern.h"
 #include "ledger/component.h"
 #include "ledger/reserved.h"
-#include "run/intern.h"
 
 /* A column while the series is read, when its place is not yet known. */
 typedef struct {

@@ -5,10 +5,10 @@
  */
 #include "policy/classifier.h"
 
+#include "base/error.h"
+#include "base/intern.h"
 #include "policy/name_set.h"
 #include "policy/stack_set.h"
-#include "run/error.h"
-#include "run/intern.h"
 
 #include <string.h>
 

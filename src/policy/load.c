@@ -1,9 +1,9 @@
 /* Finds a policy's file, by its label in policies.json or by its path. */
 #include "policy/parse.h"
 
-#include "policy/json_file.h"
-#include "run/cursor.h"
-#include "run/error.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/json_file.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "policy/name_set.h"
 
-#include "policy/sieve.h"
+#include "policy/prefilter.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "policy/owner.h"
 
+#include "base/cursor.h"
 #include "policy/name_set.h"
-#include "run/cursor.h"
 
 typedef enum {
 	BY_FUNCTION,

@@ -1,7 +1,7 @@
 /* POLICY_DEEP_3, POLICY_DEEP_4 and DMPROF_POLICY_1. */
 #include "policy/parse.h"
 
-#include "policy/json_file.h"
+#include "base/json_file.h"
 
 static bool parse_version(policy *rules, const json_file *file, GError **error)
 {

@@ -1,8 +1,8 @@
 /* POLICY_DEEP_1 and _2: a rule on each line. */
 #include "policy/parse.h"
 
-#include "run/cursor.h"
-#include "run/error.h"
+#include "base/cursor.h"
+#include "base/error.h"
 
 static bool parse_version(cursor *at, bool *has_allocators, GError **error)
 {

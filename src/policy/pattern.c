@@ -1,7 +1,7 @@
 #include "policy/pattern.h"
 
+#include "base/error.h"
 #include "policy/literals.h"
-#include "run/error.h"
 
 #include <pcre2.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "policy/parse.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "policy/rule.h"
 
+#include "base/error.h"
 #include "format/kind.h"
-#include "run/error.h"
 
 #include <string.h>
 

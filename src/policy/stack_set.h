@@ -1,7 +1,7 @@
 /* Prepares stacks for a set of patterns that match names joined by spaces. */
 #pragma once
 
-#include "policy/sieve.h"
+#include "policy/prefilter.h"
 #include "symbols/symbols.h"
 
 typedef enum {

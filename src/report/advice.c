@@ -1,9 +1,9 @@
 #include "report/advice.h"
 
+#include "base/size.h"
+#include "base/terminal.h"
 #include "ledger/group.h"
 #include "ledger/profile.h"
-#include "ledger/size.h"
-#include "report/terminal.h"
 
 enum {
 	/* A kind is worth a word from this size and this share of the total on. */

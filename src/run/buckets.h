@@ -1,8 +1,8 @@
 /* A run's stacks, from its .buckets files. */
 #pragma once
 
-#include "run/cursor.h"
-#include "run/index_map.h"
+#include "base/cursor.h"
+#include "base/index_map.h"
 
 #define BUCKET_DEPTH_LIMIT 8192
 

@@ -1,6 +1,6 @@
 #include "run/choice.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 enum {
 	LISTED_PROCESS_LIMIT = 10,

@@ -1,7 +1,7 @@
 /* A dump's header and its division into sections. */
+#include "base/error.h"
 #include "run/dump_sections.h"
-#include "run/error.h"
-#include "run/foreign.h"
+#include "run/foreign/foreign.h"
 
 #include <sys/stat.h>
 

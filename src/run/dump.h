@@ -1,9 +1,9 @@
 /* One .heap file, as it was written. dmprof-dump(5) says what each field means. */
 #pragma once
 
+#include "base/cursor.h"
 #include "format/format.h"
 #include "format/kind.h"
-#include "run/cursor.h"
 
 /*
  * All the sizes and counts of a dump together stay under this, so no sum of them, and no difference

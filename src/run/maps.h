@@ -1,8 +1,8 @@
 /* Lines as in /proc/PID/maps: a run's .maps file, and the mappings of MMAP_LIST. */
 #pragma once
 
+#include "base/cursor.h"
 #include "run/code_map.h"
-#include "run/cursor.h"
 
 typedef struct {
 	uint64_t start, end, file_offset;

@@ -1,9 +1,9 @@
 /* A run's modules, made-up frames, labels and contexts, from its .names files. */
 #pragma once
 
+#include "base/cursor.h"
+#include "base/index_map.h"
 #include "run/code_map.h"
-#include "run/cursor.h"
-#include "run/index_map.h"
 
 #define CONTEXT_DEPTH_LIMIT 1024
 

@@ -1,6 +1,6 @@
 #include "run/process.h"
 
-#include "run/error.h"
+#include "base/error.h"
 
 #include <dirent.h>
 #include <errno.h>

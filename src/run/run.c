@@ -1,6 +1,6 @@
 #include "run/run.h"
 
-#include "run/foreign_run.h"
+#include "run/foreign/run.h"
 #include "run/maps.h"
 
 void run_free(run *opened)

@@ -1,7 +1,7 @@
 /* The frame that .names, .stacks and .events files share: a header, then lines led by a word. */
 #pragma once
 
-#include "run/cursor.h"
+#include "base/cursor.h"
 
 /* at is past the first word. Lines whose word has no reader are skipped. */
 typedef struct {

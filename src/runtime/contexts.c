@@ -1,6 +1,6 @@
 #include "runtime/contexts.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/labels.h"
 #include "runtime/lock.h"
 #include "runtime/table.h"

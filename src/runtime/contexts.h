@@ -1,7 +1,7 @@
 /* The paths of spans and tasks, each kept once with the statistics of all that had it. */
 #pragma once
 
-#include "capture/output.h"
+#include "capture/sys/output.h"
 #include "runtime/runtime.h"
 
 /* Past the first, a new path counts as "[others]"; past the second, a name replaces the last. */

@@ -1,7 +1,7 @@
 #include "runtime/descriptors.h"
 
-#include "capture/output.h"
 #include "capture/run_files.h"
+#include "capture/sys/output.h"
 #include "runtime/lock.h"
 #include "runtime/settings.h"
 #include "runtime/thread.h"

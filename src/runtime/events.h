@@ -1,7 +1,7 @@
 /* Single events, on their way to the .events file: checkpoints, and slices of spans and tasks. */
 #pragma once
 
-#include "capture/output.h"
+#include "capture/sys/output.h"
 #include "runtime/runtime.h"
 
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 #include "runtime/lock.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/signals.h"
 #include "runtime/thread.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/modules.h"
 
-#include "capture/arena.h"
-#include "capture/output.h"
+#include "capture/sys/arena.h"
+#include "capture/sys/output.h"
 #include "format/format.h"
 #include "runtime/lock.h"
 #include "runtime/range_map.h"

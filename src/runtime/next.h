@@ -1,7 +1,7 @@
 /* The functions that the program would have called without us, and whose allocator they are. */
 #pragma once
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/runtime.h"
 
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 #include "runtime/peak.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/descriptors.h"
 #include "runtime/helper.h"
 #include "runtime/process.h"

@@ -1,6 +1,6 @@
 #include "runtime/range_map.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 
 typedef range *_Atomic *path[RANGE_LEVELS];
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/system.h"
+#include "capture/sys/system.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/settings.h"
 
-#include "capture/output.h"
+#include "capture/sys/output.h"
 #include "format/settings.h"
 
 #include <string.h>

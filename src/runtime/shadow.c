@@ -1,6 +1,6 @@
 #include "runtime/shadow.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/table.h"
 
 enum {

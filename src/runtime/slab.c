@@ -1,6 +1,6 @@
 #include "runtime/slab.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/lock.h"
 
 #include <string.h>

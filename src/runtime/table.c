@@ -1,6 +1,6 @@
 #include "runtime/table.h"
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 
 void *fill_once(void *_Atomic *pointer, size_t size_bytes)
 {

@@ -1,6 +1,6 @@
 #include "runtime/trouble.h"
 
-#include "capture/output.h"
+#include "capture/sys/output.h"
 #include "runtime/descriptors.h"
 #include "runtime/process.h"
 #include "runtime/signals.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/arena.h"
+#include "capture/sys/arena.h"
 #include "runtime/unwind_rules.h"
 
 /* A deeper stack keeps its innermost frames, below [cut]. */

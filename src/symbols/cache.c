@@ -1,6 +1,6 @@
 #include "symbols/cache.h"
 
-#include "run/cursor.h"
+#include "base/cursor.h"
 #include "symbols/files.h"
 #include "symbols/names.h"
 

@@ -1,6 +1,6 @@
 #include "symbols/keep.h"
 
-#include "run/error.h"
+#include "base/error.h"
 #include "symbols/files.h"
 #include "symbols/locate.h"
 #include "symbols/perf_map.h"

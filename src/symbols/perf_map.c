@@ -1,6 +1,6 @@
 #include "symbols/perf_map.h"
 
-#include "run/cursor.h"
+#include "base/cursor.h"
 #include "symbols/files.h"
 #include "symbols/lifetime.h"
 #include "symbols/locate.h"

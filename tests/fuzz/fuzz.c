@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "report/terminal.h"
+#include "base/terminal.h"
 
 #include <ftw.h>
 #include <stdio.h>

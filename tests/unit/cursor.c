@@ -1,4 +1,4 @@
-#include "run/cursor.h"
+#include "base/cursor.h"
 #include "unit.h"
 
 static const char *const saved_forms[] = {

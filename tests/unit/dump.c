@@ -1,5 +1,5 @@
 #include "run/dump.h"
-#include "run/error.h"
+#include "base/error.h"
 #include "unit.h"
 
 #define HEADER "heap profile: DUMP_DEEP_5\n"

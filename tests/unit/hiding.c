@@ -1,4 +1,4 @@
-#include "analysis/policy_hiding.h"
+#include "analysis/policy/hiding.h"
 #include "unit.h"
 
 /* Rules are written with ' for ". */

@@ -1,4 +1,4 @@
-#include "run/intern.h"
+#include "base/intern.h"
 #include "unit.h"
 
 #include <glib.h>

@@ -4,9 +4,9 @@
  */
 #include "policy/classifier.h"
 
+#include "base/intern.h"
 #include "policy/literals.h"
-#include "policy/sieve.h"
-#include "run/intern.h"
+#include "policy/prefilter.h"
 #include "unit.h"
 
 #include <jansson.h>

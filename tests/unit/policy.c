@@ -1,6 +1,6 @@
 #include "policy/policy.h"
 
-#include "policy/json_file.h"
+#include "base/json_file.h"
 #include "unit.h"
 
 #include <string.h>

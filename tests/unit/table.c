@@ -1,7 +1,7 @@
-#include "report/table.h"
+#include "report/text/table.h"
+#include "base/size.h"
+#include "base/terminal.h"
 #include "format/settings.h"
-#include "ledger/size.h"
-#include "report/terminal.h"
 #include "unit.h"
 
 static const struct {

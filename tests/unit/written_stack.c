@@ -1,5 +1,5 @@
 #include "written_stack.h"
-#include "run/intern.h"
+#include "base/intern.h"
 
 #include <string.h>
 

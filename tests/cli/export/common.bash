@@ -55,7 +55,7 @@ dhat_total() {
 # Leaves the packets, as protoc decodes them, in trace.json.
 perfetto_read() {
 	dmprof export perfetto -o trace "$@" &&
-		protoc -I "$SOURCE/src/report" --decode=perfetto.Trace perfetto.proto <trace >trace.txt &&
+		protoc -I "$SOURCE/src/report/export" --decode=perfetto.Trace perfetto.proto <trace >trace.txt &&
 		sed -E 's/^( *)(\w+) \{$/\1["\2", [/; s/^ *\}$/null]],/; s/^ *(\w+): ([A-Z]+)$/["\1", "\2"],/
 			s/^ *(\w+): (.*)$/["\1", \2],/; s/\\([0-7]{3})/?/g; s/\\\x27/\x27/g' trace.txt |
 		(echo '[' && cat && echo 'null]') | jq '

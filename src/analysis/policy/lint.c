@@ -1,0 +1,174 @@
+#include "analysis/policy/lint.h"
+
+#include "analysis/policy/hiding.h"
+#include "analysis/policy/subsumption.h"
+
+enum {
+	LEFTOVER_DEPTH = 3,
+};
+
+static void lint_rule(GPtrArray *findings, const policy *rules, const policy_rule *rule,
+		      uint32_t hidden_by)
+{
+	const char *path = policy_path(rules);
+	if (rule->needs_sharing)
+		g_ptr_array_add(findings,
+				g_strdup_printf("%s:%zu: rule \"%s\": it never matches, as dumps "
+						"hold no page frames for sharedwith",
+						path, rule->line, rule->name));
+	if (hidden_by != RULE_NONE) {
+		const policy_rule *earlier = policy_rule_at(rules, hidden_by);
+		g_ptr_array_add(findings,
+				g_strdup_printf("%s:%zu: rule \"%s\": it never matches, as rule "
+						"\"%s\" on line %zu takes all that it would",
+						path, rule->line, rule->name, earlier->name,
+						earlier->line));
+	}
+	for (uint32_t i = 0; i < rule->condition_count; i++) {
+		const rule_condition *condition = &rule->conditions[i];
+		if (condition->key == KEY_STACKTRACE &&
+		    shape_has_open_alternative(condition->compiled))
+			g_ptr_array_add(
+				findings,
+				g_strdup_printf("%s:%zu: rule \"%s\": in stacktrace, a|b takes any "
+						"stack that starts with a; write (a|b) or a.*|b",
+						path, condition->line, rule->name));
+	}
+}
+
+static int compare_findings(const void *a, const void *b, void *path)
+{
+	size_t skipped = strlen(path) + 1;
+	uint64_t left = g_ascii_strtoull(*(char *const *)a + skipped, NULL, 10);
+	uint64_t right = g_ascii_strtoull(*(char *const *)b + skipped, NULL, 10);
+	return (left > right) - (left < right);
+}
+
+GPtrArray *policy_lint(const policy *rules)
+{
+	GPtrArray *findings = g_ptr_array_new_with_free_func(g_free);
+	for (const char *const *problem = policy_problems(rules); *problem; problem++)
+		g_ptr_array_add(findings, g_strdup(*problem));
+	g_autofree uint32_t *hidden_by = policy_find_hidden(rules);
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++)
+		lint_rule(findings, rules, policy_rule_at(rules, i), hidden_by[i]);
+	g_ptr_array_sort_with_data(findings, compare_findings, (char *)policy_path(rules));
+	return findings;
+}
+
+static void clear_leftover(void *element)
+{
+	g_free(((leftover *)element)->frames);
+}
+
+void policy_fit_free(policy_fit *fit)
+{
+	g_ptr_array_unref(fit->idle_rules);
+	g_array_unref(fit->leftovers);
+	g_free(fit);
+}
+
+static const policy_rule *find_catch_all(const policy *rules)
+{
+	const policy_rule *last = NULL;
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
+		const policy_rule *rule = policy_rule_at(rules, i);
+		bool is_open = rule_can_match(rule) && !rule->naming &&
+			       rule->allocators & 1U << ALLOCATOR_MALLOC;
+		for (uint32_t k = 0; k < rule->condition_count; k++)
+			is_open &= g_strv_contains((const char *[]){ ".*", ".+", NULL },
+						   pattern_text(rule->conditions[k].compiled));
+		if (is_open)
+			last = rule;
+	}
+	return last;
+}
+
+static char *describe_stack(profile *opened, uint32_t index)
+{
+	const bucket_facts *facts = profile_facts(opened, index);
+	call_stack stack = profile_stack(opened, index);
+	GString *text = g_string_new(facts->function);
+	for (uint32_t depth = facts->owner.depth + 1;
+	     depth < MIN(stack.depth, facts->owner.depth + LEFTOVER_DEPTH); depth++)
+		g_string_append_printf(text, " < %s", call_stack_symbol(stack, depth)->name);
+	return g_string_free(text, FALSE);
+}
+
+static int compare_leftovers(const void *a, const void *b)
+{
+	const leftover *left = a, *right = b;
+	if (left->resident_bytes != right->resident_bytes)
+		return left->resident_bytes > right->resident_bytes ? -1 : 1;
+	return strcmp(left->frames, right->frames);
+}
+
+static void collect_leftovers(policy_fit *fit, const ledger *book, const policy *rules)
+{
+	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		if (!entry->resident_bytes ||
+		    !profile_facts(book->profile, entry->bucket)->function)
+			continue;
+		fit->stack_bytes += entry->resident_bytes;
+		if (entry->verdict.rule != RULE_NONE &&
+		    policy_rule_at(rules, entry->verdict.rule) != fit->catch_all)
+			continue;
+		fit->left_bytes += entry->resident_bytes;
+
+		g_autofree char *frames = describe_stack(book->profile, entry->bucket);
+		size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(places, frames));
+		if (!number) {
+			leftover added = { .frames = g_steal_pointer(&frames) };
+			g_array_append_val(fit->leftovers, added);
+			number = fit->leftovers->len;
+			g_hash_table_insert(places, added.frames, GSIZE_TO_POINTER(number));
+		}
+		g_array_index(fit->leftovers, leftover, number - 1).resident_bytes +=
+			entry->resident_bytes;
+	}
+	g_array_sort(fit->leftovers, compare_leftovers);
+}
+
+static bool try_dump(policy_fit *fit, bool *is_used, profile *opened, const policy *rules,
+		     size_t index, GError **error)
+{
+	g_autoptr(dump) loaded = profile_load_dump(opened, index, error);
+	if (!loaded)
+		return false;
+	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));
+	if (!profile_classify(opened, book, rules, error))
+		return false;
+	for (size_t i = 0; i < book->entries->len; i++)
+		if (ledger_entry_at(book, i)->verdict.rule != RULE_NONE)
+			is_used[ledger_entry_at(book, i)->verdict.rule] = true;
+	if (index == profile_run(opened)->chosen)
+		collect_leftovers(fit, book, rules);
+	return true;
+}
+
+policy_fit *policy_fit_measure(profile *opened, const policy *rules,
+			       void (*progress)(const char *what, size_t done, size_t total),
+			       GError **error)
+{
+	g_autoptr(policy_fit) fit = g_new0(policy_fit, 1);
+	fit->idle_rules = g_ptr_array_new();
+	fit->catch_all = find_catch_all(rules);
+	fit->leftovers = g_array_new(FALSE, FALSE, sizeof(leftover));
+	g_array_set_clear_func(fit->leftovers, clear_leftover);
+
+	g_autofree bool *is_used = g_new0(bool, policy_rule_count(rules));
+	size_t dump_count = profile_run(opened)->dumps->len;
+	for (size_t i = 0; i < dump_count; i++) {
+		if (!try_dump(fit, is_used, opened, rules, i, error))
+			return NULL;
+		progress("reading dumps", i + 1, dump_count);
+	}
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
+		const policy_rule *rule = policy_rule_at(rules, i);
+		if (!is_used[i] && rule_can_match(rule) && rule != fit->catch_all)
+			g_ptr_array_add(fit->idle_rules, (policy_rule *)rule);
+	}
+	return g_steal_pointer(&fit);
+}

@@ -1,3 +1,0 @@
-#include "capture/system.h"
-
-_Atomic bool system_is_forbidden;

@@ -1,0 +1,182 @@
+#include "cli/run_options.h"
+
+#include "base/error.h"
+#include "cli/installed.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void reading_clear(reading *input)
+{
+	g_free(input->process);
+	g_free(input->at);
+	g_strfreev(input->process_pair);
+	g_strfreev(input->at_pair);
+	g_free(input->sysroot);
+	g_strfreev(input->debug_dirs);
+	g_clear_pointer(&input->policies, g_ptr_array_unref);
+}
+
+/* GLib's answer to running out of memory is a core dump, which a large input does not deserve. */
+static void refuse_without_memory(const char *domain, GLogLevelFlags level, const char *message,
+				  void *data)
+{
+	if (!strstr(message, "failed to allocate")) {
+		g_log_default_handler(domain, level, message, data);
+		return;
+	}
+	progress_clear();
+	output_file_abandon();
+	fputs("dmprof: out of memory\n", stderr);
+	_exit(STATUS_FAILED);
+}
+
+/* An option that is given twice means the same as one with a comma. */
+static bool split_pair(const char *option, GStrv *values, GError **error)
+{
+	if (!*values)
+		return true;
+	g_autofree char *joined = g_strjoinv(",", *values);
+	g_strfreev(*values);
+	*values = g_strsplit(joined, ",", -1);
+	if (g_strv_length(*values) == 1 || g_strv_length(*values) == 2)
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+		    "%s takes one value for both runs, or OLD,NEW, not \"%s\"", option, joined);
+	return false;
+}
+
+static void warn_unless_folder(const char *option, const char *path)
+{
+	if (path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+		g_warning("%s: %s is not a folder", option, path);
+}
+
+GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
+		    char **argv, unsigned fewest, unsigned most, GError **error)
+{
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, refuse_without_memory,
+			  NULL);
+
+	/* Arguments are taken as file names so that their bytes are kept in any locale. */
+	const GOptionEntry for_one[] = {
+		{ "process", 0, 0, G_OPTION_ARG_FILENAME, &input->process,
+		  "In a folder, read this process", "PID|NAME|NAME.PID" },
+		{ "at", 0, 0, G_OPTION_ARG_FILENAME, &input->at, "In a folder, read this dump",
+		  "peak|first|last|NUMBER" },
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry for_two[] = {
+		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->process_pair,
+		  "In folders, read these processes: PID, NAME or NAME.PID", "BOTH|OLD,NEW" },
+		{ "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->at_pair,
+		  "In folders, read these dumps: peak, first, last or a number", "BOTH|OLD,NEW" },
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry shared[] = {
+		{ "keep", 0, 0, G_OPTION_ARG_NONE, &input->keep,
+		  "Save what symbolizing needs beside the run", NULL },
+		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &input->sysroot,
+		  "Look for binaries under DIR", "DIR" },
+		{ "debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->debug_dirs,
+		  "Look for debug files in DIR too", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GOptionContext) options = command_options(self);
+	if (entries)
+		g_option_context_add_main_entries(options, entries, NULL);
+	g_option_context_add_main_entries(options, input->compares_runs ? for_two : for_one, NULL);
+	g_option_context_add_main_entries(options, shared, NULL);
+	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, fewest, most, error);
+	if (!arguments || !split_pair("--process", &input->process_pair, error) ||
+	    !split_pair("--at", &input->at_pair, error))
+		return NULL;
+	warn_unless_folder("--sysroot", input->sysroot);
+	for (char **folder = input->debug_dirs; folder && *folder; folder++)
+		warn_unless_folder("--debug-dir", *folder);
+	return g_steal_pointer(&arguments);
+}
+
+const policy *reading_load_policy(reading *input, const char *name, GError **error)
+{
+	g_autofree char *folder = installed_policy_folder();
+	policy *rules = policy_load(folder, name ? name : READING_DEFAULT_POLICY, error);
+	if (!rules)
+		return NULL;
+	if (!input->policies)
+		input->policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_free);
+	g_ptr_array_add(input->policies, rules);
+	input->needs_lines |= policy_needs_lines(rules);
+	return rules;
+}
+
+static void note_residency(const run *files, const char *path)
+{
+	const dump_meta *meta = &run_dump_at(files, files->chosen)->meta;
+	if (!dump_has_residency(meta))
+		g_message(
+			"%s: profiles from %s hold no residency; sizes are live bytes as allocated",
+			path, meta->other_profiler);
+}
+
+/* The folder moves as a whole, so --keep is for all of its processes that were asked for. */
+static bool keep_others(const choice *made, profile_options options, GError **error)
+{
+	options.choice = (choice_request){ 0 };
+	options.detail = SYMBOLS_NAMES;
+	options.with_history = false;
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const process *other = made->processes->pdata[i];
+		if (other == made->process)
+			continue;
+		g_autoptr(profile) kept = profile_open(process_peak(other)->path, &options, error);
+		if (!kept)
+			return false;
+	}
+	return true;
+}
+
+profile *reading_open(const reading *input, const char *path, GError **error)
+{
+	g_autofree char *data_folder = installed_data_folder();
+	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
+	profile_options options = {
+		.choice = { input->process, input->at, input->is_first_dump, input->starts_series },
+		.symbols = { .sysroot = input->sysroot,
+			     .debug_dirs = (const char *const *)input->debug_dirs,
+			     .keep = input->keep,
+			     .progress = progress_show },
+		.detail = input->needs_lines ? SYMBOLS_LINES : SYMBOLS_NAMES,
+		.with_history = input->with_history,
+		.wrappers_path = wrappers_path,
+	};
+	profile *opened = profile_open(path, &options, error);
+	if (opened && input->keep && !keep_others(&profile_run(opened)->choice, options, error))
+		g_clear_pointer(&opened, profile_free);
+	progress_clear();
+	if (opened)
+		note_residency(profile_run(opened), path);
+
+	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
+	 */
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	return opened;
+}
+
+static char *value_for(GStrv pair, reading_side side)
+{
+	return pair ? pair[pair[1] ? side : 0] : NULL;
+}
+
+profile *reading_open_side(const reading *input, reading_side side, const char *path,
+			   const char *default_at, GError **error)
+{
+	reading one = *input;
+	one.process = value_for(input->process_pair, side);
+	one.at = input->at_pair ? value_for(input->at_pair, side) : (char *)default_at;
+	return reading_open(&one, path, error);
+}

@@ -1,0 +1,189 @@
+#include "report/export/data.h"
+
+#include "base/error.h"
+#include "base/terminal.h"
+#include "ledger/component.h"
+#include "ledger/group.h"
+
+const char *export_value_name(export_value value)
+{
+	static const char *const names[VALUE_COUNT] = {
+		"resident", "virtual", "blocks", "allocated", "time", "running", "waiting",
+	};
+	return names[value];
+}
+
+const dump_meta *export_meta(const export_request *request)
+{
+	const run *files = profile_run(request->profile);
+	return &run_dump_at(files, files->chosen)->meta;
+}
+
+char *export_text(const char *name)
+{
+	g_autofree char *safe = terminal_text(*name ? name : "[unnamed]");
+	GString *text = g_string_new(safe);
+	g_string_replace(text, "\xef\xbf\xbe", "\\xef\\xbf\\xbe", 0);
+	g_string_replace(text, "\xef\xbf\xbf", "\\xef\\xbf\\xbf", 0);
+	return g_string_free(text, FALSE);
+}
+
+bool export_wants(export_request *request, const ledger *book, const ledger_entry *entry)
+{
+	if (request->component && component_of(book, entry, request->rules) != request->component)
+		return false;
+	request->has_seen_component = true;
+	return true;
+}
+
+bool export_check_component(const export_request *request, GError **error)
+{
+	if (!request->component || request->has_seen_component)
+		return true;
+	g_autoptr(ledger) book = export_ledger(request, error);
+	return book && component_select(book, request->rules, request->component, error);
+}
+
+/* Why the dump cannot give this value, or NULL. */
+static const char *what_is_missing(const ledger *book, export_value value)
+{
+	const dump *loaded = book->dump;
+	if (export_value_is_time(value) && loaded->spans->len == 0)
+		return "no span or task had ended by this dump; a program marks them with dmprof.h";
+	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
+	    loaded->meta.coverage == COVERAGE_NONE)
+		return "no blocks were recorded, as in a snapshot or a paused run";
+	if (value != VALUE_ALLOCATED || profile_run(book->profile)->history->stacks->len > 0)
+		return NULL;
+	if (loaded->foreign)
+		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
+	return loaded->meta.format ? "no .stacks file of this run holds the bytes ever allocated"
+				   : "Chromium's dumps do not hold the bytes ever allocated";
+}
+
+ledger *export_ledger(const export_request *request, GError **error)
+{
+	g_autoptr(ledger) book = profile_ledger(
+		request->profile, profile_run(request->profile)->chosen, request->rules, error);
+	const char *missing = book ? what_is_missing(book, request->value) : NULL;
+	if (!missing)
+		return g_steal_pointer(&book);
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", book->dump->path, missing);
+	return NULL;
+}
+
+ledger *export_allocated(const export_request *request, const ledger *book, GError **error)
+{
+	const run *files = profile_run(request->profile);
+	g_autoptr(ledger) ever = ledger_new(request->profile, book->dump, FEED_LEDGER);
+	for (size_t i = 0; i < files->history->stacks->len; i++) {
+		const history_stack *stack =
+			&g_array_index(files->history->stacks, history_stack, i);
+		if (stack->origin != HISTORY_MMAP && stack->allocated_blocks > 0)
+			ledger_add(ever, KIND_HEAP, buckets_find(files->buckets, stack->bucket_id),
+				   (extent){ .virtual_bytes = stack->allocated_bytes })
+				->blocks = stack->allocated_blocks;
+	}
+	if (request->rules && !profile_classify(request->profile, ever, request->rules, error))
+		return NULL;
+	return g_steal_pointer(&ever);
+}
+
+static uint64_t span_time(const dump_span *span, export_value value)
+{
+	return value == VALUE_TIME      ? span->total_nanoseconds
+	       : value == VALUE_RUNNING ? span->running_nanoseconds
+					: span->waiting_nanoseconds;
+}
+
+/*
+ * A span's time holds that of the spans in it, unless it is still open. It does not hold that of
+ * the tasks that it made, which can run elsewhere and outlive it: theirs comes on top.
+ */
+static void add_own_times(stack_tree *tree, const ledger *book, const uint32_t *nodes, size_t index,
+			  export_value value)
+{
+	const name_table *names = profile_run(book->profile)->names;
+	uint64_t *whole = g_new0(uint64_t, names->contexts->len);
+	uint64_t *nested = g_new0(uint64_t, names->contexts->len);
+	for (size_t i = 0; i < book->dump->spans->len; i++) {
+		const dump_span *span = &g_array_index(book->dump->spans, dump_span, i);
+		if (names_context(names, span->context))
+			whole[span->context] += span_time(span, value);
+		else
+			stack_tree_own(tree,
+				       stack_tree_child(tree, TREE_ROOT, "[unknown]"))[index] +=
+				span_time(span, value);
+	}
+	for (uint32_t id = names->contexts->len - 1; id > 0; id--) {
+		const named_context *context = names_context(names, id);
+		whole[id] = MAX(whole[id], nested[id]);
+		stack_tree_own(tree, nodes[id])[index] += whole[id] - nested[id];
+		if (!context->is_task)
+			nested[context->parent] += whole[id];
+	}
+	g_free(whole);
+	g_free(nested);
+}
+
+void export_add_spans(stack_tree *tree, const ledger *book, export_value first)
+{
+	const name_table *names = profile_run(book->profile)->names;
+	uint32_t *nodes = g_new0(uint32_t, names->contexts->len);
+	for (uint32_t id = 1; id < names->contexts->len; id++) {
+		const named_context *context = names_context(names, id);
+		nodes[id] = stack_tree_child(tree, nodes[context->parent],
+					     context->label ? context->label : "");
+	}
+	for (size_t i = 0; i < tree->value_count; i++)
+		add_own_times(tree, book, nodes, i, export_time_at(first, i));
+	g_free(nodes);
+}
+
+uint32_t *export_fold(stack_tree *tree, uint64_t least)
+{
+	uint32_t count = tree->nodes->len;
+	uint32_t *moved = stack_tree_fold(tree, 0, least, TREE_FOLD_INTO_PARENT);
+	/* A node with none of the tree's values can still have others that the caller keeps. */
+	for (uint32_t node = 1; node < count; node++)
+		if (moved[node] == TREE_ROOT)
+			moved[node] = stack_tree_child(tree, TREE_ROOT, GROUP_OTHERS);
+	return moved;
+}
+
+static void add_memory(stack_tree *tree, export_request *request, const ledger *book)
+{
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		uint64_t amount = request->value == VALUE_RESIDENT ? entry->resident_bytes
+				  : request->value == VALUE_BLOCKS ? entry->blocks
+								   : entry->virtual_bytes;
+		if (export_wants(request, book, entry) && amount > 0)
+			*stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry)) += amount;
+	}
+}
+
+stack_tree *export_flame_tree(export_request *request, GError **error)
+{
+	g_autoptr(ledger) book = export_ledger(request, error);
+	if (!book)
+		return NULL;
+	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
+	if (export_value_is_time(request->value)) {
+		export_add_spans(tree, book, request->value);
+	} else if (request->value == VALUE_ALLOCATED) {
+		g_autoptr(ledger) ever = export_allocated(request, book, error);
+		if (!ever)
+			return NULL;
+		add_memory(tree, request, ever);
+	} else {
+		add_memory(tree, request, book);
+	}
+	if (!export_check_component(request, error))
+		return NULL;
+	if (request->least > 0)
+		g_free(stack_tree_fold(tree, 0, request->least, TREE_FOLD_INTO_PARENT));
+	else
+		stack_tree_finish(tree);
+	return g_steal_pointer(&tree);
+}

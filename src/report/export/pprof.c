@@ -1,0 +1,305 @@
+/* pprof's profile.proto. Strings, functions and locations are written when first used. */
+#include "base/intern.h"
+#include "base/protobuf.h"
+#include "format/pprof.pb-c.h"
+#include "ledger/dimension.h"
+#include "report/export/data.h"
+
+#include <zlib.h>
+
+static const dimension label_dimensions[] = {
+	DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_THREAD, DIMENSION_CONTEXT, DIMENSION_POOL,
+};
+
+enum {
+	LABEL_COUNT = G_N_ELEMENTS(label_dimensions),
+	/* A sample's values are the memory values of export_value, and then this. */
+	SAMPLE_ALLOCATIONS = VALUE_ALLOCATED + 1,
+	SAMPLE_VALUES,
+};
+
+typedef struct {
+	uint32_t node;
+	const char *labels[LABEL_COUNT]; /* From intern(), or NULL. */
+	uint64_t values[SAMPLE_VALUES];
+} sample;
+
+/* What pprof calls a location is a containing frame and those that were inlined into it. */
+typedef struct {
+	uint32_t location; /* The id of the one that ends with this node's frame. */
+	uint32_t caller;   /* The node above its containing frame. */
+} node_place;
+
+typedef struct {
+	GString *bytes;
+	const stack_tree *tree;
+	const char *process_name;
+	GHashTable *strings, *mappings; /* From an interned string to its index, or its id. */
+	index_map functions, locations;
+	uint32_t function_count, location_count;
+} writer;
+
+#define APPEND(to, ...)                                                                            \
+	protobuf_append((to)->bytes,                                                               \
+			&(Pprof__Profile){ PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor),   \
+					   __VA_ARGS__ }                                           \
+				 .base)
+
+static int64_t string_index(writer *to, const char *string)
+{
+	string = intern(string);
+	unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(to->strings, string));
+	if (string && !index) {
+		index = g_hash_table_size(to->strings) + 1;
+		g_hash_table_insert(to->strings, (char *)string, GUINT_TO_POINTER(index));
+		g_autofree char *text = export_text(string);
+		APPEND(to, .n_string_table = 1, .string_table = &text);
+	}
+	return index;
+}
+
+static uint64_t mapping_id(writer *to, const char *module)
+{
+	module = module ? module : to->process_name;
+	unsigned id = GPOINTER_TO_UINT(g_hash_table_lookup(to->mappings, module));
+	if (id)
+		return id;
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+	mapping.id = g_hash_table_size(to->mappings) + 1;
+	mapping.filename = string_index(to, module);
+	/* Or pprof would look for the binary, to symbolize it again. */
+	mapping.has_functions = mapping.has_filenames = true;
+	mapping.has_line_numbers = mapping.has_inline_frames = true;
+	APPEND(to, .n_mapping = 1, .mapping = &(Pprof__Mapping *){ &mapping });
+	g_hash_table_insert(to->mappings, (char *)module, GUINT_TO_POINTER(mapping.id));
+	return mapping.id;
+}
+
+static uint64_t function_id(writer *to, const tree_frame *frame)
+{
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	function.name = string_index(to, frame->name);
+	function.filename = string_index(to, frame->source);
+	uint64_t key = (uint64_t)function.name << 32 | function.filename;
+	function.id = index_map_get(&to->functions, key);
+	if (function.id == INDEX_NONE) {
+		function.id = ++to->function_count;
+		index_map_set(&to->functions, key, function.id);
+		APPEND(to, .n_function = 1, .function = &(Pprof__Function *){ &function });
+	}
+	return function.id;
+}
+
+static uint32_t write_location(writer *to, uint32_t node, uint32_t caller)
+{
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	location.id = ++to->location_count;
+	location.mapping_id = mapping_id(to, stack_tree_frame(to->tree, node)->module);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	for (; node != caller; node = stack_tree_node(to->tree, node)->parent) {
+		Pprof__Line line = PPROF__LINE__INIT;
+		line.function_id = function_id(to, stack_tree_frame(to->tree, node));
+		line.line = stack_tree_frame(to->tree, node)->line;
+		g_ptr_array_add(lines, g_memdup2(&line, sizeof(line)));
+	}
+	location.n_line = lines->len;
+	location.line = (Pprof__Line **)lines->pdata;
+	APPEND(to, .n_location = 1, .location = &(Pprof__Location *){ &location });
+	return location.id;
+}
+
+static node_place *write_locations(writer *to)
+{
+	node_place *places = g_new0(node_place, to->tree->nodes->len);
+	for (uint32_t node = 1; node < to->tree->nodes->len; node++) {
+		const tree_node *at = stack_tree_node(to->tree, node);
+		node_place outer = stack_tree_frame(to->tree, node)->is_inlined
+					   ? places[at->parent]
+					   : (node_place){ .caller = at->parent };
+		uint64_t key = (uint64_t)outer.location << 32 | at->frame;
+		if (index_map_get(&to->locations, key) == INDEX_NONE)
+			index_map_set(&to->locations, key, write_location(to, node, outer.caller));
+		places[node] = (node_place){ index_map_get(&to->locations, key), outer.caller };
+	}
+	return places;
+}
+
+static void write_sample(writer *to, sample *sum, size_t value_count, const node_place *places)
+{
+	g_autoptr(GArray) stack = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), 128);
+	for (uint32_t node = sum->node; node != TREE_ROOT; node = places[node].caller)
+		g_array_append_vals(stack, &(uint64_t){ places[node].location }, 1);
+
+	Pprof__Label labels[LABEL_COUNT], *given[LABEL_COUNT];
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	for (size_t i = 0; i < LABEL_COUNT; i++) {
+		if (!sum->labels[i])
+			continue;
+		pprof__label__init(&labels[i]);
+		labels[i].key = string_index(to, dimension_name(label_dimensions[i]));
+		labels[i].str = string_index(to, sum->labels[i]);
+		given[message.n_label++] = &labels[i];
+	}
+	message.label = given;
+	message.n_location_id = stack->len;
+	message.location_id = (uint64_t *)stack->data;
+	message.n_value = value_count;
+	message.value = sum->values;
+	APPEND(to, .n_sample = 1, .sample = &(Pprof__Sample *){ &message });
+}
+
+static void write_type(writer *to, export_value first, size_t index)
+{
+	bool is_time = export_value_is_time(first);
+	bool is_count = index == VALUE_BLOCKS || index == SAMPLE_ALLOCATIONS;
+	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+	type.type = string_index(to, is_time ? export_value_name(export_time_at(first, index))
+				     : index == SAMPLE_ALLOCATIONS ? "allocations"
+								   : export_value_name(index));
+	type.unit = string_index(to, is_time ? "nanoseconds" : is_count ? "count" : "bytes");
+	APPEND(to, .n_sample_type = 1, .sample_type = &(Pprof__ValueType *){ &type });
+}
+
+static void write_head(writer *to, const export_request *request, size_t value_count)
+{
+	/* Go's pprof reads 8 bytes and opens its input again, so a pipe loses this field alone. */
+	if (!request->is_file)
+		APPEND(to, .padding = "     ");
+	APPEND(to, .n_string_table = 1, .string_table = &(char *){ "" });
+	for (size_t i = 0; i < value_count; i++)
+		write_type(to, request->value, i);
+	mapping_id(to, NULL);
+
+	const dump_meta *meta = export_meta(request);
+	int64_t shown = string_index(to, export_value_name(request->value));
+	APPEND(to, .has_default_sample_type = true, .default_sample_type = shown,
+	       .has_time_nanos = true,
+	       .time_nanos = (int64_t)export_nanoseconds(meta->time_seconds));
+	if (meta->coverage == COVERAGE_SAMPLED) {
+		int64_t comment = string_index(to, "The heap is estimated from samples.");
+		APPEND(to, .n_comment = 1, .comment = &comment);
+	}
+}
+
+/* By all but their values. */
+static int compare_samples(const void *first, const void *second)
+{
+	const sample *a = first, *b = second;
+	int order = (a->node > b->node) - (a->node < b->node);
+	for (size_t i = 0; i < LABEL_COUNT && order == 0; i++)
+		order = g_strcmp0(a->labels[i], b->labels[i]);
+	return order;
+}
+
+static GString *encode(const export_request *request, const stack_tree *tree, GArray *samples,
+		       size_t value_count)
+{
+	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+	const char *name = intern(profile_run(request->profile)->choice.process->name);
+	writer to = { g_string_new(NULL), tree, name, strings, .mappings = mappings };
+	write_head(&to, request, value_count);
+	g_autofree node_place *places = write_locations(&to);
+	index_map_clear(&to.functions);
+	index_map_clear(&to.locations);
+
+	g_array_sort(samples, compare_samples);
+	for (size_t i = 0; i < samples->len; i++) {
+		sample *sum = &g_array_index(samples, sample, i);
+		if (i + 1 == samples->len || compare_samples(sum, sum + 1) != 0)
+			write_sample(&to, sum, value_count, places);
+		else
+			for (size_t k = 0; k < value_count; k++)
+				sum[1].values[k] += sum->values[k];
+	}
+	return to.bytes;
+}
+
+static void add_entries(GArray *samples, stack_tree *tree, export_request *request,
+			const ledger *book, bool is_allocated)
+{
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		if (!export_wants(request, book, entry))
+			continue;
+		sample one = { .node = stack_tree_place(tree, TREE_ROOT, entry) };
+		for (size_t k = 0; k < LABEL_COUNT; k++)
+			one.labels[k] = (label_dimensions[k] == DIMENSION_COMPONENT)
+						? dimension_label(DIMENSION_COMPONENT, book, entry)
+						: dimension_value(label_dimensions[k],
+								  book->profile, entry);
+		one.values[VALUE_RESIDENT] = entry->resident_bytes;
+		one.values[is_allocated ? VALUE_ALLOCATED : VALUE_VIRTUAL] = entry->virtual_bytes;
+		one.values[is_allocated ? SAMPLE_ALLOCATIONS : VALUE_BLOCKS] = entry->blocks;
+		*stack_tree_own(tree, one.node) += one.values[request->value];
+		g_array_append_val(samples, one);
+	}
+}
+
+static void add_spans(GArray *samples, stack_tree *tree, const ledger *book, export_value first)
+{
+	export_add_spans(tree, book, first);
+	for (uint32_t node = 1; node < tree->nodes->len; node++) {
+		sample one = { .node = node };
+		memcpy(one.values, stack_tree_own(tree, node),
+		       EXPORT_TIME_COUNT * sizeof(uint64_t));
+		g_array_append_val(samples, one);
+	}
+}
+
+static void write_gzipped(FILE *out, const GString *bytes)
+{
+	enum {
+		GZIP_WINDOW_BITS = 16 + MAX_WBITS
+	};
+	z_stream stream = { .next_in = (Bytef *)bytes->str, .avail_in = bytes->len };
+	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("failed to allocate zlib's state");
+	for (int status = Z_OK; status == Z_OK;) {
+		Bytef buffer[1 << 16];
+		stream.next_out = buffer;
+		stream.avail_out = sizeof(buffer);
+		status = deflate(&stream, Z_FINISH);
+		fwrite(buffer, 1, sizeof(buffer) - stream.avail_out, out);
+	}
+	deflateEnd(&stream);
+}
+
+bool export_pprof(FILE *out, export_request *request, GError **error)
+{
+	g_autoptr(ledger) book = export_ledger(request, error);
+	if (!book)
+		return false;
+	bool is_time = export_value_is_time(request->value);
+	size_t value_count = is_time ? EXPORT_TIME_COUNT : VALUE_ALLOCATED;
+	g_autoptr(stack_tree) tree =
+		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? value_count : 1);
+	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(sample));
+	if (is_time) {
+		add_spans(samples, tree, book, request->value);
+	} else {
+		g_autoptr(ledger) ever = export_allocated(request, book, error);
+		if (!ever)
+			return false;
+		add_entries(samples, tree, request, book, false);
+		add_entries(samples, tree, request, ever, true);
+		if (ever->entries->len > 0 || request->value == VALUE_ALLOCATED)
+			value_count = SAMPLE_VALUES;
+	}
+	if (!export_check_component(request, error))
+		return false;
+
+	if (request->least > 0) {
+		g_autofree uint32_t *moved = export_fold(tree, request->least);
+		for (size_t i = 0; i < samples->len; i++)
+			g_array_index(samples, sample, i).node =
+				moved[g_array_index(samples, sample, i).node];
+	}
+	g_autoptr(GString) bytes = encode(request, tree, samples, value_count);
+	if (request->is_file)
+		write_gzipped(out, bytes);
+	else
+		fwrite(bytes->str, 1, bytes->len, out);
+	return true;
+}

@@ -1,0 +1,172 @@
+/* Unpacks what src/report/page/page.c and tables.c put in the page. */
+import { RESIDENT, replayChanges } from "./changes.js";
+import { byId } from "./dom.js";
+import { OTHERS } from "./format.js";
+
+/**
+ * @typedef {object} Contents
+ * @property {string} version
+ * @property {string[]} policies
+ * @property {{label: string, peak: number, command: string, problem: string | null}[]} processes
+ *
+ * @typedef {object} Dump
+ * @property {number} number
+ * @property {number} seconds
+ * @property {string} reason
+ * @property {number} swap
+ * @property {boolean} isEstimated
+ * @property {boolean} hasTrouble
+ * @property {string[]} caveats
+ *
+ * @typedef {object} Head
+ * @property {string} label
+ * @property {string} command
+ * @property {boolean} hasResidency
+ * @property {Dump[]} dumps
+ * @property {number} peak An index into dumps, like chosen.
+ * @property {number} chosen
+ * @property {string[]} advice About the peak.
+ * @property {{seconds: number, label: string, rss: number}[]} checkpoints
+ * @property {number} checkpointCount With those that were left out.
+ *
+ * @typedef {object} Tables A name is an index into strings, and -1 is anything absent.
+ * @property {Head} head
+ * @property {number} foldedCount
+ * @property {string[]} strings
+ * @property {number[][]} classes The kind, then the component under each policy.
+ * @property {number[][]} symbols The module, then each frame's function, source and line.
+ * @property {number[]} nodes From node 1 on: the distance back to the caller, and the symbol.
+ * @property {number[]} places The node, count of wrappers, detail, thread, context and pool.
+ * @property {number[]} rows The class, function and place.
+ *
+ * @typedef {{name: string, source: string, line: number, module: string, isInlined: boolean}} Frame
+ *
+ * @typedef {object} Place A stack, a mapping, or both. What it lacks is "".
+ * @property {number} id
+ * @property {boolean} hasStack
+ * @property {() => Frame[]} frames Innermost first.
+ * @property {(index: number) => Frame | undefined} frameAt One of them, without listing them all.
+ * @property {number} owner An index into the frames.
+ * @property {string} detail
+ * @property {string} thread
+ * @property {string} context
+ * @property {string} pool
+ *
+ * @typedef {{names: string[], function: string, place: Place | null}} Row With its class's names.
+ *
+ * @typedef {Head & {
+ *   foldedCount: number, rows: Row[], changes: Uint8Array, totals: Float64Array,
+ *   classes: {names: string[], resident: Float64Array}[]
+ * }} Process
+ */
+
+/**
+ * A block is a line of JSON and then any bytes, deflated and in base64.
+ * @param {string} id
+ */
+async function unpack(id) {
+	const text = atob(byId(id).textContent ?? "");
+	const packed = new Uint8Array(text.length);
+	for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+	const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+	const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+	const end = bytes.indexOf(10);
+	const document = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+	return { document, rest: bytes.subarray(end + 1) };
+}
+
+/** @returns {Promise<Contents>} */
+export async function loadContents() {
+	return (await unpack("contents")).document;
+}
+
+/**
+ * @template Result
+ * @param {number[]} flat
+ * @param {number} width
+ * @param {(fields: number[], index: number) => Result} read
+ */
+function readRecords(flat, width, read) {
+	return Array.from({ length: flat.length / width }, (_, index) =>
+		read(flat.slice(index * width, (index + 1) * width), index));
+}
+
+/** @param {Tables} tables */
+function readPlaces({ strings, symbols, nodes, places }) {
+	const text = (/** @type {number} */ index) => strings[index] ?? "";
+	const symbolFrames = symbols.map(([module, ...fields]) =>
+		readRecords(fields, 3, ([name, source, line], index) => ({
+			name: text(name),
+			source: text(source),
+			line,
+			module: text(module),
+			isInlined: (index + 1) * 3 < fields.length,
+		})));
+
+	/** @param {number} innermost */
+	function walk(innermost) {
+		const frames = [];
+		for (let node = innermost; node > 0; node -= nodes[2 * node - 2])
+			for (const frame of symbolFrames[nodes[2 * node - 1]]) frames.push(frame);
+		return frames;
+	}
+
+	/** @type {(innermost: number, index: number) => Frame | undefined} */
+	function walkTo(innermost, index) {
+		for (let node = innermost, left = index; node > 0; node -= nodes[2 * node - 2]) {
+			const frames = symbolFrames[nodes[2 * node - 1]];
+			if (left < frames.length) return frames[left];
+			left -= frames.length;
+		}
+		return undefined;
+	}
+
+	return readRecords(places, 6, (fields, id) => {
+		const node = fields[0];
+		/** @type {Frame[] | undefined} */
+		let frames;
+		return {
+			id,
+			hasStack: node > 0,
+			frames: () => (frames ??= walk(node)),
+			frameAt: (/** @type {number} */ index) => (frames ? frames[index] : walkTo(node, index)),
+			owner: fields[1],
+			detail: text(fields[2]),
+			thread: text(fields[3]),
+			context: text(fields[4]),
+			pool: text(fields[5]),
+		};
+	});
+}
+
+/**
+ * @param {number} index Into the contents' processes.
+ * @returns {Promise<Process>}
+ */
+export async function loadProcess(index) {
+	const { document, rest: changes } = await unpack(`process-${index}`);
+	const tables = /** @type {Tables} */ (document);
+	const dumpCount = tables.head.dumps.length;
+	const classes = tables.classes.map((names) => ({
+		names: names.map((name) => tables.strings[name]),
+		resident: new Float64Array(dumpCount),
+	}));
+	const places = readPlaces(tables);
+	const rows = readRecords(tables.rows, 3, ([classIndex, name, place]) => ({
+		names: classes[classIndex].names,
+		function: tables.strings[name] ?? OTHERS,
+		place: places[place] ?? null,
+	}));
+
+	replayChanges(changes, dumpCount - 1, (dump, row, column, step) => {
+		if (column === RESIDENT) classes[tables.rows[3 * row]].resident[dump] += step;
+	});
+	const totals = new Float64Array(dumpCount);
+	for (const { resident } of classes) {
+		for (let dump = 0; dump < dumpCount; dump++) {
+			if (dump > 0) resident[dump] += resident[dump - 1];
+			totals[dump] += resident[dump];
+		}
+	}
+	return { ...tables.head, foldedCount: tables.foldedCount, rows, changes, classes, totals };
+}

@@ -1,0 +1,106 @@
+#include "report/page/fold.h"
+
+#include "report/page/changes.h"
+
+#include <math.h>
+
+enum {
+	/* A function takes less room than a stack, so it is kept at this many times less weight. */
+	FUNCTION_ADVANTAGE = 16,
+};
+
+typedef struct {
+	double weight;
+	uint32_t place;
+} ranked_place;
+
+void page_fold_free(page_fold *fold)
+{
+	page_records_clear(&fold->rows);
+	g_byte_array_unref(fold->changes);
+	g_free(fold);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	const ranked_place *left = a, *right = b;
+	if (left->weight != right->weight)
+		return left->weight > right->weight ? -1 : 1;
+	return (left->place > right->place) - (left->place < right->place);
+}
+
+/* The weightiest first. */
+static GArray *rank_places(const page_series *series)
+{
+	GArray *ranking = g_array_new(FALSE, TRUE, sizeof(ranked_place));
+	g_array_set_size(ranking, series->places.all->len);
+	for (size_t i = 0; i < series->sites.all->len; i++) {
+		uint32_t place = page_series_site(series, i)->place;
+		ranked_place *ranked = &g_array_index(ranking, ranked_place, place);
+		ranked->place = place;
+		ranked->weight += g_array_index(series->weights, double, i);
+	}
+	g_array_sort(ranking, compare_places);
+	return ranking;
+}
+
+/* From a function's name to a pointer to its weight. */
+static GHashTable *weigh_functions(const page_series *series, const GArray *ranking)
+{
+	GHashTable *weights = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	for (size_t i = 0; i < ranking->len; i++) {
+		const ranked_place *ranked = &g_array_index(ranking, ranked_place, i);
+		const char *function = page_series_place(series, ranked->place)->function;
+		double *weight = g_hash_table_lookup(weights, function);
+		if (!weight) {
+			weight = g_new0(double, 1);
+			g_hash_table_insert(weights, (char *)function, weight);
+		}
+		*weight += ranked->weight;
+	}
+	return weights;
+}
+
+/* Returns each site's row. */
+static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t kept_count)
+{
+	g_autoptr(GArray) ranking = rank_places(series);
+	g_autoptr(GHashTable) function_weights = weigh_functions(series, ranking);
+	g_autofree bool *is_kept = g_new0(bool, ranking->len);
+	double least_weight = INFINITY;
+	for (size_t i = 0; i < MIN(kept_count, ranking->len); i++) {
+		is_kept[g_array_index(ranking, ranked_place, i).place] = true;
+		least_weight = g_array_index(ranking, ranked_place, i).weight;
+	}
+
+	uint32_t *rows = g_new0(uint32_t, series->sites.all->len);
+	for (size_t i = 0; i < series->sites.all->len; i++) {
+		const page_site *site = page_series_site(series, i);
+		const char *function = page_series_place(series, site->place)->function;
+		const double *weight = g_hash_table_lookup(function_weights, function);
+		page_row row = { site->class, is_kept[site->place] ? site->place : INDEX_NONE,
+				 *weight * FUNCTION_ADVANTAGE >= least_weight ? function : NULL };
+		rows[i] = page_records_intern(&fold->rows, &row);
+	}
+	return rows;
+}
+
+page_fold *page_fold_new(const page_series *series, size_t kept_place_count)
+{
+	page_fold *fold = g_new(page_fold, 1);
+	*fold = (page_fold){ page_records_new(sizeof(page_row)), g_byte_array_new() };
+	g_autofree uint32_t *row_of_site = assign_rows(fold, series, kept_place_count);
+
+	size_t site_count = series->sites.all->len, row_count = fold->rows.all->len;
+	g_autofree page_sum *sites = g_new0(page_sum, site_count);
+	g_autofree page_sum *before = g_new0(page_sum, row_count);
+	g_autofree page_sum *now = g_new0(page_sum, row_count);
+	const uint8_t *at = series->changes->data, *end = at + series->changes->len;
+	while (at < end) {
+		at = page_changes_apply(at, sites);
+		for (size_t i = 0; i < site_count; i++)
+			page_sum_add(&now[row_of_site[i]], &sites[i]);
+		page_changes_append(fold->changes, before, now, row_count);
+	}
+	return fold;
+}

@@ -1,0 +1,192 @@
+#include "report/page/series.h"
+
+#include "report/advice.h"
+#include "report/json.h"
+#include "report/page/changes.h"
+#include "run/events.h"
+
+enum {
+	CHECKPOINT_LIMIT = 2000,
+	/* Address space that is not resident is worth showing too, but this many times less. */
+	VIRTUAL_DISCOUNT = 64,
+};
+
+typedef struct {
+	page_series *series;
+	const page_options *options;
+	index_map block_sites; /* By bucket and kind, which decide all else about a block. */
+	GArray *before, *now;  /* Of page_sum, by site. */
+} reader;
+
+void page_series_free(page_series *series)
+{
+	page_records_clear(&series->classes);
+	page_records_clear(&series->places);
+	page_records_clear(&series->sites);
+	g_array_unref(series->weights);
+	g_byte_array_unref(series->changes);
+	json_decref(series->head);
+	g_free(series);
+}
+
+static uint32_t intern_site(reader *state, const ledger *book, const ledger_entry *entry,
+			    const page_class *class)
+{
+	page_series *series = state->series;
+	dimension detail = entry->kind == KIND_STACK ? DIMENSION_THREAD : DIMENSION_MAPPING;
+	page_place place = { entry->bucket, dimension_label(DIMENSION_FUNCTION, book, entry),
+			     dimension_value(detail, series->profile, entry) };
+	page_site site = { page_records_intern(&series->classes, class),
+			   page_records_intern(&series->places, &place) };
+	uint32_t index = page_records_intern(&series->sites, &site);
+	g_array_set_size(state->before, series->sites.all->len);
+	g_array_set_size(state->now, series->sites.all->len);
+	g_array_set_size(series->weights, series->sites.all->len);
+	return index;
+}
+
+static uint32_t find_site(reader *state, const ledger *book, const ledger_entry *entry,
+			  const page_class *class)
+{
+	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path)
+		return intern_site(state, book, entry, class);
+	uint64_t key = (uint64_t)entry->bucket * 2 + (entry->kind == KIND_HEAP_SLACK);
+	uint32_t index = index_map_get(&state->block_sites, key);
+	if (index == INDEX_NONE) {
+		index = intern_site(state, book, entry, class);
+		index_map_set(&state->block_sites, key, index);
+	}
+	return index;
+}
+
+static void weigh_sites(reader *state, extent total)
+{
+	for (size_t i = 0; i < state->now->len; i++) {
+		const page_sum *sum = &g_array_index(state->now, page_sum, i);
+		double *weight = &g_array_index(state->series->weights, double, i);
+		double share = (double)sum->resident_bytes / (double)MAX(total.resident_bytes, 1) +
+			       (double)sum->virtual_bytes / (double)MAX(total.virtual_bytes, 1) /
+				       VIRTUAL_DISCOUNT;
+		*weight = MAX(*weight, share);
+	}
+}
+
+static bool add_entries(reader *state, ledger *book, GError **error)
+{
+	const GPtrArray *policies = state->options->policies;
+	g_autofree page_class *classes = g_new0(page_class, book->entries->len);
+	for (size_t k = 0; k < policies->len; k++) {
+		if (!profile_classify(book->profile, book, policies->pdata[k], error))
+			return false;
+		for (size_t i = 0; i < book->entries->len; i++)
+			classes[i].components[k] = dimension_label(DIMENSION_COMPONENT, book,
+								   ledger_entry_at(book, i));
+	}
+	for (size_t i = 0; i < book->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(book, i);
+		classes[i].kind = entry->kind;
+		uint32_t site = find_site(state, book, entry, &classes[i]);
+		page_sum part = { (int64_t)entry->resident_bytes, (int64_t)entry->virtual_bytes,
+				  (int64_t)entry->blocks,
+				  (double)entry->error_bytes * (double)entry->error_bytes };
+		page_sum_add(&g_array_index(state->now, page_sum, site), &part);
+	}
+	weigh_sites(state, ledger_sum(book, KINDS_ALL));
+	page_changes_append(state->series->changes, (page_sum *)state->before->data,
+			    (page_sum *)state->now->data, state->now->len);
+	return true;
+}
+
+/* Frees paragraphs. */
+static json_t *paragraphs_to_json(GPtrArray *paragraphs)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < paragraphs->len; i++)
+		json_array_append_new(list, json_text(paragraphs->pdata[i]));
+	g_ptr_array_unref(paragraphs);
+	return list;
+}
+
+static json_t *describe_dump(const ledger *book, uint64_t number)
+{
+	const dump_meta *meta = &book->dump->meta;
+	return json_pack("{sI sf so sI sb sb so}", "number", (json_int_t)MIN(number, INT64_MAX),
+			 "seconds", run_age_seconds(profile_run(book->profile), meta), "reason",
+			 json_text(meta->reason ? meta->reason : ""), "swap",
+			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
+			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
+			 "caveats", paragraphs_to_json(advice_caveats(book)));
+}
+
+static void describe_peak(json_t *head, const ledger *book, size_t index)
+{
+	const dump_meta *meta = &book->dump->meta;
+	json_object_set_new(head, "peak", json_integer((json_int_t)index));
+	json_object_set_new(head, "advice", paragraphs_to_json(advice_suggestions(book)));
+	json_object_set_new(head, "command",
+			    json_text(meta->command_line ? meta->command_line : ""));
+	json_object_set_new(head, "hasResidency", json_boolean(dump_has_residency(meta)));
+}
+
+static bool read_dumps(reader *state, GError **error)
+{
+	page_series *series = state->series;
+	const run *files = profile_run(series->profile);
+	const process_dump *peak = process_peak(files->choice.process);
+	for (size_t i = 0; i < files->dumps->len; i++) {
+		g_autoptr(ledger) book = profile_ledger(series->profile, i, NULL, error);
+		if (!book || !add_entries(state, book, error))
+			return false;
+		json_array_append_new(json_object_get(series->head, "dumps"),
+				      describe_dump(book, run_dump_at(files, i)->number));
+		if (run_dump_at(files, i) == peak)
+			describe_peak(series->head, book, i);
+		if (state->options->progress)
+			state->options->progress("reading dumps", i + 1, files->dumps->len);
+	}
+	return true;
+}
+
+/* Of too many, those that are kept are spread evenly. */
+static bool read_checkpoints(json_t *head, const run *files, GError **error)
+{
+	g_autoptr(events) log = events_load(files, error);
+	if (!log)
+		return false;
+	json_t *list = json_array();
+	size_t count = log->checkpoints->len, kept = MIN(count, CHECKPOINT_LIMIT);
+	for (size_t i = 0; i < kept; i++) {
+		const event_checkpoint *point =
+			&g_array_index(log->checkpoints, event_checkpoint, i * count / kept);
+		json_array_append_new(list, json_pack("{sf so sf}", "seconds",
+						      (double)point->time_nanoseconds / 1e9,
+						      "label", json_text(point->label), "rss",
+						      (double)point->rss_bytes));
+	}
+	json_object_set_new(head, "checkpoints", list);
+	json_object_set_new(head, "checkpointCount", json_integer((json_int_t)count));
+	return true;
+}
+
+page_series *page_series_read(profile *opened, const page_options *options, GError **error)
+{
+	const run *files = profile_run(opened);
+	g_autoptr(page_series) series = g_new(page_series, 1);
+	*series = (page_series){
+		.profile = opened,
+		.policy_count = options->policies->len,
+		.classes = page_records_new(sizeof(page_class)),
+		.places = page_records_new(sizeof(page_place)),
+		.sites = page_records_new(sizeof(page_site)),
+		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
+		.changes = g_byte_array_new(),
+		.head = json_pack("{so sI s[]}", "label", json_text(files->choice.process->label),
+				  "chosen", (json_int_t)files->chosen, "dumps"),
+	};
+	g_autoptr(GArray) before = g_array_new(FALSE, TRUE, sizeof(page_sum));
+	g_autoptr(GArray) now = g_array_new(FALSE, TRUE, sizeof(page_sum));
+	reader state = { .series = series, .options = options, .before = before, .now = now };
+	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
+	index_map_clear(&state.block_sites);
+	return is_read ? g_steal_pointer(&series) : NULL;
+}

@@ -1,0 +1,49 @@
+/*
+ * All the ledgers of one process, read once. An entry is known across dumps by its site: its class,
+ * which the timeline stacks, and its place, which tables open to.
+ */
+#pragma once
+
+#include "report/page/page.h"
+#include "report/page/records.h"
+
+#include <jansson.h>
+
+typedef struct {
+	size_t kind;
+	const char *components[PAGE_POLICY_LIMIT];
+} page_class;
+
+typedef struct {
+	size_t bucket;
+	const char *function; /* As a report labels it. */
+	const char *detail;   /* The mapping, or the thread whose stack it is; or NULL. */
+} page_place;
+
+typedef struct {
+	uint32_t class, place;
+} page_site;
+
+typedef struct {
+	profile *profile;
+	size_t policy_count;
+	page_records classes, places, sites;
+	GArray *weights;     /* Of double, by site: its largest share of any dump. */
+	GByteArray *changes; /* By site; see page_changes.h. */
+	json_t *head;        /* All that the page is told of the process but its memory. */
+} page_series;
+
+/* Borrows opened. */
+page_series *page_series_read(profile *opened, const page_options *options, GError **error);
+void page_series_free(page_series *series);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_series, page_series_free)
+
+static inline const page_place *page_series_place(const page_series *series, size_t index)
+{
+	return &g_array_index(series->places.all, page_place, index);
+}
+
+static inline const page_site *page_series_site(const page_series *series, size_t index)
+{
+	return &g_array_index(series->sites.all, page_site, index);
+}

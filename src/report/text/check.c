@@ -1,0 +1,118 @@
+#include "report/text/check.h"
+
+#include "analysis/diff.h"
+#include "base/size.h"
+#include "report/advice.h"
+#include "report/json.h"
+#include "report/text/columns.h"
+#include "report/text/diff.h"
+#include "report/text/table.h"
+
+static size_text format_for(const budget_item *item, int64_t size_bytes)
+{
+	return item->is_increase ? size_format_change(size_bytes) : size_format(size_bytes);
+}
+
+static void add_item(columns *table, const budget_item *item)
+{
+	columns_add(table, budget_item_is_broken(item) ? "BROKEN" : "ok");
+	columns_add(table, format_for(item, item->used_bytes).text);
+	columns_add(table, format_for(item, item->allowed_bytes).text);
+	if (item->allowed_bytes > 0)
+		columns_add_printf(table, "%.0f%%",
+				   100 * (double)MAX(item->used_bytes, 0) /
+					   (double)item->allowed_bytes);
+	else
+		columns_add(table, "");
+	size_text base = size_format(item->base_bytes);
+	if (item->is_percent)
+		columns_add_printf(table, "%s: increase of %g%% over %s", item->name, item->percent,
+				   base.text);
+	else if (item->is_increase)
+		columns_add_printf(table, "%s: increase over %s", item->name, base.text);
+	else
+		columns_add_printf(table, "%s: limit", item->name);
+}
+
+static void print_functions(FILE *out, const budget_item *item)
+{
+	g_autofree char *title =
+		g_strdup_printf("%s is %s over its %s.", item->name,
+				size_format(item->used_bytes - item->allowed_bytes).text,
+				item->is_increase ? "allowed increase" : "limit");
+	g_autoptr(columns) table = columns_new("rl");
+	columns_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
+	for (size_t i = 0; i < item->function_count; i++) {
+		columns_add(table, format_for(item, item->functions[i]->resident_bytes).text);
+		columns_add(table, item->functions[i]->name);
+	}
+	fputc('\n', out);
+	table_print_paragraph(out, title);
+	columns_print(out, table);
+}
+
+void check_print_table(FILE *out, const budget *limits, const ledger *base, const ledger *book)
+{
+	g_autoptr(columns) table = columns_new("lrrrl");
+	columns_add_several(table, "RESULT\tUSED\tALLOWED\tUSE\tBUDGET");
+	for (size_t i = 0; i < limits->items->len; i++)
+		add_item(table, budget_item_at(limits, i));
+
+	if (base)
+		diff_print_side(out, "base", base);
+	diff_print_side(out, base ? " run" : "run", book);
+	fputc('\n', out);
+	columns_print(out, table);
+	for (size_t i = 0; i < limits->items->len; i++)
+		if (budget_item_is_broken(budget_item_at(limits, i)))
+			print_functions(out, budget_item_at(limits, i));
+	diff_print_caveats(out, base, book);
+	g_autofree char *pointer = advice_on_largest_heap(book);
+	if (pointer) {
+		fputc('\n', out);
+		table_print_paragraph(out, pointer);
+	}
+}
+
+static json_t *item_to_json(const budget_item *item)
+{
+	json_t *functions = json_array();
+	for (size_t i = 0; i < item->function_count; i++)
+		json_array_append_new(functions,
+				      json_pack("{so sI}", "name",
+						json_text(item->functions[i]->name), "resident",
+						(json_int_t)item->functions[i]->resident_bytes));
+	/* clang-format off */
+	return json_pack("{so ss sb sI sI sI so* so* so}",
+		"name", json_text(item->name),
+		"budget", item->is_increase ? "increase" : "limit",
+		"passed", !budget_item_is_broken(item),
+		"used", (json_int_t)item->used_bytes,
+		"allowed", (json_int_t)item->allowed_bytes,
+		"resident", (json_int_t)item->resident_bytes,
+		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
+		"percent", item->is_percent ? json_real(item->percent) : NULL,
+		"functions", functions);
+	/* clang-format on */
+}
+
+/* As in a budget, the total leaves out the profiler. */
+static json_t *head_of(const ledger *book)
+{
+	json_t *head = json_ledger_head(book);
+	uint64_t total_bytes = ledger_sum(book, KINDS_PROGRAM).resident_bytes;
+	json_object_set_new(head, "total", json_integer((json_int_t)total_bytes));
+	return head;
+}
+
+void check_print_json(FILE *out, const budget *limits, const ledger *base, const ledger *book)
+{
+	json_t *document = head_of(book), *rows = json_array();
+	for (size_t i = 0; i < limits->items->len; i++)
+		json_array_append_new(rows, item_to_json(budget_item_at(limits, i)));
+	if (base)
+		json_object_set_new(document, "base", head_of(base));
+	json_object_set_new(document, "passed", json_boolean(budget_count_broken(limits) == 0));
+	json_object_set_new(document, "rows", rows);
+	json_print(out, document, 0);
+}

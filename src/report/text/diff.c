@@ -1,0 +1,73 @@
+#include "report/text/diff.h"
+
+#include "base/duration.h"
+#include "base/size.h"
+#include "base/terminal.h"
+#include "ledger/profile.h"
+#include "report/advice.h"
+#include "report/json.h"
+#include "report/text/table.h"
+
+void diff_print_side(FILE *out, const char *role, const ledger *book)
+{
+	const dump *shown = book->dump;
+	g_autofree char *path = terminal_text(shown->path);
+	fprintf(out, "%s: %s, %s at %s\n", role, path,
+		size_format((int64_t)shown->stats.total.resident_bytes).text,
+		duration_format(run_age_seconds(profile_run(book->profile), &shown->meta)).text);
+}
+
+void diff_print_caveats(FILE *out, const ledger *before, const ledger *after)
+{
+	g_autoptr(GPtrArray) caveats = advice_caveats(after);
+	if (before)
+		g_ptr_array_extend_and_steal(caveats, advice_caveats(before));
+	if (before && before->dump->meta.coverage != after->dump->meta.coverage)
+		g_ptr_array_add(caveats, g_strdup("The two were recorded in different ways, which "
+						  "alone moves bytes between rows."));
+	for (unsigned i = 0, first; i < caveats->len; i++) {
+		g_ptr_array_find_with_equal_func(caveats, caveats->pdata[i], g_str_equal, &first);
+		if (first < i)
+			continue;
+		fputc('\n', out);
+		table_print_paragraph(out, caveats->pdata[i]);
+	}
+}
+
+void diff_print_table(FILE *out, const ledger *before, const ledger *after, const group *change,
+		      const nesting *levels)
+{
+	g_autofree char *heading = table_heading(levels);
+	table_style style = { .heading = heading,
+			      .is_change = true,
+			      .is_estimated = before->dump->meta.coverage == COVERAGE_SAMPLED ||
+					      after->dump->meta.coverage == COVERAGE_SAMPLED,
+			      .has_total = true };
+	diff_print_side(out, "old", before);
+	diff_print_side(out, "new", after);
+	fputc('\n', out);
+	table_print(out, change, &style);
+	diff_print_caveats(out, before, after);
+}
+
+static void subtract_member(json_t *object, const json_t *other, const char *key)
+{
+	json_t *value = json_object_get(object, key), *taken = json_object_get(other, key);
+	if (json_is_integer(value) && json_is_integer(taken))
+		json_integer_set(value, json_integer_value(value) - json_integer_value(taken));
+	else
+		json_object_set_new(object, key, json_null());
+}
+
+void diff_print_json(FILE *out, const ledger *before, const ledger *after, const group *change)
+{
+	json_t *document = json_ledger_head(after), *old = json_ledger_head(before);
+	subtract_member(document, old, "total");
+	subtract_member(json_object_get(document, "kernel"), json_object_get(old, "kernel"), "rss");
+	subtract_member(json_object_get(document, "kernel"), json_object_get(old, "kernel"),
+			"swap");
+	json_object_set_new(document, "old", old);
+	json_object_set_new(document, "new", json_ledger_head(after));
+	json_object_set_new(document, "rows", json_rows(change));
+	json_print(out, document, 0);
+}

@@ -1,0 +1,142 @@
+#include "report/text/growth.h"
+
+#include "base/duration.h"
+#include "report/json.h"
+#include "report/text/columns.h"
+#include "report/text/diff.h"
+#include "report/text/table.h"
+
+#include <math.h>
+
+enum {
+	SPARKLINE_WIDTH = 20,
+	SPARKLINE_LEVELS = 8,
+};
+
+/*
+ * The first cell is the first dump. The others are equal stretches of time, and each shows its
+ * highest dump, so that no spike is lost.
+ */
+static char *draw_sparkline(const growth *found, const growth_row *row)
+{
+	static const char *const blocks[SPARKLINE_LEVELS] = {
+		"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"
+	};
+	static const char *const plain[SPARKLINE_LEVELS] = {
+		"_", ".", ":", "-", "=", "+", "*", "#"
+	};
+	const char *const *marks = g_get_charset(NULL) ? blocks : plain;
+	const double *seconds = found->seconds, *bytes = row->bytes;
+	size_t last = found->count - 1, next = 0;
+	double cell_seconds = (seconds[last] - seconds[0]) / (SPARKLINE_WIDTH - 1);
+	double range_bytes = row->highest_bytes - row->lowest_bytes;
+
+	GString *line = g_string_new(NULL);
+	for (size_t cell = 0; cell < SPARKLINE_WIDTH; cell++) {
+		double end = seconds[0] + (double)cell * cell_seconds, shown_bytes = -1;
+		for (; next <= last && (seconds[next] <= end || cell + 1 == SPARKLINE_WIDTH);
+		     next++)
+			shown_bytes = MAX(shown_bytes, bytes[next]);
+		if (shown_bytes < 0)
+			shown_bytes = bytes[next - 1];
+		double height = row->trend.verdict == TREND_FLAT
+					? 0
+					: (shown_bytes - row->lowest_bytes) / range_bytes;
+		g_string_append(line, marks[lround(height * (SPARKLINE_LEVELS - 1))]);
+	}
+	return g_string_free(line, FALSE);
+}
+
+static int64_t whole_bytes(double bytes)
+{
+	return llround(CLAMP(bytes, -(double)DUMP_SUM_LIMIT, (double)DUMP_SUM_LIMIT));
+}
+
+static void add_rate(columns *table, trend found)
+{
+	double rate = found.bytes_per_second;
+	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
+		columns_add(table, "");
+	else if (fabs(rate) >= 1024)
+		columns_add_printf(table, "%s/s", size_format_change(whole_bytes(rate)).text);
+	else
+		columns_add_printf(table, "%s/h",
+				   size_format_change(whole_bytes(rate * 3600)).text);
+}
+
+static void add_line(columns *table, const growth *found, const growth_row *row, int level)
+{
+	g_autofree char *sparkline = draw_sparkline(found, row);
+	columns_add(table, trend_verdict_name(row->trend.verdict));
+	add_rate(table, row->trend);
+	columns_add(table, sparkline);
+	columns_add(table, size_format(whole_bytes(row->bytes[found->count - 1])).text);
+	columns_add(table, size_format(whole_bytes(row->highest_bytes)).text);
+	columns_add(table, row->name && row->highest_bytes > 0 ? kind_name(row->kind) : "");
+	columns_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
+}
+
+static void add_rows(columns *table, const growth *found, const growth_row *parent, int level)
+{
+	for (size_t i = 0; i < parent->rows->len; i++) {
+		const growth_row *row = parent->rows->pdata[i];
+		add_line(table, found, row, level);
+		/* A lone bracketed row only says that there is no finer name. */
+		if (row->rows->len != 1 || ((growth_row *)row->rows->pdata[0])->name[0] != '[')
+			add_rows(table, found, row, level + 1);
+	}
+}
+
+void growth_print_table(FILE *out, const growth *found, const nesting *levels)
+{
+	g_autofree char *title =
+		g_strdup_printf("%s: %zu dumps from %s to %s, without the profiler's memory",
+				profile_run(found->last->profile)->choice.process->label,
+				found->count, duration_format(found->seconds[0]).text,
+				duration_format(found->seconds[found->count - 1]).text);
+	g_autofree char *heading = table_heading(levels);
+	g_autoptr(columns) table = columns_new("lrlrrll");
+	columns_add_several(table, "VERDICT\tRATE\tOVER TIME\tLAST\tHIGHEST\tMOSTLY");
+	columns_add(table, heading);
+	add_rows(table, found, found->total, 0);
+	add_line(table, found, found->total, 0);
+
+	table_print_paragraph(out, title);
+	fputc('\n', out);
+	columns_print(out, table);
+	diff_print_caveats(out, NULL, found->last);
+}
+
+static void set_trend(json_t *object, const growth *found, const growth_row *row)
+{
+	json_t *series = json_array(), *rows = json_array();
+	for (size_t time = 0; time < found->count; time++)
+		json_array_append_new(series, json_integer(whole_bytes(row->bytes[time])));
+	for (size_t i = 0; i < row->rows->len; i++) {
+		const growth_row *inner = row->rows->pdata[i];
+		json_t *item = json_pack("{so ss}", "name", json_text(inner->name), "kind",
+					 kind_name(inner->kind));
+		json_object_set_new(item, "resident",
+				    json_integer(whole_bytes(inner->bytes[found->count - 1])));
+		set_trend(item, found, inner);
+		json_array_append_new(rows, item);
+	}
+	json_object_set_new(object, "verdict", json_string(trend_verdict_name(row->trend.verdict)));
+	json_object_set_new(object, "bytes_per_second", json_real(row->trend.bytes_per_second));
+	json_object_set_new(object, "series", series);
+	if (row->rows->len > 0 || !row->name)
+		json_object_set(object, "rows", rows);
+	json_decref(rows);
+}
+
+void growth_print_json(FILE *out, const growth *found)
+{
+	json_t *document = json_ledger_head(found->last), *times = json_array();
+	for (size_t time = 0; time < found->count; time++)
+		json_array_append_new(times, json_real(found->seconds[time]));
+	json_object_set_new(document, "times", times);
+	json_object_set_new(document, "total",
+			    json_integer(whole_bytes(found->total->bytes[found->count - 1])));
+	set_trend(document, found, found->total);
+	json_print(out, document, 0);
+}

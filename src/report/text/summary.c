@@ -1,0 +1,245 @@
+#include "report/text/summary.h"
+
+#include "base/size.h"
+#include "base/terminal.h"
+#include "ledger/profile.h"
+#include "report/advice.h"
+#include "report/json.h"
+#include "report/text/table.h"
+
+enum {
+	BRIEF_NAME_WIDTH = 40,
+};
+
+static int64_t total_bytes(const ledger *book)
+{
+	return (int64_t)book->dump->stats.total.resident_bytes;
+}
+
+static void print_fitted(FILE *out, const char *text)
+{
+	g_autofree char *safe = terminal_cut(text, TABLE_SCREEN_WIDTH);
+	fprintf(out, "%s\n", safe);
+}
+
+/* As in: app.12: 50.2 MiB resident at its peak, 1.42 s in (dump 15 of 17) */
+static void print_headline(FILE *out, const ledger *book)
+{
+	const run *files = profile_run(book->profile);
+	const process_dump *shown = run_dump_at(files, files->chosen);
+	const dump_meta *meta = &book->dump->meta;
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_string_printf(line, "%s: %s %s", files->choice.process->label,
+			size_format(total_bytes(book)).text,
+			dump_has_residency(meta) ? "resident" : "allocated");
+	if (meta->swap_bytes > 0)
+		g_string_append_printf(line, " (%s in swap)",
+				       size_format((int64_t)meta->swap_bytes).text);
+
+	if (g_strcmp0(meta->reason, "snapshot") != 0) {
+		if (files->dumps->len > 1 && shown == process_peak(files->choice.process))
+			g_string_append(line, " at its peak");
+		else if (g_strcmp0(meta->reason, "exit") == 0)
+			g_string_append(line, " at exit");
+		g_string_append_printf(line, ", %.2f s in", run_age_seconds(files, meta));
+	}
+	if (files->dumps->len > 1)
+		g_string_append_printf(
+			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
+			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
+	print_fitted(out, line->str);
+}
+
+static void print_paragraphs(FILE *out, GPtrArray *paragraphs, const char *separator)
+{
+	for (size_t i = 0; i < paragraphs->len; i++) {
+		fputs(separator, out);
+		table_print_paragraph(out, paragraphs->pdata[i]);
+	}
+	g_ptr_array_unref(paragraphs);
+}
+
+static void print_title(FILE *out, const ledger *book)
+{
+	print_headline(out, book);
+	const char *command_line = book->dump->meta.command_line;
+	if (command_line && *command_line) {
+		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
+		print_fitted(out, line);
+	}
+}
+
+static int compare_peaks(const void *a, const void *b)
+{
+	uint64_t left = process_dump_footprint(process_peak(*(process *const *)a));
+	uint64_t right = process_dump_footprint(process_peak(*(process *const *)b));
+	return (left < right) - (left > right);
+}
+
+/* The highest peak first. */
+static GPtrArray *sorted_processes(const ledger *book)
+{
+	GPtrArray *all = profile_run(book->profile)->choice.processes, *sorted = g_ptr_array_new();
+	g_ptr_array_extend(sorted, all, NULL, NULL);
+	g_ptr_array_sort(sorted, compare_peaks);
+	return sorted;
+}
+
+static void print_processes(FILE *out, const ledger *book)
+{
+	g_autoptr(GPtrArray) sorted = sorted_processes(book);
+	if (sorted->len < 2)
+		return;
+	fprintf(out, "\n%10s %6s  %s\n", "PEAK", "DUMPS", "PROCESS (choose with --process)");
+	for (size_t i = 0; i < sorted->len; i++) {
+		const process *listed = sorted->pdata[i];
+		const dump_meta *meta = &process_peak(listed)->meta;
+		g_autofree char *line = g_strdup_printf(
+			"%10s %6u  %-20s  %s", size_format((int64_t)meta->total_bytes).text,
+			listed->dumps->len, listed->label,
+			meta->command_line ? meta->command_line : "");
+		print_fitted(out, g_strchomp(line));
+	}
+}
+
+static table_style style_for(const ledger *book, const char *heading)
+{
+	return (table_style){ .heading = heading,
+			      .whole_bytes = total_bytes(book),
+			      .is_estimated = book->dump->meta.coverage == COVERAGE_SAMPLED };
+}
+
+static const char *describe_kind(const group *row)
+{
+	static const char *const meanings[KIND_COUNT] = {
+		[KIND_HEAP] = "live blocks, as requested",
+		[KIND_HEAP_SLACK] = "the rest of their pages",
+		[KIND_HEAP_FREE] = "free pages the allocator keeps",
+		[KIND_HEAP_OTHER] = "the rest of the allocator's",
+		[KIND_MMAP] = "mapped by the program",
+		[KIND_FILE] = "mapped files",
+		[KIND_BINARY] = "code, data and bss",
+		[KIND_STACK] = "thread stacks",
+		[KIND_PROFILER] = "the profiler's own",
+		[KIND_UNKNOWN] = "mappings with no known owner",
+	};
+	return meanings[__builtin_ctz(row->kinds)];
+}
+
+/* An unnamed function is called after its module already. */
+static const char *describe_module(const group *row)
+{
+	const char *module = group_row_count(row) == 1 ? group_row(row, 0)->name : NULL;
+	bool is_known = module && module[0] != '[';
+	return is_known && !(g_str_has_prefix(row->name, module) &&
+			     row->name[strlen(module)] == '+')
+		       ? module
+		       : NULL;
+}
+
+/* Returns false if these kinds have nothing resident. */
+static bool print_largest(FILE *out, const ledger *book, nesting levels, unsigned kinds, size_t top)
+{
+	g_autoptr(group) root = group_ledger_kinds(book, &levels, kinds);
+	if (root->resident_bytes == 0)
+		return false;
+	group_drop_nonresident(root);
+	group_keep_top(root, top);
+
+	g_autofree char *heading = g_ascii_strup(dimension_name(levels.by[0]), -1);
+	table_style style = style_for(book, heading);
+	style.is_compact = true;
+	style.has_total = levels.by[0] == DIMENSION_KIND;
+	style.remark = style.has_total ? describe_kind : describe_module;
+	fputc('\n', out);
+	table_print(out, root, &style);
+	return true;
+}
+
+void summary_print_overview(FILE *out, const ledger *book, size_t top)
+{
+	print_title(out, book);
+	print_largest(out, book, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
+	print_largest(out, book, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
+	if (!print_largest(out, book, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
+			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
+		print_largest(out, book, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
+	print_processes(out, book);
+	print_paragraphs(out, advice_caveats(book), "\n");
+	print_paragraphs(out, advice_suggestions(book), "\n");
+}
+
+/* As many of the largest rows as fit on a line, down to a hundredth of the total. */
+static void print_brief_line(FILE *out, const ledger *book, dimension by)
+{
+	g_autoptr(group) root = group_ledger(book, &(nesting){ { by }, 1 });
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_string_printf(line, "  by %s:%*s", dimension_name(by),
+			9 - (int)strlen(dimension_name(by)), "");
+	for (size_t i = 0; i < group_row_count(root); i++) {
+		const group *row = group_row(root, i);
+		g_autofree char *name = terminal_fit(row->name, BRIEF_NAME_WIDTH);
+		g_autofree char *item = g_strdup_printf("%s %s %s%s", i ? "," : "", name,
+							group_error_bytes(row) ? "~" : "",
+							size_format(row->resident_bytes).text);
+		if (row->resident_bytes <= root->resident_bytes / 100 && i > 0)
+			break;
+		if (terminal_width(line->str) + terminal_width(item) > TABLE_SCREEN_WIDTH)
+			break;
+		g_string_append(line, item);
+	}
+	fprintf(out, "%s\n", line->str);
+}
+
+void summary_print_brief(FILE *out, const ledger *book)
+{
+	print_headline(out, book);
+	print_brief_line(out, book, DIMENSION_KIND);
+	print_brief_line(out, book, DIMENSION_COMPONENT);
+	GPtrArray *paragraphs = advice_caveats(book);
+	char *pointer = advice_on_largest_heap(book);
+	if (pointer)
+		g_ptr_array_add(paragraphs, pointer);
+	print_paragraphs(out, paragraphs, "");
+}
+
+void summary_print_table(FILE *out, const ledger *book, const nesting *levels, size_t top)
+{
+	g_autoptr(group) root = group_ledger(book, levels);
+	group_keep_top(root, top);
+	g_autofree char *heading = table_heading(levels);
+	table_style style = style_for(book, heading);
+	style.has_total = true;
+
+	print_title(out, book);
+	fputc('\n', out);
+	table_print(out, root, &style);
+	print_paragraphs(out, advice_caveats(book), "\n");
+}
+
+static json_t *processes_to_json(const ledger *book)
+{
+	g_autoptr(GPtrArray) sorted = sorted_processes(book);
+	json_t *list = json_array();
+	for (size_t i = 0; i < sorted->len; i++) {
+		const process *listed = sorted->pdata[i];
+		const dump_meta *meta = &process_peak(listed)->meta;
+		json_array_append_new(list, json_pack("{so sI sI sI so}", "process",
+						      json_text(listed->label), "pid",
+						      (json_int_t)MIN(listed->pid, INT64_MAX),
+						      "dumps", (json_int_t)listed->dumps->len,
+						      "peak", (json_int_t)meta->total_bytes,
+						      "command", json_text(meta->command_line)));
+	}
+	return list;
+}
+
+void summary_print_json(FILE *out, const ledger *book, const nesting *levels, size_t top)
+{
+	g_autoptr(group) root = group_ledger(book, levels);
+	group_keep_top(root, top);
+	json_t *document = json_ledger_head(book);
+	json_object_set_new(document, "rows", json_rows(root));
+	json_object_set_new(document, "processes", processes_to_json(book));
+	json_print(out, document, 0);
+}
