@@ -21,12 +21,12 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error)
 }
 
 /* Whether memory could come under this name in some run, without the help of a rule's $N. */
-static bool is_foreseen(const ledger *book, const policy *rules, const char *name)
+static bool is_foreseen(const memory_ledger *ledger, const policy *rules, const char *name)
 {
 	/* If a kind has memory and no row, the rules take all of it. */
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
 		if (name == dimension_bracketed_kind(kind))
-			return ledger_sum(book, KINDS(kind)).virtual_bytes == 0;
+			return ledger_sum(ledger, KINDS(kind)).virtual_bytes == 0;
 	if (policy_is_classic(rules))
 		return component_has_rule(rules, name) && !policy_name_is_reserved(name) &&
 		       !reserved_names_regions(name);
@@ -74,23 +74,23 @@ static void measure(const budget *limits, budget_item *item)
 		find_functions(item, used);
 }
 
-bool budget_apply(budget *limits, const ledger *base, const ledger *book, const policy *rules,
-		  GError **error)
+bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
+		  const policy *rules, GError **error)
 {
-	limits->held.total = group_ledger_kinds(book, &by_function, KINDS_PROGRAM);
-	limits->held.components = group_ledger(book, &by_component);
+	limits->held.total = group_ledger_kinds(ledger, &by_function, KINDS_PROGRAM);
+	limits->held.components = group_ledger(ledger, &by_component);
 	if (base) {
-		limits->gained.total = diff_ledgers(base, book, &by_function, KINDS_PROGRAM);
-		limits->gained.components = diff_ledgers(base, book, &by_component, KINDS_ALL);
+		limits->gained.total = diff_ledgers(base, ledger, &by_function, KINDS_PROGRAM);
+		limits->gained.components = diff_ledgers(base, ledger, &by_component, KINDS_ALL);
 	}
 	for (size_t i = 0; i < limits->items->len; i++) {
 		budget_item *item = budget_item_at(limits, i);
 		bool occurs =
 			sum_for(&limits->held, item) || (base && sum_for(&limits->gained, item));
-		if (!occurs && !is_foreseen(book, rules, item->name))
+		if (!occurs && !is_foreseen(ledger, rules, item->name))
 			return fail_unknown(limits, item, limits->held.components, rules, error);
 		if (!occurs)
-			g_warning("%s: no memory is in \"%s\"", book->dump->path, item->name);
+			g_warning("%s: no memory is in \"%s\"", ledger->dump->path, item->name);
 		measure(limits, item);
 	}
 	return true;

@@ -55,7 +55,7 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error);
  * Call it once, with ledgers that rules has classified. base may be NULL, if budget_check_base
  * allows. It fails for a name that no memory could be given, and warns of one that has none.
  */
-bool budget_apply(budget *limits, const ledger *base, const ledger *book, const policy *rules,
-		  GError **error);
+bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
+		  const policy *rules, GError **error);
 
 size_t budget_count_broken(const budget *limits);

@@ -5,7 +5,7 @@
 #include "ledger/profile.h"
 
 typedef struct {
-	const ledger *before;
+	const memory_ledger *before;
 	/* Sets of the modules that both runs have, by whether their code is known to be the same.
 	 */
 	GHashTable *unchanged, *rebuilt;
@@ -46,30 +46,30 @@ static const char *intern_bracketed(const char *words, const char *name)
 	return intern(label);
 }
 
-const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const ledger *book,
+const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
 			       const ledger_entry *entry)
 {
 	if (by == DIMENSION_MAPPING && entry->kind == KIND_UNKNOWN && entry->mapped_path &&
 	    !*entry->mapped_path)
 		return intern_bracketed("anonymous", entry->mapped_permission);
-	return dimension_label(by, book, entry);
+	return dimension_label(by, ledger, entry);
 }
 
-static const char *matched_label(void *data, dimension by, const ledger *book,
+static const char *matched_label(void *data, dimension by, const memory_ledger *ledger,
 				 const ledger_entry *entry)
 {
 	const matching *names = data;
-	const bucket_facts *facts = profile_facts(book->profile, entry->bucket);
+	const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 	if (by == DIMENSION_FUNCTION && facts->owner.address && !facts->owner.address->named &&
 	    g_hash_table_contains(names->rebuilt, facts->module))
 		return intern_bracketed("unnamed in", facts->module);
-	if (by == DIMENSION_SOURCE && book == names->before && facts->source &&
+	if (by == DIMENSION_SOURCE && ledger == names->before && facts->source &&
 	    !g_hash_table_contains(names->unchanged, facts->module))
 		return moved_lines_find(names->moved, facts);
-	return diff_lasting_label(NULL, by, book, entry);
+	return diff_lasting_label(NULL, by, ledger, entry);
 }
 
-group *diff_ledgers(const ledger *before, const ledger *after, const nesting *levels,
+group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, const nesting *levels,
 		    unsigned kinds)
 {
 	g_autoptr(GHashTable) unchanged = g_hash_table_new(NULL, NULL);

@@ -70,12 +70,13 @@ static void add_group(const growth *found, growth_row *row, const group *sum, si
 			  time);
 }
 
-static void add_kinds(const growth *found, const ledger *book, const nesting *levels, size_t time)
+static void add_kinds(const growth *found, const memory_ledger *ledger, const nesting *levels,
+		      size_t time)
 {
 	size_t quarters_back = (found->count - 1 - time) / MAX(found->count / 4, 1);
 	double direction = (quarters_back == 0) - (quarters_back == 1);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		growth_row *row = found->total;
 		for (size_t level = 0; KINDS_PROGRAM & KINDS(entry->kind); level++) {
 			row->tally->held_bytes[entry->kind] += (double)entry->resident_bytes;
@@ -84,7 +85,7 @@ static void add_kinds(const growth *found, const ledger *book, const nesting *le
 			if (level == levels->count)
 				break;
 			row = row_named(found, row,
-					diff_lasting_label(NULL, levels->by[level], book, entry));
+					diff_lasting_label(NULL, levels->by[level], ledger, entry));
 		}
 	}
 }
@@ -191,17 +192,17 @@ static bool check_dumps(const growth *found, const run *files, GError **error)
 	return false;
 }
 
-static bool load(growth *found, profile *opened, const nesting *levels, const policy *rules,
+static bool load(growth *found, run_profile *profile, const nesting *levels, const policy *rules,
 		 void (*progress)(const char *what, size_t done, size_t total), GError **error)
 {
-	g_autoptr(GArray) indexes = choose_dumps(found, profile_run(opened));
-	if (!check_dumps(found, profile_run(opened), error))
+	g_autoptr(GArray) indexes = choose_dumps(found, profile_run(profile));
+	if (!check_dumps(found, profile_run(profile), error))
 		return false;
 	found->total = row_new(found, NULL);
 	for (size_t time = 0; time < found->count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
 		found->last =
-			profile_ledger(opened, g_array_index(indexes, size_t, time), rules, error);
+			profile_ledger(profile, g_array_index(indexes, size_t, time), rules, error);
 		if (!found->last)
 			return false;
 		g_autoptr(group) sum = group_ledger_labelled(found->last, levels, KINDS_PROGRAM,
@@ -215,11 +216,11 @@ static bool load(growth *found, profile *opened, const nesting *levels, const po
 	return true;
 }
 
-growth *growth_read(profile *opened, const nesting *levels, const policy *rules,
+growth *growth_read(run_profile *profile, const nesting *levels, const policy *rules,
 		    void (*progress)(const char *what, size_t done, size_t total), GError **error)
 {
 	growth *found = g_new0(growth, 1);
-	if (!load(found, opened, levels, rules, progress, error))
+	if (!load(found, profile, levels, rules, progress, error))
 		g_clear_pointer(&found, growth_free);
 	return found;
 }

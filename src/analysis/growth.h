@@ -22,8 +22,8 @@ typedef struct {
 typedef struct {
 	double *seconds; /* The process's age at each dump that counts. */
 	size_t count;
-	bool has_ended; /* With a dump at exit or exec, which does not count. */
-	ledger *last;   /* Of the last that does. */
+	bool has_ended;      /* With a dump at exit or exec, which does not count. */
+	memory_ledger *last; /* Of the last that does. */
 	growth_row *total;
 } growth;
 
@@ -31,7 +31,7 @@ typedef struct {
  * Reads the dumps from the profile's chosen one on, and fails if they are too few. rules and
  * progress may be NULL. The result borrows the profile.
  */
-growth *growth_read(profile *opened, const nesting *levels, const policy *rules,
+growth *growth_read(run_profile *profile, const nesting *levels, const policy *rules,
 		    void (*progress)(const char *what, size_t done, size_t total), GError **error);
 void growth_free(growth *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(growth, growth_free)

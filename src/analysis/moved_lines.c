@@ -9,10 +9,10 @@ typedef struct {
 	const char *source, *partner; /* PATH:LINE */
 	uint32_t line;
 	double size_bytes;
-} site;
+} call_line;
 
 struct moved_lines {
-	GHashTable *old_sites; /* From function_key to an array of site. */
+	GHashTable *old_lines; /* From function_key to an array of call_line. */
 };
 
 static char *function_key(const bucket_facts *facts)
@@ -21,69 +21,70 @@ static char *function_key(const bucket_facts *facts)
 	return g_strconcat(file, "/", facts->function, NULL);
 }
 
-static site *find_site(const GArray *sites, const char *source)
+static call_line *find_line(const GArray *lines, const char *source)
 {
-	for (size_t i = 0; sites && i < sites->len; i++)
-		if (g_array_index(sites, site, i).source == source)
-			return &g_array_index(sites, site, i);
+	for (size_t i = 0; lines && i < lines->len; i++)
+		if (g_array_index(lines, call_line, i).source == source)
+			return &g_array_index(lines, call_line, i);
 	return NULL;
 }
 
-static void add_site(GHashTable *by_function, const bucket_facts *facts, uint64_t size_bytes)
+static void add_line(GHashTable *by_function, const bucket_facts *facts, uint64_t size_bytes)
 {
 	g_autofree char *key = function_key(facts);
-	GArray *sites = g_hash_table_lookup(by_function, key);
-	if (!sites) {
-		sites = g_array_new(FALSE, FALSE, sizeof(site));
-		g_hash_table_insert(by_function, g_steal_pointer(&key), sites);
+	GArray *lines = g_hash_table_lookup(by_function, key);
+	if (!lines) {
+		lines = g_array_new(FALSE, FALSE, sizeof(call_line));
+		g_hash_table_insert(by_function, g_steal_pointer(&key), lines);
 	}
-	site *known = find_site(sites, facts->source);
-	site added = { facts->source, facts->source, facts->owner.frame->line, (double)size_bytes };
+	call_line *known = find_line(lines, facts->source);
+	call_line added = { facts->source, facts->source, facts->owner.frame->line,
+			    (double)size_bytes };
 	if (known)
 		known->size_bytes += added.size_bytes;
 	else
-		g_array_append_val(sites, added);
+		g_array_append_val(lines, added);
 }
 
-static GHashTable *gather_sites(const ledger *book)
+static GHashTable *gather_lines(const memory_ledger *ledger)
 {
 	GHashTable *by_function = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							(GDestroyNotify)g_array_unref);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		const bucket_facts *facts = profile_facts(book->profile, entry->bucket);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 		if (facts->source && entry->kind != KIND_HEAP_SLACK)
-			add_site(by_function, facts, entry->virtual_bytes);
+			add_line(by_function, facts, entry->virtual_bytes);
 	}
 	return by_function;
 }
 
-static int compare_sites(const void *a, const void *b)
+static int compare_lines(const void *a, const void *b)
 {
-	const site *left = a, *right = b;
+	const call_line *left = a, *right = b;
 	if (left->line != right->line)
 		return left->line < right->line ? -1 : 1;
 	return strcmp(left->source, right->source);
 }
 
 /* Any pair is worth more than likeness of size, and that more than a line that stayed put. */
-static double pair_worth(const site *old, const site *new)
+static double pair_worth(const call_line *old, const call_line *new)
 {
 	double likeness = (MIN(old->size_bytes, new->size_bytes) + 1) /
 			  (MAX(old->size_bytes, new->size_bytes) + 1);
 	return 4 + likeness + (old->line == new->line ? 0.01 : 0);
 }
 
-static void pair_sites(GArray *old_sites, GArray *new_sites)
+static void pair_lines(GArray *old_lines, GArray *new_lines)
 {
-	size_t old_count = old_sites->len, new_count = new_sites->len, width = new_count + 1;
+	size_t old_count = old_lines->len, new_count = new_lines->len, width = new_count + 1;
 	if ((old_count + 1) * width > CELL_LIMIT)
 		return;
-	g_array_sort(old_sites, compare_sites);
-	g_array_sort(new_sites, compare_sites);
-	site *old = (site *)old_sites->data, *new = (site *)new_sites->data;
+	g_array_sort(old_lines, compare_lines);
+	g_array_sort(new_lines, compare_lines);
+	call_line *old = (call_line *)old_lines->data, *new = (call_line *)new_lines->data;
 
-	/* The most that the sites from old[i] and new[k] on can be worth. */
+	/* The most that the lines from old[i] and new[k] on can be worth. */
 	double *best = g_new0(double, (old_count + 1) * width);
 	for (size_t i = old_count; i-- > 0;)
 		for (size_t k = new_count; k-- > 0;) {
@@ -103,29 +104,29 @@ static void pair_sites(GArray *old_sites, GArray *new_sites)
 	g_free(best);
 }
 
-moved_lines *moved_lines_new(const ledger *before, const ledger *after)
+moved_lines *moved_lines_new(const memory_ledger *before, const memory_ledger *after)
 {
 	moved_lines *moved = g_new(moved_lines, 1);
-	moved->old_sites = gather_sites(before);
-	g_autoptr(GHashTable) new_sites = gather_sites(after);
+	moved->old_lines = gather_lines(before);
+	g_autoptr(GHashTable) new_lines = gather_lines(after);
 	GHashTableIter each;
-	void *key, *sites;
-	g_hash_table_iter_init(&each, moved->old_sites);
-	while (g_hash_table_iter_next(&each, &key, &sites))
-		if (g_hash_table_contains(new_sites, key))
-			pair_sites(sites, g_hash_table_lookup(new_sites, key));
+	void *key, *lines;
+	g_hash_table_iter_init(&each, moved->old_lines);
+	while (g_hash_table_iter_next(&each, &key, &lines))
+		if (g_hash_table_contains(new_lines, key))
+			pair_lines(lines, g_hash_table_lookup(new_lines, key));
 	return moved;
 }
 
 void moved_lines_free(moved_lines *moved)
 {
-	g_hash_table_unref(moved->old_sites);
+	g_hash_table_unref(moved->old_lines);
 	g_free(moved);
 }
 
 const char *moved_lines_find(const moved_lines *moved, const bucket_facts *facts)
 {
 	g_autofree char *key = function_key(facts);
-	const site *old = find_site(g_hash_table_lookup(moved->old_sites, key), facts->source);
+	const call_line *old = find_line(g_hash_table_lookup(moved->old_lines, key), facts->source);
 	return old ? old->partner : facts->source;
 }

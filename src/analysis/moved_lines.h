@@ -9,7 +9,7 @@
 
 typedef struct moved_lines moved_lines;
 
-moved_lines *moved_lines_new(const ledger *before, const ledger *after);
+moved_lines *moved_lines_new(const memory_ledger *before, const memory_ledger *after);
 void moved_lines_free(moved_lines *moved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(moved_lines, moved_lines_free)
 

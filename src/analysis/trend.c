@@ -13,7 +13,7 @@
 
 /* Points that are closer than this share of the run are one moment. */
 #define MOMENT_SHARE (1.0 / 100)
-/* The end of a run, where a program clears up and where a cache must have settled. */
+/* The end of a run, where a program clears up and where a cache must have filled. */
 #define END_SHARE 0.15
 /* A rise or fall counts if it is this share of the range. */
 #define SWING_SHARE (1.0 / 3)
@@ -244,9 +244,10 @@ static trend judge_rise(stretch moments, double range_bytes)
 	double mean_rate = range_bytes / stretch_length_seconds(moments);
 	stretch before = { moments.seconds, moments.bytes, moments.count - end.count + 1 };
 	double new_high_bytes = bounds_of(end).highest - bounds_of(before).highest;
-	bool has_settled = line.bytes_per_second - 2 * line.rate_error < mean_rate / 2 ||
-			   new_high_bytes / stretch_length_seconds(end) < mean_rate / 2;
-	return (trend){ has_settled ? TREND_LEVELS_OFF : TREND_UNSETTLED, line.bytes_per_second };
+	bool has_levelled_off = line.bytes_per_second - 2 * line.rate_error < mean_rate / 2 ||
+				new_high_bytes / stretch_length_seconds(end) < mean_rate / 2;
+	return (trend){ has_levelled_off ? TREND_LEVELS_OFF : TREND_UNSETTLED,
+			line.bytes_per_second };
 }
 
 trend trend_judge(const trend_series *series)

@@ -3,43 +3,43 @@
 
 static int run_check(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .compares_runs = true, .needs_lines = true };
+	g_auto(run_options) input = { .compares_runs = true, .needs_lines = true };
 	g_autofree char *policy_name = NULL, *base_path = NULL;
 	gboolean is_json = FALSE;
 	const GOptionEntry entries[] = {
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
-		  "Name components by this policy, not " READING_DEFAULT_POLICY, "POLICY" },
+		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "base", 0, 0, G_OPTION_ARG_FILENAME, &base_path,
 		  "Measure increases against this old run", "RUN" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 2, 2, error);
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	g_autoptr(budget) limits = arguments ? budget_load(arguments[0], error) : NULL;
 	if (!limits || !budget_check_base(limits, base_path != NULL, error))
 		return STATUS_FAILED;
-	const policy *rules = reading_load_policy(&input, policy_name, error);
+	const policy *rules = run_options_load_policy(&input, policy_name, error);
 	if (!rules)
 		return STATUS_FAILED;
 
-	g_autoptr(profile) old =
-		base_path ? reading_open_side(&input, READING_OLD, base_path, limits->at, error)
+	g_autoptr(run_profile) old =
+		base_path ? run_options_open_side(&input, RUN_OLD, base_path, limits->at, error)
 			  : NULL;
-	g_autoptr(ledger) base =
+	g_autoptr(memory_ledger) base =
 		old ? profile_ledger(old, profile_run(old)->chosen, rules, error) : NULL;
 	if (base_path && !base)
 		return STATUS_FAILED;
-	g_autoptr(profile) new =
-		reading_open_side(&input, READING_NEW, arguments[1], limits->at, error);
-	g_autoptr(ledger) book =
+	g_autoptr(run_profile) new =
+		run_options_open_side(&input, RUN_NEW, arguments[1], limits->at, error);
+	g_autoptr(memory_ledger) ledger =
 		new ? profile_ledger(new, profile_run(new)->chosen, rules, error) : NULL;
-	if (!book || !budget_apply(limits, base, book, rules, error))
+	if (!ledger || !budget_apply(limits, base, ledger, rules, error))
 		return STATUS_FAILED;
 
 	if (is_json)
-		check_print_json(stdout, limits, base, book);
+		check_print_json(stdout, limits, base, ledger);
 	else
-		check_print_table(stdout, limits, base, book);
+		check_print_table(stdout, limits, base, ledger);
 	return budget_count_broken(limits) ? STATUS_CHECK_FAILED : STATUS_OK;
 }
 

@@ -10,7 +10,7 @@ static int compare_labels(const void *a, const void *b)
 }
 
 /* list is POLICY[,POLICY], or NULL for all that have a label. */
-static bool load_policies(reading *input, const char *list, GError **error)
+static bool load_policies(run_options *input, const char *list, GError **error)
 {
 	g_autofree char *folder = installed_policy_folder();
 	bool is_one_file = list && g_file_test(list, G_FILE_TEST_IS_REGULAR);
@@ -21,17 +21,17 @@ static bool load_policies(reading *input, const char *list, GError **error)
 	qsort(labels, g_strv_length(labels), sizeof(*labels), compare_labels);
 	for (char **label = labels; *label; label++)
 		if ((label == labels || !g_str_equal(*label, label[-1])) &&
-		    !reading_load_policy(input, *label, error))
+		    !run_options_load_policy(input, *label, error))
 			return false;
-	return input->policies || reading_load_policy(input, NULL, error);
+	return input->policies || run_options_load_policy(input, NULL, error);
 }
 
-void classic_note_coverage(const profile *opened, size_t first, size_t last)
+void classic_note_coverage(const run_profile *profile, size_t first, size_t last)
 {
 	bool is_sampled = false;
 	const char *trouble = NULL;
 	for (size_t i = first; i <= last; i++) {
-		const dump_meta *meta = &run_dump_at(profile_run(opened), i)->meta;
+		const dump_meta *meta = &run_dump_at(profile_run(profile), i)->meta;
 		is_sampled |= meta->coverage == COVERAGE_SAMPLED;
 		trouble = meta->trouble ? meta->trouble : trouble;
 	}
@@ -45,42 +45,44 @@ void classic_note_coverage(const profile *opened, size_t first, size_t last)
 int classic_run_table(const command *self, int argc, char **argv, bool is_series,
 		      void (*print)(FILE *out, const GPtrArray *tables), GError **error)
 {
-	g_auto(reading) input = { .is_first_dump = true, .starts_series = is_series };
+	g_auto(run_options) input = { .is_first_dump = true, .starts_series = is_series };
 	g_autofree char *policy_list = NULL;
 	const GOptionEntry entries[] = {
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_list,
 		  "Apply these policies instead of all", "POLICY[,POLICY]" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 1, 1, error);
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments || !load_policies(&input, policy_list, error))
 		return STATUS_FAILED;
-	g_autoptr(profile) opened = reading_open(&input, arguments[0], error);
-	if (!opened)
+	g_autoptr(run_profile) profile = run_options_open(&input, arguments[0], error);
+	if (!profile)
 		return STATUS_FAILED;
 
-	const run *files = profile_run(opened);
+	const run *files = profile_run(profile);
 	size_t last = is_series ? files->dumps->len - 1 : files->chosen;
 	g_autoptr(GPtrArray) tables =
-		series_read(opened, input.policies, files->chosen, last, progress_show, error);
+		series_read(profile, input.policies, files->chosen, last, progress_show, error);
 	if (!tables)
 		return STATUS_FAILED;
-	classic_note_coverage(opened, files->chosen, last);
+	classic_note_coverage(profile, files->chosen, last);
 	print(stdout, tables);
 	return STATUS_OK;
 }
 
-ledger *classic_ledger(profile *opened, const policy *rules, const char *component, GError **error)
+memory_ledger *classic_ledger(run_profile *profile, const policy *rules, const char *component,
+			      GError **error)
 {
-	const run *files = profile_run(opened);
-	dump *loaded = profile_load_dump(opened, files->chosen, error);
+	const run *files = profile_run(profile);
+	dump *loaded = profile_load_dump(profile, files->chosen, error);
 	if (!loaded)
 		return NULL;
-	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));
-	book->owned_dump = loaded;
-	if (component && (!profile_classify(opened, book, rules, error) ||
-			  !component_select(book, rules, component, error)))
+	g_autoptr(memory_ledger) ledger =
+		profile_build_ledger(profile, loaded, profile_classic_feed(rules));
+	ledger->owned_dump = loaded;
+	if (component && (!profile_classify(profile, ledger, rules, error) ||
+			  !component_select(ledger, rules, component, error)))
 		return NULL;
-	classic_note_coverage(opened, files->chosen, files->chosen);
-	return g_steal_pointer(&book);
+	classic_note_coverage(profile, files->chosen, files->chosen);
+	return g_steal_pointer(&ledger);
 }

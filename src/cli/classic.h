@@ -9,7 +9,8 @@ int classic_run_table(const command *self, int argc, char **argv, bool is_series
 		      void (*print)(FILE *out, const GPtrArray *tables), GError **error);
 
 /* The chosen dump as this policy sees it; only one component's entries, unless that is NULL. */
-ledger *classic_ledger(profile *opened, const policy *rules, const char *component, GError **error);
+memory_ledger *classic_ledger(run_profile *profile, const policy *rules, const char *component,
+			      GError **error);
 
 /* Says on stderr if these dumps' numbers are estimates or incomplete, as stdout has no place to. */
-void classic_note_coverage(const profile *opened, size_t first, size_t last);
+void classic_note_coverage(const run_profile *profile, size_t first, size_t last);

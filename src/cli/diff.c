@@ -4,19 +4,20 @@
 
 static int run_diff(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .compares_runs = true };
+	g_auto(run_options) input = { .compares_runs = true };
 	grouping chosen;
 	g_auto(GStrv) arguments =
 		grouping_parse(&chosen, "kind,function", &input, self, NULL, argc, argv, 2, error);
 	if (!arguments)
 		return STATUS_FAILED;
 
-	g_autoptr(profile) old = reading_open_side(&input, READING_OLD, arguments[0], NULL, error);
-	g_autoptr(profile) new =
-		old ? reading_open_side(&input, READING_NEW, arguments[1], NULL, error) : NULL;
-	g_autoptr(ledger) before =
+	g_autoptr(run_profile) old =
+		run_options_open_side(&input, RUN_OLD, arguments[0], NULL, error);
+	g_autoptr(run_profile) new =
+		old ? run_options_open_side(&input, RUN_NEW, arguments[1], NULL, error) : NULL;
+	g_autoptr(memory_ledger) before =
 		new ? profile_ledger(old, profile_run(old)->chosen, chosen.rules, error) : NULL;
-	g_autoptr(ledger) after =
+	g_autoptr(memory_ledger) after =
 		before ? profile_ledger(new, profile_run(new)->chosen, chosen.rules, error) : NULL;
 	if (!after)
 		return STATUS_FAILED;

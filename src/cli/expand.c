@@ -3,8 +3,8 @@
 
 static int run_expand(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
-	g_auto(GStrv) arguments = reading_parse(&input, self, NULL, argc, argv, 4, 4, error);
+	g_auto(run_options) input = { 0 };
+	g_auto(GStrv) arguments = run_options_parse(&input, self, NULL, argc, argv, 4, 4, error);
 	if (!arguments)
 		return STATUS_FAILED;
 	uint64_t depth;
@@ -14,12 +14,14 @@ static int run_expand(const command *self, int argc, char **argv, GError **error
 		return STATUS_FAILED;
 	}
 
-	const policy *rules = reading_load_policy(&input, arguments[1], error);
-	g_autoptr(profile) opened = rules ? reading_open(&input, arguments[0], error) : NULL;
-	g_autoptr(ledger) book = opened ? classic_ledger(opened, rules, arguments[2], error) : NULL;
-	if (!book)
+	const policy *rules = run_options_load_policy(&input, arguments[1], error);
+	g_autoptr(run_profile) profile =
+		rules ? run_options_open(&input, arguments[0], error) : NULL;
+	g_autoptr(memory_ledger) ledger =
+		profile ? classic_ledger(profile, rules, arguments[2], error) : NULL;
+	if (!ledger)
 		return STATUS_FAILED;
-	classic_print_expand(stdout, book, depth);
+	classic_print_expand(stdout, ledger, depth);
 	return STATUS_OK;
 }
 

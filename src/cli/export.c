@@ -80,7 +80,7 @@ static bool parse_time(const char *text, uint64_t *nanoseconds)
 }
 
 static bool make_request(export_request *request, const format *chosen, const options *given,
-			 const reading *input, GError **error)
+			 const run_options *input, GError **error)
 {
 	if (!parse_value(chosen, given->value, &request->value, error))
 		return false;
@@ -99,7 +99,7 @@ static bool make_request(export_request *request, const format *chosen, const op
 	return true;
 }
 
-static bool prepare_reading(reading *input, export_request *request, const format *chosen,
+static bool prepare_options(run_options *input, export_request *request, const format *chosen,
 			    const options *given, const char *path, GError **error)
 {
 	bool is_time = export_value_is_time(request->value);
@@ -112,17 +112,17 @@ static bool prepare_reading(reading *input, export_request *request, const forma
 		input->at = g_strdup("last");
 	if (!given->policy && !given->component && (is_time || !chosen->names_components))
 		return true;
-	request->rules = reading_load_policy(input, given->policy, error);
+	request->rules = run_options_load_policy(input, given->policy, error);
 	return request->rules != NULL;
 }
 
-static bool export(reading *input, const options *given, char **arguments, GError **error)
+static bool export(run_options *input, const options *given, char **arguments, GError **error)
 {
 	const format *chosen;
 	export_request request = { .progress = progress_show };
 	if (!find_format(arguments[0], &chosen, error) ||
 	    !make_request(&request, chosen, given, input, error) ||
-	    !prepare_reading(input, &request, chosen, given, arguments[1], error))
+	    !prepare_options(input, &request, chosen, given, arguments[1], error))
 		return false;
 	g_autoptr(output_file) output = output_file_open(given->path, error);
 	if (!output)
@@ -130,22 +130,22 @@ static bool export(reading *input, const options *given, char **arguments, GErro
 	if (chosen->is_binary && isatty(fileno(output->stream)))
 		return REFUSE(error, "%s is not text; give -o FILE, or a pipe", chosen->name);
 
-	g_autoptr(profile) opened = reading_open(input, arguments[1], error);
-	request.profile = opened;
+	g_autoptr(run_profile) profile = run_options_open(input, arguments[1], error);
+	request.profile = profile;
 	request.is_file = output->temporary_path != NULL;
-	return opened && chosen->write(output->stream, &request, error) &&
+	return profile && chosen->write(output->stream, &request, error) &&
 	       output_file_commit(output, error);
 }
 
 static int run_export(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
+	g_auto(run_options) input = { 0 };
 	g_auto(options) given = { 0 };
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.path,
 		  "Write to FILE, not to stdout", "FILE" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &given.policy,
-		  "Name components by this policy (" READING_DEFAULT_POLICY ")", "POLICY" },
+		  "Name components by this policy (" DEFAULT_POLICY ")", "POLICY" },
 		{ "component", 'c', 0, G_OPTION_ARG_FILENAME, &given.component,
 		  "Export only this component", "COMPONENT" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value,
@@ -155,7 +155,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 2, 2, error);
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	return arguments && export(&input, &given, arguments, error) ? STATUS_OK : STATUS_FAILED;
 }
 

@@ -15,7 +15,7 @@ static bool parse_top(grouping *chosen, const char *text, GError **error)
 	return true;
 }
 
-GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *input,
+GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *input,
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,
 		     unsigned argument_count, GError **error)
 {
@@ -26,7 +26,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *inpu
 		  "Group by kind, component, module, function, source, thread, context, pool or mapping",
 		  "DIM[,DIM]" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
-		  "Name components by this policy, not " READING_DEFAULT_POLICY, "POLICY" },
+		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show N rows at each level; 0 for all",
 		  "N" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
@@ -35,8 +35,9 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *inpu
 	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
 	for (; entries && entries->long_name; entries++)
 		g_array_append_vals(all, entries, 1);
-	g_auto(GStrv) arguments = reading_parse(input, self, (const GOptionEntry *)all->data, argc,
-						argv, argument_count, argument_count, error);
+	g_auto(GStrv) arguments =
+		run_options_parse(input, self, (const GOptionEntry *)all->data, argc, argv,
+				  argument_count, argument_count, error);
 
 	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
 	if (!arguments || !parse_top(chosen, top, error) ||
@@ -44,7 +45,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *inpu
 		return NULL;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
 	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
-	if (needs_policy && !(chosen->rules = reading_load_policy(input, policy_name, error)))
+	if (needs_policy && !(chosen->rules = run_options_load_policy(input, policy_name, error)))
 		return NULL;
 	return g_steal_pointer(&arguments);
 }

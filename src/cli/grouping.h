@@ -15,9 +15,9 @@ typedef struct {
 } grouping;
 
 /*
- * reading_parse with those options too. It loads the policy, and asks input for lines where the
+ * run_options_parse with those options too. It loads the policy, and asks input for lines where the
  * levels need them. default_levels is as --by would take it; entries may be NULL.
  */
-GStrv grouping_parse(grouping *chosen, const char *default_levels, reading *input,
+GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *input,
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,
 		     unsigned argument_count, GError **error);

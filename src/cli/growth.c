@@ -4,14 +4,15 @@
 
 static int run_growth(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .is_first_dump = true, .starts_series = true };
+	g_auto(run_options) input = { .is_first_dump = true, .starts_series = true };
 	grouping chosen;
 	g_auto(GStrv) arguments =
 		grouping_parse(&chosen, "function", &input, self, NULL, argc, argv, 1, error);
-	g_autoptr(profile) opened = arguments ? reading_open(&input, arguments[0], error) : NULL;
+	g_autoptr(run_profile) profile =
+		arguments ? run_options_open(&input, arguments[0], error) : NULL;
 	g_autoptr(growth) found =
-		opened ? growth_read(opened, &chosen.levels, chosen.rules, progress_show, error)
-		       : NULL;
+		profile ? growth_read(profile, &chosen.levels, chosen.rules, progress_show, error)
+			: NULL;
 	if (!found)
 		return STATUS_FAILED;
 

@@ -4,7 +4,7 @@
 
 static int run_phases(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
+	g_auto(run_options) input = { 0 };
 	gboolean is_json = FALSE, is_json_lines = FALSE;
 	const GOptionEntry entries[] = {
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes and seconds",
@@ -13,7 +13,7 @@ static int run_phases(const command *self, int argc, char **argv, GError **error
 		  "Print a line of JSON for each checkpoint", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 1, 1, error);
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)
 		return STATUS_FAILED;
 	if (is_json && is_json_lines) {
@@ -22,7 +22,8 @@ static int run_phases(const command *self, int argc, char **argv, GError **error
 	}
 
 	/* No stack is shown, so only --keep has a use for symbols. */
-	g_autoptr(profile) kept = input.keep ? reading_open(&input, arguments[0], error) : NULL;
+	g_autoptr(run_profile) kept =
+		input.keep ? run_options_open(&input, arguments[0], error) : NULL;
 	if (input.keep && !kept)
 		return STATUS_FAILED;
 	choice_request request = { .process = input.process, .at = input.at ? input.at : "last" };

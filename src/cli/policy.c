@@ -6,22 +6,23 @@
 
 static int run_suggest(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .needs_lines = true };
-	g_auto(GStrv) arguments = reading_parse(&input, self, NULL, argc, argv, 1, 1, error);
-	g_autoptr(profile) opened = arguments ? reading_open(&input, arguments[0], error) : NULL;
-	g_autoptr(ledger) book =
-		opened ? profile_ledger(opened, profile_run(opened)->chosen, NULL, error) : NULL;
-	g_autoptr(GArray) rules = book ? policy_suggest(book, error) : NULL;
+	g_auto(run_options) input = { .needs_lines = true };
+	g_auto(GStrv) arguments = run_options_parse(&input, self, NULL, argc, argv, 1, 1, error);
+	g_autoptr(run_profile) profile =
+		arguments ? run_options_open(&input, arguments[0], error) : NULL;
+	g_autoptr(memory_ledger) ledger =
+		profile ? profile_ledger(profile, profile_run(profile)->chosen, NULL, error) : NULL;
+	g_autoptr(GArray) rules = ledger ? policy_suggest(ledger, error) : NULL;
 	if (!rules)
 		return STATUS_FAILED;
-	policy_print_suggestion(stdout, book, rules);
+	policy_print_suggestion(stdout, ledger, rules);
 	return STATUS_OK;
 }
 
 static int run_lint(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .needs_lines = true };
-	g_auto(GStrv) arguments = reading_parse(&input, self, NULL, argc, argv, 1, 2, error);
+	g_auto(run_options) input = { .needs_lines = true };
+	g_auto(GStrv) arguments = run_options_parse(&input, self, NULL, argc, argv, 1, 2, error);
 	g_autofree char *folder = installed_policy_folder();
 	g_autoptr(policy) rules =
 		arguments ? policy_load_leniently(folder, arguments[0], error) : NULL;
@@ -31,9 +32,10 @@ static int run_lint(const command *self, int argc, char **argv, GError **error)
 	bool tries_run = arguments[1] && !*policy_problems(rules);
 	if (arguments[1] && !tries_run)
 		g_message("%s is not tried until the policy loads", arguments[1]);
-	g_autoptr(profile) opened = tries_run ? reading_open(&input, arguments[1], error) : NULL;
+	g_autoptr(run_profile) profile =
+		tries_run ? run_options_open(&input, arguments[1], error) : NULL;
 	g_autoptr(policy_fit) fit =
-		opened ? policy_fit_measure(opened, rules, progress_show, error) : NULL;
+		profile ? policy_fit_measure(profile, rules, progress_show, error) : NULL;
 	progress_clear();
 	if (tries_run && !fit)
 		return STATUS_FAILED;
@@ -45,14 +47,17 @@ static int run_lint(const command *self, int argc, char **argv, GError **error)
 
 static int run_explain(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .needs_lines = true };
-	g_auto(GStrv) arguments = reading_parse(&input, self, NULL, argc, argv, 3, 3, error);
-	const policy *rules = arguments ? reading_load_policy(&input, arguments[0], error) : NULL;
-	g_autoptr(profile) opened = rules ? reading_open(&input, arguments[1], error) : NULL;
-	g_autoptr(ledger) book =
-		opened ? profile_ledger(opened, profile_run(opened)->chosen, rules, error) : NULL;
+	g_auto(run_options) input = { .needs_lines = true };
+	g_auto(GStrv) arguments = run_options_parse(&input, self, NULL, argc, argv, 3, 3, error);
+	const policy *rules =
+		arguments ? run_options_load_policy(&input, arguments[0], error) : NULL;
+	g_autoptr(run_profile) profile =
+		rules ? run_options_open(&input, arguments[1], error) : NULL;
+	g_autoptr(memory_ledger) ledger =
+		profile ? profile_ledger(profile, profile_run(profile)->chosen, rules, error)
+			: NULL;
 	g_autoptr(GPtrArray) explanations =
-		book ? policy_explain(book, rules, arguments[2], error) : NULL;
+		ledger ? policy_explain(ledger, rules, arguments[2], error) : NULL;
 	if (!explanations)
 		return STATUS_FAILED;
 	policy_print_explanations(stdout, rules, explanations);

@@ -2,7 +2,7 @@
 
 static int run_pprof(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
+	g_auto(run_options) input = { 0 };
 	g_autofree char *component = NULL;
 	gboolean for_pipe = FALSE;
 	const GOptionEntry entries[] = {
@@ -12,18 +12,21 @@ static int run_pprof(const command *self, int argc, char **argv, GError **error)
 		  "Print what go tool pprof can read from a pipe", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 2, 2, error);
-	const policy *rules = arguments ? reading_load_policy(&input, arguments[1], error) : NULL;
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
+	const policy *rules =
+		arguments ? run_options_load_policy(&input, arguments[1], error) : NULL;
 	input.needs_lines &= component != NULL;
-	g_autoptr(profile) opened = rules ? reading_open(&input, arguments[0], error) : NULL;
-	g_autoptr(ledger) book = opened ? classic_ledger(opened, rules, component, error) : NULL;
-	if (!book)
+	g_autoptr(run_profile) profile =
+		rules ? run_options_open(&input, arguments[0], error) : NULL;
+	g_autoptr(memory_ledger) ledger =
+		profile ? classic_ledger(profile, rules, component, error) : NULL;
+	if (!ledger)
 		return STATUS_FAILED;
 
-	const run *files = profile_run(opened);
+	const run *files = profile_run(profile);
 	if (!files->maps_text)
 		g_warning("%s.maps is missing, so pprof will find no names", files->code.prefix);
-	classic_print_pprof(stdout, book, for_pipe);
+	classic_print_pprof(stdout, ledger, for_pipe);
 	return STATUS_OK;
 }
 

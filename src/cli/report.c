@@ -21,7 +21,7 @@ static bool is_offered(const GPtrArray *offered, const policy *rules)
 }
 
 /* The user did not ask for these, so one that cannot be loaded does not stop the report. */
-static void offer_installed_policies(reading *input, GPtrArray *offered)
+static void offer_installed_policies(run_options *input, GPtrArray *offered)
 {
 	g_autofree char *folder = installed_policy_folder();
 	g_auto(GStrv) labels = policy_labels(folder, NULL);
@@ -30,7 +30,7 @@ static void offer_installed_policies(reading *input, GPtrArray *offered)
 		    g_str_equal(*label, policy_label(offered->pdata[0])))
 			continue;
 		g_autoptr(GError) cause = NULL;
-		const policy *rules = reading_load_policy(input, *label, &cause);
+		const policy *rules = run_options_load_policy(input, *label, &cause);
 		if (!rules)
 			g_warning("%s; the policy %s is left out", cause->message, *label);
 		else if (!is_offered(offered, rules))
@@ -45,7 +45,7 @@ static int compare_peaks(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-static void add_other_processes(page *report, const reading *input, const choice *made)
+static void add_other_processes(page *report, const run_options *input, const choice *made)
 {
 	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
 	g_ptr_array_extend(sorted, made->processes, NULL, NULL);
@@ -54,8 +54,9 @@ static void add_other_processes(page *report, const reading *input, const choice
 	for (size_t i = 0; i < sorted->len; i++) {
 		const process *other = sorted->pdata[i];
 		g_autoptr(GError) cause = NULL;
-		g_autoptr(profile) opened = reading_open(input, process_peak(other)->path, &cause);
-		if (!opened || !page_add_process(report, opened, &cause)) {
+		g_autoptr(run_profile) profile =
+			run_options_open(input, process_peak(other)->path, &cause);
+		if (!profile || !page_add_process(report, profile, &cause)) {
 			g_warning("%s; %s is left out", cause->message, other->label);
 			page_add_unreadable(report, other, cause->message);
 		}
@@ -65,16 +66,16 @@ static void add_other_processes(page *report, const reading *input, const choice
 
 static int run_report(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { .needs_lines = true };
+	g_auto(run_options) input = { .needs_lines = true };
 	g_autofree char *policy_name = NULL, *output_path = NULL;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
 		  "Write the page to FILE, or to stdout for -", "FILE" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
-		  "Open on this policy (default: " READING_DEFAULT_POLICY ")", "POLICY" },
+		  "Open on this policy (default: " DEFAULT_POLICY ")", "POLICY" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) arguments = reading_parse(&input, self, entries, argc, argv, 1, 1, error);
+	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)
 		return STATUS_FAILED;
 	if (!output_path) {
@@ -83,7 +84,7 @@ static int run_report(const command *self, int argc, char **argv, GError **error
 		return STATUS_FAILED;
 	}
 
-	const policy *first = reading_load_policy(&input, policy_name, error);
+	const policy *first = run_options_load_policy(&input, policy_name, error);
 	if (!first)
 		return STATUS_FAILED;
 	g_autoptr(GPtrArray) policies = g_ptr_array_new();
@@ -91,13 +92,14 @@ static int run_report(const command *self, int argc, char **argv, GError **error
 	offer_installed_policies(&input, policies);
 
 	g_autoptr(output_file) output = output_file_open(output_path, error);
-	g_autoptr(profile) opened = output ? reading_open(&input, arguments[0], error) : NULL;
-	if (!opened)
+	g_autoptr(run_profile) profile =
+		output ? run_options_open(&input, arguments[0], error) : NULL;
+	if (!profile)
 		return STATUS_FAILED;
-	const choice *made = &profile_run(opened)->choice;
+	const choice *made = &profile_run(profile)->choice;
 	const page_options options = { policies, made->processes->len, progress_show };
 	g_autoptr(page) report = page_new(&options);
-	if (!page_add_process(report, opened, error))
+	if (!page_add_process(report, profile, error))
 		return STATUS_FAILED;
 	add_other_processes(report, &input, made);
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-void reading_clear(reading *input)
+void run_options_clear(run_options *input)
 {
 	g_free(input->process);
 	g_free(input->at);
@@ -55,8 +55,8 @@ static void warn_unless_folder(const char *option, const char *path)
 		g_warning("%s: %s is not a folder", option, path);
 }
 
-GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
-		    char **argv, unsigned fewest, unsigned most, GError **error)
+GStrv run_options_parse(run_options *input, const command *self, const GOptionEntry *entries,
+			int argc, char **argv, unsigned fewest, unsigned most, GError **error)
 {
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, refuse_without_memory,
 			  NULL);
@@ -100,10 +100,10 @@ GStrv reading_parse(reading *input, const command *self, const GOptionEntry *ent
 	return g_steal_pointer(&arguments);
 }
 
-const policy *reading_load_policy(reading *input, const char *name, GError **error)
+const policy *run_options_load_policy(run_options *input, const char *name, GError **error)
 {
 	g_autofree char *folder = installed_policy_folder();
-	policy *rules = policy_load(folder, name ? name : READING_DEFAULT_POLICY, error);
+	policy *rules = policy_load(folder, name ? name : DEFAULT_POLICY, error);
 	if (!rules)
 		return NULL;
 	if (!input->policies)
@@ -132,14 +132,15 @@ static bool keep_others(const choice *made, profile_options options, GError **er
 		const process *other = made->processes->pdata[i];
 		if (other == made->process)
 			continue;
-		g_autoptr(profile) kept = profile_open(process_peak(other)->path, &options, error);
+		g_autoptr(run_profile) kept =
+			profile_open(process_peak(other)->path, &options, error);
 		if (!kept)
 			return false;
 	}
 	return true;
 }
 
-profile *reading_open(const reading *input, const char *path, GError **error)
+run_profile *run_options_open(const run_options *input, const char *path, GError **error)
 {
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
@@ -153,30 +154,30 @@ profile *reading_open(const reading *input, const char *path, GError **error)
 		.with_history = input->with_history,
 		.wrappers_path = wrappers_path,
 	};
-	profile *opened = profile_open(path, &options, error);
-	if (opened && input->keep && !keep_others(&profile_run(opened)->choice, options, error))
-		g_clear_pointer(&opened, profile_free);
+	run_profile *profile = profile_open(path, &options, error);
+	if (profile && input->keep && !keep_others(&profile_run(profile)->choice, options, error))
+		g_clear_pointer(&profile, profile_free);
 	progress_clear();
-	if (opened)
-		note_residency(profile_run(opened), path);
+	if (profile)
+		note_residency(profile_run(profile), path);
 
 	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
 	 */
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
-	return opened;
+	return profile;
 }
 
-static char *value_for(GStrv pair, reading_side side)
+static char *value_for(GStrv pair, run_side side)
 {
 	return pair ? pair[pair[1] ? side : 0] : NULL;
 }
 
-profile *reading_open_side(const reading *input, reading_side side, const char *path,
-			   const char *default_at, GError **error)
+run_profile *run_options_open_side(const run_options *input, run_side side, const char *path,
+				   const char *default_at, GError **error)
 {
-	reading one = *input;
+	run_options one = *input;
 	one.process = value_for(input->process_pair, side);
 	one.at = input->at_pair ? value_for(input->at_pair, side) : (char *)default_at;
-	return reading_open(&one, path, error);
+	return run_options_open(&one, path, error);
 }

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "ledger/profile.h"
 
-#define READING_DEFAULT_POLICY "l1"
+#define DEFAULT_POLICY "l1"
 
 /* Start from all zeros. It must outlive the profiles that it opens, so declare it before them. */
 typedef struct {
@@ -19,28 +19,28 @@ typedef struct {
 	/* Set before parsing: --process and --at then take a value for each of two runs. */
 	bool compares_runs;
 	GStrv process_pair, at_pair; /* Private. */
-} reading;
+} run_options;
 
-void reading_clear(reading *input);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reading, reading_clear)
+void run_options_clear(run_options *input);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_options, run_options_clear)
 
 /*
  * command_parse with --process, --at, --keep, --sysroot and --debug-dir, after the command's own
  * entries, which may be NULL.
  */
-GStrv reading_parse(reading *input, const command *self, const GOptionEntry *entries, int argc,
-		    char **argv, unsigned fewest, unsigned most, GError **error);
+GStrv run_options_parse(run_options *input, const command *self, const GOptionEntry *entries,
+			int argc, char **argv, unsigned fewest, unsigned most, GError **error);
 
 /* name is a label or a path; NULL for the default. Load policies before opening a run. */
-const policy *reading_load_policy(reading *input, const char *name, GError **error);
+const policy *run_options_load_policy(run_options *input, const char *name, GError **error);
 
-profile *reading_open(const reading *input, const char *path, GError **error);
+run_profile *run_options_open(const run_options *input, const char *path, GError **error);
 
 typedef enum {
-	READING_OLD,
-	READING_NEW,
-} reading_side;
+	RUN_OLD,
+	RUN_NEW,
+} run_side;
 
 /* With compares_runs, in place of that. default_at may be NULL. */
-profile *reading_open_side(const reading *input, reading_side side, const char *path,
-			   const char *default_at, GError **error);
+run_profile *run_options_open_side(const run_options *input, run_side side, const char *path,
+				   const char *default_at, GError **error);

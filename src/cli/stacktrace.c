@@ -2,17 +2,18 @@
 
 static int run_stacktrace(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
-	g_auto(GStrv) arguments = reading_parse(&input, self, NULL, argc, argv, 1, 1, error);
-	g_autoptr(profile) opened = arguments ? reading_open(&input, arguments[0], error) : NULL;
-	if (!opened)
+	g_auto(run_options) input = { 0 };
+	g_auto(GStrv) arguments = run_options_parse(&input, self, NULL, argc, argv, 1, 1, error);
+	g_autoptr(run_profile) profile =
+		arguments ? run_options_open(&input, arguments[0], error) : NULL;
+	if (!profile)
 		return STATUS_FAILED;
-	const run *files = profile_run(opened);
-	g_autoptr(dump) loaded = profile_load_dump(opened, files->chosen, error);
+	const run *files = profile_run(profile);
+	g_autoptr(dump) loaded = profile_load_dump(profile, files->chosen, error);
 	if (!loaded)
 		return STATUS_FAILED;
-	classic_note_coverage(opened, files->chosen, files->chosen);
-	classic_print_stacktrace(stdout, opened, loaded);
+	classic_note_coverage(profile, files->chosen, files->chosen);
+	classic_print_stacktrace(stdout, profile, loaded);
 	return STATUS_OK;
 }
 

@@ -8,7 +8,7 @@ enum {
 
 static int run_summary(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(reading) input = { 0 };
+	g_auto(run_options) input = { 0 };
 	grouping chosen;
 	gboolean is_brief = FALSE;
 	const GOptionEntry entries[] = {
@@ -28,23 +28,23 @@ static int run_summary(const command *self, int argc, char **argv, GError **erro
 	bool is_overview = !chosen.has_levels && !chosen.is_json;
 	input.needs_lines |= is_overview && !is_brief;
 	if (is_overview && !chosen.rules &&
-	    !(chosen.rules = reading_load_policy(&input, NULL, error)))
+	    !(chosen.rules = run_options_load_policy(&input, NULL, error)))
 		return STATUS_FAILED;
-	g_autoptr(profile) opened = reading_open(&input, arguments[0], error);
-	g_autoptr(ledger) book =
-		opened ? profile_ledger(opened, profile_run(opened)->chosen, chosen.rules, error)
-		       : NULL;
-	if (!book)
+	g_autoptr(run_profile) profile = run_options_open(&input, arguments[0], error);
+	g_autoptr(memory_ledger) ledger =
+		profile ? profile_ledger(profile, profile_run(profile)->chosen, chosen.rules, error)
+			: NULL;
+	if (!ledger)
 		return STATUS_FAILED;
 
 	if (is_brief)
-		summary_print_brief(stdout, book);
+		summary_print_brief(stdout, ledger);
 	else if (is_overview)
-		summary_print_overview(stdout, book, chosen.has_top ? chosen.top : OVERVIEW_TOP);
+		summary_print_overview(stdout, ledger, chosen.has_top ? chosen.top : OVERVIEW_TOP);
 	else if (chosen.is_json)
-		summary_print_json(stdout, book, &chosen.levels, chosen.top);
+		summary_print_json(stdout, ledger, &chosen.levels, chosen.top);
 	else
-		summary_print_table(stdout, book, &chosen.levels, chosen.top);
+		summary_print_table(stdout, ledger, &chosen.levels, chosen.top);
 	return STATUS_OK;
 }
 

@@ -4,13 +4,13 @@
 #include "ledger/profile.h"
 
 /* For a dump with REGIONS. */
-void build_from_regions(ledger *book);
+void build_from_regions(memory_ledger *ledger);
 
 /* For the dumps of Chromium and of other profilers. */
-void build_from_rows(ledger *book);
+void build_from_rows(memory_ledger *ledger);
 
 /* For FEED_CLASSIC_ROWS. */
-void build_classic_rows(ledger *book);
+void build_classic_rows(memory_ledger *ledger);
 
 /* The index of the bucket with this id, or BUCKET_MISSING. */
 static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)
@@ -20,4 +20,4 @@ static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)
 }
 
 /* Makes the entries add up to the dump's total: scales them down, or adds the rest as unknown. */
-void build_settle(ledger *book);
+void build_match_total(memory_ledger *ledger);

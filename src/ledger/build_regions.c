@@ -12,9 +12,9 @@ static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
 }
 
 /* mapped_rows gets the index of each row that is an mmap bucket's, by bucket id. */
-static void add_blocks(ledger *book, const buckets *table, index_map *mapped_rows)
+static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *mapped_rows)
 {
-	const dump *loaded = book->dump;
+	const dump *loaded = ledger->dump;
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		uint32_t index = build_find_bucket(table, row->bucket_id);
@@ -26,11 +26,11 @@ static void add_blocks(ledger *book, const buckets *table, index_map *mapped_row
 			continue;
 		}
 		ledger_entry *entry =
-			ledger_add(book, KIND_HEAP, index, extent_less(row->live, row->pooled));
+			ledger_add(ledger, KIND_HEAP, index, extent_less(row->live, row->pooled));
 		entry->blocks = dump_row_blocks(row);
 		entry->error_bytes = resident_error(row, entry->resident_bytes);
 		if (row->slack_bytes)
-			ledger_add(book, KIND_HEAP_SLACK, index,
+			ledger_add(ledger, KIND_HEAP_SLACK, index,
 				   (extent){ row->slack_bytes, row->slack_bytes });
 	}
 }
@@ -46,13 +46,13 @@ static void set_holder(ledger_entry *entry, const char *text)
 	entry->holder = *text ? intern(text) : NULL;
 }
 
-static void add_piece(ledger *book, const buckets *table, const dump_piece *piece,
+static void add_piece(memory_ledger *ledger, const buckets *table, const dump_piece *piece,
 		      index_map *mapped_rows)
 {
-	const dump *loaded = book->dump;
+	const dump *loaded = ledger->dump;
 	bool is_charged = piece->has_bucket && piece->kind != KIND_BINARY;
 	ledger_entry *entry =
-		ledger_add(book, piece->kind,
+		ledger_add(ledger, piece->kind,
 			   is_charged ? build_find_bucket(table, piece->bucket_id) : BUCKET_NONE,
 			   extent_less(piece->size, piece->pooled));
 	ledger_entry_set_mapping(entry,
@@ -69,27 +69,27 @@ static void add_piece(ledger *book, const buckets *table, const dump_piece *piec
 	}
 }
 
-void build_settle(ledger *book)
+void build_match_total(memory_ledger *ledger)
 {
-	extent total = book->dump->stats.total;
-	ledger_fit(book, KINDS_ALL, total.resident_bytes);
-	extent rest = extent_less(total, ledger_sum(book, KINDS_ALL));
-	if (rest.resident_bytes > 0 || !book->dump->has_regions)
-		ledger_add(book, KIND_UNKNOWN, BUCKET_NONE, rest);
-	ledger_prune(book);
+	extent total = ledger->dump->stats.total;
+	ledger_fit(ledger, KINDS_ALL, total.resident_bytes);
+	extent rest = extent_less(total, ledger_sum(ledger, KINDS_ALL));
+	if (rest.resident_bytes > 0 || !ledger->dump->has_regions)
+		ledger_add(ledger, KIND_UNKNOWN, BUCKET_NONE, rest);
+	ledger_prune(ledger);
 }
 
-void build_from_regions(ledger *book)
+void build_from_regions(memory_ledger *ledger)
 {
-	const dump *loaded = book->dump;
-	const buckets *table = profile_run(book->profile)->buckets;
+	const dump *loaded = ledger->dump;
+	const buckets *table = profile_run(ledger->profile)->buckets;
 
 	/* By the id of each mmap bucket: 1 more than its row's index, or 0 with no row to count. */
 	g_auto(index_map) mapped_rows = { 0 };
 	for (size_t i = 0; i < loaded->pieces->len; i++)
 		index_map_set(&mapped_rows, g_array_index(loaded->pieces, dump_piece, i).bucket_id,
 			      0);
-	add_blocks(book, table, &mapped_rows);
+	add_blocks(ledger, table, &mapped_rows);
 
 	extent allocator = { 0 };
 	for (size_t i = 0; i < loaded->pieces->len; i++) {
@@ -97,16 +97,18 @@ void build_from_regions(ledger *book)
 		if (piece->kind == KIND_HEAP_OTHER)
 			extent_add(&allocator, piece->size);
 		else
-			add_piece(book, table, piece, &mapped_rows);
+			add_piece(ledger, table, piece, &mapped_rows);
 	}
 	for (size_t i = 0; i < loaded->pools->len; i++) {
 		const dump_pool *pool = &g_array_index(loaded->pools, dump_pool, i);
-		ledger_add(book, pool->kind, build_find_bucket(table, pool->bucket_id), pool->size)
+		ledger_add(ledger, pool->kind, build_find_bucket(table, pool->bucket_id),
+			   pool->size)
 			->blocks = pool->blocks;
 	}
 
-	ledger_fit(book, KINDS_BLOCKS, allocator.resident_bytes);
-	ledger_add(book, loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER,
-		   BUCKET_NONE, extent_less(allocator, ledger_sum(book, KINDS_BLOCKS)));
-	build_settle(book);
+	ledger_fit(ledger, KINDS_BLOCKS, allocator.resident_bytes);
+	ledger_add(ledger,
+		   loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER,
+		   BUCKET_NONE, extent_less(allocator, ledger_sum(ledger, KINDS_BLOCKS)));
+	build_match_total(ledger);
 }

@@ -9,11 +9,11 @@ static void place_in(ledger_entry *entry, const dump_mapping *mapping)
 }
 
 /* A row's entry takes the mapping of its first piece, and gives up the pieces that differ. */
-static void split_row(ledger *book, uint32_t entry_index, const dump_piece *piece)
+static void split_row(memory_ledger *ledger, uint32_t entry_index, const dump_piece *piece)
 {
 	const dump_mapping *mapping =
-		&g_array_index(book->dump->mappings, dump_mapping, piece->mapping);
-	ledger_entry *row = ledger_entry_at(book, entry_index);
+		&g_array_index(ledger->dump->mappings, dump_mapping, piece->mapping);
+	ledger_entry *row = ledger_entry_at(ledger, entry_index);
 	if (!row->mapped_path)
 		place_in(row, mapping);
 	if (g_str_equal(row->mapped_path, mapping->path) &&
@@ -24,15 +24,15 @@ static void split_row(ledger *book, uint32_t entry_index, const dump_piece *piec
 			 MIN(piece->size.resident_bytes, row->resident_bytes) };
 	row->virtual_bytes -= taken.virtual_bytes;
 	row->resident_bytes -= taken.resident_bytes;
-	place_in(ledger_add(book, KIND_MMAP, row->bucket, taken), mapping);
+	place_in(ledger_add(ledger, KIND_MMAP, row->bucket, taken), mapping);
 }
 
-void build_classic_rows(ledger *book)
+void build_classic_rows(memory_ledger *ledger)
 {
-	const dump *loaded = book->dump;
-	const buckets *table = profile_run(book->profile)->buckets;
+	const dump *loaded = ledger->dump;
+	const buckets *table = profile_run(ledger->profile)->buckets;
 	g_auto(index_map) mapped_rows = { 0 };
-	g_array_set_size(book->entries, loaded->rows->len);
+	g_array_set_size(ledger->entries, loaded->rows->len);
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		if (i + 2 * PREFETCH_DISTANCE < loaded->rows->len) {
@@ -43,7 +43,7 @@ void build_classic_rows(ledger *book)
 		}
 		uint32_t index = build_find_bucket(table, row->bucket_id);
 		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
-		*ledger_entry_at(book, i) = (ledger_entry){
+		*ledger_entry_at(ledger, i) = (ledger_entry){
 			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
 			.bucket = index,
 			.resident_bytes = row->live.resident_bytes,
@@ -60,15 +60,15 @@ void build_classic_rows(ledger *book)
 		uint32_t row_index = index_map_get(&mapped_rows, piece->bucket_id);
 		if (!piece->has_bucket)
 			ledger_entry_set_mapping(
-				ledger_add(book, KIND_UNKNOWN, BUCKET_NONE, piece->size),
+				ledger_add(ledger, KIND_UNKNOWN, BUCKET_NONE, piece->size),
 				&g_array_index(loaded->mappings, dump_mapping, piece->mapping));
 		else if (row_index != INDEX_NONE)
-			split_row(book, row_index, piece);
+			split_row(ledger, row_index, piece);
 	}
 }
 
 /* Chromium marked neither its allocator's regions nor its profiler's: only their stacks tell. */
-static memory_kind kind_by_stack(const ledger *book, const ledger_entry *entry)
+static memory_kind kind_by_stack(const memory_ledger *ledger, const ledger_entry *entry)
 {
 	static const struct {
 		const char *part;
@@ -83,7 +83,7 @@ static memory_kind kind_by_stack(const ledger *book, const ledger_entry *entry)
 		{ "DoAllocWithArena", KIND_HEAP_OTHER },
 		{ FORMAT_FRAME_ALLOCATOR, KIND_HEAP_OTHER },
 	};
-	call_stack stack = profile_stack(book->profile, entry->bucket);
+	call_stack stack = profile_stack(ledger->profile, entry->bucket);
 	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
 		for (uint32_t depth = 0; depth < stack.depth; depth++)
 			if (strstr(call_stack_symbol(stack, depth)->name, marks[i].part))
@@ -104,22 +104,23 @@ static void name_unhooked(ledger_entry *entry, GHashTable *binary_paths)
 }
 
 /* Returns the allocator's regions, and leaves their entries empty. */
-static extent assign_kinds(ledger *book)
+static extent assign_kinds(memory_ledger *ledger)
 {
 	g_autoptr(GHashTable) binary_paths = g_hash_table_new(g_str_hash, g_str_equal);
-	for (size_t i = 0; i < book->dump->mappings->len; i++) {
-		const dump_mapping *mapping = &g_array_index(book->dump->mappings, dump_mapping, i);
+	for (size_t i = 0; i < ledger->dump->mappings->len; i++) {
+		const dump_mapping *mapping =
+			&g_array_index(ledger->dump->mappings, dump_mapping, i);
 		if (mapping_class_of(mapping->path, mapping->permissions) == MAPPING_FILE_EXEC)
 			g_hash_table_add(binary_paths, (char *)mapping->path);
 	}
 
 	extent allocator = { 0 };
-	for (size_t i = 0; i < book->entries->len; i++) {
-		ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (entry->bucket == BUCKET_NONE)
 			name_unhooked(entry, binary_paths);
 		else if (entry->kind != KIND_HEAP)
-			entry->kind = kind_by_stack(book, entry);
+			entry->kind = kind_by_stack(ledger, entry);
 		if (entry->kind == KIND_HEAP_OTHER) {
 			extent_add(&allocator,
 				   (extent){ entry->virtual_bytes, entry->resident_bytes });
@@ -130,31 +131,31 @@ static extent assign_kinds(ledger *book)
 }
 
 /* Takes what it can of the ledger's excess over its total from these kinds. */
-static void shrink(ledger *book, unsigned kinds)
+static void shrink(memory_ledger *ledger, unsigned kinds)
 {
-	extent excess = extent_less(ledger_sum(book, KINDS_ALL), book->dump->stats.total);
-	ledger_fit(book, kinds, extent_less(ledger_sum(book, kinds), excess).resident_bytes);
+	extent excess = extent_less(ledger_sum(ledger, KINDS_ALL), ledger->dump->stats.total);
+	ledger_fit(ledger, kinds, extent_less(ledger_sum(ledger, kinds), excess).resident_bytes);
 }
 
-void build_from_rows(ledger *book)
+void build_from_rows(memory_ledger *ledger)
 {
-	build_classic_rows(book);
-	extent allocator = assign_kinds(book);
-	ledger_add(book, KIND_HEAP_OTHER, BUCKET_NONE,
-		   extent_less(allocator, ledger_sum(book, KINDS_BLOCKS)));
+	build_classic_rows(ledger);
+	extent allocator = assign_kinds(ledger);
+	ledger_add(ledger, KIND_HEAP_OTHER, BUCKET_NONE,
+		   extent_less(allocator, ledger_sum(ledger, KINDS_BLOCKS)));
 
-	const dump *loaded = book->dump;
+	const dump *loaded = ledger->dump;
 	if (loaded->pieces->len == 0) {
 		const extent *rest = loaded->stats.nonprofiled;
-		ledger_add(book, KIND_BINARY, BUCKET_NONE, rest[MAPPING_FILE_EXEC]);
-		ledger_add(book, KIND_FILE, BUCKET_NONE, rest[MAPPING_FILE_NONEXEC]);
-		ledger_add(book, KIND_STACK, BUCKET_NONE, rest[MAPPING_STACK]);
+		ledger_add(ledger, KIND_BINARY, BUCKET_NONE, rest[MAPPING_FILE_EXEC]);
+		ledger_add(ledger, KIND_FILE, BUCKET_NONE, rest[MAPPING_FILE_NONEXEC]);
+		ledger_add(ledger, KIND_STACK, BUCKET_NONE, rest[MAPPING_STACK]);
 	}
 
 	/* Blocks beyond the allocator's known regions lie in memory that is counted under these. */
 	if (allocator.virtual_bytes > 0)
-		shrink(book, KINDS(KIND_UNKNOWN));
-	shrink(book, KINDS(KIND_MMAP));
-	shrink(book, KINDS(KIND_UNKNOWN));
-	build_settle(book);
+		shrink(ledger, KINDS(KIND_UNKNOWN));
+	shrink(ledger, KINDS(KIND_MMAP));
+	shrink(ledger, KINDS(KIND_UNKNOWN));
+	build_match_total(ledger);
 }

@@ -3,10 +3,11 @@
 
 #include "ledger/profile.h"
 
-typedef struct verdicts verdicts;
+typedef struct classification_cache classification_cache;
 
-verdicts *verdicts_new(profile *opened, const policy *rules, classifier_feed feed);
-void verdicts_free(verdicts *known);
+classification_cache *classification_cache_new(run_profile *profile, const policy *rules,
+					       classifier_feed feed);
+void classification_cache_free(classification_cache *cache);
 
 /* Sets the verdict of each entry. */
-bool verdicts_apply(verdicts *known, ledger *book, GError **error);
+bool classification_cache_apply(classification_cache *cache, memory_ledger *ledger, GError **error);

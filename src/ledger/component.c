@@ -19,11 +19,12 @@ static const char *unhooked_component(const ledger_entry *entry, const policy *r
 	return policy_has_unhooked_rules(rules) ? intern(COMPONENT_UNCLASSIFIED) : NULL;
 }
 
-const char *component_of(const ledger *book, const ledger_entry *entry, const policy *rules)
+const char *component_of(const memory_ledger *ledger, const ledger_entry *entry,
+			 const policy *rules)
 {
 	if (entry->verdict.component)
 		return entry->verdict.component;
-	if (book->feed == FEED_LEDGER)
+	if (ledger->feed == FEED_LEDGER)
 		return dimension_bracketed_kind(entry->kind);
 	return entry->bucket == BUCKET_NONE ? unhooked_component(entry, rules)
 					    : intern(COMPONENT_UNCLASSIFIED);
@@ -34,14 +35,15 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static bool fail_unknown(const ledger *book, const policy *rules, const char *name, GError **error)
+static bool fail_unknown(const memory_ledger *ledger, const policy *rules, const char *name,
+			 GError **error)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 	for (const char *const *rule = policy_rule_names(rules); *rule; rule++)
 		if (!strchr(*rule, '$') && !policy_name_is_reserved(*rule))
 			g_hash_table_add(known, (char *)*rule);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const char *component = component_of(book, ledger_entry_at(book, i), rules);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const char *component = component_of(ledger, ledger_entry_at(ledger, i), rules);
 		if (component)
 			g_hash_table_add(known, (char *)component);
 	}
@@ -55,24 +57,24 @@ static bool fail_unknown(const ledger *book, const policy *rules, const char *na
 }
 
 /* Whether the name is one that this dump merely has no bytes of. */
-static bool is_possible(const ledger *book, const policy *rules, const char *name)
+static bool is_possible(const memory_ledger *ledger, const policy *rules, const char *name)
 {
-	for (memory_kind kind = 0; book->feed == FEED_LEDGER && kind < KIND_COUNT; kind++)
+	for (memory_kind kind = 0; ledger->feed == FEED_LEDGER && kind < KIND_COUNT; kind++)
 		if (g_str_equal(name, dimension_bracketed_kind(kind)))
 			return true;
 	return policy_spells_name(rules, name) || g_str_equal(name, COMPONENT_NO_BUCKET) ||
-	       (book->feed == FEED_CLASSIC_ROWS && g_str_equal(name, COMPONENT_UNCLASSIFIED));
+	       (ledger->feed == FEED_CLASSIC_ROWS && g_str_equal(name, COMPONENT_UNCLASSIFIED));
 }
 
-bool component_select(ledger *book, const policy *rules, const char *name, GError **error)
+bool component_select(memory_ledger *ledger, const policy *rules, const char *name, GError **error)
 {
 	const char *wanted = intern(name);
 	unsigned kept = 0;
-	for (size_t i = 0; i < book->entries->len; i++)
-		if (component_of(book, ledger_entry_at(book, i), rules) == wanted)
-			*ledger_entry_at(book, kept++) = *ledger_entry_at(book, i);
-	if (kept == 0 && !is_possible(book, rules, name))
-		return fail_unknown(book, rules, name, error);
-	g_array_set_size(book->entries, kept);
+	for (size_t i = 0; i < ledger->entries->len; i++)
+		if (component_of(ledger, ledger_entry_at(ledger, i), rules) == wanted)
+			*ledger_entry_at(ledger, kept++) = *ledger_entry_at(ledger, i);
+	if (kept == 0 && !is_possible(ledger, rules, name))
+		return fail_unknown(ledger, rules, name, error);
+	g_array_set_size(ledger->entries, kept);
 	return true;
 }

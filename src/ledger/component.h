@@ -9,10 +9,11 @@
  * From intern(). What no rule matched is its kind in brackets, but among classic rows it
  * is COMPONENT_UNCLASSIFIED, and NULL for an unhooked piece that the policy has no interest in.
  */
-const char *component_of(const ledger *book, const ledger_entry *entry, const policy *rules);
+const char *component_of(const memory_ledger *ledger, const ledger_entry *entry,
+			 const policy *rules);
 
 /* Drops the entries of all other components. The error for an unknown name lists the known. */
-bool component_select(ledger *book, const policy *rules, const char *name, GError **error);
+bool component_select(memory_ledger *ledger, const policy *rules, const char *name, GError **error);
 
 /* Whether a rule of the policy has this very name. */
 bool component_has_rule(const policy *rules, const char *name);

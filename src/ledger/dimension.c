@@ -91,7 +91,7 @@ static const char *mapping_value(const ledger_entry *entry)
 	return intern(name);
 }
 
-const char *dimension_value(dimension by, profile *opened, const ledger_entry *entry)
+const char *dimension_value(dimension by, run_profile *profile, const ledger_entry *entry)
 {
 	switch (by) {
 	case DIMENSION_KIND:
@@ -101,19 +101,19 @@ const char *dimension_value(dimension by, profile *opened, const ledger_entry *e
 	case DIMENSION_MODULE:
 		return entry->kind == KIND_BINARY && entry->holder
 			       ? entry->holder
-			       : profile_facts(opened, entry->bucket)->module;
+			       : profile_facts(profile, entry->bucket)->module;
 	case DIMENSION_FUNCTION:
-		return profile_facts(opened, entry->bucket)->function;
+		return profile_facts(profile, entry->bucket)->function;
 	case DIMENSION_SOURCE:
-		return profile_facts(opened, entry->bucket)->source;
+		return profile_facts(profile, entry->bucket)->source;
 	case DIMENSION_THREAD:
 		return entry->kind == KIND_STACK && entry->holder
 			       ? entry->holder
-			       : profile_facts(opened, entry->bucket)->thread;
+			       : profile_facts(profile, entry->bucket)->thread;
 	case DIMENSION_CONTEXT:
-		return profile_facts(opened, entry->bucket)->context;
+		return profile_facts(profile, entry->bucket)->context;
 	case DIMENSION_POOL:
-		return profile_facts(opened, entry->bucket)->pool;
+		return profile_facts(profile, entry->bucket)->pool;
 	case DIMENSION_MAPPING:
 		return mapping_value(entry);
 	default:
@@ -121,8 +121,8 @@ const char *dimension_value(dimension by, profile *opened, const ledger_entry *e
 	}
 }
 
-const char *dimension_label(dimension by, const ledger *book, const ledger_entry *entry)
+const char *dimension_label(dimension by, const memory_ledger *ledger, const ledger_entry *entry)
 {
-	const char *value = dimension_value(by, book->profile, entry);
+	const char *value = dimension_value(by, ledger->profile, entry);
 	return value ? value : dimension_bracketed_kind(entry->kind);
 }

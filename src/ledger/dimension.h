@@ -33,10 +33,10 @@ bool nesting_has(const nesting *levels, dimension by);
 bool nesting_needs_lines(const nesting *levels);
 
 /* An entry's value, from intern(); NULL if it has none. */
-const char *dimension_value(dimension by, profile *opened, const ledger_entry *entry);
+const char *dimension_value(dimension by, run_profile *profile, const ledger_entry *entry);
 
 /* The value, or else the entry's kind in brackets: the name of its row in a report. */
-const char *dimension_label(dimension by, const ledger *book, const ledger_entry *entry);
+const char *dimension_label(dimension by, const memory_ledger *ledger, const ledger_entry *entry);
 
 /* As in [heap-free]; from intern(). */
 const char *dimension_bracketed_kind(memory_kind kind);

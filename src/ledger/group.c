@@ -78,14 +78,14 @@ static void cancel_errors(group *sum, double heap_variance)
 		cancel_errors(sum->rows->pdata[i], heap_variance);
 }
 
-group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned kinds,
+group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
 			     group_label *label, void *data)
 {
 	group *root = g_new0(group, 1);
 	open_rows(root);
 	double heap_variance = 0;
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		group part = {
 			.resident_bytes = (int64_t)entry->resident_bytes,
 			.virtual_bytes = (int64_t)entry->virtual_bytes,
@@ -100,7 +100,7 @@ group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned
 		group *sum = root;
 		add_sums(sum, &part, 1);
 		for (size_t level = 0; level < levels->count; level++) {
-			sum = row_named(sum, label(data, levels->by[level], book, entry));
+			sum = row_named(sum, label(data, levels->by[level], ledger, entry));
 			add_sums(sum, &part, 1);
 		}
 	}
@@ -111,20 +111,20 @@ group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned
 	return root;
 }
 
-static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const ledger *book,
+static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
 			       const ledger_entry *entry)
 {
-	return dimension_label(by, book, entry);
+	return dimension_label(by, ledger, entry);
 }
 
-group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds)
+group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds)
 {
-	return group_ledger_labelled(book, levels, kinds, usual_label, NULL);
+	return group_ledger_labelled(ledger, levels, kinds, usual_label, NULL);
 }
 
-group *group_ledger(const ledger *book, const nesting *levels)
+group *group_ledger(const memory_ledger *ledger, const nesting *levels)
 {
-	return group_ledger_kinds(book, levels, KINDS_ALL);
+	return group_ledger_kinds(ledger, levels, KINDS_ALL);
 }
 
 static void subtract(group *sum, const group *other)

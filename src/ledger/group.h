@@ -16,15 +16,15 @@ typedef struct {
 } group;
 
 /* The root of a ledger's grouping, sorted. */
-group *group_ledger(const ledger *book, const nesting *levels);
+group *group_ledger(const memory_ledger *ledger, const nesting *levels);
 
 /* The same of the entries of these KINDS alone. */
-group *group_ledger_kinds(const ledger *book, const nesting *levels, unsigned kinds);
+group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds);
 
 /* The same, with rows named by the caller. label returns a string from intern(). */
-typedef const char *group_label(void *data, dimension by, const ledger *book,
+typedef const char *group_label(void *data, dimension by, const memory_ledger *ledger,
 				const ledger_entry *entry);
-group *group_ledger_labelled(const ledger *book, const nesting *levels, unsigned kinds,
+group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
 			     group_label *label, void *data);
 
 void group_free(group *root);

@@ -2,10 +2,10 @@
 
 #include "base/intern.h"
 
-ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed)
+memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed)
 {
-	ledger *book = g_new(ledger, 1);
-	*book = (ledger){
+	memory_ledger *ledger = g_new(memory_ledger, 1);
+	*ledger = (memory_ledger){
 		.profile = owner,
 		.dump = loaded,
 		.feed = feed,
@@ -13,20 +13,20 @@ ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed)
 					     loaded->rows->len + loaded->pieces->len),
 		.heap_scale = 1,
 	};
-	return book;
+	return ledger;
 }
 
-void ledger_free(ledger *book)
+void ledger_free(memory_ledger *ledger)
 {
-	g_array_unref(book->entries);
-	g_clear_pointer(&book->owned_dump, dump_free);
-	g_free(book);
+	g_array_unref(ledger->entries);
+	g_clear_pointer(&ledger->owned_dump, dump_free);
+	g_free(ledger);
 }
 
-ledger_entry *ledger_add(ledger *book, memory_kind kind, uint32_t bucket, extent size)
+ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size)
 {
-	g_array_set_size(book->entries, book->entries->len + 1);
-	ledger_entry *entry = ledger_entry_at(book, book->entries->len - 1);
+	g_array_set_size(ledger->entries, ledger->entries->len + 1);
+	ledger_entry *entry = ledger_entry_at(ledger, ledger->entries->len - 1);
 	*entry = (ledger_entry){ .kind = kind,
 				 .bucket = bucket,
 				 .resident_bytes = size.resident_bytes,
@@ -41,30 +41,30 @@ void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping)
 	entry->mapped_start = mapping->start;
 }
 
-extent ledger_sum(const ledger *book, unsigned kinds)
+extent ledger_sum(const memory_ledger *ledger, unsigned kinds)
 {
 	extent sum = { 0 };
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (kinds & KINDS(entry->kind))
 			extent_add(&sum, (extent){ entry->virtual_bytes, entry->resident_bytes });
 	}
 	return sum;
 }
 
-void ledger_fit(ledger *book, unsigned kinds, uint64_t limit_bytes)
+void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes)
 {
-	uint64_t sum_bytes = ledger_sum(book, kinds).resident_bytes;
+	uint64_t sum_bytes = ledger_sum(ledger, kinds).resident_bytes;
 	if (sum_bytes <= limit_bytes)
 		return;
 	double scale = (double)limit_bytes / (double)sum_bytes;
 	if (kinds & KINDS(KIND_HEAP))
-		book->heap_scale *= scale;
+		ledger->heap_scale *= scale;
 
 	/* Rounding the running sum instead of each entry leaves no remainder. */
 	uint64_t old_bytes = 0, new_bytes = 0;
-	for (size_t i = 0; i < book->entries->len; i++) {
-		ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (!(kinds & KINDS(entry->kind)))
 			continue;
 		old_bytes += entry->resident_bytes;
@@ -76,13 +76,13 @@ void ledger_fit(ledger *book, unsigned kinds, uint64_t limit_bytes)
 	}
 }
 
-void ledger_prune(ledger *book)
+void ledger_prune(memory_ledger *ledger)
 {
 	unsigned kept = 0;
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (entry->resident_bytes || entry->virtual_bytes || entry->blocks)
-			*ledger_entry_at(book, kept++) = *entry;
+			*ledger_entry_at(ledger, kept++) = *entry;
 	}
-	g_array_set_size(book->entries, kept);
+	g_array_set_size(ledger->entries, kept);
 }

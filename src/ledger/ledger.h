@@ -34,10 +34,10 @@ typedef struct {
 	classifier_verdict verdict;
 } ledger_entry;
 
-typedef struct profile profile;
+typedef struct run_profile run_profile;
 
 typedef struct {
-	profile *profile;
+	run_profile *profile;
 	const dump *dump;
 	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
 	classifier_feed feed;
@@ -46,14 +46,14 @@ typedef struct {
 	 */
 	double heap_scale;
 	dump *owned_dump;
-} ledger;
+} memory_ledger;
 
-void ledger_free(ledger *book);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ledger, ledger_free)
+void ledger_free(memory_ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(memory_ledger, ledger_free)
 
-static inline ledger_entry *ledger_entry_at(const ledger *book, size_t index)
+static inline ledger_entry *ledger_entry_at(const memory_ledger *ledger, size_t index)
 {
-	return &g_array_index(book->entries, ledger_entry, index);
+	return &g_array_index(ledger->entries, ledger_entry, index);
 }
 
 static inline bool ledger_entry_has_stack(const ledger_entry *entry)
@@ -66,21 +66,21 @@ static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 #define KINDS_ALL (KINDS(KIND_COUNT) - 1)
 #define KINDS_BLOCKS (KINDS(KIND_HEAP) | KINDS(KIND_HEAP_SLACK))
 
-extent ledger_sum(const ledger *book, unsigned kinds);
+extent ledger_sum(const memory_ledger *ledger, unsigned kinds);
 
 /* The rest is for code that builds a ledger. It borrows its arguments. */
-ledger *ledger_new(profile *owner, const dump *loaded, classifier_feed feed);
+memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed);
 
 /* The new entry has nothing else set, and stays where it is until the next is added. */
-ledger_entry *ledger_add(ledger *book, memory_kind kind, uint32_t bucket, extent size);
+ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size);
 
 void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping);
 
 /* Scales the resident bytes of these kinds to add up to exactly limit_bytes, if they are over. */
-void ledger_fit(ledger *book, unsigned kinds, uint64_t limit_bytes);
+void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes);
 
 /* Drops the entries that hold nothing. */
-void ledger_prune(ledger *book);
+void ledger_prune(memory_ledger *ledger);
 
 /* Each column of whole less that of part, or 0 where part is the larger. */
 static inline extent extent_less(extent whole, extent part)

@@ -5,80 +5,82 @@
 #include "ledger/classification_cache.h"
 #include "ledger/dimension.h"
 
-struct profile {
+struct run_profile {
 	run *run;
 	symbols_options symbol_options;
 	symbols *table;
 	symbol *symbols;
 	owners *owners;
-	bucket_facts **facts;    /* By bucket; NULL until asked for. */
-	GHashTable *type_names;  /* From a bucket's mangled_type pointer to an interned name. */
-	GHashTable *verdicts[2]; /* For each feed, from a policy to its verdicts. */
-	bool lacks_buckets;      /* And has said so. */
+	bucket_facts **facts;   /* By bucket; NULL until asked for. */
+	GHashTable *type_names; /* From a bucket's mangled_type pointer to an interned name. */
+	GHashTable *caches[2];  /* For each feed, from a policy to its verdicts. */
+	bool lacks_buckets;     /* And has said so. */
 };
 
-void profile_free(profile *opened)
+void profile_free(run_profile *profile)
 {
-	for (size_t feed = 0; feed < G_N_ELEMENTS(opened->verdicts); feed++)
-		g_hash_table_unref(opened->verdicts[feed]);
-	g_hash_table_unref(opened->type_names);
-	for (size_t i = 0; opened->facts && i < opened->run->buckets->all->len; i++)
-		g_free(opened->facts[i]);
-	g_free(opened->facts);
-	g_clear_pointer(&opened->owners, owners_free);
-	g_free(opened->symbols);
-	g_clear_pointer(&opened->table, symbols_free);
-	g_clear_pointer(&opened->run, run_free);
-	g_free(opened);
+	for (size_t feed = 0; feed < G_N_ELEMENTS(profile->caches); feed++)
+		g_hash_table_unref(profile->caches[feed]);
+	g_hash_table_unref(profile->type_names);
+	for (size_t i = 0; profile->facts && i < profile->run->buckets->all->len; i++)
+		g_free(profile->facts[i]);
+	g_free(profile->facts);
+	g_clear_pointer(&profile->owners, owners_free);
+	g_free(profile->symbols);
+	g_clear_pointer(&profile->table, symbols_free);
+	g_clear_pointer(&profile->run, run_free);
+	g_free(profile);
 }
 
-static bool load(profile *opened, const char *path, const profile_options *options, GError **error)
+static bool load(run_profile *profile, const char *path, const profile_options *options,
+		 GError **error)
 {
-	opened->run = run_open(path, &options->choice, error);
-	if (!opened->run || (options->with_history && !run_load_history(opened->run, error)))
+	profile->run = run_open(path, &options->choice, error);
+	if (!profile->run || (options->with_history && !run_load_history(profile->run, error)))
 		return false;
-	opened->facts = g_new0(bucket_facts *, opened->run->buckets->all->len);
+	profile->facts = g_new0(bucket_facts *, profile->run->buckets->all->len);
 
-	const GArray *addresses = opened->run->buckets->addresses;
-	opened->symbol_options = options->symbols;
-	opened->table = symbols_new(&opened->run->code, &opened->symbol_options);
-	opened->symbols = g_new0(symbol, addresses->len);
-	if (!symbols_resolve(opened->table, (const uint64_t *)addresses->data, addresses->len,
-			     options->detail, opened->symbols, error))
+	const GArray *addresses = profile->run->buckets->addresses;
+	profile->symbol_options = options->symbols;
+	profile->table = symbols_new(&profile->run->code, &profile->symbol_options);
+	profile->symbols = g_new0(symbol, addresses->len);
+	if (!symbols_resolve(profile->table, (const uint64_t *)addresses->data, addresses->len,
+			     options->detail, profile->symbols, error))
 		return false;
-	opened->owners = owners_new(options->wrappers_path, opened->symbols, addresses->len, error);
-	return opened->owners != NULL;
+	profile->owners =
+		owners_new(options->wrappers_path, profile->symbols, addresses->len, error);
+	return profile->owners != NULL;
 }
 
-profile *profile_open(const char *path, const profile_options *options, GError **error)
+run_profile *profile_open(const char *path, const profile_options *options, GError **error)
 {
-	profile *opened = g_new0(profile, 1);
-	opened->type_names = g_hash_table_new(NULL, NULL);
-	for (size_t feed = 0; feed < G_N_ELEMENTS(opened->verdicts); feed++)
-		opened->verdicts[feed] =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)verdicts_free);
-	if (!load(opened, path, options, error))
-		g_clear_pointer(&opened, profile_free);
-	return opened;
+	run_profile *profile = g_new0(run_profile, 1);
+	profile->type_names = g_hash_table_new(NULL, NULL);
+	for (size_t feed = 0; feed < G_N_ELEMENTS(profile->caches); feed++)
+		profile->caches[feed] = g_hash_table_new_full(
+			NULL, NULL, NULL, (GDestroyNotify)classification_cache_free);
+	if (!load(profile, path, options, error))
+		g_clear_pointer(&profile, profile_free);
+	return profile;
 }
 
-const run *profile_run(const profile *opened)
+const run *profile_run(const run_profile *profile)
 {
-	return opened->run;
+	return profile->run;
 }
 
-const symbol *profile_symbols(const profile *opened, size_t *count)
+const symbol *profile_symbols(const run_profile *profile, size_t *count)
 {
-	*count = opened->run->buckets->addresses->len;
-	return opened->symbols;
+	*count = profile->run->buckets->addresses->len;
+	return profile->symbols;
 }
 
-call_stack profile_stack(const profile *opened, uint32_t index)
+call_stack profile_stack(const run_profile *profile, uint32_t index)
 {
 	if (index >= BUCKET_MISSING)
-		return (call_stack){ .symbols = opened->symbols };
-	const bucket *stack = buckets_get(opened->run->buckets, index);
-	return (call_stack){ opened->symbols, buckets_stack(opened->run->buckets, stack),
+		return (call_stack){ .symbols = profile->symbols };
+	const bucket *stack = buckets_get(profile->run->buckets, index);
+	return (call_stack){ profile->symbols, buckets_stack(profile->run->buckets, stack),
 			     stack->depth };
 }
 
@@ -95,21 +97,21 @@ static void describe_owner(bucket_facts *facts)
 	}
 }
 
-const bucket_facts *profile_facts(profile *opened, uint32_t index)
+const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 {
 	static const bucket_facts none;
 	if (index >= BUCKET_MISSING)
 		return &none;
-	if (opened->facts[index])
-		return opened->facts[index];
+	if (profile->facts[index])
+		return profile->facts[index];
 
-	bucket_facts *facts = opened->facts[index] = g_new0(bucket_facts, 1);
-	call_stack stack = profile_stack(opened, index);
-	facts->owner = owners_find(opened->owners, stack.frames, stack.depth);
+	bucket_facts *facts = profile->facts[index] = g_new0(bucket_facts, 1);
+	call_stack stack = profile_stack(profile, index);
+	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
 	if (facts->owner.address)
 		describe_owner(facts);
 
-	const run *files = opened->run;
+	const run *files = profile->run;
 	bucket_tags tags = names_bucket_tags(files->names, buckets_get(files->buckets, index)->id);
 	g_autofree char *context_path = names_context_path(files->names, tags.context);
 	facts->thread = intern(tags.thread);
@@ -118,21 +120,22 @@ const bucket_facts *profile_facts(profile *opened, uint32_t index)
 	return facts;
 }
 
-static const char *type_name(profile *opened, uint32_t index)
+static const char *type_name(run_profile *profile, uint32_t index)
 {
-	const char *mangled = buckets_get(opened->run->buckets, index)->mangled_type;
-	const char *name = g_hash_table_lookup(opened->type_names, mangled);
+	const char *mangled = buckets_get(profile->run->buckets, index)->mangled_type;
+	const char *name = g_hash_table_lookup(profile->type_names, mangled);
 	if (!name) {
 		g_autofree char *readable = symbols_type_name(mangled);
 		name = intern(readable);
-		g_hash_table_insert(opened->type_names, (char *)mangled, (char *)name);
+		g_hash_table_insert(profile->type_names, (char *)mangled, (char *)name);
 	}
 	return name;
 }
 
-classifier_subject profile_subject(profile *opened, const ledger_entry *entry, const policy *rules)
+classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,
+				   const policy *rules)
 {
-	call_stack stack = profile_stack(opened, entry->bucket);
+	call_stack stack = profile_stack(profile, entry->bucket);
 	classifier_subject subject = {
 		.allocator = KINDS_BLOCKS & KINDS(entry->kind) ? ALLOCATOR_MALLOC
 			     : entry->bucket != BUCKET_NONE    ? ALLOCATOR_MMAP
@@ -140,31 +143,32 @@ classifier_subject profile_subject(profile *opened, const ledger_entry *entry, c
 		.kind = entry->kind,
 		.frames = stack.frames,
 		.depth = stack.depth,
-		.typeinfo = ledger_entry_has_stack(entry) ? type_name(opened, entry->bucket) : NULL,
+		.typeinfo =
+			ledger_entry_has_stack(entry) ? type_name(profile, entry->bucket) : NULL,
 		.mapped_path = entry->mapped_path,
 		.mapped_permission = entry->mapped_permission,
 	};
 	if (!policy_is_classic(rules)) {
-		subject.function = dimension_value(DIMENSION_FUNCTION, opened, entry);
-		subject.source = dimension_value(DIMENSION_SOURCE, opened, entry);
-		subject.module = dimension_value(DIMENSION_MODULE, opened, entry);
-		subject.thread = dimension_value(DIMENSION_THREAD, opened, entry);
-		subject.context = dimension_value(DIMENSION_CONTEXT, opened, entry);
-		subject.pool = dimension_value(DIMENSION_POOL, opened, entry);
+		subject.function = dimension_value(DIMENSION_FUNCTION, profile, entry);
+		subject.source = dimension_value(DIMENSION_SOURCE, profile, entry);
+		subject.module = dimension_value(DIMENSION_MODULE, profile, entry);
+		subject.thread = dimension_value(DIMENSION_THREAD, profile, entry);
+		subject.context = dimension_value(DIMENSION_CONTEXT, profile, entry);
+		subject.pool = dimension_value(DIMENSION_POOL, profile, entry);
 	}
 	return subject;
 }
 
-dump *profile_load_dump(profile *opened, size_t dump_index, GError **error)
+dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error)
 {
-	dump *loaded = run_load_dump(opened->run, dump_index, error);
+	dump *loaded = run_load_dump(profile->run, dump_index, error);
 	/* Chromium left small buckets out. dmprof leaves out none, so a file has lost lines. */
 	for (size_t i = 0;
-	     loaded && loaded->meta.format && !opened->lacks_buckets && i < loaded->rows->len;
+	     loaded && loaded->meta.format && !profile->lacks_buckets && i < loaded->rows->len;
 	     i++) {
 		uint64_t id = g_array_index(loaded->rows, dump_row, i).bucket_id;
-		opened->lacks_buckets = buckets_find(opened->run->buckets, id) == INDEX_NONE;
-		if (opened->lacks_buckets)
+		profile->lacks_buckets = buckets_find(profile->run->buckets, id) == INDEX_NONE;
+		if (profile->lacks_buckets)
 			g_warning("%s: bucket %" G_GUINT64_FORMAT
 				  " is in no .buckets file; one is cut or missing",
 				  loaded->path, id);
@@ -172,36 +176,38 @@ dump *profile_load_dump(profile *opened, size_t dump_index, GError **error)
 	return loaded;
 }
 
-ledger *profile_build_ledger(profile *opened, const dump *loaded, classifier_feed feed)
+memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, classifier_feed feed)
 {
-	ledger *book = ledger_new(opened, loaded, feed);
+	memory_ledger *ledger = ledger_new(profile, loaded, feed);
 	if (feed == FEED_CLASSIC_ROWS)
-		build_classic_rows(book);
+		build_classic_rows(ledger);
 	else if (loaded->has_regions)
-		build_from_regions(book);
+		build_from_regions(ledger);
 	else
-		build_from_rows(book);
-	return book;
+		build_from_rows(ledger);
+	return ledger;
 }
 
-bool profile_classify(profile *opened, ledger *book, const policy *rules, GError **error)
+bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy *rules,
+		      GError **error)
 {
-	verdicts *known = g_hash_table_lookup(opened->verdicts[book->feed], rules);
-	if (!known) {
-		known = verdicts_new(opened, rules, book->feed);
-		g_hash_table_insert(opened->verdicts[book->feed], (policy *)rules, known);
+	classification_cache *cache = g_hash_table_lookup(profile->caches[ledger->feed], rules);
+	if (!cache) {
+		cache = classification_cache_new(profile, rules, ledger->feed);
+		g_hash_table_insert(profile->caches[ledger->feed], (policy *)rules, cache);
 	}
-	return verdicts_apply(known, book, error);
+	return classification_cache_apply(cache, ledger, error);
 }
 
-ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, GError **error)
+memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
+			      GError **error)
 {
-	dump *loaded = profile_load_dump(opened, dump_index, error);
+	dump *loaded = profile_load_dump(profile, dump_index, error);
 	if (!loaded)
 		return NULL;
-	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);
-	book->owned_dump = loaded;
-	if (rules && !profile_classify(opened, book, rules, error))
+	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded, FEED_LEDGER);
+	ledger->owned_dump = loaded;
+	if (rules && !profile_classify(profile, ledger, rules, error))
 		return NULL;
-	return g_steal_pointer(&book);
+	return g_steal_pointer(&ledger);
 }

@@ -19,17 +19,18 @@ typedef struct {
 } profile_options;
 
 /* path is a dump or a folder. The strings of options->symbols must outlive the profile. */
-profile *profile_open(const char *path, const profile_options *options, GError **error);
-void profile_free(profile *opened);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile, profile_free)
+run_profile *profile_open(const char *path, const profile_options *options, GError **error);
+void profile_free(run_profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
 
-const run *profile_run(const profile *opened);
+const run *profile_run(const run_profile *profile);
 
 /*
  * Reads the run's dump of this index into a ledger that owns it, and classifies the entries
  * unless rules is NULL. Ledgers borrow the profile; the profile borrows every policy it is given.
  */
-ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, GError **error);
+memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
+			      GError **error);
 
 /*
  * The steps of that, for a dump that serves several ledgers; each borrows it.
@@ -38,9 +39,10 @@ ledger *profile_ledger(profile *opened, size_t dump_index, const policy *rules, 
  * first an entry for each row of STACKTRACES in order, of kind heap for malloc's; then the parts of
  * mmap rows that lie in other mappings than their first, and the unhooked pieces as unknown.
  */
-dump *profile_load_dump(profile *opened, size_t dump_index, GError **error);
-ledger *profile_build_ledger(profile *opened, const dump *loaded, classifier_feed feed);
-bool profile_classify(profile *opened, ledger *book, const policy *rules, GError **error);
+dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error);
+memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, classifier_feed feed);
+bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy *rules,
+		      GError **error);
 
 /* What the classic commands feed this policy. */
 static inline classifier_feed profile_classic_feed(const policy *rules)
@@ -49,7 +51,7 @@ static inline classifier_feed profile_classic_feed(const policy *rules)
 }
 
 /* The symbol of each of the run's distinct addresses. */
-const symbol *profile_symbols(const profile *opened, size_t *count);
+const symbol *profile_symbols(const run_profile *profile, size_t *count);
 
 typedef struct {
 	const symbol *symbols;
@@ -63,7 +65,7 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 }
 
 /* bucket is as in a ledger's entry; with no stack, the depth is 0. */
-call_stack profile_stack(const profile *opened, uint32_t bucket);
+call_stack profile_stack(const run_profile *profile, uint32_t bucket);
 
 /* The strings are from intern(), or NULL. */
 typedef struct {
@@ -73,7 +75,8 @@ typedef struct {
 } bucket_facts;
 
 /* Likewise; with no stack, there are no facts. */
-const bucket_facts *profile_facts(profile *opened, uint32_t bucket);
+const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
 /* What a classifier is shown of an entry under this policy. */
-classifier_subject profile_subject(profile *opened, const ledger_entry *entry, const policy *rules);
+classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,
+				   const policy *rules);

@@ -85,15 +85,15 @@ typedef struct {
 	int64_t rows_bytes, unhooked_bytes;
 } tally;
 
-static GArray *tally_entries(builder *making, const ledger *book)
+static GArray *tally_entries(builder *making, const memory_ledger *ledger)
 {
 	GArray *tallies = g_array_new(FALSE, TRUE, sizeof(tally));
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		const char *name = component_of(book, entry, making->table->rules);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		const char *name = component_of(ledger, entry, making->table->rules);
 		bool is_unhooked = entry->bucket == BUCKET_NONE;
 		if (!name ||
-		    (book->feed == FEED_CLASSIC_ROWS && is_unhooked && !entry->resident_bytes))
+		    (ledger->feed == FEED_CLASSIC_ROWS && is_unhooked && !entry->resident_bytes))
 			continue;
 		slot *column = slot_named(making, name);
 		column->is_used = true;
@@ -107,20 +107,20 @@ static GArray *tally_entries(builder *making, const ledger *book)
 	return tallies;
 }
 
-static void add_row(builder *making, const ledger *book, const char *dump_path)
+static void add_row(builder *making, const memory_ledger *ledger, const char *dump_path)
 {
 	const policy *rules = making->table->rules;
-	g_autoptr(GArray) tallies = tally_entries(making, book);
-	if (book->feed == FEED_LEDGER)
+	g_autoptr(GArray) tallies = tally_entries(making, ledger);
+	if (ledger->feed == FEED_LEDGER)
 		slot_named(making, intern("total"));
-	series_row row = { dump_path, book->dump->meta.time_seconds,
+	series_row row = { dump_path, ledger->dump->meta.time_seconds,
 			   g_new0(int64_t, making->slots->len), making->slots->len };
 	g_array_append_val(making->table->rows, row);
 
 	slot *slots = (slot *)making->slots->data;
 	reserved_inputs inputs = {
-		.dump = book->dump,
-		.has_unhooked = book->dump->pieces->len > 0 && policy_has_unhooked_rules(rules),
+		.dump = ledger->dump,
+		.has_unhooked = ledger->dump->pieces->len > 0 && policy_has_unhooked_rules(rules),
 	};
 	int64_t total_bytes = 0;
 	for (size_t i = 0; i < tallies->len; i++) {
@@ -130,7 +130,7 @@ static void add_row(builder *making, const ledger *book, const char *dump_path)
 		slots[i].peak_bytes = MAX(slots[i].peak_bytes, row.slots[i]);
 		reserved_count_rows(&inputs, slots[i].column.name, sum->rows_bytes);
 	}
-	if (book->feed == FEED_LEDGER)
+	if (ledger->feed == FEED_LEDGER)
 		row.slots[slot_named(making, intern("total"))->column.slot] = total_bytes;
 	else
 		for (size_t i = 0; i < row.slot_count; i++)
@@ -189,28 +189,28 @@ static void arrange_ledger_columns(builder *making)
 	g_array_append_val(columns, total);
 }
 
-static bool add_dump(GArray *builders, profile *opened, size_t index, GError **error)
+static bool add_dump(GArray *builders, run_profile *profile, size_t index, GError **error)
 {
-	const run *files = profile_run(opened);
-	g_autoptr(dump) loaded = profile_load_dump(opened, index, error);
+	const run *files = profile_run(profile);
+	g_autoptr(dump) loaded = profile_load_dump(profile, index, error);
 	if (!loaded)
 		return false;
-	g_autoptr(ledger) book = NULL;
+	g_autoptr(memory_ledger) ledger = NULL;
 	for (size_t i = 0; i < builders->len; i++) {
 		builder *making = &g_array_index(builders, builder, i);
 		const policy *rules = making->table->rules;
-		if (book && book->feed != profile_classic_feed(rules))
-			g_clear_pointer(&book, ledger_free);
-		if (!book)
-			book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));
-		if (!profile_classify(opened, book, rules, error))
+		if (ledger && ledger->feed != profile_classic_feed(rules))
+			g_clear_pointer(&ledger, ledger_free);
+		if (!ledger)
+			ledger = profile_build_ledger(profile, loaded, profile_classic_feed(rules));
+		if (!profile_classify(profile, ledger, rules, error))
 			return false;
-		add_row(making, book, run_dump_at(files, index)->path);
+		add_row(making, ledger, run_dump_at(files, index)->path);
 	}
 	return true;
 }
 
-GPtrArray *series_read(profile *opened, const GPtrArray *policies, size_t first, size_t last,
+GPtrArray *series_read(run_profile *profile, const GPtrArray *policies, size_t first, size_t last,
 		       void (*progress)(const char *what, size_t done, size_t total),
 		       GError **error)
 {
@@ -224,7 +224,7 @@ GPtrArray *series_read(profile *opened, const GPtrArray *policies, size_t first,
 	}
 
 	for (size_t index = first; index <= last; index++) {
-		if (!add_dump(builders, opened, index, error))
+		if (!add_dump(builders, profile, index, error))
 			return NULL;
 		if (progress)
 			progress("reading dumps", index - first + 1, last - first + 1);

@@ -27,7 +27,7 @@ typedef struct {
  * Reads the dumps from first to last, each once, and returns a series for each policy. They borrow
  * the profile and the policies. progress may be NULL.
  */
-GPtrArray *series_read(profile *opened, const GPtrArray *policies, size_t first, size_t last,
+GPtrArray *series_read(run_profile *profile, const GPtrArray *policies, size_t first, size_t last,
 		       void (*progress)(const char *what, size_t done, size_t total),
 		       GError **error);
 

@@ -32,13 +32,13 @@ static void start_nodes(stack_tree *tree)
 	add_node(tree, INDEX_NONE, INDEX_NONE);
 }
 
-stack_tree *stack_tree_new(const profile *opened, tree_detail detail, size_t value_count)
+stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_t value_count)
 {
 	stack_tree *tree = g_new(stack_tree, 1);
 	*tree = (stack_tree){
 		.frames = g_array_new(FALSE, FALSE, sizeof(tree_frame)),
 		.value_count = value_count,
-		.profile = opened,
+		.profile = profile,
 		.detail = detail,
 		.frame_numbers = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL),
 		.symbol_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -155,13 +155,13 @@ uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *
 	return node;
 }
 
-void stack_tree_add_ledger(stack_tree *tree, const ledger *book, const char *component)
+void stack_tree_add_ledger(stack_tree *tree, const memory_ledger *ledger, const char *component)
 {
 	g_assert(tree->value_count >= TREE_LEDGER_VALUES);
 	const char *wanted = intern(component);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		if (wanted && dimension_label(DIMENSION_COMPONENT, book, entry) != wanted)
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (wanted && dimension_label(DIMENSION_COMPONENT, ledger, entry) != wanted)
 			continue;
 		uint64_t *own = stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry));
 		own[TREE_RESIDENT] += entry->resident_bytes;

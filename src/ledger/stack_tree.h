@@ -44,7 +44,7 @@ typedef struct {
 	GArray *frames; /* Of tree_frame, each distinct. */
 	size_t value_count;
 	/* The rest is private. */
-	const profile *profile;
+	const run_profile *profile;
 	tree_detail detail;
 	GArray *own;
 	uint64_t *totals;
@@ -54,7 +54,7 @@ typedef struct {
 } stack_tree;
 
 /* Borrows the profile, which needs SYMBOLS_LINES for inlined frames, sources and lines. */
-stack_tree *stack_tree_new(const profile *opened, tree_detail detail, size_t value_count);
+stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_t value_count);
 void stack_tree_free(stack_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stack_tree, stack_tree_free)
 
@@ -75,7 +75,7 @@ static inline uint64_t *stack_tree_own(const stack_tree *tree, uint32_t node)
 }
 
 /* Places and adds the entries of a component, as dimension_label names it; NULL for all. */
-void stack_tree_add_ledger(stack_tree *tree, const ledger *book, const char *component);
+void stack_tree_add_ledger(stack_tree *tree, const memory_ledger *ledger, const char *component);
 
 /* Works out the totals and links the children. Call it again after any change. */
 void stack_tree_finish(stack_tree *tree);

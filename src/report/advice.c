@@ -14,9 +14,9 @@ enum {
 	FUNCTION_WIDTH = 60,
 };
 
-GPtrArray *advice_caveats(const ledger *book)
+GPtrArray *advice_caveats(const memory_ledger *ledger)
 {
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
 	if (!dump_has_residency(meta))
 		g_ptr_array_add(
@@ -46,30 +46,30 @@ GPtrArray *advice_caveats(const ledger *book)
 						g_strcmp0(meta->reason, "snapshot") == 0
 							? "dmprof record"
 							: "In a paused run, dmprof ctl PID start"));
-	if (book->heap_scale < 1)
+	if (ledger->heap_scale < 1)
 		g_ptr_array_add(
 			caveats,
 			g_strdup_printf("The heap's rows came to more than %s, and were "
 					"scaled by %.3f to fit.",
 					meta->format ? "the allocator holds" : "the total allows",
-					book->heap_scale));
+					ledger->heap_scale));
 	if (meta->trouble)
 		g_ptr_array_add(caveats,
 				g_strconcat("The recording had trouble: ", meta->trouble, NULL));
 	return caveats;
 }
 
-static bool is_notable(const ledger *book, uint64_t size_bytes)
+static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)
 {
 	return size_bytes >= NOTABLE_BYTES &&
-	       size_bytes >= book->dump->stats.total.resident_bytes / 100 * NOTABLE_PERCENT;
+	       size_bytes >= ledger->dump->stats.total.resident_bytes / 100 * NOTABLE_PERCENT;
 }
 
-static char *explain_slack(const ledger *book, size_text size)
+static char *explain_slack(const memory_ledger *ledger, size_text size)
 {
 	const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
-	g_autoptr(group) slack = group_ledger_kinds(book, &by_function, KINDS(KIND_HEAP_SLACK));
-	g_autoptr(group) live = group_ledger_kinds(book, &(nesting){ 0 }, KINDS(KIND_HEAP));
+	g_autoptr(group) slack = group_ledger_kinds(ledger, &by_function, KINDS(KIND_HEAP_SLACK));
+	g_autoptr(group) live = group_ledger_kinds(ledger, &(nesting){ 0 }, KINDS(KIND_HEAP));
 	const group *worst = group_row(slack, 0);
 	g_autofree char *function = terminal_fit(worst->name, FUNCTION_WIDTH);
 	bool is_overhead = slack->resident_bytes / MAX(live->blocks, 1) <= OVERHEAD_BYTES;
@@ -104,17 +104,17 @@ static const char *way_to_release(const char *allocator)
 	return "Look for the allocator's way to release them.";
 }
 
-static char *explain_free(const ledger *book, size_text size)
+static char *explain_free(const memory_ledger *ledger, size_text size)
 {
 	return g_strdup_printf(
 		"%s is heap-free: pages that the program has freed and the allocator "
 		"has kept. It is not a leak. %s",
-		size.text, way_to_release(book->dump->meta.allocator));
+		size.text, way_to_release(ledger->dump->meta.allocator));
 }
 
-static char *explain_unknown(const ledger *book, size_text size)
+static char *explain_unknown(const memory_ledger *ledger, size_text size)
 {
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED)
 		return NULL;
 	return g_strdup_printf(
@@ -123,16 +123,17 @@ static char *explain_unknown(const ledger *book, size_text size)
 		size.text);
 }
 
-char *advice_on_largest_heap(const ledger *book)
+char *advice_on_largest_heap(const memory_ledger *ledger)
 {
-	const run *files = profile_run(book->profile);
+	const run *files = profile_run(ledger->profile);
 	const process_dump *largest = run_dump_at(files, 0);
 	for (size_t i = 1; i < files->dumps->len; i++)
 		if (run_dump_at(files, i)->meta.heap_bytes > largest->meta.heap_bytes)
 			largest = run_dump_at(files, i);
 
-	uint64_t here_bytes = book->dump->meta.heap_bytes, most_bytes = largest->meta.heap_bytes;
-	if (most_bytes <= here_bytes + here_bytes / 2 || !is_notable(book, most_bytes - here_bytes))
+	uint64_t here_bytes = ledger->dump->meta.heap_bytes, most_bytes = largest->meta.heap_bytes;
+	if (most_bytes <= here_bytes + here_bytes / 2 ||
+	    !is_notable(ledger, most_bytes - here_bytes))
 		return NULL;
 	return g_strdup_printf(
 		"The live heap was largest %.2f s in, at %s. See it with --at %" G_GUINT64_FORMAT
@@ -141,11 +142,11 @@ char *advice_on_largest_heap(const ledger *book)
 		largest->number);
 }
 
-GPtrArray *advice_suggestions(const ledger *book)
+GPtrArray *advice_suggestions(const memory_ledger *ledger)
 {
 	static const struct {
 		memory_kind kind;
-		char *(*explain)(const ledger *book, size_text size);
+		char *(*explain)(const memory_ledger *ledger, size_text size);
 	} topics[] = {
 		{ KIND_HEAP_SLACK, explain_slack },
 		{ KIND_HEAP_FREE, explain_free },
@@ -153,14 +154,14 @@ GPtrArray *advice_suggestions(const ledger *book)
 	};
 	GPtrArray *suggestions = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < G_N_ELEMENTS(topics); i++) {
-		uint64_t size_bytes = ledger_sum(book, KINDS(topics[i].kind)).resident_bytes;
-		char *text = is_notable(book, size_bytes)
-				     ? topics[i].explain(book, size_format((int64_t)size_bytes))
+		uint64_t size_bytes = ledger_sum(ledger, KINDS(topics[i].kind)).resident_bytes;
+		char *text = is_notable(ledger, size_bytes)
+				     ? topics[i].explain(ledger, size_format((int64_t)size_bytes))
 				     : NULL;
 		if (text)
 			g_ptr_array_add(suggestions, text);
 	}
-	char *pointer = advice_on_largest_heap(book);
+	char *pointer = advice_on_largest_heap(ledger);
 	if (pointer)
 		g_ptr_array_add(suggestions, pointer);
 	return suggestions;

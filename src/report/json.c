@@ -42,16 +42,16 @@ static void set_integer(json_t *object, const char *key, uint64_t value)
 	json_object_set_new(object, key, json_integer((json_int_t)MIN(value, INT64_MAX)));
 }
 
-json_t *json_ledger_head(const ledger *book)
+json_t *json_ledger_head(const memory_ledger *ledger)
 {
-	const run *files = profile_run(book->profile);
-	const dump_meta *meta = &book->dump->meta;
+	const run *files = profile_run(ledger->profile);
+	const dump_meta *meta = &ledger->dump->meta;
 	json_t *head = json_object(), *kernel = json_object();
-	json_object_set_new(head, "dump", json_text(book->dump->path));
+	json_object_set_new(head, "dump", json_text(ledger->dump->path));
 	set_integer(head, "pid", files->code.pid);
 	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
 	json_object_set_new(head, "reason", json_text(meta->reason ? meta->reason : ""));
-	set_integer(head, "total", book->dump->stats.total.resident_bytes);
+	set_integer(head, "total", ledger->dump->stats.total.resident_bytes);
 	/* Chromium kept no sums but its own, which it too read from the kernel. */
 	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);
 	set_integer(kernel, "swap", meta->swap_bytes);
@@ -69,8 +69,8 @@ json_t *json_ledger_head(const ledger *book)
 	json_object_set_new(head, "coverage", json_string(dump_coverage_name(meta->coverage)));
 	if (meta->coverage == COVERAGE_SAMPLED)
 		set_integer(head, "sample", meta->sample_bytes);
-	if (book->heap_scale < 1)
-		json_object_set_new(head, "scale", json_real(book->heap_scale));
+	if (ledger->heap_scale < 1)
+		json_object_set_new(head, "scale", json_real(ledger->heap_scale));
 	if (meta->trouble)
 		json_object_set_new(head, "trouble", json_text(meta->trouble));
 	return head;

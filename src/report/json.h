@@ -16,4 +16,4 @@ void json_print(FILE *out, json_t *document, size_t flags);
 json_t *json_rows(const group *parent);
 
 /* An object that says which dump a ledger is of, and how far its numbers can be trusted. */
-json_t *json_ledger_head(const ledger *book);
+json_t *json_ledger_head(const memory_ledger *ledger);

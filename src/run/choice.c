@@ -39,7 +39,7 @@ static const process *choose_process(GPtrArray *all)
 {
 	const process *best = all->pdata[0];
 	for (size_t i = 0; i < all->len; i++) {
-		process_survey(all->pdata[i]);
+		process_read_heads(all->pdata[i]);
 		if (process_dump_footprint(process_peak(all->pdata[i])) >
 		    process_dump_footprint(process_peak(best)))
 			best = all->pdata[i];

@@ -215,7 +215,7 @@ GPtrArray *process_list_for_dump(const char *path, size_t *index, GError **error
 	return list_lone_dump(folder_part, base_name);
 }
 
-void process_survey(process *found)
+void process_read_heads(process *found)
 {
 	for (size_t i = 0; i < found->dumps->len; i++) {
 		process_dump *file = &g_array_index(found->dumps, process_dump, i);

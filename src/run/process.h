@@ -26,7 +26,7 @@ GPtrArray *process_list_folder(const char *folder, GError **error);
 GPtrArray *process_list_for_dump(const char *path, size_t *index, GError **error);
 
 /* Reads the head of each dump; call it once. Until then, meta and damage are empty. */
-void process_survey(process *found);
+void process_read_heads(process *found);
 
 static inline const process_dump *process_dump_at(const process *found, size_t index)
 {

@@ -3,20 +3,20 @@
 #include "run/foreign/run.h"
 #include "run/maps.h"
 
-void run_free(run *opened)
+void run_free(run *files)
 {
-	choice_clear(&opened->choice);
-	g_ptr_array_unref(opened->dumps);
-	buckets_free(opened->buckets);
-	names_free(opened->names);
-	g_free(opened->maps_text);
-	g_clear_pointer(&opened->history, history_free);
-	g_free(opened);
+	choice_clear(&files->choice);
+	g_ptr_array_unref(files->dumps);
+	buckets_free(files->buckets);
+	names_free(files->names);
+	g_free(files->maps_text);
+	g_clear_pointer(&files->history, history_free);
+	g_free(files);
 }
 
-static char *numbered_path(const run *opened, uint64_t number, const char *suffix)
+static char *numbered_path(const run *files, uint64_t number, const char *suffix)
 {
-	return g_strdup_printf("%s.%04" G_GUINT64_FORMAT ".%s", opened->choice.process->prefix,
+	return g_strdup_printf("%s.%04" G_GUINT64_FORMAT ".%s", files->choice.process->prefix,
 			       number, suffix);
 }
 
@@ -33,9 +33,9 @@ static void gaps_add(gaps *missing, uint64_t first_number, uint64_t count)
 	missing->count += count;
 }
 
-static void gaps_warn(const gaps *missing, const run *opened)
+static void gaps_warn(const gaps *missing, const run *files)
 {
-	g_autofree char *path = numbered_path(opened, missing->first_number, missing->suffix);
+	g_autofree char *path = numbered_path(files, missing->first_number, missing->suffix);
 	if (missing->count == 1)
 		g_warning("%s is missing; %s", path, missing->effect);
 	else if (missing->count > 1)
@@ -43,43 +43,43 @@ static void gaps_warn(const gaps *missing, const run *opened)
 			  missing->count - 1, missing->effect);
 }
 
-static void list_series(run *opened)
+static void list_series(run *files)
 {
-	const process *found = opened->choice.process;
+	const process *found = files->choice.process;
 	gaps missing = { .suffix = "heap", .effect = "the series has a gap" };
 	for (size_t i = 0; i < found->dumps->len; i++) {
 		const process_dump *file = process_dump_at(found, i);
 		if (i > 0 && file->number - file[-1].number > 1)
 			gaps_add(&missing, file[-1].number + 1, file->number - file[-1].number - 1);
-		if (i == opened->choice.dump_index)
-			opened->chosen = opened->dumps->len;
+		if (i == files->choice.dump_index)
+			files->chosen = files->dumps->len;
 		if (process_skips(found, file))
 			g_warning("%s; it is left out", file->damage->message);
 		else
-			g_ptr_array_add(opened->dumps, (void *)file);
+			g_ptr_array_add(files->dumps, (void *)file);
 	}
-	gaps_warn(&missing, opened);
+	gaps_warn(&missing, files);
 }
 
-static bool parse_buckets(run *opened, cursor at, GError **error)
+static bool parse_buckets(run *files, cursor at, GError **error)
 {
-	return buckets_parse(opened->buckets, at, error);
+	return buckets_parse(files->buckets, at, error);
 }
 
-static bool parse_names(run *opened, cursor at, GError **error)
+static bool parse_names(run *files, cursor at, GError **error)
 {
-	return names_parse(opened->names, at, error);
+	return names_parse(files->names, at, error);
 }
 
-static bool parse_history(run *opened, cursor at, GError **error)
+static bool parse_history(run *files, cursor at, GError **error)
 {
-	return history_parse(opened->history, at, error);
+	return history_parse(files->history, at, error);
 }
 
 typedef struct {
 	const char *suffix, *effect_if_missing;
 	bool is_classic;
-	bool (*parse)(run *opened, cursor at, GError **error);
+	bool (*parse)(run *files, cursor at, GError **error);
 } side_files;
 
 static const side_files buckets_files = { "buckets", "rows may count as no-bucket", true,
@@ -93,11 +93,11 @@ static const side_files stacks_files = { "stacks", "what was ever allocated come
  * Each file is looked for by name: the folder's listing may have caught a dump that was being
  * published without the files that came just before it.
  */
-static bool load_side_files(run *opened, const side_files *sort, uint64_t last_number,
+static bool load_side_files(run *files, const side_files *sort, uint64_t last_number,
 			    GError **error)
 {
-	const GArray *numbers = opened->choice.process->side_numbers;
-	uint64_t last_dump_number = run_dump_at(opened, opened->dumps->len - 1)->number;
+	const GArray *numbers = files->choice.process->side_numbers;
+	uint64_t last_dump_number = run_dump_at(files, files->dumps->len - 1)->number;
 	gaps missing = { .suffix = sort->suffix, .effect = sort->effect_if_missing };
 	bool is_loaded = true;
 	for (size_t i = 0; is_loaded && i < numbers->len; i++) {
@@ -106,35 +106,35 @@ static bool load_side_files(run *opened, const side_files *sort, uint64_t last_n
 			break;
 		if (i > 0 && *number - number[-1] > 1)
 			gaps_add(&missing, number[-1] + 1, *number - number[-1] - 1);
-		g_autofree char *path = numbered_path(opened, *number, sort->suffix);
+		g_autofree char *path = numbered_path(files, *number, sort->suffix);
 		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
 			if (*number <= last_dump_number)
 				gaps_add(&missing, *number, 1);
 			continue;
 		}
 		g_autoptr(GBytes) contents = cursor_map_file(path, error);
-		is_loaded = contents && sort->parse(opened, cursor_over(path, contents), error);
+		is_loaded = contents && sort->parse(files, cursor_over(path, contents), error);
 	}
 	/* After a failure too, as a file that is missing makes the next one look damaged. */
-	if (sort->is_classic || run_dump_at(opened, opened->chosen)->meta.format)
-		gaps_warn(&missing, opened);
+	if (sort->is_classic || run_dump_at(files, files->chosen)->meta.format)
+		gaps_warn(&missing, files);
 	return is_loaded;
 }
 
-static bool load_maps(run *opened, GError **error)
+static bool load_maps(run *files, GError **error)
 {
-	g_autofree char *path = g_strconcat(opened->choice.process->prefix, ".maps", NULL);
+	g_autofree char *path = g_strconcat(files->choice.process->prefix, ".maps", NULL);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return true;
 	g_autoptr(GBytes) contents = cursor_map_file(path, error);
 	if (!contents)
 		return false;
 
-	GArray *modules = opened->names->modules;
+	GArray *modules = files->names->modules;
 	GString *text = g_string_new(NULL);
 	bool parsed =
 		maps_parse(cursor_over(path, contents), text, modules->len ? NULL : modules, error);
-	opened->maps_text = g_string_free(text, FALSE);
+	files->maps_text = g_string_free(text, FALSE);
 	return parsed;
 }
 
@@ -150,9 +150,9 @@ static int compare_made_up(const void *a, const void *b)
 	return (left->address > right->address) - (left->address < right->address);
 }
 
-static void describe_code(run *opened)
+static void describe_code(run *files)
 {
-	GArray *modules = opened->names->modules, *made_up = opened->names->made_up;
+	GArray *modules = files->names->modules, *made_up = files->names->made_up;
 	g_array_sort(modules, compare_modules);
 	g_array_sort(made_up, compare_made_up);
 	/* A maps file is not read at one instant, so it can hold ranges that overlap. */
@@ -161,80 +161,78 @@ static void describe_code(run *opened)
 		module[-1].end = MIN(module[-1].end, module->start);
 	}
 
-	const dump_meta *meta = &run_dump_at(opened, opened->chosen)->meta;
-	opened->code = (code_map){
-		.prefix = opened->choice.process->prefix,
+	const dump_meta *meta = &run_dump_at(files, files->chosen)->meta;
+	files->code = (code_map){
+		.prefix = files->choice.process->prefix,
 		.run_id = meta->format ? meta->run_id : NULL,
-		.pid = meta->pid ? meta->pid : opened->choice.process->pid,
+		.pid = meta->pid ? meta->pid : files->choice.process->pid,
 		.modules = (code_module *)modules->data,
 		.module_count = modules->len,
 		.made_up = (made_up_frame *)made_up->data,
 		.made_up_count = made_up->len,
 	};
-	for (size_t i = 0; i < opened->dumps->len; i++)
-		if (!run_dump_at(opened, i)->damage)
-			opened->code.time_seconds = run_dump_at(opened, i)->meta.time_seconds;
+	for (size_t i = 0; i < files->dumps->len; i++)
+		if (!run_dump_at(files, i)->damage)
+			files->code.time_seconds = run_dump_at(files, i)->meta.time_seconds;
 }
 
-static bool load_own_files(run *opened, GError **error)
+static bool load_own_files(run *files, GError **error)
 {
 	/* Whatever cut the last dump may have cut its side files, and nothing else needs them. */
-	const process *found = opened->choice.process;
+	const process *found = files->choice.process;
 	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
 	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	return load_side_files(opened, &buckets_files, last_number, error) &&
-	       load_side_files(opened, &names_files, last_number, error) &&
-	       load_maps(opened, error);
+	return load_side_files(files, &buckets_files, last_number, error) &&
+	       load_side_files(files, &names_files, last_number, error) && load_maps(files, error);
 }
 
-static bool is_foreign(const run *opened)
+static bool is_foreign(const run *files)
 {
-	return run_dump_at(opened, opened->chosen)->meta.other_profiler != NULL;
+	return run_dump_at(files, files->chosen)->meta.other_profiler != NULL;
 }
 
 run *run_open(const char *path, const choice_request *request, GError **error)
 {
-	g_autoptr(run) opened = g_new0(run, 1);
-	opened->dumps = g_ptr_array_new();
-	opened->buckets = buckets_new();
-	opened->names = names_new();
-	if (!choice_make(&opened->choice, path, request, error))
+	g_autoptr(run) files = g_new0(run, 1);
+	files->dumps = g_ptr_array_new();
+	files->buckets = buckets_new();
+	files->names = names_new();
+	if (!choice_make(&files->choice, path, request, error))
 		return NULL;
-	list_series(opened);
+	list_series(files);
 
-	if (!(is_foreign(opened) ? foreign_load_series : load_own_files)(opened, error))
+	if (!(is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
 		return NULL;
-	describe_code(opened);
-	return g_steal_pointer(&opened);
+	describe_code(files);
+	return g_steal_pointer(&files);
 }
 
-dump *run_load_dump(const run *opened, size_t index, GError **error)
+dump *run_load_dump(const run *files, size_t index, GError **error)
 {
-	return dump_load(run_dump_at(opened, index)->path, DUMP_WHOLE, error);
+	return dump_load(run_dump_at(files, index)->path, DUMP_WHOLE, error);
 }
 
-bool run_load_history(run *opened, GError **error)
+bool run_load_history(run *files, GError **error)
 {
-	g_assert(!opened->history);
-	opened->history = history_new();
-	if (is_foreign(opened)
-		    ? !foreign_load_history(opened, error)
-		    : !load_side_files(opened, &stacks_files,
-				       run_dump_at(opened, opened->chosen)->number, error))
+	g_assert(!files->history);
+	files->history = history_new();
+	if (is_foreign(files) ? !foreign_load_history(files, error)
+			      : !load_side_files(files, &stacks_files,
+						 run_dump_at(files, files->chosen)->number, error))
 		return false;
-	history_add_buckets(opened->history, opened->buckets);
+	history_add_buckets(files->history, files->buckets);
 	return true;
 }
 
-bool run_has_ended(const run *opened)
+bool run_has_ended(const run *files)
 {
-	const process_dump *last = run_dump_at(opened, opened->dumps->len - 1);
+	const process_dump *last = run_dump_at(files, files->dumps->len - 1);
 	return !last->damage && (g_strcmp0(last->meta.reason, "exit") == 0 ||
 				 g_strcmp0(last->meta.reason, "exec") == 0);
 }
 
-double run_age_seconds(const run *opened, const dump_meta *meta)
+double run_age_seconds(const run *files, const dump_meta *meta)
 {
 	return meta->format ? meta->age_seconds
-			    : meta->time_seconds - run_dump_at(opened, 0)->meta.time_seconds;
+			    : meta->time_seconds - run_dump_at(files, 0)->meta.time_seconds;
 }

@@ -20,7 +20,7 @@ static const GPtrArray *fixture_policies(void)
 }
 
 /* The sysroot keeps the paths in an input from reaching this machine's files. */
-static profile *open_profile(const char *path, GError **error)
+static run_profile *open_profile(const char *path, GError **error)
 {
 	g_autofree char *wrappers_path = fuzz_source_path("tests/fuzz/seeds/policy-wrappers");
 	profile_options options = { .symbols.sysroot = fuzz_folder(),
@@ -41,14 +41,14 @@ static void check_sums(const group *parent)
 	g_assert(!parent->rows || sum_bytes == parent->resident_bytes);
 }
 
-static void check_ledger(profile *opened, const dump *loaded)
+static void check_ledger(run_profile *profile, const dump *loaded)
 {
 	static const nesting levels = {
 		{ DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING, DIMENSION_CONTEXT }, 4
 	};
-	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);
-	g_assert(profile_classify(opened, book, fixture_policies()->pdata[0], NULL));
-	g_autoptr(group) root = group_ledger(book, &levels);
+	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded, FEED_LEDGER);
+	g_assert(profile_classify(profile, ledger, fixture_policies()->pdata[0], NULL));
+	g_autoptr(group) root = group_ledger(ledger, &levels);
 	g_assert_cmpuint(root->resident_bytes, ==, loaded->stats.total.resident_bytes);
 	check_sums(root);
 }
@@ -56,11 +56,11 @@ static void check_ledger(profile *opened, const dump *loaded)
 /* Ours, Chromium's or another profiler's, with the stacks of a fixture. */
 void fuzz_dump(const char *text, size_t size_bytes)
 {
-	static profile *opened;
-	if (!opened) {
+	static run_profile *profile;
+	if (!profile) {
 		g_autofree char *path =
 			fuzz_source_path("tests/fixtures/format1/server.77.0002.heap");
-		opened = open_profile(path, NULL);
+		profile = open_profile(path, NULL);
 	}
 	GError *error = NULL;
 	cursor at = cursor_over_memory(FUZZ_INPUT_NAME, text, size_bytes);
@@ -70,7 +70,7 @@ void fuzz_dump(const char *text, size_t size_bytes)
 	if (!fuzz_check(whole, &error))
 		return;
 	g_assert(head);
-	check_ledger(opened, whole);
+	check_ledger(profile, whole);
 }
 
 /* As .buckets, .stacks, .names, .events and .maps. */
@@ -102,14 +102,14 @@ void fuzz_run(const char *text, size_t size_bytes)
 {
 	fuzz_unpack(text, size_bytes);
 	GError *error = NULL;
-	g_autoptr(profile) opened = open_profile(fuzz_folder(), &error);
-	if (!fuzz_check(opened, &error))
+	g_autoptr(run_profile) profile = open_profile(fuzz_folder(), &error);
+	if (!fuzz_check(profile, &error))
 		return;
-	const run *files = profile_run(opened);
-	g_autoptr(dump) loaded = profile_load_dump(opened, files->chosen, &error);
+	const run *files = profile_run(profile);
+	g_autoptr(dump) loaded = profile_load_dump(profile, files->chosen, &error);
 	if (fuzz_check(loaded, &error))
-		check_ledger(opened, loaded);
+		check_ledger(profile, loaded);
 	g_autoptr(GPtrArray) tables =
-		series_read(opened, fixture_policies(), 0, files->dumps->len - 1, NULL, &error);
+		series_read(profile, fixture_policies(), 0, files->dumps->len - 1, NULL, &error);
 	fuzz_check(tables, &error);
 }

@@ -8,15 +8,15 @@ static char *fixture_path(const char *name)
 	return g_build_filename(g_getenv("SOURCE"), "tests", "fixtures", name, NULL);
 }
 
-static profile *open_fixture(const char *name)
+static run_profile *open_fixture(const char *name)
 {
 	g_autofree char *path = fixture_path(name);
 	g_autofree char *wrappers_path = fixture_path("../../policies/wrappers.txt");
 	g_autoptr(GError) error = NULL;
-	profile *opened =
+	run_profile *profile =
 		profile_open(path, &(profile_options){ .wrappers_path = wrappers_path }, &error);
 	unit_assert_no_error(error);
-	return opened;
+	return profile;
 }
 
 /* From 0 to terabytes, with all magnitudes alike. */
@@ -98,16 +98,17 @@ START_TEST(rows_add_up_in_any_grouping)
 {
 	g_autofree char *folder = fixture_path("policies");
 	g_autoptr(policy) rules = policy_load(folder, "ledger", NULL);
-	g_autoptr(profile) opened = open_fixture(dumps[_i]);
-	g_autoptr(dump) loaded = profile_load_dump(opened, profile_run(opened)->chosen, NULL);
+	g_autoptr(run_profile) profile = open_fixture(dumps[_i]);
+	g_autoptr(dump) loaded = profile_load_dump(profile, profile_run(profile)->chosen, NULL);
 	for (uint32_t seed = 0; seed < 1000; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		scramble(loaded, random);
-		g_autoptr(ledger) book = profile_build_ledger(opened, loaded, FEED_LEDGER);
-		ck_assert(profile_classify(opened, book, rules, NULL));
+		g_autoptr(memory_ledger) ledger =
+			profile_build_ledger(profile, loaded, FEED_LEDGER);
+		ck_assert(profile_classify(profile, ledger, rules, NULL));
 
 		nesting levels = random_nesting(random);
-		g_autoptr(group) root = group_ledger(book, &levels);
+		g_autoptr(group) root = group_ledger(ledger, &levels);
 		group_keep_top(root, g_rand_int_range(random, 0, 4));
 		ck_assert_msg((uint64_t)root->resident_bytes ==
 					      loaded->stats.total.resident_bytes &&

@@ -62,11 +62,11 @@ static group *group_kinds(uint64_t heap_bytes, uint64_t blocks, memory_kind othe
 			  uint64_t other_bytes)
 {
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(ledger_entry));
-	ledger book = { .entries = entries };
-	ledger_add(&book, KIND_HEAP, BUCKET_NONE, (extent){ heap_bytes, heap_bytes })->blocks =
+	memory_ledger ledger = { .entries = entries };
+	ledger_add(&ledger, KIND_HEAP, BUCKET_NONE, (extent){ heap_bytes, heap_bytes })->blocks =
 		blocks;
-	ledger_add(&book, other, BUCKET_NONE, (extent){ other_bytes, other_bytes });
-	return group_ledger(&book, &(nesting){ { DIMENSION_KIND }, 1 });
+	ledger_add(&ledger, other, BUCKET_NONE, (extent){ other_bytes, other_bytes });
+	return group_ledger(&ledger, &(nesting){ { DIMENSION_KIND }, 1 });
 }
 
 START_TEST(a_difference_is_printed_with_its_signs)

@@ -137,17 +137,17 @@ static void list_frames(GArray *frames, call_stack stack, owner_frame owner, con
 	}
 }
 
-static void explain_largest(explanation *taken, profile *opened, const policy *rules,
+static void explain_largest(explanation *taken, run_profile *profile, const policy *rules,
 			    const char *function)
 {
 	const ledger_entry *entry = taken->largest;
-	owner_frame owner = profile_facts(opened, entry->bucket)->owner;
-	list_frames(taken->frames, profile_stack(opened, entry->bucket), owner, function);
+	owner_frame owner = profile_facts(profile, entry->bucket)->owner;
+	list_frames(taken->frames, profile_stack(profile, entry->bucket), owner, function);
 	if (!taken->rule)
 		return;
 
 	g_autoptr(pattern_matcher) matcher = pattern_matcher_new();
-	trial tried = { profile_subject(opened, entry, rules), taken->frames, matcher };
+	trial tried = { profile_subject(profile, entry, rules), taken->frames, matcher };
 	tried.subject.source = owner.frame ? owner.frame->source : NULL;
 	for (uint32_t i = 0; i < taken->rule->condition_count; i++) {
 		const rule_condition *condition = &taken->rule->conditions[i];
@@ -160,10 +160,10 @@ static void explain_largest(explanation *taken, profile *opened, const policy *r
 					(policy_rule *)policy_rule_at(rules, i));
 }
 
-static explanation *explanation_for(GPtrArray *all, const ledger *book, const ledger_entry *entry,
-				    const policy *rules)
+static explanation *explanation_for(GPtrArray *all, const memory_ledger *ledger,
+				    const ledger_entry *entry, const policy *rules)
 {
-	const char *component = component_of(book, entry, rules);
+	const char *component = component_of(ledger, entry, rules);
 	const policy_rule *rule = entry->verdict.rule == RULE_NONE
 					  ? NULL
 					  : policy_rule_at(rules, entry->verdict.rule);
@@ -190,10 +190,10 @@ static int compare_explanations(const void *a, const void *b)
 	       (left->resident_bytes > right->resident_bytes);
 }
 
-static void fail_absent(const ledger *book, const char *function, GError **error)
+static void fail_absent(const memory_ledger *ledger, const char *function, GError **error)
 {
 	size_t symbol_count;
-	const symbol *all = profile_symbols(book->profile, &symbol_count);
+	const symbol *all = profile_symbols(ledger->profile, &symbol_count);
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < symbol_count; i++)
 		for (uint32_t k = 0; k < all[i].frame_count; k++)
@@ -201,7 +201,7 @@ static void fail_absent(const ledger *book, const char *function, GError **error
 	if (g_hash_table_contains(known, function)) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 			    "%s: \"%s\" holds no memory in this dump; try another with --at",
-			    book->dump->path, function);
+			    ledger->dump->path, function);
 		return;
 	}
 
@@ -210,15 +210,15 @@ static void fail_absent(const ledger *book, const char *function, GError **error
 	g_autofree const char **nearest = nearest_names(function, (const char **)names, count);
 	g_autofree char *list = g_strjoinv(", ", (char **)nearest);
 	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no stack has a function \"%s\"; %s%s",
-		    profile_run(book->profile)->code.prefix, function,
+		    profile_run(ledger->profile)->code.prefix, function,
 		    *list ? "the nearest names are " : "see dmprof summary --by function", list);
 }
 
-GPtrArray *policy_explain(const ledger *book, const policy *rules, const char *function,
+GPtrArray *policy_explain(const memory_ledger *ledger, const policy *rules, const char *function,
 			  GError **error)
 {
 	size_t symbol_count;
-	const symbol *addresses = profile_symbols(book->profile, &symbol_count);
+	const symbol *addresses = profile_symbols(ledger->profile, &symbol_count);
 	g_autofree bool *is_asked = g_new0(bool, symbol_count);
 	for (size_t i = 0; i < symbol_count; i++)
 		for (uint32_t k = 0; k < addresses[i].frame_count; k++)
@@ -226,16 +226,16 @@ GPtrArray *policy_explain(const ledger *book, const policy *rules, const char *f
 
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(explanation_free);
 	g_auto(index_map) counted = { 0 };
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		call_stack stack = profile_stack(book->profile, entry->bucket);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		call_stack stack = profile_stack(ledger->profile, entry->bucket);
 		uint32_t depth = 0;
 		while (depth < stack.depth && !is_asked[stack.frames[depth]])
 			depth++;
 		if (depth == stack.depth)
 			continue;
 
-		explanation *taken = explanation_for(all, book, entry, rules);
+		explanation *taken = explanation_for(all, ledger, entry, rules);
 		taken->resident_bytes += entry->resident_bytes;
 		if (entry->resident_bytes > taken->largest->resident_bytes)
 			taken->largest = entry;
@@ -246,12 +246,12 @@ GPtrArray *policy_explain(const ledger *book, const policy *rules, const char *f
 		index_map_set(&counted, key, 0);
 	}
 	if (all->len == 0) {
-		fail_absent(book, function, error);
+		fail_absent(ledger, function, error);
 		return NULL;
 	}
 
 	g_ptr_array_sort(all, compare_explanations);
 	for (size_t i = 0; i < all->len; i++)
-		explain_largest(all->pdata[i], book->profile, rules, function);
+		explain_largest(all->pdata[i], ledger->profile, rules, function);
 	return g_steal_pointer(&all);
 }

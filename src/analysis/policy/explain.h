@@ -27,5 +27,5 @@ typedef struct {
  * Returns explanations, largest first, that borrow book, which rules has classified. If no live
  * stack has the function, the error says so, with the nearest names.
  */
-GPtrArray *policy_explain(const ledger *book, const policy *rules, const char *function,
+GPtrArray *policy_explain(const memory_ledger *ledger, const policy *rules, const char *function,
 			  GError **error);

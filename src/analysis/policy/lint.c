@@ -84,10 +84,10 @@ static const policy_rule *find_catch_all(const policy *rules)
 	return last;
 }
 
-static char *describe_stack(profile *opened, uint32_t index)
+static char *describe_stack(run_profile *profile, uint32_t index)
 {
-	const bucket_facts *facts = profile_facts(opened, index);
-	call_stack stack = profile_stack(opened, index);
+	const bucket_facts *facts = profile_facts(profile, index);
+	call_stack stack = profile_stack(profile, index);
 	GString *text = g_string_new(facts->function);
 	for (uint32_t depth = facts->owner.depth + 1;
 	     depth < MIN(stack.depth, facts->owner.depth + LEFTOVER_DEPTH); depth++)
@@ -103,13 +103,13 @@ static int compare_leftovers(const void *a, const void *b)
 	return strcmp(left->frames, right->frames);
 }
 
-static void collect_leftovers(policy_fit *fit, const ledger *book, const policy *rules)
+static void collect_leftovers(policy_fit *fit, const memory_ledger *ledger, const policy *rules)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (!entry->resident_bytes ||
-		    !profile_facts(book->profile, entry->bucket)->function)
+		    !profile_facts(ledger->profile, entry->bucket)->function)
 			continue;
 		fit->stack_bytes += entry->resident_bytes;
 		if (entry->verdict.rule != RULE_NONE &&
@@ -117,7 +117,7 @@ static void collect_leftovers(policy_fit *fit, const ledger *book, const policy 
 			continue;
 		fit->left_bytes += entry->resident_bytes;
 
-		g_autofree char *frames = describe_stack(book->profile, entry->bucket);
+		g_autofree char *frames = describe_stack(ledger->profile, entry->bucket);
 		size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(places, frames));
 		if (!number) {
 			leftover added = { .frames = g_steal_pointer(&frames) };
@@ -131,24 +131,25 @@ static void collect_leftovers(policy_fit *fit, const ledger *book, const policy 
 	g_array_sort(fit->leftovers, compare_leftovers);
 }
 
-static bool try_dump(policy_fit *fit, bool *is_used, profile *opened, const policy *rules,
+static bool try_dump(policy_fit *fit, bool *is_used, run_profile *profile, const policy *rules,
 		     size_t index, GError **error)
 {
-	g_autoptr(dump) loaded = profile_load_dump(opened, index, error);
+	g_autoptr(dump) loaded = profile_load_dump(profile, index, error);
 	if (!loaded)
 		return false;
-	g_autoptr(ledger) book = profile_build_ledger(opened, loaded, profile_classic_feed(rules));
-	if (!profile_classify(opened, book, rules, error))
+	g_autoptr(memory_ledger) ledger =
+		profile_build_ledger(profile, loaded, profile_classic_feed(rules));
+	if (!profile_classify(profile, ledger, rules, error))
 		return false;
-	for (size_t i = 0; i < book->entries->len; i++)
-		if (ledger_entry_at(book, i)->verdict.rule != RULE_NONE)
-			is_used[ledger_entry_at(book, i)->verdict.rule] = true;
-	if (index == profile_run(opened)->chosen)
-		collect_leftovers(fit, book, rules);
+	for (size_t i = 0; i < ledger->entries->len; i++)
+		if (ledger_entry_at(ledger, i)->verdict.rule != RULE_NONE)
+			is_used[ledger_entry_at(ledger, i)->verdict.rule] = true;
+	if (index == profile_run(profile)->chosen)
+		collect_leftovers(fit, ledger, rules);
 	return true;
 }
 
-policy_fit *policy_fit_measure(profile *opened, const policy *rules,
+policy_fit *policy_fit_measure(run_profile *profile, const policy *rules,
 			       void (*progress)(const char *what, size_t done, size_t total),
 			       GError **error)
 {
@@ -159,9 +160,9 @@ policy_fit *policy_fit_measure(profile *opened, const policy *rules,
 	g_array_set_clear_func(fit->leftovers, clear_leftover);
 
 	g_autofree bool *is_used = g_new0(bool, policy_rule_count(rules));
-	size_t dump_count = profile_run(opened)->dumps->len;
+	size_t dump_count = profile_run(profile)->dumps->len;
 	for (size_t i = 0; i < dump_count; i++) {
-		if (!try_dump(fit, is_used, opened, rules, i, error))
+		if (!try_dump(fit, is_used, profile, rules, i, error))
 			return NULL;
 		progress("reading dumps", i + 1, dump_count);
 	}

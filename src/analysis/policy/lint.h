@@ -25,7 +25,7 @@ typedef struct {
 } policy_fit;
 
 /* Feeds the policy what the classic commands would. progress may not be NULL. */
-policy_fit *policy_fit_measure(profile *opened, const policy *rules,
+policy_fit *policy_fit_measure(run_profile *profile, const policy *rules,
 			       void (*progress)(const char *what, size_t done, size_t total),
 			       GError **error);
 void policy_fit_free(policy_fit *fit);

@@ -138,18 +138,18 @@ static policy *compile(const GArray *rules, GError **error)
 }
 
 /* Patterns can reach further than the parts that they were made for, so they are tried. */
-static bool measure(GArray *rules, const ledger *book, GError **error)
+static bool measure(GArray *rules, const memory_ledger *ledger, GError **error)
 {
 	g_autoptr(policy) compiled = compile(rules, error);
 	if (!compiled)
 		return false;
 	size_t symbol_count;
-	const symbol *frames = profile_symbols(book->profile, &symbol_count);
+	const symbol *frames = profile_symbols(ledger->profile, &symbol_count);
 	g_autoptr(classifier) matcher = classifier_new(compiled, FEED_LEDGER, frames, symbol_count);
 	g_autofree uint64_t *largest_bytes = g_new0(uint64_t, rules->len);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		classifier_subject subject = profile_subject(book->profile, entry, compiled);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		classifier_subject subject = profile_subject(ledger->profile, entry, compiled);
 		classifier_verdict verdict;
 		if (!classifier_apply(matcher, &subject, &verdict, error))
 			return false;
@@ -165,15 +165,15 @@ static bool measure(GArray *rules, const ledger *book, GError **error)
 	return true;
 }
 
-GArray *policy_suggest(const ledger *book, GError **error)
+GArray *policy_suggest(const memory_ledger *ledger, GError **error)
 {
 	g_autoptr(GHashTable) parts = parts_new();
-	g_autoptr(GPtrArray) modules = survey_modules(book, parts);
+	g_autoptr(GPtrArray) modules = survey_modules(ledger, parts);
 	if (modules->len == 0) {
 		g_set_error(
 			error, DMPROF_ERROR, ERROR_INPUT,
 			"%s: no memory has a stack in a known module; suggest needs a run of dmprof record",
-			book->dump->path);
+			ledger->dump->path);
 		return NULL;
 	}
 
@@ -186,7 +186,7 @@ GArray *policy_suggest(const ledger *book, GError **error)
 		add_part(rules, chosen->pdata[i]);
 	add_rule(rules, "Whatever else has a stack",
 		 json_pack("{ss ss}", "name", "other", "function", ".*"));
-	if (!measure(rules, book, error))
+	if (!measure(rules, ledger, error))
 		return NULL;
 
 	for (unsigned i = rules->len - 1; i-- > 0;)

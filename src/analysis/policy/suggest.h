@@ -16,4 +16,4 @@ typedef struct {
  * The rules of a DMPROF_POLICY_1 with at most 25 names, in order; the last is a catch-all. The
  * ledger needs SYMBOLS_LINES. It is an error if it has no stacks.
  */
-GArray *policy_suggest(const ledger *book, GError **error);
+GArray *policy_suggest(const memory_ledger *ledger, GError **error);

@@ -94,15 +94,15 @@ static int compare_modules(const void *a, const void *b)
 	       (left->resident_bytes > right->resident_bytes);
 }
 
-GPtrArray *survey_modules(const ledger *book, GHashTable *parts)
+GPtrArray *survey_modules(const memory_ledger *ledger, GHashTable *parts)
 {
 	GPtrArray *modules = g_ptr_array_new_with_free_func(module_survey_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
 	g_auto(index_map) places = { 0 };
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		const bucket_facts *facts = profile_facts(book->profile, entry->bucket);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 		if (!facts->module || !entry->resident_bytes)
 			continue;
 		module_survey *module = g_hash_table_lookup(by_name, facts->module);
@@ -114,7 +114,7 @@ GPtrArray *survey_modules(const ledger *book, GHashTable *parts)
 		add_entry(module, &places, entry, facts->owner);
 		if (entry->kind == KIND_MMAP)
 			module->has_arenas |= is_shared_mapping(
-				sites, profile_stack(book->profile, entry->bucket),
+				sites, profile_stack(ledger->profile, entry->bucket),
 				facts->function);
 	}
 	g_ptr_array_sort(modules, compare_modules);

@@ -4,4 +4,4 @@
 #include "analysis/policy/parts.h"
 
 /* Of module_survey, largest first, with every chain filled. The parts go in parts. */
-GPtrArray *survey_modules(const ledger *book, GHashTable *parts);
+GPtrArray *survey_modules(const memory_ledger *ledger, GHashTable *parts);

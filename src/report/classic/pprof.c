@@ -15,14 +15,14 @@ typedef struct {
 } sample;
 
 /* One sample for each stack, in the order of the entries. */
-static GArray *collect_samples(const ledger *book)
+static GArray *collect_samples(const memory_ledger *ledger)
 {
 	GArray *samples = g_array_new(FALSE, FALSE, sizeof(sample));
 	g_auto(index_map) by_stack = { 0 };
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		bool has_stack = ledger_entry_has_stack(entry);
-		if (!has_stack && book->feed == FEED_CLASSIC_ROWS)
+		if (!has_stack && ledger->feed == FEED_CLASSIC_ROWS)
 			continue;
 		uint64_t key = has_stack ? entry->bucket : STACKLESS_ADDRESS(entry->kind);
 		if (index_map_get(&by_stack, key) == INDEX_NONE) {
@@ -37,11 +37,11 @@ static GArray *collect_samples(const ledger *book)
 }
 
 /* The classic rows of our own dumps count a block twice: as itself, and as the allocator's. */
-static void remove_overlap(const ledger *book, GArray *samples)
+static void remove_overlap(const memory_ledger *ledger, GArray *samples)
 {
-	const buckets *table = profile_run(book->profile)->buckets;
+	const buckets *table = profile_run(ledger->profile)->buckets;
 	uint32_t allocator = buckets_find(table, FORMAT_BUCKET_ALLOCATOR);
-	uint64_t blocks_bytes = book->dump->stats.profiled_malloc.resident_bytes;
+	uint64_t blocks_bytes = ledger->dump->stats.profiled_malloc.resident_bytes;
 	for (size_t i = 0; i < samples->len; i++) {
 		sample *sum = &g_array_index(samples, sample, i);
 		if (sum->first->bucket == allocator)
@@ -57,23 +57,23 @@ static void print_counts(FILE *out, const sample *sum)
 		sum->blocks, sum->resident_bytes, sum->blocks, sum->resident_bytes);
 }
 
-static void print_sample(FILE *out, const ledger *book, const sample *sum)
+static void print_sample(FILE *out, const memory_ledger *ledger, const sample *sum)
 {
 	print_counts(out, sum);
-	call_stack stack = profile_stack(book->profile, sum->first->bucket);
+	call_stack stack = profile_stack(ledger->profile, sum->first->bucket);
 	for (uint32_t depth = 0; depth < MIN(stack.depth, PRINTED_DEPTH_LIMIT); depth++)
 		fprintf(out, " 0x%016" G_GINT64_MODIFIER "x",
 			call_stack_symbol(stack, depth)->address);
-	if (stack.depth == 0 && book->feed == FEED_LEDGER)
+	if (stack.depth == 0 && ledger->feed == FEED_LEDGER)
 		fprintf(out, " 0x%016" G_GINT64_MODIFIER "x", STACKLESS_ADDRESS(sum->first->kind));
 	fputc('\n', out);
 }
 
-void classic_print_pprof(FILE *out, const ledger *book, bool for_pipe)
+void classic_print_pprof(FILE *out, const memory_ledger *ledger, bool for_pipe)
 {
-	g_autoptr(GArray) samples = collect_samples(book);
-	if (book->feed == FEED_CLASSIC_ROWS && book->dump->meta.format)
-		remove_overlap(book, samples);
+	g_autoptr(GArray) samples = collect_samples(ledger);
+	if (ledger->feed == FEED_CLASSIC_ROWS && ledger->dump->meta.format)
+		remove_overlap(ledger, samples);
 
 	sample total = { 0 };
 	for (size_t i = 0; i < samples->len; i++) {
@@ -89,10 +89,10 @@ void classic_print_pprof(FILE *out, const ledger *book, bool for_pipe)
 	print_counts(out, &total);
 	fputs(" heapprofile\n", out);
 	for (size_t i = 0; i < samples->len; i++)
-		print_sample(out, book, &g_array_index(samples, sample, i));
+		print_sample(out, ledger, &g_array_index(samples, sample, i));
 
 	fputs("MAPPED_LIBRARIES:\n", out);
-	const char *maps_text = profile_run(book->profile)->maps_text;
+	const char *maps_text = profile_run(ledger->profile)->maps_text;
 	g_auto(GStrv) lines = g_strsplit(maps_text ? maps_text : "", "\n", -1);
 	for (char **line = lines; *line && **line; line++) {
 		g_autofree char *safe = terminal_text(*line);

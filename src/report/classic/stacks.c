@@ -4,10 +4,10 @@
 #include "report/classic/classic.h"
 
 /* Each symbol's name as it is printed, made when it is first needed. */
-static GPtrArray *safe_names_new(const profile *opened)
+static GPtrArray *safe_names_new(const run_profile *profile)
 {
 	size_t count;
-	profile_symbols(opened, &count);
+	profile_symbols(profile, &count);
 	GPtrArray *safe_names = g_ptr_array_new_full(count, g_free);
 	g_ptr_array_set_size(safe_names, (int)count);
 	return safe_names;
@@ -45,26 +45,26 @@ static int compare_lines(const void *a, const void *b)
 }
 
 /* What stands in for the frames of an entry that has none. */
-static const char *stackless_name(const ledger *book, const ledger_entry *entry)
+static const char *stackless_name(const memory_ledger *ledger, const ledger_entry *entry)
 {
 	if (entry->bucket == BUCKET_MISSING)
 		return "[" COMPONENT_NO_BUCKET "]";
-	return entry->holder ? entry->holder : dimension_label(DIMENSION_MAPPING, book, entry);
+	return entry->holder ? entry->holder : dimension_label(DIMENSION_MAPPING, ledger, entry);
 }
 
-void classic_print_expand(FILE *out, const ledger *book, uint64_t depth)
+void classic_print_expand(FILE *out, const memory_ledger *ledger, uint64_t depth)
 {
-	g_autoptr(GPtrArray) safe_names = safe_names_new(book->profile);
+	g_autoptr(GPtrArray) safe_names = safe_names_new(ledger->profile);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(free_line);
 	g_autoptr(GHashTable) by_frames = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GString) frames = g_string_new(NULL);
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		g_string_truncate(frames, 0);
-		append_frames(frames, safe_names, profile_stack(book->profile, entry->bucket),
+		append_frames(frames, safe_names, profile_stack(ledger->profile, entry->bucket),
 			      depth);
 		if (!ledger_entry_has_stack(entry)) {
-			g_autofree char *name = terminal_text(stackless_name(book, entry));
+			g_autofree char *name = terminal_text(stackless_name(ledger, entry));
 			g_string_printf(frames, "%s ", name);
 		}
 
@@ -85,13 +85,13 @@ void classic_print_expand(FILE *out, const ledger *book, uint64_t depth)
 	}
 }
 
-void classic_print_stacktrace(FILE *out, const profile *opened, const dump *loaded)
+void classic_print_stacktrace(FILE *out, const run_profile *profile, const dump *loaded)
 {
-	g_autoptr(GPtrArray) safe_names = safe_names_new(opened);
+	g_autoptr(GPtrArray) safe_names = safe_names_new(profile);
 	g_autoptr(GString) line = g_string_new(NULL);
 	for (size_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
-		uint32_t index = buckets_find(profile_run(opened)->buckets, row->bucket_id);
+		uint32_t index = buckets_find(profile_run(profile)->buckets, row->bucket_id);
 		if (index == INDEX_NONE)
 			continue;
 		g_string_printf(line,
@@ -99,7 +99,7 @@ void classic_print_stacktrace(FILE *out, const profile *opened, const dump *load
 				" %" G_GINT64_FORMAT " ",
 				row->live.virtual_bytes, row->live.resident_bytes, row->allocations,
 				row->frees);
-		append_frames(line, safe_names, profile_stack(opened, index), UINT64_MAX);
+		append_frames(line, safe_names, profile_stack(profile, index), UINT64_MAX);
 		fprintf(out, "%s\n", line->str);
 	}
 }

@@ -28,9 +28,9 @@ char *export_text(const char *name)
 	return g_string_free(text, FALSE);
 }
 
-bool export_wants(export_request *request, const ledger *book, const ledger_entry *entry)
+bool export_wants(export_request *request, const memory_ledger *ledger, const ledger_entry *entry)
 {
-	if (request->component && component_of(book, entry, request->rules) != request->component)
+	if (request->component && component_of(ledger, entry, request->rules) != request->component)
 		return false;
 	request->has_seen_component = true;
 	return true;
@@ -40,20 +40,20 @@ bool export_check_component(const export_request *request, GError **error)
 {
 	if (!request->component || request->has_seen_component)
 		return true;
-	g_autoptr(ledger) book = export_ledger(request, error);
-	return book && component_select(book, request->rules, request->component, error);
+	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
+	return ledger && component_select(ledger, request->rules, request->component, error);
 }
 
 /* Why the dump cannot give this value, or NULL. */
-static const char *what_is_missing(const ledger *book, export_value value)
+static const char *what_is_missing(const memory_ledger *ledger, export_value value)
 {
-	const dump *loaded = book->dump;
+	const dump *loaded = ledger->dump;
 	if (export_value_is_time(value) && loaded->spans->len == 0)
 		return "no span or task had ended by this dump; a program marks them with dmprof.h";
 	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
 	    loaded->meta.coverage == COVERAGE_NONE)
 		return "no blocks were recorded, as in a snapshot or a paused run";
-	if (value != VALUE_ALLOCATED || profile_run(book->profile)->history->stacks->len > 0)
+	if (value != VALUE_ALLOCATED || profile_run(ledger->profile)->history->stacks->len > 0)
 		return NULL;
 	if (loaded->foreign)
 		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
@@ -61,21 +61,22 @@ static const char *what_is_missing(const ledger *book, export_value value)
 				   : "Chromium's dumps do not hold the bytes ever allocated";
 }
 
-ledger *export_ledger(const export_request *request, GError **error)
+memory_ledger *export_ledger(const export_request *request, GError **error)
 {
-	g_autoptr(ledger) book = profile_ledger(
+	g_autoptr(memory_ledger) ledger = profile_ledger(
 		request->profile, profile_run(request->profile)->chosen, request->rules, error);
-	const char *missing = book ? what_is_missing(book, request->value) : NULL;
+	const char *missing = ledger ? what_is_missing(ledger, request->value) : NULL;
 	if (!missing)
-		return g_steal_pointer(&book);
-	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", book->dump->path, missing);
+		return g_steal_pointer(&ledger);
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", ledger->dump->path, missing);
 	return NULL;
 }
 
-ledger *export_allocated(const export_request *request, const ledger *book, GError **error)
+memory_ledger *export_allocated(const export_request *request, const memory_ledger *ledger,
+				GError **error)
 {
 	const run *files = profile_run(request->profile);
-	g_autoptr(ledger) ever = ledger_new(request->profile, book->dump, FEED_LEDGER);
+	g_autoptr(memory_ledger) ever = ledger_new(request->profile, ledger->dump, FEED_LEDGER);
 	for (size_t i = 0; i < files->history->stacks->len; i++) {
 		const history_stack *stack =
 			&g_array_index(files->history->stacks, history_stack, i);
@@ -100,14 +101,14 @@ static uint64_t span_time(const dump_span *span, export_value value)
  * A span's time holds that of the spans in it, unless it is still open. It does not hold that of
  * the tasks that it made, which can run elsewhere and outlive it: theirs comes on top.
  */
-static void add_own_times(stack_tree *tree, const ledger *book, const uint32_t *nodes, size_t index,
-			  export_value value)
+static void add_own_times(stack_tree *tree, const memory_ledger *ledger, const uint32_t *nodes,
+			  size_t index, export_value value)
 {
-	const name_table *names = profile_run(book->profile)->names;
+	const name_table *names = profile_run(ledger->profile)->names;
 	uint64_t *whole = g_new0(uint64_t, names->contexts->len);
 	uint64_t *nested = g_new0(uint64_t, names->contexts->len);
-	for (size_t i = 0; i < book->dump->spans->len; i++) {
-		const dump_span *span = &g_array_index(book->dump->spans, dump_span, i);
+	for (size_t i = 0; i < ledger->dump->spans->len; i++) {
+		const dump_span *span = &g_array_index(ledger->dump->spans, dump_span, i);
 		if (names_context(names, span->context))
 			whole[span->context] += span_time(span, value);
 		else
@@ -126,9 +127,9 @@ static void add_own_times(stack_tree *tree, const ledger *book, const uint32_t *
 	g_free(nested);
 }
 
-void export_add_spans(stack_tree *tree, const ledger *book, export_value first)
+void export_add_spans(stack_tree *tree, const memory_ledger *ledger, export_value first)
 {
-	const name_table *names = profile_run(book->profile)->names;
+	const name_table *names = profile_run(ledger->profile)->names;
 	uint32_t *nodes = g_new0(uint32_t, names->contexts->len);
 	for (uint32_t id = 1; id < names->contexts->len; id++) {
 		const named_context *context = names_context(names, id);
@@ -136,7 +137,7 @@ void export_add_spans(stack_tree *tree, const ledger *book, export_value first)
 					     context->label ? context->label : "");
 	}
 	for (size_t i = 0; i < tree->value_count; i++)
-		add_own_times(tree, book, nodes, i, export_time_at(first, i));
+		add_own_times(tree, ledger, nodes, i, export_time_at(first, i));
 	g_free(nodes);
 }
 
@@ -151,33 +152,33 @@ uint32_t *export_fold(stack_tree *tree, uint64_t least)
 	return moved;
 }
 
-static void add_memory(stack_tree *tree, export_request *request, const ledger *book)
+static void add_memory(stack_tree *tree, export_request *request, const memory_ledger *ledger)
 {
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		uint64_t amount = request->value == VALUE_RESIDENT ? entry->resident_bytes
 				  : request->value == VALUE_BLOCKS ? entry->blocks
 								   : entry->virtual_bytes;
-		if (export_wants(request, book, entry) && amount > 0)
+		if (export_wants(request, ledger, entry) && amount > 0)
 			*stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry)) += amount;
 	}
 }
 
 stack_tree *export_flame_tree(export_request *request, GError **error)
 {
-	g_autoptr(ledger) book = export_ledger(request, error);
-	if (!book)
+	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
+	if (!ledger)
 		return NULL;
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
 	if (export_value_is_time(request->value)) {
-		export_add_spans(tree, book, request->value);
+		export_add_spans(tree, ledger, request->value);
 	} else if (request->value == VALUE_ALLOCATED) {
-		g_autoptr(ledger) ever = export_allocated(request, book, error);
+		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return NULL;
 		add_memory(tree, request, ever);
 	} else {
-		add_memory(tree, request, book);
+		add_memory(tree, request, ledger);
 	}
 	if (!export_check_component(request, error))
 		return NULL;

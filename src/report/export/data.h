@@ -5,25 +5,26 @@
 #include "report/export/export.h"
 
 /* Whether an entry is of the requested component. */
-bool export_wants(export_request *request, const ledger *book, const ledger_entry *entry);
+bool export_wants(export_request *request, const memory_ledger *ledger, const ledger_entry *entry);
 
 /* Call it after export_wants has seen every entry: it fails for a name that cannot occur. */
 bool export_check_component(const export_request *request, GError **error);
 
 /* The chosen dump's ledger. It fails if the run does not hold the requested value. */
-ledger *export_ledger(const export_request *request, GError **error);
+memory_ledger *export_ledger(const export_request *request, GError **error);
 
 /*
  * An entry for each stack that malloc or a pool ever gave a block, whose virtual_bytes and blocks
  * are all that it got. It borrows the chosen dump's ledger.
  */
-ledger *export_allocated(const export_request *request, const ledger *book, GError **error);
+memory_ledger *export_allocated(const export_request *request, const memory_ledger *ledger,
+				GError **error);
 
 /*
  * Adds the dump's spans and tasks under their parents, with the requested time as the first value
  * and as many of the other times, in order, as the tree has room for. See export_time_at.
  */
-void export_add_spans(stack_tree *tree, const ledger *book, export_value first);
+void export_add_spans(stack_tree *tree, const memory_ledger *ledger, export_value first);
 
 enum {
 	EXPORT_TIME_COUNT = VALUE_COUNT - VALUE_TIME

@@ -42,8 +42,8 @@ static size_t find_peak(const run *files)
 
 static bool add_allocated(stack_tree *tree, export_request *request, GError **error)
 {
-	g_autoptr(ledger) book = export_ledger(request, error);
-	g_autoptr(ledger) ever = book ? export_allocated(request, book, error) : NULL;
+	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
+	g_autoptr(memory_ledger) ever = ledger ? export_allocated(request, ledger, error) : NULL;
 	for (size_t i = 0; ever && i < ever->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ever, i);
 		if (!export_wants(request, ever, entry))
@@ -60,13 +60,13 @@ static bool add_live(tree_changes *changes, stack_tree *tree, export_request *re
 {
 	size_t count = profile_run(request->profile)->chosen + 1;
 	for (size_t index = 0; index < count; index++) {
-		g_autoptr(ledger) book =
+		g_autoptr(memory_ledger) ledger =
 			profile_ledger(request->profile, index, request->rules, error);
-		if (!book)
+		if (!ledger)
 			return false;
-		for (size_t i = 0; i < book->entries->len; i++) {
-			const ledger_entry *entry = ledger_entry_at(book, i);
-			if (export_wants(request, book, entry) && entry->kind == KIND_HEAP)
+		for (size_t i = 0; i < ledger->entries->len; i++) {
+			const ledger_entry *entry = ledger_entry_at(ledger, i);
+			if (export_wants(request, ledger, entry) && entry->kind == KIND_HEAP)
 				tree_changes_add(changes, stack_tree_place(tree, TREE_ROOT, entry),
 						 entry->virtual_bytes, entry->blocks);
 		}

@@ -24,7 +24,7 @@ static inline bool export_value_is_time(export_value value)
 }
 
 typedef struct {
-	profile *profile;      /* With SYMBOLS_LINES. */
+	run_profile *profile;  /* With SYMBOLS_LINES. */
 	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
 	const char *component; /* From intern(); NULL for all. */
 	export_value value;

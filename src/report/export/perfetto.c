@@ -32,17 +32,17 @@ static counter *counter_of(reader *from, const char *component)
 	return found;
 }
 
-static void read_ledger(reader *from, const ledger *book, uint64_t time)
+static void read_ledger(reader *from, const memory_ledger *ledger, uint64_t time)
 {
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		if (!export_wants(from->request, book, entry))
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (!export_wants(from->request, ledger, entry))
 			continue;
 		uint64_t bytes = from->request->value == VALUE_RESIDENT ? entry->resident_bytes
 									: entry->virtual_bytes;
 		tree_changes_add(from->changes, stack_tree_place(from->tree, TREE_ROOT, entry),
 				 bytes, entry->blocks);
-		counter_of(from, dimension_label(DIMENSION_COMPONENT, book, entry))->bytes +=
+		counter_of(from, dimension_label(DIMENSION_COMPONENT, ledger, entry))->bytes +=
 			(int64_t)bytes;
 	}
 	tree_changes_end_dump(from->changes);
@@ -52,7 +52,7 @@ static void read_ledger(reader *from, const ledger *book, uint64_t time)
 		perfetto_trace_count(from->trace, sum->track, time, sum->bytes);
 		sum->bytes = 0;
 	}
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	perfetto_trace_count(from->trace, from->rss_track, time,
 			     (int64_t)(meta->format ? meta->rss_bytes : meta->total_bytes));
 	if (meta->swap_bytes > 0 && !from->swap_track)
@@ -68,13 +68,15 @@ static bool read_dumps(reader *from, GError **error)
 	const run *files = profile_run(request->profile);
 	uint64_t time = 0;
 	for (size_t i = 0; i < files->dumps->len; i++) {
-		g_autoptr(ledger) book = profile_ledger(request->profile, i, request->rules, error);
-		if (!book)
+		g_autoptr(memory_ledger) ledger =
+			profile_ledger(request->profile, i, request->rules, error);
+		if (!ledger)
 			return false;
 		/* Dumps of one time would show as one, and Chromium's times can be just mtimes. */
-		time = MAX(time + 1, export_nanoseconds(run_age_seconds(files, &book->dump->meta)));
+		time = MAX(time + 1,
+			   export_nanoseconds(run_age_seconds(files, &ledger->dump->meta)));
 		g_array_append_val(from->times, time);
-		read_ledger(from, book, time);
+		read_ledger(from, ledger, time);
 		request->progress("reading dumps", i + 1, files->dumps->len);
 	}
 	return export_check_component(request, error);

@@ -216,18 +216,19 @@ static GString *encode(const export_request *request, const stack_tree *tree, GA
 }
 
 static void add_entries(GArray *samples, stack_tree *tree, export_request *request,
-			const ledger *book, bool is_allocated)
+			const memory_ledger *ledger, bool is_allocated)
 {
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
-		if (!export_wants(request, book, entry))
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (!export_wants(request, ledger, entry))
 			continue;
 		sample one = { .node = stack_tree_place(tree, TREE_ROOT, entry) };
 		for (size_t k = 0; k < LABEL_COUNT; k++)
-			one.labels[k] = (label_dimensions[k] == DIMENSION_COMPONENT)
-						? dimension_label(DIMENSION_COMPONENT, book, entry)
-						: dimension_value(label_dimensions[k],
-								  book->profile, entry);
+			one.labels[k] =
+				(label_dimensions[k] == DIMENSION_COMPONENT)
+					? dimension_label(DIMENSION_COMPONENT, ledger, entry)
+					: dimension_value(label_dimensions[k], ledger->profile,
+							  entry);
 		one.values[VALUE_RESIDENT] = entry->resident_bytes;
 		one.values[is_allocated ? VALUE_ALLOCATED : VALUE_VIRTUAL] = entry->virtual_bytes;
 		one.values[is_allocated ? SAMPLE_ALLOCATIONS : VALUE_BLOCKS] = entry->blocks;
@@ -236,9 +237,10 @@ static void add_entries(GArray *samples, stack_tree *tree, export_request *reque
 	}
 }
 
-static void add_spans(GArray *samples, stack_tree *tree, const ledger *book, export_value first)
+static void add_spans(GArray *samples, stack_tree *tree, const memory_ledger *ledger,
+		      export_value first)
 {
-	export_add_spans(tree, book, first);
+	export_add_spans(tree, ledger, first);
 	for (uint32_t node = 1; node < tree->nodes->len; node++) {
 		sample one = { .node = node };
 		memcpy(one.values, stack_tree_own(tree, node),
@@ -268,8 +270,8 @@ static void write_gzipped(FILE *out, const GString *bytes)
 
 bool export_pprof(FILE *out, export_request *request, GError **error)
 {
-	g_autoptr(ledger) book = export_ledger(request, error);
-	if (!book)
+	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
+	if (!ledger)
 		return false;
 	bool is_time = export_value_is_time(request->value);
 	size_t value_count = is_time ? EXPORT_TIME_COUNT : VALUE_ALLOCATED;
@@ -277,12 +279,12 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? value_count : 1);
 	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(sample));
 	if (is_time) {
-		add_spans(samples, tree, book, request->value);
+		add_spans(samples, tree, ledger, request->value);
 	} else {
-		g_autoptr(ledger) ever = export_allocated(request, book, error);
+		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return false;
-		add_entries(samples, tree, request, book, false);
+		add_entries(samples, tree, request, ledger, false);
 		add_entries(samples, tree, request, ever, true);
 		if (ever->entries->len > 0 || request->value == VALUE_ALLOCATED)
 			value_count = SAMPLE_VALUES;

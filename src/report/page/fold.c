@@ -34,8 +34,8 @@ static GArray *rank_places(const page_series *series)
 {
 	GArray *ranking = g_array_new(FALSE, TRUE, sizeof(ranked_place));
 	g_array_set_size(ranking, series->places.all->len);
-	for (size_t i = 0; i < series->sites.all->len; i++) {
-		uint32_t place = page_series_site(series, i)->place;
+	for (size_t i = 0; i < series->items.all->len; i++) {
+		uint32_t place = page_series_item(series, i)->place;
 		ranked_place *ranked = &g_array_index(ranking, ranked_place, place);
 		ranked->place = place;
 		ranked->weight += g_array_index(series->weights, double, i);
@@ -61,7 +61,7 @@ static GHashTable *weigh_functions(const page_series *series, const GArray *rank
 	return weights;
 }
 
-/* Returns each site's row. */
+/* Returns each item's row. */
 static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t kept_count)
 {
 	g_autoptr(GArray) ranking = rank_places(series);
@@ -73,12 +73,12 @@ static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t 
 		least_weight = g_array_index(ranking, ranked_place, i).weight;
 	}
 
-	uint32_t *rows = g_new0(uint32_t, series->sites.all->len);
-	for (size_t i = 0; i < series->sites.all->len; i++) {
-		const page_site *site = page_series_site(series, i);
-		const char *function = page_series_place(series, site->place)->function;
+	uint32_t *rows = g_new0(uint32_t, series->items.all->len);
+	for (size_t i = 0; i < series->items.all->len; i++) {
+		const page_item *item = page_series_item(series, i);
+		const char *function = page_series_place(series, item->place)->function;
 		const double *weight = g_hash_table_lookup(function_weights, function);
-		page_row row = { site->class, is_kept[site->place] ? site->place : INDEX_NONE,
+		page_row row = { item->class, is_kept[item->place] ? item->place : INDEX_NONE,
 				 *weight * FUNCTION_ADVANTAGE >= least_weight ? function : NULL };
 		rows[i] = page_records_intern(&fold->rows, &row);
 	}
@@ -89,17 +89,17 @@ page_fold *page_fold_new(const page_series *series, size_t kept_place_count)
 {
 	page_fold *fold = g_new(page_fold, 1);
 	*fold = (page_fold){ page_records_new(sizeof(page_row)), g_byte_array_new() };
-	g_autofree uint32_t *row_of_site = assign_rows(fold, series, kept_place_count);
+	g_autofree uint32_t *row_of_item = assign_rows(fold, series, kept_place_count);
 
-	size_t site_count = series->sites.all->len, row_count = fold->rows.all->len;
-	g_autofree page_sum *sites = g_new0(page_sum, site_count);
+	size_t item_count = series->items.all->len, row_count = fold->rows.all->len;
+	g_autofree page_sum *items = g_new0(page_sum, item_count);
 	g_autofree page_sum *before = g_new0(page_sum, row_count);
 	g_autofree page_sum *now = g_new0(page_sum, row_count);
 	const uint8_t *at = series->changes->data, *end = at + series->changes->len;
 	while (at < end) {
-		at = page_changes_apply(at, sites);
-		for (size_t i = 0; i < site_count; i++)
-			page_sum_add(&now[row_of_site[i]], &sites[i]);
+		at = page_changes_apply(at, items);
+		for (size_t i = 0; i < item_count; i++)
+			page_sum_add(&now[row_of_item[i]], &items[i]);
 		page_changes_append(fold->changes, before, now, row_count);
 	}
 	return fold;

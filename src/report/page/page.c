@@ -111,16 +111,16 @@ static void list_process(page *report, const process *found, const char *problem
 					json_text(problem)));
 }
 
-bool page_add_process(page *report, profile *opened, GError **error)
+bool page_add_process(page *report, run_profile *profile, GError **error)
 {
-	g_autoptr(page_series) series = page_series_read(opened, report->options, error);
+	g_autoptr(page_series) series = page_series_read(profile, report->options, error);
 	if (!series)
 		return false;
 	g_autoptr(GByteArray) packed = pack_to_fit(series, room_for_next(report));
 	g_autofree char *id = g_strdup_printf("process-%zu", json_array_size(report->processes));
 	append_block(report->blocks, id, packed);
 	report->packed_bytes += packed->len;
-	list_process(report, profile_run(opened)->choice.process, NULL);
+	list_process(report, profile_run(profile)->choice.process, NULL);
 	return true;
 }
 

@@ -28,7 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(page, page_free)
  * Reads all the dumps of a process, which need SYMBOLS_LINES. The page opens on the first that is
  * added. Add the rest from the smallest up: the room that one leaves goes to those after it.
  */
-bool page_add_process(page *report, profile *opened, GError **error);
+bool page_add_process(page *report, run_profile *profile, GError **error);
 
 /* Lists a process that could not be read, with the reason. */
 void page_add_unreadable(page *report, const process *found, const char *reason);

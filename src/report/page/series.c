@@ -14,52 +14,52 @@ enum {
 typedef struct {
 	page_series *series;
 	const page_options *options;
-	index_map block_sites; /* By bucket and kind, which decide all else about a block. */
-	GArray *before, *now;  /* Of page_sum, by site. */
+	index_map block_items; /* By bucket and kind, which decide all else about a block. */
+	GArray *before, *now;  /* Of page_sum, by item. */
 } reader;
 
 void page_series_free(page_series *series)
 {
 	page_records_clear(&series->classes);
 	page_records_clear(&series->places);
-	page_records_clear(&series->sites);
+	page_records_clear(&series->items);
 	g_array_unref(series->weights);
 	g_byte_array_unref(series->changes);
 	json_decref(series->head);
 	g_free(series);
 }
 
-static uint32_t intern_site(reader *state, const ledger *book, const ledger_entry *entry,
+static uint32_t intern_item(reader *state, const memory_ledger *ledger, const ledger_entry *entry,
 			    const page_class *class)
 {
 	page_series *series = state->series;
 	dimension detail = entry->kind == KIND_STACK ? DIMENSION_THREAD : DIMENSION_MAPPING;
-	page_place place = { entry->bucket, dimension_label(DIMENSION_FUNCTION, book, entry),
+	page_place place = { entry->bucket, dimension_label(DIMENSION_FUNCTION, ledger, entry),
 			     dimension_value(detail, series->profile, entry) };
-	page_site site = { page_records_intern(&series->classes, class),
+	page_item item = { page_records_intern(&series->classes, class),
 			   page_records_intern(&series->places, &place) };
-	uint32_t index = page_records_intern(&series->sites, &site);
-	g_array_set_size(state->before, series->sites.all->len);
-	g_array_set_size(state->now, series->sites.all->len);
-	g_array_set_size(series->weights, series->sites.all->len);
+	uint32_t index = page_records_intern(&series->items, &item);
+	g_array_set_size(state->before, series->items.all->len);
+	g_array_set_size(state->now, series->items.all->len);
+	g_array_set_size(series->weights, series->items.all->len);
 	return index;
 }
 
-static uint32_t find_site(reader *state, const ledger *book, const ledger_entry *entry,
+static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledger_entry *entry,
 			  const page_class *class)
 {
 	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path)
-		return intern_site(state, book, entry, class);
+		return intern_item(state, ledger, entry, class);
 	uint64_t key = (uint64_t)entry->bucket * 2 + (entry->kind == KIND_HEAP_SLACK);
-	uint32_t index = index_map_get(&state->block_sites, key);
+	uint32_t index = index_map_get(&state->block_items, key);
 	if (index == INDEX_NONE) {
-		index = intern_site(state, book, entry, class);
-		index_map_set(&state->block_sites, key, index);
+		index = intern_item(state, ledger, entry, class);
+		index_map_set(&state->block_items, key, index);
 	}
 	return index;
 }
 
-static void weigh_sites(reader *state, extent total)
+static void weigh_items(reader *state, extent total)
 {
 	for (size_t i = 0; i < state->now->len; i++) {
 		const page_sum *sum = &g_array_index(state->now, page_sum, i);
@@ -71,27 +71,27 @@ static void weigh_sites(reader *state, extent total)
 	}
 }
 
-static bool add_entries(reader *state, ledger *book, GError **error)
+static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 {
 	const GPtrArray *policies = state->options->policies;
-	g_autofree page_class *classes = g_new0(page_class, book->entries->len);
+	g_autofree page_class *classes = g_new0(page_class, ledger->entries->len);
 	for (size_t k = 0; k < policies->len; k++) {
-		if (!profile_classify(book->profile, book, policies->pdata[k], error))
+		if (!profile_classify(ledger->profile, ledger, policies->pdata[k], error))
 			return false;
-		for (size_t i = 0; i < book->entries->len; i++)
-			classes[i].components[k] = dimension_label(DIMENSION_COMPONENT, book,
-								   ledger_entry_at(book, i));
+		for (size_t i = 0; i < ledger->entries->len; i++)
+			classes[i].components[k] = dimension_label(DIMENSION_COMPONENT, ledger,
+								   ledger_entry_at(ledger, i));
 	}
-	for (size_t i = 0; i < book->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(book, i);
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		classes[i].kind = entry->kind;
-		uint32_t site = find_site(state, book, entry, &classes[i]);
+		uint32_t item = find_item(state, ledger, entry, &classes[i]);
 		page_sum part = { (int64_t)entry->resident_bytes, (int64_t)entry->virtual_bytes,
 				  (int64_t)entry->blocks,
 				  (double)entry->error_bytes * (double)entry->error_bytes };
-		page_sum_add(&g_array_index(state->now, page_sum, site), &part);
+		page_sum_add(&g_array_index(state->now, page_sum, item), &part);
 	}
-	weigh_sites(state, ledger_sum(book, KINDS_ALL));
+	weigh_items(state, ledger_sum(ledger, KINDS_ALL));
 	page_changes_append(state->series->changes, (page_sum *)state->before->data,
 			    (page_sum *)state->now->data, state->now->len);
 	return true;
@@ -107,22 +107,22 @@ static json_t *paragraphs_to_json(GPtrArray *paragraphs)
 	return list;
 }
 
-static json_t *describe_dump(const ledger *book, uint64_t number)
+static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 {
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	return json_pack("{sI sf so sI sb sb so}", "number", (json_int_t)MIN(number, INT64_MAX),
-			 "seconds", run_age_seconds(profile_run(book->profile), meta), "reason",
+			 "seconds", run_age_seconds(profile_run(ledger->profile), meta), "reason",
 			 json_text(meta->reason ? meta->reason : ""), "swap",
 			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
 			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
-			 "caveats", paragraphs_to_json(advice_caveats(book)));
+			 "caveats", paragraphs_to_json(advice_caveats(ledger)));
 }
 
-static void describe_peak(json_t *head, const ledger *book, size_t index)
+static void describe_peak(json_t *head, const memory_ledger *ledger, size_t index)
 {
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	json_object_set_new(head, "peak", json_integer((json_int_t)index));
-	json_object_set_new(head, "advice", paragraphs_to_json(advice_suggestions(book)));
+	json_object_set_new(head, "advice", paragraphs_to_json(advice_suggestions(ledger)));
 	json_object_set_new(head, "command",
 			    json_text(meta->command_line ? meta->command_line : ""));
 	json_object_set_new(head, "hasResidency", json_boolean(dump_has_residency(meta)));
@@ -134,13 +134,13 @@ static bool read_dumps(reader *state, GError **error)
 	const run *files = profile_run(series->profile);
 	const process_dump *peak = process_peak(files->choice.process);
 	for (size_t i = 0; i < files->dumps->len; i++) {
-		g_autoptr(ledger) book = profile_ledger(series->profile, i, NULL, error);
-		if (!book || !add_entries(state, book, error))
+		g_autoptr(memory_ledger) ledger = profile_ledger(series->profile, i, NULL, error);
+		if (!ledger || !add_entries(state, ledger, error))
 			return false;
 		json_array_append_new(json_object_get(series->head, "dumps"),
-				      describe_dump(book, run_dump_at(files, i)->number));
+				      describe_dump(ledger, run_dump_at(files, i)->number));
 		if (run_dump_at(files, i) == peak)
-			describe_peak(series->head, book, i);
+			describe_peak(series->head, ledger, i);
 		if (state->options->progress)
 			state->options->progress("reading dumps", i + 1, files->dumps->len);
 	}
@@ -168,16 +168,16 @@ static bool read_checkpoints(json_t *head, const run *files, GError **error)
 	return true;
 }
 
-page_series *page_series_read(profile *opened, const page_options *options, GError **error)
+page_series *page_series_read(run_profile *profile, const page_options *options, GError **error)
 {
-	const run *files = profile_run(opened);
+	const run *files = profile_run(profile);
 	g_autoptr(page_series) series = g_new(page_series, 1);
 	*series = (page_series){
-		.profile = opened,
+		.profile = profile,
 		.policy_count = options->policies->len,
 		.classes = page_records_new(sizeof(page_class)),
 		.places = page_records_new(sizeof(page_place)),
-		.sites = page_records_new(sizeof(page_site)),
+		.items = page_records_new(sizeof(page_item)),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
 		.changes = g_byte_array_new(),
 		.head = json_pack("{so sI s[]}", "label", json_text(files->choice.process->label),
@@ -187,6 +187,6 @@ page_series *page_series_read(profile *opened, const page_options *options, GErr
 	g_autoptr(GArray) now = g_array_new(FALSE, TRUE, sizeof(page_sum));
 	reader state = { .series = series, .options = options, .before = before, .now = now };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
-	index_map_clear(&state.block_sites);
+	index_map_clear(&state.block_items);
 	return is_read ? g_steal_pointer(&series) : NULL;
 }

@@ -1,5 +1,5 @@
 /*
- * All the ledgers of one process, read once. An entry is known across dumps by its site: its class,
+ * All the ledgers of one process, read once. An entry is known across dumps by its item: its class,
  * which the timeline stacks, and its place, which tables open to.
  */
 #pragma once
@@ -22,19 +22,19 @@ typedef struct {
 
 typedef struct {
 	uint32_t class, place;
-} page_site;
+} page_item;
 
 typedef struct {
-	profile *profile;
+	run_profile *profile;
 	size_t policy_count;
-	page_records classes, places, sites;
-	GArray *weights;     /* Of double, by site: its largest share of any dump. */
-	GByteArray *changes; /* By site; see page_changes.h. */
+	page_records classes, places, items;
+	GArray *weights;     /* Of double, by item: its largest share of any dump. */
+	GByteArray *changes; /* By item; see page_changes.h. */
 	json_t *head;        /* All that the page is told of the process but its memory. */
 } page_series;
 
 /* Borrows opened. */
-page_series *page_series_read(profile *opened, const page_options *options, GError **error);
+page_series *page_series_read(run_profile *profile, const page_options *options, GError **error);
 void page_series_free(page_series *series);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_series, page_series_free)
 
@@ -43,7 +43,7 @@ static inline const page_place *page_series_place(const page_series *series, siz
 	return &g_array_index(series->places.all, page_place, index);
 }
 
-static inline const page_site *page_series_site(const page_series *series, size_t index)
+static inline const page_item *page_series_item(const page_series *series, size_t index)
 {
-	return &g_array_index(series->sites.all, page_site, index);
+	return &g_array_index(series->items.all, page_item, index);
 }

@@ -51,7 +51,8 @@ static void print_functions(FILE *out, const budget_item *item)
 	columns_print(out, table);
 }
 
-void check_print_table(FILE *out, const budget *limits, const ledger *base, const ledger *book)
+void check_print_table(FILE *out, const budget *limits, const memory_ledger *base,
+		       const memory_ledger *ledger)
 {
 	g_autoptr(columns) table = columns_new("lrrrl");
 	columns_add_several(table, "RESULT\tUSED\tALLOWED\tUSE\tBUDGET");
@@ -60,14 +61,14 @@ void check_print_table(FILE *out, const budget *limits, const ledger *base, cons
 
 	if (base)
 		diff_print_side(out, "base", base);
-	diff_print_side(out, base ? " run" : "run", book);
+	diff_print_side(out, base ? " run" : "run", ledger);
 	fputc('\n', out);
 	columns_print(out, table);
 	for (size_t i = 0; i < limits->items->len; i++)
 		if (budget_item_is_broken(budget_item_at(limits, i)))
 			print_functions(out, budget_item_at(limits, i));
-	diff_print_caveats(out, base, book);
-	g_autofree char *pointer = advice_on_largest_heap(book);
+	diff_print_caveats(out, base, ledger);
+	g_autofree char *pointer = advice_on_largest_heap(ledger);
 	if (pointer) {
 		fputc('\n', out);
 		table_print_paragraph(out, pointer);
@@ -97,17 +98,18 @@ static json_t *item_to_json(const budget_item *item)
 }
 
 /* As in a budget, the total leaves out the profiler. */
-static json_t *head_of(const ledger *book)
+static json_t *head_of(const memory_ledger *ledger)
 {
-	json_t *head = json_ledger_head(book);
-	uint64_t total_bytes = ledger_sum(book, KINDS_PROGRAM).resident_bytes;
+	json_t *head = json_ledger_head(ledger);
+	uint64_t total_bytes = ledger_sum(ledger, KINDS_PROGRAM).resident_bytes;
 	json_object_set_new(head, "total", json_integer((json_int_t)total_bytes));
 	return head;
 }
 
-void check_print_json(FILE *out, const budget *limits, const ledger *base, const ledger *book)
+void check_print_json(FILE *out, const budget *limits, const memory_ledger *base,
+		      const memory_ledger *ledger)
 {
-	json_t *document = head_of(book), *rows = json_array();
+	json_t *document = head_of(ledger), *rows = json_array();
 	for (size_t i = 0; i < limits->items->len; i++)
 		json_array_append_new(rows, item_to_json(budget_item_at(limits, i)));
 	if (base)

@@ -5,5 +5,7 @@
 
 #include <stdio.h>
 
-void check_print_table(FILE *out, const budget *limits, const ledger *base, const ledger *book);
-void check_print_json(FILE *out, const budget *limits, const ledger *base, const ledger *book);
+void check_print_table(FILE *out, const budget *limits, const memory_ledger *base,
+		       const memory_ledger *ledger);
+void check_print_json(FILE *out, const budget *limits, const memory_ledger *base,
+		      const memory_ledger *ledger);

@@ -8,16 +8,16 @@
 #include "report/json.h"
 #include "report/text/table.h"
 
-void diff_print_side(FILE *out, const char *role, const ledger *book)
+void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 {
-	const dump *shown = book->dump;
+	const dump *shown = ledger->dump;
 	g_autofree char *path = terminal_text(shown->path);
 	fprintf(out, "%s: %s, %s at %s\n", role, path,
 		size_format((int64_t)shown->stats.total.resident_bytes).text,
-		duration_format(run_age_seconds(profile_run(book->profile), &shown->meta)).text);
+		duration_format(run_age_seconds(profile_run(ledger->profile), &shown->meta)).text);
 }
 
-void diff_print_caveats(FILE *out, const ledger *before, const ledger *after)
+void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_ledger *after)
 {
 	g_autoptr(GPtrArray) caveats = advice_caveats(after);
 	if (before)
@@ -34,8 +34,8 @@ void diff_print_caveats(FILE *out, const ledger *before, const ledger *after)
 	}
 }
 
-void diff_print_table(FILE *out, const ledger *before, const ledger *after, const group *change,
-		      const nesting *levels)
+void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledger *after,
+		      const group *change, const nesting *levels)
 {
 	g_autofree char *heading = table_heading(levels);
 	table_style style = { .heading = heading,
@@ -59,7 +59,8 @@ static void subtract_member(json_t *object, const json_t *other, const char *key
 		json_object_set_new(object, key, json_null());
 }
 
-void diff_print_json(FILE *out, const ledger *before, const ledger *after, const group *change)
+void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger *after,
+		     const group *change)
 {
 	json_t *document = json_ledger_head(after), *old = json_ledger_head(before);
 	subtract_member(document, old, "total");

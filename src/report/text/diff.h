@@ -5,12 +5,13 @@
 
 #include <stdio.h>
 
-void diff_print_table(FILE *out, const ledger *before, const ledger *after, const group *change,
-		      const nesting *levels);
-void diff_print_json(FILE *out, const ledger *before, const ledger *after, const group *change);
+void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledger *after,
+		      const group *change, const nesting *levels);
+void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger *after,
+		     const group *change);
 
 /* A line that says which dump has this role, such as "old". */
-void diff_print_side(FILE *out, const char *role, const ledger *book);
+void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger);
 
 /* The caveats of one ledger, or of two and of comparing them. before may be NULL. */
-void diff_print_caveats(FILE *out, const ledger *before, const ledger *after);
+void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_ledger *after);

@@ -39,9 +39,9 @@ static void print_suggested_rule(FILE *out, const suggested_rule *suggested, boo
 	fprintf(out, "    %s%s\n", g_str_equal(text, safe) ? text : ascii, is_last ? "" : ",");
 }
 
-void policy_print_suggestion(FILE *out, const ledger *book, const GArray *rules)
+void policy_print_suggestion(FILE *out, const memory_ledger *ledger, const GArray *rules)
 {
-	g_autofree char *name = g_path_get_basename(book->dump->path);
+	g_autofree char *name = g_path_get_basename(ledger->dump->path);
 	print_line(out, "// Suggested from %s; the sizes are of that dump.", name);
 	fputs("// The first rule that matches wins. Give two rules one name to merge them, or delete one\n"
 	      "// to leave its memory to those below. See dmprof-policy(5).\n"

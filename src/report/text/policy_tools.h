@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 /* A policy file, with what each rule takes of this ledger in comments. */
-void policy_print_suggestion(FILE *out, const ledger *book, const GArray *rules);
+void policy_print_suggestion(FILE *out, const memory_ledger *ledger, const GArray *rules);
 
 /* fit may be NULL. */
 void policy_print_lint(FILE *out, const policy *rules, const GPtrArray *findings,

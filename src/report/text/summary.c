@@ -11,9 +11,9 @@ enum {
 	BRIEF_NAME_WIDTH = 40,
 };
 
-static int64_t total_bytes(const ledger *book)
+static int64_t total_bytes(const memory_ledger *ledger)
 {
-	return (int64_t)book->dump->stats.total.resident_bytes;
+	return (int64_t)ledger->dump->stats.total.resident_bytes;
 }
 
 static void print_fitted(FILE *out, const char *text)
@@ -23,14 +23,14 @@ static void print_fitted(FILE *out, const char *text)
 }
 
 /* As in: app.12: 50.2 MiB resident at its peak, 1.42 s in (dump 15 of 17) */
-static void print_headline(FILE *out, const ledger *book)
+static void print_headline(FILE *out, const memory_ledger *ledger)
 {
-	const run *files = profile_run(book->profile);
+	const run *files = profile_run(ledger->profile);
 	const process_dump *shown = run_dump_at(files, files->chosen);
-	const dump_meta *meta = &book->dump->meta;
+	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_string_printf(line, "%s: %s %s", files->choice.process->label,
-			size_format(total_bytes(book)).text,
+			size_format(total_bytes(ledger)).text,
 			dump_has_residency(meta) ? "resident" : "allocated");
 	if (meta->swap_bytes > 0)
 		g_string_append_printf(line, " (%s in swap)",
@@ -59,10 +59,10 @@ static void print_paragraphs(FILE *out, GPtrArray *paragraphs, const char *separ
 	g_ptr_array_unref(paragraphs);
 }
 
-static void print_title(FILE *out, const ledger *book)
+static void print_title(FILE *out, const memory_ledger *ledger)
 {
-	print_headline(out, book);
-	const char *command_line = book->dump->meta.command_line;
+	print_headline(out, ledger);
+	const char *command_line = ledger->dump->meta.command_line;
 	if (command_line && *command_line) {
 		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
 		print_fitted(out, line);
@@ -77,17 +77,18 @@ static int compare_peaks(const void *a, const void *b)
 }
 
 /* The highest peak first. */
-static GPtrArray *sorted_processes(const ledger *book)
+static GPtrArray *sorted_processes(const memory_ledger *ledger)
 {
-	GPtrArray *all = profile_run(book->profile)->choice.processes, *sorted = g_ptr_array_new();
+	GPtrArray *all = profile_run(ledger->profile)->choice.processes,
+		  *sorted = g_ptr_array_new();
 	g_ptr_array_extend(sorted, all, NULL, NULL);
 	g_ptr_array_sort(sorted, compare_peaks);
 	return sorted;
 }
 
-static void print_processes(FILE *out, const ledger *book)
+static void print_processes(FILE *out, const memory_ledger *ledger)
 {
-	g_autoptr(GPtrArray) sorted = sorted_processes(book);
+	g_autoptr(GPtrArray) sorted = sorted_processes(ledger);
 	if (sorted->len < 2)
 		return;
 	fprintf(out, "\n%10s %6s  %s\n", "PEAK", "DUMPS", "PROCESS (choose with --process)");
@@ -102,11 +103,11 @@ static void print_processes(FILE *out, const ledger *book)
 	}
 }
 
-static table_style style_for(const ledger *book, const char *heading)
+static table_style style_for(const memory_ledger *ledger, const char *heading)
 {
 	return (table_style){ .heading = heading,
-			      .whole_bytes = total_bytes(book),
-			      .is_estimated = book->dump->meta.coverage == COVERAGE_SAMPLED };
+			      .whole_bytes = total_bytes(ledger),
+			      .is_estimated = ledger->dump->meta.coverage == COVERAGE_SAMPLED };
 }
 
 static const char *describe_kind(const group *row)
@@ -138,16 +139,17 @@ static const char *describe_module(const group *row)
 }
 
 /* Returns false if these kinds have nothing resident. */
-static bool print_largest(FILE *out, const ledger *book, nesting levels, unsigned kinds, size_t top)
+static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels, unsigned kinds,
+			  size_t top)
 {
-	g_autoptr(group) root = group_ledger_kinds(book, &levels, kinds);
+	g_autoptr(group) root = group_ledger_kinds(ledger, &levels, kinds);
 	if (root->resident_bytes == 0)
 		return false;
 	group_drop_nonresident(root);
 	group_keep_top(root, top);
 
 	g_autofree char *heading = g_ascii_strup(dimension_name(levels.by[0]), -1);
-	table_style style = style_for(book, heading);
+	table_style style = style_for(ledger, heading);
 	style.is_compact = true;
 	style.has_total = levels.by[0] == DIMENSION_KIND;
 	style.remark = style.has_total ? describe_kind : describe_module;
@@ -156,23 +158,23 @@ static bool print_largest(FILE *out, const ledger *book, nesting levels, unsigne
 	return true;
 }
 
-void summary_print_overview(FILE *out, const ledger *book, size_t top)
+void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 {
-	print_title(out, book);
-	print_largest(out, book, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
-	print_largest(out, book, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
-	if (!print_largest(out, book, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
+	print_title(out, ledger);
+	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
+	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
+	if (!print_largest(out, ledger, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
-		print_largest(out, book, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
-	print_processes(out, book);
-	print_paragraphs(out, advice_caveats(book), "\n");
-	print_paragraphs(out, advice_suggestions(book), "\n");
+		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
+	print_processes(out, ledger);
+	print_paragraphs(out, advice_caveats(ledger), "\n");
+	print_paragraphs(out, advice_suggestions(ledger), "\n");
 }
 
 /* As many of the largest rows as fit on a line, down to a hundredth of the total. */
-static void print_brief_line(FILE *out, const ledger *book, dimension by)
+static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension by)
 {
-	g_autoptr(group) root = group_ledger(book, &(nesting){ { by }, 1 });
+	g_autoptr(group) root = group_ledger(ledger, &(nesting){ { by }, 1 });
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_string_printf(line, "  by %s:%*s", dimension_name(by),
 			9 - (int)strlen(dimension_name(by)), "");
@@ -191,35 +193,35 @@ static void print_brief_line(FILE *out, const ledger *book, dimension by)
 	fprintf(out, "%s\n", line->str);
 }
 
-void summary_print_brief(FILE *out, const ledger *book)
+void summary_print_brief(FILE *out, const memory_ledger *ledger)
 {
-	print_headline(out, book);
-	print_brief_line(out, book, DIMENSION_KIND);
-	print_brief_line(out, book, DIMENSION_COMPONENT);
-	GPtrArray *paragraphs = advice_caveats(book);
-	char *pointer = advice_on_largest_heap(book);
+	print_headline(out, ledger);
+	print_brief_line(out, ledger, DIMENSION_KIND);
+	print_brief_line(out, ledger, DIMENSION_COMPONENT);
+	GPtrArray *paragraphs = advice_caveats(ledger);
+	char *pointer = advice_on_largest_heap(ledger);
 	if (pointer)
 		g_ptr_array_add(paragraphs, pointer);
 	print_paragraphs(out, paragraphs, "");
 }
 
-void summary_print_table(FILE *out, const ledger *book, const nesting *levels, size_t top)
+void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(group) root = group_ledger(book, levels);
+	g_autoptr(group) root = group_ledger(ledger, levels);
 	group_keep_top(root, top);
 	g_autofree char *heading = table_heading(levels);
-	table_style style = style_for(book, heading);
+	table_style style = style_for(ledger, heading);
 	style.has_total = true;
 
-	print_title(out, book);
+	print_title(out, ledger);
 	fputc('\n', out);
 	table_print(out, root, &style);
-	print_paragraphs(out, advice_caveats(book), "\n");
+	print_paragraphs(out, advice_caveats(ledger), "\n");
 }
 
-static json_t *processes_to_json(const ledger *book)
+static json_t *processes_to_json(const memory_ledger *ledger)
 {
-	g_autoptr(GPtrArray) sorted = sorted_processes(book);
+	g_autoptr(GPtrArray) sorted = sorted_processes(ledger);
 	json_t *list = json_array();
 	for (size_t i = 0; i < sorted->len; i++) {
 		const process *listed = sorted->pdata[i];
@@ -234,12 +236,12 @@ static json_t *processes_to_json(const ledger *book)
 	return list;
 }
 
-void summary_print_json(FILE *out, const ledger *book, const nesting *levels, size_t top)
+void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(group) root = group_ledger(book, levels);
+	g_autoptr(group) root = group_ledger(ledger, levels);
 	group_keep_top(root, top);
-	json_t *document = json_ledger_head(book);
+	json_t *document = json_ledger_head(ledger);
 	json_object_set_new(document, "rows", json_rows(root));
-	json_object_set_new(document, "processes", processes_to_json(book));
+	json_object_set_new(document, "processes", processes_to_json(ledger));
 	json_print(out, document, 0);
 }

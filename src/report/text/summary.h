@@ -6,10 +6,10 @@
 #include <stdio.h>
 
 /* Kinds, the largest components and functions, and advice. */
-void summary_print_overview(FILE *out, const ledger *book, size_t top);
+void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top);
 
 /* A few lines, for the end of a recording. */
-void summary_print_brief(FILE *out, const ledger *book);
+void summary_print_brief(FILE *out, const memory_ledger *ledger);
 
-void summary_print_table(FILE *out, const ledger *book, const nesting *levels, size_t top);
-void summary_print_json(FILE *out, const ledger *book, const nesting *levels, size_t top);
+void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top);
+void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top);
