@@ -1,7 +1,7 @@
-#include "report/text/table.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "format/settings.h"
+#include "report/text/group_table.h"
 #include "unit.h"
 
 static const struct {
@@ -78,8 +78,9 @@ START_TEST(a_difference_is_printed_with_its_signs)
 	char *text;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
-	table_print(out, after,
-		    &(table_style){ .heading = "KIND", .is_change = true, .has_total = true });
+	group_table_print(
+		out, after,
+		&(group_table_style){ .heading = "KIND", .is_change = true, .has_total = true });
 	fclose(out);
 	ck_assert_str_eq(text, "   RESIDENT                       VIRTUAL      BLOCKS  KIND\n"
 			       "   -4.0 KiB  ################    -4.0 KiB              stack\n"

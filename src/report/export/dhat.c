@@ -1,6 +1,6 @@
 /* Version 2 of the JSON that Valgrind's DHAT viewer opens. Times are in microseconds. */
+#include "report/change_log.h"
 #include "report/export/data.h"
-#include "report/export/tree_changes.h"
 #include "report/json.h"
 
 enum {
@@ -55,8 +55,7 @@ static bool add_allocated(stack_tree *tree, export_request *request, GError **er
 	return ever != NULL;
 }
 
-static bool add_live(tree_changes *changes, stack_tree *tree, export_request *request,
-		     GError **error)
+static bool add_live(change_log *changes, stack_tree *tree, export_request *request, GError **error)
 {
 	size_t count = profile_run(request->profile)->chosen + 1;
 	for (size_t index = 0; index < count; index++) {
@@ -67,30 +66,30 @@ static bool add_live(tree_changes *changes, stack_tree *tree, export_request *re
 		for (size_t i = 0; i < ledger->entries->len; i++) {
 			const ledger_entry *entry = ledger_entry_at(ledger, i);
 			if (export_wants(request, ledger, entry) && entry->kind == KIND_HEAP)
-				tree_changes_add(changes, stack_tree_place(tree, TREE_ROOT, entry),
-						 entry->virtual_bytes, entry->blocks);
+				change_log_add(changes, stack_tree_place(tree, TREE_ROOT, entry),
+					       (row_sum){ .bytes = (int64_t)entry->virtual_bytes,
+							  .blocks = (int64_t)entry->blocks });
 		}
-		tree_changes_end_dump(changes);
+		change_log_end_dump(changes);
 		request->progress("reading dumps", index + 1, count);
 	}
 	return true;
 }
 
 /* A block is taken to come and go halfway between two dumps. */
-static point *replay(const tree_changes *changes, const run *files, size_t node_count)
+static point *replay(const change_log *changes, const run *files, size_t node_count)
 {
 	point *points = g_new0(point, node_count);
 	size_t peak = find_peak(files);
 	double end = microseconds_at(files, files->chosen), before = 0;
-	for (size_t index = 0; index < changes->dumps->len; index++) {
-		const GArray *list = changes->dumps->pdata[index];
+	change_reader reader = change_log_read(changes);
+	for (size_t index = 0; index < changes->dump_count; index++) {
 		double now = microseconds_at(files, index);
-		for (size_t i = 0; i < list->len; i++) {
-			const tree_change *change = &g_array_index(list, tree_change, i);
-			point *stack = &points[change->node];
-			stack->live.bytes += change->bytes;
-			stack->live.blocks += change->blocks;
-			stack->lifetimes += (double)change->blocks * (end - (before + now) / 2);
+		for (row_change change; change_reader_next(&reader, &change);) {
+			point *stack = &points[change.row];
+			stack->live.bytes += change.bytes;
+			stack->live.blocks += change.blocks;
+			stack->lifetimes += (double)change.blocks * (end - (before + now) / 2);
 			if (index <= peak)
 				stack->at_peak = stack->live;
 			if (stack->live.bytes >= stack->highest.bytes)
@@ -169,13 +168,14 @@ static void print_points(FILE *out, const stack_tree *tree, const point *points)
 bool export_dhat(FILE *out, export_request *request, GError **error)
 {
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_LINE, EVER_VALUES);
-	g_autoptr(tree_changes) changes = tree_changes_new();
+	g_autoptr(change_log) changes = change_log_new();
 	if (!add_allocated(tree, request, error) || !add_live(changes, tree, request, error) ||
 	    !export_check_component(request, error))
 		return false;
 	if (request->least > 0) {
 		g_autofree uint32_t *moved = export_fold(tree, request->least);
-		tree_changes_move(changes, moved);
+		g_autoptr(change_log) unfolded = changes;
+		changes = change_log_merge_rows(unfolded, moved);
 	}
 
 	const run *files = profile_run(request->profile);

@@ -1,8 +1,8 @@
 /* Every dump as a heap profile of the whole ledger, with counters, slices and checkpoints. */
 #include "ledger/dimension.h"
+#include "report/change_log.h"
 #include "report/export/data.h"
 #include "report/export/perfetto_trace.h"
-#include "report/export/tree_changes.h"
 
 typedef struct {
 	uint64_t track;
@@ -13,7 +13,7 @@ typedef struct {
 	export_request *request;
 	perfetto_trace *trace;
 	stack_tree *tree;
-	tree_changes *changes;
+	change_log *changes;
 	GArray *times;            /* Of uint64_t, by dump. */
 	GHashTable *by_component; /* Of counter. */
 	GPtrArray *counters;      /* The same, in the order of their tracks. */
@@ -40,12 +40,13 @@ static void read_ledger(reader *from, const memory_ledger *ledger, uint64_t time
 			continue;
 		uint64_t bytes = from->request->value == VALUE_RESIDENT ? entry->resident_bytes
 									: entry->virtual_bytes;
-		tree_changes_add(from->changes, stack_tree_place(from->tree, TREE_ROOT, entry),
-				 bytes, entry->blocks);
+		change_log_add(
+			from->changes, stack_tree_place(from->tree, TREE_ROOT, entry),
+			(row_sum){ .bytes = (int64_t)bytes, .blocks = (int64_t)entry->blocks });
 		counter_of(from, dimension_label(DIMENSION_COMPONENT, ledger, entry))->bytes +=
 			(int64_t)bytes;
 	}
-	tree_changes_end_dump(from->changes);
+	change_log_end_dump(from->changes);
 
 	for (size_t i = 0; i < from->counters->len; i++) {
 		counter *sum = from->counters->pdata[i];
@@ -82,22 +83,21 @@ static bool read_dumps(reader *from, GError **error)
 	return export_check_component(request, error);
 }
 
-/* A node weighs the most that it held in any dump. */
-static void fold(stack_tree *tree, tree_changes *changes, uint64_t least)
+/* Folds the nodes that never held least bytes, and returns the changes of those that are left. */
+static change_log *fold(stack_tree *tree, const change_log *changes, uint64_t least)
 {
 	uint64_t *held = g_new0(uint64_t, tree->nodes->len);
-	for (size_t index = 0; index < changes->dumps->len; index++) {
-		const GArray *list = changes->dumps->pdata[index];
-		for (size_t i = 0; i < list->len; i++) {
-			const tree_change *change = &g_array_index(list, tree_change, i);
-			uint64_t *highest = stack_tree_own(tree, change->node);
-			held[change->node] += change->bytes;
-			*highest = MAX(*highest, held[change->node]);
+	change_reader replay = change_log_read(changes);
+	for (size_t index = 0; index < changes->dump_count; index++) {
+		for (row_change change; change_reader_next(&replay, &change);) {
+			uint64_t *highest = stack_tree_own(tree, change.row);
+			held[change.row] += change.bytes;
+			*highest = MAX(*highest, held[change.row]);
 		}
 	}
 	g_free(held);
 	g_autofree uint32_t *moved = export_fold(tree, least);
-	tree_changes_move(changes, moved);
+	return change_log_merge_rows(changes, moved);
 }
 
 /* Perfetto drops a frame that has no mapping. */
@@ -161,42 +161,41 @@ static void intern_stack(perfetto_trace *trace, const stack_tree *tree, uint32_t
 }
 
 /* Perfetto's numbers only grow: what is live is what was gained less what was lost. */
-static void apply(Perfetto__HeapSample *sample, const tree_change *change)
+static void apply(Perfetto__HeapSample *sample, row_change change)
 {
-	sample->self_allocated += MAX(change->bytes, 0);
-	sample->self_freed += MAX(-change->bytes, 0);
-	sample->alloc_count += MAX(change->blocks, 0);
-	sample->free_count += MAX(-change->blocks, 0);
+	sample->self_allocated += MAX(change.bytes, 0);
+	sample->self_freed += MAX(-change.bytes, 0);
+	sample->alloc_count += MAX(change.blocks, 0);
+	sample->free_count += MAX(-change.blocks, 0);
 }
 
 static void add_profiles(const reader *from)
 {
 	intern_frames(from->trace, from->tree);
 	g_autoptr(GHashTable) samples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	for (size_t index = 0; index < from->changes->dumps->len; index++) {
-		const GArray *list = from->changes->dumps->pdata[index];
-		g_autofree Perfetto__HeapSample **changed =
-			g_new(Perfetto__HeapSample *, list->len);
-		for (size_t i = 0; i < list->len; i++) {
-			const tree_change *change = &g_array_index(list, tree_change, i);
-			changed[i] = g_hash_table_lookup(samples, GUINT_TO_POINTER(change->node));
-			if (!changed[i]) {
-				changed[i] = g_new(Perfetto__HeapSample, 1);
-				perfetto__heap_sample__init(changed[i]);
-				changed[i]->callstack_id = change->node;
-				g_hash_table_insert(samples, GUINT_TO_POINTER(change->node),
-						    changed[i]);
-				intern_stack(from->trace, from->tree, change->node);
+	change_reader replay = change_log_read(from->changes);
+	for (size_t index = 0; index < from->changes->dump_count; index++) {
+		g_autoptr(GPtrArray) changed = g_ptr_array_new();
+		for (row_change change; change_reader_next(&replay, &change);) {
+			Perfetto__HeapSample *sample =
+				g_hash_table_lookup(samples, GUINT_TO_POINTER(change.row));
+			if (!sample) {
+				sample = g_new(Perfetto__HeapSample, 1);
+				perfetto__heap_sample__init(sample);
+				sample->callstack_id = change.row;
+				g_hash_table_insert(samples, GUINT_TO_POINTER(change.row), sample);
+				intern_stack(from->trace, from->tree, change.row);
 			}
-			apply(changed[i], change);
+			apply(sample, change);
+			g_ptr_array_add(changed, sample);
 		}
 
 		Perfetto__HeapDump heap = PERFETTO__HEAP_DUMP__INIT;
 		heap.pid = from->trace->pid;
 		heap.timestamp = g_array_index(from->times, uint64_t, index);
 		heap.heap_name = (char *)export_value_name(from->request->value);
-		heap.n_samples = list->len;
-		heap.samples = changed;
+		heap.n_samples = changed->len;
+		heap.samples = (Perfetto__HeapSample **)changed->pdata;
 		Perfetto__ProfilePacket packet = PERFETTO__PROFILE_PACKET__INIT;
 		packet.process_dumps = &heap;
 		packet.index = index;
@@ -213,7 +212,7 @@ bool export_perfetto(FILE *out, export_request *request, GError **error)
 		return false;
 	g_autoptr(perfetto_trace) trace = perfetto_trace_new(files);
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
-	g_autoptr(tree_changes) changes = tree_changes_new();
+	g_autoptr(change_log) changes = change_log_new();
 	g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GHashTable) by_component = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) counters = g_ptr_array_new_with_free_func(g_free);
@@ -223,8 +222,10 @@ bool export_perfetto(FILE *out, export_request *request, GError **error)
 			counters, .rss_track = perfetto_trace_counter(trace, "RSS") };
 	if (!read_dumps(&from, error))
 		return false;
-	if (request->least > 0)
-		fold(tree, changes, request->least);
+	if (request->least > 0) {
+		g_autoptr(change_log) unfolded = changes;
+		from.changes = changes = fold(tree, unfolded, request->least);
+	}
 	add_profiles(&from);
 	perfetto_trace_add_events(trace, log, files->names);
 

@@ -1,7 +1,5 @@
 #include "report/page/fold.h"
 
-#include "report/page/changes.h"
-
 #include <math.h>
 
 enum {
@@ -17,7 +15,7 @@ typedef struct {
 void page_fold_free(page_fold *fold)
 {
 	page_records_clear(&fold->rows);
-	g_byte_array_unref(fold->changes);
+	change_log_free(fold->changes);
 	g_free(fold);
 }
 
@@ -88,19 +86,8 @@ static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t 
 page_fold *page_fold_new(const page_series *series, size_t kept_place_count)
 {
 	page_fold *fold = g_new(page_fold, 1);
-	*fold = (page_fold){ page_records_new(sizeof(page_row)), g_byte_array_new() };
+	fold->rows = page_records_new(sizeof(page_row));
 	g_autofree uint32_t *row_of_item = assign_rows(fold, series, kept_place_count);
-
-	size_t item_count = series->items.all->len, row_count = fold->rows.all->len;
-	g_autofree page_sum *items = g_new0(page_sum, item_count);
-	g_autofree page_sum *before = g_new0(page_sum, row_count);
-	g_autofree page_sum *now = g_new0(page_sum, row_count);
-	const uint8_t *at = series->changes->data, *end = at + series->changes->len;
-	while (at < end) {
-		at = page_changes_apply(at, items);
-		for (size_t i = 0; i < item_count; i++)
-			page_sum_add(&now[row_of_item[i]], &items[i]);
-		page_changes_append(fold->changes, before, now, row_count);
-	}
+	fold->changes = change_log_merge_rows(series->changes, row_of_item);
 	return fold;
 }

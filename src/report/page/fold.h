@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
 	page_records rows;
-	GByteArray *changes; /* By row; see page_changes.h. */
+	change_log *changes; /* Its rows are those above. */
 } page_fold;
 
 page_fold *page_fold_new(const page_series *series, size_t kept_place_count);

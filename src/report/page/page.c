@@ -77,7 +77,8 @@ static GByteArray *pack_to_fit(const page_series *series, size_t room_bytes)
 	for (size_t kept = MIN(series->places.all->len, PLACE_LIMIT);;) {
 		g_autoptr(page_fold) fold = page_fold_new(series, kept);
 		g_autoptr(GByteArray) plain = json_line(page_tables_to_json(series, fold));
-		g_byte_array_append(plain, fold->changes->data, fold->changes->len);
+		g_byte_array_append(plain, fold->changes->encoded->data,
+				    fold->changes->encoded->len);
 
 		double excess = (double)plain->len / UNPACKED_LIMIT_BYTES;
 		if (excess <= 1 || kept == 0) {

@@ -2,7 +2,6 @@
 
 #include "report/advice.h"
 #include "report/json.h"
-#include "report/page/changes.h"
 #include "run/events.h"
 
 enum {
@@ -15,7 +14,6 @@ typedef struct {
 	page_series *series;
 	const page_options *options;
 	index_map block_items; /* By bucket and kind, which decide all else about a block. */
-	GArray *before, *now;  /* Of page_sum, by item. */
 } reader;
 
 void page_series_free(page_series *series)
@@ -24,7 +22,7 @@ void page_series_free(page_series *series)
 	page_records_clear(&series->places);
 	page_records_clear(&series->items);
 	g_array_unref(series->weights);
-	g_byte_array_unref(series->changes);
+	change_log_free(series->changes);
 	json_decref(series->head);
 	g_free(series);
 }
@@ -39,8 +37,6 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 	page_item item = { page_records_intern(&series->classes, class),
 			   page_records_intern(&series->places, &place) };
 	uint32_t index = page_records_intern(&series->items, &item);
-	g_array_set_size(state->before, series->items.all->len);
-	g_array_set_size(state->now, series->items.all->len);
 	g_array_set_size(series->weights, series->items.all->len);
 	return index;
 }
@@ -59,16 +55,18 @@ static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledg
 	return index;
 }
 
-static void weigh_items(reader *state, extent total)
+/* Adds an entry to its item, and raises the item's weight to its share of this dump's total. */
+static void add_entry(page_series *series, uint32_t item, const ledger_entry *entry, extent total)
 {
-	for (size_t i = 0; i < state->now->len; i++) {
-		const page_sum *sum = &g_array_index(state->now, page_sum, i);
-		double *weight = &g_array_index(state->series->weights, double, i);
-		double share = (double)sum->resident_bytes / (double)MAX(total.resident_bytes, 1) +
-			       (double)sum->virtual_bytes / (double)MAX(total.virtual_bytes, 1) /
-				       VIRTUAL_DISCOUNT;
-		*weight = MAX(*weight, share);
-	}
+	row_sum part = { (int64_t)entry->resident_bytes, (int64_t)entry->virtual_bytes,
+			 (int64_t)entry->blocks,
+			 (double)entry->error_bytes * (double)entry->error_bytes };
+	row_sum sum = change_log_add(series->changes, item, part);
+	double share =
+		(double)sum.bytes / (double)MAX(total.resident_bytes, 1) +
+		(double)sum.virtual_bytes / (double)MAX(total.virtual_bytes, 1) / VIRTUAL_DISCOUNT;
+	double *weight = &g_array_index(series->weights, double, item);
+	*weight = MAX(*weight, share);
 }
 
 static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
@@ -82,18 +80,14 @@ static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 			classes[i].components[k] = dimension_label(DIMENSION_COMPONENT, ledger,
 								   ledger_entry_at(ledger, i));
 	}
+	extent total = ledger_sum(ledger, KINDS_ALL);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		classes[i].kind = entry->kind;
-		uint32_t item = find_item(state, ledger, entry, &classes[i]);
-		page_sum part = { (int64_t)entry->resident_bytes, (int64_t)entry->virtual_bytes,
-				  (int64_t)entry->blocks,
-				  (double)entry->error_bytes * (double)entry->error_bytes };
-		page_sum_add(&g_array_index(state->now, page_sum, item), &part);
+		add_entry(state->series, find_item(state, ledger, entry, &classes[i]), entry,
+			  total);
 	}
-	weigh_items(state, ledger_sum(ledger, KINDS_ALL));
-	page_changes_append(state->series->changes, (page_sum *)state->before->data,
-			    (page_sum *)state->now->data, state->now->len);
+	change_log_end_dump(state->series->changes);
 	return true;
 }
 
@@ -179,13 +173,11 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 		.places = page_records_new(sizeof(page_place)),
 		.items = page_records_new(sizeof(page_item)),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
-		.changes = g_byte_array_new(),
+		.changes = change_log_new(),
 		.head = json_pack("{so sI s[]}", "label", json_text(files->choice.process->label),
 				  "chosen", (json_int_t)files->chosen, "dumps"),
 	};
-	g_autoptr(GArray) before = g_array_new(FALSE, TRUE, sizeof(page_sum));
-	g_autoptr(GArray) now = g_array_new(FALSE, TRUE, sizeof(page_sum));
-	reader state = { .series = series, .options = options, .before = before, .now = now };
+	reader state = { .series = series, .options = options };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
 	index_map_clear(&state.block_items);
 	return is_read ? g_steal_pointer(&series) : NULL;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/change_log.h"
 #include "report/page/page.h"
 #include "report/page/records.h"
 
@@ -29,7 +30,7 @@ typedef struct {
 	size_t policy_count;
 	page_records classes, places, items;
 	GArray *weights;     /* Of double, by item: its largest share of any dump. */
-	GByteArray *changes; /* By item; see page_changes.h. */
+	change_log *changes; /* It has a row for each item. */
 	json_t *head;        /* All that the page is told of the process but its memory. */
 } page_series;
 

@@ -4,8 +4,8 @@
 #include "base/size.h"
 #include "report/advice.h"
 #include "report/json.h"
-#include "report/text/columns.h"
 #include "report/text/diff.h"
+#include "report/text/paragraph.h"
 #include "report/text/table.h"
 
 static size_text format_for(const budget_item *item, int64_t size_bytes)
@@ -13,25 +13,25 @@ static size_text format_for(const budget_item *item, int64_t size_bytes)
 	return item->is_increase ? size_format_change(size_bytes) : size_format(size_bytes);
 }
 
-static void add_item(columns *table, const budget_item *item)
+static void add_item(text_table *table, const budget_item *item)
 {
-	columns_add(table, budget_item_is_broken(item) ? "BROKEN" : "ok");
-	columns_add(table, format_for(item, item->used_bytes).text);
-	columns_add(table, format_for(item, item->allowed_bytes).text);
+	table_add(table, budget_item_is_broken(item) ? "BROKEN" : "ok");
+	table_add(table, format_for(item, item->used_bytes).text);
+	table_add(table, format_for(item, item->allowed_bytes).text);
 	if (item->allowed_bytes > 0)
-		columns_add_printf(table, "%.0f%%",
-				   100 * (double)MAX(item->used_bytes, 0) /
-					   (double)item->allowed_bytes);
+		table_add_printf(table, "%.0f%%",
+				 100 * (double)MAX(item->used_bytes, 0) /
+					 (double)item->allowed_bytes);
 	else
-		columns_add(table, "");
+		table_add(table, "");
 	size_text base = size_format(item->base_bytes);
 	if (item->is_percent)
-		columns_add_printf(table, "%s: increase of %g%% over %s", item->name, item->percent,
-				   base.text);
+		table_add_printf(table, "%s: increase of %g%% over %s", item->name, item->percent,
+				 base.text);
 	else if (item->is_increase)
-		columns_add_printf(table, "%s: increase over %s", item->name, base.text);
+		table_add_printf(table, "%s: increase over %s", item->name, base.text);
 	else
-		columns_add_printf(table, "%s: limit", item->name);
+		table_add_printf(table, "%s: limit", item->name);
 }
 
 static void print_functions(FILE *out, const budget_item *item)
@@ -40,22 +40,22 @@ static void print_functions(FILE *out, const budget_item *item)
 		g_strdup_printf("%s is %s over its %s.", item->name,
 				size_format(item->used_bytes - item->allowed_bytes).text,
 				item->is_increase ? "allowed increase" : "limit");
-	g_autoptr(columns) table = columns_new("rl");
-	columns_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
+	g_autoptr(text_table) table = table_new("rl");
+	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
 	for (size_t i = 0; i < item->function_count; i++) {
-		columns_add(table, format_for(item, item->functions[i]->resident_bytes).text);
-		columns_add(table, item->functions[i]->name);
+		table_add(table, format_for(item, item->functions[i]->resident_bytes).text);
+		table_add(table, item->functions[i]->name);
 	}
 	fputc('\n', out);
-	table_print_paragraph(out, title);
-	columns_print(out, table);
+	paragraph_print(out, title);
+	table_print(out, table);
 }
 
 void check_print_table(FILE *out, const budget *limits, const memory_ledger *base,
 		       const memory_ledger *ledger)
 {
-	g_autoptr(columns) table = columns_new("lrrrl");
-	columns_add_several(table, "RESULT\tUSED\tALLOWED\tUSE\tBUDGET");
+	g_autoptr(text_table) table = table_new("lrrrl");
+	table_add_several(table, "RESULT\tUSED\tALLOWED\tUSE\tBUDGET");
 	for (size_t i = 0; i < limits->items->len; i++)
 		add_item(table, budget_item_at(limits, i));
 
@@ -63,7 +63,7 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 		diff_print_side(out, "base", base);
 	diff_print_side(out, base ? " run" : "run", ledger);
 	fputc('\n', out);
-	columns_print(out, table);
+	table_print(out, table);
 	for (size_t i = 0; i < limits->items->len; i++)
 		if (budget_item_is_broken(budget_item_at(limits, i)))
 			print_functions(out, budget_item_at(limits, i));
@@ -71,7 +71,7 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 	g_autofree char *pointer = advice_on_largest_heap(ledger);
 	if (pointer) {
 		fputc('\n', out);
-		table_print_paragraph(out, pointer);
+		paragraph_print(out, pointer);
 	}
 }
 

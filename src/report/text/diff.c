@@ -6,7 +6,8 @@
 #include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/json.h"
-#include "report/text/table.h"
+#include "report/text/group_table.h"
+#include "report/text/paragraph.h"
 
 void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 {
@@ -30,23 +31,24 @@ void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_led
 		if (first < i)
 			continue;
 		fputc('\n', out);
-		table_print_paragraph(out, caveats->pdata[i]);
+		paragraph_print(out, caveats->pdata[i]);
 	}
 }
 
 void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledger *after,
 		      const group *change, const nesting *levels)
 {
-	g_autofree char *heading = table_heading(levels);
-	table_style style = { .heading = heading,
-			      .is_change = true,
-			      .is_estimated = before->dump->meta.coverage == COVERAGE_SAMPLED ||
-					      after->dump->meta.coverage == COVERAGE_SAMPLED,
-			      .has_total = true };
+	g_autofree char *heading = group_table_heading(levels);
+	group_table_style style = { .heading = heading,
+				    .is_change = true,
+				    .is_estimated =
+					    before->dump->meta.coverage == COVERAGE_SAMPLED ||
+					    after->dump->meta.coverage == COVERAGE_SAMPLED,
+				    .has_total = true };
 	diff_print_side(out, "old", before);
 	diff_print_side(out, "new", after);
 	fputc('\n', out);
-	table_print(out, change, &style);
+	group_table_print(out, change, &style);
 	diff_print_caveats(out, before, after);
 }
 

@@ -2,8 +2,9 @@
 
 #include "base/duration.h"
 #include "report/json.h"
-#include "report/text/columns.h"
 #include "report/text/diff.h"
+#include "report/text/group_table.h"
+#include "report/text/paragraph.h"
 #include "report/text/table.h"
 
 #include <math.h>
@@ -52,31 +53,30 @@ static int64_t whole_bytes(double bytes)
 	return llround(CLAMP(bytes, -(double)DUMP_SUM_LIMIT, (double)DUMP_SUM_LIMIT));
 }
 
-static void add_rate(columns *table, trend found)
+static void add_rate(text_table *table, trend found)
 {
 	double rate = found.bytes_per_second;
 	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
-		columns_add(table, "");
+		table_add(table, "");
 	else if (fabs(rate) >= 1024)
-		columns_add_printf(table, "%s/s", size_format_change(whole_bytes(rate)).text);
+		table_add_printf(table, "%s/s", size_format_change(whole_bytes(rate)).text);
 	else
-		columns_add_printf(table, "%s/h",
-				   size_format_change(whole_bytes(rate * 3600)).text);
+		table_add_printf(table, "%s/h", size_format_change(whole_bytes(rate * 3600)).text);
 }
 
-static void add_line(columns *table, const growth *found, const growth_row *row, int level)
+static void add_line(text_table *table, const growth *found, const growth_row *row, int level)
 {
 	g_autofree char *sparkline = draw_sparkline(found, row);
-	columns_add(table, trend_verdict_name(row->trend.verdict));
+	table_add(table, trend_verdict_name(row->trend.verdict));
 	add_rate(table, row->trend);
-	columns_add(table, sparkline);
-	columns_add(table, size_format(whole_bytes(row->bytes[found->count - 1])).text);
-	columns_add(table, size_format(whole_bytes(row->highest_bytes)).text);
-	columns_add(table, row->name && row->highest_bytes > 0 ? kind_name(row->kind) : "");
-	columns_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
+	table_add(table, sparkline);
+	table_add(table, size_format(whole_bytes(row->bytes[found->count - 1])).text);
+	table_add(table, size_format(whole_bytes(row->highest_bytes)).text);
+	table_add(table, row->name && row->highest_bytes > 0 ? kind_name(row->kind) : "");
+	table_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
 }
 
-static void add_rows(columns *table, const growth *found, const growth_row *parent, int level)
+static void add_rows(text_table *table, const growth *found, const growth_row *parent, int level)
 {
 	for (size_t i = 0; i < parent->rows->len; i++) {
 		const growth_row *row = parent->rows->pdata[i];
@@ -94,16 +94,16 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 				profile_run(found->last->profile)->choice.process->label,
 				found->count, duration_format(found->seconds[0]).text,
 				duration_format(found->seconds[found->count - 1]).text);
-	g_autofree char *heading = table_heading(levels);
-	g_autoptr(columns) table = columns_new("lrlrrll");
-	columns_add_several(table, "VERDICT\tRATE\tOVER TIME\tLAST\tHIGHEST\tMOSTLY");
-	columns_add(table, heading);
+	g_autofree char *heading = group_table_heading(levels);
+	g_autoptr(text_table) table = table_new("lrlrrll");
+	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tLAST\tHIGHEST\tMOSTLY");
+	table_add(table, heading);
 	add_rows(table, found, found->total, 0);
 	add_line(table, found, found->total, 0);
 
-	table_print_paragraph(out, title);
+	paragraph_print(out, title);
 	fputc('\n', out);
-	columns_print(out, table);
+	table_print(out, table);
 	diff_print_caveats(out, NULL, found->last);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "report/json.h"
-#include "report/text/columns.h"
+#include "report/text/paragraph.h"
 #include "report/text/table.h"
 
 #include <inttypes.h>
@@ -22,43 +22,42 @@ static const phase_checkpoint *checkpoint_at(const phases *found, size_t index)
 	return &g_array_index(found->checkpoints, phase_checkpoint, index);
 }
 
-static void add_time(columns *table, uint64_t nanoseconds)
+static void add_time(text_table *table, uint64_t nanoseconds)
 {
-	columns_add(table, duration_format(seconds_of(nanoseconds)).text);
+	table_add(table, duration_format(seconds_of(nanoseconds)).text);
 }
 
-static void add_size(columns *table, uint64_t size_bytes)
+static void add_size(text_table *table, uint64_t size_bytes)
 {
-	columns_add(table, size_format((int64_t)MIN(size_bytes, INT64_MAX)).text);
+	table_add(table, size_format((int64_t)MIN(size_bytes, INT64_MAX)).text);
 }
 
-static void add_span(columns *table, const phase *row)
+static void add_span(text_table *table, const phase *row)
 {
 	const dump_span *span = row->span;
-	columns_add_printf(table, "%" PRIu64, span->count);
+	table_add_printf(table, "%" PRIu64, span->count);
 	add_time(table, span->total_nanoseconds);
 	if (row->is_task || span->waiting_nanoseconds) {
 		add_time(table, span->running_nanoseconds);
 		add_time(table, span->waiting_nanoseconds);
 	} else {
-		columns_add_several(table, "\t");
+		table_add_several(table, "\t");
 	}
-	columns_add(table,
-		    duration_format(mean_seconds(span->total_nanoseconds, span->count)).text);
+	table_add(table, duration_format(mean_seconds(span->total_nanoseconds, span->count)).text);
 	add_time(table, span->p99_nanoseconds);
 	add_time(table, span->longest_nanoseconds);
-	columns_add(table, size_format_change(span->retained_bytes).text);
+	table_add(table, size_format_change(span->retained_bytes).text);
 	if (span->peak_rss_bytes)
 		add_size(table, span->peak_rss_bytes);
 	else
-		columns_add(table, "-");
-	columns_add(table, row->name);
+		table_add(table, "-");
+	table_add(table, row->name);
 }
 
 static void print_spans(FILE *out, const phases *found)
 {
-	g_autoptr(columns) table = columns_new("rrrrrrrrrl");
-	columns_add_several(
+	g_autoptr(text_table) table = table_new("rrrrrrrrrl");
+	table_add_several(
 		table,
 		"COUNT\tTOTAL\tRUNNING\tWAITING\tMEAN\tP99\tLONGEST\tRETAINED\tPEAK RSS\tSPAN");
 	for (size_t i = 0; i < found->rows->len; i++) {
@@ -67,45 +66,45 @@ static void print_spans(FILE *out, const phases *found)
 			add_span(table, row);
 	}
 	fputc('\n', out);
-	columns_print(out, table);
+	table_print(out, table);
 }
 
 static void print_waits(FILE *out, const phases *found)
 {
-	g_autoptr(columns) table = columns_new("rrrl");
-	columns_add_several(table, "WAITS\tTOTAL\tMEAN\tTASK: WHAT IT WAITED FOR");
+	g_autoptr(text_table) table = table_new("rrrl");
+	table_add_several(table, "WAITS\tTOTAL\tMEAN\tTASK: WHAT IT WAITED FOR");
 	for (size_t i = 0; i < found->rows->len; i++) {
 		const phase *row = found->rows->pdata[i];
 		for (size_t k = 0; k < row->waits->len; k++) {
 			const dump_wait *wait = row->waits->pdata[k];
 			double mean = mean_seconds(wait->waiting_nanoseconds, wait->count);
-			columns_add_printf(table, "%" PRIu64, wait->count);
+			table_add_printf(table, "%" PRIu64, wait->count);
 			add_time(table, wait->waiting_nanoseconds);
-			columns_add(table, duration_format(mean).text);
-			columns_add_printf(table, "%s: %s", row->name, wait->cause);
+			table_add(table, duration_format(mean).text);
+			table_add_printf(table, "%s: %s", row->name, wait->cause);
 		}
 	}
 	fputc('\n', out);
-	columns_print(out, table);
+	table_print(out, table);
 }
 
 static void print_checkpoints(FILE *out, const phases *found)
 {
-	g_autoptr(columns) table = columns_new("rrrrrrrl");
-	columns_add_several(table, "CALL\tSECONDS\tHEAP\tCHANGE\tRSS\tCHANGE\tEXTRA\tCHECKPOINT");
+	g_autoptr(text_table) table = table_new("rrrrrrrl");
+	table_add_several(table, "CALL\tSECONDS\tHEAP\tCHANGE\tRSS\tCHANGE\tEXTRA\tCHECKPOINT");
 	for (size_t i = 0; i < found->checkpoints->len; i++) {
 		const phase_checkpoint *step = checkpoint_at(found, i);
-		columns_add_printf(table, "%" PRIu64, step->call);
-		columns_add_printf(table, "%.3f", seconds_of(step->event->time_nanoseconds));
+		table_add_printf(table, "%" PRIu64, step->call);
+		table_add_printf(table, "%.3f", seconds_of(step->event->time_nanoseconds));
 		add_size(table, step->event->heap_bytes);
-		columns_add(table, i ? size_format_change(step->heap_change_bytes).text : "");
+		table_add(table, i ? size_format_change(step->heap_change_bytes).text : "");
 		add_size(table, step->event->rss_bytes);
-		columns_add(table, i ? size_format_change(step->rss_change_bytes).text : "");
-		columns_add_printf(table, "%" PRIu64, step->event->extra);
-		columns_add(table, step->event->label);
+		table_add(table, i ? size_format_change(step->rss_change_bytes).text : "");
+		table_add_printf(table, "%" PRIu64, step->event->extra);
+		table_add(table, step->event->label);
 	}
 	fputc('\n', out);
-	columns_print(out, table);
+	table_print(out, table);
 }
 
 char *phases_describe_dropped(const phases *found)
@@ -125,7 +124,7 @@ void phases_print_table(FILE *out, const phases *found)
 		files->choice.process->label, run_age_seconds(files, &found->dump->meta),
 		run_dump_at(files, files->chosen)->number,
 		run_dump_at(files, files->dumps->len - 1)->number);
-	table_print_paragraph(out, title);
+	paragraph_print(out, title);
 	if (found->dump->spans->len > 0)
 		print_spans(out, found);
 	else
@@ -139,7 +138,7 @@ void phases_print_table(FILE *out, const phases *found)
 	g_autofree char *dropped = phases_describe_dropped(found);
 	if (dropped) {
 		fputc('\n', out);
-		table_print_paragraph(out, dropped);
+		paragraph_print(out, dropped);
 	}
 }
 

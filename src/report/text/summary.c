@@ -5,7 +5,8 @@
 #include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/json.h"
-#include "report/text/table.h"
+#include "report/text/group_table.h"
+#include "report/text/paragraph.h"
 
 enum {
 	BRIEF_NAME_WIDTH = 40,
@@ -18,7 +19,7 @@ static int64_t total_bytes(const memory_ledger *ledger)
 
 static void print_fitted(FILE *out, const char *text)
 {
-	g_autofree char *safe = terminal_cut(text, TABLE_SCREEN_WIDTH);
+	g_autofree char *safe = terminal_cut(text, SCREEN_WIDTH);
 	fprintf(out, "%s\n", safe);
 }
 
@@ -48,15 +49,6 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
 			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
 	print_fitted(out, line->str);
-}
-
-static void print_paragraphs(FILE *out, GPtrArray *paragraphs, const char *separator)
-{
-	for (size_t i = 0; i < paragraphs->len; i++) {
-		fputs(separator, out);
-		table_print_paragraph(out, paragraphs->pdata[i]);
-	}
-	g_ptr_array_unref(paragraphs);
 }
 
 static void print_title(FILE *out, const memory_ledger *ledger)
@@ -103,11 +95,12 @@ static void print_processes(FILE *out, const memory_ledger *ledger)
 	}
 }
 
-static table_style style_for(const memory_ledger *ledger, const char *heading)
+static group_table_style style_for(const memory_ledger *ledger, const char *heading)
 {
-	return (table_style){ .heading = heading,
-			      .whole_bytes = total_bytes(ledger),
-			      .is_estimated = ledger->dump->meta.coverage == COVERAGE_SAMPLED };
+	return (group_table_style){ .heading = heading,
+				    .whole_bytes = total_bytes(ledger),
+				    .is_estimated =
+					    ledger->dump->meta.coverage == COVERAGE_SAMPLED };
 }
 
 static const char *describe_kind(const group *row)
@@ -149,12 +142,12 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 	group_keep_top(root, top);
 
 	g_autofree char *heading = g_ascii_strup(dimension_name(levels.by[0]), -1);
-	table_style style = style_for(ledger, heading);
+	group_table_style style = style_for(ledger, heading);
 	style.is_compact = true;
 	style.has_total = levels.by[0] == DIMENSION_KIND;
 	style.remark = style.has_total ? describe_kind : describe_module;
 	fputc('\n', out);
-	table_print(out, root, &style);
+	group_table_print(out, root, &style);
 	return true;
 }
 
@@ -167,8 +160,8 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
 		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
 	print_processes(out, ledger);
-	print_paragraphs(out, advice_caveats(ledger), "\n");
-	print_paragraphs(out, advice_suggestions(ledger), "\n");
+	paragraph_print_all(out, advice_caveats(ledger), "\n");
+	paragraph_print_all(out, advice_suggestions(ledger), "\n");
 }
 
 /* As many of the largest rows as fit on a line, down to a hundredth of the total. */
@@ -186,7 +179,7 @@ static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension b
 							size_format(row->resident_bytes).text);
 		if (row->resident_bytes <= root->resident_bytes / 100 && i > 0)
 			break;
-		if (terminal_width(line->str) + terminal_width(item) > TABLE_SCREEN_WIDTH)
+		if (terminal_width(line->str) + terminal_width(item) > SCREEN_WIDTH)
 			break;
 		g_string_append(line, item);
 	}
@@ -202,21 +195,21 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	char *pointer = advice_on_largest_heap(ledger);
 	if (pointer)
 		g_ptr_array_add(paragraphs, pointer);
-	print_paragraphs(out, paragraphs, "");
+	paragraph_print_all(out, paragraphs, "");
 }
 
 void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
 	g_autoptr(group) root = group_ledger(ledger, levels);
 	group_keep_top(root, top);
-	g_autofree char *heading = table_heading(levels);
-	table_style style = style_for(ledger, heading);
+	g_autofree char *heading = group_table_heading(levels);
+	group_table_style style = style_for(ledger, heading);
 	style.has_total = true;
 
 	print_title(out, ledger);
 	fputc('\n', out);
-	table_print(out, root, &style);
-	print_paragraphs(out, advice_caveats(ledger), "\n");
+	group_table_print(out, root, &style);
+	paragraph_print_all(out, advice_caveats(ledger), "\n");
 }
 
 static json_t *processes_to_json(const memory_ledger *ledger)

@@ -1,31 +1,34 @@
-/* A grouping as an aligned table for people, with the names last so that long ones do no harm. */
+/* Prints cells of text in aligned columns. Every table that is meant for people goes through it. */
 #pragma once
 
-#include "ledger/group.h"
-
+#include <glib.h>
 #include <stdio.h>
 
-/* Text for people is wrapped or cut to this many columns. */
-#define TABLE_SCREEN_WIDTH 96
+typedef struct text_table text_table;
 
-typedef struct {
-	const char *heading; /* Over the names. */
-	/* What shares and bars are of. Changes have no shares, and bars that fit the largest. */
-	int64_t whole_bytes;
-	bool is_change;
-	bool is_estimated; /* Adds a column for the error. */
-	bool has_total;
-	/* A compact table has no virtual bytes, blocks or nested rows, and fits the screen. */
-	bool is_compact;
-	/* In a compact table, what goes after a row's name, or NULL. May itself be NULL. */
-	const char *(*remark)(const group *row);
-} table_style;
+/*
+ * Starts a table with one column for each letter of alignments: l for left or r for right. The
+ * first line that is added holds the headings.
+ */
+text_table *table_new(const char *alignments);
+void table_free(text_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(text_table, table_free)
 
-/* Prints every row: see group_keep_top. */
-void table_print(FILE *out, const group *root, const table_style *style);
+/*
+ * Makes a column at least width wide, with gap spaces before it, so that separate tables line up.
+ * Without this, a column is as wide as its widest cell and has two spaces before it.
+ */
+void table_set_width(text_table *table, size_t column, size_t width, size_t gap);
 
-/* A heading for a nesting, as in "KIND / FUNCTION". */
-char *table_heading(const nesting *levels);
+/* Adds the next cell, made safe for a terminal. A line ends when each column has a cell. */
+void table_add(text_table *table, const char *text);
+void table_add_printf(text_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Prints a paragraph, made safe for a terminal and wrapped to the screen. */
-void table_print_paragraph(FILE *out, const char *text);
+/* Splits texts at its tabs, and adds a cell for each part. */
+void table_add_several(text_table *table, const char *texts);
+
+/*
+ * Prints every line, without trailing spaces. A column that has nothing under its heading is left
+ * out, unless its width was set.
+ */
+void table_print(FILE *out, const text_table *table);

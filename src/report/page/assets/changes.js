@@ -1,4 +1,4 @@
-/* Reads the sums of each dump, in the form that src/report/page/changes.h gives. */
+/* Reads the sums of each dump, in the form that src/report/change_log.h gives. */
 
 export const COLUMN_COUNT = 4;
 export const [RESIDENT, VIRTUAL, BLOCKS, ERROR] = [0, 1, 2, 3];

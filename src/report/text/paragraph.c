@@ -1,0 +1,32 @@
+#include "report/text/paragraph.h"
+
+#include "base/terminal.h"
+
+#include <stdbool.h>
+
+void paragraph_print(FILE *out, const char *text)
+{
+	g_autofree char *safe = terminal_text(text);
+	g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+	size_t column = 0;
+	for (char **word = words; *word; word++) {
+		size_t width = terminal_width(*word);
+		if (column > 0) {
+			bool fits = column + 1 + width <= SCREEN_WIDTH;
+			fputc(fits ? ' ' : '\n', out);
+			column = fits ? column + 1 : 0;
+		}
+		fputs(*word, out);
+		column += width;
+	}
+	fputc('\n', out);
+}
+
+void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator)
+{
+	for (size_t i = 0; i < paragraphs->len; i++) {
+		fputs(separator, out);
+		paragraph_print(out, paragraphs->pdata[i]);
+	}
+	g_ptr_array_unref(paragraphs);
+}

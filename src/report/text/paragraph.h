@@ -1,0 +1,13 @@
+/* Prints sentences for people, made safe for a terminal and wrapped to the screen. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+/* Text for people is wrapped or cut to this many columns. */
+#define SCREEN_WIDTH 96
+
+void paragraph_print(FILE *out, const char *text);
+
+/* Prints each string of an array as a paragraph, with separator before it, and frees the array. */
+void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator);
