@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+// build-aux/lint runs ESLint from the top of the source tree, and the patterns below start there.
 export default [
 	js.configs.recommended,
 	{
