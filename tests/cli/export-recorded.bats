@@ -37,14 +37,16 @@ span_time() {
 }
 
 @test "a program with a pool has summary's totals in every format" {
+	# Rows that came to too much would be scaled, and would then add up all the same.
+	assert_equal "$(dmprof summary --json run | jq -c '[.coverage, .scale]')" '["exact",null]'
 	assert_totals_agree run
 	for value in virtual blocks; do
 		total=$(summary_total $value run)
 		assert_equal "$(folded_total --value $value run)" "$total"
 		assert_equal "$(pprof_total --value $value run)" "$total"
 	done
-	assert_equal "$(perfetto_total run)" "$(dump_totals run)"
-	assert_equal "$(dhat_total run | cut -d ' ' -f 3-)" "$(heap_at_peak_and_end run)"
+	assert_agree "$(perfetto_total run)" "$(dump_totals run)"
+	assert_agree "$(dhat_total run | cut -d ' ' -f 3-)" "$(heap_at_peak_and_end run)"
 }
 
 @test "sqlite, exact and sampled" {
@@ -54,7 +56,7 @@ span_time() {
 			'create table t as select randomblob(1000) from generate_series(1, 20000)'
 		assert_totals_agree run
 		assert_contains "$(<top)" sqlite3_step
-		assert_equal "$(perfetto_total run)" "$(dump_totals run)"
+		assert_agree "$(perfetto_total run)" "$(dump_totals run)"
 		assert_equal "$(dhat_total run)" \
 			"$(folded_total --value allocated run) $(jq '[.pps[].tbk] | add' dhat.json) $(heap_at_peak_and_end run)"
 	done
@@ -63,10 +65,11 @@ span_time() {
 
 @test "a snapshot has its totals, and no blocks" {
 	sleep 60 3>&- &
-	dmprof snapshot -o still $! || true
+	run dmprof snapshot -o still $!
 	kill $!
+	assert_equal "$status" 0
 	assert_totals_agree still
-	assert_equal "$(perfetto_total still)" "$(dump_totals still)"
+	assert_agree "$(perfetto_total still)" "$(dump_totals still)"
 	for arguments in dhat "folded --value allocated" "svg --value blocks"; do
 		# shellcheck disable=SC2086 # They are several words.
 		run -1 dmprof export $arguments still
@@ -94,7 +97,7 @@ span_time() {
 	assert_equal "$(sum_of ';main;carve_nodes' <stacks.folded)" $((MIB + 100000))
 	assert_equal "$(pprof_total --value allocated run)" "$total"
 	assert_equal "$(dhat_total run | cut -d ' ' -f 1)" "$total"
-	assert_equal "$(dhat_total --min 1M run)" "$(dhat_total run)"
+	assert_agree "$(dhat_total --min 1M run)" "$(dhat_total run)"
 
 	# usage: point FUNCTION
 	point() {
@@ -121,9 +124,9 @@ span_time() {
 	for value in time running waiting; do
 		total=$(($(span_time load $column) + $(span_time fetch $column)))
 		assert_equal "$(folded_total --value $value run)" $total
-		assert_equal "$(sum_of '^load;fetch[; ]' <stacks.folded)" "$(span_time fetch $column)"
-		assert_equal "$(sum_of '^load;fetch;decode ' <stacks.folded)" "$(span_time decode $column)"
-		assert_equal "$(sum_of '^load(;parse)? ' <stacks.folded)" "$(span_time load $column)"
+		assert_agree "$(sum_of '^load;fetch[; ]' <stacks.folded)" "$(span_time fetch $column)"
+		assert_agree "$(sum_of '^load;fetch;decode ' <stacks.folded)" "$(span_time decode $column)"
+		assert_agree "$(sum_of '^load(;parse)? ' <stacks.folded)" "$(span_time load $column)"
 		assert_equal "$(svg_total --value $value run)" $total
 		assert_equal "$(pprof_total --value $value run)" $total
 		column=$((column + 1))
@@ -137,7 +140,7 @@ span_time() {
 	assert_equal "$(jq -r '[.[].track_event[0] | values | select(.type != ["COUNTER"])]
 		| group_by(.track_uuid) | map(map(.name[0] // "end") | join(" ")) | sort | join(", ")' trace.json)" \
 		"fetch decode end end fetch decode end end, full, load parse end end"
-	assert_equal "$(perfetto_counter RSS)" "$(sed -n 's/^Rss: //p' run/*.heap | paste -sd ' ')"
+	assert_agree "$(perfetto_counter RSS)" "$(sed -n 's/^Rss: //p' run/*.heap | paste -sd ' ')"
 	jq -e '(.[0] | .sequence_flags == [1] and [.clock_snapshot[0].clocks[].clock_id[0]] == [4, 6])
 		and all(.trusted_packet_sequence_id == [1])
 		and ([.[].profile_packet[0] | values | .index[0]] | . == [range(length)])

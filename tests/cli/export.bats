@@ -49,8 +49,8 @@ use_graph() {
 	EOF
 	assert_equal "$(pprof_total -p ledger --min 4M $DUMP)" $((64 * MIB))
 	assert_lacks "$(<top)" Parser::grow
-	assert_equal "$(pprof_read -unit=B -sample_index=virtual profile.gz)" "$(summary_total virtual $DUMP)"
-	assert_equal "$(perfetto_total -p ledger --min 20M $DUMP)" "$(dump_totals format1 'server.*')"
+	assert_agree "$(pprof_read -unit=B -sample_index=virtual profile.gz)" "$(summary_total virtual $DUMP)"
+	assert_agree "$(perfetto_total -p ledger --min 20M $DUMP)" "$(dump_totals format1 'server.*')"
 	# [others], main, operator new, and Parser::grow, which is large in the first dump alone.
 	assert_equal "$(grep -c 'callstacks {' trace.txt)" 4
 }
@@ -69,7 +69,7 @@ use_graph() {
 
 @test "Chromium's dumps have summary's totals" {
 	assert_totals_agree -p classic chromium
-	assert_equal "$(perfetto_total -p classic chromium)" "$(dump_totals chromium)"
+	assert_agree "$(perfetto_total -p classic chromium)" "$(dump_totals chromium)"
 }
 
 @test "a stack at the limit of depth" {
@@ -84,6 +84,20 @@ use_graph() {
 	dmprof export svg -o graph.svg $DUMP
 	assert_equal "$(use_graph graph.svg)" \
 		"drawn 44, zoomed 100 100 0, reset 44, 2 found, 43.8% matches, 2 scripts"
+}
+
+# The other tests decode traces with our own schema, which agrees with itself whatever its field
+# numbers are. The trace processor of Perfetto v47 loaded expected/format1.perfetto without errors,
+# and found its heap profiles, counters, slices and checkpoint. Load any new version of it likewise.
+@test "a Perfetto trace has the bytes that the real trace processor accepted" {
+	printf '%s\n' 'dmprof events 1' 'checkpoint 1000000000 4096 8192 7 loaded' \
+		'slice 77 600000000 900000000 1' 'slice 77 700000000 800000000 2' >format1/server.77.events
+	perfetto_read -p ledger $DUMP
+	cmp trace "$FIXTURES/expected/format1.perfetto"
+	# That pins every field, since the trace uses them all.
+	assert_equal "$(comm -13 <(grep -oE '^ *\w+' trace.txt | tr -d ' ' | sort -u) \
+		<(sed -En 's/^ *(optional|required|repeated) \w+ (\w+) =.*/\2/p' \
+			"$SOURCE/src/report/export/perfetto.proto" | sort -u))" ""
 }
 
 @test "hostile names stay text" {
@@ -123,10 +137,10 @@ use_graph() {
 	done
 	assert_equal "$(sum_of '^task[^;]*;span[^;]*w_3.5 ' <stacks.folded)" 400
 
-	assert_equal "$(dhat_total $DUMP | cut -d ' ' -f 5)" "$(summary_row heap virtual $DUMP)"
+	assert_agree "$(dhat_total $DUMP | cut -d ' ' -f 5)" "$(summary_row heap virtual $DUMP)"
 	grep -qF "function$shown$long 2" dhat.txt
 
-	assert_equal "$(perfetto_total -p named.json $DUMP)" "$(dump_totals format1 'server.*')"
+	assert_agree "$(perfetto_total -p named.json $DUMP)" "$(dump_totals format1 'server.*')"
 	jq -r '.. | strings' trace.json >texts
 	grep -qxF "function$shown$long 2" texts
 	grep -qxF "span$shown$long 3.5" texts

@@ -67,7 +67,7 @@ assert_rates() {
 @test "--at, or a dump's path, says where to start" {
 	start=$(echo "$RUN"/*.0020.heap)
 	dmprof growth --json --at 20 "$RUN" >found
-	assert_equal "$(jq '.times[0]' found)" "$(dmprof summary --json "$start" | jq .seconds)"
+	dmprof summary --json "$start" | jq -e --slurpfile growth found -n 'input.seconds == $growth[0].times[0]'
 	dmprof growth --json "$start" | diff found -
 }
 

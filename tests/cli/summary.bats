@@ -22,7 +22,8 @@ load fixtures
 
 @test "the default policy is l1" {
 	unset DMPROF_POLICY_DIR
-	assert_equal "$(dmprof summary format1)" "$(dmprof summary -p l1 format1)"
+	dmprof summary format1 >found
+	dmprof summary -p l1 format1 | diff - found
 }
 
 @test "JSON is by kind unless told otherwise" {
@@ -89,7 +90,8 @@ load fixtures
 	assert_contains "$(cat found)" MALLOC_CONF
 	assert_lacks "$(cat found)" malloc_trim
 	assert_contains "$(cat found)" "headers and rounding"
-	assert_lacks "$(dmprof summary -p ledger --at 1 format1)" Try
+	dmprof summary -p ledger --at 1 format1 >found
+	assert_lacks "$(cat found)" Try
 }
 
 @test "long and wide names stay on the screen" {

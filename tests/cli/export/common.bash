@@ -102,3 +102,9 @@ assert_totals_agree() {
 sum_of() {
 	{ grep -E -- "$1" || true; } | awk '{ sum += $NF } END { printf "%.0f\n", sum }'
 }
+
+# assert_equal for the outputs of two commands, which would both be empty if both had failed.
+# usage: assert_agree FOUND EXPECTED
+assert_agree() {
+	assert_equal "$1" "${2:-some output from the second command}"
+}
