@@ -1,4 +1,4 @@
-/* Limits on a run's components and on their increase over a base, and how a run fares by them. */
+/* Budgets: limits on a run's components, and on their increase over a base run. */
 #pragma once
 
 #include "base/json_file.h"
@@ -16,7 +16,8 @@ typedef struct {
 	int64_t allowed_bytes; /* For a percentage, budget_apply sets it. */
 	/* The rest is set by budget_apply. */
 	int64_t resident_bytes, base_bytes;
-	int64_t used_bytes; /* The first of those, less the second for an increase. */
+	/* What is compared with allowed_bytes: resident_bytes, less base_bytes for an increase. */
+	int64_t used_bytes;
 	/* If it is broken, the functions that hold or gained the most. */
 	const group *functions[BUDGET_FUNCTION_LIMIT];
 	size_t function_count;
@@ -27,7 +28,7 @@ static inline bool budget_item_is_broken(const budget_item *item)
 	return item->used_bytes > item->allowed_bytes;
 }
 
-/* Private. Both go down to functions. */
+/* Private: the groupings that a budget is measured on, each nested down to functions. */
 typedef struct {
 	group *total, *components;
 } budget_sums;
@@ -39,6 +40,7 @@ typedef struct {
 	budget_sums held, gained;
 } budget;
 
+/* Reads a budget file. An error names the file and the line. */
 budget *budget_load(const char *path, GError **error);
 void budget_free(budget *limits);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(budget, budget_free)
@@ -52,10 +54,12 @@ static inline budget_item *budget_item_at(const budget *limits, size_t index)
 bool budget_check_base(const budget *limits, bool has_base, GError **error);
 
 /*
- * Call it once, with ledgers that rules has classified. base may be NULL, if budget_check_base
- * allows. It fails for a name that no memory could be given, and warns of one that has none.
+ * Measures every item of the budget. Call it once, with ledgers that rules has classified. base may
+ * be NULL if budget_check_base allows that. Fails for a component that the policy could never give,
+ * and warns of one that has no memory.
  */
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error);
 
+/* Returns how many items of an applied budget are over their allowance. */
 size_t budget_count_broken(const budget *limits);

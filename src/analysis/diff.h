@@ -3,16 +3,20 @@
 
 #include "ledger/group.h"
 
-/* What a program answers for. */
+/* Every kind of memory but the profiler's own. */
 #define KINDS_PROGRAM (KINDS_ALL & ~KINDS(KIND_PROFILER))
 
 /*
- * after less before, of these KINDS, without the rows that did not change. In a module that was
- * rebuilt, the unnamed functions are one row, and lines that moved go by their new numbers.
+ * Returns after minus before, for the entries in this mask of KINDS, without unchanged rows. In a
+ * module that was rebuilt, the unnamed functions are one row, and lines that moved are listed under
+ * their new numbers.
  */
 group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, const nesting *levels,
 		    unsigned kinds);
 
-/* A group_label that holds no mapping's address, which changes even within a run. Takes no data. */
+/*
+ * A group_label whose names stay the same from dump to dump, because it leaves out the addresses of
+ * mappings. It does not use data.
+ */
 const char *diff_lasting_label(void *data, dimension by, const memory_ledger *ledger,
 			       const ledger_entry *entry);

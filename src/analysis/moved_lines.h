@@ -9,9 +9,13 @@
 
 typedef struct moved_lines moved_lines;
 
+/* Pairs the allocating lines of two ledgers. */
 moved_lines *moved_lines_new(const memory_ledger *before, const memory_ledger *after);
 void moved_lines_free(moved_lines *moved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(moved_lines, moved_lines_free)
 
-/* The new source of an owner in before that has a source; its own if it has no partner. */
+/*
+ * Takes the facts of a bucket in before, which must have a source. Returns the PATH:LINE that it
+ * was paired with in after, or its own if it has no partner.
+ */
 const char *moved_lines_find(const moved_lines *moved, const bucket_facts *facts);

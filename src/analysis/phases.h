@@ -1,9 +1,10 @@
-/* What a program said of itself through dmprof.h: its spans, tasks and checkpoints. */
+/* Collects the spans, tasks and checkpoints that a program marked through dmprof.h. */
 #pragma once
 
 #include "run/events.h"
 #include "run/run.h"
 
+/* The statistics of one context's spans or tasks. */
 typedef struct {
 	char *name; /* The context's path. */
 	bool is_task;
@@ -24,11 +25,11 @@ typedef struct {
 	events *events;
 	GPtrArray *rows;     /* Of phase, the longest total time first. */
 	GArray *checkpoints; /* Of phase_checkpoint: all of the run's, in order. */
-	/* Of the whole run too. */
+	/* How many events the whole run left out of its .events file. */
 	uint64_t dropped_slices, dropped_checkpoints;
 } phases;
 
-/* The spans are those of the run's chosen dump. Borrows the run. */
+/* Reads the spans of the run's chosen dump, and all its checkpoints. The result borrows the run. */
 phases *phases_read(const run *files, GError **error);
 void phases_free(phases *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(phases, phases_free)

@@ -19,23 +19,25 @@ typedef struct {
 	index_slot *slots;
 	unsigned slot_bits;
 	uint32_t slots_used;
-	/* Ids mostly count up from 0. Those index this array, which is searched before the slots.
-	 */
+	/* Small keys, such as ids that count from 0, index this array instead of the slots. */
 	uint32_t *dense_index_plus_one;
 	size_t dense_size, set_count;
 } index_map;
 
+/* Frees the map's memory. */
 void index_map_clear(index_map *map);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(index_map, index_map_clear)
 
-/* Replaces the index of a key that is there already. */
+/* Maps key to index, which must not be INDEX_NONE. An earlier index of the key is replaced. */
 void index_map_set(index_map *map, uint64_t key, uint32_t index);
 
+/* Private: returns the slot at which the search for a key starts. */
 static inline size_t index_map_home(const index_map *map, uint64_t key)
 {
 	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - map->slot_bits);
 }
 
+/* Private: returns the slot that holds the key, or the free slot where it would go. */
 static inline index_slot *index_map_slot(const index_map *map, uint64_t key)
 {
 	size_t mask = ((size_t)1 << map->slot_bits) - 1;
@@ -45,7 +47,7 @@ static inline index_slot *index_map_slot(const index_map *map, uint64_t key)
 	return &map->slots[place];
 }
 
-/* INDEX_NONE if the key is not there. */
+/* Returns the key's index, or INDEX_NONE if the key is not in the map. */
 static inline uint32_t index_map_get(const index_map *map, uint64_t key)
 {
 	if (key < map->dense_size && map->dense_index_plus_one[key])
@@ -53,10 +55,13 @@ static inline uint32_t index_map_get(const index_map *map, uint64_t key)
 	return map->slots ? index_map_slot(map, key)->index_plus_one - 1 : INDEX_NONE;
 }
 
-/* Loops over a large run would wait on memory, so they ask for what they need this far ahead. */
+/* How many elements ahead a loop over a large run prefetches, to avoid waiting on memory. */
 #define PREFETCH_DISTANCE 16
 
-/* GCC drops a call that does nothing but prefetch, unless it is inlined first. */
+/*
+ * Starts loading the memory that a lookup of key will read. It must be inlined, or GCC drops the
+ * call as having no effect.
+ */
 __attribute__((always_inline)) static inline void index_map_prefetch(const index_map *map,
 								     uint64_t key)
 {

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 /*
- * The few of names that hold wanted or are a few edits from it, ignoring case; the nearest first.
- * The result ends with NULL, and borrows its strings.
+ * Returns the few names that contain wanted or are a few edits from it, ignoring case, with the
+ * nearest first. The array ends with NULL. The caller frees it, but not its strings.
  */
 const char **nearest_names(const char *wanted, const char *const *names, size_t count);

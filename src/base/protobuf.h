@@ -1,9 +1,10 @@
-/* Messages of one type that follow each other read as one, so a large one is written in pieces. */
+/* Writes a large protocol buffer in pieces. */
 #pragma once
 
 #include <glib.h>
 #include <protobuf-c/protobuf-c.h>
 
+/* Appends the encoded message to bytes. A reader merges consecutive messages of one type. */
 static inline void protobuf_append(GString *bytes, const ProtobufCMessage *message)
 {
 	size_t start = bytes->len;

@@ -1,4 +1,4 @@
-/* Sizes as people read them. */
+/* Formats sizes for people. */
 #pragma once
 
 #include <stdint.h>
@@ -8,8 +8,8 @@ typedef struct {
 	char text[32];
 } size_text;
 
-/* "812 B", "41.3 MiB", "-2.0 GiB". */
+/* Formats a size in the binary unit that fits: "812 B", "41.3 MiB", "-2.0 GiB". */
 size_text size_format(int64_t size_bytes);
 
-/* The same, with a + before a gain. */
+/* Like size_format, but puts a + before a positive size. */
 size_text size_format_change(int64_t size_bytes);

@@ -1,16 +1,16 @@
-/* Makes text from a user's files safe to print. */
+/* Makes text from a user's files safe to print. The caller frees each returned string. */
 #pragma once
 
 #include <stddef.h>
 
-/* A copy in which control codes and bytes that are not UTF-8 are written as \xHH. */
+/* Returns a copy in which control codes and bytes that are not UTF-8 are written as \xHH. */
 char *terminal_text(const char *text);
 
-/* The columns that a result of terminal_text takes. */
+/* Returns how many screen columns a result of terminal_text takes. */
 size_t terminal_width(const char *safe);
 
-/* terminal_text, with an ellipsis for as much of its middle as would go past width columns. */
+/* Like terminal_text, but replaces the middle with "..." if the text is wider than width. */
 char *terminal_fit(const char *text, size_t width);
 
-/* The same, with the ellipsis at the end. */
+/* Like terminal_text, but replaces the end with "..." if the text is wider than width. */
 char *terminal_cut(const char *text, size_t width);

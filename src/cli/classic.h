@@ -4,11 +4,16 @@
 #include "cli/run_options.h"
 #include "report/classic/classic.h"
 
-/* The whole of csv, json or list. Unless is_series, only the first dump is read. */
+/*
+ * Runs csv, json or list, which differ in how they print, and returns the exit status. Unless
+ * is_series, only the first dump is read.
+ */
 int classic_run_table(const command *self, int argc, char **argv, bool is_series,
 		      void (*print)(FILE *out, const GPtrArray *tables), GError **error);
 
-/* The chosen dump as this policy sees it; only one component's entries, unless that is NULL. */
+/*
+ * Returns the chosen dump as this policy sees it. A component other than NULL selects its entries.
+ */
 memory_ledger *classic_ledger(run_profile *profile, const policy *rules, const char *component,
 			      GError **error);
 

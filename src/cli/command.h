@@ -25,7 +25,7 @@ struct command {
 	int (*run)(const command *self, int argc, char **argv, GError **error);
 };
 
-/* An option context with the command's --help, to which the caller adds entries. */
+/* Returns a new option context with the command's --help, to which the caller adds its options. */
 GOptionContext *command_options(const command *self);
 
 /* Returns the arguments that are not options; there must be from fewest to most of them. */

@@ -15,8 +15,8 @@ typedef struct {
 } grouping;
 
 /*
- * run_options_parse with those options too. It loads the policy, and asks input for lines where the
- * levels need them. default_levels is as --by would take it; entries may be NULL.
+ * Like run_options_parse, but also takes these options and fills in chosen. It loads the policy,
+ * and sets input->needs_lines if the levels need it. default_levels is written as for --by.
  */
 GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *input,
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,

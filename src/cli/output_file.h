@@ -15,13 +15,13 @@ typedef struct {
 	char *temporary_path; /* NULL unless a regular file is being made. */
 } output_file;
 
-/* path is NULL or "-" for stdout. Only one can be open at a time. */
+/* Opens path for writing, or stdout for NULL or "-". Only one output can be open at a time. */
 output_file *output_file_open(const char *path, GError **error);
 
 /* Closes the stream, reports any write that failed, and gives the file its name. */
 bool output_file_commit(output_file *output, GError **error);
 
-/* Without a commit that succeeded, no file is left. */
+/* Frees the output, and removes its file unless a commit succeeded. */
 void output_file_free(output_file *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(output_file, output_file_free)
 

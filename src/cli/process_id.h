@@ -4,5 +4,5 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* 0 with ERROR_USAGE if it is none. */
+/* Returns the process id that text spells, or 0 with an ERROR_USAGE. */
 pid_t process_id_parse(const char *text, GError **error);

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* The bar goes away by itself when done reaches total. */
+/* Shows that done of total steps of what are finished. The bar goes away when all are. */
 void progress_show(const char *what, size_t done, size_t total);
 
 /* Takes the bar away, so that something else can be printed. */

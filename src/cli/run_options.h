@@ -25,15 +25,19 @@ void run_options_clear(run_options *input);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_options, run_options_clear)
 
 /*
- * command_parse with --process, --at, --keep, --sysroot and --debug-dir, after the command's own
- * entries, which may be NULL.
+ * Like command_parse, but also takes --process, --at, --keep, --sysroot and --debug-dir, and stores
+ * them in input. entries holds the command's own options, and may be NULL.
  */
 GStrv run_options_parse(run_options *input, const command *self, const GOptionEntry *entries,
 			int argc, char **argv, unsigned fewest, unsigned most, GError **error);
 
-/* name is a label or a path; NULL for the default. Load policies before opening a run. */
+/*
+ * Loads the policy with this label or path, or the default one for NULL. input owns the result.
+ * Load policies before opening a run, because they decide how much is symbolized.
+ */
 const policy *run_options_load_policy(run_options *input, const char *name, GError **error);
 
+/* Opens the dump or folder at path, choosing the process and the dump that the options ask for. */
 run_profile *run_options_open(const run_options *input, const char *path, GError **error);
 
 typedef enum {
@@ -41,6 +45,9 @@ typedef enum {
 	RUN_NEW,
 } run_side;
 
-/* With compares_runs, in place of that. default_at may be NULL. */
+/*
+ * Opens one of the two runs of a command that sets compares_runs. default_at is used if the user
+ * gave no --at, and may be NULL.
+ */
 run_profile *run_options_open_side(const run_options *input, run_side side, const char *path,
 				   const char *default_at, GError **error);

@@ -3,16 +3,16 @@
 
 #include "ledger/profile.h"
 
-/* For a dump with REGIONS. */
+/* Fills the ledger from a dump that has a REGIONS section, as all of dmprof's own have. */
 void build_from_regions(memory_ledger *ledger);
 
-/* For the dumps of Chromium and of other profilers. */
+/* Fills the ledger from a dump of Chromium or another profiler, inferring kinds from stacks. */
 void build_from_rows(memory_ledger *ledger);
 
-/* For FEED_CLASSIC_ROWS. */
+/* Fills the ledger with the overlapping entries of FEED_CLASSIC_ROWS; see profile.h. */
 void build_classic_rows(memory_ledger *ledger);
 
-/* The index of the bucket with this id, or BUCKET_MISSING. */
+/* Returns the index of the bucket with this id, or BUCKET_MISSING. */
 static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)
 {
 	uint32_t index = buckets_find(table, id);

@@ -1,4 +1,4 @@
-/* The component of a classified entry, in either kind of ledger, and choosing entries by it. */
+/* Names the component of an entry that a policy has classified, and selects entries by it. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -6,14 +6,18 @@
 #define COMPONENT_UNCLASSIFIED "unclassified"
 
 /*
- * From intern(). What no rule matched is its kind in brackets, but among classic rows it
- * is COMPONENT_UNCLASSIFIED, and NULL for an unhooked piece that the policy has no interest in.
+ * Returns the entry's component, from intern(). If no rule matched, that is the entry's kind in
+ * brackets. In a ledger of classic rows it is COMPONENT_UNCLASSIFIED instead, or NULL for an
+ * unhooked piece that the policy does not ask about.
  */
 const char *component_of(const memory_ledger *ledger, const ledger_entry *entry,
 			 const policy *rules);
 
-/* Drops the entries of all other components. The error for an unknown name lists the known. */
+/*
+ * Drops the entries of all other components from the ledger. Fails, with a list of the valid names,
+ * if the policy could never give this name.
+ */
 bool component_select(memory_ledger *ledger, const policy *rules, const char *name, GError **error);
 
-/* Whether a rule of the policy has this very name. */
+/* Tells whether one of the policy's rules has exactly this name. */
 bool component_has_rule(const policy *rules, const char *name);

@@ -1,4 +1,4 @@
-/* The ways to describe a ledger's entry, and so to group by. */
+/* Dimensions are the properties of a ledger's entry by which reports group, as --by names them. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -16,27 +16,28 @@ typedef enum {
 	DIMENSION_COUNT,
 } dimension;
 
+/* Returns the word that --by takes for a dimension. */
 const char *dimension_name(dimension by);
 
-/* Distinct dimensions, the outermost first. */
+/* The dimensions of a nested grouping, outermost first. None occurs twice. */
 typedef struct {
 	dimension by[DIMENSION_COUNT];
 	size_t count;
 } nesting;
 
-/* Reads DIM[,DIM]. The error is an ERROR_USAGE that lists the dimensions. */
+/* Parses DIM[,DIM...]. The error is an ERROR_USAGE that lists the dimensions. */
 bool nesting_parse(const char *text, nesting *parsed, GError **error);
 
 bool nesting_has(const nesting *levels, dimension by);
 
-/* Whether a dimension describes the owner frame, which takes SYMBOLS_LINES. */
+/* Tells whether any level describes the owner frame, and so needs a profile with SYMBOLS_LINES. */
 bool nesting_needs_lines(const nesting *levels);
 
-/* An entry's value, from intern(); NULL if it has none. */
+/* Returns an entry's value in a dimension, from intern(), or NULL if it has none. */
 const char *dimension_value(dimension by, run_profile *profile, const ledger_entry *entry);
 
-/* The value, or else the entry's kind in brackets: the name of its row in a report. */
+/* Returns the name of the entry's row in a report: its value, or else its kind in brackets. */
 const char *dimension_label(dimension by, const memory_ledger *ledger, const ledger_entry *entry);
 
-/* As in [heap-free]; from intern(). */
+/* Returns a kind's name in brackets, such as "[heap-free]", from intern(). */
 const char *dimension_bracketed_kind(memory_kind kind);

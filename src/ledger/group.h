@@ -1,4 +1,6 @@
-/* A ledger added up by nested dimensions, or the difference between two. */
+/*
+ * A grouping is a tree of sums: a ledger added up by nested dimensions, or two ledgers' difference.
+ */
 #pragma once
 
 #include "ledger/dimension.h"
@@ -15,28 +17,30 @@ typedef struct {
 	GHashTable *by_name; /* Private. */
 } group;
 
-/* The root of a ledger's grouping, sorted. */
+/* Adds up the ledger by these levels, and returns the root. Rows are sorted largest first. */
 group *group_ledger(const memory_ledger *ledger, const nesting *levels);
 
-/* The same of the entries of these KINDS alone. */
+/* Like group_ledger, but counts only the entries whose kind is in this mask of KINDS. */
 group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds);
 
-/* The same, with rows named by the caller. label returns a string from intern(). */
+/* Names an entry's row at one level. The result must be from intern(). */
 typedef const char *group_label(void *data, dimension by, const memory_ledger *ledger,
 				const ledger_entry *entry);
+
+/* Like group_ledger_kinds, but calls label, with data, to name the rows. */
 group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
 			     group_label *label, void *data);
 
 void group_free(group *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(group, group_free)
 
-/* Takes another grouping by the same levels from root, and sorts. Rows that come to 0 stay. */
+/* Subtracts a grouping that has the same levels from root, and sorts again. Rows of zero stay. */
 void group_subtract(group *root, const group *other);
 
-/* At every level, removes the rows in which all sums are 0, and those of their own rows too. */
+/* Removes, at every level, each row whose sums are zero and whose nested rows' sums are too. */
 void group_drop_zeros(group *root);
 
-/* The row of this name, which is from intern(); or NULL. */
+/* Returns parent's row of this name, or NULL. The name must be from intern(). */
 const group *group_find(const group *parent, const char *name);
 
 static inline const group *group_row(const group *parent, size_t index)
@@ -49,10 +53,12 @@ static inline size_t group_row_count(const group *parent)
 	return parent->rows ? parent->rows->len : 0;
 }
 
-/* The standard deviation of resident_bytes. */
+/*
+ * Returns the standard deviation of the group's resident bytes, which is 0 unless it was sampled.
+ */
 uint64_t group_error_bytes(const group *sum);
 
-/* At every level, replaces the rows after the first top with one GROUP_OTHERS. 0 keeps all. */
+/* At every level, keeps the first top rows and merges the rest into GROUP_OTHERS. 0 keeps all. */
 void group_keep_top(group *root, size_t top);
 
 /* Removes the outermost rows that have no resident bytes. */

@@ -11,7 +11,10 @@
 #include "policy/classifier.h"
 #include "run/dump.h"
 
-/* An entry's bucket if no stack is charged for it, and if its row's bucket is in no file. */
+/*
+ * An entry's bucket is BUCKET_NONE if no stack is charged for it, and BUCKET_MISSING if the dump
+ * names a bucket that no file defines.
+ */
 #define BUCKET_NONE INDEX_NONE
 #define BUCKET_MISSING (INDEX_NONE - 1)
 
@@ -25,8 +28,7 @@ typedef struct {
 	uint64_t resident_bytes, virtual_bytes;
 	uint64_t blocks;      /* Live blocks, or live mappings. */
 	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
-	/* NULL for what lies in no one mapping, such as heap blocks. The path is "" if anonymous.
-	 */
+	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
 	const char *holder; /* A binary entry's module or a stack entry's thread; or NULL. */
@@ -42,9 +44,9 @@ typedef struct {
 	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
 	classifier_feed feed;
 	GArray *entries; /* Of ledger_entry. */
-	/* Below 1 if the heap's rows came to more than the allocator holds, and were scaled by it.
-	 */
+	/* The factor by which heap rows were scaled down to fit the allocator's memory, or 1. */
 	double heap_scale;
+	/* If set, this dump is freed with the ledger. */
 	dump *owned_dump;
 } memory_ledger;
 
@@ -56,6 +58,7 @@ static inline ledger_entry *ledger_entry_at(const memory_ledger *ledger, size_t 
 	return &g_array_index(ledger->entries, ledger_entry, index);
 }
 
+/* Tells whether the entry's bucket is a valid index into the run's buckets. */
 static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 {
 	return entry->bucket < BUCKET_MISSING;
@@ -66,23 +69,30 @@ static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 #define KINDS_ALL (KINDS(KIND_COUNT) - 1)
 #define KINDS_BLOCKS (KINDS(KIND_HEAP) | KINDS(KIND_HEAP_SLACK))
 
+/* Returns the summed size of the entries whose kind is in this mask of KINDS. */
 extent ledger_sum(const memory_ledger *ledger, unsigned kinds);
 
-/* The rest is for code that builds a ledger. It borrows its arguments. */
+/*
+ * Makes an empty ledger that borrows its arguments. The functions from here on are for building
+ * one.
+ */
 memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed);
 
-/* The new entry has nothing else set, and stays where it is until the next is added. */
+/* Appends an entry whose other fields are zero. The pointer is valid until the next is added. */
 ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size);
 
+/* Records the path, permissions and address of the mapping in which the entry lies. */
 void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping);
 
-/* Scales the resident bytes of these kinds to add up to exactly limit_bytes, if they are over. */
+/*
+ * If the resident bytes of these kinds exceed limit_bytes, scales them to add up to exactly that.
+ */
 void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes);
 
 /* Drops the entries that hold nothing. */
 void ledger_prune(memory_ledger *ledger);
 
-/* Each column of whole less that of part, or 0 where part is the larger. */
+/* Subtracts part from whole, in both sizes, without going below 0. */
 static inline extent extent_less(extent whole, extent part)
 {
 	return (extent){ whole.virtual_bytes - MIN(part.virtual_bytes, whole.virtual_bytes),

@@ -18,11 +18,15 @@ typedef struct {
 	const char *wrappers_path;
 } profile_options;
 
-/* path is a dump or a folder. The strings of options->symbols must outlive the profile. */
+/*
+ * Opens and symbolizes the run at path, which is a dump or a folder. The strings of
+ * options->symbols must outlive the profile.
+ */
 run_profile *profile_open(const char *path, const profile_options *options, GError **error);
 void profile_free(run_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
 
+/* Returns the run's files, which the profile owns. */
 const run *profile_run(const run_profile *profile);
 
 /*
@@ -32,25 +36,28 @@ const run *profile_run(const run_profile *profile);
 memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
 			      GError **error);
 
-/*
- * The steps of that, for a dump that serves several ledgers; each borrows it.
- *
- * FEED_CLASSIC_ROWS gives what classic policies see in the classic commands, and does not add up:
- * first an entry for each row of STACKTRACES in order, of kind heap for malloc's; then the parts of
- * mmap rows that lie in other mappings than their first, and the unhooked pieces as unknown.
- */
+/* Reads the run's dump at this index, for a caller that builds several ledgers from one dump. */
 dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error);
+
+/*
+ * Builds an unclassified ledger that borrows the dump. With FEED_CLASSIC_ROWS, it holds what
+ * classic policies see in the classic commands, and its entries overlap. First comes one for each
+ * row of STACKTRACES, in order. Then come the parts of mmap rows that lie outside their first
+ * mapping, and the unhooked pieces, as unknown.
+ */
 memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, classifier_feed feed);
+
+/* Sets the verdict of each entry by this policy, which must outlive the profile. */
 bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy *rules,
 		      GError **error);
 
-/* What the classic commands feed this policy. */
+/* Returns the kind of ledger that the classic commands build for this policy. */
 static inline classifier_feed profile_classic_feed(const policy *rules)
 {
 	return policy_is_classic(rules) ? FEED_CLASSIC_ROWS : FEED_LEDGER;
 }
 
-/* The symbol of each of the run's distinct addresses. */
+/* Returns the symbols of the run's distinct addresses, in the order of its buckets' addresses. */
 const symbol *profile_symbols(const run_profile *profile, size_t *count);
 
 typedef struct {
@@ -64,19 +71,22 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 	return &stack.symbols[stack.frames[depth]];
 }
 
-/* bucket is as in a ledger's entry; with no stack, the depth is 0. */
+/* Returns the stack of a ledger entry's bucket. Its depth is 0 if the entry has no stack. */
 call_stack profile_stack(const run_profile *profile, uint32_t bucket);
 
-/* The strings are from intern(), or NULL. */
+/*
+ * What is known of a bucket. Its owner is the innermost frame that is not an allocation wrapper.
+ * The strings are from intern(), or are NULL if unknown.
+ */
 typedef struct {
 	owner_frame owner;
 	const char *function, *source, *module; /* Of the owner. The source is PATH:LINE. */
 	const char *thread, *context, *pool;
 } bucket_facts;
 
-/* Likewise; with no stack, there are no facts. */
+/* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */
 const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
-/* What a classifier is shown of an entry under this policy. */
+/* Returns the description of an entry against which this policy's rules are matched. */
 classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,
 				   const policy *rules);

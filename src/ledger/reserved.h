@@ -1,4 +1,7 @@
-/* The components that the classic commands compute. dmprof-policy(5) lists them. */
+/*
+ * Computes the reserved columns of the classic commands, such as total and mustbezero, whose values
+ * do not come from a policy's rules. dmprof-policy(5) lists them.
+ */
 #pragma once
 
 #include "run/dump.h"
@@ -16,11 +19,11 @@ typedef struct {
 /* Whether a classic policy gives this name to the allocator's regions or the profiler's. */
 bool reserved_names_regions(const char *component);
 
-/* Counts the bytes that rows of STACKTRACES gave a component. */
+/* Adds to inputs the bytes that rows of STACKTRACES gave to one component. */
 void reserved_count_rows(reserved_inputs *inputs, const char *component, int64_t size_bytes);
 
-/* Returns false if name's value is whatever the rules gave it. */
+/* Computes the reserved column of this name. Returns false if its value comes from the rules. */
 bool reserved_bytes(const reserved_inputs *inputs, const char *name, int64_t *size_bytes);
 
-/* How many seconds the unit of this name has, or 0 if it is not a time. */
+/* Returns the unit, in seconds, of a time column such as "minute", or 0 for any other name. */
 unsigned reserved_time_unit(const char *name);

@@ -18,9 +18,10 @@ typedef struct {
 
 typedef struct {
 	const policy *rules;
-	GArray *columns;  /* Of series_column. */
-	GArray *unlisted; /* Likewise: those that classic JSON has, whatever the policy says. */
-	GArray *rows;     /* Of series_row: one for each dump. */
+	GArray *columns; /* Of series_column. */
+	/* Of series_column: those that classic JSON has even if the policy omits them. */
+	GArray *unlisted;
+	GArray *rows; /* Of series_row: one for each dump. */
 } series;
 
 /*
@@ -41,8 +42,10 @@ static inline const series_row *series_row_at(const series *table, size_t index)
 	return &g_array_index(table->rows, series_row, index);
 }
 
-/* A cell of a column that is not a time. */
+/* Returns a cell in bytes. The column must not be a time. */
 int64_t series_bytes(const series_row *row, const series_column *column);
 
-/* Any cell: MiB, or the time since the first row in the column's unit. */
+/*
+ * Returns a cell as it is printed: in MiB, or as the time since the first row in the column's unit.
+ */
 double series_value(const series *table, const series_row *row, const series_column *column);

@@ -53,7 +53,10 @@ typedef struct {
 	index_map children, first_frame_by_symbol, by_bucket;
 } stack_tree;
 
-/* Borrows the profile, which needs SYMBOLS_LINES for inlined frames, sources and lines. */
+/*
+ * Makes a tree with only a root, and value_count values on each node. It borrows the profile, which
+ * needs SYMBOLS_LINES for inlined frames, sources and lines.
+ */
 stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_t value_count);
 void stack_tree_free(stack_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stack_tree, stack_tree_free)
@@ -68,7 +71,9 @@ uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name);
  */
 uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *entry);
 
-/* A node's value_count values without its children's, to read or add to until a node is made. */
+/*
+ * Returns a node's own values, without its children's. They may be changed until a node is added.
+ */
 static inline uint64_t *stack_tree_own(const stack_tree *tree, uint32_t node)
 {
 	return &g_array_index(tree->own, uint64_t, node * tree->value_count);
@@ -80,7 +85,7 @@ void stack_tree_add_ledger(stack_tree *tree, const memory_ledger *ledger, const 
 /* Works out the totals and links the children. Call it again after any change. */
 void stack_tree_finish(stack_tree *tree);
 
-/* A node's values with all that is below it, in a finished tree. */
+/* Returns a node's values with those of its descendants. The tree must be finished. */
 static inline const uint64_t *stack_tree_total(const stack_tree *tree, uint32_t node)
 {
 	return &tree->totals[node * tree->value_count];
@@ -108,14 +113,14 @@ static inline const tree_frame *stack_tree_frame_at(const stack_tree *tree, uint
 	return &g_array_index(tree->frames, tree_frame, frame);
 }
 
-/* Of any node but the root. */
+/* Returns the frame of a node, which must not be the root. */
 static inline const tree_frame *stack_tree_frame(const stack_tree *tree, uint32_t node)
 {
 	return stack_tree_frame_at(tree, stack_tree_node(tree, node)->frame);
 }
 
 /*
- * The next node of a finished tree, parents first, or INDEX_NONE after the last. depth goes up and
- * down with it. Stacks can be too deep for recursion.
+ * Walks a finished tree depth first, since stacks can be too deep for recursion. Returns the node
+ * after this one, or INDEX_NONE at the end, and adjusts depth to match.
  */
 uint32_t stack_tree_next(const stack_tree *tree, uint32_t node, uint32_t *depth);

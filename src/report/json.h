@@ -1,4 +1,4 @@
-/* What every report in JSON shares. */
+/* The parts that all JSON reports share. Each returned value is a new reference. */
 #pragma once
 
 #include "ledger/group.h"
@@ -6,14 +6,17 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* A string of any bytes, with U+FFFD for those that are not UTF-8; null for NULL. */
+/* Returns text as a JSON string, with U+FFFD for bytes that are not UTF-8. NULL gives null. */
 json_t *json_text(const char *text);
 
-/* Prints document in ASCII, with more of jansson's flags if any, and frees it. */
+/* Prints document as indented ASCII, and then releases it. flags adds to jansson's dump flags. */
 void json_print(FILE *out, json_t *document, size_t flags);
 
-/* A group's rows, nested: name, resident, virtual, blocks, error for an estimate, and rows. */
+/*
+ * Returns a group's rows as an array of objects with name, resident, virtual and blocks. An
+ * estimate also has error, and a row with nested rows has rows.
+ */
 json_t *json_rows(const group *parent);
 
-/* An object that says which dump a ledger is of, and how far its numbers can be trusted. */
+/* Returns an object that says which dump a ledger is of, and how far its numbers can be trusted. */
 json_t *json_ledger_head(const memory_ledger *ledger);

@@ -1,4 +1,7 @@
-/* A run's stacks, from its .buckets files. */
+/*
+ * A run's buckets, read from its .buckets files. A bucket is one call stack that allocated or
+ * mapped memory. Files name it by its id, and the analyzer by its index in this table.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -17,8 +20,8 @@ typedef struct {
 	GArray *all;       /* Of bucket. A bucket's index is its place here. */
 	GArray *addresses; /* Of uint64_t, each distinct. */
 	GArray *frames;    /* Of uint32_t: indexes into addresses. */
-	GByteArray
-		*is_mmap; /* By index. Apart, so that it stays in the cache while rows stream by. */
+	/* A byte for each bucket, kept apart so that it stays in the CPU's cache. */
+	GByteArray *is_mmap;
 	index_map by_id, by_address;
 	GStringChunk *types;
 } buckets;
@@ -30,7 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(buckets, buckets_free)
 /* Adds the buckets of one file. An id that is given again takes the later stack. */
 bool buckets_parse(buckets *table, cursor at, GError **error);
 
-/* Takes the address of a stack that has depth frames so far, unless that is the limit. */
+/*
+ * Reads the next address of a stack that has depth frames so far. Fails if the stack is too deep.
+ */
 static inline bool buckets_read_frame(cursor *at, size_t depth, uint64_t *address, GError **error)
 {
 	if (depth < BUCKET_DEPTH_LIMIT)
@@ -40,27 +45,32 @@ static inline bool buckets_read_frame(cursor *at, size_t depth, uint64_t *addres
 	return false;
 }
 
-/* Copies addresses, innermost first; depth is at most the limit. Returns the bucket's index. */
+/*
+ * Adds a bucket and returns its index. addresses is copied, and has the innermost frame first.
+ * depth must not exceed BUCKET_DEPTH_LIMIT.
+ */
 uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *addresses,
 		     size_t depth);
 
-/* The index of the bucket with this id, or INDEX_NONE. */
+/* Returns the index of the bucket with this id, or INDEX_NONE. */
 static inline uint32_t buckets_find(const buckets *table, uint64_t id)
 {
 	return index_map_get(&table->by_id, id);
 }
 
+/* Returns the bucket at an index. The pointer is valid until a bucket is added. */
 static inline const bucket *buckets_get(const buckets *table, uint32_t index)
 {
 	return &g_array_index(table->all, bucket, index);
 }
 
+/* Tells whether the bucket at an index made mappings, as opposed to heap blocks. */
 static inline bool buckets_is_mmap(const buckets *table, uint32_t index)
 {
 	return table->is_mmap->data[index];
 }
 
-/* The bucket's depth frames, innermost first, as indexes into addresses. */
+/* Returns the bucket's frames, innermost first, as indexes into the table's addresses. */
 static inline const uint32_t *buckets_stack(const buckets *table, const bucket *stack)
 {
 	return &g_array_index(table->frames, uint32_t, stack->first_frame);

@@ -1,4 +1,4 @@
-/* One .heap file, as it was written. dmprof-dump(5) says what each field means. */
+/* Parses one .heap file, without interpreting it. dmprof-dump(5) says what each field means. */
 #pragma once
 
 #include "base/cursor.h"
@@ -11,10 +11,12 @@
  */
 #define DUMP_SUM_LIMIT (UINT64_C(1) << 60)
 
+/* The size of some memory: its address space, and how much of that is in RAM or in swap. */
 typedef struct {
 	uint64_t virtual_bytes, resident_bytes;
 } extent;
 
+/* Which of the program's allocations were recorded. */
 typedef enum {
 	COVERAGE_UNSTATED, /* Chromium's dumps. */
 	COVERAGE_EXACT,
@@ -23,14 +25,16 @@ typedef enum {
 	COVERAGE_NONE,
 } dump_coverage;
 
+/* Returns the word that files and JSON use for a coverage. */
 const char *dump_coverage_name(dump_coverage coverage);
 
-/* A number that the dump does not give is 0, and a string NULL. */
+/* A dump's META section. A number that the dump does not give is 0, and a string is NULL. */
 typedef struct {
 	uint64_t format;     /* 0 for Chromium's dumps. */
 	double time_seconds; /* Unix time; the file's mtime where the dump gives none. */
 	bool has_time;
-	double age_seconds; /* Seconds. */
+	/* The time since the process image began. */
+	double age_seconds;
 	double dump_seconds, timed_dump_seconds;
 	char *reason, *command_line, *run_id, *allocator, *trouble;
 	uint64_t pid, parent_pid, page_size_bytes;
@@ -44,6 +48,7 @@ typedef struct {
 	uint64_t dropped_slices, dropped_checkpoints;
 } dump_meta;
 
+/* Frees the strings of meta, and sets all of it to zero. */
 void dump_meta_clear(dump_meta *meta);
 
 /*
@@ -52,18 +57,21 @@ void dump_meta_clear(dump_meta *meta);
  */
 static inline bool dump_has_residency(const dump_meta *meta)
 {
+	/* The name of the profiler that wrote the file, unless dmprof or Chromium did. */
 	return !meta->other_profiler;
 }
 
+/* The GLOBAL_STATS section. */
 typedef struct {
 	extent total, absent, by_class[MAPPING_CLASS_COUNT];
 	extent nonprofiled_total, nonprofiled_absent, nonprofiled[MAPPING_CLASS_COUNT];
 	extent profiled_mmap, profiled_malloc;
 } dump_stats;
 
-/* The row of GLOBAL_STATS with this name, or NULL. */
+/* Returns the row of GLOBAL_STATS with this name, or NULL if the format has no such row. */
 const extent *dump_stats_find(const dump_stats *stats, const char *name);
 
+/* A line of STACKTRACES: the live memory of one bucket. */
 typedef struct {
 	uint64_t bucket_id;
 	extent live, pooled;
@@ -71,11 +79,13 @@ typedef struct {
 	uint64_t slack_bytes, error_bytes;
 } dump_row;
 
+/* Returns how many of the row's blocks or mappings are live. */
 static inline uint64_t dump_row_blocks(const dump_row *row)
 {
 	return row->allocations > row->frees ? row->allocations - row->frees : 0;
 }
 
+/* One of the process's mappings, from REGIONS or MMAP_LIST. */
 typedef struct {
 	uint64_t start, end;
 	const char *permissions;
@@ -92,12 +102,14 @@ typedef struct {
 	const char *text; /* "" if there is none. */
 } dump_piece;
 
+/* A line of POOLS: one bucket's live blocks in an allocator that the program declared. */
 typedef struct {
 	memory_kind kind;
 	extent size;
 	uint64_t blocks, bucket_id;
 } dump_pool;
 
+/* A line of SPANS: statistics of the spans or tasks that have ended in one context. */
 typedef struct {
 	uint64_t context, count;
 	uint64_t total_nanoseconds, running_nanoseconds, waiting_nanoseconds;
@@ -106,6 +118,7 @@ typedef struct {
 	uint64_t peak_rss_bytes;
 } dump_span;
 
+/* A line of WAITS: how long one context's tasks waited for one cause. */
 typedef struct {
 	uint64_t context, count, waiting_nanoseconds;
 	const char *cause;
@@ -123,14 +136,19 @@ typedef struct {
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */
 } dump;
 
+/* How much of a dump to read. */
 typedef enum {
 	DUMP_WHOLE,
 	DUMP_HEAD, /* Only meta is sure to be read: enough to choose a dump. */
 } dump_reach;
 
-/* They read other profilers' dumps too. The error is an ERROR_EMPTY or an ERROR_CUT where that is
- * the cause. */
+/*
+ * Parses a dump of dmprof, Chromium or another profiler, or returns NULL with an error. The error's
+ * code is ERROR_EMPTY for an empty file, and ERROR_CUT for one that ends too soon.
+ */
 dump *dump_parse(cursor at, dump_reach reach, GError **error);
+
+/* Like dump_parse, for the file at path. A dump that gives no time gets the file's mtime. */
 dump *dump_load(const char *path, dump_reach reach, GError **error);
 void dump_free(dump *loaded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(dump, dump_free)

@@ -1,16 +1,18 @@
-/* A run's checkpoints and slices, from its .events file. */
+/* Reads a run's .events file, which holds what the program marked through dmprof.h. */
 #pragma once
 
 #include "run/run.h"
 
+/* The heap's size and the RSS at one call of dmprof_checkpoint. */
 typedef struct {
 	uint64_t time_nanoseconds, heap_bytes, rss_bytes, extra;
 	const char *label;
 } event_checkpoint;
 
+/* One span, or one stretch of a task's running, on one thread. */
 typedef struct {
 	uint64_t thread_id, begin_nanoseconds, end_nanoseconds;
-	/* While a run is recorded, this can be newer than the names that were read. */
+	/* A context's id. In a live run, it may be newer than the names that were read. */
 	uint64_t context;
 } event_slice;
 
@@ -19,10 +21,13 @@ typedef struct {
 	GStringChunk *strings;
 } events;
 
-/* Until the run has ended, a last line with no line break is not yet whole. */
+/*
+ * Parses an .events file. Unless has_ended, a last line with no line break is skipped, because it
+ * may still be being written.
+ */
 events *events_parse(cursor at, bool has_ended, GError **error);
 
-/* A run without an .events file has no events. */
+/* Reads the run's .events file. If the run has none, the result is empty. */
 events *events_load(const run *files, GError **error);
 
 void events_free(events *log);

@@ -1,4 +1,4 @@
-/* What every stack, live or not, has allocated so far: a run's .stacks files. */
+/* Reads a run's .stacks files, which say what every stack, live or not, has allocated so far. */
 #pragma once
 
 #include "run/buckets.h"
@@ -9,6 +9,7 @@ typedef enum {
 	HISTORY_POOL,
 } history_origin;
 
+/* The cumulative allocations of one bucket. */
 typedef struct {
 	uint64_t bucket_id;
 	history_origin origin;
@@ -16,6 +17,7 @@ typedef struct {
 	uint64_t allocated_blocks, allocated_bytes;
 } history_stack;
 
+/* One frame in the tree that all stacks share. */
 typedef struct {
 	uint64_t address;
 	uint32_t caller; /* An index into nodes, or INDEX_NONE. */
@@ -37,5 +39,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)
 /* Adds one file. Files must come in the order of their numbers. */
 bool history_parse(history *past, cursor at, GError **error);
 
-/* Gives each stack that table lacks a bucket there. */
+/* Adds to table every bucket of the history that it lacks, which are those that were never live. */
 void history_add_buckets(const history *past, buckets *table);

@@ -1,4 +1,4 @@
-/* Lines as in /proc/PID/maps: a run's .maps file, and the mappings of MMAP_LIST. */
+/* Parses lines like those of /proc/PID/maps, in a run's .maps file or in a dump's MMAP_LIST. */
 #pragma once
 
 #include "base/cursor.h"
@@ -9,13 +9,13 @@ typedef struct {
 	slice permissions, path;
 } maps_line;
 
-/* START-END. MMAP_LIST may put blanks around the dash, and an address in parentheses. */
+/* Reads START-END. MMAP_LIST may put blanks around the dash, and an address in parentheses. */
 bool maps_read_range(cursor *at, maps_line *line, GError **error);
 
-/* All that follows the range. */
+/* Reads the rest of a line after its range. The slices in line point into the cursor's text. */
 bool maps_read_details(cursor *at, maps_line *line, GError **error);
 
-/* One word such as r-xp. */
+/* Reads one word of permissions, such as r-xp. */
 bool maps_read_permissions(cursor *at, slice *permissions, GError **error);
 
 /*
@@ -24,8 +24,8 @@ bool maps_read_permissions(cursor *at, slice *permissions, GError **error);
  */
 bool maps_parse(cursor at, GString *text, GArray *modules, GError **error);
 
-/* The same for the lines after the cursor's, which is left where an error is. */
+/* Like maps_parse, for the lines after the cursor's. On failure, the cursor is at the bad line. */
 bool maps_read_lines(cursor *at, GString *text, GArray *modules, GError **error);
 
-/* An empty array of code_module that owns the modules' strings. */
+/* Returns an empty array of code_module, which will free the strings of its modules. */
 GArray *maps_new_modules(void);

@@ -1,4 +1,4 @@
-/* A run's modules, made-up frames, labels and contexts, from its .names files. */
+/* Reads a run's .names files, which give its modules, made-up frames, labels and contexts. */
 #pragma once
 
 #include "base/cursor.h"
@@ -7,6 +7,7 @@
 
 #define CONTEXT_DEPTH_LIMIT 1024
 
+/* A context is a span or a task, together with those that it is nested in. */
 typedef struct {
 	uint32_t parent; /* A context's id, or 0. */
 	uint32_t depth;  /* 1 with no parent. */
@@ -14,7 +15,7 @@ typedef struct {
 	const char *label;
 } named_context;
 
-/* Where a bucket's memory was allocated. */
+/* The thread, pool and context in which a bucket's memory was allocated. */
 typedef struct {
 	const char *thread, *pool; /* Or NULL. */
 	uint32_t context;          /* An id, or 0. */
@@ -37,11 +38,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_table, names_free)
 /* Adds one file. Files must come in the order of their numbers. */
 bool names_parse(name_table *table, cursor at, GError **error);
 
-/* All zeros for a bucket that has none. */
+/* Returns a bucket's tags, which are all zeros if no file gave any. */
 bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id);
 
-/* NULL for 0 and for an id that no file gave. */
+/* Returns the context with this id, or NULL for 0 and for an id that no file gave. */
 const named_context *names_context(const name_table *table, uint64_t id);
 
-/* The labels from the outermost parent on, joined by slashes; NULL as above. */
+/*
+ * Returns a context's labels, outermost first, joined by slashes. The caller frees the string. It
+ * is NULL if there is no such context.
+ */
 char *names_context_path(const name_table *table, uint64_t id);

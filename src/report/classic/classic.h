@@ -8,15 +8,19 @@
 
 #include <stdio.h>
 
-/* tables holds a series for each policy. */
+/* These print the components of each dump. tables holds a series for each policy. */
 void classic_print_csv(FILE *out, const GPtrArray *tables);
 void classic_print_json(FILE *out, const GPtrArray *tables);
 void classic_print_list(FILE *out, const GPtrArray *tables);
 
-/* The ledger's resident bytes by their innermost depth + 1 frames. */
+/* Prints the ledger's resident bytes, grouped by their innermost depth + 1 frames. */
 void classic_print_expand(FILE *out, const memory_ledger *ledger, uint64_t depth);
 
-/* The text profile of gperftools. for_pipe puts first the 8 bytes that Go's pprof throws away. */
+/*
+ * Prints the ledger as a gperftools text profile. for_pipe puts 8 bytes before it, which Go's pprof
+ * discards when it reads from a pipe.
+ */
 void classic_print_pprof(FILE *out, const memory_ledger *ledger, bool for_pipe);
 
+/* Prints each row of the dump, followed by the function names of its stack. */
 void classic_print_stacktrace(FILE *out, const run_profile *profile, const dump *loaded);

@@ -1,21 +1,24 @@
-/* What the formats of export.h are made from. */
+/* Private to the exports: selects and arranges the data that their formats share. */
 #pragma once
 
 #include "ledger/stack_tree.h"
 #include "report/export/export.h"
 
-/* Whether an entry is of the requested component. */
+/* Tells whether an entry belongs to the requested component. All do if none was requested. */
 bool export_wants(export_request *request, const memory_ledger *ledger, const ledger_entry *entry);
 
-/* Call it after export_wants has seen every entry: it fails for a name that cannot occur. */
+/*
+ * Fails if the policy could never give the requested component. Call it after export_wants has seen
+ * every entry.
+ */
 bool export_check_component(const export_request *request, GError **error);
 
-/* The chosen dump's ledger. It fails if the run does not hold the requested value. */
+/* Returns the chosen dump's ledger. Fails if the run does not hold the requested value. */
 memory_ledger *export_ledger(const export_request *request, GError **error);
 
 /*
- * An entry for each stack that malloc or a pool ever gave a block, whose virtual_bytes and blocks
- * are all that it got. It borrows the chosen dump's ledger.
+ * Returns a ledger with an entry for each stack that ever got a block from malloc or a pool. Its
+ * virtual_bytes and blocks are cumulative. It borrows the dump of the chosen ledger.
  */
 memory_ledger *export_allocated(const export_request *request, const memory_ledger *ledger,
 				GError **error);
@@ -30,26 +33,32 @@ enum {
 	EXPORT_TIME_COUNT = VALUE_COUNT - VALUE_TIME
 };
 
+/* Returns the time at this index of a tree's values. The times rotate so that first is at 0. */
 static inline export_value export_time_at(export_value first, size_t index)
 {
 	return VALUE_TIME + (first - VALUE_TIME + index) % EXPORT_TIME_COUNT;
 }
 
-/* A finished and folded tree by function, whose one value is the requested one. */
+/* Returns the chosen dump as a finished tree by function, with the requested value and folding. */
 stack_tree *export_flame_tree(export_request *request, GError **error);
 
-/* A copy of a name as one line of UTF-8 that XML allows, never empty; the rest is \xHH. */
+/*
+ * Returns a copy of name that is one line of UTF-8, valid in XML and never empty. Other bytes are
+ * written as \xHH.
+ */
 char *export_text(const char *name);
 
-/* The head of the chosen dump. */
+/* Returns the META section of the chosen dump. */
 const dump_meta *export_meta(const export_request *request);
 
-/* Seconds from a file, brought into the range of a signed count. */
+/* Converts seconds from a file to nanoseconds, clamped so that they fit a signed 64-bit number. */
 static inline uint64_t export_nanoseconds(double seconds)
 {
 	return (uint64_t)(CLAMP(seconds, 0, 9e9) * 1e9 + 0.5);
 }
 
-/* stack_tree_fold into parents by the first value, but nothing moves to the root. Leaves it
- * unfinished. */
+/*
+ * Folds each node whose first value is under least into its parent, as stack_tree_fold does, but
+ * never into the root. Returns each old node's new number. The tree is left unfinished.
+ */
 uint32_t *export_fold(stack_tree *tree, uint64_t least);

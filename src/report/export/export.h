@@ -16,6 +16,7 @@ typedef enum {
 	VALUE_COUNT,
 } export_value;
 
+/* Returns the word that --value takes for a value. */
 const char *export_value_name(export_value value);
 
 static inline bool export_value_is_time(export_value value)
@@ -34,13 +35,17 @@ typedef struct {
 	bool has_seen_component; /* Private. */
 } export_request;
 
-/* Of the chosen dump. */
+/* These write the chosen dump as folded stacks, as a flame graph, and as gzipped profile.proto. */
 bool export_folded(FILE *out, export_request *request, GError **error);
 bool export_svg(FILE *out, export_request *request, GError **error);
 bool export_pprof(FILE *out, export_request *request, GError **error);
 
-/* Of the dumps up to the chosen one. The profile needs its history. */
+/*
+ * Writes the dumps up to the chosen one for Valgrind's DHAT viewer. The profile needs its history.
+ */
 bool export_dhat(FILE *out, export_request *request, GError **error);
 
-/* Of all dumps. The value is resident or virtual. */
+/*
+ * Writes all dumps, with the run's events, as a Perfetto trace. The value is resident or virtual.
+ */
 bool export_perfetto(FILE *out, export_request *request, GError **error);

@@ -1,7 +1,8 @@
 /*
- * A series with only its weightiest places. The others count under their function, or, if that is
- * small too, under their class alone, so the sums of kinds and components stay exact. The same
- * places are folded in every dump, which keeps a difference between two dumps true.
+ * Shrinks a page_series to fit the page, by keeping only its largest places. The others count under
+ * their function, or, if that is small too, under their class alone, so the sums of kinds and
+ * components stay exact. The same places are folded in every dump, which keeps a difference between
+ * two dumps true.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ typedef struct {
 	change_log *changes; /* Its rows are those above. */
 } page_fold;
 
+/* Folds all but the kept_place_count places that ever held the largest share of a dump. */
 page_fold *page_fold_new(const page_series *series, size_t kept_place_count);
 void page_fold_free(page_fold *fold);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_fold, page_fold_free)

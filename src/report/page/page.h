@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct page page;
 
-/* Borrows options. */
+/* Starts a page with no processes. options must outlive it. */
 page *page_new(const page_options *options);
 void page_free(page *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page, page_free)
@@ -33,7 +33,8 @@ bool page_add_process(page *report, run_profile *profile, GError **error);
 /* Lists a process that could not be read, with the reason. */
 void page_add_unreadable(page *report, const process *found, const char *reason);
 
+/* Writes the HTML file, with every process that was added. */
 void page_write(const page *report, FILE *out);
 
-/* The files of src/report/page and dygraphs as one text, made by build-aux/embed-page. */
+/* The files of page/assets and dygraphs as one string, which build-aux/embed-page makes. */
 extern const unsigned char page_template[];

@@ -12,5 +12,5 @@ typedef struct {
 page_records page_records_new(size_t record_size_bytes);
 void page_records_clear(page_records *table);
 
-/* Copies the record if it is new. */
+/* Returns the record's number, and copies the record into the table if it is new. */
 uint32_t page_records_intern(page_records *table, const void *record);

@@ -1,6 +1,6 @@
 /*
- * All the ledgers of one process, read once. An entry is known across dumps by its item: its class,
- * which the timeline stacks, and its place, which tables open to.
+ * All the ledgers of one process, read once for the HTML report. Entries of different dumps are the
+ * same item if they have the same class and the same place.
  */
 #pragma once
 
@@ -10,11 +10,13 @@
 
 #include <jansson.h>
 
+/* What the timeline stacks memory by: its kind, and its component under each policy. */
 typedef struct {
 	size_t kind;
 	const char *components[PAGE_POLICY_LIMIT];
 } page_class;
 
+/* Where memory comes from, which is what the page's tables expand to. */
 typedef struct {
 	size_t bucket;
 	const char *function; /* As a report labels it. */
@@ -31,10 +33,11 @@ typedef struct {
 	page_records classes, places, items;
 	GArray *weights;     /* Of double, by item: its largest share of any dump. */
 	change_log *changes; /* It has a row for each item. */
-	json_t *head;        /* All that the page is told of the process but its memory. */
+	/* Everything else that the page shows of the process, such as its dumps' times. */
+	json_t *head;
 } page_series;
 
-/* Borrows opened. */
+/* Reads and classifies every dump of the profile, which must outlive the result. */
 page_series *page_series_read(run_profile *profile, const page_options *options, GError **error);
 void page_series_free(page_series *series);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_series, page_series_free)

@@ -1,4 +1,4 @@
-/* The forms of dmprof diff. change is from diff_ledgers. */
+/* Prints the result of dmprof diff. change is what diff_ledgers returned for the two ledgers. */
 #pragma once
 
 #include "ledger/group.h"
@@ -10,8 +10,8 @@ void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledge
 void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger *after,
 		     const group *change);
 
-/* A line that says which dump has this role, such as "old". */
+/* Prints one line with a ledger's dump, size and time, after its role, such as "old". */
 void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger);
 
-/* The caveats of one ledger, or of two and of comparing them. before may be NULL. */
+/* Prints the caveats of both ledgers, and of comparing them, once each. before may be NULL. */
 void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_ledger *after);
