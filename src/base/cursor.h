@@ -13,7 +13,7 @@
 
 #define CURSOR_LINE_LIMIT_BYTES (1 << 20)
 
-/* Bytes that are not terminated, and that someone else owns. */
+/* A borrowed run of bytes, with no terminating zero. */
 typedef struct {
 	const char *start;
 	size_t length;
@@ -29,14 +29,14 @@ static inline char *slice_copy(slice text)
 	return g_strndup(text.start, text.length);
 }
 
-/* A copy in which each \xHH is the byte that it stands for. \x00 stays as it is. */
+/* Returns a terminated copy in which each \xHH, except \x00, is replaced by its byte. */
 char *slice_unescape(slice text);
 
-/* These fail unless all of text is one number that fits. Hexadecimal may start with 0x. */
+/* These return false unless all of text is one 64-bit number. Hexadecimal may start with 0x. */
 bool slice_to_decimal(slice text, uint64_t *value);
 bool slice_to_hexadecimal(slice text, uint64_t *value);
 
-/* A plain value: copy it to look ahead. */
+/* A position in a text. It owns nothing, so a copy can be used to look ahead. */
 typedef struct {
 	const char *path;
 	size_t line;                 /* From 1. */
@@ -50,7 +50,10 @@ typedef struct {
 /* Maps a file, or reads it if it is a pipe. The error is "PATH: cause". */
 GBytes *cursor_map_file(const char *path, GError **error);
 
-/* These borrow their arguments, and start before the first line. path is for messages only. */
+/*
+ * These return a cursor before the first line, and borrow their arguments. path is used only in
+ * messages.
+ */
 cursor cursor_over(const char *path, GBytes *contents);
 cursor cursor_over_memory(const char *path, const void *start, size_t size_bytes);
 cursor cursor_over_text(const char *path, const char *text);
@@ -67,18 +70,21 @@ static inline bool cursor_at_line_end(const cursor *at)
 	return at->at == at->line_end;
 }
 
-/* Take the next word, or the rest of the line; empty at its end. */
+/* These consume and return the next word, or the rest of the line. At its end, that is empty. */
 slice cursor_word(cursor *at);
 slice cursor_rest(cursor *at);
 
-/* Takes the rest of the line as a TEXT field, and keeps it unescaped in strings. */
+/* Consumes the rest of the line, and returns it unescaped and interned in strings. */
 char *cursor_read_text(cursor *at, GStringChunk *strings);
 
-/* Takes words if they come next, whole. A space in words stands for any run of blanks. */
+/*
+ * Consumes words and returns true if they come next, as whole words. A space in words matches any
+ * run of blanks. cursor_expect() also sets an error if they do not.
+ */
 bool cursor_accept(cursor *at, const char *words);
 bool cursor_expect(cursor *at, const char *words, GError **error);
 
-/* Each takes one word. what is the number's name with its article, as in "a size". */
+/* Each consumes one word as a number. what names it for errors, as in "a size". */
 static inline bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value,
 				       GError **error);
 bool cursor_read_signed(cursor *at, const char *what, int64_t *value, GError **error);
@@ -88,7 +94,7 @@ bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GErr
 bool cursor_fail(const cursor *at, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool cursor_fail_expected(const cursor *at, const char *what, slice found, GError **error);
 
-/* Private: what cursor_read_decimal does with a word that may be bad, or too long to fit. */
+/* Private: the slow path of cursor_read_decimal(), for a word that may be bad or too long. */
 bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
 
 static inline bool cursor_is_blank(char character)

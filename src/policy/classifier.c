@@ -17,7 +17,7 @@ typedef struct {
 	const rule_condition *condition;
 	const policy_rule *rule;
 	stack_set *stacks; /* NULL unless its key is joined. */
-	sieve_need need;
+	prefilter_need need;
 	const uint64_t *marks;
 	uint64_t passed_by; /* The last subject that passed it, */
 	const char *text;   /* and the innermost name with which it did. */
@@ -245,7 +245,7 @@ static match_result run_test(classifier *matcher, const test *tried)
 {
 	if (!tried->stacks)
 		return tried->passed_by == matcher->subject ? MATCH_YES : MATCH_NO;
-	if (!sieve_passes(tried->need, tried->marks))
+	if (!prefilter_passes(tried->need, tried->marks))
 		return MATCH_NO;
 	const pattern *compiled = tried->condition->compiled;
 	if (g_str_equal(pattern_text(compiled), ".*"))

@@ -1,4 +1,7 @@
-/* Applies a policy to one piece of memory at a time. Callers classify each bucket only once. */
+/*
+ * Finds the first rule of a policy that matches a piece of memory. It does not remember stacks, so
+ * callers cache the result for each bucket.
+ */
 #pragma once
 
 #include "format/kind.h"
@@ -18,7 +21,7 @@ typedef struct {
 	const char *function, *module, *thread, *context, *pool;
 } classifier_subject;
 
-/* The field that a key looks at; NULL for the keys that look at frames. */
+/* Returns the field of subject that key is matched against, or NULL for a key that reads frames. */
 const char *classifier_subject_value(const classifier_subject *subject, rule_key key);
 
 typedef struct {
@@ -33,12 +36,12 @@ typedef enum {
 
 typedef struct classifier classifier;
 
-/* Borrows rules and frames, which is the run's symbol for each distinct address. */
+/* Borrows rules, and frames, which holds the symbol of each of the run's distinct addresses. */
 classifier *classifier_new(const policy *rules, classifier_feed feed, const symbol *frames,
 			   size_t frame_count);
 void classifier_free(classifier *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(classifier, classifier_free)
 
-/* Fails only where a pattern runs out of its match limit; the error names the rule. */
+/* Classifies subject. It fails only if a pattern exceeds its match limit, and names that rule. */
 bool classifier_apply(classifier *matcher, const classifier_subject *subject,
 		      classifier_verdict *verdict, GError **error);

@@ -16,8 +16,11 @@ typedef struct {
 name_set *name_set_new(pattern_matcher *matcher);
 void name_set_free(name_set *patterns);
 
-/* Borrows compiled. Add all patterns before the first match. */
+/*
+ * Adds a pattern, which it borrows, under a number of the caller's choice. Add every pattern before
+ * the first call of name_set_match().
+ */
 void name_set_add(name_set *patterns, const pattern *compiled, uint32_t tag);
 
-/* The result lives as long as the set. */
+/* Returns the tags of the patterns that match name. The result lives as long as the set. */
 const name_matches *name_set_match(name_set *patterns, const char *name);

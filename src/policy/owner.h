@@ -1,7 +1,8 @@
 /*
- * Finds a stack's owner frame: the innermost one that is not an allocation wrapper. An unnamed
- * frame gives way to a named caller, if the stack stays in its module until then. Where all frames
- * are wrappers, the outermost named one owns.
+ * Finds a stack's owner frame, to which its memory is charged: the innermost frame that is not an
+ * allocation wrapper. If that frame has no name, the nearest named caller is chosen, provided that
+ * every frame up to it is in the same module. If all frames are wrappers, the outermost named one
+ * is chosen.
  */
 #pragma once
 
@@ -20,9 +21,9 @@ owners *owners_new(const char *path, const symbol *frames, size_t frame_count, G
 void owners_free(owners *finder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owners, owners_free)
 
-/* The same from memory. path is for messages only. */
+/* Like owners_new(), but reads the list from memory. path is used only in messages. */
 owners *owners_parse(const char *path, const char *text, size_t size_bytes, const symbol *frames,
 		     size_t frame_count, GError **error);
 
-/* stack holds indexes into the symbols, innermost first. */
+/* Returns the owner of a stack, which is given as indexes into the symbols, innermost first. */
 owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth);

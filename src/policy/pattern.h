@@ -1,6 +1,6 @@
 /*
- * A policy's regular expressions: PCRE2's, over UTF-8, with Python's {,n}. A dot matches any
- * character, even a line break.
+ * A policy's regular expressions. The syntax is PCRE2's, over UTF-8, plus Python's {,n}. A dot
+ * matches any character, even a line break.
  */
 #pragma once
 
@@ -19,20 +19,23 @@ typedef enum {
 
 typedef struct pattern pattern;
 
-/* text is UTF-8. An error gives the cause alone. */
+/* Compiles text, which must be UTF-8. An error has no file or line; the caller adds those. */
 pattern *pattern_new(const char *text, pattern_anchor anchor, GError **error);
 void pattern_free(pattern *compiled);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pattern, pattern_free)
 
-/* As the user wrote it. */
+/* Returns the pattern as the user wrote it. */
 const char *pattern_text(const pattern *compiled);
 
-/* As PCRE2 reads it, without the anchors. */
+/* Returns the pattern as it was given to PCRE2, without the anchors. */
 const char *pattern_expression(const pattern *compiled);
 
 uint32_t pattern_group_count(const pattern *compiled);
 
-/* The length of the quotation, escape, class or single byte at the start of text. */
+/*
+ * Returns the length in bytes of the first token of a regular expression: a \Q...\E quotation, an
+ * escape, a character class, or else one byte.
+ */
 size_t pattern_token_length(const char *text);
 
 /* The memory and limits that matching needs, and the groups of the last match. */
@@ -48,14 +51,17 @@ typedef enum {
 	MATCH_OVER_LIMIT,
 } match_result;
 
-/* text must be valid UTF-8. */
+/* Matches text, which must be valid UTF-8, and leaves the groups in matcher. */
 match_result pattern_match(const pattern *compiled, pattern_matcher *matcher, const char *text,
 			   size_t length);
 
-/* The same answer, often sooner, but with no groups. */
+/* Like pattern_match(), and often faster, but it does not capture groups. */
 match_result pattern_test(const pattern *compiled, pattern_matcher *matcher, const char *text,
 			  size_t length);
 
-/* Appends what group 1 to 9 took from text in the last match: nothing if it took no part. */
+/*
+ * Appends to into what a group, from 1 to 9, captured from text in the last pattern_match(). A
+ * group that took no part appends nothing.
+ */
 void pattern_append_group(const pattern_matcher *matcher, const char *text, unsigned group,
 			  GString *into);

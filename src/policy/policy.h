@@ -8,17 +8,17 @@
 
 typedef struct policy policy;
 
-/* The labels in folder/policies.json, sorted. */
+/* Returns the sorted labels of folder/policies.json. The caller frees them. */
 GStrv policy_labels(const char *folder, GError **error);
 
-/* name is a label in folder/policies.json, or else the path of a policy file. */
+/* Loads a policy. name is a label in folder/policies.json, or else the path of a file. */
 policy *policy_load(const char *folder, const char *name, GError **error);
 void policy_free(policy *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(policy, policy_free)
 
 /*
- * policy_load with no warnings, that goes on past bad rules. They never match, and policy_problems
- * gives each error, which starts with "PATH:LINE: ".
+ * Like policy_load(), but it prints no warnings and goes on past bad rules, which then never match.
+ * policy_problems() lists their errors, each starting with "PATH:LINE: ", up to a NULL.
  */
 policy *policy_load_leniently(const char *folder, const char *name, GError **error);
 const char *const *policy_problems(const policy *rules);
@@ -32,29 +32,36 @@ typedef enum {
 policy *policy_parse(const char *label, const char *path, policy_format format, const char *text,
 		     size_t size_bytes, GError **error);
 
-/* The name that it was loaded by. */
+/* Returns the label or path that was given to policy_load(). */
 const char *policy_label(const policy *rules);
 const char *policy_path(const policy *rules);
 
-/* Every rule in order, even those that cannot match. A verdict's index is one of these. */
+/* The rules in the file's order, with those that cannot match. A verdict refers to this order. */
 uint32_t policy_rule_count(const policy *rules);
 const policy_rule *policy_rule_at(const policy *rules, uint32_t index);
 
 /* True for POLICY_DEEP_1 to _4, and false for DMPROF_POLICY_1. */
 bool policy_is_classic(const policy *rules);
 
-/* The declared columns in order: "components", or first appearance in a text policy. */
+/*
+ * Returns the classic reports' columns, up to a NULL: a JSON policy's "components", or a text
+ * policy's names in order of first appearance.
+ */
 const char *const *policy_columns(const policy *rules);
 
-/* Whether a column or a rule has this name, or a rule's $N could produce it. */
+/* Whether a column or a rule has this name, or a rule whose name has a $N could produce it. */
 bool policy_can_name(const policy *rules, const char *component);
 
-/* The same without $N. A rule named $1, as in l1, could produce any misspelt name. */
+/*
+ * Whether a column or a rule has exactly this name. Use it to catch misspelt names, since a rule
+ * called $1, as in l1, could produce any name.
+ */
 bool policy_spells_name(const policy *rules, const char *component);
 
 /* The distinct names of the rules that can match, in order, with any $N as written. */
 const char *const *policy_rule_names(const policy *rules);
 
+/* Whether a rule applies only to mappings that have no stack. */
 bool policy_has_unhooked_rules(const policy *rules);
 
 /* Whether a rule looks at source files, inlined frames or the owner frame. */
@@ -66,5 +73,5 @@ bool policy_needs_lines(const policy *rules);
  */
 bool policy_name_is_reserved(const char *component);
 
-/* Whether this is second or total, which a DMPROF_POLICY_1 component cannot be called. */
+/* Whether this is "second" or "total", which no DMPROF_POLICY_1 component may be called. */
 bool policy_name_is_fixed_column(const char *component);

@@ -13,23 +13,23 @@ typedef struct {
 	uint32_t mark, next;
 } ending;
 
-struct sieve {
+struct prefilter {
 	uint32_t roots[256];
 	GArray *nodes, *endings;
 	uint32_t mark_count; /* One for each clause, before any are shared. */
 	GString *padded;
 };
 
-sieve *sieve_new(void)
+prefilter *prefilter_new(void)
 {
-	sieve *filter = g_new0(sieve, 1);
+	prefilter *filter = g_new0(prefilter, 1);
 	filter->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(node)), 1);
 	filter->endings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(ending)), 1);
 	filter->padded = g_string_new(NULL);
 	return filter;
 }
 
-void sieve_free(sieve *filter)
+void prefilter_free(prefilter *filter)
 {
 	if (!filter)
 		return;
@@ -39,17 +39,17 @@ void sieve_free(sieve *filter)
 	g_free(filter);
 }
 
-static node *node_at(const sieve *filter, uint32_t index)
+static node *node_at(const prefilter *filter, uint32_t index)
 {
 	return &g_array_index(filter->nodes, node, index);
 }
 
-static uint32_t *first_child(sieve *filter, uint32_t parent, char character)
+static uint32_t *first_child(prefilter *filter, uint32_t parent, char character)
 {
 	return parent ? &node_at(filter, parent)->child : &filter->roots[(unsigned char)character];
 }
 
-static uint32_t find_child(sieve *filter, uint32_t parent, char character)
+static uint32_t find_child(prefilter *filter, uint32_t parent, char character)
 {
 	uint32_t child = *first_child(filter, parent, character);
 	while (child && node_at(filter, child)->character != character)
@@ -57,7 +57,7 @@ static uint32_t find_child(sieve *filter, uint32_t parent, char character)
 	return child;
 }
 
-static void add_literal(sieve *filter, const char *literal, uint32_t mark)
+static void add_literal(prefilter *filter, const char *literal, uint32_t mark)
 {
 	uint32_t at = 0;
 	for (; *literal; literal++) {
@@ -75,15 +75,15 @@ static void add_literal(sieve *filter, const char *literal, uint32_t mark)
 	g_array_append_val(filter->endings, added);
 }
 
-sieve_need sieve_add(sieve *filter, const pattern *compiled)
+prefilter_need prefilter_add(prefilter *filter, const pattern *compiled)
 {
 	g_autoptr(GPtrArray) clauses = literals_required(pattern_expression(compiled));
 	if (filter->mark_count % 64 + clauses->len > 64)
 		filter->mark_count += 64 - filter->mark_count % 64;
 
-	sieve_need need = { 0 };
+	prefilter_need need = { 0 };
 	for (guint i = 0; i < clauses->len; i++) {
-		uint32_t mark = filter->mark_count++ % (SIEVE_MOST_WORDS * 64);
+		uint32_t mark = filter->mark_count++ % (PREFILTER_WORD_LIMIT * 64);
 		need.word = mark / 64;
 		need.bits |= UINT64_C(1) << mark % 64;
 		const GPtrArray *literals = clauses->pdata[i];
@@ -93,12 +93,12 @@ sieve_need sieve_add(sieve *filter, const pattern *compiled)
 	return need;
 }
 
-uint32_t sieve_word_count(const sieve *filter)
+uint32_t prefilter_word_count(const prefilter *filter)
 {
-	return MIN(filter->mark_count / 64 + 1, SIEVE_MOST_WORDS);
+	return MIN(filter->mark_count / 64 + 1, PREFILTER_WORD_LIMIT);
 }
 
-static void mark_endings(const sieve *filter, uint32_t index, uint64_t *marks)
+static void mark_endings(const prefilter *filter, uint32_t index, uint64_t *marks)
 {
 	while (index) {
 		ending found = g_array_index(filter->endings, ending, index);
@@ -107,7 +107,7 @@ static void mark_endings(const sieve *filter, uint32_t index, uint64_t *marks)
 	}
 }
 
-static const char *fold_and_pad(sieve *filter, const char *name)
+static const char *fold_and_pad(prefilter *filter, const char *name)
 {
 	/* Without regard to case, k also matches the Kelvin sign, and s the long s. */
 	g_autofree char *folded = g_str_is_ascii(name) ? NULL : g_utf8_casefold(name, -1);
@@ -120,7 +120,7 @@ static const char *fold_and_pad(sieve *filter, const char *name)
 	return filter->padded->str;
 }
 
-void sieve_scan(sieve *filter, const char *name, uint64_t *marks)
+void prefilter_scan(prefilter *filter, const char *name, uint64_t *marks)
 {
 	for (const char *start = fold_and_pad(filter, name); *start; start++) {
 		uint32_t at = 0;

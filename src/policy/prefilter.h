@@ -1,38 +1,41 @@
 /*
- * Rules out most of a set of patterns for a text, from the literals that each one requires. A text
- * is one name, or names joined by spaces. A name is scanned once for all the patterns, which gives
- * a set of marks; a text's marks are the union of its names'. The sieve never rules out a pattern
- * that matches.
+ * Rules out most of a set of patterns for a text without running them, from the literal strings
+ * that each pattern requires. It never rules out a pattern that matches.
+ *
+ * A text is one name, or names joined by spaces. Scanning a name gives a bit set, its marks, with a
+ * bit for each requirement that it meets. A text's marks are the union of its names' marks.
  */
 #pragma once
 
 #include "policy/pattern.h"
 
-/* Past this many words, patterns share marks, and fewer are ruled out. */
-#define SIEVE_MOST_WORDS 32
+/*
+ * The most 64-bit words in a set of marks. Beyond it, patterns share bits, so fewer are ruled out.
+ */
+#define PREFILTER_WORD_LIMIT 32
 
-typedef struct sieve sieve;
+typedef struct prefilter prefilter;
 
 /* The marks that one pattern needs. */
 typedef struct {
 	uint32_t word;
 	uint64_t bits;
-} sieve_need;
+} prefilter_need;
 
-sieve *sieve_new(void);
-void sieve_free(sieve *filter);
+prefilter *prefilter_new(void);
+void prefilter_free(prefilter *filter);
 
-/* Add all patterns before the first scan. */
-sieve_need sieve_add(sieve *filter, const pattern *compiled);
+/* Adds a pattern, and returns the marks that it needs. Add every pattern before the first scan. */
+prefilter_need prefilter_add(prefilter *filter, const pattern *compiled);
 
-/* How long a set of marks is; at least 1. */
-uint32_t sieve_word_count(const sieve *filter);
+/* Returns the number of 64-bit words in a set of marks, which is at least 1. */
+uint32_t prefilter_word_count(const prefilter *filter);
 
-/* Adds the marks of name, which must be valid UTF-8. */
-void sieve_scan(sieve *filter, const char *name, uint64_t *marks);
+/* Sets in marks the bits of name, which must be valid UTF-8. Other bits stay as they are. */
+void prefilter_scan(prefilter *filter, const char *name, uint64_t *marks);
 
 /* False if the pattern cannot match a text with these marks. */
-static inline bool sieve_passes(sieve_need need, const uint64_t *marks)
+static inline bool prefilter_passes(prefilter_need need, const uint64_t *marks)
 {
 	return (marks[need.word] & need.bits) == need.bits;
 }

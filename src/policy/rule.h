@@ -35,6 +35,7 @@ typedef enum {
 /* Indexed by rule_key; ends with NULL. */
 extern const char *const rule_key_names[KEY_COUNT + 1];
 
+/* Whether the key's pattern is matched against a whole stack, joined by spaces. */
 static inline bool rule_key_is_joined(rule_key key)
 {
 	return key <= KEY_STACKSOURCEFILE;
@@ -49,9 +50,9 @@ typedef struct {
 typedef struct {
 	char *name; /* With any $N as written. */
 	size_t line;
-	unsigned
-		allocators; /* A bit for each allocator_class; none if it only declares a column. */
-	bool needs_sharing; /* It has sharedwith, so it never matches. */
+	/* A bit for each allocator_class, or 0 if the rule only declares a column. */
+	unsigned allocators;
+	bool needs_sharing;         /* It has sharedwith, so it never matches. */
 	rule_condition *conditions; /* In the file's order. */
 	uint32_t condition_count;
 	const rule_condition *naming; /* The one whose groups fill the name's $N; or NULL. */
@@ -62,7 +63,7 @@ static inline bool rule_can_match(const policy_rule *rule)
 	return rule->allocators && !rule->needs_sharing;
 }
 
-/* The N of a $N at the start of text, or 0. */
+/* Returns N if text starts with $N, and otherwise 0. */
 static inline unsigned rule_group_reference(const char *text)
 {
 	return text[0] == '$' && g_ascii_isdigit(text[1]) ? (unsigned)(text[1] - '0') : 0;
@@ -72,8 +73,8 @@ static inline unsigned rule_group_reference(const char *text)
 bool rule_could_name(const policy_rule *rule, const char *component);
 
 /*
- * For the parsers, which call these in order. An error gives the cause alone. A rule that
- * only declares a column takes no conditions: what stands there need not be a pattern.
+ * A parser builds a rule by calling these in order. Their errors have no file or line; the caller
+ * adds those. A rule that only declares a column ignores its conditions, which need not be valid.
  */
 bool rule_set_allocator(policy_rule *rule, const char *allocator, GError **error);
 bool rule_add_condition(policy_rule *rule, rule_key key, const char *text, size_t line,

@@ -15,15 +15,15 @@ struct stack_set {
 	stack_join join;
 	const symbol *frames;
 	size_t frame_count;
-	sieve *filter;
+	prefilter *filter;
 	part *parts;          /* One for each of frames, */
-	uint64_t *part_marks; /* as is each stretch of sieve_word_count() here. */
+	uint64_t *part_marks; /* as is each stretch of prefilter_word_count() here. */
 	GString *texts;       /* With a spare block at the end. */
 
 	const uint32_t *stack;
 	uint32_t depth;
 	size_t length; /* Of its parts. */
-	uint64_t marks[SIEVE_MOST_WORDS];
+	uint64_t marks[PREFILTER_WORD_LIMIT];
 	bool is_joined;
 	GString *joined;
 };
@@ -36,7 +36,7 @@ stack_set *stack_set_new(stack_join join, const symbol *frames, size_t frame_cou
 		.join = join,
 		.frames = frames,
 		.frame_count = frame_count,
-		.filter = sieve_new(),
+		.filter = prefilter_new(),
 		.parts = g_new0(part, frame_count),
 		.texts = g_string_new_len(spare, BLOCK_BYTES),
 		.joined = g_string_new(NULL),
@@ -48,7 +48,7 @@ void stack_set_free(stack_set *patterns)
 {
 	if (!patterns)
 		return;
-	sieve_free(patterns->filter);
+	prefilter_free(patterns->filter);
 	g_free(patterns->parts);
 	g_free(patterns->part_marks);
 	g_string_free(patterns->texts, TRUE);
@@ -56,9 +56,9 @@ void stack_set_free(stack_set *patterns)
 	g_free(patterns);
 }
 
-sieve_need stack_set_add(stack_set *patterns, const pattern *compiled)
+prefilter_need stack_set_add(stack_set *patterns, const pattern *compiled)
 {
-	return sieve_add(patterns->filter, compiled);
+	return prefilter_add(patterns->filter, compiled);
 }
 
 const uint64_t *stack_set_marks(const stack_set *patterns)
@@ -72,7 +72,7 @@ static part make_part(stack_set *patterns, const symbol *address, uint64_t *mark
 				   ? address->name
 				   : address->frames[address->frame_count - 1].source;
 	g_autofree char *text = g_utf8_make_valid(name ? name : "??", -1);
-	sieve_scan(patterns->filter, text, marks);
+	prefilter_scan(patterns->filter, text, marks);
 
 	part made = { patterns->texts->len - BLOCK_BYTES, strlen(text) + 1 };
 	g_string_insert_c(patterns->texts, (gssize)made.offset, ' ');
@@ -82,7 +82,7 @@ static part make_part(stack_set *patterns, const symbol *address, uint64_t *mark
 
 void stack_set_select(stack_set *patterns, const uint32_t *stack, uint32_t depth)
 {
-	size_t words = sieve_word_count(patterns->filter);
+	size_t words = prefilter_word_count(patterns->filter);
 	if (!patterns->part_marks)
 		patterns->part_marks = g_new0(uint64_t, patterns->frame_count * words);
 

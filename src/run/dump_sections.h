@@ -1,4 +1,4 @@
-/* Private to the dump parser. Each dump_read_SECTION takes one line of its section. */
+/* Private to the dump parser: the readers of each section's lines. */
 #pragma once
 
 #include "run/dump.h"
@@ -10,7 +10,7 @@ typedef struct {
 	uint32_t stats_seen; /* A bit for each row of GLOBAL_STATS. */
 } dump_parser;
 
-/* Counts amount against DUMP_SUM_LIMIT. */
+/* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */
 static inline bool dump_count_amount(dump_parser *parser, uint64_t amount, GError **error)
 {
 	if (G_UNLIKELY(amount >= DUMP_SUM_LIMIT - parser->sum))
@@ -32,6 +32,7 @@ static inline bool dump_read_extent(dump_parser *parser, extent *size, GError **
 	       dump_read_size(parser, &size->resident_bytes, error);
 }
 
+/* Each parses the cursor's line, which is in the section that it is named for, into the dump. */
 bool dump_read_meta(dump_parser *parser, GError **error);
 bool dump_read_stats(dump_parser *parser, GError **error);
 bool dump_read_row(dump_parser *parser, GError **error);
@@ -47,6 +48,6 @@ const char *foreign_recognize(cursor at);
 /* Reads all of such a dump. error must not be NULL. */
 bool foreign_read(dump_parser *parser, GError **error);
 
-/* These check a section that has ended. */
+/* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);
 bool dump_check_regions(dump_parser *parser, GError **error);

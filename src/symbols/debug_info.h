@@ -1,4 +1,4 @@
-/* One module's DWARF. A unit is read when an address first falls in it. */
+/* Looks addresses up in one module's DWARF. A compilation unit is parsed on its first use. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -6,12 +6,18 @@
 
 typedef struct debug_info debug_info;
 
-/* Borrows its arguments. With a NULL or damaged file it knows nothing. Addresses are the file's. */
+/*
+ * Borrows its arguments. If file is NULL or damaged, lookups find nothing. The addresses below are
+ * as the ELF file has them, without the load bias.
+ */
 debug_info *debug_info_new(elf_file *file, const symbols_options *options, GStringChunk *strings);
 void debug_info_free(debug_info *debug);
 
-/* The function that contains address, or NULL. */
+/* Returns the interned name of the function that contains address, or NULL. */
 const char *debug_info_function(debug_info *debug, uint64_t address);
 
-/* Appends a source_frame for each inlined function, innermost first, and one called name. */
+/*
+ * Appends a source_frame for each function that is inlined at address, innermost first, and then
+ * one for the containing function, which is given name.
+ */
 void debug_info_frames(debug_info *debug, uint64_t address, const char *name, GArray *frames);

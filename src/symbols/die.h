@@ -1,4 +1,4 @@
-/* What the readers of debugging information entries share. */
+/* Helpers for reading DWARF's debugging information entries (DIEs) through libdw. */
 #pragma once
 
 #include "symbols/ranges.h"
@@ -7,7 +7,7 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-/* Far above what compilers make. It keeps a damaged file from overflowing our stack. */
+/* How deeply DIEs may nest. It keeps a damaged file from overflowing our stack. */
 #define DIE_DEPTH_LIMIT 1000
 
 static inline bool die_first_child(Dwarf_Die *parent, Dwarf_Die *child)
@@ -15,11 +15,13 @@ static inline bool die_first_child(Dwarf_Die *parent, Dwarf_Die *child)
 	return dwarf_child(parent, child) == 0;
 }
 
+/* Moves die to its next sibling. Returns false if it has none. */
 static inline bool die_next(Dwarf_Die *die)
 {
 	return dwarf_siblingof(die, die) == 0;
 }
 
+/* Returns the value of a string attribute, or NULL. */
 static inline const char *die_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -33,7 +35,10 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t if_abs
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : if_absent;
 }
 
-/* Adds the entry's code, but not what lies below code_start. Returns whether there was any. */
+/*
+ * Adds the DIE's address ranges to ranges, each with value. Ranges below code_start are of code
+ * that the linker discarded, and are left out. Returns whether it added any.
+ */
 static inline bool die_add_ranges(Dwarf_Die *die, uint64_t code_start, GArray *ranges, size_t value)
 {
 	size_t before = ranges->len;

@@ -61,8 +61,8 @@ char *elf_file_real_folder(const elf_file *file)
 {
 	/* By its descriptor, as libdw does it: a link in the path may hold only within a sysroot.
 	 */
-	g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", file->fd);
-	g_autofree char *real = realpath(opened, NULL);
+	g_autofree char *fd_path = g_strdup_printf("/proc/self/fd/%d", file->fd);
+	g_autofree char *real = realpath(fd_path, NULL);
 	return g_path_get_dirname(real ? real : file->path);
 }
 

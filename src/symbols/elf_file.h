@@ -14,32 +14,43 @@ typedef struct {
 	double modified_seconds;
 } elf_file;
 
-/* As file_open_regular(); errno is ENOEXEC for what is not a whole ELF file. */
+/*
+ * Opens path under root, as file_open_regular() does. Returns NULL with errno on failure; ENOEXEC
+ * means that the file is not ELF, or is truncated.
+ */
 elf_file *elf_file_open(const char *root, const char *path);
 void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
-/* The folder that holds the file itself, not a link to it. */
+/* Returns the folder that holds the file once links are resolved. The caller frees it. */
 char *elf_file_real_folder(const elf_file *file);
 
-/* "" if the section has no name. */
+/* Returns a section's name, or "" if it has none. */
 const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header);
 
-/* The section of that name if it has contents, else NULL. */
+/* Returns the section of that name, or NULL if there is none or it has no contents. */
 Elf_Scn *elf_file_section(const elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const elf_file *file);
 
-/* Whether this is a section of DWARF that names and lines depend on. */
+/* Whether name is one of the DWARF sections from which function names and lines are read. */
 bool section_is_needed_dwarf(const char *name);
 
+/* The section that names the file to which dwz moved DWARF that several files share. */
 #define SHARED_LINK_SECTION ".gnu_debugaltlink"
 
-/* NULL if it cannot. From then on, the link above and other DWARF than that seem to be empty. */
+/*
+ * Opens the file's DWARF, or returns NULL. To spare libdw needless work, it first marks
+ * SHARED_LINK_SECTION and the unneeded DWARF sections as empty, so read those before calling it.
+ */
 Dwarf *elf_file_open_dwarf(elf_file *file);
 
-/* The bias of a mapping of the file's code, if the file has code that would be mapped so. */
+/*
+ * Computes the load bias from a line of a maps file. Returns false if none of the file's executable
+ * segments would be mapped with that size and offset.
+ */
 bool elf_file_bias(const elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,
 		   uint64_t *bias);
 
+/* Returns a build id in lower-case hexadecimal. The caller frees it. */
 char *build_id_text(const void *bytes, size_t size_bytes);

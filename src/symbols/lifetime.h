@@ -1,4 +1,7 @@
-/* When a run's process lived, and whose it was: the test for files that carry no id. */
+/*
+ * When a run's process lived and who owned it. Files that carry no id, such as perf maps and
+ * binaries without a build id, are matched to a run by these facts.
+ */
 #pragma once
 
 #include "run/code_map.h"
@@ -10,9 +13,9 @@
 
 typedef struct {
 	double start_seconds; /* Unix time; that of the last dump where the run does not say. */
-	bool has_ended;       /* With its last dump. */
+	bool has_ended;       /* The last dump was taken at an exit or exec. */
 	uid_t owner;
 } lifetime;
 
-/* Reads the head of the last dump. */
+/* Reads these facts from the process's last readable dump. */
 lifetime lifetime_of(const code_map *code);

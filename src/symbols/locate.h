@@ -1,4 +1,4 @@
-/* Finds the files that describe a module, and makes sure that they are the recorded build's. */
+/* Finds a module's binary and debug files, and checks that they are of the recorded build. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -14,22 +14,28 @@ typedef struct {
 	bool changed; /* The problem is that the file is another build. */
 } module_files;
 
-/* What --keep calls a module's files, in the folder kept_folder(). */
+/* The names under which --keep saves a module's files in its kept_folder(). */
 #define KEPT_BINARY "binary"
 #define KEPT_DEBUG "debug"
 #define KEPT_SHARED "shared"
 
-/* PREFIX.pre/NAME, or PREFIX.pre for NULL. */
+/* Returns PREFIX.pre/NAME, or PREFIX.pre if name is NULL. The caller frees it. */
 char *kept_path(const code_map *code, const char *name);
+
+/* Returns the folder under PREFIX.pre for one module's files. The caller frees it. */
 char *kept_folder(const code_map *code, const code_module *module);
 
+/* Opens the module's files, searching in the order that docs/symbols.md gives. */
 module_files locate_module(const code_map *code, const code_module *module,
 			   const symbols_options *options);
 void module_files_clear(module_files *files);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(module_files, module_files_clear)
 
-/* The one of the two files that has DWARF, or NULL. */
+/* Returns whichever of the binary and the debug file has DWARF, or NULL. */
 elf_file *module_files_dwarf(const module_files *files);
 
-/* The file to which dwz moved what debug shares with others; NULL if none, or if it is missing. */
+/*
+ * Opens the file to which dwz moved the DWARF that debug shares with other files. is_needed says
+ * whether debug refers to such a file. Returns NULL if it does not, or if the file is missing.
+ */
 elf_file *locate_shared(const elf_file *debug, const symbols_options *options, bool *is_needed);

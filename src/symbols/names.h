@@ -1,4 +1,4 @@
-/* Turns what compilers call a function into what policies and reports call it. */
+/* Turns compilers' names for functions into the short form that policies and reports use. */
 #pragma once
 
 #include <glib.h>
@@ -8,16 +8,19 @@
 bool name_is_mangled(const char *linkage_name);
 
 /*
- * The qualified name alone: no parameters, template arguments, return type, ABI tags, hash, clone
- * suffix or symbol version.
+ * Demangles a symbol to its qualified name, without parameters, template arguments, return type,
+ * ABI tags, hash, clone suffix or symbol version. The caller frees the result.
  */
 char *name_from_linkage(const char *linkage_name);
 
-/* The same, from C++ or Rust as it is written in source or in DW_AT_name. */
+/* Shortens in the same way a C++ or Rust name that is not mangled, such as a DW_AT_name. */
 char *name_from_source(const char *text);
 
-/* With \xHH for what a line would lose: control characters, and spaces at its ends. NULL for "". */
+/*
+ * Interns a name in the form in which the cache stores it: control characters, and spaces at either
+ * end, become \xHH. Returns NULL for an empty name.
+ */
 const char *name_intern(GStringChunk *strings, const char *text);
 
-/* Whether this is "??" or module+0xOFFSET. */
+/* Whether name stands for an unknown function: "??" or module+0xOFFSET. */
 bool name_is_placeholder(const char *name);

@@ -74,10 +74,10 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 		g_message("%s%s: not used, as %s", options->sysroot ? options->sysroot : "", path,
 			  objection);
 	/* Read, not mapped: a JIT may cut it at any moment. */
-	g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autofree char *fd_path = g_strdup_printf("/proc/self/fd/%d", fd);
 	char *text;
 	size_t size_bytes;
-	bool is_read = !objection && g_file_get_contents(opened, &text, &size_bytes, NULL);
+	bool is_read = !objection && g_file_get_contents(fd_path, &text, &size_bytes, NULL);
 	close(fd);
 	if (!is_read)
 		return kept;

@@ -10,19 +10,19 @@ typedef struct {
 	size_t value;
 } address_range;
 
-/* An array of address_range. */
+/* Returns an empty array of address_range. */
 GArray *ranges_new(void);
 
-/* Leaves out an empty range. */
+/* Adds the range from start up to end, unless it is empty. */
 void ranges_add(GArray *ranges, uint64_t start, uint64_t end, size_t value);
 
-/* Call it after adding and before finding. Ranges with one start keep their order. */
+/* Sorts by start, stably. Call it after the last ranges_add() and before any search. */
 void ranges_sort(GArray *ranges);
 
-/* The last range that holds address, which is the innermost of nested ones; or NULL. */
+/* Returns the last range that holds address, which is the innermost if they nest; or NULL. */
 const address_range *ranges_find(const GArray *ranges, uint64_t address);
 
-/* The next range before found that also holds address, or NULL. */
+/* Continues a search: returns the nearest range before found that holds address, or NULL. */
 const address_range *ranges_find_next(const GArray *ranges, const address_range *found,
 				      uint64_t address);
 

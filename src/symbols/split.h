@@ -1,16 +1,20 @@
-/* Units built with -gsplit-dwarf: a skeleton in the binary, and the rest in a .dwo file. */
+/*
+ * Reads units built with -gsplit-dwarf, which leaves a skeleton unit in the binary and the rest in
+ * a .dwo file. owner is always the file that holds the skeleton.
+ */
 #pragma once
 
 #include "symbols/die.h"
 #include "symbols/elf_file.h"
 
-/* NULL unless unit is a skeleton. */
+/* Returns the name of a skeleton's .dwo file, or NULL if unit is not a skeleton. */
 const char *split_file_name(Dwarf_Die *unit);
 
-/* The path of the skeleton's .dwo file, in which owner is the skeleton's file; or NULL. */
+/* Returns the path of a file that holds the skeleton's unit, or NULL. The caller frees it. */
 char *split_file_path(const elf_file *owner, Dwarf_Die *skeleton);
 
-/* Where --keep puts it, beside the kept copy of owner. */
+/* Returns the name under which --keep saves the .dwo file, beside its copy of owner. */
 char *split_kept_name(Dwarf_Die *skeleton);
 
+/* Sets unit to the full unit from the .dwo file. Returns false if that cannot be found. */
 bool split_unit_open(const elf_file *owner, Dwarf_Die *skeleton, Dwarf_Die *unit);

@@ -1,4 +1,4 @@
-/* The functions of a module's ELF symbol tables, sorted once. */
+/* An index from addresses to the function symbols of a module's ELF symbol tables. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -9,5 +9,8 @@ typedef struct symbol_table symbol_table;
 symbol_table *symbol_table_new(const elf_file *binary, const elf_file *debug);
 void symbol_table_free(symbol_table *table);
 
-/* The linkage name of the function that holds address, the most public of its aliases; or NULL. */
+/*
+ * Returns the linkage name of the function that holds address, or NULL. Among aliases it prefers
+ * exported names, then fewer leading underscores, then the shortest.
+ */
 const char *symbol_table_find(const symbol_table *table, uint64_t address);

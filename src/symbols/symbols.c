@@ -100,8 +100,8 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 
 	const char *cached = result->name;
 	bool trusted = symbol_cache_is_trusted(table->cache);
-	bool is_settled = cached && trusted && !name_is_placeholder(cached);
-	if (is_settled && detail == SYMBOLS_NAMES)
+	bool is_cached = cached && trusted && !name_is_placeholder(cached);
+	if (is_cached && detail == SYMBOLS_NAMES)
 		return;
 
 	if (!state->reader)
@@ -109,10 +109,10 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 			module_reader_new(table->code, module, &table->options, table->strings);
 	const module_files *files = module_reader_files(state->reader);
 	warn_of_problem(table, state, cached);
-	if (!is_settled && (files->binary || files->debug || (files->changed && !trusted)))
+	if (!is_cached && (files->binary || files->debug || (files->changed && !trusted)))
 		result->name = NULL;
 
-	const char *name = is_settled ? cached : module_reader_name(state->reader, result->address);
+	const char *name = is_cached ? cached : module_reader_name(state->reader, result->address);
 	if (name) {
 		result->name = name;
 	} else if (!result->name) {

@@ -52,5 +52,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(symbols, symbols_free)
 bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, symbols_detail detail,
 		     symbol *resolved, GError **error);
 
-/* The name of a typed bucket's mangled type, or "no typeinfo" for NULL and no_typeinfo. */
+/*
+ * Demangles the type of a typed bucket. Returns "no typeinfo" for NULL and for "no_typeinfo". The
+ * caller frees the result.
+ */
 char *symbols_type_name(const char *mangled);

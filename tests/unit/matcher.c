@@ -198,7 +198,7 @@ static policy *policy_of(json_t *rules)
 }
 
 typedef struct {
-	unsigned matches, misses, sieved;
+	unsigned matches, misses, prefiltered;
 } tally;
 
 static void compare(const char *text, rule_key key, const world *names, tally *seen)
@@ -210,7 +210,7 @@ static void compare(const char *text, rule_key key, const world *names, tally *s
 	g_autoptr(classifier) matcher =
 		classifier_new(rules, FEED_LEDGER, names->symbols, NAME_COUNT);
 	g_autoptr(GPtrArray) clauses = literals_required(text);
-	seen->sieved += clauses->len > 0;
+	seen->prefiltered += clauses->len > 0;
 
 	pcre2_code *code = compile_plainly(text, key);
 	ck_assert_msg(code, "%s is not valid", text);
@@ -245,14 +245,14 @@ START_TEST(the_classifier_agrees_with_plain_pcre2)
 	}
 	ck_assert_uint_gt(seen.matches, 1000);
 	ck_assert_uint_gt(seen.misses, 1000);
-	ck_assert_uint_gt(seen.sieved, 50);
+	ck_assert_uint_gt(seen.prefiltered, 50);
 }
 END_TEST
 
-START_TEST(more_rules_than_the_sieve_has_marks_still_match)
+START_TEST(more_rules_than_the_prefilter_has_marks_still_match)
 {
 	enum {
-		COUNT = SIEVE_MOST_WORDS * 64
+		COUNT = PREFILTER_WORD_LIMIT * 64
 	};
 	g_autofree symbol *names = g_new0(symbol, COUNT);
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
@@ -308,6 +308,6 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_classifier_agrees_with_plain_pcre2, 0, SEEDS);
-	tcase_add_test(tests, more_rules_than_the_sieve_has_marks_still_match);
+	tcase_add_test(tests, more_rules_than_the_prefilter_has_marks_still_match);
 	unit_add_table(tests, common_forms_require_literals, required);
 }

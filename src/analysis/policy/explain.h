@@ -1,4 +1,4 @@
-/* Which rules took the stacks that a function is on, and why. */
+/* dmprof policy explain: which rules matched the stacks that contain a function, and why. */
 #pragma once
 
 #include "ledger/profile.h"
@@ -10,13 +10,13 @@ typedef struct {
 	unsigned matched_keys; /* A bit for each rule_key whose pattern this frame satisfied. */
 } explained_frame;
 
-/* The function's memory that one rule gave one name. */
+/* The memory under the function that one rule assigned to one component. */
 typedef struct {
 	const char *component;
 	const policy_rule *rule; /* NULL for what no rule matches. */
 	uint64_t resident_bytes;
 	size_t stack_count;
-	/* The rest is of the largest entry. */
+	/* The other fields describe the largest of those entries. */
 	const ledger_entry *largest;
 	GArray *frames;         /* Of explained_frame, innermost first, with inlined ones. */
 	GPtrArray *values;      /* For each of the rule's conditions, the text that it matched. */
@@ -24,8 +24,8 @@ typedef struct {
 } explanation;
 
 /*
- * Returns explanations, largest first, that borrow book, which rules has classified. If no live
- * stack has the function, the error says so, with the nearest names.
+ * Returns an array of explanation, largest first, which borrows ledger. The ledger must have been
+ * classified with rules. If no live stack has the function, the error suggests similar names.
  */
 GPtrArray *policy_explain(const memory_ledger *ledger, const policy *rules, const char *function,
 			  GError **error);

@@ -4,12 +4,12 @@
 #include "policy/prefilter.h"
 
 typedef struct {
-	shape form;
+	subsumption_facts facts;
 	bool always_holds;
 	unsigned kinds; /* Those that a kind pattern matches. */
 	/* Most pairs are told apart by these, without running a pattern. */
-	sieve_need need;
-	uint64_t outline_marks[SIEVE_MOST_WORDS];
+	prefilter_need need;
+	uint64_t outline_marks[PREFILTER_WORD_LIMIT];
 } studied_condition;
 
 typedef struct {
@@ -27,16 +27,16 @@ static bool matches(const rule_condition *condition, pattern_matcher *matcher, c
 }
 
 static void study_condition(studied_condition *studied, const rule_condition *condition,
-			    sieve *filter, pattern_matcher *matcher)
+			    prefilter *filter, pattern_matcher *matcher)
 {
-	studied->form = shape_of(condition, matcher);
-	studied->need = sieve_add(filter, condition->compiled);
+	studied->facts = subsumption_analyze(condition, matcher);
+	studied->need = prefilter_add(filter, condition->compiled);
 	for (memory_kind kind = 0; condition->key == KEY_KIND && kind < KIND_COUNT; kind++)
 		if (matches(condition, matcher, kind_name(kind)))
 			studied->kinds |= KINDS(kind);
 	/* Other keys fail where the memory has no such value. */
 	studied->always_holds = studied->kinds == KINDS_ALL ||
-				(rule_key_is_joined(condition->key) && studied->form.matches_all);
+				(rule_key_is_joined(condition->key) && studied->facts.matches_all);
 }
 
 static bool may_be_passed_over(const policy *rules, const policy_rule *rule)
@@ -49,7 +49,7 @@ static bool may_be_passed_over(const policy *rules, const policy_rule *rule)
 	return false;
 }
 
-static studied_rule study_rule(const policy *rules, const policy_rule *rule, sieve *filter,
+static studied_rule study_rule(const policy *rules, const policy_rule *rule, prefilter *filter,
 			       pattern_matcher *matcher)
 {
 	studied_rule studied = { .rule = rule,
@@ -77,15 +77,15 @@ static bool sees_same_text(rule_key wide, rule_key narrow)
 static bool implies(const studied_condition *narrow, const studied_condition *wide,
 		    pattern_matcher *matcher)
 {
-	const rule_condition *condition = wide->form.condition;
-	if (!sees_same_text(condition->key, narrow->form.condition->key))
+	const rule_condition *condition = wide->facts.condition;
+	if (!sees_same_text(condition->key, narrow->facts.condition->key))
 		return false;
 	if (condition->key == KEY_KIND)
 		return !(narrow->kinds & ~wide->kinds);
-	return (sieve_passes(wide->need, narrow->outline_marks) ||
+	return (prefilter_passes(wide->need, narrow->outline_marks) ||
 		g_str_equal(pattern_text(condition->compiled),
-			    pattern_text(narrow->form.condition->compiled))) &&
-	       shape_covers(&wide->form, &narrow->form, matcher);
+			    pattern_text(narrow->facts.condition->compiled))) &&
+	       subsumption_holds(&wide->facts, &narrow->facts, matcher);
 }
 
 static bool gives_usable_names(const rule_condition *condition, pattern_matcher *matcher)
@@ -117,7 +117,7 @@ static bool hides(const studied_rule *earlier, const studied_rule *later, patter
 uint32_t *policy_find_hidden(const policy *rules)
 {
 	g_autoptr(pattern_matcher) matcher = pattern_matcher_new();
-	sieve *filter = sieve_new();
+	prefilter *filter = prefilter_new();
 	uint32_t count = policy_rule_count(rules), *hidden_by = g_new(uint32_t, count);
 	g_autofree studied_rule *all = g_new(studied_rule, count);
 	for (uint32_t i = 0; i < count; i++)
@@ -125,8 +125,8 @@ uint32_t *policy_find_hidden(const policy *rules)
 
 	for (uint32_t i = 0; i < count; i++) {
 		for (uint32_t k = 0; k < all[i].rule->condition_count; k++)
-			sieve_scan(filter, all[i].conditions[k].form.outlines->pdata[0],
-				   all[i].conditions[k].outline_marks);
+			prefilter_scan(filter, all[i].conditions[k].facts.outlines->pdata[0],
+				       all[i].conditions[k].outline_marks);
 		hidden_by[i] = RULE_NONE;
 		for (uint32_t earlier = 0;
 		     rule_can_match(all[i].rule) && earlier < i && hidden_by[i] == RULE_NONE;
@@ -137,9 +137,9 @@ uint32_t *policy_find_hidden(const policy *rules)
 
 	for (uint32_t i = 0; i < count; i++) {
 		for (uint32_t k = 0; k < all[i].rule->condition_count; k++)
-			shape_clear(&all[i].conditions[k].form);
+			subsumption_facts_clear(&all[i].conditions[k].facts);
 		g_free(all[i].conditions);
 	}
-	sieve_free(filter);
+	prefilter_free(filter);
 	return hidden_by;
 }

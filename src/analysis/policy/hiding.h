@@ -1,8 +1,10 @@
-/* Finds rules that can never match, in any run, because one earlier rule takes all that they would.
- */
+/* Finds rules that can never match, because an earlier rule matches everything that they do. */
 #pragma once
 
 #include "ledger/ledger.h"
 
-/* For each rule, the index of the first that is proved to hide it, or RULE_NONE. Free it. */
+/*
+ * Returns an array, which the caller frees, with an element for each rule: the index of the first
+ * rule that is proved to hide it, or RULE_NONE.
+ */
 uint32_t *policy_find_hidden(const policy *rules);

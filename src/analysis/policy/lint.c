@@ -27,7 +27,7 @@ static void lint_rule(GPtrArray *findings, const policy *rules, const policy_rul
 	for (uint32_t i = 0; i < rule->condition_count; i++) {
 		const rule_condition *condition = &rule->conditions[i];
 		if (condition->key == KEY_STACKTRACE &&
-		    shape_has_open_alternative(condition->compiled))
+		    subsumption_has_open_alternative(condition->compiled))
 			g_ptr_array_add(
 				findings,
 				g_strdup_printf("%s:%zu: rule \"%s\": in stacktrace, a|b takes any "

@@ -1,11 +1,11 @@
-/* What is wrong with a policy, and how well it fits a run. */
+/* dmprof policy lint: a policy's mistakes, and how much of a run it leaves unclassified. */
 #pragma once
 
 #include "ledger/profile.h"
 
 /*
- * A line "PATH:LINE: cause" for each mistake, in the file's order: what the loader tolerated, rules
- * that cannot match, and ungrouped alternatives. Each is wrong whatever the run.
+ * Returns a string "PATH:LINE: cause" for each mistake that is wrong whatever the run, in the
+ * file's order: bad rules, rules that cannot match, and alternatives that lack a group.
  */
 GPtrArray *policy_lint(const policy *rules);
 
@@ -15,16 +15,19 @@ typedef struct {
 } leftover;
 
 typedef struct {
-	GPtrArray *idle_rules; /* Of policy_rule: those that could match, and take nothing in any
-				  dump. */
-	/* The rest is of the chosen dump. */
-	uint64_t stack_bytes;         /* All that has an owner. */
-	uint64_t left_bytes;          /* What of that no rule takes, or only the catch-all. */
+	/* Of policy_rule: those that could match, but match nothing in any dump. */
+	GPtrArray *idle_rules;
+	/* The other fields describe the chosen dump. */
+	uint64_t stack_bytes;         /* The memory that has an owner frame. */
+	uint64_t left_bytes;          /* The part that no rule but the catch-all matches. */
 	const policy_rule *catch_all; /* A last rule with one name for any stack; or NULL. */
 	GArray *leftovers;            /* Of leftover, largest first. */
 } policy_fit;
 
-/* Feeds the policy what the classic commands would. progress may not be NULL. */
+/*
+ * Classifies every dump of the run as the classic commands would. progress is called after each
+ * dump, and must not be NULL.
+ */
 policy_fit *policy_fit_measure(run_profile *profile, const policy *rules,
 			       void (*progress)(const char *what, size_t done, size_t total),
 			       GError **error);

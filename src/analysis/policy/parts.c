@@ -41,22 +41,22 @@ static char *tidy_name(const char *text)
 	return g_string_free(name, FALSE);
 }
 
-void parts_join(const module_survey *module, holding *held, part_sort sort, unsigned level,
+void parts_join(const module_usage *module, holding *held, part_type type, unsigned level,
 		const char *name, const char *expression)
 {
 	/* A scope says whose it is, and its inline functions are in many modules. */
-	bool needs_label = sort == PART_MAPPING ||
-			   (module->is_library && (sort == PART_SOURCE || sort == PART_PREFIX));
-	const char *module_pattern = sort == PART_SCOPE ? NULL : module->expression;
+	bool needs_label = type == PART_MAPPING ||
+			   (module->is_library && (type == PART_SOURCE || type == PART_PREFIX));
+	const char *module_pattern = type == PART_SCOPE ? NULL : module->expression;
 	g_autofree char *whole = g_strconcat(needs_label ? module->label : "", "-", name, NULL);
 	g_autofree char *tidy = tidy_name(whole);
-	g_autofree char *key = g_strdup_printf("%d %u %s %s", sort, level, tidy,
+	g_autofree char *key = g_strdup_printf("%d %u %s %s", type, level, tidy,
 					       module_pattern ? module_pattern : "");
 
 	part *piece = g_hash_table_lookup(module->parts, key);
 	if (!piece) {
 		piece = g_new(part, 1);
-		*piece = (part){ .sort = sort,
+		*piece = (part){ .type = type,
 				 .level = level,
 				 .name = g_steal_pointer(&tidy),
 				 .module_pattern = g_strdup(module_pattern),
@@ -82,7 +82,7 @@ static size_t folder_length(const char *path, size_t length)
 }
 
 /* The deepest folder, with its slash, of the significant files under start; NULL for under two. */
-static char *find_root(const module_survey *module, const char *start, uint64_t *size_bytes)
+static char *find_root(const module_usage *module, const char *start, uint64_t *size_bytes)
 {
 	const char *first = NULL;
 	size_t shared = SIZE_MAX;
@@ -105,22 +105,22 @@ static char *find_root(const module_survey *module, const char *start, uint64_t 
 }
 
 /* Whether a folder holds so much of its module, and in so many places, that it is to be divided. */
-static bool is_crowded(const module_survey *module, GHashTable *verdicts, const char *path,
+static bool is_crowded(const module_usage *module, GHashTable *answers, const char *path,
 		       size_t length)
 {
 	char *folder = g_strndup(path, length);
-	void *verdict;
-	if (!g_hash_table_lookup_extended(verdicts, folder, NULL, &verdict)) {
+	void *answer;
+	if (!g_hash_table_lookup_extended(answers, folder, NULL, &answer)) {
 		uint64_t size_bytes;
 		g_autofree char *root = find_root(module, folder, &size_bytes);
-		verdict = GINT_TO_POINTER(root && size_bytes > module->resident_bytes / 3);
+		answer = GINT_TO_POINTER(root && size_bytes > module->resident_bytes / 3);
 	}
-	g_hash_table_insert(verdicts, folder, verdict);
-	return verdict != NULL;
+	g_hash_table_insert(answers, folder, answer);
+	return answer != NULL;
 }
 
 /* The pattern leaves the root out, so that it holds for any checkout, unless that is ambiguous. */
-static void join_path(const module_survey *module, holding *held, const char *root, unsigned level,
+static void join_path(const module_usage *module, holding *held, const char *root, unsigned level,
 		      const char *end, const char *ending)
 {
 	const char *start = held->source + strlen(root);
@@ -136,7 +136,7 @@ static void join_path(const module_survey *module, holding *held, const char *ro
 	parts_join(module, held, PART_SOURCE, level, is_named_alone ? name : path, expression);
 }
 
-static void place_by_source(const module_survey *module, holding *held, const char *root,
+static void place_by_source(const module_usage *module, holding *held, const char *root,
 			    GHashTable *crowded)
 {
 	const char *next = held->source + strlen(root);
@@ -153,7 +153,7 @@ static void place_by_source(const module_survey *module, holding *held, const ch
 		join_path(module, held, root, level, dot + 1, "\\w+");
 }
 
-void parts_by_source(const module_survey *module)
+void parts_by_source(const module_usage *module)
 {
 	uint64_t size_bytes;
 	g_autofree char *root = find_root(module, "", &size_bytes);

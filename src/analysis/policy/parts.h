@@ -1,19 +1,20 @@
 /*
- * Private to policy_suggest: the parts that a program could be divided into. Each owner of memory
- * lies in a chain of them, from its module down to, say, its class.
+ * Private to policy_suggest(). A part is a candidate for a component: a module, a source folder, a
+ * namespace, a class or a prefix of function names. Each owner frame belongs to a chain of ever
+ * narrower parts, one at each level, that starts with its module.
  */
 #pragma once
 
 #include "ledger/profile.h"
 
-/* In the order of their rules. */
+/* The suggested rules come in this order. */
 typedef enum {
 	PART_MAPPING,
 	PART_SOURCE,
 	PART_SCOPE,
 	PART_PREFIX,
 	PART_MODULE,
-} part_sort;
+} part_type;
 
 enum {
 	LEVEL_MODULE = 0,
@@ -23,11 +24,11 @@ enum {
 };
 
 typedef struct {
-	part_sort sort;
+	part_type type;
 	unsigned level;
 	char *name;
 	char *module_pattern; /* NULL if the part may lie in any. */
-	GPtrArray *patterns;  /* Alternatives, for the key that goes with its sort. */
+	GPtrArray *patterns;  /* Alternatives, for the key that goes with its type. */
 	uint64_t resident_bytes;
 	bool is_chosen;
 } part;
@@ -43,22 +44,27 @@ typedef struct {
 /* A module's holdings, and what is known of them together. */
 typedef struct {
 	char *label;      /* Its name without a version. */
-	char *expression; /* Which any version matches. */
+	char *expression; /* A pattern for any version of its name. */
 	bool is_library;
-	bool has_arenas; /* It maps memory in fewer places than own it. */
+	bool has_arenas; /* One of its mmap calls serves several owners. */
 	uint64_t resident_bytes;
 	GArray *holdings;
-	GHashTable *parts; /* Of the whole program. */
-} module_survey;
+	GHashTable *parts; /* Shared by all modules. */
+} module_usage;
 
-/* Puts a holding in the part of this name, which is made if it is new, and adds expression to that.
+/*
+ * Makes held a member of the part with this name, type and level, and creates that part if it is
+ * new. expression, unless NULL, becomes one of the alternatives of the part's pattern.
  */
-void parts_join(const module_survey *module, holding *held, part_sort sort, unsigned level,
+void parts_join(const module_usage *module, holding *held, part_type type, unsigned level,
 		const char *name, const char *expression);
 
-/* These fill the chains below the module. The first leaves to the second what names tell better. */
-void parts_by_source(const module_survey *module);
-void parts_by_function(const module_survey *module);
+/*
+ * These fill in each holding's chain below its module, from source paths and from function names.
+ * Call them in this order: the second handles only the holdings that the first left alone.
+ */
+void parts_by_source(const module_usage *module);
+void parts_by_function(const module_usage *module);
 
-/* An empty table for module_survey.parts. */
+/* Returns an empty table for module_usage.parts, which owns the parts. */
 GHashTable *parts_new(void);

@@ -140,7 +140,7 @@ static char *spell_out(const char *outer, const char *own)
 	return g_string_free(title, FALSE);
 }
 
-static void place_by_scope(const module_survey *module, holding *held, const vocabulary *known)
+static void place_by_scope(const module_usage *module, holding *held, const vocabulary *known)
 {
 	bool is_implementation = *held->function == '<';
 	const char *name = held->function + is_implementation, *start = name;
@@ -210,7 +210,7 @@ static char *prefix_pattern(const words *found, size_t first, size_t subject)
 	return g_strconcat("_*", prefix, *end == '_' ? "_.*" : *end ? "[A-Z].*" : "", NULL);
 }
 
-static void place_by_prefix(const module_survey *module, holding *held, const vocabulary *known)
+static void place_by_prefix(const module_usage *module, holding *held, const vocabulary *known)
 {
 	words found = split_words(held->function);
 	if (!found.count || held->function[identifier_length(held->function)])
@@ -247,7 +247,7 @@ static void learn_name(vocabulary *known, const char *function)
 		tally_add(known->first_words, fold(found.all[0]), g_strdup(function), 0);
 }
 
-void parts_by_function(const module_survey *module)
+void parts_by_function(const module_usage *module)
 {
 	g_autoptr(GHashTable) families = tally_new();
 	g_autoptr(GHashTable) first_words = tally_new();

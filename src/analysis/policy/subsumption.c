@@ -155,13 +155,13 @@ static bool may_match_prefixes(const rule_condition *condition)
 	       !literals_is_one_sequence(pattern_expression(condition->compiled));
 }
 
-shape shape_of(const rule_condition *condition, pattern_matcher *matcher)
+subsumption_facts subsumption_analyze(const rule_condition *condition, pattern_matcher *matcher)
 {
 	const char *expression = pattern_expression(condition->compiled);
 	reader in = { expression, !may_match_prefixes(condition) };
-	shape known = { .condition = condition,
-			.outlines = read_alternatives(&in),
-			.respects_gaps = respects_gaps(expression) };
+	subsumption_facts known = { .condition = condition,
+				    .outlines = read_alternatives(&in),
+				    .respects_gaps = respects_gaps(expression) };
 	bool matches_empty = matches(condition, matcher, "");
 	if (!in.is_understood) {
 		g_ptr_array_unref(known.outlines);
@@ -174,12 +174,13 @@ shape shape_of(const rule_condition *condition, pattern_matcher *matcher)
 	return known;
 }
 
-void shape_clear(shape *known)
+void subsumption_facts_clear(subsumption_facts *known)
 {
 	g_ptr_array_unref(known->outlines);
 }
 
-bool shape_covers(const shape *wide, const shape *narrow, pattern_matcher *matcher)
+bool subsumption_holds(const subsumption_facts *wide, const subsumption_facts *narrow,
+		       pattern_matcher *matcher)
 {
 	if (g_str_equal(pattern_text(wide->condition->compiled),
 			pattern_text(narrow->condition->compiled)) &&
@@ -193,7 +194,7 @@ bool shape_covers(const shape *wide, const shape *narrow, pattern_matcher *match
 	return true;
 }
 
-bool shape_has_open_alternative(const pattern *compiled)
+bool subsumption_has_open_alternative(const pattern *compiled)
 {
 	const char *previous = "", *before_that = "";
 	int depth = 0;

@@ -1,10 +1,10 @@
 /*
- * Proves that one pattern matches all that another does. It may fail to find a proof, but is never
- * wrong.
+ * Proves that a wide pattern matches every text that a narrow one does. It may fail to find a
+ * proof, but a proof is never wrong.
  *
- * The narrow pattern is written out as a few texts, with a gap character wherever it allows more
- * than fixed text. If the wide pattern matches them all, and nothing in it but .* and .+ could have
- * taken a gap, then it matches whatever the gaps stand for.
+ * The narrow pattern is expanded into a few texts, its outlines, with a gap character wherever it
+ * allows more than fixed text. If the wide pattern matches every outline, and only its .* and .+
+ * could have matched a gap, then it also matches whatever the gaps stand for.
  */
 #pragma once
 
@@ -13,16 +13,21 @@
 typedef struct {
 	const rule_condition *condition;
 	GPtrArray *outlines; /* Of char *; at least one. */
-	bool has_gaps;       /* In an outline. */
-	bool respects_gaps;  /* Only its .* and .+ can match one. */
+	bool has_gaps;       /* An outline has a gap character. */
+	bool respects_gaps;  /* Only the pattern's .* and .+ can match a gap. */
 	bool matches_all;
-} shape;
+} subsumption_facts;
 
-/* Borrows condition. */
-shape shape_of(const rule_condition *condition, pattern_matcher *matcher);
-void shape_clear(shape *known);
+/* Works out what the proofs need to know of a condition's pattern. Borrows condition. */
+subsumption_facts subsumption_analyze(const rule_condition *condition, pattern_matcher *matcher);
+void subsumption_facts_clear(subsumption_facts *known);
 
-bool shape_covers(const shape *wide, const shape *narrow, pattern_matcher *matcher);
+/* Returns true if wide is proved to match every text that narrow matches. */
+bool subsumption_holds(const subsumption_facts *wide, const subsumption_facts *narrow,
+		       pattern_matcher *matcher);
 
-/* Whether a | outside all groups ends an alternative that does not itself end with .* */
-bool shape_has_open_alternative(const pattern *compiled);
+/*
+ * Whether the pattern has a | outside all groups, after an alternative that does not end in ".*".
+ * In a stacktrace rule such an alternative matches as a prefix, which is seldom meant.
+ */
+bool subsumption_has_open_alternative(const pattern *compiled);

@@ -4,7 +4,7 @@
  */
 #include "analysis/policy/suggest.h"
 
-#include "analysis/policy/survey.h"
+#include "analysis/policy/modules.h"
 #include "base/error.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 static const struct {
 	const char *heading;
 	rule_key key;
-} sorts[] = {
+} part_types[] = {
 	[PART_MAPPING] = { "Mapped files, and arenas that all of a module's code shares",
 			   KEY_KIND },
 	[PART_SOURCE] = { "By source folder or file", KEY_SOURCE },
@@ -37,7 +37,7 @@ static void choose_level(GPtrArray *chosen, const GPtrArray *modules, size_t mod
 			 unsigned level, uint64_t least_bytes)
 {
 	for (size_t i = 0; i < module_count; i++) {
-		const GArray *holdings = ((module_survey *)modules->pdata[i])->holdings;
+		const GArray *holdings = ((module_usage *)modules->pdata[i])->holdings;
 		for (size_t k = 0; k < holdings->len; k++) {
 			const holding *held = &g_array_index(holdings, holding, k);
 			part *piece = held->chain[level];
@@ -62,8 +62,8 @@ static void reset_part(void *key G_GNUC_UNUSED, void *value, void *data G_GNUC_U
 static int compare_parts(const void *a, const void *b)
 {
 	const part *left = *(part *const *)a, *right = *(part *const *)b;
-	if (left->sort != right->sort)
-		return left->sort < right->sort ? -1 : 1;
+	if (left->type != right->type)
+		return left->type < right->type ? -1 : 1;
 	if (left->level != right->level)
 		return left->level > right->level ? -1 : 1;
 	return (left->resident_bytes < right->resident_bytes) -
@@ -74,14 +74,14 @@ static GPtrArray *choose_parts(const GPtrArray *modules, GHashTable *parts)
 {
 	uint64_t total_bytes = 0;
 	for (size_t i = 0; i < modules->len; i++)
-		total_bytes += ((module_survey *)modules->pdata[i])->resident_bytes;
+		total_bytes += ((module_usage *)modules->pdata[i])->resident_bytes;
 
 	/* Modules come first, as they keep the catch-all small. */
 	size_t module_count = 0;
 	for (uint64_t left_bytes = total_bytes; module_count < MIN(modules->len, PART_LIMIT);
 	     module_count++) {
 		uint64_t size_bytes =
-			((module_survey *)modules->pdata[module_count])->resident_bytes;
+			((module_usage *)modules->pdata[module_count])->resident_bytes;
 		if (size_bytes < total_bytes / 100 && left_bytes < total_bytes / 25)
 			break;
 		left_bytes -= size_bytes;
@@ -120,9 +120,9 @@ static void add_part(GArray *rules, const part *piece)
 		g_string_append_printf(expression, "%s%s", i ? "|" : "",
 				       (const char *)piece->patterns->pdata[i]);
 	if (expression->len)
-		json_object_set_new(rule, rule_key_names[sorts[piece->sort].key],
+		json_object_set_new(rule, rule_key_names[part_types[piece->type].key],
 				    json_string(expression->str));
-	add_rule(rules, sorts[piece->sort].heading, rule);
+	add_rule(rules, part_types[piece->type].heading, rule);
 }
 
 static policy *compile(const GArray *rules, GError **error)
@@ -168,7 +168,7 @@ static bool measure(GArray *rules, const memory_ledger *ledger, GError **error)
 GArray *policy_suggest(const memory_ledger *ledger, GError **error)
 {
 	g_autoptr(GHashTable) parts = parts_new();
-	g_autoptr(GPtrArray) modules = survey_modules(ledger, parts);
+	g_autoptr(GPtrArray) modules = modules_collect_usage(ledger, parts);
 	if (modules->len == 0) {
 		g_set_error(
 			error, DMPROF_ERROR, ERROR_INPUT,

@@ -1,4 +1,4 @@
-/* Writes a policy for the program that a dump is of. */
+/* dmprof policy suggest: derives a policy from the owner frames of one dump. */
 #pragma once
 
 #include "ledger/profile.h"
@@ -7,13 +7,13 @@
 
 typedef struct {
 	json_t *rule;
-	const char *heading;     /* What sort of rule it is. Rules of one sort are together. */
-	uint64_t resident_bytes; /* What it takes of the dump. */
+	const char *heading;     /* Rules with the same heading are adjacent. */
+	uint64_t resident_bytes; /* What the rule matches in the dump. */
 	const char *example;     /* The owner of its largest entry, or NULL. */
 } suggested_rule;
 
 /*
- * The rules of a DMPROF_POLICY_1 with at most 25 names, in order; the last is a catch-all. The
- * ledger needs SYMBOLS_LINES. It is an error if it has no stacks.
+ * Returns an array of suggested_rule: a DMPROF_POLICY_1 of at most 25 names, whose last rule is a
+ * catch-all. The profile must have been opened with SYMBOLS_LINES. Fails if no memory has a stack.
  */
 GArray *policy_suggest(const memory_ledger *ledger, GError **error);

@@ -111,7 +111,7 @@ static void cover_heap(const foreign_profile *contents, uint64_t heap_bytes)
 	g_array_append_val(contents->stacks, added);
 }
 
-void foreign_settle(dump *loaded)
+void foreign_build_rows(dump *loaded)
 {
 	merge_stacks(loaded);
 	const foreign_profile *contents = loaded->foreign;

@@ -42,4 +42,4 @@ static inline uint64_t *foreign_frames(const foreign_profile *contents, const fo
 
 /* Turns the stacks as a file lists them into distinct ones, and gives the dump its rows and sums.
  */
-void foreign_settle(dump *loaded);
+void foreign_build_rows(dump *loaded);

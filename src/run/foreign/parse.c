@@ -235,6 +235,6 @@ bool foreign_read(dump_parser *parser, GError **error)
 	if (!(is_gperftools ? read_gperftools : read_jemalloc)(parser, error) ||
 	    !maps_read_lines(&parser->at, contents->maps_text, contents->modules, error))
 		return false;
-	foreign_settle(loaded);
+	foreign_build_rows(loaded);
 	return true;
 }

@@ -12,9 +12,9 @@ static bool overlaps_any(const GArray *modules, const code_module *module)
 	return false;
 }
 
-static bool add_dump(run *opened, size_t index, GError **error)
+static bool add_dump(run *files, size_t index, GError **error)
 {
-	g_autoptr(dump) loaded = run_load_dump(opened, index, error);
+	g_autoptr(dump) loaded = run_load_dump(files, index, error);
 	if (!loaded || !loaded->foreign)
 		return loaded != NULL;
 
@@ -22,46 +22,46 @@ static bool add_dump(run *opened, size_t index, GError **error)
 	for (size_t i = 0; i < contents->stacks->len; i++) {
 		const foreign_stack *stack = foreign_stack_at(contents, i);
 		if ((stack->live.blocks || stack->live.bytes) &&
-		    buckets_find(opened->buckets, stack->bucket_id) == INDEX_NONE)
-			buckets_add(opened->buckets, stack->bucket_id, stack->is_mmap,
+		    buckets_find(files->buckets, stack->bucket_id) == INDEX_NONE)
+			buckets_add(files->buckets, stack->bucket_id, stack->is_mmap,
 				    foreign_frames(contents, stack), stack->depth);
 	}
 	for (size_t i = 0; i < contents->modules->len; i++) {
 		code_module module = g_array_index(contents->modules, code_module, i);
-		if (overlaps_any(opened->names->modules, &module))
+		if (overlaps_any(files->names->modules, &module))
 			continue;
 		module.path = g_strdup(module.path);
-		g_array_append_val(opened->names->modules, module);
+		g_array_append_val(files->names->modules, module);
 	}
-	if (!opened->maps_text)
-		opened->maps_text = g_strdup(contents->maps_text->str);
+	if (!files->maps_text)
+		files->maps_text = g_strdup(contents->maps_text->str);
 	return true;
 }
 
-bool foreign_load_series(run *opened, GError **error)
+bool foreign_load_series(run *files, GError **error)
 {
 	made_up_frame allocator = { FOREIGN_ALLOCATOR_ADDRESS,
-				    g_string_chunk_insert(opened->names->strings,
+				    g_string_chunk_insert(files->names->strings,
 							  FORMAT_FRAME_ALLOCATOR) };
-	g_array_append_val(opened->names->made_up, allocator);
+	g_array_append_val(files->names->made_up, allocator);
 
 	/* Where two libraries had one address in turn, that of the chosen dump wins. */
-	if (!add_dump(opened, opened->chosen, error))
+	if (!add_dump(files, files->chosen, error))
 		return false;
-	for (size_t i = 0; i < opened->dumps->len; i++)
-		if (i != opened->chosen && !run_dump_at(opened, i)->damage &&
-		    !add_dump(opened, i, error))
+	for (size_t i = 0; i < files->dumps->len; i++)
+		if (i != files->chosen && !run_dump_at(files, i)->damage &&
+		    !add_dump(files, i, error))
 			return false;
 	return true;
 }
 
-bool foreign_load_history(run *opened, GError **error)
+bool foreign_load_history(run *files, GError **error)
 {
-	g_autoptr(dump) loaded = run_load_dump(opened, opened->chosen, error);
+	g_autoptr(dump) loaded = run_load_dump(files, files->chosen, error);
 	if (!loaded || !loaded->foreign)
 		return loaded != NULL;
 
-	history *past = opened->history;
+	history *past = files->history;
 	for (size_t i = 0; i < loaded->foreign->stacks->len; i++) {
 		const foreign_stack *stack = foreign_stack_at(loaded->foreign, i);
 		if (!stack->allocated.blocks || stack->bucket_id == FORMAT_BUCKET_ALLOCATOR)

@@ -1,4 +1,4 @@
-#include "analysis/policy/survey.h"
+#include "analysis/policy/modules.h"
 
 static void clear_holding(void *element)
 {
@@ -7,16 +7,16 @@ static void clear_holding(void *element)
 	g_free(held->source);
 }
 
-static void module_survey_free(void *element)
+static void module_usage_free(void *element)
 {
-	module_survey *module = element;
+	module_usage *module = element;
 	g_free(module->label);
 	g_free(module->expression);
 	g_array_unref(module->holdings);
 	g_free(module);
 }
 
-static module_survey *module_survey_new(const char *file_name, GHashTable *parts)
+static module_usage *module_usage_new(const char *file_name, GHashTable *parts)
 {
 	g_autofree char *name = g_utf8_make_valid(file_name, -1);
 	const char *dot = strchrnul(name + (*name == '.'), '.'), *end = dot;
@@ -24,7 +24,7 @@ static module_survey *module_survey_new(const char *file_name, GHashTable *parts
 		end--;
 	bool has_version = end < dot && end > name + 1 && end[-1] == '-';
 
-	module_survey *module = g_new0(module_survey, 1);
+	module_usage *module = g_new0(module_usage, 1);
 	module->label = g_strndup(name, (has_version ? end - 1 : dot) - name);
 	g_autofree char *escaped = g_regex_escape_string(module->label, -1);
 	module->expression =
@@ -41,7 +41,7 @@ static char *valid_copy(const char *text)
 	return text ? g_utf8_make_valid(text, -1) : NULL;
 }
 
-static void add_entry(module_survey *module, index_map *places, const ledger_entry *entry,
+static void add_entry(module_usage *module, index_map *places, const ledger_entry *entry,
 		      owner_frame owner)
 {
 	memory_kind kind = entry->kind == KIND_HEAP_SLACK ? KIND_HEAP : entry->kind;
@@ -73,7 +73,7 @@ static bool is_shared_mapping(GHashTable *sites, call_stack stack, const char *f
 	return first && first != function;
 }
 
-static void fill_chains(const module_survey *module)
+static void fill_chains(const module_usage *module)
 {
 	for (size_t i = 0; i < module->holdings->len; i++) {
 		holding *held = &g_array_index(module->holdings, holding, i);
@@ -89,14 +89,14 @@ static void fill_chains(const module_survey *module)
 
 static int compare_modules(const void *a, const void *b)
 {
-	const module_survey *left = *(module_survey *const *)a, *right = *(module_survey *const *)b;
+	const module_usage *left = *(module_usage *const *)a, *right = *(module_usage *const *)b;
 	return (left->resident_bytes < right->resident_bytes) -
 	       (left->resident_bytes > right->resident_bytes);
 }
 
-GPtrArray *survey_modules(const memory_ledger *ledger, GHashTable *parts)
+GPtrArray *modules_collect_usage(const memory_ledger *ledger, GHashTable *parts)
 {
-	GPtrArray *modules = g_ptr_array_new_with_free_func(module_survey_free);
+	GPtrArray *modules = g_ptr_array_new_with_free_func(module_usage_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
 	g_auto(index_map) places = { 0 };
@@ -105,9 +105,9 @@ GPtrArray *survey_modules(const memory_ledger *ledger, GHashTable *parts)
 		const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 		if (!facts->module || !entry->resident_bytes)
 			continue;
-		module_survey *module = g_hash_table_lookup(by_name, facts->module);
+		module_usage *module = g_hash_table_lookup(by_name, facts->module);
 		if (!module) {
-			module = module_survey_new(facts->module, parts);
+			module = module_usage_new(facts->module, parts);
 			g_ptr_array_add(modules, module);
 			g_hash_table_insert(by_name, (char *)facts->module, module);
 		}
