@@ -1,15 +1,7 @@
 #include "base/cursor.h"
 
 #include "base/error.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum {
-	QUOTED_LIMIT_BYTES = 40,
-};
+#include "base/files.h"
 
 char *slice_unescape(slice text)
 {
@@ -70,37 +62,9 @@ bool slice_to_hexadecimal(slice text, uint64_t *value)
 	return text.length > 0;
 }
 
-static GBytes *fail_to_read(const char *path, int cause, GError **error)
-{
-	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", path, g_strerror(cause));
-	return NULL;
-}
-
 GBytes *cursor_map_file(const char *path, GError **error)
 {
-	struct stat status;
-	if (stat(path, &status) != 0)
-		return fail_to_read(path, errno, error);
-	if (S_ISFIFO(status.st_mode)) {
-		char *contents;
-		size_t size_bytes;
-		if (!g_file_get_contents(path, &contents, &size_bytes, error))
-			return NULL;
-		return g_bytes_new_take(contents, size_bytes);
-	}
-	if (!S_ISREG(status.st_mode))
-		return fail_to_read(path, S_ISDIR(status.st_mode) ? EISDIR : ENODEV, error);
-
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-	if (descriptor < 0)
-		return fail_to_read(path, errno, error);
-	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, error);
-	close(descriptor);
-	if (!file) {
-		g_prefix_error(error, "%s: ", path);
-		return NULL;
-	}
-	return g_mapped_file_get_bytes(file);
+	return file_read(path, error);
 }
 
 cursor cursor_over_memory(const char *path, const void *start, size_t size_bytes)
@@ -152,7 +116,7 @@ bool cursor_next_line(cursor *at)
 		at->at = skip_blanks(start, end);
 		at->line_end = end;
 		at->line_is_indented = at->at != start;
-		if (at->at < end && *at->at != '#' && !at->damage)
+		if (at->at < end && (*at->at != '#' || at->keeps_comments) && !at->damage)
 			return true;
 	}
 	at->at = at->line_end;
@@ -283,6 +247,6 @@ bool cursor_fail_expected(const cursor *at, const char *what, slice found, GErro
 		return cursor_fail(at, error, "expected %s, found the end of the %s", what,
 				   at->line_is_terminated ? "line" : "file, which is cut");
 	return cursor_fail(at, error, "expected %s, found \"%.*s%s\"", what,
-			   (int)MIN(found.length, QUOTED_LIMIT_BYTES), found.start,
-			   found.length > QUOTED_LIMIT_BYTES ? "..." : "");
+			   (int)MIN(found.length, CURSOR_QUOTED_LIMIT_BYTES), found.start,
+			   found.length > CURSOR_QUOTED_LIMIT_BYTES ? "..." : "");
 }

@@ -13,6 +13,9 @@
 
 #define CURSOR_LINE_LIMIT_BYTES (1 << 20)
 
+/* How much of the offending text an error quotes. */
+#define CURSOR_QUOTED_LIMIT_BYTES 40
+
 /* A borrowed run of bytes, with no terminating zero. */
 typedef struct {
 	const char *start;
@@ -44,10 +47,11 @@ typedef struct {
 	const char *next_line, *end; /* What is left of the file. */
 	bool line_is_terminated;     /* False for a last line with no line break. */
 	bool line_is_indented;
-	const char *damage; /* Why cursor_next_line stopped early, or NULL. */
+	bool keeps_comments; /* Set it to have cursor_next_line stop at comments too. */
+	const char *damage;  /* Why cursor_next_line stopped early, or NULL. */
 } cursor;
 
-/* Maps a file, or reads it if it is a pipe. The error is "PATH: cause". */
+/* Returns the contents of one of a run's files, as file_read() does. */
 GBytes *cursor_map_file(const char *path, GError **error);
 
 /*

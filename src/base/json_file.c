@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/files.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -77,6 +78,16 @@ static bool parse(json_file *file, const char *text, size_t size_bytes, GError *
 				      "found a zero byte; the file must be UTF-8 text");
 	}
 
+	/* jansson would say only that it expected a bracket. */
+	cursor start = cursor_over_text(file->path, plain->str);
+	start.keeps_comments = true;
+	if (cursor_next_line(&start) && !strchr("{[", *start.at))
+		return cursor_fail(&start, error,
+				   "JSON must start with \"{\", not \"%.*s\"; a comment must be a "
+				   "line that starts with //",
+				   (int)MIN(start.line_end - start.at, CURSOR_QUOTED_LIMIT_BYTES),
+				   start.at);
+
 	json_error_t problem;
 	file->root = json_loads(plain->str, JSON_REJECT_DUPLICATES, &problem);
 	if (!file->root)
@@ -106,7 +117,7 @@ json_file *json_file_parse(const char *path, const char *text, size_t size_bytes
 
 json_file *json_file_load(const char *path, GError **error)
 {
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read_argument(path, error);
 	if (!contents)
 		return NULL;
 	return json_file_parse(path, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents),

@@ -38,8 +38,14 @@ static uint64_t read_unit(const char *text)
 	const char *letter = *text ? strchr(letters, *text | 0x20) : NULL;
 	if (!letter)
 		return !*text || strcasecmp(text, "B") == 0;
-	bool ends_well = !text[1] || strcasecmp(text + 1, "iB") == 0;
-	return ends_well ? UINT64_C(1) << 10 * (letter - letters + 1) : 0;
+	bool is_decimal = strcasecmp(text + 1, "B") == 0;
+	if (!is_decimal && text[1] && strcasecmp(text + 1, "i") != 0 &&
+	    strcasecmp(text + 1, "iB") != 0)
+		return 0;
+	uint64_t unit_bytes = 1;
+	for (const char *step = letters; step <= letter; step++)
+		unit_bytes *= is_decimal ? 1000 : 1024;
+	return unit_bytes;
 }
 
 bool setting_read_size(const char *text, uint64_t *size_bytes)

@@ -20,7 +20,10 @@
 /* As the value of VARIABLE_NO_CHILDREN, before the id of the one process to record. */
 #define ONLY_PID_PREFIX "pid:"
 
-/* "4096", "512K", "1.5 GiB", in budgets too. Units are powers of 1024. Fails beyond 63 bits. */
+/*
+ * Reads a size such as "4096", "512K" or "1.5 GiB". K, Ki and KiB are 1024 bytes and KB is 1000,
+ * and likewise for M, G and T, in either case. Fails beyond 63 bits.
+ */
 bool setting_read_size(const char *text, uint64_t *size_bytes);
 
 bool setting_read_seconds(const char *text, uint64_t *nanoseconds);

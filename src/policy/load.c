@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/json_file.h"
 
 #include <stdlib.h>
@@ -47,14 +48,27 @@ GStrv policy_labels(const char *folder, GError **error)
 	return index ? sorted_labels(index) : NULL;
 }
 
-/* A text policy's first word is a name or its header, so it starts in neither of these ways. */
+/* Whether the cursor's line, or a later one, has the key that every JSON policy has. */
+static bool has_rules_key(cursor at)
+{
+	g_autoptr(GRegex) key = g_regex_new("\"rules\"\\s*:", G_REGEX_RAW, 0, NULL);
+	do {
+		if (g_regex_match_full(key, at.at, at.line_end - at.at, 0, 0, NULL, NULL))
+			return true;
+	} while (cursor_next_line(&at));
+	return false;
+}
+
+/* JSON that starts with something else is still taken for JSON, so that the error says so. */
 static policy_format format_of(GBytes *contents)
 {
 	cursor at = cursor_over("", contents);
 	if (!cursor_next_line(&at))
 		return at.damage ? POLICY_FORMAT_JSON : POLICY_FORMAT_TEXT;
-	slice word = cursor_word(&at);
-	bool is_json = word.start[0] == '{' || (word.length >= 2 && !memcmp(word.start, "//", 2));
+	if (cursor_accept(&at, "heap profile policy:"))
+		return POLICY_FORMAT_TEXT;
+	bool is_json = *at.at == '{' || (at.line_end - at.at >= 2 && !memcmp(at.at, "//", 2)) ||
+		       has_rules_key(at);
 	return is_json ? POLICY_FORMAT_JSON : POLICY_FORMAT_TEXT;
 }
 
@@ -69,11 +83,20 @@ static void warn_of_sharing(const policy *rules)
 		}
 }
 
+static void warn_of_remarks(const policy *rules)
+{
+	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
+		g_autofree char *problem = policy_describe_remark(rules, policy_rule_at(rules, i));
+		if (problem)
+			g_warning("%s", problem);
+	}
+}
+
 /* With no format, the contents decide. */
 static policy *load_file(const char *label, const char *path, const char *format, bool is_lenient,
 			 GError **error)
 {
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read_argument(path, error);
 	if (!contents)
 		return NULL;
 	policy_format chosen = !format                       ? format_of(contents)
@@ -82,8 +105,10 @@ static policy *load_file(const char *label, const char *path, const char *format
 	policy *rules =
 		policy_parse_as(label, path, chosen, is_lenient, g_bytes_get_data(contents, NULL),
 				g_bytes_get_size(contents), error);
-	if (rules && !is_lenient)
+	if (rules && !is_lenient) {
 		warn_of_sharing(rules);
+		warn_of_remarks(rules);
+	}
 	return rules;
 }
 

@@ -1,6 +1,7 @@
 #include "policy/owner.h"
 
 #include "base/cursor.h"
+#include "base/files.h"
 #include "policy/name_set.h"
 
 typedef enum {
@@ -76,7 +77,7 @@ owners *owners_parse(const char *path, const char *text, size_t size_bytes, cons
 
 owners *owners_new(const char *path, const symbol *frames, size_t frame_count, GError **error)
 {
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read(path, error);
 	if (!contents)
 		return NULL;
 	return owners_parse(path, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents),

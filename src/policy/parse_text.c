@@ -12,7 +12,30 @@ static bool parse_version(cursor *at, bool *has_allocators, GError **error)
 	       cursor_fail_expected(at, "POLICY_DEEP_1 or POLICY_DEEP_2", version, error);
 }
 
-/* An error gives the cause alone. */
+/* No function's name has a word that starts as a comment does, so a pattern seldom means one. */
+static const char *find_remark(const char *expression)
+{
+	/* In PCRE2's extended mode, # does start a comment. */
+	bool is_extended = g_regex_match_simple("^\\(\\?[a-zA-Z]*x", expression, 0, 0);
+	for (const char *at = expression; *at; at += pattern_token_length(at))
+		if (cursor_is_blank(*at) &&
+		    ((at[1] == '#' && !is_extended) || g_str_has_prefix(at + 1, "//") ||
+		     g_str_has_prefix(at + 1, "/* ") || g_str_has_prefix(at + 1, "; ")))
+			return at + 1;
+	return NULL;
+}
+
+char *policy_describe_remark(const policy *rules, const policy_rule *rule)
+{
+	if (!rule->remark)
+		return NULL;
+	return g_strdup_printf(
+		"%s:%zu: rule \"%s\": \"%s\" is part of the pattern, so the rule may "
+		"match nothing; put a comment on a line of its own, after #",
+		rules->path, rule->line, rule->name, rule->remark);
+}
+
+/* An error has no file or line; the caller adds those. */
 static bool fill_rule(policy_rule *rule, cursor *at, bool has_allocators, GError **error)
 {
 	g_autofree char *allocator =
@@ -33,6 +56,7 @@ static bool fill_rule(policy_rule *rule, cursor *at, bool has_allocators, GError
 
 	/* Names are mended in the same way, so bytes that are not UTF-8 still match. */
 	g_autofree char *text = g_utf8_make_valid(rest.start, (gssize)rest.length);
+	rule->remark = g_strdup(find_remark(text));
 	return rule_add_condition(rule, KEY_STACKTRACE, text, at->line, error) &&
 	       rule_finish(rule, error);
 }

@@ -40,6 +40,12 @@ const char *policy_path(const policy *rules);
 uint32_t policy_rule_count(const policy *rules);
 const policy_rule *policy_rule_at(const policy *rules, uint32_t index);
 
+/*
+ * If a text rule ends in what looks like a comment, which is really part of its pattern, returns a
+ * message "PATH:LINE: cause" that the caller frees. Otherwise returns NULL.
+ */
+char *policy_describe_remark(const policy *rules, const policy_rule *rule);
+
 /* True for POLICY_DEEP_1 to _4, and false for DMPROF_POLICY_1. */
 bool policy_is_classic(const policy *rules);
 

@@ -149,4 +149,5 @@ void rule_clear(policy_rule *rule)
 		pattern_free(rule->conditions[i].compiled);
 	g_free(rule->conditions);
 	g_free(rule->name);
+	g_free(rule->remark);
 }

@@ -52,7 +52,8 @@ typedef struct {
 	size_t line;
 	/* A bit for each allocator_class, or 0 if the rule only declares a column. */
 	unsigned allocators;
-	bool needs_sharing;         /* It has sharedwith, so it never matches. */
+	bool needs_sharing; /* It has sharedwith, so it never matches. */
+	char *remark; /* The end of a text rule's pattern, if it looks like a comment; or NULL. */
 	rule_condition *conditions; /* In the file's order. */
 	uint32_t condition_count;
 	const rule_condition *naming; /* The one whose groups fill the name's $N; or NULL. */

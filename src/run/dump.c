@@ -1,5 +1,6 @@
 /* A dump's header and its division into sections. */
 #include "base/error.h"
+#include "base/files.h"
 #include "run/dump_sections.h"
 #include "run/foreign/foreign.h"
 
@@ -189,12 +190,14 @@ dump *dump_parse(cursor at, dump_reach reach, GError **error)
 
 dump *dump_load(const char *path, dump_reach reach, GError **error)
 {
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read(path, error);
 	if (!contents)
 		return NULL;
 
 	dump *loaded = dump_parse(cursor_over(path, contents), reach, error);
-	if (loaded && loaded->foreign && g_str_has_suffix(path, ".f.heap"))
+	if (loaded && loaded->foreign &&
+	    (g_str_has_suffix(path, ".f.heap") ||
+	     g_str_has_suffix(path, ".f.heap" FILE_GZIP_SUFFIX)))
 		loaded->meta.reason = g_strdup("exit");
 	struct stat status;
 	if (loaded && !loaded->meta.has_time && stat(path, &status) == 0)

@@ -1,5 +1,6 @@
 #include "run/events.h"
 
+#include "base/files.h"
 #include "format/format.h"
 #include "run/side_file.h"
 
@@ -59,7 +60,8 @@ events *events_parse(cursor at, bool has_ended, GError **error)
 
 events *events_load(const run *files, GError **error)
 {
-	g_autofree char *path = g_strconcat(files->choice.process->prefix, ".events", NULL);
+	g_autofree char *plain = g_strconcat(files->choice.process->prefix, ".events", NULL);
+	g_autofree char *path = file_or_gzipped(plain);
 	bool has_ended = run_has_ended(files);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return events_parse(cursor_over_text(path, ""), has_ended, error);

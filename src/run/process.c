@@ -1,10 +1,12 @@
 #include "run/process.h"
 
 #include "base/error.h"
+#include "base/files.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void clear_dump(void *element)
 {
@@ -131,7 +133,12 @@ static GPtrArray *list_processes(const char *folder_part, const char *only_label
 	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		file_name name;
-		if (!file_name_parse(entry->d_name, &name) ||
+		g_autofree char *plain = file_name_unzipped(entry->d_name);
+		/* gzip -k leaves both forms of a file, and then the plain one is read. */
+		if (!g_str_equal(plain, entry->d_name) &&
+		    faccessat(dirfd(listing), plain, F_OK, 0) == 0)
+			continue;
+		if (!file_name_parse(plain, &name) ||
 		    (only_label ? !slice_is(name.label, only_label) : entry->d_name[0] == '.'))
 			continue;
 		g_autofree char *label = slice_copy(name.label);
@@ -201,14 +208,15 @@ GPtrArray *process_list_for_dump(const char *path, size_t *index, GError **error
 	const char *slash = strrchr(path, '/'), *base_name = slash ? slash + 1 : path;
 	g_autofree char *folder_part = g_strndup(path, base_name - path);
 	file_name name;
-	if (file_name_parse(base_name, &name) && name.is_dump) {
+	g_autofree char *plain = file_name_unzipped(base_name);
+	if (file_name_parse(plain, &name) && name.is_dump) {
 		g_autofree char *label = slice_copy(name.label);
 		g_autoptr(GPtrArray) all = list_processes(folder_part, label, error);
 		if (!all)
 			return NULL;
 		const process *found = all->len ? all->pdata[0] : NULL;
 		for (*index = 0; found && *index < found->dumps->len; ++*index)
-			if (g_str_equal(process_dump_at(found, *index)->path, path))
+			if (g_str_has_prefix(path, process_dump_at(found, *index)->path))
 				return g_steal_pointer(&all);
 	}
 	*index = 0;

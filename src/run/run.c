@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "base/files.h"
 #include "run/foreign/run.h"
 #include "run/maps.h"
 
@@ -106,7 +107,8 @@ static bool load_side_files(run *files, const side_files *sort, uint64_t last_nu
 			break;
 		if (i > 0 && *number - number[-1] > 1)
 			gaps_add(&missing, number[-1] + 1, *number - number[-1] - 1);
-		g_autofree char *path = numbered_path(files, *number, sort->suffix);
+		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
+		g_autofree char *path = file_or_gzipped(plain);
 		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
 			if (*number <= last_dump_number)
 				gaps_add(&missing, *number, 1);
@@ -123,7 +125,8 @@ static bool load_side_files(run *files, const side_files *sort, uint64_t last_nu
 
 static bool load_maps(run *files, GError **error)
 {
-	g_autofree char *path = g_strconcat(files->choice.process->prefix, ".maps", NULL);
+	g_autofree char *plain = g_strconcat(files->choice.process->prefix, ".maps", NULL);
+	g_autofree char *path = file_or_gzipped(plain);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return true;
 	g_autoptr(GBytes) contents = cursor_map_file(path, error);

@@ -1,18 +1,15 @@
 #include "symbols/cache.h"
 
 #include "base/cursor.h"
-#include "symbols/files.h"
+#include "base/files.h"
 #include "symbols/names.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
-
-#define LOCK_PATIENCE_MILLISECONDS 5000
 
 typedef enum {
 	CACHE_OURS,      /* Or absent. */
@@ -35,25 +32,6 @@ struct symbol_cache {
 	cache_contents contents;
 	bool changed, unwritable;
 };
-
-/* The two files change together under a lock on their folder. Closing the result releases it. */
-static int lock_folder(const char *folder, int operation)
-{
-	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	/* Anyone can hold it for ever. Going on without it costs a rebuild at worst. */
-	for (int waited = 0; fd >= 0 && waited < LOCK_PATIENCE_MILLISECONDS; waited += 5) {
-		if (flock(fd, operation | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-			break;
-		g_usleep(5000);
-	}
-	return fd;
-}
-
-static void unlock_folder(int fd)
-{
-	if (fd >= 0)
-		close(fd);
-}
 
 /* A run of Chromium's has no id, but its mappings are as good as one. */
 static char *run_identity(const code_map *code)
@@ -97,9 +75,10 @@ static void read_names(const symbol_cache *cache, GBytes *file, cache_contents *
 
 static cache_origin check_origin(const symbol_cache *cache, GHashTable *names)
 {
-	g_autoptr(GBytes) file = file_map_regular(cache->id_path);
+	g_autoptr(GBytes) file = file_read_saved(cache->id_path);
 	if (!file)
-		return errno == ENOENT ? CACHE_SUPPLIED : CACHE_DAMAGED;
+		return g_file_test(cache->id_path, G_FILE_TEST_EXISTS) ? CACHE_DAMAGED
+								       : CACHE_SUPPLIED;
 
 	cursor at = cursor_over(cache->id_path, file);
 	if (!cursor_next_line(&at) || !cursor_accept(&at, "run"))
@@ -122,7 +101,7 @@ static void cache_contents_clear(cache_contents *contents)
 static cache_contents read_contents(const symbol_cache *cache)
 {
 	cache_contents contents = { .names = g_hash_table_new(NULL, NULL) };
-	g_autoptr(GBytes) file = file_map_regular(cache->path);
+	g_autoptr(GBytes) file = file_read_saved(cache->path);
 	if (!file)
 		return contents;
 	read_names(cache, file, &contents);
@@ -144,9 +123,9 @@ symbol_cache *symbol_cache_load(const code_map *code, GStringChunk *strings)
 	cache->folder = g_path_get_dirname(cache->path);
 	cache->run_identity = run_identity(code);
 
-	int lock = lock_folder(cache->folder, LOCK_SH);
+	/* The two files change together. Going on without the lock costs a rebuild at worst. */
+	g_auto(folder_lock) lock = folder_lock_take(cache->folder, LOCK_SH);
 	cache->contents = read_contents(cache);
-	unlock_folder(lock);
 
 	cache->changed = true;
 	if (cache->contents.origin == CACHE_OTHER_RUN)
@@ -184,7 +163,8 @@ const char *symbol_cache_get(const symbol_cache *cache, uint64_t address)
 
 void symbol_cache_set(symbol_cache *cache, uint64_t address, const char *name)
 {
-	if (symbol_cache_get(cache, address) == name)
+	/* A name too long for a line would make the whole file unreadable. */
+	if (symbol_cache_get(cache, address) == name || strlen(name) > CURSOR_LINE_LIMIT_BYTES / 2)
 		return;
 	g_hash_table_insert(cache->contents.names, GSIZE_TO_POINTER(address), (char *)name);
 	cache->changed = true;
@@ -245,10 +225,9 @@ void symbol_cache_save(symbol_cache *cache)
 	cache->changed = false;
 
 	g_autoptr(GError) error = NULL;
-	int lock = lock_folder(cache->folder, LOCK_EX);
+	g_auto(folder_lock) lock = folder_lock_take(cache->folder, LOCK_EX);
 	merge_saved_names(cache);
 	cache->unwritable = !write_files(cache, &error);
-	unlock_folder(lock);
 	if (error)
 		g_message("%s: names are not cached: %s", cache->path,
 			  access(cache->folder, W_OK) != 0 ? g_strerror(errno) : error->message);

@@ -1,6 +1,6 @@
 #include "symbols/elf_file.h"
 
-#include "symbols/files.h"
+#include "base/files.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>

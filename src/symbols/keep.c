@@ -1,7 +1,7 @@
 #include "symbols/keep.h"
 
 #include "base/error.h"
-#include "symbols/files.h"
+#include "base/files.h"
 #include "symbols/locate.h"
 #include "symbols/perf_map.h"
 #include "symbols/split.h"
@@ -18,12 +18,41 @@ static bool fail(GError **error, const char *path, const char *cause)
 	return false;
 }
 
-static bool make_folder(const char *path, GError **error)
+/*
+ * A folder of ours, held open. Files are written through its descriptor, because whoever owns the
+ * folder above it could put a link in its place at any moment.
+ */
+typedef struct {
+	char *path;      /* For messages. */
+	char *held_path; /* /proc/self/fd/N */
+	int fd;
+} own_folder;
+
+static void own_folder_clear(own_folder *folder)
 {
-	struct stat status;
-	if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+	if (folder->held_path)
+		close(folder->fd);
+	g_free(folder->held_path);
+	g_free(folder->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(own_folder, own_folder_clear)
+
+/* Makes and opens the folder at path, which lies directly in parent unless that is NULL. */
+static bool make_folder(own_folder *folder, const own_folder *parent, const char *path,
+			GError **error)
+{
+	int at = parent ? parent->fd : AT_FDCWD;
+	const char *name = parent ? strrchr(path, '/') + 1 : path;
+	if (mkdirat(at, name, 0700) != 0 && errno != EEXIST)
 		return fail(error, path, g_strerror(errno));
-	if (!S_ISDIR(status.st_mode))
+	folder->fd = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (folder->fd < 0)
+		return fail(error, path, g_strerror(errno));
+	folder->path = g_strdup(path);
+	folder->held_path = g_strdup_printf("/proc/self/fd/%d", folder->fd);
+
+	struct stat status;
+	if (fstat(folder->fd, &status) != 0 || !S_ISDIR(status.st_mode))
 		return fail(error, path, "it is a link or a file, not a folder");
 	/* Its owner could put a link in place of anything in it. */
 	return status.st_uid == geteuid() || fail(error, path, "it is another user's");
@@ -82,14 +111,15 @@ static bool write_slim_copy(const elf_file *file, Elf *out)
 	return elf_update(out, ELF_C_WRITE) >= 0;
 }
 
-static bool keep_file(const elf_file *file, const char *folder, const char *name, GError **error)
+static bool keep_file(const elf_file *file, const own_folder *folder, const char *name,
+		      GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *path = g_build_filename(folder->path, name, NULL);
 	/* With no sections there are no symbols to keep. */
 	if (!file || !elf_nextscn(file->elf, NULL) || g_str_equal(file->path, path))
 		return true;
 
-	g_autofree char *temporary = g_build_filename(folder, "new-XXXXXX", NULL);
+	g_autofree char *temporary = g_build_filename(folder->held_path, "new-XXXXXX", NULL);
 	int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return fail(error, path, g_strerror(errno));
@@ -100,14 +130,14 @@ static bool keep_file(const elf_file *file, const char *folder, const char *name
 			    : errno                    ? g_strerror(errno)
 						       : elf_errmsg(-1);
 	elf_end(out);
-	if (close(fd) != 0 || (!cause && rename(temporary, path) != 0))
+	if (close(fd) != 0 || (!cause && renameat(AT_FDCWD, temporary, folder->fd, name) != 0))
 		cause = g_strerror(errno);
 	if (cause)
 		unlink(temporary);
 	return !cause || fail(error, path, cause);
 }
 
-static bool keep_split_units(elf_file *owner, const char *folder, GError **error)
+static bool keep_split_units(elf_file *owner, const own_folder *folder, GError **error)
 {
 	/* Skeletons need it; and opening any other DWARF would inflate it for nothing. */
 	if (!elf_file_section(owner, ".debug_addr") && !elf_file_section(owner, ".zdebug_addr"))
@@ -127,7 +157,7 @@ static bool keep_split_units(elf_file *owner, const char *folder, GError **error
 	return kept;
 }
 
-static bool keep_module(const code_map *code, const code_module *module,
+static bool keep_module(const own_folder *top, const code_map *code, const code_module *module,
 			const symbols_options *options, GError **error)
 {
 	g_auto(module_files) files = locate_module(code, module, options);
@@ -136,25 +166,28 @@ static bool keep_module(const code_map *code, const code_module *module,
 		g_warning("%s; its symbols are not kept", files.problem);
 	if (!files.binary && !files.debug)
 		return true;
-	g_autofree char *folder = kept_folder(code, module);
+	g_autofree char *path = kept_folder(code, module);
+	g_auto(own_folder) folder = { 0 };
 	elf_file *dwarf = module_files_dwarf(&files);
 	bool needs_shared;
 	g_autoptr(elf_file) shared = dwarf ? locate_shared(dwarf, options, &needs_shared) : NULL;
-	return make_folder(folder, error) && keep_file(files.binary, folder, KEPT_BINARY, error) &&
-	       keep_file(files.debug, folder, KEPT_DEBUG, error) &&
-	       keep_file(shared, folder, KEPT_SHARED, error) &&
-	       (!dwarf || keep_split_units(dwarf, folder, error));
+	return make_folder(&folder, top, path, error) &&
+	       keep_file(files.binary, &folder, KEPT_BINARY, error) &&
+	       keep_file(files.debug, &folder, KEPT_DEBUG, error) &&
+	       keep_file(shared, &folder, KEPT_SHARED, error) &&
+	       (!dwarf || keep_split_units(dwarf, &folder, error));
 }
 
 bool keep_run(const code_map *code, const symbols_options *options, GError **error)
 {
-	g_autofree char *top = kept_path(code, NULL);
-	if (!make_folder(top, error))
+	g_autofree char *top_path = kept_path(code, NULL);
+	g_auto(own_folder) top = { 0 };
+	if (!make_folder(&top, NULL, top_path, error))
 		return false;
 	for (size_t i = 0; i < code->module_count; i++) {
 		if (options->progress)
 			options->progress("keeping symbols", i, code->module_count);
-		if (!keep_module(code, &code->modules[i], options, error))
+		if (!keep_module(&top, code, &code->modules[i], options, error))
 			return false;
 	}
 	if (options->progress)
@@ -162,6 +195,7 @@ bool keep_run(const code_map *code, const symbols_options *options, GError **err
 
 	g_autoptr(GBytes) map = perf_map_read(code, options);
 	g_autofree char *map_path = perf_map_kept_path(code);
+	g_autofree char *held_path = g_strconcat(top.held_path, strrchr(map_path, '/'), NULL);
 	return !map ||
-	       file_replace(map_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
+	       file_replace(held_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
 }

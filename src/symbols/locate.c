@@ -1,5 +1,6 @@
 #include "symbols/locate.h"
 
+#include "base/files.h"
 #include "symbols/debuginfod.h"
 #include "symbols/lifetime.h"
 
@@ -31,8 +32,10 @@ static void try_path(search *wanted, const char *root, const char *path)
 	if (wanted->found)
 		return;
 	g_autoptr(elf_file) file = elf_file_open(root, path);
-	if (!file)
+	if (!file) {
+		file_warn_if_special(root, path);
 		return;
+	}
 	if (wanted->build_id ? g_strcmp0(file->build_id, wanted->build_id) != 0
 			     : !has_checksum(file, wanted->checksum))
 		return;
@@ -102,6 +105,8 @@ static elf_file *locate_debug(const code_module *module, const elf_file *binary,
 
 	g_autofree char *kept_debug = g_build_filename(kept, KEPT_DEBUG, NULL);
 	g_autoptr(elf_file) saved = elf_file_open(NULL, kept_debug);
+	if (!saved)
+		file_warn_if_special(NULL, kept_debug);
 	if (saved && g_strcmp0(saved->build_id, wanted.build_id) != 0)
 		g_clear_pointer(&saved, elf_file_free);
 	if ((saved && elf_file_has_dwarf(saved)) || (!wanted.build_id && !link))
@@ -149,8 +154,9 @@ static void try_binary(module_files *files, const code_map *code, const code_mod
 	g_autoptr(elf_file) file = elf_file_open(root, path);
 	const char *cause = file ? difference(code, module, file, root || path != module->path)
 			    : errno == ENOEXEC ? "not a whole ELF file"
-			    : errno == EINVAL  ? "not a regular file"
-					       : g_strerror(errno);
+					       : file_strerror(errno);
+	if (!file && path != module->path)
+		file_warn_if_special(root, path);
 	if (!cause) {
 		files->binary = g_steal_pointer(&file);
 	} else if (path == module->path && !files->problem) {

@@ -1,7 +1,7 @@
 #include "symbols/perf_map.h"
 
 #include "base/cursor.h"
-#include "symbols/files.h"
+#include "base/files.h"
 #include "symbols/lifetime.h"
 #include "symbols/locate.h"
 #include "symbols/ranges.h"
@@ -64,10 +64,12 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 		return NULL;
 	g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", code->pid);
 	g_autofree char *saved = perf_map_kept_path(code);
-	GBytes *kept = file_map_regular(saved);
+	GBytes *kept = file_read_saved(saved);
 	int fd = file_open_regular(options->sysroot, path);
-	if (fd < 0)
+	if (fd < 0) {
+		file_warn_if_special(options->sysroot, path);
 		return kept;
+	}
 
 	const char *objection = objection_to(code, fd, options->sysroot ? NULL : path);
 	if (objection && !kept)

@@ -4,7 +4,7 @@
  */
 #include "symbols/split.h"
 
-#include "symbols/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -86,8 +86,10 @@ static bool open_under_name(const elf_file *owner, Dwarf_Die *skeleton, const ch
 	for (char **place = places; *place; place++) {
 		int fd = file_open_regular(NULL, *place);
 		/* libdw would wait on a FIFO for ever. */
-		if (fd < 0 && errno == EINVAL)
+		if (fd < 0 && errno == EINVAL) {
+			file_warn_if_special(NULL, *place);
 			return false;
+		}
 		exists |= fd >= 0 && close(fd) == 0;
 	}
 	if (!exists)

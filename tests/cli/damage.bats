@@ -150,3 +150,34 @@ limit_memory() {
 	run -1 sh -c 'dmprof stacktrace chromium >/dev/full'
 	assert_equal "$output" "dmprof: standard output: No space left on device"
 }
+
+SPECIAL="not a regular file, but a FIFO, a device or a socket"
+
+make_socket() {
+	python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])' "$1"
+}
+
+@test "a FIFO, a device or a socket in place of a run's file is refused at once" {
+	for make in mkfifo "ln -s /dev/zero" make_socket; do
+		for file in $NEW.{0001.heap,0002.heap,0001.buckets,0002.names,0001.stacks,maps,events}; do
+			[ ! -e "$file" ] || mv "$file" saved
+			$make "$file"
+			reader=(report -o page.html)
+			[[ $file != *.stacks ]] || reader=(export dhat)
+			run -1 timeout 20 dmprof "${reader[@]}" -p ledger --process server format1
+			assert_contains "$output" "dmprof: $file: $SPECIAL"
+			rm "$file"
+			[ ! -e saved ] || mv saved "$file"
+		done
+	done
+}
+
+@test "gzip data that is cut or damaged" {
+	gzip $NEW.0002.heap
+	cp $NEW.0002.heap.gz whole
+	truncate -s -20 $NEW.0002.heap.gz
+	run -0 dmprof csv -p ledger $NEW.0001.heap
+	assert_contains "$output" "0002.heap.gz: the file is cut: its gzip data ends too soon; it is left"
+	{ head -c -8 whole && printf 12345678; } >$NEW.0002.heap.gz
+	assert_refuses 1 "$NEW.0002.heap.gz: its gzip data is damaged" list $NEW.0002.heap.gz
+}

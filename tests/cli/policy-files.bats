@@ -96,3 +96,27 @@ assert_refused() {
 	sed -i s/net::read/shop::Cache::fill/ app.1.symbols
 	assert_contains "$(dmprof list -p shop.json app.1.0001.heap | tr -s ' ')" 'cache 2.000'
 }
+
+@test "a remark after a text rule stays in its pattern, with a warning and a finding" {
+	cp -R "$SOURCE/tests/fixtures/chromium" run
+	chmod -R u+w run
+	for remark in '# the parser' '#parser' '// the parser' '/* the parser */'; do
+		printf '%s\n' 'heap profile policy: POLICY_DEEP_2' "tc-parser malloc Parser::.* $remark" \
+			'tc-lambda malloc .*\{lambda#1\}[ #].*' 'tc-rest malloc .*' >p.txt
+		finding="./p.txt:2: rule \"tc-parser\": \"$remark\" is part of the pattern"
+		run -0 dmprof list -p ./p.txt run
+		assert_contains "$output" "warning: $finding"
+		assert_contains "$(tr -s " " <<<"$output")" "tc-parser 0.000"
+		run -3 dmprof policy lint ./p.txt
+		assert_contains "$output" "$finding"
+		assert_equal "${lines[-1]}" "1 problem"
+	done
+}
+
+@test "a JSON policy that starts with something else is not taken for text" {
+	for start in '/* my policy */' '# my policy' '```json' 'policy ='; do
+		printf '%s\n{"version": "DMPROF_POLICY_1", "rules": [{"name": "all"}]}\n' "$start" >p.json
+		run -1 dmprof policy lint ./p.json
+		assert_contains "$output" "./p.json:1: JSON must start with \"{\", not \"$start\"; a comment"
+	done
+}

@@ -117,3 +117,23 @@ write_source() {
 	run -1 --separate-stderr dmprof policy suggest run
 	assert_equal "$output" ''
 }
+
+@test "huge names are left to their module's rule" {
+	huge=$(head -c 100000 /dev/zero | tr '\0' x)
+	cat >huge.cpp <<-END
+		#include <cstdlib>
+		#include <cstring>
+		void *volatile kept;
+		#define TAKE { kept = memset(malloc(8000000), 1, 8000000); }
+		namespace shop { void f$huge() TAKE }
+		namespace n$huge { inline __attribute__((always_inline)) void take() TAKE }
+		extern "C" void c$huge() TAKE
+		int main() { shop::f$huge(); n$huge::take(); c$huge(); }
+	END
+	g++ -g huge.cpp -o huge
+	dmprof record -q -o huge-run -- ./huge
+	dmprof policy suggest huge-run >huge.json
+	assert_between "$(wc -c <huge.json)" 100 5000
+	assert_between "$(dmprof summary --json --by component -p ./huge.json huge-run |
+		jq '.rows[] | select(.name == "huge").resident')" 24000000 24100000
+}

@@ -87,3 +87,33 @@ resave() {
 	touch -d @1 format1/*.0002.heap
 	assert_prints format1.csv csv -p classic,ledger format1
 }
+
+@test "gzipped, wholly or with the plain files kept" {
+	gzip -k chromium/* format1/*
+	assert_reads_the_same
+	assert_prints chromium.stacktrace stacktrace chromium/app.01234.0002.heap.gz
+	find chromium format1 -type f ! -name '*.gz' -delete
+	assert_reads_the_same
+	assert_prints chromium.stacktrace stacktrace chromium/app.01234.0002.heap.gz
+}
+
+@test "a gzipped recording, with its history and events" {
+	cp -R "$SOURCE/tests/fixtures/released/1/run" run
+	chmod -R u+w run
+	dmprof phases run >expected
+	dmprof export folded --value allocated run >>expected
+	gzip run/*
+	dmprof phases run >found
+	dmprof export folded --value allocated run >>found
+	diff -u expected found
+}
+
+@test "a policy and a budget from a pipe, and sizes in every unit" {
+	dmprof csv -p <(cat "$FIXTURES/policies/text.txt") chromium >found
+	assert_equal "$(column_of total <found)" "17.00000 19.00000"
+	# The program holds 18 MiB at its peak, which is 18,874,368 bytes.
+	for size in 18Mi 18MiB 18M 19MB; do
+		echo "{\"limits\": {\"total\": \"$size\"}}" | dmprof check -p text /dev/stdin chromium
+	done
+	run -3 dmprof check -p text <(echo '{"limits": {"total": "18MB"}}') chromium
+}

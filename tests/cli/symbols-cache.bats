@@ -177,3 +177,31 @@ assert_quietly() {
 	rm app run/*.symbols*
 	assert_quietly "make_block main"
 }
+
+@test "FIFOs in place of the cache, a debug file and kept files are named, and passed over" {
+	make_run
+	read_stack --keep
+	mkdir debug
+	kept=$(echo run/app.1.pre/app-*)
+	rm run/app.1.symbols "$kept/binary"
+	fifos=(run/app.1.symbols "$kept/binary" "$kept/debug" debug/app.debug)
+	mkfifo "${fifos[@]}"
+	rm run/app.1.symbols.id
+	echo '{"version": "DMPROF_POLICY_1", "rules": [{"name": "a", "source": "a"}]}' >lines.json
+	run -0 timeout 60 dmprof summary --debug-dir debug -p ./lines.json run
+	assert_contains "$output" make_block
+	for fifo in "${fifos[@]}"; do
+		assert_contains "$output" "warning: $fifo: not a regular file"
+	done
+}
+
+@test "a cache that is another user's link to our file is not read" {
+	[ "$(id -u)" -eq 0 ] || skip "only root can give a link away"
+	make_run
+	echo "$inner secret" >private
+	ln -s ../private run/app.1.symbols
+	chown -h 12345 run/app.1.symbols
+	read_stack
+	assert_equal "$stack" "make_block main"
+	assert_contains "$stderr" "run/app.1.symbols: a link that another user made"
+}

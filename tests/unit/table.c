@@ -26,11 +26,19 @@ static const struct {
 	const char *text;
 	uint64_t size_bytes;
 } sizes[] = {
-	{ "0", 0 },        { "12B", 12 },          { "512K", 512 << 10 },
-	{ "3m", 3 << 20 }, { "1.5 GiB", 3 << 29 }, { "9223372036854775807", INT64_MAX },
+	{ "0", 0 },
+	{ "200MB", 200000000 },
+	{ "1.5 kB", 1500 },
+	{ "2gb", 2000000000 },
+	{ "200Mi", 200 << 20 },
+	{ "12B", 12 },
+	{ "512K", 512 << 10 },
+	{ "3m", 3 << 20 },
+	{ "1.5 GiB", 3 << 29 },
+	{ "9223372036854775807", INT64_MAX },
 };
 
-START_TEST(sizes_are_read_in_powers_of_1024)
+START_TEST(sizes_are_read_with_their_units)
 {
 	uint64_t size_bytes;
 	ck_assert(setting_read_size(sizes[_i].text, &size_bytes));
@@ -38,9 +46,9 @@ START_TEST(sizes_are_read_in_powers_of_1024)
 }
 END_TEST
 
-static const char *const bad_sizes[] = { "",    "K",   "-1",
-					 "1.5", "1KB", "1 K K",
-					 "1e3", "8E",  "9223372036854775808" };
+static const char *const bad_sizes[] = { "",    "K",    "-1",
+					 "1.5", "1KBi", "1 K K",
+					 "1e3", "8E",   "9223372036854775808" };
 
 START_TEST(bad_sizes_are_refused)
 {
@@ -94,7 +102,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	unit_add_table(tests, sizes_are_printed_in_the_unit_that_fits, changes);
-	unit_add_table(tests, sizes_are_read_in_powers_of_1024, sizes);
+	unit_add_table(tests, sizes_are_read_with_their_units, sizes);
 	unit_add_table(tests, bad_sizes_are_refused, bad_sizes);
 	tcase_add_test(tests, names_are_cut_by_their_width);
 	tcase_add_test(tests, a_difference_is_printed_with_its_signs);

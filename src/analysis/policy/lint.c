@@ -11,6 +11,9 @@ static void lint_rule(GPtrArray *findings, const policy *rules, const policy_rul
 		      uint32_t hidden_by)
 {
 	const char *path = policy_path(rules);
+	char *remark = policy_describe_remark(rules, rule);
+	if (remark)
+		g_ptr_array_add(findings, remark);
 	if (rule->needs_sharing)
 		g_ptr_array_add(findings,
 				g_strdup_printf("%s:%zu: rule \"%s\": it never matches, as dumps "

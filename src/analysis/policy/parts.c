@@ -4,6 +4,9 @@
 enum {
 	/* A file with less of its module than one in this many has no say in the layout. */
 	SIGNIFICANT_DIVISOR = 500,
+	/* These keep a rule readable, and well within the size that PCRE2 can compile. */
+	NAME_LIMIT_BYTES = 200,
+	PATTERN_LIMIT_BYTES = 4096,
 };
 
 static void part_free(void *element)
@@ -54,6 +57,15 @@ void parts_join(const module_usage *module, holding *held, part_type type, unsig
 					       module_pattern ? module_pattern : "");
 
 	part *piece = g_hash_table_lookup(module->parts, key);
+	bool is_new = expression &&
+		      !(piece && g_ptr_array_find_with_equal_func(piece->patterns, expression,
+								  g_str_equal, NULL));
+	size_t pattern_bytes =
+		(piece ? piece->pattern_bytes : 0) + (is_new ? strlen(expression) + 1 : 0);
+	if (pattern_bytes > PATTERN_LIMIT_BYTES ||
+	    strlen(module->expression) > PATTERN_LIMIT_BYTES ||
+	    (type != PART_MODULE && strlen(name) > NAME_LIMIT_BYTES))
+		return;
 	if (!piece) {
 		piece = g_new(part, 1);
 		*piece = (part){ .type = type,
@@ -63,8 +75,8 @@ void parts_join(const module_usage *module, holding *held, part_type type, unsig
 				 .patterns = g_ptr_array_new_with_free_func(g_free) };
 		g_hash_table_insert(module->parts, g_steal_pointer(&key), piece);
 	}
-	if (expression &&
-	    !g_ptr_array_find_with_equal_func(piece->patterns, expression, g_str_equal, NULL))
+	piece->pattern_bytes = pattern_bytes;
+	if (is_new)
 		g_ptr_array_add(piece->patterns, g_strdup(expression));
 	held->chain[level] = piece;
 }

@@ -29,6 +29,7 @@ typedef struct {
 	char *name;
 	char *module_pattern; /* NULL if the part may lie in any. */
 	GPtrArray *patterns;  /* Alternatives, for the key that goes with its type. */
+	size_t pattern_bytes; /* Their length once joined. */
 	uint64_t resident_bytes;
 	bool is_chosen;
 } part;
@@ -54,7 +55,8 @@ typedef struct {
 
 /*
  * Makes held a member of the part with this name, type and level, and creates that part if it is
- * new. expression, unless NULL, becomes one of the alternatives of the part's pattern.
+ * new. expression, unless NULL, becomes one of the alternatives of the part's pattern. If the name
+ * or the pattern would be too long for a rule, nothing changes, and held stays in its wider parts.
  */
 void parts_join(const module_usage *module, holding *held, part_type type, unsigned level,
 		const char *name, const char *expression);
