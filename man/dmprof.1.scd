@@ -15,7 +15,7 @@ dmprof - say where every byte of a process's memory is
 *dmprof export* *folded*|*svg*|*pprof*|*dhat*|*perfetto* [_OPTION_...] _RUN_++
 *dmprof diff* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
 *dmprof growth* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
-*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--json*] _BUDGET.json RUN_++
+*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
 

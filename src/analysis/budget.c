@@ -1,7 +1,9 @@
 #include "analysis/budget.h"
 
 #include "analysis/diff.h"
+#include "base/error.h"
 #include "ledger/component.h"
+#include "ledger/profile.h"
 #include "ledger/reserved.h"
 
 static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
@@ -17,6 +19,36 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error)
 				       "an increase needs a run to compare with; give --base");
 	if (has_base)
 		g_warning("the budget has no \"increase\", so --base changes nothing");
+	return true;
+}
+
+static bool fail_incomplete(const char *what, GError **error)
+{
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+		    "%s, so the run is incomplete; give --allow-incomplete to check what there is",
+		    what);
+	return false;
+}
+
+bool budget_check_complete(const run *files, GError **error)
+{
+	const process_list *folder = &files->choice.folder;
+	if (folder->unreadable->len > 0)
+		return fail_incomplete(folder->unreadable->pdata[0], error);
+	for (size_t i = 0; i < folder->processes->len; i++) {
+		const process *found = folder->processes->pdata[i];
+		if (found->status_damage)
+			return fail_incomplete(found->status_damage->message, error);
+		/* Runs from before there were status files pass as they always did. */
+		if (!found->status.has_file || found->status.ending != ENDING_STOPPED ||
+		    (found != files->choice.process && found->dumps->len > 0))
+			continue;
+		g_autofree char *ending = status_describe(&found->status);
+		g_autofree char *what =
+			g_strdup_printf("%s %s%s", found->prefix, ending,
+					found->dumps->len ? "" : " and has no dump");
+		return fail_incomplete(what, error);
+	}
 	return true;
 }
 
@@ -60,7 +92,7 @@ static const group *sum_for(const budget_sums *sums, const budget_item *item)
 						     : group_find(sums->components, item->name);
 }
 
-static void measure(const budget *limits, budget_item *item)
+static void measure(const budget *limits, budget_item *item, const process_status *status)
 {
 	const group *held = sum_for(&limits->held, item);
 	const group *used = item->is_increase ? sum_for(&limits->gained, item) : held;
@@ -70,6 +102,12 @@ static void measure(const budget *limits, budget_item *item)
 	if (item->is_percent)
 		item->allowed_bytes = (int64_t)MIN((double)item->base_bytes * item->percent / 100,
 						   (double)DUMP_SUM_LIMIT);
+	/* A process that was killed may have grown past its last dump. */
+	item->is_highest_rss = status->ending == ENDING_KILLED && !item->is_increase &&
+			       g_str_equal(item->name, BUDGET_TOTAL) &&
+			       (int64_t)status->highest_rss_bytes > item->used_bytes;
+	if (item->is_highest_rss)
+		item->used_bytes = (int64_t)status->highest_rss_bytes;
 	if (budget_item_is_broken(item))
 		find_functions(item, used);
 }
@@ -91,7 +129,7 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 			return fail_unknown(limits, item, limits->held.components, rules, error);
 		if (!occurs)
 			g_warning("%s: no memory is in \"%s\"", ledger->dump->path, item->name);
-		measure(limits, item);
+		measure(limits, item, &profile_run(ledger->profile)->choice.process->status);
 	}
 	return true;
 }

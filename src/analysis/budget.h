@@ -3,6 +3,7 @@
 
 #include "base/json_file.h"
 #include "ledger/group.h"
+#include "run/run.h"
 
 #define BUDGET_TOTAL "total"
 #define BUDGET_FUNCTION_LIMIT 5
@@ -18,6 +19,8 @@ typedef struct {
 	int64_t resident_bytes, base_bytes;
 	/* What is compared with allowed_bytes: resident_bytes, less base_bytes for an increase. */
 	int64_t used_bytes;
+	bool is_highest_rss; /* The process was killed, and used_bytes is its highest RSS instead.
+			      */
 	/* If it is broken, the functions that hold or gained the most. */
 	const group *functions[BUDGET_FUNCTION_LIMIT];
 	size_t function_count;
@@ -52,6 +55,12 @@ static inline budget_item *budget_item_at(const budget *limits, size_t index)
 
 /* Fails if there is an increase but no base, and warns of a base that nothing uses. */
 bool budget_check_base(const budget *limits, bool has_base, GError **error);
+
+/*
+ * Fails if data is missing that could have broken a budget: the chosen process's recording stopped
+ * early, another process of the folder could write no dump, or part of the folder cannot be read.
+ */
+bool budget_check_complete(const run *files, GError **error);
 
 /*
  * Measures every item of the budget. Call it once, with ledgers that rules has classified. base may

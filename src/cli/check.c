@@ -5,12 +5,14 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 {
 	g_auto(run_options) input = { .compares_runs = true, .needs_lines = true };
 	g_autofree char *policy_name = NULL, *base_path = NULL;
-	gboolean is_json = FALSE;
+	gboolean is_json = FALSE, allows_incomplete = FALSE;
 	const GOptionEntry entries[] = {
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "base", 0, 0, G_OPTION_ARG_FILENAME, &base_path,
 		  "Measure increases against this old run", "RUN" },
+		{ "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
+		  "Check a run even if its recording stopped early", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
@@ -21,6 +23,8 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 	const policy *rules = run_options_load_policy(&input, policy_name, error);
 	if (!rules)
 		return STATUS_FAILED;
+	/* A job that saves the JSON should still have the warnings in its log. */
+	input.prints_warnings = !is_json;
 
 	g_autoptr(run_profile) old =
 		base_path ? run_options_open_side(&input, RUN_OLD, base_path, limits->at, error)
@@ -33,7 +37,12 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 		run_options_open_side(&input, RUN_NEW, arguments[1], limits->at, error);
 	g_autoptr(memory_ledger) ledger =
 		new ? profile_ledger(new, profile_run(new)->chosen, rules, error) : NULL;
-	if (!ledger || !budget_apply(limits, base, ledger, rules, error))
+	if (!ledger)
+		return STATUS_FAILED;
+	if (!allows_incomplete && (!budget_check_complete(profile_run(new), error) ||
+				   (old && !budget_check_complete(profile_run(old), error))))
+		return STATUS_FAILED;
+	if (!budget_apply(limits, base, ledger, rules, error))
 		return STATUS_FAILED;
 
 	if (is_json)

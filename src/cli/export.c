@@ -5,6 +5,7 @@
 #include "cli/progress.h"
 #include "cli/run_options.h"
 #include "format/settings.h"
+#include "report/advice.h"
 
 #include <unistd.h>
 
@@ -116,6 +117,17 @@ static bool prepare_options(run_options *input, export_request *request, const f
 	return request->rules != NULL;
 }
 
+/* The formats have no place for a note, so it goes to stderr. */
+static void warn_of_owners(const export_request *request)
+{
+	if (request->value > VALUE_BLOCKS)
+		return;
+	g_autoptr(memory_ledger) ledger =
+		profile_ledger(request->profile, profile_run(request->profile)->chosen, NULL, NULL);
+	if (ledger)
+		run_options_warn(advice_on_owners(ledger));
+}
+
 static bool export(run_options *input, const options *given, char **arguments, GError **error)
 {
 	const format *chosen;
@@ -133,8 +145,10 @@ static bool export(run_options *input, const options *given, char **arguments, G
 	g_autoptr(run_profile) profile = run_options_open(input, arguments[1], error);
 	request.profile = profile;
 	request.is_file = output->temporary_path != NULL;
-	return profile && chosen->write(output->stream, &request, error) &&
-	       output_file_commit(output, error);
+	if (!profile || !chosen->write(output->stream, &request, error))
+		return false;
+	warn_of_owners(&request);
+	return output_file_commit(output, error);
 }
 
 static int run_export(const command *self, int argc, char **argv, GError **error)

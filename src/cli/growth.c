@@ -1,10 +1,13 @@
 #include "report/text/growth.h"
 #include "cli/grouping.h"
 #include "cli/progress.h"
+#include "report/run_warnings.h"
 
 static int run_growth(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { .is_first_dump = true, .starts_series = true };
+	g_auto(run_options) input = { .is_first_dump = true,
+				      .starts_series = true,
+				      .prints_warnings = true };
 	grouping chosen;
 	g_auto(GStrv) arguments =
 		grouping_parse(&chosen, "function", &input, self, NULL, argc, argv, 1, error);
@@ -13,6 +16,8 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 	g_autoptr(growth) found =
 		profile ? growth_read(profile, &chosen.levels, chosen.rules, progress_show, error)
 			: NULL;
+	if (profile && !found)
+		run_options_warn(run_warnings(profile_run(profile)));
 	if (!found)
 		return STATUS_FAILED;
 

@@ -1,10 +1,11 @@
 #include "report/text/phases.h"
 #include "base/error.h"
 #include "cli/run_options.h"
+#include "report/run_warnings.h"
 
 static int run_phases(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { 0 };
+	g_auto(run_options) input = { .prints_warnings = true };
 	gboolean is_json = FALSE, is_json_lines = FALSE;
 	const GOptionEntry entries[] = {
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes and seconds",
@@ -36,6 +37,7 @@ static int run_phases(const command *self, int argc, char **argv, GError **error
 		g_autofree char *dropped = phases_describe_dropped(found);
 		if (found->dropped_checkpoints)
 			g_warning("%s", dropped);
+		run_options_warn(run_warnings(files));
 		phases_print_json_lines(stdout, found);
 	} else if (is_json) {
 		phases_print_json(stdout, found);

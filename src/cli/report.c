@@ -40,8 +40,8 @@ static void offer_installed_policies(run_options *input, GPtrArray *offered)
 
 static int compare_peaks(const void *a, const void *b)
 {
-	uint64_t left = process_dump_footprint(process_peak(*(process *const *)a));
-	uint64_t right = process_dump_footprint(process_peak(*(process *const *)b));
+	uint64_t left = (*(process *const *)a)->highest_footprint_bytes;
+	uint64_t right = (*(process *const *)b)->highest_footprint_bytes;
 	return (left > right) - (left < right);
 }
 
@@ -61,6 +61,12 @@ static void add_other_processes(page *report, const run_options *input, const ch
 			page_add_unreadable(report, other, cause->message);
 		}
 		progress_show("reading processes", i + 1, sorted->len);
+	}
+	for (size_t i = 0; i < made->without_dumps->len; i++) {
+		const process *other = made->without_dumps->pdata[i];
+		g_autofree char *ending = status_describe(&other->status);
+		g_autofree char *reason = g_strconcat("it has no dump, and ", ending, NULL);
+		page_add_unreadable(report, other, reason);
 	}
 }
 
@@ -101,6 +107,7 @@ static int run_report(const command *self, int argc, char **argv, GError **error
 	g_autoptr(page) report = page_new(&options);
 	if (!page_add_process(report, profile, error))
 		return STATUS_FAILED;
+	input.prints_warnings = true;
 	add_other_processes(report, &input, made);
 
 	page_write(report, output->stream);

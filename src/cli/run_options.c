@@ -4,6 +4,7 @@
 #include "cli/installed.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
+#include "report/run_warnings.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -113,6 +114,13 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 	return rules;
 }
 
+void run_options_warn(GPtrArray *paragraphs)
+{
+	for (size_t i = 0; i < paragraphs->len; i++)
+		g_warning("%s", (const char *)paragraphs->pdata[i]);
+	g_ptr_array_unref(paragraphs);
+}
+
 static void note_residency(const run *files, const char *path)
 {
 	const dump_meta *meta = &run_dump_at(files, files->chosen)->meta;
@@ -160,6 +168,8 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	progress_clear();
 	if (profile)
 		note_residency(profile_run(profile), path);
+	if (profile && !input->prints_warnings)
+		run_options_warn(run_warnings(profile_run(profile)));
 
 	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
 	 */

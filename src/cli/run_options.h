@@ -16,6 +16,8 @@ typedef struct {
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
+	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
+	bool prints_warnings;
 	/* Set before parsing: --process and --at then take a value for each of two runs. */
 	bool compares_runs;
 	GStrv process_pair, at_pair; /* Private. */
@@ -39,6 +41,9 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 
 /* Opens the dump or folder at path, choosing the process and the dump that the options ask for. */
 run_profile *run_options_open(const run_options *input, const char *path, GError **error);
+
+/* Prints each paragraph as a warning on stderr, and frees the array. */
+void run_options_warn(GPtrArray *paragraphs);
 
 typedef enum {
 	RUN_OLD,

@@ -8,7 +8,7 @@ enum {
 
 static int run_summary(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { 0 };
+	g_auto(run_options) input = { .prints_warnings = true };
 	grouping chosen;
 	gboolean is_brief = FALSE;
 	const GOptionEntry entries[] = {

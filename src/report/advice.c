@@ -1,5 +1,6 @@
 #include "report/advice.h"
 
+#include "analysis/private_allocators.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/group.h"
@@ -12,9 +13,10 @@ enum {
 	/* More slack than this for each block is more than headers and rounding explain. */
 	OVERHEAD_BYTES = 32,
 	FUNCTION_WIDTH = 60,
+	PRIVATE_ALLOCATOR_LIMIT = 3,
 };
 
-GPtrArray *advice_caveats(const memory_ledger *ledger)
+GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 {
 	const dump_meta *meta = &ledger->dump->meta;
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
@@ -57,6 +59,50 @@ GPtrArray *advice_caveats(const memory_ledger *ledger)
 		g_ptr_array_add(caveats,
 				g_strconcat("The recording had trouble: ", meta->trouble, NULL));
 	return caveats;
+}
+
+static char *explain_private_allocator(const memory_ledger *ledger, const private_allocator *found)
+{
+	const char *owner = profile_facts(ledger->profile, found->bucket)->function;
+	g_autofree char *function = terminal_fit(owner ? owner : "its owner", FUNCTION_WIDTH);
+	g_autofree char *evidence =
+		found->has_filled_late
+			? g_strdup("it filled long after it was mapped")
+			: g_strdup_printf("it is the used part of a reservation of %s",
+					  size_format((int64_t)found->size.virtual_bytes).text);
+	return g_strdup_printf(
+		"%s only mapped the %s that it is charged with: %s. It probably belongs to an "
+		"allocator of the program's own, and other code filled it. To see which, mark that "
+		"allocator's blocks with dmprof.h(3), or make it use malloc.",
+		function, size_format((int64_t)found->size.resident_bytes).text, evidence);
+}
+
+GPtrArray *advice_on_owners(const memory_ledger *ledger)
+{
+	GPtrArray *paragraphs = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) found = private_allocators_find(ledger);
+	for (size_t i = 0; i < MIN(found->len, PRIVATE_ALLOCATOR_LIMIT); i++)
+		g_ptr_array_add(paragraphs,
+				explain_private_allocator(
+					ledger, &g_array_index(found, private_allocator, i)));
+	return paragraphs;
+}
+
+GPtrArray *advice_caveats(const memory_ledger *ledger)
+{
+	GPtrArray *caveats = advice_on_coverage(ledger);
+	g_ptr_array_extend_and_steal(caveats, advice_on_owners(ledger));
+	return caveats;
+}
+
+char *advice_on_overhead(const memory_ledger *ledger)
+{
+	uint64_t size_bytes = ledger_sum(ledger, KINDS(KIND_PROFILER)).resident_bytes;
+	if (size_bytes == 0)
+		return g_strdup("");
+	return g_strdup_printf("; %s adds %s",
+			       ledger->dump->meta.format ? "dmprof" : "its profiler",
+			       size_format((int64_t)size_bytes).text);
 }
 
 static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)

@@ -1,16 +1,29 @@
-/* Sentences about a ledger, for people. Each function returns an array of paragraphs. */
+/* Explains a ledger in sentences for people. The caller frees each array of paragraphs. */
 #pragma once
 
 #include "ledger/ledger.h"
 
-/* Why the numbers are not to be taken as they stand: estimates, gaps and trouble. */
+/* Returns the reasons not to take one dump's numbers as they stand: estimates, gaps and trouble. */
+GPtrArray *advice_on_coverage(const memory_ledger *ledger);
+
+/*
+ * Returns a paragraph for each function that only mapped the memory that it is charged with, on
+ * behalf of an allocator of the program's own. This may read a few more dumps of the run.
+ */
+GPtrArray *advice_on_owners(const memory_ledger *ledger);
+
+/* Returns the paragraphs of both functions above. */
 GPtrArray *advice_caveats(const memory_ledger *ledger);
 
-/* What large kinds mean and what to try, and which other dump is worth a look. */
+/* Returns what the large kinds of memory mean, what to try, and which other dump is worth a look.
+ */
 GPtrArray *advice_suggestions(const memory_ledger *ledger);
 
 /*
- * The peak can come late, when freed pages are still resident but their stacks are gone. This is
- * the one paragraph that points to the dump which has them, or NULL.
+ * If another dump has a much larger live heap than this ledger's, returns a new paragraph that
+ * points to it. Otherwise returns NULL.
  */
 char *advice_on_largest_heap(const memory_ledger *ledger);
+
+/* Returns "; dmprof adds 2.0 MiB", to follow the program's size, or "" if it adds nothing. */
+char *advice_on_overhead(const memory_ledger *ledger);

@@ -1,6 +1,8 @@
 #include "report/json.h"
 
 #include "ledger/profile.h"
+#include "report/advice.h"
+#include "report/run_warnings.h"
 
 json_t *json_text(const char *text)
 {
@@ -42,6 +44,28 @@ static void set_integer(json_t *object, const char *key, uint64_t value)
 	json_object_set_new(object, key, json_integer((json_int_t)MIN(value, INT64_MAX)));
 }
 
+json_t *json_paragraphs(GPtrArray *paragraphs)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < paragraphs->len; i++)
+		json_array_append_new(list, json_text(paragraphs->pdata[i]));
+	g_ptr_array_unref(paragraphs);
+	return list;
+}
+
+void json_set_ending(json_t *object, const process_status *status)
+{
+	json_object_set_new(object, "ending", json_text(ending_name(status->ending)));
+	if (status->ending == ENDING_SIGNAL)
+		set_integer(object, "signal", status->signal_number);
+	if (status->ending == ENDING_STOPPED)
+		json_object_set_new(object, "cause", json_text(status->cause));
+	json_object_set_new(object, "highest_rss",
+			    status->highest_rss_bytes
+				    ? json_integer((json_int_t)status->highest_rss_bytes)
+				    : json_null());
+}
+
 json_t *json_ledger_head(const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
@@ -73,5 +97,9 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 		json_object_set_new(head, "scale", json_real(ledger->heap_scale));
 	if (meta->trouble)
 		json_object_set_new(head, "trouble", json_text(meta->trouble));
+	json_set_ending(head, &files->choice.process->status);
+	GPtrArray *warnings = run_warnings(files);
+	g_ptr_array_extend_and_steal(warnings, advice_on_owners(ledger));
+	json_object_set_new(head, "warnings", json_paragraphs(warnings));
 	return head;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/group.h"
+#include "run/status.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -17,6 +18,12 @@ void json_print(FILE *out, json_t *document, size_t flags);
  * estimate also has error, and a row with nested rows has rows.
  */
 json_t *json_rows(const group *parent);
+
+/* Returns an array of strings as a JSON array, and frees the former. */
+json_t *json_paragraphs(GPtrArray *paragraphs);
+
+/* Adds ending and highest_rss to object, which are null if unknown, and signal or cause if any. */
+void json_set_ending(json_t *object, const process_status *status);
 
 /* Returns an object that says which dump a ledger is of, and how far its numbers can be trusted. */
 json_t *json_ledger_head(const memory_ledger *ledger);

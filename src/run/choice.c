@@ -9,40 +9,69 @@ enum {
 void choice_clear(choice *made)
 {
 	g_clear_pointer(&made->processes, g_ptr_array_unref);
+	g_clear_pointer(&made->without_dumps, g_ptr_array_unref);
+	process_list_clear(&made->folder);
 }
 
-static bool keep_matching(GPtrArray *all, const char *folder, const char *wanted, GError **error)
+static bool fail_no_match(const process_list *list, const char *folder, const char *wanted,
+			  GError **error)
 {
-	g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
-	for (size_t i = 0; i < all->len; i++)
-		if (process_matches(all->pdata[i], all, wanted))
-			g_hash_table_add(matches, all->pdata[i]);
-	if (g_hash_table_size(matches) == 0) {
-		g_autoptr(GString) labels = g_string_new(NULL);
-		for (size_t i = 0; i < MIN(all->len, LISTED_PROCESS_LIMIT); i++)
-			g_string_append_printf(labels, "%s%s", i ? ", " : "",
-					       ((const process *)all->pdata[i])->label);
-		if (all->len > LISTED_PROCESS_LIMIT)
-			g_string_append_printf(labels, " and %u more",
-					       all->len - LISTED_PROCESS_LIMIT);
-		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no process \"%s\"; there is %s",
-			    folder, wanted, labels->str);
-		return false;
+	const GPtrArray *all = list->processes;
+	g_autoptr(GString) labels = g_string_new(NULL);
+	for (size_t i = 0; i < MIN(all->len, LISTED_PROCESS_LIMIT); i++)
+		g_string_append_printf(labels, "%s%s", i ? ", " : "",
+				       ((const process *)all->pdata[i])->label);
+	if (all->len > LISTED_PROCESS_LIMIT)
+		g_string_append_printf(labels, " and %u more", all->len - LISTED_PROCESS_LIMIT);
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no process \"%s\"; there is %s", folder,
+		    wanted, labels->str);
+	return false;
+}
+
+static bool fail_no_dump(const GPtrArray *without_dumps, const char *folder, GError **error)
+{
+	/* Of a chain of execs, the image that did not call exec is the one to explain. */
+	const process *found = without_dumps->pdata[0];
+	for (size_t i = 1; i < without_dumps->len && found->status.ending == ENDING_EXEC; i++)
+		found = without_dumps->pdata[i];
+	g_autofree char *ending = status_describe(&found->status);
+	if (found->status_damage)
+		g_propagate_error(error, g_error_copy(found->status_damage));
+	else
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s has no dump to read; it %s",
+			    folder, found->label, ending);
+	return false;
+}
+
+/* Fills in the processes that fit the request, and fails unless one of them has a dump. */
+static bool select_processes(choice *made, const char *folder, const char *wanted, GError **error)
+{
+	const GPtrArray *all = made->folder.processes;
+	made->processes = g_ptr_array_new();
+	made->without_dumps = g_ptr_array_new();
+	for (size_t i = 0; i < all->len; i++) {
+		process *found = all->pdata[i];
+		if (!wanted || process_matches(found, all, wanted))
+			g_ptr_array_add(found->dumps->len ? made->processes : made->without_dumps,
+					found);
 	}
-	for (unsigned i = all->len; i-- > 0;)
-		if (!g_hash_table_contains(matches, all->pdata[i]))
-			g_ptr_array_remove_index(all, i);
-	return true;
+	if (made->processes->len > 0)
+		return true;
+	for (size_t i = 0; i < made->folder.unreadable->len; i++)
+		g_warning("%s; its processes are left out",
+			  (char *)made->folder.unreadable->pdata[i]);
+	return made->without_dumps->len ? fail_no_dump(made->without_dumps, folder, error)
+					: fail_no_match(&made->folder, folder, wanted, error);
 }
 
 static const process *choose_process(GPtrArray *all)
 {
 	const process *best = all->pdata[0];
 	for (size_t i = 0; i < all->len; i++) {
-		process_read_heads(all->pdata[i]);
-		if (process_dump_footprint(process_peak(all->pdata[i])) >
-		    process_dump_footprint(process_peak(best)))
-			best = all->pdata[i];
+		process *found = all->pdata[i];
+		process_read_heads(found);
+		if (found->highest_footprint_bytes > best->highest_footprint_bytes)
+			best = found;
 	}
 	for (size_t i = 0; i < all->len; i++) {
 		const process *other = all->pdata[i];
@@ -83,7 +112,7 @@ static size_t find_peak(const process *found)
 		if (process_dump_at(found, i)->damage &&
 		    !process_skips(found, process_dump_at(found, i)))
 			return i;
-	return process_peak(found) - process_dump_at(found, 0);
+	return found->peak_index;
 }
 
 static bool choose_dump(choice *made, const char *at, GError **error)
@@ -108,10 +137,10 @@ static bool choose_dump(choice *made, const char *at, GError **error)
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
-	made->processes = is_folder ? process_list_folder(path, error)
-				    : process_list_for_dump(path, &made->dump_index, error);
-	if (!made->processes || (is_folder && request->process &&
-				 !keep_matching(made->processes, path, request->process, error)))
+	bool is_listed =
+		is_folder ? process_list_folder(&made->folder, path, error)
+			  : process_list_for_dump(&made->folder, path, &made->dump_index, error);
+	if (!is_listed || !select_processes(made, path, is_folder ? request->process : NULL, error))
 		return false;
 	made->process = choose_process(made->processes);
 	const char *default_at = request->is_first_dump ? "first" : "peak";
@@ -124,8 +153,9 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 	while (request->starts_series && made->dump_index + 1 < found->dumps->len &&
 	       process_skips(found, chosen))
 		chosen = process_dump_at(found, ++made->dump_index);
-	if (chosen->damage) {
-		g_propagate_error(error, g_error_copy(chosen->damage));
+	const GError *damage = chosen->damage ? chosen->damage : found->status_damage;
+	if (damage) {
+		g_propagate_error(error, g_error_copy(damage));
 		return false;
 	}
 	return true;

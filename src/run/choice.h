@@ -1,4 +1,4 @@
-/* Picks a process and one of its dumps from what the user named. */
+/* Picks a process and one of its dumps, from the path and the options that the user gave. */
 #pragma once
 
 #include "run/process.h"
@@ -11,14 +11,17 @@ typedef struct {
 } choice_request;
 
 typedef struct {
-	GPtrArray *processes; /* Of process: those that fit the request, all surveyed. */
-	const process *process;
-	size_t dump_index; /* Into the process's dumps; that one is not damaged. */
+	process_list folder; /* Every process, whether or not it fits the request. */
+	/* Of process: those that fit the request, with and without dumps. */
+	GPtrArray *processes, *without_dumps;
+	const process *process; /* One of processes, all of which have had their heads read. */
+	size_t dump_index;      /* An index into its dumps. That dump is not damaged. */
 } choice;
 
 /*
- * path is a dump, which settles it, or a folder. Among several processes the one with the highest
- * peak is taken, with a note. made is to be cleared even after a failure.
+ * If path is a dump, chooses that dump. If it is a folder, chooses the process with the highest
+ * footprint among those that fit the request, with a note if there are several. Fails if none of
+ * them has a dump. Clear made even after a failure.
  */
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error);
 void choice_clear(choice *made);

@@ -46,6 +46,7 @@ typedef struct {
 	const char
 		*other_profiler; /* "gperftools" or "jemalloc" if one of them wrote it. Static. */
 	uint64_t dropped_slices, dropped_checkpoints;
+	uint64_t signal_number; /* In the dump that was taken before a fatal signal. */
 } dump_meta;
 
 /* Frees the strings of meta, and sets all of it to zero. */

@@ -1,39 +1,31 @@
 /* The META section. */
 #include "run/dump_sections.h"
+#include "run/field.h"
 
 #include <time.h>
 
-typedef enum {
-	VALUE_NUMBER,
-	VALUE_SIZE,
-	VALUE_SECONDS,
-	VALUE_TEXT,
-} value_type;
-
-static const struct {
-	const char *key;
-	value_type type;
-	size_t offset;
-} keys[] = {
-	{ "Seconds:", VALUE_SECONDS, offsetof(dump_meta, age_seconds) },
-	{ "DumpSeconds:", VALUE_SECONDS, offsetof(dump_meta, dump_seconds) },
-	{ "TimedDumpSeconds:", VALUE_SECONDS, offsetof(dump_meta, timed_dump_seconds) },
-	{ "Reason:", VALUE_TEXT, offsetof(dump_meta, reason) },
-	{ "CommandLine:", VALUE_TEXT, offsetof(dump_meta, command_line) },
-	{ "RunID:", VALUE_TEXT, offsetof(dump_meta, run_id) },
-	{ "Allocator:", VALUE_TEXT, offsetof(dump_meta, allocator) },
-	{ "Trouble:", VALUE_TEXT, offsetof(dump_meta, trouble) },
-	{ "Pid:", VALUE_NUMBER, offsetof(dump_meta, pid) },
-	{ "ParentPid:", VALUE_NUMBER, offsetof(dump_meta, parent_pid) },
-	{ "PageSize:", VALUE_SIZE, offsetof(dump_meta, page_size_bytes) },
-	{ "Total:", VALUE_SIZE, offsetof(dump_meta, total_bytes) },
-	{ "Profiler:", VALUE_SIZE, offsetof(dump_meta, profiler_bytes) },
-	{ "Heap:", VALUE_SIZE, offsetof(dump_meta, heap_bytes) },
-	{ "Rss:", VALUE_SIZE, offsetof(dump_meta, rss_bytes) },
-	{ "Swap:", VALUE_SIZE, offsetof(dump_meta, swap_bytes) },
-	{ "SampleBytes:", VALUE_NUMBER, offsetof(dump_meta, sample_bytes) },
-	{ "DroppedSlices:", VALUE_NUMBER, offsetof(dump_meta, dropped_slices) },
-	{ "DroppedCheckpoints:", VALUE_NUMBER, offsetof(dump_meta, dropped_checkpoints) },
+static const field_layout meta_fields[] = {
+	{ "Seconds:", FIELD_SECONDS, offsetof(dump_meta, age_seconds) },
+	{ "DumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, dump_seconds) },
+	{ "TimedDumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, timed_dump_seconds) },
+	{ "Reason:", FIELD_TEXT, offsetof(dump_meta, reason) },
+	{ "CommandLine:", FIELD_TEXT, offsetof(dump_meta, command_line) },
+	{ "RunID:", FIELD_TEXT, offsetof(dump_meta, run_id) },
+	{ "Allocator:", FIELD_TEXT, offsetof(dump_meta, allocator) },
+	{ "Trouble:", FIELD_TEXT, offsetof(dump_meta, trouble) },
+	{ "Pid:", FIELD_NUMBER, offsetof(dump_meta, pid) },
+	{ "ParentPid:", FIELD_NUMBER, offsetof(dump_meta, parent_pid) },
+	{ "PageSize:", FIELD_SIZE, offsetof(dump_meta, page_size_bytes) },
+	{ "Total:", FIELD_SIZE, offsetof(dump_meta, total_bytes) },
+	{ "Profiler:", FIELD_SIZE, offsetof(dump_meta, profiler_bytes) },
+	{ "Heap:", FIELD_SIZE, offsetof(dump_meta, heap_bytes) },
+	{ "Rss:", FIELD_SIZE, offsetof(dump_meta, rss_bytes) },
+	{ "Swap:", FIELD_SIZE, offsetof(dump_meta, swap_bytes) },
+	{ "SampleBytes:", FIELD_NUMBER, offsetof(dump_meta, sample_bytes) },
+	{ "DroppedSlices:", FIELD_NUMBER, offsetof(dump_meta, dropped_slices) },
+	{ "DroppedCheckpoints:", FIELD_NUMBER, offsetof(dump_meta, dropped_checkpoints) },
+	{ "Signal:", FIELD_NUMBER, offsetof(dump_meta, signal_number) },
+	{ 0 },
 };
 
 const char *dump_coverage_name(dump_coverage coverage)
@@ -52,24 +44,6 @@ void dump_meta_clear(dump_meta *meta)
 	*meta = (dump_meta){ 0 };
 }
 
-/* Rounds as a timespec does, so that Time gives the very number that the file's mtime would. */
-static bool slice_to_seconds(slice text, double *seconds)
-{
-	const char *point = memchr(text.start, '.', text.length), *end = text.start + text.length;
-	uint64_t whole, nanoseconds = 0;
-	if (!slice_to_decimal((slice){ text.start, (point ? point : end) - text.start }, &whole) ||
-	    whole >> 37)
-		return false;
-	uint64_t weight = 100000000;
-	for (const char *digit = point ? point + 1 : end; digit < end; digit++, weight /= 10) {
-		if (!g_ascii_isdigit(*digit))
-			return false;
-		nanoseconds += weight * (*digit - '0');
-	}
-	*seconds = (double)whole + 1e-9 * (double)nanoseconds;
-	return true;
-}
-
 static bool slice_to_local_time(slice text, double *seconds)
 {
 	g_autofree char *copy = slice_copy(text);
@@ -78,7 +52,7 @@ static bool slice_to_local_time(slice text, double *seconds)
 	if (!rest || (*rest && *rest != '.'))
 		return false;
 	g_autofree char *fraction = g_strconcat("0", rest, NULL);
-	if (!slice_to_seconds((slice){ fraction, strlen(fraction) }, seconds))
+	if (!field_parse_seconds((slice){ fraction, strlen(fraction) }, seconds))
 		return false;
 	*seconds += (double)mktime(&fields);
 	return true;
@@ -87,7 +61,7 @@ static bool slice_to_local_time(slice text, double *seconds)
 static bool read_time(cursor *at, dump_meta *meta, GError **error)
 {
 	slice text = cursor_rest(at);
-	meta->has_time = slice_to_seconds(text, &meta->time_seconds) ||
+	meta->has_time = field_parse_seconds(text, &meta->time_seconds) ||
 			 slice_to_local_time(text, &meta->time_seconds);
 	return meta->has_time || cursor_fail_expected(at, "a time", text, error);
 }
@@ -109,24 +83,6 @@ static bool read_coverage(cursor *at, dump_meta *meta, GError **error)
 	return cursor_fail_expected(at, "exact, sampled, partial or none", cursor_word(at), error);
 }
 
-static bool read_value(dump_parser *parser, value_type type, void *field, GError **error)
-{
-	cursor *at = &parser->at;
-	if (type == VALUE_SIZE)
-		return dump_read_size(parser, field, error);
-	if (type == VALUE_NUMBER)
-		return cursor_read_decimal(at, "a number", field, error);
-	if (type == VALUE_SECONDS) {
-		slice word = cursor_word(at);
-		return slice_to_seconds(word, field) ||
-		       cursor_fail_expected(at, "seconds", word, error);
-	}
-	char **text = field;
-	g_free(*text);
-	*text = slice_unescape(cursor_rest(at));
-	return true;
-}
-
 bool dump_read_meta(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
@@ -138,9 +94,8 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		return read_time(at, meta, error);
 	if (slice_is(key, "Coverage:"))
 		return read_coverage(at, meta, error);
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		if (slice_is(key, keys[i].key))
-			return read_value(parser, keys[i].type, (char *)meta + keys[i].offset,
-					  error);
-	return true;
+	const field_layout *field = field_find(meta_fields, key);
+	if (field && field->type == FIELD_SIZE)
+		return dump_read_size(parser, (uint64_t *)((char *)meta + field->offset), error);
+	return !field || field_read(at, field, meta, error);
 }

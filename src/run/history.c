@@ -88,6 +88,8 @@ static bool read_allocated(void *target, cursor *at, GError **error)
 	if (blocks > INT64_MAX - others || size_bytes > INT64_MAX - others - blocks)
 		return cursor_fail(at, error, "the sizes add up to more than the limit of 8 EiB");
 	past->sum = others + blocks + size_bytes;
+	if (stack->origin != HISTORY_MMAP)
+		past->block_bytes += size_bytes - stack->allocated_bytes;
 	stack->allocated_blocks = blocks;
 	stack->allocated_bytes = size_bytes;
 	return true;

@@ -30,6 +30,7 @@ typedef struct {
 	GArray *nodes;  /* Of history_node. */
 	index_map stacks_by_bucket_id, nodes_by_id;
 	uint64_t sum;
+	uint64_t block_bytes; /* The allocated_bytes of all stacks but those that made mappings. */
 } history;
 
 history *history_new(void);

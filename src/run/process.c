@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "run/peak.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -47,13 +48,15 @@ static void process_free(void *element)
 	g_free(found->name);
 	g_array_unref(found->dumps);
 	g_array_unref(found->side_numbers);
+	status_clear(&found->status);
+	g_clear_error(&found->status_damage);
 	g_free(found);
 }
 
 typedef struct {
 	slice label;
 	uint64_t number;
-	bool is_dump;
+	bool is_dump, is_status;
 } file_name;
 
 /* jemalloc's names end in .NUMBER.CAUSE.heap, where the cause is f, or i, m or u and a count. */
@@ -69,6 +72,11 @@ static const char *skip_jemalloc_cause(const char *text, const char *suffix)
 
 static bool file_name_parse(const char *text, file_name *name)
 {
+	*name = (file_name){ .is_status = g_str_has_suffix(text, ".status") };
+	if (name->is_status) {
+		name->label = (slice){ text, strlen(text) - strlen(".status") };
+		return find_last_number(name->label, '.', &name->number) != NULL;
+	}
 	const char *suffix = strrchr(text, '.');
 	if (!suffix)
 		return false;
@@ -100,7 +108,9 @@ static int compare_processes(const void *a, const void *b)
 {
 	const process *left = *(process *const *)a, *right = *(process *const *)b;
 	int order = compare_numbers(&left->pid, &right->pid);
-	return order ? order : strcmp(left->name, right->name);
+	if (order == 0)
+		order = strcmp(left->name, right->name);
+	return order ? order : strcmp(left->prefix, right->prefix);
 }
 
 static void sort_files(process *found)
@@ -115,23 +125,68 @@ static void sort_files(process *found)
 	g_array_set_size(found->side_numbers, distinct);
 }
 
-static GPtrArray *fail_on_path(const char *path, GError **error)
+static bool fail_on_path(const char *path, GError **error)
 {
 	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", path, g_strerror(errno));
-	return NULL;
+	return false;
 }
 
-/* folder_part is empty or ends with a slash. With only_label, lists that process alone. */
-static GPtrArray *list_processes(const char *folder_part, const char *only_label, GError **error)
+static void start_list(process_list *list)
+{
+	*list = (process_list){ g_ptr_array_new_with_free_func(process_free),
+				g_ptr_array_new_with_free_func(g_free) };
+}
+
+void process_list_clear(process_list *list)
+{
+	g_clear_pointer(&list->processes, g_ptr_array_unref);
+	g_clear_pointer(&list->unreadable, g_ptr_array_unref);
+}
+
+static void add_file(process *found, const file_name *name, const char *folder_part,
+		     const char *base_name)
+{
+	g_autofree char *path = g_strconcat(folder_part, base_name, NULL);
+	if (name->is_status) {
+		status_load(path, &found->status, &found->status_damage);
+		return;
+	}
+	g_array_append_val(found->side_numbers, name->number);
+	if (name->is_dump) {
+		process_dump file = { .number = name->number, .path = g_steal_pointer(&path) };
+		g_array_append_val(found->dumps, file);
+	}
+}
+
+static bool is_user_folder(const char *folder_part, const char *base_name)
+{
+	if (!g_str_has_prefix(base_name, "uid-"))
+		return false;
+	const char *digits = base_name + strlen("uid-");
+	g_autofree char *path = g_strconcat(folder_part, base_name, NULL);
+	uint64_t user;
+	struct stat file;
+	return slice_to_decimal((slice){ digits, strlen(digits) }, &user) &&
+	       lstat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+/*
+ * Adds one folder's processes to all, or just the one with only_label. folder_part is empty or ends
+ * with a slash. Unless user_folders is NULL, the paths of the uid-N subfolders are added to it.
+ */
+static bool list_processes(GPtrArray *all, const char *folder_part, const char *only_label,
+			   GPtrArray *user_folders, GError **error)
 {
 	const char *folder = *folder_part ? folder_part : ".";
 	DIR *listing = opendir(folder);
 	if (!listing)
 		return fail_on_path(folder, error);
 
-	GPtrArray *all = g_ptr_array_new_with_free_func(process_free);
 	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
 	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (user_folders && is_user_folder(folder_part, entry->d_name))
+			g_ptr_array_add(user_folders,
+					g_strconcat(folder_part, entry->d_name, "/", NULL));
 		file_name name;
 		g_autofree char *plain = file_name_unzipped(entry->d_name);
 		/* gzip -k leaves both forms of a file, and then the plain one is read. */
@@ -148,113 +203,139 @@ static GPtrArray *list_processes(const char *folder_part, const char *only_label
 			g_ptr_array_add(all, found);
 			g_hash_table_insert(by_label, (char *)found->label, found);
 		}
-		g_array_append_val(found->side_numbers, name.number);
-		if (name.is_dump) {
-			process_dump file = { .number = name.number,
-					      .path = g_strconcat(folder_part, entry->d_name,
-								  NULL) };
-			g_array_append_val(found->dumps, file);
-		}
+		add_file(found, &name, folder_part, entry->d_name);
 	}
 	closedir(listing);
+	return true;
+}
 
+/* Sorts the processes and their files, and drops those that have only side files so far. */
+static void finish_list(GPtrArray *all)
+{
 	for (unsigned i = all->len; i-- > 0;) {
 		process *found = all->pdata[i];
 		sort_files(found);
-		if (found->dumps->len == 0)
+		if (found->dumps->len == 0 && !found->status.has_file && !found->status_damage)
 			g_ptr_array_remove_index_fast(all, i);
 	}
 	g_ptr_array_sort(all, compare_processes);
-	return all;
 }
 
-GPtrArray *process_list_folder(const char *folder, GError **error)
+static void list_user_folder(process_list *list, const char *folder_part)
 {
+	g_autoptr(GError) cause = NULL;
+	if (eaccess(folder_part, R_OK | X_OK) != 0)
+		fail_on_path(folder_part, &cause);
+	else
+		list_processes(list->processes, folder_part, NULL, NULL, &cause);
+	if (cause)
+		g_ptr_array_add(list->unreadable, g_strdup(cause->message));
+}
+
+/* Two subfolders can each hold a NAME.PID. Such processes are neighbours in the sorted list. */
+static void qualify_labels(GPtrArray *all, size_t folder_length)
+{
+	for (size_t i = 1; i < all->len; i++) {
+		process *left = all->pdata[i - 1], *right = all->pdata[i];
+		if (left->pid == right->pid && g_str_equal(left->name, right->name)) {
+			left->label = left->prefix + folder_length;
+			right->label = right->prefix + folder_length;
+		}
+	}
+}
+
+bool process_list_folder(process_list *list, const char *folder, GError **error)
+{
+	start_list(list);
 	g_autofree char *folder_part = g_build_filename(folder, "/", NULL);
-	g_autoptr(GPtrArray) all = list_processes(folder_part, NULL, error);
-	if (all && all->len == 0) {
+	g_autoptr(GPtrArray) user_folders = g_ptr_array_new_with_free_func(g_free);
+	if (!list_processes(list->processes, folder_part, NULL, user_folders, error))
+		return false;
+	for (size_t i = 0; i < user_folders->len; i++)
+		list_user_folder(list, user_folders->pdata[i]);
+	finish_list(list->processes);
+	qualify_labels(list->processes, strlen(folder_part));
+	if (list->processes->len > 0)
+		return true;
+	if (list->unreadable->len > 0)
+		g_set_error_literal(error, DMPROF_ERROR, ERROR_INPUT, list->unreadable->pdata[0]);
+	else
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 			    "%s: the folder has no dumps (NAME.PID.NNNN.heap)", folder);
-		return NULL;
-	}
-	return g_steal_pointer(&all);
+	return false;
 }
 
 /* A dump that was given another name has lost its side files, but can still be read. */
-static GPtrArray *list_lone_dump(const char *folder_part, const char *base_name)
+static process *make_lone_dump(const char *folder_part, const char *base_name)
 {
 	size_t suffix_length = g_str_has_suffix(base_name, ".heap") ? strlen(".heap") : 0;
 	process *found =
 		process_new(folder_part, (slice){ base_name, strlen(base_name) - suffix_length });
-	process_dump file = { .number = 1, .path = g_strconcat(folder_part, base_name, NULL) };
-	g_array_append_val(found->dumps, file);
-	g_array_append_val(found->side_numbers, file.number);
-	GPtrArray *all = g_ptr_array_new_with_free_func(process_free);
-	g_ptr_array_add(all, found);
-	return all;
+	add_file(found, &(file_name){ .number = 1, .is_dump = true }, folder_part, base_name);
+	return found;
 }
 
-GPtrArray *process_list_for_dump(const char *path, size_t *index, GError **error)
+bool process_list_for_dump(process_list *list, const char *path, size_t *index, GError **error)
 {
+	start_list(list);
 	struct stat status;
 	if (stat(path, &status) != 0)
 		return fail_on_path(path, error);
 	if (!S_ISREG(status.st_mode)) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 			    "%s: expected a dump or a folder, with the run's other files", path);
-		return NULL;
+		return false;
 	}
 
 	const char *slash = strrchr(path, '/'), *base_name = slash ? slash + 1 : path;
 	g_autofree char *folder_part = g_strndup(path, base_name - path);
+	GPtrArray *all = list->processes;
 	file_name name;
 	g_autofree char *plain = file_name_unzipped(base_name);
 	if (file_name_parse(plain, &name) && name.is_dump) {
 		g_autofree char *label = slice_copy(name.label);
-		g_autoptr(GPtrArray) all = list_processes(folder_part, label, error);
-		if (!all)
-			return NULL;
+		if (!list_processes(all, folder_part, label, NULL, error))
+			return false;
+		finish_list(all);
 		const process *found = all->len ? all->pdata[0] : NULL;
 		for (*index = 0; found && *index < found->dumps->len; ++*index)
 			if (g_str_has_prefix(path, process_dump_at(found, *index)->path))
-				return g_steal_pointer(&all);
+				return true;
 	}
 	*index = 0;
-	return list_lone_dump(folder_part, base_name);
+	g_ptr_array_set_size(all, 0);
+	g_ptr_array_add(all, make_lone_dump(folder_part, base_name));
+	return true;
+}
+
+static void read_head(process_dump *file, bool is_last)
+{
+	g_autoptr(dump) head = dump_load(file->path, DUMP_HEAD, &file->damage);
+	/* Chromium's dumps have no end mark, so only the rows show that the last is cut. */
+	if (head && !head->meta.format && !head->foreign && is_last) {
+		dump_free(head);
+		head = dump_load(file->path, DUMP_WHOLE, &file->damage);
+	}
+	if (head) {
+		file->meta = head->meta;
+		head->meta = (dump_meta){ 0 };
+	}
 }
 
 void process_read_heads(process *found)
 {
-	for (size_t i = 0; i < found->dumps->len; i++) {
+	size_t count = found->dumps->len;
+	g_autofree const process_dump **files = g_new(const process_dump *, count);
+	for (size_t i = 0; i < count; i++) {
 		process_dump *file = &g_array_index(found->dumps, process_dump, i);
-		g_autoptr(dump) head = dump_load(file->path, DUMP_HEAD, &file->damage);
-		/* Chromium's dumps have no end mark, so only the rows show that the last is cut. */
-		if (head && !head->meta.format && !head->foreign && i + 1 == found->dumps->len) {
-			dump_free(head);
-			head = dump_load(file->path, DUMP_WHOLE, &file->damage);
-		}
-		if (head) {
-			file->meta = head->meta;
-			head->meta = (dump_meta){ 0 };
-		}
+		read_head(file, i + 1 == count);
+		found->highest_footprint_bytes =
+			MAX(found->highest_footprint_bytes, process_dump_footprint(file));
+		files[i] = file;
 	}
-}
-
-uint64_t process_dump_footprint(const process_dump *file)
-{
-	return file->meta.total_bytes - MIN(file->meta.profiler_bytes, file->meta.total_bytes);
-}
-
-const process_dump *process_peak(const process *found)
-{
-	const process_dump *peak = process_dump_at(found, 0);
-	for (size_t i = 1; i < found->dumps->len; i++) {
-		const process_dump *file = process_dump_at(found, i);
-		if (!file->damage &&
-		    (peak->damage || process_dump_footprint(file) > process_dump_footprint(peak)))
-			peak = file;
-	}
-	return peak;
+	found->peak_index = peak_find(files, count);
+	if (!found->status.has_file && !found->status_damage)
+		status_infer(&found->status, &process_dump_at(found, count - 1)->meta);
 }
 
 bool process_skips(const process *found, const process_dump *file)

@@ -1,31 +1,54 @@
-/* The runs in a folder, one for each process image, known by their file names and dumps' heads. */
+/*
+ * Finds the runs in a folder by their file names. There is one run for each process image, so a
+ * process that calls exec has several. A process that changed to a user who cannot write to the
+ * folder has its files in a subfolder called uid-N, and is listed with the rest.
+ */
 #pragma once
 
-#include "run/dump.h"
+#include "run/status.h"
 
 typedef struct {
 	uint64_t number;
 	char *path;
 	dump_meta meta; /* All zeros if the dump is damaged. */
-	GError *damage; /* Why its head cannot be read, or NULL. */
+	GError *damage; /* Why its META section cannot be read, or NULL. */
 } process_dump;
 
 typedef struct {
 	char *prefix;      /* DIR/NAME.PID, with DIR as the user wrote it. */
-	const char *label; /* NAME.PID */
+	const char *label; /* NAME.PID, or uid-N/NAME.PID if that would name two processes. */
 	char *name;
 	uint64_t pid;         /* 0 if the prefix has none. */
-	GArray *dumps;        /* Of process_dump, by number. There is at least one. */
+	GArray *dumps;        /* Of process_dump, by number. Empty if there is only a status. */
 	GArray *side_numbers; /* Of uint64_t: sorted numbers that a dump or its side files have. */
+	process_status status;
+	GError *status_damage; /* Why its .status file cannot be read, or NULL. */
+	/* process_read_heads sets these. */
+	size_t peak_index;
+	uint64_t highest_footprint_bytes;
 } process;
 
-/* The processes of a folder, sorted by pid; there is at least one. Hidden files are ignored. */
-GPtrArray *process_list_folder(const char *folder, GError **error);
+typedef struct {
+	GPtrArray *processes;  /* Of process, sorted by pid, with their statuses read. */
+	GPtrArray *unreadable; /* Of char *: "PATH: cause" for each uid-N that cannot be read. */
+} process_list;
 
-/* A list of the one process that wrote a dump, and that dump's index. */
-GPtrArray *process_list_for_dump(const char *path, size_t *index, GError **error);
+void process_list_clear(process_list *list);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(process_list, process_list_clear)
 
-/* Reads the head of each dump; call it once. Until then, meta and damage are empty. */
+/*
+ * Lists the processes of a folder, ignoring hidden files, and fails if there are none. Clear the
+ * list even after a failure.
+ */
+bool process_list_folder(process_list *list, const char *folder, GError **error);
+
+/* Likewise lists the one process that wrote the dump at path, and gives that dump's index. */
+bool process_list_for_dump(process_list *list, const char *path, size_t *index, GError **error);
+
+/*
+ * Reads the META section of each dump and finds the peak. If the process has no status file, infers
+ * its ending from the last dump. Call it once, and only for a process that has dumps.
+ */
 void process_read_heads(process *found);
 
 static inline const process_dump *process_dump_at(const process *found, size_t index)
@@ -33,14 +56,20 @@ static inline const process_dump *process_dump_at(const process *found, size_t i
 	return &g_array_index(found->dumps, process_dump, index);
 }
 
-/* What the peak is the highest of: the total less the profiler's own memory. */
-uint64_t process_dump_footprint(const process_dump *file);
+/* Returns a dump's footprint, which is its total without the profiler's own memory. */
+static inline uint64_t process_dump_footprint(const process_dump *file)
+{
+	return file->meta.total_bytes - MIN(file->meta.profiler_bytes, file->meta.total_bytes);
+}
 
-/* The first dump with the highest footprint; a damaged one only if all are. */
-const process_dump *process_peak(const process *found);
+/* Returns the peak dump, as peak.h defines it, of a process whose heads have been read. */
+static inline const process_dump *process_peak(const process *found)
+{
+	return process_dump_at(found, found->peak_index);
+}
 
-/* Whether a series does without this dump: it is empty, or it is the last and is cut. */
+/* Tells whether a series leaves this dump out, because it is empty, or is the last and is cut. */
 bool process_skips(const process *found, const process_dump *file);
 
-/* Whether PID, NAME or NAME.PID names this process, which is one of all. */
+/* Tells whether wanted, which is a PID, NAME or NAME.PID, names this process among all. */
 bool process_matches(const process *found, const GPtrArray *all, const char *wanted);

@@ -62,25 +62,25 @@ static void list_series(run *files)
 	gaps_warn(&missing, files);
 }
 
-static bool parse_buckets(run *files, cursor at, GError **error)
+static bool parse_buckets(void *table, cursor at, GError **error)
 {
-	return buckets_parse(files->buckets, at, error);
+	return buckets_parse(table, at, error);
 }
 
-static bool parse_names(run *files, cursor at, GError **error)
+static bool parse_names(void *table, cursor at, GError **error)
 {
-	return names_parse(files->names, at, error);
+	return names_parse(table, at, error);
 }
 
-static bool parse_history(run *files, cursor at, GError **error)
+static bool parse_history(void *past, cursor at, GError **error)
 {
-	return history_parse(files->history, at, error);
+	return history_parse(past, at, error);
 }
 
 typedef struct {
 	const char *suffix, *effect_if_missing;
 	bool is_classic;
-	bool (*parse)(run *files, cursor at, GError **error);
+	bool (*parse)(void *target, cursor at, GError **error);
 } side_files;
 
 static const side_files buckets_files = { "buckets", "rows may count as no-bucket", true,
@@ -94,8 +94,8 @@ static const side_files stacks_files = { "stacks", "what was ever allocated come
  * Each file is looked for by name: the folder's listing may have caught a dump that was being
  * published without the files that came just before it.
  */
-static bool load_side_files(run *files, const side_files *sort, uint64_t last_number,
-			    GError **error)
+static bool load_side_files(const run *files, const side_files *sort, void *target,
+			    uint64_t last_number, GError **error)
 {
 	const GArray *numbers = files->choice.process->side_numbers;
 	uint64_t last_dump_number = run_dump_at(files, files->dumps->len - 1)->number;
@@ -115,7 +115,7 @@ static bool load_side_files(run *files, const side_files *sort, uint64_t last_nu
 			continue;
 		}
 		g_autoptr(GBytes) contents = cursor_map_file(path, error);
-		is_loaded = contents && sort->parse(files, cursor_over(path, contents), error);
+		is_loaded = contents && sort->parse(target, cursor_over(path, contents), error);
 	}
 	/* After a failure too, as a file that is missing makes the next one look damaged. */
 	if (sort->is_classic || run_dump_at(files, files->chosen)->meta.format)
@@ -185,8 +185,9 @@ static bool load_own_files(run *files, GError **error)
 	const process *found = files->choice.process;
 	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
 	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	return load_side_files(files, &buckets_files, last_number, error) &&
-	       load_side_files(files, &names_files, last_number, error) && load_maps(files, error);
+	return load_side_files(files, &buckets_files, files->buckets, last_number, error) &&
+	       load_side_files(files, &names_files, files->names, last_number, error) &&
+	       load_maps(files, error);
 }
 
 static bool is_foreign(const run *files)
@@ -220,11 +221,50 @@ bool run_load_history(run *files, GError **error)
 	g_assert(!files->history);
 	files->history = history_new();
 	if (is_foreign(files) ? !foreign_load_history(files, error)
-			      : !load_side_files(files, &stacks_files,
+			      : !load_side_files(files, &stacks_files, files->history,
 						 run_dump_at(files, files->chosen)->number, error))
 		return false;
 	history_add_buckets(files->history, files->buckets);
 	return true;
+}
+
+typedef struct {
+	history *past;
+	GArray *totals; /* Of uint64_t: the history's block_bytes after each file. */
+} running_totals;
+
+static bool parse_totals(void *target, cursor at, GError **error)
+{
+	running_totals *running = target;
+	if (!history_parse(running->past, at, error))
+		return false;
+	g_array_append_val(running->totals, running->past->block_bytes);
+	return true;
+}
+
+GArray *run_load_allocated(const run *files)
+{
+	static const side_files sort = { "stacks", "idle time cannot be told from work", false,
+					 parse_totals };
+	g_autoptr(GArray) by_dump = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	const process_dump *last = run_dump_at(files, files->dumps->len - 1);
+	if (!last->meta.format || last->meta.coverage == COVERAGE_NONE)
+		return g_steal_pointer(&by_dump);
+
+	g_autoptr(history) past = history_new();
+	g_autoptr(GArray) by_file = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GError) cause = NULL;
+	if (!load_side_files(files, &sort, &(running_totals){ past, by_file }, last->number,
+			     &cause))
+		g_warning("%s; %s", cause->message, sort.effect_if_missing);
+	const GArray *numbers = files->choice.process->side_numbers;
+	for (size_t i = 0; i < by_file->len && by_dump->len < files->dumps->len; i++)
+		if (g_array_index(numbers, uint64_t, i) == run_dump_at(files, by_dump->len)->number)
+			g_array_append_val(by_dump, g_array_index(by_file, uint64_t, i));
+	/* If a file is missing, the totals run out before the dumps do. */
+	if (by_dump->len < files->dumps->len)
+		g_array_set_size(by_dump, 0);
+	return g_steal_pointer(&by_dump);
 }
 
 bool run_has_ended(const run *files)

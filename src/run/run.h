@@ -20,24 +20,38 @@ typedef struct {
 	history *history; /* NULL until run_load_history. */
 } run;
 
-/* See choice_make. Warns of dumps that are left out, and of gaps in the numbers. */
+/*
+ * Opens the process and dump that choice_make picks, and reads the run's buckets, names and maps.
+ * Warns of dumps that are left out, and of gaps in the files' numbers.
+ */
 run *run_open(const char *path, const choice_request *request, GError **error);
 void run_free(run *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run, run_free)
 
+/* Returns the path, number and META of the dump at an index of the series. */
 static inline const process_dump *run_dump_at(const run *files, size_t index)
 {
 	return files->dumps->pdata[index];
 }
 
+/* Reads all of the dump at an index of the series. The caller frees it. */
 dump *run_load_dump(const run *files, size_t index, GError **error);
 
 /* Reads the .stacks files up to the chosen dump's, and gives each stack in them a bucket. */
 bool run_load_history(run *files, GError **error);
 
-/* Seconds from the process's start to a dump; in runs that are not dmprof's, from the first dump.
+/*
+ * Returns a new array of uint64_t that has, for each dump of the series, the bytes of all blocks
+ * that had been allocated by then. It is empty if the run does not hold that, with a warning if the
+ * reason is a .stacks file that is missing or damaged.
+ */
+GArray *run_load_allocated(const run *files);
+
+/*
+ * Returns the time from the process's start to a dump. In runs that are not dmprof's, it counts
+ * from the first dump.
  */
 double run_age_seconds(const run *files, const dump_meta *meta);
 
-/* Whether its last dump was taken at an exit or exec, so that its files no longer change. */
+/* Tells whether the last dump was taken at an exit or exec, after which no file changes. */
 bool run_has_ended(const run *files);

@@ -23,7 +23,9 @@ lifetime lifetime_of(const code_map *code)
 	lifetime life = { .start_seconds = code->time_seconds, .owner = geteuid() };
 	g_autofree char *folder = g_path_get_dirname(code->prefix);
 	g_autofree char *label = g_path_get_basename(code->prefix);
-	g_autoptr(GPtrArray) all = code->run_id ? process_list_folder(folder, NULL) : NULL;
+	g_auto(process_list) list = { 0 };
+	const GPtrArray *all =
+		code->run_id && process_list_folder(&list, folder, NULL) ? list.processes : NULL;
 	for (size_t i = 0; all && i < all->len; i++) {
 		const process *found = all->pdata[i];
 		for (size_t left = found->dumps->len; g_str_equal(found->label, label) && left > 0;

@@ -40,6 +40,14 @@ copy_fixture() {
 	browse use mouse "$PLAIN.html" "$PLAIN"
 }
 
+@test "the page says that a process was killed, and lists one that has no dump" {
+	copy_fixture format1 ended
+	printf '%s\n' 'dmprof status 1' 'Ending: running' 'HighestRss: 104857600' end >ended/server.77.status
+	printf '%s\n' 'dmprof status 1' 'Ending: stopped' 'Cause: <b>no room</b>' end >ended/child.79.status
+	dmprof report -o ended.html ended
+	browse runs ended
+}
+
 @test "by keyboard alone, in the dark theme" {
 	browse use keyboard "$PLAIN.html" "$PLAIN"
 }

@@ -2,6 +2,7 @@
 #include "report/change_log.h"
 #include "report/export/data.h"
 #include "report/json.h"
+#include "run/peak.h"
 
 enum {
 	EVER_BYTES,
@@ -32,12 +33,7 @@ static double microseconds_at(const run *files, size_t index)
 /* The dump that summary calls the peak, of those up to the chosen one. */
 static size_t find_peak(const run *files)
 {
-	size_t peak = 0;
-	for (size_t i = 1; i <= files->chosen; i++)
-		if (process_dump_footprint(run_dump_at(files, i)) >
-		    process_dump_footprint(run_dump_at(files, peak)))
-			peak = i;
-	return peak;
+	return peak_find((const process_dump *const *)files->dumps->pdata, files->chosen + 1);
 }
 
 static bool add_allocated(stack_tree *tree, export_request *request, GError **error)

@@ -102,14 +102,15 @@ static size_t room_for_next(const page *report)
 
 static void list_process(page *report, const process *found, const char *problem)
 {
-	const dump_meta *meta = &process_peak(found)->meta;
-	g_autofree char *line = g_utf8_make_valid(meta->command_line ? meta->command_line : "", -1);
+	const process_dump *peak = found->dumps->len ? process_peak(found) : NULL;
+	const char *command_line = peak ? peak->meta.command_line : found->status.command_line;
+	g_autofree char *line = g_utf8_make_valid(command_line ? command_line : "", -1);
 	if (g_utf8_strlen(line, -1) > LISTED_COMMAND_CHARACTERS)
 		*g_utf8_offset_to_pointer(line, LISTED_COMMAND_CHARACTERS) = '\0';
 	json_array_append_new(report->processes,
 			      json_pack("{so sf ss so}", "label", json_text(found->label), "peak",
-					(double)meta->total_bytes, "command", line, "problem",
-					json_text(problem)));
+					peak ? (double)process_dump_footprint(peak) : 0, "command",
+					line, "problem", json_text(problem)));
 }
 
 bool page_add_process(page *report, run_profile *profile, GError **error)

@@ -2,6 +2,7 @@
 
 #include "report/advice.h"
 #include "report/json.h"
+#include "report/run_warnings.h"
 #include "run/events.h"
 
 enum {
@@ -91,16 +92,6 @@ static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 	return true;
 }
 
-/* Frees paragraphs. */
-static json_t *paragraphs_to_json(GPtrArray *paragraphs)
-{
-	json_t *list = json_array();
-	for (size_t i = 0; i < paragraphs->len; i++)
-		json_array_append_new(list, json_text(paragraphs->pdata[i]));
-	g_ptr_array_unref(paragraphs);
-	return list;
-}
-
 static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 {
 	const dump_meta *meta = &ledger->dump->meta;
@@ -109,14 +100,17 @@ static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 			 json_text(meta->reason ? meta->reason : ""), "swap",
 			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
 			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
-			 "caveats", paragraphs_to_json(advice_caveats(ledger)));
+			 "caveats", json_paragraphs(advice_on_coverage(ledger)));
 }
 
 static void describe_peak(json_t *head, const memory_ledger *ledger, size_t index)
 {
 	const dump_meta *meta = &ledger->dump->meta;
 	json_object_set_new(head, "peak", json_integer((json_int_t)index));
-	json_object_set_new(head, "advice", paragraphs_to_json(advice_suggestions(ledger)));
+	json_object_set_new(head, "advice", json_paragraphs(advice_suggestions(ledger)));
+	GPtrArray *warnings = run_warnings(profile_run(ledger->profile));
+	g_ptr_array_extend_and_steal(warnings, advice_on_owners(ledger));
+	json_object_set_new(head, "warnings", json_paragraphs(warnings));
 	json_object_set_new(head, "command",
 			    json_text(meta->command_line ? meta->command_line : ""));
 	json_object_set_new(head, "hasResidency", json_boolean(dump_has_residency(meta)));

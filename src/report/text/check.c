@@ -31,7 +31,8 @@ static void add_item(text_table *table, const budget_item *item)
 	else if (item->is_increase)
 		table_add_printf(table, "%s: increase over %s", item->name, base.text);
 	else
-		table_add_printf(table, "%s: limit", item->name);
+		table_add_printf(table, "%s: limit%s", item->name,
+				 item->is_highest_rss ? ", against the highest RSS" : "");
 }
 
 static void print_functions(FILE *out, const budget_item *item)
@@ -84,7 +85,7 @@ static json_t *item_to_json(const budget_item *item)
 						json_text(item->functions[i]->name), "resident",
 						(json_int_t)item->functions[i]->resident_bytes));
 	/* clang-format off */
-	return json_pack("{so ss sb sI sI sI so* so* so}",
+	return json_pack("{so ss sb sI sI sI so* so* so* so}",
 		"name", json_text(item->name),
 		"budget", item->is_increase ? "increase" : "limit",
 		"passed", !budget_item_is_broken(item),
@@ -93,6 +94,7 @@ static json_t *item_to_json(const budget_item *item)
 		"resident", (json_int_t)item->resident_bytes,
 		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
 		"percent", item->is_percent ? json_real(item->percent) : NULL,
+		"highest_rss", item->is_highest_rss ? json_integer(item->used_bytes) : NULL,
 		"functions", functions);
 	/* clang-format on */
 }

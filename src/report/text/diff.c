@@ -1,11 +1,13 @@
 #include "report/text/diff.h"
 
+#include "analysis/diff.h"
 #include "base/duration.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/json.h"
+#include "report/run_warnings.h"
 #include "report/text/group_table.h"
 #include "report/text/paragraph.h"
 
@@ -13,14 +15,19 @@ void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 {
 	const dump *shown = ledger->dump;
 	g_autofree char *path = terminal_text(shown->path);
-	fprintf(out, "%s: %s, %s at %s\n", role, path,
-		size_format((int64_t)shown->stats.total.resident_bytes).text,
-		duration_format(run_age_seconds(profile_run(ledger->profile), &shown->meta)).text);
+	g_autofree char *overhead = advice_on_overhead(ledger);
+	fprintf(out, "%s: %s, %s at %s%s\n", role, path,
+		size_format((int64_t)ledger_sum(ledger, KINDS_PROGRAM).resident_bytes).text,
+		duration_format(run_age_seconds(profile_run(ledger->profile), &shown->meta)).text,
+		overhead);
 }
 
 void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_ledger *after)
 {
-	g_autoptr(GPtrArray) caveats = advice_caveats(after);
+	g_autoptr(GPtrArray) caveats = run_warnings(profile_run(after->profile));
+	if (before)
+		g_ptr_array_extend_and_steal(caveats, run_warnings(profile_run(before->profile)));
+	g_ptr_array_extend_and_steal(caveats, advice_caveats(after));
 	if (before)
 		g_ptr_array_extend_and_steal(caveats, advice_caveats(before));
 	if (before && before->dump->meta.coverage != after->dump->meta.coverage)

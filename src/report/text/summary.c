@@ -1,15 +1,20 @@
 #include "report/text/summary.h"
 
+#include "analysis/diff.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/json.h"
+#include "report/run_warnings.h"
 #include "report/text/group_table.h"
 #include "report/text/paragraph.h"
+#include "report/text/table.h"
 
 enum {
 	BRIEF_NAME_WIDTH = 40,
+	/* What the columns PEAK, DUMPS and ENDING leave of the screen. */
+	PROCESS_WIDTH = SCREEN_WIDTH - 28,
 };
 
 static int64_t total_bytes(const memory_ledger *ledger)
@@ -23,15 +28,16 @@ static void print_fitted(FILE *out, const char *text)
 	fprintf(out, "%s\n", safe);
 }
 
-/* As in: app.12: 50.2 MiB resident at its peak, 1.42 s in (dump 15 of 17) */
+/* As in: app.12: 50.2 MiB resident at its peak, 1.42 s in (dump 15 of 17); dmprof adds 1.5 MiB */
 static void print_headline(FILE *out, const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
 	const process_dump *shown = run_dump_at(files, files->chosen);
 	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_string_printf(line, "%s: %s %s", files->choice.process->label,
-			size_format(total_bytes(ledger)).text,
+	g_autofree char *label = terminal_fit(files->choice.process->label, SCREEN_WIDTH - 1);
+	g_string_printf(line, "%s: %s %s", label,
+			size_format((int64_t)ledger_sum(ledger, KINDS_PROGRAM).resident_bytes).text,
 			dump_has_residency(meta) ? "resident" : "allocated");
 	if (meta->swap_bytes > 0)
 		g_string_append_printf(line, " (%s in swap)",
@@ -48,7 +54,8 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 		g_string_append_printf(
 			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
 			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
-	print_fitted(out, line->str);
+	g_autofree char *overhead = advice_on_overhead(ledger);
+	paragraph_print(out, g_string_append(line, overhead)->str);
 }
 
 static void print_title(FILE *out, const memory_ledger *ledger)
@@ -59,23 +66,31 @@ static void print_title(FILE *out, const memory_ledger *ledger)
 		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
 		print_fitted(out, line);
 	}
+	paragraph_print_all(out, run_warnings(profile_run(ledger->profile)), "\n");
 }
 
 static int compare_peaks(const void *a, const void *b)
 {
-	uint64_t left = process_dump_footprint(process_peak(*(process *const *)a));
-	uint64_t right = process_dump_footprint(process_peak(*(process *const *)b));
+	uint64_t left = (*(process *const *)a)->highest_footprint_bytes;
+	uint64_t right = (*(process *const *)b)->highest_footprint_bytes;
 	return (left < right) - (left > right);
 }
 
-/* The highest peak first. */
+/* Lists the processes with the highest first, and those that have no dump last. */
 static GPtrArray *sorted_processes(const memory_ledger *ledger)
 {
-	GPtrArray *all = profile_run(ledger->profile)->choice.processes,
-		  *sorted = g_ptr_array_new();
-	g_ptr_array_extend(sorted, all, NULL, NULL);
+	const choice *made = &profile_run(ledger->profile)->choice;
+	GPtrArray *sorted = g_ptr_array_new();
+	g_ptr_array_extend(sorted, made->processes, NULL, NULL);
 	g_ptr_array_sort(sorted, compare_peaks);
+	g_ptr_array_extend(sorted, made->without_dumps, NULL, NULL);
 	return sorted;
+}
+
+static const char *command_line_of(const process *listed)
+{
+	return listed->dumps->len ? process_peak(listed)->meta.command_line
+				  : listed->status.command_line;
 }
 
 static void print_processes(FILE *out, const memory_ledger *ledger)
@@ -83,16 +98,27 @@ static void print_processes(FILE *out, const memory_ledger *ledger)
 	g_autoptr(GPtrArray) sorted = sorted_processes(ledger);
 	if (sorted->len < 2)
 		return;
-	fprintf(out, "\n%10s %6s  %s\n", "PEAK", "DUMPS", "PROCESS (choose with --process)");
+	g_autoptr(text_table) table = table_new("rrll");
+	table_set_width(table, 0, 10, 0);
+	table_set_width(table, 1, 6, 1);
+	table_add_several(table, "PEAK\tDUMPS\tENDING\tPROCESS (choose with --process)");
 	for (size_t i = 0; i < sorted->len; i++) {
 		const process *listed = sorted->pdata[i];
-		const dump_meta *meta = &process_peak(listed)->meta;
-		g_autofree char *line = g_strdup_printf(
-			"%10s %6u  %-20s  %s", size_format((int64_t)meta->total_bytes).text,
-			listed->dumps->len, listed->label,
-			meta->command_line ? meta->command_line : "");
-		print_fitted(out, g_strchomp(line));
+		const char *ending = ending_name(listed->status.ending),
+			   *command_line = command_line_of(listed);
+		table_add(table, listed->dumps->len ? size_format((int64_t)process_dump_footprint(
+									  process_peak(listed)))
+							      .text
+						    : "-");
+		table_add_printf(table, "%u", listed->dumps->len);
+		table_add(table, ending ? ending : "");
+		g_autofree char *text = g_strdup_printf("%-20s  %s", listed->label,
+							command_line ? command_line : "");
+		g_autofree char *fitted = terminal_cut(g_strchomp(text), PROCESS_WIDTH);
+		table_add(table, fitted);
 	}
+	fputc('\n', out);
+	table_print(out, table);
 }
 
 static group_table_style style_for(const memory_ledger *ledger, const char *heading)
@@ -191,7 +217,8 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	print_headline(out, ledger);
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
-	GPtrArray *paragraphs = advice_caveats(ledger);
+	GPtrArray *paragraphs = run_warnings(profile_run(ledger->profile));
+	g_ptr_array_extend_and_steal(paragraphs, advice_caveats(ledger));
 	char *pointer = advice_on_largest_heap(ledger);
 	if (pointer)
 		g_ptr_array_add(paragraphs, pointer);
@@ -218,13 +245,16 @@ static json_t *processes_to_json(const memory_ledger *ledger)
 	json_t *list = json_array();
 	for (size_t i = 0; i < sorted->len; i++) {
 		const process *listed = sorted->pdata[i];
-		const dump_meta *meta = &process_peak(listed)->meta;
-		json_array_append_new(list, json_pack("{so sI sI sI so}", "process",
-						      json_text(listed->label), "pid",
-						      (json_int_t)MIN(listed->pid, INT64_MAX),
-						      "dumps", (json_int_t)listed->dumps->len,
-						      "peak", (json_int_t)meta->total_bytes,
-						      "command", json_text(meta->command_line)));
+		json_t *peak =
+			listed->dumps->len
+				? json_integer((json_int_t)process_peak(listed)->meta.total_bytes)
+				: json_null();
+		json_t *item = json_pack("{so sI sI so so}", "process", json_text(listed->label),
+					 "pid", (json_int_t)MIN(listed->pid, INT64_MAX), "dumps",
+					 (json_int_t)listed->dumps->len, "peak", peak, "command",
+					 json_text(command_line_of(listed)));
+		json_set_ending(item, &listed->status);
+		json_array_append_new(list, item);
 	}
 	return list;
 }

@@ -25,6 +25,20 @@ await runScenario({
 		await page.assertText("#peak-owners-heading, #caveats", /^Largest mappings\nNo allocation was recorded/);
 	},
 
+	async notice(page, file, text) {
+		await page.open(file);
+		await page.assertText("#caveats", new RegExp(text));
+	},
+
+	async ended(page) {
+		await page.open("ended.html");
+		for (const number of [1, 2]) {
+			await page.select("#moment", `#${number} `);
+			await page.assertText("#caveats", /server\.77 was killed.*only 62% of its highest RSS of 100\.0 MiB/s);
+		}
+		await page.assertText("#notes", /child\.79 could not be read: it has no dump.*\(<b>no room<\/b>\)/);
+	},
+
 	async caveats(page) {
 		await page.open("sampled.html");
 		await page.assertSummary("sampled");

@@ -7,7 +7,7 @@ import { OTHERS, clip, formatCount, formatSize, formatTime } from "./format.js";
 const LISTED_CHECKPOINTS = 50;
 
 /** @param {View} view */
-export function showCaveats({ process: { dumps }, moment, base }) {
+export function showCaveats({ process: { dumps, warnings }, moment, base }) {
 	const own = dumps[moment].caveats;
 	const other = base === null ? [] : dumps[base].caveats
 		.filter((text) => !own.includes(text))
@@ -16,7 +16,8 @@ export function showCaveats({ process: { dumps }, moment, base }) {
 	const elsewhere = troubled.length > 0 && !dumps[moment].hasTrouble && !dumps[base ?? moment].hasTrouble
 		? [`The recording had trouble in dump ${troubled[0].number}; the timeline marks where in red.`]
 		: [];
-	fill(byId("caveats"), [...own, ...other, ...elsewhere].map((text) => make("p", "notice", clip(text))));
+	const texts = [...warnings, ...own, ...other, ...elsewhere];
+	fill(byId("caveats"), texts.map((text) => make("p", "notice", clip(text))));
 }
 
 /**

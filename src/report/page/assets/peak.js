@@ -35,10 +35,12 @@ export function showPeak({ process, grouping }) {
 	const isSeries = process.dumps.length > 1;
 	const measure = process.hasResidency ? "resident memory" : "allocated memory";
 	byId("peak-heading").textContent = isSeries ? `Peak ${measure}` : measure;
-	byId("peak-size").textContent = formatSize(whole.resident);
+	const overhead = sumOf(items.filter(({ names: [kind] }) => kind === "profiler")).resident;
+	byId("peak-size").textContent = formatSize(whole.resident - overhead);
 	byId("peak-when").textContent = [
 		isSeries && `at ${formatTime(seconds)}`,
 		swap > 0 && `${formatSize(swap)} in swap`,
+		overhead > 0 && `plus ${formatSize(overhead)} for the profiler`,
 	].filter(Boolean).join(", ");
 
 	const groups = largestParts(items, (item) => item.group);
