@@ -146,7 +146,7 @@ static unit *find_unit(debug_info *debug, uint64_t address)
 	g_array_set_size(debug->chain, 0);
 	/* Each unit that had a copy of a template may claim the one kept, which is the first's. */
 	size_t first = SIZE_MAX;
-	for (const address_range *range = ranges_find(debug->ranges, address); range;
+	for (const indexed_range *range = ranges_find(debug->ranges, address); range;
 	     range = ranges_find_next(debug->ranges, range, address))
 		first = MIN(first, range->value);
 	if (first == SIZE_MAX)

@@ -86,7 +86,7 @@ static Dwarf_Die *enclosing_scope(die_names *names, Dwarf_Die *die)
 		ranges_sort(scopes->ranges);
 		g_hash_table_insert(names->scopes_by_unit, die->cu, scopes);
 	}
-	const address_range *range = ranges_find(scopes->ranges, dwarf_dieoffset(die));
+	const indexed_range *range = ranges_find(scopes->ranges, dwarf_dieoffset(die));
 	return range ? &g_array_index(scopes->dies, Dwarf_Die, range->value) : NULL;
 }
 

@@ -96,7 +96,7 @@ static void add_calls(function *owner, Dwarf_Die *parent, size_t caller, int dep
 
 static function *find_function(unit_functions *all, uint64_t address)
 {
-	const address_range *range = ranges_find(all->ranges, address);
+	const indexed_range *range = ranges_find(all->ranges, address);
 	/* Most entries lie within types and functions, and few of those are functions with code. */
 	if (!range && !all->has_nested) {
 		all->has_nested = true;
@@ -118,7 +118,7 @@ void unit_functions_find(unit_functions *functions, uint64_t address, GArray *ch
 		ranges_sort(owner->ranges);
 	}
 
-	const address_range *innermost = ranges_find_highest(owner->ranges, address);
+	const indexed_range *innermost = ranges_find_highest(owner->ranges, address);
 	for (size_t index = innermost ? innermost->value : NO_CALLER; index != NO_CALLER;) {
 		const inlined_call *call = &g_array_index(owner->calls, inlined_call, index);
 		g_array_append_val(chain, call->die);

@@ -273,7 +273,7 @@ void line_table_free(line_table *table)
 
 bool line_table_find(const line_table *table, uint64_t address, uint64_t *file, uint32_t *line)
 {
-	const address_range *sequence = ranges_find(table->sequences, address);
+	const indexed_range *sequence = ranges_find(table->sequences, address);
 	if (!sequence)
 		return false;
 	const line_row *rows = (const line_row *)table->rows->data;

@@ -123,6 +123,6 @@ void perf_map_free(perf_map *map)
 
 char *perf_map_find(const perf_map *map, uint64_t address)
 {
-	const address_range *last = ranges_find_highest(map->ranges, address);
+	const indexed_range *last = ranges_find_highest(map->ranges, address);
 	return last ? slice_copy(g_array_index(map->names, slice, last->value)) : NULL;
 }

@@ -79,9 +79,9 @@ static bool is_more_public(const function_symbol *a, const function_symbol *b)
 
 const char *symbol_table_find(const symbol_table *table, uint64_t address)
 {
-	const address_range *innermost = ranges_find(table->ranges, address);
+	const indexed_range *innermost = ranges_find(table->ranges, address);
 	const function_symbol *best = NULL;
-	for (const address_range *range = innermost; range && range->start == innermost->start;
+	for (const indexed_range *range = innermost; range && range->start == innermost->start;
 	     range = ranges_find_next(table->ranges, range, address)) {
 		const function_symbol *alias =
 			&g_array_index(table->functions, function_symbol, range->value);
