@@ -21,8 +21,7 @@ static int compare_doubles(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* Sorts the values. */
-static double median(double *values, size_t count)
+double fit_median(double *values, size_t count)
 {
 	qsort(values, count, sizeof(*values), compare_doubles);
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
@@ -43,7 +42,7 @@ static double median_rate(stretch points)
 				rates[count++] =
 					(points.bytes[late] - points.bytes[early]) / seconds;
 		}
-	return median(rates, count);
+	return fit_median(rates, count);
 }
 
 /* residuals are the points' heights over any line of the fitted rate; they are reordered. */
@@ -57,7 +56,7 @@ static void fit_parts(fit *line, stretch points, double *residuals)
 		if (end == first)
 			continue;
 		double seconds = (points.seconds[first] + points.seconds[end - 1]) / 2;
-		double residual = median(residuals + first, end - first);
+		double residual = fit_median(residuals + first, end - first);
 		if (first > 0)
 			line->part_rates[line->part_count++] =
 				line->bytes_per_second +
@@ -77,10 +76,10 @@ fit fit_line(stretch points)
 			       line.bytes_per_second * (points.seconds[i] - points.seconds[0]);
 	fit_parts(&line, points, residuals);
 
-	double middle = median(residuals, points.count);
+	double middle = fit_median(residuals, points.count);
 	for (size_t i = 0; i < points.count; i++)
 		residuals[i] = fabs(residuals[i] - middle);
-	line.noise_bytes = DEVIATION_PER_MEDIAN * median(residuals, points.count);
+	line.noise_bytes = DEVIATION_PER_MEDIAN * fit_median(residuals, points.count);
 	line.rate_error =
 		line.noise_bytes * sqrt(12 / (double)points.count) / stretch_length_seconds(points);
 	return line;

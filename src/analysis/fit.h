@@ -1,4 +1,4 @@
-/* A straight line through a stretch of a series, which outliers do not move. */
+/* Fits a straight line to a stretch of a series, in a way that outliers do not disturb. */
 #pragma once
 
 #include <stddef.h>
@@ -16,7 +16,7 @@ static inline double stretch_length_seconds(stretch points)
 	return points.seconds[points.count - 1] - points.seconds[0];
 }
 
-/* The points in the last share of its time, or else its last fewest. */
+/* Returns the points that lie in the last share of the stretch's time, but at least fewest. */
 stretch stretch_tail(stretch points, double share, size_t fewest);
 
 typedef struct {
@@ -28,4 +28,8 @@ typedef struct {
 	size_t part_count;
 } fit;
 
+/* Returns the Theil-Sen line through the points, and how well they follow it. */
 fit fit_line(stretch points);
+
+/* Sorts the values, of which there is at least one, and returns their median. */
+double fit_median(double *values, size_t count);

@@ -11,11 +11,18 @@ enum {
 	RESOLUTION_PAGES = 4,
 	USUAL_PAGE_BYTES = 4096,
 	RESOLUTION_ERRORS = 3,
+	/* A process has churn if it allocates this many times more than its memory grows. */
+	CHURN_FACTOR = 3,
+	/* A row that is still rising is listed above others unless they gained this many times
+	 * more. */
+	RISING_ADVANTAGE = 50,
 };
 
 struct growth_tally {
 	GHashTable *rows_by_name; /* NULL until there is a row. */
 	double variance;          /* The highest at any time. */
+	double weight; /* Rows are sorted by this. It is 0 if the row is flat and holds no rise. */
+	bool holds_rise; /* A row at some level below it is rising. */
 	/* By kind: the sum over all dumps, and over the last quarter of them less the one before.
 	 */
 	double held_bytes[KIND_COUNT], gained_bytes[KIND_COUNT];
@@ -45,6 +52,7 @@ void growth_free(growth *found)
 	g_clear_pointer(&found->total, row_free);
 	g_clear_pointer(&found->last, ledger_free);
 	g_free(found->seconds);
+	g_free(found->work_bytes);
 	g_free(found);
 }
 
@@ -101,7 +109,8 @@ static void judge(const growth *found, growth_row *row)
 	double resolution_bytes =
 		MAX(RESOLUTION_PAGES * page_bytes, RESOLUTION_ERRORS * sqrt(row->tally->variance));
 	row->trend = trend_judge(&(trend_series){ found->seconds, row->bytes, found->count,
-						  resolution_bytes, found->has_ended });
+						  resolution_bytes, found->has_shut_down,
+						  found->work_bytes, found->has_churn });
 
 	const double *by_kind =
 		trend_is_rising(row->trend) ? row->tally->gained_bytes : row->tally->held_bytes;
@@ -110,45 +119,39 @@ static void judge(const growth *found, growth_row *row)
 			row->kind = kind;
 }
 
+/* A row weighs the bytes that it gained, and one that only swings weighs a little of its swing. */
 static double weight_of(const growth_row *row)
 {
-	if (row->trend.verdict == TREND_GROWING)
-		return row->trend.bytes_per_second;
-	return row->highest_bytes - (row->trend.verdict == TREND_FLAT ? 0 : row->lowest_bytes);
-}
-
-typedef enum {
-	RANK_LEAKS,
-	RANK_HOLDS_LEAK,
-	RANK_MOVES,
-	RANK_FLAT,
-} rank;
-
-/* The row's own rows must be sorted already. */
-static rank rank_of(const growth_row *row)
-{
-	if (row->trend.verdict == TREND_GROWING)
-		return RANK_LEAKS;
-	if (row->rows->len > 0 && rank_of(row->rows->pdata[0]) <= RANK_HOLDS_LEAK)
-		return RANK_HOLDS_LEAK;
-	return row->trend.verdict == TREND_FLAT ? RANK_FLAT : RANK_MOVES;
+	if (row->trend.verdict == TREND_FLAT)
+		return 0;
+	double swing_bytes = row->highest_bytes - row->lowest_bytes;
+	double weight = MAX(row->trend.gained_bytes, swing_bytes / RISING_ADVANTAGE);
+	return trend_is_rising(row->trend) ? RISING_ADVANTAGE * weight : weight;
 }
 
 static int compare_rows(const void *a, const void *b)
 {
 	const growth_row *left = *(growth_row *const *)a, *right = *(growth_row *const *)b;
-	if (rank_of(left) != rank_of(right))
-		return rank_of(left) < rank_of(right) ? -1 : 1;
-	if (weight_of(left) != weight_of(right))
-		return weight_of(left) > weight_of(right) ? -1 : 1;
+	if (left->tally->weight != right->tally->weight)
+		return left->tally->weight > right->tally->weight ? -1 : 1;
+	if (left->highest_bytes != right->highest_bytes)
+		return left->highest_bytes > right->highest_bytes ? -1 : 1;
 	return strcmp(left->name, right->name);
 }
 
 static void judge_all(const growth *found, growth_row *row)
 {
 	judge(found, row);
-	for (size_t i = 0; i < row->rows->len; i++)
-		judge_all(found, row->rows->pdata[i]);
+	row->tally->weight = weight_of(row);
+	for (size_t i = 0; i < row->rows->len; i++) {
+		growth_row *inner = row->rows->pdata[i];
+		judge_all(found, inner);
+		/* A leak can be too small to show in the row that holds it. */
+		if (trend_is_rising(inner->trend) || inner->tally->holds_rise) {
+			row->tally->holds_rise = true;
+			row->tally->weight = MAX(row->tally->weight, inner->tally->weight);
+		}
+	}
 	g_ptr_array_sort(row->rows, compare_rows);
 }
 
@@ -157,6 +160,8 @@ static GArray *choose_dumps(growth *found, const run *files)
 {
 	size_t end = files->dumps->len;
 	found->has_ended = run_has_ended(files);
+	found->has_shut_down =
+		found->has_ended || files->choice.process->status.ending == ENDING_SIGNAL;
 	size_t offered = end - files->chosen - found->has_ended;
 	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
 
@@ -171,6 +176,29 @@ static GArray *choose_dumps(growth *found, const run *files)
 		g_array_append_val(indexes, index);
 	}
 	return indexes;
+}
+
+/* Work is the bytes allocated or, where that is more, the bytes that became resident. */
+static void measure_work(growth *found, const run *files, const GArray *indexes)
+{
+	g_autoptr(GArray) allocated = run_load_allocated(files);
+	if (allocated->len == 0)
+		return;
+	found->work_bytes = g_new0(double, found->count);
+	double grown_bytes = 0;
+	for (size_t time = 1; time < found->count; time++) {
+		size_t before = g_array_index(indexes, size_t, time - 1),
+		       now = g_array_index(indexes, size_t, time);
+		double blocks_bytes = (double)g_array_index(allocated, uint64_t, now) -
+				      (double)g_array_index(allocated, uint64_t, before);
+		double pages_bytes = (double)process_dump_footprint(run_dump_at(files, now)) -
+				     (double)process_dump_footprint(run_dump_at(files, before));
+		pages_bytes = MAX(pages_bytes, 0);
+		grown_bytes += pages_bytes;
+		found->work_bytes[time] =
+			found->work_bytes[time - 1] + MAX(blocks_bytes, pages_bytes);
+	}
+	found->has_churn = found->work_bytes[found->count - 1] > CHURN_FACTOR * grown_bytes;
 }
 
 static bool check_dumps(const growth *found, const run *files, GError **error)
@@ -198,6 +226,7 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 	g_autoptr(GArray) indexes = choose_dumps(found, profile_run(profile));
 	if (!check_dumps(found, profile_run(profile), error))
 		return false;
+	measure_work(found, profile_run(profile), indexes);
 	found->total = row_new(found, NULL);
 	for (size_t time = 0; time < found->count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
@@ -241,7 +270,8 @@ static void keep_top(const growth *found, growth_row *parent, size_t top, bool k
 	GPtrArray *rows = parent->rows;
 	size_t kept = 0;
 	while (kept < MIN(top, rows->len) &&
-	       (keeps_flat || rank_of(rows->pdata[kept]) != RANK_FLAT || kept + 1 == rows->len))
+	       (keeps_flat || ((growth_row *)rows->pdata[kept])->tally->weight > 0 ||
+		kept + 1 == rows->len))
 		keep_top(found, rows->pdata[kept++], top, keeps_flat);
 	if (kept == rows->len)
 		return;

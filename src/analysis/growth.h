@@ -1,4 +1,8 @@
-/* Each row of a grouping over a run's dumps, and its trend. The profiler's memory is left out. */
+/*
+ * Follows each row of a grouping over a run's dumps, and judges its trend. The profiler's memory is
+ * left out. Rows are sorted by the bytes that they gained, and those that are still rising come
+ * first unless their gain is a trifle beside another's.
+ */
 #pragma once
 
 #include "analysis/trend.h"
@@ -15,15 +19,18 @@ typedef struct {
 	trend trend;
 	/* The kind that it gained most of late; if it is not rising, the kind that it held most. */
 	memory_kind kind;
-	GPtrArray *rows;            /* Of growth_row, leaks first; empty at the innermost level. */
+	GPtrArray *rows;            /* Of growth_row; empty at the innermost level. */
 	struct growth_tally *tally; /* Private. */
 } growth_row;
 
 typedef struct {
 	double *seconds; /* The process's age at each dump that counts. */
 	size_t count;
-	bool has_ended;      /* With a dump at exit or exec, which does not count. */
-	memory_ledger *last; /* Of the last that does. */
+	bool has_ended;      /* The last dump was taken at exit or exec, and does not count. */
+	memory_ledger *last; /* The ledger of the last dump that counts. */
+	/* These three are has_ended, has_churn and work_bytes of each row's trend_series. */
+	bool has_shut_down, has_churn;
+	double *work_bytes;
 	growth_row *total;
 } growth;
 

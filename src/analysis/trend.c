@@ -2,11 +2,13 @@
  * A leak is a straight line that holds to the end of the run. It is looked for in ever shorter
  * windows that end there, so that start-up, or a cache that filled early, does not hide it. What
  * is no leak is named by its rises and falls. All shares are of time, never of the dumps, which
- * crowd at the start and at peaks.
+ * crowd at the start and at peaks. What is no leak by the wall clock is judged once more, without
+ * the time in which the process was idle.
  */
 #include "analysis/trend.h"
 
 #include "analysis/fit.h"
+#include "analysis/working_time.h"
 
 #include <glib.h>
 #include <math.h>
@@ -17,6 +19,10 @@
 #define END_SHARE 0.15
 /* A rise or fall counts if it is this share of the range. */
 #define SWING_SHARE (1.0 / 3)
+/* Work that is over sooner than this, and is followed by none, is taken to be start-up. */
+#define LEAST_WORK_SECONDS 0.7
+/* Keeping all that was allocated in less than this share of a run may be just loading data. */
+#define LOADING_SHARE 0.2
 
 /* A curve looks straight from close by, so a shorter window must keep its pace better. */
 static const struct {
@@ -246,36 +252,96 @@ static trend judge_rise(stretch moments, double range_bytes)
 	double new_high_bytes = bounds_of(end).highest - bounds_of(before).highest;
 	bool has_levelled_off = line.bytes_per_second - 2 * line.rate_error < mean_rate / 2 ||
 				new_high_bytes / stretch_length_seconds(end) < mean_rate / 2;
-	return (trend){ has_levelled_off ? TREND_LEVELS_OFF : TREND_UNSETTLED,
-			line.bytes_per_second };
+	return (trend){ .verdict = has_levelled_off ? TREND_LEVELS_OFF : TREND_UNSETTLED,
+			.bytes_per_second = line.bytes_per_second };
 }
 
-trend trend_judge(const trend_series *series)
+/* Returns the series without the fall at its end, if the process was then shutting down. */
+static stretch points_of(const trend_series *series)
+{
+	stretch whole = { series->seconds, series->bytes, series->count };
+	return series->has_ended ? without_clearing_up(whole) : whole;
+}
+
+static double gain_of(stretch points)
+{
+	return points.bytes[points.count - 1] - bounds_of(points).lowest;
+}
+
+/* Returns 0 if there is no leak. */
+static double find_any_leak(stretch moments, double resolution_bytes)
+{
+	double rate = find_leak_rate(moments, resolution_bytes);
+	return rate > 0 ? rate : find_leak_under_saw(moments, resolution_bytes);
+}
+
+static trend judge_by_wall_clock(const trend_series *series)
 {
 	stretch whole = { series->seconds, series->bytes, series->count };
 	if (bounds_of(whole).range < series->resolution_bytes)
-		return (trend){ TREND_FLAT, 0 };
+		return (trend){ .verdict = TREND_FLAT };
 
 	point_store store;
-	stretch points = series->has_ended ? without_clearing_up(whole) : whole;
-	stretch moments = keep_moments(points, &store);
-	double rate = find_leak_rate(moments, series->resolution_bytes);
-	if (rate == 0)
-		rate = find_leak_under_saw(moments, series->resolution_bytes);
+	stretch points = points_of(series), moments = keep_moments(points, &store);
+	double rate = find_any_leak(moments, series->resolution_bytes);
 	if (rate > 0)
-		return (trend){ TREND_GROWING, rate };
+		return (trend){ .verdict = TREND_GROWING, .bytes_per_second = rate };
 
 	rate = fit_line(moments).bytes_per_second;
 	if (count_peaks(whole, SWING_SHARE * bounds_of(whole).range) > 0 && is_briefly_high(whole))
-		return (trend){ TREND_SPIKE, rate };
+		return (trend){ .verdict = TREND_SPIKE, .bytes_per_second = rate };
 	bounds all = bounds_of(points);
 	size_t peaks = count_peaks(points, SWING_SHARE * all.range);
 	/* A wobble of a twentieth is no shape. */
 	if (all.range < series->resolution_bytes || (peaks > 0 && all.range < all.highest / 20))
-		return (trend){ TREND_FLAT, rate };
+		return (trend){ .verdict = TREND_FLAT, .bytes_per_second = rate };
 	if (peaks > 0)
-		return (trend){ peaks > 1 ? TREND_SAWTOOTH : TREND_SPIKE, rate };
+		return (trend){ .verdict = peaks > 1 ? TREND_SAWTOOTH : TREND_SPIKE,
+				.bytes_per_second = rate };
 	if (points.bytes[points.count - 1] - all.lowest < SWING_SHARE * all.range)
-		return (trend){ TREND_SHRINKING, -all.range / stretch_length_seconds(points) };
+		return (trend){ .verdict = TREND_SHRINKING,
+				.bytes_per_second = -all.range / stretch_length_seconds(points) };
 	return judge_rise(moments, all.range);
+}
+
+/* Replaces found, and returns true, if the series rose steadily whenever the process worked. */
+static bool judge_by_work(const trend_series *series, double least_rise_bytes, trend *found)
+{
+	g_autofree double *seconds = g_new(double, series->count);
+	g_autofree double *bytes = g_new(double, series->count);
+	stretch points = { seconds, bytes,
+			   working_time_points(series, least_rise_bytes, seconds, bytes) };
+	if (trend_count_moments(seconds, points.count) < TREND_FEWEST_MOMENTS)
+		return false;
+	/* With next to no idle time, a second opinion would only add false alarms. */
+	double run_seconds = series->seconds[series->count - 1] - series->seconds[0];
+	double work_seconds = stretch_length_seconds(points);
+	if (work_seconds < LEAST_WORK_SECONDS || work_seconds > 0.9 * run_seconds)
+		return false;
+
+	point_store store;
+	double rate = find_any_leak(keep_moments(points, &store), series->resolution_bytes);
+	if (rate <= 0)
+		return false;
+	bool may_be_loading = !series->has_churn && work_seconds < LOADING_SHARE * run_seconds;
+	*found = (trend){ may_be_loading ? TREND_UNSETTLED : TREND_GROWING, rate, gain_of(points),
+			  run_seconds - work_seconds };
+	return true;
+}
+
+trend trend_judge(const trend_series *series)
+{
+	trend found = judge_by_wall_clock(series);
+	if (found.verdict == TREND_FLAT || found.verdict == TREND_SHRINKING)
+		return found;
+	stretch points = points_of(series);
+	found.gained_bytes = gain_of(points);
+	if (found.verdict == TREND_GROWING || !series->work_bytes)
+		return found;
+
+	/* Small rises may be noise from idle time, or they may be a leak on top of a large
+	 * start-up. */
+	if (!judge_by_work(series, bounds_of(points).range / 4 / (double)points.count, &found))
+		judge_by_work(series, 0, &found);
+	return found;
 }

@@ -1,13 +1,14 @@
-/* Tells the shape of a size over time: a leak from a cache, a sawtooth and a spike. */
+/* Classifies how a size changes over a run, to tell a leak from a cache, a sawtooth or a spike. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A moment is one dump, or several that came so close together that they count as one. */
 #define TREND_FEWEST_MOMENTS 5
 
 typedef enum {
-	TREND_GROWING,    /* It rises steadily, up to the end. */
+	TREND_GROWING,    /* It rises steadily for as long as the process works. */
 	TREND_UNSETTLED,  /* It was rising at the end, but too briefly or unevenly to tell. */
 	TREND_LEVELS_OFF, /* It rose, and then stopped or nearly so. */
 	TREND_SAWTOOTH,   /* It rises and falls again and again. */
@@ -17,6 +18,7 @@ typedef enum {
 	TREND_COUNT,
 } trend_verdict;
 
+/* Returns the word that tables and JSON use for a verdict. */
 const char *trend_verdict_name(trend_verdict verdict);
 
 typedef struct {
@@ -24,12 +26,20 @@ typedef struct {
 	const double *bytes;
 	size_t count;
 	double resolution_bytes; /* A smaller change than this means nothing. */
-	bool has_ended;          /* The process then exited, so a last fall is its clearing up. */
+	bool has_ended;          /* The process then ended, so a last fall is its shutdown. */
+	/*
+	 * How much work the whole process had done by each time, as the bytes that it had allocated
+	 * or touched. NULL if that is not known, and then all time counts as work.
+	 */
+	const double *work_bytes;
+	bool has_churn; /* It allocated much more than it kept, so work_bytes follows its load. */
 } trend_series;
 
 typedef struct {
 	trend_verdict verdict;
-	double bytes_per_second; /* Of a leak, its latest steady rate. */
+	double bytes_per_second; /* For a leak, its latest steady rate, per second of work. */
+	double gained_bytes;     /* How far above its lowest it ended, not counting shutdown. */
+	double idle_seconds;     /* The time that was left out, if that is what revealed a leak. */
 } trend;
 
 static inline bool trend_is_rising(trend found)
@@ -37,8 +47,8 @@ static inline bool trend_is_rising(trend found)
 	return found.verdict == TREND_GROWING || found.verdict == TREND_UNSETTLED;
 }
 
-/* How many of these times are far enough apart to count. */
+/* Returns how many moments these times make. */
 size_t trend_count_moments(const double *seconds, size_t count);
 
-/* The series must have TREND_FEWEST_MOMENTS. */
+/* Judges a series, which must have at least TREND_FEWEST_MOMENTS. */
 trend trend_judge(const trend_series *series);

@@ -64,6 +64,35 @@ assert_rates() {
 	assert_equal "$(names_with growing found | cut -d' ' -f1)" heap-slack
 }
 
+# Records analysis/service.c with default settings, and leaves growth's JSON in "found".
+# usage: record_service ARGUMENT...
+record_service() {
+	rm -rf run
+	cc -g -o service "$SOURCE/tests/cli/analysis/service.c"
+	dmprof record -q -o run -- ./service "$@"
+	dmprof growth --json run >found
+}
+
+@test "a leak survives idling and a shutdown that frees it, and a cache stays a cache" {
+	record_service blocks
+	assert_equal "$(names_with growing found)" leak_block
+	assert_contains "$(names_with levels-off found)" fill_cache
+	assert_between "$(jq '.rows[0].gained' found)" 18000000 20200000
+	assert_between "$(jq '.rows[0].bytes_per_second | floor' found)" 8000000 12000000
+	assert_contains "$(dmprof growth run)" "The process allocated next to nothing for about"
+}
+
+@test "a leak that only touches pages survives idling too" {
+	record_service pages
+	assert_equal "$(names_with growing found)" main
+}
+
+@test "a large rise that has stopped is listed above a leak of a trifle" {
+	record_service trifle
+	assert_equal "$(jq -r '[.rows[:2][] | .name, .verdict] | join(" ")' found)" \
+		"fill_cache levels-off leak_block growing"
+}
+
 @test "--at, or a dump's path, says where to start" {
 	start=$(echo "$RUN"/*.0020.heap)
 	dmprof growth --json --at 20 "$RUN" >found

@@ -209,8 +209,8 @@ static bool is_judged_rightly(size_t shape, GRand *random, GString *misses)
 		count++;
 	}
 
-	trend found =
-		trend_judge(&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended });
+	trend found = trend_judge(
+		&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended, NULL, false });
 	double rate = found.bytes_per_second * end / MIB;
 	if (shapes[shape].verdicts & ONLY(found.verdict) &&
 	    (found.verdict != TREND_GROWING ||
@@ -233,6 +233,107 @@ START_TEST(shape_gets_its_verdict_and_rate)
 }
 END_TEST
 
+/* A load gives the share of a run's work that is done at a share of its time. */
+static double then_idle(moment now)
+{
+	return MIN(1, now.at / (0.3 + 0.5 * now.knob));
+}
+
+static double then_health_checks(moment now)
+{
+	return 0.99 * then_idle(now) + 0.01 * now.at;
+}
+
+static double with_a_pause(moment now)
+{
+	double start = 0.2 + 0.3 * now.knob;
+	return (MIN(now.at, start) + MAX(now.at - start - 0.4, 0)) / 0.6;
+}
+
+static double fading(moment now)
+{
+	return 1 - pow(1 - now.at, 2 + now.knob);
+}
+
+static double steady(moment now)
+{
+	return now.at;
+}
+
+static double start_up_then_light_work(moment now)
+{
+	return 0.94 * MIN(1, now.at / 0.3) + 0.06 * now.at;
+}
+
+static double cache_of_half_the_work(moment now)
+{
+	return 30 * MIN(1, now.at / 0.5);
+}
+
+static double loaded_at_start_up(moment now)
+{
+	return 30 * MIN(1, now.at / 0.95);
+}
+
+/* Here a shape's "at" is the share of the work that is done. */
+static const struct {
+	const char *name;
+	double (*mib)(moment now), (*load)(moment now);
+	bool is_leak;
+	unsigned misses;
+} loaded_shapes[] = {
+#define LOADED(shape, load) #shape ", " #load, shape, load
+	{ LOADED(leak, then_idle), true, 0 },
+	{ LOADED(leak, then_health_checks), true, 0 },
+	{ LOADED(leak, with_a_pause), true, 0 },
+	{ LOADED(leak, fading), true, RUNS / 50 },
+	{ LOADED(leak_on_a_large_base, then_idle), true, 0 },
+	{ LOADED(leak_after_a_cache, then_idle), true, RUNS / 20 },
+	{ LOADED(cache, steady), false, 0 },
+	{ LOADED(cache_of_half_the_work, then_idle), false, 0 },
+	{ LOADED(cache_of_random_keys, then_idle), false, RUNS / 100 },
+	{ LOADED(step, then_idle), false, 0 },
+	{ LOADED(saw, then_idle), false, RUNS / 100 },
+	{ LOADED(loaded_at_start_up, start_up_then_light_work), false, 0 },
+};
+
+static trend judge_under_load(size_t shape, GRand *random)
+{
+	double seconds[POINT_LIMIT], bytes[POINT_LIMIT], work_bytes[POINT_LIMIT];
+	double knob = g_rand_double(random);
+	size_t count = schedule(random, seconds);
+	double end = seconds[count - 1];
+	for (size_t i = 0; i < count; i++) {
+		double done = loaded_shapes[shape].load((moment){ seconds[i] / end, knob, 0 });
+		double mib =
+			loaded_shapes[shape].mib((moment){ done, knob, g_rand_double(random) });
+		bytes[i] = ceil(mib * MIB / PAGE_BYTES) * PAGE_BYTES;
+		work_bytes[i] = done * end * 50 * MIB;
+	}
+	/* Half of the runs end with a shutdown that allocates much, and frees everything. */
+	bool has_ended = g_rand_boolean(random);
+	if (has_ended) {
+		seconds[count] = end * 1.02;
+		bytes[count] = bytes[0];
+		work_bytes[count] = 1.5 * work_bytes[count - 1];
+		count++;
+	}
+	return trend_judge(&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended,
+					    work_bytes, true });
+}
+
+START_TEST(a_leak_survives_idling_and_a_cache_does_not_become_one)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+	unsigned misses = 0;
+	for (size_t run = 0; run < RUNS; run++)
+		misses += (judge_under_load(_i, random).verdict == TREND_GROWING) !=
+			  loaded_shapes[_i].is_leak;
+	ck_assert_msg(misses <= loaded_shapes[_i].misses, "%s: %u misses", loaded_shapes[_i].name,
+		      misses);
+}
+END_TEST
+
 static const struct {
 	double seconds[TREND_FEWEST_MOMENTS], mib[TREND_FEWEST_MOMENTS];
 	trend_verdict verdict;
@@ -252,8 +353,8 @@ START_TEST(the_fewest_dumps_are_enough)
 	double bytes[TREND_FEWEST_MOMENTS];
 	for (size_t i = 0; i < TREND_FEWEST_MOMENTS; i++)
 		bytes[i] = shortest[_i].mib[i] * MIB;
-	trend found = trend_judge(
-		&(trend_series){ shortest[_i].seconds, bytes, TREND_FEWEST_MOMENTS, 1, false });
+	trend found = trend_judge(&(trend_series){ shortest[_i].seconds, bytes,
+						   TREND_FEWEST_MOMENTS, 1, false, NULL, false });
 	ck_assert_str_eq(trend_verdict_name(found.verdict),
 			 trend_verdict_name(shortest[_i].verdict));
 }
@@ -271,6 +372,8 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	unit_add_table(tests, shape_gets_its_verdict_and_rate, shapes);
+	unit_add_table(tests, a_leak_survives_idling_and_a_cache_does_not_become_one,
+		       loaded_shapes);
 	unit_add_table(tests, the_fewest_dumps_are_enough, shortest);
 	tcase_add_test(tests, dumps_that_come_together_are_one_moment);
 }

@@ -70,6 +70,8 @@ static void add_line(text_table *table, const growth *found, const growth_row *r
 	table_add(table, trend_verdict_name(row->trend.verdict));
 	add_rate(table, row->trend);
 	table_add(table, sparkline);
+	int64_t gained_bytes = whole_bytes(row->trend.gained_bytes);
+	table_add(table, gained_bytes ? size_format_change(gained_bytes).text : "");
 	table_add(table, size_format(whole_bytes(row->bytes[found->count - 1])).text);
 	table_add(table, size_format(whole_bytes(row->highest_bytes)).text);
 	table_add(table, row->name && row->highest_bytes > 0 ? kind_name(row->kind) : "");
@@ -87,6 +89,31 @@ static void add_rows(text_table *table, const growth *found, const growth_row *p
 	}
 }
 
+/* Returns the most time that was left out in judging this row or any below it. */
+static double most_idle_seconds(const growth_row *row)
+{
+	double seconds = row->trend.idle_seconds;
+	for (size_t i = 0; i < row->rows->len; i++) {
+		double inner_seconds = most_idle_seconds(row->rows->pdata[i]);
+		seconds = MAX(seconds, inner_seconds);
+	}
+	return seconds;
+}
+
+static void print_idle_note(FILE *out, const growth *found)
+{
+	double idle_seconds = most_idle_seconds(found->total);
+	if (idle_seconds == 0)
+		return;
+	g_autofree char *note = g_strdup_printf(
+		"The process allocated next to nothing for about %s. Rows that rose whenever it did "
+		"allocate are judged without that time, and their rates are per second of work. A "
+		"cache or a table that was still being filled when the work ended looks the same.",
+		duration_format(idle_seconds).text);
+	fputc('\n', out);
+	paragraph_print(out, note);
+}
+
 void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 {
 	g_autofree char *title =
@@ -95,8 +122,8 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 				found->count, duration_format(found->seconds[0]).text,
 				duration_format(found->seconds[found->count - 1]).text);
 	g_autofree char *heading = group_table_heading(levels);
-	g_autoptr(text_table) table = table_new("lrlrrll");
-	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tLAST\tHIGHEST\tMOSTLY");
+	g_autoptr(text_table) table = table_new("lrlrrrll");
+	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tGAINED\tLAST\tHIGHEST\tMOSTLY");
 	table_add(table, heading);
 	add_rows(table, found, found->total, 0);
 	add_line(table, found, found->total, 0);
@@ -104,6 +131,7 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 	paragraph_print(out, title);
 	fputc('\n', out);
 	table_print(out, table);
+	print_idle_note(out, found);
 	diff_print_caveats(out, NULL, found->last);
 }
 
@@ -123,6 +151,8 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 	}
 	json_object_set_new(object, "verdict", json_string(trend_verdict_name(row->trend.verdict)));
 	json_object_set_new(object, "bytes_per_second", json_real(row->trend.bytes_per_second));
+	json_object_set_new(object, "gained", json_integer(whole_bytes(row->trend.gained_bytes)));
+	json_object_set_new(object, "idle_seconds", json_real(row->trend.idle_seconds));
 	json_object_set_new(object, "series", series);
 	if (row->rows->len > 0 || !row->name)
 		json_object_set(object, "rows", rows);

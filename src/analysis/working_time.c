@@ -1,0 +1,112 @@
+#include "analysis/working_time.h"
+
+#include "analysis/fit.h"
+
+#include <glib.h>
+
+/* Under this share of its full load, a process is idle. */
+#define IDLE_LOAD 0.05
+/* Idle time may hold this share of all work, or timers and health checks at this rate. */
+#define IDLE_WORK_SHARE 0.03
+#define IDLE_BYTES_PER_SECOND 16384
+/* The share of a run, at its end, in which a process that has ended may be shutting down. */
+#define SHUTDOWN_SHARE 0.2
+
+/* Step i is the time from point i - 1 to point i. */
+static double step_seconds(const trend_series *series, size_t step)
+{
+	return series->seconds[step] - series->seconds[step - 1];
+}
+
+static double work_rate(const trend_series *series, size_t step)
+{
+	return (series->work_bytes[step] - series->work_bytes[step - 1]) /
+	       step_seconds(series, step);
+}
+
+static bool may_be_shutdown(const trend_series *series, size_t point)
+{
+	double end = series->seconds[series->count - 1];
+	return series->has_ended &&
+	       end - series->seconds[point] <= SHUTDOWN_SHARE * (end - series->seconds[0]);
+}
+
+/* Returns the last point before the series was freed at shutdown, or 0 if it was freed earlier. */
+static size_t find_last_held(const trend_series *series)
+{
+	const double *bytes = series->bytes;
+	size_t last = series->count - 1;
+	double lowest = bytes[0], highest = bytes[0];
+	for (size_t i = 1; i <= last; i++) {
+		lowest = MIN(lowest, bytes[i]);
+		highest = MAX(highest, bytes[i]);
+	}
+	size_t held = last;
+	while (held > 0 && bytes[held] < highest - (highest - lowest) / 3)
+		held--;
+	if (held == last)
+		return last;
+	size_t freed = held;
+	while (bytes[freed] > bytes[last] + series->resolution_bytes)
+		freed++;
+	return may_be_shutdown(series, freed) ? held : 0;
+}
+
+/* Returns the median rate of work over the steps in which the series rose, or 0 for none. */
+static double find_full_rate(const trend_series *series, size_t last, double least_rise_bytes)
+{
+	g_autofree double *rates = g_new(double, series->count);
+	size_t count = 0;
+	for (size_t step = 1; step <= last; step++)
+		if (series->bytes[step] - series->bytes[step - 1] > least_rise_bytes)
+			rates[count++] = work_rate(series, step);
+	return count ? fit_median(rates, count) : 0;
+}
+
+static bool is_idle(const trend_series *series, size_t step, double full_rate)
+{
+	return step > 0 && step < series->count && work_rate(series, step) < IDLE_LOAD * full_rate;
+}
+
+/* A shutdown may be busy, as when it saves state. It is the work after the last idle time. */
+static size_t skip_busy_shutdown(const trend_series *series, size_t last, double full_rate)
+{
+	size_t start = last;
+	while (start > 0 && !is_idle(series, start, full_rate))
+		start--;
+	return start > 0 && may_be_shutdown(series, start) ? start : last;
+}
+
+size_t working_time_points(const trend_series *series, double least_rise_bytes, double *seconds,
+			   double *bytes)
+{
+	size_t last = find_last_held(series), count = 1;
+	double full_rate = find_full_rate(series, last, least_rise_bytes);
+	if (full_rate <= 0)
+		return 0;
+	last = skip_busy_shutdown(series, last, full_rate);
+
+	seconds[0] = 0;
+	bytes[0] = series->bytes[0];
+	double idle_seconds = 0, idle_bytes = 0;
+	for (size_t step = 1; step <= last; step++) {
+		double length = step_seconds(series, step), rate = work_rate(series, step);
+		if (is_idle(series, step, full_rate)) {
+			idle_seconds += length;
+			idle_bytes += length * rate;
+			continue;
+		}
+		/*
+		 * If a process keeps all that it allocates, any series is a straight line against
+		 * its work. Then only a step in which work began or ended is shortened.
+		 */
+		if (series->has_churn || is_idle(series, step - 1, full_rate) ||
+		    is_idle(series, step + 1, full_rate))
+			length *= MIN(rate / full_rate, 1);
+		seconds[count] = seconds[count - 1] + length;
+		bytes[count++] = series->bytes[step];
+	}
+	bool was_idle = idle_bytes <= IDLE_WORK_SHARE * full_rate * seconds[count - 1] ||
+			idle_bytes <= IDLE_BYTES_PER_SECOND * idle_seconds;
+	return was_idle ? count : 0;
+}
