@@ -18,12 +18,19 @@ WARNING_FLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla"
 AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
 AC_SUBST([WARNING_FLAGS])
 
-dnl The runtime cannot share a process with a sanitizer, so these flags reach the analyzer alone.
+dnl The runtime cannot share a process with ASan, so these flags reach the analyzer alone.
 AC_ARG_ENABLE([sanitizers],
 	[AS_HELP_STRING([--enable-sanitizers], [build the analyzer with ASan and UBSan])])
 AS_IF([test "$enable_sanitizers" = yes],
 	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
+
+dnl Undefined behaviour then raises SIGILL, since UBSan's own library cannot run inside malloc.
+AC_ARG_ENABLE([runtime-ubsan],
+	[AS_HELP_STRING([--enable-runtime-ubsan], [build the runtime with UBSan])])
+AS_IF([test "$enable_runtime_ubsan" = yes],
+	[RUNTIME_SANITIZER_FLAGS="-fsanitize=undefined -fsanitize-undefined-trap-on-error"])
+AC_SUBST([RUNTIME_SANITIZER_FLAGS])
 
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([dmprof needs glibc 2.35 or later])])
 

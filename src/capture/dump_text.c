@@ -21,21 +21,21 @@ static void add(amount *sum, amount more)
 	sum->resident_bytes += more.resident_bytes;
 }
 
-/* What stays of a piece's own kind. */
+/* The part of a piece that keeps the piece's kind, because no live block lies on it. */
 static amount piece_kept(const piece *part)
 {
 	return (amount){ part->end - part->start - part->taken_virtual,
 			 part->resident_bytes - part->taken_resident };
 }
 
-static sums add_up(const survey *view, const dump_row *rows, size_t row_count)
+static sums add_up(const address_space *space, const bucket_row *rows, size_t row_count)
 {
 	sums all = { 0 };
-	for (size_t i = 0; i < view->pieces.count; i++) {
-		const piece *part = &view->pieces.items[i];
-		const mapping *area = &view->mappings.items[part->mapping];
+	for (size_t i = 0; i < space->pieces.count; i++) {
+		const piece *part = &space->pieces.items[i];
+		const mapping *area = &space->mappings.items[part->mapping];
 		mapping_class sort =
-			mapping_class_of(survey_text(view, area->path), area->permissions);
+			mapping_class_of(address_space_text(space, area->path), area->permissions);
 		amount whole = { part->end - part->start, part->resident_bytes };
 		amount taken = { part->taken_virtual, part->taken_resident };
 		add(&all.total, whole);
@@ -56,29 +56,30 @@ static sums add_up(const survey *view, const dump_row *rows, size_t row_count)
 
 void dump_write_seconds(output *out, const char *key, uint64_t nanoseconds)
 {
-	output_format(out, "%s: %u.%06u\n", key, nanoseconds / 1000000000,
+	output_format(out, "%s: %lu.%06lu\n", key, nanoseconds / 1000000000,
 		      nanoseconds / 1000 % 1000000);
 }
 
-void dump_write_meta(output *out, const dump_facts *facts, const survey *view, const dump_row *rows,
-		     size_t row_count)
+void dump_write_meta(output *out, const dump_facts *facts, const address_space *space,
+		     const bucket_row *rows, size_t row_count)
 {
-	sums all = add_up(view, rows, row_count);
-	output_format(out, FORMAT_DUMP_HEADER "\nMETA:\nFormat: %d\nTime: %u.%03u\n",
+	sums all = add_up(space, rows, row_count);
+	output_format(out, FORMAT_DUMP_HEADER "\nMETA:\nFormat: %d\nTime: %lu.%03lu\n",
 		      FORMAT_VERSION, facts->unix_milliseconds / 1000,
 		      facts->unix_milliseconds % 1000);
 	dump_write_seconds(out, "Seconds", facts->age_nanoseconds);
-	output_format(out, "Reason: %t\nCommandLine: %t\nPid: %d\nParentPid: %d\n", facts->reason,
-		      facts->command_line, facts->pid, facts->parent_pid);
-	output_format(out, "PageSize: %u\nRunID: %016x\n", page_size(), facts->run_id);
-	output_format(out, "Total: %u\nProfiler: %u\nHeap: %u\nRss: %u\nSwap: %u\n",
+	output_text_line(out, "Reason: ", facts->reason);
+	output_text_line(out, "CommandLine: ", facts->command_line);
+	output_format(out, "Pid: %d\nParentPid: %d\n", facts->pid, facts->parent_pid);
+	output_format(out, "PageSize: %zu\nRunID: %016lx\n", page_size(), facts->run_id);
+	output_format(out, "Total: %lu\nProfiler: %lu\nHeap: %lu\nRss: %lu\nSwap: %lu\n",
 		      all.total.resident_bytes, all.profiler.resident_bytes,
 		      smaller(all.profiled_malloc.resident_bytes, all.allocator.resident_bytes),
-		      view->rss_bytes, view->swap_bytes);
-	output_format(out, "Allocator: %s\nCoverage: %s\nSampleBytes: %u\n", facts->allocator,
+		      space->rss_bytes, space->swap_bytes);
+	output_format(out, "Allocator: %s\nCoverage: %s\nSampleBytes: %lu\n", facts->allocator,
 		      facts->coverage, facts->sample_bytes);
-	if (view->trouble)
-		output_format(out, "Trouble: %t\n", view->trouble);
+	if (space->warning)
+		output_text_line(out, "Trouble: ", space->warning);
 }
 
 static void write_statistic(output *out, const char *prefix, const char *name, amount value)
@@ -86,7 +87,7 @@ static void write_statistic(output *out, const char *prefix, const char *name, a
 	char label[32];
 	output joined = OUTPUT_OVER(label);
 	output_format(&joined, "%s%s", prefix, name);
-	output_format(out, "%25s %12u %12u\n", output_string(&joined), value.virtual_bytes,
+	output_format(out, "%25s %12lu %12lu\n", output_string(&joined), value.virtual_bytes,
 		      value.resident_bytes);
 }
 
@@ -110,10 +111,10 @@ static void write_global_stats(output *out, const sums *all)
 	write_statistic(out, "profiled-", "malloc", all->profiled_malloc);
 }
 
-static void write_row(output *out, const dump_row *row)
+static void write_row(output *out, const bucket_row *row)
 {
 	uint64_t allocations = larger(row->allocations, row->blocks);
-	output_format(out, "%10u %10u %6u %6u @ %d", row->virtual_bytes, row->resident_bytes,
+	output_format(out, "%10lu %10lu %6lu %6lu @ %u", row->virtual_bytes, row->resident_bytes,
 		      allocations, allocations - row->blocks, row->bucket);
 	uint64_t added[] = { row->slack_bytes, row->error_bytes, row->pooled_virtual,
 			     row->pooled_resident };
@@ -128,73 +129,75 @@ static void write_row(output *out, const dump_row *row)
 static void write_whole_bucket(output *out, uint32_t bucket, amount value)
 {
 	if (value.virtual_bytes)
-		write_row(out, &(dump_row){ value.virtual_bytes, value.resident_bytes, .blocks = 1,
-					    .bucket = bucket });
+		write_row(out, &(bucket_row){ value.virtual_bytes, value.resident_bytes,
+					      .blocks = 1, .bucket = bucket });
 }
 
 static void write_text_field(output *out, const char *text)
 {
-	output_format(out, text[0] ? " %t\n" : "\n", text);
+	output_text_line(out, text[0] ? " " : "", text);
 }
 
-static void write_regions(output *out, const survey *view)
+static void write_regions(output *out, const address_space *space)
 {
 	output_format(out, "REGIONS:\n");
-	for (size_t i = 0; i < view->pieces.count; i++) {
-		const piece *part = &view->pieces.items[i];
-		const mapping *area = &view->mappings.items[part->mapping];
+	for (size_t i = 0; i < space->pieces.count; i++) {
+		const piece *part = &space->pieces.items[i];
+		const mapping *area = &space->mappings.items[part->mapping];
 		if (part->start == area->start) {
-			output_format(out, "mapping %x %x %s", area->start, area->end,
+			output_format(out, "mapping %lx %lx %s", area->start, area->end,
 				      area->permissions);
-			write_text_field(out, survey_text(view, area->path));
+			write_text_field(out, address_space_text(space, area->path));
 		}
 		amount kept = piece_kept(part);
 		if (kept.virtual_bytes) {
-			output_format(out, "%s %u %u %u %u %d",
+			output_format(out, "%s %lu %lu %lu %lu %u",
 				      part->kind == KIND_ALLOCATOR ? FORMAT_KIND_ALLOCATOR
 								   : kind_name(part->kind),
 				      kept.virtual_bytes, kept.resident_bytes, part->pooled_virtual,
 				      part->pooled_resident, part->bucket);
-			write_text_field(out, survey_text(view, part->owner));
+			write_text_field(out, address_space_text(space, part->owner));
 		}
 		if (part->taken_virtual)
-			output_format(out, FORMAT_KIND_ALLOCATOR " %u %u 0 0 %d\n",
+			output_format(out, FORMAT_KIND_ALLOCATOR " %lu %lu 0 0 %d\n",
 				      part->taken_virtual, part->taken_resident,
 				      FORMAT_BUCKET_ALLOCATOR);
 	}
 }
 
-void dump_write_memory(output *out, const survey *view, const dump_row *rows, size_t row_count)
+void dump_write_memory(output *out, const address_space *space, const bucket_row *rows,
+		       size_t row_count)
 {
-	sums all = add_up(view, rows, row_count);
+	sums all = add_up(space, rows, row_count);
 	write_global_stats(out, &all);
 	output_format(out, "STACKTRACES:\n%10s %10s\n", "virtual", "committed");
 	write_whole_bucket(out, FORMAT_BUCKET_ALLOCATOR, all.allocator);
 	write_whole_bucket(out, FORMAT_BUCKET_PROFILER, all.profiler);
 	for (size_t i = 0; i < row_count; i++)
 		write_row(out, &rows[i]);
-	write_regions(out, view);
+	write_regions(out, space);
 }
 
 void dump_write_first_buckets(output *out)
 {
-	output_format(out, "%d mmap 0x%x\n%d mmap 0x%x\n", FORMAT_BUCKET_ALLOCATOR,
+	output_format(out, "%d mmap 0x%lx\n%d mmap 0x%lx\n", FORMAT_BUCKET_ALLOCATOR,
 		      MADE_UP_FRAME(MADE_UP_ALLOCATOR), FORMAT_BUCKET_PROFILER,
 		      MADE_UP_FRAME(MADE_UP_PROFILER));
 }
 
 void dump_write_first_names(output *out)
 {
-	output_format(out, "frame %x %s\nframe %x %s\nframe %x %s\n",
+	output_format(out, "frame %lx %s\nframe %lx %s\nframe %lx %s\n",
 		      MADE_UP_FRAME(MADE_UP_ALLOCATOR), FORMAT_FRAME_ALLOCATOR,
 		      MADE_UP_FRAME(MADE_UP_PROFILER), FORMAT_FRAME_PROFILER,
 		      MADE_UP_FRAME(MADE_UP_CUT), FORMAT_FRAME_CUT);
 }
 
-void dump_write_maps(output *out, const survey *view)
+void dump_write_maps(output *out, const address_space *space)
 {
-	for (size_t i = 0; i < view->mappings.count; i++)
-		output_format(out, "%s\n", survey_text(view, view->mappings.items[i].line));
+	for (size_t i = 0; i < space->mappings.count; i++)
+		output_format(out, "%s\n",
+			      address_space_text(space, space->mappings.items[i].line));
 }
 
 uint64_t dump_unix_milliseconds(void)

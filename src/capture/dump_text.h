@@ -1,10 +1,16 @@
-/* Writes the parts of a run that a survey alone can fill. dmprof-dump(5) has the format. */
+/*
+ * Writes the parts of a run's files that the runtime and `dmprof snapshot` have in common.
+ * dmprof-dump(5) has the format.
+ */
 #pragma once
 
-#include "capture/survey.h"
+#include "capture/address_space.h"
 #include "capture/sys/output.h"
 
-/* The addresses of the frames that every run makes up. */
+/*
+ * A made-up frame stands for something other than code, such as [cut] or a thread's name. It has an
+ * address that no mapping can have. A thread's frame has the number MADE_UP_THREADS plus its label.
+ */
 #define MADE_UP_START UINT64_C(0x7fff000000000000)
 #define MADE_UP_FRAME(number) (MADE_UP_START + 16 * (uint64_t)(number))
 enum {
@@ -14,14 +20,15 @@ enum {
 	MADE_UP_THREADS
 };
 
-/* A row of STACKTRACES. */
+/* The live memory of one bucket, which becomes a row of the STACKTRACES section. */
 typedef struct {
 	uint64_t virtual_bytes, resident_bytes, slack_bytes, blocks;
 	uint64_t allocations, error_bytes, pooled_virtual, pooled_resident;
 	uint32_t bucket;
 	bool is_mmap;
-} dump_row;
+} bucket_row;
 
+/* The values of META's keys that cannot be worked out from the address space. */
 typedef struct {
 	uint64_t unix_milliseconds, age_nanoseconds;
 	uint64_t run_id, sample_bytes;
@@ -29,24 +36,28 @@ typedef struct {
 	const char *reason, *command_line, *allocator, *coverage;
 } dump_facts;
 
-/* The first line and META, to which the caller may add keys. */
-void dump_write_meta(output *out, const dump_facts *facts, const survey *view, const dump_row *rows,
-		     size_t row_count);
+/* Writes a dump's first line and its META section, to which the caller may then add keys. */
+void dump_write_meta(output *out, const dump_facts *facts, const address_space *space,
+		     const bucket_row *rows, size_t row_count);
 
-/* GLOBAL_STATS, STACKTRACES and REGIONS. The caller may add sections, and writes END. */
-void dump_write_memory(output *out, const survey *view, const dump_row *rows, size_t row_count);
+/* Writes the sections GLOBAL_STATS, STACKTRACES and REGIONS. The caller may add others. */
+void dump_write_memory(output *out, const address_space *space, const bucket_row *rows,
+		       size_t row_count);
 
-/* What the first .buckets and .names files of any run start with. */
+/* Write the allocator's and the profiler's buckets, and the names of the made-up frames. */
 void dump_write_first_buckets(output *out);
 void dump_write_first_names(output *out);
 
-void dump_write_maps(output *out, const survey *view);
+/* Writes the mappings in the form of /proc/PID/maps. */
+void dump_write_maps(output *out, const address_space *space);
 
-/* A key and a time, as seconds. */
+/* Writes a line of META whose value is a time, in seconds. */
 void dump_write_seconds(output *out, const char *key, uint64_t nanoseconds);
 
+/* Returns a random number, to tell one run from any other. */
 uint64_t dump_new_run_id(void);
+
 uint64_t dump_unix_milliseconds(void);
 
-/* Turns the length bytes of /proc/PID/cmdline into one string. */
+/* Joins the arguments in the first length bytes of /proc/PID/cmdline with spaces, in place. */
 void dump_join_arguments(char *arguments, size_t length);

@@ -1,5 +1,5 @@
 /* Reads the kernel's list of mappings, with its own count of each one's resident bytes. */
-#include "capture/survey.h"
+#include "capture/address_space.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
@@ -13,7 +13,7 @@ static const char *skip_spaces(const char *text)
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. False if it adds no mapping. */
-static bool add_mapping(survey *view, const char *line, size_t length)
+static bool add_mapping(address_space *space, const char *line, size_t length)
 {
 	mapping added = { 0 };
 	const char *at = line;
@@ -27,21 +27,21 @@ static bool add_mapping(survey *view, const char *line, size_t length)
 	added.offset = text_read_number(&at, 16);
 	at = skip_spaces(strchrnul(at + 1, ' '));
 	added.inode = text_read_number(&at, 10);
-	added.line = survey_keep_text(view, line, length);
+	added.line = address_space_keep_text(space, line, length);
 	added.path = added.line + (skip_spaces(at) - line);
 
 	/* A mapping that changed between two reads is listed again; the later line is right. */
-	while (view->mappings.count) {
-		mapping *last = &view->mappings.items[view->mappings.count - 1];
+	while (space->mappings.count) {
+		mapping *last = &space->mappings.items[space->mappings.count - 1];
 		if (last->start < added.start) {
 			last->end = smaller(last->end, added.start);
 			break;
 		}
-		view->mappings.count--;
+		space->mappings.count--;
 	}
-	if (!VECTOR_PUSH(&view->mappings, added))
-		view->ran_out = true;
-	return !view->ran_out;
+	if (!VECTOR_PUSH(&space->mappings, added))
+		space->ran_out = true;
+	return !space->ran_out;
 }
 
 static uint64_t read_kilobytes(const char *text)
@@ -50,22 +50,22 @@ static uint64_t read_kilobytes(const char *text)
 	return text_read_number(&text, 10) * 1024;
 }
 
-static void read_line(survey *view, const char *line, size_t length, bool *in_mapping)
+static void read_line(address_space *space, const char *line, size_t length, bool *in_mapping)
 {
 	if (line[0] < 'A' || line[0] > 'Z') {
-		*in_mapping = add_mapping(view, line, length);
+		*in_mapping = add_mapping(space, line, length);
 		return;
 	}
 	if (!*in_mapping)
 		return;
-	mapping *last = &view->mappings.items[view->mappings.count - 1];
+	mapping *last = &space->mappings.items[space->mappings.count - 1];
 	if (line[0] == 'R' && strncmp(line, "Rss:", 4) == 0)
 		last->rss_bytes = read_kilobytes(line + 4);
 	else if (line[1] == 'w' && strncmp(line, "Swap:", 5) == 0)
 		last->swap_bytes = read_kilobytes(line + 5);
 }
 
-static int read_lines(survey *view, int fd)
+static int read_lines(address_space *space, int fd)
 {
 	/* Holds a line whose path is PATH_MAX bytes, each written as an octal escape. */
 	static char buffer[20 * 1024];
@@ -78,7 +78,7 @@ static int read_lines(survey *view, int fd)
 		char *line = buffer, *end = buffer + held + length;
 		for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
 			*stop = '\0';
-			read_line(view, line, stop - line, &in_mapping);
+			read_line(space, line, stop - line, &in_mapping);
 		}
 		held = end - line;
 		if (held == sizeof(buffer))
@@ -87,16 +87,16 @@ static int read_lines(survey *view, int fd)
 	}
 }
 
-int survey_read_mappings(survey *view, const survey_target *target)
+int address_space_read_mappings(address_space *space, const address_space_target *target)
 {
-	view->target = *target;
-	view->text.count = view->mappings.count = view->resident.count = view->pieces.count = 0;
+	space->target = *target;
+	space->text.count = space->mappings.count = space->resident.count = space->pieces.count = 0;
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-		view->layers[layer].count = 0;
-	view->rss_bytes = view->swap_bytes = view->probed_pages = 0;
-	view->trouble = NULL;
-	view->ran_out = false;
-	survey_keep_text(view, "", 0);
+		space->layers[layer].count = 0;
+	space->rss_bytes = space->swap_bytes = space->probed_pages = 0;
+	space->warning = NULL;
+	space->ran_out = false;
+	address_space_keep_text(space, "", 0);
 
 	char path[64];
 	output out = OUTPUT_OVER(path);
@@ -104,14 +104,14 @@ int survey_read_mappings(survey *view, const survey_target *target)
 	int fd = system_open(target->proc, output_string(&out), O_RDONLY);
 	if (fd < 0)
 		return -fd;
-	int error = read_lines(view, fd);
+	int error = read_lines(space, fd);
 	system_close(fd);
 
-	for (size_t i = 0; i < view->mappings.count; i++) {
-		view->rss_bytes += view->mappings.items[i].rss_bytes;
-		view->swap_bytes += view->mappings.items[i].swap_bytes;
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		space->rss_bytes += space->mappings.items[i].rss_bytes;
+		space->swap_bytes += space->mappings.items[i].swap_bytes;
 	}
-	if (view->ran_out)
+	if (space->ran_out)
 		return ENOMEM;
-	return error || view->mappings.count ? error : ESRCH;
+	return error || space->mappings.count ? error : ESRCH;
 }

@@ -19,16 +19,16 @@ enum {
 	PROBE_LIMIT = 1 << 17
 };
 
-static bool is_anonymous(const survey *view, const mapping *area)
+static bool is_anonymous(const address_space *space, const mapping *area)
 {
-	const char *path = survey_text(view, area->path);
+	const char *path = address_space_text(space, area->path);
 	return !path[0] || strncmp(path, "[anon:", 6) == 0;
 }
 
-static bool has_code(const survey *view, size_t first)
+static bool has_code(const address_space *space, size_t first)
 {
-	const mapping *areas = view->mappings.items;
-	for (size_t i = first; i < smaller(first + 8, view->mappings.count); i++) {
+	const mapping *areas = space->mappings.items;
+	for (size_t i = first; i < smaller(first + 8, space->mappings.count); i++) {
 		if (i > first && areas[i].inode == areas[first].inode && !areas[i].offset &&
 		    areas[i - 1].offset)
 			break;
@@ -39,35 +39,38 @@ static bool has_code(const survey *view, size_t first)
 }
 
 /* Reads from the file of a mapping, through the mapping that holds the offset if it can. */
-static bool read_file_part(const survey *view, const mapping *area, uint64_t offset, void *copy,
-			   size_t size_bytes)
+static bool read_file_part(const address_space *space, const mapping *area, uint64_t offset,
+			   void *copy, size_t size_bytes)
 {
-	const mapping *holder = area, *end = view->mappings.items + view->mappings.count;
+	const mapping *holder = area, *end = space->mappings.items + space->mappings.count;
 	while (holder < end && (holder->inode != area->inode ||
 				offset - holder->offset >= holder->end - holder->start))
 		holder++;
-	int error = holder < end ? survey_read_memory(view, holder->start + offset - holder->offset,
-						      copy, size_bytes)
-				 : ENOENT;
+	int error =
+		holder < end
+			? address_space_read_memory(space, holder->start + offset - holder->offset,
+						    copy, size_bytes)
+			: ENOENT;
 	if (!error || error == EFAULT)
 		return !error;
 	/* Another process's memory may be closed to us where its files are not. */
-	int fd = system_open(AT_FDCWD, survey_text(view, area->path), O_RDONLY | O_NONBLOCK);
+	int fd =
+		system_open(AT_FDCWD, address_space_text(space, area->path), O_RDONLY | O_NONBLOCK);
 	long length = SYSTEM_CALL(SYS_pread64, fd, copy, size_bytes, offset);
 	system_close(fd);
 	return length == (long)size_bytes;
 }
 
 /* The bytes from the first loaded segment to the end of the last, or 0 if it is no ELF file. */
-static uint64_t loaded_bytes(const survey *view, const mapping *area)
+static uint64_t loaded_bytes(const address_space *space, const mapping *area)
 {
 	static Elf64_Ehdr header;
 	static Elf64_Phdr segments[64];
-	if (!read_file_part(view, area, 0, &header, sizeof(header)) ||
+	if (!read_file_part(space, area, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return 0;
 	size_t count = smaller(header.e_phnum, COUNT_OF(segments));
-	if (!read_file_part(view, area, header.e_phoff, segments, count * sizeof(*segments)))
+	if (!read_file_part(space, area, header.e_phoff, segments, count * sizeof(*segments)))
 		return 0;
 
 	uint64_t low = UINT64_MAX, high = 0;
@@ -81,128 +84,126 @@ static uint64_t loaded_bytes(const survey *view, const mapping *area)
 }
 
 /* The path without the kernel's mark of a deleted file. */
-static uint32_t module_path(survey *view, const mapping *area)
+static uint32_t module_path(address_space *space, const mapping *area)
 {
 	static const char mark[] = " (deleted)";
-	size_t length = strlen(survey_text(view, area->path));
+	size_t length = strlen(address_space_text(space, area->path));
 	if (length < sizeof(mark) ||
-	    strcmp(survey_text(view, area->path) + length - strlen(mark), mark) != 0 ||
-	    !VECTOR_RESERVE(&view->text, length))
+	    strcmp(address_space_text(space, area->path) + length - strlen(mark), mark) != 0 ||
+	    !VECTOR_RESERVE(&space->text, length))
 		return area->path;
-	return survey_keep_text(view, survey_text(view, area->path), length - strlen(mark));
+	return address_space_keep_text(space, address_space_text(space, area->path),
+				       length - strlen(mark));
 }
 
-void recognize_binaries(survey *view)
+void recognize_binaries(address_space *space)
 {
 	uintptr_t claimed_end = 0;
-	for (size_t i = 0; i < view->mappings.count; i++) {
-		const mapping *area = &view->mappings.items[i];
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const mapping *area = &space->mappings.items[i];
 		if (area->start < claimed_end || area->offset || !area->inode ||
 		    area->permissions[0] != 'r' || area->permissions[3] != 'p' ||
-		    !has_code(view, i))
+		    !has_code(space, i))
 			continue;
-		uintptr_t end = area->start + loaded_bytes(view, area);
+		uintptr_t end = area->start + loaded_bytes(space, area);
 		/* A program may map a library's file as data too, and then other files follow. */
-		for (size_t next = i; next < view->mappings.count; next++) {
-			const mapping *inner = &view->mappings.items[next];
+		for (size_t next = i; next < space->mappings.count; next++) {
+			const mapping *inner = &space->mappings.items[next];
 			if (inner->start >= end || (inner->inode && inner->inode != area->inode))
 				end = smaller(end, inner->start);
 			if (inner->start >= end)
 				break;
 		}
-		survey_claim(
-			view, LAYER_RECOGNIZED,
-			(claim){ area->start, end, KIND_BINARY, .owner = module_path(view, area) });
+		address_space_claim(space, LAYER_RECOGNIZED,
+				    (claim){ area->start, end, KIND_BINARY,
+					     .owner = module_path(space, area) });
 		claimed_end = end;
 	}
 }
 
 /* Touching a page that is not there could wake a userfaultfd handler, so none is touched. */
-static int read_if_resident(const survey *view, uintptr_t address, void *copy, size_t size_bytes)
+static int read_if_resident(const address_space *space, uintptr_t address, void *copy,
+			    size_t size_bytes)
 {
-	if (survey_resident_bytes(view, address, address + size_bytes) < size_bytes)
+	if (address_space_resident_bytes(space, address, address + size_bytes) < size_bytes)
 		return ENODATA;
-	return survey_read_memory(view, address, copy, size_bytes);
+	return address_space_read_memory(space, address, copy, size_bytes);
 }
 
-static bool is_arena(const survey *view, uintptr_t address)
+static bool is_arena(const address_space *space, uintptr_t address)
 {
 	struct {
 		uint64_t arena, previous, size_bytes, writable_bytes;
 	} heap;
 	/* An arena's state follows the header of its first heap. */
-	return !read_if_resident(view, address, &heap, sizeof(heap)) && heap.arena > ARENA_BYTES &&
+	return !read_if_resident(space, address, &heap, sizeof(heap)) && heap.arena > ARENA_BYTES &&
 	       heap.arena % ARENA_BYTES >= sizeof(heap) && heap.arena % ARENA_BYTES <= 64 &&
 	       heap.previous % ARENA_BYTES == 0 && heap.size_bytes &&
 	       heap.size_bytes <= heap.writable_bytes && heap.writable_bytes <= ARENA_BYTES &&
 	       heap.writable_bytes % page_size() == 0;
 }
 
-static void recognize_arenas(survey *view, const mapping *area)
+static void recognize_arenas(address_space *space, const mapping *area)
 {
 	uintptr_t address = area->start;
 	while (address < area->end) {
-		size_t run = survey_run_after(view, address);
-		if (run == view->resident.count)
+		size_t range = address_space_resident_after(space, address);
+		if (range == space->resident.count)
 			return;
-		address = larger(address, view->resident.items[run].start);
+		address = larger(address, space->resident.items[range].start);
 		address = (address + ARENA_BYTES - 1) & ~(ARENA_BYTES - 1);
-		if (address < area->end && is_arena(view, address))
-			survey_claim(
-				view, LAYER_RECOGNIZED,
+		if (address < area->end && is_arena(space, address))
+			address_space_claim(
+				space, LAYER_RECOGNIZED,
 				(claim){ address, address + ARENA_BYTES, .kind = KIND_ALLOCATOR });
 		address += page_size();
 	}
 }
 
 /* glibc puts a guard below a thread's stack, and at its top a block that points to itself. */
-static void recognize_stack(survey *view, const mapping *guard, const mapping *area)
+static void recognize_stack(address_space *space, const mapping *guard, const mapping *area)
 {
-#ifdef __x86_64__
-	enum {
-		SELF_WORD = 2,
-		TID_WORD = 90,
-		ALIGNMENT_WORDS = 8
-	};
+#if ARCH_HAS_THREAD_BLOCK
 	static uint64_t top[512];
 	uintptr_t address = area->end - sizeof(top);
 	if (guard->end != area->start || guard->permissions[0] != '-' ||
-	    read_if_resident(view, address, top, sizeof(top)))
+	    read_if_resident(space, address, top, sizeof(top)))
 		return;
-	for (size_t word = 0; word + TID_WORD < COUNT_OF(top); word += ALIGNMENT_WORDS) {
+	for (size_t word = 0; word + THREAD_BLOCK_TID_WORD < COUNT_OF(top);
+	     word += THREAD_BLOCK_ALIGNMENT_WORDS) {
 		uintptr_t block = address + word * sizeof(uint64_t);
-		if (top[word] != block || top[word + SELF_WORD] != block)
+		if (top[word] != block || top[word + THREAD_BLOCK_SELF_WORD] != block)
 			continue;
-		pid_t tid = (pid_t)top[word + TID_WORD];
-		uint32_t name = tid > 0 ? survey_thread_name(view, tid) : 0;
+		pid_t tid = (pid_t)top[word + THREAD_BLOCK_TID_WORD];
+		uint32_t name = tid > 0 ? address_space_thread_name(space, tid) : 0;
 		if (!name)
-			name = survey_keep_text(view, "[ended]", strlen("[ended]"));
+			name = address_space_keep_text(space, "[ended]", strlen("[ended]"));
 		uintptr_t start = guard->end - guard->start <= 1 << 20 ? guard->start : area->start;
-		survey_claim(view, LAYER_RECOGNIZED,
-			     (claim){ start, area->end, KIND_STACK, .owner = name });
+		address_space_claim(space, LAYER_RECOGNIZED,
+				    (claim){ start, area->end, KIND_STACK, .owner = name });
 		return;
 	}
 #else
-	(void)view, (void)guard, (void)area;
+	(void)space, (void)guard, (void)area;
 #endif
 }
 
-void recognize_arenas_and_stacks(survey *view)
+void recognize_arenas_and_stacks(address_space *space)
 {
 	size_t next_claim = 0;
-	for (size_t i = 0; i < view->mappings.count; i++) {
-		const mapping *area = &view->mappings.items[i];
-		if (!area->rss_bytes || area->permissions[1] != 'w' || !is_anonymous(view, area))
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const mapping *area = &space->mappings.items[i];
+		if (!area->rss_bytes || area->permissions[1] != 'w' || !is_anonymous(space, area))
 			continue;
-		const claim *mapped = view->layers[LAYER_MAPPED].items;
-		size_t mapped_count = view->layers[LAYER_MAPPED].count;
+		const claim *mapped = space->layers[LAYER_MAPPED].items;
+		size_t mapped_count = space->layers[LAYER_MAPPED].count;
 		while (next_claim < mapped_count && mapped[next_claim].end < area->end)
 			next_claim++;
 		if (next_claim < mapped_count && mapped[next_claim].start <= area->start)
 			continue;
-		recognize_arenas(view, area);
+		recognize_arenas(space, area);
 		if (i > 0)
-			recognize_stack(view, area - 1, area);
+			recognize_stack(space, area - 1, area);
 	}
 }
 
@@ -214,32 +215,33 @@ static uint64_t mapped_block_bytes(const chunk_header *header)
 {
 	bool is_mapped = !header->previous_bytes &&
 			 header->size_and_flags % page_size() == CHUNK_IS_MMAPPED &&
-			 !(header->size_and_flags >> 47);
+			 !(header->size_and_flags >> USER_ADDRESS_BITS);
 	return is_mapped ? header->size_and_flags & ~(uint64_t)CHUNK_FLAGS : 0;
 }
 
 /* The first resident page from start on that begins a block or, as *is_gone says, is unmapped; or
  * end. */
-static uintptr_t find_block_or_gap(survey *view, uintptr_t start, uintptr_t end, bool *is_gone)
+static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintptr_t end,
+				   bool *is_gone)
 {
 	static struct iovec pages[PROBE_BATCH];
 	static chunk_header headers[PROBE_BATCH];
-	size_t run = survey_run_after(view, start);
-	while (view->probed_pages < PROBE_LIMIT) {
+	size_t range = address_space_resident_after(space, start);
+	while (space->probed_pages < PROBE_LIMIT) {
 		size_t count = 0;
-		for (; count < PROBE_BATCH && run < view->resident.count; start += page_size()) {
-			start = larger(start, view->resident.items[run].start);
+		for (; count < PROBE_BATCH && range < space->resident.count; start += page_size()) {
+			start = larger(start, space->resident.items[range].start);
 			if (start >= end)
 				break;
 			pages[count++] = (struct iovec){ (void *)start, sizeof(chunk_header) };
-			run += start + page_size() >= view->resident.items[run].end;
+			range += start + page_size() >= space->resident.items[range].end;
 		}
 		struct iovec copy = { headers, count * sizeof(chunk_header) };
-		long length = SYSTEM_CALL(SYS_process_vm_readv, view->target.tid, &copy, 1, pages,
+		long length = SYSTEM_CALL(SYS_process_vm_readv, space->target.tid, &copy, 1, pages,
 					  count, 0);
 		if (!count || (length < 0 && length != -EFAULT))
 			break;
-		view->probed_pages += length > 0 ? length / sizeof(chunk_header) : 1;
+		space->probed_pages += length > 0 ? length / sizeof(chunk_header) : 1;
 		for (size_t i = 0; i < count; i++) {
 			*is_gone = length < (long)((i + 1) * sizeof(chunk_header));
 			if (*is_gone || mapped_block_bytes(&headers[i]))
@@ -250,10 +252,10 @@ static uintptr_t find_block_or_gap(survey *view, uintptr_t start, uintptr_t end,
 	return end;
 }
 
-claim recognize_mapped_blocks(survey *view, uintptr_t start, uintptr_t end, bool *vanished)
+claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t end, bool *vanished)
 {
 	chunk_header header;
-	int error = read_if_resident(view, start, &header, sizeof(header));
+	int error = read_if_resident(space, start, &header, sizeof(header));
 	if (!error && mapped_block_bytes(&header))
 		return (claim){ start, smaller(start + mapped_block_bytes(&header), end),
 				.kind = KIND_ALLOCATOR };
@@ -263,7 +265,7 @@ claim recognize_mapped_blocks(survey *view, uintptr_t start, uintptr_t end, bool
 	bool is_gone = *vanished;
 	uintptr_t next = start;
 	do
-		next = find_block_or_gap(view, next + page_size(), end, &is_gone);
+		next = find_block_or_gap(space, next + page_size(), end, &is_gone);
 	while (*vanished && is_gone);
 	return (claim){ start, next, .kind = KIND_UNKNOWN };
 }

@@ -1,17 +1,17 @@
 /* Recognizes memory that the loader and glibc map without passing any hook, by what it holds. */
 #pragma once
 
-#include "capture/survey.h"
+#include "capture/address_space.h"
 
-/* Claims each loaded ELF file, with its bss. */
-void recognize_binaries(survey *view);
+/* Adds a claim for each loaded ELF file, which includes its bss. */
+void recognize_binaries(address_space *space);
 
-/* Claims glibc's thread arenas, and the thread stacks that nobody has claimed. */
-void recognize_arenas_and_stacks(survey *view);
+/* Adds claims for the heaps of glibc's thread arenas, and for the stacks that glibc made. */
+void recognize_arenas_and_stacks(address_space *space);
 
 /*
- * Looks at unclaimed anonymous memory for the blocks that glibc maps one by one. Returns the first
- * stretch from start: such blocks as KIND_ALLOCATOR, or what precedes them as KIND_UNKNOWN.
- * Sets *vanished if the stretch has been unmapped since the survey began.
+ * Searches unclaimed anonymous memory for the large blocks that glibc maps one by one. Returns a
+ * claim that begins at start: KIND_ALLOCATOR for such a block, or KIND_UNKNOWN for the memory up to
+ * the next one. Sets *vanished if that range has been unmapped since the mappings were listed.
  */
-claim recognize_mapped_blocks(survey *view, uintptr_t start, uintptr_t end, bool *vanished);
+claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t end, bool *vanished);

@@ -2,7 +2,7 @@
  * Finds which pages of each mapping are resident. The kernel's count for the mapping says whether
  * to look at all, which spares reservations and leaves out what Rss leaves out: hugetlbfs, devices.
  */
-#include "capture/survey.h"
+#include "capture/address_space.h"
 #include "capture/sys/system.h"
 
 #include <sys/ioctl.h>
@@ -35,17 +35,17 @@ static union {
 	unsigned char in_core[4096];
 } batch;
 
-static void add_run(survey *view, uintptr_t start, uintptr_t end)
+static void add_resident(address_space *space, uintptr_t start, uintptr_t end)
 {
-	size_t count = view->resident.count;
-	if (count && view->resident.items[count - 1].end >= start)
-		view->resident.items[count - 1].end =
-			larger(view->resident.items[count - 1].end, end);
-	else if (!VECTOR_PUSH(&view->resident, (address_range){ start, end }))
-		view->ran_out = true;
+	size_t count = space->resident.count;
+	if (count && space->resident.items[count - 1].end >= start)
+		space->resident.items[count - 1].end =
+			larger(space->resident.items[count - 1].end, end);
+	else if (!VECTOR_PUSH(&space->resident, (address_range){ start, end }))
+		space->ran_out = true;
 }
 
-static bool scan_page_map(survey *view, const mapping *area)
+static bool scan_page_map(address_space *space, const mapping *area)
 {
 	scan_request request = {
 		.size = sizeof(request),
@@ -60,11 +60,11 @@ static bool scan_page_map(survey *view, const mapping *area)
 		.return_mask = SCAN_PRESENT,
 	};
 	for (;;) {
-		long count = SYSTEM_CALL(SYS_ioctl, view->target.pagemap, SCAN_IOCTL, &request);
+		long count = SYSTEM_CALL(SYS_ioctl, space->target.pagemap, SCAN_IOCTL, &request);
 		if (count < 0)
 			return false;
 		for (long i = 0; i < count; i++)
-			add_run(view, batch.regions[i].start, batch.regions[i].end);
+			add_resident(space, batch.regions[i].start, batch.regions[i].end);
 		if ((size_t)count < COUNT_OF(batch.regions) || request.walk_end >= area->end)
 			return true;
 		request.start = request.walk_end;
@@ -77,12 +77,13 @@ static bool scan_page_map(survey *view, const mapping *area)
  * page, and does not; an entry cannot tell them apart, so only shared_bytes of them are taken.
  * Returns the bytes taken, or -1.
  */
-static int64_t read_entries(survey *view, const mapping *area, uint64_t shared_bytes, bool keeps)
+static int64_t read_entries(address_space *space, const mapping *area, uint64_t shared_bytes,
+			    bool keeps)
 {
 	uint64_t found_bytes = 0, wanted_bytes = area->rss_bytes + area->swap_bytes;
 	for (uintptr_t page = area->start; page < area->end && found_bytes < wanted_bytes;) {
 		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(batch.entries));
-		long length = SYSTEM_CALL(SYS_pread64, view->target.pagemap, batch.entries,
+		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, batch.entries,
 					  count * sizeof(uint64_t),
 					  page / page_size() * sizeof(uint64_t));
 		if (length <= 0)
@@ -98,23 +99,24 @@ static int64_t read_entries(survey *view, const mapping *area, uint64_t shared_b
 			}
 			found_bytes += page_size();
 			if (keeps)
-				add_run(view, page, page + page_size());
+				add_resident(space, page, page + page_size());
 		}
 	}
 	return (int64_t)found_bytes;
 }
 
-static bool read_page_map(survey *view, const mapping *area)
+static bool read_page_map(address_space *space, const mapping *area)
 {
 	uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
 	/* A file has no zero pages. */
-	int64_t own_bytes = area->inode ? 0 : read_entries(view, area, 0, false);
+	int64_t own_bytes = area->inode ? 0 : read_entries(space, area, 0, false);
 	return own_bytes >= 0 &&
-	       read_entries(view, area, wanted_bytes - smaller(own_bytes, wanted_bytes), true) >= 0;
+	       read_entries(space, area, wanted_bytes - smaller(own_bytes, wanted_bytes), true) >=
+		       0;
 }
 
 /* The last resort, for our own process. mincore also counts pages that are only in the cache. */
-static void guess_from_mincore(survey *view, const mapping *area)
+static void guess_from_mincore(address_space *space, const mapping *area)
 {
 	uint64_t left_bytes = area->rss_bytes;
 	for (uintptr_t page = area->start; page < area->end && left_bytes;) {
@@ -123,34 +125,35 @@ static void guess_from_mincore(survey *view, const mapping *area)
 			return;
 		for (size_t i = 0; i < count && left_bytes; i++, page += page_size()) {
 			if (batch.in_core[i] & 1) {
-				add_run(view, page, page + page_size());
+				add_resident(space, page, page + page_size());
 				left_bytes -= page_size();
 			}
 		}
 	}
 }
 
-void survey_read_residency(survey *view)
+void address_space_read_residency(address_space *space)
 {
-	bool can_scan = !view->target.avoids_scan;
-	for (size_t i = 0; i < view->mappings.count; i++) {
-		mapping *area = &view->mappings.items[i];
+	bool can_scan = !space->target.avoids_scan;
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		mapping *area = &space->mappings.items[i];
 		uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
 		if (!wanted_bytes)
 			continue;
 		if (wanted_bytes == area->end - area->start) {
-			add_run(view, area->start, area->end);
+			add_resident(space, area->start, area->end);
 			continue;
 		}
-		can_scan = can_scan && scan_page_map(view, area);
-		if (!can_scan && !read_page_map(view, area)) {
-			view->trouble =
+		can_scan = can_scan && scan_page_map(space, area);
+		if (!can_scan && !read_page_map(space, area)) {
+			space->warning =
 				"the page map cannot be read, so residency within a mapping is a guess";
-			if (view->target.tid == SYSTEM_CALL(SYS_gettid))
-				guess_from_mincore(view, area);
+			if (space->target.tid == SYSTEM_CALL(SYS_gettid))
+				guess_from_mincore(space, area);
 		}
-		if (area->swap_bytes || view->trouble) {
-			uint64_t found_bytes = survey_resident_bytes(view, area->start, area->end);
+		if (area->swap_bytes || space->warning) {
+			uint64_t found_bytes =
+				address_space_resident_bytes(space, area->start, area->end);
 			area->unplaced_bytes = wanted_bytes - smaller(found_bytes, wanted_bytes);
 		}
 	}

@@ -2,6 +2,7 @@
 
 #include "capture/dump_text.h"
 #include "capture/sys/system.h"
+#include "format/format.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -75,7 +76,9 @@ void run_files_name(const run_files *files, uint32_t number, const char *extensi
 		    char name[RUN_FILE_BYTES])
 {
 	output out = { .buffer = name, .capacity = RUN_FILE_BYTES - 1, .fd = -1 };
-	output_format(&out, number ? "%s.%04d" : "%s", files->prefix, number);
+	output_format(&out, "%s", files->prefix);
+	if (number)
+		output_format(&out, ".%04u", number);
 	output_format(&out, ".%s", extension);
 	output_string(&out);
 }
@@ -88,7 +91,7 @@ static hidden_name hidden_name_of(const run_files *files)
 {
 	hidden_name name;
 	output out = OUTPUT_OVER(name.text);
-	output_format(&out, ".%016x.part", files->run_id);
+	output_format(&out, ".%016lx.part", files->run_id);
 	output_string(&out);
 	return name;
 }
@@ -182,7 +185,8 @@ static void remove_file(const run_files *files, uint32_t number, const char *ext
 	SYSTEM_CALL(SYS_unlinkat, files->folder, name, 0);
 }
 
-void run_files_discard(const run_files *files, uint32_t number)
+/* Removes what was published of a dump that could not be finished. */
+static void discard_dump(const run_files *files, uint32_t number)
 {
 	for (size_t i = 0; i < COUNT_OF(companions); i++)
 		remove_file(files, number, companions[i]);
@@ -190,9 +194,54 @@ void run_files_discard(const run_files *files, uint32_t number)
 		remove_file(files, 0, "maps");
 }
 
-int run_files_update_maps(run_files *files, const survey *view)
+static int write_numbered_files(run_files *files, uint32_t number, const dump_writers *writers,
+				uint64_t unix_milliseconds)
 {
-	dump_write_maps(run_files_begin(files), view);
+	output *out = run_files_begin(files);
+	output_format(out, FORMAT_STACKS_HEADER " %d\n", FORMAT_VERSION);
+	if (writers->stacks)
+		writers->stacks(out);
+	output_format(out, "end\n");
+	int error = run_files_publish(files, number, "stacks", 0);
+	if (error)
+		return error;
+
+	out = run_files_begin(files);
+	if (number == 1)
+		dump_write_first_buckets(out);
+	if (writers->buckets)
+		writers->buckets(out);
+	if ((error = run_files_publish(files, number, "buckets", 0)))
+		return error;
+
+	out = run_files_begin(files);
+	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_VERSION);
+	if (number == 1)
+		dump_write_first_names(out);
+	if (writers->names)
+		writers->names(out);
+	output_format(out, "end\n");
+	if ((error = run_files_publish(files, number, "names", 0)))
+		return error;
+
+	out = run_files_begin(files);
+	writers->heap(out, writers->data);
+	output_format(out, "END:\n");
+	return run_files_publish(files, number, "heap", unix_milliseconds);
+}
+
+int run_files_write_dump(run_files *files, uint32_t number, const dump_writers *writers,
+			 uint64_t unix_milliseconds)
+{
+	int error = write_numbered_files(files, number, writers, unix_milliseconds);
+	if (error)
+		discard_dump(files, number);
+	return error;
+}
+
+int run_files_update_maps(run_files *files, const address_space *space)
+{
+	dump_write_maps(run_files_begin(files), space);
 	int error = run_files_finish(files);
 	error = discard_on(files, error ? error : rename_hidden(files, 0, "maps", 0));
 	/* In a sticky folder, the user that we were before may own it. Modules are in .names too.
@@ -213,7 +262,7 @@ static void set_prefix(run_files *files, const char *program, uint32_t attempt, 
 	for (size_t i = 0; name[i] && i < RUN_NAME_BYTES; i++)
 		output_bytes(&out, (unsigned char)name[i] < ' ' ? "_" : &name[i], 1);
 	if (attempt > 1)
-		output_format(&out, "-%d", attempt);
+		output_format(&out, "-%u", attempt);
 	output_format(&out, ".%d", pid);
 	output_string(&out);
 }
@@ -234,9 +283,9 @@ static bool has_first_dump(const run_files *files)
 	return exists(files, 1, "heap");
 }
 
-int run_files_reserve(run_files *files, const char *program, pid_t pid, const survey *view)
+int run_files_reserve(run_files *files, const char *program, pid_t pid, const address_space *space)
 {
-	dump_write_maps(run_files_begin(files), view);
+	dump_write_maps(run_files_begin(files), space);
 	int error = run_files_finish(files);
 	for (uint32_t attempt = 1; !error; attempt++) {
 		set_prefix(files, program, attempt, pid);

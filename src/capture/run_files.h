@@ -1,11 +1,12 @@
 /*
  * Puts a run's files in its folder. Each is written under a hidden name and renamed when whole, is
  * readable by its owner only, and never replaces a file or follows a link of someone else's making.
- * Calls return an error number, or 0.
+ * Unless it says otherwise, a function returns an error number, or 0. One thread may write at a
+ * time.
  */
 #pragma once
 
-#include "capture/survey.h"
+#include "capture/address_space.h"
 #include "capture/sys/output.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 	RUN_FILE_BYTES = RUN_NAME_BYTES + 64
 };
 
+/* The caller sets folder and run_id, and zeroes the rest. */
 typedef struct {
 	int folder;
 	uint64_t run_id;
@@ -21,35 +23,53 @@ typedef struct {
 } run_files;
 
 /*
- * Opens a folder for runs, and makes it and its parents if need be. Returns it, or -error: -ELOOP
- * if the path holds a link that is neither ours nor root's.
+ * Opens a folder for runs, and makes it and its parents if need be. Returns its descriptor, or a
+ * negative error number: -ELOOP if the path holds a link that is neither ours nor root's.
  */
 int run_folder_open(const char *path);
 
-/* The same, but makes nothing: after a chroot, the path leads somewhere else. */
+/* Like run_folder_open(), but makes nothing, since after a chroot the path leads somewhere else. */
 int run_folder_reopen(const char *path);
 
-/* Whether files can be made there. */
+/* Checks that the caller may create files in the folder. */
 int run_folder_check(int folder);
 
 /* Takes the first free prefix of NAME.PID, NAME-2.PID and so on, by writing its .maps file. */
-int run_files_reserve(run_files *files, const char *program, pid_t pid, const survey *view);
+int run_files_reserve(run_files *files, const char *program, pid_t pid, const address_space *space);
 
-int run_files_update_maps(run_files *files, const survey *view);
+/* Replaces the .maps file with the mappings as they are now. */
+int run_files_update_maps(run_files *files, const address_space *space);
 
-/* Starts a file; write to files->out, then publish it. An error shows when it is published. */
+/* Each function writes the body of one of a dump's files, in this order. Only heap is required. */
+typedef struct {
+	void (*stacks)(output *out);
+	void (*buckets)(output *out);
+	void (*names)(output *out);
+	void (*heap)(output *out, const void *data);
+	const void *data;
+} dump_writers;
+
+/*
+ * Writes the four files of the dump with this number, each with its fixed first and last lines. The
+ * .heap file comes last, and gets the given time. After an error, none of the four is left.
+ */
+int run_files_write_dump(run_files *files, uint32_t number, const dump_writers *writers,
+			 uint64_t unix_milliseconds);
+
+/* Starts a file under its hidden name. Any error is returned when the file is published. */
 output *run_files_begin(run_files *files);
 
-/* Names it PREFIX.NUMBER.EXTENSION, or PREFIX.EXTENSION for 0. A time of 0 leaves the mtime. */
+/*
+ * Closes the file that was begun and names it PREFIX.NUMBER.EXTENSION, or PREFIX.EXTENSION if
+ * number is 0. A time other than 0 becomes its modification time.
+ */
 int run_files_publish(run_files *files, uint32_t number, const char *extension,
 		      uint64_t unix_milliseconds);
 
-/* Removes what was published of a dump that could not be finished. */
-void run_files_discard(const run_files *files, uint32_t number);
-
-/* Appends to a published file; write to files->out, then finish. */
+/* Opens PREFIX.EXTENSION to append to it. run_files_finish() closes it, and returns any error. */
 output *run_files_append(run_files *files, const char *extension);
 int run_files_finish(run_files *files);
 
+/* Sets name to what run_files_publish() calls the file with this number and extension. */
 void run_files_name(const run_files *files, uint32_t number, const char *extension,
 		    char name[RUN_FILE_BYTES]);

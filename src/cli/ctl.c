@@ -31,7 +31,7 @@ static int run_ctl(const command *self, int argc, char **argv, GError **error)
 	if (!action)
 		return STATUS_USAGE;
 
-	g_autofree char *answer = steer_process(pid, action, error);
+	g_autofree char *answer = ctl_send(pid, action, error);
 	if (!answer)
 		return STATUS_FAILED;
 	g_autofree char *safe = terminal_text(answer);

@@ -153,7 +153,7 @@ static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **e
 	return fail(pid, "it ended, or changed its user or image, before it answered", error);
 }
 
-char *steer_process(pid_t pid, control_action action, GError **error)
+char *ctl_send(pid_t pid, control_action action, GError **error)
 {
 	if (kill(pid, 0) != 0)
 		return fail(pid,

@@ -1,4 +1,4 @@
-/* Asks a process under the library to do something, and waits for its answer. */
+/* The client's side of `dmprof ctl`. format/control.h has the protocol. */
 #pragma once
 
 #include "format/control.h"
@@ -6,5 +6,8 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* Returns the answer's text: a dump's path, and otherwise nothing. */
-char *steer_process(pid_t pid, control_action action, GError **error);
+/*
+ * Asks a process under the library to act, and waits for its answer. Returns a new string, which is
+ * the dump's path for CONTROL_DUMP and otherwise empty; or NULL with an error.
+ */
+char *ctl_send(pid_t pid, control_action action, GError **error);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* As for env(1). */
+/* The exit statuses for a command that could not be run, which are those of env(1). */
 enum {
 	LAUNCH_FAILED = 125,
 	LAUNCH_CANNOT_RUN = 126,
@@ -15,15 +15,16 @@ enum {
 typedef struct {
 	pid_t pid;
 	int wait_status;
-	int failure; /* One of the above, if launch_run() failed. */
+	int failure; /* The status to exit with, if launch_run() failed. */
 } launch_result;
 
-/* Becomes the command. Returns only if that fails, with one of the statuses above. */
+/* Replaces this process with the command. If that fails, returns one of the statuses above. */
 int launch_in_place(char **arguments, char **environment, GError **error);
 
 /*
- * Waits for the command, and passes on the signals that are sent to us. Afterwards stderr is our
- * only open descriptor, and stdin and stdout are /dev/null.
+ * Runs the command as a child, passes on the signals that are sent to us, and waits for it to end.
+ * Afterwards only stderr is still ours: stdin and stdout are /dev/null, and the rest are closed.
+ * Returns false, with an error and result->failure, if the command could not be run.
  */
 bool launch_run(char **arguments, char **environment, launch_result *result, GError **error);
 

@@ -4,5 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Fails for a program that cannot be recorded. One that cannot be found or read passes. */
+/* Returns false, with the reason, for a program that the library cannot be loaded into. A program
+ * that cannot be found or read passes, so that exec gives the usual error for it. */
 bool preflight_check(const char *program, const char *library, GError **error);

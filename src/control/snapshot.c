@@ -5,12 +5,11 @@
 #include "capture/run_files.h"
 #include "capture/sys/system.h"
 #include "control/recording.h"
-#include "format/format.h"
 
 #include <string.h>
 
 /* The main thread may have ended, and then has no mappings to show. */
-static int read_mappings(survey *view, survey_target *target, pid_t pid)
+static int read_mappings(address_space *space, address_space_target *target, pid_t pid)
 {
 	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
 	g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
@@ -18,39 +17,39 @@ static int read_mappings(survey *view, survey_target *target, pid_t pid)
 	for (const char *tid; error == ESRCH && listing && (tid = g_dir_read_name(listing));) {
 		g_strlcpy(target->thread, tid, sizeof(target->thread));
 		target->tid = (pid_t)g_ascii_strtoll(tid, NULL, 10);
-		error = survey_read_mappings(view, target);
+		error = address_space_read_mappings(space, target);
 	}
 	return error;
 }
 
-static int take_survey(survey *view, int proc, pid_t pid)
+static int read_address_space(address_space *space, int proc, pid_t pid)
 {
-	survey_target target = { .proc = proc };
+	address_space_target target = { .proc = proc };
 	g_snprintf(target.process, sizeof(target.process), "%d", pid);
-	int error = read_mappings(view, &target, pid);
+	int error = read_mappings(space, &target, pid);
 	if (error)
 		return error;
 
 	g_autofree char *pagemap = g_strdup_printf("%s/pagemap", target.thread);
-	view->target.pagemap = system_open(proc, pagemap, O_RDONLY);
-	survey_read_residency(view);
-	system_close(view->target.pagemap);
-	survey_tile(view);
+	space->target.pagemap = system_open(proc, pagemap, O_RDONLY);
+	address_space_read_residency(space);
+	system_close(space->target.pagemap);
+	address_space_partition(space);
 
 	char byte;
-	if (survey_read_memory(view, view->mappings.items[0].start, &byte, 1) == EPERM)
-		view->trouble =
+	if (address_space_read_memory(space, space->mappings.items[0].start, &byte, 1) == EPERM)
+		space->warning =
 			"no permission to read its memory, so glibc's arenas, large blocks and "
 			"thread stacks count as unknown";
-	return view->ran_out ? ENOMEM : 0;
+	return space->ran_out ? ENOMEM : 0;
 }
 
-static const char *allocator_of(const survey *view)
+static const char *allocator_of(const address_space *space)
 {
 	static const char *const names[] = { "jemalloc", "tcmalloc", "mimalloc" };
 	const char *found = "other";
-	for (size_t i = 0; i < view->mappings.count; i++) {
-		const char *path = survey_text(view, view->mappings.items[i].path);
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const char *path = address_space_text(space, space->mappings.items[i].path);
 		const char *library = g_strrstr(path, "/lib");
 		for (size_t name = 0; library && name < G_N_ELEMENTS(names); name++)
 			if (g_str_has_prefix(library + strlen("/lib"), names[name]))
@@ -61,13 +60,13 @@ static const char *allocator_of(const survey *view)
 	return found;
 }
 
-static size_t read_entry(const survey *view, const char *name, char *text, size_t size)
+static size_t read_entry(const address_space *space, const char *name, char *text, size_t size)
 {
-	g_autofree char *path = g_strdup_printf("%s/%s", view->target.thread, name);
-	return system_read_text(view->target.proc, path, text, size);
+	g_autofree char *path = g_strdup_printf("%s/%s", space->target.thread, name);
+	return system_read_text(space->target.proc, path, text, size);
 }
 
-static void read_parent_and_age(const survey *view, dump_facts *facts)
+static void read_parent_and_age(const address_space *space, dump_facts *facts)
 {
 	/* The fields of proc_pid_stat(5), counted from the one after the name, which may hold
 	 * anything. */
@@ -76,7 +75,7 @@ static void read_parent_and_age(const survey *view, dump_facts *facts)
 		FIELD_START = 19
 	};
 	char text[1024];
-	read_entry(view, "stat", text, sizeof(text));
+	read_entry(space, "stat", text, sizeof(text));
 	const char *rest = strrchr(text, ')');
 	g_auto(GStrv) fields = g_strsplit(rest && rest[1] ? rest + 2 : "", " ", 0);
 	struct timespec now;
@@ -89,52 +88,40 @@ static void read_parent_and_age(const survey *view, dump_facts *facts)
 		larger(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, start) - start;
 }
 
-static int write_dump(run_files *files, const survey *view, const dump_facts *facts)
+typedef struct {
+	const address_space *space;
+	const dump_facts *facts;
+} snapshot;
+
+static void write_heap(output *out, const void *data)
 {
-	dump_write_first_buckets(run_files_begin(files));
-	int error = run_files_publish(files, 1, "buckets", 0);
-	if (error)
-		return error;
-
-	output *out = run_files_begin(files);
-	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_VERSION);
-	dump_write_first_names(out);
-	output_format(out, "end\n");
-	if ((error = run_files_publish(files, 1, "names", 0)))
-		return error;
-
-	output_format(run_files_begin(files), FORMAT_STACKS_HEADER " %d\nend\n", FORMAT_VERSION);
-	if ((error = run_files_publish(files, 1, "stacks", 0)))
-		return error;
-
-	out = run_files_begin(files);
-	dump_write_meta(out, facts, view, NULL, 0);
-	dump_write_memory(out, view, NULL, 0);
-	output_format(out, "END:\n");
-	return run_files_publish(files, 1, "heap", facts->unix_milliseconds);
+	const snapshot *taken = data;
+	dump_write_meta(out, taken->facts, taken->space, NULL, 0);
+	dump_write_memory(out, taken->space, NULL, 0);
 }
 
-static char *write_run(const survey *view, pid_t pid, const char *folder, GError **error)
+static char *write_run(const address_space *space, pid_t pid, const char *folder, GError **error)
 {
 	char command_line[4096], name[64];
 	dump_join_arguments(command_line,
-			    read_entry(view, "cmdline", command_line, sizeof(command_line)));
-	read_entry(view, "comm", name, sizeof(name));
+			    read_entry(space, "cmdline", command_line, sizeof(command_line)));
+	read_entry(space, "comm", name, sizeof(name));
 	dump_facts facts = {
 		.unix_milliseconds = dump_unix_milliseconds(),
 		.run_id = dump_new_run_id(),
 		.pid = pid,
 		.reason = "snapshot",
 		.command_line = command_line,
-		.allocator = allocator_of(view),
+		.allocator = allocator_of(space),
 		.coverage = "none",
 	};
-	read_parent_and_age(view, &facts);
+	read_parent_and_age(space, &facts);
 
 	run_files files = { .folder = run_folder_open(folder), .run_id = facts.run_id };
-	int cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid, view);
-	if (!cause && (cause = write_dump(&files, view, &facts)))
-		run_files_discard(&files, 1);
+	int cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid, space);
+	dump_writers writers = { .heap = write_heap, .data = &(snapshot){ space, &facts } };
+	if (!cause)
+		cause = run_files_write_dump(&files, 1, &writers, facts.unix_milliseconds);
 	system_close(files.folder);
 	if (cause) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", folder, g_strerror(cause));
@@ -147,15 +134,15 @@ static char *write_run(const survey *view, pid_t pid, const char *folder, GError
 
 char *snapshot_take(pid_t pid, const char *folder, GError **error)
 {
-	static survey view;
+	static address_space space;
 	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
-	int cause = proc < 0 ? -proc : take_survey(&view, proc, pid);
+	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid);
 	char *path = NULL;
 	if (cause)
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "process %d: %s", pid,
 			    g_strerror(cause));
 	else if (recording_make_folder(folder, error))
-		path = write_run(&view, pid, folder, error);
+		path = write_run(&space, pid, folder, error);
 	system_close(proc);
 	return path;
 }

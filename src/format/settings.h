@@ -1,5 +1,4 @@
-/* The variables through which `record`, or a user, sets up the runtime, and how their values read.
- */
+/* The environment variables that set up the runtime, and the parsers of their values. */
 #pragma once
 
 #include <stdbool.h>

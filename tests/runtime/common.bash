@@ -17,8 +17,18 @@ needs_user_namespace() {
 	unshare --map-root-user true || skip "user namespaces are not allowed here"
 }
 
+# Prints each dump that is not sampled, and yet has more heap and slack than the allocator has pages.
+# A reader would scale its rows to fit, after which they add up whatever they were.
+# usage: dumps_that_need_scaling DUMP...
+dumps_that_need_scaling() {
+	awk '$1 == "Coverage:" { is_sampled = $2 == "sampled"; excess = 0 }
+	     $1 == "profiled-malloc" { excess += $3 }
+	     $5 == "@" && $1 ~ /^[0-9]+$/ { excess += $6 == 1 ? -$2 : $7 }
+	     $1 == "END:" && !is_sampled && excess > 0 { print FILENAME, excess }' "$@"
+}
+
 # Every dump of every process in a folder loads and has all its buckets, its ledger adds up to its
-# total, and mustbezero is 0.
+# total with no scaling, and mustbezero is 0.
 # usage: check_dumps [FOLDER]
 check_dumps() {
 	local first dumps=("${1:-run}"/*.heap) loaded=$BATS_TEST_TMPDIR/loaded.json
@@ -34,7 +44,8 @@ check_dumps() {
 		   elif ($parts | add) != $rows.total or ($parts | min) < 0
 		   then "\($rows.dump_path): the kinds do not add up"
 		   else null end]
-		| (.[] | values), "\(length) dumps"' "$loaded")" "${#dumps[@]} dumps"
+		| (.[] | values), "\(length) dumps"' "$loaded")" "${#dumps[@]} dumps" &&
+		assert_equal "$(dumps_that_need_scaling "${dumps[@]}")" ""
 }
 
 # Runs a command without dmprof and then with it. Both give that status and the same stdout and

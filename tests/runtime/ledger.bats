@@ -40,8 +40,8 @@ assert_mib() {
 			LD_PRELOAD=${allocator#*:} record -- "$PROGRAMS/$program" known
 			assert_equal "$(meta Allocator "$(last_dumps)")" "${allocator%:*}"
 			assert_known_sizes
-			assert_between "$(figure resident kind unknown)" 0 $((256 * 1024))
-			assert_equal "$(figure resident kind mmap)" 0
+			assert_between "$(figure_if_any resident kind unknown)" 0 $((256 * 1024))
+			assert_equal "$(figure_if_any resident kind mmap)" 0
 		done
 	done
 }
@@ -110,14 +110,14 @@ assert_mib() {
 	record -- "$PROGRAMS/ledger" every-tenth
 	assert_heap survivor 50000 12800000
 	assert_between "$(figure resident kind,function 'heap-slack|survivor')" $((100 * MIB)) $((120 * MIB))
-	assert_equal "$(figure resident function passer_by)" 0
-	assert_between "$(figure resident kind heap-free)" 0 "$MIB"
+	assert_equal "$(figure_if_any resident function passer_by)" 0
+	assert_between "$(figure_if_any resident kind heap-free)" 0 "$MIB"
 }
 
 @test "pages with no survivor are free" {
 	record -- "$PROGRAMS/ledger" only-last
 	assert_between "$(figure resident kind heap-free)" $((125 * MIB)) $((135 * MIB))
-	assert_between "$(figure resident kind heap-slack)" 0 $((4 * PAGE))
+	assert_between "$(figure_if_any resident kind heap-slack)" 0 $((4 * PAGE))
 }
 
 @test "the peak dump sees a spike between two timed dumps, however it ends" {

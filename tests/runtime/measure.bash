@@ -6,25 +6,33 @@ record() {
 	in_time dmprof record -q -o run "$@" >recorded.out 3>&- && check_dumps run
 }
 
-# Prints a field of a row of summary --json, or 0. NAMES has a name for each dimension, joined by |.
+# Prints a field of a row of summary --json. NAMES has a name for each dimension, joined by |. If
+# there is no such row or field, it prints a sentence, which fails any comparison with a number.
 # usage: figure FIELD DIM[,DIM] NAMES [SUMMARY-ARGUMENT...]   (default: the last dump in "run")
 figure() {
 	local field=$1 by=$2 names=$3
 	shift 3
 	[ $# -gt 0 ] || set -- --at last run
-	dmprof summary --json --by "$by" "$@" | jq --arg names "$names" --arg field "$field" '
+	dmprof summary --json --by "$by" "$@" | jq -r --arg names "$names" --arg field "$field" '
 		reduce ($names | split("|"))[] as $name (.; [.rows[]? | select(.name == $name)][0])
-		| .[$field] // 0'
+		| if . == null then "no row \($names)" else .[$field] // "no field \($field)" end'
 }
 
-# At every level of every grouping, the rows add up to the one above.
+# The same for a row that need not exist, and then counts as 0.
+figure_if_any() {
+	figure "$@" | sed 's/^no row .*/0/'
+}
+
+# At every level of every grouping, the rows add up to the one above. Unless the run is sampled, they
+# do so without having been scaled to fit.
 # usage: assert_rows_add_up [SUMMARY-ARGUMENT...]
 assert_rows_add_up() {
 	local by
 	for by in kind,component,module,function,source thread,context,pool,mapping,kind; do
 		assert_equal "$(dmprof summary --json --by "$by" "$@" | jq '
-			[.resident = .total | recurse(.rows[]?) | select(.rows)
-			 | .resident == ([.rows[].resident] | add)] | length > 1 and all')" true || return
+			(.coverage == "sampled" or (has("scale") | not)) and
+			([.resident = .total | recurse(.rows[]?) | select(.rows)
+			  | .resident == ([.rows[].resident] | add)] | length > 1 and all)')" true || return
 	done
 }
 

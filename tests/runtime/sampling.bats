@@ -27,8 +27,8 @@ TRUE_BYTES=$((8000000 + 16 * MIB))
 	DMPROF_SEED=1 record --sample 512K -- "$PROGRAMS/ledger" mixed
 	assert_kernel_agrees
 	assert_equal "$(row_of mmap map_anonymous)" "1 $((16 * MIB)) $((9 * MIB))"
-	assert_equal "$(figure resident kind heap-slack) $(figure resident kind heap-free)" '0 0'
-	assert_between "$(figure resident kind unknown)" 0 $((128 * 1024))
+	assert_equal "$(figure_if_any resident kind heap-slack) $(figure_if_any resident kind heap-free)" '0 0'
+	assert_between "$(figure_if_any resident kind unknown)" 0 $((128 * 1024))
 	assert_contains "$(dmprof summary run)" estimate
 	assert_rows_add_up --at last run
 }
@@ -58,7 +58,7 @@ TRUE_BYTES=$((8000000 + 16 * MIB))
 	local allocator
 	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
 		LD_PRELOAD=$allocator record --sample 32K -- "$PROGRAMS/ledger" only-last
-		assert_equal "$(figure virtual function passer_by)" 0
-		assert_between "$(figure resident kind unknown)" 0 $((256 * 1024))
+		assert_equal "$(figure_if_any virtual function passer_by)" 0
+		assert_between "$(figure_if_any resident kind unknown)" 0 $((256 * 1024))
 	done
 }

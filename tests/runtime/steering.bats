@@ -76,7 +76,7 @@ span() {
 @test "pools nest, are reset, and go with their host" {
 	record -- "$PROGRAMS/steering" pools
 	assert_equal "$(figure virtual pool outer) $(figure virtual pool inner)" '496000 4000'
-	assert_equal "$(figure virtual pool reset) $(figure virtual pool gone)" '400 0'
+	assert_equal "$(figure virtual pool reset) $(figure_if_any virtual pool gone)" '400 0'
 	assert_equal "$(figure virtual kind heap)" "$(dmprof stacktrace --at last run |
 		awk '$5 !~ /^\[/ { sum += $1 } END { print sum }')"
 }
@@ -153,7 +153,7 @@ span() {
 	redis debug populate 200000 early
 	local before full purged
 	before=$(dmprof ctl "$PID" dump)
-	assert_equal "$(figure resident kind heap "$before")" 0
+	assert_equal "$(figure_if_any resident kind heap "$before")" 0
 	assert_between "$(figure resident kind heap-other "$before")" $((12 * MIB)) $((40 * MIB))
 
 	redis -r -1 -i 0.002 ping >pings 2>ping-errors 3>&- &
@@ -168,7 +168,7 @@ span() {
 	dmprof ctl "$PID" stop
 	redis debug populate 1000 unseen 10000
 	purged=$(dmprof ctl "$PID" dump)
-	assert_between "$(figure resident kind heap "$purged")" 0 "$MIB"
+	assert_between "$(figure_if_any resident kind heap "$purged")" 0 "$MIB"
 	assert_between "$(figure resident kind heap-other "$purged")" $((10 * MIB)) $((30 * MIB))
 	assert_equal "$(redis dbsize) $(<ping-errors)" '1000 '
 	stop_redis

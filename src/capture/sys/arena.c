@@ -16,17 +16,18 @@ typedef struct {
 	uintptr_t end;
 } chunk;
 
-static chunk chunks[CHUNK_LIMIT];
-static _Atomic size_t chunk_count;
-static chunk *_Atomic current;
-static _Atomic size_t mapped_bytes;
-static atomic_bool ran_out;
+static struct {
+	chunk chunks[CHUNK_LIMIT];
+	_Atomic size_t chunk_count, mapped_bytes;
+	chunk *_Atomic current;
+	atomic_bool ran_out;
+} arena;
 
 static bool add_chunk(size_t needed_bytes)
 {
-	size_t size_bytes =
-		page_ceiling(larger(larger(needed_bytes, SMALLEST_CHUNK_BYTES), mapped_bytes / 8));
-	if (chunk_count >= CHUNK_LIMIT)
+	size_t size_bytes = page_ceiling(
+		larger(larger(needed_bytes, SMALLEST_CHUNK_BYTES), arena.mapped_bytes / 8));
+	if (arena.chunk_count >= CHUNK_LIMIT)
 		return false;
 	long start = SYSTEM_CALL(SYS_mmap, NULL, size_bytes, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -35,14 +36,14 @@ static bool add_chunk(size_t needed_bytes)
 	/* Our tables are sparse, and a huge page would make all of one resident. */
 	SYSTEM_CALL(SYS_madvise, start, size_bytes, MADV_NOHUGEPAGE);
 
-	size_t index = chunk_count++;
+	size_t index = arena.chunk_count++;
 	if (index >= CHUNK_LIMIT)
 		return false;
-	chunks[index].end = start + size_bytes;
-	chunks[index].next = start;
-	chunks[index].start = start;
-	mapped_bytes += size_bytes;
-	current = &chunks[index];
+	arena.chunks[index].end = start + size_bytes;
+	arena.chunks[index].next = start;
+	arena.chunks[index].start = start;
+	arena.mapped_bytes += size_bytes;
+	arena.current = &arena.chunks[index];
 	return true;
 }
 
@@ -50,14 +51,14 @@ void *arena_take(size_t size_bytes)
 {
 	size_t alignment = size_bytes >= page_size() ? page_size() : size_bytes >= 64 ? 64 : 8;
 	for (;;) {
-		chunk *from = current;
+		chunk *from = arena.current;
 		uintptr_t next = from ? from->next : 0;
 		uintptr_t start = (next + alignment - 1) & ~(alignment - 1);
 		if (from && size_bytes <= from->end - start) {
 			if (atomic_compare_exchange_weak(&from->next, &next, start + size_bytes))
 				return (void *)start;
 		} else if (!add_chunk(size_bytes)) {
-			ran_out = true;
+			arena.ran_out = true;
 			return NULL;
 		}
 	}
@@ -73,15 +74,15 @@ void arena_release(void *start, size_t size_bytes)
 
 bool arena_ran_out(void)
 {
-	return ran_out;
+	return arena.ran_out;
 }
 
 bool arena_chunk(size_t index, address_range *range)
 {
-	if (index >= smaller(chunk_count, CHUNK_LIMIT))
+	if (index >= smaller(arena.chunk_count, CHUNK_LIMIT))
 		return false;
-	range->start = chunks[index].start;
-	range->end = range->start ? chunks[index].end : 0;
+	range->start = arena.chunks[index].start;
+	range->end = range->start ? arena.chunks[index].end : 0;
 	return true;
 }
 

@@ -4,29 +4,24 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "format/address_range.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
-typedef struct {
-	uintptr_t start, end;
-} address_range;
-
-static inline bool range_holds(address_range span, uintptr_t address)
-{
-	return address - span.start < span.end - span.start;
-}
-
-/* Zeroed memory, or NULL. It is page-aligned from a page up, and cache-line-aligned from 64. */
+/*
+ * Returns zeroed memory, or NULL if the kernel has none to give. A request of a page or more is
+ * aligned to a page, one of 64 bytes or more to a cache line, and any other to 8 bytes.
+ */
 void *arena_take(size_t size_bytes);
 
-/* Gives the whole pages in a range back to the kernel; they read as zero afterwards. */
+/* Gives the whole pages in a range back to the kernel. They stay mapped, and then read as zero. */
 void arena_release(void *start, size_t size_bytes);
 
 /* Whether arena_take() has ever failed. */
 bool arena_ran_out(void);
 
-/* The mappings that hold it all, in no order. False past the last. */
+/* Sets *extent to one of the mappings that make up the arena. Returns false past the last index. */
 bool arena_chunk(size_t index, address_range *extent);
 
+/* Asks the kernel how much of the arena is in RAM. The cost grows with the arena's size. */
 uint64_t arena_resident_bytes(void);

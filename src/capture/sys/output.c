@@ -99,7 +99,22 @@ static void put_number(output *out, uint64_t value, bool is_hex, size_t width, c
 	put_padded(out, start, end - start, width, padding);
 }
 
-static void put_escaped(output *out, const char *text)
+static void put_signed(output *out, int64_t value, size_t width, char padding)
+{
+	char text[NUMBER_BYTES];
+	char *end = text + sizeof(text);
+	char *start = write_digits(end, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+	/* The sign goes before zeros, and after spaces. */
+	if (value < 0 && padding == '0') {
+		output_bytes(out, "-", 1);
+		width -= width > 0;
+	} else if (value < 0) {
+		*--start = '-';
+	}
+	put_padded(out, start, end - start, width, padding);
+}
+
+void output_escaped(output *out, const char *text)
 {
 	const char *plain = text, *at = text;
 	for (; *at; at++) {
@@ -115,6 +130,13 @@ static void put_escaped(output *out, const char *text)
 	output_bytes(out, plain, at - plain);
 }
 
+void output_text_line(output *out, const char *prefix, const char *text)
+{
+	output_bytes(out, prefix, strlen(prefix));
+	output_escaped(out, text);
+	output_bytes(out, "\n", 1);
+}
+
 void output_format(output *out, const char *format, ...)
 {
 	va_list values;
@@ -127,21 +149,19 @@ void output_format(output *out, const char *format, ...)
 		format = mark + 1;
 		char padding = *format == '0' ? '0' : ' ';
 		size_t width = text_read_number(&format, 10);
+		bool is_long = *format == 'l' || *format == 'z';
+		format += is_long;
 		char conversion = *format++;
 		if (conversion == 's') {
 			const char *text = va_arg(values, const char *);
 			put_padded(out, text, strlen(text), width, padding);
-		} else if (conversion == 't') {
-			put_escaped(out, va_arg(values, const char *));
 		} else if (conversion == 'd') {
-			put_number(out, va_arg(values, uint32_t), false, width, padding);
-		} else if (conversion == 'i') {
-			int64_t value = va_arg(values, int64_t);
-			output_decimal(out, value < 0 ? "-" : "",
-				       value < 0 ? -(uint64_t)value : (uint64_t)value);
+			int64_t value = is_long ? va_arg(values, long) : va_arg(values, int);
+			put_signed(out, value, width, padding);
 		} else {
-			put_number(out, va_arg(values, uint64_t), conversion == 'x', width,
-				   padding);
+			uint64_t value =
+				is_long ? va_arg(values, unsigned long) : va_arg(values, unsigned);
+			put_number(out, value, conversion == 'x', width, padding);
 		}
 	}
 	va_end(values);

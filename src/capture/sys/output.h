@@ -1,4 +1,4 @@
-/* Formats text without stdio, into a buffer that drains to a descriptor or else cuts it short. */
+/* Formats text without stdio or malloc, into a buffer that may be flushed to a descriptor. */
 #pragma once
 
 #include <stddef.h>
@@ -7,32 +7,36 @@
 typedef struct {
 	char *buffer;
 	size_t capacity, length;
-	int fd;    /* Negative for text that stays in the buffer. */
-	int error; /* The first write's error number; nothing is written after it. */
+	int fd;    /* If it is negative, the text stays in the buffer and is cut short to fit. */
+	int error; /* The error number of the first failed write; nothing is written after it. */
 } output;
 
+/* An output that fills a char array, and leaves room for output_string() to end it. */
 #define OUTPUT_OVER(array) ((output){ .buffer = (array), .capacity = sizeof(array) - 1, .fd = -1 })
 
 /*
- * The format takes:
- *   %s  a string                  %t  a string as a TEXT field of dmprof-dump(5)
- *   %u  a uint64_t, in decimal    %x  a uint64_t, in hexadecimal
- *   %i  an int64_t                %d  a uint32_t or a positive int
- * A width pads on the left: with zeros if it starts with one, and otherwise with spaces.
+ * Like printf, for a subset of its formats: %s, and %d, %u and %x with or without the modifier l
+ * or z. A width of up to 32 pads with spaces, and one of up to 16 that starts with 0 with zeros.
  */
-void output_format(output *out, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void output_format(output *out, const char *format, ...);
 
 void output_bytes(output *out, const char *bytes, size_t length);
 
-/* The same as "%u" and "%x" after a prefix of up to 8 bytes, for loops over every frame. */
+/* Writes text with the escapes of a TEXT field in dmprof-dump(5), so that it fits on one line. */
+void output_escaped(output *out, const char *text);
+
+/* Writes prefix, the escaped text and a line break. */
+void output_text_line(output *out, const char *prefix, const char *text);
+
+/* Faster forms of "%s%lu" and "%s%lx", for a prefix of up to 8 bytes. */
 void output_decimal(output *out, const char *prefix, uint64_t value);
 void output_hex(output *out, const char *prefix, uint64_t value);
 
-/* Ends the text of an OUTPUT_OVER() and returns it. */
+/* Ends the text of an OUTPUT_OVER() with a zero byte, and returns it. */
 const char *output_string(output *out);
 
-/* Returns the error number, or 0. */
+/* Writes out what is in the buffer. Returns the error number of any failed write so far, or 0. */
 int output_flush(output *out);
 
-/* Reads digits in base 10 or 16 and moves past them. */
+/* Reads digits in base 10 or in lower-case base 16, and moves *text past them. No digits is 0. */
 uint64_t text_read_number(const char **text, unsigned base);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "capture/sys/arch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -13,28 +15,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
-{
-	long result;
-#ifdef __x86_64__
-	register long r10 __asm__("r10") = d;
-	register long r8 __asm__("r8") = e;
-	register long r9 __asm__("r9") = f;
-	__asm__ volatile("syscall"
-			 : "=a"(result)
-			 : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-			 : "rcx", "r11", "memory");
-#else
-	int saved = errno;
-	result = syscall(number, a, b, c, d, e, f);
-	if (result == -1)
-		result = -errno;
-	errno = saved;
-#endif
-	return result;
-}
-
-/* On a declaration, so that code reaches the variable without the global offset table. */
+/* Marks a variable's declaration, so that code reaches it without the global offset table. */
 #define INTERNAL __attribute__((visibility("hidden")))
 
 /* Once set, every SYSTEM_CALL fails without reaching the kernel. */
@@ -49,19 +30,22 @@ static inline long system_call_if_allowed(long number, long a, long b, long c, l
 #define SYSTEM_PAD(number, a, b, c, d, e, f, ...)                                                  \
 	system_call_if_allowed(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e),      \
 			       (long)(f))
-/* SYSTEM_CALL(SYS_close, fd) */
+/* Makes a system call with up to six arguments, as in SYSTEM_CALL(SYS_close, fd). */
 #define SYSTEM_CALL(...) SYSTEM_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
+/* Tells an error from an address, for calls such as mmap that return either. */
 static inline bool system_failed(long result)
 {
 	return (unsigned long)result > -4096UL;
 }
 
+/* Like openat(2), with O_CLOEXEC. A file that it creates is readable by its owner only. */
 static inline int system_open(int folder, const char *path, int flags)
 {
 	return (int)SYSTEM_CALL(SYS_openat, folder, path, flags | O_CLOEXEC | O_NOCTTY, 0600);
 }
 
+/* Closes fd, unless it is a negative error number. */
 static inline void system_close(int fd)
 {
 	if (fd >= 0)
@@ -78,7 +62,7 @@ static inline size_t system_read_text(int folder, const char *path, char *text, 
 	return length > 0 ? length : 0;
 }
 
-/* Copies from a thread's memory, which need not be there. Returns an error number, or 0. */
+/* Copies from a thread's memory. Returns 0, or an error number: EFAULT if it is not mapped. */
 static inline int system_read_memory(long tid, uintptr_t address, void *copy, size_t size_bytes)
 {
 	struct iovec here = { copy, size_bytes }, there = { (void *)address, size_bytes };
@@ -86,15 +70,6 @@ static inline int system_read_memory(long tid, uintptr_t address, void *copy, si
 	if (length < 0)
 		return (int)-length;
 	return (size_t)length == size_bytes ? 0 : EFAULT;
-}
-
-static inline size_t page_size(void)
-{
-#ifdef __x86_64__
-	return 4096;
-#else
-	return getpagesize();
-#endif
 }
 
 static inline uintptr_t page_floor(uintptr_t address)

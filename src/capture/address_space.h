@@ -1,0 +1,123 @@
+/*
+ * A process's address space at one moment: its mappings, which of their pages are resident, and a
+ * partition of the mappings into pieces, each of one kind of memory. To fill one, call in order:
+ *
+ *   address_space_read_mappings(), address_space_claim() any number of times,
+ *   address_space_read_residency(), address_space_partition()
+ *
+ * The process may run on meanwhile; what it unmaps then counts as not resident. None of this calls
+ * malloc. It uses static buffers, so only one thread may be at it at a time.
+ */
+#pragma once
+
+#include "capture/sys/arena.h"
+#include "capture/sys/vector.h"
+#include "format/kind.h"
+
+#include <sys/types.h>
+
+/* The allocator's memory has this kind until the live blocks split it into the heap kinds. */
+#define KIND_ALLOCATOR KIND_HEAP_OTHER
+
+/* The process to read, and the descriptors to read it through. The caller owns them. */
+typedef struct {
+	int proc;         /* A descriptor of /proc. */
+	char process[24]; /* The process's folder in /proc: "self", or its pid. */
+	char thread[24];  /* The folder of a live thread; an ended main thread shows no mappings. */
+	pid_t tid;        /* That thread's id. */
+	int pagemap;      /* A descriptor of the page map, or a negative error number. */
+	bool avoids_scan; /* Read the page map as on kernels that lack PAGEMAP_SCAN. */
+} address_space_target;
+
+/* One entry of /proc/PID/smaps. */
+typedef struct {
+	uintptr_t start, end;
+	uint64_t offset, inode;
+	uint64_t rss_bytes, swap_bytes;
+	uint64_t unplaced_bytes; /* Counted by the kernel but not in the page map: swapped shmem. */
+	uint32_t line, path;     /* Offsets for address_space_text(). */
+	char permissions[5];
+} mapping;
+
+/* The source of a claim. Where claims overlap, the one in the earlier layer wins. */
+typedef enum {
+	LAYER_PROFILER,   /* dmprof's own memory. */
+	LAYER_STACKS,     /* The stacks of threads whose start was seen. */
+	LAYER_MAPPED,     /* Ranges that passed a hook; these must be claimed in address order. */
+	LAYER_RECOGNIZED, /* What recognize.h finds by its content. */
+	LAYER_COUNT,
+} claim_layer;
+
+/* A statement that a range of addresses is of one kind, and has one owner. */
+typedef struct {
+	uintptr_t start, end;
+	memory_kind kind;
+	uint32_t bucket;
+	uint32_t owner; /* A module's path or a thread's name, for address_space_text(); 0 is "". */
+	bool is_file;   /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
+			 */
+} claim;
+
+/* A stretch of one mapping that has one kind and one owner. */
+typedef struct {
+	uintptr_t start, end;
+	uint64_t resident_bytes;
+	/* Pages with live blocks on them, which are the allocator's whatever the piece's kind. */
+	uint64_t taken_virtual, taken_resident;
+	/* Bytes that the program's own pools have handed out from this piece. */
+	uint64_t pooled_virtual, pooled_resident;
+	memory_kind kind;
+	uint32_t bucket, owner; /* As in the claim. */
+	uint32_t mapping;       /* An index into the mappings. */
+	bool continues;         /* The same claim also made the piece before this one. */
+} piece;
+
+/* Start with a zeroed one. Mappings, resident ranges and pieces are in address order. */
+typedef struct {
+	address_space_target target;
+	VECTOR(char) text;
+	VECTOR(mapping) mappings;
+	VECTOR(claim) layers[LAYER_COUNT];
+	VECTOR(address_range) resident; /* Pages that are in RAM or in swap. */
+	VECTOR(piece) pieces;
+	uint64_t rss_bytes, swap_bytes; /* The kernel's own sums. */
+	uint64_t probed_pages; /* How many pages have been searched for a block's header. */
+	const char *warning;   /* Why the result is less exact than usual, or NULL. */
+	bool ran_out;          /* Memory ran out, so the result must not be used. */
+} address_space;
+
+/* Empties space, keeping its memory, and lists the mappings. Returns an error number, or 0. */
+int address_space_read_mappings(address_space *space, const address_space_target *target);
+
+/* Adds a claim for the partition to follow. An empty range is ignored. */
+void address_space_claim(address_space *space, claim_layer layer, claim claimed);
+
+/* Finds the resident pages of every mapping, from the page map. */
+void address_space_read_residency(address_space *space);
+
+/* Cuts every mapping into pieces along the claims, and gives a kind to what nobody claimed. */
+void address_space_partition(address_space *space);
+
+/* Keeps a copy of a string, and returns its offset for address_space_text(). */
+uint32_t address_space_keep_text(address_space *space, const char *text, size_t length);
+
+/* Returns a kept string. The pointer is good until the next string is kept. */
+static inline const char *address_space_text(const address_space *space, uint32_t offset)
+{
+	return space->text.items + offset;
+}
+
+/* Keeps the name of a thread, or of the main thread for 0. Returns its offset; 0 if it has ended.
+ */
+uint32_t address_space_thread_name(address_space *space, pid_t tid);
+
+/* Copies from the target's memory. Returns 0, or an error number: EFAULT if it is not mapped. */
+int address_space_read_memory(const address_space *space, uintptr_t address, void *copy,
+			      size_t size_bytes);
+
+/* Return the index of the first resident range, or piece, that ends after address; or the count. */
+size_t address_space_resident_after(const address_space *space, uintptr_t address);
+size_t address_space_piece_after(const address_space *space, uintptr_t address);
+
+/* Returns how many of the bytes from start to end are resident. */
+uint64_t address_space_resident_bytes(const address_space *space, uintptr_t start, uintptr_t end);

@@ -1,0 +1,16 @@
+/* Identifies the program's allocator, and asks it to give free pages back to the kernel. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether malloc is glibc's own. It is right as soon as real_functions_resolve() has run. */
+bool allocator_is_glibc(void);
+
+/* Looks up what the two functions below need. It calls dlsym, so call it from the constructor. */
+void allocator_identify(void);
+
+/* Returns "glibc", "jemalloc", "tcmalloc", "mimalloc" or "other". */
+const char *allocator_name(void);
+
+/* Makes the allocator release its free pages. Returns 0, or ENOTSUP for an unknown allocator. */
+int allocator_purge(void);

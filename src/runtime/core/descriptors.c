@@ -1,0 +1,159 @@
+#include "runtime/core/descriptors.h"
+
+#include "capture/run_files.h"
+#include "capture/sys/output.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/settings.h"
+#include "runtime/core/this_thread.h"
+
+#include <linux/close_range.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+typedef struct {
+	int fd;
+	file_identity identity;
+} kept_file;
+
+static struct {
+	kept_file shared[DESCRIPTOR_COUNT];  /* In the table that the program's threads use. */
+	kept_file helpers[DESCRIPTOR_COUNT]; /* In the helper's private table. */
+	bool helper_has_own, has_made_folder;
+} descriptors;
+
+file_identity descriptor_identity(int fd)
+{
+	struct stat file = { 0 };
+	SYSTEM_CALL(SYS_fstat, fd, &file);
+	return (file_identity){ file.st_dev, file.st_ino };
+}
+
+bool descriptor_is(int fd, file_identity identity)
+{
+	file_identity found = descriptor_identity(fd);
+	return (found.device || found.inode) && found.device == identity.device &&
+	       found.inode == identity.inode;
+}
+
+bool descriptors_are_private(void)
+{
+	return this_thread.is_helper && descriptors.helper_has_own;
+}
+
+static bool is_open(const kept_file *file)
+{
+	return file->fd > 0 && descriptor_is(file->fd, file->identity);
+}
+
+static int keep(kept_file *file, int fd)
+{
+	*file = (kept_file){ 0 };
+	if (fd < 0)
+		return fd;
+	struct rlimit limit = { 0 };
+	SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+	uint64_t top = smaller(limit.rlim_cur, 1024);
+	int high =
+		(int)SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top > 48 ? top - 32 : top / 2 + 3);
+	system_close(fd);
+	if (high > 0)
+		*file = (kept_file){ high, descriptor_identity(high) };
+	return high;
+}
+
+static int open_folder(void)
+{
+	int folder = (descriptors.has_made_folder ? run_folder_reopen
+						  : run_folder_open)(settings.folder);
+	descriptors.has_made_folder |= folder >= 0;
+	return folder;
+}
+
+static int get(kept_file *files, descriptor_name name)
+{
+	if (is_open(&files[name]))
+		return files[name].fd;
+	if (name == DESCRIPTOR_FOLDER)
+		return keep(&files[name], open_folder());
+	if (name == DESCRIPTOR_PROC)
+		return keep(&files[name], system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY));
+	int proc = get(files, DESCRIPTOR_PROC);
+	const char *path = name == DESCRIPTOR_PAGEMAP ? "thread-self/pagemap" : "thread-self/statm";
+	return keep(&files[name], proc < 0 ? proc : system_open(proc, path, O_RDONLY));
+}
+
+static kept_file *files_here(void)
+{
+	return descriptors_are_private() ? descriptors.helpers : descriptors.shared;
+}
+
+int descriptor_get(descriptor_name name)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	return get(files_here(), name);
+}
+
+void descriptors_open_all(void)
+{
+	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT; name++)
+		descriptor_get(name);
+}
+
+static void drop(kept_file *file)
+{
+	if (is_open(file))
+		system_close(file->fd);
+	*file = (kept_file){ 0 };
+}
+
+void descriptors_after_fork(void)
+{
+	drop(&descriptors.shared[DESCRIPTOR_PAGEMAP]);
+	drop(&descriptors.shared[DESCRIPTOR_STATM]);
+}
+
+void descriptors_make_private(void)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	memcpy(descriptors.helpers, descriptors.shared, sizeof(descriptors.helpers));
+	unsigned highest = 0;
+	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT; name++)
+		highest = larger(highest, descriptors.helpers[name].fd);
+	descriptors.helper_has_own =
+		SYSTEM_CALL(SYS_close_range, highest + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0;
+
+	/* A copy of the program's pipe or socket would keep it open. */
+	for (unsigned first = 0; descriptors.helper_has_own && first <= highest;) {
+		unsigned kept = highest + 1;
+		for (descriptor_name name = 0; name < DESCRIPTOR_COUNT; name++)
+			if ((unsigned)descriptors.helpers[name].fd >= first &&
+			    is_open(&descriptors.helpers[name]))
+				kept = smaller(kept, descriptors.helpers[name].fd);
+		if (kept > first)
+			SYSTEM_CALL(SYS_close_range, first, kept - 1, 0);
+		first = kept + 1;
+	}
+}
+
+static uint64_t read_statm(kept_file *files)
+{
+	char text[128] = { 0 };
+	int fd = get(files, DESCRIPTOR_STATM);
+	if (fd < 0 || SYSTEM_CALL(SYS_pread64, fd, text, sizeof(text) - 1, 0) <= 0)
+		return 0;
+	const char *field = strchrnul(text, ' ') + 1;
+	return text_read_number(&field, 10) * page_size();
+}
+
+uint64_t resident_bytes_now(void)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	kept_file *files = files_here();
+	uint64_t size_bytes = read_statm(files);
+	if (size_bytes)
+		return size_bytes;
+	/* The thread that opened it has ended. */
+	drop(&files[DESCRIPTOR_STATM]);
+	return read_statm(files);
+}

@@ -1,0 +1,49 @@
+/*
+ * The few files that the runtime keeps open, since after a chroot or a change of user it could not
+ * open them again. They have high numbers, and are checked before each use, because a program may
+ * close every descriptor and reuse the numbers.
+ */
+#pragma once
+
+#include "runtime/core/runtime.h"
+
+typedef enum {
+	DESCRIPTOR_PROC,
+	DESCRIPTOR_PAGEMAP,
+	DESCRIPTOR_STATM,
+	DESCRIPTOR_FOLDER,
+	DESCRIPTOR_COUNT,
+} descriptor_name;
+
+/* Returns the descriptor, which it opens if need be; or a negative error number. Do not close it.
+ */
+int descriptor_get(descriptor_name name);
+
+/* Opens every descriptor that is not open, while that is still possible. */
+void descriptors_open_all(void);
+
+/* Closes the descriptors that describe the parent, so that the child opens its own. */
+void descriptors_after_fork(void);
+
+/*
+ * Gives the helper thread a table of descriptors of its own, with only ours in it. Then nothing
+ * that a dump opens takes a number from the program, and nothing that the program closes is the
+ * dump's.
+ */
+void descriptors_make_private(void);
+
+/* Whether the calling thread has such a table. */
+bool descriptors_are_private(void);
+
+/* Returns the process's RSS, including the runtime's own memory; or 0 if it cannot be read. */
+uint64_t resident_bytes_now(void);
+
+/* Identifies the file that a descriptor is open on. Both fields are 0 for a closed descriptor. */
+typedef struct {
+	uint64_t device, inode;
+} file_identity;
+
+file_identity descriptor_identity(int fd);
+
+/* Whether fd is still open on that file. */
+bool descriptor_is(int fd, file_identity identity);

@@ -1,0 +1,25 @@
+/*
+ * The runtime's messages to the user. They go to stderr, but only while that is still the file that
+ * the process started with, so that none lands in a log or a socket that the program opened.
+ */
+#pragma once
+
+/* Notes which file stderr is. */
+void diagnostics_start(void);
+
+/* Prints "dmprof: PROGRAM[PID]: WHAT[ SUBJECT][: ERROR]". subject may be NULL, and error 0. */
+void diagnostics_print(const char *what, const char *subject, int error);
+
+/*
+ * Reports that the recording is degraded. Only the first warning of a process is printed, and later
+ * dumps carry it in their Trouble key. what must be a string constant.
+ */
+void diagnostics_warn(const char *what, const char *subject, int error);
+
+/* Returns the what of that first warning, or NULL. */
+const char *diagnostics_first_warning(void);
+
+/* Prints a message that the helper thread could not. Call it from one of the program's threads. */
+void diagnostics_flush(void);
+
+void diagnostics_after_fork(void);

@@ -1,0 +1,85 @@
+#include "runtime/core/lock.h"
+
+#include "capture/sys/arena.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/this_thread.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum {
+	UNLOCKED,
+	HELD,
+	AWAITED
+};
+
+typedef struct {
+	struct {
+		_Alignas(64) _Atomic uint32_t word;
+	} locks[LOCK_COUNT];
+	atomic_bool has_noticed_fork;
+} lock_page;
+
+/* Until locks_start(), the locks are in ordinary memory. */
+static lock_page before_start = { .has_noticed_fork = true };
+static lock_page *page = &before_start;
+
+void locks_start(void)
+{
+	lock_page *wiped = arena_take(page_size());
+	if (!wiped)
+		return;
+	SYSTEM_CALL(SYS_madvise, wiped, page_size(), MADV_WIPEONFORK);
+	wiped->has_noticed_fork = true;
+	page = wiped;
+}
+
+bool locks_notice_fork(bool is_sure)
+{
+	if (is_sure)
+		memset(page, 0, sizeof(*page));
+	return !LOAD(page->has_noticed_fork) && !atomic_exchange(&page->has_noticed_fork, true);
+}
+
+void futex_wait(_Atomic uint32_t *word, uint32_t expected)
+{
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
+		    &(struct timespec){ .tv_sec = 1 });
+}
+
+void futex_wake(_Atomic uint32_t *word)
+{
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool lock_may_take(lock_name name)
+{
+	return !(this_thread.locks_held >> name);
+}
+
+held_lock lock_take(lock_name name)
+{
+	held_lock held = { .name = name };
+	held.has_blocked = !this_thread.locks_held && !this_thread.is_helper &&
+			   signals_defer(&held.signal_mask);
+	this_thread.locks_held |= 1 << name;
+	atomic_signal_fence(memory_order_seq_cst);
+	_Atomic uint32_t *word = &page->locks[name].word;
+	uint32_t expected = UNLOCKED;
+	if (!atomic_compare_exchange_strong(word, &expected, HELD))
+		while (atomic_exchange(word, AWAITED) != UNLOCKED)
+			futex_wait(word, AWAITED);
+	return held;
+}
+
+void lock_release(const held_lock *held)
+{
+	_Atomic uint32_t *word = &page->locks[held->name].word;
+	if (atomic_exchange(word, UNLOCKED) == AWAITED)
+		futex_wake(word);
+	this_thread.locks_held &= ~(1 << held->name);
+	if (held->has_blocked)
+		signals_set_mask(held->signal_mask);
+}

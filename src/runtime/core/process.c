@@ -1,0 +1,69 @@
+#include "runtime/core/process.h"
+
+#include "capture/sys/output.h"
+#include "runtime/core/lock.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+process_state process;
+
+static uint64_t nanoseconds_of(struct timespec time)
+{
+	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
+}
+
+static void begin_life(void)
+{
+	/* By a system call, since this can come before libc is ready to read the clock. */
+	struct timespec now = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	process.per_process.birth = nanoseconds_of(now);
+	process.per_process.pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+}
+
+void process_start(void (*on_fork)(void))
+{
+	begin_life();
+	process.on_fork = on_fork;
+	const char *path = (const char *)getauxval(AT_EXECFN) ?: "program";
+	const char *slash = strrchr(path, '/');
+	output out = OUTPUT_OVER(process.name);
+	output_format(&out, "%s", slash ? slash + 1 : path);
+	output_string(&out);
+}
+
+void process_set_arguments(int count, char **arguments)
+{
+	output out = OUTPUT_OVER(process.command_line);
+	for (int i = 0; i < count && arguments[i]; i++)
+		output_format(&out, "%s%s", i ? " " : "", arguments[i]);
+	output_string(&out);
+}
+
+static void notice_fork(bool is_sure)
+{
+	if (!locks_notice_fork(is_sure))
+		return;
+	begin_life();
+	process.on_fork();
+}
+
+void process_notice_fork(void)
+{
+	notice_fork(process.per_process.pid != SYSTEM_CALL(SYS_getpid));
+}
+
+bool process_is_ours(void)
+{
+	notice_fork(false);
+	return SYSTEM_CALL(SYS_getpid) == process.per_process.pid;
+}
+
+uint64_t process_age(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return nanoseconds_of(now) - process.per_process.birth;
+}

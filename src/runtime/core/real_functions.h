@@ -1,0 +1,66 @@
+/* Finds the functions that the program would have called if the runtime's hooks were not there. */
+#pragma once
+
+#include "format/address_range.h"
+#include "runtime/core/runtime.h"
+
+#include <sys/types.h>
+
+/*
+ * The functions that dlsym itself may call. Until real_functions_resolve() has run, these are
+ * stand-ins, which allocate "early blocks" from a small static buffer.
+ */
+typedef struct {
+	void *(*malloc)(size_t);
+	void (*free)(void *);
+	void *(*calloc)(size_t, size_t);
+	void *(*realloc)(void *, size_t);
+	void *(*mmap)(void *, size_t, int, int, int, off_t);
+	int (*munmap)(void *, size_t);
+} real_function_table;
+
+extern INTERNAL real_function_table real_functions;
+
+/* Where the runtime, the loader, libgcc and the allocator are loaded. For glibc's, it is empty. */
+typedef struct {
+	address_range own, loader, libgcc, allocator;
+} code_range_table;
+
+extern INTERNAL code_range_table code_ranges;
+
+/* Fills both tables. It does not call the allocator, so it is safe while that initializes itself.
+ */
+void real_functions_resolve(void);
+
+/* Looks a name up in the libraries after ours, and leaves errno and dlerror() alone. May be NULL.
+ */
+void *real_function_find(const char *name);
+
+/* Looks a name up in a library that was opened with RTLD_LOCAL. NULL if that is not loaded. */
+void *real_function_find_in(const char *path, const char *name);
+
+typedef struct {
+	const char *name;
+	void *_Atomic address;
+} real_function_slot;
+
+/*
+ * A hook for any function outside real_functions has REAL_DECLARE(name) at file scope, and calls
+ * REAL(name)(...). The name is looked up at the first call, or by real_functions_fill_all().
+ */
+#define REAL_DECLARE(name)                                                                         \
+	static real_function_slot real_##name                                                      \
+		__attribute__((section("dmprof_real"), used, aligned(16))) = { #name, NULL }
+#define REAL(name)                                                                                 \
+	((__typeof__(&(name)))(LOAD(real_##name.address) ?: real_function_fill(&real_##name)))
+
+void *real_function_fill(real_function_slot *slot);
+
+/* Looks up every declared name now, since dlsym is unsafe where some are called, as after vfork. */
+void real_functions_fill_all(void);
+
+/* Whether a block is an early block. Such a block must never be passed to the real allocator. */
+bool is_early_block(const void *block);
+
+/* Returns the size that was requested for an early block. */
+size_t early_block_bytes(const void *block);

@@ -1,0 +1,142 @@
+#include "runtime/core/requests.h"
+
+#include "format/control.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/process.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/this_thread.h"
+
+#include <time.h>
+
+static struct {
+	request_handlers handlers;
+	struct {
+		_Atomic uint32_t has_server; /* Changes under LOCK_REQUESTS. */
+		_Atomic pid_t server_tid;
+		/* The sender of a request holds LOCK_REQUESTS until it has the answer. */
+		request posted;
+		_Atomic uint32_t posted_count, answered_count;
+		uint32_t serving_count;
+		int answer;
+	} per_process;
+} requests;
+
+void requests_start(request_handlers handlers)
+{
+	requests.handlers = handlers;
+}
+
+static long signal_server(int number)
+{
+	pid_t tid = requests.per_process.server_tid;
+	return tid ? SYSTEM_CALL(SYS_tgkill, SYSTEM_CALL(SYS_getpid), tid, number) : 0;
+}
+
+void requests_wake(void)
+{
+	signal_server(CONTROL_SIGNAL);
+}
+
+static int post(const request *asked)
+{
+	_Atomic uint32_t *answered_count = &requests.per_process.answered_count;
+	requests.per_process.posted = *asked;
+	uint32_t number = ++requests.per_process.posted_count;
+	requests_wake();
+	while (*answered_count != number) {
+		futex_wait(answered_count, number - 1);
+		if (*answered_count != number && signal_server(0) == -ESRCH) {
+			requests.per_process.has_server = false;
+			requests.handlers.on_server_lost();
+			return ESRCH;
+		}
+	}
+	return requests.per_process.answer;
+}
+
+int request_send(const request *asked)
+{
+	if (!lock_may_take(LOCK_REQUESTS) || !process_is_ours())
+		return EDEADLK;
+	if (this_thread.is_helper)
+		return requests.handlers.perform(asked, NULL);
+	SIGNALS_BLOCKED();
+	LOCKED(LOCK_REQUESTS);
+	return requests_have_server() ? post(asked) : requests.handlers.perform(asked, NULL);
+}
+
+void requests_announce_server(void)
+{
+	requests.per_process.server_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+}
+
+void requests_begin_serving(void)
+{
+	LOCKED(LOCK_REQUESTS);
+	requests.per_process.answered_count = requests.per_process.posted_count;
+	requests.per_process.has_server = true;
+	futex_wake(&requests.per_process.has_server);
+}
+
+static void give_answer(int error)
+{
+	if (requests.per_process.answered_count == requests.per_process.serving_count)
+		return;
+	requests.per_process.answer = error;
+	requests.per_process.answered_count = requests.per_process.serving_count;
+	futex_wake(&requests.per_process.answered_count);
+}
+
+static void answer_early(void)
+{
+	give_answer(0);
+}
+
+bool requests_serve(void)
+{
+	while (requests.per_process.posted_count != requests.per_process.answered_count) {
+		requests.per_process.serving_count = requests.per_process.posted_count;
+		request asked = requests.per_process.posted;
+		give_answer(requests.handlers.perform(&asked, answer_early));
+		if (asked.type == REQUEST_STOP)
+			return false;
+	}
+	return true;
+}
+
+bool requests_have_server(void)
+{
+	return requests.per_process.has_server;
+}
+
+int requests_await_server(void)
+{
+	int error = 0;
+	while (!error && !requests_have_server()) {
+		futex_wait(&requests.per_process.has_server, false);
+		error = requests_have_server() ? 0 : (int)-signal_server(0);
+	}
+	if (error)
+		requests.per_process.server_tid = 0;
+	return error;
+}
+
+bool requests_stop_server(void)
+{
+	LOCKED(LOCK_REQUESTS);
+	bool will_end = requests_have_server() && post(&(request){ .type = REQUEST_STOP }) == 0;
+	requests.per_process.has_server = false;
+	return will_end;
+}
+
+void requests_await_server_exit(void)
+{
+	for (int tries = 0; tries < 2000 && signal_server(0) == 0; tries++)
+		SYSTEM_CALL(SYS_nanosleep, &(struct timespec){ .tv_nsec = 10000 }, NULL);
+	requests.per_process.server_tid = 0;
+}
+
+void requests_after_fork(void)
+{
+	RESET(requests.per_process);
+}

@@ -1,0 +1,66 @@
+/*
+ * How any layer asks for a dump without knowing who takes it. Requests go to the runtime's helper
+ * thread, one at a time. Where there is no helper, the thread that asks does the work itself.
+ */
+#pragma once
+
+#include "runtime/core/runtime.h"
+
+typedef enum {
+	REQUEST_DUMP,   /* Take a dump. */
+	REQUEST_PEAK,   /* Take a dump if memory is at a new high. Answered before it is written. */
+	REQUEST_LAST,   /* Take a dump if a reason is given, and after it no more. */
+	REQUEST_RESUME, /* Allow dumps again after REQUEST_LAST, as when exec has failed. */
+	REQUEST_EVENTS, /* Write out the checkpoints that are waiting. */
+	REQUEST_STOP,   /* Make the helper stop serving; only requests_stop_server() sends it. */
+} request_type;
+
+typedef struct {
+	request_type type;
+	const char *reason; /* The dump's Reason. */
+} request;
+
+typedef struct {
+	/*
+	 * Does what is asked, and returns an error number or 0. It may call answer_early, if that
+	 * is not NULL, to let the sender go on while the work is finished.
+	 */
+	int (*perform)(const request *asked, void (*answer_early)(void));
+	/* Called if the helper has died without answering, as a seccomp filter can make it. */
+	void (*on_server_lost)(void);
+} request_handlers;
+
+void requests_start(request_handlers handlers);
+
+/*
+ * Has the request performed, and waits for the answer: an error number, or 0. The caller must be
+ * busy (see this_thread.h). Returns EDEADLK if it holds a lock, or is the child of vfork.
+ */
+int request_send(const request *asked);
+
+/* Wakes the helper, if there is one, so that it looks at its schedule. Safe in a signal handler. */
+void requests_wake(void);
+
+/* The rest is for the code that runs the helper. */
+
+/* A new thread calls this first, so that its death is noticed even before it serves. */
+void requests_announce_server(void);
+
+/* Makes that thread the server, to which requests go from now on. */
+void requests_begin_serving(void);
+
+/* Answers the requests that are waiting. Returns false if the server must now end. */
+bool requests_serve(void);
+
+bool requests_have_server(void);
+
+/* Waits until a new thread has begun serving. Returns 0, or an error number if it died first. */
+int requests_await_server(void);
+
+/* Tells the server to end. Returns true if it will, and false if there was none. */
+bool requests_stop_server(void);
+
+/* After the server's thread has been joined, waits until the kernel no longer counts it. */
+void requests_await_server_exit(void);
+
+void requests_after_fork(void);

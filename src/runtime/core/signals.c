@@ -1,0 +1,49 @@
+#include "runtime/core/signals.h"
+
+#include <signal.h>
+#include <time.h>
+
+enum {
+	SIGNAL_SET_IDS = 33
+};
+
+bool signals_defer(uint64_t *old_mask)
+{
+	/* The kernel kills a process for a fault whose signal is blocked. */
+	uint64_t deferred = ~(signal_bit(SIGNAL_SET_IDS) | signal_bit(SIGSEGV) |
+			      signal_bit(SIGBUS) | signal_bit(SIGTRAP) | signal_bit(SIGSYS));
+	return SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &deferred, old_mask, sizeof(deferred)) ==
+	       0;
+}
+
+void signals_set_mask(uint64_t mask)
+{
+	/* Even if calls have been forbidden meanwhile. */
+	system_call6(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof(mask), 0, 0);
+}
+
+signal_state signals_block(void)
+{
+	signal_state saved = { 0 };
+	uint64_t all = ~signal_bit(SIGNAL_SET_IDS);
+	saved.is_saved =
+		SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, &saved.mask, sizeof(all)) == 0;
+	SYSTEM_CALL(SYS_rt_sigpending, &saved.pending, sizeof(all));
+	return saved;
+}
+
+void signals_restore(const signal_state *saved)
+{
+	uint64_t raised = (signal_bit(SIGPIPE) | signal_bit(SIGXFSZ)) & ~saved->pending;
+	siginfo_t sender = { 0 };
+	while (raised && SYSTEM_CALL(SYS_rt_sigtimedwait, &raised, &sender, &(struct timespec){ 0 },
+				     sizeof(raised)) > 0) {
+		raised &= ~signal_bit(sender.si_signo);
+		/* The kernel raises them in our own name; one from anyone else is the program's. */
+		long pid = SYSTEM_CALL(SYS_getpid);
+		if (sender.si_pid != pid)
+			SYSTEM_CALL(SYS_kill, pid, sender.si_signo);
+	}
+	if (saved->is_saved)
+		signals_set_mask(saved->mask);
+}

@@ -1,0 +1,32 @@
+/*
+ * Writes the bodies of the three files that go with a dump: .stacks, .buckets and .names. Each
+ * holds only what no earlier file of the run has. Only the thread that dumps may call these.
+ */
+#pragma once
+
+#include "runtime/dump/block_accounting.h"
+
+/* Call it before the mappings are listed. It notes which modules will be among them. */
+void side_files_begin_dump(void);
+
+/* Adds up what each bucket has allocated so far, for the .stacks file, and puts that in the rows.
+ */
+void side_files_count(bucket_row *rows, size_t row_count);
+
+/* Writes the totals that changed, and the stacks that they refer to. */
+void side_files_write_stacks(output *out);
+
+/* Writes a line of .buckets, unless an earlier file has it. */
+void side_files_write_bucket(output *out, uint32_t bucket);
+
+/* Writes the new modules, labels and contexts. Call it last, as it names what the others wrote. */
+void side_files_write_names(output *out, const address_space *space);
+
+/* Returns the highest context that a .names file has. */
+uint32_t side_files_last_context(void);
+
+/* Whether code has been loaded that the .maps file may lack. */
+bool side_files_have_new_modules(void);
+
+/* Makes the next files start afresh. The work waits for a dump, which most children never take. */
+void side_files_after_fork(void);

@@ -1,0 +1,15 @@
+/* The loader calls this once libc is ready. Other libraries may have called hooks already. */
+#include "runtime/hooks/hooks.h"
+
+__attribute__((constructor)) static void start_runtime(int count, char **arguments)
+{
+	int saved_errno = errno;
+	runtime_prepare();
+	process_set_arguments(count, arguments);
+	/* This is first, so that what such an allocator maps as it starts is charged to its caller.
+	 */
+	bool has_own_malloc = process_writes_dumps() && !malloc_hooks_are_reached();
+	operator_hooks_resolve();
+	lifecycle_start(has_own_malloc);
+	errno = saved_errno;
+}

@@ -1,0 +1,206 @@
+#include "runtime/lifecycle/helper.h"
+
+#include "format/control.h"
+#include "runtime/core/descriptors.h"
+#include "runtime/core/diagnostics.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/process.h"
+#include "runtime/core/real_functions.h"
+#include "runtime/core/requests.h"
+#include "runtime/core/settings.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/this_thread.h"
+#include "runtime/dump/dump.h"
+#include "runtime/dump/schedule.h"
+#include "runtime/lifecycle/ctl_server.h"
+#include "runtime/lifecycle/last_thread_exit.h"
+#include "runtime/track/peak.h"
+#include "runtime/track/recorder.h"
+
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+REAL_DECLARE(pthread_create);
+
+enum {
+	STACK_BYTES = 256 * 1024,
+	LAST_THREAD_STEP = 250 * MILLISECOND
+};
+
+static struct {
+	void *stack;
+	size_t stack_bytes;
+	struct {
+		pthread_t thread;
+		_Atomic uint32_t is_changing;
+		int resumptions; /* Less the suspensions. Whoever set is_changing owns it. */
+		atomic_bool was_signalled;
+		uint64_t last_thread_step;
+	} per_process;
+} helper;
+
+static int perform(const request *asked, void (*captured)(void))
+{
+	switch (asked->type) {
+	case REQUEST_DUMP:
+		return dump_take(asked->reason, NULL);
+	case REQUEST_PEAK:
+		return peak_is_due() ? dump_take(asked->reason, captured) : 0;
+	case REQUEST_LAST:
+		if (asked->reason)
+			dump_take(asked->reason, NULL);
+		dumps_hold(true);
+		return 0;
+	case REQUEST_EVENTS:
+		return dump_flush_events();
+	case REQUEST_RESUME:
+		dumps_hold(false);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+void helper_prepare(void)
+{
+	requests_start((request_handlers){ perform, recorder_give_up });
+}
+
+static void watch_for_last_thread(void)
+{
+	uint64_t step = process_age() / LAST_THREAD_STEP;
+	if (step != helper.per_process.last_thread_step)
+		exit_if_last_thread();
+	helper.per_process.last_thread_step = step;
+}
+
+/* Sleeps until it is woken, or for at most this many nanoseconds, and serves `dmprof ctl`. */
+static void await_work(uint64_t wait)
+{
+	uint64_t wanted = signal_bit(CONTROL_SIGNAL);
+	struct timespec timeout = { (time_t)(wait / SECOND), (long)(wait % SECOND) };
+	siginfo_t received = { 0 };
+	if (SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, &received, &timeout, sizeof(wanted)) > 0 &&
+	    received.si_code == SI_QUEUE)
+		ctl_serve((uintptr_t)received.si_value.sival_ptr);
+}
+
+static void *run(void *data)
+{
+	this_thread.busy = this_thread.is_helper = true;
+	/* glibc unblocks the control signal in every new thread. */
+	signals_block();
+	requests_announce_server();
+	descriptors_make_private();
+	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, CONTROL_THREAD_NAME);
+	requests_begin_serving();
+
+	while (requests_serve()) {
+		if (atomic_exchange(&helper.per_process.was_signalled, false))
+			dump_take("signal", NULL);
+		watch_for_last_thread();
+		await_work(schedule_run());
+	}
+	return data;
+}
+
+void helper_note_signal(int number)
+{
+	(void)number;
+	helper.per_process.was_signalled = true;
+	requests_wake();
+}
+
+static int add_tls_bytes(struct dl_phdr_info *module, size_t module_bytes, void *sum)
+{
+	(void)module_bytes;
+	for (size_t i = 0; i < module->dlpi_phnum; i++)
+		if (module->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)sum +=
+				module->dlpi_phdr[i].p_memsz + module->dlpi_phdr[i].p_align;
+	return 0;
+}
+
+/* The stack is in our own memory, to be counted as ours. glibc takes everyone's TLS out of it. */
+static bool make_stack(void)
+{
+	size_t size_bytes = STACK_BYTES;
+	dl_iterate_phdr(add_tls_bytes, &size_bytes);
+	helper.stack_bytes = page_ceiling(size_bytes);
+	helper.stack = arena_take(helper.stack_bytes);
+	return helper.stack;
+}
+
+static int start(void)
+{
+	if (!helper.stack && !make_stack())
+		return ENOMEM;
+	descriptors_open_all();
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, helper.stack, helper.stack_bytes);
+	int error = REAL(pthread_create)(&helper.per_process.thread, &attributes, run, NULL);
+	/* Until it serves, it may hold copies of descriptors that the program is about to close. */
+	return error ? error : requests_await_server();
+}
+
+static void stop(void)
+{
+	if (!requests_stop_server())
+		return;
+	int cancel_state;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_join(helper.per_process.thread, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
+	requests_await_server_exit();
+	descriptors_open_all();
+}
+
+static void start_or_stop(void)
+{
+	if (helper.per_process.resumptions <= 0) {
+		stop();
+	} else if (!requests_have_server() && process_writes_dumps() && !settings.no_thread) {
+		int error = start();
+		/* EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. */
+		if (error && error != EINVAL)
+			diagnostics_warn("no timed dumps: cannot start a thread", NULL, error);
+	}
+}
+
+/*
+ * Starting and joining take locks of glibc's, under which other threads free memory and so ask for
+ * dumps. So LOCK_REQUESTS cannot be what keeps two changes apart.
+ */
+static bool add_resumptions(int change)
+{
+	if (!process.is_prepared || !lock_may_take(LOCK_REQUESTS) || !process_is_ours())
+		return false;
+	SIGNALS_BLOCKED();
+	BUSY();
+	while (atomic_exchange(&helper.per_process.is_changing, true))
+		futex_wait(&helper.per_process.is_changing, true);
+	helper.per_process.resumptions += change;
+	start_or_stop();
+	helper.per_process.is_changing = false;
+	futex_wake(&helper.per_process.is_changing);
+	return true;
+}
+
+bool helper_suspend(void)
+{
+	return add_resumptions(-1);
+}
+
+void helper_resume(void)
+{
+	add_resumptions(1);
+}
+
+void helper_after_fork(void)
+{
+	RESET(helper.per_process);
+	requests_after_fork();
+}

@@ -1,0 +1,28 @@
+/*
+ * The helper is the runtime's one thread. It takes every dump, so that a dump needs none of the
+ * program's stack or descriptors, and it lets an idle process be dumped and controlled. It serves
+ * the requests of runtime/core/requests.h.
+ *
+ * The helper runs whenever it is not suspended. It begins suspended once, in each process.
+ */
+#pragma once
+
+#include "runtime/core/runtime.h"
+
+/* Registers the work that requests ask for. It starts no thread. */
+void helper_prepare(void);
+
+/*
+ * Ends the thread, and waits until it is gone. Suspensions nest. Returns false, and then
+ * helper_resume() must not be called, where that is unsafe: under a lock, or in the child of vfork.
+ */
+bool helper_suspend(void);
+
+/* Takes back one suspension, and starts the thread if that was the last. */
+void helper_resume(void);
+
+/* Forgets the parent's thread, which leaves the helper suspended once. */
+void helper_after_fork(void);
+
+/* The handler for the user's dump signal. It only wakes the helper. */
+void helper_note_signal(int number);

@@ -1,0 +1,201 @@
+#include "runtime/lifecycle/lifecycle.h"
+
+#include "runtime/core/allocator.h"
+#include "runtime/core/descriptors.h"
+#include "runtime/core/diagnostics.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/real_functions.h"
+#include "runtime/core/requests.h"
+#include "runtime/core/settings.h"
+#include "runtime/dump/dump.h"
+#include "runtime/dump/schedule.h"
+#include "runtime/lifecycle/helper.h"
+#include "runtime/spans/spans.h"
+#include "runtime/track/peak.h"
+#include "runtime/track/shadow.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+/* A child that has done less than this before it execs was only a means to run a command. */
+enum {
+	CHILD_WORK_BYTES = 1 << 20
+};
+
+static struct {
+	_Atomic pid_t preparer; /* The thread that called lifecycle_prepare() first. */
+	bool has_own_malloc, is_forked;
+	struct {
+		uint64_t inherited_bytes; /* What had ever been allocated when the process was
+					     forked. */
+		uint64_t last_failed_exec;
+	} per_process;
+} lifecycle;
+
+static void become_child(void)
+{
+	RESET(lifecycle.per_process);
+	helper_after_fork();
+	threads_after_fork();
+	spans_after_fork();
+	descriptors_after_fork();
+	diagnostics_after_fork();
+	recorder_after_fork();
+	peak_after_fork();
+	schedule_after_fork();
+	dump_after_fork();
+	lifecycle.is_forked = true;
+	lifecycle.per_process.inherited_bytes = heap_counters_sum().total_bytes;
+	if (settings.no_children)
+		recorder_give_up();
+}
+
+/* After main has called pthread_exit, glibc calls exit from the last thread to end. */
+static void end_helper_with_program(void)
+{
+	helper_suspend();
+}
+
+static void prepare(void (*select_hooks)(recording_mode mode))
+{
+	real_functions_resolve();
+	settings_read();
+	process_start(become_child);
+	diagnostics_start();
+	locks_start();
+	helper_prepare();
+	recorder_prepare(select_hooks);
+	threads_start((thread_handlers){ spans_end_thread, end_helper_with_program });
+	shadow_start(allocator_is_glibc());
+	process.can_watch = stack_tree_start() && buckets_start();
+
+	if (!process.can_watch) {
+		recorder_out_of_memory();
+		return;
+	}
+	process.is_watched = process.writes_dumps = settings.folder[0];
+	if (!process.is_watched || settings.paused || recorder_start(settings.sample_bytes) != 0)
+		recorder_stop();
+}
+
+bool lifecycle_prepare(void (*select_hooks)(recording_mode mode))
+{
+	pid_t tid = (pid_t)SYSTEM_CALL(SYS_gettid), other = 0;
+	if (!atomic_compare_exchange_strong(&lifecycle.preparer, &other, tid)) {
+		while (other != tid && !process.is_prepared)
+			SYSTEM_CALL(SYS_sched_yield);
+		return other != tid;
+	}
+	BUSY();
+	prepare(select_hooks);
+	process.is_prepared = true;
+	return true;
+}
+
+static void after_fork_in_child(void)
+{
+	BUSY();
+	process_notice_fork();
+	/* Starting a thread allocates, and such an allocator may not have opened its locks yet. */
+	if (process_writes_dumps() && !lifecycle.has_own_malloc)
+		helper_resume();
+}
+
+static void request_last(request_type type, const char *reason)
+{
+	BUSY();
+	if (process_writes_dumps())
+		request_send(&(request){ type, reason });
+	diagnostics_flush();
+}
+
+__attribute__((destructor)) void lifecycle_exit(void)
+{
+	if (process.is_prepared && process_is_ours())
+		request_last(REQUEST_LAST, "exit");
+}
+
+void lifecycle_before_exec(void)
+{
+	if (!process.is_prepared || !process_is_ours())
+		return;
+	/* A search of PATH may fail many times in a row. */
+	bool is_retry = lifecycle.per_process.last_failed_exec &&
+			process_age() - lifecycle.per_process.last_failed_exec < 100 * MILLISECOND;
+	bool is_idle_child =
+		lifecycle.is_forked && !dump_count() &&
+		heap_counters_sum().total_bytes - lifecycle.per_process.inherited_bytes <
+			CHILD_WORK_BYTES;
+	request_last(REQUEST_LAST, is_retry || is_idle_child ? NULL : "exec");
+}
+
+void lifecycle_exec_failed(void)
+{
+	if (!process.is_prepared || !process_is_ours())
+		return;
+	lifecycle.per_process.last_failed_exec = process_age();
+	request_last(REQUEST_RESUME, NULL);
+}
+
+void lifecycle_before_sandbox(void)
+{
+	if (!process_is_ours())
+		return;
+	if (process_writes_dumps()) {
+		request_last(REQUEST_LAST, "sandbox");
+		diagnostics_print("recording stopped: the program installs a seccomp filter", NULL,
+				  0);
+	}
+	recorder_give_up();
+	helper_suspend();
+	system_is_forbidden = true;
+}
+
+static bool open_files(void)
+{
+	int folder = descriptor_get(DESCRIPTOR_FOLDER);
+	int error = folder < 0 ? -folder : run_folder_check(folder);
+	int statm = descriptor_get(DESCRIPTOR_STATM);
+	if (error)
+		diagnostics_warn("not recording: cannot write to", settings.folder, error);
+	else if (statm < 0)
+		diagnostics_warn("not recording: cannot read", "/proc", -statm);
+	return !error && statm >= 0;
+}
+
+static void start_dumping(void)
+{
+	if (settings.bad_entry)
+		diagnostics_print("ignoring the bad value in", settings.bad_entry, 0);
+	if (!open_files()) {
+		recorder_give_up();
+		return;
+	}
+	if (lifecycle.has_own_malloc) {
+		diagnostics_warn(
+			"the program has a malloc of its own, so only its mappings are recorded",
+			NULL, 0);
+		unwind_only_by_libgcc();
+		recorder_disable();
+	}
+	helper_resume();
+	if (settings.signal_number)
+		sigaction(settings.signal_number,
+			  &(struct sigaction){ .sa_handler = helper_note_signal,
+					       .sa_flags = SA_RESTART | SA_ONSTACK },
+			  NULL);
+}
+
+void lifecycle_start(bool has_own_malloc)
+{
+	lifecycle.has_own_malloc = has_own_malloc;
+	real_functions_fill_all();
+	allocator_identify();
+
+	ENTERED(state);
+	if (state && process_writes_dumps())
+		start_dumping();
+	/* After the helper's start has set the allocator up, so that its own handler runs first. */
+	pthread_atfork(NULL, NULL, after_fork_in_child);
+	at_quick_exit(lifecycle_exit);
+}

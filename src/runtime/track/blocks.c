@@ -1,0 +1,110 @@
+#include "runtime/track/blocks.h"
+
+#include "runtime/core/lock.h"
+#include "runtime/track/peak.h"
+
+/* Copying a block of this size takes long enough for a dump to miss it. */
+enum {
+	SLOW_COPY_BYTES = 1 << 20
+};
+
+block_weight block_weight_of(live_block block)
+{
+	uint8_t rate = bucket_at(block.bucket)->tag.rate;
+	double weight = rate ? sampler_weight(rate, block.size_bytes) : 1;
+	return (block_weight){ round_estimate(to_estimate(weight, block.size_bytes)),
+			       round_estimate(to_estimate(weight, 1)) };
+}
+
+static bool insert(const live_block *block)
+{
+	return sampler.is_dense ? shadow_insert(block) : sampler_insert(block);
+}
+
+void block_erase_slowly(shadow_cell *cell, live_block block)
+{
+	pools_forget_range(block.address, block.size_bytes);
+	if (sampler.is_dense || !lock_may_take(LOCK_SAMPLES))
+		shadow_remove(cell, &block);
+	else
+		sampler_remove(cell, &block);
+}
+
+void block_record_sample(void *block, size_t size_bytes, const call_site *caller)
+{
+	/* Drawing first lets our own threads, which are always busy, go back to the fast path. */
+	uint8_t rate = sampler_fire(LOAD(recorder.rate), size_bytes);
+	if (!rate || !block)
+		return;
+	ENTERED(state);
+	if (!state)
+		return;
+	live_block added = { (uintptr_t)block, size_bytes,
+			     thread_bucket(state, caller, (bucket_tag){ .rate = rate }) };
+	if (!added.bucket || !insert(&added)) {
+		recorder_out_of_memory();
+		return;
+	}
+	double weight = sampler_weight(rate, size_bytes);
+	bucket_at(added.bucket)->blocks += to_estimate(weight, 1);
+	bucket_at(added.bucket)->bytes += to_estimate(weight, size_bytes);
+	block_weight worth = block_weight_of(added);
+	heap_counters_allocate(&state->counters, worth.bytes, worth.blocks);
+}
+
+void *block_record(void *block, size_t size_bytes, const call_site *caller)
+{
+	recording_mode mode = LOAD(recorder.mode);
+	if (mode == RECORDING_EXACT && block)
+		block_record_exactly(block, size_bytes, caller);
+	else if (mode == RECORDING_SAMPLED && sample_is_due(size_bytes))
+		block_record_sample(block, size_bytes, caller);
+	return block;
+}
+
+static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weight,
+					 uint64_t size_bytes, uint64_t kept_bytes)
+{
+	(void)weight;
+	/* The counters hear of the change only afterwards, which is too late for a large fall. */
+	if (state && size_bytes > kept_bytes && size_bytes - kept_bytes > HEAP_BATCH_BYTES) {
+		peak_watch(-(int64_t)(size_bytes - kept_bytes));
+		peak_watch((int64_t)(size_bytes - kept_bytes));
+	}
+	if (size_bytes >= SLOW_COPY_BYTES) {
+		if (state)
+			peak_await_capture();
+		recorder.per_process.slow_resizes++;
+	}
+}
+
+live_block block_resize_begin(void *block, size_t size_bytes)
+{
+	return block_remove(block, prepare_resize, size_bytes);
+}
+
+static void end_resize(const live_block *old)
+{
+	if (old->size_bytes >= SLOW_COPY_BYTES)
+		recorder.per_process.slow_resizes--;
+}
+
+void block_resize_failed(const live_block *old)
+{
+	end_resize(old);
+	ENTERED(state);
+	if (old->bucket && state)
+		insert(old);
+}
+
+void block_resize_done(const live_block *old)
+{
+	end_resize(old);
+	ENTERED(state);
+	if (!old->bucket || !state)
+		return;
+	/* This does not flush, so that a block which grows is not taken for a fall in memory. */
+	block_weight worth = LOAD(recorder.has_sampled) ? block_weight_of(*old)
+							: (block_weight){ old->size_bytes, 1 };
+	heap_counters_change(&state->counters, -(int64_t)worth.bytes, -(int64_t)worth.blocks);
+}

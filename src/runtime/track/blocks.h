@@ -1,0 +1,112 @@
+/* Records a heap block when it is allocated, and forgets it when it is freed or resized. */
+#pragma once
+
+#include "runtime/core/settings.h"
+#include "runtime/track/pools.h"
+#include "runtime/track/recorder.h"
+#include "runtime/track/sampler.h"
+#include "runtime/track/thread.h"
+
+/* Records a new block as the mode says, unless it is NULL or the thread is busy. Returns it. */
+void *block_record(void *block, size_t size_bytes, const call_site *caller);
+
+/* Counts a request against the thread's sampling gap. Returns true if it ends the gap. */
+static ALWAYS_INLINE bool sample_is_due(size_t size_bytes)
+{
+	return UNLIKELY(__builtin_sub_overflow(this_thread.until_sample, size_bytes,
+					       &this_thread.until_sample));
+}
+
+/* Records a block, which may be NULL, for which sample_is_due() returned true. */
+void block_record_sample(void *block, size_t size_bytes, const call_site *caller);
+
+/* What block_record() does in exact mode, inline for the sake of malloc. block is not NULL. */
+static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
+					       const call_site *caller)
+{
+	ENTERED(state);
+	if (UNLIKELY(!state))
+		return;
+	thread_renew_stack_if_stale(state);
+	bucket_tag tag = { .context = state->spans.context };
+	uint64_t key = unwind_key(&state->unwinder, caller) +
+		       state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
+	bucket_cache_entry *entry = bucket_cache_find(state->bucket_cache, key);
+	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
+		bucket_cache_replace(entry, key, bucket_of(unwind_node(&state->unwinder), tag));
+
+	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
+	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {
+		recorder_out_of_memory();
+		return;
+	}
+	if (UNLIKELY(settings.checks_stacks))
+		unwind_check(&state->unwinder, caller, LOAD(bucket_at(added.bucket)->node));
+	bucket_cache_count(entry, size_bytes);
+	heap_counters_allocate(&state->counters, size_bytes, 1);
+}
+
+/* The bytes and blocks that a recorded block stands for, which are more if it is a sample. */
+typedef struct {
+	uint64_t bytes, blocks;
+} block_weight;
+
+/* The slow paths of block_remove(). */
+block_weight block_weight_of(live_block block);
+void block_erase_slowly(shadow_cell *cell, live_block block);
+
+/* Told of a block while it is still recorded, so that a dump of the peak can still hold it. */
+typedef void removal_notice(thread_state *state, block_weight weight, uint64_t size_bytes,
+			    uint64_t kept_bytes);
+
+/*
+ * Takes a block out of the shadow, with whatever pools were carved from it. Returns its record,
+ * whose bucket is 0 if it had none. kept_bytes is only passed on to notice.
+ */
+static ALWAYS_INLINE live_block block_remove(void *block, removal_notice *notice,
+					     uint64_t kept_bytes)
+{
+	live_block found;
+	shadow_cell *cell = shadow_find((uintptr_t)block, &found);
+	if (UNLIKELY(!cell)) {
+		pools_forget_unrecorded(block);
+		return (live_block){ 0 };
+	}
+	ENTERED(state);
+	if (UNLIKELY(LOAD(recorder.has_samples_or_pools))) {
+		notice(state, block_weight_of(found), found.size_bytes, kept_bytes);
+		block_erase_slowly(cell, found);
+	} else {
+		notice(state, (block_weight){ found.size_bytes, 1 }, found.size_bytes, kept_bytes);
+		shadow_remove(cell, &found);
+	}
+	return found;
+}
+
+static ALWAYS_INLINE void block_count_free(thread_state *state, block_weight weight,
+					   uint64_t size_bytes, uint64_t kept_bytes)
+{
+	(void)size_bytes, (void)kept_bytes;
+	if (LIKELY(state))
+		heap_counters_release(&state->counters, weight.bytes, weight.blocks);
+}
+
+/*
+ * Forgets a block, or NULL, and returns whether it was recorded. Call it before the block is freed,
+ * since afterwards another thread may be handed its address.
+ */
+static ALWAYS_INLINE bool block_forget(void *block)
+{
+	/* The allocator will read the block's header; let that cache miss overlap with ours. */
+	__builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)), 1);
+	return block_remove(block, block_count_free, 0).bucket;
+}
+
+/*
+ * These go around a call that resizes a block. block_resize_begin() forgets it, and returns its
+ * record. Afterwards, pass that to block_resize_failed(), which puts it back; or to
+ * block_resize_done(), and record the new block.
+ */
+live_block block_resize_begin(void *block, size_t size_bytes);
+void block_resize_failed(const live_block *old);
+void block_resize_done(const live_block *old);

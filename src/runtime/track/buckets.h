@@ -1,0 +1,119 @@
+/*
+ * A bucket is what allocations are counted under: a stack together with a tag. Its number is the
+ * one that a dump shows. Any thread may look buckets up, and add them, without a lock.
+ */
+#pragma once
+
+#include "runtime/unwind/stack_tree.h"
+
+typedef enum {
+	BUCKET_MALLOC,
+	BUCKET_MMAP,
+	BUCKET_POOL
+} bucket_type;
+
+/*
+ * Tells apart the buckets of one stack: by the open span, the pool's label, the sampling rate and
+ * the bucket_type. All zero means an exactly recorded malloc outside any span.
+ */
+typedef union {
+	struct {
+		uint64_t context : 24, pool : 24, rate : 8, type : 7;
+	};
+	uint64_t bits;
+} bucket_tag;
+
+typedef struct {
+	_Atomic uint32_t node;
+	uint32_t row; /* Its row in the dump being taken. It is stale unless that row names it. */
+	bucket_tag tag;
+	/*
+	 * All that was ever allocated, less what is still in the threads' caches. A sampled bucket
+	 * counts in the fixed-point units of sampler.h.
+	 */
+	_Atomic uint64_t blocks, bytes;
+	/* Only the thread that dumps uses these. A forked child starts a new run, and resets them.
+	 */
+	struct {
+		bool is_listed;   /* It is in a .buckets file. */
+		bool is_on_disk;  /* It is in a .stacks file. */
+		bool is_named;    /* A .names file has its tag, if it needs one. */
+		bool has_changed; /* The next .stacks file must give its totals. */
+		uint32_t cached_blocks;
+		uint64_t cached_bytes, blocks, bytes;
+	} dumped;
+} bucket_record;
+
+/*
+ * Each thread has a cache from keys to buckets, in which it also counts its own allocations. So a
+ * repeated allocation neither searches the tree nor writes to a cache line that threads share.
+ */
+typedef struct {
+	uint64_t key;
+	_Atomic uint32_t bucket, blocks;
+	_Atomic uint64_t bytes;
+} bucket_cache_entry;
+
+enum {
+	BUCKET_CACHE_ENTRIES = 1024
+};
+
+extern INTERNAL table bucket_table;
+
+/* Reserves the numbers of the buckets that every run has. Returns false if memory ran out. */
+bool buckets_start(void);
+
+static inline bucket_record *bucket_at(uint32_t number)
+{
+	return table_at(&bucket_table, number, sizeof(bucket_record));
+}
+
+/* The slow path of bucket_of(). holder is the node that the bucket hangs on. */
+uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag);
+
+/* Returns the bucket for a stack and a tag, which it adds if need be; or 0 if memory ran out. */
+static ALWAYS_INLINE uint32_t bucket_of(uint32_t node, bucket_tag tag)
+{
+	uint32_t holder = node;
+	if (tag.bits) {
+		/* A tagged bucket hangs on a node of its own, below the stack's. */
+		holder = node_child(node, tag.bits | NODE_IS_TAG);
+		if (UNLIKELY(holder == NODE_CUT))
+			holder = node_child(node = NODE_CUT, tag.bits | NODE_IS_TAG);
+		if (UNLIKELY(holder == NODE_CUT))
+			return 0;
+	}
+	return LOAD(node_at(holder)->bucket) ?: bucket_add(node, holder, tag);
+}
+
+/* Returns the entry that has the key or, if there is none, the entry that the key should replace.
+ */
+static inline bucket_cache_entry *bucket_cache_find(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
+						    uint64_t key)
+{
+	bucket_cache_entry *first = &cache[key % BUCKET_CACHE_ENTRIES];
+	if (LIKELY(first->key == key))
+		return first;
+	bucket_cache_entry *second = &cache[(key >> 32) % BUCKET_CACHE_ENTRIES];
+	return second->key == key || LOAD(second->blocks) < LOAD(first->blocks) ? second : first;
+}
+
+/* Whether an entry has the key, and can count another block. If not, replace it first. */
+static inline bool bucket_cache_is_hit(const bucket_cache_entry *entry, uint64_t key)
+{
+	return entry->key == key && LOAD(entry->blocks) < UINT16_MAX;
+}
+
+/* Moves an entry's counts into its bucket's totals, and gives the entry a new key and bucket. */
+void bucket_cache_replace(bucket_cache_entry *entry, uint64_t key, uint32_t number);
+
+/* Counts one allocation in an entry. */
+static inline void bucket_cache_count(bucket_cache_entry *entry, uint64_t size_bytes)
+{
+	BUMP(entry->blocks, 1);
+	BUMP(entry->bytes, size_bytes);
+}
+
+/* Counts one allocation for a bucket whose number is already known, with that number as its key. */
+void bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES], uint32_t number,
+		      uint64_t size_bytes);

@@ -1,0 +1,103 @@
+#include "runtime/track/recorder.h"
+
+#include "capture/sys/arena.h"
+#include "runtime/core/diagnostics.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/process.h"
+#include "runtime/track/sampler.h"
+
+/* Below this gap, samples share pages of the shadow and the filter would stop at most blocks. */
+enum {
+	SPARSE_GAP_BYTES = 16 * 1024
+};
+
+recorder_state recorder;
+
+void recorder_prepare(void (*select_hooks)(recording_mode mode))
+{
+	recorder.select_hooks = select_hooks;
+}
+
+bool recorder_is_paused(void)
+{
+	return recorder.mode == RECORDING_OFF && !recorder.is_disabled;
+}
+
+int recorder_start(uint64_t sample_bytes)
+{
+	LOCKED(LOCK_RECORDER);
+	if (recorder.is_disabled)
+		return arena_ran_out() ? ENOMEM : ENOTSUP;
+	bool samples = sample_bytes > 1;
+	if (samples) {
+		uint8_t rate = sampler_rate_number(sample_bytes);
+		if (!rate)
+			return ENOSPC;
+		recorder.has_sampled = recorder.has_samples_or_pools = true;
+		recorder.rate = rate;
+	}
+	recorder.sample_bytes = samples ? sample_bytes : 0;
+	recorder.has_started = true;
+	if (sample_bytes < SPARSE_GAP_BYTES)
+		sampler_make_dense();
+	/* Frees must be watched before any block is recorded. */
+	recorder.select_hooks(RECORDING_OFF);
+	recorder.mode = samples ? RECORDING_SAMPLED : RECORDING_EXACT;
+	recorder.select_hooks(recorder.mode);
+	return 0;
+}
+
+static void switch_off(void)
+{
+	recorder.has_missed = true;
+	recorder.mode = RECORDING_OFF;
+	recorder.select_hooks(RECORDING_OFF);
+}
+
+void recorder_stop(void)
+{
+	LOCKED(LOCK_RECORDER);
+	switch_off();
+}
+
+void recorder_disable(void)
+{
+	recorder.is_disabled = true;
+	switch_off();
+}
+
+void recorder_out_of_memory(void)
+{
+	recorder_disable();
+	diagnostics_warn("no memory for the profiler, so new blocks are not recorded", NULL, 0);
+}
+
+void recorder_give_up(void)
+{
+	process.writes_dumps = process.is_watched = false;
+	recorder_disable();
+}
+
+void recorder_watch_pools(void)
+{
+	LOCKED(LOCK_RECORDER);
+	recorder.has_pools = recorder.has_samples_or_pools = true;
+	recorder.select_hooks(recorder.mode);
+}
+
+const char *recorder_coverage(void)
+{
+	if (!recorder.has_started)
+		return "none";
+	return recorder.has_sampled ? "sampled" : recorder.has_missed ? "partial" : "exact";
+}
+
+bool recorder_is_exact(void)
+{
+	return recorder.has_started && !recorder.has_sampled && !recorder.has_missed;
+}
+
+void recorder_after_fork(void)
+{
+	RESET(recorder.per_process);
+}

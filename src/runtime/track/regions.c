@@ -1,0 +1,106 @@
+#include "runtime/track/regions.h"
+
+#include "format/format.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/process.h"
+#include "runtime/core/range_map.h"
+#include "runtime/core/real_functions.h"
+#include "runtime/track/peak.h"
+#include "runtime/track/pools.h"
+#include "runtime/track/thread.h"
+
+static range_map regions;
+
+static region region_of(const range_entry *found)
+{
+	return found ? (region){ found->start, found->end, found->value >> 1, found->value & 1 }
+		     : (region){ 0 };
+}
+
+/* This ignores the busy flag, because the runtime's own first malloc can set an allocator up. */
+static bool can_record(void)
+{
+	return process_is_watched() && lock_may_take(LOCK_REGIONS);
+}
+
+void regions_set(region known)
+{
+	if (!can_record())
+		return;
+	LOCKED(LOCK_REGIONS);
+	if (known.bucket)
+		range_map_set(&regions, known.start, known.end, known.bucket << 1 | known.is_file);
+	else
+		range_map_remove(&regions, known.start, known.end);
+}
+
+region regions_after(uintptr_t address)
+{
+	if (!can_record())
+		return (region){ 0 };
+	LOCKED(LOCK_REGIONS);
+	return region_of(range_map_after(&regions, address));
+}
+
+void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_site *caller)
+{
+	if (!can_record())
+		return;
+	region added = { start, page_ceiling(start + size_bytes), .is_file = is_file };
+	if (range_holds(code_ranges.allocator, caller->pc)) {
+		added.bucket = FORMAT_BUCKET_ALLOCATOR;
+		regions_set(added);
+		return;
+	}
+	ENTERED(state);
+	if (state) {
+		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
+		if (added.bucket)
+			bucket_cache_add(state->bucket_cache, added.bucket, size_bytes);
+		peak_watch((int64_t)size_bytes);
+	}
+	regions_set(added);
+}
+
+void regions_release(size_t size_bytes, uintptr_t caller_pc)
+{
+	/* The frees that led an allocator here were seen, and it may hold a lock that a purge
+	 * needs. */
+	if (!can_record() || range_holds(code_ranges.allocator, caller_pc))
+		return;
+	ENTERED(state);
+	if (state)
+		peak_watch(-(int64_t)smaller(size_bytes, INT64_C(1) << ADDRESS_BITS));
+}
+
+void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
+{
+	regions_release(size_bytes, caller_pc);
+	pools_forget_range(start, size_bytes);
+	regions_set((region){ .start = start, .end = page_ceiling(start + size_bytes) });
+}
+
+void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *data), void *data)
+{
+	if (!can_record()) {
+		unmaps(data);
+		return;
+	}
+	LOCKED(LOCK_REGIONS);
+	if (unmaps(data))
+		range_map_remove(&regions, start, page_ceiling(start + size_bytes));
+}
+
+void regions_claim(address_space *space)
+{
+	LOCKED(LOCK_REGIONS);
+	for (const range_entry *at = range_map_after(&regions, 0); at; at = LOAD(at->next[0])) {
+		region known = region_of(at);
+		memory_kind kind = known.bucket == FORMAT_BUCKET_ALLOCATOR  ? KIND_ALLOCATOR
+				   : known.bucket == FORMAT_BUCKET_PROFILER ? KIND_PROFILER
+									    : KIND_MMAP;
+		address_space_claim(space, LAYER_MAPPED,
+				    (claim){ known.start, known.end, kind, known.bucket,
+					     .is_file = known.is_file });
+	}
+}

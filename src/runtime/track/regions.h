@@ -1,0 +1,38 @@
+/*
+ * A region is a range that the program, or its allocator, mapped through our hooks. This keeps the
+ * live ones, each with the bucket of the call that mapped it. It does nothing in a process that is
+ * not watched.
+ */
+#pragma once
+
+#include "capture/address_space.h"
+#include "runtime/core/runtime.h"
+
+typedef struct {
+	uintptr_t start, end;
+	uint32_t bucket; /* 0 means that there is no region. */
+	bool is_file;
+} region;
+
+/* Records a range that caller has just mapped, in place of whatever was known of it. */
+void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_site *caller);
+
+/* Forgets a range. Call it before the range is unmapped: afterwards another thread may map it. */
+void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
+
+/* Calls unmaps, and forgets the range if that returns true. No region can be added meanwhile. */
+void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *data), void *data);
+
+/* Call it before so many mapped bytes are dropped from memory. It may wait for a dump of the peak.
+ */
+void regions_release(size_t size_bytes, uintptr_t caller_pc);
+
+/* Returns the first region that ends after address; its bucket is 0 if there is none. */
+region regions_after(uintptr_t address);
+
+/* Sets a range's bucket directly, with no stack and no counting. A bucket of 0 forgets the range.
+ */
+void regions_set(region known);
+
+/* Adds a claim to space for every region. */
+void regions_claim(address_space *space);

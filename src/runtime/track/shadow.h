@@ -1,0 +1,163 @@
+/*
+ * Shadow memory: the bucket and size of each live block, in a three-level table that is indexed by
+ * the block's address. A block's cell belongs to whoever holds the block, so there is no lock. The
+ * table has the heap's own locality, and can be read in address order.
+ *
+ * A cell of four bytes stands for 32 bytes under glibc, whose blocks are at least that far apart.
+ * Otherwise it stands for 16, and blocks at odd multiples of 8 go to a second plane.
+ *
+ *   A block's cell holds, from the top bit down: the bucket (24 bits), the size (6 bits), which
+ * half of the cell's bytes the block starts in, and a 1. A size of SIZE_FOLLOWS or more goes in the
+ * next cell instead: its low 30 bits, whether a third cell has the rest, and a 0.
+ */
+#pragma once
+
+#include "runtime/core/runtime.h"
+
+enum {
+	SHADOW_LEAF_BITS = 18,
+	SHADOW_BRANCH_BITS = 12,
+	SHADOW_ROOT_BITS = 15,
+	SHADOW_PAGE_CELLS = 1024,
+	SIZE_FOLLOWS = 63,
+};
+
+typedef _Atomic uint32_t shadow_cell;
+
+typedef struct {
+	_Alignas(64) shadow_cell *_Atomic cells;
+	/* The pages of cells that are in use. Reading another would make the kernel map it. */
+	_Atomic uint64_t used[(1 << SHADOW_LEAF_BITS) / SHADOW_PAGE_CELLS / 64];
+} shadow_leaf;
+
+typedef struct {
+	unsigned shift;
+	uint64_t plane_bit;
+	shadow_leaf *_Atomic branches[1 << SHADOW_ROOT_BITS];
+} shadow_table;
+
+extern INTERNAL shadow_table shadow;
+
+typedef struct {
+	uintptr_t address;
+	uint64_t size_bytes;
+	uint32_t bucket;
+} live_block;
+
+/* Receives count blocks. The array is good only until it returns. */
+typedef void block_visitor(const live_block *blocks, size_t count, void *data);
+
+/* Scratch space for shadow_walk(), which is too large for a small stack. */
+typedef struct {
+	uint16_t heads[SHADOW_PAGE_CELLS + 1];
+	live_block blocks[2 * SHADOW_PAGE_CELLS];
+} shadow_batch;
+
+/* Chooses how many bytes a cell stands for. Call it before any block is inserted. */
+void shadow_start(bool is_glibc);
+
+/*
+ * Calls visit with every block, in address order and some hundreds at a time. Other threads may
+ * insert and remove meanwhile; such blocks may be missed, but none is seen half written.
+ */
+void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
+
+/* Releases the shadow's pages for an address if they are empty. No other thread may be writing. */
+void shadow_trim(uintptr_t address);
+
+/* Returns the index of the cell for an address. */
+static inline uint64_t shadow_index(uintptr_t address)
+{
+	uint64_t plane = (address & shadow.plane_bit) << (ADDRESS_BITS - 3);
+	return ((address & ADDRESS_MASK) | plane) >> shadow.shift;
+}
+
+/* Returns the low two bits of the cell of a block at this address. */
+static inline uint32_t shadow_mark(uintptr_t address)
+{
+	return (address >> (shadow.shift - 2) & 2) | 1;
+}
+
+/* Returns the cell at an index, or NULL if its page of the shadow is not in use. */
+static ALWAYS_INLINE shadow_cell *shadow_cell_at(uint64_t index)
+{
+	shadow_leaf *branch =
+		LOAD(shadow.branches[index >> (SHADOW_LEAF_BITS + SHADOW_BRANCH_BITS)]);
+	if (UNLIKELY(!branch))
+		return NULL;
+	shadow_leaf *leaf = &branch[index >> SHADOW_LEAF_BITS & ((1 << SHADOW_BRANCH_BITS) - 1)];
+	size_t within = index & ((1 << SHADOW_LEAF_BITS) - 1), page = within / SHADOW_PAGE_CELLS;
+	if (UNLIKELY(!(LOAD(leaf->used[page / 64]) >> page % 64 & 1)))
+		return NULL;
+	return &LOAD(leaf->cells)[within];
+}
+
+/* The slow paths of the functions below: new pages, and sizes that need cells on another page. */
+shadow_cell *shadow_cell_make(uint64_t index);
+bool shadow_read_size(uint64_t index, uint64_t *size_bytes);
+bool shadow_write_size(uint64_t index, uint64_t size_bytes);
+void shadow_clear_size(uint64_t index, uint64_t size_bytes);
+
+/* Whether a size fits in the one cell after index, on the same page. */
+static inline bool shadow_size_is_near(uint64_t index, uint64_t size_bytes)
+{
+	return (index + 1) % SHADOW_PAGE_CELLS && size_bytes < 1 << 30;
+}
+
+/* Reads the bucket and size from a cell that holds head. Returns false if it has just changed. */
+static ALWAYS_INLINE bool shadow_decode(shadow_cell *cell, uint64_t index, uint32_t head,
+					live_block *block)
+{
+	block->bucket = head >> 8;
+	block->size_bytes = head >> 2 & SIZE_FOLLOWS;
+	if (block->size_bytes < SIZE_FOLLOWS)
+		return true;
+	uint32_t following = shadow_size_is_near(index, 0) ? LOAD(cell[1]) : 3;
+	block->size_bytes = following >> 2;
+	return LIKELY(!(following & 3)) || shadow_read_size(index, &block->size_bytes);
+}
+
+/* Fills *block with the block at an address and returns its cell; or NULL if none is recorded. */
+static ALWAYS_INLINE shadow_cell *shadow_find(uintptr_t address, live_block *block)
+{
+	uint64_t index = shadow_index(address);
+	shadow_cell *cell = shadow_cell_at(index);
+	uint32_t head = cell ? LOAD(*cell) : 0;
+	block->address = address;
+	return (head & 3) == shadow_mark(address) && shadow_decode(cell, index, head, block) ? cell
+											     : NULL;
+}
+
+/* Removes a block that shadow_find() returned. */
+static ALWAYS_INLINE void shadow_remove(shadow_cell *cell, const live_block *block)
+{
+	STORE(*cell, 0);
+	if (block->size_bytes < SIZE_FOLLOWS)
+		return;
+	uint64_t index = shadow_index(block->address);
+	if (LIKELY(shadow_size_is_near(index, block->size_bytes)))
+		STORE(cell[1], 0);
+	else
+		shadow_clear_size(index, block->size_bytes);
+}
+
+/*
+ * Records a block, in place of any at its address. Returns false if memory ran out. It does not
+ * read the cell, so that a cache miss does not stall the program.
+ */
+static ALWAYS_INLINE bool shadow_insert(const live_block *block)
+{
+	uint64_t index = shadow_index(block->address);
+	shadow_cell *cell = shadow_cell_at(index) ?: shadow_cell_make(index);
+	if (UNLIKELY(!cell))
+		return false;
+	if (block->size_bytes >= SIZE_FOLLOWS) {
+		if (LIKELY(shadow_size_is_near(index, block->size_bytes)))
+			STORE(cell[1], (uint32_t)block->size_bytes << 2);
+		else if (!shadow_write_size(index, block->size_bytes))
+			return false;
+	}
+	uint32_t size_code = smaller(block->size_bytes, SIZE_FOLLOWS);
+	STORE(*cell, block->bucket << 8 | size_code << 2 | shadow_mark(block->address));
+	return true;
+}

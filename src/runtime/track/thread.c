@@ -1,0 +1,162 @@
+#include "runtime/track/thread.h"
+
+#include "capture/dump_text.h"
+#include "runtime/core/labels.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/settings.h"
+#include "runtime/track/peak.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+extern void *__libc_stack_end;
+
+static struct {
+	thread_state *_Atomic newest;
+	pthread_key_t ending_key;
+	thread_handlers handlers;
+	struct {
+		thread_state *spare;
+		_Atomic size_t watched_count;
+	} per_process;
+} threads;
+
+thread_state *threads_newest(void)
+{
+	return LOAD(threads.newest);
+}
+
+void thread_renew_stack(thread_state *state)
+{
+	state->stack_epoch = LOAD(unwind_rules.epoch);
+	uint32_t root = NODE_ROOT;
+	char name[32] = { 0 };
+	if (settings.thread_names && SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name) == 0)
+		root = node_child(root, MADE_UP_FRAME(MADE_UP_THREADS + label_of(name)));
+	unwinder_reset(&state->unwinder, root);
+}
+
+thread_state *thread_state_take(void)
+{
+	LOCKED(LOCK_THREADS);
+	thread_state *state = threads.per_process.spare;
+	if (state) {
+		threads.per_process.spare = state->next_spare;
+	} else if ((state = arena_take(sizeof(*state)))) {
+		STORE(state->older, LOAD(threads.newest));
+		STORE(threads.newest, state);
+	} else {
+		return NULL;
+	}
+	state->stack_epoch = LOAD(unwind_rules.epoch) - 1;
+	state->unwinder.stack = (address_range){ 0 };
+	state->owns_stack = false;
+	return state;
+}
+
+static void make_spare(thread_state *state)
+{
+	STORE(state->tid, 0);
+	state->is_watched = false;
+	state->next_spare = threads.per_process.spare;
+	threads.per_process.spare = state;
+}
+
+void thread_state_watch(thread_state *state)
+{
+	state->is_watched = true;
+	threads.per_process.watched_count++;
+}
+
+void thread_state_give_back(thread_state *state)
+{
+	bool was_last = state->is_watched && --threads.per_process.watched_count == 0;
+	{
+		LOCKED(LOCK_THREADS);
+		make_spare(state);
+	}
+	if (was_last)
+		threads.handlers.on_last_end();
+}
+
+void thread_state_adopt(thread_state *state)
+{
+	this_thread.state = state;
+	if (this_thread.ended)
+		return;
+	STORE(state->tid, (pid_t)SYSTEM_CALL(SYS_gettid));
+	pthread_setspecific(threads.ending_key, state);
+}
+
+/* The kernel keeps at least this much free of other mappings below the main stack. */
+static address_range main_stack(void)
+{
+	struct rlimit limit = { 0 };
+	SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+	uintptr_t end = (uintptr_t)__libc_stack_end;
+	return (address_range){ end - smaller(limit.rlim_cur, 128 << 20), end };
+}
+
+thread_state *thread_attach(void)
+{
+	thread_state *state = thread_state_take();
+	if (!state) {
+		this_thread.busy = false;
+		return NULL;
+	}
+	if (!LOAD(state->older) && range_holds(main_stack(), (uintptr_t)&state))
+		state->unwinder.stack = main_stack();
+	thread_state_adopt(state);
+	if (LOAD(state->tid) && LOAD(state->tid) == SYSTEM_CALL(SYS_getpid))
+		thread_state_watch(state);
+	return state;
+}
+
+void thread_detach(void)
+{
+	thread_state *state = this_thread.state;
+	threads.handlers.on_detach(state);
+	this_thread.state = NULL;
+	heap_counters_flush(&state->counters);
+	thread_state_give_back(state);
+}
+
+static void thread_end(void *state)
+{
+	(void)state;
+	/* A thread that was cancelled in a hook comes here still busy. */
+	this_thread.busy = true;
+	/* glibc is about to drop the pages of its stack. */
+	peak_catch();
+	this_thread.ended = true;
+	thread_detach();
+	this_thread.busy = false;
+}
+
+void threads_start(thread_handlers handlers)
+{
+	threads.handlers = handlers;
+	pthread_key_create(&threads.ending_key, thread_end);
+}
+
+static void spare_other_states(void)
+{
+	LOCKED(LOCK_THREADS);
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		if (state != this_thread.state)
+			make_spare(state);
+}
+
+void threads_after_fork(void)
+{
+	RESET(threads.per_process);
+	spare_other_states();
+	thread_state *state = this_thread.state ?: this_thread.ended ? NULL : thread_state_take();
+	if (state) {
+		thread_state_adopt(state);
+		thread_state_watch(state);
+	}
+	if (!settings.has_seed)
+		this_thread.random = 0;
+}

@@ -1,0 +1,109 @@
+/* The state that the runtime keeps for each of the program's threads, and how a hook gets at it. */
+#pragma once
+
+#include "runtime/core/this_thread.h"
+#include "runtime/track/buckets.h"
+#include "runtime/track/heap_counters.h"
+#include "runtime/track/thread_spans.h"
+#include "runtime/unwind/unwind.h"
+
+#include <pthread.h>
+
+/*
+ * A thread takes a state when it first needs one, and a later thread reuses it. Only its thread
+ * writes to it; the thread that dumps reads the atomic fields and the bounds of the stack.
+ */
+struct thread_state {
+	thread_counters counters;
+	thread_spans spans;
+	uint32_t stack_epoch; /* The remembered stack is stale if this is not unwind_rules.epoch. */
+	_Atomic pid_t tid;    /* 0 while no thread has it. */
+	bool owns_stack;      /* False if the program supplied the stack. */
+	bool is_watched;      /* See thread_state_watch(). */
+	void *(*start)(void *); /* What pthread_create was asked to run, and with what. */
+	void *start_argument;
+	thread_state *_Atomic older, *next_spare;
+	thread_unwinder unwinder;
+	bucket_cache_entry bucket_cache[BUCKET_CACHE_ENTRIES];
+};
+
+typedef struct {
+	void (*on_detach)(thread_state *state); /* A thread is about to give its state back. */
+	void (*on_last_end)(void);              /* The last watched thread has ended. */
+} thread_handlers;
+
+/* Call it once, before any thread takes a state. */
+void threads_start(thread_handlers handlers);
+
+/* Makes the states of all other threads spare, since only the caller lives on in a child. */
+void threads_after_fork(void);
+
+/* Returns a state for a thread that is yet to run, or NULL if memory ran out. */
+thread_state *thread_state_take(void);
+
+/* Makes a state that was taken the calling thread's own, until the thread ends. */
+void thread_state_adopt(thread_state *state);
+
+/* Makes a state spare. Call it for one that was taken for a thread that could not be created. */
+void thread_state_give_back(thread_state *state);
+
+/*
+ * Counts a thread among those whose end is sure to be seen: the main thread, and any whose creation
+ * passed a hook. When the last of these ends, on_last_end is called.
+ */
+void thread_state_watch(thread_state *state);
+
+/* Returns the newest state, from which older leads to all the others, whether in use or spare. */
+thread_state *threads_newest(void);
+
+/* The slow paths of the functions below. */
+thread_state *thread_attach(void);
+void thread_detach(void);
+void thread_renew_stack(thread_state *state);
+
+/*
+ * Marks the thread as busy, and returns its state. Returns NULL, and then thread_leave() must not
+ * be called, if the thread was already busy or memory ran out.
+ */
+static ALWAYS_INLINE thread_state *thread_enter(void)
+{
+	if (UNLIKELY(this_thread.busy))
+		return NULL;
+	this_thread.busy = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	return LIKELY(this_thread.state) ? this_thread.state : thread_attach();
+}
+
+static ALWAYS_INLINE void thread_leave(void)
+{
+	if (UNLIKELY(this_thread.ended))
+		thread_detach();
+	atomic_signal_fence(memory_order_seq_cst);
+	this_thread.busy = false;
+}
+
+static ALWAYS_INLINE void thread_leave_scope(thread_state *const *state)
+{
+	if (*state)
+		thread_leave();
+}
+
+/* Declares name as the result of thread_enter(), and leaves at the end of the scope. */
+#define ENTERED(name)                                                                              \
+	thread_state *const name __attribute__((cleanup(thread_leave_scope))) = thread_enter()
+
+/* Call it before a walk. It drops the remembered stack after unwind_forget_stacks(). */
+static ALWAYS_INLINE void thread_renew_stack_if_stale(thread_state *state)
+{
+	if (UNLIKELY(state->stack_epoch != LOAD(unwind_rules.epoch)))
+		thread_renew_stack(state);
+}
+
+/* Returns the bucket for caller's stack, this tag and the open span; or 0 if memory ran out. */
+static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site *caller,
+					    bucket_tag tag)
+{
+	thread_renew_stack_if_stale(state);
+	tag.context = state->spans.context;
+	return bucket_of(unwind(&state->unwinder, caller), tag);
+}

@@ -1,0 +1,211 @@
+#include "runtime/unwind/unwind.h"
+
+#include "capture/dump_text.h"
+#include "runtime/core/settings.h"
+#include "runtime/unwind/modules.h"
+#include "runtime/unwind/stack_tree.h"
+
+/* The rule for a frame that has no unwind data, but seems to keep a frame pointer. */
+#define GUESSED_RULE                                                                               \
+	(RULE_FROM_FP | FRAME_RECORD_WORDS << RULE_CFA_SHIFT | FRAME_RECORD_WORDS << RULE_FP_SHIFT)
+
+/* Where stacks differ in one frame they often differ in the next, and a failed match is costly. */
+enum {
+	RETRY_DISTANCE = 4
+};
+
+unwinding_state unwinding;
+
+void unwind_only_by_libgcc(void)
+{
+	unwinding.uses_only_libgcc = true;
+}
+
+void unwinder_reset(thread_unwinder *unwinder, uint32_t root)
+{
+	unwinder->innermost = unwinder->interned = unwinder->known;
+	unwinder->known[0] =
+		(known_frame){ .sp = UINTPTR_MAX, .key = unwinder->known[0].key + 1, .node = root };
+}
+
+static ALWAYS_INLINE uint32_t intern(uint32_t parent, uintptr_t pc, unwind_rule rule)
+{
+	if (LIKELY(!(rule & (RULE_OWN | RULE_ALIASED))))
+		return node_child(parent, pc);
+	return rule & RULE_OWN ? parent : node_child(parent, pc + modules_locate(pc).alias);
+}
+
+uint32_t unwind_node(thread_unwinder *unwinder)
+{
+	if (UNLIKELY(unwinder->uncached_node))
+		return unwinder->uncached_node;
+	uint32_t node = unwinder->interned->node;
+	for (known_frame *frame = unwinder->interned + 1; frame <= unwinder->innermost; frame++)
+		node = frame->node = intern(node, frame->pc, unwind_rule_for(frame->pc));
+	unwinder->interned = unwinder->innermost;
+	return node;
+}
+
+uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count)
+{
+	uint32_t node = unwinder->known[0].node;
+	if (count > STACK_DEPTH_LIMIT) {
+		node = node_child(node, MADE_UP_FRAME(MADE_UP_CUT));
+		count = STACK_DEPTH_LIMIT;
+	}
+	while (count--)
+		node = intern(node, unwinder->fresh[count].pc, unwinder->fresh[count].rule);
+	return node;
+}
+
+static inline size_t fp_words(unwind_rule rule)
+{
+	return rule >> RULE_FP_SHIFT & (RULE_FP_LIMIT - 1);
+}
+
+static uint64_t key_of_uncached(thread_unwinder *unwinder, uint32_t node)
+{
+	unwinder->uncached_node = node;
+	return key_mix(unwinder->known[0].key, node);
+}
+
+/* Puts the fresh frames up to end on top of the known ones up to outer. */
+static ALWAYS_INLINE uint64_t remember(thread_unwinder *unwinder, known_frame *outer,
+				       const fresh_frame *end)
+{
+	unwinder->interned = unwinder->interned < outer ? unwinder->interned : outer;
+	unwinder->uncached_node = 0;
+	uint64_t key = outer->key;
+	bool needs_fp = outer->needs_fp, callers_need_fp = outer->callers_need_fp;
+	for (const fresh_frame *frame = end; frame-- > unwinder->fresh; outer++) {
+		outer->fp_slot = &outer->fp;
+		if (UNLIKELY(needs_fp)) {
+			callers_need_fp = true;
+			if (fp_words(frame->rule))
+				outer->fp_slot =
+					(const uintptr_t *)outer->sp - fp_words(frame->rule);
+			needs_fp = !fp_words(frame->rule);
+		}
+		needs_fp |= (frame->rule & RULE_FROM_FP) != 0;
+		/* A sum, so that no frame waits for the last; its sp says where each one belongs.
+		 */
+		key += key_mix(frame->sp, frame->pc);
+		outer[1].sp = frame->sp;
+		outer[1].pc = frame->pc;
+		outer[1].key = key;
+		outer[1].needs_fp = needs_fp;
+		outer[1].callers_need_fp = callers_need_fp;
+		outer[1].fp = frame->fp;
+	}
+	unwinder->innermost = outer;
+	return key;
+}
+
+static ALWAYS_INLINE bool is_in_place(const known_frame *frame)
+{
+	return ((const uintptr_t *)frame->sp)[-RETURN_ADDRESS_WORDS] == frame->pc;
+}
+
+/*
+ * The innermost of the frames that called matched which is no longer on the stack; known[0] if all
+ * are. Going outwards, each read is of a slot that the frames before have just shown to be live.
+ */
+static ALWAYS_INLINE known_frame *first_changed(thread_unwinder *unwinder, known_frame *matched)
+{
+	known_frame *frame = matched - 1;
+	if (matched->callers_need_fp)
+		while (frame > unwinder->known && is_in_place(frame) &&
+		       *frame->fp_slot == frame->fp)
+			frame--;
+	else
+		while (frame > unwinder->known && is_in_place(frame))
+			frame--;
+	return frame;
+}
+
+static bool has_frame_pointer(const thread_unwinder *unwinder, const fresh_frame *frame)
+{
+	return range_holds(unwinder->stack, frame->sp) && frame->fp >= frame->sp &&
+	       frame->fp % 8 == 0 &&
+	       frame->fp <= unwinder->stack.end - FRAME_RECORD_WORDS * sizeof(uintptr_t);
+}
+
+static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const call_site *caller)
+{
+	uintptr_t sp = caller->sp, pc = caller->pc, fp = caller->frame_pointer;
+	uintptr_t limit = range_holds(unwinder->stack, sp) ? unwinder->stack.end : UINTPTR_MAX;
+	known_frame *known = unwinder->innermost;
+	fresh_frame *fresh = unwinder->fresh, *after_guess = NULL;
+
+	for (;;) {
+		while (known->sp < sp)
+			known--;
+		if (known->sp == sp && known->pc == pc && (!known->needs_fp || known->fp == fp)) {
+			known_frame *changed = first_changed(unwinder, known);
+			if (changed == unwinder->known &&
+			    known - unwinder->known + (fresh - unwinder->fresh) <=
+				    STACK_DEPTH_LIMIT)
+				return remember(unwinder, known, fresh);
+			known = changed - smaller(changed - unwinder->known, RETRY_DISTANCE);
+		}
+
+		unwind_rule rule = unwind_rule_for(pc);
+		*fresh = (fresh_frame){ sp, pc, fp, rule };
+		if (UNLIKELY(fresh == &unwinder->fresh[STACK_DEPTH_LIMIT]))
+			return key_of_uncached(
+				unwinder, unwind_intern_fresh(unwinder, STACK_DEPTH_LIMIT + 1));
+		uintptr_t cfa = sp + (uintptr_t)(uint16_t)rule * 8;
+		if (UNLIKELY(rule &
+			     (RULE_FROM_FP | RULE_OUTERMOST | RULE_NO_DATA | RULE_COMPLEX))) {
+			/* libgcc cannot check a guess. */
+			if (rule & RULE_COMPLEX && !after_guess)
+				return key_of_uncached(unwinder,
+						       unwind_by_libgcc(unwinder, caller));
+			if (rule & RULE_NO_DATA && has_frame_pointer(unwinder, fresh)) {
+				rule = fresh->rule |= GUESSED_RULE;
+				after_guess = fresh + 1;
+			} else if (!(rule & RULE_FROM_FP)) {
+				/* A guess that leads to no known code and no further frame was
+				 * wrong. */
+				fresh += !(rule & RULE_NO_DATA && fresh == after_guess);
+				break;
+			}
+			cfa = fp + (uintptr_t)(uint16_t)rule * 8;
+			/* Only code that switches stacks on purpose leads from another stack to a
+			 * lower one. */
+			if (cfa <= sp && limit == UINTPTR_MAX)
+				return key_of_uncached(unwinder,
+						       unwind_by_libgcc(unwinder, caller));
+		}
+		fresh++;
+		if (UNLIKELY(cfa <= sp || cfa > limit))
+			break;
+
+		const uintptr_t *slots = (const uintptr_t *)cfa;
+		/* Read whether or not it is wanted: a branch here would be wrong for every other
+		 * frame. */
+		uintptr_t saved_fp = *(slots - larger(fp_words(rule), 1));
+		fp = fp_words(rule) ? saved_fp : fp;
+		pc = slots[-RETURN_ADDRESS_WORDS];
+		sp = cfa;
+		if (UNLIKELY(pc - (1 << 16) >= (UINT64_C(1) << ADDRESS_BITS) - (1 << 16)))
+			break;
+	}
+	return remember(unwinder, unwinder->known, fresh);
+}
+
+uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller)
+{
+	if (!ARCH_HAS_UNWIND_RULES || UNLIKELY(unwinding.uses_only_libgcc))
+		return key_of_uncached(unwinder, unwind_by_libgcc(unwinder, caller));
+	return unwind_by_rules(unwinder, caller);
+}
+
+uint32_t unwind(thread_unwinder *unwinder, const call_site *caller)
+{
+	unwind_key(unwinder, caller);
+	uint32_t node = unwind_node(unwinder);
+	if (UNLIKELY(settings.checks_stacks))
+		unwind_check(unwinder, caller, node);
+	return node;
+}

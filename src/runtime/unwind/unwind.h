@@ -1,0 +1,88 @@
+/*
+ * Walks the calling thread's stack, and finds it in the stack tree. A thread remembers its last
+ * stack, and steps only until it meets a frame of that one whose callers are all still in place.
+ * In this folder, fp is the frame pointer register.
+ */
+#pragma once
+
+#include "format/address_range.h"
+#include "runtime/unwind/rules.h"
+
+/* A deeper stack keeps its innermost frames, under an outermost frame named [cut]. */
+enum {
+	STACK_DEPTH_LIMIT = 512
+};
+
+/* A frame of the remembered stack. */
+typedef struct {
+	uintptr_t sp, pc;
+	uint64_t key; /* The hash of the stack from the outermost frame to this one. */
+	/* Whether the step from this frame, or from one that called it, depends on this frame's fp.
+	 */
+	bool needs_fp;
+	bool callers_need_fp; /* Whether needs_fp is set in any frame further out. */
+	uint32_t node;
+	uintptr_t fp;
+	/* Where the callee saved this frame's fp, if that matters; otherwise it points to fp above.
+	 */
+	const uintptr_t *fp_slot;
+} known_frame;
+
+/* A frame that the current walk has stepped through. */
+typedef struct {
+	uintptr_t sp, pc, fp;
+	unwind_rule rule;
+} fresh_frame;
+
+/* One thread's remembered stack, and its room to walk in. Reset it before its first use. */
+typedef struct {
+	known_frame *innermost;
+	known_frame *interned;  /* The frames up to this one have had their node looked up. */
+	uint32_t uncached_node; /* The node of the last stack, if that could not be remembered. */
+	address_range stack;    /* The thread's own stack; empty if it is not known. */
+	/* The outermost frame is at 1. known[0].node is the root of all the thread's stacks. */
+	known_frame known[STACK_DEPTH_LIMIT + 1];
+	fresh_frame fresh[STACK_DEPTH_LIMIT + 1];
+} thread_unwinder;
+
+typedef struct {
+	bool uses_only_libgcc;
+	_Atomic uint64_t stacks_checked, stacks_differing; /* Counted by unwind_check(). */
+} unwinding_state;
+
+extern INTERNAL unwinding_state unwinding;
+
+/* Forgets the remembered stack, and hangs later stacks under root. All keys are new afterwards. */
+void unwinder_reset(thread_unwinder *unwinder, uint32_t root);
+
+/*
+ * Walks the stack whose innermost frame is caller, and returns its key: a 64-bit hash of all its
+ * frames. A caller that has seen the key before can skip unwind_node(), which costs as much again.
+ */
+uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller);
+
+/* Returns the stack tree's node for the stack that unwind_key() walked last. */
+uint32_t unwind_node(thread_unwinder *unwinder);
+
+/* Walks the stack and returns its node. With DMPROF_CHECK_STACKS, it also calls unwind_check(). */
+uint32_t unwind(thread_unwinder *unwinder, const call_site *caller);
+
+/* Hashes two words into one. */
+static inline uint64_t key_mix(uint64_t a, uint64_t b)
+{
+	unsigned __int128 product = (unsigned __int128)(a ^ UINT64_C(0x9e3779b97f4a7c15)) *
+				    (b ^ UINT64_C(0xbf58476d1ce4e5b9));
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Leaves every later walk to libgcc. Cached rules are unsafe if unloading cannot be noticed. */
+void unwind_only_by_libgcc(void);
+
+/* Like unwind(), through libgcc's unwinder, which is slow but knows every sort of frame. */
+uint32_t unwind_by_libgcc(thread_unwinder *unwinder, const call_site *caller);
+
+/* Walks the stack again through libgcc, and counts whether the result differs from node. */
+void unwind_check(thread_unwinder *unwinder, const call_site *caller, uint32_t node);
+
+/* Returns the node for the first count fresh frames, innermost first, without remembering them. */
+uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count);
