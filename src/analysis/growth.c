@@ -155,14 +155,39 @@ static void judge_all(const growth *found, growth_row *row)
 	g_ptr_array_sort(row->rows, compare_rows);
 }
 
+/*
+ * Takes the end of a range of dumps of a process that has shut down, and moves it back to before
+ * the live heap's last fall. Freed blocks would otherwise count as a gain of heap-free.
+ */
+static size_t skip_shutdown(const run *files, size_t first, size_t end)
+{
+	if (end - first < 2 * TREND_FEWEST_MOMENTS)
+		return end;
+	const dump_meta *last = &run_dump_at(files, end - 1)->meta;
+	double run_seconds = last->age_seconds - run_dump_at(files, first)->meta.age_seconds;
+	size_t top = end - 1;
+	for (size_t i = top; i-- > first + 2 * TREND_FEWEST_MOMENTS;) {
+		const dump_meta *meta = &run_dump_at(files, i)->meta;
+		uint64_t top_bytes = run_dump_at(files, top)->meta.heap_bytes;
+		if (meta->heap_bytes < top_bytes ||
+		    last->age_seconds - meta->age_seconds > SHUTDOWN_SHARE * run_seconds)
+			break;
+		if (meta->heap_bytes > top_bytes)
+			top = i;
+	}
+	return last->heap_bytes < run_dump_at(files, top)->meta.heap_bytes / 10 * 9 ? top + 1 : end;
+}
+
 /* Fills in the times, and returns the index of the dump at each. */
 static GArray *choose_dumps(growth *found, const run *files)
 {
-	size_t end = files->dumps->len;
 	found->has_ended = run_has_ended(files);
 	found->has_shut_down =
 		found->has_ended || files->choice.process->status.ending == ENDING_SIGNAL;
-	size_t offered = end - files->chosen - found->has_ended;
+	size_t end = files->dumps->len - found->has_ended;
+	if (found->has_shut_down)
+		end = skip_shutdown(files, files->chosen, end);
+	size_t offered = end - files->chosen;
 	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
 
 	GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));

@@ -304,7 +304,21 @@ static trend judge_by_wall_clock(const trend_series *series)
 	return judge_rise(moments, all.range);
 }
 
-/* Replaces found, and returns true, if the series rose steadily whenever the process worked. */
+/*
+ * Returns the rate of a rise that is too uneven for a leak but went on to the end, or else 0. Such
+ * a rise sets a new high in its last fifth, and its later points keep a third of the mean pace.
+ */
+static double find_late_rise(stretch moments, double resolution_bytes)
+{
+	stretch end = stretch_tail(moments, 0.2, 2);
+	stretch before = { moments.seconds, moments.bytes, moments.count - end.count + 1 };
+	if (bounds_of(end).highest < bounds_of(before).highest + resolution_bytes)
+		return 0;
+	double rate = fit_line(stretch_tail(moments, 2.0 / 3, 4)).bytes_per_second;
+	return rate > gain_of(moments) / stretch_length_seconds(moments) / 3 ? rate : 0;
+}
+
+/* Replaces found if the series rose until the work ended. Returns true if it is a leak. */
 static bool judge_by_work(const trend_series *series, double least_rise_bytes, trend *found)
 {
 	g_autofree double *seconds = g_new(double, series->count);
@@ -320,13 +334,15 @@ static bool judge_by_work(const trend_series *series, double least_rise_bytes, t
 		return false;
 
 	point_store store;
-	double rate = find_any_leak(keep_moments(points, &store), series->resolution_bytes);
-	if (rate <= 0)
-		return false;
+	stretch moments = keep_moments(points, &store);
+	double rate = find_any_leak(moments, series->resolution_bytes);
 	bool may_be_loading = !series->has_churn && work_seconds < LOADING_SHARE * run_seconds;
-	*found = (trend){ may_be_loading ? TREND_UNSETTLED : TREND_GROWING, rate, gain_of(points),
-			  run_seconds - work_seconds };
-	return true;
+	trend_verdict verdict = rate > 0 && !may_be_loading ? TREND_GROWING : TREND_UNSETTLED;
+	if (rate <= 0 && found->verdict == TREND_LEVELS_OFF)
+		rate = find_late_rise(moments, series->resolution_bytes);
+	if (rate > 0)
+		*found = (trend){ verdict, rate, gain_of(points), run_seconds - work_seconds };
+	return rate > 0 && verdict == TREND_GROWING;
 }
 
 trend trend_judge(const trend_series *series)

@@ -7,6 +7,9 @@
 /* A moment is one dump, or several that came so close together that they count as one. */
 #define TREND_FEWEST_MOMENTS 5
 
+/* The share of a run, at its end, in which a process that has ended may be shutting down. */
+#define SHUTDOWN_SHARE 0.2
+
 typedef enum {
 	TREND_GROWING,    /* It rises steadily for as long as the process works. */
 	TREND_UNSETTLED,  /* It was rising at the end, but too briefly or unevenly to tell. */

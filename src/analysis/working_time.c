@@ -9,8 +9,6 @@
 /* Idle time may hold this share of all work, or timers and health checks at this rate. */
 #define IDLE_WORK_SHARE 0.03
 #define IDLE_BYTES_PER_SECOND 16384
-/* The share of a run, at its end, in which a process that has ended may be shutting down. */
-#define SHUTDOWN_SHARE 0.2
 
 /* Step i is the time from point i - 1 to point i. */
 static double step_seconds(const trend_series *series, size_t step)

@@ -79,6 +79,7 @@ record_service() {
 	assert_contains "$(names_with levels-off found)" fill_cache
 	assert_between "$(jq '.rows[0].gained' found)" 18000000 20200000
 	assert_between "$(jq '.rows[0].bytes_per_second | floor' found)" 8000000 12000000
+	assert_between "$(jq '[.rows[] | select(.name == "[heap-free]").gained] | add // 0' found)" 0 1000000
 	assert_contains "$(dmprof growth run)" "The process allocated next to nothing for about"
 }
 

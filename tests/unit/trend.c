@@ -360,6 +360,27 @@ START_TEST(the_fewest_dumps_are_enough)
 }
 END_TEST
 
+START_TEST(an_uneven_rise_that_ends_with_the_work_has_not_levelled_off)
+{
+	/* The MB of buffers in a node process that leaked, between collections, and then idled. */
+	const double working[] = { 0,  7,  23, 30, 18, 32, 20, 33, 36, 28, 40,
+				   30, 44, 34, 48, 38, 32, 48, 39, 56, 44 };
+	double seconds[2 * G_N_ELEMENTS(working)], bytes[G_N_ELEMENTS(seconds)],
+		work_bytes[G_N_ELEMENTS(seconds)];
+	for (size_t i = 0; i < G_N_ELEMENTS(seconds); i++) {
+		size_t done = MIN(i, G_N_ELEMENTS(working) - 1);
+		seconds[i] = 0.15 * (double)i;
+		bytes[i] = working[done] * 1e6;
+		work_bytes[i] = (double)done * 15e6;
+	}
+	trend_series series = { seconds, bytes, G_N_ELEMENTS(seconds), 4 * PAGE_BYTES, false,
+				NULL,    true };
+	ck_assert_str_eq(trend_verdict_name(trend_judge(&series).verdict), "levels-off");
+	series.work_bytes = work_bytes;
+	ck_assert(trend_is_rising(trend_judge(&series)));
+}
+END_TEST
+
 START_TEST(dumps_that_come_together_are_one_moment)
 {
 	const double seconds[] = { 1, 1.01, 1.02, 5, 9, 9.01 };
@@ -375,5 +396,6 @@ void unit_add_tests(TCase *tests)
 	unit_add_table(tests, a_leak_survives_idling_and_a_cache_does_not_become_one,
 		       loaded_shapes);
 	unit_add_table(tests, the_fewest_dumps_are_enough, shortest);
+	tcase_add_test(tests, an_uneven_rise_that_ends_with_the_work_has_not_levelled_off);
 	tcase_add_test(tests, dumps_that_come_together_are_one_moment);
 }

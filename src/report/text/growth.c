@@ -89,20 +89,20 @@ static void add_rows(text_table *table, const growth *found, const growth_row *p
 	}
 }
 
-/* Returns the most time that was left out in judging this row or any below it. */
-static double most_idle_seconds(const growth_row *row)
+/* Returns the time that was left out in judging the first row that had any left out, or 0. */
+static double first_idle_seconds(const growth_row *row)
 {
-	double seconds = row->trend.idle_seconds;
 	for (size_t i = 0; i < row->rows->len; i++) {
-		double inner_seconds = most_idle_seconds(row->rows->pdata[i]);
-		seconds = MAX(seconds, inner_seconds);
+		double seconds = first_idle_seconds(row->rows->pdata[i]);
+		if (seconds > 0)
+			return seconds;
 	}
-	return seconds;
+	return row->trend.idle_seconds;
 }
 
 static void print_idle_note(FILE *out, const growth *found)
 {
-	double idle_seconds = most_idle_seconds(found->total);
+	double idle_seconds = first_idle_seconds(found->total);
 	if (idle_seconds == 0)
 		return;
 	g_autofree char *note = g_strdup_printf(

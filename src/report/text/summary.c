@@ -35,7 +35,7 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 	const process_dump *shown = run_dump_at(files, files->chosen);
 	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_autofree char *label = terminal_fit(files->choice.process->label, SCREEN_WIDTH - 1);
+	g_autofree char *label = terminal_fit(files->choice.process->label, BRIEF_NAME_WIDTH);
 	g_string_printf(line, "%s: %s %s", label,
 			size_format((int64_t)ledger_sum(ledger, KINDS_PROGRAM).resident_bytes).text,
 			dump_has_residency(meta) ? "resident" : "allocated");
@@ -55,7 +55,7 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
 			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
 	g_autofree char *overhead = advice_on_overhead(ledger);
-	paragraph_print(out, g_string_append(line, overhead)->str);
+	fprintf(out, "%s%s\n", line->str, overhead);
 }
 
 static void print_title(FILE *out, const memory_ledger *ledger)
