@@ -23,9 +23,11 @@ struct growth_tally {
 	double variance;          /* The highest at any time. */
 	double weight; /* Rows are sorted by this. It is 0 if the row is flat and holds no rise. */
 	bool holds_rise; /* A row at some level below it is rising. */
-	/* By kind: the sum over all dumps, and over the last quarter of them less the one before.
-	 */
-	double held_bytes[KIND_COUNT], gained_bytes[KIND_COUNT];
+	/* These three are by kind, and decide which kind a row mostly is. */
+	double held_bytes[KIND_COUNT];   /* The sum over all dumps. */
+	double risen_bytes[KIND_COUNT];  /* The same sum, of the rise since the first dump. */
+	double gained_bytes[KIND_COUNT]; /* The sum over the last quarter, less the quarter before.
+					  */
 };
 
 static void row_free(growth_row *row)
@@ -88,6 +90,9 @@ static void add_kinds(const growth *found, const memory_ledger *ledger, const ne
 		growth_row *row = found->total;
 		for (size_t level = 0; KINDS_PROGRAM & KINDS(entry->kind); level++) {
 			row->tally->held_bytes[entry->kind] += (double)entry->resident_bytes;
+			row->tally->risen_bytes[entry->kind] +=
+				(time ? 1 : 1 - (double)found->count) *
+				(double)entry->resident_bytes;
 			row->tally->gained_bytes[entry->kind] +=
 				direction * (double)entry->resident_bytes;
 			if (level == levels->count)
@@ -112,8 +117,10 @@ static void judge(const growth *found, growth_row *row)
 						  resolution_bytes, found->has_shut_down,
 						  found->work_bytes, found->has_churn });
 
-	const double *by_kind =
-		trend_is_rising(row->trend) ? row->tally->gained_bytes : row->tally->held_bytes;
+	/* If the process went idle, the last quarter of the dumps may show no gain at all. */
+	const double *by_kind = row->trend.idle_seconds > 0   ? row->tally->risen_bytes
+				: trend_is_rising(row->trend) ? row->tally->gained_bytes
+							      : row->tally->held_bytes;
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
 		if (by_kind[kind] > by_kind[row->kind])
 			row->kind = kind;
@@ -286,6 +293,7 @@ static void add_row(const growth *found, growth_row *sum, const growth_row *part
 	sum->tally->variance += part->tally->variance;
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++) {
 		sum->tally->held_bytes[kind] += part->tally->held_bytes[kind];
+		sum->tally->risen_bytes[kind] += part->tally->risen_bytes[kind];
 		sum->tally->gained_bytes[kind] += part->tally->gained_bytes[kind];
 	}
 }

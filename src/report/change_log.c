@@ -36,7 +36,7 @@ row_sum change_log_add(change_log *log, uint32_t row, row_sum part)
 		g_array_set_size(log->now, row + 1);
 		g_array_set_size(log->is_occupied, row + 1);
 	}
-	log->is_occupied->data[row] = true;
+	log->is_occupied->data[row] = 1;
 	row_sum *sum = &g_array_index(log->now, row_sum, row);
 	sum->bytes += part.bytes;
 	sum->virtual_bytes += part.virtual_bytes;
@@ -106,7 +106,7 @@ void change_log_end_dump(change_log *log)
 			next_row = row + 1;
 		*old = new;
 		g_array_index(log->now, row_sum, row) = (row_sum){ 0 };
-		log->is_occupied->data[row] = holds_any(&new);
+		log->is_occupied->data[row] = holds_any(&new) ? 1 : 0;
 	}
 	append_number(log->encoded, 0);
 	log->dump_count++;

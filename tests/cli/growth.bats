@@ -85,7 +85,7 @@ record_service() {
 
 @test "a leak that only touches pages survives idling too" {
 	record_service pages
-	assert_equal "$(names_with growing found)" main
+	assert_equal "$(names_with growing found) $(jq -r '.rows[0].kind' found)" "main mmap"
 }
 
 @test "a large rise that has stopped is listed above a leak of a trifle" {

@@ -299,7 +299,7 @@ static const struct {
 
 static trend judge_under_load(size_t shape, GRand *random)
 {
-	double seconds[POINT_LIMIT], bytes[POINT_LIMIT], work_bytes[POINT_LIMIT];
+	double seconds[POINT_LIMIT], bytes[POINT_LIMIT] = { 0 }, work_bytes[POINT_LIMIT] = { 0 };
 	double knob = g_rand_double(random);
 	size_t count = schedule(random, seconds);
 	double end = seconds[count - 1];

@@ -224,7 +224,8 @@ bool export_perfetto(FILE *out, export_request *request, GError **error)
 		return false;
 	if (request->least > 0) {
 		g_autoptr(change_log) unfolded = changes;
-		from.changes = changes = fold(tree, unfolded, request->least);
+		changes = fold(tree, unfolded, request->least);
+		from.changes = changes;
 	}
 	add_profiles(&from);
 	perfetto_trace_add_events(trace, log, files->names);
