@@ -1,6 +1,7 @@
 /* Where a process's code was: all that is needed to say what a frame's address means. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +21,20 @@ typedef struct {
 	char *name;
 } made_up_frame;
 
+/* One function at an address: the one that contains it, or one that was inlined there. */
+typedef struct {
+	const char *function;
+	const char *source; /* A path, or NULL. */
+	uint32_t line;      /* 0 if unknown. */
+} source_frame;
+
+/* What another profiler's file says is at an address. The strings are from intern(). */
+typedef struct {
+	const char *module;   /* A base name, or NULL. */
+	source_frame *frames; /* At least one, innermost first, named as the file has them. */
+	uint32_t frame_count;
+} given_name;
+
 typedef struct {
 	char *prefix;         /* DIR/NAME.PID */
 	char *run_id;         /* NULL unless dmprof wrote the run. */
@@ -29,4 +44,5 @@ typedef struct {
 	size_t module_count;
 	made_up_frame *made_up; /* Sorted by address. */
 	size_t made_up_count;
+	GHashTable *given_names; /* From an address to its given_name; or NULL. */
 } code_map;

@@ -3,6 +3,9 @@
 #include "base/files.h"
 #include "run/dump_sections.h"
 #include "run/foreign/foreign.h"
+#include "run/foreign/formats.h"
+#include "run/foreign/pprof.h"
+#include "run/foreign/text.h"
 
 #include <sys/stat.h>
 
@@ -169,15 +172,48 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 	return !seen[SECTION_REGIONS] || dump_check_regions(parser, error);
 }
 
+/* Whether the first line is, or was before it was cut, the header of some version of a dump. */
+static bool starts_as_dump(cursor at)
+{
+	/* Without a first line, a file is an empty or damaged dump, unless it is in another format. */
+	const cursor whole = at;
+	if (!cursor_next_line(&at))
+		return !memchr(whole.next_line, '\0', at.next_line - whole.next_line) && !formats_name(whole);
+	size_t length = at.line_end - at.at;
+	return (length <= strlen(FORMAT_DUMP_HEADER) &&
+		!memcmp(at.at, FORMAT_DUMP_HEADER, length)) ||
+	       cursor_accept(&at, "heap profile:") || cursor_accept(&at, "STACKTRACES:") ||
+	       cursor_accept(&at, "MMAP_STACKTRACES:");
+}
+
+static bool fail_unknown(cursor *at, GError **error)
+{
+	const char *format = formats_name(*at);
+	g_autoptr(GError) cause = NULL;
+	if (!format)
+		read_header(at, &cause);
+	g_autofree char *problem = cause ? g_strdup(cause->message)
+					 : g_strdup_printf("%s: this is %s", at->path, format);
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s; " FORMATS_READ_SENTENCE, problem);
+	return false;
+}
+
+static bool read_any_format(dump_parser *parser, dump_reach reach, GError **error)
+{
+	if (text_profile_recognize(parser->at))
+		return text_profile_read(parser, error);
+	if (starts_as_dump(parser->at))
+		return read_header(&parser->at, error) && read_sections(parser, reach, error);
+	g_autoptr(Pprof__Profile) message = pprof_decode(parser->at);
+	return message ? pprof_read(parser, message, error) : fail_unknown(&parser->at, error);
+}
+
 dump *dump_parse(cursor at, dump_reach reach, GError **error)
 {
 	g_autoptr(dump) loaded = dump_new(at.path);
 	dump_parser parser = { .at = at, .loaded = loaded };
 	GError *cause = NULL;
-	loaded->meta.other_profiler = foreign_recognize(at);
-	if (loaded->meta.other_profiler
-		    ? foreign_read(&parser, &cause)
-		    : read_header(&parser.at, &cause) && read_sections(&parser, reach, &cause))
+	if (read_any_format(&parser, reach, &cause))
 		return g_steal_pointer(&loaded);
 
 	/* What is wrong with a last line that has no line break is most likely that it is cut. */

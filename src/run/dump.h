@@ -43,8 +43,8 @@ typedef struct {
 	uint64_t rss_bytes, swap_bytes;
 	dump_coverage coverage;
 	uint64_t sample_bytes;
-	const char
-		*other_profiler; /* "gperftools" or "jemalloc" if one of them wrote it. Static. */
+	const char *other_profiler; /* Who wrote it, as in "Go", unless it is a dump. Static. */
+	bool is_own_export;         /* It was read back from the output of dmprof export pprof. */
 	uint64_t dropped_slices, dropped_checkpoints;
 	uint64_t signal_number; /* In the dump that was taken before a fatal signal. */
 } dump_meta;
@@ -59,7 +59,7 @@ void dump_meta_clear(dump_meta *meta);
 static inline bool dump_has_residency(const dump_meta *meta)
 {
 	/* The name of the profiler that wrote the file, unless dmprof or Chromium did. */
-	return !meta->other_profiler;
+	return !meta->other_profiler || meta->is_own_export;
 }
 
 /* The GLOBAL_STATS section. */

@@ -42,12 +42,6 @@ bool dump_read_pools(dump_parser *parser, GError **error);
 bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
 
-/* The name of the other profiler whose dump this is, or NULL. */
-const char *foreign_recognize(cursor at);
-
-/* Reads all of such a dump. error must not be NULL. */
-bool foreign_read(dump_parser *parser, GError **error);
-
 /* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);
 bool dump_check_regions(dump_parser *parser, GError **error);

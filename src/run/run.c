@@ -10,6 +10,7 @@ void run_free(run *files)
 	g_ptr_array_unref(files->dumps);
 	buckets_free(files->buckets);
 	names_free(files->names);
+	g_clear_pointer(&files->code.given_names, g_hash_table_unref);
 	g_free(files->maps_text);
 	g_clear_pointer(&files->history, history_free);
 	g_free(files);
@@ -173,6 +174,7 @@ static void describe_code(run *files)
 		.module_count = modules->len,
 		.made_up = (made_up_frame *)made_up->data,
 		.made_up_count = made_up->len,
+		.given_names = files->code.given_names,
 	};
 	for (size_t i = 0; i < files->dumps->len; i++)
 		if (!run_dump_at(files, i)->damage)

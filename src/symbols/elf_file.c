@@ -129,6 +129,9 @@ Dwarf *elf_file_open_dwarf(elf_file *file)
 
 static bool is_mapped_as(const GElf_Phdr *segment, uint64_t file_offset, uint64_t size_bytes)
 {
+	/* tcmalloc lists the segment itself, not the pages that it is mapped in. */
+	if (file_offset == segment->p_offset && size_bytes == segment->p_memsz)
+		return true;
 	/* The run may be from a machine with other pages than ours. */
 	for (uint64_t page_bytes = 4096; page_bytes <= 65536; page_bytes *= 4) {
 		uint64_t end = segment->p_offset + segment->p_filesz + page_bytes - 1;

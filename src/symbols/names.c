@@ -165,6 +165,23 @@ char *name_from_linkage(const char *linkage_name)
 	return name;
 }
 
+char *name_from_profile(const char *text)
+{
+	if (name_is_mangled(text))
+		return name_from_linkage(text);
+	const char *close = strrchr(text, ')');
+	bool has_parameters =
+		close && close - text > 1 && !g_str_has_suffix(text, "operator()") &&
+		g_regex_match_simple("^\\)( const| &&?)*( ?\\[(inline|clone [^]]*)\\])*$", close,
+				     G_REGEX_RAW, 0);
+	g_autofree char *bare = g_strdup(text);
+	if (has_parameters)
+		cut_parameters(bare);
+	/* A JIT's name, such as "grow (app.js:12)", has a space before its parenthesis. */
+	return has_parameters && !g_str_has_suffix(bare, " ") ? name_from_source(bare)
+							      : g_strdup(text);
+}
+
 const char *name_intern(GStringChunk *strings, const char *text)
 {
 	if (!text[0])

@@ -17,6 +17,12 @@ char *name_from_linkage(const char *linkage_name);
 char *name_from_source(const char *text);
 
 /*
+ * Shortens in the same way a name from another profiler's file, if it is mangled or is C++ with
+ * parameters. Any other name, such as Go's main.(*Cache).Put, is copied as it is.
+ */
+char *name_from_profile(const char *text);
+
+/*
  * Interns a name in the form in which the cache stores it: control characters, and spaces at either
  * end, become \xHH. Returns NULL for an empty name.
  */

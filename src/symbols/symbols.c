@@ -88,15 +88,21 @@ static void warn_of_problem(const symbols *table, module_state *state, const cha
 		  files->problem);
 }
 
-static void resolve_in_module(symbols *table, const code_module *module, symbols_detail detail,
-			      symbol *result)
+static const char *module_name(symbols *table, const code_module *module)
 {
 	module_state *state = &table->modules[module - table->code->modules];
 	if (!state->name) {
 		g_autofree char *base = g_path_get_basename(module->path);
 		state->name = g_string_chunk_insert_const(table->strings, base);
 	}
-	result->module = state->name;
+	return state->name;
+}
+
+static void resolve_in_module(symbols *table, const code_module *module, symbols_detail detail,
+			      symbol *result)
+{
+	module_state *state = &table->modules[module - table->code->modules];
+	result->module = module_name(table, module);
 
 	const char *cached = result->name;
 	bool trusted = symbol_cache_is_trusted(table->cache);
@@ -135,6 +141,34 @@ static void resolve_in_compiled_code(symbols *table, symbol *result)
 		result->name = name_intern(table->strings, name);
 }
 
+static const char *intern_or_null(symbols *table, const char *text)
+{
+	return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
+}
+
+/* module is the one that holds the address, or NULL. */
+static void resolve_as_given(symbols *table, const given_name *given, const code_module *module,
+			     symbols_detail detail, symbol *result, GArray *frames)
+{
+	bool has_lines = detail == SYMBOLS_LINES;
+	result->frame_count = has_lines ? given->frame_count : 1;
+	for (uint32_t i = given->frame_count - result->frame_count; i < given->frame_count; i++) {
+		g_autofree char *name = name_from_profile(given->frames[i].function);
+		result->name = name_intern(table->strings, *name ? name : "??");
+		source_frame frame = { .function = result->name };
+		if (has_lines) {
+			frame.source = intern_or_null(table, given->frames[i].source);
+			frame.line = given->frames[i].line;
+		}
+		g_array_append_val(frames, frame);
+	}
+	result->named = !name_is_placeholder(result->name);
+	result->made_up = *result->name == '[' && !given->frames[0].source;
+	if (!result->made_up)
+		result->module =
+			module ? module_name(table, module) : intern_or_null(table, given->module);
+}
+
 static void resolve_address(symbols *table, symbols_detail detail, symbol *result, GArray *frames)
 {
 	const code_map *code = table->code;
@@ -142,6 +176,14 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 					    sizeof(*made_up), compare_to_made_up);
 	const code_module *module = find(result->address, code->modules, code->module_count,
 					 sizeof(*module), compare_to_module);
+	const given_name *given =
+		code->given_names
+			? g_hash_table_lookup(code->given_names, GSIZE_TO_POINTER(result->address))
+			: NULL;
+	if (given) {
+		resolve_as_given(table, given, module, detail, result, frames);
+		return;
+	}
 	result->made_up = made_up != NULL;
 	result->name = made_up ? name_intern(table->strings, made_up->name)
 			       : symbol_cache_get(table->cache, result->address);
@@ -207,6 +249,8 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 		result->frames = next;
 		next += result->frame_count;
 	}
-	symbol_cache_save(table->cache);
+	/* A profile that has its own names is only read: nothing is left beside it. */
+	if (!table->code->given_names || g_hash_table_size(table->code->given_names) == 0)
+		symbol_cache_save(table->cache);
 	return true;
 }

@@ -5,14 +5,10 @@
 
 #include <glib.h>
 
-/* One function at an address: the one that contains it, or one that was inlined there. */
-typedef struct {
-	const char *function; /* Without parameters, template arguments or return type. */
-	const char *source;   /* A path, or NULL. */
-	uint32_t line;        /* 0 if unknown. */
-} source_frame;
-
-/* Strings are interned: within one symbols, equal strings are equal pointers. */
+/*
+ * What is at one address. Functions are named without parameters, template arguments or return
+ * type. Strings are interned: within one symbols, equal strings are equal pointers.
+ */
 typedef struct {
 	uint64_t address;
 	const char *name;   /* As in .symbols: the containing function, module+0xOFFSET or "??". */

@@ -133,7 +133,8 @@ assert_refuses() {
 
 @test "damage is named" {
 	local header='heap profile: 1: 8 [1: 8] @'
-	assert_refuses "$header growth" '1: expected heapprofile or heap_v2, found "growth"'
+	assert_refuses "$header cpu" \
+		'1: expected heapprofile, growth, heap/N, heap_v2/N or heapz_v2/N, found "cpu"'
 	assert_refuses "$header heapprofile\n1: 8q [1: 8] @ 0x1" '2: expected a size, found "8q"'
 	assert_refuses "$header heapprofile\n1: 8 [1: 8 @ 0x1" '2: expected "]", found "@"'
 	assert_refuses "$header heapprofile\n1: 8 [1: 8] @ 0xg" '2: expected an address, found "0xg"'
@@ -152,4 +153,72 @@ assert_refuses() {
 	sed -i '/^ *4000: /d' gperftools/hoard.0003.heap
 	assert_contains "$(dmprof summary --json gperftools/hoard.0003.heap | jq -r .trouble)" \
 		'the profile lists the stacks of only'
+}
+
+@test "gzipped profiles are a series too" {
+	dmprof csv -p l1 jemalloc >expected
+	gzip jemalloc/*.heap
+	dmprof csv -p l1 jemalloc | diff -u expected -
+	assert_equal "$(dmprof summary --json --at last jemalloc | jq -r .reason)" exit
+}
+
+@test "gperftools' other headers: heapz_v2, growth, and a warning that sampling is off" {
+	g++ -o sampled "$SOURCE/tests/cli/foreign/sampled.cpp" -ltcmalloc
+	TCMALLOC_SAMPLE_PARAMETER=65536 ./sampled >sampled.txt
+	sed 1s/heap_v2/heapz_v2/ sampled.txt >heapz.txt
+	assert_equal "$(bytes_of kind heap heapz.txt)" "$(bytes_of kind heap sampled.txt)"
+
+	./sampled growth >growth.txt
+	assert_same_total google-pprof ./sampled growth.txt
+	assert_contains "$(dmprof summary --json growth.txt | jq -r .trouble)" "this is a growth profile"
+
+	./sampled >off.txt
+	assert_contains "$(dmprof summary --json off.txt | jq -r '"\(.total) \(.trouble)"')" \
+		"0 This heap profile does not have any data in it"
+}
+
+@test "jemalloc's profile with ClickHouse's lines" {
+	sed '/^@/ { n; s/$/\n  f: 5000 2000000 2097152 60 0 1/ }' unsampled/*.f.heap >lines.heap
+	assert_same_total jeprof "$BATS_FILE_TMPDIR/hoard" lines.heap
+	assert_equal "$(bytes_of function keep_small lines.heap)" 4096000
+}
+
+@test "a profile that has its symbols before it, as jeprof --raw writes one" {
+	printf '%s\n' '--- symbol' binary=/gone '0x0000000000401000 shop::Cart::add(int) const--std::vector<int>::push_back(int&&)' \
+		'0x0000000000402000 shop::Iterator::operator--()' '0x0000000000403000 main' --- '--- heap' \
+		heap_v2/1 '  t*: 3: 3000000 [0: 0]' '@ 0x401000 0x402001 0x403001' '  t*: 3: 3000000 [0: 0]' \
+		MAPPED_LIBRARIES: >raw.heap
+	assert_contains "$(jeprof --text --show_bytes ./raw.heap)" "Total: 3000000 B"
+	assert_equal "$(dmprof export folded raw.heap)" \
+		"main;shop::Iterator::operator--;shop::Cart::add;std::vector::push_back 3000000"
+	head -n 2 raw.heap >cut.heap
+	run -1 dmprof summary cut.heap
+	assert_contains "$output" "cut.heap:2: this output of jeprof --raw is cut"
+}
+
+# usage: assert_named FILE FORMAT
+assert_named() {
+	run -1 dmprof summary "$1"
+	assert_contains "$output" "$1: this is $2"
+	assert_contains "$output" "; dmprof reads its own and Chromium's dumps, and the heap profiles of"
+}
+
+@test "other formats are refused by name" {
+	valgrind -q --tool=massif --massif-out-file=massif.out true
+	assert_named massif.out "a massif profile"
+	valgrind -q --tool=dhat --dhat-out-file=dhat.out true
+	assert_named dhat.out "a DHAT profile"
+	valgrind -q --tool=callgrind --callgrind-out-file=callgrind.out true
+	assert_named callgrind.out "a callgrind"
+	heaptrack -o tracked /bin/true
+	run -1 dmprof summary tracked.*
+	assert_contains "$output" heaptrack
+	dmprof export folded gperftools >folded
+	assert_named folded "a list of folded stacks"
+	tar -czf run.tar.gz gperftools
+	assert_named run.tar.gz "a tar archive"
+	assert_named "$BATS_FILE_TMPDIR/hoard" "a program"
+	echo hello >unknown
+	run -1 dmprof summary unknown
+	assert_contains "$output" 'unknown:1: expected "heap profile: DUMP_DEEP_5", found "hello"; dmprof reads'
 }

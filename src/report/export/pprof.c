@@ -172,8 +172,7 @@ static void write_head(writer *to, const export_request *request, size_t value_c
 
 	const dump_meta *meta = export_meta(request);
 	int64_t shown = string_index(to, export_value_name(request->value));
-	APPEND(to, .has_default_sample_type = true, .default_sample_type = shown,
-	       .has_time_nanos = true,
+	APPEND(to, .default_sample_type = shown,
 	       .time_nanos = (int64_t)export_nanoseconds(meta->time_seconds));
 	if (meta->coverage == COVERAGE_SAMPLED) {
 		int64_t comment = string_index(to, "The heap is estimated from samples.");

@@ -12,6 +12,49 @@ static bool overlaps_any(const GArray *modules, const code_module *module)
 	return false;
 }
 
+/* An export has each context as one path, so none of these has a parent. */
+static uint32_t find_context(name_table *names, GHashTable *ids, const char *path)
+{
+	if (path && !g_hash_table_contains(ids, path)) {
+		named_context added = { .depth = 1, .label = path };
+		g_hash_table_insert(ids, (char *)path, GUINT_TO_POINTER(names->contexts->len));
+		g_array_append_val(names->contexts, added);
+	}
+	return GPOINTER_TO_UINT(g_hash_table_lookup(ids, path));
+}
+
+static void add_tags(name_table *names, const foreign_profile *contents)
+{
+	g_autoptr(GHashTable) context_ids = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < contents->stacks->len; i++) {
+		const foreign_stack *stack = foreign_stack_at(contents, i);
+		bucket_tags tags = { stack->thread, stack->pool,
+				     find_context(names, context_ids, stack->context) };
+		if (!tags.thread && !tags.pool && !tags.context)
+			continue;
+		index_map_set(&names->tags_by_bucket_id, stack->bucket_id, names->tags->len);
+		g_array_append_val(names->tags, tags);
+	}
+}
+
+/* Moves the names of addresses that the run does not know yet. */
+static void take_given_names(code_map *code, GHashTable *given_names)
+{
+	if (!code->given_names) {
+		code->given_names = g_hash_table_ref(given_names);
+		return;
+	}
+	GHashTableIter next;
+	void *address, *name;
+	for (g_hash_table_iter_init(&next, given_names);
+	     g_hash_table_iter_next(&next, &address, &name);) {
+		if (g_hash_table_contains(code->given_names, address))
+			continue;
+		g_hash_table_iter_steal(&next);
+		g_hash_table_insert(code->given_names, address, name);
+	}
+}
+
 static bool add_dump(run *files, size_t index, GError **error)
 {
 	g_autoptr(dump) loaded = run_load_dump(files, index, error);
@@ -21,7 +64,7 @@ static bool add_dump(run *files, size_t index, GError **error)
 	const foreign_profile *contents = loaded->foreign;
 	for (size_t i = 0; i < contents->stacks->len; i++) {
 		const foreign_stack *stack = foreign_stack_at(contents, i);
-		if ((stack->live.blocks || stack->live.bytes) &&
+		if (foreign_is_live(stack) &&
 		    buckets_find(files->buckets, stack->bucket_id) == INDEX_NONE)
 			buckets_add(files->buckets, stack->bucket_id, stack->is_mmap,
 				    foreign_frames(contents, stack), stack->depth);
@@ -31,8 +74,11 @@ static bool add_dump(run *files, size_t index, GError **error)
 		if (overlaps_any(files->names->modules, &module))
 			continue;
 		module.path = g_strdup(module.path);
+		module.build_id = g_strdup(module.build_id);
 		g_array_append_val(files->names->modules, module);
 	}
+	add_tags(files->names, contents);
+	take_given_names(&files->code, contents->given_names);
 	if (!files->maps_text)
 		files->maps_text = g_strdup(contents->maps_text->str);
 	return true;

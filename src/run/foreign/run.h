@@ -6,7 +6,7 @@
 
 #include "run/run.h"
 
-/* Fills the run's buckets, modules and maps_text. */
+/* Fills the run's buckets, modules, given names and maps_text from all of its dumps. */
 bool foreign_load_series(run *files, GError **error);
 
 /* Fills the run's empty history from the chosen dump, if that counts past allocations. */
