@@ -41,10 +41,12 @@ policy file. Anything with a slash is a path. *policies.json* is in
 ```
 
 _PATH_ is relative to that folder, and the format is *json* or *text*. A file
-given by its path is JSON if it starts with *{* or *//*.
+given by its path is JSON if it starts with *{* or *//*, or has a *"rules":* key
+and no text header. It may be a pipe, or gzipped.
 
 Files are UTF-8, and may have a byte order mark, CRLF, tabs and blank lines. In
-JSON, a line that starts with *//* is a comment.
+JSON, a line that starts with *//* is a comment, and nothing else may come before
+the opening brace.
 
 # VERSIONS
 
@@ -63,6 +65,8 @@ JSON, a line that starts with *//* is a comment.
 	the others is _NAME ALLOCATOR PATTERN_, where the rest of the line is a
 	*stacktrace* pattern. Lines that start with *#* are comments. Columns are in
 	order of first appearance. The pattern *default* only declares a column.
+	A remark after a pattern is part of that pattern, so it gets a warning, and
+	is a problem to *policy lint*. To match a space and then *#*, write *[#]*.
 
 *POLICY_DEEP_1*
 	The same with _NAME PATTERN_ on each line. The first line is optional, and

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/installed.h"
+#include "cli/name_keeper.h"
 #include "control/launch.h"
 #include "control/preflight.h"
 #include "control/recording.h"
@@ -37,8 +38,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "Leave child processes alone", NULL },
 		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
 		  "Add no thread, and so dump only at the peak and at exit", NULL },
-		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet, "Print no summary at the end",
-		  NULL },
+		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet,
+		  "Print no summary, and save no names, at the end", NULL },
 		{ 0 },
 	};
 	g_autoptr(GOptionContext) options = command_options(self);
@@ -96,6 +97,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 
 	/* With nothing to do afterwards, we need not stand between the command and its caller. */
 	launch_result result = { 0 };
+	g_autoptr(name_keeper) keeper = is_quiet ? NULL : name_keeper_start(chosen.folder);
 	if (is_quiet)
 		result.failure = launch_in_place(arguments, environment, error);
 	if (is_quiet || !launch_run(arguments, environment, &result, error)) {
@@ -103,6 +105,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 			rmdir(chosen.folder);
 		return result.failure;
 	}
+	g_clear_pointer(&keeper, name_keeper_finish);
 
 	g_autofree char *pid = g_strdup_printf("%d", result.pid);
 	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)

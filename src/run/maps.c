@@ -39,8 +39,7 @@ bool maps_read_details(cursor *at, maps_line *line, GError **error)
 	    !cursor_read_hexadecimal(at, "an offset", &line->file_offset, error))
 		return false;
 	cursor_word(at); /* The device. */
-	uint64_t inode;
-	if (!cursor_read_decimal(at, "an inode", &inode, error))
+	if (!cursor_read_decimal(at, "an inode", &line->inode, error))
 		return false;
 	line->path = cursor_rest(at);
 	return true;

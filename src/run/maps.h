@@ -5,7 +5,7 @@
 #include "run/code_map.h"
 
 typedef struct {
-	uint64_t start, end, file_offset;
+	uint64_t start, end, file_offset, inode;
 	slice permissions, path;
 } maps_line;
 

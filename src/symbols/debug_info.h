@@ -1,7 +1,7 @@
 /* Looks addresses up in one module's DWARF. A compilation unit is parsed on its first use. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbols.h"
 
 typedef struct debug_info debug_info;

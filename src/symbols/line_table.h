@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <stdint.h>
 

@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "symbols/debuginfod.h"
+#include "symbols/elf/build_id_index.h"
+#include "symbols/elf/deleted.h"
 #include "symbols/lifetime.h"
 
 #include <elfutils/libdwelf.h>
@@ -74,9 +76,20 @@ static void try_build_id(search *wanted)
 	try_debug_dirs(wanted, name);
 }
 
+/* This reads every file of each --debug-dir, so it comes after the searches by name. */
+static void try_any_name(search *wanted)
+{
+	for (const char *const *dir = wanted->options->debug_dirs;
+	     dir && *dir && wanted->build_id && !wanted->found; dir++) {
+		const GPtrArray *paths = build_id_index_find(*dir, wanted->build_id);
+		for (size_t i = 0; paths && i < paths->len; i++)
+			try_path(wanted, NULL, paths->pdata[i]);
+	}
+}
+
 static void try_debuginfod(search *wanted)
 {
-	if (wanted->found || !wanted->build_id)
+	if (wanted->found || !wanted->build_id || wanted->options->is_offline)
 		return;
 	g_autofree char *path = debuginfod_fetch(wanted->build_id);
 	if (path)
@@ -122,6 +135,7 @@ static elf_file *locate_debug(const code_module *module, const elf_file *binary,
 		try_link(&wanted, module->path, suffixed);
 		try_debug_dirs(&wanted, name);
 	}
+	try_any_name(&wanted);
 	try_debuginfod(&wanted);
 	return wanted.found ? wanted.found : g_steal_pointer(&saved);
 }
@@ -165,12 +179,57 @@ static void try_binary(module_files *files, const code_map *code, const code_mod
 	}
 }
 
+static void try_deleted(module_files *files, const code_map *code, const code_module *module,
+			const GPtrArray *deleted_files)
+{
+	for (size_t i = 0; deleted_files && i < deleted_files->len && !files->binary; i++) {
+		const deleted_file *deleted = deleted_files->pdata[i];
+		if (deleted->fd < 0 || !g_str_equal(deleted->path, module->path))
+			continue;
+		g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", deleted->fd);
+		g_autoptr(elf_file) file = elf_file_open(NULL, path);
+		if (file && !difference(code, module, file, false))
+			files->binary = g_steal_pointer(&file);
+	}
+}
+
+/* Even a stripped copy names the functions that it exports. */
+static void try_copies(module_files *files, const code_module *module,
+		       const symbols_options *options)
+{
+	for (const char *const *dir = options->debug_dirs;
+	     dir && *dir && module->build_id && !files->binary; dir++) {
+		const GPtrArray *paths = build_id_index_find(*dir, module->build_id);
+		for (size_t i = 0; paths && i < paths->len && !files->binary; i++) {
+			g_autoptr(elf_file) file = elf_file_open(NULL, paths->pdata[i]);
+			uint64_t bias;
+			if (file &&
+			    (module->has_bias || elf_file_bias(file, module->start, module->end,
+							       module->file_offset, &bias)))
+				files->binary = g_steal_pointer(&file);
+		}
+	}
+}
+
+/* For a binary that is no longer at its recorded path. */
+static void try_elsewhere(module_files *files, const code_map *code, const code_module *module,
+			  const symbols_options *options)
+{
+	try_copies(files, module, options);
+	try_deleted(files, code, module, options->deleted_files);
+	if (files->binary || !code->run_id)
+		return;
+	g_autoptr(GPtrArray) still_mapped = deleted_files_new();
+	deleted_files_add(still_mapped, code->pid, module->path);
+	try_deleted(files, code, module, still_mapped);
+}
+
 char *kept_path(const code_map *code, const char *name)
 {
 	return g_strconcat(code->prefix, ".pre", name ? "/" : NULL, name, NULL);
 }
 
-char *kept_folder(const code_map *code, const code_module *module)
+char *module_identity(const code_map *code, const code_module *module)
 {
 	/* With no build id to tell by, the files must not pass for those of a later run. */
 	g_autofree char *identity = module->build_id
@@ -179,8 +238,14 @@ char *kept_folder(const code_map *code, const code_module *module)
 							      code->run_id ? code->run_id : "",
 							      module->start, module->path);
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+	return g_strndup(hash, 16);
+}
+
+char *kept_folder(const code_map *code, const code_module *module)
+{
+	g_autofree char *identity = module_identity(code, module);
 	g_autofree char *base = g_path_get_basename(module->path);
-	g_autofree char *name = g_strdup_printf("%.200s-%.16s", base, hash);
+	g_autofree char *name = g_strdup_printf("%.200s-%s", base, identity);
 	return kept_path(code, name);
 }
 
@@ -197,6 +262,7 @@ module_files locate_module(const code_map *code, const code_module *module,
 		try_binary(&files, code, module, options->sysroot, module->path);
 		if (options->sysroot && module->build_id)
 			try_binary(&files, code, module, NULL, module->path);
+		try_elsewhere(&files, code, module, options);
 	}
 	if (files.binary && !files.has_bias)
 		files.has_bias = elf_file_bias(files.binary, module->start, module->end,
@@ -222,6 +288,11 @@ elf_file *module_files_dwarf(const module_files *files)
 {
 	elf_file *file = files->debug ? files->debug : files->binary;
 	return file && elf_file_has_dwarf(file) ? file : NULL;
+}
+
+bool module_files_has_installed_debug(const module_files *files)
+{
+	return files->debug && g_str_has_prefix(files->debug->path, SYSTEM_DEBUG_DIR "/");
 }
 
 elf_file *locate_shared(const elf_file *debug, const symbols_options *options, bool *is_needed)
@@ -250,6 +321,7 @@ elf_file *locate_shared(const elf_file *debug, const symbols_options *options, b
 		try_debug_dirs(&wanted, name + strlen(SYSTEM_DEBUG_DIR));
 	g_autofree char *base = g_path_get_basename(name);
 	try_debug_dirs(&wanted, base);
+	try_any_name(&wanted);
 	try_debuginfod(&wanted);
 	return wanted.found;
 }

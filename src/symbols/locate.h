@@ -1,7 +1,7 @@
 /* Finds a module's binary and debug files, and checks that they are of the recorded build. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbols.h"
 
 typedef struct {
@@ -22,6 +22,12 @@ typedef struct {
 /* Returns PREFIX.pre/NAME, or PREFIX.pre if name is NULL. The caller frees it. */
 char *kept_path(const code_map *code, const char *name);
 
+/*
+ * Returns 16 hexadecimal digits that stand for a module's build: a hash of its build id, or without
+ * one, of the run's id and the module's place. The caller frees them.
+ */
+char *module_identity(const code_map *code, const code_module *module);
+
 /* Returns the folder under PREFIX.pre for one module's files. The caller frees it. */
 char *kept_folder(const code_map *code, const code_module *module);
 
@@ -33,6 +39,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(module_files, module_files_clear)
 
 /* Returns whichever of the binary and the debug file has DWARF, or NULL. */
 elf_file *module_files_dwarf(const module_files *files);
+
+/* Whether the debug file is the system's, from /usr/lib/debug. */
+bool module_files_has_installed_debug(const module_files *files);
 
 /*
  * Opens the file to which dwz moved the DWARF that debug shares with other files. is_needed says

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "symbols/die.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 /* Returns the name of a skeleton's .dwo file, or NULL if unit is not a skeleton. */
 const char *split_file_name(Dwarf_Die *unit);

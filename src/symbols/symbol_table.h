@@ -1,7 +1,7 @@
 /* An index from addresses to the function symbols of a module's ELF symbol tables. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 typedef struct symbol_table symbol_table;
 

@@ -1,4 +1,5 @@
-/* Decides, for each address, among the cache, the module's files and the JIT's map. */
+/* Decides, for each address, among the cache, the module's files, the lines that record saved, and
+ * the JIT's map. */
 #include "symbols/symbols.h"
 
 #include "symbols/cache.h"
@@ -6,6 +7,7 @@
 #include "symbols/module.h"
 #include "symbols/names.h"
 #include "symbols/perf_map.h"
+#include "symbols/saved_lines.h"
 
 #include <inttypes.h>
 
@@ -15,6 +17,7 @@
 
 typedef struct {
 	module_reader *reader; /* NULL while the cache has been enough. */
+	char *identity;        /* Set with the reader. */
 	const char *name;
 	bool warned;
 } module_state;
@@ -26,6 +29,7 @@ struct symbols {
 	symbol_cache *cache;
 	module_state *modules; /* As in code. */
 	perf_map *compiled;
+	saved_lines *saved; /* NULL until a module is opened. */
 	GPtrArray *frame_blocks;
 };
 
@@ -45,8 +49,11 @@ void symbols_free(symbols *table)
 {
 	if (!table)
 		return;
-	for (size_t i = 0; i < table->code->module_count; i++)
+	for (size_t i = 0; i < table->code->module_count; i++) {
 		module_reader_free(table->modules[i].reader);
+		g_free(table->modules[i].identity);
+	}
+	g_clear_pointer(&table->saved, saved_lines_free);
 	g_free(table->modules);
 	perf_map_free(table->compiled);
 	g_ptr_array_unref(table->frame_blocks);
@@ -76,16 +83,21 @@ static const void *find(uint64_t address, const void *array, size_t count, size_
 	return count > 0 ? bsearch(&address, array, count, element_bytes, compare) : NULL;
 }
 
-static void warn_of_problem(const symbols *table, module_state *state, const char *cached)
+static void warn_of_problem(const symbols *table, const code_module *module, module_state *state,
+			    const char *cached)
 {
 	const module_files *files = module_reader_files(state->reader);
 	/* Chromium's runs come with their names, and seldom with their binaries. */
 	if (!files->problem || state->warned || (cached && !table->code->run_id))
 		return;
 	state->warned = true;
-	g_warning("%s; its frames show offsets, or names that were cached earlier, and no lines or "
-		  "inlined functions (see --keep)",
-		  files->problem);
+	g_warning(
+		"%s; its frames show offsets, or names that were cached earlier, and no lines or "
+		"inlined functions (see --keep)%s",
+		files->problem,
+		module->build_id
+			? ". If you have a copy of that build, under any name, give its folder to --debug-dir"
+			: "");
 }
 
 static const char *module_name(symbols *table, const code_module *module)
@@ -96,6 +108,28 @@ static const char *module_name(symbols *table, const code_module *module)
 		state->name = g_string_chunk_insert_const(table->strings, base);
 	}
 	return state->name;
+}
+
+static const char *intern_or_null(symbols *table, const char *text)
+{
+	return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
+}
+
+static void open_module(symbols *table, const code_module *module, module_state *state)
+{
+	state->reader = module_reader_new(table->code, module, &table->options, table->strings);
+	state->identity = module_identity(table->code, module);
+	if (!table->saved) {
+		g_autofree char *folder = g_path_get_dirname(table->code->prefix);
+		table->saved = saved_lines_load(folder);
+	}
+}
+
+static const saved_call *find_saved(const symbols *table, const module_state *state,
+				    uint64_t address)
+{
+	return saved_lines_find(table->saved, state->identity,
+				module_reader_offset(state->reader, address));
 }
 
 static void resolve_in_module(symbols *table, const code_module *module, symbols_detail detail,
@@ -111,14 +145,17 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 		return;
 
 	if (!state->reader)
-		state->reader =
-			module_reader_new(table->code, module, &table->options, table->strings);
+		open_module(table, module, state);
 	const module_files *files = module_reader_files(state->reader);
-	warn_of_problem(table, state, cached);
+	const saved_call *saved = find_saved(table, state, result->address);
+	if (!saved || (saved->is_name_only && detail == SYMBOLS_LINES))
+		warn_of_problem(table, module, state, cached);
 	if (!is_cached && (files->binary || files->debug || (files->changed && !trusted)))
 		result->name = NULL;
 
 	const char *name = is_cached ? cached : module_reader_name(state->reader, result->address);
+	if (!name && saved)
+		name = intern_or_null(table, saved->frames[saved->frame_count - 1].function);
 	if (name) {
 		result->name = name;
 	} else if (!result->name) {
@@ -139,11 +176,6 @@ static void resolve_in_compiled_code(symbols *table, symbol *result)
 	g_autofree char *name = perf_map_find(table->compiled, result->address - 1);
 	if (name)
 		result->name = name_intern(table->strings, name);
-}
-
-static const char *intern_or_null(symbols *table, const char *text)
-{
-	return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
 }
 
 /* module is the one that holds the address, or NULL. */
@@ -167,6 +199,30 @@ static void resolve_as_given(symbols *table, const given_name *given, const code
 	if (!result->made_up)
 		result->module =
 			module ? module_name(table, module) : intern_or_null(table, given->module);
+}
+
+/* Appends the frames from the module's files, unless those that record saved say more. */
+static void append_module_frames(symbols *table, const module_state *state, const symbol *result,
+				 GArray *frames)
+{
+	size_t first = frames->len;
+	module_reader_frames(state->reader, result->address, result->name, frames);
+	const saved_call *saved = find_saved(table, state, result->address);
+	size_t count = frames->len - first;
+	bool has_source = g_array_index(frames, source_frame, first).source != NULL;
+	if (!saved || saved->frame_count < count || (saved->frame_count == count && has_source))
+		return;
+
+	g_array_set_size(frames, first);
+	for (uint32_t i = 0; i < saved->frame_count; i++) {
+		source_frame frame = saved->frames[i];
+		frame.function = i + 1 == saved->frame_count
+					 ? result->name
+					 : intern_or_null(table, frame.function);
+		frame.source = intern_or_null(table, frame.source);
+		if (frame.function)
+			g_array_append_val(frames, frame);
+	}
 }
 
 static void resolve_address(symbols *table, symbols_detail detail, symbol *result, GArray *frames)
@@ -199,8 +255,8 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 	size_t before = frames->len;
 	source_frame only = { .function = result->name };
 	if (detail == SYMBOLS_LINES && module && !made_up)
-		module_reader_frames(table->modules[module - code->modules].reader, result->address,
-				     result->name, frames);
+		append_module_frames(table, &table->modules[module - code->modules], result,
+				     frames);
 	else
 		g_array_append_val(frames, only);
 	result->frame_count = frames->len - before;

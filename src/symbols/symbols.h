@@ -26,9 +26,11 @@ typedef enum {
 } symbols_detail;
 
 typedef struct {
-	const char *sysroot;           /* Or NULL. */
-	const char *const *debug_dirs; /* Ends with NULL; or NULL. */
-	bool keep;                     /* Save what symbolizing needs under PREFIX.pre/. */
+	const char *sysroot;            /* Or NULL. */
+	const char *const *debug_dirs;  /* Ends with NULL; or NULL. */
+	bool keep;                      /* Save what symbolizing needs under PREFIX.pre/. */
+	bool is_offline;                /* Do not ask debuginfod. */
+	const GPtrArray *deleted_files; /* Of deleted_file: binaries that are held open; or NULL. */
 	/* Called now and then during slow work; or NULL. */
 	void (*progress)(const char *what, size_t done, size_t total);
 } symbols_options;

@@ -74,11 +74,7 @@ bytes_of() {
 		jq -c '.rows[0] | [.name, .resident]')" "[\"main.newEntry\",$gained]"
 
 	dmprof report -o page.html after.pb.gz
-	chromium --headless --no-sandbox --user-data-dir="$PWD/browser" --dump-dom \
-		"file://$PWD/page.html" 2>browser.log |
-		perl -0pe 's/<script.*?<\/script>//gs' >shown
-	assert_contains "$(<shown)" "main.newEntry"
-	assert_contains "$(<shown)" "$(dmprof summary --brief after.pb.gz | grep -om1 '[0-9.]* MiB')"
+	timeout 300 node "$SOURCE/tests/cli/foreign/page.mjs" go page.html after.pb.gz 3>&-
 
 	assert_equal "$(dmprof export folded --value allocated after.pb.gz |
 		awk '/;main.churn / { sum += $NF } END { print sum }')" \

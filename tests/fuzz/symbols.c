@@ -4,6 +4,7 @@
 #include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/perf_map.h"
+#include "symbols/saved_lines.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +19,7 @@ static symbols *resolve(const code_map *code, symbol *resolved)
 	return table;
 }
 
-/* Files app.symbols, app.symbols.id and perf.map. What is cached must read back the same. */
+/* Files app.symbols, app.symbols.id, perf.map and dmprof.lines. What is saved must read back. */
 void fuzz_symbols(const char *text, size_t size_bytes)
 {
 	fuzz_unpack(text, size_bytes);
@@ -34,6 +35,15 @@ void fuzz_symbols(const char *text, size_t size_bytes)
 	g_autoptr(symbols) second_table = resolve(&code, second);
 	for (size_t i = 0; i < ADDRESS_COUNT; i++)
 		g_assert_cmpstr(first[i].name, ==, second[i].name);
+
+	g_autoptr(saved_lines) saved = saved_lines_load(fuzz_folder());
+	g_assert(saved_lines_write(saved, fuzz_folder(), NULL));
+	g_autoptr(saved_lines) again = saved_lines_load(fuzz_folder());
+	for (size_t i = 0; i < ADDRESS_COUNT; i++) {
+		const saved_call *call = saved_lines_find(saved, "m", addresses[i]);
+		const saved_call *copy = saved_lines_find(again, "m", addresses[i]);
+		g_assert(!call || (copy && copy->frames[0].function == call->frames[0].function));
+	}
 }
 
 /* As .debug_line, and as the sections of strings that it refers to. */
@@ -62,6 +72,7 @@ void fuzz_names(const char *text, size_t size_bytes)
 	for (char **name = names; *name; name++) {
 		g_autofree char *shortened = name_from_source(*name);
 		g_assert(strlen(shortened) <= strlen(*name));
+		g_free(name_from_profile(*name));
 		g_autofree char *demangled = name_from_linkage(*name);
 		name_intern(strings, demangled);
 		name_is_placeholder(demangled);

@@ -2,7 +2,7 @@
  * Resolves the return addresses on standard input as if a run had BINARY loaded with no bias.
  * Prints a line for each: FUNCTION, SOURCE and LINE of every frame, all separated by tabs.
  */
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbols.h"
 
 #include <stdio.h>

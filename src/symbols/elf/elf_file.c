@@ -1,4 +1,4 @@
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include "base/files.h"
 

@@ -1,0 +1,15 @@
+/* Looks a recording's addresses up as it ends, while its binaries are still the recorded ones. */
+#pragma once
+
+#include "run/process.h"
+
+/* Whether a process has written a dump since that Unix time, and so is not an older recording's. */
+bool preserve_is_recent(const process *found, double since_seconds);
+
+/*
+ * Saves the names and lines of every recent process in the folder's SAVED_LINES_NAME. Each module
+ * is read once, however many processes loaded it. Files that cannot be read are passed over.
+ * deleted_files is as in symbols_options.
+ */
+bool preserve_names(const char *folder, double since_seconds, const GPtrArray *deleted_files,
+		    GError **error);

@@ -1,0 +1,42 @@
+/*
+ * DIR/dmprof.lines: the functions, files and lines that `record` looked up as it ended, so that
+ * they outlive the binaries. Calls are listed by module and offset, and so one file serves every
+ * process of the folder. dmprof-dump(5) has the format.
+ */
+#pragma once
+
+#include "run/code_map.h"
+
+#define SAVED_LINES_NAME "dmprof.lines"
+
+/* What is known of one return address. The strings are from intern(). */
+typedef struct {
+	bool is_name_only;    /* The module had DWARF, which was not read. */
+	uint32_t frame_count; /* At least one. */
+	/* Innermost first. The last is the containing function, whose name is NULL if unknown. */
+	source_frame frames[];
+} saved_call;
+
+typedef struct saved_lines saved_lines;
+
+saved_lines *saved_lines_new(void);
+
+/*
+ * Reads the file of a run's folder; for a uid-N subfolder, that of the folder above. The result is
+ * empty if there is no file, and also, with a warning, if it is damaged.
+ */
+saved_lines *saved_lines_load(const char *folder);
+void saved_lines_free(saved_lines *saved);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(saved_lines, saved_lines_free)
+
+/* module_id is from module_identity(), and offset is the ELF file's address. Returns NULL if none.
+ */
+const saved_call *saved_lines_find(const saved_lines *saved, const char *module_id,
+				   uint64_t offset);
+
+/* Copies an array of source_frame as the call at offset, in place of any earlier one. */
+void saved_lines_set(saved_lines *saved, const char *module_id, uint64_t offset,
+		     const GArray *frames, bool is_name_only);
+
+/* Writes the folder's file, keeping the calls that other recordings have put there. */
+bool saved_lines_write(saved_lines *saved, const char *folder, GError **error);
