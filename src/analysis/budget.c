@@ -33,6 +33,9 @@ static bool fail_incomplete(const char *what, GError **error)
 bool budget_check_complete(const run *files, GError **error)
 {
 	const process_list *folder = &files->choice.folder;
+	const dump_meta *meta = &run_dump_at(files, files->chosen)->meta;
+	if (meta->lacks_live_data)
+		return fail_incomplete(meta->trouble, error);
 	if (folder->unreadable->len > 0)
 		return fail_incomplete(folder->unreadable->pdata[0], error);
 	for (size_t i = 0; i < folder->processes->len; i++) {

@@ -1,7 +1,6 @@
 #include "base/cursor.h"
 
 #include "base/error.h"
-#include "base/files.h"
 
 char *slice_unescape(slice text)
 {
@@ -60,11 +59,6 @@ bool slice_to_hexadecimal(slice text, uint64_t *value)
 	}
 	*value = sum;
 	return text.length > 0;
-}
-
-GBytes *cursor_map_file(const char *path, GError **error)
-{
-	return file_read(path, error);
 }
 
 cursor cursor_over_memory(const char *path, const void *start, size_t size_bytes)

@@ -51,9 +51,6 @@ typedef struct {
 	const char *damage;  /* Why cursor_next_line stopped early, or NULL. */
 } cursor;
 
-/* Returns the contents of one of a run's files, as file_read() does. */
-GBytes *cursor_map_file(const char *path, GError **error);
-
 /*
  * These return a cursor before the first line, and borrow their arguments. path is used only in
  * messages.

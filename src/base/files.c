@@ -155,7 +155,7 @@ GBytes *file_read_saved(const char *path)
 	}
 	g_autoptr(GError) error = NULL;
 	GBytes *contents = read_descriptor(fd, true, found, &error);
-	if (!contents)
+	if (error)
 		g_warning("%s; it is not used", error->message);
 	return contents;
 }

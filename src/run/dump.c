@@ -175,10 +175,11 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 /* Whether the first line is, or was before it was cut, the header of some version of a dump. */
 static bool starts_as_dump(cursor at)
 {
-	/* Without a first line, a file is an empty or damaged dump, unless it is in another format. */
+	/* With no first line, it is an empty or damaged dump, unless it has another format. */
 	const cursor whole = at;
 	if (!cursor_next_line(&at))
-		return !memchr(whole.next_line, '\0', at.next_line - whole.next_line) && !formats_name(whole);
+		return !memchr(whole.next_line, '\0', at.next_line - whole.next_line) &&
+		       !formats_name(whole);
 	size_t length = at.line_end - at.at;
 	return (length <= strlen(FORMAT_DUMP_HEADER) &&
 		!memcmp(at.at, FORMAT_DUMP_HEADER, length)) ||

@@ -44,6 +44,7 @@ typedef struct {
 	dump_coverage coverage;
 	uint64_t sample_bytes;
 	const char *other_profiler; /* Who wrote it, as in "Go", unless it is a dump. Static. */
+	bool lacks_live_data;       /* Its rows are not all that was live; trouble says why. */
 	bool is_own_export;         /* It was read back from the output of dmprof export pprof. */
 	uint64_t dropped_slices, dropped_checkpoints;
 	uint64_t signal_number; /* In the dump that was taken before a fatal signal. */

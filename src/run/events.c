@@ -65,6 +65,6 @@ events *events_load(const run *files, GError **error)
 	bool has_ended = run_has_ended(files);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return events_parse(cursor_over_text(path, ""), has_ended, error);
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read(path, error);
 	return contents ? events_parse(cursor_over(path, contents), has_ended, error) : NULL;
 }

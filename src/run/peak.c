@@ -1,5 +1,7 @@
 #include "run/peak.h"
 
+#include "base/files.h"
+
 enum {
 	/* The runtime lets RSS rise this far above its highest dump before it takes another. */
 	TOLERANCE_PERCENT = 5,
@@ -23,7 +25,7 @@ static bool scan_allocator_row(cursor at, uint64_t *resident_bytes)
 /* Returns 0 for a dump that cannot be read, which is reported if that dump is chosen. */
 static uint64_t read_allocator_bytes(const char *path)
 {
-	g_autoptr(GBytes) contents = cursor_map_file(path, NULL);
+	g_autoptr(GBytes) contents = file_read(path, NULL);
 	uint64_t resident_bytes;
 	if (contents && scan_allocator_row(cursor_over(path, contents), &resident_bytes))
 		return resident_bytes;

@@ -115,7 +115,7 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 				gaps_add(&missing, *number, 1);
 			continue;
 		}
-		g_autoptr(GBytes) contents = cursor_map_file(path, error);
+		g_autoptr(GBytes) contents = file_read(path, error);
 		is_loaded = contents && sort->parse(target, cursor_over(path, contents), error);
 	}
 	/* After a failure too, as a file that is missing makes the next one look damaged. */
@@ -130,7 +130,7 @@ static bool load_maps(run *files, GError **error)
 	g_autofree char *path = file_or_gzipped(plain);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return true;
-	g_autoptr(GBytes) contents = cursor_map_file(path, error);
+	g_autoptr(GBytes) contents = file_read(path, error);
 	if (!contents)
 		return false;
 

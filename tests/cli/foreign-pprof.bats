@@ -149,14 +149,14 @@ rows_of() {
 	chmod -R u+w released
 	g++ -O2 -g "$SOURCE/tests/cli/symbols/nested.cpp" -o program
 	dmprof record -q --thread-names -o recorded -- ./program
-	for source in released recorded; do
-		dmprof export pprof -o own.pb.gz $source
-		dmprof export pprof $source >piped.pb
+	for origin in released recorded; do
+		dmprof export pprof -o own.pb.gz $origin
+		dmprof export pprof $origin >piped.pb
 		for by in kind function source module thread context pool; do
-			diff -u <(rows_of $by $source) <(rows_of $by own.pb.gz)
+			diff -u <(rows_of $by $origin) <(rows_of $by own.pb.gz)
 		done
-		diff -u <(rows_of kind $source) <(rows_of kind piped.pb)
-		diff -u <(dmprof export folded --value allocated $source | sort) \
+		diff -u <(rows_of kind $origin) <(rows_of kind piped.pb)
+		diff -u <(dmprof export folded --value allocated $origin | sort) \
 			<(dmprof export folded --value allocated own.pb.gz | sort)
 	done
 }

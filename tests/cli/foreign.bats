@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The heap profiles of gperftools and jemalloc, as those profilers write them.
+# shellcheck disable=SC2030,SC2031 # run sets $output.
 
 load ../common
 
@@ -175,6 +176,13 @@ assert_refuses() {
 	./sampled >off.txt
 	assert_contains "$(dmprof summary --json off.txt | jq -r '"\(.total) \(.trouble)"')" \
 		"0 This heap profile does not have any data in it"
+
+	echo '{"limits": {"total": "1G"}}' >budget.json
+	dmprof check budget.json heapz.txt
+	for file in growth.txt off.txt; do
+		run -1 dmprof check budget.json $file
+		assert_contains "$output" "give --allow-incomplete"
+	done
 }
 
 @test "jemalloc's profile with ClickHouse's lines" {
@@ -213,8 +221,8 @@ assert_named() {
 	heaptrack -o tracked /bin/true
 	run -1 dmprof summary tracked.*
 	assert_contains "$output" heaptrack
-	dmprof export folded gperftools >folded
-	assert_named folded "a list of folded stacks"
+	dmprof export folded gperftools >stacks
+	assert_named stacks "a list of folded stacks"
 	tar -czf run.tar.gz gperftools
 	assert_named run.tar.gz "a tar archive"
 	assert_named "$BATS_FILE_TMPDIR/hoard" "a program"

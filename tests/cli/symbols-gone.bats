@@ -52,6 +52,15 @@ describe() {
 	assert_equal "$(stat -c %a run/dmprof.lines)" 600
 }
 
+@test "the lines of a process that changed user are found from its subfolder" {
+	g++ -O2 -g "$NESTED" -o program
+	dmprof record -o run -- sh -c './program; mkdir run/uid-12345; mv run/program.* run/uid-12345'
+	rm program
+	describe --process program >found
+	assert_contains "$(<found)" "nested.cpp:"
+	assert_lacks "$(<found)" "No such file"
+}
+
 @test "saved lines outlive a separate debug file, and give way to one that appears later" {
 	g++ -O2 -g "$NESTED" -o program
 	split_off_debug program program.debug

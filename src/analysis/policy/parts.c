@@ -63,7 +63,7 @@ void parts_join(const module_usage *module, holding *held, part_type type, unsig
 	size_t pattern_bytes =
 		(piece ? piece->pattern_bytes : 0) + (is_new ? strlen(expression) + 1 : 0);
 	if (pattern_bytes > PATTERN_LIMIT_BYTES ||
-	    strlen(module->expression) > PATTERN_LIMIT_BYTES ||
+	    (module_pattern && strlen(module_pattern) > PATTERN_LIMIT_BYTES) ||
 	    (type != PART_MODULE && strlen(name) > NAME_LIMIT_BYTES))
 		return;
 	if (!piece) {

@@ -242,6 +242,7 @@ static bool read_gperftools(dump_parser *parser, GError **error)
 				 "grow, whether or not their blocks are still live");
 	else if (is_go(loaded) && listed_bytes < header.live.bytes)
 		report_missing_rows(loaded, listed_bytes, &header);
+	loaded->meta.lacks_live_data = meaning != ROWS_EXACT && loaded->meta.trouble;
 	return true;
 }
 
@@ -308,8 +309,10 @@ bool text_profile_read(dump_parser *parser, GError **error)
 
 	if (loaded->meta.sample_bytes > 1)
 		loaded->meta.coverage = COVERAGE_SAMPLED;
-	if (warning->len > 0 && !loaded->meta.trouble)
+	if (warning->len > 0 && !loaded->meta.trouble) {
 		loaded->meta.trouble = g_strdup(warning->str);
+		loaded->meta.lacks_live_data = loaded->foreign->stacks->len == 0;
+	}
 	text_names_apply_symbols(loaded->foreign, symbols);
 	foreign_build_rows(loaded);
 	return true;
