@@ -101,6 +101,12 @@ record_service() {
 	dmprof growth --json "$start" | diff found -
 }
 
+@test "with default settings, a run of two seconds gets a verdict" {
+	dmprof record -q -o run -- sleep 2
+	dmprof growth --json run >found
+	jq -e '.verdict | IN("flat", "levels-off")' found
+}
+
 @test "with too few dumps it says so" {
 	assert_refuses 1 "chromium/$(basename chromium/*.0001.heap): too few dumps to tell a trend: it takes 5 at different times, and from this one on the run has 2; record for longer, or with a shorter --interval" \
 		growth chromium
