@@ -80,7 +80,7 @@ Format key has these:
 	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
 
 *Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*,
+	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
 	*checkpoint* for a first dump that was taken so that events have a run, or what
 	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
 

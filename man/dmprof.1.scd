@@ -194,7 +194,27 @@ the cost of a dump: a week gives some 280.
 	Print no summary. The command then takes dmprof's place, and its pid.
 
 On trouble, such as a full disk, recording stops or degrades with one message, and
-later dumps are marked. The program runs on, and earlier dumps stay readable.
+later dumps are marked. The program runs on, and earlier dumps stay readable. If stderr is
+a file or a socket, the message waits for the program's next *free*().
+
+## Under a limit
+
+A dump reads no page that is not in RAM, and leaves shared pages shared. Where dmprof and the
+program compete, dmprof gives way:
+
+*Address space and data* (*ulimit -v*, *ulimit -d*)
+	If malloc, mmap or *pthread_create*() fails for want of what dmprof holds, it takes a
+	last dump if it can, stops recording with a message, and unmaps its tables. The call is
+	then tried again. About 2 MiB stays mapped, and 70 KiB for each thread. A stack that
+	cannot grow, or a *dlopen*() that fails, is not noticed.
+
+*Locked memory* (*mlockall*(2))
+	dmprof's memory is neither locked nor counted against the limit. The libgcc_s that it
+	loads, about 130 KiB, is both.
+
+*Processes* (*ulimit -u*, and a cgroup's *pids.max*)
+	A process does without dmprof's thread, as with *--no-thread*, once a tenth of the limit
+	is used; or half, for a limit of 1024 or more. Its dumps then say so.
 
 ## snapshot
 
@@ -208,7 +228,8 @@ printed paths to compare them.
 
 Steers a process that runs under the library, idle or not, and waits for its answer.
 _PID_ may be that of its *dmprof record*. Only the process's owner and root may do so,
-from the same network namespace.
+from the same network namespace. It refuses a stopped process, and gives up if no answer
+comes in 10 seconds, plus 10 for each GiB of the process's RSS.
 
 *start*
 	Record blocks. Those from before are *heap-other*.
@@ -458,8 +479,8 @@ another architecture, or built with ASan or TSan. *snapshot* still works on thos
 Some memory has no stacks, though the ledger still adds up from the mappings:
 
 - the heap of a program that has a malloc of its own, and Go's, with a warning;
-- blocks of a library that was opened with RTLD_DEEPBIND, and of calls such as
-  *mi_malloc*() and *tc_malloc*(), which count as the allocator's free memory;
+- blocks of a library that was opened with RTLD_DEEPBIND, and of glibc's own
+  *\_\_libc\_malloc*(), which count as the allocator's free memory;
 - mappings made by raw system calls, which are *unknown*.
 
 Like Rss, the total leaves out hugetlbfs pages. *snapshot* knows only glibc's heap by
@@ -479,14 +500,16 @@ to write to the folder.
 
 The library adds one thread, which takes no signal of the program's, and four high
 descriptors. The thread steps aside for *unshare*(2) and *setns*(2), but not when they
-are made as raw system calls. In a C program, a C++ plugin's own *operator new* gives
+are made as raw system calls. It also steps aside while Python 3.12 or later counts its threads
+after a fork. While a process that can become root again has another effective user, the
+thread keeps root's access to files. In a C program, a C++ plugin's own *operator new* gives
 way to the library's. A *fork*() in a signal handler that has interrupted malloc runs no
 *pthread_atfork*(3) handlers. Without *-q*, a signal that another process sends to the whole
 process group can reach the command twice.
 
 A seccomp filter could kill the program for the library's system calls, so recording ends
 with a dump when *prctl*(2) or libseccomp installs one. A filter that is inherited, or
-installed by a raw system call, is not seen, and must allow those calls.
+installed by a raw system call, is not seen, and must allow the calls under SYSTEM CALLS.
 
 ## Reading
 
@@ -504,6 +527,26 @@ Past these, a run is refused:
 Bucket ids may be any 64-bit number. Dumps are read one at a time, so a long run
 takes little more memory than a short one. *dmprof-policy*(5) has the limits of
 policies.
+
+# SYSTEM CALLS
+
+The library makes only these calls, some of them through glibc. systemd's
+*SystemCallFilter=@system-service* and Docker's default profile allow them all, or refuse
+them in a way that glibc expects.
+
+```
+brk capget clock_gettime clone clone3 close close_range exit exit_group
+faccessat2 fchmod fcntl fstat futex getcwd getdents64 geteuid getpid getppid
+getrandom getresuid gettid getuid ioctl kill linkat madvise membarrier mkdirat
+mlock2 mlockall mmap mprotect mremap munlock munlockall munmap nanosleep
+newfstatat openat pipe2 prctl pread64 prlimit64 read readlinkat renameat2 rseq
+rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait
+sched_yield sendto set_robust_list setfsuid setgroups setregid setresgid
+setresuid setreuid shmctl socket tgkill unlinkat utimensat write writev
+```
+
+There is one exception. A process that cannot open its own page map, and has no seccomp
+filter at all, also calls *mincore*(2).
 
 # ENVIRONMENT
 

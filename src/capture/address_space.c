@@ -35,12 +35,6 @@ uint32_t address_space_thread_name(address_space *space, pid_t tid)
 	return length ? address_space_keep_text(space, name, length - 1) : 0;
 }
 
-int address_space_read_memory(const address_space *space, uintptr_t address, void *copy,
-			      size_t size_bytes)
-{
-	return system_read_memory(space->target.tid, address, copy, size_bytes);
-}
-
 /* Each item starts with an address_range's two fields. */
 static size_t first_after(const void *items, size_t count, size_t item_bytes, uintptr_t address)
 {

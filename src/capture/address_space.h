@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "capture/memory_reader.h"
 #include "capture/sys/arena.h"
 #include "capture/sys/vector.h"
 #include "format/kind.h"
@@ -24,7 +25,7 @@ typedef struct {
 	int proc;         /* A descriptor of /proc. */
 	char process[24]; /* The process's folder in /proc: "self", or its pid. */
 	char thread[24];  /* The folder of a live thread; an ended main thread shows no mappings. */
-	pid_t tid;        /* That thread's id. */
+	bool is_own;      /* It is the caller's own process. */
 	int pagemap;      /* A descriptor of the page map, or a negative error number. */
 	bool avoids_scan; /* Read the page map as on kernels that lack PAGEMAP_SCAN. */
 } address_space_target;
@@ -75,14 +76,18 @@ typedef struct {
 /* Start with a zeroed one. Mappings, resident ranges and pieces are in address order. */
 typedef struct {
 	address_space_target target;
+	memory_reader memory; /* Open only while the partition is made. */
 	VECTOR(char) text;
 	VECTOR(mapping) mappings;
 	VECTOR(claim) layers[LAYER_COUNT];
 	VECTOR(address_range) resident; /* Pages that are in RAM or in swap. */
 	VECTOR(piece) pieces;
 	uint64_t rss_bytes, swap_bytes; /* The kernel's own sums. */
+	address_range
+		mapped_block;  /* What is left to claim of the last large block that was found. */
 	uint64_t probed_pages; /* How many pages have been searched for a block's header. */
 	const char *warning;   /* Why the result is less exact than usual, or NULL. */
+	bool is_guessed;       /* The resident ranges are only of the right size. */
 	bool ran_out;          /* Memory ran out, so the result must not be used. */
 } address_space;
 
@@ -111,9 +116,8 @@ static inline const char *address_space_text(const address_space *space, uint32_
  */
 uint32_t address_space_thread_name(address_space *space, pid_t tid);
 
-/* Copies from the target's memory. Returns 0, or an error number: EFAULT if it is not mapped. */
-int address_space_read_memory(const address_space *space, uintptr_t address, void *copy,
-			      size_t size_bytes);
+/* Whether the page at an address is in RAM, so that reading it changes nothing. */
+bool address_space_is_in_ram(address_space *space, uintptr_t address);
 
 /* Return the index of the first resident range, or piece, that ends after address; or the count. */
 size_t address_space_resident_after(const address_space *space, uintptr_t address);

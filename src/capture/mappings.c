@@ -94,8 +94,9 @@ int address_space_read_mappings(address_space *space, const address_space_target
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		space->layers[layer].count = 0;
 	space->rss_bytes = space->swap_bytes = space->probed_pages = 0;
+	space->mapped_block = (address_range){ 0 };
 	space->warning = NULL;
-	space->ran_out = false;
+	space->ran_out = space->is_guessed = false;
 	address_space_keep_text(space, "", 0);
 
 	char path[64];

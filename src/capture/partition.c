@@ -157,6 +157,8 @@ static void prefer_kernels_count(address_space *space, size_t first)
 
 void address_space_partition(address_space *space)
 {
+	space->memory =
+		memory_reader_open(space->target.proc, space->target.thread, space->target.is_own);
 	recognize_binaries(space);
 	recognize_arenas_and_stacks(space);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
@@ -170,4 +172,5 @@ void address_space_partition(address_space *space)
 		if (first < space->pieces.count)
 			prefer_kernels_count(space, first);
 	}
+	memory_reader_close(&space->memory);
 }

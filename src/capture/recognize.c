@@ -1,10 +1,12 @@
 #include "capture/recognize.h"
 
+#include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <string.h>
-#include <sys/uio.h>
+#include <sys/stat.h>
 
 /* From glibc's malloc/arena.c and malloc.c. */
 #define ARENA_BYTES (UINT64_C(64) << 20)
@@ -15,9 +17,38 @@ enum {
 
 /* Pages of unknown memory are tried for a block's header so many at a time, and in all. */
 enum {
-	PROBE_BATCH = 256,
+	PROBE_BATCH = MEMORY_RANGE_LIMIT,
 	PROBE_LIMIT = 1 << 17
 };
+
+/* Like memory_read_each(), and a refusal becomes the address space's warning. */
+static long read_each(address_space *space, const uintptr_t *addresses, size_t count,
+		      size_t size_bytes, void *copy)
+{
+	long copied = memory_read_each(&space->memory, addresses, count, size_bytes, copy);
+	if (copied < 0)
+		space->warning =
+			!space->target.is_own && (copied == -EPERM || copied == -EACCES)
+				? "no permission to read its memory, so glibc's arenas, large blocks and thread stacks count as unknown"
+				: "its memory cannot be read, so glibc's arenas, large blocks and thread stacks count as unknown";
+	return copied;
+}
+
+/* Returns 0, or an error number: EFAULT if the address is no longer mapped. */
+static int read_memory(address_space *space, uintptr_t address, void *copy, size_t size_bytes)
+{
+	long copied = read_each(space, &address, 1, size_bytes, copy);
+	return copied < 0 ? (int)-copied : copied ? 0 : EFAULT;
+}
+
+/* Touching any other page would bring it into RAM, or wake a userfaultfd handler. */
+static int read_if_resident(address_space *space, uintptr_t address, void *copy, size_t size_bytes)
+{
+	if (!address_space_is_in_ram(space, address) ||
+	    !address_space_is_in_ram(space, address + size_bytes - 1))
+		return ENODATA;
+	return read_memory(space, address, copy, size_bytes);
+}
 
 static bool is_anonymous(const address_space *space, const mapping *area)
 {
@@ -38,31 +69,45 @@ static bool has_code(const address_space *space, size_t first)
 	return false;
 }
 
-/* Reads from the file of a mapping, through the mapping that holds the offset if it can. */
-static bool read_file_part(const address_space *space, const mapping *area, uint64_t offset,
-			   void *copy, size_t size_bytes)
+/* Reads a mapping's file by its path, as the process sees it, if that is still the same file. */
+static bool read_by_path(const address_space *space, const mapping *area, uint64_t offset,
+			 void *copy, size_t size_bytes)
 {
-	const mapping *holder = area, *end = space->mappings.items + space->mappings.count;
-	while (holder < end && (holder->inode != area->inode ||
-				offset - holder->offset >= holder->end - holder->start))
-		holder++;
-	int error =
-		holder < end
-			? address_space_read_memory(space, holder->start + offset - holder->offset,
-						    copy, size_bytes)
-			: ENOENT;
-	if (!error || error == EFAULT)
-		return !error;
-	/* Another process's memory may be closed to us where its files are not. */
-	int fd =
-		system_open(AT_FDCWD, address_space_text(space, area->path), O_RDONLY | O_NONBLOCK);
+	static char path[PATH_MAX + 64];
+	output out = OUTPUT_OVER(path);
+	output_format(&out, "%s/root%s", space->target.thread,
+		      address_space_text(space, area->path));
+	struct stat file = { 0 };
+	/* Opening anything but a regular file could block, or have an effect. */
+	if (SYSTEM_CALL(SYS_newfstatat, space->target.proc, output_string(&out), &file, 0) != 0 ||
+	    !S_ISREG(file.st_mode) || file.st_ino != area->inode)
+		return false;
+	int fd = system_open(space->target.proc, path, O_RDONLY | O_NONBLOCK);
 	long length = SYSTEM_CALL(SYS_pread64, fd, copy, size_bytes, offset);
 	system_close(fd);
 	return length == (long)size_bytes;
 }
 
+/* Reads from the file of a mapping. A forked child has most of its libraries' pages unmapped. */
+static bool read_file_part(address_space *space, const mapping *area, uint64_t offset, void *copy,
+			   size_t size_bytes)
+{
+	const mapping *holder = area, *end = space->mappings.items + space->mappings.count;
+	while (holder < end && (holder->inode != area->inode ||
+				offset - holder->offset >= holder->end - holder->start))
+		holder++;
+	if (holder == end)
+		return read_by_path(space, area, offset, copy, size_bytes);
+	uintptr_t address = holder->start + offset - holder->offset;
+	/* The last way, for a deleted file, maps a clean page of it, which the kernel can drop
+	 * again. */
+	return !read_if_resident(space, address, copy, size_bytes) ||
+	       read_by_path(space, area, offset, copy, size_bytes) ||
+	       !read_memory(space, address, copy, size_bytes);
+}
+
 /* The bytes from the first loaded segment to the end of the last, or 0 if it is no ELF file. */
-static uint64_t loaded_bytes(const address_space *space, const mapping *area)
+static uint64_t loaded_bytes(address_space *space, const mapping *area)
 {
 	static Elf64_Ehdr header;
 	static Elf64_Phdr segments[64];
@@ -121,16 +166,7 @@ void recognize_binaries(address_space *space)
 	}
 }
 
-/* Touching a page that is not there could wake a userfaultfd handler, so none is touched. */
-static int read_if_resident(const address_space *space, uintptr_t address, void *copy,
-			    size_t size_bytes)
-{
-	if (address_space_resident_bytes(space, address, address + size_bytes) < size_bytes)
-		return ENODATA;
-	return address_space_read_memory(space, address, copy, size_bytes);
-}
-
-static bool is_arena(const address_space *space, uintptr_t address)
+static bool is_arena(address_space *space, uintptr_t address)
 {
 	struct {
 		uint64_t arena, previous, size_bytes, writable_bytes;
@@ -224,28 +260,27 @@ static uint64_t mapped_block_bytes(const chunk_header *header)
 static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintptr_t end,
 				   bool *is_gone)
 {
-	static struct iovec pages[PROBE_BATCH];
+	static uintptr_t pages[PROBE_BATCH];
 	static chunk_header headers[PROBE_BATCH];
 	size_t range = address_space_resident_after(space, start);
 	while (space->probed_pages < PROBE_LIMIT) {
 		size_t count = 0;
 		for (; count < PROBE_BATCH && range < space->resident.count; start += page_size()) {
 			start = larger(start, space->resident.items[range].start);
-			if (start >= end)
+			if (start >= end || space->is_guessed)
 				break;
-			pages[count++] = (struct iovec){ (void *)start, sizeof(chunk_header) };
+			if (address_space_is_in_ram(space, start))
+				pages[count++] = start;
 			range += start + page_size() >= space->resident.items[range].end;
 		}
-		struct iovec copy = { headers, count * sizeof(chunk_header) };
-		long length = SYSTEM_CALL(SYS_process_vm_readv, space->target.tid, &copy, 1, pages,
-					  count, 0);
-		if (!count || (length < 0 && length != -EFAULT))
+		long copied = read_each(space, pages, count, sizeof(chunk_header), headers);
+		if (!count || copied < 0)
 			break;
-		space->probed_pages += length > 0 ? length / sizeof(chunk_header) : 1;
+		space->probed_pages += larger(copied, 1);
 		for (size_t i = 0; i < count; i++) {
-			*is_gone = length < (long)((i + 1) * sizeof(chunk_header));
+			*is_gone = i >= (size_t)copied;
 			if (*is_gone || mapped_block_bytes(&headers[i]))
-				return (uintptr_t)pages[i].iov_base;
+				return pages[i];
 		}
 	}
 	*is_gone = false;
@@ -254,11 +289,16 @@ static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintpt
 
 claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t end, bool *vanished)
 {
+	/* madvise on part of a block, as numpy calls it, splits the block over several mappings. */
+	bool continues = space->mapped_block.start == start && start < space->mapped_block.end;
 	chunk_header header;
-	int error = read_if_resident(space, start, &header, sizeof(header));
-	if (!error && mapped_block_bytes(&header))
-		return (claim){ start, smaller(start + mapped_block_bytes(&header), end),
-				.kind = KIND_ALLOCATOR };
+	int error = continues ? 0 : read_if_resident(space, start, &header, sizeof(header));
+	if (!continues && !error)
+		space->mapped_block.end = start + mapped_block_bytes(&header);
+	if (!error && start < space->mapped_block.end) {
+		space->mapped_block.start = smaller(space->mapped_block.end, end);
+		return (claim){ start, space->mapped_block.start, .kind = KIND_ALLOCATOR };
+	}
 
 	/* PROT_NONE never gets here, so a fault means that the pages have gone. */
 	*vanished = error == EFAULT;

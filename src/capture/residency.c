@@ -6,6 +6,7 @@
 #include "capture/sys/system.h"
 
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 
 /* PAGEMAP_SCAN(2const), from Linux 6.7; older headers lack it. */
 typedef struct {
@@ -115,10 +116,20 @@ static bool read_page_map(address_space *space, const mapping *area)
 		       0;
 }
 
-/* The last resort, for our own process. mincore also counts pages that are only in the cache. */
-static void guess_from_mincore(address_space *space, const mapping *area)
+/*
+ * Guesses without the page map, which a child of a process that changed its user cannot open.
+ * mincore also counts pages that are only in the cache. systemd's standard filter kills a process
+ * for calling it, so under any filter the first pages of the mapping are taken for the resident
+ * ones.
+ */
+static void guess_own_residency(address_space *space, const mapping *area)
 {
 	uint64_t left_bytes = area->rss_bytes;
+	if (SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) != 0) {
+		add_resident(space, area->start, area->start + left_bytes);
+		space->is_guessed = true;
+		return;
+	}
 	for (uintptr_t page = area->start; page < area->end && left_bytes;) {
 		size_t count = smaller((area->end - page) / page_size(), sizeof(batch.in_core));
 		if (SYSTEM_CALL(SYS_mincore, page, count * page_size(), batch.in_core) < 0)
@@ -148,8 +159,8 @@ void address_space_read_residency(address_space *space)
 		if (!can_scan && !read_page_map(space, area)) {
 			space->warning =
 				"the page map cannot be read, so residency within a mapping is a guess";
-			if (space->target.tid == SYSTEM_CALL(SYS_gettid))
-				guess_from_mincore(space, area);
+			if (space->target.is_own)
+				guess_own_residency(space, area);
 		}
 		if (area->swap_bytes || space->warning) {
 			uint64_t found_bytes =
@@ -157,4 +168,18 @@ void address_space_read_residency(address_space *space)
 			area->unplaced_bytes = wanted_bytes - smaller(found_bytes, wanted_bytes);
 		}
 	}
+}
+
+bool address_space_is_in_ram(address_space *space, uintptr_t address)
+{
+	if (space->is_guessed || !address_space_resident_bytes(space, address, address + 1))
+		return false;
+	uint64_t entry = 0;
+	if (space->swap_bytes)
+		SYSTEM_CALL(SYS_pread64, space->target.pagemap, &entry, sizeof(entry),
+			    address / page_size() * sizeof(entry));
+	if (entry & ENTRY_SWAPPED)
+		space->warning = "pages in swap are not read, so glibc's arenas and large blocks "
+				 "that begin there may count as unknown";
+	return !(entry & ENTRY_SWAPPED);
 }

@@ -23,9 +23,9 @@ static char *fail(pid_t pid, const char *cause, GError **error)
 static char *read_thread_file(pid_t pid, pid_t tid, const char *name)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
-	char *text = NULL;
+	g_autofree char *text = NULL;
 	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
+	return g_steal_pointer(&text);
 }
 
 /* The signal would kill any other thread. A program's main thread is never it, whatever its name.
@@ -104,7 +104,7 @@ static bool bind_for_answer(int fd, uint64_t value)
 }
 
 /* Anyone can send to an abstract socket, so only what the kernel says is from pid counts. */
-static char *receive_from(int fd, pid_t pid)
+static char *receive_from(int fd, pid_t pid, pid_t tid)
 {
 	char text[2 * PATH_MAX];
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
@@ -117,7 +117,8 @@ static char *receive_from(int fd, pid_t pid)
 	struct ucred sender = { 0 };
 	if (header && header->cmsg_type == SCM_CREDENTIALS)
 		memcpy(&sender, CMSG_DATA(header), sizeof(sender));
-	return sender.pid == pid ? g_strndup(text, length) : NULL;
+	/* gVisor names the sending thread, where Linux names its process. */
+	return sender.pid == pid || sender.pid == tid ? g_strndup(text, length) : NULL;
 }
 
 static const char *explain(int cause, control_action action)
@@ -125,7 +126,37 @@ static const char *explain(int cause, control_action action)
 	if (cause == ENOTSUP)
 		return action == CONTROL_PURGE ? "its allocator has no way to purge"
 					       : "its blocks cannot be recorded";
-	return cause == EIO ? "its recording has stopped after trouble" : g_strerror(cause);
+	return cause == EIO ? "its recording has stopped" : g_strerror(cause);
+}
+
+static bool is_stopped(pid_t pid, pid_t tid)
+{
+	g_autofree char *stat = read_thread_file(pid, tid, "stat");
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	return name_end && name_end[1] && name_end[2] == 'T';
+}
+
+/* A dump takes longer the more memory there is, so each GiB earns the process more time. */
+static int seconds_to_wait(pid_t pid, pid_t tid)
+{
+	enum {
+		LEAST_SECONDS = 10,
+		SECONDS_PER_GIB = 10
+	};
+	g_autofree char *statm = read_thread_file(pid, tid, "statm");
+	const char *field = statm ? strchr(statm, ' ') : NULL;
+	uint64_t resident_bytes = field ? g_ascii_strtoull(field, NULL, 10) * getpagesize() : 0;
+	return LEAST_SECONDS + (int)(resident_bytes * SECONDS_PER_GIB >> 30);
+}
+
+static char *give_up(pid_t pid, pid_t tid, int seconds, GError **error)
+{
+	g_autofree char *cause = g_strdup_printf(
+		"no answer in %d seconds; %s. It may still carry the request out", seconds,
+		is_stopped(pid, tid)
+			? "it has been stopped"
+			: "it may be frozen or traced, its disk may be slow, or a filter may forbid it sockets");
+	return fail(pid, cause, error);
 }
 
 static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **error)
@@ -140,10 +171,14 @@ static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **e
 	    syscall(SYS_rt_tgsigqueueinfo, pid, tid, CONTROL_SIGNAL, &request) != 0)
 		return fail(pid, g_strerror(errno), error);
 
+	int seconds = seconds_to_wait(pid, tid);
+	gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
 	for (bool is_alive = true; is_alive;) {
+		if (g_get_monotonic_time() > deadline)
+			return give_up(pid, tid, seconds, error);
 		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 100);
 		is_alive = is_runtime_thread(pid, tid);
-		g_autofree char *answer = receive_from(fd, pid);
+		g_autofree char *answer = receive_from(fd, pid, tid);
 		if (!answer)
 			continue;
 		char *text;
@@ -167,6 +202,10 @@ char *ctl_send(pid_t pid, control_action action, GError **error)
 			pid,
 			"it is not running under dmprof; see dmprof record --paused, or dmprof snapshot",
 			error);
+	if (is_stopped(pid, tid))
+		return fail(pid,
+			    "it is stopped, and so gives no answer; continue it with kill -CONT",
+			    error);
 	if (!shares_network_namespace(pid))
 		return fail(
 			pid,

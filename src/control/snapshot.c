@@ -16,7 +16,6 @@ static int read_mappings(address_space *space, address_space_target *target, pid
 	int error = ESRCH;
 	for (const char *tid; error == ESRCH && listing && (tid = g_dir_read_name(listing));) {
 		g_strlcpy(target->thread, tid, sizeof(target->thread));
-		target->tid = (pid_t)g_ascii_strtoll(tid, NULL, 10);
 		error = address_space_read_mappings(space, target);
 	}
 	return error;
@@ -33,14 +32,9 @@ static int read_address_space(address_space *space, int proc, pid_t pid)
 	g_autofree char *pagemap = g_strdup_printf("%s/pagemap", target.thread);
 	space->target.pagemap = system_open(proc, pagemap, O_RDONLY);
 	address_space_read_residency(space);
-	system_close(space->target.pagemap);
 	address_space_partition(space);
+	system_close(space->target.pagemap);
 
-	char byte;
-	if (address_space_read_memory(space, space->mappings.items[0].start, &byte, 1) == EPERM)
-		space->warning =
-			"no permission to read its memory, so glibc's arenas, large blocks and "
-			"thread stacks count as unknown";
 	return space->ran_out ? ENOMEM : 0;
 }
 

@@ -48,21 +48,40 @@ check_dumps() {
 		assert_equal "$(dumps_that_need_scaling "${dumps[@]}")" ""
 }
 
+# Prints the sum of each process's largest profiler row, in KiB.
+profiler_kib() {
+	awk '$1 == "RunID:" { run = $2 } $1 == "Profiler:" && $2 > most[run] { most[run] = $2 }
+	     END { for (run in most) sum += most[run]; print int(sum / 1024) }' run/*.heap
+}
+
+# A summed Pss under dmprof exceeds the one without it by at most 3%, the profiler rows, and SLACK.
+# usage: assert_pss_unharmed PLAIN-KIB RECORDED-KIB [SLACK-KIB]
+assert_pss_unharmed() {
+	assert_between "$2" 0 $((($1 + $(profiler_kib)) * 103 / 100 + ${3:-0}))
+}
+
 # Runs a command without dmprof and then with it. Both give that status and the same stdout and
-# stderr, which are kept in recorded.out and recorded.err, and check_dumps passes.
+# stderr, which are kept in recorded.out and recorded.err, and check_dumps passes. Where the command
+# weighs itself (see programs/weigh.h), as every small program does at its end, its processes' summed
+# Pss is compared too.
 # usage: assert_unharmed [--status=N] [RECORD-OPTION...] -- COMMAND...
 assert_unharmed() {
-	local expected=0 plain=0 recorded=0 options=()
+	local expected=0 plain=0 recorded=0 options=() weights=$BATS_TEST_TMPDIR/weights
 	while [ "$1" != -- ]; do
 		if [[ $1 == --status=* ]]; then expected=${1#*=}; else options+=("$1"); fi
 		shift
 	done
 	shift
-	"${IN_TIME[@]}" "$@" >plain.out 2>plain.err 3>&- || plain=$?
-	"${IN_TIME[@]}" dmprof record -q -o run "${options[@]}" -- "$@" >recorded.out 2>recorded.err \
-		3>&- || recorded=$?
+	echo 0 >"$weights"
+	PSS_FILE=$weights "${IN_TIME[@]}" "$@" >plain.out 2>plain.err 3>&- || plain=$?
+	mv "$weights" "$weights.plain"
+	echo 0 >"$weights"
+	PSS_FILE=$weights "${IN_TIME[@]}" dmprof record -q -o run "${options[@]}" -- "$@" \
+		>recorded.out 2>recorded.err 3>&- || recorded=$?
 	assert_equal "$plain $(<plain.err)" "$expected $(<recorded.err)" &&
-		assert_equal "$recorded" "$expected" && diff plain.out recorded.out && check_dumps run
+		assert_equal "$recorded" "$expected" && diff plain.out recorded.out && check_dumps run &&
+		assert_pss_unharmed "$(sort -n "$weights.plain" | tail -n 1)" \
+			"$(sort -n "$weights" | tail -n 1)" "${PSS_SLACK_KIB:-512}"
 }
 
 # Prints a key of a dump's META.

@@ -39,8 +39,10 @@ check_resizing() {
 	under_each_allocator entry_points usable-size assert_heap usable_size 101 5150
 }
 
-@test "mallocx and its kin, with jemalloc and without" {
-	under_each_allocator entry_points extended assert_heap extended 2 21000
+@test "mallocx and its kin are recorded with jemalloc, and do not exist without it" {
+	LD_PRELOAD=libjemalloc.so.2 assert_unharmed -- "$PROGRAMS/entry_points" extended
+	assert_heap extended 2 21000
+	under_each_allocator entry_points probe true
 }
 
 @test "free and realloc of blocks that were never seen" {

@@ -85,3 +85,21 @@ assert_recorded() {
 	assert_equal "$(grep -c 'Background saving terminated with success' log)" 2
 	assert_equal "$(last_dumps 'redis-server.*' | wc -l)" 2
 }
+
+@test "Python 3.12 and later do not warn of a thread when they fork, and are still dumped" {
+	local python
+	python=$(compgen -c python3. | grep -xE 'python3\.(1[2-9]|[2-9][0-9])' | sort -V | while read -r name; do
+		"$name" -c 'import sys; print(sys.executable)' 2>/dev/null
+	done | tail -n 1)
+	[ -n "$python" ] || skip "there is no Python 3.12 or later on PATH"
+	cat >forks.py <<-'END'
+		import os, time
+		for fork in os.fork, lambda: os.forkpty()[0], os.fork:
+		    if fork() == 0:
+		        os._exit(0)
+		    os.wait()
+		time.sleep(0.6)
+	END
+	assert_unharmed --interval 0.05 -- "$python" -W error forks.py
+	assert_between "$(meta Reason run/*.heap | grep -c time)" 6 1000
+}

@@ -107,3 +107,22 @@ needs_root() {
 	assert_unharmed --interval 0.01 -- "$PROGRAMS/surroundings" interruptions
 	assert_whole
 }
+
+@test "seteuid starts no thread, and dumps go on while the program is another user" {
+	needs_root
+	for name in often threads; do
+		for mode in --interval=0.05 --no-thread; do
+			rm -rf run
+			assert_unharmed $mode -- "$PROGRAMS/identity" $name
+			assert_live as_other_user 1 "$MIB"
+			[ $mode = --no-thread ] || assert_between "$(meta Reason run/*.heap | grep -c time)" 3 1000
+		done
+	done
+}
+
+@test "the runtime's thread keeps no id that the program has given up" {
+	needs_root
+	mkdir -m 1777 run
+	assert_unharmed -- "$PROGRAMS/identity" drop
+	assert_live as_other_user 1 "$MIB"
+}

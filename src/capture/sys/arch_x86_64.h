@@ -1,6 +1,7 @@
 /* Every fact about x86-64 that dmprof relies on. Include capture/sys/arch.h, which chooses it. */
 #pragma once
 
+#include <elf.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,6 +21,11 @@ enum {
 	DWARF_FRAME_POINTER = 6,
 	DWARF_STACK_POINTER = 7,
 	DWARF_RETURN_ADDRESS = 16,
+
+	/* The relocations that store a symbol's address: for a call, in the GOT, and in data. */
+	RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
+	RELOCATION_GOT = R_X86_64_GLOB_DAT,
+	RELOCATION_WORD = R_X86_64_64,
 
 	/* A call stores its return address this many words below the caller's stack pointer. */
 	RETURN_ADDRESS_WORDS = 1,

@@ -8,60 +8,101 @@
 /* Each chunk adds at least an eighth, so this many cover any address space. */
 enum {
 	CHUNK_LIMIT = 512,
-	SMALLEST_CHUNK_BYTES = 1 << 20
+	SMALLEST_CHUNK_BYTES = 1 << 20,
+	SMALLEST_LASTING_CHUNK_BYTES = 256 << 10
 };
 
 typedef struct {
 	_Atomic uintptr_t start, next;
 	uintptr_t end;
+	bool is_lasting;
 } chunk;
+
+/* The chunks of one lifetime. */
+typedef struct {
+	chunk *_Atomic current;
+	_Atomic size_t mapped_bytes;
+} chunk_series;
 
 static struct {
 	chunk chunks[CHUNK_LIMIT];
-	_Atomic size_t chunk_count, mapped_bytes;
-	chunk *_Atomic current;
-	atomic_bool ran_out;
+	_Atomic size_t chunk_count;
+	chunk_series ordinary, lasting;
+	atomic_bool ran_out, is_closed;
 } arena;
 
-static bool add_chunk(size_t needed_bytes)
+void *map_unlocked_pages(size_t size_bytes)
 {
-	size_t size_bytes = page_ceiling(
-		larger(larger(needed_bytes, SMALLEST_CHUNK_BYTES), arena.mapped_bytes / 8));
-	if (arena.chunk_count >= CHUNK_LIMIT)
-		return false;
-	long start = SYSTEM_CALL(SYS_mmap, NULL, size_bytes, PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (system_failed(start))
-		return false;
+	/*
+	 * After mlockall(MCL_FUTURE), a new mapping is locked, filled and counted against the
+	 * limit. So this maps one page that cannot be filled, unlocks it, and only then makes it
+	 * grow.
+	 */
+	long page = SYSTEM_CALL(SYS_mmap, NULL, page_size(), PROT_NONE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (system_failed(page))
+		return NULL;
+	if (SYSTEM_CALL(SYS_madvise, page, page_size(), MADV_DONTNEED) == -EINVAL)
+		SYSTEM_CALL(SYS_munlock, page, page_size());
+	long start = SYSTEM_CALL(SYS_mremap, page, page_size(), size_bytes, MREMAP_MAYMOVE);
+	if (system_failed(start)) {
+		SYSTEM_CALL(SYS_munmap, page, page_size());
+		return NULL;
+	}
 	/* Our tables are sparse, and a huge page would make all of one resident. */
 	SYSTEM_CALL(SYS_madvise, start, size_bytes, MADV_NOHUGEPAGE);
+	if (SYSTEM_CALL(SYS_mprotect, start, size_bytes, PROT_READ | PROT_WRITE) == 0)
+		return (void *)start;
+	SYSTEM_CALL(SYS_munmap, start, size_bytes);
+	return NULL;
+}
 
-	size_t index = arena.chunk_count++;
+static bool add_chunk(chunk_series *series, size_t needed_bytes)
+{
+	bool is_lasting = series == &arena.lasting;
+	size_t smallest_bytes = is_lasting ? SMALLEST_LASTING_CHUNK_BYTES : SMALLEST_CHUNK_BYTES;
+	size_t size_bytes = page_ceiling(
+		larger(larger(needed_bytes, smallest_bytes), series->mapped_bytes / 8));
+	uintptr_t start =
+		arena.chunk_count < CHUNK_LIMIT ? (uintptr_t)map_unlocked_pages(size_bytes) : 0;
+	size_t index = start ? arena.chunk_count++ : CHUNK_LIMIT;
 	if (index >= CHUNK_LIMIT)
 		return false;
-	arena.chunks[index].end = start + size_bytes;
-	arena.chunks[index].next = start;
-	arena.chunks[index].start = start;
-	arena.mapped_bytes += size_bytes;
-	arena.current = &arena.chunks[index];
+	chunk *added = &arena.chunks[index];
+	added->is_lasting = is_lasting;
+	added->end = start + size_bytes;
+	added->next = start;
+	added->start = start;
+	series->mapped_bytes += size_bytes;
+	series->current = added;
 	return true;
 }
 
-void *arena_take(size_t size_bytes)
+static void *take(chunk_series *series, size_t size_bytes)
 {
 	size_t alignment = size_bytes >= page_size() ? page_size() : size_bytes >= 64 ? 64 : 8;
 	for (;;) {
-		chunk *from = arena.current;
+		chunk *from = series->current;
 		uintptr_t next = from ? from->next : 0;
 		uintptr_t start = (next + alignment - 1) & ~(alignment - 1);
 		if (from && size_bytes <= from->end - start) {
 			if (atomic_compare_exchange_weak(&from->next, &next, start + size_bytes))
 				return (void *)start;
-		} else if (!add_chunk(size_bytes)) {
+		} else if (!add_chunk(series, size_bytes)) {
 			arena.ran_out = true;
 			return NULL;
 		}
 	}
+}
+
+void *arena_take(size_t size_bytes)
+{
+	return arena.is_closed ? NULL : take(&arena.ordinary, size_bytes);
+}
+
+void *arena_take_lasting(size_t size_bytes)
+{
+	return take(&arena.lasting, size_bytes);
 }
 
 void arena_release(void *start, size_t size_bytes)
@@ -72,36 +113,38 @@ void arena_release(void *start, size_t size_bytes)
 		SYSTEM_CALL(SYS_madvise, first, end - first, MADV_DONTNEED);
 }
 
+void arena_close(void)
+{
+	arena.is_closed = true;
+}
+
+void arena_unmap(void)
+{
+	address_range extent;
+	for (size_t i = 0; arena_chunk(i, &extent); i++) {
+		if (extent.start && !arena.chunks[i].is_lasting) {
+			arena.chunks[i].start = 0;
+			SYSTEM_CALL(SYS_munmap, extent.start, extent.end - extent.start);
+		}
+	}
+	arena.ordinary.mapped_bytes = 0;
+}
+
+uint64_t arena_unmappable_bytes(void)
+{
+	return arena.ordinary.mapped_bytes;
+}
+
 bool arena_ran_out(void)
 {
 	return arena.ran_out;
 }
 
-bool arena_chunk(size_t index, address_range *range)
+bool arena_chunk(size_t index, address_range *extent)
 {
 	if (index >= smaller(arena.chunk_count, CHUNK_LIMIT))
 		return false;
-	range->start = arena.chunks[index].start;
-	range->end = range->start ? arena.chunks[index].end : 0;
+	extent->start = arena.chunks[index].start;
+	extent->end = extent->start ? arena.chunks[index].end : 0;
 	return true;
-}
-
-uint64_t arena_resident_bytes(void)
-{
-	uint64_t pages = 0;
-	address_range range;
-	for (size_t i = 0; arena_chunk(i, &range); i++) {
-		unsigned char resident[1024] = { 0 };
-		while (range.start < range.end) {
-			size_t count =
-				smaller((range.end - range.start) / page_size(), sizeof(resident));
-			if (SYSTEM_CALL(SYS_mincore, range.start, count * page_size(), resident) <
-			    0)
-				break;
-			for (size_t page = 0; page < count; page++)
-				pages += resident[page] & 1;
-			range.start += count * page_size();
-		}
-	}
-	return pages * page_size();
 }

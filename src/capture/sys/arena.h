@@ -1,6 +1,7 @@
 /*
- * The profiler's own memory. It comes from mmap, is never unmapped and takes no lock, so it is safe
- * in any hook and across fork, and a dump can tell exactly which addresses are ours.
+ * The profiler's own memory. It comes from mmap and takes no lock, so it is safe in any hook and
+ * across fork, and a dump can tell exactly which addresses are ours. It is never locked into RAM,
+ * even after mlockall.
  */
 #pragma once
 
@@ -14,14 +15,26 @@
  */
 void *arena_take(size_t size_bytes);
 
+/* The same, for the little that must stay usable after arena_unmap(). */
+void *arena_take_lasting(size_t size_bytes);
+
 /* Gives the whole pages in a range back to the kernel. They stay mapped, and then read as zero. */
 void arena_release(void *start, size_t size_bytes);
 
-/* Whether arena_take() has ever failed. */
+/* Makes every later arena_take() fail. */
+void arena_close(void);
+
+/* After arena_close(), unmaps all that arena_take() gave. No thread may touch any of it again. */
+void arena_unmap(void);
+
+/* Returns how many bytes arena_unmap() would unmap. */
+uint64_t arena_unmappable_bytes(void);
+
+/* Whether taking memory has ever failed. */
 bool arena_ran_out(void);
 
-/* Sets *extent to one of the mappings that make up the arena. Returns false past the last index. */
+/* Sets *extent to one of the arena's mappings, which may be empty. False past the last index. */
 bool arena_chunk(size_t index, address_range *extent);
 
-/* Asks the kernel how much of the arena is in RAM. The cost grows with the arena's size. */
-uint64_t arena_resident_bytes(void);
+/* Maps zeroed, unlocked pages that are not part of the arena. Returns NULL if it cannot. */
+void *map_unlocked_pages(size_t size_bytes);

@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Marks a variable's declaration, so that code reaches it without the global offset table. */
@@ -62,14 +62,24 @@ static inline size_t system_read_text(int folder, const char *path, char *text, 
 	return length > 0 ? length : 0;
 }
 
-/* Copies from a thread's memory. Returns 0, or an error number: EFAULT if it is not mapped. */
-static inline int system_read_memory(long tid, uintptr_t address, void *copy, size_t size_bytes)
+/* Whether the 8 bytes at an address can be read. The kernel tries, and then refuses the bad call.
+ */
+static inline bool system_can_read(const void *address)
 {
-	struct iovec here = { copy, size_bytes }, there = { (void *)address, size_bytes };
-	long length = SYSTEM_CALL(SYS_process_vm_readv, tid, &here, 1, &there, 1, 0);
-	if (length < 0)
-		return (int)-length;
-	return (size_t)length == size_bytes ? 0 : EFAULT;
+	return SYSTEM_CALL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* Returns the soft limit on a resource, or UINT64_MAX if there is none. */
+static inline uint64_t system_limit(int resource)
+{
+	uint64_t limits[2] = { UINT64_MAX };
+	SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, limits);
+	return limits[0];
+}
+
+static inline void system_sleep(long nanoseconds)
+{
+	SYSTEM_CALL(SYS_nanosleep, &(struct timespec){ .tv_nsec = nanoseconds }, NULL);
 }
 
 static inline uintptr_t page_floor(uintptr_t address)

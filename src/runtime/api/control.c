@@ -1,6 +1,6 @@
 /* The calls of dmprof.h that switch recording, dump, purge and count. */
 #include "runtime/api/api.h"
-#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/requests.h"
 #include "runtime/lifecycle/actions.h"
 

@@ -8,8 +8,6 @@
 #include "runtime/track/regions.h"
 #include "runtime/track/sampler.h"
 
-#include <sys/mman.h>
-
 /* Memory that goes back to the kernel when the program is done with it, unlike the arena's. */
 typedef struct {
 	char *start;
@@ -32,9 +30,8 @@ typedef struct {
 static pages map_pages(size_t size_bytes)
 {
 	size_bytes = page_ceiling(size_bytes + 1);
-	long start = SYSTEM_CALL(SYS_mmap, NULL, size_bytes, PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (system_failed(start))
+	uintptr_t start = (uintptr_t)map_unlocked_pages(size_bytes);
+	if (!start)
 		return (pages){ 0 };
 	regions_set((region){ start, start + size_bytes, .bucket = FORMAT_BUCKET_PROFILER });
 	return (pages){ (char *)start, size_bytes };

@@ -55,5 +55,7 @@ void dmprof_task_free(dmprof_task *task)
 
 void dmprof_spans_reset(void)
 {
-	contexts_reset();
+	API_ENTERED(state);
+	if (state)
+		contexts_reset();
 }

@@ -1,7 +1,6 @@
 #include "runtime/core/descriptors.h"
 
 #include "capture/run_files.h"
-#include "capture/sys/output.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
@@ -51,9 +50,7 @@ static int keep(kept_file *file, int fd)
 	*file = (kept_file){ 0 };
 	if (fd < 0)
 		return fd;
-	struct rlimit limit = { 0 };
-	SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-	uint64_t top = smaller(limit.rlim_cur, 1024);
+	uint64_t top = smaller(system_limit(RLIMIT_NOFILE), 1024);
 	int high =
 		(int)SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top > 48 ? top - 32 : top / 2 + 3);
 	system_close(fd);
@@ -136,24 +133,14 @@ void descriptors_make_private(void)
 	}
 }
 
-static uint64_t read_statm(kept_file *files)
-{
-	char text[128] = { 0 };
-	int fd = get(files, DESCRIPTOR_STATM);
-	if (fd < 0 || SYSTEM_CALL(SYS_pread64, fd, text, sizeof(text) - 1, 0) <= 0)
-		return 0;
-	const char *field = strchrnul(text, ' ') + 1;
-	return text_read_number(&field, 10) * page_size();
-}
-
-uint64_t resident_bytes_now(void)
+long descriptor_read(descriptor_name name, void *buffer, size_t size_bytes, uint64_t offset)
 {
 	LOCKED(LOCK_DESCRIPTORS);
 	kept_file *files = files_here();
-	uint64_t size_bytes = read_statm(files);
-	if (size_bytes)
-		return size_bytes;
-	/* The thread that opened it has ended. */
-	drop(&files[DESCRIPTOR_STATM]);
-	return read_statm(files);
+	long length = SYSTEM_CALL(SYS_pread64, get(files, name), buffer, size_bytes, offset);
+	/* statm fails, or starts with a size of 0, once the thread that opened it has ended. */
+	if (name != DESCRIPTOR_STATM || (length > 0 && *(char *)buffer != '0'))
+		return length;
+	drop(&files[name]);
+	return SYSTEM_CALL(SYS_pread64, get(files, name), buffer, size_bytes, offset);
 }

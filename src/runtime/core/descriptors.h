@@ -35,8 +35,8 @@ void descriptors_make_private(void);
 /* Whether the calling thread has such a table. */
 bool descriptors_are_private(void);
 
-/* Returns the process's RSS, including the runtime's own memory; or 0 if it cannot be read. */
-uint64_t resident_bytes_now(void);
+/* Like pread(2) on that descriptor. Returns the length, or a negative error number. */
+long descriptor_read(descriptor_name name, void *buffer, size_t size_bytes, uint64_t offset);
 
 /* Identifies the file that a descriptor is open on. Both fields are 0 for a closed descriptor. */
 typedef struct {

@@ -6,6 +6,7 @@
 #include "runtime/core/signals.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static struct {
 	file_identity first_stderr;
@@ -21,25 +22,31 @@ void diagnostics_start(void)
 	diagnostics.first_stderr = descriptor_identity(STDERR_FILENO);
 }
 
-static void write_if_stderr(int fd, const char *line, size_t length)
+static bool write_if_stderr(int fd, const char *line, size_t length)
 {
 	SIGNALS_BLOCKED();
-	if (descriptor_is(fd, diagnostics.first_stderr))
-		SYSTEM_CALL(SYS_write, fd, line, length);
+	return descriptor_is(fd, diagnostics.first_stderr) &&
+	       SYSTEM_CALL(SYS_write, fd, line, length) > 0;
 }
 
+/*
+ * The helper's table of descriptors lacks stderr. A pipe or a terminal can be opened again to the
+ * same effect. A socket cannot, and a file would get a position of its own, so those lines wait.
+ */
 static void write_from_helper(const char *line, size_t length)
 {
-	int pidfd = (int)SYSTEM_CALL(SYS_pidfd_open, SYSTEM_CALL(SYS_getpid), 0);
-	int borrowed = (int)SYSTEM_CALL(SYS_pidfd_getfd, pidfd, STDERR_FILENO, 0);
-	if (borrowed >= 0) {
-		write_if_stderr(borrowed, line, length);
-	} else {
+	int proc = descriptor_get(DESCRIPTOR_PROC), fd = -1;
+	struct stat file = { 0 };
+	if (SYSTEM_CALL(SYS_newfstatat, proc, "self/fd/2", &file, 0) == 0 &&
+	    (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)) &&
+	    file.st_dev == diagnostics.first_stderr.device &&
+	    file.st_ino == diagnostics.first_stderr.inode)
+		fd = system_open(proc, "self/fd/2", O_WRONLY | O_NONBLOCK);
+	if (!write_if_stderr(fd, line, length)) {
 		memcpy(diagnostics.per_process.pending, line, length);
 		diagnostics.per_process.pending_bytes = length;
 	}
-	system_close(borrowed);
-	system_close(pidfd);
+	system_close(fd);
 }
 
 void diagnostics_print(const char *what, const char *subject, int error)
@@ -59,16 +66,26 @@ void diagnostics_print(const char *what, const char *subject, int error)
 		write_if_stderr(STDERR_FILENO, line, out.length);
 }
 
-void diagnostics_warn(const char *what, const char *subject, int error)
+bool diagnostics_mark(const char *what)
 {
 	const char *none = NULL;
-	if (atomic_compare_exchange_strong(&diagnostics.first_warning, &none, what))
+	return atomic_compare_exchange_strong(&diagnostics.first_warning, &none, what);
+}
+
+void diagnostics_warn(const char *what, const char *subject, int error)
+{
+	if (diagnostics_mark(what))
 		diagnostics_print(what, subject, error);
 }
 
 const char *diagnostics_first_warning(void)
 {
 	return diagnostics.first_warning;
+}
+
+bool diagnostics_are_pending(void)
+{
+	return diagnostics.per_process.pending_bytes;
 }
 
 void diagnostics_flush(void)

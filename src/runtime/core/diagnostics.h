@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Notes which file stderr is. */
 void diagnostics_start(void);
 
@@ -16,10 +18,16 @@ void diagnostics_print(const char *what, const char *subject, int error);
  */
 void diagnostics_warn(const char *what, const char *subject, int error);
 
+/* The same, but it prints nothing. Returns whether this is the first warning. */
+bool diagnostics_mark(const char *what);
+
 /* Returns the what of that first warning, or NULL. */
 const char *diagnostics_first_warning(void);
 
-/* Prints a message that the helper thread could not. Call it from one of the program's threads. */
+/* Whether there is a message that the helper thread could not print. */
+bool diagnostics_are_pending(void);
+
+/* Prints that message. Call it from one of the program's threads. */
 void diagnostics_flush(void);
 
 void diagnostics_after_fork(void);

@@ -47,7 +47,7 @@ static uint32_t find(_Atomic uint32_t *head, const char *name, size_t kept_bytes
 
 static uint32_t add(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 {
-	label_entry *added = arena_take(sizeof(label_entry) + kept_bytes + sizeof("..."));
+	label_entry *added = arena_take_lasting(sizeof(label_entry) + kept_bytes + sizeof("..."));
 	if (!added)
 		return 0;
 	*added = (label_entry){ LOAD(labels.last) + 1, LOAD(*head), kept_bytes };

@@ -28,7 +28,7 @@ static lock_page *page = &before_start;
 
 void locks_start(void)
 {
-	lock_page *wiped = arena_take(page_size());
+	lock_page *wiped = arena_take_lasting(page_size());
 	if (!wiped)
 		return;
 	SYSTEM_CALL(SYS_madvise, wiped, page_size(), MADV_WIPEONFORK);
@@ -72,6 +72,15 @@ held_lock lock_take(lock_name name)
 		while (atomic_exchange(word, AWAITED) != UNLOCKED)
 			futex_wait(word, AWAITED);
 	return held;
+}
+
+bool lock_try(lock_name name)
+{
+	uint32_t expected = UNLOCKED;
+	if (!atomic_compare_exchange_strong(&page->locks[name].word, &expected, HELD))
+		return false;
+	this_thread.locks_held |= 1 << name;
+	return true;
 }
 
 void lock_release(const held_lock *held)

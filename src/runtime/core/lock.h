@@ -19,6 +19,7 @@ typedef enum {
 	LOCK_THREADS,
 	LOCK_SLABS,
 	LOCK_RSS_SAMPLES,
+	LOCK_FOOTPRINT,
 	LOCK_DESCRIPTORS,
 	LOCK_COUNT,
 } lock_name;
@@ -50,6 +51,10 @@ typedef struct {
  * one that was stopped with a lock would hold up the others, and so the collector.
  */
 held_lock lock_take(lock_name name);
+/* Takes a lock only if it is free, and returns whether it did. For the helper, which has no
+ * signals. */
+bool lock_try(lock_name name);
+
 void lock_release(const held_lock *held);
 
 /* Takes a lock, and holds it to the end of the scope. */

@@ -5,6 +5,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <time.h>
 
 process_state process;
@@ -59,6 +60,14 @@ bool process_is_ours(void)
 {
 	notice_fork(false);
 	return SYSTEM_CALL(SYS_getpid) == process.per_process.pid;
+}
+
+unsigned process_thread_count(void)
+{
+	/* The folder has a link for each thread, besides the usual two. */
+	struct stat tasks = { 0 };
+	SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+	return tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
 }
 
 uint64_t process_age(void)

@@ -6,12 +6,13 @@
 #include <limits.h>
 
 typedef struct {
-	atomic_bool is_prepared;  /* The runtime's tables are set up, so hooks may use them. */
-	atomic_bool can_watch;    /* There was memory for those tables. */
-	atomic_bool is_watched;   /* Mappings and threads are being followed. */
-	atomic_bool writes_dumps; /* There is a folder to write to, and recording has not ended. */
-	char name[NAME_MAX + 1];  /* The last part of the path that was executed. */
-	char command_line[4096];  /* The arguments, joined by spaces and cut to fit. */
+	atomic_bool is_prepared;   /* The runtime's tables are set up, so hooks may use them. */
+	atomic_bool can_watch;     /* There was memory for those tables. */
+	atomic_bool is_watched;    /* Mappings and threads are being followed. */
+	atomic_bool writes_dumps;  /* There is a folder to write to, and recording has not ended. */
+	atomic_bool has_given_way; /* The arena is being unmapped; see lifecycle/memory_limit.h. */
+	char name[NAME_MAX + 1];   /* The last part of the path that was executed. */
+	char command_line[4096];   /* The arguments, joined by spaces and cut to fit. */
 	void (*on_fork)(void);
 	struct {
 		_Atomic pid_t pid;
@@ -44,6 +45,9 @@ void process_notice_fork(void);
  * In the child of a fork that ran no handlers, such as _Fork or clone, it first calls on_fork.
  */
 bool process_is_ours(void);
+
+/* Returns how many threads the kernel counts, the helper included; 0 if that cannot be read. */
+unsigned process_thread_count(void);
 
 /* Returns the nanoseconds since this process image began, by exec or by fork. */
 uint64_t process_age(void);

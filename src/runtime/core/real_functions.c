@@ -14,6 +14,7 @@ enum {
 
 static struct {
 	_Alignas(16) char blocks[16 * 1024];
+	_Alignas(16) char helper_block[4096];
 	_Atomic size_t used_bytes;
 } early;
 
@@ -63,7 +64,18 @@ code_range_table code_ranges;
 
 bool is_early_block(const void *block)
 {
-	return (uintptr_t)block - (uintptr_t)early.blocks < sizeof(early.blocks);
+	return (uintptr_t)block - (uintptr_t)early.blocks <
+	       sizeof(early.blocks) + sizeof(early.helper_block);
+}
+
+void *early_block_for_helper(size_t size_bytes)
+{
+	char *block = early.helper_block + EARLY_HEADER_BYTES;
+	if (size_bytes > sizeof(early.helper_block) - EARLY_HEADER_BYTES)
+		return NULL;
+	memcpy(early.helper_block, &size_bytes, sizeof(size_bytes));
+	free_filter_pin((uintptr_t)block);
+	return memset(block, 0, size_bytes);
 }
 
 size_t early_block_bytes(const void *block)
@@ -91,8 +103,8 @@ void real_functions_resolve(void)
 	code_ranges.own = module_of((void *)real_functions_resolve);
 	code_ranges.loader = module_of(dlsym(RTLD_NEXT, "__tls_get_addr"));
 	code_ranges.libgcc = module_of((void *)_Unwind_Backtrace);
-	if (!range_holds(module_of(dlsym(RTLD_NEXT, "gnu_get_libc_version")),
-			 (uintptr_t)found.malloc))
+	code_ranges.libc = module_of(dlsym(RTLD_NEXT, "gnu_get_libc_version"));
+	if (!range_holds(code_ranges.libc, (uintptr_t)found.malloc))
 		code_ranges.allocator = module_of((void *)found.malloc);
 	real_functions = found;
 }

@@ -21,9 +21,9 @@ typedef struct {
 
 extern INTERNAL real_function_table real_functions;
 
-/* Where the runtime, the loader, libgcc and the allocator are loaded. For glibc's, it is empty. */
+/* Where each of these is loaded. The allocator's range is empty if it is glibc's own. */
 typedef struct {
-	address_range own, loader, libgcc, allocator;
+	address_range own, libc, loader, libgcc, allocator;
 } code_range_table;
 
 extern INTERNAL code_range_table code_ranges;
@@ -64,3 +64,10 @@ bool is_early_block(const void *block);
 
 /* Returns the size that was requested for an early block. */
 size_t early_block_bytes(const void *block);
+
+/*
+ * Returns a zeroed early block for the helper's table of TLS, or NULL if that is too large. It is
+ * the same block each time. In a forked child, asking the real allocator could make it sort its
+ * free lists, and so write to thousands of pages that the child shares with its parent.
+ */
+void *early_block_for_helper(size_t size_bytes);

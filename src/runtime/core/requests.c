@@ -6,8 +6,6 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
 
-#include <time.h>
-
 static struct {
 	request_handlers handlers;
 	struct {
@@ -129,10 +127,25 @@ bool requests_stop_server(void)
 	return will_end;
 }
 
+bool requests_try_end_serving(void)
+{
+	if (!lock_try(LOCK_REQUESTS))
+		return false;
+	requests.per_process.has_server = false;
+	requests.per_process.server_tid = 0;
+	lock_release(&(held_lock){ .name = LOCK_REQUESTS });
+	return true;
+}
+
+pid_t requests_server_tid(void)
+{
+	return requests.per_process.server_tid;
+}
+
 void requests_await_server_exit(void)
 {
 	for (int tries = 0; tries < 2000 && signal_server(0) == 0; tries++)
-		SYSTEM_CALL(SYS_nanosleep, &(struct timespec){ .tv_nsec = 10000 }, NULL);
+		system_sleep(10000);
 	requests.per_process.server_tid = 0;
 }
 

@@ -60,6 +60,12 @@ int requests_await_server(void);
 /* Tells the server to end. Returns true if it will, and false if there was none. */
 bool requests_stop_server(void);
 
+/* Lets the server stop serving of its own accord. Returns false if a request is on its way. */
+bool requests_try_end_serving(void);
+
+/* Returns the id of the server's thread, or 0. */
+pid_t requests_server_tid(void);
+
 /* After the server's thread has been joined, waits until the kernel no longer counts it. */
 void requests_await_server_exit(void);
 

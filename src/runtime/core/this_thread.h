@@ -16,7 +16,8 @@ typedef struct {
 	/* The thread is in the runtime. Hooks then pass calls on without recording them. */
 	bool busy;
 	bool ended; /* Its destructor has run, so any later call borrows a state and returns it. */
-	bool is_helper; /* It is the runtime's own thread. */
+	bool is_helper;     /* It is the runtime's own thread. */
+	bool starts_helper; /* Its next calloc is pthread_create's, for the helper. */
 } thread_locals;
 
 extern INTERNAL __thread thread_locals this_thread __attribute__((tls_model("initial-exec")));

@@ -4,10 +4,11 @@
 #include "runtime/core/allocator.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/process.h"
-#include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
+#include "runtime/dump/folder_access.h"
 #include "runtime/dump/side_files.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
@@ -66,13 +67,19 @@ void dump_after_fork(void)
 
 static void claim_own_memory(void)
 {
-	address_range chunk;
-	for (size_t i = 0; arena_chunk(i, &chunk); i++)
+	address_range extent;
+	for (size_t i = 0; own_mapping(i, &extent); i++)
 		address_space_claim(&run->space, LAYER_PROFILER,
-				    (claim){ chunk.start, chunk.end, .kind = KIND_PROFILER });
-	address_space_claim(
-		&run->space, LAYER_PROFILER,
-		(claim){ code_ranges.own.start, code_ranges.own.end, .kind = KIND_PROFILER });
+				    (claim){ extent.start, extent.end, .kind = KIND_PROFILER });
+}
+
+static uint64_t captured_own_bytes(void)
+{
+	uint64_t size_bytes = 0;
+	for (size_t i = 0; i < run->space.pieces.count; i++)
+		if (run->space.pieces.items[i].kind == KIND_PROFILER)
+			size_bytes += run->space.pieces.items[i].resident_bytes;
+	return size_bytes;
 }
 
 /* A stack that the program supplied stays part of the block or mapping that it came from. */
@@ -95,7 +102,7 @@ static int capture(void)
 		.proc = descriptor_get(DESCRIPTOR_PROC),
 		.process = "self",
 		.thread = "thread-self",
-		.tid = (pid_t)SYSTEM_CALL(SYS_gettid),
+		.is_own = true,
 		.pagemap = descriptor_get(DESCRIPTOR_PAGEMAP),
 		.avoids_scan = settings.avoids_scan,
 	};
@@ -208,11 +215,13 @@ int dump_flush_events(void)
 	/* Events belong to a run, and there is none without a dump. */
 	if (!run->dumps_written)
 		return dump_take("checkpoint", NULL);
+	FOLDER_ACCESS();
 	return process_writes_dumps() ? stop_on_write_error(write_events()) : EIO;
 }
 
 static int write_files(const dump_facts *facts)
 {
+	FOLDER_ACCESS();
 	int error = write_maps(facts->pid);
 	dump_writers writers = { side_files_write_stacks, write_buckets, write_names, write_heap,
 				 facts };
@@ -247,7 +256,7 @@ int dump_take(const char *reason, void (*captured)(void))
 	peak_dump_begins();
 	int error = capture();
 	facts.coverage = recorder_coverage();
-	peak_dump_captured();
+	peak_dump_captured(captured_own_bytes());
 	if (captured)
 		captured();
 

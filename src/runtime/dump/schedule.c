@@ -1,6 +1,6 @@
 #include "runtime/dump/schedule.h"
 
-#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/memory_limit.h"
 
 /* Points malloc, calloc, realloc and free at the cheapest code that serves a mode. */
 void malloc_hooks_select(recording_mode mode);
+
+bool runtime_prepare_slowly(void);
 
 /*
  * Hooks can be called before the library's constructor, so each calls this first. It returns false
@@ -12,7 +15,24 @@ void malloc_hooks_select(recording_mode mode);
  */
 static inline bool runtime_prepare(void)
 {
-	return LIKELY(LOAD(process.is_prepared)) || lifecycle_prepare(malloc_hooks_select);
+	return LIKELY(LOAD(process.is_prepared)) || runtime_prepare_slowly();
+}
+
+/*
+ * Evaluates a call that allocates size_bytes, and gives its result. If that is failure, and the
+ * runtime then gives way under a limit, it evaluates the call once more.
+ */
+#define GIVING_WAY(call, failure, size_bytes)                                                      \
+	__extension__({                                                                            \
+		__typeof__(call) first_try = (call);                                               \
+		LIKELY(first_try != (failure)) || !memory_limit_give_way(size_bytes) ? first_try   \
+										     : (call);     \
+	})
+
+/* Returns count times size_bytes, or SIZE_MAX if that overflows. */
+static inline size_t product_or_max(size_t count, size_t size_bytes)
+{
+	return __builtin_mul_overflow(count, size_bytes, &size_bytes) ? SIZE_MAX : size_bytes;
 }
 
 /* Tests whether the program's calls to malloc reach the hook. No other thread may be running. */
@@ -26,3 +46,11 @@ void hooked_free(void *block);
 
 /* Decides, for each operator new and delete, whether to call the real one or malloc and free. */
 void operator_hooks_resolve(void);
+
+/* Hides mallocx and its kin if no other library has them, so that a program finds what it would
+ * alone. */
+void jemalloc_hooks_withdraw(void);
+
+/* Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
+ */
+void extension_hooks_install(void);

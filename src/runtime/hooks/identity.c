@@ -1,53 +1,141 @@
 /*
- * Calls that must not meet our thread. The kernel refuses some namespaces to a process with two
- * threads. glibc makes every thread change its ids, and aborts if one cannot because it lacks the
- * caller's capabilities; and capset would leave it with those that the caller gave up. So the
- * thread ends for the call, and its successor is as the caller now is.
+ * Calls that must not meet the helper thread. The kernel refuses some namespaces to a process with
+ * two threads. glibc makes every thread change its ids, and aborts if one cannot because it lacks
+ * the caller's capabilities; and capset would leave the helper with those that the caller gave up.
+ * So the helper ends for the call, and its successor has the identity that the caller now has.
+ *
+ * Some servers change their effective ids for every request, and that must be cheap. A process that
+ * can always become root again loses nothing if its helper stays as it was, so there it is left
+ * running.
  */
 #include "runtime/core/real_functions.h"
+#include "runtime/core/requests.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/interrupted.h"
 #include "runtime/lifecycle/helper.h"
 
 #include <grp.h>
+#include <linux/capability.h>
 #include <sched.h>
+#include <string.h>
+
+#define UNCHANGED ((uid_t)-1)
 
 /* glibc has it, but no header for it. */
 EXPORTED int capset(void *header, const void *capabilities);
 
-#define DEFINE_HOOK(name, parameters, arguments)                                                   \
+/* The helper that has been left out of a change of ids. glibc must not make it take part in
+ * another. */
+static _Atomic pid_t left_out_helper;
+
+typedef struct {
+	uid_t real, effective, saved;
+} user_ids;
+
+/* Whether the helper may stay as it is while the caller changes its effective user or its groups.
+ */
+static bool is_reversible(uid_t effective_user, bool keeps_saved_user)
+{
+	user_ids ids = { 1, 1, 1 };
+	SYSTEM_CALL(SYS_getresuid, &ids.real, &ids.effective, &ids.saved);
+	return !ids.real || (keeps_saved_user && (!ids.saved || effective_user == ids.effective));
+}
+
+static bool has_same_capabilities(pid_t tid)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct ours[_LINUX_CAPABILITY_U32S_3] = { 0 },
+				      theirs[COUNT_OF(ours)] = { 0 };
+	SYSTEM_CALL(SYS_capget, &header, ours);
+	header.pid = tid;
+	return SYSTEM_CALL(SYS_capget, &header, theirs) == 0 &&
+	       memcmp(ours, theirs, sizeof(ours)) == 0;
+}
+
+typedef enum {
+	CHANGE_WITHOUT_HELPER, /* The helper ends, and starts again afterwards. */
+	CHANGE_ALL_THREADS,    /* glibc changes every thread's ids, the helper's too. */
+	CHANGE_CALLER_ONLY, /* The caller is the program's only thread, and makes the system call.
+			     */
+} change_method;
+
+static change_method choose_method(const void *real_function)
+{
+	pid_t helper = requests_server_tid();
+	/* Another library, such as fakeroot's, may want to see the call. */
+	if (!helper || !range_holds(code_ranges.libc, (uintptr_t)real_function) ||
+	    !process_is_ours())
+		return CHANGE_WITHOUT_HELPER;
+	if (process_thread_count() == 2) {
+		left_out_helper = helper;
+		return CHANGE_CALLER_ONLY;
+	}
+	return helper != left_out_helper && has_same_capabilities(helper) ? CHANGE_ALL_THREADS
+									  : CHANGE_WITHOUT_HELPER;
+}
+
+static int result_of(long system_result)
+{
+	if (system_result < 0)
+		errno = (int)-system_result;
+	return system_result < 0 ? -1 : 0;
+}
+
+/* is_light says whether the call only changes what the caller can change back. */
+#define DEFINE_ID_HOOK(name, parameters, arguments, is_light, ...)                                 \
 	REAL_DECLARE(name);                                                                        \
 	EXPORTED int name parameters                                                               \
 	{                                                                                          \
-		bool was_suspended = !allocator_is_interrupted() && helper_suspend();              \
+		change_method method =                                                             \
+			(is_light) ? choose_method(REAL(name)) : CHANGE_WITHOUT_HELPER;            \
+		if (method == CHANGE_CALLER_ONLY)                                                  \
+			return result_of(SYSTEM_CALL(__VA_ARGS__));                                \
+		bool was_suspended = method == CHANGE_WITHOUT_HELPER &&                            \
+				     !allocator_is_interrupted() && helper_suspend();              \
 		int result = REAL(name) arguments; /* NOLINT(bugprone-macro-parentheses) */        \
 		if (was_suspended)                                                                 \
 			helper_resume();                                                           \
 		return result;                                                                     \
 	}
 
+#define DEFINE_HOOK(name, parameters, arguments)                                                   \
+	DEFINE_ID_HOOK(name, parameters, arguments, false, -1)
+
 DEFINE_HOOK(unshare, (int flags), (flags))
 DEFINE_HOOK(setns, (int fd, int type), (fd, type))
 DEFINE_HOOK(chroot, (const char *path), (path))
 DEFINE_HOOK(capset, (void *header, const void *capabilities), (header, capabilities))
-
 DEFINE_HOOK(setuid, (uid_t user), (user))
-DEFINE_HOOK(seteuid, (uid_t user), (user))
-DEFINE_HOOK(setreuid, (uid_t real, uid_t effective), (real, effective))
-DEFINE_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
-
 DEFINE_HOOK(setgid, (gid_t group), (group))
-DEFINE_HOOK(setegid, (gid_t group), (group))
-DEFINE_HOOK(setregid, (gid_t real, gid_t effective), (real, effective))
-DEFINE_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
-DEFINE_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups))
 DEFINE_HOOK(initgroups, (const char *user, gid_t group), (user, group))
+
+DEFINE_ID_HOOK(seteuid, (uid_t user), (user), user != UNCHANGED && is_reversible(user, true),
+	       SYS_setresuid, UNCHANGED, user, UNCHANGED)
+DEFINE_ID_HOOK(setreuid, (uid_t real, uid_t effective), (real, effective),
+	       real == UNCHANGED && is_reversible(effective, false), SYS_setreuid, real, effective)
+DEFINE_ID_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved),
+	       real == UNCHANGED && saved == UNCHANGED && is_reversible(effective, true),
+	       SYS_setresuid, real, effective, saved)
+
+DEFINE_ID_HOOK(setegid, (gid_t group), (group),
+	       group != UNCHANGED && is_reversible(UNCHANGED, true), SYS_setresgid, UNCHANGED,
+	       group, UNCHANGED)
+DEFINE_ID_HOOK(setregid, (gid_t real, gid_t effective), (real, effective),
+	       real == UNCHANGED && is_reversible(UNCHANGED, true), SYS_setregid, real, effective)
+DEFINE_ID_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved),
+	       real == UNCHANGED && saved == UNCHANGED && is_reversible(UNCHANGED, true),
+	       SYS_setresgid, real, effective, saved)
+DEFINE_ID_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups),
+	       is_reversible(UNCHANGED, true), SYS_setgroups, count, groups)
 
 REAL_DECLARE(fork);
 
-/* With a second thread, glibc's fork takes malloc's locks. _Fork takes none, and runs no handlers.
- */
 EXPORTED pid_t fork(void)
 {
-	return process_writes_dumps() && allocator_is_interrupted() ? _Fork() : REAL(fork)();
+	/* With a second thread, glibc's fork takes malloc's locks. _Fork takes none, and runs no
+	 * handlers. */
+	if (process_writes_dumps() && allocator_is_interrupted())
+		return _Fork();
+	pid_t child = REAL(fork)();
+	return child < 0 && errno == EAGAIN && helper_make_room() ? REAL(fork)() : child;
 }

@@ -1,9 +1,12 @@
 /*
- * jemalloc's own entry points. Some libraries call these whenever they exist, so without jemalloc
- * they do the same through the standard functions, by name: the executable may have its own.
+ * jemalloc's own entry points. Programs test for these to learn whether they have jemalloc, so
+ * without it they are withdrawn at start-up. A caller that needs them regardless, or that comes
+ * before then, gets the same effect through the standard functions, by name: the executable may
+ * have its own.
  */
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/rebind.h"
 #include "runtime/track/blocks.h"
 
 #include <malloc.h>
@@ -59,7 +62,8 @@ void *mallocx(size_t size_bytes, int flags)
 {
 	if (!extended()->mallocx)
 		return allocate_as_asked(size_bytes, flags);
-	return block_record(extended()->mallocx(size_bytes, flags), size_bytes, &CALLER());
+	void *block = GIVING_WAY(extended()->mallocx(size_bytes, flags), NULL, size_bytes);
+	return block_record(block, size_bytes, &CALLER());
 }
 
 void *rallocx(void *block, size_t size_bytes, int flags)
@@ -73,7 +77,7 @@ void *rallocx(void *block, size_t size_bytes, int flags)
 		return copy;
 	}
 	live_block old = block_resize_begin(block, size_bytes);
-	void *moved = extended()->rallocx(block, size_bytes, flags);
+	void *moved = GIVING_WAY(extended()->rallocx(block, size_bytes, flags), NULL, size_bytes);
 	(moved ? block_resize_done : block_resize_failed)(&old);
 	return block_record(moved, size_bytes, &CALLER());
 }
@@ -109,4 +113,21 @@ void sdallocx(void *block, size_t size_bytes, int flags)
 		extended()->sdallocx(block, size_bytes, flags);
 	else
 		free(block);
+}
+
+static bool withdraw(const char *name, uintptr_t *address)
+{
+	static const char *const names[] = { "mallocx", "rallocx", "xallocx", "dallocx",
+					     "sdallocx" };
+	*address = 0;
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+void jemalloc_hooks_withdraw(void)
+{
+	if (!rebind_is_defined_elsewhere("mallocx"))
+		rebind_library(code_ranges.own, withdraw);
 }

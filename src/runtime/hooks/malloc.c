@@ -88,13 +88,38 @@ static void *calloc_sampled(size_t count, size_t size_bytes)
 						 : real_functions.calloc(count, size_bytes);
 }
 
-static NEVER_INLINE void free_dense(void *block)
+static ALWAYS_INLINE void forget_and_free(void *block, uintptr_t caller_pc)
 {
-	if (UNLIKELY(range_holds(code_ranges.loader, CALLER_PC())))
+	if (UNLIKELY(range_holds(code_ranges.loader, caller_pc)))
 		modules_note_free(block);
 	if (UNLIKELY(!block_forget(block)) && is_early_block(block))
 		return;
 	real_functions.free(block);
+}
+
+/* Under a limit, these two serve every mode, since the others do not see a failure. */
+static void *malloc_limited(size_t size_bytes)
+{
+	void *block = GIVING_WAY(real_functions.malloc(size_bytes), NULL, size_bytes);
+	return block_record(block, size_bytes, &CALLER());
+}
+
+static void *calloc_limited(size_t count, size_t size_bytes)
+{
+	void *block = GIVING_WAY(real_functions.calloc(count, size_bytes), NULL,
+				 product_or_max(count, size_bytes));
+	return block_record(block, count * size_bytes, &CALLER());
+}
+
+static NEVER_INLINE void free_dense(void *block)
+{
+	forget_and_free(block, CALLER_PC());
+}
+
+static void free_and_visit(void *block)
+{
+	forget_and_free(block, CALLER_PC());
+	lifecycle_visit(CALLER_PC());
 }
 
 static void free_sparse(void *block)
@@ -117,6 +142,9 @@ static NEVER_INLINE void *realloc_dense(void *block, size_t size_bytes)
 		return copy_early_block(block, size_bytes);
 	live_block old = block_resize_begin(block, size_bytes);
 	void *moved = real_functions.realloc(block, size_bytes);
+	if (UNLIKELY(!moved) && size_bytes &&
+	    memory_limit_give_way(size_bytes - smaller(size_bytes, old.size_bytes)))
+		moved = real_functions.realloc(block, size_bytes);
 	if (!moved && size_bytes) {
 		block_resize_failed(&old);
 		return NULL;
@@ -146,8 +174,14 @@ static void *realloc_sampled(void *block, size_t size_bytes)
 void malloc_hooks_select(recording_mode mode)
 {
 	bool samples = mode == RECORDING_SAMPLED, is_off = mode == RECORDING_OFF;
-	bool sees_all = sampler.is_dense || recorder.has_pools;
-	SELECT(free, sees_all ? free_dense : free_sparse);
+	bool sees_all = (sampler.is_dense || recorder.has_pools) && !process.has_given_way;
+	SELECT(free, recorder.wants_visit ? free_and_visit : sees_all ? free_dense : free_sparse);
+	if (recorder.is_limited && !process.has_given_way) {
+		SELECT(realloc, realloc_dense);
+		SELECT(malloc, malloc_limited);
+		SELECT(calloc, calloc_limited);
+		return;
+	}
 	SELECT(realloc, sees_all ? realloc_dense : samples ? realloc_sampled : realloc_paused);
 	SELECT(malloc, is_off ? real_functions.malloc : samples ? malloc_sampled : malloc_exact);
 	SELECT(calloc, is_off ? real_functions.calloc : samples ? calloc_sampled : calloc_exact);
@@ -193,8 +227,17 @@ EXPORTED void *malloc(size_t size_bytes) __attribute__((alias("hooked_malloc")))
 EXPORTED void *realloc(void *block, size_t size_bytes) __attribute__((alias("hooked_realloc")));
 EXPORTED void free(void *block) __attribute__((alias("hooked_free")));
 
+static NEVER_INLINE void *calloc_for_helper(size_t count, size_t size_bytes)
+{
+	this_thread.starts_helper = false;
+	return early_block_for_helper(product_or_max(count, size_bytes))
+		       ?: selected.calloc(count, size_bytes);
+}
+
 EXPORTED void *calloc(size_t count, size_t size_bytes)
 {
+	if (UNLIKELY(this_thread.starts_helper))
+		return calloc_for_helper(count, size_bytes);
 	return selected.calloc(count, size_bytes);
 }
 
@@ -210,7 +253,8 @@ EXPORTED void *reallocarray(void *block, size_t count, size_t size_bytes)
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size_bytes)
 {
 	runtime_prepare();
-	int error = REAL(posix_memalign)(block, alignment, size_bytes);
+	int error =
+		GIVING_WAY(REAL(posix_memalign)(block, alignment, size_bytes), ENOMEM, size_bytes);
 	if (!error)
 		block_record(*block, size_bytes, &CALLER());
 	return error;
@@ -220,7 +264,8 @@ void *hooked_aligned(size_t alignment, size_t size_bytes)
 {
 	void *block;
 	runtime_prepare();
-	if (REAL(posix_memalign)(&block, larger(alignment, sizeof(void *)), size_bytes))
+	alignment = larger(alignment, sizeof(void *));
+	if (GIVING_WAY(REAL(posix_memalign)(&block, alignment, size_bytes), ENOMEM, size_bytes))
 		return NULL;
 	return block_record(block, size_bytes, &CALLER());
 }
@@ -228,23 +273,27 @@ void *hooked_aligned(size_t alignment, size_t size_bytes)
 EXPORTED void *aligned_alloc(size_t alignment, size_t size_bytes)
 {
 	runtime_prepare();
-	return block_record(REAL(aligned_alloc)(alignment, size_bytes), size_bytes, &CALLER());
+	void *block = GIVING_WAY(REAL(aligned_alloc)(alignment, size_bytes), NULL, size_bytes);
+	return block_record(block, size_bytes, &CALLER());
 }
 
 EXPORTED void *memalign(size_t alignment, size_t size_bytes)
 {
 	runtime_prepare();
-	return block_record(REAL(memalign)(alignment, size_bytes), size_bytes, &CALLER());
+	void *block = GIVING_WAY(REAL(memalign)(alignment, size_bytes), NULL, size_bytes);
+	return block_record(block, size_bytes, &CALLER());
 }
 
 EXPORTED void *valloc(size_t size_bytes)
 {
 	runtime_prepare();
-	return block_record(REAL(valloc)(size_bytes), size_bytes, &CALLER());
+	void *block = GIVING_WAY(REAL(valloc)(size_bytes), NULL, size_bytes);
+	return block_record(block, size_bytes, &CALLER());
 }
 
 EXPORTED void *pvalloc(size_t size_bytes)
 {
 	runtime_prepare();
-	return block_record(REAL(pvalloc)(size_bytes), page_ceiling(size_bytes), &CALLER());
+	void *block = GIVING_WAY(REAL(pvalloc)(size_bytes), NULL, size_bytes);
+	return block_record(block, page_ceiling(size_bytes), &CALLER());
 }

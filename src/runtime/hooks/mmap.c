@@ -20,6 +20,12 @@ static bool is_page_range(const void *start, size_t size_bytes)
 	return (uintptr_t)start % page_size() == 0 && size_bytes < UINT64_C(1) << USER_ADDRESS_BITS;
 }
 
+/* After a call has failed, whether it should be tried again because the runtime has given way. */
+static bool makes_room(size_t size_bytes)
+{
+	return errno == ENOMEM && memory_limit_give_way(size_bytes);
+}
+
 EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, int fd,
 		    off_t offset)
 {
@@ -27,6 +33,8 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	if (flags & MAP_FIXED)
 		regions_release(size_bytes, CALLER_PC());
 	void *start = real_functions.mmap(wanted, size_bytes, protection, flags, fd, offset);
+	if (start == MAP_FAILED && makes_room(size_bytes))
+		start = real_functions.mmap(wanted, size_bytes, protection, flags, fd, offset);
 	if (start != MAP_FAILED)
 		regions_add((uintptr_t)start, size_bytes, !(flags & MAP_ANONYMOUS), &CALLER());
 	return start;
@@ -71,6 +79,9 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 	if (is_page_range(start, old_bytes) && new_bytes < old_bytes)
 		regions_release(old_bytes - new_bytes, CALLER_PC());
 	regions_remove_if((uintptr_t)start, old_bytes, remap_vacates, &call);
+	if (call.moved == MAP_FAILED && flags & MREMAP_MAYMOVE &&
+	    makes_room(new_bytes - smaller(new_bytes, old_bytes)))
+		remap_vacates(&call);
 	if (call.moved == MAP_FAILED)
 		return MAP_FAILED;
 	size_t kept_bytes = call.moved == start ? smaller(old_bytes, new_bytes) : 0;
@@ -104,7 +115,7 @@ EXPORTED void *sbrk(intptr_t change_bytes)
 	runtime_prepare();
 	if (change_bytes < 0)
 		regions_release(-(size_t)change_bytes, CALLER_PC());
-	char *old_end = REAL(sbrk)(change_bytes);
+	char *old_end = GIVING_WAY(REAL(sbrk)(change_bytes), (void *)-1, change_bytes);
 	if (change_bytes && old_end != (void *)-1)
 		note_break((uintptr_t)old_end, (uintptr_t)old_end + change_bytes, &CALLER());
 	return old_end;
@@ -116,7 +127,7 @@ EXPORTED int brk(void *new_end)
 	uintptr_t old_end = SYSTEM_CALL(SYS_brk, 0);
 	if (new_end)
 		regions_release(old_end - smaller(old_end, (uintptr_t)new_end), CALLER_PC());
-	int result = REAL(brk)(new_end);
+	int result = GIVING_WAY(REAL(brk)(new_end), -1, (uintptr_t)new_end - old_end);
 	note_break(old_end, SYSTEM_CALL(SYS_brk, 0), &CALLER());
 	return result;
 }
@@ -125,6 +136,8 @@ EXPORTED void *shmat(int id, const void *wanted, int flags)
 {
 	runtime_prepare();
 	void *start = REAL(shmat)(id, wanted, flags);
+	if (start == (void *)-1 && makes_room(0))
+		start = REAL(shmat)(id, wanted, flags);
 	struct shmid_ds segment = { 0 };
 	if (start != (void *)-1 && SYSTEM_CALL(SYS_shmctl, id, IPC_STAT, &segment) == 0)
 		regions_add((uintptr_t)start, segment.shm_segsz, true, &CALLER());

@@ -3,6 +3,8 @@
 #include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/lifecycle/helper.h"
+#include "runtime/lifecycle/process_limit.h"
 
 #include <linux/seccomp.h>
 #include <stdarg.h>
@@ -50,19 +52,31 @@ static thread_state *state_for_new_thread(void)
 	return parent && process_is_ours() ? thread_state_take() : NULL;
 }
 
+/* Creating a thread fails alike for want of room for its stack and under a limit on processes. */
+static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+		  void *argument)
+{
+	int error = REAL(pthread_create)(thread, attributes, start, argument);
+	if (error == EAGAIN && !process_limit_has_room(true) && helper_make_room())
+		error = REAL(pthread_create)(thread, attributes, start, argument);
+	if (error == EAGAIN && memory_limit_give_way(0))
+		error = REAL(pthread_create)(thread, attributes, start, argument);
+	return error;
+}
+
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			    void *(*start)(void *), void *argument)
 {
 	runtime_prepare();
 	thread_state *state = process_is_watched() ? state_for_new_thread() : NULL;
 	if (!state)
-		return REAL(pthread_create)(thread, attributes, start, argument);
+		return create(thread, attributes, start, argument);
 
 	thread_state_watch(state);
 	state->start = start;
 	state->start_argument = argument;
 	note_stack(state, attributes);
-	int error = REAL(pthread_create)(thread, attributes, run_thread, state);
+	int error = create(thread, attributes, run_thread, state);
 	if (error) {
 		ENTERED(parent);
 		thread_state_give_back(state);

@@ -14,6 +14,8 @@
 #include "runtime/dump/schedule.h"
 #include "runtime/lifecycle/ctl_server.h"
 #include "runtime/lifecycle/last_thread_exit.h"
+#include "runtime/lifecycle/memory_limit.h"
+#include "runtime/lifecycle/process_limit.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/recorder.h"
 
@@ -25,8 +27,8 @@
 REAL_DECLARE(pthread_create);
 
 enum {
-	STACK_BYTES = 256 * 1024,
-	LAST_THREAD_STEP = 250 * MILLISECOND
+	STACK_BYTES = 128 * 1024,
+	LOOK_STEP = 250 * MILLISECOND
 };
 
 static struct {
@@ -37,7 +39,9 @@ static struct {
 		_Atomic uint32_t is_changing;
 		int resumptions; /* Less the suspensions. Whoever set is_changing owns it. */
 		atomic_bool was_signalled;
-		uint64_t last_thread_step;
+		bool has_retired; /* It has made room under a limit on processes, and starts no
+				     more. */
+		uint64_t last_step;
 	} per_process;
 } helper;
 
@@ -68,12 +72,26 @@ void helper_prepare(void)
 	requests_start((request_handlers){ perform, recorder_give_up });
 }
 
-static void watch_for_last_thread(void)
+static void retire(void)
 {
-	uint64_t step = process_age() / LAST_THREAD_STEP;
-	if (step != helper.per_process.last_thread_step)
-		exit_if_last_thread();
-	helper.per_process.last_thread_step = step;
+	helper.per_process.has_retired = true;
+	diagnostics_mark("the limit on processes is near (RLIMIT_NPROC or pids.max), so dmprof did "
+			 "without its thread, and took no timed dumps");
+}
+
+/* Looks at what can change without passing a hook. Returns false if the thread must end. */
+static bool look_around(void)
+{
+	uint64_t step = process_age() / LOOK_STEP;
+	if (step == helper.per_process.last_step)
+		return true;
+	helper.per_process.last_step = step;
+	exit_if_last_thread();
+	memory_limit_refresh();
+	if (!process_limit_is_near())
+		return true;
+	retire();
+	return !requests_try_end_serving();
 }
 
 /* Sleeps until it is woken, or for at most this many nanoseconds, and serves `dmprof ctl`. */
@@ -97,11 +115,13 @@ static void *run(void *data)
 	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, CONTROL_THREAD_NAME);
 	requests_begin_serving();
 
-	while (requests_serve()) {
+	while (requests_serve() && look_around()) {
 		if (atomic_exchange(&helper.per_process.was_signalled, false))
 			dump_take("signal", NULL);
-		watch_for_last_thread();
-		await_work(schedule_run());
+		uint64_t wait = schedule_run();
+		if (diagnostics_are_pending())
+			recorder_want_visit(true);
+		await_work(wait);
 	}
 	return data;
 }
@@ -129,7 +149,7 @@ static bool make_stack(void)
 	size_t size_bytes = STACK_BYTES;
 	dl_iterate_phdr(add_tls_bytes, &size_bytes);
 	helper.stack_bytes = page_ceiling(size_bytes);
-	helper.stack = arena_take(helper.stack_bytes);
+	helper.stack = arena_take_lasting(helper.stack_bytes);
 	return helper.stack;
 }
 
@@ -137,11 +157,13 @@ static int start(void)
 {
 	if (!helper.stack && !make_stack())
 		return ENOMEM;
-	descriptors_open_all();
 	pthread_attr_t attributes;
 	pthread_attr_init(&attributes);
 	pthread_attr_setstack(&attributes, helper.stack, helper.stack_bytes);
-	int error = REAL(pthread_create)(&helper.per_process.thread, &attributes, run, NULL);
+	__typeof__(pthread_create) *create = REAL(pthread_create);
+	this_thread.starts_helper = true;
+	int error = create(&helper.per_process.thread, &attributes, run, NULL);
+	this_thread.starts_helper = false;
 	/* Until it serves, it may hold copies of descriptors that the program is about to close. */
 	return error ? error : requests_await_server();
 }
@@ -160,9 +182,17 @@ static void stop(void)
 
 static void start_or_stop(void)
 {
-	if (helper.per_process.resumptions <= 0) {
+	/* Even if no thread starts, since the program may yet lose the right to open them. */
+	if (process_writes_dumps())
+		descriptors_open_all();
+	bool is_wanted = helper.per_process.resumptions > 0 && !helper.per_process.has_retired;
+	if (!is_wanted) {
 		stop();
 	} else if (!requests_have_server() && process_writes_dumps() && !settings.no_thread) {
+		if (!process_limit_has_room(false)) {
+			retire();
+			return;
+		}
 		int error = start();
 		/* EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. */
 		if (error && error != EINVAL)
@@ -197,6 +227,15 @@ bool helper_suspend(void)
 void helper_resume(void)
 {
 	add_resumptions(1);
+}
+
+bool helper_make_room(void)
+{
+	if (!requests_have_server() || !helper_suspend())
+		return false;
+	retire();
+	helper_resume();
+	return true;
 }
 
 void helper_after_fork(void)

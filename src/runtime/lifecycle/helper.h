@@ -3,7 +3,8 @@
  * program's stack or descriptors, and it lets an idle process be dumped and controlled. It serves
  * the requests of runtime/core/requests.h.
  *
- * The helper runs whenever it is not suspended. It begins suspended once, in each process.
+ * The helper runs whenever it is not suspended and process_limit.h allows it. It begins suspended
+ * once, in each process.
  */
 #pragma once
 
@@ -20,6 +21,9 @@ bool helper_suspend(void);
 
 /* Takes back one suspension, and starts the thread if that was the last. */
 void helper_resume(void);
+
+/* Ends the thread for good, to make room for one of the program's. False if there was none. */
+bool helper_make_room(void);
 
 /* Forgets the parent's thread, which leaves the helper suspended once. */
 void helper_after_fork(void);

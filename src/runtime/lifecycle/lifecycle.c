@@ -10,10 +10,13 @@
 #include "runtime/dump/dump.h"
 #include "runtime/dump/schedule.h"
 #include "runtime/lifecycle/helper.h"
+#include "runtime/lifecycle/memory_limit.h"
+#include "runtime/lifecycle/process_limit.h"
 #include "runtime/spans/spans.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/shadow.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -25,10 +28,12 @@ enum {
 static struct {
 	_Atomic pid_t preparer; /* The thread that called lifecycle_prepare() first. */
 	bool has_own_malloc, is_forked;
+	bool warns_of_threads; /* See after_fork_in_parent(). */
 	struct {
 		uint64_t inherited_bytes; /* What had ever been allocated when the process was
 					     forked. */
 		uint64_t last_failed_exec;
+		atomic_bool is_hiding_helper;
 	} per_process;
 } lifecycle;
 
@@ -37,7 +42,9 @@ static void become_child(void)
 	RESET(lifecycle.per_process);
 	helper_after_fork();
 	threads_after_fork();
-	spans_after_fork();
+	if (!process.has_given_way)
+		spans_after_fork();
+	memory_limit_after_fork();
 	descriptors_after_fork();
 	diagnostics_after_fork();
 	recorder_after_fork();
@@ -56,7 +63,7 @@ static void end_helper_with_program(void)
 	helper_suspend();
 }
 
-static void prepare(void (*select_hooks)(recording_mode mode))
+static void prepare(const hook_handlers *hooks)
 {
 	real_functions_resolve();
 	settings_read();
@@ -64,10 +71,11 @@ static void prepare(void (*select_hooks)(recording_mode mode))
 	diagnostics_start();
 	locks_start();
 	helper_prepare();
-	recorder_prepare(select_hooks);
+	recorder_prepare(hooks->select);
+	hooks->install();
 	threads_start((thread_handlers){ spans_end_thread, end_helper_with_program });
-	shadow_start(allocator_is_glibc());
-	process.can_watch = stack_tree_start() && buckets_start();
+	process.can_watch = unwind_rules_start() && shadow_start(allocator_is_glibc()) &&
+			    stack_tree_start() && buckets_start();
 
 	if (!process.can_watch) {
 		recorder_out_of_memory();
@@ -78,7 +86,7 @@ static void prepare(void (*select_hooks)(recording_mode mode))
 		recorder_stop();
 }
 
-bool lifecycle_prepare(void (*select_hooks)(recording_mode mode))
+bool lifecycle_prepare(const hook_handlers *hooks)
 {
 	pid_t tid = (pid_t)SYSTEM_CALL(SYS_gettid), other = 0;
 	if (!atomic_compare_exchange_strong(&lifecycle.preparer, &other, tid)) {
@@ -87,7 +95,8 @@ bool lifecycle_prepare(void (*select_hooks)(recording_mode mode))
 		return other != tid;
 	}
 	BUSY();
-	prepare(select_hooks);
+	prepare(hooks);
+	memory_limit_refresh();
 	process.is_prepared = true;
 	return true;
 }
@@ -99,6 +108,41 @@ static void after_fork_in_child(void)
 	/* Starting a thread allocates, and such an allocator may not have opened its locks yet. */
 	if (process_writes_dumps() && !lifecycle.has_own_malloc)
 		helper_resume();
+}
+
+/*
+ * From 3.12 on, Python reads /proc/self/stat just after a fork, and warns if it has other threads.
+ * So the helper ends until fclose frees that stream, which is the next call that libc makes to
+ * free.
+ */
+static void after_fork_in_parent(void)
+{
+	if (lifecycle.warns_of_threads && requests_have_server() && process_thread_count() == 2 &&
+	    helper_suspend()) {
+		lifecycle.per_process.is_hiding_helper = true;
+		recorder_want_visit(true);
+	}
+}
+
+void lifecycle_visit(uintptr_t caller_pc)
+{
+	if (this_thread.busy || !process_is_ours() ||
+	    (lifecycle.per_process.is_hiding_helper && !range_holds(code_ranges.libc, caller_pc)))
+		return;
+	BUSY();
+	recorder_want_visit(false);
+	if (atomic_exchange(&lifecycle.per_process.is_hiding_helper, false))
+		helper_resume();
+	diagnostics_flush();
+}
+
+static bool is_python_that_warns(void)
+{
+	BUSY();
+	const unsigned long *version = dlsym(RTLD_DEFAULT, "Py_Version");
+	while (!version && dlerror())
+		;
+	return version && *version >= 0x030c0000;
 }
 
 static void request_last(request_type type, const char *reason)
@@ -178,6 +222,7 @@ static void start_dumping(void)
 		unwind_only_by_libgcc();
 		recorder_disable();
 	}
+	process_limit_start();
 	helper_resume();
 	if (settings.signal_number)
 		sigaction(settings.signal_number,
@@ -191,11 +236,15 @@ void lifecycle_start(bool has_own_malloc)
 	lifecycle.has_own_malloc = has_own_malloc;
 	real_functions_fill_all();
 	allocator_identify();
+	lifecycle.warns_of_threads = !has_own_malloc && is_python_that_warns();
 
 	ENTERED(state);
 	if (state && process_writes_dumps())
 		start_dumping();
-	/* After the helper's start has set the allocator up, so that its own handler runs first. */
-	pthread_atfork(NULL, NULL, after_fork_in_child);
+	/* An allocator registers its own handlers at its first call, and those must run before
+	 * ours. */
+	if (process_writes_dumps() && !allocator_is_glibc())
+		real_functions.free(real_functions.malloc(1));
+	pthread_atfork(NULL, after_fork_in_parent, after_fork_in_child);
 	at_quick_exit(lifecycle_exit);
 }

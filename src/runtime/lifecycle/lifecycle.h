@@ -4,18 +4,27 @@
 #include "runtime/core/process.h"
 #include "runtime/track/recorder.h"
 
+typedef struct {
+	void (*install)(void);               /* Puts in place the hooks that the loader has not. */
+	void (*select)(recording_mode mode); /* As for recorder_prepare(). */
+} hook_handlers;
+
 /*
- * Sets up all that a hook needs, with no help from the allocator. select_hooks is as for
- * recorder_prepare(). If another thread is already at it, this waits. It returns false only when it
- * is reentered by a call that the set-up itself makes.
+ * Sets up all that a hook needs, with no help from the allocator. If another thread is already at
+ * it, this waits. It returns false only when it is reentered by a call that the set-up itself
+ * makes.
  */
-bool lifecycle_prepare(void (*select_hooks)(recording_mode mode));
+bool lifecycle_prepare(const hook_handlers *hooks);
 
 /*
  * Does the rest of the set-up, from the library's constructor: opens the run's folder and starts
  * the helper. has_own_malloc says that the program's calls to malloc do not reach our hooks.
  */
 void lifecycle_start(bool has_own_malloc);
+
+/* Does the work that was left for one of the program's threads. free calls it while that is wanted.
+ */
+void lifecycle_visit(uintptr_t caller_pc);
 
 /* Takes the last dump. Call it when the process ends by _exit; exit and quick_exit call it. */
 void lifecycle_exit(void);

@@ -1,7 +1,7 @@
 #include "runtime/spans/events.h"
 
 #include "capture/sys/arena.h"
-#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/process.h"

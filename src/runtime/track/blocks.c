@@ -62,25 +62,48 @@ void *block_record(void *block, size_t size_bytes, const call_site *caller)
 	return block;
 }
 
+/* A signal handler that interrupted the runtime, or libc on the runtime's behalf, frees a block. */
+bool block_remove_unentered(void *block, live_block *found)
+{
+	recorder.per_process.unentered_removals++;
+	shadow_cell *cell = process.can_watch && !process.has_given_way
+				    ? shadow_find((uintptr_t)block, found)
+				    : NULL;
+	if (cell)
+		block_erase_slowly(cell, *found);
+	else
+		pools_forget_unrecorded(block);
+	recorder.per_process.unentered_removals--;
+	return cell;
+}
+
+void blocks_await_unentered(void)
+{
+	while (recorder.per_process.unentered_removals > 0)
+		system_sleep(MILLISECOND / 10);
+}
+
 static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weight,
 					 uint64_t size_bytes, uint64_t kept_bytes)
 {
-	(void)weight;
+	(void)state, (void)weight;
 	/* The counters hear of the change only afterwards, which is too late for a large fall. */
-	if (state && size_bytes > kept_bytes && size_bytes - kept_bytes > HEAP_BATCH_BYTES) {
+	if (size_bytes > kept_bytes && size_bytes - kept_bytes > HEAP_BATCH_BYTES) {
 		peak_watch(-(int64_t)(size_bytes - kept_bytes));
 		peak_watch((int64_t)(size_bytes - kept_bytes));
 	}
-	if (size_bytes >= SLOW_COPY_BYTES) {
-		if (state)
-			peak_await_capture();
-		recorder.per_process.slow_resizes++;
-	}
+	if (size_bytes >= SLOW_COPY_BYTES)
+		peak_await_capture();
 }
 
 live_block block_resize_begin(void *block, size_t size_bytes)
 {
-	return block_remove(block, prepare_resize, size_bytes);
+	live_block old;
+	if (!block_remove(block, &old, prepare_resize, size_bytes))
+		return (live_block){ 0 };
+	if (old.size_bytes >= SLOW_COPY_BYTES)
+		recorder.per_process.slow_resizes++;
+	return old;
 }
 
 static void end_resize(const live_block *old)

@@ -54,41 +54,48 @@ typedef struct {
 /* The slow paths of block_remove(). */
 block_weight block_weight_of(live_block block);
 void block_erase_slowly(shadow_cell *cell, live_block block);
+bool block_remove_unentered(void *block, live_block *found);
 
 /* Told of a block while it is still recorded, so that a dump of the peak can still hold it. */
 typedef void removal_notice(thread_state *state, block_weight weight, uint64_t size_bytes,
 			    uint64_t kept_bytes);
 
 /*
- * Takes a block out of the shadow, with whatever pools were carved from it. Returns its record,
- * whose bucket is 0 if it had none. kept_bytes is only passed on to notice.
+ * Takes a block out of the shadow, with whatever pools were carved from it. If it was recorded,
+ * fills *found and returns true. kept_bytes is only passed on to notice.
  */
-static ALWAYS_INLINE live_block block_remove(void *block, removal_notice *notice,
-					     uint64_t kept_bytes)
+static ALWAYS_INLINE bool block_remove(void *block, live_block *found, removal_notice *notice,
+				       uint64_t kept_bytes)
 {
-	live_block found;
-	shadow_cell *cell = shadow_find((uintptr_t)block, &found);
+	ENTERED(state);
+	if (UNLIKELY(!state)) {
+		/* Through a copy, so that the fast path can keep *found in registers. */
+		live_block copy = { 0 };
+		bool was_recorded = block_remove_unentered(block, &copy);
+		*found = copy;
+		return was_recorded;
+	}
+	shadow_cell *cell = shadow_find((uintptr_t)block, found);
 	if (UNLIKELY(!cell)) {
 		pools_forget_unrecorded(block);
-		return (live_block){ 0 };
+		return false;
 	}
-	ENTERED(state);
 	if (UNLIKELY(LOAD(recorder.has_samples_or_pools))) {
-		notice(state, block_weight_of(found), found.size_bytes, kept_bytes);
-		block_erase_slowly(cell, found);
+		notice(state, block_weight_of(*found), found->size_bytes, kept_bytes);
+		block_erase_slowly(cell, *found);
 	} else {
-		notice(state, (block_weight){ found.size_bytes, 1 }, found.size_bytes, kept_bytes);
-		shadow_remove(cell, &found);
+		notice(state, (block_weight){ found->size_bytes, 1 }, found->size_bytes,
+		       kept_bytes);
+		shadow_remove(cell, found);
 	}
-	return found;
+	return true;
 }
 
 static ALWAYS_INLINE void block_count_free(thread_state *state, block_weight weight,
 					   uint64_t size_bytes, uint64_t kept_bytes)
 {
 	(void)size_bytes, (void)kept_bytes;
-	if (LIKELY(state))
-		heap_counters_release(&state->counters, weight.bytes, weight.blocks);
+	heap_counters_release(&state->counters, weight.bytes, weight.blocks);
 }
 
 /*
@@ -99,7 +106,8 @@ static ALWAYS_INLINE bool block_forget(void *block)
 {
 	/* The allocator will read the block's header; let that cache miss overlap with ours. */
 	__builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)), 1);
-	return block_remove(block, block_count_free, 0).bucket;
+	live_block found;
+	return block_remove(block, &found, block_count_free, 0);
 }
 
 /*
@@ -110,3 +118,6 @@ static ALWAYS_INLINE bool block_forget(void *block)
 live_block block_resize_begin(void *block, size_t size_bytes);
 void block_resize_failed(const live_block *old);
 void block_resize_done(const live_block *old);
+
+/* Once process.has_given_way is set, waits until no thread is in block_remove_unentered(). */
+void blocks_await_unentered(void);

@@ -1,7 +1,6 @@
 #include "runtime/track/peak.h"
 
-#include "capture/sys/arena.h"
-#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/track/recorder.h"
@@ -33,7 +32,9 @@ static uint64_t without_own(uint64_t rss_bytes)
 
 uint64_t program_resident_bytes(void)
 {
-	STORE(peak.own_bytes, arena_resident_bytes());
+	uint64_t own_bytes;
+	if (own_resident_bytes(&own_bytes))
+		STORE(peak.own_bytes, own_bytes);
 	return without_own(resident_bytes_now());
 }
 
@@ -62,8 +63,9 @@ void peak_dump_begins(void)
 	raise_to(&peak.per_process.highest_dumped_bytes, LOAD(peak.per_process.last_dumped_bytes));
 }
 
-void peak_dump_captured(void)
+void peak_dump_captured(uint64_t own_bytes)
 {
+	STORE(peak.own_bytes, own_bytes);
 	peak.per_process.is_capturing = false;
 }
 

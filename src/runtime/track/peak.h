@@ -20,10 +20,11 @@ bool peak_is_due(void);
 
 /*
  * The thread that dumps calls these before and after it reads the process's memory. Between the
- * two, a thread that would release much memory waits.
+ * two, a thread that would release much memory waits. own_bytes is the runtime's resident memory as
+ * the dump found it.
  */
 void peak_dump_begins(void);
-void peak_dump_captured(void);
+void peak_dump_captured(uint64_t own_bytes);
 
 /* Waits until no dump is reading the process's memory. */
 void peak_await_capture(void);

@@ -112,3 +112,9 @@ void pools_walk(block_visitor *visit, void *data)
 		     at = LOAD(at->next[0]))
 			visit(&(live_block){ at->start, at->end - at->start, at->value }, 1, data);
 }
+
+void pools_abandon(void)
+{
+	LOCKED(LOCK_POOLS);
+	pools.count = 0;
+}

@@ -26,3 +26,6 @@ void pools_forget_unrecorded(void *block);
 
 /* Visits every block, pool by pool and each pool in address order, while it holds LOCK_POOLS. */
 void pools_walk(block_visitor *visit, void *data);
+
+/* Forgets every pool, before the arena is unmapped. */
+void pools_abandon(void);

@@ -85,6 +85,25 @@ void recorder_watch_pools(void)
 	recorder.select_hooks(recorder.mode);
 }
 
+static void set_for_hooks(atomic_bool *flag, bool value)
+{
+	if (*flag == value || !lock_may_take(LOCK_RECORDER))
+		return;
+	LOCKED(LOCK_RECORDER);
+	*flag = value;
+	recorder.select_hooks(recorder.mode);
+}
+
+void recorder_set_limited(bool is_limited)
+{
+	set_for_hooks(&recorder.is_limited, is_limited);
+}
+
+void recorder_want_visit(bool wants_visit)
+{
+	set_for_hooks(&recorder.wants_visit, wants_visit);
+}
+
 const char *recorder_coverage(void)
 {
 	if (!recorder.has_started)

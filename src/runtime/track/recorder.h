@@ -14,11 +14,14 @@ typedef struct {
 	_Atomic uint8_t rate; /* The sampling rate; see sampler.h. */
 	atomic_bool has_sampled, has_pools, has_samples_or_pools;
 	atomic_bool has_started, has_missed, is_disabled;
+	atomic_bool is_limited;  /* A limit on the process's address space or data is in force. */
+	atomic_bool wants_visit; /* See recorder_want_visit(). */
 	_Atomic uint64_t sample_bytes; /* The mean gap at the last start, or 0 for every block. */
 	void (*select_hooks)(recording_mode mode);
 	struct {
 		/* How many large blocks realloc is copying. A dump would not see them. */
 		_Atomic unsigned slow_resizes;
+		_Atomic int unentered_removals; /* See block_remove_unentered(). */
 	} per_process;
 } recorder_state;
 
@@ -48,6 +51,13 @@ void recorder_give_up(void);
 
 /* Makes every later free take the full path, since a pool may have been carved from its block. */
 void recorder_watch_pools(void);
+
+/* Says whether a limit could make an allocation fail, so that the hooks must look at each result.
+ */
+void recorder_set_limited(bool is_limited);
+
+/* Makes each free call lifecycle_visit(), on the program's own thread, until this is taken back. */
+void recorder_want_visit(bool wants_visit);
 
 /* Returns the value of a dump's Coverage key. */
 const char *recorder_coverage(void);

@@ -104,3 +104,9 @@ void regions_claim(address_space *space)
 					     .is_file = known.is_file });
 	}
 }
+
+void regions_abandon(void)
+{
+	LOCKED(LOCK_REGIONS);
+	RESET(regions);
+}

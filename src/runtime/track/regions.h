@@ -36,3 +36,6 @@ void regions_set(region known);
 
 /* Adds a claim to space for every region. */
 void regions_claim(address_space *space);
+
+/* Forgets every region, before the arena is unmapped. */
+void regions_abandon(void);

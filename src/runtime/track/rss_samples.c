@@ -1,6 +1,6 @@
 #include "runtime/track/rss_samples.h"
 
-#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
 #include "runtime/core/lock.h"
 
 rss_sample_log rss_samples;

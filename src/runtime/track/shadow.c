@@ -12,10 +12,12 @@ enum {
 
 shadow_table shadow;
 
-void shadow_start(bool is_glibc)
+bool shadow_start(bool is_glibc)
 {
 	shadow.shift = is_glibc ? 5 : 4;
 	shadow.plane_bit = is_glibc ? 0 : 8;
+	shadow.branches = arena_take(sizeof(*shadow.branches) << SHADOW_ROOT_BITS);
+	return shadow.branches;
 }
 
 static shadow_leaf *leaf_make(uint64_t index)

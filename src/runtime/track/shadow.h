@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
 	unsigned shift;
 	uint64_t plane_bit;
-	shadow_leaf *_Atomic branches[1 << SHADOW_ROOT_BITS];
+	shadow_leaf *_Atomic *branches;
 } shadow_table;
 
 extern INTERNAL shadow_table shadow;
@@ -53,8 +53,8 @@ typedef struct {
 	live_block blocks[2 * SHADOW_PAGE_CELLS];
 } shadow_batch;
 
-/* Chooses how many bytes a cell stands for. Call it before any block is inserted. */
-void shadow_start(bool is_glibc);
+/* Makes the empty table, with cells that suit the allocator. Returns false if memory ran out. */
+bool shadow_start(bool is_glibc);
 
 /*
  * Calls visit with every block, in address order and some hundreds at a time. Other threads may

@@ -6,6 +6,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/track/peak.h"
 
+#include <linux/membarrier.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -43,7 +44,7 @@ thread_state *thread_state_take(void)
 	thread_state *state = threads.per_process.spare;
 	if (state) {
 		threads.per_process.spare = state->next_spare;
-	} else if ((state = arena_take(sizeof(*state)))) {
+	} else if ((state = arena_take_lasting(sizeof(*state)))) {
 		STORE(state->older, LOAD(threads.newest));
 		STORE(threads.newest, state);
 	} else {
@@ -58,6 +59,7 @@ thread_state *thread_state_take(void)
 static void make_spare(thread_state *state)
 {
 	STORE(state->tid, 0);
+	STORE(state->is_entered, false);
 	state->is_watched = false;
 	state->next_spare = threads.per_process.spare;
 	threads.per_process.spare = state;
@@ -92,15 +94,14 @@ void thread_state_adopt(thread_state *state)
 /* The kernel keeps at least this much free of other mappings below the main stack. */
 static address_range main_stack(void)
 {
-	struct rlimit limit = { 0 };
-	SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
 	uintptr_t end = (uintptr_t)__libc_stack_end;
-	return (address_range){ end - smaller(limit.rlim_cur, 128 << 20), end };
+	return (address_range){ end - smaller(system_limit(RLIMIT_STACK), 128 << 20), end };
 }
 
 thread_state *thread_attach(void)
 {
-	thread_state *state = thread_state_take();
+	thread_state *state =
+		process.can_watch && !process.has_given_way ? thread_state_take() : NULL;
 	if (!state) {
 		this_thread.busy = false;
 		return NULL;
@@ -116,7 +117,9 @@ thread_state *thread_attach(void)
 void thread_detach(void)
 {
 	thread_state *state = this_thread.state;
-	threads.handlers.on_detach(state);
+	if (thread_state_enter(state))
+		threads.handlers.on_detach(state);
+	STORE(state->is_entered, false);
 	this_thread.state = NULL;
 	heap_counters_flush(&state->counters);
 	thread_state_give_back(state);
@@ -132,6 +135,23 @@ static void thread_end(void *state)
 	this_thread.ended = true;
 	thread_detach();
 	this_thread.busy = false;
+}
+
+bool threads_await_leaving(void)
+{
+	/* Afterwards each thread either has its is_entered visible here, or will see the flag. */
+	if (SYSTEM_CALL(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0 ||
+	    SYSTEM_CALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0)
+		system_sleep(10 * MILLISECOND);
+	uint64_t deadline = process_age() + UINT64_C(3) * SECOND;
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
+		while (LOAD(state->is_entered)) {
+			if (process_age() > deadline)
+				return false;
+			system_sleep(MILLISECOND / 10);
+		}
+	}
+	return true;
 }
 
 void threads_start(thread_handlers handlers)

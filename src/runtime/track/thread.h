@@ -1,6 +1,7 @@
 /* The state that the runtime keeps for each of the program's threads, and how a hook gets at it. */
 #pragma once
 
+#include "runtime/core/process.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/heap_counters.h"
@@ -17,9 +18,10 @@ struct thread_state {
 	thread_counters counters;
 	thread_spans spans;
 	uint32_t stack_epoch; /* The remembered stack is stale if this is not unwind_rules.epoch. */
-	_Atomic pid_t tid;    /* 0 while no thread has it. */
-	bool owns_stack;      /* False if the program supplied the stack. */
-	bool is_watched;      /* See thread_state_watch(). */
+	atomic_bool is_entered; /* Its thread is between thread_enter() and thread_leave(). */
+	_Atomic pid_t tid;      /* 0 while no thread has it. */
+	bool owns_stack;        /* False if the program supplied the stack. */
+	bool is_watched;        /* See thread_state_watch(). */
 	void *(*start)(void *); /* What pthread_create was asked to run, and with what. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
@@ -56,14 +58,40 @@ void thread_state_watch(thread_state *state);
 /* Returns the newest state, from which older leads to all the others, whether in use or spare. */
 thread_state *threads_newest(void);
 
+/*
+ * Once process.has_given_way is set, waits until no thread is between thread_enter() and
+ * thread_leave(). Returns false if one still is after some seconds.
+ */
+bool threads_await_leaving(void);
+
 /* The slow paths of the functions below. */
 thread_state *thread_attach(void);
 void thread_detach(void);
 void thread_renew_stack(thread_state *state);
 
+/* Marks a state as entered. Returns false if the runtime has given way, so that its tables are
+ * gone. */
+static ALWAYS_INLINE bool thread_state_enter(thread_state *state)
+{
+	atomic_store_explicit(&state->is_entered, true, memory_order_relaxed);
+	/* threads_await_leaving() supplies the processor's half of this fence. */
+	atomic_signal_fence(memory_order_seq_cst);
+	/* GCC folds a plain load into the test. */
+	return !*(const bool *)&process.has_given_way;
+}
+
+static ALWAYS_INLINE void thread_leave(thread_state *state)
+{
+	STORE(state->is_entered, false);
+	if (UNLIKELY(this_thread.ended))
+		thread_detach();
+	atomic_signal_fence(memory_order_seq_cst);
+	this_thread.busy = false;
+}
+
 /*
  * Marks the thread as busy, and returns its state. Returns NULL, and then thread_leave() must not
- * be called, if the thread was already busy or memory ran out.
+ * be called, if the thread was already busy, memory ran out, or the runtime has given way.
  */
 static ALWAYS_INLINE thread_state *thread_enter(void)
 {
@@ -71,21 +99,19 @@ static ALWAYS_INLINE thread_state *thread_enter(void)
 		return NULL;
 	this_thread.busy = true;
 	atomic_signal_fence(memory_order_seq_cst);
-	return LIKELY(this_thread.state) ? this_thread.state : thread_attach();
-}
-
-static ALWAYS_INLINE void thread_leave(void)
-{
-	if (UNLIKELY(this_thread.ended))
-		thread_detach();
-	atomic_signal_fence(memory_order_seq_cst);
-	this_thread.busy = false;
+	thread_state *state = this_thread.state;
+	if (UNLIKELY(!state) && !(state = thread_attach()))
+		return NULL;
+	if (LIKELY(thread_state_enter(state)))
+		return state;
+	thread_leave(state);
+	return NULL;
 }
 
 static ALWAYS_INLINE void thread_leave_scope(thread_state *const *state)
 {
 	if (*state)
-		thread_leave();
+		thread_leave(*state);
 }
 
 /* Declares name as the result of thread_enter(), and leaves at the end of the scope. */

@@ -34,15 +34,12 @@ module *modules_oldest(void)
 /* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
 static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
 {
-	long tid = SYSTEM_CALL(SYS_gettid);
 	bool has_dynamic = false;
-	for (size_t i = 0; i < count; i++) {
-		ElfW(Phdr) segment = { 0 };
-		if (system_read_memory(tid, (uintptr_t)&segments[i], &segment, sizeof(segment)) !=
-		    0)
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		if (!system_can_read(segment) || !system_can_read(&segment->p_align))
 			return false;
-		has_dynamic |= segment.p_type == PT_DYNAMIC &&
-			       map->l_addr + segment.p_vaddr == (uintptr_t)map->l_ld;
+		has_dynamic |= segment->p_type == PT_DYNAMIC &&
+			       map->l_addr + segment->p_vaddr == (uintptr_t)map->l_ld;
 	}
 	return has_dynamic;
 }
@@ -154,7 +151,7 @@ static module *keep(const module *described, const char *name)
 			   SYSTEM_CALL(SYS_getcwd, folder, sizeof(folder)) > 0;
 	const char *before = is_relative ? folder : name[0] ? "" : modules.executable;
 	size_t path_bytes = strlen(before) + is_relative + strlen(name);
-	module *kept = arena_take(sizeof(module) + path_bytes + 1);
+	module *kept = arena_take_lasting(sizeof(module) + path_bytes + 1);
 	if (!kept)
 		return NULL;
 	*kept = *described;

@@ -1,10 +1,27 @@
 #include "runtime/unwind/rules.h"
 
+#include "capture/sys/arena.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/unwind/modules.h"
 
+enum {
+	ENTRY_COUNT = 1 << 16
+};
+
 unwind_rule_cache unwind_rules;
+
+bool unwind_rules_start(void)
+{
+	unwind_rules.entries = arena_take(ENTRY_COUNT * sizeof(*unwind_rules.entries));
+	return unwind_rules.entries;
+}
+
+void unwind_rules_abandon(void)
+{
+	LOCKED(LOCK_MODULES);
+	unwind_rules.entries = NULL;
+}
 
 static NEVER_INLINE unwind_rule learn(uintptr_t pc)
 {
@@ -32,7 +49,7 @@ unwind_rule unwind_rule_find(uintptr_t pc)
 
 void unwind_rules_forget(uintptr_t start, uintptr_t end)
 {
-	for (size_t i = 0; i < COUNT_OF(unwind_rules.entries); i++) {
+	for (size_t i = 0; unwind_rules.entries && i < ENTRY_COUNT; i++) {
 		uint64_t high = LOAD(unwind_rules.entries[i]) >> 33;
 		if (high >= start >> 16 && high <= end >> 16)
 			STORE(unwind_rules.entries[i], 0);

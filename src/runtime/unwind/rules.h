@@ -9,11 +9,14 @@ typedef struct {
 	 * address's low 16 bits, or else at the neighbour that differs in the last bit. Each step
 	 * of a walk waits for this load, so the index is not hashed.
 	 */
-	_Atomic uint64_t entries[1 << 16];
+	_Atomic uint64_t *entries;
 	_Atomic uint32_t epoch; /* Rises whenever the stacks that threads remember go stale. */
 } unwind_rule_cache;
 
 extern INTERNAL unwind_rule_cache unwind_rules;
+
+/* Makes the cache. Returns false if memory ran out. */
+bool unwind_rules_start(void);
 
 /* The bits of an address that its entry's index does not imply. */
 static inline uint64_t unwind_rule_tag(uintptr_t pc)
@@ -24,17 +27,25 @@ static inline uint64_t unwind_rule_tag(uintptr_t pc)
 /* The slow path of unwind_rule_for(). */
 unwind_rule unwind_rule_find(uintptr_t pc);
 
-/* Returns the rule for a return address. Only an address that is not cached takes a lock. */
-static ALWAYS_INLINE unwind_rule unwind_rule_for(uintptr_t pc)
+/* Like unwind_rule_for(), for a loop that keeps unwind_rules.entries in a register. */
+static ALWAYS_INLINE unwind_rule unwind_rule_in(_Atomic uint64_t *entries, uintptr_t pc)
 {
-	uint64_t entry =
-		atomic_load_explicit(&unwind_rules.entries[(uint16_t)pc], memory_order_relaxed);
+	uint64_t entry = atomic_load_explicit(&entries[(uint16_t)pc], memory_order_relaxed);
 	return LIKELY(entry >> 32 == unwind_rule_tag(pc)) ? (unwind_rule)entry
 							  : unwind_rule_find(pc);
 }
 
+/* Returns the rule for a return address. Only an address that is not cached takes a lock. */
+static ALWAYS_INLINE unwind_rule unwind_rule_for(uintptr_t pc)
+{
+	return unwind_rule_in(unwind_rules.entries, pc);
+}
+
 /* Drops the rules for code that has been unloaded. The caller holds LOCK_MODULES. */
 void unwind_rules_forget(uintptr_t start, uintptr_t end);
+
+/* Lets go of the cache before the arena is unmapped. No thread may walk a stack afterwards. */
+void unwind_rules_abandon(void);
 
 /* Makes every thread drop its remembered stack, and read its name again, at its next call. */
 static inline void unwind_forget_stacks(void)

@@ -134,6 +134,7 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 {
 	uintptr_t sp = caller->sp, pc = caller->pc, fp = caller->frame_pointer;
 	uintptr_t limit = range_holds(unwinder->stack, sp) ? unwinder->stack.end : UINTPTR_MAX;
+	_Atomic uint64_t *rules = unwind_rules.entries;
 	known_frame *known = unwinder->innermost;
 	fresh_frame *fresh = unwinder->fresh, *after_guess = NULL;
 
@@ -149,7 +150,7 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 			known = changed - smaller(changed - unwinder->known, RETRY_DISTANCE);
 		}
 
-		unwind_rule rule = unwind_rule_for(pc);
+		unwind_rule rule = unwind_rule_in(rules, pc);
 		*fresh = (fresh_frame){ sp, pc, fp, rule };
 		if (UNLIKELY(fresh == &unwinder->fresh[STACK_DEPTH_LIMIT]))
 			return key_of_uncached(

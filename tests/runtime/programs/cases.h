@@ -1,6 +1,8 @@
 /* What the small programs of the runtime's tests share. Each runs the case that it is given. */
 #pragma once
 
+#include "weigh.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,6 +71,7 @@ static inline int run_case(const test_case *cases, size_t count, char **argument
 	for (size_t i = 0; arguments[1] && i < count; i++) {
 		if (strcmp(cases[i].name, arguments[1]) == 0) {
 			cases[i].run();
+			weigh();
 			printf("%s: done\n", cases[i].name);
 			return 0;
 		}

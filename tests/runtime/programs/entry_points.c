@@ -142,6 +142,18 @@ static void errno_is_kept(void)
 	REQUIRE(!dlerror());
 }
 
-CASES({ "resizing", resizing }, { "aligned", aligned }, { "pvalloc", aligned_with_pvalloc },
-      { "usable-size", usable_size }, { "extended", extended }, { "never-seen", never_seen },
-      { "errno", errno_is_kept })
+size_t nallocx(size_t size_bytes, int flags) __attribute__((weak));
+void *mi_malloc(size_t size_bytes) __attribute__((weak));
+void *tc_malloc(size_t size_bytes) __attribute__((weak));
+
+/* Prints which allocator the program would take itself to have. */
+static void probe(void)
+{
+	static __typeof__(mallocx) *volatile in_data = mallocx;
+	printf("%d %d %d %d %d %zu\n", !!mallocx, !!in_data, !!dlsym(RTLD_DEFAULT, "sdallocx"),
+	       !!mi_malloc, !!tc_malloc, mallocx ? nallocx(100, 0) : 100);
+}
+
+CASES({ "probe", probe }, { "resizing", resizing }, { "aligned", aligned },
+      { "pvalloc", aligned_with_pvalloc }, { "usable-size", usable_size }, { "extended", extended },
+      { "never-seen", never_seen }, { "errno", errno_is_kept })

@@ -35,3 +35,8 @@ void arena_release(void *start, size_t size_bytes)
 	if (first < end)
 		memset((void *)first, 0, end - first);
 }
+
+void *arena_take_lasting(size_t size_bytes)
+{
+	return arena_take(size_bytes);
+}

@@ -1,0 +1,27 @@
+/*
+ * Changes, after loading, what the functions that one library exports resolve to. Exporting a hook
+ * would make its name exist in every process, and programs test for such names to learn which
+ * allocator they have. Rebinding adds no name: it edits the library's symbol table, for later
+ * lookups, and the references that are already bound. It does not allocate. Call it while there is
+ * only one thread.
+ */
+#pragma once
+
+#include "format/address_range.h"
+#include "runtime/core/runtime.h"
+
+/*
+ * Decides on a function of the library, whose address is in *address. To rebind it, it sets
+ * *address to the replacement, or to 0 to hide the function, and returns true.
+ */
+typedef bool rebind_choice(const char *name, uintptr_t *address);
+
+/*
+ * Rebinds functions of the library that is loaded in this range. Its own calls still reach the
+ * originals, and so do references to a hidden function that are not weak. Returns false if a page
+ * could not be made writable.
+ */
+bool rebind_library(address_range library, rebind_choice *choose);
+
+/* Whether any loaded file but the runtime itself defines this function. */
+bool rebind_is_defined_elsewhere(const char *name);
