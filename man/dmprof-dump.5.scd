@@ -21,6 +21,8 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  what every stack, live or not, has ever allocated
 |  _P_*.maps*
 :  the process's mappings, as in _/proc/PID/maps_
+|  _P_*.status*
+:  whether the process still runs, and if not how it ended
 |  _P_*.events*
 :  checkpoints and single spans, if the program made any
 |  _P_*.symbols*
@@ -29,9 +31,16 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  the run that the cache is of, and its checksum
 |  _P_*.pre/*
 :  the symbol tables and DWARF that *--keep* saved
+|  _DIR_*/dmprof.lines*
+:  the names and lines that *record* saved, for all processes of the folder
 
 A file appears under its name only when it is whole, and a *.heap* file appears
-after the files of its number. Only *.events* grows in place.
+after the files of its number. Only *.events* grows in place, and only *.status* is
+rewritten in place. The files of a process that became another user may all be in
+_DIR_*/uid-*_N_.
+
+Any file outside _P_*.pre/* may be gzipped, with *.gz* added to its name. Where both
+forms exist, the plain one is read.
 
 The *.heap*, *.buckets*, *.maps* and *.symbols* files are those of Chromium's
 Deep Memory Profiler, whose analyzer reads them. The rest, and the parts marked
@@ -80,9 +89,12 @@ Format key has these:
 	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
 
 *Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
+	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
 	*checkpoint* for a first dump that was taken so that events have a run, or what
 	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
+
+*Signal*
+	With the reason *fatal*, the number of the signal that ends the process.
 
 *CommandLine* _TEXT_, *Pid*, *ParentPid*, *PageSize*
 
@@ -261,6 +273,37 @@ by nothing for 0; a parent's id is lower than its child's. *s* gives a bucket's
 innermost node. *a* is what the bucket has allocated so far, and replaces the *a*
 line of an earlier file. Each file holds only what changed since the last.
 
+# STATUS
+
+```
+dmprof status 1
+Key: value
+end
+```
+
+It is written when the process begins, before any dump, and is padded with blank lines. A file
+that is empty or has no *end* is of a recording that stopped at once.
+
+*Ending*
+	*running*, *exit*, *exec*, *signal* or *stopped*. A live process holds a *flock*(2) on
+	the file. *running* means that the process was killed if nobody does, and no process
+	matches *BootID*, *Pid* and *StartTicks*.
+
+*Signal*, *Cause* _TEXT_
+	With *signal*, its number; with *stopped*, why.
+
+*HighestRss*
+	The highest RSS that was seen, less dmprof's own. Absent if none was.
+
+*Started*, *Seconds*
+	The Unix time at which the image began, and its age when the file was last written.
+
+*Pid*, *ParentPid*, *RunID*, *CommandLine* _TEXT_
+	As in a dump. The command line may be cut.
+
+*BootID*, *StartTicks*
+	The machine's boot id, and the start time in _/proc/PID/stat_.
+
 # EVENTS
 
 ```
@@ -287,10 +330,27 @@ last duplicate wins.
 _P_*.symbols.id* has the lines *run* _ID_ and *sum* _CHECKSUM_. A cache that
 disagrees with either is rebuilt.
 
+_DIR_*/dmprof.lines* lists return addresses by module:
+
+```
+dmprof lines 1
+text TEXT
+module ID
+call OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
+name OFFSET FUNCTION 0 0
+end
+```
+
+Texts are numbered from 1, and _FUNCTION_ and _SOURCE_ are such numbers, or 0 if
+unknown. _ID_ is a hash of the module's build id, or else of the run's id and the
+module's address and path. _OFFSET_ is the address less the module's bias. Frames
+come innermost first. *name* marks an address whose debug information was not read.
+
 # OTHER PROFILERS
 
-The heap profiles of gperftools and jemalloc are read wherever a dump is, and are
-known by their first line. A file of any name is one dump; these names make a series:
+The heap profiles of gperftools, jemalloc, Go and pprof are read wherever a dump is,
+and are known by their contents. Those of massif, heaptrack, DHAT and others are
+refused by name. A file of any name is one dump; these names make a series:
 
 [[ gperftools
 :[ _PREFIX.NNNN_*.heap*
@@ -298,7 +358,7 @@ known by their first line. A file of any name is one dump; these names make a se
 :  _PREFIX.PID.N.CAUSE_*.heap*, numbered from 0; the cause is *f*, *i*_N_, *m*_N_ or *u*_N_
 
 ```
-heap profile: BLOCKS: BYTES [BLOCKS: BYTES] @ heapprofile|heap_v2/RATE
+heap profile: BLOCKS: BYTES [BLOCKS: BYTES] @ TYPE
 BLOCKS: BYTES [BLOCKS: BYTES] @ 0xFRAME...
 MAPPED_LIBRARIES:
 
@@ -309,8 +369,23 @@ MAPPED_LIBRARIES:
 ```
 
 The first pair is live, and the second is all that was ever allocated; jemalloc
-counts that only with *prof_accum:true*. With *heap_v2*, each pair is divided by
-1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_). A file without *MAPPED_LIBRARIES:* is cut.
+counts that only with *prof_accum:true*. In a sampled profile, each pair is divided by
+1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_). Except for Go's, a file without
+*MAPPED_LIBRARIES:* is cut. _TYPE_ is one of:
+
+[[ *heapprofile*
+:[ every block
+|  *heap_v2/*_RATE_, *heapz_v2/*_RATE_
+:  sampled
+|  *heap/*_N_
+:  Go's, sampled at a _RATE_ of half _N_; the comments name its frames
+|  *growth*, *growthz*
+:  the stacks that made the heap grow, live or not
+
+Leading *%warn* lines are reported as trouble. jemalloc's *f:* and *frag_util:* lines
+are skipped. The *--- symbol* section of *jeprof --raw* gives names. *check* refuses
+a growth profile, a cut one of Go, and one that has a warning and no rows, unless it is
+given *--allow-incomplete*.
 
 These files hold no residency. Where a report says resident, it has live bytes as
 allocated, and its total and the peak are of those alone. They have no time but
@@ -321,6 +396,18 @@ Leading frames in libtcmalloc or libjemalloc are dropped. With
 *HEAP_PROFILE_MMAP*, the program's mappings are *mmap*, and those of libtcmalloc,
 less the live blocks, are *heap-other*. If tcmalloc is linked in, such a profile
 counts the live blocks a second time, as *unknown*.
+
+## profile.proto
+
+Live bytes are the sample type *inuse_space* or *space*, whatever the file's default,
+and *alloc_space* is all that was ever allocated. A profile with no live bytes, or with
+negative ones, is refused. The file's own time, functions and lines are used. An address
+that it does not name is looked up in the binary of its mapping, by build id if it has
+one. To make a series, name the files _PREFIX.NNNN_*.heap*.
+
+The output of *dmprof export pprof* reads back with its residency, kinds, threads,
+contexts and pools. The mappings of memory that has a stack, all permissions and the
+kernel's own totals are not in it.
 
 # SEE ALSO
 

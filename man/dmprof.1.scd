@@ -116,11 +116,13 @@ known by the functions that mapped them, so a run without symbols shows them as
 
 _RUN_, _DUMP_, _FIRST-DUMP_
 	A *.heap* file with the rest of its run beside it, or a folder of runs. The heap
-	profiles of gperftools and jemalloc serve too, but hold no residency; see
-	*dmprof-dump*(5).
+	profiles of gperftools, jemalloc, Go and pprof serve too, but hold no residency;
+	see *dmprof-dump*(5). Any of these files may be gzipped. They must be regular
+	files: only a policy or a budget may be a pipe.
 
 _BYTES_
-	A number, or one with *K*, *M*, *G*, *KiB*, *MiB* or *GiB*: all powers of 1024.
+	A number, with or without a unit. *K*, *Ki* and *KiB* are 1024 bytes and *KB* is
+	1000, and likewise for *M*, *G* and *T*.
 
 _POLICY_
 	A label from *policies.json*, or the path of a policy file. *l0*, *l1* and *l2*
@@ -132,17 +134,22 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 
 *--process* _PID_|_NAME_|_NAME.PID_
 	The process to read. Among several, it is the one with the highest peak,
-	which is named on stderr.
+	which is named on stderr. The processes in a folder's _uid-N_ subfolders count
+	as its own. One that has no dump is listed by *summary*, but cannot be read.
 
 *--at* *peak*|*first*|*last*|_NUMBER_
 	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. The peak
-	is the dump with the highest total less *profiler*.
+	is the dump with the most memory in use, among those whose total less *profiler*
+	is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*,
+	*heap-free* and *heap-other*. Where no blocks were recorded, and for other
+	profilers' dumps, it is the dump with the highest total less *profiler*.
 
 *--sysroot* _DIR_
 	Look for the run's binaries under _DIR_.
 
 *--debug-dir* _DIR_
-	Look for separate debug files in _DIR_ too. May be repeated.
+	Look for debug files, and for copies of missing binaries, in _DIR_ too. A file
+	with the recorded build id is found under any name, at any depth. May be repeated.
 
 *--keep*
 	Save what symbolizing needs under _PREFIX_*.pre/*, so that the run can move to
@@ -155,12 +162,25 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 
 Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and of its
 children. The program needs no rebuild, and keeps its own allocator, input, output,
-signals and exit status. When it ends, a short summary goes to stderr.
+signals and exit status. When it ends, a short summary goes to stderr, and the names
+and lines of its stacks are saved in the folder, so that the program can be rebuilt or
+deleted.
 
-A dump is taken when memory is about to fall from a new high, so that the peak dump
-has at least 90% of the true peak; when RSS has doubled; at exit and exec; and as
-time passes. The steps start at 0.1 s, and stretch with the program's age and with
-the cost of a dump: a week gives some 280.
+A dump is taken:
+
+- when memory is about to fall from a new high, so that the peak dump has at least 90% of
+  the true peak;
+- when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
+  cgroup's memory limit, when it has grown by a quarter of the room that is left;
+- at exit, after every destructor, and at exec;
+- before a signal's default action ends the process. The status, the core dump and what
+  *sigaction*(2) reports stay as they would be;
+- as time passes. The steps start at 0.1 s, and stretch with the program's age and with
+  the cost of a dump: two seconds give at least five, and a week some 280.
+
+A process that gives up root for a user who cannot write to the folder goes on in the
+subfolder *uid-*_N_, which only that user can write to. It keeps a descriptor of that open
+across exec, for the programs that it runs.
 
 *-o*, *--output* _DIR_
 	The folder; by default *dmprof-*_COMMAND.PID_. Earlier runs in it are kept. Only
@@ -187,11 +207,12 @@ the cost of a dump: a week gives some 280.
 
 *--no-thread*
 	Add no thread, for a program that insists on having only its own, such as
-	Chromium's zygote. Dumps then come at the peak, at exit and exec, and when the
-	program asks. *--interval*, *--signal* and *ctl* need the thread.
+	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
+	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
 
 *-q*, *--quiet*
-	Print no summary. The command then takes dmprof's place, and its pid.
+	Print no summary and save no names. The command then takes dmprof's place, and
+	its pid.
 
 On trouble, such as a full disk, recording stops or degrades with one message, and
 later dumps are marked. The program runs on, and earlier dumps stay readable. If stderr is
@@ -245,6 +266,37 @@ comes in 10 seconds, plus 10 for each GiB of the process's RSS.
 
 # REPORTS
 
+Headlines give the program's memory, and dmprof's own beside it. In tables and JSON, a
+total includes the *profiler* row unless the command says otherwise.
+
+## How a process ended
+
+[[ *running*, *exit*, *exec*
+:[ As named.
+|  *signal*
+:  It died of a signal, and a last dump was taken first.
+|  *killed*
+:  It is gone and left no last dump, as after SIGKILL or the OOM killer.
+|  *stopped*
+:  Recording ended while the program ran on, as on a full disk.
+
+Every command names the signal, and warns of a process that was killed or whose recording
+stopped. It also says when the peak dump holds less than 90% of the highest RSS that was
+seen, when a _uid-N_ subfolder cannot be read, and when the folder holds a newer recording
+than the one that it read. These warnings are part of a table, of the page and of JSON;
+exports, *policy*, *phases --jsonl* and the classic commands print them on stderr.
+
+JSON has *ending*, with *signal* or *cause* where they apply; *highest_rss*, which leaves
+out the profiler; and *warnings*, a list of sentences. For a run with no *.status* file,
+*highest_rss* is null, and so is *ending* unless the last dump's reason tells it.
+
+## Allocators of the program's own
+
+A mapping is charged to the stack that made it. If it is a partly used reservation of
+32 MiB or more, or if it filled long after it was made, that stack probably only set up an
+allocator, and the reports and exports say that its owner only mapped it. Mark such an
+allocator's blocks with *dmprof.h*(3) to see who uses them.
+
 ## summary
 
 With no options, shows one dump's kinds, its largest components and functions, the
@@ -276,7 +328,8 @@ are large.
 ```
 
 It also has *process*, *command*, *allocator*, *coverage* and *processes*, and where
-they apply *sample*, *scale*, *trouble* and a row's *error*.
+they apply *sample*, *scale*, *trouble* and a row's *error*. Each of *processes* has
+its own *ending* and *highest_rss*; its *peak* is null if it has no dump.
 
 ## report
 
@@ -341,13 +394,15 @@ both sides, or _OLD_,_NEW_.
 
 ## growth
 
-Shows each row's course over the dumps from *--at* (by default *first*) on, leaks
-first, with the kind that it mostly is. It leaves out the profiler and the dump at exit,
-needs five dumps that are apart in time, and reads at most 500. *--by* (by default
-*function*), *-p* and *--top* are those of *summary*.
+Shows each row's course over the dumps from *--at* (by default *first*) on, with the
+bytes that it gained and the kind that it mostly is. Rows are ranked by their gain, and
+one that is still rising comes first unless another gained 50 times more. It leaves out
+the profiler, the dump at exit and the dumps of a shutdown that frees the heap. It needs
+five dumps that are apart in time, and reads at most 500. *--by* (by default *function*),
+*-p* and *--top* are those of *summary*.
 
 [[ *growing*
-:[ Rises steadily up to the end: a leak.
+:[ Rises steadily for as long as the process works: a leak.
 |  *unsettled*
 :  Was rising at the end, too briefly or unevenly to tell.
 |  *levels-off*
@@ -359,11 +414,17 @@ needs five dumps that are apart in time, and reads at most 500. *--by* (by defau
 |  *shrinking*, *flat*
 :  Falls, or does not move.
 
-A leak under tall teeth that have few dumps each can pass for a *sawtooth*, and its rate
-is rougher; a short *--interval* helps.
+Work is measured in bytes allocated or touched. A row that stopped rising only when the work
+did is judged without the idle time, and its rate is per second of work. A cache that was
+still filling at that point looks the same, as does a table that a program builds and then
+uses without allocating. Work that lasted under 0.7 s is taken to be start-up.
+
+If memory also swings widely between dumps, a slow leak may be reported as *sawtooth* or
+*unsettled*, and its rate is rougher. Record with a shorter *--interval*.
 
 With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
-*resident*, and *series*, its bytes at each of *times*. *total* is the last of their sum.
+*resident*, *gained*, *idle_seconds* (the time that was left out in judging it), and
+*series*, its bytes at each of *times*. *total* is the last of their sum.
 
 ## check
 
@@ -380,6 +441,14 @@ A name is a component of *-p*, or *total*, which leaves out the profiler. One th
 policy cannot give is an error, never a pass. Where a rule makes names from groups, as
 l1's last does, the name must occur in one of the runs. *at* is as *--at*, which
 overrides it.
+
+If the process was killed, a limit on *total* is also held against its highest RSS; in JSON,
+the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
+with status 1: the process's recording stopped, another process of the folder stopped
+before any dump, or a _uid-N_ subfolder or a *.status* file cannot be read.
+
+*--allow-incomplete*
+	Check an incomplete run all the same, with a warning.
 
 *--base* _RUN_
 	The run that *increase* is measured against.
@@ -490,13 +559,18 @@ The peak is watched at *free*, *munmap*, *madvise* and the like. It can miss mem
 goes another way, such as a truncated file, and the moment at which *realloc* holds two
 copies.
 
-A stack is cut at 512 frames, and marked *[cut]*. Code with no unwind data is followed
-by its frame pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
+A stack is cut at 512 frames, and marked *[cut]*. Generated code is unwound by the data that it
+gives libgcc's *\_\_register\_frame*(). Code with no unwind data is followed by its frame
+pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
 which is slower; that is untested.
 
-A process that dies of a signal has no last dump. A child is followed only if it keeps
-LD_PRELOAD and the variables below. A program that changes its user must still be able
-to write to the folder.
+A process that dies of a signal has no last dump, and reads as *killed*, if a thread other than
+the main one overflows its stack, if a handler returns to *abort*(3), or if the action was set
+by a raw system call. Its other threads run on while the last dump is taken.
+
+A child is followed only if it keeps LD_PRELOAD and the variables below. A program that changes
+its user by a raw system call must still be able to write to the folder. A child that cannot is
+listed as *stopped*, unless *posix_spawn*(3) made it.
 
 The library adds one thread, which takes no signal of the program's, and four high
 descriptors. The thread steps aside for *unshare*(2) and *setns*(2), but not when they
@@ -536,13 +610,14 @@ them in a way that glibc expects.
 
 ```
 brk capget clock_gettime clone clone3 close close_range exit exit_group
-faccessat2 fchmod fcntl fstat futex getcwd getdents64 geteuid getpid getppid
-getrandom getresuid gettid getuid ioctl kill linkat madvise membarrier mkdirat
-mlock2 mlockall mmap mprotect mremap munlock munlockall munmap nanosleep
-newfstatat openat pipe2 prctl pread64 prlimit64 read readlinkat renameat2 rseq
-rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait
-sched_yield sendto set_robust_list setfsuid setgroups setregid setresgid
-setresuid setreuid shmctl socket tgkill unlinkat utimensat write writev
+faccessat2 fchmod fchownat fcntl flock fstat ftruncate futex getcwd getdents64
+geteuid getpid getppid getrandom getresuid gettid getuid ioctl kill linkat
+madvise membarrier mkdirat mlock2 mlockall mmap mprotect mremap munlock
+munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
+process_vm_writev read readlinkat renameat2 rseq rt_sigaction rt_sigpending
+rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_tgsigqueueinfo sched_yield sendto
+set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
+sigaltstack socket tgkill unlinkat utimensat write writev
 ```
 
 There is one exception. A process that cannot open its own page map, and has no seccomp

@@ -3,6 +3,7 @@
  * to look at all, which spares reservations and leaves out what Rss leaves out: hugetlbfs, devices.
  */
 #include "capture/address_space.h"
+#include "capture/page_map.h"
 #include "capture/sys/system.h"
 
 #include <sys/ioctl.h>
@@ -24,11 +25,6 @@ enum {
 	SCAN_SWAPPED = 1 << 4,
 	SCAN_ZERO_PAGE = 1 << 5
 };
-
-#define ENTRY_PRESENT (UINT64_C(1) << 63)
-#define ENTRY_SWAPPED (UINT64_C(1) << 62)
-#define ENTRY_GUARD (UINT64_C(1) << 58)
-#define ENTRY_EXCLUSIVE (UINT64_C(1) << 56)
 
 static union {
 	scan_region regions[512];
@@ -91,9 +87,9 @@ static int64_t read_entries(address_space *space, const mapping *area, uint64_t 
 			return -1;
 		for (size_t i = 0; i < length / sizeof(uint64_t); i++, page += page_size()) {
 			uint64_t entry = batch.entries[i];
-			if (!(entry & (ENTRY_PRESENT | ENTRY_SWAPPED)) || entry & ENTRY_GUARD)
+			if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)) || entry & PAGE_GUARD)
 				continue;
-			if (!(entry & (ENTRY_SWAPPED | ENTRY_EXCLUSIVE))) {
+			if (!(entry & (PAGE_SWAPPED | PAGE_EXCLUSIVE))) {
 				if (!shared_bytes)
 					continue;
 				shared_bytes -= page_size();
@@ -178,8 +174,8 @@ bool address_space_is_in_ram(address_space *space, uintptr_t address)
 	if (space->swap_bytes)
 		SYSTEM_CALL(SYS_pread64, space->target.pagemap, &entry, sizeof(entry),
 			    address / page_size() * sizeof(entry));
-	if (entry & ENTRY_SWAPPED)
+	if (entry & PAGE_SWAPPED)
 		space->warning = "pages in swap are not read, so glibc's arenas and large blocks "
 				 "that begin there may count as unknown";
-	return !(entry & ENTRY_SWAPPED);
+	return !(entry & PAGE_SWAPPED);
 }

@@ -106,7 +106,7 @@ static output *start_writing(run_files *files, int fd)
 output *run_files_begin(run_files *files)
 {
 	hidden_name hidden = hidden_name_of(files);
-	int fd = system_open(files->folder, hidden.text, O_WRONLY | O_CREAT | O_EXCL);
+	int fd = system_open(files->folder, hidden.text, O_RDWR | O_CREAT | O_EXCL);
 	/* The program's umask may have closed it even to its owner. */
 	SYSTEM_CALL(SYS_fchmod, fd, 0600);
 	return start_writing(files, fd);
@@ -283,15 +283,14 @@ static bool has_first_dump(const run_files *files)
 	return exists(files, 1, "heap");
 }
 
-int run_files_reserve(run_files *files, const char *program, pid_t pid, const address_space *space)
+int run_files_reserve(run_files *files, const char *program, pid_t pid, const char *extension)
 {
-	dump_write_maps(run_files_begin(files), space);
-	int error = run_files_finish(files);
+	int error = 0;
 	for (uint32_t attempt = 1; !error; attempt++) {
 		set_prefix(files, program, attempt, pid);
-		if (has_first_dump(files))
+		if (has_first_dump(files) || exists(files, 0, "maps") || exists(files, 0, "status"))
 			continue;
-		error = rename_hidden(files, 0, "maps", RENAME_NOREPLACE);
+		error = rename_hidden(files, 0, extension, RENAME_NOREPLACE);
 		if (!error)
 			return 0;
 		if (error == EEXIST)
@@ -299,4 +298,31 @@ int run_files_reserve(run_files *files, const char *program, pid_t pid, const ad
 	}
 	files->prefix[0] = '\0';
 	return discard_on(files, error);
+}
+
+void run_files_remove(const run_files *files, const char *extension)
+{
+	remove_file(files, 0, extension);
+}
+
+static void move_file(const run_files *files, uint32_t number, const char *extension, int folder,
+		      uid_t owner)
+{
+	char name[RUN_FILE_BYTES];
+	run_files_name(files, number, extension, name);
+	/* The owner changes while the file is still where its new owner cannot replace it. */
+	if (SYSTEM_CALL(SYS_fchownat, files->folder, name, owner, -1, AT_SYMLINK_NOFOLLOW) == 0)
+		SYSTEM_CALL(SYS_renameat2, files->folder, name, folder, name, 0);
+}
+
+void run_files_move(run_files *files, uint32_t dump_count, int folder, uid_t owner)
+{
+	static const char *const unnumbered[] = { "maps", "events", "status" };
+	for (size_t i = 0; files->prefix[0] && i < COUNT_OF(unnumbered); i++)
+		move_file(files, 0, unnumbered[i], folder, owner);
+	for (uint32_t number = 1; number <= dump_count; number++) {
+		for (size_t i = 0; i < COUNT_OF(companions); i++)
+			move_file(files, number, companions[i], folder, owner);
+		move_file(files, number, "heap", folder, owner);
+	}
 }

@@ -34,10 +34,19 @@ int run_folder_reopen(const char *path);
 /* Checks that the caller may create files in the folder. */
 int run_folder_check(int folder);
 
-/* Takes the first free prefix of NAME.PID, NAME-2.PID and so on, by writing its .maps file. */
-int run_files_reserve(run_files *files, const char *program, pid_t pid, const address_space *space);
+/*
+ * Takes the first free prefix of NAME.PID, NAME-2.PID and so on, by naming the file that was begun
+ * PREFIX.EXTENSION. That is "status" or "maps".
+ */
+int run_files_reserve(run_files *files, const char *program, pid_t pid, const char *extension);
 
-/* Replaces the .maps file with the mappings as they are now. */
+/* Removes PREFIX.EXTENSION. */
+void run_files_remove(const run_files *files, const char *extension);
+
+/* Moves the run's files to another folder, and gives them to its owner. It passes over errors. */
+void run_files_move(run_files *files, uint32_t dump_count, int folder, uid_t owner);
+
+/* Writes the .maps file, in place of any earlier one. */
 int run_files_update_maps(run_files *files, const address_space *space);
 
 /* Each function writes the body of one of a dump's files, in this order. Only heap is required. */

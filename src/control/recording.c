@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/run_files.h"
+#include "format/format.h"
 #include "format/settings.h"
 
 #include <errno.h>
@@ -104,7 +105,12 @@ unsigned recording_count_dumps(const char *folder, int pid)
 	g_autofree char *pattern = pid ? g_strdup_printf("*.%d.*.heap", pid) : g_strdup("*.heap");
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
 	unsigned count = 0;
-	for (const char *name; listing && (name = g_dir_read_name(listing));)
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autofree char *path = g_build_filename(folder, name, NULL);
+		if (g_str_has_prefix(name, FORMAT_USER_FOLDER_PREFIX) &&
+		    !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+			count += recording_count_dumps(path, pid);
 		count += g_pattern_match_simple(pattern, name);
+	}
 	return count;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/dump_text.h"
+#include "capture/proc_stat.h"
 #include "capture/run_files.h"
 #include "capture/sys/system.h"
 #include "control/recording.h"
@@ -62,22 +63,13 @@ static size_t read_entry(const address_space *space, const char *name, char *tex
 
 static void read_parent_and_age(const address_space *space, dump_facts *facts)
 {
-	/* The fields of proc_pid_stat(5), counted from the one after the name, which may hold
-	 * anything. */
-	enum {
-		FIELD_PARENT = 1,
-		FIELD_START = 19
-	};
-	char text[1024];
-	read_entry(space, "stat", text, sizeof(text));
-	const char *rest = strrchr(text, ')');
-	g_auto(GStrv) fields = g_strsplit(rest && rest[1] ? rest + 2 : "", " ", 0);
+	proc_stat stat;
 	struct timespec now;
-	if (g_strv_length(fields) <= FIELD_START || clock_gettime(CLOCK_BOOTTIME, &now) != 0)
+	if (!proc_stat_read(space->target.proc, space->target.process, &stat) ||
+	    clock_gettime(CLOCK_BOOTTIME, &now) != 0)
 		return;
-	facts->parent_pid = (pid_t)g_ascii_strtoll(fields[FIELD_PARENT], NULL, 10);
-	uint64_t start = g_ascii_strtoull(fields[FIELD_START], NULL, 10) *
-			 (1000000000 / sysconf(_SC_CLK_TCK));
+	facts->parent_pid = stat.parent;
+	uint64_t start = stat.start_ticks * (1000000000 / sysconf(_SC_CLK_TCK));
 	facts->age_nanoseconds =
 		larger(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, start) - start;
 }
@@ -112,7 +104,11 @@ static char *write_run(const address_space *space, pid_t pid, const char *folder
 	read_parent_and_age(space, &facts);
 
 	run_files files = { .folder = run_folder_open(folder), .run_id = facts.run_id };
-	int cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid, space);
+	dump_write_maps(run_files_begin(&files), space);
+	int cause = run_files_finish(&files);
+	if (!cause)
+		cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid,
+					  "maps");
 	dump_writers writers = { .heap = write_heap, .data = &(snapshot){ space, &facts } };
 	if (!cause)
 		cause = run_files_write_dump(&files, 1, &writers, facts.unix_milliseconds);

@@ -9,6 +9,10 @@
 #define FORMAT_NAMES_HEADER "dmprof names"
 #define FORMAT_STACKS_HEADER "dmprof stacks"
 #define FORMAT_EVENTS_HEADER "dmprof events"
+#define FORMAT_STATUS_HEADER "dmprof status"
+
+/* Followed by a user's id, it names the subfolder for processes that became that user. */
+#define FORMAT_USER_FOLDER_PREFIX "uid-"
 
 /* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
 #define FORMAT_KIND_ALLOCATOR "allocator"

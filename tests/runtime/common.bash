@@ -141,6 +141,11 @@ assert_kernel_agrees() {
 	done < <(last_dumps "$@")
 }
 
+# usage: has_files COUNT GLOB
+has_files() {
+	[ "$(compgen -G "$2" | wc -l)" -eq "$1" ]
+}
+
 # Waits up to a minute for a command to succeed.
 # usage: wait_until COMMAND...
 wait_until() {

@@ -51,11 +51,6 @@ summed_pss() {
 	done
 }
 
-# usage: has_files COUNT GLOB
-has_files() {
-	[ "$(compgen -G "$2" | wc -l)" -eq "$1" ]
-}
-
 # Sets PSS to the summed Pss of gunicorn and three workers that have each served a request.
 # usage: weigh_gunicorn [WRAPPER...]
 weigh_gunicorn() {

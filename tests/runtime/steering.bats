@@ -207,6 +207,6 @@ span() {
 	start_resting dmprof record -q -o run --paused -- "$PROGRAMS/ledger" resting
 	run -1 setpriv --reuid nobody --regid nogroup --clear-groups /proc/self/fd/8 ctl "$PID" dump 8<"$BUILD/dmprof"
 	assert_contains "$output" 'only its owner and root'
-	assert_equal "$(ls run)" ''
+	assert_equal "$(find run -type f ! -name '*.status')" ''
 	stop_resting
 }

@@ -43,15 +43,6 @@ needs_root() {
 	assert_whole
 }
 
-@test "dropped privileges, with a folder of root's: one message, and earlier dumps stay" {
-	needs_root
-	run -0 --separate-stderr in_time dmprof record -q -o run -- \
-		"$PROGRAMS/surroundings" drop-privileges
-	assert_equal "$output" "drop-privileges: done"
-	assert_message "recording stopped: cannot write to $PWD/run: Permission denied"
-	check_dumps
-}
-
 @test "setpriv, which changes its user and keeps capabilities" {
 	needs_root
 	assert_unharmed -- setpriv --reuid 65534 --regid 65534 --clear-groups \

@@ -22,7 +22,7 @@ with_own_mounts() {
 # Nothing is left of the dump that failed.
 assert_only_whole_dumps() {
 	local dumps=(run/*.heap)
-	assert_equal "$(find run -type f | wc -l)" $((${#dumps[@]} * 4 + 1))
+	assert_equal "$(find run -type f | wc -l)" $((${#dumps[@]} * 4 + 2))
 	check_dumps
 }
 

@@ -63,6 +63,10 @@ assert_stack() {
 	assert_stack generated '.*'
 }
 
+@test "generated code whose unwind data is registered" {
+	assert_stack registered '.* registered .*'
+}
+
 @test "assembly that switches to the very top of another stack" {
 	assert_stack switched 'switch_call'
 }

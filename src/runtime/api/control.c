@@ -25,7 +25,7 @@ int dmprof_stop(void)
 int dmprof_dump(const char *reason)
 {
 	API_ENTERED(state);
-	request asked = { REQUEST_DUMP, reason && *reason ? reason : "request" };
+	request asked = { REQUEST_DUMP, .reason = reason && *reason ? reason : "request" };
 	return api_result(state ? request_send(&asked) : NOT_ENTERED);
 }
 

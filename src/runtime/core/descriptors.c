@@ -1,6 +1,8 @@
 #include "runtime/core/descriptors.h"
 
 #include "capture/run_files.h"
+#include "capture/sys/output.h"
+#include "format/format.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
@@ -19,6 +21,7 @@ static struct {
 	kept_file shared[DESCRIPTOR_COUNT];  /* In the table that the program's threads use. */
 	kept_file helpers[DESCRIPTOR_COUNT]; /* In the helper's private table. */
 	bool helper_has_own, has_made_folder;
+	char subfolder[24]; /* "/uid-N" once the run has moved there. */
 } descriptors;
 
 file_identity descriptor_identity(int fd)
@@ -64,7 +67,12 @@ static int open_folder(void)
 	int folder = (descriptors.has_made_folder ? run_folder_reopen
 						  : run_folder_open)(settings.folder);
 	descriptors.has_made_folder |= folder >= 0;
-	return folder;
+	if (folder < 0 || !descriptors.subfolder[0])
+		return folder;
+	int inner =
+		system_open(folder, descriptors.subfolder + 1, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+	system_close(folder);
+	return inner;
 }
 
 static int get(kept_file *files, descriptor_name name)
@@ -102,6 +110,64 @@ static void drop(kept_file *file)
 	if (is_open(file))
 		system_close(file->fd);
 	*file = (kept_file){ 0 };
+}
+
+static void use_subfolder(int fd, uid_t user)
+{
+	output out = OUTPUT_OVER(descriptors.subfolder);
+	output_format(&out, "/" FORMAT_USER_FOLDER_PREFIX "%u", user);
+	output_string(&out);
+	drop(&descriptors.shared[DESCRIPTOR_FOLDER]);
+	/* The programs that this user runs can reach the folder in no other way. */
+	SYSTEM_CALL(SYS_fcntl, keep(&descriptors.shared[DESCRIPTOR_FOLDER], fd), F_SETFD, 0);
+}
+
+void descriptors_use_subfolder(int fd, uid_t user)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	use_subfolder(fd, user);
+}
+
+bool descriptors_inherit_subfolder(void)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	static char target[PATH_MAX];
+	char name[32], link[32];
+	uid_t user = (uid_t)SYSTEM_CALL(SYS_geteuid);
+	output wanted = OUTPUT_OVER(name);
+	output_format(&wanted, "/" FORMAT_USER_FOLDER_PREFIX "%u", user);
+	for (int fd = 3; fd < 1024; fd++) {
+		long flags = SYSTEM_CALL(SYS_fcntl, fd, F_GETFL);
+		if (flags < 0 || !(flags & O_PATH))
+			continue;
+		output out = OUTPUT_OVER(link);
+		output_format(&out, "self/fd/%d", fd);
+		long length = SYSTEM_CALL(SYS_readlinkat, get(descriptors.shared, DESCRIPTOR_PROC),
+					  output_string(&out), target, sizeof(target));
+		if (length >= (long)wanted.length &&
+		    memcmp(target + length - wanted.length, name, wanted.length) == 0) {
+			use_subfolder(fd, user);
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *descriptors_subfolder(void)
+{
+	return descriptors.subfolder;
+}
+
+int descriptors_folder_after_exec(void)
+{
+	const kept_file *kept = &descriptors.shared[DESCRIPTOR_FOLDER];
+	if (is_open(kept) && SYSTEM_CALL(SYS_fcntl, kept->fd, F_GETFD) == 0 &&
+	    run_folder_check(kept->fd) == 0)
+		return 0;
+	int folder = run_folder_reopen(settings.folder);
+	int error = folder < 0 ? -folder : run_folder_check(folder);
+	system_close(folder);
+	return error;
 }
 
 void descriptors_after_fork(void)

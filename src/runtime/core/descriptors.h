@@ -22,6 +22,22 @@ int descriptor_get(descriptor_name name);
 /* Opens every descriptor that is not open, while that is still possible. */
 void descriptors_open_all(void);
 
+/*
+ * Makes DESCRIPTOR_FOLDER this descriptor, which is of the run folder's subfolder for a user, and
+ * stays open across exec. Call it while there is no helper.
+ */
+void descriptors_use_subfolder(int fd, uid_t user);
+
+/* Looks for such a descriptor from before exec, and uses it. Returns whether there was one. */
+bool descriptors_inherit_subfolder(void);
+
+/* Returns what follows the run folder's path in that of DESCRIPTOR_FOLDER: "" or "/uid-N". */
+const char *descriptors_subfolder(void);
+
+/* Returns why a new image could not write to the folder: an error number, or 0. It changes nothing.
+ */
+int descriptors_folder_after_exec(void);
+
 /* Closes the descriptors that describe the parent, so that the child opens its own. */
 void descriptors_after_fork(void);
 

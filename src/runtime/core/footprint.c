@@ -1,10 +1,13 @@
 #include "runtime/core/footprint.h"
 
+#include "capture/page_map.h"
 #include "capture/sys/arena.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
+
+void *_Atomic own_pages[OWN_PAGE_COUNT];
 
 footprint footprint_now(void)
 {
@@ -19,16 +22,22 @@ footprint footprint_now(void)
 
 bool own_mapping(size_t index, address_range *extent)
 {
+	if (index > OWN_PAGE_COUNT)
+		return arena_chunk(index - OWN_PAGE_COUNT - 1, extent);
 	*extent = code_ranges.own;
-	return !index || arena_chunk(index - 1, extent);
+	if (index < OWN_PAGE_COUNT) {
+		uintptr_t page = (uintptr_t)own_pages[index];
+		*extent = (address_range){ page, page ? page + page_size() : 0 };
+	}
+	return true;
 }
 
-bool own_resident_bytes(uint64_t *size_bytes)
+bool own_residency_read(own_residency *found)
 {
 	static uint64_t entries[1024];
 	int pagemap = descriptor_get(DESCRIPTOR_PAGEMAP);
 	LOCKED(LOCK_FOOTPRINT);
-	uint64_t pages = 0;
+	*found = (own_residency){ 0 };
 	address_range extent;
 	for (size_t i = 0; own_mapping(i, &extent); i++) {
 		for (uint64_t page = extent.start / page_size(), end = extent.end / page_size();
@@ -38,12 +47,13 @@ bool own_resident_bytes(uint64_t *size_bytes)
 					page * sizeof(*entries)) !=
 			    (long)(count * sizeof(*entries)))
 				return false;
-			/* The top bit of an entry says that its page is present. */
 			for (size_t k = 0; k < count; k++)
-				pages += entries[k] >> 63;
+				if (entries[k] & PAGE_PRESENT)
+					*(entries[k] & (PAGE_EXCLUSIVE | PAGE_OF_FILE)
+						  ? &found->sure_bytes
+						  : &found->shared_or_zero_bytes) += page_size();
 			page += count;
 		}
 	}
-	*size_bytes = pages * page_size();
 	return true;
 }

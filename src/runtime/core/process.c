@@ -20,6 +20,7 @@ static void begin_life(void)
 	/* By a system call, since this can come before libc is ready to read the clock. */
 	struct timespec now = { 0 };
 	SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	RESET(process.per_process);
 	process.per_process.birth = nanoseconds_of(now);
 	process.per_process.pid = (pid_t)SYSTEM_CALL(SYS_getpid);
 }
@@ -53,7 +54,9 @@ static void notice_fork(bool is_sure)
 
 void process_notice_fork(void)
 {
-	notice_fork(process.per_process.pid != SYSTEM_CALL(SYS_getpid));
+	/* Without system calls, a sandboxed process could not tell, and it records nothing. */
+	if (!system_is_forbidden)
+		notice_fork(process.per_process.pid != SYSTEM_CALL(SYS_getpid));
 }
 
 bool process_is_ours(void)

@@ -17,6 +17,8 @@ typedef struct {
 	struct {
 		_Atomic pid_t pid;
 		uint64_t birth;
+		_Atomic size_t
+			watched_threads; /* See thread_state_watch() in runtime/track/thread.h. */
 	} per_process;
 } process_state;
 

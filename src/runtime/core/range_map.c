@@ -22,7 +22,7 @@ range_entry *range_map_after(range_map *map, uintptr_t address)
 	return LOAD(*links[0]);
 }
 
-static void insert(range_map *map, path links, uintptr_t start, uintptr_t end, uint32_t value)
+static void insert(range_map *map, path links, uintptr_t start, uintptr_t end, uint64_t value)
 {
 	uint64_t random = ++map->added * UINT64_C(0x9e3779b97f4a7c15);
 	uint32_t levels = smaller(__builtin_clzll(random | 1) / 2 + 1, RANGE_LEVELS);
@@ -78,7 +78,7 @@ void range_map_remove(range_map *map, uintptr_t start, uintptr_t end)
 		clear(map, start, end, links);
 }
 
-void range_map_set(range_map *map, uintptr_t start, uintptr_t end, uint32_t value)
+void range_map_set(range_map *map, uintptr_t start, uintptr_t end, uint64_t value)
 {
 	if (start >= end)
 		return;

@@ -14,7 +14,7 @@ enum {
 typedef struct range_entry range_entry;
 struct range_entry {
 	uintptr_t start, end;
-	uint32_t value;
+	uint64_t value;
 	uint32_t levels;
 	range_entry *_Atomic next[];
 };
@@ -27,7 +27,7 @@ typedef struct {
 } range_map;
 
 /* Removes what the map has from start to end, and adds that range, unless memory ran out. */
-void range_map_set(range_map *map, uintptr_t start, uintptr_t end, uint32_t value);
+void range_map_set(range_map *map, uintptr_t start, uintptr_t end, uint64_t value);
 
 /* Removes the addresses from start to end, and trims or splits a range that reaches beyond them. */
 void range_map_remove(range_map *map, uintptr_t start, uintptr_t end);

@@ -16,6 +16,8 @@ static struct {
 		_Atomic uint32_t posted_count, answered_count;
 		uint32_t serving_count;
 		int answer;
+		request urgent;
+		_Atomic uint32_t has_urgent;
 	} per_process;
 } requests;
 
@@ -63,6 +65,29 @@ int request_send(const request *asked)
 	return requests_have_server() ? post(asked) : requests.handlers.perform(asked, NULL);
 }
 
+void request_send_urgently(const request *asked, bool may_perform_here)
+{
+	_Atomic uint32_t *has_urgent = &requests.per_process.has_urgent;
+	requests.per_process.urgent = *asked;
+	*has_urgent = true;
+	requests_wake();
+	uint64_t deadline = process_age() + UINT64_C(30) * SECOND;
+	while (*has_urgent && requests_have_server() && signal_server(0) == 0 &&
+	       process_age() < deadline)
+		futex_wait(has_urgent, true);
+	if (*has_urgent && !requests_have_server() && may_perform_here)
+		request_send(asked);
+}
+
+static void serve_urgent(void)
+{
+	if (!requests.per_process.has_urgent)
+		return;
+	requests.handlers.perform(&requests.per_process.urgent, NULL);
+	requests.per_process.has_urgent = false;
+	futex_wake(&requests.per_process.has_urgent);
+}
+
 void requests_announce_server(void)
 {
 	requests.per_process.server_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
@@ -92,7 +117,9 @@ static void answer_early(void)
 
 bool requests_serve(void)
 {
-	while (requests.per_process.posted_count != requests.per_process.answered_count) {
+	for (serve_urgent();
+	     requests.per_process.posted_count != requests.per_process.answered_count;
+	     serve_urgent()) {
 		requests.per_process.serving_count = requests.per_process.posted_count;
 		request asked = requests.per_process.posted;
 		give_answer(requests.handlers.perform(&asked, answer_early));

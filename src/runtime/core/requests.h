@@ -7,17 +7,32 @@
 #include "runtime/core/runtime.h"
 
 typedef enum {
+	REQUEST_BEGIN,  /* Write the .status file; or, after REQUEST_LAST, take that back. */
 	REQUEST_DUMP,   /* Take a dump. */
 	REQUEST_PEAK,   /* Take a dump if memory is at a new high. Answered before it is written. */
-	REQUEST_LAST,   /* Take a dump if a reason is given, and after it no more. */
-	REQUEST_RESUME, /* Allow dumps again after REQUEST_LAST, as when exec has failed. */
+	REQUEST_GROWTH, /* Take a dump if memory has grown enough since the last. */
+	REQUEST_LAST,   /* Take a dump if a reason is given, note the ending, and take no more. */
 	REQUEST_EVENTS, /* Write out the checkpoints that are waiting. */
+	REQUEST_MOVE,   /* Move the run to where the user with this number can go on writing it. */
+	REQUEST_WAIT,   /* Nothing; the answer shows that no dump is under way. */
 	REQUEST_STOP,   /* Make the helper stop serving; only requests_stop_server() sends it. */
 } request_type;
+
+/* How a run ends, as its .status file says. */
+typedef enum {
+	ENDING_RUNNING,
+	ENDING_EXIT,
+	ENDING_EXEC,
+	ENDING_SIGNAL,
+	ENDING_STOPPED, /* Recording ended while the program ran on. */
+} run_ending;
 
 typedef struct {
 	request_type type;
 	const char *reason; /* The dump's Reason. */
+	run_ending ending;
+	uint32_t number;   /* The signal of ENDING_SIGNAL, or the user of REQUEST_MOVE. */
+	const char *cause; /* For ENDING_STOPPED. */
 } request;
 
 typedef struct {
@@ -37,6 +52,14 @@ void requests_start(request_handlers handlers);
  * busy (see this_thread.h). Returns EDEADLK if it holds a lock, or is the child of vfork.
  */
 int request_send(const request *asked);
+
+/*
+ * Like request_send(), for the handler of a fatal signal: it stops waiting for the helper after
+ * half a minute, so that a stuck disk cannot keep the process from dying. Only one thread may call
+ * it. Without a helper, it does nothing unless may_perform_here says that the stack has room for a
+ * dump.
+ */
+void request_send_urgently(const request *asked, bool may_perform_here);
 
 /* Wakes the helper, if there is one, so that it looks at its schedule. Safe in a signal handler. */
 void requests_wake(void);

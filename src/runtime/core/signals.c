@@ -7,6 +7,12 @@ enum {
 	SIGNAL_SET_IDS = 33
 };
 
+void signal_set_default(int number)
+{
+	/* The kernel's struct sigaction is at most four words, and all zeros is the default. */
+	SYSTEM_CALL(SYS_rt_sigaction, number, &(uint64_t[4]){ 0 }, NULL, sizeof(uint64_t));
+}
+
 bool signals_defer(uint64_t *old_mask)
 {
 	/* The kernel kills a process for a fault whose signal is blocked. */

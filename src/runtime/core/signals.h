@@ -17,6 +17,9 @@ static inline uint64_t signal_bit(int number)
 	return UINT64_C(1) << (unsigned)(number - 1) % 64;
 }
 
+/* Gives a signal its default action, by a system call that no hook sees. */
+void signal_set_default(int number);
+
 /*
  * Blocks every signal except those that a fault raises. Returns true if it did, and then the caller
  * must pass *old_mask to signals_set_mask() afterwards.

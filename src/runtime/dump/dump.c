@@ -1,5 +1,6 @@
 #include "runtime/dump/dump.h"
 
+#include "capture/proc_stat.h"
 #include "format/format.h"
 #include "runtime/core/allocator.h"
 #include "runtime/core/descriptors.h"
@@ -10,6 +11,8 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/side_files.h"
+#include "runtime/dump/status.h"
+#include "runtime/dump/unrecorded.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
@@ -18,6 +21,11 @@
 #include "runtime/track/thread.h"
 
 #include <string.h>
+#include <time.h>
+
+enum {
+	ROUGH_BYTES = 4 << 20
+};
 
 typedef struct {
 	address_space space;
@@ -26,6 +34,8 @@ typedef struct {
 	_Atomic uint32_t dumps_written;
 	dump_times times;
 	bool are_held, has_events_file;
+	uint32_t fatal_signal;
+	char stop_cause[512];
 } run_state;
 
 static struct {
@@ -47,22 +57,18 @@ dump_times dump_times_so_far(void)
 	return run->times;
 }
 
-void dumps_hold(bool is_held)
-{
-	run->are_held = is_held;
-}
-
 void dump_write_last_path(output *out)
 {
 	char name[RUN_FILE_BYTES];
 	run_files_name(&run->files, run->dumps_written, "heap", name);
-	output_format(out, "%s/%s", settings.folder, name);
+	output_format(out, "%s%s/%s", settings.folder, descriptors_subfolder(), name);
 }
 
 void dump_after_fork(void)
 {
 	RESET(dumper.per_process);
 	side_files_after_fork();
+	status_after_fork();
 }
 
 static void claim_own_memory(void)
@@ -166,22 +172,22 @@ static void write_heap(output *out, const void *facts)
 	if (settings.checks_stacks)
 		output_format(out, "CheckedStacks: %lu\nDifferingStacks: %lu\n",
 			      LOAD(unwinding.stacks_checked), LOAD(unwinding.stacks_differing));
+	if (run->fatal_signal)
+		output_format(out, "Signal: %u\n", run->fatal_signal);
 	events_write_dropped(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
 	contexts_write_statistics(out, side_files_last_context());
 }
 
-static int write_maps(pid_t pid)
+static int write_maps(void)
 {
 	run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
 	if (run->files.folder < 0)
 		return -run->files.folder;
-	if (!run->files.prefix[0])
-		return run_files_reserve(&run->files,
-					 settings.run_name[0] ? settings.run_name : process.name,
-					 pid, &run->space);
-	return side_files_have_new_modules() ? run_files_update_maps(&run->files, &run->space) : 0;
+	return !run->dumps_written || side_files_have_new_modules()
+		       ? run_files_update_maps(&run->files, &run->space)
+		       : 0;
 }
 
 static int write_events(void)
@@ -201,13 +207,90 @@ static int write_events(void)
 	return run_files_finish(&run->files);
 }
 
+void dump_stop_recording(const char *cause, const char *subject, int error)
+{
+	output out = OUTPUT_OVER(run->stop_cause);
+	output_format(&out, "recording stopped: %s", cause);
+	/* Running out of memory has had its own message, if it stopped the recording of blocks
+	 * first. */
+	if (error != ENOMEM || !recorder.is_disabled)
+		diagnostics_print(output_string(&out), subject, error);
+	out.length = 0;
+	output_format(&out, "%s%s%s", cause, subject ? " " : "", subject ? subject : "");
+	if (error)
+		output_format(&out, ": %s", strerrordesc_np(error) ?: "unknown error");
+	status_set_ending(ENDING_STOPPED, 0, output_string(&out));
+	recorder_give_up();
+}
+
 static int stop_on_write_error(int error)
 {
-	if (error) {
-		diagnostics_warn("recording stopped: cannot write to", settings.folder, error);
-		recorder_give_up();
-	}
+	if (error)
+		dump_stop_recording("cannot write to", settings.folder, error);
 	return error;
+}
+
+int dump_begin_run(void)
+{
+	run->are_held = false;
+	if (run->files.prefix[0]) {
+		status_set_ending(ENDING_RUNNING, 0, NULL);
+		return 0;
+	}
+	FOLDER_ACCESS();
+	run->files = (run_files){ .folder = descriptor_get(DESCRIPTOR_FOLDER),
+				  .run_id = dump_new_run_id() };
+	int error = run->files.folder < 0
+			    ? -run->files.folder
+			    : status_create(&run->files, settings.run_name[0] ? settings.run_name
+									      : process.name);
+	if (error && !run->files.prefix[0])
+		unrecorded_note(process.name, error);
+	return stop_on_write_error(error);
+}
+
+/* The kernel's own high-water mark shows a peak that passed between two looks. Its count is rough.
+ */
+static void note_high_water_mark(void)
+{
+	uint64_t mark_bytes =
+		proc_status_bytes(descriptor_get(DESCRIPTOR_PROC), "thread-self", "VmHWM:");
+	mark_bytes = without_own_bytes(mark_bytes);
+	if (mark_bytes > program_resident_bytes_highest() + ROUGH_BYTES)
+		status_note_rss(mark_bytes);
+}
+
+void dump_end_run(const request *asked)
+{
+	/* A signal can still end a process that has begun to exit, but nothing follows a signal. */
+	if (run->fatal_signal)
+		return;
+	run->fatal_signal = asked->ending == ENDING_SIGNAL ? asked->number : 0;
+	if (asked->reason)
+		dump_take(asked->reason, NULL);
+	run->are_held = true;
+	if (!process_writes_dumps())
+		return;
+	unrecorded_write();
+	if (asked->ending == ENDING_EXEC && !run->dumps_written) {
+		FOLDER_ACCESS();
+		run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+		status_remove(&run->files);
+		return;
+	}
+	note_high_water_mark();
+	status_set_ending(asked->ending, asked->number, asked->cause);
+}
+
+void dump_move_run(uid_t user)
+{
+	FOLDER_ACCESS();
+	int subfolder = folder_make_for_user(user);
+	if (subfolder < 0)
+		return;
+	run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+	run_files_move(&run->files, run->dumps_written, subfolder, user);
+	descriptors_use_subfolder(subfolder, user);
 }
 
 int dump_flush_events(void)
@@ -222,7 +305,7 @@ int dump_flush_events(void)
 static int write_files(const dump_facts *facts)
 {
 	FOLDER_ACCESS();
-	int error = write_maps(facts->pid);
+	int error = write_maps();
 	dump_writers writers = { side_files_write_stacks, write_buckets, write_names, write_heap,
 				 facts };
 	if (!error)
@@ -232,12 +315,22 @@ static int write_files(const dump_facts *facts)
 	return error ? error : write_events();
 }
 
+/* Unlike the clock, this stands still while the process is stopped. */
+static uint64_t thread_processor_time(void)
+{
+	struct timespec used = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * (uint64_t)SECOND + used.tv_nsec;
+}
+
 int dump_take(const char *reason, void (*captured)(void))
 {
 	if (run->are_held || !process_writes_dumps())
 		return run->are_held ? ECANCELED : settings.folder[0] ? EIO : ENOENT;
-	uint64_t start = process_age();
-	run->files.run_id = run->files.run_id ?: dump_new_run_id();
+	int error = run->files.prefix[0] ? 0 : dump_begin_run();
+	if (error)
+		return error;
+	uint64_t start = process_age(), processor_start = thread_processor_time();
 
 	static char kept_reason[LABEL_BYTES_LIMIT + 1];
 	output reason_copy = OUTPUT_OVER(kept_reason);
@@ -254,22 +347,23 @@ int dump_take(const char *reason, void (*captured)(void))
 		.allocator = allocator_name(),
 	};
 	peak_dump_begins();
-	int error = capture();
+	status_note_rss(program_resident_bytes_dumped());
+	error = capture();
 	facts.coverage = recorder_coverage();
 	peak_dump_captured(captured_own_bytes());
 	if (captured)
 		captured();
 
 	if (error) {
-		diagnostics_warn("recording stopped: cannot take a dump", NULL, error);
-		recorder_give_up();
+		dump_stop_recording("cannot take a dump", NULL, error);
 	} else {
 		error = stop_on_write_error(write_files(&facts));
 	}
 
 	run->times.last_start = start;
-	run->times.last_cost = process_age() - start;
-	run->times.all_cost += run->times.last_cost;
-	run->times.timed_cost += strcmp(facts.reason, "time") == 0 ? run->times.last_cost : 0;
+	run->times.last_processor_time = thread_processor_time() - processor_start;
+	uint64_t cost = process_age() - start;
+	run->times.all_cost += cost;
+	run->times.timed_cost += strcmp(facts.reason, "time") == 0 ? cost : 0;
 	return error;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/run_files.h"
+#include "runtime/core/requests.h"
 #include "runtime/core/runtime.h"
 
 /*
@@ -16,15 +17,30 @@ int dump_take(const char *reason, void (*captured)(void));
 /* Writes the checkpoints that are waiting. Returns an error number, or 0. */
 int dump_flush_events(void);
 
-/* Makes dump_take() refuse, or work again. A dump during exit or exec would be cut short. */
-void dumps_hold(bool is_held);
+/* Starts the run by writing its .status file, or takes dump_end_run() back. Returns as dump_take().
+ */
+int dump_begin_run(void);
+
+/*
+ * Does what REQUEST_LAST asks. Afterwards dump_take() refuses, since a dump during exit or exec
+ * would be cut short. A run that ends by exec with no dump at all is removed.
+ */
+void dump_end_run(const request *asked);
+
+/* Moves the run to where a user can go on writing it, if that is needed and possible. */
+void dump_move_run(uid_t user);
+
+/* Stops recording for good, and says why: on stderr, as diagnostics_print(), and in the .status
+ * file. */
+void dump_stop_recording(const char *cause, const char *subject, int error);
 
 /* Returns how many dumps this process has written. Any thread may ask. */
 uint32_t dump_count(void);
 
-/* In nanoseconds: when the last dump began; and how long it, all dumps and the timed ones took. */
+/* In nanoseconds: when the last dump began; the processor time that it took; and how long
+ * all dumps, and the timed ones, took by the clock. */
 typedef struct {
-	uint64_t last_start, last_cost, all_cost, timed_cost;
+	uint64_t last_start, last_processor_time, all_cost, timed_cost;
 } dump_times;
 
 dump_times dump_times_so_far(void);

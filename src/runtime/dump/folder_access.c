@@ -1,7 +1,10 @@
 #include "runtime/dump/folder_access.h"
 
 #include "capture/run_files.h"
+#include "format/format.h"
 #include "runtime/core/descriptors.h"
+
+#include <sys/stat.h>
 
 long folder_access_begin(void)
 {
@@ -17,4 +20,25 @@ void folder_access_end(const long *old_user)
 {
 	if (*old_user >= 0)
 		SYSTEM_CALL(SYS_setfsuid, *old_user);
+}
+
+int folder_make_for_user(uid_t user)
+{
+	int folder = descriptor_get(DESCRIPTOR_FOLDER);
+	struct stat file = { 0 };
+	if (SYSTEM_CALL(SYS_fstat, folder, &file) != 0 || file.st_uid == user ||
+	    (file.st_mode & (S_IWOTH | S_IXOTH)) == (S_IWOTH | S_IXOTH) ||
+	    descriptors_subfolder()[0])
+		return -1;
+
+	char name[32];
+	output out = OUTPUT_OVER(name);
+	output_format(&out, FORMAT_USER_FOLDER_PREFIX "%u", user);
+	SYSTEM_CALL(SYS_mkdirat, folder, output_string(&out), 0700);
+	int made = system_open(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+	if (made >= 0 && SYSTEM_CALL(SYS_fchownat, made, "", user, -1, AT_EMPTY_PATH) == 0)
+		return made;
+	system_close(made);
+	SYSTEM_CALL(SYS_unlinkat, folder, name, AT_REMOVEDIR);
+	return -1;
 }

@@ -1,7 +1,4 @@
-/*
- * Lets the thread that dumps write to the run's folder while the program has, for a time, another
- * effective user. The thread takes its first user's id for file access only, which the kernel
- * allows just if the process could return to that user anyway.
+/* Keeps the run's folder within reach of a program that changes its user, for a time or for good.
  */
 #pragma once
 
@@ -9,7 +6,17 @@
 
 #include <sys/types.h>
 
-/* Returns the id to give to folder_access_end(); -1 if nothing had to change. */
+/*
+ * For a program that is about to become another user for good. Unless that user can write to the
+ * folder, makes the subfolder uid-N for that user alone, and returns a descriptor of it. Otherwise
+ * returns -1.
+ */
+int folder_make_for_user(uid_t user);
+
+/*
+ * For a program that has another effective user for a time. Gives the calling thread its first
+ * user's id for file access, which the kernel allows only if the process could return to that user
+ * anyway. Returns the id to give to folder_access_end(); -1 if nothing had to change. */
 long folder_access_begin(void);
 void folder_access_end(const long *old_user);
 

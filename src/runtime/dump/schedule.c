@@ -1,9 +1,13 @@
 #include "runtime/dump/schedule.h"
 
+#include "capture/cgroup.h"
+#include "runtime/core/descriptors.h"
 #include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
+#include "runtime/dump/status.h"
+#include "runtime/dump/unrecorded.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/recorder.h"
@@ -13,18 +17,38 @@ enum {
 	FIRST_STEP = 100 * MILLISECOND,
 	/* A step is this part of the program's age, which makes about 280 dumps of a week. */
 	AGE_PER_STEP = 20,
-	/* And this many times what the last dump took. */
+	/* It is also this many times what the last dump took, while that leaves enough for a trend.
+	 */
 	STEP_PER_COST = 20,
-	SMALLEST_DOUBLED_BYTES = 16 << 20,
+	LONGEST_EARLY_STEP = 200 * MILLISECOND,
+	AGE_PER_LONGEST_STEP = 5,
+
+	/* Growth earns a dump at 16 MiB or a sixteenth of RSS, and near a limit at less. */
+	GROWTH_BYTES = 16 << 20,
+	RSS_PER_GROWTH = 16,
+	LEAST_GROWTH_BYTES = 1 << 20,
+	RSS_PER_LEAST_GROWTH = 100,
+	HEADROOM_PER_GROWTH = 4,
+
+	/* RSS is read this often while it rises, and while it does not. */
+	QUICK_LOOK = 5 * MILLISECOND,
+	SLOW_LOOK = 50 * MILLISECOND,
 	LONGEST_RESIZE_MILLISECONDS = 1000,
 };
 
 static struct {
+	cgroup_limit memory_limit;
 	struct {
-		uint64_t last_timed, first_seen_bytes;
+		uint64_t last_timed, first_seen_bytes, last_seen_bytes, highest_seen_bytes;
 		unsigned times_put_off;
+		bool is_rising;
 	} per_process;
 } schedule;
+
+void schedule_start(void)
+{
+	cgroup_find_limit(descriptor_get(DESCRIPTOR_PROC), CGROUP_MEMORY, &schedule.memory_limit);
+}
 
 static uint64_t next_timed(void)
 {
@@ -34,18 +58,44 @@ static uint64_t next_timed(void)
 				: UINT64_MAX;
 	/* Any dump makes a timed one soon after it needless. */
 	dump_times times = dump_times_so_far();
-	return times.last_start + larger(larger(FIRST_STEP, times.last_start / AGE_PER_STEP),
-					 times.last_cost * STEP_PER_COST);
+	uint64_t cost = times.last_processor_time, age = times.last_start;
+	uint64_t longest = larger(larger(LONGEST_EARLY_STEP, age / AGE_PER_LONGEST_STEP), 2 * cost);
+	return age + larger(larger(FIRST_STEP, age / AGE_PER_STEP),
+			    smaller(cost * STEP_PER_COST, longest));
 }
 
-static bool has_doubled(void)
+static bool has_grown_enough(uint64_t before_bytes, uint64_t now_bytes)
 {
-	if (!schedule.per_process.first_seen_bytes)
-		schedule.per_process.first_seen_bytes = resident_bytes_now();
+	uint64_t growth_bytes = now_bytes - smaller(before_bytes, now_bytes);
+	if (growth_bytes < larger(LEAST_GROWTH_BYTES, before_bytes / RSS_PER_LEAST_GROWTH))
+		return false;
+	uint64_t limit_bytes = schedule.memory_limit.limit;
+	return growth_bytes >= larger(GROWTH_BYTES, before_bytes / RSS_PER_GROWTH) ||
+	       (limit_bytes && limit_bytes != UINT64_MAX &&
+		growth_bytes >=
+			(limit_bytes - smaller(cgroup_usage(&schedule.memory_limit), limit_bytes)) /
+				HEADROOM_PER_GROWTH);
+}
+
+void schedule_follow_growth(void)
+{
+	uint64_t seen_bytes = without_own_bytes(resident_bytes_now());
+	schedule.per_process.is_rising =
+		seen_bytes > schedule.per_process.last_seen_bytes + 16 * page_size();
+	schedule.per_process.last_seen_bytes = seen_bytes;
+	schedule.per_process.first_seen_bytes = schedule.per_process.first_seen_bytes ?: seen_bytes;
 	uint64_t before_bytes = dump_count() ? program_resident_bytes_dumped()
 					     : schedule.per_process.first_seen_bytes;
-	uint64_t doubled_bytes = larger(2 * before_bytes, SMALLEST_DOUBLED_BYTES);
-	return resident_bytes_now() >= doubled_bytes && program_resident_bytes() >= doubled_bytes;
+	/* Measuring our own memory again is the slow part, and it only ever lowers the result. */
+	uint64_t highest_bytes = schedule.per_process.highest_seen_bytes;
+	bool has_grown = !recorder_is_paused() && has_grown_enough(before_bytes, seen_bytes);
+	if (!has_grown && seen_bytes <= highest_bytes + highest_bytes / 200)
+		return;
+	uint64_t now_bytes = program_resident_bytes();
+	schedule.per_process.highest_seen_bytes = larger(highest_bytes, now_bytes);
+	status_note_rss(now_bytes);
+	if (has_grown && has_grown_enough(before_bytes, now_bytes))
+		dump_take("growth", NULL);
 }
 
 /* A dump would take a block that realloc is copying for free memory. */
@@ -62,21 +112,23 @@ uint64_t schedule_run(void)
 	if (events_have_checkpoints())
 		dump_flush_events();
 	rss_samples_take();
-	if (!process_writes_dumps() || recorder_is_paused())
+	if (!process_writes_dumps())
 		return SECOND;
+	unrecorded_write();
 	if (puts_off_dumps())
 		return MILLISECOND;
-	if (process_age() >= next_timed()) {
+	uint64_t due = recorder_is_paused() ? UINT64_MAX : next_timed();
+	if (process_age() >= due) {
 		if (dump_take("time", NULL) != 0)
 			return FIRST_STEP;
 		schedule.per_process.last_timed = process_age();
-	} else if (has_doubled()) {
-		dump_take("growth", NULL);
+		due = next_timed();
 	}
-
-	uint64_t now = process_age();
-	uint64_t look = smaller(larger(now / 50, 20 * MILLISECOND), SECOND);
-	return smaller(look, next_timed() - smaller(next_timed(), now));
+	schedule_follow_growth();
+	if (recorder_is_paused())
+		return SECOND;
+	return smaller(schedule.per_process.is_rising ? QUICK_LOOK : SLOW_LOOK,
+		       due - smaller(due, process_age()));
 }
 
 void schedule_after_fork(void)

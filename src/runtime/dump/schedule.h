@@ -1,10 +1,20 @@
-/* Decides when the helper thread dumps of its own accord: by time, and when memory has doubled. */
+/*
+ * Decides when to dump without being asked: as time passes, and as memory grows. A process can be
+ * killed at any moment, so the last dump is kept close behind its RSS, and closer still near the
+ * memory limit of its control group. Only the thread that dumps may call these.
+ */
 #pragma once
 
 #include <stdint.h>
 
+/* Finds the control group's limit. Call it once, from the constructor. */
+void schedule_start(void);
+
 /* Takes a dump, or writes checkpoints, if that is due. Returns the nanoseconds until the next call.
  */
 uint64_t schedule_run(void);
+
+/* Notes RSS, and takes a dump if it has grown enough. schedule_run() does this too. */
+void schedule_follow_growth(void);
 
 void schedule_after_fork(void);

@@ -38,28 +38,41 @@ static uint64_t whole(const bucket_record *record, uint64_t count)
 	return record->tag.rate ? round_estimate(count) : count;
 }
 
-void side_files_count(bucket_row *rows, size_t row_count)
+static void count_caches(void)
 {
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
-		for (bucket_cache_entry *count = state->bucket_cache;
-		     count < state->bucket_cache + BUCKET_CACHE_ENTRIES; count++) {
-			uint32_t number = LOAD(count->bucket), blocks = LOAD(count->blocks);
-			uint64_t bytes = LOAD(count->bytes);
-			if (number && LOAD(count->bucket) == number) {
-				bucket_at(number)->dumped.cached_blocks += blocks;
-				bucket_at(number)->dumped.cached_bytes += bytes;
+		for (size_t i = 0; i < BUCKET_CACHE_ENTRIES; i++) {
+			bucket_cache_entry *entry = &state->bucket_cache[i];
+			uint32_t number = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
+			uint64_t bytes = LOAD(entry->bytes);
+			if (number && LOAD(entry->bucket) == number) {
+				bucket_at(number)->dumped.counted_blocks += blocks;
+				bucket_at(number)->dumped.counted_bytes += bytes;
 			}
 		}
 	}
-	for (uint32_t number = 1, last = table_last(&bucket_table); number <= last; number++) {
+}
+
+void side_files_count(bucket_row *rows, size_t row_count)
+{
+	/* Counts move from the caches to the totals. Reading the totals first cannot see one twice.
+	 */
+	uint32_t last = table_last(&bucket_table);
+	for (uint32_t number = 1; number <= last; number++) {
 		bucket_record *record = bucket_at(number);
-		uint64_t blocks = LOAD(record->blocks) + record->dumped.cached_blocks;
-		uint64_t bytes = LOAD(record->bytes) + record->dumped.cached_bytes;
-		if (record->dumped.cached_blocks || record->dumped.cached_bytes)
-			record->dumped.cached_blocks = record->dumped.cached_bytes = 0;
-		if (blocks > record->dumped.blocks) {
-			record->dumped.blocks = blocks;
-			record->dumped.bytes = bytes;
+		record->dumped.counted_blocks = LOAD(record->blocks);
+		record->dumped.counted_bytes = LOAD(record->bytes);
+	}
+	count_caches();
+	for (uint32_t number = 1; number <= last; number++) {
+		bucket_record *record = bucket_at(number);
+		uint64_t blocks = record->dumped.counted_blocks,
+			 bytes = record->dumped.counted_bytes;
+		/* A count that was on the move is missed, and may be missed in only one of the two.
+		 */
+		if (blocks > record->dumped.blocks || bytes > record->dumped.bytes) {
+			record->dumped.blocks = larger(blocks, record->dumped.blocks);
+			record->dumped.bytes = larger(bytes, record->dumped.bytes);
 			record->dumped.has_changed = true;
 		}
 	}

@@ -34,13 +34,13 @@ static int failed(int result)
 
 static int exec_file(const char *path, char *const arguments[], char *const environment[])
 {
-	lifecycle_before_exec();
+	lifecycle_before_exec(path);
 	return failed(REAL(execve)(path, arguments, environment));
 }
 
 static int exec_from_path(const char *name, char *const arguments[], char *const environment[])
 {
-	lifecycle_before_exec();
+	lifecycle_before_exec(name);
 	return failed(REAL(execvpe)(name, arguments, environment));
 }
 
@@ -66,14 +66,14 @@ EXPORTED int execvp(const char *name, char *const arguments[])
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	lifecycle_before_exec();
+	lifecycle_before_exec("");
 	return failed(REAL(fexecve)(fd, arguments, environment));
 }
 
 EXPORTED int execveat(int folder, const char *path, char *const arguments[],
 		      char *const environment[], int flags)
 {
-	lifecycle_before_exec();
+	lifecycle_before_exec(path);
 	return failed(REAL(execveat)(folder, path, arguments, environment, flags));
 }
 

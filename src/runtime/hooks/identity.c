@@ -81,8 +81,37 @@ static int result_of(long system_result)
 	return system_result < 0 ? -1 : 0;
 }
 
-/* is_light says whether the call only changes what the caller can change back. */
-#define DEFINE_ID_HOOK(name, parameters, arguments, is_light, ...)                                 \
+/*
+ * Returns the user that the process will be for good once it has these ids, or UNCHANGED if it can
+ * still be root or is not. An id that is UNCHANGED stays as it is.
+ */
+static uid_t lasting_user(uid_t real, uid_t effective, uid_t saved)
+{
+	user_ids ids = { 1, 1, 1 };
+	SYSTEM_CALL(SYS_getresuid, &ids.real, &ids.effective, &ids.saved);
+	if (ids.real && ids.effective && ids.saved)
+		return UNCHANGED;
+	ids = (user_ids){ real == UNCHANGED ? ids.real : real,
+			  effective == UNCHANGED ? ids.effective : effective,
+			  saved == UNCHANGED ? ids.saved : saved };
+	return ids.real && ids.effective && ids.saved ? ids.effective : UNCHANGED;
+}
+
+/* Returns whether the helper was suspended. */
+static bool begin_change(uid_t new_user)
+{
+	if (allocator_is_interrupted() || !helper_suspend())
+		return false;
+	if (new_user != UNCHANGED)
+		lifecycle_before_user_change(new_user);
+	return true;
+}
+
+/*
+ * is_light says whether the call only changes what the caller can change back, and new_user is as
+ * from lasting_user(). The rest is the system call that has the same effect on one thread.
+ */
+#define DEFINE_ID_HOOK(name, parameters, arguments, is_light, new_user, ...)                       \
 	REAL_DECLARE(name);                                                                        \
 	EXPORTED int name parameters                                                               \
 	{                                                                                          \
@@ -90,8 +119,7 @@ static int result_of(long system_result)
 			(is_light) ? choose_method(REAL(name)) : CHANGE_WITHOUT_HELPER;            \
 		if (method == CHANGE_CALLER_ONLY)                                                  \
 			return result_of(SYSTEM_CALL(__VA_ARGS__));                                \
-		bool was_suspended = method == CHANGE_WITHOUT_HELPER &&                            \
-				     !allocator_is_interrupted() && helper_suspend();              \
+		bool was_suspended = method == CHANGE_WITHOUT_HELPER && begin_change(new_user);    \
 		int result = REAL(name) arguments; /* NOLINT(bugprone-macro-parentheses) */        \
 		if (was_suspended)                                                                 \
 			helper_resume();                                                           \
@@ -99,34 +127,36 @@ static int result_of(long system_result)
 	}
 
 #define DEFINE_HOOK(name, parameters, arguments)                                                   \
-	DEFINE_ID_HOOK(name, parameters, arguments, false, -1)
+	DEFINE_ID_HOOK(name, parameters, arguments, false, UNCHANGED, -1)
 
 DEFINE_HOOK(unshare, (int flags), (flags))
 DEFINE_HOOK(setns, (int fd, int type), (fd, type))
 DEFINE_HOOK(chroot, (const char *path), (path))
 DEFINE_HOOK(capset, (void *header, const void *capabilities), (header, capabilities))
-DEFINE_HOOK(setuid, (uid_t user), (user))
+DEFINE_ID_HOOK(setuid, (uid_t user), (user), false, lasting_user(user, user, user), -1)
 DEFINE_HOOK(setgid, (gid_t group), (group))
 DEFINE_HOOK(initgroups, (const char *user, gid_t group), (user, group))
 
 DEFINE_ID_HOOK(seteuid, (uid_t user), (user), user != UNCHANGED && is_reversible(user, true),
-	       SYS_setresuid, UNCHANGED, user, UNCHANGED)
+	       lasting_user(UNCHANGED, user, UNCHANGED), SYS_setresuid, UNCHANGED, user, UNCHANGED)
 DEFINE_ID_HOOK(setreuid, (uid_t real, uid_t effective), (real, effective),
-	       real == UNCHANGED && is_reversible(effective, false), SYS_setreuid, real, effective)
+	       real == UNCHANGED && is_reversible(effective, false),
+	       lasting_user(real, effective, effective), SYS_setreuid, real, effective)
 DEFINE_ID_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved),
 	       real == UNCHANGED && saved == UNCHANGED && is_reversible(effective, true),
-	       SYS_setresuid, real, effective, saved)
+	       lasting_user(real, effective, saved), SYS_setresuid, real, effective, saved)
 
 DEFINE_ID_HOOK(setegid, (gid_t group), (group),
-	       group != UNCHANGED && is_reversible(UNCHANGED, true), SYS_setresgid, UNCHANGED,
-	       group, UNCHANGED)
+	       group != UNCHANGED && is_reversible(UNCHANGED, true), UNCHANGED, SYS_setresgid,
+	       UNCHANGED, group, UNCHANGED)
 DEFINE_ID_HOOK(setregid, (gid_t real, gid_t effective), (real, effective),
-	       real == UNCHANGED && is_reversible(UNCHANGED, true), SYS_setregid, real, effective)
+	       real == UNCHANGED && is_reversible(UNCHANGED, true), UNCHANGED, SYS_setregid, real,
+	       effective)
 DEFINE_ID_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved),
-	       real == UNCHANGED && saved == UNCHANGED && is_reversible(UNCHANGED, true),
+	       real == UNCHANGED && saved == UNCHANGED && is_reversible(UNCHANGED, true), UNCHANGED,
 	       SYS_setresgid, real, effective, saved)
 DEFINE_ID_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups),
-	       is_reversible(UNCHANGED, true), SYS_setgroups, count, groups)
+	       is_reversible(UNCHANGED, true), UNCHANGED, SYS_setgroups, count, groups)
 
 REAL_DECLARE(fork);
 

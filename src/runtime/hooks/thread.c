@@ -6,13 +6,11 @@
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/process_limit.h"
 
-#include <linux/seccomp.h>
-#include <stdarg.h>
-#include <sys/prctl.h>
+#include <threads.h>
 
-REAL_DECLARE(prctl);
 REAL_DECLARE(pthread_create);
 REAL_DECLARE(pthread_setname_np);
+REAL_DECLARE(thrd_create);
 
 /* Until the thread runs, a stack that glibc will make is known by its size alone. */
 static void note_stack(thread_state *state, const pthread_attr_t *attributes)
@@ -31,25 +29,55 @@ static void note_stack(thread_state *state, const pthread_attr_t *attributes)
 	state->unwinder.stack = (address_range){ low, low + size_bytes };
 }
 
-static void *run_thread(void *data)
+static void begin_thread(thread_state *state)
 {
-	thread_state *state = data;
 	if (state->owns_stack) {
 		/* glibc's record of the thread lies in the top page. */
 		uintptr_t end = page_ceiling((uintptr_t)pthread_self() + 1);
 		state->unwinder.stack = (address_range){ end - state->unwinder.stack.end, end };
 	}
-	this_thread.busy = true;
+	BUSY();
 	thread_state_adopt(state);
-	this_thread.busy = false;
-	return state->start(state->start_argument);
 }
 
-static thread_state *state_for_new_thread(void)
+static void *run_thread(void *data)
 {
+	thread_state *state = data;
+	begin_thread(state);
+	return ((void *(*)(void *))state->start)(state->start_argument);
+}
+
+static int run_c11_thread(void *data)
+{
+	thread_state *state = data;
+	begin_thread(state);
+	return ((thrd_start_t)state->start)(state->start_argument);
+}
+
+/* Returns a state for a thread that is about to be created, or NULL if it is not to be followed. */
+static thread_state *prepare_state(const pthread_attr_t *attributes, void *start, void *argument)
+{
+	runtime_prepare();
+	if (!process_is_watched())
+		return NULL;
 	ENTERED(parent);
 	/* The child of a fork that ran no handlers must be noticed while it has one thread. */
-	return parent && process_is_ours() ? thread_state_take() : NULL;
+	thread_state *state = parent && process_is_ours() ? thread_state_take() : NULL;
+	if (!state)
+		return NULL;
+	thread_state_watch(state);
+	state->start = start;
+	state->start_argument = argument;
+	note_stack(state, attributes);
+	return state;
+}
+
+static int give_back_on_error(thread_state *state, int error)
+{
+	BUSY();
+	if (error)
+		thread_state_give_back(state);
+	return error;
 }
 
 /* Creating a thread fails alike for want of room for its stack and under a limit on processes. */
@@ -67,21 +95,17 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*s
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			    void *(*start)(void *), void *argument)
 {
-	runtime_prepare();
-	thread_state *state = process_is_watched() ? state_for_new_thread() : NULL;
-	if (!state)
-		return create(thread, attributes, start, argument);
+	thread_state *state = prepare_state(attributes, (void *)start, argument);
+	return state ? give_back_on_error(state, create(thread, attributes, run_thread, state))
+		     : create(thread, attributes, start, argument);
+}
 
-	thread_state_watch(state);
-	state->start = start;
-	state->start_argument = argument;
-	note_stack(state, attributes);
-	int error = create(thread, attributes, run_thread, state);
-	if (error) {
-		ENTERED(parent);
-		thread_state_give_back(state);
-	}
-	return error;
+/* glibc's own does not go through pthread_create's hook. */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
+{
+	thread_state *state = prepare_state(NULL, (void *)start, argument);
+	return state ? give_back_on_error(state, REAL(thrd_create)(thread, run_c11_thread, state))
+		     : REAL(thrd_create)(thread, start, argument);
 }
 
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
@@ -90,23 +114,4 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	if (settings.thread_names)
 		unwind_forget_stacks();
 	return error;
-}
-
-EXPORTED int prctl(int option, ...)
-{
-	unsigned long arguments[4];
-	va_list rest;
-	va_start(rest, option);
-	for (size_t i = 0; i < COUNT_OF(arguments); i++)
-		arguments[i] = va_arg(rest, unsigned long);
-	va_end(rest);
-
-	/* With no filter, the call only asks whether the kernel has them. */
-	if (option == PR_SET_SECCOMP && (arguments[0] == SECCOMP_MODE_STRICT || arguments[1]) &&
-	    runtime_prepare())
-		lifecycle_before_sandbox();
-	int result = REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-	if (option == PR_SET_NAME && settings.thread_names)
-		unwind_forget_stacks();
-	return result;
 }

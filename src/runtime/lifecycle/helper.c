@@ -45,31 +45,39 @@ static struct {
 	} per_process;
 } helper;
 
-static int perform(const request *asked, void (*captured)(void))
+static int perform(const request *asked, void (*answer_early)(void))
 {
 	switch (asked->type) {
+	case REQUEST_BEGIN:
+		return dump_begin_run();
 	case REQUEST_DUMP:
 		return dump_take(asked->reason, NULL);
 	case REQUEST_PEAK:
-		return peak_is_due() ? dump_take(asked->reason, captured) : 0;
+		return peak_is_due() ? dump_take(asked->reason, answer_early) : 0;
+	case REQUEST_GROWTH:
+		schedule_follow_growth();
+		return 0;
 	case REQUEST_LAST:
-		if (asked->reason)
-			dump_take(asked->reason, NULL);
-		dumps_hold(true);
+		dump_end_run(asked);
 		return 0;
 	case REQUEST_EVENTS:
 		return dump_flush_events();
-	case REQUEST_RESUME:
-		dumps_hold(false);
+	case REQUEST_MOVE:
+		dump_move_run(asked->number);
 		return 0;
 	default:
 		return 0;
 	}
 }
 
+static void note_helper_lost(void)
+{
+	dump_stop_recording("dmprof's thread was killed, perhaps by a seccomp filter", NULL, 0);
+}
+
 void helper_prepare(void)
 {
-	requests_start((request_handlers){ perform, recorder_give_up });
+	requests_start((request_handlers){ perform, note_helper_lost });
 }
 
 static void retire(void)

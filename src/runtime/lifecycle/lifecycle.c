@@ -9,6 +9,8 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
 #include "runtime/dump/schedule.h"
+#include "runtime/dump/unrecorded.h"
+#include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/memory_limit.h"
 #include "runtime/lifecycle/process_limit.h"
@@ -17,8 +19,11 @@
 #include "runtime/track/shadow.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
+
+REAL_DECLARE(sigaction);
 
 /* A child that has done less than this before it execs was only a means to run a command. */
 enum {
@@ -28,11 +33,13 @@ enum {
 static struct {
 	_Atomic pid_t preparer; /* The thread that called lifecycle_prepare() first. */
 	bool has_own_malloc, is_forked;
+	uid_t first_user;
 	bool warns_of_threads; /* See after_fork_in_parent(). */
 	struct {
 		uint64_t inherited_bytes; /* What had ever been allocated when the process was
 					     forked. */
 		uint64_t last_failed_exec;
+		bool has_suspended_for_sandbox;
 		atomic_bool is_hiding_helper;
 	} per_process;
 } lifecycle;
@@ -51,6 +58,7 @@ static void become_child(void)
 	peak_after_fork();
 	schedule_after_fork();
 	dump_after_fork();
+	fatal_signals_after_fork();
 	lifecycle.is_forked = true;
 	lifecycle.per_process.inherited_bytes = heap_counters_sum().total_bytes;
 	if (settings.no_children)
@@ -105,6 +113,8 @@ static void after_fork_in_child(void)
 {
 	BUSY();
 	process_notice_fork();
+	if (process_writes_dumps())
+		request_send(&(request){ .type = REQUEST_BEGIN });
 	/* Starting a thread allocates, and such an allocator may not have opened its locks yet. */
 	if (process_writes_dumps() && !lifecycle.has_own_malloc)
 		helper_resume();
@@ -145,24 +155,56 @@ static bool is_python_that_warns(void)
 	return version && *version >= 0x030c0000;
 }
 
-static void request_last(request_type type, const char *reason)
+static void send_if_recording(request asked)
 {
 	BUSY();
 	if (process_writes_dumps())
-		request_send(&(request){ type, reason });
+		request_send(&asked);
 	diagnostics_flush();
 }
 
-__attribute__((destructor)) void lifecycle_exit(void)
-{
-	if (process.is_prepared && process_is_ours())
-		request_last(REQUEST_LAST, "exit");
-}
-
-void lifecycle_before_exec(void)
+void lifecycle_exit(void)
 {
 	if (!process.is_prepared || !process_is_ours())
 		return;
+	fatal_signals_yield();
+	send_if_recording((request){ REQUEST_LAST, "exit", .ending = ENDING_EXIT });
+	fatal_signals_yield();
+}
+
+static void exit_after_destructors(int status, void *data)
+{
+	(void)status, (void)data;
+	lifecycle_exit();
+}
+
+/* Returns why the next image, if it is another user's, could not be recorded: an error number, or
+ * 0. */
+static int find_exec_obstacle(void)
+{
+	if (!process_writes_dumps() || SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
+		return 0;
+	struct dl_find_object own;
+	if (_dl_find_object((void *)code_ranges.own.start, &own) == 0 &&
+	    SYSTEM_CALL(SYS_faccessat2, AT_FDCWD, own.dlfo_link_map->l_name, R_OK, AT_EACCESS) ==
+		    -EACCES)
+		return EACCES;
+	return descriptors_folder_after_exec();
+}
+
+void lifecycle_before_exec(const char *path)
+{
+	if (!process.is_prepared)
+		return;
+	int obstacle = find_exec_obstacle();
+	if (!process_is_ours()) {
+		/* A search of PATH tries files that do not exist. */
+		if (obstacle && (path[0] != '/' ||
+				 SYSTEM_CALL(SYS_faccessat2, AT_FDCWD, path, F_OK, 0) != -ENOENT))
+			unrecorded_note(path, obstacle);
+		return;
+	}
+	fatal_signals_yield();
 	/* A search of PATH may fail many times in a row. */
 	bool is_retry = lifecycle.per_process.last_failed_exec &&
 			process_age() - lifecycle.per_process.last_failed_exec < 100 * MILLISECOND;
@@ -170,7 +212,11 @@ void lifecycle_before_exec(void)
 		lifecycle.is_forked && !dump_count() &&
 		heap_counters_sum().total_bytes - lifecycle.per_process.inherited_bytes <
 			CHILD_WORK_BYTES;
-	request_last(REQUEST_LAST, is_retry || is_idle_child ? NULL : "exec");
+	send_if_recording((request){
+		REQUEST_LAST, is_retry || is_idle_child ? NULL : "exec",
+		obstacle ? ENDING_STOPPED : ENDING_EXEC,
+		.cause =
+			"it ran another program as a user who cannot reach the folder or libdmprof.so" });
 }
 
 void lifecycle_exec_failed(void)
@@ -178,27 +224,58 @@ void lifecycle_exec_failed(void)
 	if (!process.is_prepared || !process_is_ours())
 		return;
 	lifecycle.per_process.last_failed_exec = process_age();
-	request_last(REQUEST_RESUME, NULL);
+	send_if_recording((request){ .type = REQUEST_BEGIN });
 }
 
-void lifecycle_before_sandbox(void)
+void lifecycle_before_user_change(uid_t user)
 {
+	if (!requests_have_server())
+		send_if_recording((request){ REQUEST_MOVE, .number = user });
+}
+
+bool lifecycle_before_sandbox(void)
+{
+	static const char cause[] = "the program installs a seccomp filter";
 	if (!process_is_ours())
-		return;
-	if (process_writes_dumps()) {
-		request_last(REQUEST_LAST, "sandbox");
-		diagnostics_print("recording stopped: the program installs a seccomp filter", NULL,
-				  0);
-	}
-	recorder_give_up();
-	helper_suspend();
+		return false;
+	BUSY();
+	send_if_recording((request){ REQUEST_LAST, "sandbox", ENDING_STOPPED, .cause = cause });
+	if (process_writes_dumps())
+		diagnostics_print("recording stopped:", cause, 0);
+	lifecycle.per_process.has_suspended_for_sandbox = helper_suspend();
+	fatal_signals_stop();
 	system_is_forbidden = true;
+	return true;
+}
+
+void lifecycle_after_sandbox(bool is_installed)
+{
+	if (is_installed) {
+		recorder_give_up();
+		return;
+	}
+	BUSY();
+	system_is_forbidden = false;
+	if (process_writes_dumps()) {
+		diagnostics_print("recording goes on: the kernel refused the filter", NULL, 0);
+		send_if_recording((request){ .type = REQUEST_BEGIN });
+		fatal_signals_start();
+	}
+	if (lifecycle.per_process.has_suspended_for_sandbox)
+		helper_resume();
+}
+
+static int check_folder(void)
+{
+	int folder = descriptor_get(DESCRIPTOR_FOLDER);
+	return folder < 0 ? -folder : run_folder_check(folder);
 }
 
 static bool open_files(void)
 {
-	int folder = descriptor_get(DESCRIPTOR_FOLDER);
-	int error = folder < 0 ? -folder : run_folder_check(folder);
+	int error = check_folder();
+	if (error && descriptors_inherit_subfolder())
+		error = check_folder();
 	int statm = descriptor_get(DESCRIPTOR_STATM);
 	if (error)
 		diagnostics_warn("not recording: cannot write to", settings.folder, error);
@@ -222,13 +299,20 @@ static void start_dumping(void)
 		unwind_only_by_libgcc();
 		recorder_disable();
 	}
+	lifecycle.first_user = (uid_t)SYSTEM_CALL(SYS_geteuid);
+	if (request_send(&(request){ .type = REQUEST_BEGIN }) != 0)
+		return;
+	unrecorded_start();
+	schedule_start();
 	process_limit_start();
 	helper_resume();
 	if (settings.signal_number)
-		sigaction(settings.signal_number,
-			  &(struct sigaction){ .sa_handler = helper_note_signal,
-					       .sa_flags = SA_RESTART | SA_ONSTACK },
-			  NULL);
+		REAL(sigaction)
+	(settings.signal_number,
+	 &(struct sigaction){ .sa_handler = helper_note_signal,
+			      .sa_flags = SA_RESTART | SA_ONSTACK },
+	 NULL);
+	fatal_signals_start();
 }
 
 void lifecycle_start(bool has_own_malloc)
@@ -245,6 +329,9 @@ void lifecycle_start(bool has_own_malloc)
 	 * ours. */
 	if (process_writes_dumps() && !allocator_is_glibc())
 		real_functions.free(real_functions.malloc(1));
-	pthread_atfork(NULL, after_fork_in_parent, after_fork_in_child);
+	pthread_atfork(peak_note_sharing, after_fork_in_parent, after_fork_in_child);
 	at_quick_exit(lifecycle_exit);
+	/* The loader's handler, which runs every destructor, is registered later and so runs
+	 * earlier. */
+	on_exit(exit_after_destructors, NULL);
 }

@@ -30,11 +30,17 @@ void lifecycle_visit(uintptr_t caller_pc);
 void lifecycle_exit(void);
 
 /* Takes the last dump before exec. If exec returns, call lifecycle_exec_failed() to go on. */
-void lifecycle_before_exec(void);
+void lifecycle_before_exec(const char *path);
 void lifecycle_exec_failed(void);
 
 /*
  * Call it before a seccomp filter is installed, which may kill the process for any system call that
  * the program itself never makes. It takes a last dump, after which the runtime makes no such call.
+ * If it returns true, say afterwards whether the filter was installed; if it was not, recording
+ * goes on.
  */
-void lifecycle_before_sandbox(void);
+bool lifecycle_before_sandbox(void);
+void lifecycle_after_sandbox(bool is_installed);
+
+/* Call it, with the helper suspended, before the process becomes this user with no way back. */
+void lifecycle_before_user_change(uid_t user);

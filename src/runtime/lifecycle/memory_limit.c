@@ -43,16 +43,15 @@ static const char *find_cause(size_t size_bytes)
 	if (room_bytes == UINT64_MAX || size_bytes > room_bytes)
 		return NULL;
 	return address_room <= data_room
-		       ? "recording stopped: the program needs dmprof's memory, under its limit on address space (RLIMIT_AS, ulimit -v)"
-		       : "recording stopped: the program needs dmprof's memory, under its limit on data (RLIMIT_DATA, ulimit -d)";
+		       ? "the program needs dmprof's memory, under its limit on address space (RLIMIT_AS, ulimit -v)"
+		       : "the program needs dmprof's memory, under its limit on data (RLIMIT_DATA, ulimit -d)";
 }
 
 static void unmap_tables(void)
 {
 	process.has_given_way = true;
 	recorder_give_up();
-	/* The answer shows that no dump is under way. */
-	request_send(&(request){ .type = REQUEST_LAST });
+	request_send(&(request){ .type = REQUEST_WAIT });
 	if (!threads_await_leaving())
 		return;
 	blocks_await_unentered();
@@ -77,10 +76,11 @@ bool memory_limit_give_way(size_t size_bytes)
 	if (cause) {
 		bool was_recording = process_writes_dumps();
 		if (was_recording)
-			request_send(&(request){ REQUEST_LAST, "limit" });
+			request_send(&(request){ REQUEST_LAST, "limit", ENDING_STOPPED,
+						 .cause = cause });
 		unmap_tables();
 		if (was_recording)
-			diagnostics_print(cause, NULL, 0);
+			diagnostics_print("recording stopped:", cause, 0);
 	}
 	memory_limit.per_process.is_giving_way = false;
 	futex_wake(&memory_limit.per_process.is_giving_way);

@@ -86,11 +86,12 @@ void blocks_await_unentered(void)
 static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weight,
 					 uint64_t size_bytes, uint64_t kept_bytes)
 {
-	(void)state, (void)weight;
+	(void)weight;
 	/* The counters hear of the change only afterwards, which is too late for a large fall. */
-	if (size_bytes > kept_bytes && size_bytes - kept_bytes > HEAP_BATCH_BYTES) {
-		peak_watch(-(int64_t)(size_bytes - kept_bytes));
-		peak_watch((int64_t)(size_bytes - kept_bytes));
+	int64_t change_bytes = (int64_t)smaller(kept_bytes, size_bytes) - (int64_t)size_bytes;
+	if (change_bytes < state->counters.lowest_bytes) {
+		peak_watch(peak_heap_source(change_bytes), change_bytes);
+		peak_watch(peak_heap_source(change_bytes), -change_bytes);
 	}
 	if (size_bytes >= SLOW_COPY_BYTES)
 		peak_await_capture();

@@ -35,12 +35,14 @@ typedef struct {
 	/* Only the thread that dumps uses these. A forked child starts a new run, and resets them.
 	 */
 	struct {
-		bool is_listed;   /* It is in a .buckets file. */
-		bool is_on_disk;  /* It is in a .stacks file. */
-		bool is_named;    /* A .names file has its tag, if it needs one. */
-		bool has_changed; /* The next .stacks file must give its totals. */
-		uint32_t cached_blocks;
-		uint64_t cached_bytes, blocks, bytes;
+		uint64_t counted_blocks : 60; /* With counted_bytes, the totals that are being added
+						 up. */
+		bool is_listed : 1;           /* It is in a .buckets file. */
+		bool is_on_disk : 1;          /* It is in a .stacks file. */
+		bool is_named : 1;            /* A .names file has its tag, if it needs one. */
+		bool has_changed : 1;         /* The next .stacks file must give its totals. */
+		uint64_t counted_bytes;
+		uint64_t blocks, bytes; /* The totals as of the last dump. */
 	} dumped;
 } bucket_record;
 

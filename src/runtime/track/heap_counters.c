@@ -28,7 +28,12 @@ void heap_counters_flush(thread_counters *counters)
 		  atomic_fetch_add(&whole_heap.live_blocks, blocks) + LOAD(counters->high_blocks));
 	STORE(counters->high_bytes, 0);
 	STORE(counters->high_blocks, 0);
-	peak_watch(bytes);
+	peak_watch(peak_heap_source(bytes), bytes);
+	uint64_t share_bytes =
+		peak_enough_fall_bytes() / larger(LOAD(process.per_process.watched_threads), 1);
+	counters->highest_bytes =
+		(int64_t)smaller(larger(share_bytes, SMALLEST_HEAP_BATCH_BYTES), HEAP_BATCH_BYTES);
+	counters->lowest_bytes = -counters->highest_bytes;
 }
 
 heap_counts heap_counters_sum(void)

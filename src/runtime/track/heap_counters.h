@@ -7,14 +7,17 @@
 
 #include "runtime/core/runtime.h"
 
+/* A batch is smaller the more threads there are, or they could together hide a large fall. */
 enum {
-	HEAP_BATCH_BYTES = 32 * 1024
+	HEAP_BATCH_BYTES = 32 * 1024,
+	SMALLEST_HEAP_BATCH_BYTES = 1024
 };
 
 typedef struct {
 	_Atomic int64_t bytes, blocks;              /* The net change since the last flush. */
 	_Atomic int64_t high_bytes, high_blocks;    /* The highest that it has been. */
 	_Atomic uint64_t total_bytes, total_blocks; /* All that the thread ever allocated. */
+	int64_t lowest_bytes, highest_bytes;        /* A net change beyond these is flushed. */
 	int64_t flushed_bytes;                      /* The sum of all its flushes. */
 } thread_counters;
 
@@ -44,7 +47,7 @@ static ALWAYS_INLINE void heap_counters_note_rise(thread_counters *counters)
 		STORE(counters->high_bytes, bytes);
 		STORE(counters->high_blocks, LOAD(counters->blocks));
 	}
-	if (UNLIKELY(bytes > HEAP_BATCH_BYTES || bytes < -HEAP_BATCH_BYTES))
+	if (UNLIKELY(bytes > counters->highest_bytes || bytes < counters->lowest_bytes))
 		heap_counters_flush(counters);
 }
 
@@ -63,7 +66,7 @@ static ALWAYS_INLINE void heap_counters_release(thread_counters *counters, uint6
 						uint64_t blocks)
 {
 	heap_counters_change(counters, -(int64_t)bytes, -(int64_t)blocks);
-	if (UNLIKELY(LOAD(counters->bytes) < -HEAP_BATCH_BYTES))
+	if (UNLIKELY(LOAD(counters->bytes) < counters->lowest_bytes))
 		heap_counters_flush(counters);
 }
 

@@ -10,32 +10,45 @@ enum {
 	SMALLEST_FALL_BYTES = 64 * 1024,
 	SPAN_FALL_BYTES = 1 << 20,
 	LARGE_FALL_BYTES = 4 << 20,
+	LARGE_RISE_BYTES = 4 << 20,
 	QUIET_NANOSECONDS = 100 * 1000,
 };
 
+/* Bytes as requested. Only the difference between the two means anything. */
+typedef struct {
+	_Atomic int64_t now, high;
+} level;
+
 static struct {
-	/* The level is heap and mappings as requested. Only its differences mean anything. */
-	_Atomic int64_t level, high_level, high_level_for_spans;
+	level levels[PEAK_SOURCE_COUNT];
+	_Atomic int64_t high_sum_for_spans, sum_at_growth_check;
 	_Atomic uint64_t enough_fall_bytes; /* A smaller fall is not worth reading RSS for. */
 	_Atomic uint64_t own_bytes;         /* The runtime's resident memory, when last measured. */
+	/* Of that, what the page map proved; and the most that a fork can have made shared. */
+	_Atomic uint64_t sure_own_bytes, shared_own_bytes;
 	struct {
 		_Atomic uint64_t highest_dumped_bytes, last_dumped_bytes;
-		_Atomic uint64_t last_look; /* When a fall last made us read RSS. */
+		_Atomic uint64_t last_look;      /* When a fall last made us read RSS. */
+		_Atomic uint64_t released_bytes; /* Since then, whatever was allocated meanwhile. */
+		_Atomic uint64_t seen_high_bytes; /* The highest that RSS was at such a look. */
 		atomic_bool is_capturing;
 	} per_process;
 } peak;
 
-static uint64_t without_own(uint64_t rss_bytes)
+uint64_t without_own_bytes(uint64_t rss_bytes)
 {
 	return rss_bytes - smaller(rss_bytes, LOAD(peak.own_bytes));
 }
 
 uint64_t program_resident_bytes(void)
 {
-	uint64_t own_bytes;
-	if (own_resident_bytes(&own_bytes))
-		STORE(peak.own_bytes, own_bytes);
-	return without_own(resident_bytes_now());
+	own_residency own;
+	if (own_residency_read(&own)) {
+		STORE(peak.sure_own_bytes, own.sure_bytes);
+		STORE(peak.own_bytes, own.sure_bytes + smaller(own.shared_or_zero_bytes,
+							       LOAD(peak.shared_own_bytes)));
+	}
+	return without_own_bytes(resident_bytes_now());
 }
 
 uint64_t program_resident_bytes_dumped(void)
@@ -43,16 +56,21 @@ uint64_t program_resident_bytes_dumped(void)
 	return LOAD(peak.per_process.last_dumped_bytes);
 }
 
+uint64_t program_resident_bytes_highest(void)
+{
+	return LOAD(peak.per_process.highest_dumped_bytes);
+}
+
 static bool is_new_high(uint64_t program_bytes)
 {
 	return program_bytes > LOAD(peak.per_process.highest_dumped_bytes) +
-				       LOAD(peak.per_process.highest_dumped_bytes) / 20;
+				       LOAD(peak.per_process.highest_dumped_bytes) / 25;
 }
 
 bool peak_is_due(void)
 {
 	/* Measuring our own memory again is the slow part, and it only ever lowers the result. */
-	return is_new_high(without_own(resident_bytes_now())) &&
+	return is_new_high(without_own_bytes(resident_bytes_now())) &&
 	       is_new_high(program_resident_bytes());
 }
 
@@ -61,11 +79,13 @@ void peak_dump_begins(void)
 	peak.per_process.is_capturing = true;
 	STORE(peak.per_process.last_dumped_bytes, program_resident_bytes());
 	raise_to(&peak.per_process.highest_dumped_bytes, LOAD(peak.per_process.last_dumped_bytes));
+	STORE(peak.enough_fall_bytes, program_resident_bytes_highest() / 50);
 }
 
 void peak_dump_captured(uint64_t own_bytes)
 {
 	STORE(peak.own_bytes, own_bytes);
+	STORE(peak.shared_own_bytes, own_bytes - smaller(own_bytes, LOAD(peak.sure_own_bytes)));
 	peak.per_process.is_capturing = false;
 }
 
@@ -82,7 +102,12 @@ void peak_await_capture(void)
 		peak_catch();
 }
 
-static void watch_fall(uint64_t fall_bytes)
+uint64_t peak_enough_fall_bytes(void)
+{
+	return larger(LOAD(peak.enough_fall_bytes), SMALLEST_FALL_BYTES);
+}
+
+static void watch_fall(level *falling, uint64_t fall_bytes, uint64_t release_bytes)
 {
 	/* A buffer that is allocated and freed in a loop must not cost a system call each time. */
 	uint64_t now = process_age();
@@ -92,40 +117,76 @@ static void watch_fall(uint64_t fall_bytes)
 		return;
 	STORE(peak.per_process.last_look, now);
 
-	uint64_t size_bytes = larger(without_own(resident_bytes_now()),
-				     LOAD(peak.per_process.highest_dumped_bytes));
-	STORE(peak.enough_fall_bytes, larger(size_bytes / 50, SMALLEST_FALL_BYTES));
-	if (fall_bytes < LOAD(peak.enough_fall_bytes))
-		return;
-	peak_catch();
-	/* Only now, so that other threads that free meanwhile wait for the dump too. */
-	STORE(peak.high_level, LOAD(peak.level));
+	uint64_t rss_bytes = without_own_bytes(resident_bytes_now());
+	raise_to(&peak.per_process.seen_high_bytes, rss_bytes);
+	STORE(peak.enough_fall_bytes, larger(rss_bytes, program_resident_bytes_highest()) / 50);
+	/* RSS falls while the level stands still if touched memory is exchanged for untouched. */
+	uint64_t rss_fall_bytes =
+		larger(LOAD(peak.per_process.seen_high_bytes), rss_bytes) - rss_bytes;
+	/* Every other thread may have passed here too, and be about to release as much. */
+	rss_fall_bytes += release_bytes * larger(LOAD(process.per_process.watched_threads), 1);
+	if (larger(fall_bytes, rss_fall_bytes) >= peak_enough_fall_bytes()) {
+		peak_catch();
+		/* Only now, so that other threads that free meanwhile wait for the dump too. */
+		STORE(falling->high, LOAD(falling->now));
+		STORE(peak.per_process.seen_high_bytes, 0);
+	}
+	STORE(peak.per_process.released_bytes, 0);
 }
 
 /* An open span must see RSS before it falls, even from a high that is not the process's. */
-static void watch_for_spans(int64_t now)
+static void watch_for_spans(int64_t sum)
 {
-	int64_t fall_bytes = LOAD(peak.high_level_for_spans) - now;
+	int64_t fall_bytes = LOAD(peak.high_sum_for_spans) - sum;
 	if (fall_bytes >= SPAN_FALL_BYTES)
 		rss_samples_take();
 	if (fall_bytes >= SPAN_FALL_BYTES || fall_bytes < 0)
-		STORE(peak.high_level_for_spans, now);
+		STORE(peak.high_sum_for_spans, sum);
 }
 
-void peak_watch(int64_t change_bytes)
+/* Without a helper to watch RSS, the threads that allocate keep the dumps close behind growth. */
+static void watch_growth(int64_t sum)
 {
-	int64_t now = atomic_fetch_add(&peak.level, change_bytes) + change_bytes;
-	int64_t fall_bytes = LOAD(peak.high_level) - now;
-	watch_for_spans(now);
+	int64_t rise_bytes = sum - LOAD(peak.sum_at_growth_check);
+	if (rise_bytes >= 0 && rise_bytes < LARGE_RISE_BYTES)
+		return;
+	STORE(peak.sum_at_growth_check, sum);
+	if (rise_bytes > 0 && process_writes_dumps() && !recorder_is_paused())
+		request_send(&(request){ .type = REQUEST_GROWTH });
+}
+
+void peak_watch(peak_source source, int64_t change_bytes)
+{
+	level *changed = &peak.levels[source];
+	int64_t now = atomic_fetch_add(&changed->now, change_bytes) + change_bytes, sum = 0;
+	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
+		sum += LOAD(peak.levels[i].now);
+	watch_for_spans(sum);
+	if (!requests_have_server())
+		watch_growth(sum);
+
+	int64_t fall_bytes = LOAD(changed->high) - now;
 	if (fall_bytes < 0)
-		STORE(peak.high_level, now);
-	else if (change_bytes < 0 &&
-		 (uint64_t)fall_bytes >= larger(LOAD(peak.enough_fall_bytes), SMALLEST_FALL_BYTES))
-		watch_fall(fall_bytes);
+		STORE(changed->high, now);
+	if (change_bytes >= 0)
+		return;
+	uint64_t release_bytes = -change_bytes, enough_bytes = peak_enough_fall_bytes();
+	if (fall_bytes >= (int64_t)enough_bytes ||
+	    (source != PEAK_SMALL_BLOCKS &&
+	     atomic_fetch_add(&peak.per_process.released_bytes, release_bytes) + release_bytes >=
+		     enough_bytes / 2))
+		watch_fall(changed, fall_bytes > 0 ? fall_bytes : 0, release_bytes);
+}
+
+void peak_note_sharing(void)
+{
+	STORE(peak.shared_own_bytes, UINT64_MAX);
 }
 
 void peak_after_fork(void)
 {
+	peak_note_sharing();
 	RESET(peak.per_process);
-	peak.high_level = peak.level;
+	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
+		peak.levels[i].high = peak.levels[i].now;
 }

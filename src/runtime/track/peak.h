@@ -1,16 +1,37 @@
 /*
  * Sees to it that the peak of RSS is dumped. A dump at every step up would cost too much, so one is
- * taken when memory is about to fall by 2% from a high that is 5% above every dump so far.
+ * taken when memory is about to fall by 2% from a high that is 4% above every dump so far.
  */
 #pragma once
 
 #include "runtime/core/runtime.h"
 
 /*
+ * Each of these has a level of its own. Large blocks and mappings may never be touched, so a rise
+ * in one must not hide a fall in another.
+ */
+typedef enum {
+	PEAK_SMALL_BLOCKS,
+	PEAK_LARGE_BLOCKS,
+	PEAK_MAPPINGS,
+	PEAK_SOURCE_COUNT
+} peak_source;
+
+/* Returns the source for a change in the heap. Small blocks cannot add up to more at one time. */
+static inline peak_source peak_heap_source(int64_t change_bytes)
+{
+	return change_bytes > 64 * 1024 || change_bytes < -64 * 1024 ? PEAK_LARGE_BLOCKS
+								     : PEAK_SMALL_BLOCKS;
+}
+
+/*
  * Reports bytes that were just allocated or mapped or, if negative, are about to be released. It
  * may wait for a dump. The caller is busy (see this_thread.h), as for peak_catch().
  */
-void peak_watch(int64_t change_bytes);
+void peak_watch(peak_source source, int64_t change_bytes);
+
+/* Returns the fall that matters: all threads together should leave no more than this unreported. */
+uint64_t peak_enough_fall_bytes(void);
 
 /* Waits for a dump if memory is at a new high. Call it before an unknown amount is released. */
 void peak_catch(void);
@@ -29,8 +50,15 @@ void peak_dump_captured(uint64_t own_bytes);
 /* Waits until no dump is reading the process's memory. */
 void peak_await_capture(void);
 
-/* Return RSS without the runtime's own memory: now, and when the last dump began. */
+/* Returns a size of RSS less the runtime's own memory, as that was when it was last measured. */
+uint64_t without_own_bytes(uint64_t rss_bytes);
+
+/* Return RSS without the runtime's own memory: now, at the highest dump, and at the last dump. */
 uint64_t program_resident_bytes(void);
+uint64_t program_resident_bytes_highest(void);
 uint64_t program_resident_bytes_dumped(void);
+
+/* Call it before a fork, after which the runtime's pages are shared with the child. */
+void peak_note_sharing(void);
 
 void peak_after_fork(void);

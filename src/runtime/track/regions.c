@@ -57,7 +57,7 @@ void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_si
 		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
 		if (added.bucket)
 			bucket_cache_add(state->bucket_cache, added.bucket, size_bytes);
-		peak_watch((int64_t)size_bytes);
+		peak_watch(PEAK_MAPPINGS, (int64_t)size_bytes);
 	}
 	regions_set(added);
 }
@@ -70,7 +70,8 @@ void regions_release(size_t size_bytes, uintptr_t caller_pc)
 		return;
 	ENTERED(state);
 	if (state)
-		peak_watch(-(int64_t)smaller(size_bytes, INT64_C(1) << ADDRESS_BITS));
+		peak_watch(PEAK_MAPPINGS,
+			   -(int64_t)smaller(size_bytes, INT64_C(1) << ADDRESS_BITS));
 }
 
 void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)

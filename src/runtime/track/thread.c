@@ -19,7 +19,6 @@ static struct {
 	thread_handlers handlers;
 	struct {
 		thread_state *spare;
-		_Atomic size_t watched_count;
 	} per_process;
 } threads;
 
@@ -68,12 +67,12 @@ static void make_spare(thread_state *state)
 void thread_state_watch(thread_state *state)
 {
 	state->is_watched = true;
-	threads.per_process.watched_count++;
+	process.per_process.watched_threads++;
 }
 
 void thread_state_give_back(thread_state *state)
 {
-	bool was_last = state->is_watched && --threads.per_process.watched_count == 0;
+	bool was_last = state->is_watched && --process.per_process.watched_threads == 0;
 	{
 		LOCKED(LOCK_THREADS);
 		make_spare(state);

@@ -22,7 +22,7 @@ struct thread_state {
 	_Atomic pid_t tid;      /* 0 while no thread has it. */
 	bool owns_stack;        /* False if the program supplied the stack. */
 	bool is_watched;        /* See thread_state_watch(). */
-	void *(*start)(void *); /* What pthread_create was asked to run, and with what. */
+	void *start; /* The function that the thread was created to run, and its argument. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
 	thread_unwinder unwinder;

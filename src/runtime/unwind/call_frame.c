@@ -13,6 +13,9 @@ enum {
 
 enum {
 	ENCODING_UDATA4 = 0x03,
+	ENCODING_SIGNED = 0x08,
+	ENCODING_PCREL = 0x10,
+	ENCODING_BASES = 0xf0,
 	ENCODING_DATAREL_SDATA4 = 0x3b
 };
 
@@ -62,6 +65,7 @@ typedef struct {
 	int64_t data_factor;
 	frame_state now, initial, remembered[8];
 	size_t remembered_count;
+	bool has_augmentation_data;
 } cfi_reader;
 
 static uint64_t read_fixed(cfi_reader *reader, size_t size_bytes)
@@ -86,12 +90,15 @@ static int64_t read_leb128(cfi_reader *reader, bool is_signed)
 	}
 }
 
-/* The number as it is stored, whatever it is relative to. */
+/* Returns the number as it is stored, whatever it is relative to. */
 static uint64_t read_encoded(cfi_reader *reader, uint8_t encoding)
 {
 	static const uint8_t sizes_bytes[] = { 8, 0, 2, 4, 8, 0, 0, 0 };
 	size_t size_bytes = sizes_bytes[encoding & 7];
-	return size_bytes ? read_fixed(reader, size_bytes) : (uint64_t)read_leb128(reader, false);
+	if (!size_bytes)
+		return read_leb128(reader, encoding & ENCODING_SIGNED);
+	uint64_t value = read_fixed(reader, size_bytes), sign = UINT64_C(1) << (8 * size_bytes - 1);
+	return encoding & ENCODING_SIGNED ? (value ^ sign) - sign : value;
 }
 
 static int32_t *saved_place(frame_state *state, int64_t number)
@@ -238,8 +245,11 @@ static bool run_cie(cfi_reader *reader, const uint8_t *record, uint8_t *address_
 	reader->at += strlen(augmentation) + 1;
 	reader->code_factor = read_leb128(reader, false);
 	reader->data_factor = read_leb128(reader, true);
-	if (version > 3 || augmentation[0] != 'z' || *reader->at++ != DWARF_RETURN_ADDRESS)
+	reader->has_augmentation_data = augmentation[0] == 'z';
+	if (version > 3 || *reader->at++ != DWARF_RETURN_ADDRESS)
 		return false;
+	if (!reader->has_augmentation_data)
+		return !augmentation[0] && run_instructions(reader);
 
 	int64_t data_bytes = read_leb128(reader, false);
 	const uint8_t *instructions = reader->at + data_bytes;
@@ -271,6 +281,57 @@ static unwind_rule reduce(const frame_state *state)
 	       (state->cfa_register == DWARF_FRAME_POINTER ? RULE_FROM_FP : 0);
 }
 
+/*
+ * Runs the CIE of an FDE, sets *code to what the FDE covers, and stops before its instructions.
+ * Returns false if either is not of the common sort.
+ */
+static bool open_fde(cfi_reader *reader, const uint8_t *record, address_range *code)
+{
+	open_record(reader, record);
+	uint8_t encoding = 0;
+	if (!run_cie(reader, record + 4 - read_fixed(reader, 4), &encoding) ||
+	    (encoding & ENCODING_BASES) > ENCODING_PCREL)
+		return false;
+	reader->initial = reader->now;
+
+	open_record(reader, record);
+	reader->at += 4;
+	code->start = encoding & ENCODING_PCREL ? (uintptr_t)reader->at : 0;
+	code->start += read_encoded(reader, encoding);
+	code->end = code->start + read_encoded(reader, encoding);
+	reader->location = code->start;
+	if (reader->has_augmentation_data)
+		skip_block(reader);
+	return true;
+}
+
+unwind_rule call_frame_rule_from_fde(const void *fde, uintptr_t pc)
+{
+	cfi_reader reader = { .target = pc };
+	address_range code;
+	if (!open_fde(&reader, fde, &code))
+		return RULE_COMPLEX;
+	if (!range_holds(code, pc - 1))
+		return RULE_NO_DATA;
+	return run_instructions(&reader) ? reduce(&reader.now) : RULE_COMPLEX;
+}
+
+void call_frame_list(const void *section, fde_visitor *visit)
+{
+	cfi_reader reader = { 0 };
+	/* A length of 0 ends the section. One of 2^32 - 1 starts a form that libgcc does not read
+	 * either. */
+	for (const uint8_t *record = section, *next;; record = next) {
+		open_record(&reader, record);
+		next = reader.end;
+		if (next == reader.at || next - reader.at == UINT32_MAX)
+			return;
+		address_range code;
+		if (read_fixed(&reader, 4) && open_fde(&(cfi_reader){ .target = 1 }, record, &code))
+			visit(code, record);
+	}
+}
+
 unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc)
 {
 	const uint8_t *header = frame_index;
@@ -289,22 +350,5 @@ unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc)
 		else
 			high = middle;
 	}
-	if (!low)
-		return RULE_NO_DATA;
-
-	const uint8_t *record = header + entries[low - 1].record;
-	open_record(&reader, record);
-	uint8_t address_encoding = 0;
-	if (!run_cie(&reader, record + 4 - read_fixed(&reader, 4), &address_encoding))
-		return RULE_COMPLEX;
-	reader.initial = reader.now;
-
-	open_record(&reader, record);
-	reader.at += 4;
-	read_encoded(&reader, address_encoding);
-	reader.location = (uintptr_t)(header + entries[low - 1].function);
-	if (pc - reader.location > read_encoded(&reader, address_encoding))
-		return RULE_NO_DATA;
-	skip_block(&reader);
-	return run_instructions(&reader) ? reduce(&reader.now) : RULE_COMPLEX;
+	return low ? call_frame_rule_from_fde(header + entries[low - 1].record, pc) : RULE_NO_DATA;
 }

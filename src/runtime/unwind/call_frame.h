@@ -1,6 +1,7 @@
 /* Reads .eh_frame, and reduces what it says of one return address to a rule that fits in a word. */
 #pragma once
 
+#include "format/address_range.h"
 #include "runtime/core/runtime.h"
 
 /*
@@ -29,3 +30,12 @@ enum {
  * it, whose content is trusted. It never sets RULE_OWN or RULE_ALIASED.
  */
 unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc);
+
+/* The same from one frame description entry (FDE), for code that has no index. */
+unwind_rule call_frame_rule_from_fde(const void *fde, uintptr_t pc);
+
+typedef void fde_visitor(address_range code, const void *fde);
+
+/* Calls visit with each FDE of an .eh_frame section that it can read, and the code that it covers.
+ */
+void call_frame_list(const void *section, fde_visitor *visit);

@@ -21,13 +21,22 @@ void unwind_rules_abandon(void)
 {
 	LOCKED(LOCK_MODULES);
 	unwind_rules.entries = NULL;
+	RESET(unwind_rules.registered);
+}
+
+static unwind_rule registered_rule(uintptr_t pc)
+{
+	LOCKED(LOCK_MODULES);
+	const range_entry *found = range_map_after(&unwind_rules.registered, pc - 1);
+	return found && found->start < pc ? call_frame_rule_from_fde((const void *)found->value, pc)
+					  : RULE_NO_DATA;
 }
 
 static NEVER_INLINE unwind_rule learn(uintptr_t pc)
 {
 	code_place place = modules_locate(pc);
 	unwind_rule rule =
-		place.frame_index ? call_frame_rule(place.frame_index, pc) : RULE_NO_DATA;
+		place.frame_index ? call_frame_rule(place.frame_index, pc) : registered_rule(pc);
 	rule |= (place.alias ? RULE_ALIASED : 0) |
 		(range_holds(code_ranges.own, pc) ? RULE_OWN : 0);
 
@@ -47,11 +56,46 @@ unwind_rule unwind_rule_find(uintptr_t pc)
 	return entry >> 32 == unwind_rule_tag(pc) ? (unwind_rule)entry : learn(pc);
 }
 
-void unwind_rules_forget(uintptr_t start, uintptr_t end)
+bool unwind_rules_forget(uintptr_t start, uintptr_t end)
 {
-	for (size_t i = 0; unwind_rules.entries && i < ENTRY_COUNT; i++) {
-		uint64_t high = LOAD(unwind_rules.entries[i]) >> 33;
-		if (high >= start >> 16 && high <= end >> 16)
-			STORE(unwind_rules.entries[i], 0);
+	bool has_found = false;
+	/* A rule may be at its address's neighbour, and end itself can be a return address. */
+	uintptr_t first = start & ~(uintptr_t)1,
+		  count = smaller((end | 1) + 1 - first, ENTRY_COUNT);
+	for (uintptr_t at = first; unwind_rules.entries && at < first + count; at++) {
+		_Atomic uint64_t *entry = &unwind_rules.entries[(uint16_t)at];
+		uint64_t high = LOAD(*entry) >> 33;
+		if (high >= start >> 16 && high <= end >> 16) {
+			STORE(*entry, 0);
+			has_found = true;
+		}
 	}
+	return has_found;
+}
+
+static void add_fde(address_range code, const void *fde)
+{
+	range_map_set(&unwind_rules.registered, code.start, code.end, (uintptr_t)fde);
+	if (unwind_rules_forget(code.start, code.end))
+		unwind_forget_stacks();
+}
+
+static void remove_fde(address_range code, const void *fde)
+{
+	(void)fde;
+	range_map_remove(&unwind_rules.registered, code.start, code.end);
+	if (unwind_rules_forget(code.start, code.end))
+		unwind_forget_stacks();
+}
+
+void unwind_rules_register(const void *section)
+{
+	LOCKED(LOCK_MODULES);
+	call_frame_list(section, add_fde);
+}
+
+void unwind_rules_deregister(const void *section)
+{
+	LOCKED(LOCK_MODULES);
+	call_frame_list(section, remove_fde);
 }

@@ -1,6 +1,7 @@
 /* Caches the unwind rule of each return address, so that .eh_frame is read only once for it. */
 #pragma once
 
+#include "runtime/core/range_map.h"
 #include "runtime/unwind/call_frame.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
 	 */
 	_Atomic uint64_t *entries;
 	_Atomic uint32_t epoch; /* Rises whenever the stacks that threads remember go stale. */
+	range_map registered;   /* The FDEs of generated code, under LOCK_MODULES. */
 } unwind_rule_cache;
 
 extern INTERNAL unwind_rule_cache unwind_rules;
@@ -41,8 +43,17 @@ static ALWAYS_INLINE unwind_rule unwind_rule_for(uintptr_t pc)
 	return unwind_rule_in(unwind_rules.entries, pc);
 }
 
-/* Drops the rules for code that has been unloaded. The caller holds LOCK_MODULES. */
-void unwind_rules_forget(uintptr_t start, uintptr_t end);
+/* Drops the rules for code that has changed, and returns whether there were any. Hold LOCK_MODULES.
+ */
+bool unwind_rules_forget(uintptr_t start, uintptr_t end);
+
+/*
+ * Add and remove an .eh_frame section for generated code, as __register_frame and its opposite are
+ * given one. It must stay readable in between. libgcc cannot be asked, since it allocates under its
+ * lock.
+ */
+void unwind_rules_register(const void *section);
+void unwind_rules_deregister(const void *section);
 
 /* Lets go of the cache before the arena is unmapped. No thread may walk a stack afterwards. */
 void unwind_rules_abandon(void);

@@ -171,6 +171,36 @@ static void generated(void)
 	call_with_wild_pointers((calling_function *)code);
 }
 
+void __register_frame(void *section);
+void __deregister_frame(void *section);
+
+/* The same address has frames of two sizes in turn, each with unwind data and no frame pointer. */
+NAMED void registered(void)
+{
+	unsigned char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (int i = 0; i < 100; i++) {
+		unsigned char frame = i % 2 ? 8 : 40;
+		/* sub $frame, %rsp; call *%rdi; add $frame, %rsp; ret */
+		const unsigned char text[] = { 0x48, 0x83, 0xec, frame, 0xff, 0xd7,
+					       0x48, 0x83, 0xc4, frame, 0xc3 };
+		/* A CIE, an FDE whose address is 96 bytes back from where it is stored, and the
+		 * end. */
+		/* clang-format off */
+		const unsigned char section[] = {
+			20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x90, 1, 0, 0,
+			20, 0, 0, 0, 28, 0, 0, 0, 0xa0, 0xff, 0xff, 0xff, sizeof(text), 0, 0, 0, 0,
+			0x44, 0x0e, frame + 8, 0x46, 0x0e, 8, 0,
+			0, 0, 0, 0 };
+		/* clang-format on */
+		memcpy(code, text, sizeof(text));
+		memcpy(code + 64, section, sizeof(section));
+		__register_frame(code + 64);
+		((void (*)(void (*)(void)))code)(middle);
+		__deregister_frame(code + 64);
+	}
+}
+
 static void switched(void)
 {
 	stack_t stack = guarded_stack();
@@ -183,6 +213,7 @@ static void assembly(void)
 	REQUIRE(!"written for x86-64");
 }
 #define generated assembly
+#define registered assembly
 #define switched assembly
 #endif
 
@@ -203,4 +234,4 @@ NAMED void deep(void)
 
 CASES({ "longjmp", jumping }, { "contexts", contexts }, { "alternate-stack", alternate_stack },
       { "alloca", allocas }, { "assembly", assembly }, { "generated", generated },
-      { "switched", switched }, { "deep", deep })
+      { "registered", registered }, { "switched", switched }, { "deep", deep })

@@ -1,0 +1,20 @@
+/* Reads /proc/PID/stat and /proc/PID/status without malloc. proc_pid_stat(5) numbers the fields. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+	char state; /* Such as 'Z' once the main thread has ended. */
+	pid_t parent;
+	uint64_t thread_count;
+	uint64_t start_ticks; /* When the process began, in clock ticks since the boot. */
+	int wait_status;      /* How the main thread ended. */
+} proc_stat;
+
+/* process is a folder of /proc, such as "self". Returns false if the file cannot be read. */
+bool proc_stat_read(int proc, const char *process, proc_stat *found);
+
+/* Returns the size in a line of the status file, such as "VmHWM:", in bytes; or 0. */
+uint64_t proc_status_bytes(int proc, const char *process, const char *key);

@@ -1,0 +1,180 @@
+#include "runtime/dump/status.h"
+
+#include "capture/dump_text.h"
+#include "capture/proc_stat.h"
+#include "format/format.h"
+#include "runtime/core/descriptors.h"
+#include "runtime/core/footprint.h"
+#include "runtime/core/process.h"
+
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+/* An escape makes one byte four, so the texts are cut to fit the file whatever they hold. */
+enum {
+	FILE_BYTES = 2048,
+	TEXT_BYTES = 640
+};
+
+typedef struct {
+	run_ending ending;
+	uint32_t signal_number;
+	const char *cause, *command_line;
+	pid_t pid, parent;
+	uint64_t run_id, unix_milliseconds, start_ticks, highest_bytes;
+} status_fields;
+
+static struct {
+	char boot_id[48], text[FILE_BYTES];
+	struct {
+		status_fields fields;
+	} per_process;
+} status;
+
+static void write_text(output *out, const char *key, const char *text)
+{
+	output field = { out->buffer + out->length, TEXT_BYTES, .fd = -1 };
+	output_format(&field, "%s", key);
+	output_escaped(&field, text);
+	/* A cut must not fall inside an escape. */
+	const char *escape =
+		field.length == TEXT_BYTES ? memchr(field.buffer + TEXT_BYTES - 3, '\\', 3) : NULL;
+	out->length += escape ? (size_t)(escape - field.buffer) : field.length;
+	output_bytes(out, "\n", 1);
+}
+
+static void format_fields(const status_fields *fields)
+{
+	static const char *const endings[] = { "running", "exit", "exec", "signal", "stopped" };
+	memset(status.text, '\n', sizeof(status.text));
+	output out = OUTPUT_OVER(status.text);
+	output_format(&out, FORMAT_STATUS_HEADER " %d\nEnding: %s\n", FORMAT_VERSION,
+		      endings[fields->ending]);
+	if (fields->ending == ENDING_SIGNAL)
+		output_format(&out, "Signal: %u\n", fields->signal_number);
+	if (fields->ending == ENDING_STOPPED)
+		write_text(&out, "Cause: ", fields->cause);
+	if (fields->highest_bytes)
+		output_format(&out, "HighestRss: %lu\n", fields->highest_bytes);
+	output_format(&out, "Pid: %d\nParentPid: %d\nRunID: %016lx\n", fields->pid, fields->parent,
+		      fields->run_id);
+	dump_write_seconds(&out, "Started", fields->unix_milliseconds * MILLISECOND);
+	if (fields == &status.per_process.fields) {
+		dump_write_seconds(&out, "Seconds", process_age());
+		output_format(&out, "BootID: %s\nStartTicks: %lu\n", status.boot_id,
+			      fields->start_ticks);
+	}
+	write_text(&out, "CommandLine: ", fields->command_line);
+	output_format(&out, "end\n");
+}
+
+static void update(void)
+{
+	struct iovec text = { status.text, FILE_BYTES },
+		     file = { own_pages[OWN_PAGE_STATUS], FILE_BYTES };
+	if (!file.iov_base)
+		return;
+	format_fields(&status.per_process.fields);
+	/* A plain store would raise SIGBUS if the file has been cut short, or cannot be written
+	 * back. */
+	long result =
+		SYSTEM_CALL(SYS_process_vm_writev, SYSTEM_CALL(SYS_gettid), &text, 1, &file, 1, 0);
+	if (result == -EPERM || result == -ENOSYS)
+		memcpy(file.iov_base, status.text, FILE_BYTES);
+}
+
+static int write_file(run_files *files, const status_fields *fields)
+{
+	format_fields(fields);
+	output *out = run_files_begin(files);
+	output_bytes(out, status.text, FILE_BYTES);
+	int error = output_flush(out);
+	if (error && out->fd >= 0)
+		SYSTEM_CALL(SYS_ftruncate, out->fd, 0);
+	return error;
+}
+
+static int lock_and_map(int fd)
+{
+	SYSTEM_CALL(SYS_flock, fd, LOCK_EX | LOCK_NB);
+	long page =
+		SYSTEM_CALL(SYS_mmap, NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (system_failed(page))
+		return (int)-page;
+	/* A child that kept the mapping would keep the lock. */
+	SYSTEM_CALL(SYS_madvise, page, page_size(), MADV_DONTFORK);
+	own_pages[OWN_PAGE_STATUS] = (void *)page;
+	return 0;
+}
+
+int status_create(run_files *files, const char *program)
+{
+	int proc = descriptor_get(DESCRIPTOR_PROC);
+	if (!status.boot_id[0]) {
+		system_read_text(proc, "sys/kernel/random/boot_id", status.boot_id,
+				 sizeof(status.boot_id));
+		*strchrnul(status.boot_id, '\n') = '\0';
+	}
+	proc_stat self;
+	proc_stat_read(proc, "self", &self);
+	status_fields *fields = &status.per_process.fields;
+	*fields = (status_fields){
+		.command_line = process.command_line,
+		.pid = process.per_process.pid,
+		.parent = (pid_t)SYSTEM_CALL(SYS_getppid),
+		.run_id = files->run_id,
+		.unix_milliseconds = dump_unix_milliseconds() - process_age() / MILLISECOND,
+		.start_ticks = self.start_ticks,
+	};
+	int error = write_file(files, fields);
+	if (!error && (error = lock_and_map(files->out.fd)))
+		SYSTEM_CALL(SYS_ftruncate, files->out.fd, 0);
+	run_files_finish(files);
+	int naming_error = run_files_reserve(files, program, fields->pid, "status");
+	return error ? error : naming_error;
+}
+
+void status_remove(run_files *files)
+{
+	void *page = atomic_exchange(&own_pages[OWN_PAGE_STATUS], NULL);
+	if (!page)
+		return;
+	run_files_remove(files, "status");
+	SYSTEM_CALL(SYS_munmap, page, page_size());
+	files->prefix[0] = '\0';
+}
+
+void status_set_ending(run_ending ending, uint32_t number, const char *cause)
+{
+	status.per_process.fields.ending = ending;
+	status.per_process.fields.signal_number = number;
+	status.per_process.fields.cause = cause;
+	update();
+}
+
+void status_note_rss(uint64_t program_bytes)
+{
+	if (program_bytes <= status.per_process.fields.highest_bytes)
+		return;
+	status.per_process.fields.highest_bytes = program_bytes;
+	update();
+}
+
+void status_create_stopped(int folder, const char *program, pid_t pid, pid_t parent,
+			   const char *cause)
+{
+	run_files files = { .folder = folder, .run_id = dump_new_run_id() };
+	write_file(&files,
+		   &(status_fields){ ENDING_STOPPED, 0, cause, program, pid, parent, files.run_id,
+				     .unix_milliseconds = dump_unix_milliseconds() });
+	run_files_finish(&files);
+	run_files_reserve(&files, program, pid, "status");
+}
+
+void status_after_fork(void)
+{
+	RESET(status.per_process);
+	own_pages[OWN_PAGE_STATUS] = NULL;
+}

@@ -1,0 +1,31 @@
+/*
+ * The run's .status file, which says whether the process still runs, how it ended, and the highest
+ * RSS that was seen. It is small and is rewritten in place through a mapping, so it needs no
+ * descriptor and no room on the disk. The mapping also holds a lock on the file, which the kernel
+ * drops however the process ends. Only the thread that dumps may call these.
+ */
+#pragma once
+
+#include "capture/run_files.h"
+#include "runtime/core/requests.h"
+
+/*
+ * Creates the file, and so reserves the run's prefix. Returns an error number, or 0. If the file
+ * could be made but not filled, it is left empty, which readers take for a recording that stopped.
+ */
+int status_create(run_files *files, const char *program);
+
+/* Removes the file, for a process that turns out to need no run. */
+void status_remove(run_files *files);
+
+/* Writes how the run ends. number and cause are as in a request. */
+void status_set_ending(run_ending ending, uint32_t number, const char *cause);
+
+/* Notes the program's RSS, and rewrites the file if that is the highest yet. */
+void status_note_rss(uint64_t program_bytes);
+
+/* Creates a file that says that another process could not be recorded, and why. */
+void status_create_stopped(int folder, const char *program, pid_t pid, pid_t parent,
+			   const char *cause);
+
+void status_after_fork(void);

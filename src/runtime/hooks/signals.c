@@ -1,0 +1,62 @@
+/* The calls that set or report a signal's action. They hide the handler of fatal_signals.h. */
+#include "runtime/core/real_functions.h"
+#include "runtime/core/this_thread.h"
+#include "runtime/lifecycle/fatal_signals.h"
+
+REAL_DECLARE(sigaction);
+REAL_DECLARE(sigaltstack);
+
+static void note_change(int number)
+{
+	BUSY();
+	fatal_signals_note_change(number);
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+	int result = REAL(sigaction)(number, action, old);
+	if (result == 0 && old)
+		fatal_signals_hide(number, old);
+	if (result == 0 && action)
+		note_change(number);
+	return result;
+}
+
+EXPORTED extern __typeof__(sigaction) __sigaction __THROW __attribute__((alias("sigaction")));
+
+static sighandler_t finish_change(int number, sighandler_t old_handler)
+{
+	struct sigaction old = { .sa_handler = old_handler };
+	if (old_handler == SIG_ERR)
+		return SIG_ERR;
+	fatal_signals_hide(number, &old);
+	note_change(number);
+	return old.sa_handler;
+}
+
+/* glibc's own forms of signal() reach the kernel without passing the hook above. */
+#define DEFINE_HOOK(name)                                                                          \
+	REAL_DECLARE(name);                                                                        \
+	EXPORTED sighandler_t name(int number, sighandler_t handler)                               \
+	{                                                                                          \
+		return finish_change(number, REAL(name)(number, handler));                         \
+	}
+
+/* glibc has it, but declares it only for old standards. */
+EXPORTED sighandler_t bsd_signal(int number, sighandler_t handler);
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+DEFINE_HOOK(signal)
+DEFINE_HOOK(bsd_signal)
+DEFINE_HOOK(ssignal)
+DEFINE_HOOK(sysv_signal)
+DEFINE_HOOK(__sysv_signal)
+DEFINE_HOOK(sigset)
+
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+	int result = REAL(sigaltstack)(stack, old);
+	if (result == 0 && old && fatal_signals_own_stack(old))
+		*old = (stack_t){ .ss_flags = SS_DISABLE };
+	return result;
+}

@@ -1,0 +1,227 @@
+#include "runtime/lifecycle/fatal_signals.h"
+
+#include "capture/sys/arena.h"
+#include "runtime/core/process.h"
+#include "runtime/core/real_functions.h"
+#include "runtime/core/requests.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/this_thread.h"
+#include "runtime/track/recorder.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+REAL_DECLARE(sigaction);
+
+enum {
+	SIGNAL_STACK_BYTES = 256 * 1024,
+	DUMP_STACK_BYTES = 32 * 1024
+};
+
+/* An action of the program's, in place of which one of the two handlers below is installed. */
+typedef struct {
+	void (*handler)(int, siginfo_t *, void *);
+	void (*restorer)(void);
+	uint64_t mask;
+	int flags;
+} hidden_action;
+
+static struct {
+	atomic_bool is_on;
+	bool is_init; /* The first process of a PID namespace dies only of faults. */
+	void *stack;
+	hidden_action hidden[NSIG];
+	struct {
+		_Atomic pid_t dying_thread;
+	} per_process;
+} fatal;
+
+static bool is_fault(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+	       number == SIGTRAP;
+}
+
+static bool is_fatal(int number)
+{
+	static const int others[] = { SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,
+				      SIGCONT, SIGCHLD, SIGURG,  SIGWINCH };
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (number == others[i])
+			return false;
+	return number > 0 && number < NSIG && (number <= SIGSYS || number >= SIGRTMIN);
+}
+
+static void on_fatal_signal(int number, siginfo_t *details, void *context);
+static void on_one_shot_signal(int number, siginfo_t *details, void *context);
+
+static bool is_ours(const struct sigaction *action)
+{
+	return action->sa_sigaction == on_fatal_signal ||
+	       action->sa_sigaction == on_one_shot_signal;
+}
+
+static void install_handler(int number)
+{
+	struct sigaction ours = { .sa_sigaction = on_fatal_signal,
+				  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
+	sigfillset(&ours.sa_mask);
+	REAL(sigaction)(number, &ours, NULL);
+}
+
+/* The kernel has just restored the default action, and crash handlers count on dying of that next.
+ */
+static void on_one_shot_signal(int number, siginfo_t *details, void *context)
+{
+	void (*handler)(int, siginfo_t *, void *) = fatal.hidden[number].handler;
+	if (fatal.is_on && process_is_ours()) {
+		fatal.hidden[number].handler = NULL;
+		install_handler(number);
+	}
+	if (handler)
+		handler(number, details, context);
+}
+
+void fatal_signals_yield(void)
+{
+	pid_t dying = fatal.per_process.dying_thread;
+	while (dying && dying != SYSTEM_CALL(SYS_gettid))
+		system_sleep(SECOND / 2);
+}
+
+static void take_last_dump(int number, const ucontext_t *context)
+{
+	pid_t none = 0;
+	if (!atomic_compare_exchange_strong(&fatal.per_process.dying_thread, &none,
+					    (pid_t)SYSTEM_CALL(SYS_gettid)))
+		fatal_signals_yield();
+	/* Only a fault can interrupt a thread that holds a lock, and then a dump could wait for
+	 * ever. */
+	if (this_thread.locks_held || this_thread.is_helper)
+		return;
+	BUSY();
+	uintptr_t height = (uintptr_t)&none - (uintptr_t)context->uc_stack.ss_sp;
+	request_send_urgently(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number },
+			      height >= context->uc_stack.ss_size || height >= DUMP_STACK_BYTES);
+}
+
+static void on_fatal_signal(int number, siginfo_t *details, void *context)
+{
+	/* Code that got past the hooks may take this for a handler to pass its own signals on to.
+	 */
+	struct sigaction now = { 0 };
+	REAL(sigaction)(number, NULL, &now);
+	bool is_real_fault = is_fault(number) && details->si_code > 0;
+	if (!is_real_fault &&
+	    ((!is_ours(&now) && now.sa_handler != SIG_DFL) || SYSTEM_CALL(SYS_getpid) == 1))
+		return;
+	if (process_is_ours() && process_writes_dumps())
+		take_last_dump(number, context);
+
+	signal_set_default(number);
+	long pid = SYSTEM_CALL(SYS_getpid), tid = SYSTEM_CALL(SYS_gettid);
+	if (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, tid, number, details) != 0)
+		SYSTEM_CALL(SYS_tgkill, pid, tid, number);
+	/* It arrives as this returns, even after sigsuspend, and before any other signal can. */
+	uint64_t mask = ~signal_bit(number);
+	memcpy(&((ucontext_t *)context)->uc_sigmask, &mask, sizeof(mask));
+}
+
+void fatal_signals_hide(int number, struct sigaction *action)
+{
+	if (!is_ours(action))
+		return;
+	const hidden_action *hidden = &fatal.hidden[number];
+	action->sa_sigaction = hidden->handler;
+	action->sa_restorer = hidden->restorer;
+	action->sa_flags = hidden->flags;
+	memcpy(&action->sa_mask, &hidden->mask, sizeof(hidden->mask));
+}
+
+bool fatal_signals_own_stack(const stack_t *stack)
+{
+	return fatal.stack && stack->ss_sp == fatal.stack;
+}
+
+static void remove_stack(void)
+{
+	stack_t now = { 0 };
+	SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
+	if (fatal_signals_own_stack(&now))
+		SYSTEM_CALL(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+}
+
+static void guard(int number)
+{
+	struct sigaction now;
+	if (REAL(sigaction)(number, NULL, &now) != 0 || is_ours(&now) || now.sa_handler == SIG_IGN)
+		return;
+	/* The program's own handlers must run on the stack that they would have had. */
+	if (now.sa_handler != SIG_DFL && now.sa_flags & SA_ONSTACK)
+		remove_stack();
+	if (!is_fatal(number) || (fatal.is_init && !is_fault(number)) ||
+	    (now.sa_handler != SIG_DFL && !(now.sa_flags & SA_RESETHAND)))
+		return;
+	fatal.hidden[number] =
+		(hidden_action){ now.sa_sigaction, now.sa_restorer, .flags = now.sa_flags };
+	memcpy(&fatal.hidden[number].mask, &now.sa_mask, sizeof(uint64_t));
+	if (now.sa_handler == SIG_DFL) {
+		install_handler(number);
+	} else {
+		now.sa_sigaction = on_one_shot_signal;
+		REAL(sigaction)(number, &now, NULL);
+	}
+}
+
+void fatal_signals_note_change(int number)
+{
+	if (fatal.is_on && process_is_ours())
+		guard(number);
+}
+
+static void add_stack(void)
+{
+	stack_t now = { 0 };
+	SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
+	if (fatal.stack || !(now.ss_flags & SS_DISABLE) || recorder.is_limited ||
+	    SYSTEM_CALL(SYS_gettid) != process.per_process.pid)
+		return;
+	fatal.stack = arena_take_lasting(SIGNAL_STACK_BYTES);
+	stack_t added = { .ss_sp = fatal.stack, .ss_size = SIGNAL_STACK_BYTES };
+	if (fatal.stack)
+		SYSTEM_CALL(SYS_sigaltstack, &added, NULL);
+}
+
+void fatal_signals_start(void)
+{
+	fatal.is_init = process.per_process.pid == 1;
+	fatal.is_on = true;
+	add_stack();
+	for (int number = 1; number < NSIG; number++)
+		guard(number);
+}
+
+void fatal_signals_stop(void)
+{
+	if (!atomic_exchange(&fatal.is_on, false))
+		return;
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction now;
+		if (REAL(sigaction)(number, NULL, &now) != 0 || !is_ours(&now))
+			continue;
+		fatal_signals_hide(number, &now);
+		if (now.sa_handler == SIG_DFL && !now.sa_flags)
+			signal_set_default(number);
+		else
+			REAL(sigaction)(number, &now, NULL);
+	}
+}
+
+void fatal_signals_after_fork(void)
+{
+	RESET(fatal.per_process);
+	if (fatal.is_on && fatal.is_init != (process.per_process.pid == 1)) {
+		fatal_signals_stop();
+		fatal_signals_start();
+	}
+}

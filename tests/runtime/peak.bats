@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# The dump that is chosen as the peak is the right one, however memory rises and falls.
+
+load ../common
+load common
+
+@test "random programs: the peak holds 90% of the kernel's high-water mark, and names the largest holder" {
+	for seed in $(seq "${FIRST_SEED:-1}" "${LAST_SEED:-45}"); do
+		echo "seed $seed"
+		rm -rf run
+		in_time dmprof record -q -o run --interval 0 -- "$PROGRAMS/rise_and_fall" seed "$seed" >printed
+		mark=$(($(head -n 1 printed) - $(profiler_kib)))
+		dmprof summary --json --by kind,function run >peak.json
+		assert_between "$(jq '(.total - (.rows[] | select(.name == "profiler").resident)) / 1024 | floor' peak.json)" \
+			$((mark * 90 / 100)) $((mark * 120 / 100))
+		assert_equal "$(jq -r '[.rows[] | select(.name == "heap" or .name == "mmap").rows[]]
+			| max_by(.resident).name' peak.json)" largest
+	done
+}
+
+@test "a program that frees all it has before it exits is shown with its data" {
+	cat >list.c <<-'END'
+		#include <stdio.h>
+		#include <stdlib.h>
+		void *build(void) { void *head = 0; for (int i = 0; i < 1600000; i++) { void **cell = malloc(56); *cell = head; head = cell; } return head; }
+		int main(int count, char **words) { for (void *at = build(), *next; at; at = next) next = *(void **)at, free(at); printf("%.1f\n", count / 3.); }
+	END
+	cc -o list list.c
+	dmprof record -q -o run -- ./list
+	read -r blocks _ < <(row_of heap build run)
+	assert_between "$blocks" 1440000 1600000
+}
