@@ -67,6 +67,7 @@ STACKTRACES:
 VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
 REGIONS:
 POOLS:
+OPEN_FILES:
 SPANS:
 WAITS:
 END:
@@ -109,6 +110,35 @@ Format key has these:
 	The kernel's own sums, from _/proc/PID/smaps_. The page map is read just
 	after, so *Total* differs by what a busy program touched or released in between.
 
+*Private*, *Proportional*, *ProfilerPrivate*, *ProfilerProportional*
+	The ledger's totals of those values, and its *profiler* kind's. A dump without these keys,
+	and so without the others down to *Round*, does not say which pages are shared.
+
+*Pss*, *Huge*, *LazyFree*, *Locked*, *PageTables*
+	The kernel's sums. *Pss* includes SwapPss, and *Huge* is transparent huge pages of any kind.
+
+*MappedAgain*
+	Resident bytes that *Total* counts a second or later time, because the process maps the
+	same pages more than once.
+
+*UnmappedShared*
+	The sum of OPEN\_FILES.
+
+*Title* _TEXT_
+	The command line, as the process last set it.
+
+*Clock*, *Round*
+	Seconds on the machine's monotonic clock. Dumps that were taken together have the same
+	*Round*: timed dumps, and one round of *snapshot*. Other dumps have none.
+
+*CgroupCurrent*, *CgroupLimit*, *CgroupWorkingSet*
+	Present with a cgroup's account: what it is charged, its limit if it has one, and the
+	charge less the inactive page cache.
+
+*CgroupAnonymous*, *CgroupPageCache*, *CgroupShared*, *CgroupKernel*
+	Parts of that charge, which add up to no more than it. *CgroupShared* is shared memory and
+	tmpfs, which *CgroupPageCache* leaves out.
+
 *Allocator*
 	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.
 
@@ -147,16 +177,19 @@ never added.
 A row for each bucket with live memory: its live bytes as requested, how many of
 those are resident, and its allocations and frees so far. In format 1, bucket 1
 is all of the allocator's memory and bucket 2 is dmprof's own, and a row goes on
-with up to four columns that are 0 where absent:
+with up to eight columns that are 0 where absent:
 
 ```
 ... @ BUCKET SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT
+    SHARED SHARED-PSS SLACK-SHARED SLACK-SHARED-PSS
 ```
 
 _SLACK_ is the bucket's share of the rest of the pages that its blocks sit on, in
 exact runs. In sampled runs the row holds unbiased estimates and _ERROR_ is the
 standard deviation of _VIRTUAL_. The _POOLED_ bytes are the part of the row that
-the program's pools handed out again.
+the program's pools handed out again. _SHARED_ is the resident bytes that are mapped
+more than once, and _SHARED-PSS_ the process's share of those: *private* is resident less
+_SHARED_, and *proportional* is that plus _SHARED-PSS_. The last two say the same of _SLACK_.
 
 ## REGIONS
 
@@ -164,14 +197,17 @@ Each mapping, then the pieces that tile it:
 
 ```
 mapping START END PERMISSIONS TEXT
+pages HUGE LAZY-FREE LOCKED
 KIND VIRTUAL RESIDENT POOLED-VIRTUAL POOLED-RESIDENT BUCKET TEXT
+shared SHARED SHARED-PSS
 ```
 
 A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
 thread's name for *stack*. The pieces add up to the total, and those of a bucket
-to its row in STACKTRACES.
+to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
+about the piece before it; either is left out if it would be all zeros.
 
 ## POOLS
 
@@ -181,6 +217,15 @@ KIND VIRTUAL RESIDENT BLOCKS BUCKET
 
 Live blocks of the program's own allocators. _KIND_ is that of the memory they
 were carved from: *heap*, or the kind of a piece other than *allocator*.
+
+## OPEN_FILES
+
+```
+BYTES COUNT TEXT
+```
+
+The memfd and tmpfs files that the process holds open, less the parts that it maps, by name.
+Past 32 names, the rest are *[others]*.
 
 ## SPANS and WAITS
 
@@ -296,10 +341,18 @@ that is empty or has no *end* is of a recording that stopped at once.
 	The highest RSS that was seen, less dmprof's own. Absent if none was.
 
 *Started*, *Seconds*
-	The Unix time at which the image began, and its age when the file was last written.
+	The Unix time at which the image began, and its age when the file was last written,
+	which is about every second.
 
 *Pid*, *ParentPid*, *RunID*, *CommandLine* _TEXT_
 	As in a dump. The command line may be cut.
+
+*StartClock*, *Forked*
+	When the image began, as a dump's *Clock*; and 1 if it began by fork.
+
+*CgroupCurrent*, *CgroupLimit*, *OomEvents* _TEXT_, *OomKills*
+	Present if the cgroup has a memory limit: its charge and limit, the file that counts its
+	OOM kills, and that count when the process began.
 
 *BootID*, *StartTicks*
 	The machine's boot id, and the start time in _/proc/PID/stat_.

@@ -176,7 +176,10 @@ A dump is taken:
 - before a signal's default action ends the process. The status, the core dump and what
   *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with
-  the cost of a dump: two seconds give at least five, and a week some 280.
+  the cost of a dump: two seconds give at least five, and a week some 280. They fall on
+  multiples of the step on the machine's clock, so a service's processes dump together.
+
+Where the process's cgroup has a memory limit when it starts, each dump has that group's account.
 
 A process that gives up root for a user who cannot write to the folder goes on in the
 subfolder *uid-*_N_, which only that user can write to. It keeps a descriptor of that open
@@ -187,7 +190,7 @@ across exec, for the programs that it runs.
 	their owner can read the files, which hold addresses and command lines.
 
 *--interval* _SECONDS_
-	Take timed dumps at this fixed step; 0 for none.
+	Take timed dumps at this fixed step, the first after at least half of one; 0 for none.
 
 *--sample* _BYTES_
 	Record one block in about this many bytes, so that a larger block is likelier;
@@ -242,8 +245,20 @@ program compete, dmprof gives way:
 Writes one dump of a process that runs without the library, from _/proc_ alone, and
 prints its path. It has kinds, modules and mappings, but no stacks. It takes the
 permission to trace the process. *-o* (*--output*) is by default
-*dmprof-snapshot.*_PID_. Each snapshot is a run of its own; give *diff* two of the
-printed paths to compare them.
+*dmprof-snapshot.*_PID_. Snapshots of one process into one folder form a series, which
+*diff --at* and *growth* read.
+
+*--tree*
+	Take _PID_'s descendants too. One that cannot be read gets a warning, and is listed as
+	*stopped*.
+
+*--cgroup*
+	Take every process of _PID_'s memory cgroup and of those below it, and the cgroup's
+	account. It reads v2 or v1, under _/sys/fs/cgroup_.
+
+*--interval* _SECONDS_, *--for* _SECONDS_
+	Repeat at this step, by default 1, and for this long, by default until Ctrl-C or until
+	no process is left.
 
 ## ctl
 
@@ -552,6 +567,11 @@ Some memory has no stacks, though the ledger still adds up from the mappings:
   *\_\_libc\_malloc*(), which count as the allocator's free memory;
 - mappings made by raw system calls, which are *unknown*.
 
+The kernel gives a process's share of shared pages only for a whole mapping, so *proportional*
+spreads it evenly over the mapping's shared pages. A page that one process maps twice is not
+*private*. Before Linux 6.7, pages that a fork has shared look like pages that were only read; a
+dump in which that matters says so.
+
 Like Rss, the total leaves out hugetlbfs pages. *snapshot* knows only glibc's heap by
 sight; another allocator's is *unknown*.
 
@@ -617,7 +637,7 @@ munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
 process_vm_writev read readlinkat renameat2 rseq rt_sigaction rt_sigpending
 rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_tgsigqueueinfo sched_yield sendto
 set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
-sigaltstack socket tgkill unlinkat utimensat write writev
+sigaltstack socket statx tgkill unlinkat utimensat write writev
 ```
 
 There is one exception. A process that cannot open its own page map, and has no seccomp

@@ -57,6 +57,11 @@ size_t address_space_resident_after(const address_space *space, uintptr_t addres
 			   address);
 }
 
+size_t address_space_shared_after(const address_space *space, uintptr_t address)
+{
+	return first_after(space->shared.items, space->shared.count, sizeof(shared_range), address);
+}
+
 size_t address_space_piece_after(const address_space *space, uintptr_t address)
 {
 	return first_after(space->pieces.items, space->pieces.count, sizeof(piece), address);

@@ -33,12 +33,37 @@ typedef struct {
 /* One entry of /proc/PID/smaps. */
 typedef struct {
 	uintptr_t start, end;
-	uint64_t offset, inode;
-	uint64_t rss_bytes, swap_bytes;
+	uint64_t offset, device, inode;
+	uint64_t rss_bytes, swap_bytes, pss_bytes, swap_pss_bytes, private_bytes;
+	uint64_t huge_bytes, lazy_free_bytes, locked_bytes;
 	uint64_t unplaced_bytes; /* Counted by the kernel but not in the page map: swapped shmem. */
 	uint32_t line, path;     /* Offsets for address_space_text(). */
 	char permissions[5];
 } mapping;
+
+/* Shares of a page are counted in these parts of a byte, so that rounding adds no bias. */
+enum {
+	SHARE_ONE = 1 << 16
+};
+
+/* Of some resident bytes, those that are mapped more than once, and the process's share of those.
+ */
+typedef struct {
+	uint64_t shared_parts, pss_parts;
+} sharing;
+
+/* Resident pages that are shared. The kernel gives the share only as an average over a mapping. */
+typedef struct {
+	uintptr_t start, end;
+	sharing per_byte;
+	uint64_t mapping; /* An index into the mappings. */
+} shared_range;
+
+static inline void sharing_add(sharing *sum, sharing per_byte, uint64_t size_bytes)
+{
+	sum->shared_parts += per_byte.shared_parts * size_bytes;
+	sum->pss_parts += per_byte.pss_parts * size_bytes;
+}
 
 /* The source of a claim. Where claims overlap, the one in the earlier layer wins. */
 typedef enum {
@@ -65,6 +90,7 @@ typedef struct {
 	uint64_t resident_bytes;
 	/* Pages with live blocks on them, which are the allocator's whatever the piece's kind. */
 	uint64_t taken_virtual, taken_resident;
+	sharing shared, taken_shared; /* Of resident_bytes, and of taken_resident. */
 	/* Bytes that the program's own pools have handed out from this piece. */
 	uint64_t pooled_virtual, pooled_resident;
 	memory_kind kind;
@@ -72,6 +98,17 @@ typedef struct {
 	uint32_t mapping;       /* An index into the mappings. */
 	bool continues;         /* The same claim also made the piece before this one. */
 } piece;
+
+/* Returns the sharing of the part of a piece that no live block lies on. */
+static inline sharing piece_kept_sharing(const piece *part)
+{
+	const sharing *all = &part->shared, *taken = &part->taken_shared;
+	return (sharing){ all->shared_parts > taken->shared_parts
+				  ? all->shared_parts - taken->shared_parts
+				  : 0,
+			  all->pss_parts > taken->pss_parts ? all->pss_parts - taken->pss_parts
+							    : 0 };
+}
 
 /* Start with a zeroed one. Mappings, resident ranges and pieces are in address order. */
 typedef struct {
@@ -81,12 +118,15 @@ typedef struct {
 	VECTOR(mapping) mappings;
 	VECTOR(claim) layers[LAYER_COUNT];
 	VECTOR(address_range) resident; /* Pages that are in RAM or in swap. */
+	VECTOR(shared_range) shared;
+	VECTOR(shared_range) by_file; /* Scratch space. */
 	VECTOR(piece) pieces;
 	uint64_t rss_bytes, swap_bytes; /* The kernel's own sums. */
 	address_range
 		mapped_block;  /* What is left to claim of the last large block that was found. */
 	uint64_t probed_pages; /* How many pages have been searched for a block's header. */
 	const char *warning;   /* Why the result is less exact than usual, or NULL. */
+	const char *caveat;    /* The same, for what is not worth a message on stderr. */
 	bool is_guessed;       /* The resident ranges are only of the right size. */
 	bool ran_out;          /* Memory ran out, so the result must not be used. */
 } address_space;
@@ -99,6 +139,16 @@ void address_space_claim(address_space *space, claim_layer layer, claim claimed)
 
 /* Finds the resident pages of every mapping, from the page map. */
 void address_space_read_residency(address_space *space);
+
+/* Finds which resident pages are shared. address_space_read_residency() calls it. */
+void address_space_read_sharing(address_space *space);
+
+/* Returns the sharing of the resident bytes from start to end. */
+sharing address_space_sharing(const address_space *space, uintptr_t start, uintptr_t end);
+
+/* Returns the resident bytes that are counted again because the process maps them more than once.
+ */
+uint64_t address_space_mapped_again_bytes(address_space *space);
 
 /* Cuts every mapping into pieces along the claims, and gives a kind to what nobody claimed. */
 void address_space_partition(address_space *space);
@@ -119,8 +169,10 @@ uint32_t address_space_thread_name(address_space *space, pid_t tid);
 /* Whether the page at an address is in RAM, so that reading it changes nothing. */
 bool address_space_is_in_ram(address_space *space, uintptr_t address);
 
-/* Return the index of the first resident range, or piece, that ends after address; or the count. */
+/* Return the index of the first resident range, shared range or piece that ends after address; or
+ * the count. */
 size_t address_space_resident_after(const address_space *space, uintptr_t address);
+size_t address_space_shared_after(const address_space *space, uintptr_t address);
 size_t address_space_piece_after(const address_space *space, uintptr_t address);
 
 /* Returns how many of the bytes from start to end are resident. */

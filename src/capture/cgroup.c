@@ -1,5 +1,6 @@
 #include "capture/cgroup.h"
 
+#include "capture/lines.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
@@ -15,57 +16,162 @@ static const struct {
 	[CGROUP_PIDS] = { "pids", { "pids.max", "pids.max" }, { "pids.current", "pids.current" } },
 };
 
-/* Returns otherwise for a file that is missing, or that says "max". */
-static uint64_t read_number(const char *path, uint64_t otherwise)
+/* Returns 0 for a file that is missing, or that says "max". */
+static uint64_t read_number(const char *folder, const char *name)
 {
 	char text[32];
 	const char *at = text;
-	system_read_text(AT_FDCWD, path, text, sizeof(text));
+	lines_read_start(AT_FDCWD, folder, name, text, sizeof(text));
 	uint64_t number = text_read_number(&at, 10);
 	/* In v1, no limit reads as a number just below 2^63. */
-	return at == text || number >> 62 ? otherwise : number;
+	return number >> 62 ? 0 : number;
 }
 
-static void look_upwards(cgroup_resource resource, bool is_v1, const char *group,
-			 cgroup_limit *found)
+typedef struct {
+	const char *controller;
+	char *name;
+	bool is_v1;
+} name_search;
+
+/* A line is ID:CONTROLLERS:NAME, and that of v2 has no controllers. */
+static void read_membership(const char *line, size_t length, void *data)
 {
-	char path[sizeof(found->usage_path)];
-	output out = OUTPUT_OVER(path);
-	output_format(&out, "/sys/fs/cgroup%s%s", is_v1 ? "/" : "",
-		      is_v1 ? resources[resource].controller : "");
+	name_search *search = data;
+	const char *controllers = strchr(line, ':'),
+		   *name = controllers ? strchr(++controllers, ':') : NULL;
+	if (!name || search->is_v1 || length >= CGROUP_PATH_BYTES)
+		return;
+	search->is_v1 = memmem(controllers, name - controllers, search->controller,
+			       strlen(search->controller));
+	if (search->is_v1 || name == controllers)
+		memcpy(search->name, name + 1, strlen(name));
+}
+
+bool cgroup_read_name(int proc, const char *process, cgroup_resource resource,
+		      char name[CGROUP_PATH_BYTES])
+{
+	name_search search = { resources[resource].controller, name, false };
+	name[0] = '\0';
+	lines_read(proc, process, "cgroup", read_membership, &search);
+	return search.is_v1;
+}
+
+void cgroup_find(int proc, const char *process, cgroup_resource resource, cgroup *found)
+{
+	char name[CGROUP_PATH_BYTES], folder[CGROUP_PATH_BYTES];
+	*found = (cgroup){ resource, .is_v1 = cgroup_read_name(proc, process, resource, name) };
+	output out = OUTPUT_OVER(folder);
+	output_format(&out, "/sys/fs/cgroup%s%s", found->is_v1 ? "/" : "",
+		      found->is_v1 ? resources[resource].controller : "");
 	size_t root_length = out.length;
-	output_bytes(&out, group, strcspn(group, "\n"));
+	output_format(&out, "%s", strcmp(name, "/") == 0 ? "" : name);
 	/* A container may see only the lower part of the path, mounted at the root. */
-	for (size_t length = out.length;; length = (char *)memrchr(path, '/', length) - path) {
-		out.length = length;
-		output_format(&out, "/%s", resources[resource].limit[is_v1]);
-		uint64_t limit = read_number(output_string(&out), UINT64_MAX);
-		if (limit < found->limit) {
+	for (; name[0] == '/'; out.length = strrchr(folder, '/') - folder) {
+		output_string(&out);
+		if (!found->own_folder[0] &&
+		    read_number(folder, resources[resource].usage[found->is_v1]))
+			memcpy(found->own_folder, folder, out.length + 1);
+		uint64_t limit = read_number(folder, resources[resource].limit[found->is_v1]);
+		if (limit && (!found->limit || limit < found->limit)) {
 			found->limit = limit;
-			out.length = length;
-			output_format(&out, "/%s", resources[resource].usage[is_v1]);
-			memcpy(found->usage_path, output_string(&out), out.length + 1);
+			memcpy(found->limiting_folder, folder, out.length + 1);
 		}
-		if (length <= root_length)
+		if (out.length <= root_length)
 			return;
 	}
 }
 
-void cgroup_find_limit(int proc, cgroup_resource resource, cgroup_limit *found)
+uint64_t cgroup_usage(const cgroup *group)
 {
-	static char lines[4096];
-	found->limit = UINT64_MAX;
-	system_read_text(proc, "self/cgroup", lines, sizeof(lines));
-	/* Each line is ID:CONTROLLERS:PATH, and that of v2 has no controllers. */
-	char mark[16];
-	output out = OUTPUT_OVER(mark);
-	output_format(&out, ":%s:", resources[resource].controller);
-	const char *v1 = strstr(lines, output_string(&out)), *v2 = strstr(lines, "0::/");
-	if (v1 || v2)
-		look_upwards(resource, v1, v1 ? v1 + out.length : v2 + strlen("0::"), found);
+	return group->limit ? read_number(group->limiting_folder,
+					  resources[group->resource].usage[group->is_v1])
+			    : 0;
 }
 
-uint64_t cgroup_usage(const cgroup_limit *found)
+/* The keys of memory.stat, and of the file that counts kills, that are of use. */
+typedef enum {
+	STAT_ANONYMOUS,
+	STAT_FILE,
+	STAT_SHARED,
+	STAT_INACTIVE_FILE,
+	STAT_KERNEL,
+	STAT_KERNEL_PART, /* Before Linux 5.18, v2 has only the parts. */
+	STAT_SOCKETS,
+	STAT_OOM_KILLS,
+	STAT_COUNT
+} statistic;
+
+typedef struct {
+	bool is_v1;
+	uint64_t values[STAT_COUNT];
+} statistics;
+
+static void read_statistic(const char *line, size_t length, void *data)
 {
-	return found->limit == UINT64_MAX ? 0 : read_number(found->usage_path, 0);
+	static const struct {
+		const char *keys[2];
+		statistic which;
+	} known[] = {
+		{ { "anon ", "total_rss " }, STAT_ANONYMOUS },
+		{ { "file ", "total_cache " }, STAT_FILE },
+		{ { "shmem ", "total_shmem " }, STAT_SHARED },
+		{ { "inactive_file ", "total_inactive_file " }, STAT_INACTIVE_FILE },
+		{ { "kernel " }, STAT_KERNEL },
+		{ { "kernel_stack " }, STAT_KERNEL_PART },
+		{ { "pagetables " }, STAT_KERNEL_PART },
+		{ { "percpu " }, STAT_KERNEL_PART },
+		{ { "slab " }, STAT_KERNEL_PART },
+		{ { "sock " }, STAT_SOCKETS },
+		{ { "oom_kill ", "oom_kill " }, STAT_OOM_KILLS },
+	};
+	statistics *found = data;
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		const char *key = known[i].keys[found->is_v1];
+		if (key && length > strlen(key) && strncmp(line, key, strlen(key)) == 0) {
+			const char *digits = line + strlen(key);
+			found->values[known[i].which] += text_read_number(&digits, 10);
+		}
+	}
+}
+
+static uint64_t take(uint64_t *left_bytes, uint64_t wanted_bytes)
+{
+	uint64_t taken_bytes = smaller(*left_bytes, wanted_bytes);
+	*left_bytes -= taken_bytes;
+	return taken_bytes;
+}
+
+bool cgroup_read_account(const cgroup *group, const char *folder, cgroup_account *account)
+{
+	statistics found = { .is_v1 = group->is_v1 };
+	if (!folder[0] || lines_read(AT_FDCWD, folder, "memory.stat", read_statistic, &found))
+		return false;
+	const uint64_t *values = found.values;
+	/* The kernel updates these counts in batches, and they are read at different moments. */
+	uint64_t left_bytes = read_number(folder, resources[CGROUP_MEMORY].usage[group->is_v1]);
+	*account =
+		(cgroup_account){ left_bytes, group->limit,
+				  .working_set = left_bytes -
+						 smaller(left_bytes, values[STAT_INACTIVE_FILE]) };
+	account->anonymous = take(&left_bytes, values[STAT_ANONYMOUS]);
+	account->shared = take(&left_bytes, values[STAT_SHARED]);
+	account->kernel = take(
+		&left_bytes, group->is_v1 ? read_number(folder, "memory.kmem.usage_in_bytes")
+					  : larger(values[STAT_KERNEL], values[STAT_KERNEL_PART]) +
+						    values[STAT_SOCKETS]);
+	account->page_cache = take(
+		&left_bytes, values[STAT_FILE] - smaller(values[STAT_FILE], values[STAT_SHARED]));
+	return account->current;
+}
+
+const char *cgroup_oom_file(const cgroup *group)
+{
+	return group->is_v1 ? "memory.oom_control" : "memory.events";
+}
+
+uint64_t cgroup_oom_kills(const cgroup *group)
+{
+	statistics found = { .is_v1 = group->is_v1 };
+	lines_read(AT_FDCWD, group->own_folder, cgroup_oom_file(group), read_statistic, &found);
+	return found.values[STAT_OOM_KILLS];
 }

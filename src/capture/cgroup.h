@@ -1,8 +1,8 @@
-/* Finds the limits that the calling process's control groups set, in v2 or in v1, without malloc.
- */
+/* Reads the limits and the accounts of a process's control groups, v2 or v1, without malloc. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum {
@@ -10,14 +10,41 @@ typedef enum {
 	CGROUP_PIDS    /* In processes and threads. */
 } cgroup_resource;
 
+enum {
+	CGROUP_PATH_BYTES = 400
+};
+
 typedef struct {
-	uint64_t limit;       /* UINT64_MAX if no group sets one. */
-	char usage_path[512]; /* The file that gives the use of the group that sets it. */
-} cgroup_limit;
+	cgroup_resource resource;
+	bool is_v1;
+	uint64_t limit; /* The lowest of the group's own and those above it; 0 if there is none. */
+	/* Under /sys/fs/cgroup: the process's group, and the one that sets the limit. Either may be
+	 * "". */
+	char own_folder[CGROUP_PATH_BYTES], limiting_folder[CGROUP_PATH_BYTES];
+} cgroup;
 
-/* Finds the lowest limit of the process's group and those above it. proc is a descriptor of /proc.
- */
-void cgroup_find_limit(int proc, cgroup_resource resource, cgroup_limit *found);
+/* proc is a descriptor of /proc, and process a folder in it, such as "self". */
+void cgroup_find(int proc, const char *process, cgroup_resource resource, cgroup *found);
 
-/* Returns what the group with that limit uses now; 0 if there is none, or it cannot be read. */
-uint64_t cgroup_usage(const cgroup_limit *found);
+/* Sets name to the process's group as /proc/PID/cgroup has it; "" if it has none. Returns is_v1. */
+bool cgroup_read_name(int proc, const char *process, cgroup_resource resource,
+		      char name[CGROUP_PATH_BYTES]);
+
+/* Returns what the group that sets the limit uses now; 0 if there is none, or it cannot be read. */
+uint64_t cgroup_usage(const cgroup *group);
+
+/* What a memory group is charged for, in bytes. The last four add up to no more than current. */
+typedef struct {
+	uint64_t current, limit;
+	uint64_t working_set; /* As Kubernetes has it: current less the inactive page cache. */
+	uint64_t anonymous, page_cache, shared, kernel;
+} cgroup_account;
+
+/* Reads the account of one of a memory group's two folders. Returns false if it has none. */
+bool cgroup_read_account(const cgroup *group, const char *folder, cgroup_account *account);
+
+/* Returns the name of the file in which a group counts the kills of the OOM killer. */
+const char *cgroup_oom_file(const cgroup *group);
+
+/* Returns that count, for the process's own group. */
+uint64_t cgroup_oom_kills(const cgroup *group);

@@ -8,6 +8,7 @@
 
 typedef struct {
 	uint64_t virtual_bytes, resident_bytes;
+	uint64_t shared_bytes, shared_pss_bytes;
 } amount;
 
 typedef struct {
@@ -19,13 +20,28 @@ static void add(amount *sum, amount more)
 {
 	sum->virtual_bytes += more.virtual_bytes;
 	sum->resident_bytes += more.resident_bytes;
+	sum->shared_bytes += more.shared_bytes;
+	sum->shared_pss_bytes += more.shared_pss_bytes;
+}
+
+static amount amount_of(uint64_t virtual_bytes, uint64_t resident_bytes, sharing shared)
+{
+	uint64_t shared_bytes =
+		smaller((shared.shared_parts + SHARE_ONE / 2) / SHARE_ONE, resident_bytes);
+	return (amount){ virtual_bytes, resident_bytes, shared_bytes,
+			 smaller((shared.pss_parts + SHARE_ONE / 2) / SHARE_ONE, shared_bytes) };
+}
+
+static amount piece_taken(const piece *part)
+{
+	return amount_of(part->taken_virtual, part->taken_resident, part->taken_shared);
 }
 
 /* The part of a piece that keeps the piece's kind, because no live block lies on it. */
 static amount piece_kept(const piece *part)
 {
-	return (amount){ part->end - part->start - part->taken_virtual,
-			 part->resident_bytes - part->taken_resident };
+	return amount_of(part->end - part->start - part->taken_virtual,
+			 part->resident_bytes - part->taken_resident, piece_kept_sharing(part));
 }
 
 static sums add_up(const address_space *space, const bucket_row *rows, size_t row_count)
@@ -36,8 +52,8 @@ static sums add_up(const address_space *space, const bucket_row *rows, size_t ro
 		const mapping *area = &space->mappings.items[part->mapping];
 		mapping_class sort =
 			mapping_class_of(address_space_text(space, area->path), area->permissions);
-		amount whole = { part->end - part->start, part->resident_bytes };
-		amount taken = { part->taken_virtual, part->taken_resident };
+		amount taken = piece_taken(part), whole = piece_kept(part);
+		add(&whole, taken);
 		add(&all.total, whole);
 		add(&all.classes[sort], whole);
 		add(&all.allocator, part->kind == KIND_ALLOCATOR ? whole : taken);
@@ -50,7 +66,8 @@ static sums add_up(const address_space *space, const bucket_row *rows, size_t ro
 	for (size_t i = 0; i < row_count; i++)
 		if (!rows[i].is_mmap)
 			add(&all.profiled_malloc,
-			    (amount){ rows[i].virtual_bytes, rows[i].resident_bytes });
+			    amount_of(rows[i].virtual_bytes, rows[i].resident_bytes,
+				      rows[i].shared));
 	return all;
 }
 
@@ -58,6 +75,43 @@ void dump_write_seconds(output *out, const char *key, uint64_t nanoseconds)
 {
 	output_format(out, "%s: %lu.%06lu\n", key, nanoseconds / 1000000000,
 		      nanoseconds / 1000 % 1000000);
+}
+
+static void write_values(output *out, const char *prefix, amount value)
+{
+	uint64_t private_bytes = value.resident_bytes - value.shared_bytes;
+	output_format(out, "%sPrivate: %lu\n%sProportional: %lu\n", prefix, private_bytes, prefix,
+		      private_bytes + value.shared_pss_bytes);
+}
+
+static void write_kernel_facts(output *out, const kernel_facts *kernel, const address_space *space)
+{
+	mapping sum = { 0 };
+	for (const mapping *area = space->mappings.items;
+	     area < space->mappings.items + space->mappings.count; area++) {
+		sum.pss_bytes += area->pss_bytes + area->swap_pss_bytes;
+		sum.huge_bytes += area->huge_bytes;
+		sum.lazy_free_bytes += area->lazy_free_bytes;
+		sum.locked_bytes += area->locked_bytes;
+	}
+	output_format(out, "Pss: %lu\nHuge: %lu\nLazyFree: %lu\nLocked: %lu\n", sum.pss_bytes,
+		      sum.huge_bytes, sum.lazy_free_bytes, sum.locked_bytes);
+	output_format(out, "PageTables: %lu\nMappedAgain: %lu\nUnmappedShared: %lu\n",
+		      kernel->page_table_bytes, kernel->mapped_again_bytes,
+		      kernel->files.size_bytes);
+	output_text_line(out, "Title: ", kernel->title);
+}
+
+static void write_account(output *out, const cgroup_account *account)
+{
+	output_format(out, "CgroupCurrent: %lu\nCgroupWorkingSet: %lu\n", account->current,
+		      account->working_set);
+	if (account->limit)
+		output_format(out, "CgroupLimit: %lu\n", account->limit);
+	output_format(out, "CgroupAnonymous: %lu\nCgroupPageCache: %lu\n", account->anonymous,
+		      account->page_cache);
+	output_format(out, "CgroupShared: %lu\nCgroupKernel: %lu\n", account->shared,
+		      account->kernel);
 }
 
 void dump_write_meta(output *out, const dump_facts *facts, const address_space *space,
@@ -78,8 +132,16 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 		      space->rss_bytes, space->swap_bytes);
 	output_format(out, "Allocator: %s\nCoverage: %s\nSampleBytes: %lu\n", facts->allocator,
 		      facts->coverage, facts->sample_bytes);
-	if (space->warning)
-		output_text_line(out, "Trouble: ", space->warning);
+	write_values(out, "", all.total);
+	write_values(out, "Profiler", all.profiler);
+	write_kernel_facts(out, facts->kernel, space);
+	dump_write_seconds(out, "Clock", facts->clock);
+	if (facts->round)
+		dump_write_seconds(out, "Round", facts->round);
+	if (facts->account)
+		write_account(out, facts->account);
+	if (space->warning || space->caveat)
+		output_text_line(out, "Trouble: ", space->warning ?: space->caveat);
 }
 
 static void write_statistic(output *out, const char *prefix, const char *name, amount value)
@@ -116,8 +178,11 @@ static void write_row(output *out, const bucket_row *row)
 	uint64_t allocations = larger(row->allocations, row->blocks);
 	output_format(out, "%10lu %10lu %6lu %6lu @ %u", row->virtual_bytes, row->resident_bytes,
 		      allocations, allocations - row->blocks, row->bucket);
-	uint64_t added[] = { row->slack_bytes, row->error_bytes, row->pooled_virtual,
-			     row->pooled_resident };
+	amount live = amount_of(0, row->resident_bytes, row->shared),
+	       slack = amount_of(0, row->slack_bytes, row->slack_shared);
+	uint64_t added[] = { row->slack_bytes,     row->error_bytes,      row->pooled_virtual,
+			     row->pooled_resident, live.shared_bytes,     live.shared_pss_bytes,
+			     slack.shared_bytes,   slack.shared_pss_bytes };
 	size_t count = COUNT_OF(added);
 	while (count && !added[count - 1])
 		count--;
@@ -129,13 +194,22 @@ static void write_row(output *out, const bucket_row *row)
 static void write_whole_bucket(output *out, uint32_t bucket, amount value)
 {
 	if (value.virtual_bytes)
-		write_row(out, &(bucket_row){ value.virtual_bytes, value.resident_bytes,
-					      .blocks = 1, .bucket = bucket });
+		write_row(out,
+			  &(bucket_row){ value.virtual_bytes, value.resident_bytes, .blocks = 1,
+					 .shared = { value.shared_bytes * SHARE_ONE,
+						     value.shared_pss_bytes * SHARE_ONE },
+					 .bucket = bucket });
 }
 
 static void write_text_field(output *out, const char *text)
 {
 	output_text_line(out, text[0] ? " " : "", text);
+}
+
+static void write_sharing(output *out, amount value)
+{
+	if (value.shared_bytes)
+		output_format(out, "shared %lu %lu\n", value.shared_bytes, value.shared_pss_bytes);
 }
 
 static void write_regions(output *out, const address_space *space)
@@ -148,6 +222,9 @@ static void write_regions(output *out, const address_space *space)
 			output_format(out, "mapping %lx %lx %s", area->start, area->end,
 				      area->permissions);
 			write_text_field(out, address_space_text(space, area->path));
+			if (area->huge_bytes || area->lazy_free_bytes || area->locked_bytes)
+				output_format(out, "pages %lu %lu %lu\n", area->huge_bytes,
+					      area->lazy_free_bytes, area->locked_bytes);
 		}
 		amount kept = piece_kept(part);
 		if (kept.virtual_bytes) {
@@ -157,11 +234,13 @@ static void write_regions(output *out, const address_space *space)
 				      kept.virtual_bytes, kept.resident_bytes, part->pooled_virtual,
 				      part->pooled_resident, part->bucket);
 			write_text_field(out, address_space_text(space, part->owner));
+			write_sharing(out, kept);
 		}
 		if (part->taken_virtual)
 			output_format(out, FORMAT_KIND_ALLOCATOR " %lu %lu 0 0 %d\n",
 				      part->taken_virtual, part->taken_resident,
 				      FORMAT_BUCKET_ALLOCATOR);
+		write_sharing(out, piece_taken(part));
 	}
 }
 
@@ -176,6 +255,17 @@ void dump_write_memory(output *out, const address_space *space, const bucket_row
 	for (size_t i = 0; i < row_count; i++)
 		write_row(out, &rows[i]);
 	write_regions(out, space);
+}
+
+void dump_write_open_files(output *out, const open_files *files, const address_space *space)
+{
+	if (files->groups.count)
+		output_format(out, "OPEN_FILES:\n");
+	for (size_t i = 0; i < files->groups.count; i++) {
+		const open_file *group = &files->groups.items[i];
+		output_format(out, "%lu %lu", group->size_bytes, group->count);
+		write_text_field(out, address_space_text(space, group->name));
+	}
 }
 
 void dump_write_first_buckets(output *out)
@@ -207,18 +297,16 @@ uint64_t dump_unix_milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+uint64_t dump_clock(void)
+{
+	struct timespec now = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
 uint64_t dump_new_run_id(void)
 {
 	uint64_t random = 0;
 	SYSTEM_CALL(SYS_getrandom, &random, sizeof(random), GRND_NONBLOCK);
 	return random ^ dump_unix_milliseconds() << 22 ^ SYSTEM_CALL(SYS_getpid);
-}
-
-void dump_join_arguments(char *arguments, size_t length)
-{
-	while (length && !arguments[length - 1])
-		length--;
-	for (size_t i = 0; i < length; i++)
-		if (!arguments[i])
-			arguments[i] = ' ';
 }

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "capture/address_space.h"
+#include "capture/cgroup.h"
+#include "capture/kernel_facts.h"
 #include "capture/sys/output.h"
 
 /*
@@ -24,6 +26,7 @@ enum {
 typedef struct {
 	uint64_t virtual_bytes, resident_bytes, slack_bytes, blocks;
 	uint64_t allocations, error_bytes, pooled_virtual, pooled_resident;
+	sharing shared, slack_shared; /* Of resident_bytes, and of slack_bytes. */
 	uint32_t bucket;
 	bool is_mmap;
 } bucket_row;
@@ -31,8 +34,12 @@ typedef struct {
 /* The values of META's keys that cannot be worked out from the address space. */
 typedef struct {
 	uint64_t unix_milliseconds, age_nanoseconds;
+	uint64_t clock; /* The monotonic clock, in nanoseconds. */
+	uint64_t round; /* The same in all the dumps that are taken together; otherwise 0. */
+	const cgroup_account *account; /* NULL for none. */
 	uint64_t run_id, sample_bytes;
 	pid_t pid, parent_pid;
+	const kernel_facts *kernel;
 	const char *reason, *command_line, *allocator, *coverage;
 } dump_facts;
 
@@ -43,6 +50,9 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 /* Writes the sections GLOBAL_STATS, STACKTRACES and REGIONS. The caller may add others. */
 void dump_write_memory(output *out, const address_space *space, const bucket_row *rows,
 		       size_t row_count);
+
+/* Writes the section OPEN_FILES, if there are any. */
+void dump_write_open_files(output *out, const open_files *files, const address_space *space);
 
 /* Write the allocator's and the profiler's buckets, and the names of the made-up frames. */
 void dump_write_first_buckets(output *out);
@@ -59,5 +69,5 @@ uint64_t dump_new_run_id(void);
 
 uint64_t dump_unix_milliseconds(void);
 
-/* Joins the arguments in the first length bytes of /proc/PID/cmdline with spaces, in place. */
-void dump_join_arguments(char *arguments, size_t length);
+/* Returns the monotonic clock, in nanoseconds, by a system call that works before libc is ready. */
+uint64_t dump_clock(void);

@@ -1,9 +1,11 @@
 /* Reads the kernel's list of mappings, with its own count of each one's resident bytes. */
 #include "capture/address_space.h"
+#include "capture/lines.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
 #include <string.h>
+#include <sys/sysmacros.h>
 
 static const char *skip_spaces(const char *text)
 {
@@ -25,7 +27,11 @@ static bool add_mapping(address_space *space, const char *line, size_t length)
 	memcpy(added.permissions, at + 1, 4);
 	at += sizeof(" rwxp");
 	added.offset = text_read_number(&at, 16);
-	at = skip_spaces(strchrnul(at + 1, ' '));
+	at++;
+	unsigned major = text_read_number(&at, 16);
+	at += *at == ':';
+	added.device = makedev(major, text_read_number(&at, 16));
+	at = skip_spaces(at);
 	added.inode = text_read_number(&at, 10);
 	added.line = address_space_keep_text(space, line, length);
 	added.path = added.line + (skip_spaces(at) - line);
@@ -50,63 +56,60 @@ static uint64_t read_kilobytes(const char *text)
 	return text_read_number(&text, 10) * 1024;
 }
 
-static void read_line(address_space *space, const char *line, size_t length, bool *in_mapping)
-{
-	if (line[0] < 'A' || line[0] > 'Z') {
-		*in_mapping = add_mapping(space, line, length);
-		return;
-	}
-	if (!*in_mapping)
-		return;
-	mapping *last = &space->mappings.items[space->mappings.count - 1];
-	if (line[0] == 'R' && strncmp(line, "Rss:", 4) == 0)
-		last->rss_bytes = read_kilobytes(line + 4);
-	else if (line[1] == 'w' && strncmp(line, "Swap:", 5) == 0)
-		last->swap_bytes = read_kilobytes(line + 5);
-}
+typedef struct {
+	address_space *space;
+	bool is_in_mapping;
+} smaps_reader;
 
-static int read_lines(address_space *space, int fd)
+static void read_line(const char *line, size_t length, void *data)
 {
-	/* Holds a line whose path is PATH_MAX bytes, each written as an octal escape. */
-	static char buffer[20 * 1024];
-	size_t held = 0;
-	bool in_mapping = false;
-	for (;;) {
-		long length = SYSTEM_CALL(SYS_read, fd, buffer + held, sizeof(buffer) - held);
-		if (length <= 0)
-			return (int)-length;
-		char *line = buffer, *end = buffer + held + length;
-		for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
-			*stop = '\0';
-			read_line(space, line, stop - line, &in_mapping);
-		}
-		held = end - line;
-		if (held == sizeof(buffer))
-			return ENAMETOOLONG;
-		memmove(buffer, line, held);
+	static const struct {
+		const char *key;
+		size_t field;
+	} sizes[] = {
+		{ "Rss:", offsetof(mapping, rss_bytes) },
+		{ "Pss:", offsetof(mapping, pss_bytes) },
+		{ "Private_Clean:", offsetof(mapping, private_bytes) },
+		{ "Private_Dirty:", offsetof(mapping, private_bytes) },
+		{ "Swap:", offsetof(mapping, swap_bytes) },
+		{ "SwapPss:", offsetof(mapping, swap_pss_bytes) },
+		{ "LazyFree:", offsetof(mapping, lazy_free_bytes) },
+		{ "Locked:", offsetof(mapping, locked_bytes) },
+		{ "AnonHugePages:", offsetof(mapping, huge_bytes) },
+		{ "ShmemPmdMapped:", offsetof(mapping, huge_bytes) },
+		{ "FilePmdMapped:", offsetof(mapping, huge_bytes) },
+	};
+	smaps_reader *reader = data;
+	if (line[0] < 'A' || line[0] > 'Z') {
+		reader->is_in_mapping = add_mapping(reader->space, line, length);
+		return;
 	}
+	/* Most lines say 0, and there are 25 for each mapping. */
+	if (!reader->is_in_mapping || length < 5 || memcmp(line + length - 5, " 0 kB", 5) == 0)
+		return;
+	char *last = (char *)&reader->space->mappings.items[reader->space->mappings.count - 1];
+	for (size_t i = 0; i < COUNT_OF(sizes); i++)
+		if (line[0] == sizes[i].key[0] &&
+		    strncmp(line, sizes[i].key, strlen(sizes[i].key)) == 0)
+			*(uint64_t *)(last + sizes[i].field) +=
+				read_kilobytes(line + strlen(sizes[i].key));
 }
 
 int address_space_read_mappings(address_space *space, const address_space_target *target)
 {
 	space->target = *target;
-	space->text.count = space->mappings.count = space->resident.count = space->pieces.count = 0;
+	space->text.count = space->mappings.count = space->resident.count = space->pieces.count =
+		space->shared.count = 0;
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		space->layers[layer].count = 0;
 	space->rss_bytes = space->swap_bytes = space->probed_pages = 0;
 	space->mapped_block = (address_range){ 0 };
-	space->warning = NULL;
+	space->warning = space->caveat = NULL;
 	space->ran_out = space->is_guessed = false;
 	address_space_keep_text(space, "", 0);
 
-	char path[64];
-	output out = OUTPUT_OVER(path);
-	output_format(&out, "%s/smaps", target->thread);
-	int fd = system_open(target->proc, output_string(&out), O_RDONLY);
-	if (fd < 0)
-		return -fd;
-	int error = read_lines(space, fd);
-	system_close(fd);
+	int error = lines_read(target->proc, target->thread, "smaps", read_line,
+			       &(smaps_reader){ space, false });
 
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		space->rss_bytes += space->mappings.items[i].rss_bytes;

@@ -122,6 +122,8 @@ static void partition_mapping(partitioner *state, uint32_t index)
 			       .bucket = classified.bucket,
 			       .owner = classified.owner,
 			       .mapping = index,
+			       .shared = vanished ? (sharing){ 0 }
+						  : address_space_sharing(space, start, end),
 			       .continues = found && found == state->last };
 		state->last = found;
 		if (!VECTOR_PUSH(&space->pieces, made))

@@ -1,7 +1,7 @@
 #include "capture/proc_stat.h"
 
+#include "capture/lines.h"
 #include "capture/sys/output.h"
-#include "capture/sys/system.h"
 
 #include <string.h>
 
@@ -13,14 +13,6 @@ enum {
 	FIELD_WAIT_STATUS = 52
 };
 
-static void read_entry(int proc, const char *process, const char *name, char *text, size_t size)
-{
-	char path[64];
-	output out = OUTPUT_OVER(path);
-	output_format(&out, "%s/%s", process, name);
-	system_read_text(proc, output_string(&out), text, size);
-}
-
 static uint64_t read_field(const char *state, int number)
 {
 	for (int field = FIELD_STATE; field < number && *state; state++)
@@ -31,7 +23,7 @@ static uint64_t read_field(const char *state, int number)
 bool proc_stat_read(int proc, const char *process, proc_stat *found)
 {
 	char text[1024];
-	read_entry(proc, process, "stat", text, sizeof(text));
+	lines_read_start(proc, process, "stat", text, sizeof(text));
 	/* The name, in parentheses, may hold anything. */
 	const char *state = strrchr(text, ')');
 	*found = (proc_stat){ 0 };
@@ -47,7 +39,7 @@ bool proc_stat_read(int proc, const char *process, proc_stat *found)
 uint64_t proc_status_bytes(int proc, const char *process, const char *key)
 {
 	static char text[8192];
-	read_entry(proc, process, "status", text, sizeof(text));
+	lines_read_start(proc, process, "status", text, sizeof(text));
 	const char *at = strstr(strchrnul(text, '\n'), key);
 	if (!at)
 		return 0;

@@ -68,48 +68,78 @@ static bool scan_page_map(address_space *space, const mapping *area)
 	}
 }
 
+typedef struct {
+	uint64_t taken_bytes, passed_bytes;
+} page_counts;
+
+/* A dump is marked if so many bytes of one mapping may be in the wrong place. */
+enum {
+	MISPLACED_BYTES = 256 * 1024
+};
+
 /*
  * One pass over a mapping's page map entries, which ends once it has found all that the kernel
  * counted. A page that is present but not ours alone is either shared, and counts, or the zero
  * page, and does not; an entry cannot tell them apart, so only shared_bytes of them are taken.
- * Returns the bytes taken, or -1.
+ * It adds those that it takes to the resident pages or, given counts, only counts. False on
+ * failure.
  */
-static int64_t read_entries(address_space *space, const mapping *area, uint64_t shared_bytes,
-			    bool keeps)
+static bool read_entries(address_space *space, const mapping *area, uint64_t shared_bytes,
+			 page_counts *counts)
 {
-	uint64_t found_bytes = 0, wanted_bytes = area->rss_bytes + area->swap_bytes;
+	uint64_t found_bytes = 0, passed_bytes = 0,
+		 wanted_bytes = area->rss_bytes + area->swap_bytes;
 	for (uintptr_t page = area->start; page < area->end && found_bytes < wanted_bytes;) {
 		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(batch.entries));
 		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, batch.entries,
 					  count * sizeof(uint64_t),
 					  page / page_size() * sizeof(uint64_t));
 		if (length <= 0)
-			return -1;
+			return false;
 		for (size_t i = 0; i < length / sizeof(uint64_t); i++, page += page_size()) {
 			uint64_t entry = batch.entries[i];
 			if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)) || entry & PAGE_GUARD)
 				continue;
 			if (!(entry & (PAGE_SWAPPED | PAGE_EXCLUSIVE))) {
+				passed_bytes += shared_bytes ? 0 : page_size();
 				if (!shared_bytes)
 					continue;
 				shared_bytes -= page_size();
 			}
 			found_bytes += page_size();
-			if (keeps)
+			if (!counts)
 				add_resident(space, page, page + page_size());
 		}
 	}
-	return (int64_t)found_bytes;
+	if (counts)
+		*counts = (page_counts){ found_bytes, passed_bytes };
+	return true;
+}
+
+static bool is_profilers(const address_space *space, const mapping *area)
+{
+	for (size_t i = 0; i < space->layers[LAYER_PROFILER].count; i++) {
+		const claim *own = &space->layers[LAYER_PROFILER].items[i];
+		if (own->start < area->end && area->start < own->end)
+			return true;
+	}
+	return false;
 }
 
 static bool read_page_map(address_space *space, const mapping *area)
 {
-	uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
 	/* A file has no zero pages. */
-	int64_t own_bytes = area->inode ? 0 : read_entries(space, area, 0, false);
-	return own_bytes >= 0 &&
-	       read_entries(space, area, wanted_bytes - smaller(own_bytes, wanted_bytes), true) >=
-		       0;
+	page_counts all = { 0 };
+	if (!area->inode && !read_entries(space, area, 0, &all))
+		return false;
+	uint64_t wanted_bytes = area->rss_bytes + area->swap_bytes;
+	uint64_t shared_bytes = wanted_bytes - smaller(all.taken_bytes, wanted_bytes);
+	if (smaller(shared_bytes, all.passed_bytes - smaller(all.passed_bytes, shared_bytes)) >=
+		    MISPLACED_BYTES &&
+	    !is_profilers(space, area))
+		space->caveat =
+			"before Linux 6.7, pages that a fork has shared look like pages that were only read, so some resident bytes may be charged to the wrong stack";
+	return read_entries(space, area, shared_bytes, NULL);
 }
 
 /*
@@ -164,6 +194,7 @@ void address_space_read_residency(address_space *space)
 			area->unplaced_bytes = wanted_bytes - smaller(found_bytes, wanted_bytes);
 		}
 	}
+	address_space_read_sharing(space);
 }
 
 bool address_space_is_in_ram(address_space *space, uintptr_t address)

@@ -1,33 +1,67 @@
-#include "control/snapshot.h"
+#include "base/error.h"
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/process_id.h"
+#include "control/snapshot_series.h"
+#include "format/settings.h"
 
 #include <stdio.h>
 
+static void print_path(const char *path)
+{
+	g_autofree char *safe = terminal_text(path);
+	puts(safe);
+	fflush(stdout);
+}
+
+static bool read_seconds(const char *flag, const char *text, uint64_t *nanoseconds, GError **error)
+{
+	if (!text || (setting_read_seconds(text, nanoseconds) && *nanoseconds))
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+		    "%s: expected seconds above 0, such as 0.5, found \"%s\"", flag, text);
+	return false;
+}
+
 static int run_snapshot(const command *self, int argc, char **argv, GError **error)
 {
-	g_autofree char *folder = NULL;
+	g_autofree char *folder = NULL, *interval = NULL, *duration = NULL;
+	gboolean takes_tree = FALSE, takes_cgroup = FALSE;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
-		  "Write the dump here (default: dmprof-snapshot.PID)", "DIR" },
+		  "Write the dumps here (default: dmprof-snapshot.PID)", "DIR" },
+		{ "tree", 0, 0, G_OPTION_ARG_NONE, &takes_tree, "Take its descendants too", NULL },
+		{ "cgroup", 0, 0, G_OPTION_ARG_NONE, &takes_cgroup,
+		  "Take every process of its cgroup, and the cgroup's account", NULL },
+		{ "interval", 0, 0, G_OPTION_ARG_FILENAME, &interval,
+		  "Repeat at this step, until Ctrl-C or the process's end", "SECONDS" },
+		{ "for", 0, 0, G_OPTION_ARG_FILENAME, &duration,
+		  "Repeat for this long, by default every second", "SECONDS" },
 		{ 0 },
 	};
 	g_autoptr(GOptionContext) options = command_options(self);
 	g_option_context_add_main_entries(options, entries, NULL);
 	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 1, 1, error);
-	pid_t pid = arguments ? process_id_parse(arguments[0], error) : 0;
-	if (!pid)
+	snapshot_plan plan = {
+		.pid = arguments ? process_id_parse(arguments[0], error) : 0,
+		.scope = takes_tree     ? SCOPE_TREE
+			 : takes_cgroup ? SCOPE_CGROUP
+					: SCOPE_PROCESS,
+		.interval = duration ? 1000000000 : 0,
+		.duration = UINT64_MAX,
+		.on_dump = print_path,
+	};
+	if (!plan.pid || !read_seconds("--interval", interval, &plan.interval, error) ||
+	    !read_seconds("--for", duration, &plan.duration, error))
 		return STATUS_USAGE;
+	if (takes_tree && takes_cgroup) {
+		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--tree does not go with --cgroup");
+		return STATUS_USAGE;
+	}
 	if (!folder)
-		folder = g_strdup_printf("dmprof-snapshot.%d", pid);
-
-	g_autofree char *path = snapshot_take(pid, folder, error);
-	if (!path)
-		return STATUS_FAILED;
-	g_autofree char *safe = terminal_text(path);
-	puts(safe);
-	return STATUS_OK;
+		folder = g_strdup_printf("dmprof-snapshot.%d", plan.pid);
+	plan.folder = folder;
+	return snapshot_series_take(&plan, error) ? STATUS_OK : STATUS_FAILED;
 }
 
 const command snapshot_command = {

@@ -2,12 +2,15 @@
 
 #include "base/error.h"
 #include "capture/dump_text.h"
+#include "capture/lines.h"
 #include "capture/proc_stat.h"
 #include "capture/run_files.h"
 #include "capture/sys/system.h"
 #include "control/recording.h"
+#include "format/format.h"
 
 #include <string.h>
+#include <sys/file.h>
 
 /* The main thread may have ended, and then has no mappings to show. */
 static int read_mappings(address_space *space, address_space_target *target, pid_t pid)
@@ -55,23 +58,68 @@ static const char *allocator_of(const address_space *space)
 	return found;
 }
 
-static size_t read_entry(const address_space *space, const char *name, char *text, size_t size)
+/* Returns a run id that is the same for every snapshot of one process, and for no other process. */
+static uint64_t identify(int proc, pid_t pid, const proc_stat *stat)
 {
-	g_autofree char *path = g_strdup_printf("%s/%s", space->target.thread, name);
-	return system_read_text(space->target.proc, path, text, size);
+	char boot_id[48];
+	system_read_text(proc, "sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
+	g_autofree char *identity =
+		g_strdup_printf("%s %d %" G_GUINT64_FORMAT, boot_id, pid, stat->start_ticks);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+	digest[16] = '\0';
+	return g_ascii_strtoull(digest, NULL, 16);
 }
 
-static void read_parent_and_age(const address_space *space, dump_facts *facts)
+static uint64_t age_of(const proc_stat *stat)
 {
-	proc_stat stat;
-	struct timespec now;
-	if (!proc_stat_read(space->target.proc, space->target.process, &stat) ||
-	    clock_gettime(CLOCK_BOOTTIME, &now) != 0)
-		return;
-	facts->parent_pid = stat.parent;
-	uint64_t start = stat.start_ticks * (1000000000 / sysconf(_SC_CLK_TCK));
-	facts->age_nanoseconds =
-		larger(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, start) - start;
+	struct timespec now = { 0 };
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	uint64_t start = stat->start_ticks * (1000000000 / sysconf(_SC_CLK_TCK));
+	return larger(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, start) - start;
+}
+
+static bool is_of_run(int folder, const char *name, uint64_t run_id)
+{
+	static char start[32 * 1024];
+	g_autofree char *line = g_strdup_printf("\nRunID: %016" G_GINT64_MODIFIER "x\n", run_id);
+	int fd = system_open(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+	ssize_t length = read(fd, start, sizeof(start));
+	system_close(fd);
+	return length > 0 && memmem(start, length, line, strlen(line));
+}
+
+/* Returns the number of the process's last snapshot in the folder, and sets the prefix; or returns
+ * 0. */
+static uint32_t find_series(run_files *files, const char *folder, const dump_facts *facts)
+{
+	g_autofree char *pattern = g_strdup_printf("^(.*\\.%d)\\.([0-9]{4,9})\\.heap$", facts->pid);
+	g_autoptr(GRegex) dump_name = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+	uint32_t last = 0;
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autoptr(GMatchInfo) match = NULL;
+		if (!g_str_has_suffix(name, ".heap") || !g_regex_match(dump_name, name, 0, &match))
+			continue;
+		g_autofree char *prefix = g_match_info_fetch(match, 1),
+				*digits = g_match_info_fetch(match, 2);
+		uint32_t number = (uint32_t)g_ascii_strtoull(digits, NULL, 10);
+		if (number > last && is_of_run(files->folder, name, facts->run_id)) {
+			last = number;
+			g_strlcpy(files->prefix, prefix, sizeof(files->prefix));
+		}
+	}
+	return last;
+}
+
+static int reserve(run_files *files, pid_t pid, const char *extension)
+{
+	g_autofree char *process = g_strdup_printf("/proc/%d", pid);
+	char name[64];
+	lines_read_start(AT_FDCWD, process, "comm", name, sizeof(name));
+	int error = run_files_finish(files);
+	return error ? error
+		     : run_files_reserve(files, g_strdelimit(g_strchomp(name), "/", '_'), pid,
+					 extension);
 }
 
 typedef struct {
@@ -84,55 +132,91 @@ static void write_heap(output *out, const void *data)
 	const snapshot *taken = data;
 	dump_write_meta(out, taken->facts, taken->space, NULL, 0);
 	dump_write_memory(out, taken->space, NULL, 0);
+	dump_write_open_files(out, &taken->facts->kernel->files, taken->space);
 }
 
-static char *write_run(const address_space *space, pid_t pid, const char *folder, GError **error)
+static char *write_dump(const snapshot *taken, const char *folder, GError **error)
 {
-	char command_line[4096], name[64];
-	dump_join_arguments(command_line,
-			    read_entry(space, "cmdline", command_line, sizeof(command_line)));
-	read_entry(space, "comm", name, sizeof(name));
-	dump_facts facts = {
-		.unix_milliseconds = dump_unix_milliseconds(),
-		.run_id = dump_new_run_id(),
-		.pid = pid,
-		.reason = "snapshot",
-		.command_line = command_line,
-		.allocator = allocator_of(space),
-		.coverage = "none",
-	};
-	read_parent_and_age(space, &facts);
-
-	run_files files = { .folder = run_folder_open(folder), .run_id = facts.run_id };
-	dump_write_maps(run_files_begin(&files), space);
-	int cause = run_files_finish(&files);
+	run_files files = { .folder = run_folder_open(folder), .run_id = dump_new_run_id() };
+	/* Another snapshot must not take the same number meanwhile. */
+	int lock = system_open(files.folder, ".", O_RDONLY | O_DIRECTORY);
+	flock(lock, LOCK_EX);
+	uint32_t number = find_series(&files, folder, taken->facts) + 1;
+	int cause = number > 1 ? run_files_update_maps(&files, taken->space) : 0;
+	if (number == 1) {
+		dump_write_maps(run_files_begin(&files), taken->space);
+		cause = reserve(&files, taken->facts->pid, "maps");
+	}
 	if (!cause)
-		cause = run_files_reserve(&files, g_strdelimit(g_strchomp(name), "/", '_'), pid,
-					  "maps");
-	dump_writers writers = { .heap = write_heap, .data = &(snapshot){ space, &facts } };
-	if (!cause)
-		cause = run_files_write_dump(&files, 1, &writers, facts.unix_milliseconds);
+		cause = run_files_write_dump(&files, number,
+					     &(dump_writers){ .heap = write_heap, .data = taken },
+					     taken->facts->unix_milliseconds);
+	system_close(lock);
 	system_close(files.folder);
 	if (cause) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", folder, g_strerror(cause));
 		return NULL;
 	}
 	char file[RUN_FILE_BYTES];
-	run_files_name(&files, 1, "heap", file);
+	run_files_name(&files, number, "heap", file);
 	return g_build_filename(folder, file, NULL);
 }
 
-char *snapshot_take(pid_t pid, const char *folder, GError **error)
+static char *describe_and_write(address_space *space, pid_t pid, const snapshot_round *round,
+				GError **error)
+{
+	static kernel_facts kernel;
+	kernel_facts_read(&kernel, space);
+	proc_stat stat;
+	proc_stat_read(space->target.proc, space->target.process, &stat);
+	dump_facts facts = {
+		.unix_milliseconds = dump_unix_milliseconds(),
+		.age_nanoseconds = age_of(&stat),
+		.clock = dump_clock(),
+		.round = round->round,
+		.account = round->account,
+		.run_id = identify(space->target.proc, pid, &stat),
+		.pid = pid,
+		.parent_pid = stat.parent,
+		.kernel = &kernel,
+		.reason = "snapshot",
+		.command_line = kernel.title,
+		.allocator = allocator_of(space),
+		.coverage = "none",
+	};
+	return write_dump(&(snapshot){ space, &facts }, round->folder, error);
+}
+
+char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GError **error)
 {
 	static address_space space;
 	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
 	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid);
+	/* A process that ends while it is being read would seem to have shrunk. */
+	char statm[2] = "";
+	if (!cause &&
+	    (!lines_read_start(proc, space.target.thread, "statm", statm, sizeof(statm)) ||
+	     statm[0] == '0'))
+		cause = ESRCH;
+	*has_ended = cause == ESRCH || cause == ENOENT;
 	char *path = NULL;
 	if (cause)
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "process %d: %s", pid,
-			    g_strerror(cause));
-	else if (recording_make_folder(folder, error))
-		path = write_run(&space, pid, folder, error);
+			    g_strerror(*has_ended ? ESRCH : cause));
+	else if (recording_make_folder(round->folder, error))
+		path = describe_and_write(&space, pid, round, error);
 	system_close(proc);
 	return path;
+}
+
+void snapshot_note_missing(pid_t pid, const char *folder, const char *cause)
+{
+	run_files files = { .folder = run_folder_open(folder), .run_id = dump_new_run_id() };
+	output *out = run_files_begin(&files);
+	output_format(out, FORMAT_STATUS_HEADER " %d\nEnding: stopped\nPid: %d\n", FORMAT_VERSION,
+		      pid);
+	output_text_line(out, "Cause: ", cause);
+	output_format(out, "end\n");
+	reserve(&files, pid, "status");
+	system_close(files.folder);
 }

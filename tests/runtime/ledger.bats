@@ -172,13 +172,36 @@ assert_mib() {
 	assert_equal "$(meta Reason run/*.heap | grep -v peak | uniq | xargs)" 'growth exit'
 }
 
+@test "without PAGEMAP_SCAN, a dump that cannot tell shared pages from zero pages says so" {
+	cat >zeros.c <<-'END'
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		int main(int count, char **words)
+		{
+			volatile char *pages = mmap(0, 48 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			memset((char *)pages + (32 << 20), 1, 16 << 20);
+			for (int at = 0; count > 1 && at < 32 << 20; at += 4096)
+				pages[at];
+			int ends[2];
+			if (pipe(ends) == 0 && fork() == 0)
+				return close(ends[1]), read(ends[0], ends, 1);
+		}
+	END
+	cc -o zeros zeros.c
+	DMPROF_NO_PAGEMAP_SCAN=1 dmprof record -q -o written --no-children -- ./zeros
+	assert_equal "$(meta Trouble written/*.heap)" ""
+	DMPROF_NO_PAGEMAP_SCAN=1 assert_unharmed --no-children -- ./zeros read
+	assert_contains "$(dmprof summary --at last run 2>&1)" "charged to the wrong stack"
+}
+
 @test "a snapshot needs no library, and has kinds, modules and mappings" {
 	start_resting "$PROGRAMS/ledger" resting
 	local dump
 	dump=$(dmprof snapshot -o run "$PID")
 	assert_equal "$dump" "run/ledger.$PID.0001.heap"
 	assert_kernel_total "$dump"
-	assert_equal "$(dmprof snapshot -o run "$PID")" "run/ledger-2.$PID.0001.heap"
+	assert_equal "$(dmprof snapshot -o run "$PID")" "run/ledger.$PID.0002.heap"
 	stop_resting
 
 	assert_mib "$(figure resident kind,thread 'stack|deep' "$dump")" 3 128

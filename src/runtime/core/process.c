@@ -1,5 +1,6 @@
 #include "runtime/core/process.h"
 
+#include "capture/dump_text.h"
 #include "capture/sys/output.h"
 #include "runtime/core/lock.h"
 
@@ -10,18 +11,10 @@
 
 process_state process;
 
-static uint64_t nanoseconds_of(struct timespec time)
-{
-	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
-}
-
 static void begin_life(void)
 {
-	/* By a system call, since this can come before libc is ready to read the clock. */
-	struct timespec now = { 0 };
-	SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
 	RESET(process.per_process);
-	process.per_process.birth = nanoseconds_of(now);
+	process.per_process.birth = dump_clock();
 	process.per_process.pid = (pid_t)SYSTEM_CALL(SYS_getpid);
 }
 
@@ -49,6 +42,7 @@ static void notice_fork(bool is_sure)
 	if (!locks_notice_fork(is_sure))
 		return;
 	begin_life();
+	process.is_forked = true;
 	process.on_fork();
 }
 
@@ -77,5 +71,5 @@ uint64_t process_age(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return nanoseconds_of(now) - process.per_process.birth;
+	return now.tv_sec * (uint64_t)SECOND + now.tv_nsec - process.per_process.birth;
 }

@@ -13,10 +13,11 @@ typedef struct {
 	atomic_bool has_given_way; /* The arena is being unmapped; see lifecycle/memory_limit.h. */
 	char name[NAME_MAX + 1];   /* The last part of the path that was executed. */
 	char command_line[4096];   /* The arguments, joined by spaces and cut to fit. */
+	bool is_forked;            /* The process began by fork, and has not called exec since. */
 	void (*on_fork)(void);
 	struct {
 		_Atomic pid_t pid;
-		uint64_t birth;
+		uint64_t birth; /* On the monotonic clock. */
 		_Atomic size_t
 			watched_threads; /* See thread_state_watch() in runtime/track/thread.h. */
 	} per_process;

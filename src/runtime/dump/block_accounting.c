@@ -14,9 +14,11 @@ typedef struct {
 	address_space *space;
 	block_accounting *result;
 	bool shares_slack, has_samples;
-	size_t resident_index, piece; /* The first that ends after the current page. */
+	size_t resident_index, shared_index,
+		piece; /* The first that ends after the current page. */
 	uintptr_t page;
 	bool page_is_mapped, page_is_resident;
+	sharing page_sharing; /* For each byte of the current page. */
 	uint32_t share_count;
 	live_block held; /* Kept back until the next shows that they do not overlap. */
 } block_walk;
@@ -64,6 +66,8 @@ static uint64_t take_pages(block_walk *walk, uintptr_t start, uintptr_t end)
 		if (part->kind != KIND_ALLOCATOR) {
 			part->taken_virtual += last - first;
 			part->taken_resident += taken_bytes;
+			sharing_add(&part->taken_shared, address_space_sharing(space, first, last),
+				    1);
 		}
 	}
 	return resident_bytes;
@@ -85,6 +89,11 @@ static void close_page(block_walk *walk)
 		uint32_t due_bytes = (uint32_t)(slack_bytes * passed_weight) / weight;
 		row->resident_bytes += shares[i].bytes;
 		row->slack_bytes += due_bytes - given_bytes;
+		if (walk->page_sharing.shared_parts) {
+			sharing_add(&row->shared, walk->page_sharing, shares[i].bytes);
+			sharing_add(&row->slack_shared, walk->page_sharing,
+				    due_bytes - given_bytes);
+		}
 		given_bytes = due_bytes;
 	}
 	walk->share_count = 0;
@@ -99,6 +108,13 @@ static void open_page(block_walk *walk, uintptr_t page)
 		walk->resident_index++;
 	while (walk->piece < space->pieces.count && space->pieces.items[walk->piece].end <= page)
 		walk->piece++;
+	while (walk->shared_index < space->shared.count &&
+	       space->shared.items[walk->shared_index].end <= page)
+		walk->shared_index++;
+	bool is_shared = walk->shared_index < space->shared.count &&
+			 space->shared.items[walk->shared_index].start <= page;
+	walk->page_sharing =
+		is_shared ? space->shared.items[walk->shared_index].per_byte : (sharing){ 0 };
 	const piece *part = &space->pieces.items[walk->piece];
 	walk->page = page;
 	walk->page_is_mapped = walk->piece < space->pieces.count && part->start <= page &&
@@ -128,6 +144,9 @@ static uint64_t cross_pages(block_walk *walk, uint32_t row, uintptr_t start, uin
 	add_share(walk, row, second_page - start);
 	uint64_t resident_bytes =
 		second_page < page_floor(end) ? take_pages(walk, second_page, page_floor(end)) : 0;
+	if (resident_bytes)
+		sharing_add(&walk->result->rows.items[row].shared,
+			    address_space_sharing(walk->space, second_page, page_floor(end)), 1);
 	if (end % page_size()) {
 		open_page(walk, page_floor(end));
 		add_share(walk, row, end % page_size());
@@ -150,6 +169,9 @@ static void count_sample(block_walk *walk, uint32_t row_number, const live_block
 	row->virtual_bytes += to_estimate(weight, block->size_bytes);
 	row->resident_bytes +=
 		to_estimate(weight, address_space_resident_bytes(walk->space, block->address, end));
+	sharing shared = address_space_sharing(walk->space, block->address, end);
+	row->shared.shared_parts += (uint64_t)(weight * (double)shared.shared_parts);
+	row->shared.pss_parts += (uint64_t)(weight * (double)shared.pss_parts);
 	walk->result->variances.items[row_number] += size * size * weight * (weight - 1);
 }
 
@@ -226,6 +248,7 @@ static void count_regions(block_walk *walk)
 		row->blocks += !part->continues || !row->blocks;
 		row->virtual_bytes += part->end - part->start - part->taken_virtual;
 		row->resident_bytes += part->resident_bytes - part->taken_resident;
+		sharing_add(&row->shared, piece_kept_sharing(part), 1);
 	}
 }
 

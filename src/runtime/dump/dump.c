@@ -30,6 +30,8 @@ enum {
 typedef struct {
 	address_space space;
 	block_accounting counted;
+	kernel_facts kernel;
+	uint64_t round;
 	run_files files;
 	_Atomic uint32_t dumps_written;
 	dump_times times;
@@ -177,6 +179,7 @@ static void write_heap(output *out, const void *facts)
 	events_write_dropped(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
+	dump_write_open_files(out, &run->kernel.files, &run->space);
 	contexts_write_statistics(out, side_files_last_context());
 }
 
@@ -338,6 +341,9 @@ int dump_take(const char *reason, void (*captured)(void))
 	dump_facts facts = {
 		.unix_milliseconds = dump_unix_milliseconds(),
 		.age_nanoseconds = start,
+		.clock = process.per_process.birth + start,
+		.round = run->round,
+		.kernel = &run->kernel,
 		.run_id = run->files.run_id,
 		.sample_bytes = recorder.sample_bytes,
 		.pid = (pid_t)SYSTEM_CALL(SYS_getpid),
@@ -357,6 +363,11 @@ int dump_take(const char *reason, void (*captured)(void))
 	if (error) {
 		dump_stop_recording("cannot take a dump", NULL, error);
 	} else {
+		kernel_facts_read(&run->kernel, &run->space);
+		cgroup_account account;
+		if (cgroup_read_account(status_cgroup(), status_cgroup()->limiting_folder,
+					&account))
+			facts.account = &account;
 		error = stop_on_write_error(write_files(&facts));
 	}
 
@@ -365,5 +376,13 @@ int dump_take(const char *reason, void (*captured)(void))
 	uint64_t cost = process_age() - start;
 	run->times.all_cost += cost;
 	run->times.timed_cost += strcmp(facts.reason, "time") == 0 ? cost : 0;
+	return error;
+}
+
+int dump_take_timed(uint64_t round)
+{
+	run->round = round;
+	int error = dump_take("time", NULL);
+	run->round = 0;
 	return error;
 }

@@ -14,6 +14,9 @@
  */
 int dump_take(const char *reason, void (*captured)(void));
 
+/* Takes a timed dump. round is the clock's reading at which the whole tree is due to dump, or 0. */
+int dump_take_timed(uint64_t round);
+
 /* Writes the checkpoints that are waiting. Returns an error number, or 0. */
 int dump_flush_events(void);
 

@@ -1,7 +1,5 @@
 #include "runtime/dump/schedule.h"
 
-#include "capture/cgroup.h"
-#include "runtime/core/descriptors.h"
 #include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
@@ -15,13 +13,15 @@
 
 enum {
 	FIRST_STEP = 100 * MILLISECOND,
-	/* A step is this part of the program's age, which makes about 280 dumps of a week. */
-	AGE_PER_STEP = 20,
-	/* It is also this many times what the last dump took, while that leaves enough for a trend.
+	/* A step is at least this part of the program's age, which makes about 280 dumps of a week.
 	 */
-	STEP_PER_COST = 20,
+	AGE_PER_STEP = 28,
+	/* It is also this many times what a dump takes, as long as that leaves enough to show a
+	 * trend. */
+	STEP_PER_COST = 14,
 	LONGEST_EARLY_STEP = 200 * MILLISECOND,
-	AGE_PER_LONGEST_STEP = 5,
+	AGE_PER_LONGEST_STEP = 8,
+	LEAST_STEP_PER_COST = 2,
 
 	/* Growth earns a dump at 16 MiB or a sixteenth of RSS, and near a limit at less. */
 	GROWTH_BYTES = 16 << 20,
@@ -37,7 +37,6 @@ enum {
 };
 
 static struct {
-	cgroup_limit memory_limit;
 	struct {
 		uint64_t last_timed, first_seen_bytes, last_seen_bytes, highest_seen_bytes;
 		unsigned times_put_off;
@@ -45,23 +44,44 @@ static struct {
 	} per_process;
 } schedule;
 
-void schedule_start(void)
+/* Every step is the first one doubled some times, so longer steps meet shorter ones. */
+static uint64_t timed_step(void)
 {
-	cgroup_find_limit(descriptor_get(DESCRIPTOR_PROC), CGROUP_MEMORY, &schedule.memory_limit);
+	if (settings.has_interval)
+		return settings.interval_nanoseconds;
+	dump_times times = dump_times_so_far();
+	uint64_t age = times.last_start, cost = times.last_processor_time;
+	uint64_t least = smaller(cost * STEP_PER_COST,
+				 larger(LONGEST_EARLY_STEP, age / AGE_PER_LONGEST_STEP));
+	least = larger(least, larger(age / AGE_PER_STEP, cost * LEAST_STEP_PER_COST));
+	uint64_t step = FIRST_STEP;
+	while (step < least)
+		step *= 2;
+	return step;
 }
 
+/*
+ * Returns the process's age at which the next timed dump is due, or UINT64_MAX. That is when the
+ * machine's clock is at a multiple of the step, so the processes of a service dump together with no
+ * word between them.
+ */
 static uint64_t next_timed(void)
 {
-	uint64_t interval = settings.interval_nanoseconds;
-	if (settings.has_interval)
-		return interval ? (schedule.per_process.last_timed / interval + 1) * interval
-				: UINT64_MAX;
-	/* Any dump makes a timed one soon after it needless. */
-	dump_times times = dump_times_so_far();
-	uint64_t cost = times.last_processor_time, age = times.last_start;
-	uint64_t longest = larger(larger(LONGEST_EARLY_STEP, age / AGE_PER_LONGEST_STEP), 2 * cost);
-	return age + larger(larger(FIRST_STEP, age / AGE_PER_STEP),
-			    smaller(cost * STEP_PER_COST, longest));
+	uint64_t step = timed_step(), birth = process.per_process.birth;
+	if (!step || recorder_is_paused())
+		return UINT64_MAX;
+	/* Its birth, and by default any dump, makes a timed one needless for half a step. */
+	uint64_t after = (settings.has_interval ? 0 : dump_times_so_far().last_start) + step / 2;
+	return ((birth + larger(after, schedule.per_process.last_timed)) / step + 1) * step - birth;
+}
+
+/* Returns what the control group can still give, counting its page cache as free; or UINT64_MAX. */
+static uint64_t headroom_bytes(void)
+{
+	cgroup_account account;
+	if (!cgroup_read_account(status_cgroup(), status_cgroup()->limiting_folder, &account))
+		return UINT64_MAX;
+	return account.limit - smaller(account.current - account.page_cache, account.limit);
 }
 
 static bool has_grown_enough(uint64_t before_bytes, uint64_t now_bytes)
@@ -69,12 +89,8 @@ static bool has_grown_enough(uint64_t before_bytes, uint64_t now_bytes)
 	uint64_t growth_bytes = now_bytes - smaller(before_bytes, now_bytes);
 	if (growth_bytes < larger(LEAST_GROWTH_BYTES, before_bytes / RSS_PER_LEAST_GROWTH))
 		return false;
-	uint64_t limit_bytes = schedule.memory_limit.limit;
 	return growth_bytes >= larger(GROWTH_BYTES, before_bytes / RSS_PER_GROWTH) ||
-	       (limit_bytes && limit_bytes != UINT64_MAX &&
-		growth_bytes >=
-			(limit_bytes - smaller(cgroup_usage(&schedule.memory_limit), limit_bytes)) /
-				HEADROOM_PER_GROWTH);
+	       growth_bytes >= headroom_bytes() / HEADROOM_PER_GROWTH;
 }
 
 void schedule_follow_growth(void)
@@ -117,10 +133,13 @@ uint64_t schedule_run(void)
 	unrecorded_write();
 	if (puts_off_dumps())
 		return MILLISECOND;
-	uint64_t due = recorder_is_paused() ? UINT64_MAX : next_timed();
-	if (process_age() >= due) {
-		if (dump_take("time", NULL) != 0)
-			return FIRST_STEP;
+	status_tick();
+	uint64_t due = next_timed(), now = process_age();
+	if (now >= due) {
+		/* After a stop or a long dump, the others' round is past. */
+		if (dump_take_timed(now - due < timed_step() / 2 ? process.per_process.birth + due
+								 : 0) != 0)
+			return SLOW_LOOK;
 		schedule.per_process.last_timed = process_age();
 		due = next_timed();
 	}

@@ -7,9 +7,6 @@
 
 #include <stdint.h>
 
-/* Finds the control group's limit. Call it once, from the constructor. */
-void schedule_start(void);
-
 /* Takes a dump, or writes checkpoints, if that is due. Returns the nanoseconds until the next call.
  */
 uint64_t schedule_run(void);

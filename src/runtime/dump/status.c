@@ -15,7 +15,7 @@
 /* An escape makes one byte four, so the texts are cut to fit the file whatever they hold. */
 enum {
 	FILE_BYTES = 2048,
-	TEXT_BYTES = 640
+	TEXT_BYTES = 480
 };
 
 typedef struct {
@@ -28,8 +28,10 @@ typedef struct {
 
 static struct {
 	char boot_id[48], text[FILE_BYTES];
+	cgroup group;
 	struct {
 		status_fields fields;
+		uint64_t oom_kills, last_update;
 	} per_process;
 } status;
 
@@ -43,6 +45,17 @@ static void write_text(output *out, const char *key, const char *text)
 		field.length == TEXT_BYTES ? memchr(field.buffer + TEXT_BYTES - 3, '\\', 3) : NULL;
 	out->length += escape ? (size_t)(escape - field.buffer) : field.length;
 	output_bytes(out, "\n", 1);
+}
+
+static void write_cgroup(output *out)
+{
+	char path[CGROUP_PATH_BYTES + 32];
+	output joined = OUTPUT_OVER(path);
+	output_format(&joined, "%s/%s", status.group.own_folder, cgroup_oom_file(&status.group));
+	write_text(out, "OomEvents: ", output_string(&joined));
+	output_format(out, "OomKills: %lu\nCgroupCurrent: %lu\nCgroupLimit: %lu\n",
+		      status.per_process.oom_kills, cgroup_usage(&status.group),
+		      status.group.limit);
 }
 
 static void format_fields(const status_fields *fields)
@@ -62,7 +75,13 @@ static void format_fields(const status_fields *fields)
 		      fields->run_id);
 	dump_write_seconds(&out, "Started", fields->unix_milliseconds * MILLISECOND);
 	if (fields == &status.per_process.fields) {
-		dump_write_seconds(&out, "Seconds", process_age());
+		status.per_process.last_update = process_age();
+		dump_write_seconds(&out, "Seconds", status.per_process.last_update);
+		dump_write_seconds(&out, "StartClock", process.per_process.birth);
+		if (process.is_forked)
+			output_format(&out, "Forked: 1\n");
+		if (status.group.limit)
+			write_cgroup(&out);
 		output_format(&out, "BootID: %s\nStartTicks: %lu\n", status.boot_id,
 			      fields->start_ticks);
 	}
@@ -109,6 +128,22 @@ static int lock_and_map(int fd)
 	return 0;
 }
 
+void status_start(void)
+{
+	cgroup_find(descriptor_get(DESCRIPTOR_PROC), "self", CGROUP_MEMORY, &status.group);
+}
+
+const cgroup *status_cgroup(void)
+{
+	return &status.group;
+}
+
+void status_tick(void)
+{
+	if (process_age() - status.per_process.last_update >= SECOND)
+		update();
+}
+
 int status_create(run_files *files, const char *program)
 {
 	int proc = descriptor_get(DESCRIPTOR_PROC);
@@ -117,6 +152,8 @@ int status_create(run_files *files, const char *program)
 				 sizeof(status.boot_id));
 		*strchrnul(status.boot_id, '\n') = '\0';
 	}
+	if (status.group.limit)
+		status.per_process.oom_kills = cgroup_oom_kills(&status.group);
 	proc_stat self;
 	proc_stat_read(proc, "self", &self);
 	status_fields *fields = &status.per_process.fields;

@@ -6,8 +6,18 @@
  */
 #pragma once
 
+#include "capture/cgroup.h"
 #include "capture/run_files.h"
 #include "runtime/core/requests.h"
+
+/* Finds the process's memory cgroup. Call it once, from the constructor. */
+void status_start(void);
+
+/* Returns that group. Its limit is 0 if it has none. */
+const cgroup *status_cgroup(void);
+
+/* Rewrites the file if a second has passed, so that it shows how long a killed process lived. */
+void status_tick(void);
 
 /*
  * Creates the file, and so reserves the run's prefix. Returns an error number, or 0. If the file

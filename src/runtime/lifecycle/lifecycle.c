@@ -9,6 +9,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
 #include "runtime/dump/schedule.h"
+#include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
 #include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/helper.h"
@@ -32,7 +33,7 @@ enum {
 
 static struct {
 	_Atomic pid_t preparer; /* The thread that called lifecycle_prepare() first. */
-	bool has_own_malloc, is_forked;
+	bool has_own_malloc;
 	uid_t first_user;
 	bool warns_of_threads; /* See after_fork_in_parent(). */
 	struct {
@@ -59,7 +60,6 @@ static void become_child(void)
 	schedule_after_fork();
 	dump_after_fork();
 	fatal_signals_after_fork();
-	lifecycle.is_forked = true;
 	lifecycle.per_process.inherited_bytes = heap_counters_sum().total_bytes;
 	if (settings.no_children)
 		recorder_give_up();
@@ -209,7 +209,7 @@ void lifecycle_before_exec(const char *path)
 	bool is_retry = lifecycle.per_process.last_failed_exec &&
 			process_age() - lifecycle.per_process.last_failed_exec < 100 * MILLISECOND;
 	bool is_idle_child =
-		lifecycle.is_forked && !dump_count() &&
+		process.is_forked && !dump_count() &&
 		heap_counters_sum().total_bytes - lifecycle.per_process.inherited_bytes <
 			CHILD_WORK_BYTES;
 	send_if_recording((request){
@@ -299,11 +299,11 @@ static void start_dumping(void)
 		unwind_only_by_libgcc();
 		recorder_disable();
 	}
+	status_start();
 	lifecycle.first_user = (uid_t)SYSTEM_CALL(SYS_geteuid);
 	if (request_send(&(request){ .type = REQUEST_BEGIN }) != 0)
 		return;
 	unrecorded_start();
-	schedule_start();
 	process_limit_start();
 	helper_resume();
 	if (settings.signal_number)

@@ -1,10 +1,10 @@
 #include "runtime/lifecycle/process_limit.h"
 
 #include "capture/cgroup.h"
+#include "capture/listing.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -16,11 +16,11 @@ enum {
 	LARGE_END_PERCENT = 70,
 };
 
-static cgroup_limit group_limit = { .limit = UINT64_MAX };
+static cgroup group;
 
 void process_limit_start(void)
 {
-	cgroup_find_limit(descriptor_get(DESCRIPTOR_PROC), CGROUP_PIDS, &group_limit);
+	cgroup_find(descriptor_get(DESCRIPTOR_PROC), "self", CGROUP_PIDS, &group);
 }
 
 static uint64_t count_all_tasks(int proc)
@@ -31,36 +31,29 @@ static uint64_t count_all_tasks(int proc)
 	return at++ ? text_read_number(&at, 10) : UINT32_MAX;
 }
 
-static uint64_t count_tasks_of(int proc, const char *pid, uid_t user)
+typedef struct {
+	uid_t user;
+	uint64_t count;
+} task_count;
+
+static void count_tasks_of(int proc, const char *pid, void *data)
 {
+	task_count *sum = data;
 	char path[32];
 	output out = OUTPUT_OVER(path);
 	output_format(&out, "%s/task", pid);
 	struct stat tasks = { 0 };
-	if (*pid < '1' || *pid > '9' ||
-	    SYSTEM_CALL(SYS_newfstatat, proc, output_string(&out), &tasks, 0))
-		return 0;
+	SYSTEM_CALL(SYS_newfstatat, proc, output_string(&out), &tasks, 0);
 	/* The folder has a link for each thread, besides the usual two. */
-	return tasks.st_uid == user && tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
+	if (tasks.st_uid == sum->user && tasks.st_nlink > 2)
+		sum->count += tasks.st_nlink - 2;
 }
 
 static uint64_t count_user_tasks(int proc, uid_t user)
 {
-	int listing = system_open(proc, ".", O_RDONLY | O_DIRECTORY);
-	_Alignas(struct dirent64) char entries[1024] = { 0 };
-	uint64_t count = 0;
-	for (long length;
-	     (length = SYSTEM_CALL(SYS_getdents64, listing, entries, sizeof(entries))) > 0;) {
-		for (char *at = entries; at < entries + length;) {
-			unsigned short entry_bytes;
-			memcpy(&entry_bytes, at + offsetof(struct dirent64, d_reclen),
-			       sizeof(entry_bytes));
-			count += count_tasks_of(proc, at + offsetof(struct dirent64, d_name), user);
-			at += entry_bytes;
-		}
-	}
-	system_close(listing);
-	return count;
+	task_count sum = { user, 0 };
+	listing_read(proc, ".", count_tasks_of, &sum);
+	return sum.count;
 }
 
 /* Whether more tasks would pass this share of either limit. The share depends on the limit's size.
@@ -69,14 +62,15 @@ static bool would_pass(unsigned more, unsigned small_percent, unsigned large_per
 {
 	uid_t user = (uid_t)SYSTEM_CALL(SYS_getuid);
 	/* The kernel does not hold root to RLIMIT_NPROC. */
-	uint64_t limits[] = { group_limit.limit, user ? system_limit(RLIMIT_NPROC) : UINT64_MAX };
+	uint64_t limits[] = { group.limit ?: UINT64_MAX,
+			      user ? system_limit(RLIMIT_NPROC) : UINT64_MAX };
 	for (size_t i = 0; i < COUNT_OF(limits); i++)
 		if (limits[i] < UINT32_MAX)
 			limits[i] =
 				limits[i] *
 				(limits[i] < SMALLEST_LARGE_LIMIT ? small_percent : large_percent) /
 				100;
-	if (cgroup_usage(&group_limit) + more > limits[0])
+	if (cgroup_usage(&group) + more > limits[0])
 		return true;
 	if (limits[1] >= UINT32_MAX)
 		return false;

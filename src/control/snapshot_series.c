@@ -1,0 +1,161 @@
+#include "control/snapshot_series.h"
+
+#include "base/error.h"
+#include "capture/dump_text.h"
+#include "capture/listing.h"
+#include "capture/proc_stat.h"
+#include "capture/sys/system.h"
+#include "control/snapshot.h"
+
+#include <signal.h>
+#include <string.h>
+
+typedef struct {
+	const snapshot_plan *plan;
+	int proc;
+	uint64_t start_ticks; /* The first process's, by which a later one with its id is told
+				 apart. */
+	cgroup group;
+	char group_name[CGROUP_PATH_BYTES];
+	GHashTable *missing; /* The ids of the processes that have been warned of. */
+	GArray *members;     /* Of pid_t: the processes of the current round. */
+} series;
+
+static proc_stat stat_of(int proc, pid_t pid)
+{
+	g_autofree char *process = g_strdup_printf("%d", pid);
+	proc_stat stat;
+	proc_stat_read(proc, process, &stat);
+	return stat;
+}
+
+static bool descends_from(int proc, pid_t pid, pid_t ancestor)
+{
+	/* The bound is against a loop of ids that were reused while this looked. */
+	for (int depth = 0; pid && pid != ancestor && depth < 4096; depth++)
+		pid = stat_of(proc, pid).parent;
+	return pid == ancestor;
+}
+
+static bool is_in_group(const series *work, const char *process)
+{
+	char name[CGROUP_PATH_BYTES];
+	cgroup_read_name(work->proc, process, CGROUP_MEMORY, name);
+	size_t length = strcmp(work->group_name, "/") == 0 ? 0 : strlen(work->group_name);
+	return name[0] && strncmp(name, work->group_name, length) == 0 &&
+	       (!name[length] || name[length] == '/');
+}
+
+static void consider_process(int proc, const char *process, void *data)
+{
+	series *work = data;
+	pid_t pid = (pid_t)g_ascii_strtoll(process, NULL, 10);
+	if (pid != work->plan->pid && pid != getpid() &&
+	    (work->plan->scope == SCOPE_TREE ? descends_from(proc, pid, work->plan->pid)
+					     : is_in_group(work, process)))
+		g_array_append_val(work->members, pid);
+}
+
+static void list_members(series *work)
+{
+	g_array_set_size(work->members, 0);
+	bool has_first = stat_of(work->proc, work->plan->pid).start_ticks == work->start_ticks;
+	if (has_first)
+		g_array_append_val(work->members, work->plan->pid);
+	if (work->plan->scope == SCOPE_CGROUP || (has_first && work->plan->scope == SCOPE_TREE))
+		listing_read(work->proc, ".", consider_process, work);
+}
+
+/* Returns how many dumps it wrote, or -1 with an error. */
+static int take_round(series *work, bool is_first, GError **error)
+{
+	cgroup_account account;
+	snapshot_round round = { work->plan->folder, dump_clock(), NULL };
+	if (work->plan->scope == SCOPE_CGROUP &&
+	    cgroup_read_account(&work->group, work->group.own_folder, &account))
+		round.account = &account;
+	list_members(work);
+
+	int count = 0;
+	for (size_t i = 0; i < work->members->len; i++) {
+		pid_t pid = g_array_index(work->members, pid_t, i);
+		g_autoptr(GError) failure = NULL;
+		bool has_ended;
+		g_autofree char *path = snapshot_take(pid, &round, &has_ended, &failure);
+		if (path) {
+			work->plan->on_dump(path);
+			count++;
+		} else if (pid == work->plan->pid && (is_first || !has_ended)) {
+			g_propagate_error(error, g_steal_pointer(&failure));
+			return -1;
+		} else if (!has_ended && g_hash_table_add(work->missing, GINT_TO_POINTER(pid))) {
+			g_warning("%s; the service's total lacks it", failure->message);
+			snapshot_note_missing(pid, work->plan->folder, failure->message);
+		}
+	}
+	return count;
+}
+
+/* Returns false if a signal says to stop. Signals are held back, so that no round is left half
+ * done. */
+static bool sleep_until(uint64_t clock, const sigset_t *stopping)
+{
+	for (;;) {
+		uint64_t left = clock - smaller(clock, dump_clock());
+		struct timespec timeout = { (time_t)(left / 1000000000),
+					    (long)(left % 1000000000) };
+		if (sigtimedwait(stopping, NULL, &timeout) > 0)
+			return false;
+		if (!left)
+			return true;
+	}
+}
+
+static bool take_rounds(series *work, GError **error)
+{
+	const snapshot_plan *plan = work->plan;
+	sigset_t stopping;
+	sigemptyset(&stopping);
+	sigaddset(&stopping, SIGINT);
+	sigaddset(&stopping, SIGTERM);
+	if (plan->interval)
+		sigprocmask(SIG_BLOCK, &stopping, NULL);
+
+	uint64_t start = dump_clock();
+	for (bool is_first = true;; is_first = false) {
+		int count = take_round(work, is_first, error);
+		if (count <= 0 || !plan->interval)
+			return count >= 0;
+		uint64_t next = ((dump_clock() - start) / plan->interval + 1) * plan->interval;
+		if (next > plan->duration || !sleep_until(start + next, &stopping))
+			return true;
+	}
+}
+
+static bool find_group(series *work, GError **error)
+{
+	g_autofree char *process = g_strdup_printf("%d", work->plan->pid);
+	cgroup_find(work->proc, process, CGROUP_MEMORY, &work->group);
+	cgroup_read_name(work->proc, process, CGROUP_MEMORY, work->group_name);
+	/* For a process that does not exist, the first round has the better message. */
+	if (work->group.own_folder[0] || !stat_of(work->proc, work->plan->pid).state)
+		return true;
+	g_set_error(
+		error, DMPROF_ERROR, ERROR_INPUT,
+		"process %d: no cgroup under /sys/fs/cgroup keeps an account of its memory; try --tree",
+		work->plan->pid);
+	return false;
+}
+
+bool snapshot_series_take(const snapshot_plan *plan, GError **error)
+{
+	g_autoptr(GHashTable) missing = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	series work = { plan, system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY),
+			.missing = missing, .members = members };
+	work.start_ticks = stat_of(work.proc, plan->pid).start_ticks;
+	bool is_done = (plan->scope != SCOPE_CGROUP || find_group(&work, error)) &&
+		       take_rounds(&work, error);
+	system_close(work.proc);
+	return is_done;
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Control groups and the OOM killer, in a QEMU guest, so that the machine's own are left alone.
+# `./bootstrap check` unpacks the guest's kernel; GUEST_KERNEL may name another.
+
+load ../common
+load common
+
+PATH=$PATH:/usr/sbin:/sbin
+
+# Boots a guest that runs guest-init, and copies its /results here.
+# usage: run_guest CGROUP-VERSION
+run_guest() {
+	local kernel=${GUEST_KERNEL:-$SOURCE/build/guest/vmlinuz} file
+	[ -r "$kernel" ] && [ "$(uname -m)" = x86_64 ] || skip "there is no kernel for a guest"
+	mkdir -p root/{bin,dev,opt,proc,results,sys,tmp}
+	cp "$(command -v busybox)" root/bin
+	cp "$SOURCE/tests/runtime/guest-init" root/init
+	cp -r "$BUILD/dmprof" "$BUILD/policies" "$RUNTIME" "$PROGRAMS/bill" "$PROGRAMS/limits" root/opt
+	for file in $(ldd root/bin/busybox root/opt/dmprof root/opt/libdmprof.so | grep -o '[[:space:]]/[^ ]*' | sort -u); do
+		install -D "$file" "root$file"
+	done
+	mke2fs -q -t ext4 -d root disk 400M
+	timeout --signal=KILL 300 qemu-system-x86_64 -accel tcg -m 768 -nographic -nic none -no-reboot \
+		-kernel "$kernel" -drive file=disk,format=raw,if=none,id=disk -device nvme,drive=disk,serial=disk \
+		-append "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 quiet panic=-1 cgroup_version=$1" \
+		</dev/null >console 2>&1 3>&-
+	cat console
+	debugfs -R 'rdump /results .' disk 2>/dev/null
+	cd results || return
+}
+
+# The program holds 60 MiB of heap, and has written 50 MiB to a disk and 40 MiB to a tmpfs.
+# usage: assert_account SUMMARY-ARGUMENT...
+assert_account() {
+	local row expected
+	dmprof summary --json "$@" | jq .cgroup >account.json
+	assert_equal "$(jq '([.rows[] | .[keys[] | select(. != "name")]] | add) == .current' account.json)" true
+	assert_equal "$(jq .limit account.json)" $((240 * MIB))
+	assert_between "$(jq .current account.json)" $(($(<current) * 98 / 100)) $(($(<current) * 102 / 100))
+	assert_between "$(jq .working_set account.json)" $((100 * MIB)) $((125 * MIB))
+	for row in 0:60 1:50 2:40; do
+		expected=$((${row#*:} * MIB))
+		# dmprof's own memory is anonymous too.
+		[ "${row%:*}" != 0 ] || expected=$((expected + $(meta ProfilerPrivate "$(dump_at_rest)")))
+		assert_between "$(jq ".rows[${row%:*}] | .[keys[] | select(. != \"name\")]" account.json)" \
+			$((expected * 95 / 100)) $((expected * 105 / 100))
+	done
+}
+
+dump_at_rest() {
+	echo "run/$(basename "$(<at-rest)")"
+}
+
+assert_bill_and_kill() {
+	assert_account "$(dump_at_rest)"
+	assert_account snapshots
+	assert_equal "$(<status)" 137
+	assert_contains "$(<record.err)" "OOM killer"
+	run -0 dmprof summary --sysroot ../root --process bill run
+	assert_contains "$output" "OOM killer"
+	assert_lacks "$output" "probably"
+	assert_equal "$(dmprof summary --json --by function --sysroot ../root --process bill run | jq -r '.rows[0].name')" leak
+	# Near the limit, dumps follow growth more closely than by 16 MiB.
+	assert_between "$(meta CgroupCurrent run/bill.*.heap | tail -n 1)" $((232 * MIB)) $((240 * MIB))
+}
+
+@test "cgroup v2: the account's rows, the OOM killer, and a limit on processes" {
+	run_guest 2
+	assert_bill_and_kill
+	assert_equal "$(<workers.out)" "fork: done"
+	assert_contains "$(meta Trouble workers/*.heap)" "the limit on processes is near"
+}
+
+@test "cgroup v1: the account's rows, and the OOM killer" {
+	run_guest 1
+	assert_bill_and_kill
+}
