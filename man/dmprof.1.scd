@@ -586,7 +586,8 @@ which is slower; that is untested.
 
 A process that dies of a signal has no last dump, and reads as *killed*, if a thread other than
 the main one overflows its stack, if a handler returns to *abort*(3), or if the action was set
-by a raw system call. Its other threads run on while the last dump is taken.
+by a raw system call. Its other threads run on while the last dump is taken. The main thread
+has a hidden signal stack of 256 KiB until it sets its own, and handlers with *SA\_ONSTACK* run there.
 
 A child is followed only if it keeps LD_PRELOAD and the variables below. A program that changes
 its user by a raw system call must still be able to write to the folder. A child that cannot is

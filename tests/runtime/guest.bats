@@ -27,6 +27,7 @@ run_guest() {
 	cat console
 	debugfs -R 'rdump /results .' disk 2>/dev/null
 	cd results || return
+	cat record.err
 }
 
 # The program holds 60 MiB of heap, and has written 50 MiB to a disk and 40 MiB to a tmpfs.

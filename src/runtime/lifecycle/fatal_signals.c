@@ -143,22 +143,11 @@ bool fatal_signals_own_stack(const stack_t *stack)
 	return fatal.stack && stack->ss_sp == fatal.stack;
 }
 
-static void remove_stack(void)
-{
-	stack_t now = { 0 };
-	SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
-	if (fatal_signals_own_stack(&now))
-		SYSTEM_CALL(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL);
-}
-
 static void guard(int number)
 {
 	struct sigaction now;
 	if (REAL(sigaction)(number, NULL, &now) != 0 || is_ours(&now) || now.sa_handler == SIG_IGN)
 		return;
-	/* The program's own handlers must run on the stack that they would have had. */
-	if (now.sa_handler != SIG_DFL && now.sa_flags & SA_ONSTACK)
-		remove_stack();
 	if (!is_fatal(number) || (fatal.is_init && !is_fault(number)) ||
 	    (now.sa_handler != SIG_DFL && !(now.sa_flags & SA_RESETHAND)))
 		return;
@@ -179,6 +168,8 @@ void fatal_signals_note_change(int number)
 		guard(number);
 }
 
+/* The stack is never taken away again, since Go finds it by a raw system call, and comes to rely on
+ * it. */
 static void add_stack(void)
 {
 	stack_t now = { 0 };
