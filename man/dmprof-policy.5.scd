@@ -134,6 +134,10 @@ such as the module of *heap-free*.
 *thread*, *context*, *pool*
 	The memory's value in that dimension.
 
+*process*
+	The _NAME.PID_ of the process that holds the memory, as in *nginx\\..\**. It
+	tells processes apart under *--process all*.
+
 *any-function*, *any-source*, *any-module*
 	Holds if any one frame matches, inlined ones too. Groups come from the
 	innermost that does. Two such keys need not hold for the same frame.

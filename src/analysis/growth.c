@@ -11,11 +11,15 @@ enum {
 	RESOLUTION_PAGES = 4,
 	USUAL_PAGE_BYTES = 4096,
 	RESOLUTION_ERRORS = 3,
+	RESOLUTION_BLOCKS = 16,
 	/* A process has churn if it allocates this many times more than its memory grows. */
 	CHURN_FACTOR = 3,
 	/* A row that is still rising is listed above others unless they gained this many times
 	 * more. */
 	RISING_ADVANTAGE = 50,
+	/* Page tables take 1/512 of dense memory. They are listed from this part and size on. */
+	PAGE_TABLE_RATIO = 32,
+	LEAST_PAGE_TABLE_BYTES = 512 << 10,
 };
 
 struct growth_tally {
@@ -52,6 +56,7 @@ static growth_row *row_new(const growth *found, const char *name)
 void growth_free(growth *found)
 {
 	g_clear_pointer(&found->total, row_free);
+	g_clear_pointer(&found->outside, row_free);
 	g_clear_pointer(&found->last, ledger_free);
 	g_free(found->seconds);
 	g_free(found->work_bytes);
@@ -73,7 +78,9 @@ static growth_row *row_named(const growth *found, growth_row *parent, const char
 
 static void add_group(const growth *found, growth_row *row, const group *sum, size_t time)
 {
-	row->bytes[time] = (double)sum->resident_bytes;
+	row->bytes[time] = (double)sum->amount;
+	if (time + 1 == found->count)
+		row->resident_bytes = sum->resident_bytes;
 	row->tally->variance = MAX(row->tally->variance, sum->variance);
 	for (size_t i = 0; i < group_row_count(sum); i++)
 		add_group(found, row_named(found, row, group_row(sum, i)->name), group_row(sum, i),
@@ -87,14 +94,13 @@ static void add_kinds(const growth *found, const memory_ledger *ledger, const ne
 	double direction = (quarters_back == 0) - (quarters_back == 1);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		double amount = (double)ledger_entry_amount(entry, ledger->value);
 		growth_row *row = found->total;
 		for (size_t level = 0; KINDS_PROGRAM & KINDS(entry->kind); level++) {
-			row->tally->held_bytes[entry->kind] += (double)entry->resident_bytes;
+			row->tally->held_bytes[entry->kind] += amount;
 			row->tally->risen_bytes[entry->kind] +=
-				(time ? 1 : 1 - (double)found->count) *
-				(double)entry->resident_bytes;
-			row->tally->gained_bytes[entry->kind] +=
-				direction * (double)entry->resident_bytes;
+				(time ? 1 : 1 - (double)found->count) * amount;
+			row->tally->gained_bytes[entry->kind] += direction * amount;
 			if (level == levels->count)
 				break;
 			row = row_named(found, row,
@@ -111,8 +117,9 @@ static void judge(const growth *found, growth_row *row)
 		row->highest_bytes = MAX(row->highest_bytes, row->bytes[time]);
 	}
 	double page_bytes = (double)MAX(found->last->dump->meta.page_size_bytes, USUAL_PAGE_BYTES);
-	double resolution_bytes =
-		MAX(RESOLUTION_PAGES * page_bytes, RESOLUTION_ERRORS * sqrt(row->tally->variance));
+	double step = found->last->value == VALUE_BLOCKS ? RESOLUTION_BLOCKS
+							 : RESOLUTION_PAGES * page_bytes;
+	double resolution_bytes = MAX(step, RESOLUTION_ERRORS * sqrt(row->tally->variance));
 	row->trend = trend_judge(&(trend_series){ found->seconds, row->bytes, found->count,
 						  resolution_bytes, found->has_shut_down,
 						  found->work_bytes, found->has_churn });
@@ -121,7 +128,7 @@ static void judge(const growth *found, growth_row *row)
 	const double *by_kind = row->trend.idle_seconds > 0   ? row->tally->risen_bytes
 				: trend_is_rising(row->trend) ? row->tally->gained_bytes
 							      : row->tally->held_bytes;
-	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
+	for (memory_kind kind = 0; kind < KIND_COUNT && row->kind < KIND_COUNT; kind++)
 		if (by_kind[kind] > by_kind[row->kind])
 			row->kind = kind;
 }
@@ -233,6 +240,55 @@ static void measure_work(growth *found, const run *files, const GArray *indexes)
 	found->has_churn = found->work_bytes[found->count - 1] > CHURN_FACTOR * grown_bytes;
 }
 
+static void add_outside_row(const growth *found, const char *name, size_t time, uint64_t size_bytes)
+{
+	growth_row *row = row_named(found, found->outside, intern(name));
+	row->kind = KIND_COUNT;
+	row->bytes[time] += (double)size_bytes;
+}
+
+static void add_outside(const growth *found, size_t time)
+{
+	const dump *loaded = found->last->dump;
+	if (!value_counts_pages(found->last->value))
+		return;
+	add_outside_row(found, GROWTH_PAGE_TABLES, time, loaded->meta.page_table_bytes);
+	for (size_t i = 0; i < loaded->open_files->len; i++) {
+		const dump_open_file *file = &g_array_index(loaded->open_files, dump_open_file, i);
+		/* Files that differ only in a number are one leak. */
+		g_autoptr(GString) name = g_string_new("[open ");
+		for (const char *at = file->name; *at; at++)
+			if (!g_ascii_isdigit(*at) || !g_ascii_isdigit(at[1]))
+				g_string_append_c(name, g_ascii_isdigit(*at) ? '*' : *at);
+		g_string_append_c(name, ']');
+		add_outside_row(found, name->str, time, file->size_bytes);
+	}
+}
+
+static double swing_of(const growth_row *row)
+{
+	return row->highest_bytes - row->lowest_bytes;
+}
+
+/* Keeps the rows that move, but not page tables that only follow the memory that they map. */
+static void judge_outside(growth *found)
+{
+	/* Neither kind of memory needs an allocation to grow, so idle time cannot be told. */
+	growth by_wall_clock = *found;
+	by_wall_clock.work_bytes = NULL;
+	judge_all(&by_wall_clock, found->outside);
+	GPtrArray *rows = found->outside->rows;
+	g_clear_pointer(&found->outside->tally->rows_by_name, g_hash_table_unref);
+	for (size_t i = rows->len; i-- > 0;) {
+		const growth_row *row = rows->pdata[i];
+		bool is_usual = g_str_equal(row->name, GROWTH_PAGE_TABLES) &&
+				swing_of(row) < MAX(swing_of(found->total) / PAGE_TABLE_RATIO,
+						    LEAST_PAGE_TABLE_BYTES);
+		if (row->trend.verdict == TREND_FLAT || is_usual)
+			g_ptr_array_remove_index(rows, i);
+	}
+}
+
 static bool check_dumps(const growth *found, const run *files, GError **error)
 {
 	/* A damaged dump has no time, and must not pass for one that came too soon. */
@@ -260,12 +316,15 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 		return false;
 	measure_work(found, profile_run(profile), indexes);
 	found->total = row_new(found, NULL);
+	found->outside = row_new(found, NULL);
 	for (size_t time = 0; time < found->count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
 		found->last =
 			profile_ledger(profile, g_array_index(indexes, size_t, time), rules, error);
 		if (!found->last)
 			return false;
+		ledger_drop_lazy_free(found->last);
+		add_outside(found, time);
 		g_autoptr(group) sum = group_ledger_labelled(found->last, levels, KINDS_PROGRAM,
 							     diff_lasting_label, NULL);
 		add_group(found, found->total, sum, time);
@@ -274,6 +333,7 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 			progress("reading dumps", time + 1, found->count);
 	}
 	judge_all(found, found->total);
+	judge_outside(found);
 	return true;
 }
 
@@ -290,6 +350,7 @@ static void add_row(const growth *found, growth_row *sum, const growth_row *part
 {
 	for (size_t time = 0; time < found->count; time++)
 		sum->bytes[time] += part->bytes[time];
+	sum->resident_bytes += part->resident_bytes;
 	sum->tally->variance += part->tally->variance;
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++) {
 		sum->tally->held_bytes[kind] += part->tally->held_bytes[kind];
@@ -310,6 +371,8 @@ static void keep_top(const growth *found, growth_row *parent, size_t top, bool k
 		return;
 
 	growth_row *others = row_new(found, intern(GROUP_OTHERS));
+	if (parent == found->outside)
+		others->kind = KIND_COUNT;
 	for (size_t i = kept; i < rows->len; i++)
 		add_row(found, others, rows->pdata[i]);
 	judge(found, others);
@@ -321,4 +384,5 @@ static void keep_top(const growth *found, growth_row *parent, size_t top, bool k
 void growth_keep_top(growth *found, size_t top, bool keeps_flat)
 {
 	keep_top(found, found->total, top ? top : SIZE_MAX, keeps_flat);
+	keep_top(found, found->outside, top ? top : SIZE_MAX, keeps_flat);
 }

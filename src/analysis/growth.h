@@ -1,7 +1,7 @@
 /*
- * Follows each row of a grouping over a run's dumps, and judges its trend. The profiler's memory is
- * left out. Rows are sorted by the bytes that they gained, and those that are still rising come
- * first unless their gain is a trifle beside another's.
+ * Follows each row of a grouping over a run's dumps, and judges its trend. The profiler's memory
+ * and lazily freed pages are left out. Rows are sorted by the bytes that they gained, and those
+ * that are still rising come first unless their gain is a trifle beside another's.
  */
 #pragma once
 
@@ -12,13 +12,16 @@
 /* Of a longer run, this many dumps are read, evenly spaced. */
 #define GROWTH_DUMP_LIMIT 500
 
+#define GROWTH_PAGE_TABLES "[page tables]"
+
 typedef struct {
-	const char *name; /* From intern(); NULL for the root. */
-	double *bytes;    /* Resident, at each of the times. */
+	const char *name;       /* From intern(); NULL for the root. */
+	int64_t resident_bytes; /* At the last time. */
+	double *bytes;          /* The ledgers' value, at each of the times. */
 	double lowest_bytes, highest_bytes;
 	trend trend;
 	/* The kind that it gained most of late; if it is not rising, the kind that it held most. */
-	memory_kind kind;
+	memory_kind kind;           /* KIND_COUNT for a row that is outside the ledger. */
 	GPtrArray *rows;            /* Of growth_row; empty at the innermost level. */
 	struct growth_tally *tally; /* Private. */
 } growth_row;
@@ -32,6 +35,8 @@ typedef struct {
 	bool has_shut_down, has_churn;
 	double *work_bytes;
 	growth_row *total;
+	/* Its rows are page tables and open files that change. They are no part of the total. */
+	growth_row *outside;
 } growth;
 
 /*

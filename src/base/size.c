@@ -27,3 +27,18 @@ size_text size_format_change(int64_t size_bytes)
 {
 	return format_with("+", size_bytes);
 }
+
+size_text size_format_count(int64_t count, bool is_change)
+{
+	size_text digits, grouped = { "" };
+	g_snprintf(digits.text, sizeof(digits.text), "%" G_GINT64_FORMAT, ABS(count));
+	char *out = grouped.text;
+	if (count < 0 || (count > 0 && is_change))
+		*out++ = count < 0 ? '-' : '+';
+	for (size_t i = 0, length = strlen(digits.text); i < length; i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits.text[i];
+	}
+	return grouped;
+}

@@ -12,7 +12,7 @@
 typedef struct {
 	const char *name;
 	bool (*write)(FILE *out, export_request *request, GError **error);
-	export_value first_value, last_value; /* The first is the default. */
+	value_id first_value, last_value; /* The first is the default. */
 	bool is_binary, names_components, has_allocated, has_every_dump;
 } format;
 
@@ -51,18 +51,6 @@ static bool find_format(const char *name, const format **found, GError **error)
 		      name);
 }
 
-static bool parse_value(const format *chosen, const char *name, export_value *value, GError **error)
-{
-	g_autoptr(GString) valid = g_string_new(NULL);
-	for (*value = chosen->first_value; *value <= chosen->last_value; ++*value) {
-		if (!name || g_str_equal(name, export_value_name(*value)))
-			return true;
-		g_string_append_printf(valid, "%s%s", valid->len ? ", " : "",
-				       export_value_name(*value));
-	}
-	return REFUSE(error, "%s has no value \"%s\"; it has %s", chosen->name, name, valid->str);
-}
-
 static bool parse_time(const char *text, uint64_t *nanoseconds)
 {
 	static const struct {
@@ -83,9 +71,10 @@ static bool parse_time(const char *text, uint64_t *nanoseconds)
 static bool make_request(export_request *request, const format *chosen, const options *given,
 			 const run_options *input, GError **error)
 {
-	if (!parse_value(chosen, given->value, &request->value, error))
+	if (!run_options_parse_value(input, given->value, chosen->name, chosen->first_value,
+				     chosen->last_value, &request->value, error))
 		return false;
-	bool is_time = export_value_is_time(request->value);
+	bool is_time = value_is_time(request->value);
 	if (given->least &&
 	    !(is_time ? parse_time : setting_read_size)(given->least, &request->least))
 		return REFUSE(error, "--min: expected %s, found \"%s\"",
@@ -103,8 +92,9 @@ static bool make_request(export_request *request, const format *chosen, const op
 static bool prepare_options(run_options *input, export_request *request, const format *chosen,
 			    const options *given, const char *path, GError **error)
 {
-	bool is_time = export_value_is_time(request->value);
+	bool is_time = value_is_time(request->value);
 	input->needs_lines = !is_time;
+	input->value = request->value < VALUE_ALLOCATED ? request->value : VALUE_RESIDENT;
 	input->with_history =
 		request->value == VALUE_ALLOCATED || (chosen->has_allocated && !is_time);
 	/* These values add up over the run, so the peak has only a part of them. */
@@ -153,7 +143,7 @@ static bool export(run_options *input, const options *given, char **arguments, G
 
 static int run_export(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { 0 };
+	g_auto(run_options) input = { .takes_all = true };
 	g_auto(options) given = { 0 };
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.path,
@@ -163,7 +153,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		{ "component", 'c', 0, G_OPTION_ARG_FILENAME, &given.component,
 		  "Export only this component", "COMPONENT" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value,
-		  "resident, virtual, blocks or allocated; for spans, time, running or waiting",
+		  "resident, private, proportional, virtual, blocks or allocated; for spans, time, running or waiting",
 		  "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },

@@ -19,12 +19,14 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,
 		     unsigned argument_count, GError **error)
 {
-	g_autofree char *by = NULL, *policy_name = NULL, *top = NULL;
+	g_autofree char *by = NULL, *policy_name = NULL, *top = NULL, *value = NULL;
 	gboolean is_json = FALSE;
 	const GOptionEntry shared[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
-		  "Group by kind, component, module, function, source, thread, context, pool or mapping",
+		  "Group by kind, component, module, function, source, thread, context, pool, mapping or process",
 		  "DIM[,DIM]" },
+		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &value,
+		  "Add up resident, private, proportional, virtual, blocks or allocated", "VALUE" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show N rows at each level; 0 for all",
@@ -41,8 +43,11 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 
 	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
 	if (!arguments || !parse_top(chosen, top, error) ||
+	    !run_options_parse_value(input, value, self->name, VALUE_RESIDENT, VALUE_ALLOCATED,
+				     &input->value, error) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
+	input->takes_all = true;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
 	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
 	if (needs_policy && !(chosen->rules = run_options_load_policy(input, policy_name, error)))

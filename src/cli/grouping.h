@@ -1,4 +1,4 @@
-/* The options of the commands that print a grouping: --by, --policy, --top and --json. */
+/* The options of the commands that print a grouping: --by, --value, --policy, --top and --json. */
 #pragma once
 
 #include "cli/run_options.h"

@@ -114,6 +114,31 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 	return rules;
 }
 
+static bool names_all(const run_options *input)
+{
+	if (input->process_pair)
+		return g_strv_contains((const char *const *)input->process_pair, CHOICE_ALL);
+	return g_strcmp0(input->process, CHOICE_ALL) == 0;
+}
+
+bool run_options_parse_value(const run_options *input, const char *name, const char *owner,
+			     value_id first, value_id last, value_id *value, GError **error)
+{
+	if (!name) {
+		*value = first == VALUE_RESIDENT && names_all(input) ? VALUE_PROPORTIONAL : first;
+		return true;
+	}
+	g_autoptr(GString) valid = g_string_new(NULL);
+	for (*value = first; *value <= last; ++*value) {
+		if (g_str_equal(name, value_name(*value)))
+			return true;
+		g_string_append_printf(valid, "%s%s", valid->len ? ", " : "", value_name(*value));
+	}
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "%s has no value \"%s\"; it has %s", owner,
+		    name, valid->str);
+	return false;
+}
+
 void run_options_warn(GPtrArray *paragraphs)
 {
 	for (size_t i = 0; i < paragraphs->len; i++)
@@ -153,7 +178,8 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
 	profile_options options = {
-		.choice = { input->process, input->at, input->is_first_dump, input->starts_series },
+		.choice = { input->process, input->at, input->is_first_dump, input->starts_series,
+			    input->value, input->takes_all },
 		.symbols = { .sysroot = input->sysroot,
 			     .debug_dirs = (const char *const *)input->debug_dirs,
 			     .keep = input->keep,

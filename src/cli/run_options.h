@@ -16,6 +16,8 @@ typedef struct {
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
+	value_id value; /* Of the ledgers. It must not be a time. */
+	bool takes_all; /* --process all reads every process as one ledger. */
 	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
 	bool prints_warnings;
 	/* Set before parsing: --process and --at then take a value for each of two runs. */
@@ -38,6 +40,13 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
  * Load policies before opening a run, because they decide how much is symbolized.
  */
 const policy *run_options_load_policy(run_options *input, const char *name, GError **error);
+
+/*
+ * Finds the value of this name among those from first to last, which are all that the command or
+ * format called owner has. A name of NULL gives the default.
+ */
+bool run_options_parse_value(const run_options *input, const char *name, const char *owner,
+			     value_id first, value_id last, value_id *value, GError **error);
 
 /* Opens the dump or folder at path, choosing the process and the dump that the options ask for. */
 run_profile *run_options_open(const run_options *input, const char *path, GError **error);

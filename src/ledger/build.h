@@ -4,13 +4,16 @@
 #include "ledger/profile.h"
 
 /* Fills the ledger from a dump that has a REGIONS section, as all of dmprof's own have. */
-void build_from_regions(memory_ledger *ledger);
+void build_from_regions(memory_ledger *ledger, const buckets *table);
 
 /* Fills the ledger from a dump of Chromium or another profiler, inferring kinds from stacks. */
 void build_from_rows(memory_ledger *ledger);
 
 /* Fills the ledger with the overlapping entries of FEED_CLASSIC_ROWS; see profile.h. */
 void build_classic_rows(memory_ledger *ledger);
+
+/* Adds what profile_allocated describes, for one process. */
+bool build_from_history(memory_ledger *ledger, run *files, size_t dump_index, GError **error);
 
 /* Returns the index of the bucket with this id, or BUCKET_MISSING. */
 static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)

@@ -1,5 +1,6 @@
 /* The ledger of a dump that dmprof wrote, as THE LEDGER in dmprof-dump(5) gives it. */
 #include "base/intern.h"
+#include "ledger/apportion.h"
 #include "ledger/build.h"
 
 /* ERROR is that of the virtual bytes, of which the resident ones are a share. */
@@ -11,8 +12,24 @@ static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
 			  MIN(resident_bytes, row->live.virtual_bytes) / row->live.virtual_bytes);
 }
 
+static void sharing_add(sharing *sum, sharing part)
+{
+	sum->shared_bytes += part.shared_bytes;
+	sum->share_bytes += part.share_bytes;
+}
+
+/* Divides a host's sharing between its entry and, in pooled, the blocks that were carved from it.
+ */
+static void split_sharing(ledger_entry *entry, sharing host, uint64_t host_bytes, sharing *pooled)
+{
+	entry->sharing = apportion_part(host, entry->resident_bytes, host_bytes);
+	sharing_add(&pooled[entry->kind],
+		    apportion_part(host, host_bytes - entry->resident_bytes, host_bytes));
+}
+
 /* mapped_rows gets the index of each row that is an mmap bucket's, by bucket id. */
-static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *mapped_rows)
+static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *mapped_rows,
+		       sharing *pooled)
 {
 	const dump *loaded = ledger->dump;
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
@@ -29,9 +46,12 @@ static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *m
 			ledger_add(ledger, KIND_HEAP, index, extent_less(row->live, row->pooled));
 		entry->blocks = dump_row_blocks(row);
 		entry->error_bytes = resident_error(row, entry->resident_bytes);
+		split_sharing(entry, row->live_sharing, row->live.resident_bytes, pooled);
 		if (row->slack_bytes)
 			ledger_add(ledger, KIND_HEAP_SLACK, index,
-				   (extent){ row->slack_bytes, row->slack_bytes });
+				   (extent){ row->slack_bytes, row->slack_bytes })
+				->sharing = apportion_part(row->slack_sharing, row->slack_bytes,
+							   row->slack_bytes);
 	}
 }
 
@@ -46,8 +66,8 @@ static void set_holder(ledger_entry *entry, const char *text)
 	entry->holder = *text ? intern(text) : NULL;
 }
 
-static void add_piece(memory_ledger *ledger, const buckets *table, const dump_piece *piece,
-		      index_map *mapped_rows)
+static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, const dump_piece *piece,
+			       index_map *mapped_rows)
 {
 	const dump *loaded = ledger->dump;
 	bool is_charged = piece->has_bucket && piece->kind != KIND_BINARY;
@@ -67,6 +87,7 @@ static void add_piece(memory_ledger *ledger, const buckets *table, const dump_pi
 				&g_array_index(loaded->rows, dump_row, row_number - 1));
 		index_map_set(mapped_rows, piece->bucket_id, 0);
 	}
+	return entry;
 }
 
 void build_match_total(memory_ledger *ledger)
@@ -79,36 +100,90 @@ void build_match_total(memory_ledger *ledger)
 	ledger_prune(ledger);
 }
 
-void build_from_regions(memory_ledger *ledger)
+/* The allocator's pieces together. They become the heap's kinds, not entries of their own. */
+typedef struct {
+	extent size;
+	sharing sharing;
+	uint64_t lazy_free_bytes;
+} allocator_memory;
+
+/* The kernel counts lazily freed pages by mapping, so each piece gets its part of them. */
+static allocator_memory add_pieces(memory_ledger *ledger, const buckets *table,
+				   index_map *mapped_rows, sharing *pooled)
 {
 	const dump *loaded = ledger->dump;
-	const buckets *table = profile_run(ledger->profile)->buckets;
+	const dump_piece *pieces = (const dump_piece *)loaded->pieces->data;
+	g_autofree uint64_t *mapping_bytes = g_new0(uint64_t, loaded->mappings->len);
+	for (size_t i = 0; i < loaded->pieces->len; i++)
+		mapping_bytes[pieces[i].mapping] += pieces[i].size.resident_bytes;
+
+	allocator_memory allocator = { 0 };
+	for (size_t i = 0; i < loaded->pieces->len; i++) {
+		const dump_piece *piece = &pieces[i];
+		const dump_mapping *mapping =
+			&g_array_index(loaded->mappings, dump_mapping, piece->mapping);
+		uint64_t lazy_free_bytes =
+			ledger_pro_rata(mapping->pages.lazy_free_bytes, piece->size.resident_bytes,
+					mapping_bytes[piece->mapping]);
+		if (piece->kind == KIND_HEAP_OTHER) {
+			extent_add(&allocator.size, piece->size);
+			sharing_add(&allocator.sharing, piece->sharing);
+			allocator.lazy_free_bytes += lazy_free_bytes;
+			continue;
+		}
+		ledger_entry *entry = add_piece(ledger, table, piece, mapped_rows);
+		split_sharing(entry, piece->sharing, piece->size.resident_bytes, pooled);
+		entry->lazy_free_bytes = MIN(lazy_free_bytes, entry->resident_bytes);
+	}
+	return allocator;
+}
+
+static void add_pools(memory_ledger *ledger, const buckets *table, const sharing *pooled)
+{
+	size_t first = ledger->entries->len;
+	for (size_t i = 0; i < ledger->dump->pools->len; i++) {
+		const dump_pool *pool = &g_array_index(ledger->dump->pools, dump_pool, i);
+		ledger_add(ledger, pool->kind, build_find_bucket(table, pool->bucket_id),
+			   pool->size)
+			->blocks = pool->blocks;
+	}
+	for (memory_kind kind = 0; kind < KIND_COUNT; kind++)
+		apportion_sharing((entry_set){ ledger, first, .kinds = KINDS(kind) }, pooled[kind]);
+}
+
+/* Returns the sharing of the whole process, which is none in a dump that does not know it. */
+static sharing total_sharing(const dump_meta *meta)
+{
+	if (!meta->has_sharing)
+		return (sharing){ 0 };
+	uint64_t private_bytes = dump_meta_total(meta, VALUE_PRIVATE);
+	return (sharing){ meta->total_bytes - private_bytes,
+			  dump_meta_total(meta, VALUE_PROPORTIONAL) - private_bytes };
+}
+
+void build_from_regions(memory_ledger *ledger, const buckets *table)
+{
+	const dump *loaded = ledger->dump;
 
 	/* By the id of each mmap bucket: 1 more than its row's index, or 0 with no row to count. */
 	g_auto(index_map) mapped_rows = { 0 };
 	for (size_t i = 0; i < loaded->pieces->len; i++)
 		index_map_set(&mapped_rows, g_array_index(loaded->pieces, dump_piece, i).bucket_id,
 			      0);
-	add_blocks(ledger, table, &mapped_rows);
+	sharing pooled[KIND_COUNT] = { 0 };
+	add_blocks(ledger, table, &mapped_rows, pooled);
+	allocator_memory allocator = add_pieces(ledger, table, &mapped_rows, pooled);
+	add_pools(ledger, table, pooled);
 
-	extent allocator = { 0 };
-	for (size_t i = 0; i < loaded->pieces->len; i++) {
-		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
-		if (piece->kind == KIND_HEAP_OTHER)
-			extent_add(&allocator, piece->size);
-		else
-			add_piece(ledger, table, piece, &mapped_rows);
-	}
-	for (size_t i = 0; i < loaded->pools->len; i++) {
-		const dump_pool *pool = &g_array_index(loaded->pools, dump_pool, i);
-		ledger_add(ledger, pool->kind, build_find_bucket(table, pool->bucket_id),
-			   pool->size)
-			->blocks = pool->blocks;
-	}
+	ledger_fit(ledger, KINDS_BLOCKS, allocator.size.resident_bytes);
+	memory_kind rest =
+		loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER;
+	ledger_add(ledger, rest, BUCKET_NONE,
+		   extent_less(allocator.size, ledger_sum(ledger, KINDS_BLOCKS)));
+	entry_set heap = { ledger, 0, KINDS_BLOCKS | KINDS(rest), KINDS(rest) };
+	apportion_sharing(heap, allocator.sharing);
+	apportion_lazy_free(heap, allocator.lazy_free_bytes);
 
-	ledger_fit(ledger, KINDS_BLOCKS, allocator.resident_bytes);
-	ledger_add(ledger,
-		   loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER,
-		   BUCKET_NONE, extent_less(allocator, ledger_sum(ledger, KINDS_BLOCKS)));
 	build_match_total(ledger);
+	apportion_sharing((entry_set){ ledger, .kinds = KINDS_ALL }, total_sharing(&loaded->meta));
 }

@@ -21,7 +21,7 @@ static unsigned hash_region(const void *key)
 {
 	const ledger_entry *entry = key;
 	return entry->bucket * 31 + g_direct_hash(entry->mapped_path) +
-	       g_direct_hash(entry->holder);
+	       g_direct_hash(entry->holder) + g_direct_hash(entry->process);
 }
 
 static gboolean is_same_region(const void *a, const void *b)
@@ -29,7 +29,8 @@ static gboolean is_same_region(const void *a, const void *b)
 	const ledger_entry *left = a, *right = b;
 	return left->kind == right->kind && left->bucket == right->bucket &&
 	       left->mapped_path == right->mapped_path &&
-	       left->mapped_permission == right->mapped_permission && left->holder == right->holder;
+	       left->mapped_permission == right->mapped_permission &&
+	       left->holder == right->holder && left->process == right->process;
 }
 
 static bool looks_at_kind(const policy *rules)

@@ -5,7 +5,8 @@
 #include "ledger/profile.h"
 
 static const char *const dimension_names[DIMENSION_COUNT + 1] = {
-	"kind", "component", "module", "function", "source", "thread", "context", "pool", "mapping",
+	"kind",   "component", "module", "function", "source",
+	"thread", "context",   "pool",   "mapping",  "process",
 };
 
 const char *dimension_name(dimension by)
@@ -116,6 +117,8 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 		return profile_facts(profile, entry->bucket)->pool;
 	case DIMENSION_MAPPING:
 		return mapping_value(entry);
+	case DIMENSION_PROCESS:
+		return entry->process ? entry->process : profile_label(profile);
 	default:
 		g_assert_not_reached();
 	}

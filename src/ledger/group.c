@@ -39,6 +39,7 @@ static group *row_named(group *parent, const char *name)
 
 static void add_sums(group *sum, const group *part, int sign)
 {
+	sum->amount += sign * part->amount;
 	sum->resident_bytes += sign * part->resident_bytes;
 	sum->virtual_bytes += sign * part->virtual_bytes;
 	sum->blocks += sign * part->blocks;
@@ -50,6 +51,8 @@ static void add_sums(group *sum, const group *part, int sign)
 static int compare_rows(const void *a, const void *b)
 {
 	const group *left = *(group *const *)a, *right = *(group *const *)b;
+	if (ABS(left->amount) != ABS(right->amount))
+		return ABS(left->amount) > ABS(right->amount) ? -1 : 1;
 	if (ABS(left->resident_bytes) != ABS(right->resident_bytes))
 		return ABS(left->resident_bytes) > ABS(right->resident_bytes) ? -1 : 1;
 	if (ABS(left->virtual_bytes) != ABS(right->virtual_bytes))
@@ -86,11 +89,18 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 	double heap_variance = 0;
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		uint64_t amount = ledger_entry_amount(entry, ledger->value);
+		/* An estimate has the same relative error in every value. */
+		double error = entry->resident_bytes
+				       ? (double)entry->error_bytes *
+						 ((double)amount / (double)entry->resident_bytes)
+				       : 0;
 		group part = {
+			.amount = (int64_t)amount,
 			.resident_bytes = (int64_t)entry->resident_bytes,
 			.virtual_bytes = (int64_t)entry->virtual_bytes,
 			.blocks = (int64_t)entry->blocks,
-			.variance = (double)entry->error_bytes * (double)entry->error_bytes,
+			.variance = error * error,
 			.kinds = KINDS(entry->kind),
 		};
 		heap_variance += part.variance;
@@ -104,8 +114,9 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 			add_sums(sum, &part, 1);
 		}
 	}
-	cancel_errors(root, heap_variance);
-	if (kinds == KINDS_ALL)
+	if (ledger->value != VALUE_BLOCKS)
+		cancel_errors(root, heap_variance);
+	if (kinds == KINDS_ALL && ledger->value != VALUE_BLOCKS)
 		root->variance = 0;
 	sort_rows(root);
 	return root;
@@ -145,7 +156,7 @@ void group_drop_zeros(group *root)
 	for (size_t i = group_row_count(root); i-- > 0;) {
 		group *row = root->rows->pdata[i];
 		group_drop_zeros(row);
-		if (row->resident_bytes || row->virtual_bytes || row->blocks ||
+		if (row->amount || row->resident_bytes || row->virtual_bytes || row->blocks ||
 		    group_row_count(row))
 			continue;
 		g_hash_table_remove(root->by_name, row->name);
@@ -177,10 +188,10 @@ void group_keep_top(group *root, size_t top)
 	g_ptr_array_add(root->rows, others);
 }
 
-void group_drop_nonresident(group *root)
+void group_drop_empty(group *root)
 {
 	for (size_t count = group_row_count(root);
-	     count > 0 && group_row(root, count - 1)->resident_bytes == 0; count--) {
+	     count > 0 && group_row(root, count - 1)->amount == 0; count--) {
 		g_hash_table_remove(root->by_name, group_row(root, count - 1)->name);
 		g_ptr_array_remove_index(root->rows, count - 1);
 	}

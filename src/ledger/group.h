@@ -10,8 +10,9 @@
 /* A group's sums are exactly those of its rows. A group borrows nothing from its ledgers. */
 typedef struct {
 	const char *name; /* From intern(); NULL for the root. */
+	int64_t amount;   /* Of the ledger's value. Rows are sorted by it. */
 	int64_t resident_bytes, virtual_bytes, blocks;
-	double variance;     /* Of resident_bytes; 0 unless that is an estimate. */
+	double variance;     /* Of amount; 0 unless that is an estimate. */
 	unsigned kinds;      /* The KINDS of its entries. */
 	GPtrArray *rows;     /* Of group; NULL at the innermost level. */
 	GHashTable *by_name; /* Private. */
@@ -54,12 +55,12 @@ static inline size_t group_row_count(const group *parent)
 }
 
 /*
- * Returns the standard deviation of the group's resident bytes, which is 0 unless it was sampled.
+ * Returns the standard deviation of the group's amount, which is 0 unless it was sampled.
  */
 uint64_t group_error_bytes(const group *sum);
 
 /* At every level, keeps the first top rows and merges the rest into GROUP_OTHERS. 0 keeps all. */
 void group_keep_top(group *root, size_t top);
 
-/* Removes the outermost rows that have no resident bytes. */
-void group_drop_nonresident(group *root);
+/* Removes the outermost rows whose amount is zero. */
+void group_drop_empty(group *root);

@@ -52,6 +52,27 @@ extent ledger_sum(const memory_ledger *ledger, unsigned kinds)
 	return sum;
 }
 
+int64_t ledger_amount(const memory_ledger *ledger, unsigned kinds)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < ledger->entries->len; i++)
+		if (kinds & KINDS(ledger_entry_at(ledger, i)->kind))
+			sum += ledger_entry_amount(ledger_entry_at(ledger, i), ledger->value);
+	return (int64_t)sum;
+}
+
+void ledger_drop_lazy_free(memory_ledger *ledger)
+{
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		sharing *part = &entry->sharing;
+		entry->resident_bytes -= MIN(entry->lazy_free_bytes, entry->resident_bytes);
+		entry->lazy_free_bytes = 0;
+		part->shared_bytes = MIN(part->shared_bytes, entry->resident_bytes);
+		part->share_bytes = MIN(part->share_bytes, part->shared_bytes);
+	}
+}
+
 void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes)
 {
 	uint64_t sum_bytes = ledger_sum(ledger, kinds).resident_bytes;
@@ -69,10 +90,13 @@ void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes)
 			continue;
 		old_bytes += entry->resident_bytes;
 		entry->resident_bytes =
-			(uint64_t)((unsigned __int128)old_bytes * limit_bytes / sum_bytes) -
-			new_bytes;
+			ledger_pro_rata(old_bytes, limit_bytes, sum_bytes) - new_bytes;
 		new_bytes += entry->resident_bytes;
 		entry->error_bytes = (uint64_t)((double)entry->error_bytes * scale);
+		entry->sharing.shared_bytes =
+			ledger_pro_rata(entry->sharing.shared_bytes, limit_bytes, sum_bytes);
+		entry->sharing.share_bytes =
+			ledger_pro_rata(entry->sharing.share_bytes, limit_bytes, sum_bytes);
 	}
 }
 

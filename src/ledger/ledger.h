@@ -26,12 +26,16 @@ typedef struct {
 	memory_kind kind;
 	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
 	uint64_t resident_bytes, virtual_bytes;
-	uint64_t blocks;      /* Live blocks, or live mappings. */
+	sharing sharing;          /* Of resident_bytes. All zeros if the dump does not know. */
+	uint64_t lazy_free_bytes; /* Of resident_bytes: given back with MADV_FREE. An estimate. */
+	uint64_t allocated_bytes; /* 0 unless the ledger's value is VALUE_ALLOCATED. */
+	uint64_t blocks;          /* Live blocks, or live mappings. */
 	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
-	const char *holder; /* A binary entry's module or a stack entry's thread; or NULL. */
+	const char *holder;  /* A binary entry's module or a stack entry's thread; or NULL. */
+	const char *process; /* NAME.PID in a ledger of several processes; otherwise NULL. */
 	/* Set by profile_classify. The component is NULL if no rule matched. */
 	classifier_verdict verdict;
 } ledger_entry;
@@ -44,6 +48,7 @@ typedef struct {
 	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
 	classifier_feed feed;
 	GArray *entries; /* Of ledger_entry. */
+	value_id value;  /* What reports add up and sort by. It is not a time. */
 	/* The factor by which heap rows were scaled down to fit the allocator's memory, or 1. */
 	double heap_scale;
 	/* If set, this dump is freed with the ledger. */
@@ -64,6 +69,26 @@ static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 	return entry->bucket < BUCKET_MISSING;
 }
 
+/* Returns how much of a value, which must not be a time, the entry holds. */
+static inline uint64_t ledger_entry_amount(const ledger_entry *entry, value_id value)
+{
+	switch (value) {
+	case VALUE_PRIVATE:
+		return entry->resident_bytes - entry->sharing.shared_bytes;
+	case VALUE_PROPORTIONAL:
+		return entry->resident_bytes - entry->sharing.shared_bytes +
+		       entry->sharing.share_bytes;
+	case VALUE_VIRTUAL:
+		return entry->virtual_bytes;
+	case VALUE_BLOCKS:
+		return entry->blocks;
+	case VALUE_ALLOCATED:
+		return entry->allocated_bytes;
+	default:
+		return entry->resident_bytes;
+	}
+}
+
 /* A set of kinds is a mask of these. */
 #define KINDS(kind) (1U << (kind))
 #define KINDS_ALL (KINDS(KIND_COUNT) - 1)
@@ -71,6 +96,12 @@ static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 
 /* Returns the summed size of the entries whose kind is in this mask of KINDS. */
 extent ledger_sum(const memory_ledger *ledger, unsigned kinds);
+
+/* Likewise returns the sum of the ledger's value. */
+int64_t ledger_amount(const memory_ledger *ledger, unsigned kinds);
+
+/* Takes lazily freed pages out of the entries, which then no longer add up to the dump's total. */
+void ledger_drop_lazy_free(memory_ledger *ledger);
 
 /*
  * Makes an empty ledger that borrows its arguments. The functions from here on are for building
@@ -91,6 +122,12 @@ void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes);
 
 /* Drops the entries that hold nothing. */
 void ledger_prune(memory_ledger *ledger);
+
+/* Returns amount * part / whole, rounded down, or 0 if whole is 0. */
+static inline uint64_t ledger_pro_rata(uint64_t amount, uint64_t part, uint64_t whole)
+{
+	return whole ? (uint64_t)((unsigned __int128)amount * part / whole) : 0;
+}
 
 /* Subtracts part from whole, in both sizes, without going below 0. */
 static inline extent extent_less(extent whole, extent part)

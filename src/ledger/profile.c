@@ -1,5 +1,6 @@
 #include "ledger/profile.h"
 
+#include "base/error.h"
 #include "base/intern.h"
 #include "ledger/build.h"
 #include "ledger/classification_cache.h"
@@ -7,6 +8,8 @@
 
 struct run_profile {
 	run *run;
+	const char *label;
+	value_id value;
 	symbols_options symbol_options;
 	symbols *table;
 	symbol *symbols;
@@ -36,7 +39,14 @@ static bool load(run_profile *profile, const char *path, const profile_options *
 		 GError **error)
 {
 	profile->run = run_open(path, &options->choice, error);
-	if (!profile->run || (options->with_history && !run_load_history(profile->run, error)))
+	if (!profile->run)
+		return false;
+	profile->label = intern(profile->run->choice.process->label);
+	profile->value = options->choice.value;
+	size_t last =
+		options->choice.starts_series ? profile->run->dumps->len - 1 : profile->run->chosen;
+	if ((options->with_history || profile->value == VALUE_ALLOCATED) &&
+	    !run_load_history(profile->run, last, error))
 		return false;
 	profile->facts = g_new0(bucket_facts *, profile->run->buckets->all->len);
 
@@ -67,6 +77,11 @@ run_profile *profile_open(const char *path, const profile_options *options, GErr
 const run *profile_run(const run_profile *profile)
 {
 	return profile->run;
+}
+
+const char *profile_label(const run_profile *profile)
+{
+	return profile->label;
 }
 
 const symbol *profile_symbols(const run_profile *profile, size_t *count)
@@ -155,6 +170,7 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		subject.thread = dimension_value(DIMENSION_THREAD, profile, entry);
 		subject.context = dimension_value(DIMENSION_CONTEXT, profile, entry);
 		subject.pool = dimension_value(DIMENSION_POOL, profile, entry);
+		subject.process = dimension_value(DIMENSION_PROCESS, profile, entry);
 	}
 	return subject;
 }
@@ -182,7 +198,7 @@ memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, cl
 	if (feed == FEED_CLASSIC_ROWS)
 		build_classic_rows(ledger);
 	else if (loaded->has_regions)
-		build_from_regions(ledger);
+		build_from_regions(ledger, profile->run->buckets);
 	else
 		build_from_rows(ledger);
 	return ledger;
@@ -199,6 +215,54 @@ bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy 
 	return classification_cache_apply(cache, ledger, error);
 }
 
+/* Returns why the dump cannot give this value, or NULL. */
+static const char *what_is_missing(const run *files, const dump *loaded, value_id value)
+{
+	if (value_is_time(value) && loaded->spans->len == 0)
+		return "no span or task had ended by this dump; a program marks them with dmprof.h";
+	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
+		return "it does not say which pages are shared, so it has no private or proportional bytes; record it again with this dmprof, or give --value resident";
+	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
+	    loaded->meta.coverage == COVERAGE_NONE)
+		return "no blocks were recorded, as in a snapshot or a paused run";
+	if (value != VALUE_ALLOCATED || files->history->stacks->len > 0)
+		return NULL;
+	if (loaded->foreign)
+		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
+	return loaded->meta.format ? "no .stacks file of this run holds the bytes ever allocated"
+				   : "Chromium's dumps do not hold the bytes ever allocated";
+}
+
+bool profile_check_value(const run_profile *profile, const dump *loaded, value_id value,
+			 GError **error)
+{
+	const char *missing = what_is_missing(profile->run, loaded, value);
+	if (missing)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", loaded->path, missing);
+	return !missing;
+}
+
+memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
+				 GError **error)
+{
+	g_autoptr(memory_ledger) ever = ledger_new(profile, loaded, FEED_LEDGER);
+	return build_from_history(ever, profile->run, dump_index, error) ? g_steal_pointer(&ever)
+									 : NULL;
+}
+
+static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **error)
+{
+	g_autoptr(memory_ledger) ever =
+		profile_allocated(ledger->profile, dump_index, ledger->dump, error);
+	for (size_t i = 0; ever && i < ever->entries->len; i++) {
+		const ledger_entry *past = ledger_entry_at(ever, i);
+		ledger_entry *entry = ledger_add(ledger, past->kind, past->bucket, (extent){ 0 });
+		entry->allocated_bytes = past->virtual_bytes;
+		entry->process = past->process;
+	}
+	return ever != NULL;
+}
+
 memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
 			      GError **error)
 {
@@ -207,6 +271,10 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const pol
 		return NULL;
 	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded, FEED_LEDGER);
 	ledger->owned_dump = loaded;
+	ledger->value = profile->value;
+	if (!profile_check_value(profile, loaded, ledger->value, error) ||
+	    (ledger->value == VALUE_ALLOCATED && !add_allocated(ledger, dump_index, error)))
+		return NULL;
 	if (rules && !profile_classify(profile, ledger, rules, error))
 		return NULL;
 	return g_steal_pointer(&ledger);

@@ -9,7 +9,7 @@
 #include "run/run.h"
 
 typedef struct {
-	choice_request choice;
+	choice_request choice; /* Its value, which must not be a time, is that of every ledger. */
 	symbols_options symbols;
 	/* Owners, and policies for which policy_needs_lines, are only right with SYMBOLS_LINES. */
 	symbols_detail detail;
@@ -29,12 +29,27 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
 /* Returns the run's files, which the profile owns. */
 const run *profile_run(const run_profile *profile);
 
+/* Returns the NAME.PID of the run's process, from intern(). */
+const char *profile_label(const run_profile *profile);
+
 /*
  * Reads the run's dump of this index into a ledger that owns it, and classifies the entries
  * unless rules is NULL. Ledgers borrow the profile; the profile borrows every policy it is given.
  */
 memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
 			      GError **error);
+
+/*
+ * Returns an unclassified ledger with an entry for each stack that had got a block from malloc or a
+ * pool by the dump of this index. Its virtual_bytes and blocks are cumulative. It borrows loaded,
+ * which is that dump. The profile needs its history.
+ */
+memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
+				 GError **error);
+
+/* Fails, and says why, if this dump of the run does not hold the value. */
+bool profile_check_value(const run_profile *profile, const dump *loaded, value_id value,
+			 GError **error);
 
 /* Reads the run's dump at this index, for a caller that builds several ledgers from one dump. */
 dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error);

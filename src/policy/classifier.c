@@ -191,6 +191,7 @@ const char *classifier_subject_value(const classifier_subject *subject, rule_key
 		[KEY_THREAD] = subject->thread,
 		[KEY_CONTEXT] = subject->context,
 		[KEY_POOL] = subject->pool,
+		[KEY_PROCESS] = subject->process,
 	};
 	return values[key];
 }

@@ -18,7 +18,7 @@ typedef struct {
 	const char *mapped_path; /* "" for an anonymous mapping. */
 	const char *mapped_permission;
 	const char *source; /* Patterns do not see a :LINE at its end. */
-	const char *function, *module, *thread, *context, *pool;
+	const char *function, *module, *thread, *context, *pool, *process;
 } classifier_subject;
 
 /* Returns the field of subject that key is matched against, or NULL for a key that reads frames. */

@@ -22,6 +22,7 @@ const char *const rule_key_names[KEY_COUNT + 1] = {
 	[KEY_THREAD] = "thread",
 	[KEY_CONTEXT] = "context",
 	[KEY_POOL] = "pool",
+	[KEY_PROCESS] = "process",
 	[KEY_ANY_FUNCTION] = "any-function",
 	[KEY_ANY_SOURCE] = "any-source",
 	[KEY_ANY_MODULE] = "any-module",

@@ -97,18 +97,19 @@ GPtrArray *advice_caveats(const memory_ledger *ledger)
 
 char *advice_on_overhead(const memory_ledger *ledger)
 {
-	uint64_t size_bytes = ledger_sum(ledger, KINDS(KIND_PROFILER)).resident_bytes;
-	if (size_bytes == 0)
+	int64_t size_bytes = ledger_amount(ledger, KINDS(KIND_PROFILER));
+	if (size_bytes == 0 || ledger->value == VALUE_BLOCKS)
 		return g_strdup("");
 	return g_strdup_printf("; %s adds %s",
 			       ledger->dump->meta.format ? "dmprof" : "its profiler",
-			       size_format((int64_t)size_bytes).text);
+			       size_format(size_bytes).text);
 }
 
 static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)
 {
 	return size_bytes >= NOTABLE_BYTES &&
-	       size_bytes >= ledger->dump->stats.total.resident_bytes / 100 * NOTABLE_PERCENT;
+	       size_bytes >=
+		       dump_meta_total(&ledger->dump->meta, ledger->value) / 100 * NOTABLE_PERCENT;
 }
 
 static char *explain_slack(const memory_ledger *ledger, size_text size)
@@ -123,7 +124,7 @@ static char *explain_slack(const memory_ledger *ledger, size_text size)
 		"%s is heap-slack: %s The blocks of %s account for %s of it. %s", size.text,
 		is_overhead ? "mostly the allocator's headers and rounding on many small blocks."
 			    : "unused space on pages that live blocks keep in memory.",
-		function, size_format(worst->resident_bytes).text,
+		function, size_format(worst->amount).text,
 		is_overhead
 			? "Try fewer, larger blocks, such as an array or a pool."
 			: "Try allocating long-lived blocks apart from short-lived ones, and in "
@@ -199,8 +200,8 @@ GPtrArray *advice_suggestions(const memory_ledger *ledger)
 		{ KIND_UNKNOWN, explain_unknown },
 	};
 	GPtrArray *suggestions = g_ptr_array_new_with_free_func(g_free);
-	for (size_t i = 0; i < G_N_ELEMENTS(topics); i++) {
-		uint64_t size_bytes = ledger_sum(ledger, KINDS(topics[i].kind)).resident_bytes;
+	for (size_t i = 0; value_counts_pages(ledger->value) && i < G_N_ELEMENTS(topics); i++) {
+		uint64_t size_bytes = ledger_amount(ledger, KINDS(topics[i].kind));
 		char *text = is_notable(ledger, size_bytes)
 				     ? topics[i].explain(ledger, size_format((int64_t)size_bytes))
 				     : NULL;

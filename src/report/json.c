@@ -20,7 +20,7 @@ void json_print(FILE *out, json_t *document, size_t flags)
 	json_decref(document);
 }
 
-json_t *json_rows(const group *parent)
+json_t *json_rows(const group *parent, value_id value)
 {
 	json_t *rows = json_array();
 	for (size_t i = 0; i < group_row_count(parent); i++) {
@@ -29,11 +29,12 @@ json_t *json_rows(const group *parent)
 					(json_int_t)sum->resident_bytes, "virtual",
 					(json_int_t)sum->virtual_bytes, "blocks",
 					(json_int_t)sum->blocks);
+		json_object_set_new(row, value_name(value), json_integer(sum->amount));
 		if (group_error_bytes(sum) > 0)
 			json_object_set_new(row, "error",
 					    json_integer((json_int_t)group_error_bytes(sum)));
 		if (sum->rows)
-			json_object_set_new(row, "rows", json_rows(sum));
+			json_object_set_new(row, "rows", json_rows(sum, value));
 		json_array_append_new(rows, row);
 	}
 	return rows;
@@ -66,6 +67,25 @@ void json_set_ending(json_t *object, const process_status *status)
 				    : json_null());
 }
 
+/* Dumps that do not know which pages are shared have none of these. */
+static void set_kernel_details(json_t *kernel, const dump_meta *meta)
+{
+	const struct {
+		const char *key;
+		uint64_t size_bytes;
+	} details[] = {
+		{ "pss", meta->pss_bytes },
+		{ "huge", meta->pages.huge_bytes },
+		{ "lazy_free", meta->pages.lazy_free_bytes },
+		{ "locked", meta->pages.locked_bytes },
+		{ "mapped_again", meta->mapped_again_bytes },
+		{ "page_tables", meta->page_table_bytes },
+		{ "unmapped_shared", meta->unmapped_shared_bytes },
+	};
+	for (size_t i = 0; meta->has_sharing && i < G_N_ELEMENTS(details); i++)
+		set_integer(kernel, details[i].key, details[i].size_bytes);
+}
+
 json_t *json_ledger_head(const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
@@ -75,7 +95,8 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	set_integer(head, "pid", files->code.pid);
 	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
 	json_object_set_new(head, "reason", json_text(meta->reason ? meta->reason : ""));
-	set_integer(head, "total", ledger->dump->stats.total.resident_bytes);
+	set_integer(head, "total", ledger_amount(ledger, KINDS_ALL));
+	json_object_set_new(head, "value", json_string(value_name(ledger->value)));
 	/* Chromium kept no sums but its own, which it too read from the kernel. */
 	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);
 	set_integer(kernel, "swap", meta->swap_bytes);
@@ -84,6 +105,7 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 		json_object_set_new(kernel, "swap", json_null());
 		json_object_set_new(head, "profiler", json_string(meta->other_profiler));
 	}
+	set_kernel_details(kernel, meta);
 	json_object_set_new(head, "kernel", kernel);
 	json_object_set_new(head, "residency", json_boolean(dump_has_residency(meta)));
 

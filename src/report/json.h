@@ -14,10 +14,11 @@ json_t *json_text(const char *text);
 void json_print(FILE *out, json_t *document, size_t flags);
 
 /*
- * Returns a group's rows as an array of objects with name, resident, virtual and blocks. An
- * estimate also has error, and a row with nested rows has rows.
+ * Returns a group's rows as an array of objects with name, resident, virtual and blocks, and
+ * the amount under the value's name. An estimate also has error, and a row with nested rows has
+ * rows.
  */
-json_t *json_rows(const group *parent);
+json_t *json_rows(const group *parent, value_id value);
 
 /* Returns an array of strings as a JSON array, and frees the former. */
 json_t *json_paragraphs(GPtrArray *paragraphs);

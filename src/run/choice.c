@@ -106,21 +106,28 @@ static bool choose_numbered(choice *made, const char *at, GError **error)
 }
 
 /* A dump that cannot be read might be the peak, so it is chosen, and its damage is the answer. */
-static size_t find_peak(const process *found)
+static size_t find_peak(const process *found, value_id value)
 {
 	for (size_t i = 0; i < found->dumps->len; i++)
 		if (process_dump_at(found, i)->damage &&
 		    !process_skips(found, process_dump_at(found, i)))
 			return i;
-	return found->peak_index;
+	size_t peak = found->peak_index;
+	/* Copying a shared page leaves RSS as it was, so these values have peaks of their own. */
+	for (size_t i = 0; value_needs_sharing(value) && i < found->dumps->len; i++)
+		if (dump_meta_footprint(&process_dump_at(found, i)->meta, value) >
+		    dump_meta_footprint(&process_dump_at(found, peak)->meta, value))
+			peak = i;
+	return peak;
 }
 
-static bool choose_dump(choice *made, const char *at, GError **error)
+static bool choose_dump(choice *made, const char *at, value_id value, GError **error)
 {
 	const process *found = made->process;
 	size_t last = found->dumps->len - 1, *index = &made->dump_index;
-	if (g_str_equal(at, "peak"))
-		*index = find_peak(found);
+	made->is_peak = g_str_equal(at, "peak");
+	if (made->is_peak)
+		*index = find_peak(found, value);
 	else if (g_str_equal(at, "first"))
 		for (*index = 0;
 		     *index < last && process_skips(found, process_dump_at(found, *index));)
@@ -144,7 +151,8 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 		return false;
 	made->process = choose_process(made->processes);
 	const char *default_at = request->is_first_dump ? "first" : "peak";
-	if (is_folder && !choose_dump(made, request->at ? request->at : default_at, error))
+	if (is_folder &&
+	    !choose_dump(made, request->at ? request->at : default_at, request->value, error))
 		return false;
 
 	const process *found = made->process;

@@ -3,11 +3,15 @@
 
 #include "run/process.h"
 
+#define CHOICE_ALL "all"
+
 typedef struct {
 	const char *process; /* PID, NAME or NAME.PID; NULL for any. */
 	const char *at;      /* peak, first, last or a number; NULL for the default. */
 	bool is_first_dump;  /* The default is first, not peak. */
 	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
+	value_id value; /* For private and proportional, the peak is the dump with most of that. */
+	bool takes_all; /* A process of CHOICE_ALL stands for all of a folder's together. */
 } choice_request;
 
 typedef struct {
@@ -16,6 +20,7 @@ typedef struct {
 	GPtrArray *processes, *without_dumps;
 	const process *process; /* One of processes, all of which have had their heads read. */
 	size_t dump_index;      /* An index into its dumps. That dump is not damaged. */
+	bool is_peak;           /* The dump was chosen for being the peak. */
 } choice;
 
 /*

@@ -18,6 +18,7 @@ typedef enum {
 	SECTION_POOLS,
 	SECTION_SPANS,
 	SECTION_WAITS,
+	SECTION_OPEN_FILES,
 	SECTION_END,
 	SECTION_UNKNOWN,
 } section;
@@ -34,11 +35,12 @@ static const struct {
 	[SECTION_POOLS] = { "POOLS:", dump_read_pools },
 	[SECTION_SPANS] = { "SPANS:", dump_read_spans },
 	[SECTION_WAITS] = { "WAITS:", dump_read_waits },
+	[SECTION_OPEN_FILES] = { "OPEN_FILES:", dump_read_open_files },
 	[SECTION_END] = { "END:", NULL },
 	[SECTION_UNKNOWN] = { NULL, NULL },
 };
 
-static dump *dump_new(const char *path)
+dump *dump_new(const char *path)
 {
 	dump *loaded = g_new0(dump, 1);
 	loaded->path = g_strdup(path);
@@ -48,6 +50,7 @@ static dump *dump_new(const char *path)
 	loaded->pools = g_array_new(FALSE, FALSE, sizeof(dump_pool));
 	loaded->spans = g_array_new(FALSE, FALSE, sizeof(dump_span));
 	loaded->waits = g_array_new(FALSE, FALSE, sizeof(dump_wait));
+	loaded->open_files = g_array_new(FALSE, FALSE, sizeof(dump_open_file));
 	loaded->strings = g_string_chunk_new(4096);
 	return loaded;
 }
@@ -62,6 +65,7 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->pools);
 	g_array_unref(loaded->spans);
 	g_array_unref(loaded->waits);
+	g_array_unref(loaded->open_files);
 	g_string_chunk_free(loaded->strings);
 	g_clear_pointer(&loaded->foreign, foreign_profile_free);
 	g_free(loaded);
@@ -214,8 +218,10 @@ dump *dump_parse(cursor at, dump_reach reach, GError **error)
 	g_autoptr(dump) loaded = dump_new(at.path);
 	dump_parser parser = { .at = at, .loaded = loaded };
 	GError *cause = NULL;
-	if (read_any_format(&parser, reach, &cause))
+	if (read_any_format(&parser, reach, &cause)) {
+		loaded->amount_sum = parser.sum;
 		return g_steal_pointer(&loaded);
+	}
 
 	/* What is wrong with a last line that has no line break is most likely that it is cut. */
 	if (cause->code == ERROR_INPUT && !parser.at.line_is_terminated &&

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "format/format.h"
 #include "format/kind.h"
+#include "run/value.h"
 
 /*
  * All the sizes and counts of a dump together stay under this, so no sum of them, and no difference
@@ -15,6 +16,24 @@
 typedef struct {
 	uint64_t virtual_bytes, resident_bytes;
 } extent;
+
+/* Of some resident bytes, those that other processes map too, and this process's share of them. */
+typedef struct {
+	uint64_t shared_bytes, share_bytes;
+} sharing;
+
+/* What the kernel knows only of a whole mapping or process. All three lie inside RSS. */
+typedef struct {
+	uint64_t huge_bytes, lazy_free_bytes, locked_bytes;
+} page_states;
+
+/* What a memory cgroup is charged. The last four add up to at most current_bytes. */
+typedef struct {
+	uint64_t current_bytes; /* 0 if there is no account. */
+	uint64_t limit_bytes;   /* 0 if there is no limit. */
+	uint64_t working_set_bytes;
+	uint64_t anonymous_bytes, page_cache_bytes, shared_bytes, kernel_bytes;
+} cgroup_account;
 
 /* Which of the program's allocations were recorded. */
 typedef enum {
@@ -48,10 +67,27 @@ typedef struct {
 	bool is_own_export;         /* It was read back from the output of dmprof export pprof. */
 	uint64_t dropped_slices, dropped_checkpoints;
 	uint64_t signal_number; /* In the dump that was taken before a fatal signal. */
+	char *title;            /* The command line as last set. */
+	/* Both are on the monotonic clock. Dumps that were taken together have the same round. */
+	double clock_seconds, round_seconds;
+	bool has_sharing; /* The dump knows which pages are shared, and has the sizes below. */
+	uint64_t private_bytes, proportional_bytes;
+	uint64_t profiler_private_bytes, profiler_proportional_bytes;
+	uint64_t pss_bytes;
+	page_states pages;
+	uint64_t mapped_again_bytes; /* What the total counts more than once. */
+	uint64_t page_table_bytes, unmapped_shared_bytes; /* These lie outside the total. */
+	cgroup_account cgroup;
 } dump_meta;
 
 /* Frees the strings of meta, and sets all of it to zero. */
 void dump_meta_clear(dump_meta *meta);
+
+/* Returns a dump's private or proportional bytes, or for any other value its resident bytes. */
+uint64_t dump_meta_total(const dump_meta *meta, value_id value);
+
+/* Like dump_meta_total, but without the profiler's own memory. */
+uint64_t dump_meta_footprint(const dump_meta *meta, value_id value);
 
 /*
  * False for the dumps of other profilers. Their "resident" bytes are bytes as allocated, and their
@@ -79,6 +115,7 @@ typedef struct {
 	extent live, pooled;
 	int64_t allocations, frees; /* Chromium's were 32 bits wide, and could wrap. */
 	uint64_t slack_bytes, error_bytes;
+	sharing live_sharing, slack_sharing;
 } dump_row;
 
 /* Returns how many of the row's blocks or mappings are live. */
@@ -92,6 +129,7 @@ typedef struct {
 	uint64_t start, end;
 	const char *permissions;
 	const char *path; /* "" if anonymous. */
+	page_states pages;
 } dump_mapping;
 
 /* A part of a mapping, from REGIONS or MMAP_LIST. */
@@ -99,6 +137,7 @@ typedef struct {
 	uint32_t mapping; /* An index into mappings. */
 	memory_kind kind; /* KIND_HEAP_OTHER for the allocator's; KIND_UNKNOWN in MMAP_LIST. */
 	extent size, pooled;
+	sharing sharing;
 	bool has_bucket;
 	uint64_t bucket_id;
 	const char *text; /* "" if there is none. */
@@ -126,6 +165,12 @@ typedef struct {
 	const char *cause;
 } dump_wait;
 
+/* A line of OPEN_FILES: the memfd or tmpfs files of one name that are open and not mapped. */
+typedef struct {
+	uint64_t size_bytes, count;
+	const char *name;
+} dump_open_file;
+
 typedef struct foreign_profile foreign_profile;
 
 typedef struct {
@@ -133,10 +178,15 @@ typedef struct {
 	dump_meta meta;
 	dump_stats stats;
 	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
-	GArray *rows, *mappings, *pieces, *pools, *spans, *waits; /* Of dump_row and so on. */
+	/* Of dump_row, dump_mapping and so on. */
+	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files;
+	uint64_t amount_sum; /* Of all its sizes and counts. */
 	GStringChunk *strings;
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */
 } dump;
+
+/* Makes a dump that holds nothing. */
+dump *dump_new(const char *path);
 
 /* How much of a dump to read. */
 typedef enum {

@@ -25,6 +25,27 @@ static const field_layout meta_fields[] = {
 	{ "DroppedSlices:", FIELD_NUMBER, offsetof(dump_meta, dropped_slices) },
 	{ "DroppedCheckpoints:", FIELD_NUMBER, offsetof(dump_meta, dropped_checkpoints) },
 	{ "Signal:", FIELD_NUMBER, offsetof(dump_meta, signal_number) },
+	{ "Title:", FIELD_TEXT, offsetof(dump_meta, title) },
+	{ "Clock:", FIELD_SECONDS, offsetof(dump_meta, clock_seconds) },
+	{ "Round:", FIELD_SECONDS, offsetof(dump_meta, round_seconds) },
+	{ "Private:", FIELD_SIZE, offsetof(dump_meta, private_bytes) },
+	{ "Proportional:", FIELD_SIZE, offsetof(dump_meta, proportional_bytes) },
+	{ "ProfilerPrivate:", FIELD_SIZE, offsetof(dump_meta, profiler_private_bytes) },
+	{ "ProfilerProportional:", FIELD_SIZE, offsetof(dump_meta, profiler_proportional_bytes) },
+	{ "Pss:", FIELD_SIZE, offsetof(dump_meta, pss_bytes) },
+	{ "Huge:", FIELD_SIZE, offsetof(dump_meta, pages.huge_bytes) },
+	{ "LazyFree:", FIELD_SIZE, offsetof(dump_meta, pages.lazy_free_bytes) },
+	{ "Locked:", FIELD_SIZE, offsetof(dump_meta, pages.locked_bytes) },
+	{ "MappedAgain:", FIELD_SIZE, offsetof(dump_meta, mapped_again_bytes) },
+	{ "PageTables:", FIELD_SIZE, offsetof(dump_meta, page_table_bytes) },
+	{ "UnmappedShared:", FIELD_SIZE, offsetof(dump_meta, unmapped_shared_bytes) },
+	{ "CgroupCurrent:", FIELD_SIZE, offsetof(dump_meta, cgroup.current_bytes) },
+	{ "CgroupLimit:", FIELD_SIZE, offsetof(dump_meta, cgroup.limit_bytes) },
+	{ "CgroupWorkingSet:", FIELD_SIZE, offsetof(dump_meta, cgroup.working_set_bytes) },
+	{ "CgroupAnonymous:", FIELD_SIZE, offsetof(dump_meta, cgroup.anonymous_bytes) },
+	{ "CgroupPageCache:", FIELD_SIZE, offsetof(dump_meta, cgroup.page_cache_bytes) },
+	{ "CgroupShared:", FIELD_SIZE, offsetof(dump_meta, cgroup.shared_bytes) },
+	{ "CgroupKernel:", FIELD_SIZE, offsetof(dump_meta, cgroup.kernel_bytes) },
 	{ 0 },
 };
 
@@ -41,7 +62,25 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->run_id);
 	g_free(meta->allocator);
 	g_free(meta->trouble);
+	g_free(meta->title);
 	*meta = (dump_meta){ 0 };
+}
+
+uint64_t dump_meta_total(const dump_meta *meta, value_id value)
+{
+	uint64_t private_bytes = MIN(meta->private_bytes, meta->total_bytes);
+	if (value == VALUE_PROPORTIONAL)
+		return CLAMP(meta->proportional_bytes, private_bytes, meta->total_bytes);
+	return value == VALUE_PRIVATE ? private_bytes : meta->total_bytes;
+}
+
+uint64_t dump_meta_footprint(const dump_meta *meta, value_id value)
+{
+	uint64_t total_bytes = dump_meta_total(meta, value), own_bytes = meta->profiler_bytes;
+	if (value_needs_sharing(value))
+		own_bytes = value == VALUE_PRIVATE ? meta->profiler_private_bytes
+						   : meta->profiler_proportional_bytes;
+	return total_bytes - MIN(own_bytes, total_bytes);
 }
 
 static bool slice_to_local_time(slice text, double *seconds)
@@ -94,6 +133,7 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		return read_time(at, meta, error);
 	if (slice_is(key, "Coverage:"))
 		return read_coverage(at, meta, error);
+	meta->has_sharing |= slice_is(key, "Proportional:");
 	const field_layout *field = field_find(meta_fields, key);
 	if (field && field->type == FIELD_SIZE)
 		return dump_read_size(parser, (uint64_t *)((char *)meta + field->offset), error);

@@ -46,7 +46,7 @@ bool dump_read_mmap_list(dump_parser *parser, GError **error)
 		if (!maps_read_details(at, &line, error))
 			return false;
 		dump_mapping mapping = { line.start, line.end, keep(parser, line.permissions),
-					 keep(parser, line.path) };
+					 .path = keep(parser, line.path) };
 		g_array_append_val(mappings, mapping);
 		return true;
 	}
@@ -81,7 +81,7 @@ static memory_kind region_kind_named(slice word)
 static bool read_mapping(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
-	dump_mapping mapping;
+	dump_mapping mapping = { 0 };
 	slice permissions;
 	if (!cursor_read_hexadecimal(at, "an address", &mapping.start, error) ||
 	    !cursor_read_hexadecimal(at, "an address", &mapping.end, error) ||
@@ -93,17 +93,48 @@ static bool read_mapping(dump_parser *parser, GError **error)
 	return true;
 }
 
+static bool read_shared(dump_parser *parser, GError **error)
+{
+	GArray *pieces = parser->loaded->pieces;
+	sharing read;
+	if (!dump_read_size(parser, &read.shared_bytes, error) ||
+	    !dump_read_size(parser, &read.share_bytes, error))
+		return false;
+	if (parser->has_skipped_piece)
+		return true;
+	if (pieces->len == 0)
+		return cursor_fail(&parser->at, error, "a shared line comes before any piece");
+	g_array_index(pieces, dump_piece, pieces->len - 1).sharing = read;
+	return true;
+}
+
+static bool read_pages(dump_parser *parser, GError **error)
+{
+	GArray *mappings = parser->loaded->mappings;
+	if (mappings->len == 0)
+		return cursor_fail(&parser->at, error, "a pages line comes before any mapping");
+	page_states *pages = &g_array_index(mappings, dump_mapping, mappings->len - 1).pages;
+	return dump_read_size(parser, &pages->huge_bytes, error) &&
+	       dump_read_size(parser, &pages->lazy_free_bytes, error) &&
+	       dump_read_size(parser, &pages->locked_bytes, error);
+}
+
 bool dump_read_regions(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
 	slice word = cursor_word(at);
 	if (slice_is(word, "mapping"))
 		return read_mapping(parser, error);
+	if (slice_is(word, "shared"))
+		return read_shared(parser, error);
+	if (slice_is(word, "pages"))
+		return read_pages(parser, error);
 
 	dump_piece piece = { .mapping = parser->loaded->mappings->len - 1 };
 	piece.kind =
 		slice_is(word, FORMAT_KIND_ALLOCATOR) ? KIND_HEAP_OTHER : region_kind_named(word);
-	if (piece.kind == KIND_COUNT)
+	parser->has_skipped_piece = piece.kind == KIND_COUNT;
+	if (parser->has_skipped_piece)
 		return true;
 	if (!check_has_mapping(parser, error) || !dump_read_extent(parser, &piece.size, error) ||
 	    !dump_read_extent(parser, &piece.pooled, error) ||

@@ -1,4 +1,4 @@
-/* The sections that are tables of numbers: GLOBAL_STATS, STACKTRACES, SPANS and WAITS. */
+/* The sections that are tables: GLOBAL_STATS, STACKTRACES, SPANS, WAITS and OPEN_FILES. */
 #include "run/dump_sections.h"
 
 static const struct {
@@ -76,8 +76,14 @@ static inline bool read_count(dump_parser *parser, int64_t *count, GError **erro
 
 static bool read_added_columns(dump_parser *parser, dump_row *row, GError **error)
 {
-	uint64_t *columns[] = { &row->slack_bytes, &row->error_bytes, &row->pooled.virtual_bytes,
-				&row->pooled.resident_bytes };
+	uint64_t *columns[] = { &row->slack_bytes,
+				&row->error_bytes,
+				&row->pooled.virtual_bytes,
+				&row->pooled.resident_bytes,
+				&row->live_sharing.shared_bytes,
+				&row->live_sharing.share_bytes,
+				&row->slack_sharing.shared_bytes,
+				&row->slack_sharing.share_bytes };
 	for (size_t i = 0; i < G_N_ELEMENTS(columns) && !cursor_at_line_end(&parser->at); i++)
 		if (!dump_read_size(parser, columns[i], error))
 			return false;
@@ -132,5 +138,16 @@ bool dump_read_waits(dump_parser *parser, GError **error)
 		return false;
 	wait.cause = cursor_read_text(at, parser->loaded->strings);
 	g_array_append_val(parser->loaded->waits, wait);
+	return true;
+}
+
+bool dump_read_open_files(dump_parser *parser, GError **error)
+{
+	dump_open_file file;
+	if (!dump_read_size(parser, &file.size_bytes, error) ||
+	    !cursor_read_decimal(&parser->at, "a count", &file.count, error))
+		return false;
+	file.name = cursor_read_text(&parser->at, parser->loaded->strings);
+	g_array_append_val(parser->loaded->open_files, file);
 	return true;
 }

@@ -6,8 +6,9 @@
 typedef struct {
 	cursor at;
 	dump *loaded;
-	uint64_t sum;        /* Of all sizes and counts so far. */
-	uint32_t stats_seen; /* A bit for each row of GLOBAL_STATS. */
+	uint64_t sum;           /* Of all sizes and counts so far. */
+	uint32_t stats_seen;    /* A bit for each row of GLOBAL_STATS. */
+	bool has_skipped_piece; /* The last piece of REGIONS was of a kind that is not known. */
 } dump_parser;
 
 /* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */
@@ -41,6 +42,7 @@ bool dump_read_regions(dump_parser *parser, GError **error);
 bool dump_read_pools(dump_parser *parser, GError **error);
 bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
+bool dump_read_open_files(dump_parser *parser, GError **error);
 
 /* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);

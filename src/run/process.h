@@ -59,7 +59,7 @@ static inline const process_dump *process_dump_at(const process *found, size_t i
 /* Returns a dump's footprint, which is its total without the profiler's own memory. */
 static inline uint64_t process_dump_footprint(const process_dump *file)
 {
-	return file->meta.total_bytes - MIN(file->meta.profiler_bytes, file->meta.total_bytes);
+	return dump_meta_footprint(&file->meta, VALUE_RESIDENT);
 }
 
 /* Returns the peak dump, as peak.h defines it, of a process whose heads have been read. */

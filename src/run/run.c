@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "base/error.h"
 #include "base/files.h"
 #include "run/foreign/run.h"
 #include "run/maps.h"
@@ -13,6 +14,7 @@ void run_free(run *files)
 	g_clear_pointer(&files->code.given_names, g_hash_table_unref);
 	g_free(files->maps_text);
 	g_clear_pointer(&files->history, history_free);
+	g_clear_pointer(&files->earlier_history, history_free);
 	g_free(files);
 }
 
@@ -63,6 +65,21 @@ static void list_series(run *files)
 	gaps_warn(&missing, files);
 }
 
+/* A dump without a time has its file's mtime, which is false if a later dump says an earlier one.
+ */
+static void find_origin(run *files)
+{
+	files->origin_seconds = run_dump_at(files, 0)->meta.time_seconds;
+	for (size_t i = 0; i < files->dumps->len; i++) {
+		const dump_meta *meta = &run_dump_at(files, i)->meta;
+		if (meta->has_time) {
+			files->has_false_mtimes = meta->time_seconds < files->origin_seconds;
+			files->origin_seconds = MIN(files->origin_seconds, meta->time_seconds);
+			return;
+		}
+	}
+}
+
 static bool parse_buckets(void *table, cursor at, GError **error)
 {
 	return buckets_parse(table, at, error);
@@ -96,7 +113,7 @@ static const side_files stacks_files = { "stacks", "what was ever allocated come
  * published without the files that came just before it.
  */
 static bool load_side_files(const run *files, const side_files *sort, void *target,
-			    uint64_t last_number, GError **error)
+			    uint64_t first_number, uint64_t last_number, GError **error)
 {
 	const GArray *numbers = files->choice.process->side_numbers;
 	uint64_t last_dump_number = run_dump_at(files, files->dumps->len - 1)->number;
@@ -106,6 +123,8 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 		const uint64_t *number = &g_array_index(numbers, uint64_t, i);
 		if (*number > last_number)
 			break;
+		if (*number < first_number)
+			continue;
 		if (i > 0 && *number - number[-1] > 1)
 			gaps_add(&missing, number[-1] + 1, *number - number[-1] - 1);
 		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
@@ -119,7 +138,7 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 		is_loaded = contents && sort->parse(target, cursor_over(path, contents), error);
 	}
 	/* After a failure too, as a file that is missing makes the next one look damaged. */
-	if (sort->is_classic || run_dump_at(files, files->chosen)->meta.format)
+	if (missing.effect && (sort->is_classic || run_dump_at(files, files->chosen)->meta.format))
 		gaps_warn(&missing, files);
 	return is_loaded;
 }
@@ -187,8 +206,8 @@ static bool load_own_files(run *files, GError **error)
 	const process *found = files->choice.process;
 	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
 	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	return load_side_files(files, &buckets_files, files->buckets, last_number, error) &&
-	       load_side_files(files, &names_files, files->names, last_number, error) &&
+	return load_side_files(files, &buckets_files, files->buckets, 0, last_number, error) &&
+	       load_side_files(files, &names_files, files->names, 0, last_number, error) &&
 	       load_maps(files, error);
 }
 
@@ -206,6 +225,7 @@ run *run_open(const char *path, const choice_request *request, GError **error)
 	if (!choice_make(&files->choice, path, request, error))
 		return NULL;
 	list_series(files);
+	find_origin(files);
 
 	if (!(is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
 		return NULL;
@@ -218,16 +238,44 @@ dump *run_load_dump(const run *files, size_t index, GError **error)
 	return dump_load(run_dump_at(files, index)->path, DUMP_WHOLE, error);
 }
 
-bool run_load_history(run *files, GError **error)
+bool run_load_history(run *files, size_t index, GError **error)
 {
 	g_assert(!files->history);
 	files->history = history_new();
+	files->history_index = is_foreign(files) ? files->chosen : index;
 	if (is_foreign(files) ? !foreign_load_history(files, error)
-			      : !load_side_files(files, &stacks_files, files->history,
-						 run_dump_at(files, files->chosen)->number, error))
+			      : !load_side_files(files, &stacks_files, files->history, 0,
+						 run_dump_at(files, index)->number, error))
 		return false;
 	history_add_buckets(files->history, files->buckets);
 	return true;
+}
+
+const history *run_history_at(run *files, size_t index, GError **error)
+{
+	if (index == files->history_index)
+		return files->history;
+	if (is_foreign(files)) {
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: the bytes ever allocated are read from only one of another profiler's files at a time",
+			run_dump_at(files, index)->path);
+		return NULL;
+	}
+	if (index < files->earlier_index)
+		g_clear_pointer(&files->earlier_history, history_free);
+	uint64_t first_number = 0;
+	if (files->earlier_history)
+		first_number = run_dump_at(files, files->earlier_index)->number + 1;
+	else
+		files->earlier_history = history_new();
+	files->earlier_index = index;
+	/* run_load_history has warned of missing files already. */
+	static const side_files sort = { "stacks", NULL, false, parse_history };
+	return load_side_files(files, &sort, files->earlier_history, first_number,
+			       run_dump_at(files, index)->number, error)
+		       ? files->earlier_history
+		       : NULL;
 }
 
 typedef struct {
@@ -256,7 +304,7 @@ GArray *run_load_allocated(const run *files)
 	g_autoptr(history) past = history_new();
 	g_autoptr(GArray) by_file = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GError) cause = NULL;
-	if (!load_side_files(files, &sort, &(running_totals){ past, by_file }, last->number,
+	if (!load_side_files(files, &sort, &(running_totals){ past, by_file }, 0, last->number,
 			     &cause))
 		g_warning("%s; %s", cause->message, sort.effect_if_missing);
 	const GArray *numbers = files->choice.process->side_numbers;
@@ -278,6 +326,9 @@ bool run_has_ended(const run *files)
 
 double run_age_seconds(const run *files, const dump_meta *meta)
 {
-	return meta->format ? meta->age_seconds
-			    : meta->time_seconds - run_dump_at(files, 0)->meta.time_seconds;
+	if (meta->format)
+		return meta->age_seconds;
+	if (files->has_false_mtimes && !meta->has_time)
+		return 0;
+	return MAX(meta->time_seconds - files->origin_seconds, 0);
 }

@@ -16,8 +16,14 @@ typedef struct {
 	buckets *buckets;
 	name_table *names;
 	code_map code;
-	char *maps_text;  /* NULL if the run has no .maps file. */
-	history *history; /* NULL until run_load_history. */
+	char *maps_text;          /* NULL if the run has no .maps file. */
+	history *history;         /* NULL until run_load_history. */
+	history *earlier_history; /* Private to run_history_at, like these indexes of dumps. */
+	size_t history_index, earlier_index;
+	/* For dumps that give no age: the Unix time from which ages count. */
+	double origin_seconds;
+	bool has_false_mtimes; /* The files were copied, so their mtimes are not the dumps' times.
+				*/
 } run;
 
 /*
@@ -37,8 +43,14 @@ static inline const process_dump *run_dump_at(const run *files, size_t index)
 /* Reads all of the dump at an index of the series. The caller frees it. */
 dump *run_load_dump(const run *files, size_t index, GError **error);
 
-/* Reads the .stacks files up to the chosen dump's, and gives each stack in them a bucket. */
-bool run_load_history(run *files, GError **error);
+/* Reads the .stacks files up to the dump at this index, and gives each stack in them a bucket. */
+bool run_load_history(run *files, size_t index, GError **error);
+
+/*
+ * Returns the history as it was at the dump of this index, which is no later than the one that
+ * run_load_history was given. It is valid until the next call, which is fastest for a later dump.
+ */
+const history *run_history_at(run *files, size_t index, GError **error);
 
 /*
  * Returns a new array of uint64_t that has, for each dump of the series, the bytes of all blocks

@@ -163,7 +163,7 @@ use_graph() {
 
 @test "bad arguments are refused" {
 	assert_refuses 2 'no format "png"; there are folded, svg, pprof, dhat, perfetto' export png $DUMP
-	assert_refuses 2 'perfetto has no value "time"; it has resident, virtual' export perfetto --value time $DUMP
+	assert_refuses 2 'perfetto has no value "time"; it has resident, private, proportional, virtual' export perfetto --value time $DUMP
 	assert_refuses 2 '--min: expected a size such as 64K, found "5ms"' export svg --min 5ms $DUMP
 	assert_refuses 2 '--min: expected a time such as 5ms, found "1M"' export svg --value time --min 1M $DUMP
 	assert_refuses 2 'components hold memory, so -c does not go with --value time' export svg --value time -c a $DUMP

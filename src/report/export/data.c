@@ -1,17 +1,8 @@
 #include "report/export/data.h"
 
-#include "base/error.h"
 #include "base/terminal.h"
 #include "ledger/component.h"
 #include "ledger/group.h"
-
-const char *export_value_name(export_value value)
-{
-	static const char *const names[VALUE_COUNT] = {
-		"resident", "virtual", "blocks", "allocated", "time", "running", "waiting",
-	};
-	return names[value];
-}
 
 const dump_meta *export_meta(const export_request *request)
 {
@@ -44,53 +35,27 @@ bool export_check_component(const export_request *request, GError **error)
 	return ledger && component_select(ledger, request->rules, request->component, error);
 }
 
-/* Why the dump cannot give this value, or NULL. */
-static const char *what_is_missing(const memory_ledger *ledger, export_value value)
-{
-	const dump *loaded = ledger->dump;
-	if (export_value_is_time(value) && loaded->spans->len == 0)
-		return "no span or task had ended by this dump; a program marks them with dmprof.h";
-	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
-	    loaded->meta.coverage == COVERAGE_NONE)
-		return "no blocks were recorded, as in a snapshot or a paused run";
-	if (value != VALUE_ALLOCATED || profile_run(ledger->profile)->history->stacks->len > 0)
-		return NULL;
-	if (loaded->foreign)
-		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
-	return loaded->meta.format ? "no .stacks file of this run holds the bytes ever allocated"
-				   : "Chromium's dumps do not hold the bytes ever allocated";
-}
-
 memory_ledger *export_ledger(const export_request *request, GError **error)
 {
 	g_autoptr(memory_ledger) ledger = profile_ledger(
 		request->profile, profile_run(request->profile)->chosen, request->rules, error);
-	const char *missing = ledger ? what_is_missing(ledger, request->value) : NULL;
-	if (!missing)
-		return g_steal_pointer(&ledger);
-	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", ledger->dump->path, missing);
-	return NULL;
+	if (!ledger || !profile_check_value(request->profile, ledger->dump, request->value, error))
+		return NULL;
+	return g_steal_pointer(&ledger);
 }
 
 memory_ledger *export_allocated(const export_request *request, const memory_ledger *ledger,
 				GError **error)
 {
-	const run *files = profile_run(request->profile);
-	g_autoptr(memory_ledger) ever = ledger_new(request->profile, ledger->dump, FEED_LEDGER);
-	for (size_t i = 0; i < files->history->stacks->len; i++) {
-		const history_stack *stack =
-			&g_array_index(files->history->stacks, history_stack, i);
-		if (stack->origin != HISTORY_MMAP && stack->allocated_blocks > 0)
-			ledger_add(ever, KIND_HEAP, buckets_find(files->buckets, stack->bucket_id),
-				   (extent){ .virtual_bytes = stack->allocated_bytes })
-				->blocks = stack->allocated_blocks;
-	}
-	if (request->rules && !profile_classify(request->profile, ever, request->rules, error))
+	g_autoptr(memory_ledger) ever = profile_allocated(
+		request->profile, profile_run(request->profile)->chosen, ledger->dump, error);
+	if (!ever ||
+	    (request->rules && !profile_classify(request->profile, ever, request->rules, error)))
 		return NULL;
 	return g_steal_pointer(&ever);
 }
 
-static uint64_t span_time(const dump_span *span, export_value value)
+static uint64_t span_time(const dump_span *span, value_id value)
 {
 	return value == VALUE_TIME      ? span->total_nanoseconds
 	       : value == VALUE_RUNNING ? span->running_nanoseconds
@@ -102,7 +67,7 @@ static uint64_t span_time(const dump_span *span, export_value value)
  * the tasks that it made, which can run elsewhere and outlive it: theirs comes on top.
  */
 static void add_own_times(stack_tree *tree, const memory_ledger *ledger, const uint32_t *nodes,
-			  size_t index, export_value value)
+			  size_t index, value_id value)
 {
 	const name_table *names = profile_run(ledger->profile)->names;
 	uint64_t *whole = g_new0(uint64_t, names->contexts->len);
@@ -127,7 +92,7 @@ static void add_own_times(stack_tree *tree, const memory_ledger *ledger, const u
 	g_free(nested);
 }
 
-void export_add_spans(stack_tree *tree, const memory_ledger *ledger, export_value first)
+void export_add_spans(stack_tree *tree, const memory_ledger *ledger, value_id first)
 {
 	const name_table *names = profile_run(ledger->profile)->names;
 	uint32_t *nodes = g_new0(uint32_t, names->contexts->len);
@@ -156,11 +121,13 @@ static void add_memory(stack_tree *tree, export_request *request, const memory_l
 {
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		uint64_t amount = request->value == VALUE_RESIDENT ? entry->resident_bytes
-				  : request->value == VALUE_BLOCKS ? entry->blocks
-								   : entry->virtual_bytes;
-		if (export_wants(request, ledger, entry) && amount > 0)
-			*stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry)) += amount;
+		uint64_t amount = ledger_entry_amount(
+			entry, request->value == VALUE_ALLOCATED ? VALUE_VIRTUAL : request->value);
+		if (!export_wants(request, ledger, entry) || amount == 0)
+			continue;
+		uint32_t under = entry->process ? stack_tree_child(tree, TREE_ROOT, entry->process)
+						: TREE_ROOT;
+		*stack_tree_own(tree, stack_tree_place(tree, under, entry)) += amount;
 	}
 }
 
@@ -170,7 +137,7 @@ stack_tree *export_flame_tree(export_request *request, GError **error)
 	if (!ledger)
 		return NULL;
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
-	if (export_value_is_time(request->value)) {
+	if (value_is_time(request->value)) {
 		export_add_spans(tree, ledger, request->value);
 	} else if (request->value == VALUE_ALLOCATED) {
 		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);

@@ -27,14 +27,14 @@ memory_ledger *export_allocated(const export_request *request, const memory_ledg
  * Adds the dump's spans and tasks under their parents, with the requested time as the first value
  * and as many of the other times, in order, as the tree has room for. See export_time_at.
  */
-void export_add_spans(stack_tree *tree, const memory_ledger *ledger, export_value first);
+void export_add_spans(stack_tree *tree, const memory_ledger *ledger, value_id first);
 
 enum {
 	EXPORT_TIME_COUNT = VALUE_COUNT - VALUE_TIME
 };
 
 /* Returns the time at this index of a tree's values. The times rotate so that first is at 0. */
-static inline export_value export_time_at(export_value first, size_t index)
+static inline value_id export_time_at(value_id first, size_t index)
 {
 	return VALUE_TIME + (first - VALUE_TIME + index) % EXPORT_TIME_COUNT;
 }

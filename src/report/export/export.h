@@ -5,30 +5,11 @@
 
 #include <stdio.h>
 
-typedef enum {
-	VALUE_RESIDENT,
-	VALUE_VIRTUAL,
-	VALUE_BLOCKS,
-	VALUE_ALLOCATED, /* Needs a profile with its history. */
-	VALUE_TIME,
-	VALUE_RUNNING,
-	VALUE_WAITING,
-	VALUE_COUNT,
-} export_value;
-
-/* Returns the word that --value takes for a value. */
-const char *export_value_name(export_value value);
-
-static inline bool export_value_is_time(export_value value)
-{
-	return value >= VALUE_TIME;
-}
-
 typedef struct {
 	run_profile *profile;  /* With SYMBOLS_LINES. */
 	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
 	const char *component; /* From intern(); NULL for all. */
-	export_value value;
+	value_id value;
 	uint64_t least; /* Stacks with less of the value are folded into their parent. */
 	bool is_file;   /* The output will not be read through a pipe. */
 	void (*progress)(const char *what, size_t done, size_t total);
@@ -46,6 +27,6 @@ bool export_pprof(FILE *out, export_request *request, GError **error);
 bool export_dhat(FILE *out, export_request *request, GError **error);
 
 /*
- * Writes all dumps, with the run's events, as a Perfetto trace. The value is resident or virtual.
+ * Writes all dumps, with the run's events, as a Perfetto trace. The value counts live bytes.
  */
 bool export_perfetto(FILE *out, export_request *request, GError **error);

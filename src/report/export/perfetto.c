@@ -38,8 +38,7 @@ static void read_ledger(reader *from, const memory_ledger *ledger, uint64_t time
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (!export_wants(from->request, ledger, entry))
 			continue;
-		uint64_t bytes = from->request->value == VALUE_RESIDENT ? entry->resident_bytes
-									: entry->virtual_bytes;
+		uint64_t bytes = ledger_entry_amount(entry, from->request->value);
 		change_log_add(
 			from->changes, stack_tree_place(from->tree, TREE_ROOT, entry),
 			(row_sum){ .bytes = (int64_t)bytes, .blocks = (int64_t)entry->blocks });
@@ -193,7 +192,7 @@ static void add_profiles(const reader *from)
 		Perfetto__HeapDump heap = PERFETTO__HEAP_DUMP__INIT;
 		heap.pid = from->trace->pid;
 		heap.timestamp = g_array_index(from->times, uint64_t, index);
-		heap.heap_name = (char *)export_value_name(from->request->value);
+		heap.heap_name = (char *)value_name(from->request->value);
 		heap.n_samples = changed->len;
 		heap.samples = (Perfetto__HeapSample **)changed->pdata;
 		Perfetto__ProfilePacket packet = PERFETTO__PROFILE_PACKET__INIT;

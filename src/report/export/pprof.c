@@ -8,15 +8,21 @@
 #include <zlib.h>
 
 static const dimension label_dimensions[] = {
-	DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_THREAD, DIMENSION_CONTEXT, DIMENSION_POOL,
+	DIMENSION_KIND,    DIMENSION_COMPONENT, DIMENSION_THREAD,
+	DIMENSION_CONTEXT, DIMENSION_POOL,      DIMENSION_PROCESS,
 };
 
 enum {
 	LABEL_COUNT = G_N_ELEMENTS(label_dimensions),
-	/* A sample's values are the memory values of export_value, and then this. */
+	/* A sample's values are indexed by the memory values of value_id, and then by this. */
 	SAMPLE_ALLOCATIONS = VALUE_ALLOCATED + 1,
 	SAMPLE_VALUES,
 };
+
+/* The indexes of those of a sample's values that are written, in their order in the file. */
+typedef struct {
+	size_t indexes[SAMPLE_VALUES], count;
+} sample_types;
 
 typedef struct {
 	uint32_t node;
@@ -124,7 +130,8 @@ static node_place *write_locations(writer *to)
 	return places;
 }
 
-static void write_sample(writer *to, sample *sum, size_t value_count, const node_place *places)
+static void write_sample(writer *to, const sample *sum, const sample_types *types,
+			 const node_place *places)
 {
 	g_autoptr(GArray) stack = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), 128);
 	for (uint32_t node = sum->node; node != TREE_ROOT; node = places[node].caller)
@@ -143,35 +150,38 @@ static void write_sample(writer *to, sample *sum, size_t value_count, const node
 	message.label = given;
 	message.n_location_id = stack->len;
 	message.location_id = (uint64_t *)stack->data;
-	message.n_value = value_count;
-	message.value = sum->values;
+	uint64_t values[SAMPLE_VALUES];
+	for (size_t i = 0; i < types->count; i++)
+		values[i] = sum->values[types->indexes[i]];
+	message.n_value = types->count;
+	message.value = values;
 	APPEND(to, .n_sample = 1, .sample = &(Pprof__Sample *){ &message });
 }
 
-static void write_type(writer *to, export_value first, size_t index)
+static void write_type(writer *to, value_id first, size_t index)
 {
-	bool is_time = export_value_is_time(first);
+	bool is_time = value_is_time(first);
 	bool is_count = index == VALUE_BLOCKS || index == SAMPLE_ALLOCATIONS;
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
-	type.type = string_index(to, is_time ? export_value_name(export_time_at(first, index))
+	type.type = string_index(to, is_time ? value_name(export_time_at(first, index))
 				     : index == SAMPLE_ALLOCATIONS ? "allocations"
-								   : export_value_name(index));
+								   : value_name(index));
 	type.unit = string_index(to, is_time ? "nanoseconds" : is_count ? "count" : "bytes");
 	APPEND(to, .n_sample_type = 1, .sample_type = &(Pprof__ValueType *){ &type });
 }
 
-static void write_head(writer *to, const export_request *request, size_t value_count)
+static void write_head(writer *to, const export_request *request, const sample_types *types)
 {
 	/* Go's pprof reads 8 bytes and opens its input again, so a pipe loses this field alone. */
 	if (!request->is_file)
 		APPEND(to, .padding = "     ");
 	APPEND(to, .n_string_table = 1, .string_table = &(char *){ "" });
-	for (size_t i = 0; i < value_count; i++)
-		write_type(to, request->value, i);
+	for (size_t i = 0; i < types->count; i++)
+		write_type(to, request->value, types->indexes[i]);
 	mapping_id(to, NULL);
 
 	const dump_meta *meta = export_meta(request);
-	int64_t shown = string_index(to, export_value_name(request->value));
+	int64_t shown = string_index(to, value_name(request->value));
 	APPEND(to, .default_sample_type = shown,
 	       .time_nanos = (int64_t)export_nanoseconds(meta->time_seconds));
 	if (meta->coverage == COVERAGE_SAMPLED) {
@@ -191,13 +201,13 @@ static int compare_samples(const void *first, const void *second)
 }
 
 static GString *encode(const export_request *request, const stack_tree *tree, GArray *samples,
-		       size_t value_count)
+		       const sample_types *types)
 {
 	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
 	const char *name = intern(profile_run(request->profile)->choice.process->name);
 	writer to = { g_string_new(NULL), tree, name, strings, .mappings = mappings };
-	write_head(&to, request, value_count);
+	write_head(&to, request, types);
 	g_autofree node_place *places = write_locations(&to);
 	index_map_clear(&to.functions);
 	index_map_clear(&to.locations);
@@ -206,12 +216,40 @@ static GString *encode(const export_request *request, const stack_tree *tree, GA
 	for (size_t i = 0; i < samples->len; i++) {
 		sample *sum = &g_array_index(samples, sample, i);
 		if (i + 1 == samples->len || compare_samples(sum, sum + 1) != 0)
-			write_sample(&to, sum, value_count, places);
+			write_sample(&to, sum, types, places);
 		else
-			for (size_t k = 0; k < value_count; k++)
+			for (size_t k = 0; k < SAMPLE_VALUES; k++)
 				sum[1].values[k] += sum->values[k];
 	}
 	return to.bytes;
+}
+
+/* Every sample has a component, and only those of several processes have a process. */
+static const char *label_of(dimension by, const memory_ledger *ledger, const ledger_entry *entry)
+{
+	if (by == DIMENSION_PROCESS)
+		return entry->process;
+	return by == DIMENSION_COMPONENT ? dimension_label(by, ledger, entry)
+					 : dimension_value(by, ledger->profile, entry);
+}
+
+static void add_type(sample_types *types, size_t index)
+{
+	types->indexes[types->count++] = index;
+}
+
+static sample_types choose_types(const memory_ledger *ledger, bool has_allocated)
+{
+	sample_types types = { { VALUE_RESIDENT, VALUE_VIRTUAL, VALUE_BLOCKS }, 3 };
+	if (has_allocated) {
+		add_type(&types, VALUE_ALLOCATED);
+		add_type(&types, SAMPLE_ALLOCATIONS);
+	}
+	if (ledger->dump->meta.has_sharing) {
+		add_type(&types, VALUE_PRIVATE);
+		add_type(&types, VALUE_PROPORTIONAL);
+	}
+	return types;
 }
 
 static void add_entries(GArray *samples, stack_tree *tree, export_request *request,
@@ -223,12 +261,9 @@ static void add_entries(GArray *samples, stack_tree *tree, export_request *reque
 			continue;
 		sample one = { .node = stack_tree_place(tree, TREE_ROOT, entry) };
 		for (size_t k = 0; k < LABEL_COUNT; k++)
-			one.labels[k] =
-				(label_dimensions[k] == DIMENSION_COMPONENT)
-					? dimension_label(DIMENSION_COMPONENT, ledger, entry)
-					: dimension_value(label_dimensions[k], ledger->profile,
-							  entry);
-		one.values[VALUE_RESIDENT] = entry->resident_bytes;
+			one.labels[k] = label_of(label_dimensions[k], ledger, entry);
+		for (value_id value = VALUE_RESIDENT; value_counts_pages(value); value++)
+			one.values[value] = ledger_entry_amount(entry, value);
 		one.values[is_allocated ? VALUE_ALLOCATED : VALUE_VIRTUAL] = entry->virtual_bytes;
 		one.values[is_allocated ? SAMPLE_ALLOCATIONS : VALUE_BLOCKS] = entry->blocks;
 		*stack_tree_own(tree, one.node) += one.values[request->value];
@@ -237,7 +272,7 @@ static void add_entries(GArray *samples, stack_tree *tree, export_request *reque
 }
 
 static void add_spans(GArray *samples, stack_tree *tree, const memory_ledger *ledger,
-		      export_value first)
+		      value_id first)
 {
 	export_add_spans(tree, ledger, first);
 	for (uint32_t node = 1; node < tree->nodes->len; node++) {
@@ -272,21 +307,23 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
 	if (!ledger)
 		return false;
-	bool is_time = export_value_is_time(request->value);
-	size_t value_count = is_time ? EXPORT_TIME_COUNT : VALUE_ALLOCATED;
+	bool is_time = value_is_time(request->value);
+	sample_types types = { 0 };
 	g_autoptr(stack_tree) tree =
-		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? value_count : 1);
+		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? EXPORT_TIME_COUNT : 1);
 	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(sample));
 	if (is_time) {
 		add_spans(samples, tree, ledger, request->value);
+		for (size_t i = 0; i < EXPORT_TIME_COUNT; i++)
+			add_type(&types, i);
 	} else {
 		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return false;
 		add_entries(samples, tree, request, ledger, false);
 		add_entries(samples, tree, request, ever, true);
-		if (ever->entries->len > 0 || request->value == VALUE_ALLOCATED)
-			value_count = SAMPLE_VALUES;
+		types = choose_types(ledger,
+				     ever->entries->len > 0 || request->value == VALUE_ALLOCATED);
 	}
 	if (!export_check_component(request, error))
 		return false;
@@ -297,7 +334,7 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 			g_array_index(samples, sample, i).node =
 				moved[g_array_index(samples, sample, i).node];
 	}
-	g_autoptr(GString) bytes = encode(request, tree, samples, value_count);
+	g_autoptr(GString) bytes = encode(request, tree, samples, &types);
 	if (request->is_file)
 		write_gzipped(out, bytes);
 	else

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
 	FILE *out;
 	const stack_tree *tree;
-	export_value value;
+	value_id value;
 	uint64_t total;
 	GHashTable *hues; /* By module. */
 } drawing;
@@ -49,12 +49,12 @@ static char *markup(const char *name)
 	return g_markup_escape_text(fitted, -1);
 }
 
-static char *amount_text(export_value value, uint64_t amount)
+static char *amount_text(value_id value, uint64_t amount)
 {
 	if (value == VALUE_BLOCKS)
 		return g_strdup_printf("%" G_GUINT64_FORMAT " block%s", amount,
 				       amount == 1 ? "" : "s");
-	if (!export_value_is_time(value))
+	if (!value_is_time(value))
 		return g_strdup(size_format((int64_t)amount).text);
 	double nanoseconds = (double)amount;
 	return nanoseconds >= 1e9   ? g_strdup_printf("%.2f s", nanoseconds / 1e9)
@@ -109,7 +109,7 @@ static void print_fill(drawing *graph, const tree_frame *frame)
 {
 	static const unsigned hues[] = { 28, 205, 140, 350, 50, 265, 175, 90, 310 };
 	unsigned shade = g_str_hash(frame->name) * 2654435761U >> 16;
-	bool is_span = export_value_is_time(graph->value);
+	bool is_span = value_is_time(graph->value);
 	const char *family = is_span ? frame->name : frame->module;
 	unsigned hue = 215, saturation = 14;
 	if (is_span || frame->is_code) {
@@ -156,7 +156,7 @@ static void print_box(drawing *graph, const box *place)
 static void print_head(const drawing *graph, const export_request *request, unsigned row_count)
 {
 	static const char *const captions[VALUE_COUNT] = {
-		"resident",           "virtual", "live",    "allocated",
+		"resident",           "private", "proportional", "virtual", "live", "allocated",
 		"in spans and tasks", "running", "waiting",
 	};
 	const run *files = profile_run(request->profile);
@@ -179,7 +179,7 @@ static void print_head(const drawing *graph, const export_request *request, unsi
 		HEAD_PIXELS + row_count * ROW_PIXELS + FOOT_PIXELS, title, style, title,
 		run_dump_at(files, files->chosen)->number, run_age_seconds(files, meta),
 		meta->coverage == COVERAGE_SAMPLED ? " The heap is estimated from samples." : "",
-		export_value_is_time(graph->value) ? "" : "; each module has a colour");
+		value_is_time(graph->value) ? "" : "; each module has a colour");
 }
 
 bool export_svg(FILE *out, export_request *request, GError **error)

@@ -6,6 +6,7 @@
 #include "base/terminal.h"
 #include "ledger/profile.h"
 #include "report/advice.h"
+#include "report/amount.h"
 #include "report/json.h"
 #include "report/run_warnings.h"
 #include "report/text/group_table.h"
@@ -16,8 +17,9 @@ void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 	const dump *shown = ledger->dump;
 	g_autofree char *path = terminal_text(shown->path);
 	g_autofree char *overhead = advice_on_overhead(ledger);
-	fprintf(out, "%s: %s, %s at %s%s\n", role, path,
-		size_format((int64_t)ledger_sum(ledger, KINDS_PROGRAM).resident_bytes).text,
+	fprintf(out, "%s: %s, %s%s at %s%s\n", role, path,
+		amount_format(ledger->value, ledger_amount(ledger, KINDS_PROGRAM), false).text,
+		amount_unit(ledger->value).text,
 		duration_format(run_age_seconds(profile_run(ledger->profile), &shown->meta)).text,
 		overhead);
 }
@@ -47,6 +49,7 @@ void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledge
 {
 	g_autofree char *heading = group_table_heading(levels);
 	group_table_style style = { .heading = heading,
+				    .value = after->value,
 				    .is_change = true,
 				    .is_estimated =
 					    before->dump->meta.coverage == COVERAGE_SAMPLED ||
@@ -73,11 +76,15 @@ void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger
 {
 	json_t *document = json_ledger_head(after), *old = json_ledger_head(before);
 	subtract_member(document, old, "total");
-	subtract_member(json_object_get(document, "kernel"), json_object_get(old, "kernel"), "rss");
-	subtract_member(json_object_get(document, "kernel"), json_object_get(old, "kernel"),
-			"swap");
+	json_t *kernel = json_object_get(document, "kernel");
+	for (void *member = json_object_iter(kernel); member;
+	     member = json_object_iter_next(kernel, member))
+		subtract_member(kernel, json_object_get(old, "kernel"),
+				json_object_iter_key(member));
+	/* The account of each side is under old and new. */
+	json_object_del(document, "cgroup");
 	json_object_set_new(document, "old", old);
 	json_object_set_new(document, "new", json_ledger_head(after));
-	json_object_set_new(document, "rows", json_rows(change));
+	json_object_set_new(document, "rows", json_rows(change, after->value));
 	json_print(out, document, 0);
 }

@@ -1,7 +1,7 @@
 #include "report/text/group_table.h"
 
-#include "base/size.h"
 #include "base/terminal.h"
+#include "report/amount.h"
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
 
@@ -12,7 +12,7 @@ enum {
 };
 
 typedef enum {
-	COLUMN_RESIDENT,
+	COLUMN_AMOUNT,
 	COLUMN_ERROR,
 	COLUMN_SHARE,
 	COLUMN_BAR,
@@ -43,26 +43,6 @@ static void add_bar(text_table *table, double fraction)
 	table_add(table, g_string_append(bar, eighths[length % 8])->str);
 }
 
-static size_text format_count(int64_t count, bool is_change)
-{
-	size_text digits, grouped = { "" };
-	g_snprintf(digits.text, sizeof(digits.text), "%" G_GINT64_FORMAT, ABS(count));
-	char *out = grouped.text;
-	if (count < 0 || (count > 0 && is_change))
-		*out++ = count < 0 ? '-' : '+';
-	for (size_t i = 0, length = count ? strlen(digits.text) : 0; i < length; i++) {
-		if (i > 0 && (length - i) % 3 == 0)
-			*out++ = ',';
-		*out++ = digits.text[i];
-	}
-	return grouped;
-}
-
-static size_text format_bytes(const group_table_style *style, int64_t size_bytes)
-{
-	return style->is_change ? size_format_change(size_bytes) : size_format(size_bytes);
-}
-
 static double share(int64_t part_bytes, int64_t whole_bytes)
 {
 	return whole_bytes ? fabs((double)part_bytes / (double)whole_bytes) : 0;
@@ -75,7 +55,10 @@ static size_t lay_out(text_table *table, const group_table_style *style)
 		bool is_shown;
 		size_t width, gap;
 	} numbers[COLUMN_NAME] = {
-		[COLUMN_RESIDENT] = { true, style->is_change ? 11 : 10, 0 },
+		[COLUMN_AMOUNT] = { true,
+				    MAX(style->is_change ? 11U : 10U,
+					strlen(value_name(style->value))),
+				    0 },
 		[COLUMN_ERROR] = { style->is_estimated, 13, 1 },
 		[COLUMN_SHARE] = { !style->is_change, 6, 1 },
 		[COLUMN_BAR] = { true, BAR_WIDTH, 2 },
@@ -92,24 +75,47 @@ static size_t lay_out(text_table *table, const group_table_style *style)
 	return room;
 }
 
+/* Resident bytes take the place of a value that has moved to the first column. */
+static value_id side_value(const group_table_style *style, column place)
+{
+	value_id usual = place == COLUMN_VIRTUAL ? VALUE_VIRTUAL : VALUE_BLOCKS;
+	bool is_replaced = style->value == usual ||
+			   (place == COLUMN_VIRTUAL && value_needs_sharing(style->value));
+	return is_replaced ? VALUE_RESIDENT : usual;
+}
+
+static void add_heading(text_table *table, value_id value)
+{
+	g_autofree char *heading = g_ascii_strup(value_name(value), -1);
+	table_add(table, heading);
+}
+
 /* Columns that the style leaves out get empty cells. */
 static void add_line(const builder *build, const group *row, int level)
 {
 	const group_table_style *style = build->style;
 	text_table *table = build->table;
-	table_add(table, format_bytes(style, row->resident_bytes).text);
+	table_add(table, amount_format(style->value, row->amount, style->is_change).text);
 	if (style->is_estimated && group_error_bytes(row))
-		table_add_printf(table, "+/-%s", size_format((int64_t)group_error_bytes(row)).text);
+		table_add_printf(
+			table, "+/-%s",
+			amount_format(style->value, (int64_t)group_error_bytes(row), false).text);
 	else
 		table_add(table, "");
 	if (style->is_change)
 		table_add(table, "");
 	else
-		table_add_printf(table, "%.1f%%",
-				 100 * share(row->resident_bytes, style->whole_bytes));
-	add_bar(table, row->name ? share(row->resident_bytes, build->full_bar_bytes) : 0);
-	table_add(table, style->is_compact ? "" : format_bytes(style, row->virtual_bytes).text);
-	table_add(table, style->is_compact ? "" : format_count(row->blocks, style->is_change).text);
+		table_add_printf(table, "%.1f%%", 100 * share(row->amount, style->whole_bytes));
+	add_bar(table, row->name ? share(row->amount, build->full_bar_bytes) : 0);
+	for (column i = COLUMN_VIRTUAL; i <= COLUMN_BLOCKS; i++) {
+		value_id value = side_value(style, i);
+		int64_t amount = value == VALUE_RESIDENT  ? row->resident_bytes
+				 : value == VALUE_VIRTUAL ? row->virtual_bytes
+							  : row->blocks;
+		bool is_blank = style->is_compact || (value == VALUE_BLOCKS && amount == 0);
+		table_add(table,
+			  is_blank ? "" : amount_format(value, amount, style->is_change).text);
+	}
 
 	g_autofree char *name = terminal_fit(row->name ? row->name : "total", build->name_width);
 	table_add_printf(table, "%*s%s", 2 * level, "", name);
@@ -163,7 +169,7 @@ static int64_t largest_row_bytes(const group *parent)
 	int64_t largest_bytes = 0;
 	for (size_t i = 0; i < group_row_count(parent); i++) {
 		int64_t inner_bytes = largest_row_bytes(group_row(parent, i));
-		largest_bytes = MAX(largest_bytes, ABS(group_row(parent, i)->resident_bytes));
+		largest_bytes = MAX(largest_bytes, ABS(group_row(parent, i)->amount));
 		largest_bytes = MAX(largest_bytes, inner_bytes);
 	}
 	return largest_bytes;
@@ -184,7 +190,10 @@ void group_table_print(FILE *out, const group *root, const group_table_style *st
 	/* The names keep their heading even if there is no row. */
 	table_set_width(table, COLUMN_NAME, 1, 2);
 
-	table_add_several(table, "RESIDENT\tERROR\tSHARE\t\tVIRTUAL\tBLOCKS");
+	add_heading(table, style->value);
+	table_add_several(table, "ERROR\tSHARE\t");
+	add_heading(table, side_value(style, COLUMN_VIRTUAL));
+	add_heading(table, side_value(style, COLUMN_BLOCKS));
 	table_add(table, style->heading);
 	table_add(table, "");
 	add_rows(&build, root, 0);

@@ -7,6 +7,7 @@
 
 typedef struct {
 	const char *heading; /* The heading of the column of names. */
+	value_id value;      /* What the groups' amounts are of. */
 	int64_t whole_bytes; /* The size that has a share of 100% and a full bar. */
 	bool is_change;      /* Sizes have signs and no shares, and the largest has a full bar. */
 	bool is_estimated;   /* Adds a column for the standard deviation. */

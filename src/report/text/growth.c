@@ -1,6 +1,7 @@
 #include "report/text/growth.h"
 
 #include "base/duration.h"
+#include "report/amount.h"
 #include "report/json.h"
 #include "report/text/diff.h"
 #include "report/text/group_table.h"
@@ -53,28 +54,33 @@ static int64_t whole_bytes(double bytes)
 	return llround(CLAMP(bytes, -(double)DUMP_SUM_LIMIT, (double)DUMP_SUM_LIMIT));
 }
 
-static void add_rate(text_table *table, trend found)
+static void add_rate(text_table *table, trend found, value_id value)
 {
 	double rate = found.bytes_per_second;
 	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
 		table_add(table, "");
-	else if (fabs(rate) >= 1024)
-		table_add_printf(table, "%s/s", size_format_change(whole_bytes(rate)).text);
+	else if (fabs(rate) >= (value == VALUE_BLOCKS ? 1 : 1024))
+		table_add_printf(table, "%s/s", amount_format(value, whole_bytes(rate), true).text);
 	else
-		table_add_printf(table, "%s/h", size_format_change(whole_bytes(rate * 3600)).text);
+		table_add_printf(table, "%s/h",
+				 amount_format(value, whole_bytes(rate * 3600), true).text);
 }
 
 static void add_line(text_table *table, const growth *found, const growth_row *row, int level)
 {
 	g_autofree char *sparkline = draw_sparkline(found, row);
 	table_add(table, trend_verdict_name(row->trend.verdict));
-	add_rate(table, row->trend);
+	value_id value = found->last->value;
+	add_rate(table, row->trend, value);
 	table_add(table, sparkline);
 	int64_t gained_bytes = whole_bytes(row->trend.gained_bytes);
-	table_add(table, gained_bytes ? size_format_change(gained_bytes).text : "");
-	table_add(table, size_format(whole_bytes(row->bytes[found->count - 1])).text);
-	table_add(table, size_format(whole_bytes(row->highest_bytes)).text);
-	table_add(table, row->name && row->highest_bytes > 0 ? kind_name(row->kind) : "");
+	table_add(table, gained_bytes ? amount_format(value, gained_bytes, true).text : "");
+	table_add(table,
+		  amount_format(value, whole_bytes(row->bytes[found->count - 1]), false).text);
+	table_add(table, amount_format(value, whole_bytes(row->highest_bytes), false).text);
+	table_add(table, row->name && row->highest_bytes > 0 && row->kind < KIND_COUNT
+				 ? kind_name(row->kind)
+				 : "");
 	table_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
 }
 
@@ -114,23 +120,46 @@ static void print_idle_note(FILE *out, const growth *found)
 	paragraph_print(out, note);
 }
 
+static void print_kernel_notes(FILE *out, const growth *found)
+{
+	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+	if (found->outside->rows->len > 0)
+		g_ptr_array_add(
+			notes,
+			g_strdup(
+				"The rows under the total are in no RSS, but the machine and a container pay for them. Growing page tables are a leak of address space: try --value virtual. Growing open files are memfd or tmpfs files that are never closed or truncated."));
+	uint64_t lazy_free_bytes = found->last->dump->meta.pages.lazy_free_bytes;
+	if (lazy_free_bytes > 0 && value_counts_pages(found->last->value))
+		g_ptr_array_add(
+			notes,
+			g_strdup_printf(
+				"Pages that were given back with MADV_FREE, %s at the end, are left out. They stay in RSS until the kernel needs them, and are no leak.",
+				size_format((int64_t)lazy_free_bytes).text));
+	paragraph_print_all(out, notes, "\n");
+}
+
 void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 {
+	value_id value = found->last->value;
 	g_autofree char *title =
-		g_strdup_printf("%s: %zu dumps from %s to %s, without the profiler's memory",
-				profile_run(found->last->profile)->choice.process->label,
-				found->count, duration_format(found->seconds[0]).text,
-				duration_format(found->seconds[found->count - 1]).text);
+		g_strdup_printf("%s: %zu %s from %s to %s, %s%swithout the profiler's memory",
+				profile_label(found->last->profile), found->count, "dumps",
+				duration_format(found->seconds[0]).text,
+				duration_format(found->seconds[found->count - 1]).text,
+				value == VALUE_RESIDENT ? "" : value_name(value),
+				value == VALUE_RESIDENT ? "" : ", ");
 	g_autofree char *heading = group_table_heading(levels);
 	g_autoptr(text_table) table = table_new("lrlrrrll");
 	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tGAINED\tLAST\tHIGHEST\tMOSTLY");
 	table_add(table, heading);
 	add_rows(table, found, found->total, 0);
 	add_line(table, found, found->total, 0);
+	add_rows(table, found, found->outside, 0);
 
 	paragraph_print(out, title);
 	fputc('\n', out);
 	table_print(out, table);
+	print_kernel_notes(out, found);
 	print_idle_note(out, found);
 	diff_print_caveats(out, NULL, found->last);
 }
@@ -142,9 +171,10 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 		json_array_append_new(series, json_integer(whole_bytes(row->bytes[time])));
 	for (size_t i = 0; i < row->rows->len; i++) {
 		const growth_row *inner = row->rows->pdata[i];
-		json_t *item = json_pack("{so ss}", "name", json_text(inner->name), "kind",
-					 kind_name(inner->kind));
-		json_object_set_new(item, "resident",
+		json_t *item = json_pack("{so ss? sI}", "name", json_text(inner->name), "kind",
+					 inner->kind < KIND_COUNT ? kind_name(inner->kind) : NULL,
+					 "resident", (json_int_t)inner->resident_bytes);
+		json_object_set_new(item, value_name(found->last->value),
 				    json_integer(whole_bytes(inner->bytes[found->count - 1])));
 		set_trend(item, found, inner);
 		json_array_append_new(rows, item);
@@ -168,5 +198,9 @@ void growth_print_json(FILE *out, const growth *found)
 	json_object_set_new(document, "total",
 			    json_integer(whole_bytes(found->total->bytes[found->count - 1])));
 	set_trend(document, found, found->total);
+	json_t *outside = json_object();
+	set_trend(outside, found, found->outside);
+	json_object_set(document, "outside", json_object_get(outside, "rows"));
+	json_decref(outside);
 	json_print(out, document, 0);
 }

@@ -5,6 +5,7 @@
 #include "base/terminal.h"
 #include "ledger/profile.h"
 #include "report/advice.h"
+#include "report/amount.h"
 #include "report/json.h"
 #include "report/run_warnings.h"
 #include "report/text/group_table.h"
@@ -16,11 +17,6 @@ enum {
 	/* What the columns PEAK, DUMPS and ENDING leave of the screen. */
 	PROCESS_WIDTH = SCREEN_WIDTH - 28,
 };
-
-static int64_t total_bytes(const memory_ledger *ledger)
-{
-	return (int64_t)ledger->dump->stats.total.resident_bytes;
-}
 
 static void print_fitted(FILE *out, const char *text)
 {
@@ -36,15 +32,21 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_autofree char *label = terminal_fit(files->choice.process->label, BRIEF_NAME_WIDTH);
-	g_string_printf(line, "%s: %s %s", label,
-			size_format((int64_t)ledger_sum(ledger, KINDS_PROGRAM).resident_bytes).text,
-			dump_has_residency(meta) ? "resident" : "allocated");
-	if (meta->swap_bytes > 0)
+	g_string_printf(
+		line, "%s: %s %s", label,
+		amount_format(ledger->value, ledger_amount(ledger, KINDS_PROGRAM), false).text,
+		dump_has_residency(meta) || ledger->value != VALUE_RESIDENT
+			? value_name(ledger->value)
+			: "allocated");
+	if (meta->swap_bytes > 0 && ledger->value == VALUE_RESIDENT)
 		g_string_append_printf(line, " (%s in swap)",
 				       size_format((int64_t)meta->swap_bytes).text);
 
 	if (g_strcmp0(meta->reason, "snapshot") != 0) {
-		if (files->dumps->len > 1 && shown == process_peak(files->choice.process))
+		bool is_peak = value_needs_sharing(ledger->value)
+				       ? files->choice.is_peak
+				       : shown == process_peak(files->choice.process);
+		if (files->dumps->len > 1 && is_peak)
 			g_string_append(line, " at its peak");
 		else if (g_strcmp0(meta->reason, "exit") == 0)
 			g_string_append(line, " at exit");
@@ -124,7 +126,8 @@ static void print_processes(FILE *out, const memory_ledger *ledger)
 static group_table_style style_for(const memory_ledger *ledger, const char *heading)
 {
 	return (group_table_style){ .heading = heading,
-				    .whole_bytes = total_bytes(ledger),
+				    .value = ledger->value,
+				    .whole_bytes = ledger_amount(ledger, KINDS_ALL),
 				    .is_estimated =
 					    ledger->dump->meta.coverage == COVERAGE_SAMPLED };
 }
@@ -157,14 +160,14 @@ static const char *describe_module(const group *row)
 		       : NULL;
 }
 
-/* Returns false if these kinds have nothing resident. */
+/* Returns false if these kinds hold none of the value. */
 static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels, unsigned kinds,
 			  size_t top)
 {
 	g_autoptr(group) root = group_ledger_kinds(ledger, &levels, kinds);
-	if (root->resident_bytes == 0)
+	if (root->amount == 0)
 		return false;
-	group_drop_nonresident(root);
+	group_drop_empty(root);
 	group_keep_top(root, top);
 
 	g_autofree char *heading = g_ascii_strup(dimension_name(levels.by[0]), -1);
@@ -200,10 +203,10 @@ static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension b
 	for (size_t i = 0; i < group_row_count(root); i++) {
 		const group *row = group_row(root, i);
 		g_autofree char *name = terminal_fit(row->name, BRIEF_NAME_WIDTH);
-		g_autofree char *item = g_strdup_printf("%s %s %s%s", i ? "," : "", name,
-							group_error_bytes(row) ? "~" : "",
-							size_format(row->resident_bytes).text);
-		if (row->resident_bytes <= root->resident_bytes / 100 && i > 0)
+		g_autofree char *item = g_strdup_printf(
+			"%s %s %s%s", i ? "," : "", name, group_error_bytes(row) ? "~" : "",
+			amount_format(ledger->value, row->amount, false).text);
+		if (row->amount <= root->amount / 100 && i > 0)
 			break;
 		if (terminal_width(line->str) + terminal_width(item) > SCREEN_WIDTH)
 			break;
@@ -264,7 +267,7 @@ void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *l
 	g_autoptr(group) root = group_ledger(ledger, levels);
 	group_keep_top(root, top);
 	json_t *document = json_ledger_head(ledger);
-	json_object_set_new(document, "rows", json_rows(root));
+	json_object_set_new(document, "rows", json_rows(root, ledger->value));
 	json_object_set_new(document, "processes", processes_to_json(ledger));
 	json_print(out, document, 0);
 }

@@ -1,0 +1,24 @@
+/* Formats an amount of any of the ledger's values for people. */
+#pragma once
+
+#include "base/size.h"
+#include "run/value.h"
+
+#include <stdio.h>
+
+/* Blocks are a count, and all else is a size. A change has a sign. */
+static inline size_text amount_format(value_id value, int64_t amount, bool is_change)
+{
+	if (value == VALUE_BLOCKS)
+		return size_format_count(amount, is_change);
+	return is_change ? size_format_change(amount) : size_format(amount);
+}
+
+/* Returns " private" or the like, to follow an amount. Resident bytes need no word. */
+static inline size_text amount_unit(value_id value)
+{
+	size_text unit = { "" };
+	if (value != VALUE_RESIDENT)
+		snprintf(unit.text, sizeof(unit.text), " %s", value_name(value));
+	return unit;
+}
