@@ -44,7 +44,8 @@ bool budget_check_complete(const run *files, GError **error)
 			return fail_incomplete(found->status_damage->message, error);
 		/* Runs from before there were status files pass as they always did. */
 		if (!found->status.has_file || found->status.ending != ENDING_STOPPED ||
-		    (found != files->choice.process && found->dumps->len > 0))
+		    (found != files->choice.process && !files->choice.service &&
+		     found->dumps->len > 0))
 			continue;
 		g_autofree char *ending = status_describe(&found->status);
 		g_autofree char *what =
@@ -83,8 +84,7 @@ static bool fail_unknown(const budget *limits, const budget_item *item, const gr
 static void find_functions(budget_item *item, const group *sum)
 {
 	for (size_t i = 0; sum && i < group_row_count(sum); i++)
-		if (item->function_count < BUDGET_FUNCTION_LIMIT &&
-		    group_row(sum, i)->resident_bytes > 0)
+		if (item->function_count < BUDGET_FUNCTION_LIMIT && group_row(sum, i)->amount > 0)
 			item->functions[item->function_count++] = group_row(sum, i);
 }
 
@@ -95,22 +95,36 @@ static const group *sum_for(const budget_sums *sums, const budget_item *item)
 						     : group_find(sums->components, item->name);
 }
 
-static void measure(const budget *limits, budget_item *item, const process_status *status)
+/* Returns the highest RSS of a chosen process that was killed, or 0 if none was. */
+static int64_t highest_killed_bytes(const choice *made)
+{
+	uint64_t highest_bytes = 0;
+	for (size_t i = 0; i < made->folder.processes->len; i++) {
+		const process *found = made->folder.processes->pdata[i];
+		if ((made->service || found == made->process) &&
+		    found->status.ending == ENDING_KILLED)
+			highest_bytes = MAX(highest_bytes, found->status.highest_rss_bytes);
+	}
+	return (int64_t)highest_bytes;
+}
+
+static void measure(const budget *limits, budget_item *item, int64_t killed_bytes)
 {
 	const group *held = sum_for(&limits->held, item);
 	const group *used = item->is_increase ? sum_for(&limits->gained, item) : held;
 	item->resident_bytes = held ? held->resident_bytes : 0;
-	item->used_bytes = used ? used->resident_bytes : 0;
-	item->base_bytes = item->resident_bytes - item->used_bytes;
+	item->held_bytes = held ? held->amount : 0;
+	item->used_bytes = used ? used->amount : 0;
+	item->base_bytes = item->held_bytes - item->used_bytes;
 	if (item->is_percent)
 		item->allowed_bytes = (int64_t)MIN((double)item->base_bytes * item->percent / 100,
 						   (double)DUMP_SUM_LIMIT);
 	/* A process that was killed may have grown past its last dump. */
-	item->is_highest_rss = status->ending == ENDING_KILLED && !item->is_increase &&
+	item->is_highest_rss = killed_bytes > 0 && !item->is_increase &&
 			       g_str_equal(item->name, BUDGET_TOTAL) &&
-			       (int64_t)status->highest_rss_bytes > item->used_bytes;
+			       killed_bytes > item->used_bytes;
 	if (item->is_highest_rss)
-		item->used_bytes = (int64_t)status->highest_rss_bytes;
+		item->used_bytes = killed_bytes;
 	if (budget_item_is_broken(item))
 		find_functions(item, used);
 }
@@ -132,7 +146,7 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 			return fail_unknown(limits, item, limits->held.components, rules, error);
 		if (!occurs)
 			g_warning("%s: no memory is in \"%s\"", ledger->dump->path, item->name);
-		measure(limits, item, &profile_run(ledger->profile)->choice.process->status);
+		measure(limits, item, highest_killed_bytes(&profile_run(ledger->profile)->choice));
 	}
 	return true;
 }

@@ -16,8 +16,9 @@ typedef struct {
 	double percent;
 	int64_t allowed_bytes; /* For a percentage, budget_apply sets it. */
 	/* The rest is set by budget_apply. */
-	int64_t resident_bytes, base_bytes;
-	/* What is compared with allowed_bytes: resident_bytes, less base_bytes for an increase. */
+	int64_t resident_bytes;
+	int64_t held_bytes, base_bytes; /* In the ledger's value. */
+	/* What is compared with allowed_bytes: held_bytes, less base_bytes for an increase. */
 	int64_t used_bytes;
 	bool is_highest_rss; /* The process was killed, and used_bytes is its highest RSS instead.
 			      */
@@ -38,8 +39,8 @@ typedef struct {
 
 typedef struct {
 	json_file *file;
-	char *at;      /* As --at takes it, or NULL. */
-	GArray *items; /* Of budget_item: limits, then increases. There is at least one. */
+	char *at, *process; /* As --at and --process take them, or NULL. */
+	GArray *items;      /* Of budget_item: limits, then increases. There is at least one. */
 	budget_sums held, gained;
 } budget;
 
@@ -57,7 +58,7 @@ static inline budget_item *budget_item_at(const budget *limits, size_t index)
 bool budget_check_base(const budget *limits, bool has_base, GError **error);
 
 /*
- * Fails if data is missing that could have broken a budget: the chosen process's recording stopped
+ * Fails if data is missing that could have broken a budget: a chosen process's recording stopped
  * early, another process of the folder could write no dump, or part of the folder cannot be read.
  */
 bool budget_check_complete(const run *files, GError **error);

@@ -14,6 +14,7 @@ void budget_free(budget *limits)
 	g_clear_pointer(&limits->gained.components, group_free);
 	g_array_unref(limits->items);
 	g_free(limits->at);
+	g_free(limits->process);
 	json_file_free(limits->file);
 	g_free(limits);
 }
@@ -91,15 +92,25 @@ static bool read_at(budget *limits, GError **error)
 			      "\"at\" must be \"peak\", \"first\", \"last\" or a dump's number");
 }
 
+static bool read_process(budget *limits, GError **error)
+{
+	json_t *root = json_file_root(limits->file);
+	if (!json_object_get(root, "process"))
+		return true;
+	limits->process = g_strdup(json_string_value(
+		json_file_require(limits->file, root, "process", JSON_STRING, error)));
+	return limits->process != NULL;
+}
+
 static bool load(budget *limits, const char *path, GError **error)
 {
-	static const char *const keys[] = { "at", "limits", "increase", NULL };
+	static const char *const keys[] = { "at", "process", "limits", "increase", NULL };
 	limits->file = json_file_load(path, error);
 	if (!limits->file)
 		return false;
 	json_t *root = json_file_root(limits->file);
 	if (!json_file_check_keys(limits->file, root, keys, error) || !read_at(limits, error) ||
-	    !read_section(limits, "limits", false, error) ||
+	    !read_process(limits, error) || !read_section(limits, "limits", false, error) ||
 	    !read_section(limits, "increase", true, error))
 		return false;
 	return limits->items->len > 0 ||

@@ -196,8 +196,9 @@ static size_t skip_shutdown(const run *files, size_t first, size_t end)
 static GArray *choose_dumps(growth *found, const run *files)
 {
 	found->has_ended = run_has_ended(files);
-	found->has_shut_down =
-		found->has_ended || files->choice.process->status.ending == ENDING_SIGNAL;
+	process_ending ending = files->choice.process->status.ending;
+	found->has_shut_down = found->has_ended || ending == ENDING_SIGNAL ||
+			       (files->choice.service && ending == ENDING_EXIT);
 	size_t end = files->dumps->len - found->has_ended;
 	if (found->has_shut_down)
 		end = skip_shutdown(files, files->chosen, end);

@@ -71,7 +71,8 @@ static bool is_reservation(const dump_row *row)
 	       row->live.resident_bytes <= row->live.virtual_bytes / 100 * RESERVATION_PERCENT;
 }
 
-/* Returns an array of private_allocator with every stack that has anonymous mappings. */
+/* Returns an array of private_allocator with every stack that has anonymous mappings. Lazily
+ * freed pages are left out, since nothing fills them. */
 static GArray *sum_mappings(const memory_ledger *ledger)
 {
 	GArray *sums = g_array_new(FALSE, FALSE, sizeof(private_allocator));
@@ -89,7 +90,8 @@ static GArray *sum_mappings(const memory_ledger *ledger)
 		extent_add(&g_array_index(sums, private_allocator,
 					  index_map_get(&by_bucket, entry->bucket))
 				    .size,
-			   (extent){ entry->virtual_bytes, entry->resident_bytes });
+			   (extent){ entry->virtual_bytes,
+				     entry->resident_bytes - entry->lazy_free_bytes });
 	}
 	return sums;
 }

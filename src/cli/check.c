@@ -3,7 +3,9 @@
 
 static int run_check(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { .compares_runs = true, .needs_lines = true };
+	g_auto(run_options) input = { .compares_runs = true,
+				      .needs_lines = true,
+				      .takes_all = true };
 	g_autofree char *policy_name = NULL, *base_path = NULL;
 	gboolean is_json = FALSE, allows_incomplete = FALSE;
 	const GOptionEntry entries[] = {
@@ -19,6 +21,11 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	g_autoptr(budget) limits = arguments ? budget_load(arguments[0], error) : NULL;
 	if (!limits || !budget_check_base(limits, base_path != NULL, error))
+		return STATUS_FAILED;
+	if (limits->process && !input.process_pair)
+		input.process_pair = g_strdupv((char *[]){ limits->process, NULL });
+	if (!run_options_parse_value(&input, NULL, self->name, VALUE_RESIDENT, VALUE_PROPORTIONAL,
+				     &input.value, error))
 		return STATUS_FAILED;
 	const policy *rules = run_options_load_policy(&input, policy_name, error);
 	if (!rules)

@@ -37,6 +37,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
 	for (; entries && entries->long_name; entries++)
 		g_array_append_vals(all, entries, 1);
+	input->takes_all = true;
 	g_auto(GStrv) arguments =
 		run_options_parse(input, self, (const GOptionEntry *)all->data, argc, argv,
 				  argument_count, argument_count, error);
@@ -47,7 +48,6 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 				     &input->value, error) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
-	input->takes_all = true;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
 	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
 	if (needs_policy && !(chosen->rules = run_options_load_policy(input, policy_name, error)))

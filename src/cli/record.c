@@ -4,6 +4,7 @@
 #include "control/launch.h"
 #include "control/preflight.h"
 #include "control/recording.h"
+#include "run/oom.h"
 
 #include <limits.h>
 #include <sys/wait.h>
@@ -56,9 +57,9 @@ static void send_stdout_to_stderr(void *data G_GNUC_UNUSED)
 }
 
 /* In a process of its own, so that nothing that befalls it changes how we end. */
-static void print_summary(const char *folder, const char *process)
+static void print_summary(const char *folder, const char *pid)
 {
-	g_autofree char *choice = process ? g_strconcat("--process=", process, NULL) : NULL;
+	g_autofree char *choice = pid ? g_strconcat("--process=", pid, NULL) : NULL;
 	const char *arguments[] = {
 		"/proc/self/exe", "summary", "--brief", choice ? choice : "--at=peak", "--",
 		folder,           NULL
@@ -70,6 +71,13 @@ static void print_summary(const char *folder, const char *process)
 	bool is_plain = g_regex_match_simple("^[\\w./][\\w./+-]*$", folder, G_REGEX_RAW, 0);
 	command_say("next: dmprof summary %s%s%s", choice ? choice : "", choice ? " " : "",
 		    is_plain ? folder : quoted);
+}
+
+static void save_oom_counts(const char *folder)
+{
+	g_auto(process_list) list = { 0 };
+	if (process_list_folder(&list, folder, NULL))
+		oom_save_counts(list.processes);
 }
 
 static int run_record(const command *self, int argc, char **argv, GError **error)
@@ -105,6 +113,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 			rmdir(chosen.folder);
 		return result.failure;
 	}
+	save_oom_counts(chosen.folder);
 	g_clear_pointer(&keeper, name_keeper_finish);
 
 	g_autofree char *pid = g_strdup_printf("%d", result.pid);

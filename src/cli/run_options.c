@@ -65,14 +65,16 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 	/* Arguments are taken as file names so that their bytes are kept in any locale. */
 	const GOptionEntry for_one[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME, &input->process,
-		  "In a folder, read this process", "PID|NAME|NAME.PID" },
+		  input->takes_all ? "In a folder, read this process, or all as one"
+				   : "In a folder, read this process",
+		  input->takes_all ? "PID|NAME|NAME.PID|all" : "PID|NAME|NAME.PID" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME, &input->at, "In a folder, read this dump",
 		  "peak|first|last|NUMBER" },
 		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry for_two[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->process_pair,
-		  "In folders, read these processes: PID, NAME or NAME.PID", "BOTH|OLD,NEW" },
+		  "In folders, read these processes: PID, NAME, NAME.PID or all", "BOTH|OLD,NEW" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->at_pair,
 		  "In folders, read these dumps: peak, first, last or a number", "BOTH|OLD,NEW" },
 		G_OPTION_ENTRY_NULL,
@@ -117,8 +119,8 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 static bool names_all(const run_options *input)
 {
 	if (input->process_pair)
-		return g_strv_contains((const char *const *)input->process_pair, CHOICE_ALL);
-	return g_strcmp0(input->process, CHOICE_ALL) == 0;
+		return g_strv_contains((const char *const *)input->process_pair, SERVICE_LABEL);
+	return g_strcmp0(input->process, SERVICE_LABEL) == 0;
 }
 
 bool run_options_parse_value(const run_options *input, const char *name, const char *owner,

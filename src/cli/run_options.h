@@ -22,7 +22,7 @@ typedef struct {
 	bool prints_warnings;
 	/* Set before parsing: --process and --at then take a value for each of two runs. */
 	bool compares_runs;
-	GStrv process_pair, at_pair; /* Private. */
+	GStrv process_pair, at_pair; /* One value for both runs, or two; or NULL. */
 } run_options;
 
 void run_options_clear(run_options *input);

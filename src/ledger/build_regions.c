@@ -12,12 +12,6 @@ static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
 			  MIN(resident_bytes, row->live.virtual_bytes) / row->live.virtual_bytes);
 }
 
-static void sharing_add(sharing *sum, sharing part)
-{
-	sum->shared_bytes += part.shared_bytes;
-	sum->share_bytes += part.share_bytes;
-}
-
 /* Divides a host's sharing between its entry and, in pooled, the blocks that were carved from it.
  */
 static void split_sharing(ledger_entry *entry, sharing host, uint64_t host_bytes, sharing *pooled)

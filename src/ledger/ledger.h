@@ -141,3 +141,9 @@ static inline void extent_add(extent *sum, extent part)
 	sum->virtual_bytes += part.virtual_bytes;
 	sum->resident_bytes += part.resident_bytes;
 }
+
+static inline void sharing_add(sharing *sum, sharing part)
+{
+	sum->shared_bytes += part.shared_bytes;
+	sum->share_bytes += part.share_bytes;
+}

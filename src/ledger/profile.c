@@ -5,9 +5,11 @@
 #include "ledger/build.h"
 #include "ledger/classification_cache.h"
 #include "ledger/dimension.h"
+#include "ledger/members.h"
 
 struct run_profile {
 	run *run;
+	service_members *members; /* NULL unless the run is a service's. */
 	const char *label;
 	value_id value;
 	symbols_options symbol_options;
@@ -31,34 +33,50 @@ void profile_free(run_profile *profile)
 	g_clear_pointer(&profile->owners, owners_free);
 	g_free(profile->symbols);
 	g_clear_pointer(&profile->table, symbols_free);
+	g_clear_pointer(&profile->members, members_free);
 	g_clear_pointer(&profile->run, run_free);
 	g_free(profile);
+}
+
+static bool load_process(run_profile *profile, const profile_options *options, bool has_history,
+			 GError **error)
+{
+	run *files = profile->run;
+	size_t last = options->choice.starts_series ? files->dumps->len - 1 : files->chosen;
+	if (has_history && !run_load_history(files, last, error))
+		return false;
+	const GArray *addresses = files->buckets->addresses;
+	profile->symbol_options = options->symbols;
+	profile->table = symbols_new(&files->code, &profile->symbol_options);
+	profile->symbols = g_new0(symbol, addresses->len);
+	return symbols_resolve(profile->table, (const uint64_t *)addresses->data, addresses->len,
+			       options->detail, profile->symbols, error);
+}
+
+static bool load_service(run_profile *profile, const profile_options *options, bool has_history,
+			 GError **error)
+{
+	profile->members = members_open(profile->run, options, has_history, error);
+	if (profile->members)
+		profile->symbols = members_symbols(profile->members);
+	return profile->members != NULL;
 }
 
 static bool load(run_profile *profile, const char *path, const profile_options *options,
 		 GError **error)
 {
-	profile->run = run_open(path, &options->choice, error);
-	if (!profile->run)
+	const run *files = profile->run = run_open(path, &options->choice, error);
+	if (!files)
 		return false;
-	profile->label = intern(profile->run->choice.process->label);
+	profile->label = intern(files->choice.process->label);
 	profile->value = options->choice.value;
-	size_t last =
-		options->choice.starts_series ? profile->run->dumps->len - 1 : profile->run->chosen;
-	if ((options->with_history || profile->value == VALUE_ALLOCATED) &&
-	    !run_load_history(profile->run, last, error))
+	bool has_history = options->with_history || profile->value == VALUE_ALLOCATED;
+	if (!(files->choice.service ? load_service : load_process)(profile, options, has_history,
+								   error))
 		return false;
-	profile->facts = g_new0(bucket_facts *, profile->run->buckets->all->len);
-
-	const GArray *addresses = profile->run->buckets->addresses;
-	profile->symbol_options = options->symbols;
-	profile->table = symbols_new(&profile->run->code, &profile->symbol_options);
-	profile->symbols = g_new0(symbol, addresses->len);
-	if (!symbols_resolve(profile->table, (const uint64_t *)addresses->data, addresses->len,
-			     options->detail, profile->symbols, error))
-		return false;
-	profile->owners =
-		owners_new(options->wrappers_path, profile->symbols, addresses->len, error);
+	profile->facts = g_new0(bucket_facts *, files->buckets->all->len);
+	profile->owners = owners_new(options->wrappers_path, profile->symbols,
+				     files->buckets->addresses->len, error);
 	return profile->owners != NULL;
 }
 
@@ -127,7 +145,10 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 		describe_owner(facts);
 
 	const run *files = profile->run;
-	bucket_tags tags = names_bucket_tags(files->names, buckets_get(files->buckets, index)->id);
+	uint64_t id = buckets_get(files->buckets, index)->id;
+	if (profile->members)
+		files = members_find_bucket(profile->members, index, &id);
+	bucket_tags tags = names_bucket_tags(files->names, id);
 	g_autofree char *context_path = names_context_path(files->names, tags.context);
 	facts->thread = intern(tags.thread);
 	facts->context = intern(context_path);
@@ -218,6 +239,8 @@ bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy 
 /* Returns why the dump cannot give this value, or NULL. */
 static const char *what_is_missing(const run *files, const dump *loaded, value_id value)
 {
+	if (value_is_time(value) && files->choice.service)
+		return "spans and tasks belong to one process; choose it with --process";
 	if (value_is_time(value) && loaded->spans->len == 0)
 		return "no span or task had ended by this dump; a program marks them with dmprof.h";
 	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
@@ -225,7 +248,7 @@ static const char *what_is_missing(const run *files, const dump *loaded, value_i
 	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
 	    loaded->meta.coverage == COVERAGE_NONE)
 		return "no blocks were recorded, as in a snapshot or a paused run";
-	if (value != VALUE_ALLOCATED || files->history->stacks->len > 0)
+	if (value != VALUE_ALLOCATED || files->choice.service || files->history->stacks->len > 0)
 		return NULL;
 	if (loaded->foreign)
 		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
@@ -246,8 +269,10 @@ memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const 
 				 GError **error)
 {
 	g_autoptr(memory_ledger) ever = ledger_new(profile, loaded, FEED_LEDGER);
-	return build_from_history(ever, profile->run, dump_index, error) ? g_steal_pointer(&ever)
-									 : NULL;
+	bool is_built = profile->members
+				? members_build_history(profile->members, ever, dump_index, error)
+				: build_from_history(ever, profile->run, dump_index, error);
+	return is_built ? g_steal_pointer(&ever) : NULL;
 }
 
 static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **error)
@@ -269,10 +294,13 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const pol
 	dump *loaded = profile_load_dump(profile, dump_index, error);
 	if (!loaded)
 		return NULL;
-	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded, FEED_LEDGER);
+	g_autoptr(memory_ledger) ledger =
+		profile->members ? ledger_new(profile, loaded, FEED_LEDGER)
+				 : profile_build_ledger(profile, loaded, FEED_LEDGER);
 	ledger->owned_dump = loaded;
 	ledger->value = profile->value;
 	if (!profile_check_value(profile, loaded, ledger->value, error) ||
+	    (profile->members && !members_build(profile->members, ledger, dump_index, error)) ||
 	    (ledger->value == VALUE_ALLOCATED && !add_allocated(ledger, dump_index, error)))
 		return NULL;
 	if (rules && !profile_classify(profile, ledger, rules, error))

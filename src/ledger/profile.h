@@ -1,6 +1,9 @@
 /*
  * A run made ready for reports: symbolized once, with each bucket's owner and component worked out
  * when first needed and then kept. It gives the ledger of any of the run's dumps.
+ *
+ * The run may be a service's (run/service.h). Its buckets are then those of all its processes, and
+ * its dumps are moments, whose ledgers only profile_ledger can build.
  */
 #pragma once
 

@@ -178,6 +178,9 @@ char *advice_on_largest_heap(const memory_ledger *ledger)
 		if (run_dump_at(files, i)->meta.heap_bytes > largest->meta.heap_bytes)
 			largest = run_dump_at(files, i);
 
+	/* A service's sum counts inherited blocks in every process. */
+	if (files->choice.service)
+		return NULL;
 	uint64_t here_bytes = ledger->dump->meta.heap_bytes, most_bytes = largest->meta.heap_bytes;
 	if (most_bytes <= here_bytes + here_bytes / 2 ||
 	    !is_notable(ledger, most_bytes - here_bytes))

@@ -2,6 +2,7 @@
 
 #include "ledger/profile.h"
 #include "report/advice.h"
+#include "report/cgroup.h"
 #include "report/run_warnings.h"
 
 json_t *json_text(const char *text)
@@ -59,6 +60,10 @@ void json_set_ending(json_t *object, const process_status *status)
 	json_object_set_new(object, "ending", json_text(ending_name(status->ending)));
 	if (status->ending == ENDING_SIGNAL)
 		set_integer(object, "signal", status->signal_number);
+	if (status->oom != OOM_NO)
+		json_object_set_new(
+			object, "oom",
+			json_string(status->oom == OOM_CERTAIN ? "certain" : "probable"));
 	if (status->ending == ENDING_STOPPED)
 		json_object_set_new(object, "cause", json_text(status->cause));
 	json_object_set_new(object, "highest_rss",
@@ -86,6 +91,20 @@ static void set_kernel_details(json_t *kernel, const dump_meta *meta)
 		set_integer(kernel, details[i].key, details[i].size_bytes);
 }
 
+static json_t *cgroup_to_json(const cgroup_account *account)
+{
+	cgroup_row rows[CGROUP_ROW_COUNT];
+	cgroup_make_rows(account, rows);
+	json_t *list = json_array();
+	for (size_t i = 0; i < CGROUP_ROW_COUNT; i++)
+		json_array_append_new(list, json_pack("{ss sI}", "name", rows[i].name, "bytes",
+						      (json_int_t)rows[i].size_bytes));
+	return json_pack("{sI so sI so}", "current", (json_int_t)account->current_bytes, "limit",
+			 account->limit_bytes ? json_integer((json_int_t)account->limit_bytes)
+					      : json_null(),
+			 "working_set", (json_int_t)account->working_set_bytes, "rows", list);
+}
+
 json_t *json_ledger_head(const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
@@ -107,6 +126,8 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	}
 	set_kernel_details(kernel, meta);
 	json_object_set_new(head, "kernel", kernel);
+	if (meta->cgroup.current_bytes > 0)
+		json_object_set_new(head, "cgroup", cgroup_to_json(&meta->cgroup));
 	json_object_set_new(head, "residency", json_boolean(dump_has_residency(meta)));
 
 	json_object_set_new(head, "process", json_text(files->choice.process->label));

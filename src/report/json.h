@@ -23,7 +23,8 @@ json_t *json_rows(const group *parent, value_id value);
 /* Returns an array of strings as a JSON array, and frees the former. */
 json_t *json_paragraphs(GPtrArray *paragraphs);
 
-/* Adds ending and highest_rss to object, which are null if unknown, and signal or cause if any. */
+/* Adds ending and highest_rss to object, which are null if unknown, and any signal, oom or cause.
+ */
 void json_set_ending(json_t *object, const process_status *status);
 
 /* Returns an object that says which dump a ledger is of, and how far its numbers can be trusted. */

@@ -22,6 +22,14 @@ static char *describe_ending(const run *files)
 				       ", from %s in.",
 				       found->label, ending, last->number, age.text);
 	case ENDING_KILLED:
+		if (found->status.oom != OOM_NO)
+			return g_strdup_printf(
+				"%s %s, at its cgroup's limit of %s. Whatever it allocated after the dump at %s is missing.",
+				found->label, ending,
+				size_format(
+					(int64_t)MIN(found->status.cgroup_limit_bytes, INT64_MAX))
+					.text,
+				age.text);
 		return g_strdup_printf(
 			"%s %s, as by SIGKILL or the OOM killer, and could not take a last dump. "
 			"Whatever it allocated after the dump at %s is missing.",
@@ -49,7 +57,7 @@ static char *describe_missed_peak(const process *found)
 		size_format((int64_t)highest_bytes).text);
 }
 
-static char *describe_other(const process *other)
+static char *describe_other(const process *other, bool is_service)
 {
 	const process_status *status = &other->status;
 	if (other->status_damage)
@@ -59,7 +67,8 @@ static char *describe_other(const process *other)
 		return NULL;
 	g_autofree char *ending = status_describe(status);
 	GString *text = g_string_new(NULL);
-	g_string_printf(text, "Another process, %s, %s and %s.", other->label, ending,
+	g_string_printf(text, "%s process, %s, %s and %s.", is_service ? "One" : "Another",
+			other->label, ending,
 			other->dumps->len ? "has no last dump" : "has no dump at all");
 	if (status->highest_rss_bytes)
 		g_string_append_printf(text, " Its RSS had reached %s.",
@@ -81,8 +90,9 @@ static void add_others(GPtrArray *warnings, const choice *made)
 	g_ptr_array_sort(sorted, compare_highest_rss);
 	unsigned count = 0;
 	for (size_t i = 0; i < sorted->len; i++) {
-		g_autofree char *text =
-			sorted->pdata[i] == made->process ? NULL : describe_other(sorted->pdata[i]);
+		g_autofree char *text = sorted->pdata[i] == made->process
+						? NULL
+						: describe_other(sorted->pdata[i], made->service);
 		if (text && ++count <= OTHER_PROCESS_LIMIT)
 			g_ptr_array_add(warnings, g_steal_pointer(&text));
 	}
@@ -112,14 +122,70 @@ static char *describe_newer_recording(const choice *made)
 		made->process->label, newer->label);
 }
 
+static char *describe_doubt(const service *all, size_t index)
+{
+	const moment *when = timeline_moment(all->line, index);
+	if (when->doubt_bytes <= when->total_bytes / 100 * (100 - PEAK_PERCENT))
+		return NULL;
+	return g_strdup_printf(
+		"Some processes had no dump at this moment, and count with the smaller of their dumps before and after it. The total may have been up to %s higher; a shorter --interval narrows that.",
+		size_format((int64_t)when->doubt_bytes).text);
+}
+
+/* Returns the process whose dumps missed the most, if that could move the service's peak. */
+static const process *find_missed_peak(const service *all)
+{
+	const process *worst = NULL;
+	uint64_t most_bytes = timeline_moment(all->line, all->whole->peak_index)->total_bytes /
+			      100 * (100 - PEAK_PERCENT);
+	for (size_t i = 0; i < all->line->members->len; i++) {
+		const process *member = all->line->members->pdata[i];
+		if (member->status.highest_rss_bytes >
+		    member->highest_footprint_bytes + most_bytes) {
+			most_bytes =
+				member->status.highest_rss_bytes - member->highest_footprint_bytes;
+			worst = member;
+		}
+	}
+	return worst;
+}
+
+static void add_all(GPtrArray *warnings, char *const *texts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (texts[i])
+			g_ptr_array_add(warnings, texts[i]);
+}
+
+static void add_service(GPtrArray *warnings, const choice *made)
+{
+	const timeline *line = made->service->line;
+	const process *missed = find_missed_peak(made->service);
+	choice one = *made;
+	one.process =
+		line->members
+			->pdata[moment_part_at(timeline_moment(line, made->dump_index), 0)->member];
+	/* Only a recording's id tells it from a process that merely started later. */
+	char *texts[] = { one.process->status.recording ? describe_newer_recording(&one) : NULL,
+			  describe_doubt(made->service, made->dump_index),
+			  missed ? describe_missed_peak(missed) : NULL };
+	add_all(warnings, texts, G_N_ELEMENTS(texts));
+}
+
+static void add_process(GPtrArray *warnings, const run *files)
+{
+	char *texts[] = { describe_newer_recording(&files->choice), describe_ending(files),
+			  describe_missed_peak(files->choice.process) };
+	add_all(warnings, texts, G_N_ELEMENTS(texts));
+}
+
 GPtrArray *run_warnings(const run *files)
 {
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-	char *texts[] = { describe_newer_recording(&files->choice), describe_ending(files),
-			  describe_missed_peak(files->choice.process) };
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		if (texts[i])
-			g_ptr_array_add(warnings, texts[i]);
+	if (files->choice.service)
+		add_service(warnings, &files->choice);
+	else
+		add_process(warnings, files);
 	add_others(warnings, &files->choice);
 	return warnings;
 }

@@ -8,6 +8,7 @@ enum {
 
 void choice_clear(choice *made)
 {
+	g_clear_pointer(&made->service, service_free);
 	g_clear_pointer(&made->processes, g_ptr_array_unref);
 	g_clear_pointer(&made->without_dumps, g_ptr_array_unref);
 	process_list_clear(&made->folder);
@@ -85,6 +86,35 @@ static const process *choose_process(GPtrArray *all)
 	return best;
 }
 
+static bool choose_all(choice *made, const char *folder, GError **error)
+{
+	for (size_t i = 0; i < made->processes->len; i++) {
+		process *found = made->processes->pdata[i];
+		process_read_heads(found);
+		for (size_t k = 0; k < found->dumps->len; k++) {
+			const process_dump *file = process_dump_at(found, k);
+			if (file->damage && !process_skips(found, file)) {
+				g_propagate_error(error, g_error_copy(file->damage));
+				return false;
+			}
+			if (!file->damage && !file->meta.format) {
+				g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+					    "%s: --process " SERVICE_LABEL
+					    " reads only dumps that dmprof wrote",
+					    file->path);
+				return false;
+			}
+		}
+	}
+	made->service = service_new(folder, made->processes);
+	if (made->service)
+		made->process = made->service->whole;
+	else
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: every dump is empty or cut",
+			    folder);
+	return made->service != NULL;
+}
+
 static bool choose_numbered(choice *made, const char *at, GError **error)
 {
 	const process *found = made->process;
@@ -127,7 +157,8 @@ static bool choose_dump(choice *made, const char *at, value_id value, GError **e
 	size_t last = found->dumps->len - 1, *index = &made->dump_index;
 	made->is_peak = g_str_equal(at, "peak");
 	if (made->is_peak)
-		*index = find_peak(found, value);
+		*index = made->service ? service_find_peak(made->service, value)
+				       : find_peak(found, value);
 	else if (g_str_equal(at, "first"))
 		for (*index = 0;
 		     *index < last && process_skips(found, process_dump_at(found, *index));)
@@ -147,9 +178,15 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 	bool is_listed =
 		is_folder ? process_list_folder(&made->folder, path, error)
 			  : process_list_for_dump(&made->folder, path, &made->dump_index, error);
-	if (!is_listed || !select_processes(made, path, is_folder ? request->process : NULL, error))
+	bool is_all =
+		is_folder && request->takes_all && g_strcmp0(request->process, SERVICE_LABEL) == 0;
+	if (!is_listed ||
+	    !select_processes(made, path, is_folder && !is_all ? request->process : NULL, error))
 		return false;
-	made->process = choose_process(made->processes);
+	if (!is_all)
+		made->process = choose_process(made->processes);
+	else if (!choose_all(made, path, error))
+		return false;
 	const char *default_at = request->is_first_dump ? "first" : "peak";
 	if (is_folder &&
 	    !choose_dump(made, request->at ? request->at : default_at, request->value, error))

@@ -1,9 +1,7 @@
 /* Picks a process and one of its dumps, from the path and the options that the user gave. */
 #pragma once
 
-#include "run/process.h"
-
-#define CHOICE_ALL "all"
+#include "run/service.h"
 
 typedef struct {
 	const char *process; /* PID, NAME or NAME.PID; NULL for any. */
@@ -11,7 +9,7 @@ typedef struct {
 	bool is_first_dump;  /* The default is first, not peak. */
 	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
 	value_id value; /* For private and proportional, the peak is the dump with most of that. */
-	bool takes_all; /* A process of CHOICE_ALL stands for all of a folder's together. */
+	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
 } choice_request;
 
 typedef struct {
@@ -21,6 +19,8 @@ typedef struct {
 	const process *process; /* One of processes, all of which have had their heads read. */
 	size_t dump_index;      /* An index into its dumps. That dump is not damaged. */
 	bool is_peak;           /* The dump was chosen for being the peak. */
+	service *service; /* If all were asked for. Then process is its whole, not one of processes.
+			   */
 } choice;
 
 /*

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "run/oom.h"
 #include "run/peak.h"
 
 #include <dirent.h>
@@ -27,7 +28,7 @@ static const char *find_last_number(slice text, char separator, uint64_t *number
 	return mark;
 }
 
-static process *process_new(const char *folder_part, slice label)
+process *process_new(const char *folder_part, slice label)
 {
 	process *found = g_new0(process, 1);
 	found->prefix = g_strdup_printf("%s%.*s", folder_part, (int)label.length, label.start);
@@ -41,7 +42,7 @@ static process *process_new(const char *folder_part, slice label)
 	return found;
 }
 
-static void process_free(void *element)
+void process_free(void *element)
 {
 	process *found = element;
 	g_free(found->prefix);
@@ -219,6 +220,7 @@ static void finish_list(GPtrArray *all)
 			g_ptr_array_remove_index_fast(all, i);
 	}
 	g_ptr_array_sort(all, compare_processes);
+	oom_judge(all);
 }
 
 static void list_user_folder(process_list *list, const char *folder_part)
@@ -336,6 +338,41 @@ void process_read_heads(process *found)
 	found->peak_index = peak_find(files, count);
 	if (!found->status.has_file && !found->status_damage)
 		status_infer(&found->status, &process_dump_at(found, count - 1)->meta);
+}
+
+/* Returns the META of the last dump whose head has been read, or NULL. */
+static const dump_meta *last_meta(const process *found)
+{
+	for (size_t i = found->dumps->len; i-- > 0;)
+		if (process_dump_at(found, i)->meta.format)
+			return &process_dump_at(found, i)->meta;
+	return NULL;
+}
+
+const char *process_title(const process *found)
+{
+	const dump_meta *meta = last_meta(found);
+	if (!meta)
+		return found->status.command_line;
+	return meta->title && *meta->title ? meta->title : meta->command_line;
+}
+
+uint64_t process_parent_pid(const process *found)
+{
+	/* An orphan's later dumps name the process that adopted it. */
+	for (size_t i = 0; i < found->dumps->len && !found->status.parent_pid; i++)
+		if (process_dump_at(found, i)->meta.parent_pid)
+			return process_dump_at(found, i)->meta.parent_pid;
+	return found->status.parent_pid;
+}
+
+unsigned process_count_pids(const GPtrArray *processes)
+{
+	process *const *all = (process *const *)processes->pdata;
+	unsigned count = 0;
+	for (size_t i = 0; i < processes->len; i++)
+		count += i == 0 || all[i]->pid != all[i - 1]->pid;
+	return count;
 }
 
 bool process_skips(const process *found, const process_dump *file)

@@ -28,6 +28,10 @@ typedef struct {
 	uint64_t highest_footprint_bytes;
 } process;
 
+/* Makes a process that has no files. folder_part is empty or ends with a slash. */
+process *process_new(const char *folder_part, slice label);
+void process_free(void *element);
+
 typedef struct {
 	GPtrArray *processes;  /* Of process, sorted by pid, with their statuses read. */
 	GPtrArray *unreadable; /* Of char *: "PATH: cause" for each uid-N that cannot be read. */
@@ -67,6 +71,15 @@ static inline const process_dump *process_peak(const process *found)
 {
 	return process_dump_at(found, found->peak_index);
 }
+
+/* Returns the command line as the process last set it, or NULL. Its heads must have been read. */
+const char *process_title(const process *found);
+
+/* Returns the pid of the process that started it, or 0 if that is not known. */
+uint64_t process_parent_pid(const process *found);
+
+/* Counts the distinct pids in an array of processes that is sorted by pid. */
+unsigned process_count_pids(const GPtrArray *processes);
 
 /* Tells whether a series leaves this dump out, because it is empty, or is the last and is cut. */
 bool process_skips(const process *found, const process_dump *file);

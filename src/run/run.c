@@ -216,25 +216,48 @@ static bool is_foreign(const run *files)
 	return run_dump_at(files, files->chosen)->meta.other_profiler != NULL;
 }
 
-run *run_open(const char *path, const choice_request *request, GError **error)
+static run *run_new(void)
 {
-	g_autoptr(run) files = g_new0(run, 1);
+	run *files = g_new0(run, 1);
 	files->dumps = g_ptr_array_new();
 	files->buckets = buckets_new();
 	files->names = names_new();
-	if (!choice_make(&files->choice, path, request, error))
-		return NULL;
+	return files;
+}
+
+static bool load_chosen(run *files, GError **error)
+{
 	list_series(files);
 	find_origin(files);
-
-	if (!(is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
-		return NULL;
+	if (!files->choice.service &&
+	    !(is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
+		return false;
 	describe_code(files);
-	return g_steal_pointer(&files);
+	return true;
+}
+
+run *run_open(const char *path, const choice_request *request, GError **error)
+{
+	g_autoptr(run) files = run_new();
+	return choice_make(&files->choice, path, request, error) && load_chosen(files, error)
+		       ? g_steal_pointer(&files)
+		       : NULL;
+}
+
+run *run_open_process(const process *found, GError **error)
+{
+	g_autoptr(run) files = run_new();
+	files->choice.process = found;
+	files->choice.dump_index = found->dumps->len - 1;
+	while (process_dump_at(found, files->choice.dump_index)->damage)
+		files->choice.dump_index--;
+	return load_chosen(files, error) ? g_steal_pointer(&files) : NULL;
 }
 
 dump *run_load_dump(const run *files, size_t index, GError **error)
 {
+	if (files->choice.service)
+		return service_make_dump(files->choice.service, index);
 	return dump_load(run_dump_at(files, index)->path, DUMP_WHOLE, error);
 }
 

@@ -28,9 +28,13 @@ typedef struct {
 
 /*
  * Opens the process and dump that choice_make picks, and reads the run's buckets, names and maps.
- * Warns of dumps that are left out, and of gaps in the files' numbers.
+ * For a service these are left empty. Warns of dumps that are left out, and of gaps in the files'
+ * numbers.
  */
 run *run_open(const char *path, const choice_request *request, GError **error);
+
+/* Likewise opens a process that has a readable dump, and borrows it. Its last dump is chosen. */
+run *run_open_process(const process *found, GError **error);
 void run_free(run *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run, run_free)
 

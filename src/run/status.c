@@ -30,6 +30,12 @@ static const field_layout fields[] = {
 	{ "BootID:", FIELD_TEXT, offsetof(process_status, boot_id) },
 	{ "StartTicks:", FIELD_NUMBER, offsetof(process_status, start_ticks) },
 	{ "CommandLine:", FIELD_TEXT, offsetof(process_status, command_line) },
+	{ "Forked:", FIELD_NUMBER, offsetof(process_status, is_forked) },
+	{ "StartClock:", FIELD_SECONDS, offsetof(process_status, start_clock_seconds) },
+	{ "CgroupCurrent:", FIELD_SIZE, offsetof(process_status, cgroup_current_bytes) },
+	{ "CgroupLimit:", FIELD_SIZE, offsetof(process_status, cgroup_limit_bytes) },
+	{ "OomEvents:", FIELD_TEXT, offsetof(process_status, oom_events) },
+	{ "OomKills:", FIELD_NUMBER, offsetof(process_status, oom_kills) },
 	{ 0 },
 };
 
@@ -47,6 +53,7 @@ void status_clear(process_status *status)
 	g_free(status->run_id);
 	g_free(status->recording);
 	g_free(status->boot_id);
+	g_free(status->oom_events);
 	*status = (process_status){ 0 };
 }
 
@@ -160,12 +167,12 @@ static bool is_locked(int descriptor)
 	return false;
 }
 
-static bool is_this_boot(const char *boot_id)
+bool status_is_of_this_boot(const process_status *status)
 {
 	g_autofree char *ours = NULL;
-	return boot_id &&
+	return status->boot_id &&
 	       g_file_get_contents("/proc/sys/kernel/random/boot_id", &ours, NULL, NULL) &&
-	       g_str_equal(g_strchomp(ours), boot_id);
+	       g_str_equal(g_strchomp(ours), status->boot_id);
 }
 
 /* A program can lose the lock while it lives, by closing descriptors that it did not open. */
@@ -173,7 +180,7 @@ static bool is_in_process_table(const process_status *status)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%" G_GUINT64_FORMAT "/stat", status->pid);
 	g_autofree char *text = NULL;
-	if (!is_this_boot(status->boot_id) || !g_file_get_contents(path, &text, NULL, NULL))
+	if (!status_is_of_this_boot(status) || !g_file_get_contents(path, &text, NULL, NULL))
 		return false;
 	const char *name_end = strrchr(text, ')');
 	if (!name_end || name_end[1] != ' ')
@@ -247,6 +254,10 @@ char *status_describe(const process_status *status)
 	case ENDING_SIGNAL:
 		return describe_signal(status->signal_number);
 	case ENDING_KILLED:
+		if (status->oom != OOM_NO)
+			return g_strdup(status->oom == OOM_CERTAIN
+						? "was killed by the OOM killer"
+						: "was probably killed by the OOM killer");
 		return g_strdup("was killed");
 	case ENDING_STOPPED:
 		return g_strdup_printf("ran on after its recording stopped (%s)",

@@ -19,6 +19,13 @@ typedef enum {
 /* Returns the word that JSON and tables use for an ending, or NULL for ENDING_UNKNOWN. */
 const char *ending_name(process_ending ending);
 
+/* Whether it was the kernel's OOM killer that killed a process. See oom.h. */
+typedef enum {
+	OOM_NO,
+	OOM_PROBABLE,
+	OOM_CERTAIN,
+} oom_verdict;
+
 /* A number that is not known is 0, and a string is NULL. */
 typedef struct {
 	bool has_file; /* If not, the most that is known is what the last dump implies. */
@@ -34,6 +41,13 @@ typedef struct {
 	char *boot_id;
 	uint64_t start_ticks;
 	uint64_t pid, parent_pid;
+	uint64_t is_forked;         /* 1 if the image began by fork, and not by exec. */
+	double start_clock_seconds; /* On the monotonic clock. */
+	/* These four are known if its cgroup has a memory limit. */
+	uint64_t cgroup_current_bytes, cgroup_limit_bytes;
+	char *oom_events;   /* The path of the file that counts the cgroup's OOM kills. */
+	uint64_t oom_kills; /* That count when the process began. */
+	oom_verdict oom;    /* Set when its folder is listed. */
 } process_status;
 
 /* Frees the strings of status, and sets all of it to zero. */
@@ -50,6 +64,9 @@ bool status_parse(cursor at, process_status *status, GError **error);
  * its process is gone. It is not an error if there is no such file.
  */
 bool status_load(const char *path, process_status *status, GError **error);
+
+/* Tells whether the process ran on this machine since it last booted. */
+bool status_is_of_this_boot(const process_status *status);
 
 /* Sets the ending of a run that has no status file, if the reason of its last dump tells it. */
 void status_infer(process_status *status, const dump_meta *last);

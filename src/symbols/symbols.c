@@ -83,6 +83,18 @@ static const void *find(uint64_t address, const void *array, size_t count, size_
 	return count > 0 ? bsearch(&address, array, count, element_bytes, compare) : NULL;
 }
 
+const code_module *symbols_find_module(const code_map *code, uint64_t address)
+{
+	return find(address, code->modules, code->module_count, sizeof(code_module),
+		    compare_to_module);
+}
+
+const made_up_frame *symbols_find_made_up(const code_map *code, uint64_t address)
+{
+	return find(address, code->made_up, code->made_up_count, sizeof(made_up_frame),
+		    compare_to_made_up);
+}
+
 static void warn_of_problem(const symbols *table, const code_module *module, module_state *state,
 			    const char *cached)
 {
@@ -228,10 +240,8 @@ static void append_module_frames(symbols *table, const module_state *state, cons
 static void resolve_address(symbols *table, symbols_detail detail, symbol *result, GArray *frames)
 {
 	const code_map *code = table->code;
-	const made_up_frame *made_up = find(result->address, code->made_up, code->made_up_count,
-					    sizeof(*made_up), compare_to_made_up);
-	const code_module *module = find(result->address, code->modules, code->module_count,
-					 sizeof(*module), compare_to_module);
+	const made_up_frame *made_up = symbols_find_made_up(code, result->address);
+	const code_module *module = symbols_find_module(code, result->address);
 	const given_name *given =
 		code->given_names
 			? g_hash_table_lookup(code->given_names, GSIZE_TO_POINTER(result->address))

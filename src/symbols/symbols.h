@@ -50,6 +50,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(symbols, symbols_free)
 bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, symbols_detail detail,
 		     symbol *resolved, GError **error);
 
+/* These return the module, or the made-up frame, of a return address; or NULL. */
+const code_module *symbols_find_module(const code_map *code, uint64_t address);
+const made_up_frame *symbols_find_made_up(const code_map *code, uint64_t address);
+
 /*
  * Demangles the type of a typed bucket. Returns "no typeinfo" for NULL and for "no_typeinfo". The
  * caller frees the result.

@@ -97,7 +97,7 @@ assert_bad_budget() {
 	nothing='1: nothing to check; name a size in "limits" or "increase"'
 	assert_bad_budget '{}' "$nothing"
 	assert_bad_budget '{"at": "peak", "limits": {}, "increase": {}}' "$nothing"
-	assert_bad_budget $'{\n"limit": {"total": 1}}' '2: unknown key "limit"; choose from at, limits, increase'
+	assert_bad_budget $'{\n"limit": {"total": 1}}' '2: unknown key "limit"; choose from at, process, limits, increase'
 	assert_bad_budget '{"limits": ["total"]}' '1: "limits" must be an object'
 	assert_bad_budget $'{"limits": {"total": "1G"},\n\n"increase": {"total": "5%"}}' \
 		"3: an increase needs a run to compare with; give --base"
@@ -114,4 +114,13 @@ assert_bad_budget() {
 			--base format1
 	done
 	assert_refuses 1 "absent.json: No such file or directory" check absent.json format1
+}
+
+@test "a copy of Chromium's run, whose mtimes are later than its times, has no negative age" {
+	touch chromium/*.heap
+	echo '{"limits": {"total": "1G"}}' >budget.json
+	local at
+	for at in first last; do
+		assert_equal "$(dmprof check --json -p ledger --at $at budget.json chromium | jq .seconds)" 0
+	done
 }

@@ -180,7 +180,7 @@ assert_every_reader_says() {
 @test "a process with no dump is listed, is never chosen, and makes check refuse if it stopped" {
 	write_status format1/child.5 'Ending: stopped' 'Cause: no access' 'CommandLine: child -x' "HighestRss: $((900 * MIB))"
 	assert_equal "$(dmprof summary --json format1 | jq -c '[.process, .processes[2]]')" \
-		'["server.77",{"process":"child.5","pid":5,"dumps":0,"peak":null,"command":"child -x","ending":"stopped","cause":"no access","highest_rss":943718400}]'
+		'["server.77",{"process":"child.5","pid":5,"dumps":0,"peak":null,"command":"child -x","ending":"stopped","cause":"no access","highest_rss":943718400,"parent":null,"title":"child -x"}]'
 	dmprof summary -p ledger format1 | grep -E '^ +- +0  stopped  child.5 +child -x$'
 	dmprof summary -p ledger --keep format1
 	assert_check 1 1G --process worker format1

@@ -20,10 +20,11 @@ static const GPtrArray *fixture_policies(void)
 }
 
 /* The sysroot keeps the paths in an input from reaching this machine's files. */
-static run_profile *open_profile(const char *path, GError **error)
+static run_profile *open_profile(const char *path, const char *wanted, GError **error)
 {
 	g_autofree char *wrappers_path = fuzz_source_path("tests/fuzz/seeds/policy-wrappers");
-	profile_options options = { .symbols.sysroot = fuzz_folder(),
+	profile_options options = { .choice = { wanted, .takes_all = true },
+				    .symbols.sysroot = fuzz_folder(),
 				    .detail = SYMBOLS_LINES,
 				    .with_history = true,
 				    .wrappers_path = wrappers_path };
@@ -41,6 +42,15 @@ static void check_sums(const group *parent)
 	g_assert(!parent->rows || sum_bytes == parent->resident_bytes);
 }
 
+static void check_sharing(const memory_ledger *ledger)
+{
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		g_assert_cmpuint(entry->sharing.shared_bytes, <=, entry->resident_bytes);
+		g_assert_cmpuint(entry->sharing.share_bytes, <=, entry->sharing.shared_bytes);
+	}
+}
+
 static void check_ledger(run_profile *profile, const dump *loaded)
 {
 	static const nesting levels = {
@@ -51,6 +61,14 @@ static void check_ledger(run_profile *profile, const dump *loaded)
 	g_autoptr(group) root = group_ledger(ledger, &levels);
 	g_assert_cmpuint(root->resident_bytes, ==, loaded->stats.total.resident_bytes);
 	check_sums(root);
+	check_sharing(ledger);
+	const dump_meta *meta = &loaded->meta;
+	if (!meta->has_sharing || !loaded->has_regions ||
+	    meta->total_bytes != loaded->stats.total.resident_bytes)
+		return;
+	for (ledger->value = VALUE_PRIVATE; ledger->value <= VALUE_PROPORTIONAL; ledger->value++)
+		g_assert_cmpuint(ledger_amount(ledger, KINDS_ALL), ==,
+				 dump_meta_total(meta, ledger->value));
 }
 
 /* Ours, Chromium's or another profiler's, with the stacks of a fixture. */
@@ -60,7 +78,7 @@ void fuzz_dump(const char *text, size_t size_bytes)
 	if (!profile) {
 		g_autofree char *path =
 			fuzz_source_path("tests/fixtures/format1/server.77.0002.heap");
-		profile = open_profile(path, NULL);
+		profile = open_profile(path, NULL, NULL);
 	}
 	GError *error = NULL;
 	cursor at = cursor_over_memory(FUZZ_INPUT_NAME, text, size_bytes);
@@ -73,7 +91,7 @@ void fuzz_dump(const char *text, size_t size_bytes)
 	check_ledger(profile, whole);
 }
 
-/* As .buckets, .stacks, .names, .events and .maps. */
+/* As .buckets, .stacks, .names, .events, .maps and .status. */
 void fuzz_side_files(const char *text, size_t size_bytes)
 {
 	GError *error = NULL;
@@ -92,17 +110,37 @@ void fuzz_side_files(const char *text, size_t size_bytes)
 	g_autoptr(events) log = events_parse(at, size_bytes % 2, &error);
 	fuzz_check(log, &error);
 
+	process_status status = { 0 };
+	if (fuzz_check(status_parse(at, &status, &error), &error))
+		g_free(status_describe(&status));
+	status_clear(&status);
+
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GArray) modules = maps_new_modules();
 	fuzz_check(maps_parse(at, lines, modules, &error), &error);
+}
+
+static void read_service(void)
+{
+	GError *error = NULL;
+	g_autoptr(run_profile) profile = open_profile(fuzz_folder(), SERVICE_LABEL, &error);
+	if (!fuzz_check(profile, &error))
+		return;
+	for (size_t i = 0; i < profile_run(profile)->dumps->len; i++) {
+		g_autoptr(memory_ledger) ledger =
+			profile_ledger(profile, i, fixture_policies()->pdata[0], &error);
+		if (fuzz_check(ledger, &error))
+			check_sharing(ledger);
+	}
 }
 
 /* A whole folder, whose files may disagree with each other. */
 void fuzz_run(const char *text, size_t size_bytes)
 {
 	fuzz_unpack(text, size_bytes);
+	read_service();
 	GError *error = NULL;
-	g_autoptr(run_profile) profile = open_profile(fuzz_folder(), &error);
+	g_autoptr(run_profile) profile = open_profile(fuzz_folder(), NULL, &error);
 	if (!fuzz_check(profile, &error))
 		return;
 	const run *files = profile_run(profile);

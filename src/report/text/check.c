@@ -2,6 +2,7 @@
 
 #include "analysis/diff.h"
 #include "base/size.h"
+#include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/json.h"
 #include "report/text/diff.h"
@@ -44,12 +45,31 @@ static void print_functions(FILE *out, const budget_item *item)
 	g_autoptr(text_table) table = table_new("rl");
 	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
 	for (size_t i = 0; i < item->function_count; i++) {
-		table_add(table, format_for(item, item->functions[i]->resident_bytes).text);
+		table_add(table, format_for(item, item->functions[i]->amount).text);
 		table_add(table, item->functions[i]->name);
 	}
 	fputc('\n', out);
 	paragraph_print(out, title);
 	table_print(out, table);
+}
+
+/* Counts the folder's processes that the budget was not held against. An exec makes no new one. */
+static unsigned count_unchecked(const memory_ledger *ledger)
+{
+	const choice *made = &profile_run(ledger->profile)->choice;
+	return made->service ? 0 : process_count_pids(made->folder.processes) - 1;
+}
+
+static void print_unchecked(FILE *out, const memory_ledger *ledger)
+{
+	unsigned count = count_unchecked(ledger);
+	if (count == 0)
+		return;
+	g_autofree char *text = g_strdup_printf(
+		"Only %s was checked, one of %u processes. To check them together, give --process all, or put \"process\": \"all\" in the budget.",
+		profile_label(ledger->profile), count + 1);
+	fputc('\n', out);
+	paragraph_print(out, text);
 }
 
 void check_print_table(FILE *out, const budget *limits, const memory_ledger *base,
@@ -68,6 +88,7 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 	for (size_t i = 0; i < limits->items->len; i++)
 		if (budget_item_is_broken(budget_item_at(limits, i)))
 			print_functions(out, budget_item_at(limits, i));
+	print_unchecked(out, ledger);
 	diff_print_caveats(out, base, ledger);
 	g_autofree char *pointer = advice_on_largest_heap(ledger);
 	if (pointer) {
@@ -76,22 +97,24 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 	}
 }
 
-static json_t *item_to_json(const budget_item *item)
+static json_t *item_to_json(const budget_item *item, value_id value)
 {
 	json_t *functions = json_array();
 	for (size_t i = 0; i < item->function_count; i++)
-		json_array_append_new(functions,
-				      json_pack("{so sI}", "name",
-						json_text(item->functions[i]->name), "resident",
-						(json_int_t)item->functions[i]->resident_bytes));
+		json_array_append_new(
+			functions,
+			json_pack("{so sI sI}", "name", json_text(item->functions[i]->name),
+				  "resident", (json_int_t)item->functions[i]->resident_bytes,
+				  value_name(value), (json_int_t)item->functions[i]->amount));
 	/* clang-format off */
-	return json_pack("{so ss sb sI sI sI so* so* so* so}",
+	return json_pack("{so ss sb sI sI sI sI so* so* so* so}",
 		"name", json_text(item->name),
 		"budget", item->is_increase ? "increase" : "limit",
 		"passed", !budget_item_is_broken(item),
 		"used", (json_int_t)item->used_bytes,
 		"allowed", (json_int_t)item->allowed_bytes,
 		"resident", (json_int_t)item->resident_bytes,
+		value_name(value), (json_int_t)item->held_bytes,
 		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
 		"percent", item->is_percent ? json_real(item->percent) : NULL,
 		"highest_rss", item->is_highest_rss ? json_integer(item->used_bytes) : NULL,
@@ -103,8 +126,8 @@ static json_t *item_to_json(const budget_item *item)
 static json_t *head_of(const memory_ledger *ledger)
 {
 	json_t *head = json_ledger_head(ledger);
-	uint64_t total_bytes = ledger_sum(ledger, KINDS_PROGRAM).resident_bytes;
-	json_object_set_new(head, "total", json_integer((json_int_t)total_bytes));
+	json_object_set_new(head, "total", json_integer(ledger_amount(ledger, KINDS_PROGRAM)));
+	json_object_set_new(head, "unchecked_processes", json_integer(count_unchecked(ledger)));
 	return head;
 }
 
@@ -113,7 +136,7 @@ void check_print_json(FILE *out, const budget *limits, const memory_ledger *base
 {
 	json_t *document = head_of(ledger), *rows = json_array();
 	for (size_t i = 0; i < limits->items->len; i++)
-		json_array_append_new(rows, item_to_json(budget_item_at(limits, i)));
+		json_array_append_new(rows, item_to_json(budget_item_at(limits, i), ledger->value));
 	if (base)
 		json_object_set_new(document, "base", head_of(base));
 	json_object_set_new(document, "passed", json_boolean(budget_count_broken(limits) == 0));

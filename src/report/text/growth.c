@@ -141,13 +141,14 @@ static void print_kernel_notes(FILE *out, const growth *found)
 void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 {
 	value_id value = found->last->value;
-	g_autofree char *title =
-		g_strdup_printf("%s: %zu %s from %s to %s, %s%swithout the profiler's memory",
-				profile_label(found->last->profile), found->count, "dumps",
-				duration_format(found->seconds[0]).text,
-				duration_format(found->seconds[found->count - 1]).text,
-				value == VALUE_RESIDENT ? "" : value_name(value),
-				value == VALUE_RESIDENT ? "" : ", ");
+	g_autofree char *title = g_strdup_printf(
+		"%s: %zu %s from %s to %s, %s%swithout the profiler's memory",
+		profile_label(found->last->profile), found->count,
+		profile_run(found->last->profile)->choice.service ? "moments" : "dumps",
+		duration_format(found->seconds[0]).text,
+		duration_format(found->seconds[found->count - 1]).text,
+		value == VALUE_RESIDENT ? "" : value_name(value),
+		value == VALUE_RESIDENT ? "" : ", ");
 	g_autofree char *heading = group_table_heading(levels);
 	g_autoptr(text_table) table = table_new("lrlrrrll");
 	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tGAINED\tLAST\tHIGHEST\tMOSTLY");

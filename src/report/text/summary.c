@@ -6,16 +6,18 @@
 #include "ledger/profile.h"
 #include "report/advice.h"
 #include "report/amount.h"
+#include "report/cgroup.h"
 #include "report/json.h"
+#include "report/kernel_advice.h"
 #include "report/run_warnings.h"
 #include "report/text/group_table.h"
 #include "report/text/paragraph.h"
+#include "report/text/processes.h"
 #include "report/text/table.h"
 
 enum {
 	BRIEF_NAME_WIDTH = 40,
-	/* What the columns PEAK, DUMPS and ENDING leave of the screen. */
-	PROCESS_WIDTH = SCREEN_WIDTH - 28,
+	BRIEF_PROCESS_COUNT = 6,
 };
 
 static void print_fitted(FILE *out, const char *text)
@@ -24,10 +26,40 @@ static void print_fitted(FILE *out, const char *text)
 	fprintf(out, "%s\n", safe);
 }
 
+/* As in: all: 160 MiB proportional in 5 processes at its peak, 1.42 s in (moment 15 of 17) */
+static void print_service_headline(FILE *out, const service *all, size_t index, bool is_peak,
+				   value_id value, int64_t amount)
+{
+	const dump_meta *meta = &process_dump_at(all->whole, index)->meta;
+	unsigned count = timeline_moment(all->line, index)->parts->len,
+		 moment_count = all->line->moments->len;
+	fprintf(out, SERVICE_LABEL ": %s %s in %u process%s",
+		amount_format(value, amount, false).text, value_name(value), count,
+		count == 1 ? "" : "es");
+	if (moment_count > 1)
+		fprintf(out, "%s, %.2f s in (moment %zu of %u)", is_peak ? " at the peak" : "",
+			meta->age_seconds, index + 1, moment_count);
+	fputc('\n', out);
+	if (value != VALUE_PROPORTIONAL)
+		return;
+	fprintf(out, "Shared pages count once; the processes' RSS adds up to %s.",
+		size_format((int64_t)dump_meta_footprint(meta, VALUE_RESIDENT)).text);
+	if (meta->profiler_proportional_bytes > 0)
+		fprintf(out, " dmprof adds %s.",
+			size_format((int64_t)meta->profiler_proportional_bytes).text);
+	fputc('\n', out);
+}
+
 /* As in: app.12: 50.2 MiB resident at its peak, 1.42 s in (dump 15 of 17); dmprof adds 1.5 MiB */
 static void print_headline(FILE *out, const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
+	if (files->choice.service) {
+		print_service_headline(out, files->choice.service, files->chosen,
+				       files->choice.is_peak, ledger->value,
+				       ledger_amount(ledger, KINDS_PROGRAM));
+		return;
+	}
 	const process_dump *shown = run_dump_at(files, files->chosen);
 	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
@@ -69,58 +101,6 @@ static void print_title(FILE *out, const memory_ledger *ledger)
 		print_fitted(out, line);
 	}
 	paragraph_print_all(out, run_warnings(profile_run(ledger->profile)), "\n");
-}
-
-static int compare_peaks(const void *a, const void *b)
-{
-	uint64_t left = (*(process *const *)a)->highest_footprint_bytes;
-	uint64_t right = (*(process *const *)b)->highest_footprint_bytes;
-	return (left < right) - (left > right);
-}
-
-/* Lists the processes with the highest first, and those that have no dump last. */
-static GPtrArray *sorted_processes(const memory_ledger *ledger)
-{
-	const choice *made = &profile_run(ledger->profile)->choice;
-	GPtrArray *sorted = g_ptr_array_new();
-	g_ptr_array_extend(sorted, made->processes, NULL, NULL);
-	g_ptr_array_sort(sorted, compare_peaks);
-	g_ptr_array_extend(sorted, made->without_dumps, NULL, NULL);
-	return sorted;
-}
-
-static const char *command_line_of(const process *listed)
-{
-	return listed->dumps->len ? process_peak(listed)->meta.command_line
-				  : listed->status.command_line;
-}
-
-static void print_processes(FILE *out, const memory_ledger *ledger)
-{
-	g_autoptr(GPtrArray) sorted = sorted_processes(ledger);
-	if (sorted->len < 2)
-		return;
-	g_autoptr(text_table) table = table_new("rrll");
-	table_set_width(table, 0, 10, 0);
-	table_set_width(table, 1, 6, 1);
-	table_add_several(table, "PEAK\tDUMPS\tENDING\tPROCESS (choose with --process)");
-	for (size_t i = 0; i < sorted->len; i++) {
-		const process *listed = sorted->pdata[i];
-		const char *ending = ending_name(listed->status.ending),
-			   *command_line = command_line_of(listed);
-		table_add(table, listed->dumps->len ? size_format((int64_t)process_dump_footprint(
-									  process_peak(listed)))
-							      .text
-						    : "-");
-		table_add_printf(table, "%u", listed->dumps->len);
-		table_add(table, ending ? ending : "");
-		g_autofree char *text = g_strdup_printf("%-20s  %s", listed->label,
-							command_line ? command_line : "");
-		g_autofree char *fitted = terminal_cut(g_strchomp(text), PROCESS_WIDTH);
-		table_add(table, fitted);
-	}
-	fputc('\n', out);
-	table_print(out, table);
 }
 
 static group_table_style style_for(const memory_ledger *ledger, const char *heading)
@@ -180,15 +160,104 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 	return true;
 }
 
+static void print_cgroup(FILE *out, const cgroup_account *account)
+{
+	if (account->current_bytes == 0)
+		return;
+	cgroup_row rows[CGROUP_ROW_COUNT];
+	cgroup_make_rows(account, rows);
+	g_autoptr(text_table) table = table_new("rrll");
+	table_set_width(table, 0, 10, 0);
+	table_set_width(table, 1, 6, 1);
+	table_add_several(table, "CHARGED\tSHARE\tCGROUP\t");
+	for (size_t i = 0; i < CGROUP_ROW_COUNT; i++) {
+		table_add(table, size_format((int64_t)rows[i].size_bytes).text);
+		table_add_printf(table, "%.1f%%",
+				 100 * (double)rows[i].size_bytes / (double)account->current_bytes);
+		table_add(table, rows[i].name);
+		table_add(table, rows[i].meaning);
+	}
+	table_add(table, size_format((int64_t)account->current_bytes).text);
+	table_add_several(table, "100.0%\ttotal");
+	table_add_printf(table, "the working set is %s, and the limit %s",
+			 size_format((int64_t)account->working_set_bytes).text,
+			 account->limit_bytes ? size_format((int64_t)account->limit_bytes).text
+					      : "is not set");
+	fputc('\n', out);
+	table_print(out, table);
+}
+
+static GPtrArray *advice_beyond_rss(const memory_ledger *ledger)
+{
+	GPtrArray *paragraphs = cgroup_advice(ledger);
+	g_ptr_array_extend_and_steal(paragraphs, kernel_advice(ledger));
+	return paragraphs;
+}
+
+/* Returns the moment that goes with the dump that --at chose of one process. */
+static size_t find_moment(const service *all, const run *files)
+{
+	if (files->choice.is_peak)
+		return all->whole->peak_index;
+	size_t last = all->line->moments->len - 1, nearest = 0;
+	double seconds = timeline_clock(all->line, &run_dump_at(files, files->chosen)->meta);
+	for (size_t i = 1; i <= last; i++)
+		if (ABS(timeline_moment(all->line, i)->clock_seconds - seconds) <
+		    ABS(timeline_moment(all->line, nearest)->clock_seconds - seconds))
+			nearest = i;
+	return nearest;
+}
+
+/*
+ * Where one process is shown because none was named, first prints the service that it is part of.
+ * Returns false if there is none, or if the dumps cannot tell its total.
+ */
+static bool print_service_lead(FILE *out, const run *files, size_t top)
+{
+	const choice *made = &files->choice;
+	if (made->service ||
+	    made->processes->len + made->without_dumps->len < made->folder.processes->len ||
+	    process_count_pids(made->folder.processes) < 2)
+		return false;
+	g_autoptr(service) all = service_new("", made->processes);
+	if (!all || !all->line->has_sharing)
+		return false;
+	size_t index = find_moment(all, files);
+	print_service_headline(out, all, index, made->is_peak, VALUE_PROPORTIONAL,
+			       (int64_t)timeline_moment(all->line, index)->total_bytes);
+	fputc('\n', out);
+	processes_print_tree(out, made, all, index, top);
+	fputs("\n--process all shows where that memory is. The process with the highest RSS follows.\n\n",
+	      out);
+	return true;
+}
+
+/* Prints the tree of a ledger of all processes. Returns false for any other ledger. */
+static bool print_own_tree(FILE *out, const run *files, size_t top)
+{
+	const service *all = files->choice.service;
+	if (!all || !all->line->has_sharing)
+		return false;
+	fputc('\n', out);
+	processes_print_tree(out, &files->choice, all, files->chosen, top);
+	return true;
+}
+
 void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 {
+	const run *files = profile_run(ledger->profile);
+	bool has_tree = print_service_lead(out, files, top);
 	print_title(out, ledger);
+	paragraph_print_all(out, advice_beyond_rss(ledger), "\n");
+	has_tree |= print_own_tree(out, files, top);
+	print_cgroup(out, &ledger->dump->meta.cgroup);
 	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
 	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
 	if (!print_largest(out, ledger, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
 		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
-	print_processes(out, ledger);
+	if (!has_tree)
+		processes_print_list(out, &files->choice, top);
 	paragraph_print_all(out, advice_caveats(ledger), "\n");
 	paragraph_print_all(out, advice_suggestions(ledger), "\n");
 }
@@ -217,10 +286,14 @@ static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension b
 
 void summary_print_brief(FILE *out, const memory_ledger *ledger)
 {
+	const run *files = profile_run(ledger->profile);
+	print_service_lead(out, files, BRIEF_PROCESS_COUNT);
 	print_headline(out, ledger);
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
-	GPtrArray *paragraphs = run_warnings(profile_run(ledger->profile));
+	print_own_tree(out, files, BRIEF_PROCESS_COUNT);
+	GPtrArray *paragraphs = run_warnings(files);
+	g_ptr_array_extend_and_steal(paragraphs, advice_beyond_rss(ledger));
 	g_ptr_array_extend_and_steal(paragraphs, advice_caveats(ledger));
 	char *pointer = advice_on_largest_heap(ledger);
 	if (pointer)
@@ -242,32 +315,13 @@ void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *
 	paragraph_print_all(out, advice_caveats(ledger), "\n");
 }
 
-static json_t *processes_to_json(const memory_ledger *ledger)
-{
-	g_autoptr(GPtrArray) sorted = sorted_processes(ledger);
-	json_t *list = json_array();
-	for (size_t i = 0; i < sorted->len; i++) {
-		const process *listed = sorted->pdata[i];
-		json_t *peak =
-			listed->dumps->len
-				? json_integer((json_int_t)process_peak(listed)->meta.total_bytes)
-				: json_null();
-		json_t *item = json_pack("{so sI sI so so}", "process", json_text(listed->label),
-					 "pid", (json_int_t)MIN(listed->pid, INT64_MAX), "dumps",
-					 (json_int_t)listed->dumps->len, "peak", peak, "command",
-					 json_text(command_line_of(listed)));
-		json_set_ending(item, &listed->status);
-		json_array_append_new(list, item);
-	}
-	return list;
-}
-
 void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
 	g_autoptr(group) root = group_ledger(ledger, levels);
 	group_keep_top(root, top);
 	json_t *document = json_ledger_head(ledger);
 	json_object_set_new(document, "rows", json_rows(root, ledger->value));
-	json_object_set_new(document, "processes", processes_to_json(ledger));
+	json_object_set_new(document, "processes",
+			    processes_to_json(&profile_run(ledger->profile)->choice));
 	json_print(out, document, 0);
 }

@@ -1,0 +1,268 @@
+#include "ledger/members.h"
+
+#include "base/error.h"
+#include "base/intern.h"
+#include "ledger/apportion.h"
+#include "ledger/build.h"
+#include "ledger/inherited.h"
+#include "symbols/symbol_set.h"
+
+typedef struct {
+	run *files;            /* NULL for a process that no report needs. */
+	uint32_t first_bucket; /* Where its buckets begin among the service's. */
+	const char *label;
+	inherited_count
+		*inherited; /* By its own buckets; NULL unless it has a history from a fork. */
+} member;
+
+struct service_members {
+	run *whole;
+	const timeline *line;
+	member *all; /* As in the timeline. */
+	symbol_set *symbols;
+};
+
+void members_free(service_members *members)
+{
+	for (size_t i = 0; i < members->line->members->len; i++) {
+		g_clear_pointer(&members->all[i].files, run_free);
+		g_free(members->all[i].inherited);
+	}
+	g_free(members->all);
+	symbol_set_free(members->symbols);
+	g_free(members);
+}
+
+/* In the service's table, a bucket's id is its member's index, and an address a symbol's number. */
+static bool copy_buckets(service_members *members, uint32_t index, GError **error)
+{
+	const run *files = members->all[index].files;
+	const GArray *addresses = files->buckets->addresses;
+	g_autofree uint32_t *numbers = g_new(uint32_t, addresses->len);
+	if (!symbol_set_add(members->symbols, &files->code, (const uint64_t *)addresses->data,
+			    addresses->len, numbers, error))
+		return false;
+
+	buckets *table = members->whole->buckets;
+	members->all[index].first_bucket = table->all->len;
+	g_autofree uint64_t *frames = g_new(uint64_t, BUCKET_DEPTH_LIMIT);
+	for (uint32_t i = 0; i < files->buckets->all->len; i++) {
+		const bucket *stack = buckets_get(files->buckets, i);
+		for (uint32_t depth = 0; depth < stack->depth; depth++)
+			frames[depth] = numbers[buckets_stack(files->buckets, stack)[depth]];
+		buckets_add(table, index, buckets_is_mmap(files->buckets, i), frames, stack->depth);
+	}
+	return true;
+}
+
+/* Reports look at a service's modules only for their names and build ids. */
+static void copy_modules(run *whole, const run *files, GHashTable *seen_paths)
+{
+	GArray *modules = whole->names->modules;
+	for (size_t i = 0; i < files->code.module_count; i++) {
+		const code_module *module = &files->code.modules[i];
+		if (!g_hash_table_add(seen_paths, module->path))
+			continue;
+		code_module copy = { .build_id = g_strdup(module->build_id),
+				     .path = g_strdup(module->path) };
+		g_array_append_val(modules, copy);
+	}
+	whole->code.modules = (code_module *)modules->data;
+	whole->code.module_count = modules->len;
+}
+
+static bool open_all(service_members *members, bool has_history, GError **error)
+{
+	const timeline *line = members->line;
+	g_autofree bool *is_in_moment = g_new0(bool, line->members->len);
+	for (size_t i = 0; i < line->moments->len; i++)
+		for (size_t k = 0; k < timeline_moment(line, i)->parts->len; k++)
+			is_in_moment[moment_part_at(timeline_moment(line, i), k)->member] = true;
+
+	g_autoptr(GHashTable) seen_paths = g_hash_table_new(g_str_hash, g_str_equal);
+	for (uint32_t i = 0; i < line->members->len; i++) {
+		const process *found = line->members->pdata[i];
+		if (!is_in_moment[i] && !has_history)
+			continue;
+		run *files = members->all[i].files = run_open_process(found, error);
+		members->all[i].label = intern(found->label);
+		if (!files || (has_history && !run_load_history(files, files->chosen, error)) ||
+		    !copy_buckets(members, i, error))
+			return false;
+		copy_modules(members->whole, files, seen_paths);
+	}
+	return true;
+}
+
+/* Returns the image that the parent had when it forked, or NULL if the folder lacks it. */
+static run *find_forker(const service_members *members, const process *child)
+{
+	run *forker = NULL;
+	uint64_t parent_pid = process_parent_pid(child);
+	double latest_seconds = 0;
+	for (size_t i = 0; child->status.is_forked && i < members->line->members->len; i++) {
+		const process *other = members->line->members->pdata[i];
+		double seconds = other->status.start_clock_seconds;
+		if (other->pid == parent_pid && seconds > latest_seconds &&
+		    seconds < child->status.start_clock_seconds) {
+			forker = members->all[i].files;
+			latest_seconds = seconds;
+		}
+	}
+	return forker;
+}
+
+static bool find_inherited(service_members *members, GError **error)
+{
+	for (size_t i = 0; i < members->line->members->len; i++) {
+		member *child = &members->all[i];
+		run *forker = find_forker(members, members->line->members->pdata[i]);
+		if (forker && !(child->inherited = inherited_find(child->files, forker, error)))
+			return false;
+	}
+	return true;
+}
+
+service_members *members_open(run *whole, const profile_options *options, bool has_history,
+			      GError **error)
+{
+	const timeline *line = whole->choice.service->line;
+	service_members *members = g_new(service_members, 1);
+	*members = (service_members){ whole, line, g_new0(member, line->members->len),
+				      symbol_set_new(&options->symbols, options->detail) };
+	if (!open_all(members, has_history, error) ||
+	    (has_history && !find_inherited(members, error)))
+		g_clear_pointer(&members, members_free);
+	return members;
+}
+
+symbol *members_symbols(const service_members *members)
+{
+	const GArray *addresses = members->whole->buckets->addresses;
+	symbol *all = g_new(symbol, addresses->len);
+	for (size_t i = 0; i < addresses->len; i++)
+		all[i] = symbol_set_get(members->symbols, g_array_index(addresses, uint64_t, i));
+	return all;
+}
+
+const run *members_find_bucket(const service_members *members, uint32_t index, uint64_t *id)
+{
+	const member *owner = &members->all[buckets_get(members->whole->buckets, index)->id];
+	*id = buckets_get(owner->files->buckets, index - owner->first_bucket)->id;
+	return owner->files;
+}
+
+/* Gives the entries from first on their process, and their buckets' indexes in the service. */
+static void adopt_entries(memory_ledger *ledger, size_t first, const member *owner)
+{
+	for (size_t i = first; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		entry->process = owner->label;
+		if (ledger_entry_has_stack(entry))
+			entry->bucket += owner->first_bucket;
+	}
+}
+
+static void remove_overlap(memory_ledger *ledger, uint64_t overlap_bytes)
+{
+	sharing sum = { 0 };
+	for (size_t i = 0; i < ledger->entries->len; i++)
+		if (ledger_entry_at(ledger, i)->kind != KIND_PROFILER)
+			sharing_add(&sum, ledger_entry_at(ledger, i)->sharing);
+	sum.share_bytes -= MIN(overlap_bytes, sum.share_bytes);
+	apportion_sharing((entry_set){ ledger, .kinds = KINDS_ALL & ~KINDS(KIND_PROFILER) }, sum);
+}
+
+/* Children inherit open files, so the service takes those of the process that holds the most. */
+static void copy_open_files(dump *whole, const dump *part)
+{
+	if (whole->open_files->len > 0 ||
+	    part->meta.unmapped_shared_bytes < whole->meta.unmapped_shared_bytes)
+		return;
+	for (size_t i = 0; i < part->open_files->len; i++) {
+		dump_open_file file = g_array_index(part->open_files, dump_open_file, i);
+		file.name = intern(file.name);
+		g_array_append_val(whole->open_files, file);
+	}
+}
+
+static bool count_amount(uint64_t *sum, uint64_t amount, const memory_ledger *ledger,
+			 GError **error)
+{
+	*sum += amount;
+	if (*sum >= DUMP_SUM_LIMIT)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+			    "%s: the processes' sizes add up to more than the limit of 1 EiB",
+			    ledger->dump->path);
+	return *sum < DUMP_SUM_LIMIT;
+}
+
+bool members_build(const service_members *members, memory_ledger *ledger, size_t moment_index,
+		   GError **error)
+{
+	const moment *when = timeline_moment(members->line, moment_index);
+	for (size_t i = 0; i < when->parts->len; i++) {
+		const moment_part *part = moment_part_at(when, i);
+		const member *owner = &members->all[part->member];
+		g_autoptr(dump) loaded = dump_load(part->file->path, DUMP_WHOLE, error);
+		if (!loaded || !count_amount(&ledger->owned_dump->amount_sum, loaded->amount_sum,
+					     ledger, error))
+			return false;
+		g_autoptr(memory_ledger) own = ledger_new(ledger->profile, loaded, FEED_LEDGER);
+		build_from_regions(own, owner->files->buckets);
+		if (part->overlap_bytes > 0)
+			remove_overlap(own, part->overlap_bytes);
+		adopt_entries(own, 0, owner);
+		g_array_append_vals(ledger->entries, own->entries->data, own->entries->len);
+		ledger->heap_scale = MIN(ledger->heap_scale, own->heap_scale);
+		copy_open_files(ledger->owned_dump, loaded);
+	}
+	return true;
+}
+
+/* Counts the dumps that a process had taken by a moment. The last moment stands for the end. */
+static size_t count_dumps_by(const timeline *line, const run *files, size_t moment_index)
+{
+	size_t count = files->dumps->len;
+	if (moment_index + 1 == line->moments->len)
+		return count;
+	double seconds = timeline_moment(line, moment_index)->clock_seconds;
+	for (; count > 0; count--) {
+		const dump_meta *meta = &run_dump_at(files, count - 1)->meta;
+		bool is_by_round = line->has_clock && meta->round_seconds > 0;
+		if ((is_by_round ? meta->round_seconds : timeline_clock(line, meta)) <= seconds)
+			break;
+	}
+	return count;
+}
+
+static void remove_inherited(memory_ledger *ledger, size_t first, const inherited_count *counts)
+{
+	for (size_t i = first; counts && i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (!ledger_entry_has_stack(entry))
+			continue;
+		entry->virtual_bytes -= MIN(counts[entry->bucket].size_bytes, entry->virtual_bytes);
+		entry->blocks -= MIN(counts[entry->bucket].blocks, entry->blocks);
+	}
+}
+
+bool members_build_history(const service_members *members, memory_ledger *ledger,
+			   size_t moment_index, GError **error)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < members->line->members->len; i++) {
+		const member *owner = &members->all[i];
+		size_t count = count_dumps_by(members->line, owner->files, moment_index),
+		       first = ledger->entries->len;
+		if (count == 0)
+			continue;
+		if (!count_amount(&sum, owner->files->history->sum, ledger, error) ||
+		    !build_from_history(ledger, owner->files, count - 1, error))
+			return false;
+		remove_inherited(ledger, first, owner->inherited);
+		adopt_entries(ledger, first, owner);
+	}
+	ledger_prune(ledger);
+	return true;
+}

@@ -1,0 +1,28 @@
+/* A cgroup's account as rows that add up to what it is charged, and sentences that explain it. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+typedef struct {
+	const char *name;    /* As in tables and JSON. */
+	const char *meaning; /* A phrase for people. */
+	const char *advice;  /* A sentence for when the row is the largest. */
+	uint64_t size_bytes;
+} cgroup_row;
+
+enum {
+	CGROUP_ANONYMOUS,
+	CGROUP_PAGE_CACHE,
+	CGROUP_SHARED,
+	CGROUP_KERNEL,
+	CGROUP_OTHER,
+	CGROUP_ROW_COUNT,
+};
+
+void cgroup_make_rows(const cgroup_account *account, cgroup_row rows[CGROUP_ROW_COUNT]);
+
+/*
+ * Returns new paragraphs on what filled the cgroup if the OOM killer took one of the folder's
+ * processes, or else if it came near its limit. This may read another dump of the run.
+ */
+GPtrArray *cgroup_advice(const memory_ledger *ledger);
