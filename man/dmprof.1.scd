@@ -179,7 +179,7 @@ A dump is taken:
   the cost of a dump: two seconds give at least five, and a week some 280. They fall on
   multiples of the step on the machine's clock, so a service's processes dump together.
 
-Where the process's cgroup has a memory limit when it starts, each dump has that group's account.
+Where the process's cgroup has a memory limit, each dump has that group's account.
 
 A process that gives up root for a user who cannot write to the folder goes on in the
 subfolder *uid-*_N_, which only that user can write to. It keeps a descriptor of that open

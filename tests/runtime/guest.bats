@@ -15,7 +15,7 @@ run_guest() {
 	mkdir -p root/{bin,dev,opt,proc,results,sys,tmp}
 	cp "$(command -v busybox)" root/bin
 	cp "$SOURCE/tests/runtime/guest-init" root/init
-	cp -r "$BUILD/dmprof" "$BUILD/policies" "$RUNTIME" "$PROGRAMS/bill" "$PROGRAMS/limits" root/opt
+	cp -r "$BUILD"/{config.status,dmprof,policies} "$RUNTIME" "$PROGRAMS/bill" "$PROGRAMS/limits" root/opt
 	for file in $(ldd root/bin/busybox root/opt/dmprof root/opt/libdmprof.so | grep -o '[[:space:]]/[^ ]*' | sort -u); do
 		install -D "$file" "root$file"
 	done
@@ -57,12 +57,12 @@ assert_bill_and_kill() {
 	assert_account snapshots
 	assert_equal "$(<status)" 137
 	assert_contains "$(<record.err)" "OOM killer"
-	run -0 dmprof summary --sysroot ../root --process bill run
+	run -0 dmprof summary --sysroot ../root run
 	assert_contains "$output" "OOM killer"
 	assert_lacks "$output" "probably"
-	assert_equal "$(dmprof summary --json --by function --sysroot ../root --process bill run | jq -r '.rows[0].name')" leak
+	assert_equal "$(dmprof summary --json --by function --sysroot ../root run | jq -r '.rows[0].name')" leak
 	# Near the limit, dumps follow growth more closely than by 16 MiB.
-	assert_between "$(meta CgroupCurrent run/bill.*.heap | tail -n 1)" $((232 * MIB)) $((240 * MIB))
+	assert_between "$(meta CgroupCurrent run/bill-2.*.heap | tail -n 1)" $((232 * MIB)) $((240 * MIB))
 }
 
 @test "cgroup v2: the account's rows, the OOM killer, and a limit on processes" {

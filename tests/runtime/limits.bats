@@ -44,6 +44,7 @@ teardown() {
 				assert_equal "$output" "$name: done"
 				assert_contains "${stderr-}" "$GAVE_WAY"
 				assert_contains "${stderr-}" "RLIMIT_${resource^^}"
+				assert_equal "$(meta Reason "$(last_dumps)") $(dmprof summary --json run | jq -r .ending)" "limit stopped"
 			done
 		done
 	done

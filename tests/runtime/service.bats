@@ -7,7 +7,7 @@ load common
 setup() {
 	# The servers become other users, who cannot enter the test's own folder.
 	SHARED=$(mktemp -d /tmp/dmprof-service.XXXXXX)
-	cp "$BUILD/dmprof" "$RUNTIME" "$SHARED"
+	cp -r "$BUILD"/{config.status,dmprof,policies} "$RUNTIME" "$SHARED"
 	chmod -R a+rwX "$SHARED"
 	cd "$SHARED" || return
 	AS_USER=()

@@ -28,7 +28,8 @@ static struct {
 	chunk chunks[CHUNK_LIMIT];
 	_Atomic size_t chunk_count;
 	chunk_series ordinary, lasting;
-	atomic_bool ran_out, is_closed;
+	chunk *_Atomic reserve;
+	atomic_bool ran_out, is_closed, may_use_reserve;
 } arena;
 
 void *map_unlocked_pages(size_t size_bytes)
@@ -57,7 +58,7 @@ void *map_unlocked_pages(size_t size_bytes)
 	return NULL;
 }
 
-static bool add_chunk(chunk_series *series, size_t needed_bytes)
+static chunk *map_chunk(chunk_series *series, size_t needed_bytes)
 {
 	bool is_lasting = series == &arena.lasting;
 	size_t smallest_bytes = is_lasting ? SMALLEST_LASTING_CHUNK_BYTES : SMALLEST_CHUNK_BYTES;
@@ -67,15 +68,35 @@ static bool add_chunk(chunk_series *series, size_t needed_bytes)
 		arena.chunk_count < CHUNK_LIMIT ? (uintptr_t)map_unlocked_pages(size_bytes) : 0;
 	size_t index = start ? arena.chunk_count++ : CHUNK_LIMIT;
 	if (index >= CHUNK_LIMIT)
-		return false;
+		return NULL;
 	chunk *added = &arena.chunks[index];
 	added->is_lasting = is_lasting;
 	added->end = start + size_bytes;
 	added->next = start;
 	added->start = start;
 	series->mapped_bytes += size_bytes;
-	series->current = added;
-	return true;
+	return added;
+}
+
+static bool add_chunk(chunk_series *series, size_t needed_bytes)
+{
+	chunk *added = map_chunk(series, needed_bytes);
+	if (!added && series == &arena.ordinary && arena.may_use_reserve)
+		added = atomic_exchange(&arena.reserve, NULL);
+	if (added)
+		series->current = added;
+	return added;
+}
+
+void arena_keep_reserve(void)
+{
+	if (!arena.reserve && !arena.is_closed)
+		arena.reserve = map_chunk(&arena.ordinary, 0);
+}
+
+void arena_allow_reserve(bool is_allowed)
+{
+	arena.may_use_reserve = is_allowed;
 }
 
 static void *take(chunk_series *series, size_t size_bytes)

@@ -21,6 +21,13 @@ void *arena_take_lasting(size_t size_bytes);
 /* Gives the whole pages in a range back to the kernel. They stay mapped, and then read as zero. */
 void arena_release(void *start, size_t size_bytes);
 
+/*
+ * Sets some memory aside, so that a dump can still be taken when a limit has been reached.
+ * arena_take() uses it only while that is allowed, and when the kernel gives no more.
+ */
+void arena_keep_reserve(void);
+void arena_allow_reserve(bool is_allowed);
+
 /* Makes every later arena_take() fail. */
 void arena_close(void);
 

@@ -71,6 +71,7 @@ void dump_after_fork(void)
 	RESET(dumper.per_process);
 	side_files_after_fork();
 	status_after_fork();
+	arena_allow_reserve(false);
 }
 
 static void claim_own_memory(void)
@@ -354,6 +355,7 @@ int dump_take(const char *reason, void (*captured)(void))
 	};
 	peak_dump_begins();
 	status_note_rss(program_resident_bytes_dumped());
+	arena_allow_reserve(true);
 	error = capture();
 	facts.coverage = recorder_coverage();
 	peak_dump_captured(captured_own_bytes());
@@ -370,6 +372,7 @@ int dump_take(const char *reason, void (*captured)(void))
 			facts.account = &account;
 		error = stop_on_write_error(write_files(&facts));
 	}
+	arena_allow_reserve(false);
 
 	run->times.last_start = start;
 	run->times.last_processor_time = thread_processor_time() - processor_start;

@@ -31,7 +31,7 @@ static struct {
 	cgroup group;
 	struct {
 		status_fields fields;
-		uint64_t oom_kills, last_update;
+		uint64_t oom_kills, last_tick;
 	} per_process;
 } status;
 
@@ -75,8 +75,7 @@ static void format_fields(const status_fields *fields)
 		      fields->run_id);
 	dump_write_seconds(&out, "Started", fields->unix_milliseconds * MILLISECOND);
 	if (fields == &status.per_process.fields) {
-		status.per_process.last_update = process_age();
-		dump_write_seconds(&out, "Seconds", status.per_process.last_update);
+		dump_write_seconds(&out, "Seconds", process_age());
 		dump_write_seconds(&out, "StartClock", process.per_process.birth);
 		if (process.is_forked)
 			output_format(&out, "Forked: 1\n");
@@ -138,10 +137,24 @@ const cgroup *status_cgroup(void)
 	return &status.group;
 }
 
+/* A service manager may move a process to another group, or set a limit, at any time. */
+static void find_cgroup_again(void)
+{
+	static cgroup found;
+	cgroup_find(descriptor_get(DESCRIPTOR_PROC), "self", CGROUP_MEMORY, &found);
+	if (found.limit &&
+	    (!status.group.limit || strcmp(found.own_folder, status.group.own_folder) != 0))
+		status.per_process.oom_kills = cgroup_oom_kills(&found);
+	status.group = found;
+}
+
 void status_tick(void)
 {
-	if (process_age() - status.per_process.last_update >= SECOND)
-		update();
+	if (process_age() - status.per_process.last_tick < SECOND)
+		return;
+	status.per_process.last_tick = process_age();
+	find_cgroup_again();
+	update();
 }
 
 int status_create(run_files *files, const char *program)

@@ -16,7 +16,8 @@ void status_start(void);
 /* Returns that group. Its limit is 0 if it has none. */
 const cgroup *status_cgroup(void);
 
-/* Rewrites the file if a second has passed, so that it shows how long a killed process lived. */
+/* Once a second, finds the group again, and rewrites the file to show how long the process has
+ * lived. */
 void status_tick(void);
 
 /*

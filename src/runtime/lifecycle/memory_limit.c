@@ -21,6 +21,8 @@ void memory_limit_refresh(void)
 {
 	recorder_set_limited(system_limit(RLIMIT_AS) != UINT64_MAX ||
 			     system_limit(RLIMIT_DATA) != UINT64_MAX);
+	if (recorder.is_limited && process_writes_dumps() && !this_thread.is_helper)
+		arena_keep_reserve();
 }
 
 /* Returns the room that a limit would leave without our tables; UINT64_MAX if there is no limit. */

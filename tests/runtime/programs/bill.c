@@ -34,4 +34,12 @@ static void fill(void)
 		leak();
 }
 
-CASES({ "fill", fill })
+/* Moves into a cgroup, which `dmprof record` stays out of, and runs another case there. */
+static void join(void)
+{
+	REQUIRE(write(open(case_arguments[0], O_WRONLY | O_CLOEXEC), "0", 1) == 1);
+	case_arguments[0] = program_path;
+	execv(program_path, case_arguments);
+}
+
+CASES({ "fill", fill }, { "join", join })
