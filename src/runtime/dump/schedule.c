@@ -23,9 +23,13 @@ enum {
 	AGE_PER_LONGEST_STEP = 8,
 	LEAST_STEP_PER_COST = 2,
 
-	/* Growth earns a dump at 16 MiB or a sixteenth of RSS, and near a limit at less. */
+	/* Growth earns a dump at 16 MiB or a sixteenth of RSS, or sooner if dumps are slow or a
+	 * limit is near. */
 	GROWTH_BYTES = 16 << 20,
 	RSS_PER_GROWTH = 16,
+	LAG_BYTES = 26 << 20,
+	RSS_PER_LAG = 12,
+	FAST_BYTES_PER_MILLISECOND = 256 << 10,
 	LEAST_GROWTH_BYTES = 1 << 20,
 	RSS_PER_LEAST_GROWTH = 100,
 	HEADROOM_PER_GROWTH = 4,
@@ -89,7 +93,11 @@ static bool has_grown_enough(uint64_t before_bytes, uint64_t now_bytes)
 	uint64_t growth_bytes = now_bytes - smaller(before_bytes, now_bytes);
 	if (growth_bytes < larger(LEAST_GROWTH_BYTES, before_bytes / RSS_PER_LEAST_GROWTH))
 		return false;
+	/* A dump is of no use until it is written, and meanwhile a fast program grows on. */
+	uint64_t lag_bytes = growth_bytes + dump_times_so_far().last_processor_time / MILLISECOND *
+						    FAST_BYTES_PER_MILLISECOND;
 	return growth_bytes >= larger(GROWTH_BYTES, before_bytes / RSS_PER_GROWTH) ||
+	       lag_bytes >= larger(LAG_BYTES, before_bytes / RSS_PER_LAG) ||
 	       growth_bytes >= headroom_bytes() / HEADROOM_PER_GROWTH;
 }
 

@@ -31,18 +31,20 @@ void heap_counters_flush(thread_counters *counters);
 /* Returns the counts of the whole process, including what threads have not flushed. */
 heap_counts heap_counters_sum(void);
 
-/* Counts a change without ever flushing. */
-static ALWAYS_INLINE void heap_counters_change(thread_counters *counters, int64_t bytes,
-					       int64_t blocks)
+/* Counts a change without ever flushing, and returns the net change in bytes since the last flush.
+ */
+static ALWAYS_INLINE int64_t heap_counters_change(thread_counters *counters, int64_t bytes,
+						  int64_t blocks)
 {
-	BUMP(counters->bytes, bytes);
+	int64_t net_bytes = atomic_load_explicit(&counters->bytes, memory_order_relaxed) + bytes;
+	atomic_store_explicit(&counters->bytes, net_bytes, memory_order_relaxed);
 	BUMP(counters->blocks, blocks);
+	return net_bytes;
 }
 
 /* Notes a new high, and flushes if the net change has reached a batch. */
-static ALWAYS_INLINE void heap_counters_note_rise(thread_counters *counters)
+static ALWAYS_INLINE void heap_counters_note_rise(thread_counters *counters, int64_t bytes)
 {
-	int64_t bytes = LOAD(counters->bytes);
 	if (bytes > LOAD(counters->high_bytes)) {
 		STORE(counters->high_bytes, bytes);
 		STORE(counters->high_blocks, LOAD(counters->blocks));
@@ -57,16 +59,16 @@ static ALWAYS_INLINE void heap_counters_allocate(thread_counters *counters, uint
 {
 	BUMP(counters->total_bytes, bytes);
 	BUMP(counters->total_blocks, blocks);
-	heap_counters_change(counters, (int64_t)bytes, (int64_t)blocks);
-	heap_counters_note_rise(counters);
+	heap_counters_note_rise(counters,
+				heap_counters_change(counters, (int64_t)bytes, (int64_t)blocks));
 }
 
 /* Counts blocks that are about to be freed. They must still be recorded, for a dump of the peak. */
 static ALWAYS_INLINE void heap_counters_release(thread_counters *counters, uint64_t bytes,
 						uint64_t blocks)
 {
-	heap_counters_change(counters, -(int64_t)bytes, -(int64_t)blocks);
-	if (UNLIKELY(LOAD(counters->bytes) < counters->lowest_bytes))
+	if (UNLIKELY(heap_counters_change(counters, -(int64_t)bytes, -(int64_t)blocks) <
+		     counters->lowest_bytes))
 		heap_counters_flush(counters);
 }
 

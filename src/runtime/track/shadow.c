@@ -15,6 +15,7 @@ shadow_table shadow;
 bool shadow_start(bool is_glibc)
 {
 	shadow.shift = is_glibc ? 5 : 4;
+	shadow.mark_shift = shadow.shift - 2;
 	shadow.plane_bit = is_glibc ? 0 : 8;
 	shadow.branches = arena_take(sizeof(*shadow.branches) << SHADOW_ROOT_BITS);
 	return shadow.branches;
@@ -105,7 +106,7 @@ static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_b
 	uint32_t head = LOAD(*cell);
 	if (!(head & 1) || !shadow_decode(cell, index, head, block))
 		return 0;
-	block->address = ((index << 2 | (head & 2)) << (shadow.shift - 2)) & ADDRESS_MASK;
+	block->address = ((index << 2 | (head & 2)) << shadow.mark_shift) & ADDRESS_MASK;
 	/* If it is still there, the size was its own. */
 	return LOAD(*cell) == head;
 }

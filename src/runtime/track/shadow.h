@@ -31,7 +31,7 @@ typedef struct {
 } shadow_leaf;
 
 typedef struct {
-	unsigned shift;
+	unsigned shift, mark_shift;
 	uint64_t plane_bit;
 	shadow_leaf *_Atomic *branches;
 } shadow_table;
@@ -75,7 +75,7 @@ static inline uint64_t shadow_index(uintptr_t address)
 /* Returns the low two bits of the cell of a block at this address. */
 static inline uint32_t shadow_mark(uintptr_t address)
 {
-	return (address >> (shadow.shift - 2) & 2) | 1;
+	return (address >> shadow.mark_shift & 2) | 1;
 }
 
 /* Returns the cell at an index, or NULL if its page of the shadow is not in use. */
@@ -98,10 +98,10 @@ bool shadow_read_size(uint64_t index, uint64_t *size_bytes);
 bool shadow_write_size(uint64_t index, uint64_t size_bytes);
 void shadow_clear_size(uint64_t index, uint64_t size_bytes);
 
-/* Whether a size fits in the one cell after index, on the same page. */
-static inline bool shadow_size_is_near(uint64_t index, uint64_t size_bytes)
+/* Whether a size fits in the one cell after this one, on the same page. */
+static inline bool shadow_size_is_near(const shadow_cell *cell, uint64_t size_bytes)
 {
-	return (index + 1) % SHADOW_PAGE_CELLS && size_bytes < 1 << 30;
+	return (uintptr_t)(cell + 1) % (SHADOW_PAGE_CELLS * sizeof(*cell)) && size_bytes < 1 << 30;
 }
 
 /* Reads the bucket and size from a cell that holds head. Returns false if it has just changed. */
@@ -112,9 +112,15 @@ static ALWAYS_INLINE bool shadow_decode(shadow_cell *cell, uint64_t index, uint3
 	block->size_bytes = head >> 2 & SIZE_FOLLOWS;
 	if (block->size_bytes < SIZE_FOLLOWS)
 		return true;
-	uint32_t following = shadow_size_is_near(index, 0) ? LOAD(cell[1]) : 3;
+	uint32_t following = shadow_size_is_near(cell, 0) ? LOAD(cell[1]) : 3;
 	block->size_bytes = following >> 2;
-	return LIKELY(!(following & 3)) || shadow_read_size(index, &block->size_bytes);
+	if (LIKELY(!(following & 3)))
+		return true;
+	/* Through a copy, so that the fast path can keep *block in registers. */
+	uint64_t size_bytes;
+	bool is_whole = shadow_read_size(index, &size_bytes);
+	block->size_bytes = size_bytes;
+	return is_whole;
 }
 
 /* Fills *block with the block at an address and returns its cell; or NULL if none is recorded. */
@@ -134,11 +140,10 @@ static ALWAYS_INLINE void shadow_remove(shadow_cell *cell, const live_block *blo
 	STORE(*cell, 0);
 	if (block->size_bytes < SIZE_FOLLOWS)
 		return;
-	uint64_t index = shadow_index(block->address);
-	if (LIKELY(shadow_size_is_near(index, block->size_bytes)))
+	if (LIKELY(shadow_size_is_near(cell, block->size_bytes)))
 		STORE(cell[1], 0);
 	else
-		shadow_clear_size(index, block->size_bytes);
+		shadow_clear_size(shadow_index(block->address), block->size_bytes);
 }
 
 /*
@@ -152,7 +157,7 @@ static ALWAYS_INLINE bool shadow_insert(const live_block *block)
 	if (UNLIKELY(!cell))
 		return false;
 	if (block->size_bytes >= SIZE_FOLLOWS) {
-		if (LIKELY(shadow_size_is_near(index, block->size_bytes)))
+		if (LIKELY(shadow_size_is_near(cell, block->size_bytes)))
 			STORE(cell[1], (uint32_t)block->size_bytes << 2);
 		else if (!shadow_write_size(index, block->size_bytes))
 			return false;

@@ -15,13 +15,13 @@
  * writes to it; the thread that dumps reads the atomic fields and the bounds of the stack.
  */
 struct thread_state {
+	atomic_bool is_entered; /* Its thread is between thread_enter() and thread_leave(). */
 	thread_counters counters;
 	thread_spans spans;
 	uint32_t stack_epoch; /* The remembered stack is stale if this is not unwind_rules.epoch. */
-	atomic_bool is_entered; /* Its thread is between thread_enter() and thread_leave(). */
-	_Atomic pid_t tid;      /* 0 while no thread has it. */
-	bool owns_stack;        /* False if the program supplied the stack. */
-	bool is_watched;        /* See thread_state_watch(). */
+	_Atomic pid_t tid;    /* 0 while no thread has it. */
+	bool owns_stack;      /* False if the program supplied the stack. */
+	bool is_watched;      /* See thread_state_watch(). */
 	void *start; /* The function that the thread was created to run, and its argument. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
