@@ -213,6 +213,9 @@ across exec, for the programs that it runs.
 	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
 
+*--no-script-frames*
+	Record Python as native code, without its functions, lines and objects.
+
 *-q*, *--quiet*
 	Print no summary and save no names. The command then takes dmprof's place, and
 	its pid.

@@ -39,6 +39,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "Leave child processes alone", NULL },
 		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
 		  "Add no thread, and so dump only at the peak and at exit", NULL },
+		{ "no-script-frames", 0, 0, G_OPTION_ARG_NONE, &chosen->no_script_frames,
+		  "Record Python as native code, without its functions and objects", NULL },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet,
 		  "Print no summary, and save no names, at the end", NULL },
 		{ 0 },

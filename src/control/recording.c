@@ -91,6 +91,7 @@ GStrv recording_environment(const recording_options *options, const char *librar
 		{ VARIABLE_PAUSED, options->paused ? "1" : NULL },
 		{ VARIABLE_NO_CHILDREN, options->no_children ? "1" : NULL },
 		{ VARIABLE_NO_THREAD, options->no_thread ? "1" : NULL },
+		{ VARIABLE_NO_SCRIPT_FRAMES, options->no_script_frames ? "1" : NULL },
 	};
 	GStrv environment = preload(g_get_environ(), library);
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)

@@ -113,6 +113,9 @@ static bool is_listed(owners *finder, wrapper_key key, const char *name)
 
 static uint32_t find_owning_frame(owners *finder, const symbol *address)
 {
+	/* The list names native code, and a script may use the same names. */
+	if (address->is_script)
+		return 1;
 	if (is_listed(finder, BY_MODULE, address->module))
 		return ALL_WRAPPERS;
 	for (uint32_t i = 0; i < address->frame_count; i++)
@@ -122,8 +125,17 @@ static uint32_t find_owning_frame(owners *finder, const symbol *address)
 	return ALL_WRAPPERS;
 }
 
+static const symbol *innermost_script(const owners *finder, const uint32_t *stack, uint32_t depth)
+{
+	for (uint32_t i = 0; i < depth; i++)
+		if (finder->frames[stack[i]].is_script)
+			return &finder->frames[stack[i]];
+	return NULL;
+}
+
 owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
 {
+	const symbol *script = innermost_script(finder, stack, depth);
 	owner_frame unnamed = { 0 }, outermost_wrapper = { 0 };
 	for (uint32_t i = 0; i < depth; i++) {
 		const symbol *address = &finder->frames[stack[i]];
@@ -135,7 +147,9 @@ owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
 		uint32_t *owning = &finder->owning_frames[stack[i]];
 		if (*owning == NOT_YET_KNOWN)
 			*owning = find_owning_frame(finder, address);
-		if (*owning == ALL_WRAPPERS) {
+		bool serves_script = script && !address->is_script && address->module &&
+				     address->module == script->module;
+		if (*owning == ALL_WRAPPERS || serves_script) {
 			/* Unnamed code that a wrapper called in its own module is part of it. */
 			unnamed = (owner_frame){ 0 };
 			if (address->named || !outermost_wrapper.address)

@@ -3,6 +3,9 @@
  * allocation wrapper. If that frame has no name, the nearest named caller is chosen, provided that
  * every frame up to it is in the same module. If all frames are wrappers, the outermost named one
  * is chosen.
+ *
+ * An interpreter works on its script's behalf, so its native frames count as wrappers wherever a
+ * script frame lies further out. A script frame is never a wrapper.
  */
 #pragma once
 

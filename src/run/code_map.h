@@ -16,9 +16,14 @@ typedef struct {
 	char *path;
 } code_module;
 
+/* An address that stands for something other than machine code: a label, or a line of a script. */
 typedef struct {
 	uint64_t address;
 	char *name;
+	/* The rest are set only for a script frame. */
+	char *source;         /* The script's path. */
+	uint32_t line;        /* 0 if unknown. */
+	uint64_t interpreter; /* An address in the module that ran the script. */
 } made_up_frame;
 
 /* One function at an address: the one that contains it, or one that was inlined there. */

@@ -55,10 +55,33 @@ static bool read_module(void *target, cursor *at, GError **error)
 static bool read_frame(void *target, cursor *at, GError **error)
 {
 	name_table *table = target;
-	made_up_frame frame;
+	made_up_frame frame = { 0 };
 	if (!cursor_read_hexadecimal(at, "an address", &frame.address, error))
 		return false;
 	frame.name = cursor_read_text(at, table->strings);
+	g_array_append_val(table->made_up, frame);
+	return true;
+}
+
+static bool read_script(void *target, cursor *at, GError **error)
+{
+	name_table *table = target;
+	made_up_frame frame;
+	uint64_t line;
+	if (!cursor_read_hexadecimal(at, "an address", &frame.address, error) ||
+	    !cursor_read_decimal(at, "a line number", &line, error) ||
+	    !cursor_read_hexadecimal(at, "the interpreter's address", &frame.interpreter, error))
+		return false;
+	if (line > UINT32_MAX)
+		return cursor_fail(at, error, "the line number does not fit in 32 bits");
+	slice word = cursor_word(at);
+	if (word.length == 0)
+		return cursor_fail_expected(at, "a function's name", word, error);
+
+	g_autofree char *function = slice_unescape(word);
+	frame.name = g_string_chunk_insert_const(table->strings, function);
+	frame.source = cursor_read_text(at, table->strings);
+	frame.line = line;
 	g_array_append_val(table->made_up, frame);
 	return true;
 }
@@ -142,8 +165,13 @@ static bool read_bucket(void *target, cursor *at, GError **error)
 bool names_parse(name_table *table, cursor at, GError **error)
 {
 	static const side_file_reader readers[] = {
-		{ "bucket", read_bucket }, { "module", read_module },   { "frame", read_frame },
-		{ "label", read_label },   { "context", read_context }, { NULL, NULL },
+		{ "bucket", read_bucket },
+		{ "module", read_module },
+		{ "frame", read_frame },
+		{ "label", read_label },
+		{ "context", read_context },
+		{ "script", read_script },
+		{ NULL, NULL },
 	};
 	static const side_file_format format = { FORMAT_NAMES_HEADER, .readers = readers };
 	return side_file_parse(&format, table, at, error);

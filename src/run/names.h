@@ -1,4 +1,4 @@
-/* Reads a run's .names files, which give its modules, made-up frames, labels and contexts. */
+/* Reads a run's .names files, which give its modules, made-up and script frames, and labels. */
 #pragma once
 
 #include "base/cursor.h"

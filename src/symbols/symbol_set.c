@@ -55,6 +55,14 @@ static index_map *locate(symbol_set *set, const code_map *code, index_map **by_m
 			 uint64_t *address)
 {
 	const made_up_frame *made_up = symbols_find_made_up(code, *address);
+	if (made_up && made_up->source) {
+		/* Each process numbers its script frames in the order in which it met them. */
+		const code_module *interpreter =
+			symbols_find_module(code, made_up->interpreter + 1);
+		*address = made_up->line;
+		return offsets_named(set, g_strjoin("\n", "script", made_up->name, made_up->source,
+						    interpreter ? interpreter->path : "", NULL));
+	}
 	if (made_up)
 		return offsets_named(set, g_strconcat("frame ", made_up->name, NULL));
 	const code_module *module = symbols_find_module(code, *address);

@@ -213,6 +213,25 @@ static void resolve_as_given(symbols *table, const given_name *given, const code
 			module ? module_name(table, module) : intern_or_null(table, given->module);
 }
 
+/* The name is the script's own, so nothing is taken out of it. */
+static void resolve_in_script(symbols *table, const made_up_frame *script, symbols_detail detail,
+			      symbol *result, GArray *frames)
+{
+	const code_module *interpreter = symbols_find_module(table->code, script->interpreter + 1);
+	result->name = name_intern(table->strings, script->name);
+	result->module = interpreter ? module_name(table, interpreter) : NULL;
+	result->named = result->is_script = true;
+	result->frame_count = 1;
+	symbol_cache_set(table->cache, result->address, result->name);
+
+	source_frame only = { .function = result->name };
+	if (detail == SYMBOLS_LINES && *script->source) {
+		only.source = intern_or_null(table, script->source);
+		only.line = script->line;
+	}
+	g_array_append_val(frames, only);
+}
+
 /* Appends the frames from the module's files, unless those that record saved say more. */
 static void append_module_frames(symbols *table, const module_state *state, const symbol *result,
 				 GArray *frames)
@@ -248,6 +267,10 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 			: NULL;
 	if (given) {
 		resolve_as_given(table, given, module, detail, result, frames);
+		return;
+	}
+	if (made_up && made_up->source) {
+		resolve_in_script(table, made_up, detail, result, frames);
 		return;
 	}
 	result->made_up = made_up != NULL;

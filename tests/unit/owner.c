@@ -48,6 +48,22 @@ static const struct {
 	  "python", "python-arenas" },
 	{ KIND_MMAP, "v8::base::OS::Allocate@node;v8::internal::MemoryAllocator::AllocatePage@node",
 	  "v8::internal::MemoryAllocator::AllocatePage", "v8", "v8-heap" },
+	{ KIND_HEAP,
+	  "python+0x1" PYTHON ";_PyEval_EvalFrameDefault" PYTHON ";xmalloc#a.py" PYTHON
+	  ";<module>#a.py" PYTHON,
+	  "xmalloc", "python", "python" },
+	{ KIND_HEAP,
+	  "python+0x1" PYTHON ";PyDict_SetItem" PYTHON ";_PyEval_EvalFrameDefault" PYTHON
+	  ";deflate#a.py" PYTHON,
+	  "deflate", "python", "python-dicts" },
+	{ KIND_HEAP,
+	  "python+0x1" PYTHON ";_PyEval_EvalFrameDefault" PYTHON ";rows#a.py" PYTHON
+	  ";_PyList_Extend" PYTHON ";load#a.py" PYTHON,
+	  "rows", "python", "python" },
+	{ KIND_HEAP, "sqlite3BtreeOpen" SQLITE ";PyObject_Call" PYTHON ";load#a.py" PYTHON,
+	  "sqlite3BtreeOpen", "sqlite", "sqlite-pages" },
+	{ KIND_HEAP, "PyUnicode_New" PYTHON ";Py_Initialize" PYTHON, "PyUnicode_New", "python",
+	  "python-strings" },
 	{ KIND_MMAP, "[allocator]", NULL, NULL, NULL },
 	{ KIND_STACK, "", NULL, NULL, NULL },
 };

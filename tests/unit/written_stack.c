@@ -22,6 +22,8 @@ static void read_address(char *text, symbol *address, source_frame *inlined)
 		inlined[address->frame_count].function = address->name = intern(frame);
 		address->named = !strstr(frame, "+0x");
 		address->made_up = frame[0] == '[';
+		const char *source = inlined[address->frame_count].source;
+		address->is_script = source && g_str_has_suffix(source, ".py");
 	}
 }
 

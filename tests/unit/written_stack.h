@@ -15,6 +15,7 @@ typedef struct {
 /*
  * text is addresses, innermost first, with ; between them. An address is FRAMES[@MODULE], its
  * frames have ~ between them, innermost first, and a frame is FUNCTION[#SOURCE]. A function with
- * +0x is unnamed, and one in brackets is made up. Free the result with g_free().
+ * +0x is unnamed, and one in brackets is made up. One from a .py file is a script frame.
+ * Free the result with g_free().
  */
 written_stack *written_stack_new(const char *text);

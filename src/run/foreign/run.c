@@ -86,9 +86,9 @@ static bool add_dump(run *files, size_t index, GError **error)
 
 bool foreign_load_series(run *files, GError **error)
 {
-	made_up_frame allocator = { FOREIGN_ALLOCATOR_ADDRESS,
-				    g_string_chunk_insert(files->names->strings,
-							  FORMAT_FRAME_ALLOCATOR) };
+	made_up_frame allocator = { .address = FOREIGN_ALLOCATOR_ADDRESS,
+				    .name = g_string_chunk_insert(files->names->strings,
+								  FORMAT_FRAME_ALLOCATOR) };
 	g_array_append_val(files->names->made_up, allocator);
 
 	/* Where two libraries had one address in turn, that of the chosen dump wins. */
