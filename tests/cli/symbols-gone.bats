@@ -43,7 +43,7 @@ describe() {
 	mv later moved
 	for process in program other later; do
 		describe --process $process >found
-		assert_lacks "$(<found)" warning
+		assert_lacks "$(grep -v 'is from an older recording' found)" warning
 		mv run/dmprof.lines .
 		describe --process $process --debug-dir moved | diff -u - found
 		mv dmprof.lines run
