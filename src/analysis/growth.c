@@ -192,6 +192,19 @@ static size_t skip_shutdown(const run *files, size_t first, size_t end)
 	return last->heap_bytes < run_dump_at(files, top)->meta.heap_bytes / 10 * 9 ? top + 1 : end;
 }
 
+/*
+ * Returns the timeline whose doubtful moments are to be skipped, or NULL. While workers start, such
+ * moments would show as a dip and then a gain. They are kept if too few others would remain.
+ */
+static const timeline *find_filter(const run *files, size_t end)
+{
+	const timeline *line = files->choice.service ? files->choice.service->line : NULL;
+	size_t sure_count = 0;
+	for (size_t i = files->chosen; line && i < end; i++)
+		sure_count += !moment_is_in_doubt(timeline_moment(line, i));
+	return sure_count >= 2 * TREND_FEWEST_MOMENTS ? line : NULL;
+}
+
 /* Fills in the times, and returns the index of the dump at each. */
 static GArray *choose_dumps(growth *found, const run *files)
 {
@@ -205,12 +218,15 @@ static GArray *choose_dumps(growth *found, const run *files)
 	size_t offered = end - files->chosen;
 	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
 
+	const timeline *filter = find_filter(files, end);
 	GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));
 	found->seconds = g_new(double, wanted);
 	for (size_t i = 0; i < wanted; i++) {
 		size_t index = files->chosen + i * (offered - 1) / MAX(wanted - 1, 1);
 		double seconds = run_age_seconds(files, &run_dump_at(files, index)->meta);
 		if (found->count > 0 && !(seconds > found->seconds[found->count - 1]))
+			continue;
+		if (filter && moment_is_in_doubt(timeline_moment(filter, index)))
 			continue;
 		found->seconds[found->count++] = seconds;
 		g_array_append_val(indexes, index);

@@ -125,7 +125,7 @@ static char *describe_newer_recording(const choice *made)
 static char *describe_doubt(const service *all, size_t index)
 {
 	const moment *when = timeline_moment(all->line, index);
-	if (when->doubt_bytes <= when->total_bytes / 100 * (100 - PEAK_PERCENT))
+	if (!moment_is_in_doubt(when))
 		return NULL;
 	return g_strdup_printf(
 		"Some processes had no dump at this moment, and count with the smaller of their dumps before and after it. The total may have been up to %s higher; a shorter --interval narrows that.",

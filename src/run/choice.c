@@ -157,8 +157,7 @@ static bool choose_dump(choice *made, const char *at, value_id value, GError **e
 	size_t last = found->dumps->len - 1, *index = &made->dump_index;
 	made->is_peak = g_str_equal(at, "peak");
 	if (made->is_peak)
-		*index = made->service ? service_find_peak(made->service, value)
-				       : find_peak(found, value);
+		*index = made->service ? found->peak_index : find_peak(found, value);
 	else if (g_str_equal(at, "first"))
 		for (*index = 0;
 		     *index < last && process_skips(found, process_dump_at(found, *index));)

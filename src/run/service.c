@@ -106,6 +106,24 @@ static void set_ending(process_status *status, const timeline *line, const proce
 				    .oom = last->oom };
 }
 
+static size_t find_peak(const service *all)
+{
+	value_id value = all->line->has_sharing ? VALUE_PROPORTIONAL : VALUE_RESIDENT;
+	const process_dump *files = process_dump_at(all->whole, 0);
+	size_t peak = 0, count = all->whole->dumps->len;
+	for (size_t i = 1; i < count; i++)
+		if (dump_meta_footprint(&files[i].meta, value) >
+		    dump_meta_footprint(&files[peak].meta, value))
+			peak = i;
+	uint64_t least_bytes = dump_meta_footprint(&files[peak].meta, value);
+	least_bytes -= least_bytes / PEAK_TOLERANCE_DIVISOR;
+	for (size_t i = 0; i < count; i++)
+		if (dump_meta_footprint(&files[i].meta, value) >= least_bytes &&
+		    files[i].meta.heap_bytes > files[peak].meta.heap_bytes)
+			peak = i;
+	return peak;
+}
+
 service *service_new(const char *folder, const GPtrArray *processes)
 {
 	g_autoptr(timeline) line = timeline_new(processes);
@@ -126,7 +144,7 @@ service *service_new(const char *folder, const GPtrArray *processes)
 	}
 	service *all = g_new(service, 1);
 	*all = (service){ g_steal_pointer(&line), whole };
-	whole->peak_index = service_find_peak(all, VALUE_PROPORTIONAL);
+	whole->peak_index = find_peak(all);
 	return all;
 }
 
@@ -135,27 +153,6 @@ void service_free(service *all)
 	timeline_free(all->line);
 	process_free(all->whole);
 	g_free(all);
-}
-
-size_t service_find_peak(const service *all, value_id value)
-{
-	if (!value_counts_pages(value))
-		value = VALUE_PROPORTIONAL;
-	if (!all->line->has_sharing)
-		value = VALUE_RESIDENT;
-	const process_dump *files = process_dump_at(all->whole, 0);
-	size_t peak = 0, count = all->whole->dumps->len;
-	for (size_t i = 1; i < count; i++)
-		if (dump_meta_footprint(&files[i].meta, value) >
-		    dump_meta_footprint(&files[peak].meta, value))
-			peak = i;
-	uint64_t least_bytes = dump_meta_footprint(&files[peak].meta, value);
-	least_bytes -= least_bytes / PEAK_TOLERANCE_DIVISOR;
-	for (size_t i = 0; i < count; i++)
-		if (dump_meta_footprint(&files[i].meta, value) >= least_bytes &&
-		    files[i].meta.heap_bytes > files[peak].meta.heap_bytes)
-			peak = i;
-	return peak;
 }
 
 dump *service_make_dump(const service *all, size_t index)

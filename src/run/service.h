@@ -10,7 +10,10 @@
 
 typedef struct {
 	timeline *line;
-	/* Its dumps are numbered from 1. They have no files, and their META holds the sums. */
+	/*
+	 * Its dumps are numbered from 1. They have no files, and their META holds the sums. Its
+	 * peak has the most live heap among those within 2% of the most proportional bytes.
+	 */
 	process *whole;
 } service;
 
@@ -18,12 +21,6 @@ typedef struct {
 service *service_new(const char *folder, const GPtrArray *processes);
 void service_free(service *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(service, service_free)
-
-/*
- * Returns the index of the moment with the most of a value. For a value that counts no pages, that
- * is the one with the most proportional bytes. Among those within 2%, the most live heap wins.
- */
-size_t service_find_peak(const service *all, value_id value);
 
 /* Returns a new dump that has the META and the total of a moment, and no rows. */
 dump *service_make_dump(const service *all, size_t index);

@@ -50,6 +50,12 @@ static inline const moment_part *moment_part_at(const moment *when, size_t index
 	return &g_array_index(when->parts, moment_part, index);
 }
 
+/* Tells whether a moment's total may be too low by more than a tenth. */
+static inline bool moment_is_in_doubt(const moment *when)
+{
+	return when->doubt_bytes > when->total_bytes / 10;
+}
+
 /* Returns the time of a dump on the timeline's clock. */
 static inline double timeline_clock(const timeline *line, const dump_meta *meta)
 {

@@ -152,9 +152,9 @@ assert_near() {
 @test "exports of all processes have summary's total" {
 	local total
 	total=$(dmprof summary --json --process all "$COPY" | jq .total)
-	dmprof export folded --process all "$COPY" >folded
-	assert_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$total"
-	grep "^workers.$(worker 1);.*;load_table " folded
+	dmprof export folded --process all "$COPY" >stacks
+	assert_equal "$(awk '{ sum += $NF } END { print sum }' stacks)" "$total"
+	grep "^workers.$(worker 1);.*;load_table " stacks
 
 	dmprof export pprof --process all -o all.pb.gz "$COPY"
 	go tool pprof -top -unit B all.pb.gz >found

@@ -123,11 +123,19 @@ static void print_idle_note(FILE *out, const growth *found)
 static void print_kernel_notes(FILE *out, const growth *found)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-	if (found->outside->rows->len > 0)
+	const GPtrArray *outside = found->outside->rows;
+	bool is_rising = false;
+	for (size_t i = 0; i < outside->len; i++)
+		is_rising |= trend_is_rising(((const growth_row *)outside->pdata[i])->trend);
+	if (outside->len > 0)
 		g_ptr_array_add(
 			notes,
-			g_strdup(
-				"The rows under the total are in no RSS, but the machine and a container pay for them. Growing page tables are a leak of address space: try --value virtual. Growing open files are memfd or tmpfs files that are never closed or truncated."));
+			g_strconcat(
+				"The rows under the total are in no RSS, but the machine and a container pay for them.",
+				is_rising
+					? " Growing page tables mean a leak of address space: try --value virtual. Growing open files are memfd or tmpfs files that are never closed or truncated."
+					: "",
+				NULL));
 	uint64_t lazy_free_bytes = found->last->dump->meta.pages.lazy_free_bytes;
 	if (lazy_free_bytes > 0 && value_counts_pages(found->last->value))
 		g_ptr_array_add(
