@@ -52,6 +52,7 @@ dist_policy_DATA = \
 	policies/l0.json \
 	policies/l1.json \
 	policies/l2.json \
+	policies/libraries.txt \
 	policies/policies.json \
 	policies/wrappers.txt
 

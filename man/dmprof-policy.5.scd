@@ -138,6 +138,10 @@ such as the module of *heap-free*.
 	The _NAME.PID_ of the process that holds the memory, as in *nginx\\..\**. It
 	tells processes apart under *--process all*.
 
+*caller*, *caller-source*
+	The function and the path, without a line number, of the innermost frame in
+	the user's own code; see THE CALLER.
+
 *any-function*, *any-source*, *any-module*
 	Holds if any one frame matches, inlined ones too. Groups come from the
 	innermost that does. Two such keys need not hold for the same frame.
@@ -169,6 +173,25 @@ until then. If all frames are wrappers, the outermost named one owns.
 The wrappers are listed in *wrappers.txt*, among the installed policies. Each line
 is *function*, *source* or *module*, and then a pattern. Lines that start with *#*
 are comments.
+
+A script frame is never a wrapper. Where one lies further out, the native frames of
+its interpreter are wrappers too, so that the script's line is the owner.
+
+# THE CALLER
+
+A stack's caller is the first frame, from the owner outwards, that is in the user's
+own code; or the owner if there is none. A thread's stack has no owner, and its caller
+is in the code that created the thread.
+
+The user's code is whatever *libraries.txt* does not list: it names the system's
+libraries, the interpreters, their libraries, and the folders of toolchains and package
+managers. It lies beside *wrappers.txt* and has the same form. A *module* pattern is
+tried on the base name and on the path, and does not apply to script frames. *--own*
+replaces the list; see *dmprof*(1).
+
+The caller of a garbage-collected heap is *[V8 heap]*, *[Java heap]* or *[Go heap]*.
+Reports give that as its function too, but the keys *function*, *source* and *module*
+still describe the frame that mapped it.
 
 # RESERVED COMPONENTS
 

@@ -151,6 +151,9 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 	Look for debug files, and for copies of missing binaries, in _DIR_ too. A file
 	with the recorded build id is found under any name, at any depth. May be repeated.
 
+*--own* _REGEX_
+	Take as your own code the frames whose source path or module contains a match.
+
 *--keep*
 	Save what symbolizing needs under _PREFIX_*.pre/*, so that the run can move to
 	a machine without the binaries. In a folder, this is for every process that
@@ -212,6 +215,9 @@ across exec, for the programs that it runs.
 	Add no thread, for a program that insists on having only its own, such as
 	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
+
+*--jit*
+	Give *node* or *java*, which must be the command, the flags that name its functions.
 
 *--no-script-frames*
 	Record Python as native code, without its functions, lines and objects.

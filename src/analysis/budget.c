@@ -132,8 +132,10 @@ static void measure(const budget *limits, budget_item *item, int64_t killed_byte
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error)
 {
-	limits->held.total = group_ledger_kinds(ledger, &by_function, KINDS_PROGRAM);
-	limits->held.components = group_ledger(ledger, &by_component);
+	limits->held.total = group_ledger_labelled(ledger, &by_function, KINDS_PROGRAM,
+						   diff_lasting_label, NULL);
+	limits->held.components =
+		group_ledger_labelled(ledger, &by_component, KINDS_ALL, diff_lasting_label, NULL);
 	if (base) {
 		limits->gained.total = diff_ledgers(base, ledger, &by_function, KINDS_PROGRAM);
 		limits->gained.components = diff_ledgers(base, ledger, &by_component, KINDS_ALL);

@@ -9,7 +9,8 @@ typedef struct {
 	/* Sets of the modules that both runs have, by whether their code is known to be the same.
 	 */
 	GHashTable *unchanged, *rebuilt;
-	moved_lines *moved;
+	bool is_one_run;
+	moved_lines *moved_owners, *moved_callers; /* NULL unless a level shows their lines. */
 } matching;
 
 /* From each module's interned name to its build id, or to NULL. */
@@ -25,8 +26,8 @@ static GHashTable *build_ids(const code_map *code)
 
 static void compare_builds(matching *names, const code_map *before, const code_map *after)
 {
-	bool is_one_run = before->run_id ? g_strcmp0(before->run_id, after->run_id) == 0
-					 : g_str_equal(before->prefix, after->prefix);
+	names->is_one_run = before->run_id ? g_strcmp0(before->run_id, after->run_id) == 0
+					   : g_str_equal(before->prefix, after->prefix);
 	g_autoptr(GHashTable) old_ids = build_ids(before);
 	g_autoptr(GHashTable) new_ids = build_ids(after);
 	GHashTableIter each;
@@ -35,7 +36,7 @@ static void compare_builds(matching *names, const code_map *before, const code_m
 	while (g_hash_table_iter_next(&each, &module, &old_id)) {
 		if (!g_hash_table_lookup_extended(new_ids, module, NULL, &new_id))
 			continue;
-		bool is_same = old_id && new_id ? g_str_equal(old_id, new_id) : is_one_run;
+		bool is_same = old_id && new_id ? g_str_equal(old_id, new_id) : names->is_one_run;
 		g_hash_table_add(is_same ? names->unchanged : names->rebuilt, module);
 	}
 }
@@ -55,18 +56,36 @@ const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const mem
 	return dimension_label(by, ledger, entry);
 }
 
+/* A script can be edited while its interpreter stays the same. */
+static bool may_have_moved(const matching *names, const symbol *address)
+{
+	return address->is_script
+		       ? !names->is_one_run
+		       : !g_hash_table_contains(names->unchanged, intern(address->module));
+}
+
 static const char *matched_label(void *data, dimension by, const memory_ledger *ledger,
 				 const ledger_entry *entry)
 {
 	const matching *names = data;
-	const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
-	if (by == DIMENSION_FUNCTION && facts->owner.address && !facts->owner.address->named &&
-	    g_hash_table_contains(names->rebuilt, facts->module))
-		return intern_bracketed("unnamed in", facts->module);
-	if (by == DIMENSION_SOURCE && ledger == names->before && facts->source &&
-	    !g_hash_table_contains(names->unchanged, facts->module))
-		return moved_lines_find(names->moved, facts);
+	bool is_function = by == DIMENSION_FUNCTION || by == DIMENSION_CALLER;
+	bool is_source = by == DIMENSION_SOURCE || by == DIMENSION_CALLER_SOURCE;
+	code_place place = code_place_of(by, ledger, entry);
+	const symbol *address = place.at.address;
+	if (is_function && address && !address->named &&
+	    g_hash_table_contains(names->rebuilt, intern(address->module)))
+		return intern_bracketed("unnamed in", address->module);
+	if (is_source && address && place.source && ledger == names->before &&
+	    may_have_moved(names, address))
+		return moved_lines_find(
+			by == DIMENSION_SOURCE ? names->moved_owners : names->moved_callers, place);
 	return diff_lasting_label(NULL, by, ledger, entry);
+}
+
+static moved_lines *follow_lines(dimension by, const nesting *levels, const memory_ledger *before,
+				 const memory_ledger *after)
+{
+	return nesting_has(levels, by) ? moved_lines_new(by, before, after) : NULL;
 }
 
 group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, const nesting *levels,
@@ -74,9 +93,10 @@ group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, con
 {
 	g_autoptr(GHashTable) unchanged = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) rebuilt = g_hash_table_new(NULL, NULL);
-	g_autoptr(moved_lines) moved =
-		nesting_has(levels, DIMENSION_SOURCE) ? moved_lines_new(before, after) : NULL;
-	matching names = { before, unchanged, rebuilt, moved };
+	g_autoptr(moved_lines) moved_owners = follow_lines(DIMENSION_SOURCE, levels, before, after);
+	g_autoptr(moved_lines) moved_callers =
+		follow_lines(DIMENSION_CALLER_SOURCE, levels, before, after);
+	matching names = { before, unchanged, rebuilt, false, moved_owners, moved_callers };
 	compare_builds(&names, &profile_run(before->profile)->code,
 		       &profile_run(after->profile)->code);
 

@@ -325,6 +325,20 @@ static bool check_dumps(const growth *found, const run *files, GError **error)
 	return false;
 }
 
+/* sums is the row's group in the last dump, or its change since the first. */
+static void set_callers(growth_row *row, const group *sums, bool is_change)
+{
+	bool has_changed = row->trend.verdict != TREND_FLAT && sums->amount != 0;
+	if (!is_change || has_changed)
+		row->caller = group_main_caller(sums);
+	for (size_t i = 0; i < row->rows->len; i++) {
+		growth_row *inner = row->rows->pdata[i];
+		const group *inner_sums = group_find(sums, inner->name);
+		if (inner_sums)
+			set_callers(inner, inner_sums, is_change);
+	}
+}
+
 static bool load(growth *found, run_profile *profile, const nesting *levels, const policy *rules,
 		 void (*progress)(const char *what, size_t done, size_t total), GError **error)
 {
@@ -334,6 +348,7 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 	measure_work(found, profile_run(profile), indexes);
 	found->total = row_new(found, NULL);
 	found->outside = row_new(found, NULL);
+	g_autoptr(group) first = NULL;
 	for (size_t time = 0; time < found->count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
 		found->last =
@@ -346,10 +361,17 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 							     diff_lasting_label, NULL);
 		add_group(found, found->total, sum, time);
 		add_kinds(found, found->last, levels, time);
+		if (time == 0)
+			first = g_steal_pointer(&sum);
 		if (progress)
 			progress("reading dumps", time + 1, found->count);
 	}
 	judge_all(found, found->total);
+	g_autoptr(group) last =
+		group_ledger_labelled(found->last, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
+	set_callers(found->total, last, false);
+	group_subtract(last, first);
+	set_callers(found->total, last, true);
 	judge_outside(found);
 	return true;
 }

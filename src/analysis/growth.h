@@ -20,6 +20,8 @@ typedef struct {
 	double *bytes;          /* The ledgers' value, at each of the times. */
 	double lowest_bytes, highest_bytes;
 	trend trend;
+	const char *
+		caller; /* The main caller of its change or, if it is flat, of its size; or NULL. */
 	/* The kind that it gained most of late; if it is not rising, the kind that it held most. */
 	memory_kind kind;           /* KIND_COUNT for a row that is outside the ledger. */
 	GPtrArray *rows;            /* Of growth_row; empty at the innermost level. */

@@ -15,10 +15,21 @@ struct moved_lines {
 	GHashTable *old_lines; /* From function_key to an array of call_line. */
 };
 
-static char *function_key(const bucket_facts *facts)
+code_place code_place_of(dimension by, const memory_ledger *ledger, const ledger_entry *entry)
 {
-	g_autofree char *file = g_path_get_basename(facts->owner.frame->source);
-	return g_strconcat(file, "/", facts->function, NULL);
+	bool is_caller = by == DIMENSION_CALLER || by == DIMENSION_CALLER_SOURCE;
+	const bucket_facts *facts = profile_facts(
+		ledger->profile, is_caller ? ledger_entry_calling_bucket(entry) : entry->bucket);
+	if (facts->heap)
+		return (code_place){ 0 };
+	return is_caller ? (code_place){ facts->caller, facts->caller_source }
+			 : (code_place){ facts->owner, facts->source };
+}
+
+static char *function_key(code_place place)
+{
+	g_autofree char *file = g_path_get_basename(place.at.frame->source);
+	return g_strconcat(file, "/", place.at.frame->function, NULL);
 }
 
 static call_line *find_line(const GArray *lines, const char *source)
@@ -29,32 +40,31 @@ static call_line *find_line(const GArray *lines, const char *source)
 	return NULL;
 }
 
-static void add_line(GHashTable *by_function, const bucket_facts *facts, uint64_t size_bytes)
+static void add_line(GHashTable *by_function, code_place place, uint64_t size_bytes)
 {
-	g_autofree char *key = function_key(facts);
+	g_autofree char *key = function_key(place);
 	GArray *lines = g_hash_table_lookup(by_function, key);
 	if (!lines) {
 		lines = g_array_new(FALSE, FALSE, sizeof(call_line));
 		g_hash_table_insert(by_function, g_steal_pointer(&key), lines);
 	}
-	call_line *known = find_line(lines, facts->source);
-	call_line added = { facts->source, facts->source, facts->owner.frame->line,
-			    (double)size_bytes };
+	call_line *known = find_line(lines, place.source);
+	call_line added = { place.source, place.source, place.at.frame->line, (double)size_bytes };
 	if (known)
 		known->size_bytes += added.size_bytes;
 	else
 		g_array_append_val(lines, added);
 }
 
-static GHashTable *gather_lines(const memory_ledger *ledger)
+static GHashTable *gather_lines(dimension by, const memory_ledger *ledger)
 {
 	GHashTable *by_function = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							(GDestroyNotify)g_array_unref);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
-		if (facts->source && entry->kind != KIND_HEAP_SLACK)
-			add_line(by_function, facts, entry->virtual_bytes);
+		code_place place = code_place_of(by, ledger, entry);
+		if (place.source && entry->kind != KIND_HEAP_SLACK)
+			add_line(by_function, place, entry->virtual_bytes);
 	}
 	return by_function;
 }
@@ -104,11 +114,11 @@ static void pair_lines(GArray *old_lines, GArray *new_lines)
 	g_free(best);
 }
 
-moved_lines *moved_lines_new(const memory_ledger *before, const memory_ledger *after)
+moved_lines *moved_lines_new(dimension by, const memory_ledger *before, const memory_ledger *after)
 {
 	moved_lines *moved = g_new(moved_lines, 1);
-	moved->old_lines = gather_lines(before);
-	g_autoptr(GHashTable) new_lines = gather_lines(after);
+	moved->old_lines = gather_lines(by, before);
+	g_autoptr(GHashTable) new_lines = gather_lines(by, after);
 	GHashTableIter each;
 	void *key, *lines;
 	g_hash_table_iter_init(&each, moved->old_lines);
@@ -124,9 +134,9 @@ void moved_lines_free(moved_lines *moved)
 	g_free(moved);
 }
 
-const char *moved_lines_find(const moved_lines *moved, const bucket_facts *facts)
+const char *moved_lines_find(const moved_lines *moved, code_place place)
 {
-	g_autofree char *key = function_key(facts);
-	const call_line *old = find_line(g_hash_table_lookup(moved->old_lines, key), facts->source);
-	return old ? old->partner : facts->source;
+	g_autofree char *key = function_key(place);
+	const call_line *old = find_line(g_hash_table_lookup(moved->old_lines, key), place.source);
+	return old ? old->partner : place.source;
 }

@@ -5,17 +5,27 @@
  */
 #pragma once
 
+#include "ledger/dimension.h"
 #include "ledger/profile.h"
+
+/* The frame that a dimension describes, and its PATH:LINE. Both are NULL where there is none. */
+typedef struct {
+	owner_frame at;
+	const char *source;
+} code_place;
+
+/* Returns an entry's caller for the caller dimensions, and its owner for any other. */
+code_place code_place_of(dimension by, const memory_ledger *ledger, const ledger_entry *entry);
 
 typedef struct moved_lines moved_lines;
 
-/* Pairs the allocating lines of two ledgers. */
-moved_lines *moved_lines_new(const memory_ledger *before, const memory_ledger *after);
+/* Pairs the lines that two ledgers have in this dimension. */
+moved_lines *moved_lines_new(dimension by, const memory_ledger *before, const memory_ledger *after);
 void moved_lines_free(moved_lines *moved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(moved_lines, moved_lines_free)
 
 /*
- * Takes the facts of a bucket in before, which must have a source. Returns the PATH:LINE that it
+ * Takes a place in before, which must have a source. Returns the PATH:LINE that it
  * was paired with in after, or its own if it has no partner.
  */
-const char *moved_lines_find(const moved_lines *moved, const bucket_facts *facts);
+const char *moved_lines_find(const moved_lines *moved, code_place place);

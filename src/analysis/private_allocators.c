@@ -80,7 +80,8 @@ static GArray *sum_mappings(const memory_ledger *ledger)
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (entry->kind != KIND_MMAP || !entry->mapped_path ||
-		    !ledger_entry_has_stack(entry))
+		    !ledger_entry_has_stack(entry) ||
+		    profile_facts(ledger->profile, entry->bucket)->heap)
 			continue;
 		if (index_map_get(&by_bucket, entry->bucket) == INDEX_NONE) {
 			index_map_set(&by_bucket, entry->bucket, sums->len);

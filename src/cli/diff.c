@@ -4,7 +4,9 @@
 
 static int run_diff(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { .compares_runs = true, .prints_warnings = true };
+	g_auto(run_options) input = { .compares_runs = true,
+				      .needs_lines = true,
+				      .prints_warnings = true };
 	grouping chosen;
 	g_auto(GStrv) arguments =
 		grouping_parse(&chosen, "kind,function", &input, self, NULL, argc, argv, 2, error);

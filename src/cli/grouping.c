@@ -23,7 +23,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	gboolean is_json = FALSE;
 	const GOptionEntry shared[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
-		  "Group by kind, component, module, function, source, thread, context, pool, mapping or process",
+		  "Group by kind, component, module, function, source, caller, caller-source, thread, context, pool, mapping or process",
 		  "DIM[,DIM]" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &value,
 		  "Add up resident, private, proportional, virtual, blocks or allocated", "VALUE" },

@@ -7,6 +7,7 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 {
 	g_auto(run_options) input = { .is_first_dump = true,
 				      .starts_series = true,
+				      .needs_lines = true,
 				      .prints_warnings = true };
 	grouping chosen;
 	g_auto(GStrv) arguments =

@@ -1,10 +1,12 @@
 #include "cli/command.h"
 #include "cli/installed.h"
 #include "cli/name_keeper.h"
+#include "control/jit.h"
 #include "control/launch.h"
 #include "control/preflight.h"
 #include "control/recording.h"
 #include "run/oom.h"
+#include "symbols/preserve.h"
 
 #include <limits.h>
 #include <sys/wait.h>
@@ -39,6 +41,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "Leave child processes alone", NULL },
 		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
 		  "Add no thread, and so dump only at the peak and at exit", NULL },
+		{ "jit", 0, 0, G_OPTION_ARG_NONE, &chosen->jit,
+		  "Give node or java the flags that name its functions", NULL },
 		{ "no-script-frames", 0, 0, G_OPTION_ARG_NONE, &chosen->no_script_frames,
 		  "Record Python as native code, without its functions and objects", NULL },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet,
@@ -49,8 +53,10 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 	g_option_context_add_main_entries(options, entries, NULL);
 	g_option_context_set_strict_posix(options, TRUE);
 	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 1, UINT_MAX, error);
-	return arguments && recording_check_options(chosen, error) ? g_steal_pointer(&arguments)
-								   : NULL;
+	if (!arguments || !recording_check_options(chosen, error) ||
+	    (chosen->jit && !jit_add_flags(&arguments, error)))
+		return NULL;
+	return g_steal_pointer(&arguments);
 }
 
 static void send_stdout_to_stderr(void *data G_GNUC_UNUSED)
@@ -82,6 +88,14 @@ static void save_oom_counts(const char *folder)
 		oom_save_counts(list.processes);
 }
 
+/* A map that the user's own flags asked for may be meant for perf too, so it is only copied. */
+static void save_perf_maps(const recording_options *chosen, double start_seconds)
+{
+	g_autoptr(GError) error = NULL;
+	if (!preserve_perf_maps(chosen->folder, start_seconds, chosen->jit, &error))
+		g_warning("%s; the names of JIT code stay only in /tmp", error->message);
+}
+
 static int run_record(const command *self, int argc, char **argv, GError **error)
 {
 	g_auto(recording_options) chosen = { 0 };
@@ -108,15 +122,20 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	/* With nothing to do afterwards, we need not stand between the command and its caller. */
 	launch_result result = { 0 };
 	g_autoptr(name_keeper) keeper = is_quiet ? NULL : name_keeper_start(chosen.folder);
-	if (is_quiet)
+	double start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
+	bool is_in_place = is_quiet && !chosen.jit;
+	if (is_in_place)
 		result.failure = launch_in_place(arguments, environment, error);
-	if (is_quiet || !launch_run(arguments, environment, &result, error)) {
+	if (is_in_place || !launch_run(arguments, environment, &result, error)) {
 		if (is_new_folder)
 			rmdir(chosen.folder);
 		return result.failure;
 	}
 	save_oom_counts(chosen.folder);
 	g_clear_pointer(&keeper, name_keeper_finish);
+	save_perf_maps(&chosen, start_seconds);
+	if (is_quiet)
+		return launch_end_alike(&result);
 
 	g_autofree char *pid = g_strdup_printf("%d", result.pid);
 	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)

@@ -17,6 +17,7 @@ void run_options_clear(run_options *input)
 	g_strfreev(input->process_pair);
 	g_strfreev(input->at_pair);
 	g_free(input->sysroot);
+	g_free(input->own);
 	g_strfreev(input->debug_dirs);
 	g_clear_pointer(&input->policies, g_ptr_array_unref);
 }
@@ -80,6 +81,8 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry shared[] = {
+		{ "own", 0, 0, G_OPTION_ARG_FILENAME, &input->own,
+		  "Your code is in the sources and modules that match", "REGEX" },
 		{ "keep", 0, 0, G_OPTION_ARG_NONE, &input->keep,
 		  "Save what symbolizing needs beside the run", NULL },
 		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &input->sysroot,
@@ -179,6 +182,7 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 {
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
+	g_autofree char *libraries_path = g_build_filename(data_folder, "libraries.txt", NULL);
 	profile_options options = {
 		.choice = { input->process, input->at, input->is_first_dump, input->starts_series,
 			    input->value, input->takes_all },
@@ -189,6 +193,8 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 		.detail = input->needs_lines ? SYMBOLS_LINES : SYMBOLS_NAMES,
 		.with_history = input->with_history,
 		.wrappers_path = wrappers_path,
+		.libraries_path = libraries_path,
+		.own_expression = input->own,
 	};
 	run_profile *profile = profile_open(path, &options, error);
 	if (profile && input->keep && !keep_others(&profile_run(profile)->choice, options, error))

@@ -8,7 +8,7 @@
 
 /* Start from all zeros. It must outlive the profiles that it opens, so declare it before them. */
 typedef struct {
-	char *process, *at, *sysroot;
+	char *process, *at, *sysroot, *own;
 	GStrv debug_dirs;
 	gboolean keep;
 	GPtrArray *policies; /* Of policy: all that were loaded, in order. */
@@ -29,8 +29,8 @@ void run_options_clear(run_options *input);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_options, run_options_clear)
 
 /*
- * Like command_parse, but also takes --process, --at, --keep, --sysroot and --debug-dir, and stores
- * them in input. entries holds the command's own options, and may be NULL.
+ * Like command_parse, but also takes --process, --at, --own, --keep, --sysroot and --debug-dir,
+ * and stores them in input. entries holds the command's own options, and may be NULL.
  */
 GStrv run_options_parse(run_options *input, const command *self, const GOptionEntry *entries,
 			int argc, char **argv, unsigned fewest, unsigned most, GError **error);

@@ -72,6 +72,11 @@ static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, cons
 	ledger_entry_set_mapping(entry,
 				 &g_array_index(loaded->mappings, dump_mapping, piece->mapping));
 	set_holder(entry, piece->text);
+	/* Creating a thread is no allocation, so the stack has a caller but no owner. */
+	if (piece->kind == KIND_STACK && ledger_entry_has_stack(entry)) {
+		entry->creator = entry->bucket + 1;
+		entry->bucket = BUCKET_NONE;
+	}
 
 	/* A bucket's first piece takes its count of mappings. */
 	if (is_charged && piece->kind != KIND_PROFILER) {

@@ -20,7 +20,7 @@ struct classification_cache {
 static unsigned hash_region(const void *key)
 {
 	const ledger_entry *entry = key;
-	return entry->bucket * 31 + g_direct_hash(entry->mapped_path) +
+	return ledger_entry_calling_bucket(entry) * 31 + g_direct_hash(entry->mapped_path) +
 	       g_direct_hash(entry->holder) + g_direct_hash(entry->process);
 }
 
@@ -28,7 +28,7 @@ static gboolean is_same_region(const void *a, const void *b)
 {
 	const ledger_entry *left = a, *right = b;
 	return left->kind == right->kind && left->bucket == right->bucket &&
-	       left->mapped_path == right->mapped_path &&
+	       left->creator == right->creator && left->mapped_path == right->mapped_path &&
 	       left->mapped_permission == right->mapped_permission &&
 	       left->holder == right->holder && left->process == right->process;
 }

@@ -5,8 +5,8 @@
 #include "ledger/profile.h"
 
 static const char *const dimension_names[DIMENSION_COUNT + 1] = {
-	"kind",   "component", "module", "function", "source",
-	"thread", "context",   "pool",   "mapping",  "process",
+	"kind",    "component", "module",  "function", "source", "thread",
+	"context", "pool",      "mapping", "process",  "caller", "caller-source",
 };
 
 const char *dimension_name(dimension by)
@@ -25,7 +25,8 @@ bool nesting_has(const nesting *levels, dimension by)
 bool nesting_needs_lines(const nesting *levels)
 {
 	return nesting_has(levels, DIMENSION_FUNCTION) || nesting_has(levels, DIMENSION_SOURCE) ||
-	       nesting_has(levels, DIMENSION_MODULE);
+	       nesting_has(levels, DIMENSION_MODULE) || nesting_has(levels, DIMENSION_CALLER) ||
+	       nesting_has(levels, DIMENSION_CALLER_SOURCE);
 }
 
 static bool fail_unknown(const char *word, GError **error)
@@ -119,6 +120,10 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 		return mapping_value(entry);
 	case DIMENSION_PROCESS:
 		return entry->process ? entry->process : profile_label(profile);
+	case DIMENSION_CALLER:
+		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_function;
+	case DIMENSION_CALLER_SOURCE:
+		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_source;
 	default:
 		g_assert_not_reached();
 	}

@@ -14,6 +14,8 @@ typedef enum {
 	DIMENSION_POOL,
 	DIMENSION_MAPPING,
 	DIMENSION_PROCESS,
+	DIMENSION_CALLER,
+	DIMENSION_CALLER_SOURCE,
 	DIMENSION_COUNT,
 } dimension;
 
@@ -31,7 +33,7 @@ bool nesting_parse(const char *text, nesting *parsed, GError **error);
 
 bool nesting_has(const nesting *levels, dimension by);
 
-/* Tells whether any level describes the owner frame, and so needs a profile with SYMBOLS_LINES. */
+/* Tells whether any level describes a frame, and so needs a profile with SYMBOLS_LINES. */
 bool nesting_needs_lines(const nesting *levels);
 
 /* Returns an entry's value in a dimension, from intern(), or NULL if it has none. */

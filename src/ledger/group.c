@@ -1,6 +1,7 @@
 #include "ledger/group.h"
 
 #include "base/intern.h"
+#include "ledger/profile.h"
 
 #include <math.h>
 
@@ -8,6 +9,7 @@ void group_free(group *root)
 {
 	g_clear_pointer(&root->rows, g_ptr_array_unref);
 	g_clear_pointer(&root->by_name, g_hash_table_unref);
+	g_clear_pointer(&root->by_caller, g_hash_table_unref);
 	g_free(root);
 }
 
@@ -47,6 +49,43 @@ static void add_sums(group *sum, const group *part, int sign)
 	sum->kinds |= part->kinds;
 }
 
+/* by_caller holds amounts in place of pointers. The caller is NULL for code that is not the user's.
+ */
+static void add_to_caller(group *sum, const char *caller, int64_t amount)
+{
+	if (!sum->by_caller)
+		sum->by_caller = g_hash_table_new(NULL, NULL);
+	amount += (intptr_t)g_hash_table_lookup(sum->by_caller, caller);
+	g_hash_table_insert(sum->by_caller, (char *)caller, GSIZE_TO_POINTER(amount));
+}
+
+const char *group_main_caller(const group *row)
+{
+	if (!row->by_caller || row->amount == 0)
+		return NULL;
+	const char *best = NULL;
+	int64_t most = 0;
+	GHashTableIter each;
+	void *caller, *amount;
+	for (g_hash_table_iter_init(&each, row->by_caller);
+	     g_hash_table_iter_next(&each, &caller, &amount);) {
+		int64_t part = row->amount < 0 ? -(intptr_t)amount : (intptr_t)amount;
+		if (part > most || (part == most && g_strcmp0(caller, best) < 0)) {
+			best = caller;
+			most = part;
+		}
+	}
+	return best;
+}
+
+static const char *own_caller(const memory_ledger *ledger, const ledger_entry *entry,
+			      group_label *label, void *data)
+{
+	bool is_own =
+		profile_facts(ledger->profile, ledger_entry_calling_bucket(entry))->has_own_caller;
+	return is_own ? label(data, DIMENSION_CALLER, ledger, entry) : NULL;
+}
+
 /* Largest first, whatever the sign. */
 static int compare_rows(const void *a, const void *b)
 {
@@ -81,8 +120,8 @@ static void cancel_errors(group *sum, double heap_variance)
 		cancel_errors(sum->rows->pdata[i], heap_variance);
 }
 
-group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
-			     group_label *label, void *data)
+static group *add_up(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
+		     group_label *label, void *data, bool with_callers)
 {
 	group *root = g_new0(group, 1);
 	open_rows(root);
@@ -107,11 +146,14 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 		if (!(kinds & part.kinds))
 			continue;
 
+		const char *caller = with_callers ? own_caller(ledger, entry, label, data) : NULL;
 		group *sum = root;
 		add_sums(sum, &part, 1);
 		for (size_t level = 0; level < levels->count; level++) {
 			sum = row_named(sum, label(data, levels->by[level], ledger, entry));
 			add_sums(sum, &part, 1);
+			if (with_callers)
+				add_to_caller(sum, caller, part.amount);
 		}
 	}
 	if (ledger->value != VALUE_BLOCKS)
@@ -122,6 +164,12 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 	return root;
 }
 
+group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
+			     group_label *label, void *data)
+{
+	return add_up(ledger, levels, kinds, label, data, true);
+}
+
 static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
 			       const ledger_entry *entry)
 {
@@ -130,7 +178,7 @@ static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const mem
 
 group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds)
 {
-	return group_ledger_labelled(ledger, levels, kinds, usual_label, NULL);
+	return add_up(ledger, levels, kinds, usual_label, NULL, false);
 }
 
 group *group_ledger(const memory_ledger *ledger, const nesting *levels)
@@ -141,6 +189,13 @@ group *group_ledger(const memory_ledger *ledger, const nesting *levels)
 static void subtract(group *sum, const group *other)
 {
 	add_sums(sum, other, -1);
+	if (other->by_caller) {
+		GHashTableIter each;
+		void *caller, *amount;
+		for (g_hash_table_iter_init(&each, other->by_caller);
+		     g_hash_table_iter_next(&each, &caller, &amount);)
+			add_to_caller(sum, caller, -(intptr_t)amount);
+	}
 	for (size_t i = 0; i < group_row_count(other); i++)
 		subtract(row_named(sum, group_row(other, i)->name), group_row(other, i));
 }

@@ -12,10 +12,10 @@ typedef struct {
 	const char *name; /* From intern(); NULL for the root. */
 	int64_t amount;   /* Of the ledger's value. Rows are sorted by it. */
 	int64_t resident_bytes, virtual_bytes, blocks;
-	double variance;     /* Of amount; 0 unless that is an estimate. */
-	unsigned kinds;      /* The KINDS of its entries. */
-	GPtrArray *rows;     /* Of group; NULL at the innermost level. */
-	GHashTable *by_name; /* Private. */
+	double variance;                 /* Of amount; 0 unless that is an estimate. */
+	unsigned kinds;                  /* The KINDS of its entries. */
+	GPtrArray *rows;                 /* Of group; NULL at the innermost level. */
+	GHashTable *by_name, *by_caller; /* Private. */
 } group;
 
 /* Adds up the ledger by these levels, and returns the root. Rows are sorted largest first. */
@@ -28,7 +28,10 @@ group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, un
 typedef const char *group_label(void *data, dimension by, const memory_ledger *ledger,
 				const ledger_entry *entry);
 
-/* Like group_ledger_kinds, but calls label, with data, to name the rows. */
+/*
+ * Like group_ledger_kinds, but calls label, with data, to name the rows. It also keeps what
+ * group_main_caller needs.
+ */
 group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels, unsigned kinds,
 			     group_label *label, void *data);
 
@@ -43,6 +46,13 @@ void group_drop_zeros(group *root);
 
 /* Returns parent's row of this name, or NULL. The name must be from intern(). */
 const group *group_find(const group *parent, const char *name);
+
+/*
+ * Returns the user's function that accounts for the most of a row's amount, or of its change, from
+ * intern(). Returns NULL if more of it has no caller in the user's code, and for a row that is not
+ * from group_ledger_labelled.
+ */
+const char *group_main_caller(const group *row);
 
 static inline const group *group_row(const group *parent, size_t index)
 {

@@ -25,6 +25,9 @@
 typedef struct {
 	memory_kind kind;
 	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
+	/* For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
+	 */
+	uint32_t creator;
 	uint64_t resident_bytes, virtual_bytes;
 	sharing sharing;          /* Of resident_bytes. All zeros if the dump does not know. */
 	uint64_t lazy_free_bytes; /* Of resident_bytes: given back with MADV_FREE. An estimate. */
@@ -67,6 +70,12 @@ static inline ledger_entry *ledger_entry_at(const memory_ledger *ledger, size_t 
 static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 {
 	return entry->bucket < BUCKET_MISSING;
+}
+
+/* Returns the bucket in whose stack the entry's caller is looked for. */
+static inline uint32_t ledger_entry_calling_bucket(const ledger_entry *entry)
+{
+	return entry->creator ? entry->creator - 1 : entry->bucket;
 }
 
 /* Returns how much of a value, which must not be a time, the entry holds. */

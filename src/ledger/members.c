@@ -160,6 +160,8 @@ static void adopt_entries(memory_ledger *ledger, size_t first, const member *own
 		entry->process = owner->label;
 		if (ledger_entry_has_stack(entry))
 			entry->bucket += owner->first_bucket;
+		if (entry->creator)
+			entry->creator += owner->first_bucket;
 	}
 }
 

@@ -16,6 +16,7 @@ struct run_profile {
 	symbols *table;
 	symbol *symbols;
 	owners *owners;
+	callers *callers;       /* Or NULL. */
 	bucket_facts **facts;   /* By bucket; NULL until asked for. */
 	GHashTable *type_names; /* From a bucket's mangled_type pointer to an interned name. */
 	GHashTable *caches[2];  /* For each feed, from a policy to its verdicts. */
@@ -31,6 +32,7 @@ void profile_free(run_profile *profile)
 		g_free(profile->facts[i]);
 	g_free(profile->facts);
 	g_clear_pointer(&profile->owners, owners_free);
+	g_clear_pointer(&profile->callers, callers_free);
 	g_free(profile->symbols);
 	g_clear_pointer(&profile->table, symbols_free);
 	g_clear_pointer(&profile->members, members_free);
@@ -77,7 +79,11 @@ static bool load(run_profile *profile, const char *path, const profile_options *
 	profile->facts = g_new0(bucket_facts *, files->buckets->all->len);
 	profile->owners = owners_new(options->wrappers_path, profile->symbols,
 				     files->buckets->addresses->len, error);
-	return profile->owners != NULL;
+	if (!profile->owners || (!options->libraries_path && !options->own_expression))
+		return profile->owners != NULL;
+	profile->callers = callers_new(options->libraries_path, options->own_expression,
+				       profile->symbols, files->buckets->addresses->len, error);
+	return profile->callers != NULL;
 }
 
 run_profile *profile_open(const char *path, const profile_options *options, GError **error)
@@ -117,17 +123,37 @@ call_stack profile_stack(const run_profile *profile, uint32_t index)
 			     stack->depth };
 }
 
-static void describe_owner(bucket_facts *facts)
+static const char *source_with_line(const source_frame *frame)
 {
-	const source_frame *frame = facts->owner.frame;
-	facts->function = intern(frame->function);
+	if (!frame->source || !frame->line)
+		return intern(frame->source);
+	g_autofree char *source = g_strdup_printf("%s:%u", frame->source, frame->line);
+	return intern(source);
+}
+
+static void describe_frames(const run_profile *profile, uint32_t index, bucket_facts *facts)
+{
+	call_stack stack = profile_stack(profile, index);
 	facts->module = intern(facts->owner.address->module);
-	if (frame->source && frame->line) {
-		g_autofree char *source = g_strdup_printf("%s:%u", frame->source, frame->line);
-		facts->source = intern(source);
-	} else {
-		facts->source = intern(frame->source);
+	if (buckets_is_mmap(profile->run->buckets, index))
+		facts->heap = collected_heap_find(stack.symbols, stack.frames, stack.depth);
+	if (facts->heap) {
+		facts->function = facts->caller_function = facts->caller_source =
+			intern(facts->heap->name);
+		return;
 	}
+	facts->function = intern(facts->owner.frame->function);
+	facts->source = source_with_line(facts->owner.frame);
+
+	if (profile->callers)
+		facts->caller =
+			callers_find(profile->callers, stack.frames, stack.depth, facts->owner);
+	facts->has_own_caller = facts->caller.address != NULL;
+	if (!facts->has_own_caller)
+		facts->caller = facts->owner;
+	bool is_owner = facts->caller.frame == facts->owner.frame;
+	facts->caller_function = is_owner ? facts->function : intern(facts->caller.frame->function);
+	facts->caller_source = is_owner ? facts->source : source_with_line(facts->caller.frame);
 }
 
 const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
@@ -142,7 +168,7 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	call_stack stack = profile_stack(profile, index);
 	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
 	if (facts->owner.address)
-		describe_owner(facts);
+		describe_frames(profile, index, facts);
 
 	const run *files = profile->run;
 	uint64_t id = buckets_get(files->buckets, index)->id;
@@ -185,8 +211,15 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		.mapped_permission = entry->mapped_permission,
 	};
 	if (!policy_is_classic(rules)) {
-		subject.function = dimension_value(DIMENSION_FUNCTION, profile, entry);
-		subject.source = dimension_value(DIMENSION_SOURCE, profile, entry);
+		/* These two keys describe the owner frame even in a collected heap. */
+		const bucket_facts *facts = profile_facts(profile, entry->bucket);
+		const source_frame *caller =
+			profile_facts(profile, ledger_entry_calling_bucket(entry))->caller.frame;
+		subject.function =
+			facts->heap ? intern(facts->owner.frame->function) : facts->function;
+		subject.source = facts->heap ? source_with_line(facts->owner.frame) : facts->source;
+		subject.caller = dimension_value(DIMENSION_CALLER, profile, entry);
+		subject.caller_path = caller ? caller->source : NULL;
 		subject.module = dimension_value(DIMENSION_MODULE, profile, entry);
 		subject.thread = dimension_value(DIMENSION_THREAD, profile, entry);
 		subject.context = dimension_value(DIMENSION_CONTEXT, profile, entry);

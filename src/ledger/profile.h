@@ -8,7 +8,8 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "policy/owner.h"
+#include "policy/caller.h"
+#include "policy/collected_heap.h"
 #include "run/run.h"
 
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
 	/* Read the run's history too, so that stacks that were never live have buckets. */
 	bool with_history;
 	const char *wrappers_path;
+	/* As callers_new() takes them. With neither, no code is the user's own. */
+	const char *libraries_path, *own_expression;
 } profile_options;
 
 /*
@@ -100,6 +103,13 @@ typedef struct {
 	owner_frame owner;
 	const char *function, *source, *module; /* Of the owner. The source is PATH:LINE. */
 	const char *thread, *context, *pool;
+	/* The innermost frame in the user's own code, or the owner if has_own_caller is false. */
+	owner_frame caller;
+	const char *caller_function, *caller_source;
+	bool has_own_caller;
+	/* If the bucket maps one, its name is the function and the caller, and there is no source.
+	 */
+	const collected_heap *heap;
 } bucket_facts;
 
 /* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */

@@ -192,6 +192,8 @@ const char *classifier_subject_value(const classifier_subject *subject, rule_key
 		[KEY_CONTEXT] = subject->context,
 		[KEY_POOL] = subject->pool,
 		[KEY_PROCESS] = subject->process,
+		[KEY_CALLER] = subject->caller,
+		[KEY_CALLER_SOURCE] = subject->caller_path,
 	};
 	return values[key];
 }

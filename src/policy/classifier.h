@@ -19,6 +19,7 @@ typedef struct {
 	const char *mapped_permission;
 	const char *source; /* Patterns do not see a :LINE at its end. */
 	const char *function, *module, *thread, *context, *pool, *process;
+	const char *caller, *caller_path; /* The path has no line number. */
 } classifier_subject;
 
 /* Returns the field of subject that key is matched against, or NULL for a key that reads frames. */

@@ -1,114 +1,45 @@
 #include "policy/owner.h"
 
-#include "base/cursor.h"
-#include "base/files.h"
-#include "policy/name_set.h"
-
-typedef enum {
-	BY_FUNCTION,
-	BY_SOURCE,
-	BY_MODULE,
-	BY_COUNT,
-} wrapper_key;
-
-static const char *const key_names[BY_COUNT] = { "function", "source", "module" };
+#include "policy/frame_list.h"
 
 /* What owners.owning_frames holds for a symbol, where it is not a frame's index plus one. */
 #define NOT_YET_KNOWN 0
 #define ALL_WRAPPERS UINT32_MAX
 
 struct owners {
-	char *path;
+	frame_list *wrappers;
 	const symbol *frames;
 	uint32_t *owning_frames;
-	pattern_matcher *matcher;
-	GPtrArray *patterns;
-	name_set *wrappers[BY_COUNT]; /* Tagged with their lines. */
-	bool warned;
 };
 
-static bool parse_line(owners *finder, cursor *at, GError **error)
+/* Takes wrappers, which is NULL if they could not be read. */
+static owners *owners_with(frame_list *wrappers, const symbol *frames, size_t frame_count)
 {
-	slice word = cursor_word(at);
-	wrapper_key key = 0;
-	while (key < BY_COUNT && !slice_is(word, key_names[key]))
-		key++;
-	if (key == BY_COUNT)
-		return cursor_fail_expected(at, "function, source or module", word, error);
-
-	slice rest = cursor_rest(at);
-	if (!rest.length)
-		return cursor_fail_expected(at, "a pattern", rest, error);
-	g_autofree char *text = g_utf8_make_valid(rest.start, (gssize)rest.length);
-	g_autoptr(GError) cause = NULL;
-	pattern *compiled = pattern_new(text, ANCHOR_WHOLE, &cause);
-	if (!compiled)
-		return cursor_fail(at, error, "bad pattern: %s", cause->message);
-	g_ptr_array_add(finder->patterns, compiled);
-	name_set_add(finder->wrappers[key], compiled, (uint32_t)at->line);
-	return true;
-}
-
-static bool parse_lines(owners *finder, cursor at, GError **error)
-{
-	while (cursor_next_line(&at))
-		if (!parse_line(finder, &at, error))
-			return false;
-	return cursor_finish(&at, error);
+	if (!wrappers)
+		return NULL;
+	owners *finder = g_new(owners, 1);
+	*finder = (owners){ wrappers, frames, g_new0(uint32_t, frame_count) };
+	return finder;
 }
 
 owners *owners_parse(const char *path, const char *text, size_t size_bytes, const symbol *frames,
 		     size_t frame_count, GError **error)
 {
-	owners *finder = g_new0(owners, 1);
-	finder->path = g_strdup(path);
-	finder->frames = frames;
-	finder->owning_frames = g_new0(uint32_t, frame_count);
-	finder->matcher = pattern_matcher_new();
-	finder->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
-	for (wrapper_key key = 0; key < BY_COUNT; key++)
-		finder->wrappers[key] = name_set_new(finder->matcher);
-
-	if (parse_lines(finder, cursor_over_memory(path, text, size_bytes), error))
-		return finder;
-	owners_free(finder);
-	return NULL;
+	return owners_with(frame_list_parse(path, text, size_bytes, error), frames, frame_count);
 }
 
 owners *owners_new(const char *path, const symbol *frames, size_t frame_count, GError **error)
 {
-	g_autoptr(GBytes) contents = file_read(path, error);
-	if (!contents)
-		return NULL;
-	return owners_parse(path, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents),
-			    frames, frame_count, error);
+	return owners_with(frame_list_load(path, error), frames, frame_count);
 }
 
 void owners_free(owners *finder)
 {
 	if (!finder)
 		return;
-	for (wrapper_key key = 0; key < BY_COUNT; key++)
-		name_set_free(finder->wrappers[key]);
-	g_ptr_array_unref(finder->patterns);
-	pattern_matcher_free(finder->matcher);
+	frame_list_free(finder->wrappers);
 	g_free(finder->owning_frames);
-	g_free(finder->path);
 	g_free(finder);
-}
-
-static bool is_listed(owners *finder, wrapper_key key, const char *name)
-{
-	if (!name)
-		return false;
-	const name_matches *matches = name_set_match(finder->wrappers[key], name);
-	if (matches->over_limit && !finder->warned) {
-		g_warning(
-			"%s:%u: the pattern ran out of its match limit; some wrappers may own memory",
-			finder->path, matches->tags[matches->count - 1]);
-		finder->warned = true;
-	}
-	return matches->count > matches->over_limit;
 }
 
 static uint32_t find_owning_frame(owners *finder, const symbol *address)
@@ -116,11 +47,12 @@ static uint32_t find_owning_frame(owners *finder, const symbol *address)
 	/* The list names native code, and a script may use the same names. */
 	if (address->is_script)
 		return 1;
-	if (is_listed(finder, BY_MODULE, address->module))
+	if (frame_list_has(finder->wrappers, FRAME_MODULE, address->module))
 		return ALL_WRAPPERS;
 	for (uint32_t i = 0; i < address->frame_count; i++)
-		if (!is_listed(finder, BY_FUNCTION, address->frames[i].function) &&
-		    !is_listed(finder, BY_SOURCE, address->frames[i].source))
+		if (!frame_list_has(finder->wrappers, FRAME_FUNCTION,
+				    address->frames[i].function) &&
+		    !frame_list_has(finder->wrappers, FRAME_SOURCE, address->frames[i].source))
 			return i + 1;
 	return ALL_WRAPPERS;
 }

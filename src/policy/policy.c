@@ -171,7 +171,8 @@ bool policy_has_unhooked_rules(const policy *rules)
 bool policy_needs_lines(const policy *rules)
 {
 	const unsigned keys = 1U << KEY_STACKSOURCEFILE | 1U << KEY_FUNCTION | 1U << KEY_SOURCE |
-			      1U << KEY_MODULE | 1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE;
+			      1U << KEY_MODULE | 1U << KEY_CALLER | 1U << KEY_CALLER_SOURCE |
+			      1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE;
 	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
 		const policy_rule *rule = policy_rule_at(rules, i);
 		for (uint32_t j = 0; j < rule->condition_count; j++)

@@ -5,6 +5,7 @@
 #include "base/terminal.h"
 #include "ledger/group.h"
 #include "ledger/profile.h"
+#include "report/runtime_advice.h"
 
 enum {
 	/* A kind is worth a word from this size and this share of the total on. */
@@ -79,7 +80,7 @@ static char *explain_private_allocator(const memory_ledger *ledger, const privat
 
 GPtrArray *advice_on_owners(const memory_ledger *ledger)
 {
-	GPtrArray *paragraphs = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *paragraphs = runtime_advice(ledger);
 	g_autoptr(GArray) found = private_allocators_find(ledger);
 	for (size_t i = 0; i < MIN(found->len, PRIVATE_ALLOCATOR_LIMIT); i++)
 		g_ptr_array_add(paragraphs,

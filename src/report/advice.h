@@ -8,7 +8,8 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger);
 
 /*
  * Returns a paragraph for each function that only mapped the memory that it is charged with, on
- * behalf of an allocator of the program's own. This may read a few more dumps of the run.
+ * behalf of an allocator of the program's own, after those of runtime_advice(). This may read a few
+ * more dumps of the run.
  */
 GPtrArray *advice_on_owners(const memory_ledger *ledger);
 

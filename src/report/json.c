@@ -34,6 +34,8 @@ json_t *json_rows(const group *parent, value_id value)
 		if (group_error_bytes(sum) > 0)
 			json_object_set_new(row, "error",
 					    json_integer((json_int_t)group_error_bytes(sum)));
+		if (group_main_caller(sum))
+			json_object_set_new(row, "caller", json_text(group_main_caller(sum)));
 		if (sum->rows)
 			json_object_set_new(row, "rows", json_rows(sum, value));
 		json_array_append_new(rows, row);

@@ -194,8 +194,16 @@ bool keep_run(const code_map *code, const symbols_options *options, GError **err
 		options->progress("keeping symbols", code->module_count, code->module_count);
 
 	g_autoptr(GBytes) map = perf_map_read(code, options);
+	return !map || keep_perf_map(code, map, error);
+}
+
+bool keep_perf_map(const code_map *code, GBytes *map, GError **error)
+{
+	g_autofree char *top_path = kept_path(code, NULL);
+	g_auto(own_folder) top = { 0 };
+	if (!make_folder(&top, NULL, top_path, error))
+		return false;
 	g_autofree char *map_path = perf_map_kept_path(code);
 	g_autofree char *held_path = g_strconcat(top.held_path, strrchr(map_path, '/'), NULL);
-	return !map ||
-	       file_replace(held_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
+	return file_replace(held_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
 }

@@ -182,6 +182,35 @@ char *name_from_profile(const char *text)
 							      : g_strdup(text);
 }
 
+bool name_from_v8(const char *text, GStringChunk *strings, source_frame *found)
+{
+	/* The mark is the tier. Both the name, as in "get size", and the path may have spaces. */
+	static GRegex *form;
+	if (!form)
+		form = g_regex_new(
+			"^(?:JS|LazyCompile|Function|InterpretedFunction|Eval|Script):[~^+*]?'?"
+			"((?:[gs]et )?\\S*) (?:file://)?(.*):(\\d{1,9}):\\d+$",
+			G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	if (!g_regex_match(form, text, 0, &match))
+		return false;
+	g_autofree char *name = g_match_info_fetch(match, 1), *path = g_match_info_fetch(match, 2),
+			*line = g_match_info_fetch(match, 3);
+	*found = (source_frame){ name_intern(strings, *name ? name : "(anonymous)"),
+				 name_intern(strings, path), g_ascii_strtoull(line, NULL, 10) };
+	return true;
+}
+
+bool name_from_jvm(const char *text, GStringChunk *strings, source_frame *found)
+{
+	const char *space = strchr(text, ' '), *open = strchr(text, '(');
+	if (!space || !open || open <= space + 1 || !memchr(space, '.', open - space))
+		return false;
+	g_autofree char *name = g_strndup(space + 1, open - space - 1);
+	*found = (source_frame){ .function = name_intern(strings, name) };
+	return true;
+}
+
 const char *name_intern(GStringChunk *strings, const char *text)
 {
 	if (!text[0])

@@ -1,6 +1,8 @@
 /* Turns compilers' names for functions into the short form that policies and reports use. */
 #pragma once
 
+#include "run/code_map.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -21,6 +23,14 @@ char *name_from_source(const char *text);
  * parameters. Any other name, such as Go's main.(*Cache).Put, is copied as it is.
  */
 char *name_from_profile(const char *text);
+
+/*
+ * These read a name in a perf map: V8's "JS:*grow /srv/app.js:4:20", or the JVM's
+ * "void shop.Cart.add(int)". They intern the parts in strings, and return false for a name that is
+ * not a function's, such as a stub's.
+ */
+bool name_from_v8(const char *text, GStringChunk *strings, source_frame *found);
+bool name_from_jvm(const char *text, GStringChunk *strings, source_frame *found);
 
 /*
  * Interns a name in the form in which the cache stores it: control characters, and spaces at either

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "symbols/lifetime.h"
 #include "symbols/locate.h"
+#include "symbols/names.h"
 #include "symbols/ranges.h"
 
 #include <errno.h>
@@ -14,8 +15,9 @@
 
 struct perf_map {
 	GBytes *text;
-	GArray *names;  /* Of slice. */
-	GArray *ranges; /* Their values index names. */
+	GArray *names;                 /* Of slice. */
+	GArray *ranges;                /* Their values index names. */
+	GHashTable *interpreter_calls; /* A set of offsets; see perf_map_learn_calls(). */
 };
 
 /* A JIT may write its map as the process exits, after the last dump. */
@@ -49,6 +51,19 @@ static const char *objection_to(const code_map *code, int fd, const char *path)
 								      : NULL;
 }
 
+jit_runtime jit_of_module(const char *name)
+{
+	if (g_str_equal(name, "node") || g_str_equal(name, "nodejs") ||
+	    g_str_has_prefix(name, "libnode.so"))
+		return JIT_NODE;
+	return g_str_equal(name, "libjvm.so") ? JIT_JAVA : JIT_NONE;
+}
+
+char *perf_map_path(const code_map *code)
+{
+	return g_strdup_printf("/tmp/perf-%" PRIu64 ".map", code->pid);
+}
+
 char *perf_map_kept_path(const code_map *code)
 {
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256,
@@ -62,7 +77,7 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 	/* Chromium's runs do not say when their process lived. */
 	if (!code->run_id || !code->pid)
 		return NULL;
-	g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", code->pid);
+	g_autofree char *path = perf_map_path(code);
 	g_autofree char *saved = perf_map_kept_path(code);
 	GBytes *kept = file_read_saved(saved);
 	int fd = file_open_regular(options->sysroot, path);
@@ -93,6 +108,7 @@ perf_map *perf_map_load(const code_map *code, const symbols_options *options)
 	map->text = perf_map_read(code, options);
 	map->names = g_array_new(FALSE, FALSE, sizeof(slice));
 	map->ranges = ranges_new();
+	map->interpreter_calls = g_hash_table_new(NULL, NULL);
 	if (!map->text)
 		return map;
 
@@ -118,6 +134,7 @@ void perf_map_free(perf_map *map)
 	g_bytes_unref(map->text);
 	g_array_unref(map->names);
 	g_array_unref(map->ranges);
+	g_hash_table_unref(map->interpreter_calls);
 	g_free(map);
 }
 
@@ -125,4 +142,65 @@ char *perf_map_find(const perf_map *map, uint64_t address)
 {
 	const indexed_range *last = ranges_find_highest(map->ranges, address);
 	return last ? slice_copy(g_array_index(map->names, slice, last->value)) : NULL;
+}
+
+/* V8 marks with ~ a function that is interpreted. */
+static bool is_interpreted(const perf_map *map, const indexed_range *range)
+{
+	slice name = g_array_index(map->names, slice, range->value);
+	const char *colon = memchr(name.start, ':', name.length);
+	return colon && colon + 1 < name.start + name.length && colon[1] == '~';
+}
+
+void perf_map_learn_calls(perf_map *map, const uint64_t *return_addresses, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = return_addresses[i] - 1;
+		const indexed_range *range = ranges_find(map->ranges, address);
+		if (range && !ranges_find_next(map->ranges, range, address) &&
+		    is_interpreted(map, range))
+			g_hash_table_add(map->interpreter_calls,
+					 GSIZE_TO_POINTER(address - range->start));
+	}
+}
+
+static bool could_call_from(const perf_map *map, const indexed_range *range, uint64_t address)
+{
+	return !is_interpreted(map, range) || g_hash_table_size(map->interpreter_calls) == 0 ||
+	       g_hash_table_contains(map->interpreter_calls,
+				     GSIZE_TO_POINTER(address - range->start));
+}
+
+static bool read_script_name(const perf_map *map, jit_runtime runtime, const indexed_range *range,
+			     GStringChunk *strings, source_frame *found)
+{
+	g_autofree char *text = slice_copy(g_array_index(map->names, slice, range->value));
+	return (runtime == JIT_NODE ? name_from_v8 : name_from_jvm)(text, strings, found);
+}
+
+bool perf_map_find_script(const perf_map *map, jit_runtime runtime, uint64_t address,
+			  GStringChunk *strings, source_frame *found)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (const indexed_range *range = ranges_find(map->ranges, address); range;
+	     range = ranges_find_next(map->ranges, range, address)) {
+		source_frame one;
+		if (!could_call_from(map, range, address) ||
+		    !read_script_name(map, runtime, range, strings, &one) ||
+		    g_ptr_array_find(names, one.function, NULL))
+			continue;
+		/* The map does not say when code was replaced, so any of them may have allocated.
+		 */
+		bool is_preferred = names->len == 0 ||
+				    (found->source && g_str_has_prefix(found->source, "node:"));
+		g_ptr_array_insert(names, is_preferred ? 0 : -1, (char *)one.function);
+		if (is_preferred)
+			*found = one;
+	}
+	if (names->len < 2)
+		return names->len == 1;
+	g_ptr_array_add(names, NULL);
+	g_autofree char *joined = g_strjoinv(" or ", (char **)names->pdata);
+	found->function = name_intern(strings, joined);
+	return true;
 }

@@ -3,12 +3,15 @@
 #include "base/files.h"
 #include "run/history.h"
 #include "run/names.h"
+#include "symbols/keep.h"
 #include "symbols/lifetime.h"
 #include "symbols/module.h"
+#include "symbols/perf_map.h"
 #include "symbols/saved_lines.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* One build of a module, as the first process that loaded it saw it, and the calls of them all. */
 typedef struct {
@@ -185,4 +188,41 @@ bool preserve_names(const char *folder, double since_seconds, const GPtrArray *d
 	for (g_hash_table_iter_init(&next, all); g_hash_table_iter_next(&next, &id, &wanted);)
 		save_module(saved, id, wanted, &options);
 	return saved_lines_write(saved, folder, error);
+}
+
+/* Adds the map's path to finished if it was kept and its process will write no more. */
+static bool keep_map_of(const process *found, GPtrArray *finished, GError **error)
+{
+	g_autoptr(dump) head = dump_load(last_dump_path(found), DUMP_HEAD, NULL);
+	if (!head)
+		return true;
+	code_map code = { .prefix = found->prefix,
+			  .run_id = head->meta.run_id,
+			  .pid = found->pid,
+			  .time_seconds = head->meta.time_seconds };
+	g_autoptr(GBytes) map = perf_map_read(&code, &(symbols_options){ 0 });
+	if (!map)
+		return true;
+	if (!keep_perf_map(&code, map, error))
+		return false;
+	if (found->status.ending == ENDING_EXIT || found->status.ending == ENDING_SIGNAL ||
+	    found->status.ending == ENDING_KILLED)
+		g_ptr_array_add(finished, perf_map_path(&code));
+	return true;
+}
+
+bool preserve_perf_maps(const char *folder, double since_seconds, bool is_moved, GError **error)
+{
+	g_auto(process_list) list = { 0 };
+	if (!process_list_folder(&list, folder, NULL))
+		return true;
+	/* They are deleted last, since a process has the same map before and after an exec. */
+	g_autoptr(GPtrArray) finished = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < list.processes->len; i++)
+		if (preserve_is_recent(list.processes->pdata[i], since_seconds) &&
+		    !keep_map_of(list.processes->pdata[i], finished, error))
+			return false;
+	for (size_t i = 0; is_moved && i < finished->len; i++)
+		unlink(finished->pdata[i]);
+	return true;
 }

@@ -13,3 +13,9 @@ bool preserve_is_recent(const process *found, double since_seconds);
  */
 bool preserve_names(const char *folder, double since_seconds, const GPtrArray *deleted_files,
 		    GError **error);
+
+/*
+ * Copies the perf map of every recent process in the folder into its run. With is_moved, a map is
+ * also deleted from /tmp once its process is gone.
+ */
+bool preserve_perf_maps(const char *folder, double since_seconds, bool is_moved, GError **error);

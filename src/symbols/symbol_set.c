@@ -90,6 +90,7 @@ static symbol copy_symbol(symbol copy)
 	copy.frames = frames;
 	copy.name = intern(copy.name);
 	copy.module = intern(copy.module);
+	copy.module_path = intern(copy.module_path);
 	return copy;
 }
 

@@ -29,7 +29,9 @@ struct symbols {
 	symbol_cache *cache;
 	module_state *modules; /* As in code. */
 	perf_map *compiled;
-	saved_lines *saved; /* NULL until a module is opened. */
+	jit_runtime runtime;
+	const code_module *runtime_module; /* NULL for JIT_NONE. */
+	saved_lines *saved;                /* NULL until a module is opened. */
 	GPtrArray *frame_blocks;
 };
 
@@ -42,6 +44,15 @@ symbols *symbols_new(const code_map *code, const symbols_options *options)
 	table->strings = g_string_chunk_new(64 * 1024);
 	table->modules = g_new0(module_state, code->module_count);
 	table->frame_blocks = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < code->module_count; i++) {
+		g_autofree char *name = g_path_get_basename(code->modules[i].path);
+		/* Where node is a launcher and a library, the library has the engine. */
+		if (jit_of_module(name) != JIT_NONE &&
+		    (!table->runtime_module || g_str_has_prefix(name, "lib"))) {
+			table->runtime = jit_of_module(name);
+			table->runtime_module = &code->modules[i];
+		}
+	}
 	return table;
 }
 
@@ -149,6 +160,7 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 {
 	module_state *state = &table->modules[module - table->code->modules];
 	result->module = module_name(table, module);
+	result->module_path = module->path;
 
 	const char *cached = result->name;
 	bool trusted = symbol_cache_is_trusted(table->cache);
@@ -213,23 +225,37 @@ static void resolve_as_given(symbols *table, const given_name *given, const code
 			module ? module_name(table, module) : intern_or_null(table, given->module);
 }
 
-/* The name is the script's own, so nothing is taken out of it. */
-static void resolve_in_script(symbols *table, const made_up_frame *script, symbols_detail detail,
-			      symbol *result, GArray *frames)
+/* Takes a frame whose strings are interned. interpreter is NULL if it is not known. */
+static void resolve_as_script(symbols *table, source_frame frame, const code_module *interpreter,
+			      symbols_detail detail, symbol *result, GArray *frames)
 {
-	const code_module *interpreter = symbols_find_module(table->code, script->interpreter + 1);
-	result->name = name_intern(table->strings, script->name);
+	result->name = frame.function;
 	result->module = interpreter ? module_name(table, interpreter) : NULL;
 	result->named = result->is_script = true;
 	result->frame_count = 1;
 	symbol_cache_set(table->cache, result->address, result->name);
+	if (detail != SYMBOLS_LINES || !frame.source)
+		frame = (source_frame){ .function = frame.function };
+	g_array_append_val(frames, frame);
+}
 
-	source_frame only = { .function = result->name };
-	if (detail == SYMBOLS_LINES && *script->source) {
-		only.source = intern_or_null(table, script->source);
-		only.line = script->line;
+/* Returns false if the address, which is in no module, is not in a function of node's or Java's. */
+static bool resolve_compiled_script(symbols *table, symbols_detail detail, symbol *result,
+				    GArray *frames)
+{
+	if (table->runtime == JIT_NONE)
+		return false;
+	source_frame frame;
+	if (perf_map_find_script(table->compiled, table->runtime, result->address - 1,
+				 table->strings, &frame)) {
+		resolve_as_script(table, frame, table->runtime_module, detail, result, frames);
+		return true;
 	}
-	g_array_append_val(frames, only);
+	/* Other generated code, such as the JVM's interpreter, is part of the runtime. */
+	g_autofree char *stub = perf_map_find(table->compiled, result->address - 1);
+	if (stub)
+		result->module = module_name(table, table->runtime_module);
+	return false;
 }
 
 /* Appends the frames from the module's files, unless those that record saved say more. */
@@ -270,9 +296,17 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 		return;
 	}
 	if (made_up && made_up->source) {
-		resolve_in_script(table, made_up, detail, result, frames);
+		/* The name is the script's own, so nothing is taken out of it. */
+		source_frame frame = { name_intern(table->strings, made_up->name),
+				       *made_up->source ? intern_or_null(table, made_up->source)
+							: NULL,
+				       made_up->line };
+		resolve_as_script(table, frame, symbols_find_module(code, made_up->interpreter + 1),
+				  detail, result, frames);
 		return;
 	}
+	if (!made_up && !module && resolve_compiled_script(table, detail, result, frames))
+		return;
 	result->made_up = made_up != NULL;
 	result->name = made_up ? name_intern(table->strings, made_up->name)
 			       : symbol_cache_get(table->cache, result->address);
@@ -309,6 +343,10 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 	table->options.keep = false;
 	if (!table->cache)
 		table->cache = symbol_cache_load(table->code, table->strings);
+	if (table->runtime != JIT_NONE && !table->compiled)
+		table->compiled = perf_map_load(table->code, &table->options);
+	if (table->runtime == JIT_NODE)
+		perf_map_learn_calls(table->compiled, addresses, count);
 
 	g_autoptr(GPtrArray) order = g_ptr_array_sized_new(count);
 	for (size_t i = 0; i < count; i++) {

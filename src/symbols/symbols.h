@@ -13,9 +13,10 @@ typedef struct {
 	uint64_t address;
 	const char *name;   /* As in .symbols: the containing function, module+0xOFFSET or "??". */
 	const char *module; /* The base name of the module's path, or NULL. */
-	bool named;         /* False for module+0xOFFSET and "??". */
-	bool made_up;       /* [allocator], [profiler], [cut] or a thread's name. */
-	bool is_script;     /* A function of a script. Its module is the interpreter's. */
+	const char *module_path; /* As recorded; NULL if the address is in no module. */
+	bool named;              /* False for module+0xOFFSET and "??". */
+	bool made_up;            /* [allocator], [profiler], [cut] or a thread's name. */
+	bool is_script;          /* A function of a script. Its module is the interpreter's. */
 	uint32_t frame_count;
 	/* At least one. Innermost first, so the last is the containing function, called name. */
 	const source_frame *frames;

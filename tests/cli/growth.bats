@@ -51,7 +51,7 @@ assert_rates() {
 @test "the table has the leak's line, with a rate and a rising sparkline" {
 	line=$(grep -n 'push(&leaked, malloc' "$SOURCE/tests/cli/analysis/leaks.c" | cut -d: -f1)
 	dmprof growth --by function,source "$RUN" >found
-	grep -E "^growing +\+[0-9.]+ KiB/s  ▁[▁▂▃▄▅▆▇█]{18}█ .* heap +/.*leaks.c:$line\$" found
+	grep -E "^growing +\+[0-9.]+ KiB/s  ▁[▁▂▃▄▅▆▇█]{18}█ .* heap +/.*leaks.c:$line +leak_blocks\$" found
 	LC_ALL=C dmprof growth "$RUN" | grep -E '^growing .* _[-_.:=+*#]{18}# .* leak_blocks$'
 }
 

@@ -37,6 +37,25 @@ names_by() {
 	gzip -dc profile | grep -aF '/srv/my app.py'
 }
 
+@test "policy suggest groups script frames by package" {
+	local path package
+	while read -r path package; do
+		rm -rf format1 && cp -R "$FIXTURES/format1" . && chmod -R u+w format1
+		add_script_frames
+		sed -i "s|/srv/my app.py|$path|" format1/server.77.0001.names
+		dmprof policy suggest --process 77 format1 >suggested.json
+		assert_equal "$(dmprof summary --json --process 77 -p suggested.json --by source,component format1 |
+			jq -r --arg source "$path:12" '.rows[] | select(.name == $source) | .rows[].name')" \
+			"$package"
+	done <<-'END'
+		/srv/env/lib/python3.11/site-packages/sqlalchemy/orm/query.py sqlalchemy
+		/usr/lib/python3/dist-packages/six.py six
+		/usr/lib/python3.11/json/decoder.py json
+		/srv/node_modules/express/node_modules/@types/qs/lib/parse.js types-qs
+		node:buffer node
+	END
+}
+
 @test "a damaged script line is reported with its file and line" {
 	local names=format1/server.77.0001.names
 	sed -i '2a script 7fff000010000000 12 400000' $names

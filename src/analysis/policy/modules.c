@@ -51,6 +51,7 @@ static void add_entry(module_usage *module, index_map *places, const ledger_entr
 		holding added = {
 			.function = valid_copy(owner.address->named ? owner.frame->function : NULL),
 			.source = valid_copy(owner.frame->source),
+			.is_script = owner.address->is_script,
 			.kind = kind,
 		};
 		g_array_append_val(module->holdings, added);
@@ -83,6 +84,7 @@ static void fill_chains(const module_usage *module)
 				   held->kind == KIND_FILE ? "files" : "arenas",
 				   kind_name(held->kind));
 	}
+	parts_by_package(module);
 	parts_by_source(module);
 	parts_by_function(module);
 }

@@ -48,8 +48,8 @@ void parts_join(const module_usage *module, holding *held, part_type type, unsig
 		const char *name, const char *expression)
 {
 	/* A scope says whose it is, and its inline functions are in many modules. */
-	bool needs_label = type == PART_MAPPING ||
-			   (module->is_library && (type == PART_SOURCE || type == PART_PREFIX));
+	bool needs_label = type == PART_MAPPING || (module->is_library && !held->is_script &&
+						    (type == PART_SOURCE || type == PART_PREFIX));
 	const char *module_pattern = type == PART_SCOPE ? NULL : module->expression;
 	g_autofree char *whole = g_strconcat(needs_label ? module->label : "", "-", name, NULL);
 	g_autofree char *tidy = tidy_name(whole);
@@ -83,7 +83,8 @@ void parts_join(const module_usage *module, holding *held, part_type type, unsig
 
 static bool has_own_source(const holding *held)
 {
-	return held->source && !g_str_has_prefix(held->source, "/usr/include/") &&
+	return held->source && !held->is_in_package &&
+	       !g_str_has_prefix(held->source, "/usr/include/") &&
 	       !g_str_has_prefix(held->source, "/rustc/") && !strstr(held->source, "/include/c++/");
 }
 

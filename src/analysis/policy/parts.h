@@ -10,6 +10,8 @@
 /* The suggested rules come in this order. */
 typedef enum {
 	PART_MAPPING,
+	PART_PACKAGE,
+	PART_JAVA_PACKAGE,
 	PART_SOURCE,
 	PART_SCOPE,
 	PART_PREFIX,
@@ -37,6 +39,8 @@ typedef struct {
 /* One owner frame's memory of one kind. Strings are valid UTF-8. */
 typedef struct {
 	char *function, *source; /* NULL if unknown. */
+	bool is_script;
+	bool is_in_package; /* Set by parts_by_package(). */
 	memory_kind kind;
 	uint64_t resident_bytes;
 	part *chain[LEVEL_COUNT]; /* NULL at the levels that it lacks. */
@@ -60,6 +64,12 @@ typedef struct {
  */
 void parts_join(const module_usage *module, holding *held, part_type type, unsigned level,
 		const char *name, const char *expression);
+
+/*
+ * Fills in the chains of the script frames that lie in a package. Call it before the two below,
+ * which leave those alone.
+ */
+void parts_by_package(const module_usage *module);
 
 /*
  * These fill in each holding's chain below its module, from source paths and from function names.

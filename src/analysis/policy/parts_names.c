@@ -267,7 +267,7 @@ void parts_by_function(const module_usage *module)
 	}
 	for (size_t i = 0; i < module->holdings->len; i++) {
 		holding *held = &g_array_index(module->holdings, holding, i);
-		if (held->function && !held->chain[1])
+		if (held->function && !held->chain[1] && !held->is_script)
 			(strstr(held->function, "::") ? place_by_scope
 						      : place_by_prefix)(module, held, &known);
 	}

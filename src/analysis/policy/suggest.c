@@ -17,6 +17,8 @@ static const struct {
 } part_types[] = {
 	[PART_MAPPING] = { "Mapped files, and arenas that all of a module's code shares",
 			   KEY_KIND },
+	[PART_PACKAGE] = { "By a script's package", KEY_SOURCE },
+	[PART_JAVA_PACKAGE] = { "By Java package", KEY_FUNCTION },
 	[PART_SOURCE] = { "By source folder or file", KEY_SOURCE },
 	[PART_SCOPE] = { "By namespace or class", KEY_FUNCTION },
 	[PART_PREFIX] = { "By the functions' prefixes", KEY_FUNCTION },

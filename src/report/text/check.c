@@ -6,6 +6,7 @@
 #include "report/advice.h"
 #include "report/json.h"
 #include "report/text/diff.h"
+#include "report/text/group_table.h"
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
 
@@ -42,11 +43,14 @@ static void print_functions(FILE *out, const budget_item *item)
 		g_strdup_printf("%s is %s over its %s.", item->name,
 				size_format(item->used_bytes - item->allowed_bytes).text,
 				item->is_increase ? "allowed increase" : "limit");
-	g_autoptr(text_table) table = table_new("rl");
+	g_autoptr(text_table) table = table_new("rll");
 	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
+	table_add(table, GROUP_TABLE_CALLER);
 	for (size_t i = 0; i < item->function_count; i++) {
 		table_add(table, format_for(item, item->functions[i]->amount).text);
 		table_add(table, item->functions[i]->name);
+		table_add(table, group_table_caller(group_main_caller(item->functions[i]),
+						    item->functions[i]->name));
 	}
 	fputc('\n', out);
 	paragraph_print(out, title);
@@ -100,12 +104,15 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 static json_t *item_to_json(const budget_item *item, value_id value)
 {
 	json_t *functions = json_array();
-	for (size_t i = 0; i < item->function_count; i++)
-		json_array_append_new(
-			functions,
-			json_pack("{so sI sI}", "name", json_text(item->functions[i]->name),
-				  "resident", (json_int_t)item->functions[i]->resident_bytes,
-				  value_name(value), (json_int_t)item->functions[i]->amount));
+	for (size_t i = 0; i < item->function_count; i++) {
+		const group *sum = item->functions[i];
+		const char *caller = group_main_caller(sum);
+		json_array_append_new(functions,
+				      json_pack("{so sI sI so*}", "name", json_text(sum->name),
+						"resident", (json_int_t)sum->resident_bytes,
+						value_name(value), (json_int_t)sum->amount,
+						"caller", caller ? json_text(caller) : NULL));
+	}
 	/* clang-format off */
 	return json_pack("{so ss sb sI sI sI sI so* so* so* so}",
 		"name", json_text(item->name),

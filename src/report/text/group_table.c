@@ -20,6 +20,7 @@ typedef enum {
 	COLUMN_BLOCKS,
 	COLUMN_NAME,
 	COLUMN_REMARK,
+	COLUMN_CALLER,
 } column;
 
 typedef struct {
@@ -121,6 +122,8 @@ static void add_line(const builder *build, const group *row, int level)
 	table_add_printf(table, "%*s%s", 2 * level, "", name);
 	const char *remark = row->name && build->has_remarks ? style->remark(row) : NULL;
 	table_add(table, remark ? remark : "");
+	table_add(table,
+		  style->is_compact ? "" : group_table_caller(group_main_caller(row), row->name));
 }
 
 /* Whether a row's only nested row repeats its name, as [heap-free] does under heap-free. */
@@ -177,7 +180,7 @@ static int64_t largest_row_bytes(const group *parent)
 
 void group_table_print(FILE *out, const group *root, const group_table_style *style)
 {
-	g_autoptr(text_table) table = table_new("rrrlrrll");
+	g_autoptr(text_table) table = table_new("rrrlrrlll");
 	builder build = {
 		.table = table,
 		.style = style,
@@ -196,6 +199,7 @@ void group_table_print(FILE *out, const group *root, const group_table_style *st
 	add_heading(table, side_value(style, COLUMN_BLOCKS));
 	table_add(table, style->heading);
 	table_add(table, "");
+	table_add(table, GROUP_TABLE_CALLER);
 	add_rows(&build, root, 0);
 	if (style->has_total)
 		add_line(&build, root, 0);

@@ -24,3 +24,11 @@ void group_table_print(FILE *out, const group *root, const group_table_style *st
 
 /* Returns a new heading for rows that are nested by these levels, such as "KIND / FUNCTION". */
 char *group_table_heading(const nesting *levels);
+
+#define GROUP_TABLE_CALLER "MAIN CALLER"
+
+/* Returns a row's cell under that heading: its caller, unless that is NULL or is the row itself. */
+static inline const char *group_table_caller(const char *caller, const char *row_name)
+{
+	return caller && caller != row_name ? caller : "";
+}

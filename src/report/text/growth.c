@@ -82,6 +82,7 @@ static void add_line(text_table *table, const growth *found, const growth_row *r
 				 ? kind_name(row->kind)
 				 : "");
 	table_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
+	table_add(table, group_table_caller(row->caller, row->name));
 }
 
 static void add_rows(text_table *table, const growth *found, const growth_row *parent, int level)
@@ -158,9 +159,10 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 		value == VALUE_RESIDENT ? "" : value_name(value),
 		value == VALUE_RESIDENT ? "" : ", ");
 	g_autofree char *heading = group_table_heading(levels);
-	g_autoptr(text_table) table = table_new("lrlrrrll");
+	g_autoptr(text_table) table = table_new("lrlrrrlll");
 	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tGAINED\tLAST\tHIGHEST\tMOSTLY");
 	table_add(table, heading);
+	table_add(table, GROUP_TABLE_CALLER);
 	add_rows(table, found, found->total, 0);
 	add_line(table, found, found->total, 0);
 	add_rows(table, found, found->outside, 0);
@@ -185,6 +187,8 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 					 "resident", (json_int_t)inner->resident_bytes);
 		json_object_set_new(item, value_name(found->last->value),
 				    json_integer(whole_bytes(inner->bytes[found->count - 1])));
+		if (inner->caller)
+			json_object_set_new(item, "caller", json_text(inner->caller));
 		set_trend(item, found, inner);
 		json_array_append_new(rows, item);
 	}

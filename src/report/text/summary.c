@@ -1,6 +1,7 @@
 #include "report/text/summary.h"
 
 #include "analysis/diff.h"
+#include "base/intern.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
@@ -160,6 +161,45 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 	return true;
 }
 
+/* As in: load_user (users.py:12). */
+static const char *label_own_line(void *data G_GNUC_UNUSED, dimension by G_GNUC_UNUSED,
+				  const memory_ledger *ledger, const ledger_entry *entry)
+{
+	const bucket_facts *facts =
+		profile_facts(ledger->profile, ledger_entry_calling_bucket(entry));
+	if (!facts->caller_source)
+		return facts->caller_function;
+	const char *slash = strrchr(facts->caller_source, '/');
+	g_autofree char *label = g_strdup_printf("%s (%s)", facts->caller_function,
+						 slash ? slash + 1 : facts->caller_source);
+	return intern(label);
+}
+
+/* Prints the lines of the user's own code that hold the most, themselves or through libraries. */
+static void print_own_code(FILE *out, const memory_ledger *ledger, size_t top)
+{
+	g_autoptr(memory_ledger) own = ledger_new(ledger->profile, ledger->dump, FEED_LEDGER);
+	own->value = ledger->value;
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (profile_facts(ledger->profile, ledger_entry_calling_bucket(entry))
+			    ->has_own_caller)
+			g_array_append_vals(own->entries, entry, 1);
+	}
+	g_autoptr(group) root =
+		group_ledger_labelled(own, &(nesting){ { DIMENSION_CALLER_SOURCE }, 1 },
+				      KINDS_PROGRAM, label_own_line, NULL);
+	if (root->amount == 0)
+		return;
+	group_drop_empty(root);
+	group_keep_top(root, top);
+
+	group_table_style style = style_for(ledger, "YOUR CODE");
+	style.is_compact = true;
+	fputc('\n', out);
+	group_table_print(out, root, &style);
+}
+
 static void print_cgroup(FILE *out, const cgroup_account *account)
 {
 	if (account->current_bytes == 0)
@@ -251,6 +291,7 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	paragraph_print_all(out, advice_beyond_rss(ledger), "\n");
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
+	print_own_code(out, ledger, top);
 	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
 	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
 	if (!print_largest(out, ledger, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },

@@ -8,7 +8,8 @@
 
 #include <stdio.h>
 
-/* Prints the default screen: kinds, the largest components and functions, processes and advice. */
+/* Prints the default screen: the user's own lines, kinds, components, functions, processes and
+ * advice. */
 void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top);
 
 /* Prints the few lines that dmprof record ends with. */

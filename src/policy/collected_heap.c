@@ -1,0 +1,39 @@
+#include "policy/collected_heap.h"
+
+static const collected_heap v8_heap = {
+	"[V8 heap]", "a heap snapshot, from node --heapsnapshot-signal=SIGUSR2 or --inspect"
+};
+static const collected_heap java_heap = { "[Java heap]",
+					  "jcmd PID GC.class_histogram, or GC.heap_dump" };
+static const collected_heap go_heap = {
+	"[Go heap]", "a heap profile from runtime/pprof, which dmprof reads too"
+};
+
+static const struct {
+	const char *function_prefix;
+	const collected_heap *heap;
+} growers[] = {
+	{ "v8::internal::MemoryAllocator::", &v8_heap },
+	{ "ReservedHeapSpace::", &java_heap },
+	{ "HeapRegionManager::", &java_heap },
+	{ "G1HeapRegionManager::", &java_heap },
+	{ "PSYoungGen::", &java_heap },
+	{ "PSOldGen::", &java_heap },
+	{ "DefNewGeneration::", &java_heap },
+	{ "TenuredGeneration::", &java_heap },
+	{ "CardGeneration::", &java_heap },
+	{ "ShenandoahHeap::initialize", &java_heap },
+	{ "ShenandoahHeapRegion::", &java_heap },
+	{ "ZPhysicalMemoryManager::", &java_heap },
+	{ "runtime.(*mheap).grow", &go_heap },
+};
+
+const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *stack,
+					  uint32_t depth)
+{
+	for (uint32_t i = 0; i < depth; i++)
+		for (size_t k = 0; k < G_N_ELEMENTS(growers); k++)
+			if (g_str_has_prefix(frames[stack[i]].name, growers[k].function_prefix))
+				return growers[k].heap;
+	return NULL;
+}

@@ -1,0 +1,16 @@
+/*
+ * Recognizes the mappings of a garbage-collected heap by their stacks. All of a program's code
+ * shares such a heap, so the function that happened to make it grow is not its owner.
+ */
+#pragma once
+
+#include "symbols/symbols.h"
+
+typedef struct {
+	const char *name; /* Stands in for a function's name, as in "[V8 heap]". */
+	const char *tool; /* What shows the objects inside it. */
+} collected_heap;
+
+/* Takes the stack of an mmap call, as indexes into frames. Returns NULL if it maps no such heap. */
+const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *stack,
+					  uint32_t depth);
