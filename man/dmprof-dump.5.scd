@@ -16,13 +16,15 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 |  _P.NNNN_*.buckets*
 :  the stacks that are live for the first time in that dump
 |  _P.NNNN_*.names*
-:  the modules, labels and contexts that are new in that dump
+:  the modules, script frames, labels and contexts that are new in that dump
 |  _P.NNNN_*.stacks*
 :  what every stack, live or not, has ever allocated
 |  _P_*.maps*
 :  the process's mappings, as in _/proc/PID/maps_
 |  _P_*.status*
 :  whether the process still runs, and if not how it ended
+|  _P_*.oom*
+:  one line, *oom_kill* _N_: the cgroup's count when *record* found the process killed
 |  _P_*.events*
 :  checkpoints and single spans, if the program made any
 |  _P_*.symbols*
@@ -279,6 +281,7 @@ left out buckets of 64 bytes or less; rows without a bucket count as *no-bucket*
 dmprof names 1
 module START END BIAS BUILD-ID TEXT
 frame ADDRESS TEXT
+script ADDRESS LINE INTERPRETER FUNCTION TEXT
 label ID TEXT
 context ID PARENT span|task LABEL
 bucket ID THREAD-LABEL CONTEXT POOL-LABEL
@@ -294,6 +297,11 @@ end
 *frame*
 	The name of a made-up frame: *[allocator]*, *[profiler]*, *[cut]* as the
 	outermost frame of a stack that was too deep, or a thread's name.
+
+*script*
+	A made-up frame for a line of a script; _LINE_ is 0 if it is not known. _INTERPRETER_ is an
+	address in the module that runs the script. _FUNCTION_ is escaped as _TEXT_ is, and so is each
+	of its spaces. The last field is the file.
 
 *label*, *context*
 	Numbered from 1 in order; 0 means none. A context's name is the labels from

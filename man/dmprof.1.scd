@@ -10,11 +10,11 @@ dmprof - say where every byte of a process's memory is
 *dmprof snapshot* [*-o* _DIR_] _PID_++
 *dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*
 
-*dmprof summary* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_++
+*dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_++
 *dmprof report* [*-p* _POLICY_] *-o* _FILE.html RUN_++
 *dmprof export* *folded*|*svg*|*pprof*|*dhat*|*perfetto* [_OPTION_...] _RUN_++
-*dmprof diff* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
-*dmprof growth* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
+*dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
+*dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
 *dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
@@ -71,6 +71,30 @@ resident memory: the kernel's Rss + Swap. Every report is a grouping of them.
 *unknown*
 	Whatever is left, such as mappings made by raw system calls.
 
+## Values
+
+*summary*, *diff*, *growth* and *export* add up and sort by the one that *--value* names.
+
+*resident*
+	Bytes in RAM or in swap. The default for one process.
+
+*private*
+	Resident bytes that no other process maps. They rise when a forked worker
+	writes to inherited blocks, while its RSS does not.
+
+*proportional*
+	The kernel's Pss + SwapPss: private bytes, and a share of the shared ones.
+	The default for *--process all*.
+
+*virtual*, *blocks*
+	Address space, and the number of live blocks or mappings.
+
+*allocated*
+	The bytes of all blocks so far, live or not.
+
+Asking a dump for a value that it lacks is an error. Those of dmprof 1.0 and of other
+profilers have no *private* or *proportional* bytes.
+
 ## Dimensions
 
 An entry with no value in a dimension goes under its kind in brackets, as in
@@ -99,6 +123,61 @@ An entry with no value in a dimension goes under its kind in brackets, as in
 *mapping*
 	The mapping's path. One without a path is *[bss of* _MODULE_*]* or
 	*[anonymous* _PERMISSIONS_*]*, with its address if its kind is *unknown*.
+
+*process*
+	The _NAME.PID_ of the process.
+
+## All processes as one
+
+With *--process all*, *summary*, *diff*, *growth*, *check* and *export* read every
+process of a folder as one ledger. Its dumps are _moments_, numbered from 1, each with
+the processes that were alive then. Every round of timed dumps or of a snapshot is a
+moment. So is the highest time between two rounds, if it is 2% higher than both. *last*
+is therefore the last round or a higher time after it, and not the last process's exit.
+
+A process with no dump at a moment counts with the smaller of its dumps before and after.
+If one dump is from before another process began, or from after it ended, the pages that
+they share still count once. So a total between rounds may be too low, and a warning
+says so if that could be by more than 10%.
+
+Whatever the value, the peak is the moment with the most live heap among those within 2%
+of the highest proportional total less *profiler*.
+*allocated* includes processes that have ended, and leaves out what a child inherited,
+as far as the first dumps after the fork show it.
+
+## What RSS hides or overstates
+
+*summary* explains each of these from 2 MiB and 15% of the program's memory on, and has
+it in its JSON's *kernel*.
+
+[[ *huge*
+:[ In transparent huge pages, used or not.
+|  *mapped_again*
+:  Counted again, because the process maps it more than once.
+|  *lazy_free*
+:  Given back with MADV_FREE, and not yet taken by the kernel.
+|  *locked*
+:  Locked in RAM.
+|  *page_tables*
+:  The kernel's page tables. Outside RSS and the total.
+|  *unmapped_shared*
+:  Open memfd and tmpfs files, less what is mapped. Outside too.
+
+For all processes these are sums, except that *unmapped_shared* is the most that one
+holds, since children inherit open files.
+
+## The cgroup's account
+
+If a dump has its cgroup's account, *summary* shows what is charged, the limit, the
+working set, and five rows that add up to the charge: *anonymous*, *page-cache*, *shared*
+(shared memory and tmpfs), *kernel* and *other*. From 80% of the limit on, it explains the
+largest.
+
+A process was killed by the OOM killer if it is *killed*, its cgroup was last seen at 75%
+of its limit or more, and the cgroup's count of OOM kills has risen since it began. If the
+count cannot be read, or has risen by less than the number of such processes, the reports
+say "probably". *record* without *-q* saves the count as _PREFIX_*.oom*, so that it
+outlives the cgroup. JSON has *oom* beside *ending*, as *certain* or *probable*.
 
 ## Estimates
 
@@ -132,17 +211,19 @@ Every command that reads a run takes these options. The first two apply to a
 folder, and are ignored for a file. *export perfetto*, which has every dump, refuses
 *--at*.
 
-*--process* _PID_|_NAME_|_NAME.PID_
+*--process* _PID_|_NAME_|_NAME.PID_|*all*
 	The process to read. Among several, it is the one with the highest peak,
 	which is named on stderr. The processes in a folder's _uid-N_ subfolders count
 	as its own. One that has no dump is listed by *summary*, but cannot be read.
+	*all* is described under THE LEDGER.
 
 *--at* *peak*|*first*|*last*|_NUMBER_
 	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. The peak
 	is the dump with the most memory in use, among those whose total less *profiler*
 	is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*,
 	*heap-free* and *heap-other*. Where no blocks were recorded, and for other
-	profilers' dumps, it is the dump with the highest total less *profiler*.
+	profilers' dumps, it is the dump with the highest total less *profiler*. With
+	*--value private* or *proportional*, one process's peak has the most of that value.
 
 *--sysroot* _DIR_
 	Look for the run's binaries under _DIR_.
@@ -230,6 +311,26 @@ On trouble, such as a full disk, recording stops or degrades with one message, a
 later dumps are marked. The program runs on, and earlier dumps stay readable. If stderr is
 a file or a socket, the message waits for the program's next *free*().
 
+## Python
+
+In CPython 3.9 to 3.14, whether it is the program or is embedded in one, stacks have Python's
+functions and lines among the native frames. Its objects are *heap* blocks, and the arenas that
+they lie in are the allocator's. The program keeps its own allocator, and imports nothing. Another
+version, or a free-threaded build, gets native frames and a warning.
+
+Python keeps some dead dicts, lists, tuples and floats on free lists, and uses them again without
+allocating. Such an object stays charged to the line that first allocated it. So where a leak grows
+by small steps between bursts of short-lived objects of the same type, part or all of it is charged
+to the line of the bursts. *tracemalloc* does the same with the keys of dicts, but not with objects.
+
+Below the outermost Python frame, the interpreter's own native frames are left out, except the
+innermost. So are those of a program that links the interpreter statically. Even so Python has many
+different stacks, above all in imports, and *--sample* keeps down their cost in memory and on disk.
+
+A Python stack is cut at 512 frames. None is read once the interpreter has begun to shut down. An
+interpreter that is loaded by *dlopen*(3) has its objects of up to 16 bytes counted as slack.
+Python sees a custom allocator, so *sys.\_debugmallocstats*() leaves out its table of arenas.
+
 ## Under a limit
 
 A dump reads no page that is not in RAM, and leaves shared pages shared. Where dmprof and the
@@ -300,7 +401,7 @@ total includes the *profiler* row unless the command says otherwise.
 |  *signal*
 :  It died of a signal, and a last dump was taken first.
 |  *killed*
-:  It is gone and left no last dump, as after SIGKILL or the OOM killer.
+:  It is gone and left no last dump, as after SIGKILL, the OOM killer, or an exit by a raw system call, which is how Go programs end.
 |  *stopped*
 :  Recording ended while the program ran on, as on a full disk.
 
@@ -324,12 +425,20 @@ allocator's blocks with *dmprof.h*(3) to see who uses them.
 ## summary
 
 With no options, shows one dump's kinds, its largest components and functions, the
-folder's processes if there are several, and what to try where slack or free pages
-are large.
+cgroup's account, and what to try where slack, free pages or what RSS hides are large.
+
+For a folder of several processes, it first shows their proportional total and a tree of
+them. Each has its proportional and private bytes at that moment, or *-* if it had none,
+its highest private bytes, its ending and its title. The tree keeps the *--top* largest
+and their ancestors; those that were killed or stopped count as the largest.
 
 *--by* _DIM_[,_DIM_]
 	Show one table instead, nested by these dimensions, with virtual bytes and
 	live blocks. Shares are of the total.
+
+*--value* _VALUE_
+	Add up and sort by this value. In JSON, *value* names it, each row has a key
+	of that name, and *total* is its sum.
 
 *-p*, *--policy* _POLICY_
 	The policy that names components. The default is *l1*.
@@ -339,7 +448,7 @@ are large.
 	with *--by*, all with *--json*, and otherwise 8.
 
 *--brief*
-	Show only the total and the largest kinds and components.
+	Show only the total, the tree of processes, and the largest kinds and components.
 
 *--json*
 	Print bytes, nested once for each dimension (by default *kind*), largest
@@ -353,7 +462,11 @@ are large.
 
 It also has *process*, *command*, *allocator*, *coverage* and *processes*, and where
 they apply *sample*, *scale*, *trouble* and a row's *error*. Each of *processes* has
-its own *ending* and *highest_rss*; its *peak* is null if it has no dump.
+its own *ending* and *highest_rss*; its *peak* is null if it has no dump. It also has
+*parent*, a pid or null, and *title*, its command line as last set. If the dump knows which
+pages are shared, *kernel* also has *pss* and the keys under THE LEDGER. With an account,
+there is *cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *name* and
+*bytes*.
 
 ## report
 
@@ -370,7 +483,8 @@ are folded into *[others]*; the sums of kinds and components stay exact.
 ## export
 
 Writes the ledger for another viewer. Memory with no stack stands under its kind, so
-totals are those of *summary*.
+totals are those of *summary*. With *--process all*, the process is the outermost frame in
+*folded* and *svg*, and a label in *pprof*.
 
 *folded*
 	Lines of _outermost;...;innermost VALUE_, for flamegraph.pl and the like.
@@ -399,10 +513,10 @@ totals are those of *summary*.
 	Export only this component, as *-p* names it.
 
 *--value* _VALUE_
-	*resident* (the default) or *virtual* bytes, live *blocks*, or bytes ever
-	*allocated*; or the nanoseconds of spans and tasks, under their parents: *time*,
-	*running* or *waiting*. The last four add up over the run, so for them *--at* is by
-	default *last*. *perfetto* takes the first two, and *dhat* only *allocated*.
+	A value of the ledger; or the nanoseconds of one process's spans and tasks, under
+	their parents: *time*, *running* or *waiting*. These three and *allocated* add up
+	over the run, so for them *--at* is by default *last*. *perfetto* takes the values
+	from *resident* to *virtual*, and *dhat* only *allocated*.
 
 *--min* _N_
 	Fold stacks with less than _N_, such as 64K or 5ms, into their parent.
@@ -412,7 +526,7 @@ totals are those of *summary*.
 Shows the new dump less the old, largest change first. The rows add up to the change
 in the total. They are matched by name, so addresses and rebuilds change nothing: lines
 that only moved go by their new numbers, and a rebuilt module's unnamed functions are
-one row. *--by* (by default *kind,function*), *-p*, *--top* and *--json* are those of
+one row. *--by* (by default *kind,function*), *--value*, *-p*, *--top* and *--json* are those of
 *summary*; the JSON also has *old* and *new*. *--at* and *--process* take one value for
 both sides, or _OLD_,_NEW_.
 
@@ -423,7 +537,12 @@ bytes that it gained and the kind that it mostly is. Rows are ranked by their ga
 one that is still rising comes first unless another gained 50 times more. It leaves out
 the profiler, the dump at exit and the dumps of a shutdown that frees the heap. It needs
 five dumps that are apart in time, and reads at most 500. *--by* (by default *function*),
-*-p* and *--top* are those of *summary*.
+*--value*, *-p* and *--top* are those of *summary*.
+
+Pages that were given back with MADV_FREE are left out. Under the total come the rows that
+lie outside it, if they change: *[page tables]*, and *[open* _NAME_*]* for memfd and tmpfs
+files, with a star for each number in the name. JSON has them in *outside*. With
+*--process all*, moments whose total is in doubt are left out, if ten others remain.
 
 [[ *growing*
 :[ Rises steadily for as long as the process works: a leak.
@@ -464,7 +583,9 @@ the most. A broken budget gives status 3.
 A name is a component of *-p*, or *total*, which leaves out the profiler. One that the
 policy cannot give is an error, never a pass. Where a rule makes names from groups, as
 l1's last does, the name must occur in one of the runs. *at* is as *--at*, which
-overrides it.
+overrides it. *process* is likewise as *--process*; with *all*, the budget is of
+proportional bytes. Otherwise *check* says when it judged one process of several, and JSON
+counts the rest in *unchecked_processes*.
 
 If the process was killed, a limit on *total* is also held against its highest RSS; in JSON,
 the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
@@ -678,7 +799,7 @@ It also works without *record*. A setuid program ignores these.
 *DMPROF_OUTPUT*, *DMPROF_INTERVAL*, *DMPROF_SAMPLE*, *DMPROF_SIGNAL*
 	The values of those options. Without a folder, nothing is written.
 
-*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*
+*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*, *DMPROF_NO_SCRIPT_FRAMES*
 	1 for those options.
 
 *DMPROF_SEED*

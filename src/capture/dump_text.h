@@ -19,7 +19,8 @@ enum {
 	MADE_UP_ALLOCATOR = 1,
 	MADE_UP_PROFILER,
 	MADE_UP_CUT,
-	MADE_UP_THREADS
+	MADE_UP_THREADS,
+	MADE_UP_SCRIPTS = 1 << 24 /* The lines of scripts are numbered from here. */
 };
 
 /* The live memory of one bucket, which becomes a row of the STACKTRACES section. */

@@ -32,7 +32,8 @@ static char *describe_ending(const run *files)
 				age.text);
 		return g_strdup_printf(
 			"%s %s, as by SIGKILL or the OOM killer, and could not take a last dump. "
-			"Whatever it allocated after the dump at %s is missing.",
+			"Whatever it allocated after the dump at %s is missing. "
+			"An exit by a raw system call, as in Go, looks the same.",
 			found->label, ending, age.text);
 	case ENDING_STOPPED:
 		return g_strdup_printf(

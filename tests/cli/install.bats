@@ -100,5 +100,5 @@ offers() {
 	assert_equal "$(readelf -d "$library" | grep -o 'NEEDED.*\[lib.*' | grep -o 'lib[a-z_]*\.so' | sort | xargs)" \
 		'libc.so libgcc_s.so'
 	strip -o stripped.so "$library"
-	assert_between "$(stat -c %s stripped.so)" 1 $((256 * 1024))
+	assert_between "$(stat -c %s stripped.so)" 1 $((384 * 1024))
 }

@@ -14,10 +14,16 @@ assert_explained() {
 		* 10000 / .total | floor')" 0 99 && assert_rows_add_up "$@"
 }
 
-@test "python3's arenas are charged to the stacks that mapped them" {
-	record -- /usr/bin/python3 "$WORKLOADS/dicts.py"
+@test "without script frames, python3's arenas are charged to the stacks that mapped them" {
+	record --no-script-frames -- /usr/bin/python3 "$WORKLOADS/dicts.py"
 	assert_explained run
 	assert_between "$(figure resident kind,component 'mmap|python' run)" $((25 * MIB)) $((80 * MIB))
+}
+
+@test "python3's objects are its heap" {
+	record -- /usr/bin/python3 "$WORKLOADS/dicts.py"
+	assert_explained run
+	assert_between "$(figure resident kind,component 'heap|python' run)" $((25 * MIB)) $((80 * MIB))
 }
 
 @test "node with a million objects" {

@@ -29,7 +29,8 @@ static struct {
 	_Atomic size_t chunk_count;
 	chunk_series ordinary, lasting;
 	chunk *_Atomic reserve;
-	atomic_bool ran_out, is_closed, may_use_reserve;
+	_Atomic long reserve_user; /* The thread that may use the reserve, or 0. */
+	atomic_bool ran_out, is_closed;
 } arena;
 
 void *map_unlocked_pages(size_t size_bytes)
@@ -81,7 +82,7 @@ static chunk *map_chunk(chunk_series *series, size_t needed_bytes)
 static bool add_chunk(chunk_series *series, size_t needed_bytes)
 {
 	chunk *added = map_chunk(series, needed_bytes);
-	if (!added && series == &arena.ordinary && arena.may_use_reserve)
+	if (!added && series == &arena.ordinary && arena.reserve_user == SYSTEM_CALL(SYS_gettid))
 		added = atomic_exchange(&arena.reserve, NULL);
 	if (added)
 		series->current = added;
@@ -96,7 +97,7 @@ void arena_keep_reserve(void)
 
 void arena_allow_reserve(bool is_allowed)
 {
-	arena.may_use_reserve = is_allowed;
+	arena.reserve_user = is_allowed ? SYSTEM_CALL(SYS_gettid) : 0;
 }
 
 static void *take(chunk_series *series, size_t size_bytes)

@@ -113,6 +113,7 @@ void settings_read(void)
 		settings.has_seed = accepted(entry, !*digits);
 	}
 	settings.thread_names = is_on(VARIABLE_THREAD_NAMES);
+	settings.no_script_frames = is_on(VARIABLE_NO_SCRIPT_FRAMES);
 	settings.no_thread = is_on(VARIABLE_NO_THREAD);
 	settings.paused = is_on(VARIABLE_PAUSED);
 	settings.checks_stacks = is_on(VARIABLE_CHECK_STACKS);

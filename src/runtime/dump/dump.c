@@ -13,6 +13,7 @@
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
+#include "runtime/python/interpreter.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
@@ -139,7 +140,7 @@ static int capture(void)
 		diagnostics_warn("too many different stacks, so new ones are cut short", NULL, 0);
 	if (arena_ran_out())
 		recorder_out_of_memory();
-	run->space.warning = diagnostics_first_warning();
+	run->space.warning = diagnostics_first_warning() ?: python_trouble();
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/core/labels.h"
 #include "runtime/core/settings.h"
+#include "runtime/python/script_frames.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/track/sampler.h"
 #include "runtime/track/thread.h"
@@ -31,6 +32,7 @@ static void clear_marks(void)
 		RESET(bucket_at(number)->dumped);
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
 		known->is_on_disk = false;
+	script_frames_clear_marks();
 }
 
 static uint64_t whole(const bucket_record *record, uint64_t count)
@@ -86,7 +88,7 @@ void side_files_count(bucket_row *rows, size_t row_count)
  */
 static uint32_t write_nodes(output *out, uint32_t node)
 {
-	static uint32_t missing[STACK_DEPTH_LIMIT + 4];
+	static uint32_t missing[STACK_DEPTH_LIMIT + PYTHON_DEPTH_LIMIT + 4];
 	size_t count = 0;
 	for (; node != NODE_ROOT && !node_at(node)->number_on_disk; node = node_at(node)->parent)
 		missing[count++] = node;
@@ -219,6 +221,8 @@ uint32_t side_files_last_context(void)
 void side_files_write_names(output *out, const address_space *space)
 {
 	write_modules(out, space);
+	if (python.module)
+		script_frames_write_names(out, python.evaluator.start);
 	/* Counted before the labels are written, which each context has before it exists. */
 	uint32_t last_context = contexts_last();
 	write_labels(out);

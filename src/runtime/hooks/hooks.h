@@ -54,3 +54,13 @@ void jemalloc_hooks_withdraw(void);
 /* Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
  */
 void extension_hooks_install(void);
+
+/*
+ * Call it for each new mapping. Returns whether it is an arena of
+ * Python's allocator. The first one makes it hook that allocator.
+ */
+bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
+
+/* Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
+ */
+void python_hooks_await_walks(void);

@@ -4,6 +4,7 @@
  * before then, gets the same effect through the standard functions, by name: the executable may
  * have its own.
  */
+#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/rebind.h"
@@ -128,6 +129,6 @@ static bool withdraw(const char *name, uintptr_t *address)
 
 void jemalloc_hooks_withdraw(void)
 {
-	if (!rebind_is_defined_elsewhere("mallocx"))
+	if (!dynamic_is_defined_elsewhere("mallocx"))
 		rebind_library(code_ranges.own, withdraw);
 }

@@ -35,7 +35,11 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	void *start = real_functions.mmap(wanted, size_bytes, protection, flags, fd, offset);
 	if (start == MAP_FAILED && makes_room(size_bytes))
 		start = real_functions.mmap(wanted, size_bytes, protection, flags, fd, offset);
-	if (start != MAP_FAILED)
+	if (start == MAP_FAILED)
+		return start;
+	if (python_hooks_notice_mapping(size_bytes, CALLER_PC()))
+		regions_add_for_allocator((uintptr_t)start, size_bytes);
+	else
 		regions_add((uintptr_t)start, size_bytes, !(flags & MAP_ANONYMOUS), &CALLER());
 	return start;
 }
@@ -46,6 +50,7 @@ EXPORTED void *mmap64(void *wanted, size_t size_bytes, int protection, int flags
 EXPORTED int munmap(void *start, size_t size_bytes)
 {
 	runtime_prepare();
+	python_hooks_await_walks();
 	if (is_page_range(start, size_bytes))
 		regions_remove((uintptr_t)start, size_bytes, CALLER_PC());
 	return real_functions.munmap(start, size_bytes);

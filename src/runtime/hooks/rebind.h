@@ -22,6 +22,3 @@ typedef bool rebind_choice(const char *name, uintptr_t *address);
  * could not be made writable.
  */
 bool rebind_library(address_range library, rebind_choice *choose);
-
-/* Whether any loaded file but the runtime itself defines this function. */
-bool rebind_is_defined_elsewhere(const char *name);

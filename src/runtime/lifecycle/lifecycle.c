@@ -15,6 +15,7 @@
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/memory_limit.h"
 #include "runtime/lifecycle/process_limit.h"
+#include "runtime/python/interpreter.h"
 #include "runtime/spans/spans.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/shadow.h"
@@ -82,7 +83,10 @@ static void prepare(const hook_handlers *hooks)
 	recorder_prepare(hooks->select);
 	hooks->install();
 	threads_start((thread_handlers){ spans_end_thread, end_helper_with_program });
-	process.can_watch = unwind_rules_start() && shadow_start(allocator_is_glibc()) &&
+	/* Python's objects lie closer together than glibc's blocks. */
+	bool has_python = python_start();
+	process.can_watch = unwind_rules_start() &&
+			    shadow_start(allocator_is_glibc() && !has_python) &&
 			    stack_tree_start() && buckets_start();
 
 	if (!process.can_watch) {

@@ -31,9 +31,12 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	bucket_tag tag = { .context = state->spans.context };
 	uint64_t key = unwind_key(&state->unwinder, caller) +
 		       state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
+	key += thread_script_key(state);
 	bucket_cache_entry *entry = bucket_cache_find(state->bucket_cache, key);
 	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
-		bucket_cache_replace(entry, key, bucket_of(unwind_node(&state->unwinder), tag));
+		bucket_cache_replace(
+			entry, key,
+			bucket_of(python_stack_node(state->python_stack, &state->unwinder), tag));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
 	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {
@@ -41,7 +44,9 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 		return;
 	}
 	if (UNLIKELY(settings.checks_stacks))
-		unwind_check(&state->unwinder, caller, LOAD(bucket_at(added.bucket)->node));
+		unwind_check(&state->unwinder, caller,
+			     state->python_stack ? unwind_node(&state->unwinder)
+						 : LOAD(bucket_at(added.bucket)->node));
 	bucket_cache_count(entry, size_bytes);
 	heap_counters_allocate(&state->counters, size_bytes, 1);
 }

@@ -62,6 +62,13 @@ void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_si
 	regions_set(added);
 }
 
+void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
+{
+	if (can_record())
+		regions_set((region){ start, page_ceiling(start + size_bytes),
+				      .bucket = FORMAT_BUCKET_ALLOCATOR });
+}
+
 void regions_release(size_t size_bytes, uintptr_t caller_pc)
 {
 	/* The frees that led an allocator here were seen, and it may hold a lock that a purge

@@ -17,6 +17,9 @@ typedef struct {
 /* Records a range that caller has just mapped, in place of whatever was known of it. */
 void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_site *caller);
 
+/* Records a range that an allocator has mapped to carve blocks from. */
+void regions_add_for_allocator(uintptr_t start, size_t size_bytes);
+
 /* Forgets a range. Call it before the range is unmapped: afterwards another thread may map it. */
 void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 

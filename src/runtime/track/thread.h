@@ -3,6 +3,7 @@
 
 #include "runtime/core/process.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/python/stack.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/heap_counters.h"
 #include "runtime/track/thread_spans.h"
@@ -25,6 +26,7 @@ struct thread_state {
 	void *start; /* The function that the thread was created to run, and its argument. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
+	python_stack *python_stack; /* NULL until the first walk in a process that runs Python. */
 	thread_unwinder unwinder;
 	bucket_cache_entry bucket_cache[BUCKET_CACHE_ENTRIES];
 };
@@ -125,11 +127,20 @@ static ALWAYS_INLINE void thread_renew_stack_if_stale(thread_state *state)
 		thread_renew_stack(state);
 }
 
+/* Walks the thread's Python stack, if the process has an interpreter, and returns its hash or 0. */
+static ALWAYS_INLINE uint64_t thread_script_key(thread_state *state)
+{
+	return UNLIKELY(LOAD(python.layout)) ? python_stack_key(&state->python_stack) : 0;
+}
+
 /* Returns the bucket for caller's stack, this tag and the open span; or 0 if memory ran out. */
 static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site *caller,
 					    bucket_tag tag)
 {
 	thread_renew_stack_if_stale(state);
 	tag.context = state->spans.context;
-	return bucket_of(unwind(&state->unwinder, caller), tag);
+	uint32_t node = unwind(&state->unwinder, caller);
+	if (thread_script_key(state))
+		node = python_stack_node(state->python_stack, &state->unwinder);
+	return bucket_of(node, tag);
 }

@@ -23,8 +23,14 @@ static struct {
 	module *_Atomic oldest;
 	range_map
 		generated_code; /* The pages outside any module that a stack has passed through. */
+	void (*on_loaded)(const module *added);
 	char executable[PATH_MAX];
 } modules;
+
+void modules_watch(void (*on_loaded)(const module *added))
+{
+	modules.on_loaded = on_loaded;
+}
 
 module *modules_oldest(void)
 {
@@ -195,6 +201,8 @@ static module *add_module(const struct dl_find_object *found)
 	STORE(added->loaded, found->dlfo_link_map);
 	if (!same)
 		STORE(*link, added);
+	if (modules.on_loaded)
+		modules.on_loaded(added);
 	return added;
 }
 

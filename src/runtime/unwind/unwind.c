@@ -46,6 +46,23 @@ uint32_t unwind_node(thread_unwinder *unwinder)
 	return node;
 }
 
+size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STACK_ADDRESS_LIMIT])
+{
+	size_t count = 0;
+	const known_frame *frame = unwinder->uncached_node ? unwinder->known : unwinder->innermost;
+	for (; frame > unwinder->known; frame--) {
+		unwind_rule rule = unwind_rule_for(frame->pc);
+		if (!(rule & RULE_OWN))
+			addresses[count++] =
+				frame->pc +
+				(rule & RULE_ALIASED ? modules_locate(frame->pc).alias : 0);
+	}
+	for (uint32_t node = unwinder->uncached_node ?: frame->node; node != NODE_ROOT;
+	     node = node_at(node)->parent)
+		addresses[count++] = node_at(node)->address;
+	return count;
+}
+
 uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count)
 {
 	uint32_t node = unwinder->known[0].node;

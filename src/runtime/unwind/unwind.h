@@ -64,6 +64,15 @@ uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller);
 /* Returns the stack tree's node for the stack that unwind_key() walked last. */
 uint32_t unwind_node(thread_unwinder *unwinder);
 
+/* With a thread's name and [cut]. */
+enum {
+	STACK_ADDRESS_LIMIT = STACK_DEPTH_LIMIT + 2
+};
+
+/* Lists the last stack's frames as the tree would hold them, innermost first, and returns how many.
+ */
+size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STACK_ADDRESS_LIMIT]);
+
 /* Walks the stack and returns its node. With DMPROF_CHECK_STACKS, it also calls unwind_check(). */
 uint32_t unwind(thread_unwinder *unwinder, const call_site *caller);
 

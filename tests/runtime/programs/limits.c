@@ -35,9 +35,12 @@ static void fill_by_other_calls(void)
 }
 
 static volatile int is_full;
+static pthread_barrier_t has_arenas;
 
 static void *churn_until_full(void *data)
 {
+	free(keep(malloc(100)));
+	pthread_barrier_wait(&has_arenas);
 	while (!is_full) {
 		free(keep(malloc(100)));
 		munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
@@ -50,8 +53,10 @@ static void *churn_until_full(void *data)
 static void fill_among_threads(void)
 {
 	pthread_t threads[4];
+	pthread_barrier_init(&has_arenas, NULL, COUNT_OF(threads) + 1);
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		REQUIRE(pthread_create(&threads[i], NULL, churn_until_full, NULL) == 0);
+	pthread_barrier_wait(&has_arenas);
 	char text[128];
 	long used_bytes =
 		strtol(read_proc_file("/proc/self/statm", text, sizeof(text)), NULL, 10) * 4096;

@@ -1,0 +1,165 @@
+/*
+ * Records the small objects that CPython's own allocator, pymalloc, carves out of its arenas. It
+ * passes larger requests on to malloc, where they are recorded like any other.
+ */
+#include "runtime/core/free_filter.h"
+#include "runtime/hooks/hooks.h"
+#include "runtime/track/blocks.h"
+
+enum {
+	DOMAIN_MEM = 1,
+	DOMAIN_OBJECT = 2,
+	LARGEST_OBJECT_BYTES = 512,
+	DEBUG_HOOK_BYTES = 24,     /* What Python's debug hooks add to each request. */
+	ARENA_FUNCTION_BYTES = 128 /* The most that the function which maps an arena takes. */
+};
+
+static struct {
+	atomic_bool is_installed;
+	size_t least_bytes, span_bytes; /* The sizes that are recorded here. */
+	python_allocator real[DOMAIN_OBJECT + 1];
+} objects;
+
+static ALWAYS_INLINE bool is_small(size_t size_bytes)
+{
+	return size_bytes - objects.least_bytes <= objects.span_bytes;
+}
+
+static ALWAYS_INLINE bool may_be_recorded(const void *block)
+{
+	return sampler.is_dense || UNLIKELY(free_filter_may_hold((uintptr_t)block));
+}
+
+static NEVER_INLINE void *malloc_due(const python_allocator *real, size_t size_bytes)
+{
+	void *block = real->malloc(real->context, size_bytes);
+	if (LOAD(recorder.mode) == RECORDING_SAMPLED)
+		block_record_sample(block, size_bytes, &CALLER());
+	else if (LIKELY(block))
+		block_record_exactly(block, size_bytes, &CALLER());
+	return block;
+}
+
+static ALWAYS_INLINE void *object_malloc(const python_allocator *real, size_t size_bytes)
+{
+	recording_mode mode = LOAD(recorder.mode);
+	if (is_small(size_bytes) &&
+	    (mode == RECORDING_SAMPLED ? sample_is_due(size_bytes) : mode == RECORDING_EXACT))
+		return malloc_due(real, size_bytes);
+	return real->malloc(real->context, size_bytes);
+}
+
+static NEVER_INLINE void *object_calloc(const python_allocator *real, size_t count,
+					size_t size_bytes)
+{
+	void *block = real->calloc(real->context, count, size_bytes);
+	size_bytes = product_or_max(count, size_bytes);
+	return is_small(size_bytes) ? block_record(block, size_bytes, &CALLER()) : block;
+}
+
+static NEVER_INLINE void *object_realloc(const python_allocator *real, void *block,
+					 size_t size_bytes)
+{
+	live_block old =
+		may_be_recorded(block) ? block_resize_begin(block, size_bytes) : (live_block){ 0 };
+	void *moved = real->realloc(real->context, block, size_bytes);
+	if (old.bucket)
+		(moved ? block_resize_done : block_resize_failed)(&old);
+	if (!moved || !is_small(size_bytes))
+		return moved;
+	/* A block that came from malloc stays there however small it gets, and was just recorded.
+	 */
+	if (may_be_recorded(moved))
+		block_forget(moved);
+	return block_record(moved, size_bytes, &CALLER());
+}
+
+static NEVER_INLINE void forget_and_free(const python_allocator *real, void *block)
+{
+	block_forget(block);
+	real->free(real->context, block);
+}
+
+static ALWAYS_INLINE void object_free(const python_allocator *real, void *block)
+{
+	if (may_be_recorded(block))
+		forget_and_free(real, block);
+	else
+		real->free(real->context, block);
+}
+
+/* The context stays Python's own, so that a thread which sees half of the change is unharmed. */
+#define DEFINE_HOOKS(name, domain)                                                                 \
+	static void *name##_malloc(void *context __attribute__((unused)), size_t size_bytes)       \
+	{                                                                                          \
+		return object_malloc(&objects.real[domain], size_bytes);                           \
+	}                                                                                          \
+	static void *name##_calloc(void *context __attribute__((unused)), size_t count,            \
+				   size_t size_bytes)                                              \
+	{                                                                                          \
+		return object_calloc(&objects.real[domain], count, size_bytes);                    \
+	}                                                                                          \
+	static void *name##_realloc(void *context __attribute__((unused)), void *block,            \
+				    size_t size_bytes)                                             \
+	{                                                                                          \
+		return object_realloc(&objects.real[domain], block, size_bytes);                   \
+	}                                                                                          \
+	static void name##_free(void *context __attribute__((unused)), void *block)                \
+	{                                                                                          \
+		object_free(&objects.real[domain], block);                                         \
+	}
+
+DEFINE_HOOKS(mem, DOMAIN_MEM)
+DEFINE_HOOKS(obj, DOMAIN_OBJECT)
+
+static void install(void)
+{
+	python_allocator *mem = &objects.real[DOMAIN_MEM], *obj = &objects.real[DOMAIN_OBJECT];
+	python.get_allocator(DOMAIN_MEM, mem);
+	python.get_allocator(DOMAIN_OBJECT, obj);
+	/* An interpreter that was loaded late finds a shadow that is too coarse for 16-byte
+	 * objects. */
+	objects.least_bytes = shadow.shift > 4 ? 17 : 1;
+	objects.span_bytes =
+		LARGEST_OBJECT_BYTES - (obj->context ? DEBUG_HOOK_BYTES : 0) - objects.least_bytes;
+	python.set_allocator(DOMAIN_MEM, &(python_allocator){ mem->context, mem_malloc, mem_calloc,
+							      mem_realloc, mem_free });
+	python.set_allocator(
+		DOMAIN_OBJECT,
+		&(python_allocator){ obj->context, obj_malloc, obj_calloc, obj_realloc, obj_free });
+}
+
+bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
+{
+	/* Arenas were 256 KiB until 3.9. The same function maps smaller chunks for frames. */
+	if ((size_bytes != 256 << 10 && size_bytes != 1 << 20) || !process_is_watched())
+		return false;
+	if (!LOAD(python.layout)) {
+		/* When sampling, no stack may have passed through the interpreter yet. */
+		ENTERED(state);
+		if (state)
+			modules_locate(caller_pc);
+	}
+	if (!python_is_loaded() || caller_pc < python.module->start ||
+	    caller_pc >= python.module->end)
+		return false;
+	python_arena_allocator arenas;
+	python.get_arena_allocator(&arenas);
+	if (caller_pc - (uintptr_t)arenas.allocate >= ARENA_FUNCTION_BYTES)
+		return false;
+	/* Earlier than its first arena, Python may still replace its allocators, and drop ours. */
+	if (!atomic_exchange(&objects.is_installed, true))
+		install();
+	return true;
+}
+
+void python_hooks_await_walks(void)
+{
+	if (!python_is_loaded() || !python.is_finalizing() || process.has_given_way)
+		return;
+	uint64_t deadline = process_age() + SECOND;
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		while (state != this_thread.state && LOAD(state->is_entered) &&
+		       process_age() < deadline)
+			system_sleep(MILLISECOND / 10);
+}

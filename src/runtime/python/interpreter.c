@@ -1,0 +1,104 @@
+#include "runtime/python/interpreter.h"
+
+#include "runtime/core/dynamic.h"
+#include "runtime/core/settings.h"
+
+#include <string.h>
+
+#define EVALUATOR "_PyEval_EvalFrameDefault"
+#define THREAD_STATE "PyGILState_GetThisThreadState"
+
+python_state python;
+
+static void *find(const struct link_map *file, const char *name)
+{
+	dynamic_tables tables = dynamic_read(file->l_addr, file->l_ld);
+	const ElfW(Sym) *symbol = dynamic_find(&tables, name);
+	return symbol ? (void *)(file->l_addr + symbol->st_value) : NULL;
+}
+
+/* An executable that uses a library's variable may hold the copy that everyone uses. */
+static void *find_variable(const struct link_map *file, const char *name)
+{
+	return find(_r_debug.r_map, name) ?: find(file, name);
+}
+
+/* Before 3.11 the version is not exported, but each release added functions. */
+static unsigned minor_version(const struct link_map *file)
+{
+	const unsigned long *version = find(file, "Py_Version");
+	if (version)
+		return *version >> 24 == 3 ? *version >> 16 & 0xff : 0;
+	return find(file, "PyModule_AddObjectRef")    ? 10
+	       : find(file, "PyInterpreterState_Get") ? 9
+						      : 0;
+}
+
+static void free_code(void *code)
+{
+	python.code_epoch++;
+	python.free_code(code);
+}
+
+static bool find_functions(const struct link_map *file)
+{
+	python.is_finalizing = find(file, "Py_IsFinalizing") ?: find(file, "_Py_IsFinalizing");
+	python.thread_state = find(file, THREAD_STATE);
+	python.get_allocator = find(file, "PyMem_GetAllocator");
+	python.set_allocator = find(file, "PyMem_SetAllocator");
+	python.get_arena_allocator = find(file, "PyObject_GetArenaAllocator");
+	return python.is_finalizing && python.get_allocator && python.set_allocator &&
+	       python.get_arena_allocator;
+}
+
+/* Free-threaded builds, and those that trace references, have a longer header in every object. */
+static bool has_usual_header(const void *code_type)
+{
+	return code_type &&
+	       strcmp(PYTHON_FIELD(const char *, code_type, PYTHON_TYPE_NAME), "code") == 0;
+}
+
+static void examine(const module *added)
+{
+	const struct link_map *file = LOAD(added->loaded);
+	if (LOAD(python.layout)) {
+		/* It was unloaded and has come back, with none of our changes to it. */
+		if (added == python.module) {
+			STORE(python.layout, NULL);
+			python.is_unsupported = true;
+		}
+		return;
+	}
+	if (python.is_unsupported || !find(file, THREAD_STATE))
+		return;
+	const python_layout *layout = python_layout_of(minor_version(file));
+	dynamic_tables tables = dynamic_read(file->l_addr, file->l_ld);
+	const ElfW(Sym) *evaluator = dynamic_find(&tables, EVALUATOR);
+	python.code_type = find_variable(file, "PyCode_Type");
+	if (!layout || !evaluator || !has_usual_header(python.code_type) || !find_functions(file)) {
+		python.is_unsupported = true;
+		return;
+	}
+	uintptr_t start = added->bias + added->alias + evaluator->st_value;
+	python.evaluator = (address_range){ start, start + evaluator->st_size };
+	python.module = added;
+	void **dealloc = &PYTHON_FIELD(void *, python.code_type, PYTHON_TYPE_DEALLOC);
+	python.free_code = *dealloc;
+	__atomic_store_n(dealloc, (void *)free_code, __ATOMIC_RELEASE);
+	STORE(python.layout, layout);
+}
+
+bool python_start(void)
+{
+	if (settings.no_script_frames)
+		return false;
+	modules_watch(examine);
+	return dynamic_is_defined_elsewhere(THREAD_STATE);
+}
+
+const char *python_trouble(void)
+{
+	return python.is_unsupported ? "this version or build of Python is not supported, so its "
+				       "stacks have native frames only"
+				     : NULL;
+}

@@ -1,0 +1,51 @@
+/* Finds CPython among the modules that stacks pass through, and tells which version it is. */
+#pragma once
+
+#include "format/address_range.h"
+#include "runtime/python/layouts.h"
+#include "runtime/unwind/modules.h"
+
+/* CPython's PyMemAllocatorEx. */
+typedef struct {
+	void *context;
+	void *(*malloc)(void *context, size_t size_bytes);
+	void *(*calloc)(void *context, size_t count, size_t size_bytes);
+	void *(*realloc)(void *context, void *block, size_t size_bytes);
+	void (*free)(void *context, void *block);
+} python_allocator;
+
+/* CPython's PyObjectArenaAllocator. */
+typedef struct {
+	void *context, *allocate, *release;
+} python_arena_allocator;
+
+typedef struct {
+	/* NULL until a supported interpreter is found. The other fields are set before it. */
+	const python_layout *_Atomic layout;
+	const module *module;
+	address_range evaluator; /* The function that runs bytecode. */
+	const void *code_type;
+	/* It rises whenever a code object is freed, since the next one often takes its address. */
+	_Atomic uint64_t code_epoch;
+	void *(*thread_state)(void);
+	int (*is_finalizing)(void);
+	void (*get_allocator)(int domain, python_allocator *allocator);
+	void (*set_allocator)(int domain, python_allocator *allocator);
+	void (*get_arena_allocator)(python_arena_allocator *allocator);
+	void (*free_code)(void *code);
+	bool is_unsupported; /* An interpreter was found whose frames cannot be read. */
+} python_state;
+
+extern INTERNAL python_state python;
+
+/* Begins to look for an interpreter. Returns whether one is loaded already. */
+bool python_start(void);
+
+/* Whether a supported interpreter was found, and is still loaded. */
+static inline bool python_is_loaded(void)
+{
+	return LOAD(python.layout) && LOAD(python.module->loaded);
+}
+
+/* Returns the sentence for a dump's Trouble key if the interpreter is unsupported, or else NULL. */
+const char *python_trouble(void);

@@ -1,0 +1,115 @@
+#include "runtime/python/script_frames.h"
+
+#include "capture/dump_text.h"
+#include "capture/sys/arena.h"
+#include "runtime/core/table.h"
+#include "runtime/unwind/unwind.h"
+
+#include <string.h>
+
+enum {
+	CHAIN_COUNT = 4096,
+	FRAME_LIMIT = 1 << 20
+};
+
+typedef struct shared_name {
+	struct shared_name *next;
+	char text[];
+} shared_name;
+
+typedef struct {
+	const char *_Atomic function; /* It is set last. */
+	const char *file;
+	uint32_t line, next;
+	bool is_on_disk; /* Only the thread that dumps uses it. */
+} script_frame;
+
+/* The names and the frames are each in a hash table with chains. */
+static struct {
+	shared_name *_Atomic names[CHAIN_COUNT];
+	_Atomic uint32_t chains[CHAIN_COUNT];
+	table frames;
+} scripts;
+
+static script_frame *frame_at(uint32_t number)
+{
+	return table_at(&scripts.frames, number, sizeof(script_frame));
+}
+
+static bool is_full(void)
+{
+	return table_last(&scripts.frames) >= FRAME_LIMIT;
+}
+
+static const char *share_name(const char *text)
+{
+	size_t length = 0;
+	uint32_t hash = 5381;
+	while (text[length])
+		hash = hash * 33 + (unsigned char)text[length++];
+	shared_name *_Atomic *chain = &scripts.names[hash % CHAIN_COUNT];
+	shared_name *name = LOAD(*chain);
+	while (name && strcmp(name->text, text) != 0)
+		name = name->next;
+	if (name)
+		return name->text;
+	if (is_full() || !(name = arena_take_lasting(sizeof(*name) + length + 1)))
+		return NULL;
+	memcpy(name->text, text, length + 1);
+	while (!atomic_compare_exchange_weak(chain, &name->next, name))
+		continue;
+	return name->text;
+}
+
+uint64_t script_frame_address(const char *function, const char *file, uint32_t line)
+{
+	if (!(function = share_name(function)) || !(file = share_name(file)))
+		return 0;
+	_Atomic uint32_t *chain =
+		&scripts.chains[key_mix((uintptr_t)function, (uintptr_t)file + line) % CHAIN_COUNT];
+	uint32_t number = LOAD(*chain);
+	for (; number; number = frame_at(number)->next) {
+		const script_frame *known = frame_at(number);
+		if (known->line == line && known->file == file && LOAD(known->function) == function)
+			return MADE_UP_FRAME(MADE_UP_SCRIPTS + number);
+	}
+	if (is_full() || !(number = table_add(&scripts.frames, sizeof(script_frame))))
+		return 0;
+	script_frame *added = frame_at(number);
+	added->file = file;
+	added->line = line;
+	STORE(added->function, function);
+	while (!atomic_compare_exchange_weak(chain, &added->next, number))
+		continue;
+	return MADE_UP_FRAME(MADE_UP_SCRIPTS + number);
+}
+
+/* The function's name is not the last field, so its spaces are escaped too. */
+static void write_function(output *out, const char *name)
+{
+	for (; *name; name++)
+		if (*name == ' ')
+			output_format(out, "\\x20");
+		else
+			output_escaped(out, (char[]){ *name, 0 });
+}
+
+void script_frames_write_names(output *out, uintptr_t interpreter)
+{
+	for (uint32_t number = 1, last = table_last(&scripts.frames); number <= last; number++) {
+		script_frame *frame = frame_at(number);
+		if (frame->is_on_disk || !LOAD(frame->function))
+			continue;
+		frame->is_on_disk = true;
+		output_format(out, "script %lx %u %lx ", MADE_UP_FRAME(MADE_UP_SCRIPTS + number),
+			      frame->line, interpreter);
+		write_function(out, LOAD(frame->function));
+		output_text_line(out, " ", frame->file);
+	}
+}
+
+void script_frames_clear_marks(void)
+{
+	for (uint32_t number = 1; number <= table_last(&scripts.frames); number++)
+		frame_at(number)->is_on_disk = false;
+}

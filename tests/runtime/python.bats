@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# Python's frames and objects, on every CPython from 3.9 to 3.14 that is on PATH.
+
+load ../common
+load common
+load measure
+
+SCRIPTS=$BATS_TEST_DIRNAME/python
+
+setup_file() {
+	{
+		echo /usr/bin/python3
+		for name in python3.{9..14}; do
+			"$name" -c 'import sys; print(sys.executable)' 2>/dev/null || true
+		done
+	} | xargs realpath | sort -u >"$BATS_FILE_TMPDIR/pythons"
+}
+
+# Calls a function with each interpreter.
+# usage: on_every_python FUNCTION [ARGUMENT...]
+on_every_python() {
+	local python
+	for python in $(<"$BATS_FILE_TMPDIR/pythons"); do
+		echo "with $python"
+		"$1" "$python" "${@:2}"
+	done
+}
+
+# Prints the bytes that are live under one line of a file.
+# usage: bytes_at FILE:LINE [RUN]
+bytes_at() {
+	dmprof summary --json --by kind,source --at last "${2:-run}" |
+		jq --arg place "$1" '[.rows[] | select(.name == "heap").rows[]
+			| select(.name | endswith($place)) | .virtual] | add // 0'
+}
+
+agrees_with_tracemalloc() {
+	local line bytes
+	"$1" "$SCRIPTS/holds.py" "$2" traced >traced
+	assert_between "$(wc -l <traced)" 2 9
+	record -- "$1" "$SCRIPTS/holds.py" "$2"
+	while read -r line bytes; do
+		assert_between "$(bytes_at "holds.py:$line")" $((bytes * 98 / 100)) $((bytes * 102 / 100))
+	done <traced
+}
+
+@test "lines that keep text agree with tracemalloc" {
+	on_every_python agrees_with_tracemalloc text
+}
+
+@test "lines that keep objects and resize them agree with tracemalloc" {
+	on_every_python agrees_with_tracemalloc objects
+}
+
+@test "threads, coroutines and generators agree with tracemalloc" {
+	on_every_python agrees_with_tracemalloc concurrent
+}
+
+@test "Python's debug hooks and its use of malloc each count an object once" {
+	PYTHONMALLOC=malloc agrees_with_tracemalloc /usr/bin/python3 objects
+	PYTHONMALLOC=debug record -- /usr/bin/python3 "$SCRIPTS/arenas.py"
+	assert_between "$(figure blocks function remember)" 240000 240010
+}
+
+blames_the_keeper() {
+	record "${@:2}" -- "$1" "$SCRIPTS/arenas.py"
+	assert_between "$(bytes_at arenas.py:13)" 29000000 39000000
+	assert_between "$(bytes_at arenas.py:8)" 0 300000
+	assert_between "$(figure_if_any resident kind mmap)" 0 "$MIB"
+}
+
+@test "objects are charged to the line that keeps them, not to the one that mapped the arena" {
+	on_every_python blames_the_keeper
+	on_every_python blames_the_keeper --sample 32K
+}
+
+names_awkward_stacks() {
+	record -- "$1" "$SCRIPTS/shapes.py"
+	local dump place
+	for dump in $(last_dumps); do
+		for place in shapes.py:{9,13,17} 'made '{0.py:1,1.py:2,2.py:3,3.py:4}; do
+			assert_between "$(bytes_at "$place" "$dump")" 4000000 4010000
+		done
+		assert_between "$(figure virtual kind,function 'heap|größe_数' "$dump")" 4000000 4010000
+		bytes_at shapes.py:21 "$dump"
+	done >in-child
+	assert_equal "$(sort -n in-child | cut -c 1-4 | xargs)" '0 4000'
+	# The C library's function that called back into Python stands between the Python frames.
+	dmprof export folded --value virtual "$dump" | grep -E ';<module>;.*qsort.*;compare;keep'
+}
+
+@test "callbacks, deep recursion, exec, fork and names beyond ASCII" {
+	on_every_python names_awkward_stacks
+}
+
+outlives_daemons() {
+	for _ in $(seq "${ROUNDS:-8}"); do
+		rm -rf run
+		GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165 \
+			in_time dmprof record -q -o run -- "$1" "$SCRIPTS/daemons.py"
+	done
+}
+
+@test "daemon threads may allocate while the interpreter shuts down" {
+	on_every_python outlives_daemons
+}
+
+@test "an interpreter that is loaded late" {
+	cc -o embed "$SCRIPTS/embed.c"
+	local name
+	name=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_config_var("INSTSONAME"))')
+	PYTHONHOME=/usr record -- ./embed "$name" "$(<"$SCRIPTS/arenas.py")"
+	assert_between "$(figure blocks function remember)" 240000 240010
+}
+
+@test "an unknown version has native frames and a note" {
+	cat >future.c <<-'END'
+		#include <stdlib.h>
+		const unsigned long Py_Version = 0x036300f0;
+		void *PyGILState_GetThisThreadState(void) { abort(); }
+		int main(void) { return !malloc(5000); }
+	END
+	cc -rdynamic -o future future.c
+	dmprof record -q -o run -- ./future
+	assert_contains "$(dmprof summary run 2>&1)" "Python is not supported"
+	assert_equal "$(figure virtual kind,function 'heap|main')" 5000
+}
+
+@test "--no-script-frames leaves the interpreter alone" {
+	record --no-script-frames -- /usr/bin/python3 "$SCRIPTS/arenas.py"
+	assert_equal "$(cat run/*.names | grep -c '^script')" 0
+	assert_between "$(figure resident kind mmap)" $((30 * MIB)) $((40 * MIB))
+}
