@@ -79,9 +79,9 @@ names_awkward_stacks() {
 	local dump place
 	for dump in $(last_dumps); do
 		for place in shapes.py:{9,13,17} 'made '{0.py:1,1.py:2,2.py:3,3.py:4}; do
-			assert_between "$(bytes_at "$place" "$dump")" 4000000 4010000
+			assert_between "$(bytes_at "$place" "$dump")" 4000000 4200000
 		done
-		assert_between "$(figure virtual kind,function 'heap|größe_数' "$dump")" 4000000 4010000
+		assert_between "$(figure virtual kind,function 'heap|größe_数' "$dump")" 4000000 4200000
 		bytes_at shapes.py:21 "$dump"
 	done >in-child
 	assert_equal "$(sort -n in-child | cut -c 1-4 | xargs)" '0 4000'

@@ -61,6 +61,7 @@ assert_at_rest() {
 		--bind unix:socket --pid server.pid service:application 2>log 3>&- &
 	for _ in 1 2 3 4 5 6; do wait_until curl -sf --unix-socket socket http://localhost/; done
 	assert_at_rest 4
+	dmprof summary --json --process all --by kind --at last run >summary.json
 	assert_between "$(jq '.total - (.rows[] | select(.name == "profiler").resident)' summary.json)" \
 		$((90 * MIB)) $((200 * MIB))
 }
