@@ -21,6 +21,6 @@ uint64_t python_stack_key(python_stack **stack);
 /*
  * Returns the node for the last native walk with the frames of the last Python walk put in. stack
  * may be NULL. Below the outermost Python frame, the interpreter's own frames are left out, but for
- * the few that allocate. They would make the stacks twice as long, and several times as many.
+ * the one that allocates. They would make the stacks twice as long, and several times as many.
  */
 uint32_t python_stack_node(python_stack *stack, thread_unwinder *native);

@@ -91,8 +91,10 @@ void peak_dump_captured(uint64_t own_bytes)
 
 void peak_catch(void)
 {
+	/* In this order, since a capture that begins meanwhile is what makes a dump no longer due.
+	 */
 	if (!recorder_is_paused() && process_writes_dumps() &&
-	    (peak.per_process.is_capturing || peak_is_due()))
+	    (peak_is_due() || peak.per_process.is_capturing))
 		request_send(&(request){ REQUEST_PEAK, .reason = "peak" });
 }
 
