@@ -110,7 +110,15 @@ An entry with no value in a dimension goes under its kind in brackets, as in
 *function*, *source*, *module*
 	The name, _PATH:LINE_ and binary of the stack's owner frame: the innermost
 	that is not an allocation wrapper; see *dmprof-policy*(5). A *binary* entry's
-	module is that binary.
+	module is that binary. A script's function is a frame like any other, and its
+	module is the interpreter. The function of a garbage-collected heap is
+	*[V8 heap]*, *[Java heap]* or *[Go heap]*.
+
+*caller*, *caller-source*
+	The name and _PATH:LINE_ of the innermost frame in your own code, or of the owner
+	frame if there is none. A thread's stack has the caller that created the thread.
+	Your code is what lies outside the system's libraries, the interpreters, and the
+	folders of toolchains and package managers; see *--own* and *dmprof-policy*(5).
 
 *thread*
 	The name of the allocating thread, if names were recorded, or of the thread
@@ -233,7 +241,9 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 	with the recorded build id is found under any name, at any depth. May be repeated.
 
 *--own* _REGEX_
-	Take as your own code the frames whose source path or module contains a match.
+	Take as your own code the frames whose source path or module contains a match,
+	in place of the built-in lists. A script frame is matched by its path alone, and a
+	Java method by its name, as in *--own '^com\\.shop\\.'*.
 
 *--keep*
 	Save what symbolizing needs under _PREFIX_*.pre/*, so that the run can move to
@@ -298,7 +308,13 @@ across exec, for the programs that it runs.
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
 
 *--jit*
-	Give *node* or *java*, which must be the command, the flags that name its functions.
+	Give *node* or *java*, which must be the command, the flags that name its functions,
+	and move the names from _/tmp/perf-PID.map_ into the run. dmprof then waits for the
+	command even with *-q*. Java names only compiled methods, and only if it exits
+	normally. If a launcher starts the runtime, pass the flags yourself. For node:
+	*--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
+	*--logfile=+ --no-logfile-per-isolate*. For Java 17 and later:
+	*-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*.
 
 *--no-script-frames*
 	Record Python as native code, without its functions, lines and objects.
@@ -424,8 +440,9 @@ allocator's blocks with *dmprof.h*(3) to see who uses them.
 
 ## summary
 
-With no options, shows one dump's kinds, its largest components and functions, the
-cgroup's account, and what to try where slack, free pages or what RSS hides are large.
+With no options, shows the lines of your own code that hold the most in one dump, its
+kinds, its largest components and functions, the cgroup's account, and what to try where
+slack, free pages or what RSS hides are large.
 
 For a folder of several processes, it first shows their proportional total and a tree of
 them. Each has its proportional and private bytes at that moment, or *-* if it had none,
@@ -530,6 +547,10 @@ one row. *--by* (by default *kind,function*), *--value*, *-p*, *--top* and *--js
 *summary*; the JSON also has *old* and *new*. *--at* and *--process* take one value for
 both sides, or _OLD_,_NEW_.
 
+A row's *MAIN CALLER* is the function of your own that accounts for the most of its
+change. It is blank if it is the row itself, or if more of the change has no caller in
+your code. In JSON it is the row's *caller*. *growth* and *check* show it too.
+
 ## growth
 
 Shows each row's course over the dumps from *--at* (by default *first*) on, with the
@@ -624,7 +645,7 @@ Then what tasks waited for, and the checkpoints in order, each with its change.
 
 *suggest* _RUN_
 	Print a policy of at most 25 components for the recorded program, by library,
-	namespace, source folder or prefix of names.
+	a script's package, namespace, source folder or prefix of names.
 
 *lint* _POLICY_ [_RUN_]
 	Find bad patterns, rules that an earlier one hides and an ungrouped _a|b_, and exit

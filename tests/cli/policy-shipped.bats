@@ -68,7 +68,7 @@ os._exit(0)'
 	assert_holds l2 component llvm-ast 2 30
 }
 
-@test "Python's arenas are named, with and without its debug file" {
+@test "without script frames, Python's arenas are named, with and without its debug file" {
 	# With another build id and no link, the copy has no debug file.
 	objcopy -O binary -j .note.gnu.build-id /usr/bin/python3 id
 	printf other | dd of=id bs=1 seek=16 conv=notrunc status=none
@@ -76,7 +76,7 @@ os._exit(0)'
 
 	local python
 	for python in /usr/bin/python3 ./python3; do
-		record "$python" -c 'import os; kept = [bytes(470) for _ in range(65536)]; os._exit(0)'
+		DMPROF_NO_SCRIPT_FRAMES=1 record "$python" -c 'import os; kept = [bytes(470) for _ in range(65536)]; os._exit(0)'
 		assert_holds l1 component python 32 40
 		assert_holds l2 component python-arenas 32 38
 	done

@@ -40,8 +40,8 @@ component_of() {
 	assert_equal "$(component_of clang::ParmVarDecl::Create)" clang-decl
 }
 
-@test "python3" {
-	PYTHONMALLOC=malloc record /usr/bin/python3 -c \
+@test "python3 as native code" {
+	DMPROF_NO_SCRIPT_FRAMES=1 PYTHONMALLOC=malloc record /usr/bin/python3 -c \
 		'import os; kept = [{"name": str(i) * 9, "tags": [i, i / 2]} for i in range(20000)]; os._exit(0)'
 	suggest
 	assert_fits
@@ -49,7 +49,7 @@ component_of() {
 }
 
 @test "python3's arenas are not given to whoever made them grow" {
-	record /usr/bin/python3 -c \
+	DMPROF_NO_SCRIPT_FRAMES=1 record /usr/bin/python3 -c \
 		'import os; kept = [{"name": str(i) * 9, "tags": [i, i / 2]} for i in range(60000)]; os._exit(0)'
 	suggest
 	assert_fits

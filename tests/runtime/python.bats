@@ -36,12 +36,12 @@ bytes_at() {
 
 agrees_with_tracemalloc() {
 	local line bytes
-	"$1" "$SCRIPTS/holds.py" "$2" traced >traced
-	assert_between "$(wc -l <traced)" 2 9
+	"$1" "$SCRIPTS/holds.py" "$2" traced >lines
+	assert_between "$(wc -l <lines)" 2 9
 	record -- "$1" "$SCRIPTS/holds.py" "$2"
 	while read -r line bytes; do
 		assert_between "$(bytes_at "holds.py:$line")" $((bytes * 98 / 100)) $((bytes * 102 / 100))
-	done <traced
+	done <lines
 }
 
 @test "lines that keep text agree with tracemalloc" {

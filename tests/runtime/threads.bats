@@ -62,3 +62,21 @@ load common
 	assert_unharmed -- "$PROGRAMS/threads" stop-the-world
 	assert_live in_thread 1 100
 }
+
+@test "a thread's stack has the caller that created it, while it runs and while it awaits a join" {
+	cat >unjoined.c <<-'END'
+		#include <pthread.h>
+		#include <string.h>
+		#include <unistd.h>
+		pthread_barrier_t met;
+		void *work(void *stays) { char deep[1 << 20]; memset(deep, 1, sizeof(deep)); pthread_barrier_wait(&met); if (stays) pause(); return 0; }
+		void start_stayer(void) { pthread_t thread; pthread_create(&thread, 0, work, &met); pthread_barrier_wait(&met); }
+		void forget_to_join(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_barrier_wait(&met); }
+		int main(void) { pthread_barrier_init(&met, 0, 2); start_stayer(); for (int i = 0; i < 50; i++) forget_to_join(); }
+	END
+	cc -g -pthread -o unjoined unjoined.c
+	dmprof record -q -o run -- ./unjoined
+	dmprof summary --json --by kind,caller --at last run | jq '.rows[] | select(.name == "stack").rows' >stacks.json
+	assert_between "$(jq '.[] | select(.name == "start_stayer").resident' stacks.json)" "$MIB" $((4 * MIB))
+	assert_between "$(jq '.[] | select(.name == "forget_to_join").resident' stacks.json)" $((50 * 8192)) $((200 * MIB))
+}

@@ -132,6 +132,7 @@ static int capture(void)
 		account_for_pools(&run->counted, &run->space, &dumper.batch);
 	if (run->space.ran_out)
 		return ENOMEM;
+	regions_name_creators(&run->space);
 	side_files_count(run->counted.rows.items, run->counted.rows.count);
 
 	if (run->space.warning)
@@ -150,6 +151,11 @@ static void write_buckets(output *out)
 		side_files_write_bucket(out, run->counted.rows.items[i].bucket);
 	for (size_t i = 0; i < run->counted.pools.count; i++)
 		side_files_write_bucket(out, run->counted.pools.items[i].bucket);
+	for (size_t i = 0; i < run->space.pieces.count; i++) {
+		const piece *part = &run->space.pieces.items[i];
+		if (part->kind == KIND_STACK && part->bucket)
+			side_files_write_bucket(out, part->bucket);
+	}
 }
 
 static void write_pools(output *out)

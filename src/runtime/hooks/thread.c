@@ -5,6 +5,7 @@
 #include "runtime/hooks/hooks.h"
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/process_limit.h"
+#include "runtime/track/regions.h"
 
 #include <threads.h>
 
@@ -38,6 +39,8 @@ static void begin_thread(thread_state *state)
 	}
 	BUSY();
 	thread_state_adopt(state);
+	if (state->owns_stack)
+		regions_add_thread_stack(state->unwinder.stack, state->creator);
 }
 
 static void *run_thread(void *data)
@@ -55,7 +58,8 @@ static int run_c11_thread(void *data)
 }
 
 /* Returns a state for a thread that is about to be created, or NULL if it is not to be followed. */
-static thread_state *prepare_state(const pthread_attr_t *attributes, void *start, void *argument)
+static thread_state *prepare_state(const pthread_attr_t *attributes, void *start, void *argument,
+				   const call_site *caller)
 {
 	runtime_prepare();
 	if (!process_is_watched())
@@ -66,6 +70,7 @@ static thread_state *prepare_state(const pthread_attr_t *attributes, void *start
 	if (!state)
 		return NULL;
 	thread_state_watch(state);
+	state->creator = thread_bucket(parent, caller, (bucket_tag){ .type = BUCKET_MMAP });
 	state->start = start;
 	state->start_argument = argument;
 	note_stack(state, attributes);
@@ -95,7 +100,7 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*s
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			    void *(*start)(void *), void *argument)
 {
-	thread_state *state = prepare_state(attributes, (void *)start, argument);
+	thread_state *state = prepare_state(attributes, (void *)start, argument, &CALLER());
 	return state ? give_back_on_error(state, create(thread, attributes, run_thread, state))
 		     : create(thread, attributes, start, argument);
 }
@@ -103,7 +108,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 /* glibc's own does not go through pthread_create's hook. */
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
 {
-	thread_state *state = prepare_state(NULL, (void *)start, argument);
+	thread_state *state = prepare_state(NULL, (void *)start, argument, &CALLER());
 	return state ? give_back_on_error(state, REAL(thrd_create)(thread, run_c11_thread, state))
 		     : REAL(thrd_create)(thread, start, argument);
 }

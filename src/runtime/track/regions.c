@@ -11,6 +11,9 @@
 
 static range_map regions;
 
+/* glibc unmaps stacks past our hooks, so an entry says only who last created a thread there. */
+static range_map thread_stacks;
+
 static region region_of(const range_entry *found)
 {
 	return found ? (region){ found->start, found->end, found->value >> 1, found->value & 1 }
@@ -113,8 +116,30 @@ void regions_claim(address_space *space)
 	}
 }
 
+void regions_add_thread_stack(address_range stack, uint32_t creator)
+{
+	if (!can_record())
+		return;
+	LOCKED(LOCK_REGIONS);
+	range_map_set(&thread_stacks, stack.start, stack.end, creator);
+}
+
+void regions_name_creators(address_space *space)
+{
+	LOCKED(LOCK_REGIONS);
+	for (size_t i = 0; i < space->pieces.count; i++) {
+		piece *part = &space->pieces.items[i];
+		const range_entry *stack = part->kind == KIND_STACK
+						   ? range_map_after(&thread_stacks, part->end - 1)
+						   : NULL;
+		if (stack && stack->end == part->end)
+			part->bucket = stack->value;
+	}
+}
+
 void regions_abandon(void)
 {
 	LOCKED(LOCK_REGIONS);
 	RESET(regions);
+	RESET(thread_stacks);
 }

@@ -40,5 +40,12 @@ void regions_set(region known);
 /* Adds a claim to space for every region. */
 void regions_claim(address_space *space);
 
+/* Records the bucket of the call that created the thread whose stack glibc has put in a range. */
+void regions_add_thread_stack(address_range stack, uint32_t creator);
+
+/* Gives that bucket to each piece that is such a stack, whether its thread runs or awaits a join.
+ */
+void regions_name_creators(address_space *space);
+
 /* Forgets every region, before the arena is unmapped. */
 void regions_abandon(void);

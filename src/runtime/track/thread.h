@@ -23,6 +23,7 @@ struct thread_state {
 	_Atomic pid_t tid;    /* 0 while no thread has it. */
 	bool owns_stack;      /* False if the program supplied the stack. */
 	bool is_watched;      /* See thread_state_watch(). */
+	uint32_t creator;     /* The bucket of the call that created the thread. */
 	void *start; /* The function that the thread was created to run, and its argument. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
