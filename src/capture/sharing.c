@@ -9,10 +9,10 @@
 
 static void add_shared(address_space *space, size_t index, uintptr_t start, uintptr_t end)
 {
-	shared_range *last =
-		space->shared.count ? &space->shared.items[space->shared.count - 1] : NULL;
-	if (last && last->mapping == index && last->end == start)
-		last->end = end;
+	size_t count = space->shared.count;
+	shared_range *ranges = space->shared.items;
+	if (count && ranges[count - 1].mapping == index && ranges[count - 1].end == start)
+		ranges[count - 1].end = end;
 	else if (!VECTOR_PUSH(&space->shared, (shared_range){ start, end, .mapping = index }))
 		space->ran_out = true;
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures what the runtime costs its host, beside heaptrack and jemalloc's profiler.
 
-usage: runtime.py BUILD-DIR [time|instructions|costs]... [WORKLOAD]...
+usage: runtime.py BUILD-DIR [time|instructions|costs|objects]... [WORKLOAD]...
 Commands alternate, and each figure is the best of ROUNDS (default 5) runs.
 """
 import os
@@ -117,6 +117,24 @@ def bench_time(workloads):
                  "on disk": "{:.1f} MB", "timed dumps": "{:.1%}", "summary": "{:.2f}"}, memory)
 
 
+def bench_objects(_):
+    """Python with its own allocator, where each small object is a block."""
+    script = str(INPUTS / "dicts.py")
+    deep = f"def call(n): call(n - 1) if n else exec(open({script!r}).read(), {{}})\ncall(41)"
+    variants = [[], RECORD + ["--"], RECORD + ["--sample", "512K", "--"]]
+    rows = {}
+    for name, arguments in {"shallow": [script], "45 frames": ["-c", deep]}.items():
+        best = [float("inf")] * len(variants)
+        for _ in range(ROUNDS):
+            for i, prefix in enumerate(variants):
+                clear_output()
+                used = measure(prefix + ["/usr/bin/python3", *arguments], PYTHONMALLOC="pymalloc")
+                best[i] = min(best[i], used.wall)
+        rows[name] = [wall / best[0] for wall in best[1:]]
+    print_table("Python's objects: wall time, against the unprofiled run",
+                dict.fromkeys(["exact", "sampled"], "{:.2f}x"), rows)
+
+
 def count_instructions(command, **variables):
     clear_output()
     # Through env, so that valgrind's own launcher is not preloaded; the last image is counted.
@@ -163,7 +181,8 @@ def bench_costs(_):
 
 
 def main():
-    parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs}
+    parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs,
+             "objects": bench_objects}
     chosen = sys.argv[2:]
     if set(chosen) - set(parts) - set(WORKLOADS):
         sys.exit(__doc__)
