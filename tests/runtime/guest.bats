@@ -11,7 +11,7 @@ PATH=$PATH:/usr/sbin:/sbin
 # usage: run_guest CGROUP-VERSION
 run_guest() {
 	local kernel=${GUEST_KERNEL:-$SOURCE/build/guest/vmlinuz} file
-	[ -r "$kernel" ] && [ "$(uname -m)" = x86_64 ] || skip "there is no kernel for a guest"
+	[[ -r $kernel && $(uname -m) == x86_64 ]] || skip "there is no kernel for a guest"
 	mkdir -p root/{bin,dev,opt,proc,results,sys,tmp}
 	cp "$(command -v busybox)" root/bin
 	cp "$SOURCE/tests/runtime/guest-init" root/init
