@@ -560,7 +560,9 @@ the profiler, the dump at exit and the dumps of a shutdown that frees the heap. 
 five dumps that are apart in time, and reads at most 500. *--by* (by default *function*),
 *--value*, *-p* and *--top* are those of *summary*.
 
-Pages that were given back with MADV_FREE are left out. Under the total come the rows that
+Pages that were given back with MADV_FREE are left out. The kernel's count of them is
+rough, so a row must change by a twentieth of its own such pages to get a verdict other
+than *flat*. Under the total come the rows that
 lie outside it, if they change: *[page tables]*, and *[open* _NAME_*]* for memfd and tmpfs
 files, with a star for each number in the name. JSON has them in *outside*. With
 *--process all*, moments whose total is in doubt are left out, if ten others remain.

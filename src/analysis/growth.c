@@ -12,6 +12,8 @@ enum {
 	USUAL_PAGE_BYTES = 4096,
 	RESOLUTION_ERRORS = 3,
 	RESOLUTION_BLOCKS = 16,
+	/* The kernel counts pages as lazily freed late, and misses some. This part may be wrong. */
+	LAZY_FREE_RATIO = 20,
 	/* A process has churn if it allocates this many times more than its memory grows. */
 	CHURN_FACTOR = 3,
 	/* A row that is still rising is listed above others unless they gained this many times
@@ -23,8 +25,8 @@ enum {
 };
 
 struct growth_tally {
-	GHashTable *rows_by_name; /* NULL until there is a row. */
-	double variance;          /* The highest at any time. */
+	GHashTable *rows_by_name;         /* NULL until there is a row. */
+	double variance, lazy_free_bytes; /* The highest at any time. */
 	double weight; /* Rows are sorted by this. It is 0 if the row is flat and holds no rise. */
 	bool holds_rise; /* A row at some level below it is rising. */
 	/* These three are by kind, and decide which kind a row mostly is. */
@@ -87,6 +89,37 @@ static void add_group(const growth *found, growth_row *row, const group *sum, si
 			  time);
 }
 
+static void add_lazy_free(growth_row *row, const group *lazy_free)
+{
+	row->tally->lazy_free_bytes = MAX(row->tally->lazy_free_bytes, (double)lazy_free->amount);
+	for (size_t i = 0; i < row->rows->len; i++) {
+		growth_row *inner = row->rows->pdata[i];
+		const group *inner_lazy_free = group_find(lazy_free, inner->name);
+		if (inner_lazy_free)
+			add_lazy_free(inner, inner_lazy_free);
+	}
+}
+
+static group *add_up(const memory_ledger *ledger, const nesting *levels)
+{
+	return group_ledger_labelled(ledger, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
+}
+
+/* Adds the last ledger to the rows, less its lazily freed pages, and returns its sums. */
+static group *add_ledger(const growth *found, const nesting *levels, size_t time)
+{
+	g_autoptr(group) whole =
+		found->last->dump->meta.pages.lazy_free_bytes ? add_up(found->last, levels) : NULL;
+	ledger_drop_lazy_free(found->last);
+	group *sum = add_up(found->last, levels);
+	add_group(found, found->total, sum, time);
+	if (whole) {
+		group_subtract(whole, sum);
+		add_lazy_free(found->total, whole);
+	}
+	return sum;
+}
+
 static void add_kinds(const growth *found, const memory_ledger *ledger, const nesting *levels,
 		      size_t time)
 {
@@ -119,6 +152,7 @@ static void judge(const growth *found, growth_row *row)
 	double page_bytes = (double)MAX(found->last->dump->meta.page_size_bytes, USUAL_PAGE_BYTES);
 	double step = found->last->value == VALUE_BLOCKS ? RESOLUTION_BLOCKS
 							 : RESOLUTION_PAGES * page_bytes;
+	step = MAX(step, row->tally->lazy_free_bytes / LAZY_FREE_RATIO);
 	double resolution_bytes = MAX(step, RESOLUTION_ERRORS * sqrt(row->tally->variance));
 	row->trend = trend_judge(&(trend_series){ found->seconds, row->bytes, found->count,
 						  resolution_bytes, found->has_shut_down,
@@ -355,11 +389,8 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 			profile_ledger(profile, g_array_index(indexes, size_t, time), rules, error);
 		if (!found->last)
 			return false;
-		ledger_drop_lazy_free(found->last);
 		add_outside(found, time);
-		g_autoptr(group) sum = group_ledger_labelled(found->last, levels, KINDS_PROGRAM,
-							     diff_lasting_label, NULL);
-		add_group(found, found->total, sum, time);
+		g_autoptr(group) sum = add_ledger(found, levels, time);
 		add_kinds(found, found->last, levels, time);
 		if (time == 0)
 			first = g_steal_pointer(&sum);
@@ -367,8 +398,7 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 			progress("reading dumps", time + 1, found->count);
 	}
 	judge_all(found, found->total);
-	g_autoptr(group) last =
-		group_ledger_labelled(found->last, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
+	g_autoptr(group) last = add_up(found->last, levels);
 	set_callers(found->total, last, false);
 	group_subtract(last, first);
 	set_callers(found->total, last, true);
@@ -391,6 +421,7 @@ static void add_row(const growth *found, growth_row *sum, const growth_row *part
 		sum->bytes[time] += part->bytes[time];
 	sum->resident_bytes += part->resident_bytes;
 	sum->tally->variance += part->tally->variance;
+	sum->tally->lazy_free_bytes += part->tally->lazy_free_bytes;
 	for (memory_kind kind = 0; kind < KIND_COUNT; kind++) {
 		sum->tally->held_bytes[kind] += part->tally->held_bytes[kind];
 		sum->tally->risen_bytes[kind] += part->tally->risen_bytes[kind];

@@ -64,6 +64,7 @@ leaks() {
 	assert_contains "$SCREEN" "was given back with MADV_FREE"
 	assert_lacks "$(dmprof summary run)" "only mapped"
 	assert_kernel lazy_free 90 96
+	assert_equal "$(dmprof growth --json run | jq -r '.rows[] | select(.name == "recycle_arena").verdict')" flat
 	assert_equal "$(leaks)" ""
 }
 
