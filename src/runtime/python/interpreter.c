@@ -2,6 +2,7 @@
 
 #include "runtime/core/dynamic.h"
 #include "runtime/core/settings.h"
+#include "runtime/python/free_lists.h"
 
 #include <string.h>
 
@@ -58,6 +59,16 @@ static bool has_usual_header(const void *code_type)
 	       strcmp(PYTHON_FIELD(const char *, code_type, PYTHON_TYPE_NAME), "code") == 0;
 }
 
+static void bypass_free_lists(const struct link_map *file, const python_layout *layout)
+{
+	static const char *const names[] = PYTHON_CONTAINER_TYPES;
+	for (python_container container = 0; container < PYTHON_CONTAINER_COUNT; container++) {
+		void *type = find_variable(file, names[container]);
+		if (type)
+			python_bypass_free_list(layout, container, type);
+	}
+}
+
 static void examine(const module *added)
 {
 	const struct link_map *file = LOAD(added->loaded);
@@ -85,6 +96,7 @@ static void examine(const module *added)
 	void **dealloc = &PYTHON_FIELD(void *, python.code_type, PYTHON_TYPE_DEALLOC);
 	python.free_code = *dealloc;
 	__atomic_store_n(dealloc, (void *)free_code, __ATOMIC_RELEASE);
+	bypass_free_lists(file, layout);
 	STORE(python.layout, layout);
 }
 

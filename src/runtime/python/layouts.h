@@ -21,7 +21,18 @@ enum {
 	PYTHON_TYPE_NAME = 24,
 	PYTHON_TYPE_DEALLOC = 48,
 	PYTHON_BYTES_DATA = 32,
-	PYTHON_STRING_STATE = 32
+	PYTHON_STRING_STATE = 32,
+	PYTHON_TYPE_BYTES = 400, /* Later versions add fields beyond these. */
+	PYTHON_DICT_KEYS = 32,
+	PYTHON_DICT_VALUES = 40,
+	PYTHON_KEYS_SIZE = 8, /* A word before 3.11, and since then a byte with its logarithm. */
+};
+
+/* These are the same in every version that has them. */
+enum {
+	PYTHON_DICT_WATCHERS = 24, /* Since 3.12. */
+	PYTHON_OLD_KEYS_USED = 32, /* Before 3.11. */
+	PYTHON_OLD_KEYS_SLOTS = 40
 };
 
 #define PYTHON_FIELD(type, object, offset) (*(type *)((uintptr_t)(object) + (offset)))

@@ -7,6 +7,8 @@
 #include "runtime/unwind/stack_tree.h"
 #include "runtime/unwind/unwind.h"
 
+#include <string.h>
+
 enum {
 	MATCH_DISTANCE = 4, /* How many remembered frames each new one is compared with. */
 	PLACE_COUNT = 1024,
@@ -21,6 +23,7 @@ typedef struct {
 /* The script frame that a position in a code object has, while no code object is freed. */
 typedef struct {
 	uint64_t key, address;
+	bool is_comprehension;
 } known_place;
 
 typedef struct {
@@ -138,42 +141,88 @@ uint64_t python_stack_key(python_stack **made)
 	return kept ? key_mix(known[kept].key, LOAD(python.code_epoch)) : 0;
 }
 
-/* Returns 0 for a frame that is still being set up, whose allocations are its caller's. */
-static uint64_t name_frame(python_stack *stack, const python_layout *layout,
-			   const python_frame *frame)
+/* Returns a frame's code object, or NULL if it has none that is alive. */
+static const void *code_of(const python_frame *frame)
 {
 	/* Since 3.14 the low bits say how the reference is counted. */
 	uintptr_t code = frame->code & ~(uintptr_t)3;
-	if (!is_pointer(code) ||
-	    PYTHON_FIELD(const void *, code, PYTHON_TYPE) != python.code_type ||
-	    !PYTHON_FIELD(uint32_t, code, 0))
-		return 0;
-	int64_t index = (int32_t)frame->position;
-	if (layout->minor >= 11) {
-		index = (int64_t)(frame->position - code - layout->instructions) / 2;
-		if (index < PYTHON_FIELD(int, code, layout->first_traceable))
-			return 0;
-	}
-	python_copy_text(layout, PYTHON_FIELD(const void *, code, layout->name), stack->function,
-			 sizeof(stack->function));
-	python_copy_text(layout, PYTHON_FIELD(const void *, code, layout->file), stack->file,
-			 sizeof(stack->file));
-	return script_frame_address(stack->function, stack->file,
-				    python_line(layout, (const void *)code, index))
-		       ?: MADE_UP_FRAME(MADE_UP_CUT);
+	bool is_code = is_pointer(code) &&
+		       PYTHON_FIELD(const void *, code, PYTHON_TYPE) == python.code_type &&
+		       PYTHON_FIELD(uint32_t, code, 0);
+	return is_code ? (const void *)code : NULL;
 }
 
-static uint64_t address_of(python_stack *stack, const python_layout *layout,
-			   const python_frame *frame)
+/* Before 3.12 a comprehension is a function of its own, whose name ends in one of these. */
+static bool names_comprehension(const char *name)
+{
+	const char *last = strrchr(name, '<') ?: name;
+	return !strcmp(last, "<listcomp>") || !strcmp(last, "<dictcomp>") ||
+	       !strcmp(last, "<setcomp>");
+}
+
+/*
+ * Fills stack->function. A comprehension takes the name of the function that it is in, as it does
+ * since 3.12; then this returns true.
+ */
+static bool copy_function(python_stack *stack, const python_layout *layout,
+			  const python_frame *frame)
+{
+	const python_frame *named = frame;
+	for (;; named--) {
+		python_copy_text(layout, PYTHON_FIELD(const void *, code_of(named), layout->name),
+				 stack->function, sizeof(stack->function));
+		if (!names_comprehension(stack->function) || !code_of(named - 1))
+			return named != frame;
+	}
+}
+
+/* Leaves the address 0 for a frame that is still being set up, whose allocations are its caller's.
+ */
+static known_place name_frame(python_stack *stack, const python_layout *layout,
+			      const python_frame *frame)
+{
+	known_place place = { 0 };
+	const void *code = code_of(frame);
+	if (!code)
+		return place;
+	int64_t index = (int32_t)frame->position;
+	if (layout->minor >= 11) {
+		index = (int64_t)(frame->position - (uintptr_t)code - layout->instructions) / 2;
+		if (index < PYTHON_FIELD(int, code, layout->first_traceable))
+			return place;
+	}
+	place.is_comprehension = copy_function(stack, layout, frame);
+	python_copy_text(layout, PYTHON_FIELD(const void *, code, layout->file), stack->file,
+			 sizeof(stack->file));
+	place.address =
+		script_frame_address(stack->function, stack->file, python_line(layout, code, index))
+			?: MADE_UP_FRAME(MADE_UP_CUT);
+	return place;
+}
+
+static known_place place_of(python_stack *stack, const python_layout *layout,
+			    const python_frame *frame)
 {
 	if (is_shim(layout, frame->frame))
-		return 0;
+		return (known_place){ 0 };
 	uint64_t place = key_mix(frame->code, frame->position);
 	uint64_t key = place + LOAD(python.code_epoch);
 	known_place *known = &stack->places[place % PLACE_COUNT];
-	if (known->key != key)
-		*known = (known_place){ key, name_frame(stack, layout, frame) };
-	return known->address;
+	if (known->key != key) {
+		*known = name_frame(stack, layout, frame);
+		known->key = key;
+	}
+	return *known;
+}
+
+/* Returns 0 for a frame that is left out. A comprehension stands in for the function that it is in.
+ */
+static uint64_t address_of(python_stack *stack, const python_layout *layout, size_t index)
+{
+	if (layout->minor < 12 && index < stack->count &&
+	    place_of(stack, layout, &stack->known[index + 1]).is_comprehension)
+		return 0;
+	return place_of(stack, layout, &stack->known[index]).address;
 }
 
 typedef struct {
@@ -198,7 +247,7 @@ static void add_call(merging *work)
 {
 	python_stack *stack = work->stack;
 	do {
-		uint64_t address = address_of(stack, work->layout, &stack->known[work->next]);
+		uint64_t address = address_of(stack, work->layout, work->next);
 		if (address)
 			add_frame(work, address);
 	} while (++work->next <= stack->count &&
