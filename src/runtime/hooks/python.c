@@ -57,8 +57,8 @@ static NEVER_INLINE void *object_calloc(const python_allocator *real, size_t cou
 	return is_small(size_bytes) ? block_record(block, size_bytes, &CALLER()) : block;
 }
 
-static NEVER_INLINE void *object_realloc(const python_allocator *real, void *block,
-					 size_t size_bytes)
+static NEVER_INLINE void *realloc_and_record(const python_allocator *real, void *block,
+					     size_t size_bytes)
 {
 	live_block old =
 		may_be_recorded(block) ? block_resize_begin(block, size_bytes) : (live_block){ 0 };
@@ -72,6 +72,17 @@ static NEVER_INLINE void *object_realloc(const python_allocator *real, void *blo
 	if (may_be_recorded(moved))
 		block_forget(moved);
 	return block_record(moved, size_bytes, &CALLER());
+}
+
+static ALWAYS_INLINE void *object_realloc(const python_allocator *real, void *block,
+					  size_t size_bytes)
+{
+	/* Growing a list begins with a realloc of nothing. */
+	if (!block)
+		return object_malloc(real, size_bytes);
+	if (!is_small(size_bytes) && !may_be_recorded(block))
+		return real->realloc(real->context, block, size_bytes);
+	return realloc_and_record(real, block, size_bytes);
 }
 
 static NEVER_INLINE void forget_and_free(const python_allocator *real, void *block)

@@ -48,7 +48,7 @@ static inline bool is_pointer(uintptr_t value)
 	return value - (1 << 16) < (UINT64_C(1) << USER_ADDRESS_BITS) - (1 << 16) && value % 8 == 0;
 }
 
-static uintptr_t innermost_frame(const python_layout *layout)
+static ALWAYS_INLINE uintptr_t innermost_frame(const python_layout *layout)
 {
 	/* At its end the interpreter frees the frames of threads that are still running. */
 	if (!LOAD(python.module->loaded) || python.is_finalizing())
@@ -60,29 +60,40 @@ static uintptr_t innermost_frame(const python_layout *layout)
 					     : top;
 }
 
-/* Before 3.11 the position is an int, which other fields follow. */
-static inline uintptr_t position_mask(const python_layout *layout)
+/* Before 3.11 the position is an int. */
+static ALWAYS_INLINE python_frame read_frame(const python_layout *layout, uintptr_t frame)
 {
-	return layout->minor < 11 ? UINT32_MAX : UINTPTR_MAX;
+	return (python_frame){ frame, PYTHON_FIELD(uintptr_t, frame, layout->code),
+			       layout->minor < 11
+				       ? PYTHON_FIELD(uint32_t, frame, layout->position)
+				       : PYTHON_FIELD(uintptr_t, frame, layout->position),
+			       0 };
 }
 
 /*
  * Returns the innermost remembered frame, from this one outwards, that has changed; or 0. Each read
  * is of a frame that the one before has just shown to be live, yet none waits for another.
  */
-static inline size_t first_changed(const python_layout *layout, const python_frame *known,
-				   size_t index)
+static ALWAYS_INLINE size_t first_changed(const python_layout *layout, const python_frame *known,
+					  size_t index)
 {
-	size_t code = layout->code, position = layout->position, previous = layout->previous;
-	uintptr_t mask = position_mask(layout);
-	for (; index; index--) {
-		uintptr_t frame = known[index].frame;
-		if ((PYTHON_FIELD(uintptr_t, frame, code) ^ known[index].code) |
-		    ((PYTHON_FIELD(uintptr_t, frame, position) & mask) ^ known[index].position) |
-		    (PYTHON_FIELD(uintptr_t, frame, previous) ^ known[index - 1].frame))
-			break;
+	size_t position = layout->position, previous = layout->previous;
+	const python_frame *at = known + index;
+	if (layout->minor >= 11) {
+		/* The position points into the code object, and so stands for both. */
+#pragma GCC unroll 4
+		for (; at > known; at--)
+			if (PYTHON_FIELD(uintptr_t, at->frame, position) != at->position ||
+			    PYTHON_FIELD(uintptr_t, at->frame, previous) != at[-1].frame)
+				break;
+	} else {
+		for (; at > known; at--)
+			if (PYTHON_FIELD(uint32_t, at->frame, position) != at->position ||
+			    PYTHON_FIELD(uintptr_t, at->frame, layout->code) != at->code ||
+			    PYTHON_FIELD(uintptr_t, at->frame, previous) != at[-1].frame)
+				break;
 	}
-	return index;
+	return at - known;
 }
 
 /* Whether a frame is the interpreter's own mark for a call from C, which runs no code. */
@@ -100,15 +111,27 @@ static bool is_entry(const python_layout *layout, uintptr_t frame)
 	return layout->minor < 11 || is_shim(layout, frame);
 }
 
-uint64_t python_stack_key(python_stack **made)
+/* Remembers a frame as the one that caller called. */
+static ALWAYS_INLINE void remember(const python_layout *layout, python_frame *caller,
+				   python_frame frame)
 {
-	python_stack *stack = *made ?: (*made = arena_take_lasting(sizeof(*stack)));
-	const python_layout *layout = LOAD(python.layout);
-	if (UNLIKELY(!stack || !layout))
-		return 0;
+	/* A shim's position is never set in some versions. */
+	frame.key = is_shim(layout, frame.frame)
+			    ? key_mix(caller->key, 0)
+			    : key_mix(caller->key + frame.code, frame.position);
+	caller[1] = frame;
+}
+
+static ALWAYS_INLINE uint64_t key_of(const python_stack *stack)
+{
+	return stack->count ? key_mix(stack->known[stack->count].key, LOAD(python.code_epoch)) : 0;
+}
+
+/* Steps outwards from frame until it meets a remembered one whose callers have not changed. */
+static NEVER_INLINE uint64_t walk(python_stack *stack, const python_layout *layout, uintptr_t frame)
+{
 	python_frame *known = stack->known, *fresh = stack->fresh;
 	size_t candidate = stack->count, kept = 0;
-	uintptr_t frame = innermost_frame(layout);
 	while (is_pointer(frame) && fresh < stack->fresh + PYTHON_DEPTH_LIMIT) {
 		size_t match = candidate;
 		while (match && match + MATCH_DISTANCE > candidate && known[match].frame != frame)
@@ -123,22 +146,31 @@ uint64_t python_stack_key(python_stack **made)
 			}
 			candidate = changed - 1;
 		}
-		*fresh++ = (python_frame){ frame, PYTHON_FIELD(uintptr_t, frame, layout->code),
-					   PYTHON_FIELD(uintptr_t, frame, layout->position) &
-						   position_mask(layout),
-					   0 };
+		*fresh++ = read_frame(layout, frame);
 		frame = PYTHON_FIELD(uintptr_t, frame, layout->previous);
 	}
 	stack->is_cut = frame;
-	for (; fresh-- > stack->fresh; kept++) {
-		/* A shim's position is never set in some versions. */
-		fresh->key = is_shim(layout, fresh->frame)
-				     ? key_mix(known[kept].key, 0)
-				     : key_mix(known[kept].key + fresh->code, fresh->position);
-		known[kept + 1] = *fresh;
-	}
+	for (; fresh-- > stack->fresh; kept++)
+		remember(layout, &known[kept], *fresh);
 	stack->count = kept;
-	return kept ? key_mix(known[kept].key, LOAD(python.code_epoch)) : 0;
+	return key_of(stack);
+}
+
+uint64_t python_stack_key(python_stack **made)
+{
+	python_stack *stack = *made ?: (*made = arena_take_lasting(sizeof(*stack)));
+	const python_layout *layout = LOAD(python.layout);
+	if (UNLIKELY(!stack || !layout))
+		return 0;
+	uintptr_t frame = innermost_frame(layout);
+	/* Mostly the last stack's innermost frame has only moved on. */
+	python_frame *last = &stack->known[stack->count];
+	if (UNLIKELY(!frame || frame != last->frame ||
+		     PYTHON_FIELD(uintptr_t, frame, layout->previous) != last[-1].frame ||
+		     first_changed(layout, stack->known, stack->count - 1)))
+		return walk(stack, layout, frame);
+	remember(layout, last - 1, read_frame(layout, frame));
+	return key_of(stack);
 }
 
 /* Returns a frame's code object, or NULL if it has none that is alive. */
