@@ -119,6 +119,15 @@ Format key has these:
 *Pss*, *Huge*, *LazyFree*, *Locked*, *PageTables*
 	The kernel's sums. *Pss* includes SwapPss, and *Huge* is transparent huge pages of any kind.
 
+*FreeSearch*
+	Present, with the keys below, if glibc's lists of free chunks were followed, which they are not
+	where the coverage is exact. It is *all* if every list was followed to its end, *pages* if
+	those were that can make up a free page, and otherwise *part*.
+
+*Free*, *FreeVirtual*, *FreePrivate*, *FreeProportional*, *FreeHoles*
+	The resident, virtual, private and proportional bytes of the allocator's pages that those
+	chunks cover wholly; and the chunks' bytes on other pages.
+
 *MappedAgain*
 	Resident bytes that *Total* counts a second or later time, because the process maps the
 	same pages more than once.
@@ -263,8 +272,8 @@ A format 1 dump loads into entries that add up to its total:
 - each piece that is not the allocator's, less its pooled bytes, has its kind;
 - each POOLS row has its kind;
 - what is left of bucket 1 after *heap* and *heap-slack* is *heap-free* if the
-  coverage is exact, and otherwise *heap-other*. Where estimates exceed bucket 1,
-  their resident bytes are scaled to fit.
+  coverage is exact. Otherwise up to META's *Free* of it is *heap-free*, and the rest
+  *heap-other*. Where estimates exceed bucket 1, their resident bytes are scaled to fit.
 
 # BUCKETS
 

@@ -46,10 +46,11 @@ resident memory: the kernel's Rss + Swap. Every report is a grouping of them.
 	neighbours. Charged to those blocks' stacks, by their bytes on the page.
 
 *heap-free*
-	The allocator's resident pages that hold no live block.
+	The allocator's resident pages that hold no live block. Where not every block was
+	recorded, it is known only for glibc; see *Free pages* below.
 
 *heap-other*
-	The allocator's memory that cannot be split so: in sampled runs, after a late
+	The allocator's memory that cannot be split so: in snapshots and sampled runs, after a late
 	start, and in Chromium's dumps.
 
 *mmap*
@@ -94,6 +95,21 @@ resident memory: the kernel's Rss + Swap. Every report is a grouping of them.
 
 Asking a dump for a value that it lacks is an error. Those of dmprof 1.0 and of other
 profilers have no *private* or *proportional* bytes.
+
+## Free pages
+
+In a snapshot, in a sampled run and after a late start, dmprof follows glibc's own lists of
+free chunks in every arena, and counts as *heap-free* the whole pages that they cover. That
+tells memory which the program holds from memory which the allocator keeps. A snapshot also
+adds up the free space between live blocks, and *summary* says if that is much.
+
+The figure errs low. The process runs on, so a chunk counts only if it was free when it was read
+and agrees with its neighbours. The pages of the chunks in a thread's own cache, at most about
+2 MiB for each thread, stay *heap-other*. So does what lies beyond a page in swap or a damaged chunk.
+
+The search reads up to 8 million pages in a snapshot, a million for *ctl dump*, and 32768 for
+other dumps, or 2048 while a thread waits for one that it did not ask for. A large free chunk
+takes two reads, and small ones from one for each page to one each. *summary* says when the search was cut short.
 
 ## Dimensions
 
@@ -369,7 +385,7 @@ program compete, dmprof gives way:
 ## snapshot
 
 Writes one dump of a process that runs without the library, from _/proc_ alone, and
-prints its path. It has kinds, modules and mappings, but no stacks. It takes the
+prints its path. It has kinds, modules and mappings, and under glibc *heap-free*, but no stacks. It takes the
 permission to trace the process. *-o* (*--output*) is by default
 *dmprof-snapshot.*_PID_. Snapshots of one process into one folder form a series, which
 *diff --at* and *growth* read.

@@ -13,6 +13,7 @@
 #include "capture/memory_reader.h"
 #include "capture/sys/arena.h"
 #include "capture/sys/vector.h"
+#include "format/format.h"
 #include "format/kind.h"
 
 #include <sys/types.h>
@@ -110,10 +111,19 @@ static inline sharing piece_kept_sharing(const piece *part)
 							    : 0 };
 }
 
+/* What glibc's lists show to be free; see glibc/free_memory.h. */
+typedef struct {
+	free_search reach;
+	/* Of the allocator's pages that hold no byte of any block. */
+	uint64_t virtual_bytes, resident_bytes;
+	sharing shared;
+	uint64_t hole_bytes; /* The free bytes of its other pages. */
+} free_memory;
+
 /* Start with a zeroed one. Mappings, resident ranges and pieces are in address order. */
 typedef struct {
 	address_space_target target;
-	memory_reader memory; /* Open only while the partition is made. */
+	memory_reader memory; /* Open only while a step reads the memory. */
 	VECTOR(char) text;
 	VECTOR(mapping) mappings;
 	VECTOR(claim) layers[LAYER_COUNT];
@@ -121,6 +131,7 @@ typedef struct {
 	VECTOR(shared_range) shared;
 	VECTOR(shared_range) by_file; /* Scratch space. */
 	VECTOR(piece) pieces;
+	free_memory heap_free;
 	uint64_t rss_bytes, swap_bytes; /* The kernel's own sums. */
 	address_range
 		mapped_block;  /* What is left to claim of the last large block that was found. */

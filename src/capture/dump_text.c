@@ -114,6 +114,15 @@ static void write_account(output *out, const cgroup_account *account)
 		      account->kernel);
 }
 
+static void write_free_memory(output *out, const free_memory *found)
+{
+	amount pages = amount_of(found->virtual_bytes, found->resident_bytes, found->shared);
+	output_format(out, "FreeSearch: %s\nFree: %lu\nFreeVirtual: %lu\nFreeHoles: %lu\n",
+		      free_search_name(found->reach), pages.resident_bytes, pages.virtual_bytes,
+		      found->hole_bytes);
+	write_values(out, "Free", pages);
+}
+
 void dump_write_meta(output *out, const dump_facts *facts, const address_space *space,
 		     const bucket_row *rows, size_t row_count)
 {
@@ -134,6 +143,8 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 		      facts->coverage, facts->sample_bytes);
 	write_values(out, "", all.total);
 	write_values(out, "Profiler", all.profiler);
+	if (space->heap_free.reach)
+		write_free_memory(out, &space->heap_free);
 	write_kernel_facts(out, facts->kernel, space);
 	dump_write_seconds(out, "Clock", facts->clock);
 	if (facts->round)

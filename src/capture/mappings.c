@@ -104,6 +104,7 @@ int address_space_read_mappings(address_space *space, const address_space_target
 		space->layers[layer].count = 0;
 	space->rss_bytes = space->swap_bytes = space->probed_pages = 0;
 	space->mapped_block = (address_range){ 0 };
+	space->heap_free = (free_memory){ 0 };
 	space->warning = space->caveat = NULL;
 	space->ran_out = space->is_guessed = false;
 	address_space_keep_text(space, "", 0);

@@ -1,5 +1,6 @@
 #include "capture/recognize.h"
 
+#include "capture/glibc_malloc.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
@@ -7,13 +8,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* From glibc's malloc/arena.c and malloc.c. */
-#define ARENA_BYTES (UINT64_C(64) << 20)
-enum {
-	CHUNK_FLAGS = 7,
-	CHUNK_IS_MMAPPED = 2
-};
 
 /* Pages of unknown memory are tried for a block's header so many at a time, and in all. */
 enum {
@@ -243,16 +237,12 @@ void recognize_arenas_and_stacks(address_space *space)
 	}
 }
 
-typedef struct {
-	uint64_t previous_bytes, size_and_flags;
-} chunk_header;
-
 static uint64_t mapped_block_bytes(const chunk_header *header)
 {
 	bool is_mapped = !header->previous_bytes &&
 			 header->size_and_flags % page_size() == CHUNK_IS_MMAPPED &&
 			 !(header->size_and_flags >> USER_ADDRESS_BITS);
-	return is_mapped ? header->size_and_flags & ~(uint64_t)CHUNK_FLAGS : 0;
+	return is_mapped ? chunk_bytes(*header) : 0;
 }
 
 /* The first resident page from start on that begins a block or, as *is_gone says, is unmapped; or

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/dump_text.h"
+#include "capture/glibc/free_memory.h"
 #include "capture/lines.h"
 #include "capture/proc_stat.h"
 #include "capture/run_files.h"
@@ -11,6 +12,17 @@
 
 #include <string.h>
 #include <sys/file.h>
+
+/* These bound a snapshot of a heap with many millions of scattered free chunks to some seconds. */
+enum {
+	FREE_CHUNK_READS = 1 << 23,
+	HOLE_READS = 1 << 19
+};
+
+static bool may_read_free_chunks(uint64_t reads_so_far)
+{
+	return reads_so_far < FREE_CHUNK_READS;
+}
 
 /* The main thread may have ended, and then has no mappings to show. */
 static int read_mappings(address_space *space, address_space_target *target, pid_t pid)
@@ -37,6 +49,8 @@ static int read_address_space(address_space *space, int proc, pid_t pid)
 	space->target.pagemap = system_open(proc, pagemap, O_RDONLY);
 	address_space_read_residency(space);
 	address_space_partition(space);
+	static free_memory_scratch scratch;
+	free_memory_find(space, &scratch, (free_memory_budget){ may_read_free_chunks, HOLE_READS });
 	system_close(space->target.pagemap);
 
 	return space->ran_out ? ENOMEM : 0;

@@ -28,6 +28,21 @@
 #define FORMAT_FRAME_PROFILER "[profiler]"
 #define FORMAT_FRAME_CUT "[cut]"
 
+/* How far the search of glibc's lists of free chunks got. */
+typedef enum {
+	FREE_SEARCH_NONE,  /* There was none, or it found no arena. */
+	FREE_SEARCH_PART,  /* It may have missed free pages. */
+	FREE_SEARCH_PAGES, /* It found the free pages, but not all the holes in other pages. */
+	FREE_SEARCH_ALL,
+} free_search;
+
+/* Returns the value of a dump's FreeSearch key. */
+static inline const char *free_search_name(free_search reach)
+{
+	static const char *const names[] = { "none", "part", "pages", "all" };
+	return names[reach];
+}
+
 /* The rows of GLOBAL_STATS that class mappings by their path. */
 typedef enum {
 	MAPPING_FILE_EXEC,

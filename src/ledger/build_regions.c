@@ -160,6 +160,20 @@ static sharing total_sharing(const dump_meta *meta)
 			  dump_meta_total(meta, VALUE_PROPORTIONAL) - private_bytes };
 }
 
+/* Takes the pages that were found free out of rest, which is what the live blocks leave. */
+static void add_free_pages(memory_ledger *ledger, extent *rest)
+{
+	const dump_meta *meta = &ledger->dump->meta;
+	extent found = meta->heap_free.pages, left = extent_less(*rest, found);
+	ledger_entry *entry =
+		ledger_add(ledger, KIND_HEAP_FREE, BUCKET_NONE, extent_less(*rest, left));
+	uint64_t private_bytes = MIN(meta->heap_free.private_bytes, found.resident_bytes);
+	sharing shared = { found.resident_bytes - private_bytes,
+			   MAX(meta->heap_free.proportional_bytes, private_bytes) - private_bytes };
+	entry->sharing = apportion_part(shared, entry->resident_bytes, found.resident_bytes);
+	*rest = left;
+}
+
 void build_from_regions(memory_ledger *ledger, const buckets *table)
 {
 	const dump *loaded = ledger->dump;
@@ -177,9 +191,12 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 	ledger_fit(ledger, KINDS_BLOCKS, allocator.size.resident_bytes);
 	memory_kind rest =
 		loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER;
-	ledger_add(ledger, rest, BUCKET_NONE,
-		   extent_less(allocator.size, ledger_sum(ledger, KINDS_BLOCKS)));
-	entry_set heap = { ledger, 0, KINDS_BLOCKS | KINDS(rest), KINDS(rest) };
+	extent unused = extent_less(allocator.size, ledger_sum(ledger, KINDS_BLOCKS));
+	if (loaded->meta.heap_free.reach)
+		add_free_pages(ledger, &unused);
+	ledger_add(ledger, rest, BUCKET_NONE, unused);
+	entry_set heap = { ledger, 0, KINDS_BLOCKS | KINDS(KIND_HEAP_FREE) | KINDS(rest),
+			   KINDS(rest) };
 	apportion_sharing(heap, allocator.sharing);
 	apportion_lazy_free(heap, allocator.lazy_free_bytes);
 

@@ -13,9 +13,17 @@ enum {
 	NOTABLE_PERCENT = 15,
 	/* More slack than this for each block is more than headers and rounding explain. */
 	OVERHEAD_BYTES = 32,
+	FRAGMENTED_PERCENT = 25,
 	FUNCTION_WIDTH = 60,
 	PRIVATE_ALLOCATOR_LIMIT = 3,
 };
+
+static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)
+{
+	return size_bytes >= NOTABLE_BYTES &&
+	       size_bytes >=
+		       dump_meta_total(&ledger->dump->meta, ledger->value) / 100 * NOTABLE_PERCENT;
+}
 
 GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 {
@@ -41,7 +49,7 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 			caveats,
 			g_strdup(
 				"Recording was off for a time. Blocks from then are in heap-other, with "
-				"slack and free pages, or in the mappings of a program's own allocator."));
+				"their slack, or in the mappings of a program's own allocator."));
 	if (meta->coverage == COVERAGE_NONE)
 		g_ptr_array_add(caveats,
 				g_strdup_printf("No allocation was recorded, so memory is known by "
@@ -49,6 +57,16 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 						g_strcmp0(meta->reason, "snapshot") == 0
 							? "dmprof record"
 							: "In a paused run, dmprof ctl PID start"));
+	if (meta->heap_free.reach == FREE_SEARCH_PART &&
+	    is_notable(ledger, ledger_amount(ledger, KINDS(KIND_HEAP_OTHER))))
+		g_ptr_array_add(
+			caveats,
+			g_strconcat(
+				"Not all of glibc's free chunks could be followed, so heap-other may hold free pages too. ",
+				g_strcmp0(meta->reason, "snapshot") == 0
+					? "The heap was changing, or is partly in swap; another snapshot may find more."
+					: "dmprof snapshot PID searches for longer, and holds no thread up.",
+				NULL));
 	if (ledger->heap_scale < 1)
 		g_ptr_array_add(
 			caveats,
@@ -106,13 +124,6 @@ char *advice_on_overhead(const memory_ledger *ledger)
 			       size_format(size_bytes).text);
 }
 
-static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)
-{
-	return size_bytes >= NOTABLE_BYTES &&
-	       size_bytes >=
-		       dump_meta_total(&ledger->dump->meta, ledger->value) / 100 * NOTABLE_PERCENT;
-}
-
 static char *explain_slack(const memory_ledger *ledger, size_text size)
 {
 	const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
@@ -160,6 +171,30 @@ static char *explain_free(const memory_ledger *ledger, size_text size)
 		size.text, way_to_release(ledger->dump->meta.allocator));
 }
 
+/* With no block recorded, glibc's free lists are what tells a leak from a bloated heap. */
+static char *explain_other(const memory_ledger *ledger, size_text size)
+{
+	const dump_meta *meta = &ledger->dump->meta;
+	if (meta->coverage != COVERAGE_NONE || meta->heap_free.reach < FREE_SEARCH_PAGES)
+		return NULL;
+	uint64_t other_bytes = ledger_sum(ledger, KINDS(KIND_HEAP_OTHER)).resident_bytes;
+	uint64_t percent = MIN(ledger_pro_rata(meta->heap_free.hole_bytes, 100, other_bytes), 100);
+	bool is_sure = meta->heap_free.reach == FREE_SEARCH_ALL;
+	if (percent >= FRAGMENTED_PERCENT)
+		return g_strdup_printf(
+			"%s is heap-other: pages with blocks in use. %s%" G_GUINT64_FORMAT
+			"%% of it is "
+			"free space between those blocks. That part is fragmentation, not a leak, and "
+			"trimming cannot release it. Try allocating long-lived blocks apart from "
+			"short-lived ones.",
+			size.text, is_sure ? "" : "At least ", percent);
+	return g_strdup_printf(
+		"%s is heap-other: %s If it keeps growing, look for a leak or a cache with no bound.",
+		size.text,
+		is_sure ? "blocks that the program has not freed, so it is not the allocator's bloat."
+			: "pages with blocks that the program has not freed, and the free space between those.");
+}
+
 static char *explain_unknown(const memory_ledger *ledger, size_text size)
 {
 	const dump_meta *meta = &ledger->dump->meta;
@@ -201,6 +236,7 @@ GPtrArray *advice_suggestions(const memory_ledger *ledger)
 	} topics[] = {
 		{ KIND_HEAP_SLACK, explain_slack },
 		{ KIND_HEAP_FREE, explain_free },
+		{ KIND_HEAP_OTHER, explain_other },
 		{ KIND_UNKNOWN, explain_unknown },
 	};
 	GPtrArray *suggestions = g_ptr_array_new_with_free_func(g_free);

@@ -78,6 +78,11 @@ typedef struct {
 	uint64_t mapped_again_bytes; /* What the total counts more than once. */
 	uint64_t page_table_bytes, unmapped_shared_bytes; /* These lie outside the total. */
 	cgroup_account cgroup;
+	struct {
+		free_search reach;
+		extent pages;
+		uint64_t private_bytes, proportional_bytes, hole_bytes;
+	} heap_free; /* What glibc's lists showed to be free, where not every block was recorded. */
 } dump_meta;
 
 /* Frees the strings of meta, and sets all of it to zero. */

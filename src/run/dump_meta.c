@@ -46,6 +46,11 @@ static const field_layout meta_fields[] = {
 	{ "CgroupPageCache:", FIELD_SIZE, offsetof(dump_meta, cgroup.page_cache_bytes) },
 	{ "CgroupShared:", FIELD_SIZE, offsetof(dump_meta, cgroup.shared_bytes) },
 	{ "CgroupKernel:", FIELD_SIZE, offsetof(dump_meta, cgroup.kernel_bytes) },
+	{ "Free:", FIELD_SIZE, offsetof(dump_meta, heap_free.pages.resident_bytes) },
+	{ "FreeVirtual:", FIELD_SIZE, offsetof(dump_meta, heap_free.pages.virtual_bytes) },
+	{ "FreePrivate:", FIELD_SIZE, offsetof(dump_meta, heap_free.private_bytes) },
+	{ "FreeProportional:", FIELD_SIZE, offsetof(dump_meta, heap_free.proportional_bytes) },
+	{ "FreeHoles:", FIELD_SIZE, offsetof(dump_meta, heap_free.hole_bytes) },
 	{ 0 },
 };
 
@@ -122,6 +127,15 @@ static bool read_coverage(cursor *at, dump_meta *meta, GError **error)
 	return cursor_fail_expected(at, "exact, sampled, partial or none", cursor_word(at), error);
 }
 
+static bool read_free_search(cursor *at, dump_meta *meta, GError **error)
+{
+	free_search *reach = &meta->heap_free.reach;
+	for (*reach = FREE_SEARCH_PART; *reach <= FREE_SEARCH_ALL; ++*reach)
+		if (cursor_accept(at, free_search_name(*reach)))
+			return true;
+	return cursor_fail_expected(at, "part, pages or all", cursor_word(at), error);
+}
+
 bool dump_read_meta(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
@@ -133,6 +147,8 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		return read_time(at, meta, error);
 	if (slice_is(key, "Coverage:"))
 		return read_coverage(at, meta, error);
+	if (slice_is(key, "FreeSearch:"))
+		return read_free_search(at, meta, error);
 	meta->has_sharing |= slice_is(key, "Proportional:");
 	const field_layout *field = field_find(meta_fields, key);
 	if (field && field->type == FIELD_SIZE)

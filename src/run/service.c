@@ -20,6 +20,7 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 		offsetof(dump_meta, pages.locked_bytes),
 		offsetof(dump_meta, mapped_again_bytes),
 		offsetof(dump_meta, page_table_bytes),
+		offsetof(dump_meta, heap_free.hole_bytes),
 	};
 	const dump_meta *meta = &part->file->meta;
 	for (size_t i = 0; i < G_N_ELEMENTS(summed); i++)
@@ -40,6 +41,12 @@ static dump_coverage merge_coverage(dump_coverage left, dump_coverage right)
 							  : MIN(MAX(left, right), COVERAGE_PARTIAL);
 }
 
+static free_search merge_free_search(free_search left, free_search right)
+{
+	return left == FREE_SEARCH_PART || right == FREE_SEARCH_PART ? FREE_SEARCH_PART
+								     : MIN(left, right);
+}
+
 static dump_meta sum_moment(const timeline *line, const moment *when, const process *root)
 {
 	const dump_meta *any = &moment_part_at(when, 0)->file->meta;
@@ -57,6 +64,7 @@ static dump_meta sum_moment(const timeline *line, const moment *when, const proc
 		.pid = root->pid,
 		.page_size_bytes = any->page_size_bytes,
 		.has_sharing = line->has_sharing,
+		.heap_free.reach = FREE_SEARCH_ALL,
 	};
 	double cgroup_distance = G_MAXDOUBLE;
 	for (size_t i = 0; i < when->parts->len; i++) {
@@ -65,6 +73,7 @@ static dump_meta sum_moment(const timeline *line, const moment *when, const proc
 		const dump_meta *meta = &part->file->meta;
 		add_sizes(&sum, part);
 		sum.coverage = merge_coverage(sum.coverage, meta->coverage);
+		sum.heap_free.reach = merge_free_search(sum.heap_free.reach, meta->heap_free.reach);
 		if (g_strcmp0(sum.allocator, meta->allocator) != 0)
 			g_clear_pointer(&sum.allocator, g_free);
 		if (meta->trouble && !sum.trouble)

@@ -85,7 +85,8 @@ assert_mib() {
 
 @test "without blocks, glibc's memory is still told from a raw mapping" {
 	record --paused -- "$PROGRAMS/ledger" kinds
-	assert_mib "$(figure resident kind heap-other)" 13 256
+	assert_mib "$(figure resident kind heap-other)" 8 256
+	assert_mib "$(figure resident kind heap-free)" 5 256
 	assert_mib "$(figure resident kind unknown)" 7 64
 }
 
@@ -206,7 +207,8 @@ assert_mib() {
 
 	assert_mib "$(figure resident kind,thread 'stack|deep' "$dump")" 3 128
 	assert_mib "$(figure resident kind,module 'binary|ledger' "$dump")" 6 128
-	assert_mib "$(figure resident kind heap-other "$dump")" 13 256
+	assert_mib "$(figure resident kind heap-other "$dump")" 8 256
+	assert_mib "$(figure resident kind heap-free "$dump")" 5 256
 	assert_mib "$(figure resident kind unknown "$dump")" 16 64
 	assert_mib "$(figure resident kind,mapping "file|$PWD/data" "$dump")" 2
 	assert_rows_add_up "$dump"

@@ -23,11 +23,11 @@ TRUE_BYTES=$((8000000 + 16 * MIB))
 		([.[].error] | add / 50) * 100 / ([.[].virtual - $truth | . * .] | add / 50 | sqrt) | floor' rows)" 70 140
 }
 
-@test "a sampled run has an exact total, exact mappings, and no slack or free rows" {
+@test "a sampled run has an exact total, exact mappings, and no slack row" {
 	DMPROF_SEED=1 record --sample 512K -- "$PROGRAMS/ledger" mixed
 	assert_kernel_agrees
 	assert_equal "$(row_of mmap map_anonymous)" "1 $((16 * MIB)) $((9 * MIB))"
-	assert_equal "$(figure_if_any resident kind heap-slack) $(figure_if_any resident kind heap-free)" '0 0'
+	assert_equal "$(figure_if_any resident kind heap-slack)" 0
 	assert_between "$(figure_if_any resident kind unknown)" 0 $((128 * 1024))
 	assert_contains "$(dmprof summary run)" estimate
 	assert_rows_add_up --at last run

@@ -96,7 +96,8 @@ void requests_announce_server(void)
 void requests_begin_serving(void)
 {
 	LOCKED(LOCK_REQUESTS);
-	requests.per_process.answered_count = requests.per_process.posted_count;
+	requests.per_process.answered_count = requests.per_process.serving_count =
+		requests.per_process.posted_count;
 	requests.per_process.has_server = true;
 	futex_wake(&requests.per_process.has_server);
 }
@@ -127,6 +128,11 @@ bool requests_serve(void)
 			return false;
 	}
 	return true;
+}
+
+bool requests_are_queued(void)
+{
+	return requests.per_process.posted_count != requests.per_process.serving_count;
 }
 
 bool requests_have_server(void)

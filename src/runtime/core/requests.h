@@ -75,6 +75,9 @@ void requests_begin_serving(void);
 /* Answers the requests that are waiting. Returns false if the server must now end. */
 bool requests_serve(void);
 
+/* Whether a thread waits for an answer, other than for the request that is being served. */
+bool requests_are_queued(void);
+
 bool requests_have_server(void);
 
 /* Waits until a new thread has begun serving. Returns 0, or an error number if it died first. */

@@ -10,6 +10,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/dump/folder_access.h"
+#include "runtime/dump/free_accounting.h"
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
@@ -32,6 +33,7 @@ typedef struct {
 	address_space space;
 	block_accounting counted;
 	kernel_facts kernel;
+	free_memory_scratch free_scratch;
 	uint64_t round;
 	run_files files;
 	_Atomic uint32_t dumps_written;
@@ -106,7 +108,7 @@ static void claim_thread_stacks(void)
 	}
 }
 
-static int capture(void)
+static int capture(const char *reason)
 {
 	address_space_target target = {
 		.proc = descriptor_get(DESCRIPTOR_PROC),
@@ -132,6 +134,7 @@ static int capture(void)
 		account_for_pools(&run->counted, &run->space, &dumper.batch);
 	if (run->space.ran_out)
 		return ENOMEM;
+	account_for_free_memory(&run->space, &run->free_scratch, reason);
 	regions_name_creators(&run->space);
 	side_files_count(run->counted.rows.items, run->counted.rows.count);
 
@@ -363,7 +366,7 @@ int dump_take(const char *reason, void (*captured)(void))
 	peak_dump_begins();
 	status_note_rss(program_resident_bytes_dumped());
 	arena_allow_reserve(true);
-	error = capture();
+	error = capture(facts.reason);
 	facts.coverage = recorder_coverage();
 	peak_dump_captured(captured_own_bytes());
 	if (captured)

@@ -1,0 +1,53 @@
+/* The layout of glibc's heap on a 64-bit processor, from its malloc/malloc.c and malloc/arena.c. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The size and the alignment of each heap of a thread's arena. */
+#define ARENA_BYTES (UINT64_C(64) << 20)
+
+enum {
+	CHUNK_FOLLOWS_USED = 1, /* The chunk before it is in use, in a fast bin or in a tcache. */
+	CHUNK_IS_MMAPPED = 2,
+	CHUNK_FLAGS = 7,
+	CHUNK_ALIGNMENT = 16,
+	SMALLEST_CHUNK_BYTES = 32,
+
+	FAST_BIN_COUNT = 10, /* Each has chunks of one size, from the smallest up. */
+	BIN_COUNT = 127,     /* The last is never used. */
+	UNSORTED_BIN = 0,
+	FIRST_PAGE_BIN = 98 /* The bins before it, but for the unsorted, have chunks under 4 KiB. */
+};
+
+/* previous_bytes is the size of the chunk before, if that is free, and otherwise its last bytes. */
+typedef struct {
+	uint64_t previous_bytes, size_and_flags;
+} chunk_header;
+
+/*
+ * What follows the header of a free chunk: the addresses of the next and the previous in its bin. A
+ * bin is a ring, in which the bin itself stands as a chunk that has only its links.
+ */
+typedef struct {
+	uint64_t to[2];
+} chunk_links;
+
+/* The middle of struct malloc_state. Until glibc 2.42, the fast bins come just before it. */
+typedef struct {
+	uint64_t top, last_remainder;
+	chunk_links bins[BIN_COUNT];
+	uint64_t bin_map[2];
+	uint64_t next; /* The start of the next arena, in a ring of all. */
+} arena_lists;
+
+/* Returns the address by which a ring refers to its bin. arena is that of the arena_lists. */
+static inline uintptr_t bin_address(uintptr_t arena, size_t bin)
+{
+	return arena + offsetof(arena_lists, bins[bin]) - sizeof(chunk_header);
+}
+
+static inline uint64_t chunk_bytes(chunk_header header)
+{
+	return header.size_and_flags & ~(uint64_t)CHUNK_FLAGS;
+}
