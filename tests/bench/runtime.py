@@ -121,18 +121,28 @@ def bench_objects(_):
     """Python with its own allocator, where each small object is a block."""
     script = str(INPUTS / "dicts.py")
     deep = f"def call(n): call(n - 1) if n else exec(open({script!r}).read(), {{}})\ncall(41)"
-    variants = [[], RECORD + ["--"], RECORD + ["--sample", "512K", "--"]]
+    python = ["/usr/bin/python3"]
+    variants = {"plain": python, "exact": RECORD + ["--"] + python,
+                "sampled": RECORD + ["--sample", "512K", "--"] + python}
+    if shutil.which("memray"):
+        # It is set against the interpreter that it was installed for.
+        variants["its plain"] = [Path(shutil.which("memray")).resolve().with_name("python3")]
+        variants["memray"] = ["memray", "run", "-q", "--native", "--trace-python-allocators",
+                              "-o", "out/memray"]
     rows = {}
     for name, arguments in {"shallow": [script], "45 frames": ["-c", deep]}.items():
-        best = [float("inf")] * len(variants)
+        best = dict.fromkeys(variants, float("inf"))
         for _ in range(ROUNDS):
-            for i, prefix in enumerate(variants):
+            for variant, command in variants.items():
                 clear_output()
-                used = measure(prefix + ["/usr/bin/python3", *arguments], PYTHONMALLOC="pymalloc")
-                best[i] = min(best[i], used.wall)
-        rows[name] = [wall / best[0] for wall in best[1:]]
+                used = measure(command + arguments, PYTHONMALLOC="pymalloc")
+                best[variant] = min(best[variant], used.wall)
+        rows[name] = [best["exact"] / best["plain"], best["sampled"] / best["plain"]]
+        if "memray" in best:
+            rows[name].append(best["memray"] / best["its plain"])
+    columns = [name for name in variants if not name.endswith("plain")]
     print_table("Python's objects: wall time, against the unprofiled run",
-                dict.fromkeys(["exact", "sampled"], "{:.2f}x"), rows)
+                dict.fromkeys(columns, "{:.2f}x"), rows)
 
 
 def count_instructions(command, **variables):

@@ -74,6 +74,52 @@ blames_the_keeper() {
 	on_every_python blames_the_keeper --sample 32K
 }
 
+blames_the_reuser() {
+	record "${@:3}" -- "$1" "$SCRIPTS/blame.py" "$2"
+	local kept
+	kept=$(figure virtual kind,function 'heap|remember')
+	assert_between "$kept" 2000000 12000000
+	assert_equal "$(bytes_at pages.py:4)" "$kept"
+	assert_between "$(bytes_at pages.py:2)" 0 $((kept / 50))
+}
+
+@test "a dict is charged to the line that takes it from Python's free list" {
+	on_every_python blames_the_reuser dict
+	on_every_python blames_the_reuser dict --sample 16K
+}
+
+@test "so are lists, tuples, and the keys of a subclass of dict" {
+	on_every_python blames_the_reuser list
+	on_every_python blames_the_reuser tuple
+	on_every_python blames_the_reuser subclass
+}
+
+frees_containers() {
+	PYTHONMALLOC=debug record --sample 512K -- "$1" "$SCRIPTS/dying.py"
+	assert_equal "$(<recorded.out)" freed
+}
+
+@test "containers that bypass the free lists are freed whole, however deeply nested" {
+	on_every_python frees_containers
+}
+
+@test "growth gives the two leaking lines of a Flask service under gunicorn first" {
+	PYTHONDONTWRITEBYTECODE=1 in_time dmprof record -q -o run --interval 0 -- /usr/bin/python3 -m gunicorn \
+		--pythonpath "$SCRIPTS" --bind unix:socket --timeout 0 --pid server.pid shop:application 2>log 3>&- &
+	local server=$! round
+	wait_until curl -sf --unix-socket socket http://localhost/page/0
+	PID=$(<server.pid)
+	for round in {1..10}; do
+		curl -sf --unix-socket socket "http://localhost/{item,score,page}/$round.[1-12]" >/dev/null
+		dmprof ctl "$(pgrep -P "$PID")" dump
+	done
+	dmprof growth --json --by caller-source run >growth.json
+	kill "$PID"
+	wait $server
+	assert_equal "$(jq -r '[.rows[:2][].name | sub(".*/"; "")] | sort | join(" ")' growth.json)" \
+		"shop.py:12 shop.py:18"
+}
+
 names_awkward_stacks() {
 	record -- "$1" "$SCRIPTS/shapes.py"
 	local dump place

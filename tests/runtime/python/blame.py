@@ -1,0 +1,27 @@
+"""remember() leaks a little between bursts of render_page(), which maps the arenas, fills Python's
+free lists, and keeps nothing.
+
+usage: blame.py KIND
+"""
+import os
+import sys
+
+
+class Record(dict):
+    pass
+
+
+KIND = sys.argv[1]
+SMALL = {"dict": "{'id': i}", "list": "[i]", "tuple": "(i, i)", "subclass": "Record(id=i)"}[KIND]
+CACHE = {}
+exec(compile(f"""\
+def render_page():
+    return len([{SMALL} for i in range(3000)])
+def remember(key):
+    CACHE[key] = [{SMALL} for i in range(200)]
+""", "pages.py", "exec"))
+
+for key in range(200):
+    render_page()
+    remember(key)
+os._exit(0)
