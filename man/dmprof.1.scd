@@ -350,10 +350,12 @@ functions and lines among the native frames. Its objects are *heap* blocks, and 
 they lie in are the allocator's. The program keeps its own allocator, and imports nothing. Another
 version, or a free-threaded build, gets native frames and a warning.
 
-Python keeps some dead dicts, lists, tuples and floats on free lists, and uses them again without
-allocating. Such an object stays charged to the line that first allocated it. So where a leak grows
-by small steps between bursts of short-lived objects of the same type, part or all of it is charged
-to the line of the bursts. *tracemalloc* does the same with the keys of dicts, but not with objects.
+Python keeps some dead objects on free lists, and uses them again without allocating. Such an object
+would stay charged to the line that first allocated it, so dmprof has dead dicts, lists and tuples
+freed instead. Floats are still reused, as are small ints in 3.14, and the keys that a small dict
+gives up when it grows or is cleared. A leak of those may be charged to the line that first had them.
+
+A comprehension is part of the function that it is in, in every version.
 
 Below the outermost Python frame, the interpreter's own native frames are left out, except the
 innermost. So are those of a program that links the interpreter statically. Even so Python has many

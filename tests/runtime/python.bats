@@ -139,6 +139,15 @@ names_awkward_stacks() {
 	on_every_python names_awkward_stacks
 }
 
+remembers_stacks_rightly() {
+	DMPROF_CHECK_STACKS=1 record -- "$1" "$SCRIPTS/shapes.py"
+	assert_stacks_agree
+}
+
+@test "remembered stacks equal those of a full walk" {
+	on_every_python remembers_stacks_rightly
+}
+
 outlives_daemons() {
 	for _ in $(seq "${ROUNDS:-8}"); do
 		rm -rf run

@@ -79,4 +79,5 @@ load common
 	dmprof summary --json --by kind,caller --at last run | jq '.rows[] | select(.name == "stack").rows' >stacks.json
 	assert_between "$(jq '.[] | select(.name == "start_stayer").resident' stacks.json)" "$MIB" $((4 * MIB))
 	assert_between "$(jq '.[] | select(.name == "forget_to_join").resident' stacks.json)" $((50 * 8192)) $((200 * MIB))
+	assert_contains "$(dmprof summary run | head -n 8)" "forget_to_join (unjoined.c:7)"
 }

@@ -71,9 +71,7 @@ dynamic_tables dynamic_read_file(const struct dl_phdr_info *file)
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name)
 {
 	/* Reading every name would bring megabytes of a large library into memory. */
-	uint32_t hash = 5381;
-	for (const char *at = name; *at; at++)
-		hash = hash * 33 + (unsigned char)*at;
+	uint32_t hash = text_hash(name, strlen(name));
 	const uint32_t *table = tables->hash_table;
 	uint32_t first = table && table[0] ? chain_starts(table)[hash % table[0]] : 0;
 	for (size_t i = first, end = table ? chain_end(table, first) : tables->symbol_count;

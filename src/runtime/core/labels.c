@@ -63,9 +63,7 @@ static uint32_t add(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 static uint32_t intern(const char *name, uint32_t limit)
 {
 	size_t kept_bytes = label_kept_bytes(name);
-	uint32_t hash = 5381;
-	for (size_t i = 0; i < kept_bytes; i++)
-		hash = hash * 33 + (unsigned char)name[i];
+	uint32_t hash = text_hash(name, kept_bytes);
 	_Atomic uint32_t *head = &labels.heads[hash % COUNT_OF(labels.heads)];
 	uint32_t found = find(head, name, kept_bytes);
 	if (found || LOAD(labels.last) >= limit)

@@ -59,3 +59,12 @@ typedef struct {
 	((call_site){ CALLER_PC(),                                                                 \
 		      (uintptr_t)((uintptr_t *)__builtin_frame_address(0) + FRAME_RECORD_WORDS),   \
 		      *(uintptr_t *)__builtin_frame_address(0) })
+
+/* The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. */
+static inline uint32_t text_hash(const char *text, size_t length)
+{
+	uint32_t hash = 5381;
+	for (size_t i = 0; i < length; i++)
+		hash = hash * 33 + (unsigned char)text[i];
+	return hash;
+}

@@ -43,10 +43,8 @@ static bool is_full(void)
 
 static const char *share_name(const char *text)
 {
-	size_t length = 0;
-	uint32_t hash = 5381;
-	while (text[length])
-		hash = hash * 33 + (unsigned char)text[length++];
+	size_t length = strlen(text);
+	uint32_t hash = text_hash(text, length);
 	shared_name *_Atomic *chain = &scripts.names[hash % CHAIN_COUNT];
 	shared_name *name = LOAD(*chain);
 	while (name && strcmp(name->text, text) != 0)

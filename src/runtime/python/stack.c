@@ -335,3 +335,11 @@ uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
 	}
 	return work.node;
 }
+
+bool python_stack_check(python_stack *stack, thread_unwinder *native, uint32_t node)
+{
+	stack->count = stack->merged_count = 0;
+	python_stack_key(&stack);
+	/* The interpreter may have begun to shut down between the two walks. */
+	return python_stack_node(stack, native) == node || python.is_finalizing();
+}

@@ -24,3 +24,6 @@ uint64_t python_stack_key(python_stack **stack);
  * the one that allocates. They would make the stacks twice as long, and several times as many.
  */
 uint32_t python_stack_node(python_stack *stack, thread_unwinder *native);
+
+/* Walks the Python stack again with nothing remembered, and returns whether that gives node too. */
+bool python_stack_check(python_stack *stack, thread_unwinder *native, uint32_t node);

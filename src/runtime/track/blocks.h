@@ -44,9 +44,7 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 		return;
 	}
 	if (UNLIKELY(settings.checks_stacks))
-		unwind_check(&state->unwinder, caller,
-			     state->python_stack ? unwind_node(&state->unwinder)
-						 : LOAD(bucket_at(added.bucket)->node));
+		thread_check_stack(state, caller, LOAD(bucket_at(added.bucket)->node));
 	bucket_cache_count(entry, size_bytes);
 	heap_counters_allocate(&state->counters, size_bytes, 1);
 }

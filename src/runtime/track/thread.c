@@ -37,6 +37,16 @@ void thread_renew_stack(thread_state *state)
 	unwinder_reset(&state->unwinder, root);
 }
 
+void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node)
+{
+	if (state->python_stack) {
+		if (!python_stack_check(state->python_stack, &state->unwinder, node))
+			unwinding.stacks_differing++;
+		node = unwind_node(&state->unwinder);
+	}
+	unwind_check(&state->unwinder, caller, node);
+}
+
 thread_state *thread_state_take(void)
 {
 	LOCKED(LOCK_THREADS);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/core/process.h"
+#include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/python/stack.h"
 #include "runtime/track/buckets.h"
@@ -72,6 +73,9 @@ thread_state *thread_attach(void);
 void thread_detach(void);
 void thread_renew_stack(thread_state *state);
 
+/* Walks the last stack again with nothing remembered, and counts whether it differs from node. */
+void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node);
+
 /* Marks a state as entered. Returns false if the runtime has given way, so that its tables are
  * gone. */
 static ALWAYS_INLINE bool thread_state_enter(thread_state *state)
@@ -140,8 +144,10 @@ static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site
 {
 	thread_renew_stack_if_stale(state);
 	tag.context = state->spans.context;
-	uint32_t node = unwind(&state->unwinder, caller);
-	if (thread_script_key(state))
-		node = python_stack_node(state->python_stack, &state->unwinder);
+	unwind_key(&state->unwinder, caller);
+	thread_script_key(state);
+	uint32_t node = python_stack_node(state->python_stack, &state->unwinder);
+	if (UNLIKELY(settings.checks_stacks))
+		thread_check_stack(state, caller, node);
 	return bucket_of(node, tag);
 }

@@ -1,7 +1,6 @@
 #include "runtime/unwind/unwind.h"
 
 #include "capture/dump_text.h"
-#include "runtime/core/settings.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_tree.h"
 
@@ -217,13 +216,4 @@ uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller)
 	if (!ARCH_HAS_UNWIND_RULES || UNLIKELY(unwinding.uses_only_libgcc))
 		return key_of_uncached(unwinder, unwind_by_libgcc(unwinder, caller));
 	return unwind_by_rules(unwinder, caller);
-}
-
-uint32_t unwind(thread_unwinder *unwinder, const call_site *caller)
-{
-	unwind_key(unwinder, caller);
-	uint32_t node = unwind_node(unwinder);
-	if (UNLIKELY(settings.checks_stacks))
-		unwind_check(unwinder, caller, node);
-	return node;
 }

@@ -73,9 +73,6 @@ enum {
  */
 size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STACK_ADDRESS_LIMIT]);
 
-/* Walks the stack and returns its node. With DMPROF_CHECK_STACKS, it also calls unwind_check(). */
-uint32_t unwind(thread_unwinder *unwinder, const call_site *caller);
-
 /* Hashes two words into one. */
 static inline uint64_t key_mix(uint64_t a, uint64_t b)
 {
@@ -87,7 +84,7 @@ static inline uint64_t key_mix(uint64_t a, uint64_t b)
 /* Leaves every later walk to libgcc. Cached rules are unsafe if unloading cannot be noticed. */
 void unwind_only_by_libgcc(void);
 
-/* Like unwind(), through libgcc's unwinder, which is slow but knows every sort of frame. */
+/* Returns the stack's node by libgcc's unwinder, which is slow but knows every sort of frame. */
 uint32_t unwind_by_libgcc(thread_unwinder *unwinder, const call_site *caller);
 
 /* Walks the stack again through libgcc, and counts whether the result differs from node. */
