@@ -13,15 +13,15 @@ class Record(dict):
 
 KIND = sys.argv[1]
 SMALL = {"dict": "{'id': i}", "list": "[i]", "tuple": "(i, i)", "subclass": "Record(id=i)"}[KIND]
-CACHE = {}
+PAGES = {"CACHE": {}, "Record": Record}
 exec(compile(f"""\
 def render_page():
     return len([{SMALL} for i in range(3000)])
 def remember(key):
     CACHE[key] = [{SMALL} for i in range(200)]
-""", "pages.py", "exec"))
+""", "pages.py", "exec"), PAGES)
 
 for key in range(200):
-    render_page()
-    remember(key)
+    PAGES["render_page"]()
+    PAGES["remember"](key)
 os._exit(0)

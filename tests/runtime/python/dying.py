@@ -28,7 +28,8 @@ for wrap in (lambda inner: {"next": inner}, lambda inner: [inner], lambda inner:
 
 # Every key and value is released once, whatever the size, and where entries were deleted.
 for size in range(12):
-    for make in dict, Table, collections.OrderedDict, lambda items: collections.defaultdict(None, items):
+    for make in (dict, Table, collections.OrderedDict,
+                 lambda items: collections.defaultdict(None, items)):
         for name in str, lambda number: Thing():
             table = make((name(number), Thing()) for number in range(size))
             watched = [weakref.ref(value) for value in table.values()]
