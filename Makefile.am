@@ -69,6 +69,7 @@ clean-local:
 # The manual
 
 dist_man_MANS = man/dmprof.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
+dist_man_MANS += man/dmprof-churn.1
 EXTRA_DIST += $(dist_man_MANS:=.scd)
 MAINTAINERCLEANFILES = $(dist_man_MANS)
 

@@ -163,6 +163,9 @@ Format key has these:
 *DumpSeconds*, *TimedDumpSeconds*
 	The time that the earlier dumps took: all, and those with reason *time*.
 
+*UnrecordedSeconds*
+	The part of *Seconds* for which recording was off.
+
 *CheckedStacks*, *DifferingStacks*
 	Present with *DMPROF_CHECK_STACKS=1*: how many stacks were also unwound by
 	libgcc, and how many of those came out differently.
@@ -326,14 +329,15 @@ end
 dmprof stacks 1
 n ID PARENT ADDRESS
 s BUCKET NODE malloc|mmap|pool
-a BUCKET BLOCKS BYTES
+a BUCKET BLOCKS BYTES TEMPORARY
 end
 ```
 
 Every stack seen, as a tree. *n* is a frame that was called by node _PARENT_, or
 by nothing for 0; a parent's id is lower than its child's. *s* gives a bucket's
 innermost node. *a* is what the bucket has allocated so far, and replaces the *a*
-line of an earlier file. Each file holds only what changed since the last.
+line of an earlier file. _TEMPORARY_ is the blocks that their thread freed before its next
+allocation; dmprof 1.0 did not write it. Each file holds only what changed since the last.
 
 # STATUS
 

@@ -15,6 +15,7 @@ dmprof - say where every byte of a process's memory is
 *dmprof export* *folded*|*svg*|*pprof*|*dhat*|*perfetto* [_OPTION_...] _RUN_++
 *dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
 *dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
+*dmprof churn* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
 *dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
@@ -90,11 +91,13 @@ resident memory: the kernel's Rss + Swap. Every report is a grouping of them.
 *virtual*, *blocks*
 	Address space, and the number of live blocks or mappings.
 
-*allocated*
-	The bytes of all blocks so far, live or not.
+*allocated*, *allocations*, *temporary*
+	The bytes and the number of all blocks so far, live or not; and how many of them their
+	thread freed before its next allocation. These add up over the run, so for them *--at* is
+	by default *last*.
 
 Asking a dump for a value that it lacks is an error. Those of dmprof 1.0 and of other
-profilers have no *private* or *proportional* bytes.
+profilers have no *private* or *proportional* bytes, and no *temporary* allocations.
 
 ## Free pages
 
@@ -166,7 +169,7 @@ says so if that could be by more than 10%.
 
 Whatever the value, the peak is the moment with the most live heap among those within 2%
 of the highest proportional total less *profiler*.
-*allocated* includes processes that have ended, and leaves out what a child inherited,
+*allocated*, *allocations* and *temporary* include processes that have ended, and leave out what a child inherited,
 as far as the first dumps after the fork show it.
 
 ## What RSS hides or overstates
@@ -549,8 +552,8 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 
 *--value* _VALUE_
 	A value of the ledger; or the nanoseconds of one process's spans and tasks, under
-	their parents: *time*, *running* or *waiting*. These three and *allocated* add up
-	over the run, so for them *--at* is by default *last*. *perfetto* takes the values
+	their parents: *time*, *running* or *waiting*. These three add up
+	over the run, so for them too *--at* is by default *last*. *perfetto* takes the values
 	from *resident* to *virtual*, and *dhat* only *allocated*.
 
 *--min* _N_
@@ -609,6 +612,11 @@ If memory also swings widely between dumps, a slow leak may be reported as *sawt
 With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
 *resident*, *gained*, *idle_seconds* (the time that was left out in judging it), and
 *series*, its bytes at each of *times*. *total* is the last of their sum.
+
+## churn
+
+Shows the calls that allocate most often, and how many of their blocks are temporary. See
+*dmprof-churn*(1).
 
 ## check
 
@@ -883,4 +891,4 @@ dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 
 # SEE ALSO
 
-*dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof-churn*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

@@ -150,7 +150,7 @@ static void judge(const growth *found, growth_row *row)
 		row->highest_bytes = MAX(row->highest_bytes, row->bytes[time]);
 	}
 	double page_bytes = (double)MAX(found->last->dump->meta.page_size_bytes, USUAL_PAGE_BYTES);
-	double step = found->last->value == VALUE_BLOCKS ? RESOLUTION_BLOCKS
+	double step = value_is_count(found->last->value) ? RESOLUTION_BLOCKS
 							 : RESOLUTION_PAGES * page_bytes;
 	step = MAX(step, row->tally->lazy_free_bytes / LAZY_FREE_RATIO);
 	double resolution_bytes = MAX(step, RESOLUTION_ERRORS * sqrt(row->tally->variance));

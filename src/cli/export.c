@@ -96,9 +96,9 @@ static bool prepare_options(run_options *input, export_request *request, const f
 	input->needs_lines = !is_time;
 	input->value = request->value < VALUE_ALLOCATED ? request->value : VALUE_RESIDENT;
 	input->with_history =
-		request->value == VALUE_ALLOCATED || (chosen->has_allocated && !is_time);
+		value_is_history(request->value) || (chosen->has_allocated && !is_time);
 	/* These values add up over the run, so the peak has only a part of them. */
-	bool is_cumulative = is_time || request->value == VALUE_ALLOCATED;
+	bool is_cumulative = is_time || value_is_history(request->value);
 	if (is_cumulative && !input->at && g_file_test(path, G_FILE_TEST_IS_DIR))
 		input->at = g_strdup("last");
 	if (!given->policy && !given->component && (is_time || !chosen->names_components))
@@ -108,12 +108,16 @@ static bool prepare_options(run_options *input, export_request *request, const f
 }
 
 /* The formats have no place for a note, so it goes to stderr. */
-static void warn_of_owners(const export_request *request)
+static void warn_of_caveats(const export_request *request)
 {
+	const run *files = profile_run(request->profile);
+	if (value_is_history(request->value))
+		run_options_warn(
+			advice_on_history(files, &run_dump_at(files, files->chosen)->meta));
 	if (request->value > VALUE_BLOCKS)
 		return;
 	g_autoptr(memory_ledger) ledger =
-		profile_ledger(request->profile, profile_run(request->profile)->chosen, NULL, NULL);
+		profile_ledger(request->profile, files->chosen, NULL, NULL);
 	if (ledger)
 		run_options_warn(advice_on_owners(ledger));
 }
@@ -137,7 +141,7 @@ static bool export(run_options *input, const options *given, char **arguments, G
 	request.is_file = output->temporary_path != NULL;
 	if (!profile || !chosen->write(output->stream, &request, error))
 		return false;
-	warn_of_owners(&request);
+	warn_of_caveats(&request);
 	return output_file_commit(output, error);
 }
 
@@ -153,7 +157,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		{ "component", 'c', 0, G_OPTION_ARG_FILENAME, &given.component,
 		  "Export only this component", "COMPONENT" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value,
-		  "resident, private, proportional, virtual, blocks or allocated; for spans, time, running or waiting",
+		  "resident, private, proportional, virtual, blocks, allocated, allocations or temporary; for spans, time, running or waiting",
 		  "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },

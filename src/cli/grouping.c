@@ -25,16 +25,25 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
 		  "Group by kind, component, module, function, source, caller, caller-source, thread, context, pool, mapping or process",
 		  "DIM[,DIM]" },
-		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &value,
-		  "Add up resident, private, proportional, virtual, blocks or allocated", "VALUE" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show N rows at each level; 0 for all",
 		  "N" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
 	};
+	const GOptionEntry value_entry = {
+		"value",
+		0,
+		0,
+		G_OPTION_ARG_FILENAME,
+		&value,
+		"Add up resident, private, proportional, virtual, blocks, allocated, allocations or temporary",
+		"VALUE"
+	};
 	g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
 	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
+	if (!input->has_fixed_value)
+		g_array_insert_val(all, 1, value_entry);
 	for (; entries && entries->long_name; entries++)
 		g_array_append_vals(all, entries, 1);
 	input->takes_all = true;
@@ -44,8 +53,9 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 
 	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
 	if (!arguments || !parse_top(chosen, top, error) ||
-	    !run_options_parse_value(input, value, self->name, VALUE_RESIDENT, VALUE_ALLOCATED,
-				     &input->value, error) ||
+	    (!input->has_fixed_value &&
+	     !run_options_parse_value(input, value, self->name, VALUE_RESIDENT, VALUE_TEMPORARY,
+				      &input->value, error)) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);

@@ -16,8 +16,9 @@ typedef struct {
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
-	value_id value; /* Of the ledgers. It must not be a time. */
-	bool takes_all; /* --process all reads every process as one ledger. */
+	value_id value;       /* Of the ledgers. It must not be a time. */
+	bool has_fixed_value; /* Set before parsing: the command has no --value. */
+	bool takes_all;       /* --process all reads every process as one ledger. */
 	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
 	bool prints_warnings;
 	/* Set before parsing: --process and --at then take a value for each of two runs. */

@@ -45,6 +45,8 @@ static void add_sums(group *sum, const group *part, int sign)
 	sum->resident_bytes += sign * part->resident_bytes;
 	sum->virtual_bytes += sign * part->virtual_bytes;
 	sum->blocks += sign * part->blocks;
+	sum->allocated_bytes += sign * part->allocated_bytes;
+	sum->temporary += sign * part->temporary;
 	sum->variance += part->variance;
 	sum->kinds |= part->kinds;
 }
@@ -139,6 +141,8 @@ static group *add_up(const memory_ledger *ledger, const nesting *levels, unsigne
 			.resident_bytes = (int64_t)entry->resident_bytes,
 			.virtual_bytes = (int64_t)entry->virtual_bytes,
 			.blocks = (int64_t)entry->blocks,
+			.allocated_bytes = (int64_t)entry->ever.bytes,
+			.temporary = (int64_t)entry->ever.temporary,
 			.variance = error * error,
 			.kinds = KINDS(entry->kind),
 		};
@@ -170,15 +174,15 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 	return add_up(ledger, levels, kinds, label, data, true);
 }
 
-static const char *usual_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
-			       const ledger_entry *entry)
+const char *group_usual_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
+			      const ledger_entry *entry)
 {
 	return dimension_label(by, ledger, entry);
 }
 
 group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds)
 {
-	return add_up(ledger, levels, kinds, usual_label, NULL, false);
+	return add_up(ledger, levels, kinds, group_usual_label, NULL, false);
 }
 
 group *group_ledger(const memory_ledger *ledger, const nesting *levels)

@@ -12,10 +12,11 @@ typedef struct {
 	const char *name; /* From intern(); NULL for the root. */
 	int64_t amount;   /* Of the ledger's value. Rows are sorted by it. */
 	int64_t resident_bytes, virtual_bytes, blocks;
-	double variance;                 /* Of amount; 0 unless that is an estimate. */
-	unsigned kinds;                  /* The KINDS of its entries. */
-	GPtrArray *rows;                 /* Of group; NULL at the innermost level. */
-	GHashTable *by_name, *by_caller; /* Private. */
+	int64_t allocated_bytes, temporary; /* 0 unless the value is one of the history's. */
+	double variance;                    /* Of amount; 0 unless that is an estimate. */
+	unsigned kinds;                     /* The KINDS of its entries. */
+	GPtrArray *rows;                    /* Of group; NULL at the innermost level. */
+	GHashTable *by_name, *by_caller;    /* Private. */
 } group;
 
 /* Adds up the ledger by these levels, and returns the root. Rows are sorted largest first. */
@@ -27,6 +28,9 @@ group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, un
 /* Names an entry's row at one level. The result must be from intern(). */
 typedef const char *group_label(void *data, dimension by, const memory_ledger *ledger,
 				const ledger_entry *entry);
+
+/* Names rows as group_ledger does. */
+group_label group_usual_label;
 
 /*
  * Like group_ledger_kinds, but calls label, with data, to name the rows. It also keeps what

@@ -12,7 +12,7 @@ static bool is_same_stack(const buckets *left, uint32_t left_index, const bucket
 	return a->depth == b->depth;
 }
 
-inherited_count *inherited_find(run *child, run *parent, GError **error)
+history_counts *inherited_find(run *child, run *parent, GError **error)
 {
 	size_t next = 0;
 	while (next + 1 < parent->dumps->len &&
@@ -24,7 +24,7 @@ inherited_count *inherited_find(run *child, run *parent, GError **error)
 	if (!own)
 		return NULL;
 
-	inherited_count *counts = g_new0(inherited_count, child->buckets->all->len + 1);
+	history_counts *counts = g_new0(history_counts, child->buckets->all->len + 1);
 	for (size_t i = 0; i < own->stacks->len; i++) {
 		const history_stack *stack = &g_array_index(own->stacks, history_stack, i);
 		uint32_t index = buckets_find(child->buckets, stack->bucket_id);
@@ -37,8 +37,10 @@ inherited_count *inherited_find(run *child, run *parent, GError **error)
 		const history_stack *twin =
 			&g_array_index(parents->stacks, history_stack, twin_index);
 		counts[index] =
-			(inherited_count){ MIN(stack->allocated_bytes, twin->allocated_bytes),
-					   MIN(stack->allocated_blocks, twin->allocated_blocks) };
+			(history_counts){ MIN(stack->allocated.blocks, twin->allocated.blocks),
+					  MIN(stack->allocated.bytes, twin->allocated.bytes),
+					  MIN(stack->allocated.temporary,
+					      twin->allocated.temporary) };
 	}
 	return counts;
 }

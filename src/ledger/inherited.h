@@ -6,13 +6,9 @@
 
 #include "run/run.h"
 
-typedef struct {
-	uint64_t size_bytes, blocks;
-} inherited_count;
-
 /*
  * Returns a new array with what each of the child's buckets had allocated before the fork. No dump
  * is taken at a fork, so that is the smaller of the two processes' counts at their next dumps. It
  * is too high only for a stack that both used in between. Both runs need their history.
  */
-inherited_count *inherited_find(run *child, run *parent, GError **error);
+history_counts *inherited_find(run *child, run *parent, GError **error);

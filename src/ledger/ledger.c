@@ -105,7 +105,8 @@ void ledger_prune(memory_ledger *ledger)
 	unsigned kept = 0;
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (entry->resident_bytes || entry->virtual_bytes || entry->blocks)
+		if (entry->resident_bytes || entry->virtual_bytes || entry->blocks ||
+		    entry->ever.blocks)
 			*ledger_entry_at(ledger, kept++) = *entry;
 	}
 	g_array_set_size(ledger->entries, kept);

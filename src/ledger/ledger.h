@@ -31,7 +31,7 @@ typedef struct {
 	uint64_t resident_bytes, virtual_bytes;
 	sharing sharing;          /* Of resident_bytes. All zeros if the dump does not know. */
 	uint64_t lazy_free_bytes; /* Of resident_bytes: given back with MADV_FREE. An estimate. */
-	uint64_t allocated_bytes; /* 0 unless the ledger's value is VALUE_ALLOCATED. */
+	history_counts ever;      /* All zeros in an entry of live memory. */
 	uint64_t blocks;          /* Live blocks, or live mappings. */
 	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
@@ -92,7 +92,11 @@ static inline uint64_t ledger_entry_amount(const ledger_entry *entry, value_id v
 	case VALUE_BLOCKS:
 		return entry->blocks;
 	case VALUE_ALLOCATED:
-		return entry->allocated_bytes;
+		return entry->ever.bytes;
+	case VALUE_ALLOCATIONS:
+		return entry->ever.blocks;
+	case VALUE_TEMPORARY:
+		return entry->ever.temporary;
 	default:
 		return entry->resident_bytes;
 	}

@@ -11,7 +11,7 @@ typedef struct {
 	run *files;            /* NULL for a process that no report needs. */
 	uint32_t first_bucket; /* Where its buckets begin among the service's. */
 	const char *label;
-	inherited_count
+	history_counts
 		*inherited; /* By its own buckets; NULL unless it has a history from a fork. */
 } member;
 
@@ -238,15 +238,26 @@ static size_t count_dumps_by(const timeline *line, const run *files, size_t mome
 	return count;
 }
 
-static void remove_inherited(memory_ledger *ledger, size_t first, const inherited_count *counts)
+static void remove_inherited(memory_ledger *ledger, size_t first, const history_counts *counts)
 {
 	for (size_t i = first; counts && i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (!ledger_entry_has_stack(entry))
 			continue;
-		entry->virtual_bytes -= MIN(counts[entry->bucket].size_bytes, entry->virtual_bytes);
-		entry->blocks -= MIN(counts[entry->bucket].blocks, entry->blocks);
+		history_counts *own = &entry->ever, inherited = counts[entry->bucket];
+		own->blocks -= MIN(inherited.blocks, own->blocks);
+		own->bytes -= MIN(inherited.bytes, own->bytes);
+		own->temporary =
+			MIN(own->temporary - MIN(inherited.temporary, own->temporary), own->blocks);
 	}
+}
+
+bool members_have_temporary(const service_members *members)
+{
+	for (size_t i = 0; i < members->line->members->len; i++)
+		if (members->all[i].files->history->lacks_temporary)
+			return false;
+	return true;
 }
 
 bool members_build_history(const service_members *members, memory_ledger *ledger,

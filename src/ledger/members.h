@@ -26,6 +26,9 @@ const run *members_find_bucket(const service_members *members, uint32_t index, u
 bool members_build(const service_members *members, memory_ledger *ledger, size_t moment_index,
 		   GError **error);
 
+/* Tells whether every process counted its temporary allocations. It needs their history. */
+bool members_have_temporary(const service_members *members);
+
 /* Adds what profile_allocated describes, for every process that had begun by a moment. */
 bool members_build_history(const service_members *members, memory_ledger *ledger,
 			   size_t moment_index, GError **error);

@@ -72,7 +72,7 @@ static bool load(run_profile *profile, const char *path, const profile_options *
 		return false;
 	profile->label = intern(files->choice.process->label);
 	profile->value = options->choice.value;
-	bool has_history = options->with_history || profile->value == VALUE_ALLOCATED;
+	bool has_history = options->with_history || value_is_history(profile->value);
 	if (!(files->choice.service ? load_service : load_process)(profile, options, has_history,
 								   error))
 		return false;
@@ -269,19 +269,28 @@ bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy 
 	return classification_cache_apply(cache, ledger, error);
 }
 
-/* Returns why the dump cannot give this value, or NULL. */
-static const char *what_is_missing(const run *files, const dump *loaded, value_id value)
+bool profile_has_temporary(const run_profile *profile)
 {
+	return profile->members ? members_have_temporary(profile->members)
+				: !profile->run->history->lacks_temporary;
+}
+
+/* Returns why the dump cannot give this value, or NULL. */
+static const char *what_is_missing(const run_profile *profile, const dump *loaded, value_id value)
+{
+	const run *files = profile->run;
 	if (value_is_time(value) && files->choice.service)
 		return "spans and tasks belong to one process; choose it with --process";
 	if (value_is_time(value) && loaded->spans->len == 0)
 		return "no span or task had ended by this dump; a program marks them with dmprof.h";
 	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
 		return "it does not say which pages are shared, so it has no private or proportional bytes; record it again with this dmprof, or give --value resident";
-	if ((value == VALUE_BLOCKS || value == VALUE_ALLOCATED) &&
+	if ((value == VALUE_BLOCKS || value_is_history(value)) &&
 	    loaded->meta.coverage == COVERAGE_NONE)
 		return "no blocks were recorded, as in a snapshot or a paused run";
-	if (value != VALUE_ALLOCATED || files->choice.service || files->history->stacks->len > 0)
+	if (value == VALUE_TEMPORARY && !profile_has_temporary(profile))
+		return "it does not say which allocations were temporary; record it again with this dmprof, or give --value allocations";
+	if (!value_is_history(value) || files->choice.service || files->history->stacks->len > 0)
 		return NULL;
 	if (loaded->foreign)
 		return "it does not hold the bytes ever allocated; jemalloc needs prof_accum:true";
@@ -292,7 +301,7 @@ static const char *what_is_missing(const run *files, const dump *loaded, value_i
 bool profile_check_value(const run_profile *profile, const dump *loaded, value_id value,
 			 GError **error)
 {
-	const char *missing = what_is_missing(profile->run, loaded, value);
+	const char *missing = what_is_missing(profile, loaded, value);
 	if (missing)
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", loaded->path, missing);
 	return !missing;
@@ -312,12 +321,8 @@ static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **err
 {
 	g_autoptr(memory_ledger) ever =
 		profile_allocated(ledger->profile, dump_index, ledger->dump, error);
-	for (size_t i = 0; ever && i < ever->entries->len; i++) {
-		const ledger_entry *past = ledger_entry_at(ever, i);
-		ledger_entry *entry = ledger_add(ledger, past->kind, past->bucket, (extent){ 0 });
-		entry->allocated_bytes = past->virtual_bytes;
-		entry->process = past->process;
-	}
+	if (ever)
+		g_array_append_vals(ledger->entries, ever->entries->data, ever->entries->len);
 	return ever != NULL;
 }
 
@@ -334,7 +339,7 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const pol
 	ledger->value = profile->value;
 	if (!profile_check_value(profile, loaded, ledger->value, error) ||
 	    (profile->members && !members_build(profile->members, ledger, dump_index, error)) ||
-	    (ledger->value == VALUE_ALLOCATED && !add_allocated(ledger, dump_index, error)))
+	    (value_is_history(ledger->value) && !add_allocated(ledger, dump_index, error)))
 		return NULL;
 	if (rules && !profile_classify(profile, ledger, rules, error))
 		return NULL;

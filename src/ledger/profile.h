@@ -47,11 +47,14 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const pol
 
 /*
  * Returns an unclassified ledger with an entry for each stack that had got a block from malloc or a
- * pool by the dump of this index. Its virtual_bytes and blocks are cumulative. It borrows loaded,
+ * pool by the dump of this index. Of its amounts only ever is set. It borrows loaded,
  * which is that dump. The profile needs its history.
  */
 memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
 				 GError **error);
+
+/* Tells whether the run counted temporary allocations. The profile needs its history. */
+bool profile_has_temporary(const run_profile *profile);
 
 /* Fails, and says why, if this dump of the run does not hold the value. */
 bool profile_check_value(const run_profile *profile, const dump *loaded, value_id value,

@@ -25,8 +25,40 @@ static bool is_notable(const memory_ledger *ledger, uint64_t size_bytes)
 		       dump_meta_total(&ledger->dump->meta, ledger->value) / 100 * NOTABLE_PERCENT;
 }
 
+GPtrArray *advice_on_history(const run *files, const dump_meta *meta)
+{
+	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+	if (meta->coverage == COVERAGE_SAMPLED) {
+		size_text gap = size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX));
+		g_ptr_array_add(
+			caveats,
+			g_strdup_printf(
+				"Blocks were sampled, so these numbers are estimates. A row rests on about one "
+				"sample for each %s that it allocated, and is within about 10%% with 100 of them. "
+				"A stack that allocated less may be missing.",
+				gap.text));
+	}
+	if (meta->coverage == COVERAGE_PARTIAL)
+		g_ptr_array_add(
+			caveats,
+			g_strdup(
+				"Recording was off for a time, and what was allocated then is not counted."));
+	if (run_inherits_history(files))
+		g_ptr_array_add(
+			caveats,
+			g_strdup(
+				"This process began by fork, so its counts include what its parent had allocated by "
+				"then. --process all --by process,function leaves that out."));
+	if (meta->trouble)
+		g_ptr_array_add(caveats,
+				g_strconcat("The recording had trouble: ", meta->trouble, NULL));
+	return caveats;
+}
+
 GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 {
+	if (value_is_history(ledger->value))
+		return advice_on_history(profile_run(ledger->profile), &ledger->dump->meta);
 	const dump_meta *meta = &ledger->dump->meta;
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
 	if (!dump_has_residency(meta))
@@ -117,7 +149,7 @@ GPtrArray *advice_caveats(const memory_ledger *ledger)
 char *advice_on_overhead(const memory_ledger *ledger)
 {
 	int64_t size_bytes = ledger_amount(ledger, KINDS(KIND_PROFILER));
-	if (size_bytes == 0 || ledger->value == VALUE_BLOCKS)
+	if (size_bytes == 0 || value_is_count(ledger->value))
 		return g_strdup("");
 	return g_strdup_printf("; %s adds %s",
 			       ledger->dump->meta.format ? "dmprof" : "its profiler",

@@ -1,7 +1,7 @@
 /* Explains a ledger in sentences for people. The caller frees each array of paragraphs. */
 #pragma once
 
-#include "ledger/ledger.h"
+#include "ledger/profile.h"
 
 /* Returns the reasons not to take one dump's numbers as they stand: estimates, gaps and trouble. */
 GPtrArray *advice_on_coverage(const memory_ledger *ledger);
@@ -28,3 +28,6 @@ char *advice_on_largest_heap(const memory_ledger *ledger);
 
 /* Returns "; dmprof adds 2.0 MiB", to follow the program's size, or "" if it adds nothing. */
 char *advice_on_overhead(const memory_ledger *ledger);
+
+/* Returns the caveats of the values that add up all allocations so far, as of this dump. */
+GPtrArray *advice_on_history(const run *files, const dump_meta *meta);

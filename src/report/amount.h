@@ -6,10 +6,10 @@
 
 #include <stdio.h>
 
-/* Blocks are a count, and all else is a size. A change has a sign. */
+/* A value is a count or a size. A change has a sign. */
 static inline size_text amount_format(value_id value, int64_t amount, bool is_change)
 {
-	if (value == VALUE_BLOCKS)
+	if (value_is_count(value))
 		return size_format_count(amount, is_change);
 	return is_change ? size_format_change(amount) : size_format(amount);
 }

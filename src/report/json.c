@@ -145,6 +145,8 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	json_set_ending(head, &files->choice.process->status);
 	GPtrArray *warnings = run_warnings(files);
 	g_ptr_array_extend_and_steal(warnings, advice_on_owners(ledger));
+	if (value_is_history(ledger->value))
+		g_ptr_array_extend_and_steal(warnings, advice_on_history(files, meta));
 	json_object_set_new(head, "warnings", json_paragraphs(warnings));
 	return head;
 }

@@ -186,7 +186,9 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 		made->process = choose_process(made->processes);
 	else if (!choose_all(made, path, error))
 		return false;
-	const char *default_at = request->is_first_dump ? "first" : "peak";
+	const char *default_at = request->is_first_dump             ? "first"
+				 : value_is_history(request->value) ? "last"
+								    : "peak";
 	if (is_folder &&
 	    !choose_dump(made, request->at ? request->at : default_at, request->value, error))
 		return false;

@@ -8,7 +8,9 @@ typedef struct {
 	const char *at;      /* peak, first, last or a number; NULL for the default. */
 	bool is_first_dump;  /* The default is first, not peak. */
 	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
-	value_id value; /* For private and proportional, one process's peak is by this value. */
+	/* For private and proportional, one process's peak is by this value. For one that adds up
+	 * over the run, the default is last. */
+	value_id value;
 	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
 } choice_request;
 

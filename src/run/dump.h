@@ -54,6 +54,7 @@ typedef struct {
 	bool has_time;
 	/* The time since the process image began. */
 	double age_seconds;
+	double unrecorded_seconds; /* The part of that time for which recording was off. */
 	double dump_seconds, timed_dump_seconds;
 	char *reason, *command_line, *run_id, *allocator, *trouble;
 	uint64_t pid, parent_pid, page_size_bytes;

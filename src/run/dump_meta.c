@@ -8,6 +8,7 @@ static const field_layout meta_fields[] = {
 	{ "Seconds:", FIELD_SECONDS, offsetof(dump_meta, age_seconds) },
 	{ "DumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, dump_seconds) },
 	{ "TimedDumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, timed_dump_seconds) },
+	{ "UnrecordedSeconds:", FIELD_SECONDS, offsetof(dump_meta, unrecorded_seconds) },
 	{ "Reason:", FIELD_TEXT, offsetof(dump_meta, reason) },
 	{ "CommandLine:", FIELD_TEXT, offsetof(dump_meta, command_line) },
 	{ "RunID:", FIELD_TEXT, offsetof(dump_meta, run_id) },

@@ -74,24 +74,29 @@ static bool read_stack(void *target, cursor *at, GError **error)
 static bool read_allocated(void *target, cursor *at, GError **error)
 {
 	history *past = target;
-	uint64_t id, blocks, size_bytes;
+	uint64_t id, blocks, size_bytes, temporary = 0;
 	if (!cursor_read_decimal(at, "a bucket id", &id, error) ||
 	    !cursor_read_decimal(at, "a count", &blocks, error) ||
 	    !cursor_read_decimal(at, "a size", &size_bytes, error))
 		return false;
+	if (cursor_at_line_end(at))
+		past->lacks_temporary = true;
+	else if (!cursor_read_decimal(at, "a count", &temporary, error))
+		return false;
+	if (temporary > blocks)
+		return cursor_fail(at, error, "more blocks are temporary than were allocated");
 	uint32_t index = index_map_get(&past->stacks_by_bucket_id, id);
 	if (index == INDEX_NONE)
 		return cursor_fail(at, error, "bucket %" G_GUINT64_FORMAT " has no stack", id);
 
 	history_stack *stack = &g_array_index(past->stacks, history_stack, index);
-	uint64_t others = past->sum - stack->allocated_blocks - stack->allocated_bytes;
+	uint64_t others = past->sum - stack->allocated.blocks - stack->allocated.bytes;
 	if (blocks > INT64_MAX - others || size_bytes > INT64_MAX - others - blocks)
 		return cursor_fail(at, error, "the sizes add up to more than the limit of 8 EiB");
 	past->sum = others + blocks + size_bytes;
 	if (stack->origin != HISTORY_MMAP)
-		past->block_bytes += size_bytes - stack->allocated_bytes;
-	stack->allocated_blocks = blocks;
-	stack->allocated_bytes = size_bytes;
+		past->block_bytes += size_bytes - stack->allocated.bytes;
+	stack->allocated = (history_counts){ blocks, size_bytes, temporary };
 	return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/buckets.h"
+#include "run/value.h"
 
 typedef enum {
 	HISTORY_MALLOC,
@@ -14,7 +15,7 @@ typedef struct {
 	uint64_t bucket_id;
 	history_origin origin;
 	uint32_t node; /* The innermost frame, as an index into nodes; INDEX_NONE for no frames. */
-	uint64_t allocated_blocks, allocated_bytes;
+	history_counts allocated;
 } history_stack;
 
 /* One frame in the tree that all stacks share. */
@@ -30,7 +31,8 @@ typedef struct {
 	GArray *nodes;  /* Of history_node. */
 	index_map stacks_by_bucket_id, nodes_by_id;
 	uint64_t sum;
-	uint64_t block_bytes; /* The allocated_bytes of all stacks but those that made mappings. */
+	uint64_t block_bytes; /* The bytes of all stacks but those that made mappings. */
+	bool lacks_temporary; /* An earlier dmprof or another profiler wrote it. */
 } history;
 
 history *history_new(void);

@@ -71,3 +71,9 @@ double run_age_seconds(const run *files, const dump_meta *meta);
 
 /* Tells whether the last dump was taken at an exit or exec, after which no file changes. */
 bool run_has_ended(const run *files);
+
+/* Tells whether the run's history begins with what its parent had allocated before the fork. */
+static inline bool run_inherits_history(const run *files)
+{
+	return !files->choice.service && files->choice.process->status.is_forked;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum {
 	VALUE_RESIDENT,
@@ -10,6 +11,8 @@ typedef enum {
 	VALUE_VIRTUAL,
 	VALUE_BLOCKS,
 	VALUE_ALLOCATED, /* The bytes of all blocks so far, live or not. */
+	VALUE_ALLOCATIONS,
+	VALUE_TEMPORARY, /* Allocations that their thread freed before its next. */
 	/* The times are values of spans and tasks, and not of the ledger. */
 	VALUE_TIME,
 	VALUE_RUNNING,
@@ -17,12 +20,18 @@ typedef enum {
 	VALUE_COUNT,
 } value_id;
 
+/* What has been allocated so far, live or not. */
+typedef struct {
+	uint64_t blocks, bytes;
+	uint64_t temporary; /* Of the blocks, those that their thread freed before its next. */
+} history_counts;
+
 /* Returns the word that --value and JSON use for a value. */
 static inline const char *value_name(value_id value)
 {
 	static const char *const names[VALUE_COUNT] = {
-		"resident",  "private", "proportional", "virtual", "blocks",
-		"allocated", "time",    "running",      "waiting",
+		"resident",    "private",   "proportional", "virtual", "blocks",  "allocated",
+		"allocations", "temporary", "time",         "running", "waiting",
 	};
 	return names[value];
 }
@@ -30,6 +39,18 @@ static inline const char *value_name(value_id value)
 static inline bool value_is_time(value_id value)
 {
 	return value >= VALUE_TIME;
+}
+
+/* Tells whether the value adds up all that has been allocated so far, live or not. */
+static inline bool value_is_history(value_id value)
+{
+	return value >= VALUE_ALLOCATED && value <= VALUE_TEMPORARY;
+}
+
+/* Tells whether the value is a number of blocks, rather than of bytes or nanoseconds. */
+static inline bool value_is_count(value_id value)
+{
+	return value == VALUE_BLOCKS || value == VALUE_ALLOCATIONS || value == VALUE_TEMPORARY;
 }
 
 /* Tells whether the value counts pages that are in RAM or in swap. */

@@ -80,8 +80,8 @@ START_TEST(history_replaces_totals_and_adds_buckets)
 	ck_assert(history_parse(past, cursor_over_text("t", STACKS "s 4 0 pool\na 3 2 30\nend\n"),
 				NULL));
 	const history_stack *stacks = (history_stack *)past->stacks->data;
-	ck_assert_uint_eq(stacks[0].allocated_blocks, 2);
-	ck_assert_uint_eq(stacks[0].allocated_bytes, 30);
+	ck_assert_uint_eq(stacks[0].allocated.blocks, 2);
+	ck_assert_uint_eq(stacks[0].allocated.bytes, 30);
 	ck_assert_int_eq(stacks[1].origin, HISTORY_POOL);
 
 	g_autoptr(buckets) table = buckets_new();

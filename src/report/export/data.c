@@ -121,8 +121,7 @@ static void add_memory(stack_tree *tree, export_request *request, const memory_l
 {
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		uint64_t amount = ledger_entry_amount(
-			entry, request->value == VALUE_ALLOCATED ? VALUE_VIRTUAL : request->value);
+		uint64_t amount = ledger_entry_amount(entry, request->value);
 		if (!export_wants(request, ledger, entry) || amount == 0)
 			continue;
 		uint32_t under = entry->process ? stack_tree_child(tree, TREE_ROOT, entry->process)
@@ -139,7 +138,7 @@ stack_tree *export_flame_tree(export_request *request, GError **error)
 	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
 	if (value_is_time(request->value)) {
 		export_add_spans(tree, ledger, request->value);
-	} else if (request->value == VALUE_ALLOCATED) {
+	} else if (value_is_history(request->value)) {
 		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return NULL;

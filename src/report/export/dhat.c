@@ -45,8 +45,8 @@ static bool add_allocated(stack_tree *tree, export_request *request, GError **er
 		if (!export_wants(request, ever, entry))
 			continue;
 		uint64_t *own = stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry));
-		own[EVER_BYTES] += entry->virtual_bytes;
-		own[EVER_BLOCKS] += entry->blocks;
+		own[EVER_BYTES] += entry->ever.bytes;
+		own[EVER_BLOCKS] += entry->ever.blocks;
 	}
 	return ever != NULL;
 }

@@ -14,9 +14,8 @@ static const dimension label_dimensions[] = {
 
 enum {
 	LABEL_COUNT = G_N_ELEMENTS(label_dimensions),
-	/* A sample's values are indexed by the memory values of value_id, and then by this. */
-	SAMPLE_ALLOCATIONS = VALUE_ALLOCATED + 1,
-	SAMPLE_VALUES,
+	/* A sample's values are indexed by the memory values of value_id. */
+	SAMPLE_VALUES = VALUE_TIME,
 };
 
 /* The indexes of those of a sample's values that are written, in their order in the file. */
@@ -161,11 +160,10 @@ static void write_sample(writer *to, const sample *sum, const sample_types *type
 static void write_type(writer *to, value_id first, size_t index)
 {
 	bool is_time = value_is_time(first);
-	bool is_count = index == VALUE_BLOCKS || index == SAMPLE_ALLOCATIONS;
+	bool is_count = value_is_count(index);
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 	type.type = string_index(to, is_time ? value_name(export_time_at(first, index))
-				     : index == SAMPLE_ALLOCATIONS ? "allocations"
-								   : value_name(index));
+					     : value_name(index));
 	type.unit = string_index(to, is_time ? "nanoseconds" : is_count ? "count" : "bytes");
 	APPEND(to, .n_sample_type = 1, .sample_type = &(Pprof__ValueType *){ &type });
 }
@@ -243,17 +241,19 @@ static sample_types choose_types(const memory_ledger *ledger, bool has_allocated
 	sample_types types = { { VALUE_RESIDENT, VALUE_VIRTUAL, VALUE_BLOCKS }, 3 };
 	if (has_allocated) {
 		add_type(&types, VALUE_ALLOCATED);
-		add_type(&types, SAMPLE_ALLOCATIONS);
+		add_type(&types, VALUE_ALLOCATIONS);
 	}
 	if (ledger->dump->meta.has_sharing) {
 		add_type(&types, VALUE_PRIVATE);
 		add_type(&types, VALUE_PROPORTIONAL);
 	}
+	if (has_allocated && profile_has_temporary(ledger->profile))
+		add_type(&types, VALUE_TEMPORARY);
 	return types;
 }
 
 static void add_entries(GArray *samples, stack_tree *tree, export_request *request,
-			const memory_ledger *ledger, bool is_allocated)
+			const memory_ledger *ledger)
 {
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
@@ -262,10 +262,8 @@ static void add_entries(GArray *samples, stack_tree *tree, export_request *reque
 		sample one = { .node = stack_tree_place(tree, TREE_ROOT, entry) };
 		for (size_t k = 0; k < LABEL_COUNT; k++)
 			one.labels[k] = label_of(label_dimensions[k], ledger, entry);
-		for (value_id value = VALUE_RESIDENT; value_counts_pages(value); value++)
+		for (value_id value = VALUE_RESIDENT; !value_is_time(value); value++)
 			one.values[value] = ledger_entry_amount(entry, value);
-		one.values[is_allocated ? VALUE_ALLOCATED : VALUE_VIRTUAL] = entry->virtual_bytes;
-		one.values[is_allocated ? SAMPLE_ALLOCATIONS : VALUE_BLOCKS] = entry->blocks;
 		*stack_tree_own(tree, one.node) += one.values[request->value];
 		g_array_append_val(samples, one);
 	}
@@ -320,10 +318,10 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return false;
-		add_entries(samples, tree, request, ledger, false);
-		add_entries(samples, tree, request, ever, true);
+		add_entries(samples, tree, request, ledger);
+		add_entries(samples, tree, request, ever);
 		types = choose_types(ledger,
-				     ever->entries->len > 0 || request->value == VALUE_ALLOCATED);
+				     ever->entries->len > 0 || value_is_history(request->value));
 	}
 	if (!export_check_component(request, error))
 		return false;

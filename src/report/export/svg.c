@@ -54,6 +54,9 @@ static char *amount_text(value_id value, uint64_t amount)
 	if (value == VALUE_BLOCKS)
 		return g_strdup_printf("%" G_GUINT64_FORMAT " block%s", amount,
 				       amount == 1 ? "" : "s");
+	if (value_is_count(value))
+		return g_strdup_printf("%" G_GUINT64_FORMAT " allocation%s", amount,
+				       amount == 1 ? "" : "s");
 	if (!value_is_time(value))
 		return g_strdup(size_format((int64_t)amount).text);
 	double nanoseconds = (double)amount;
@@ -156,8 +159,17 @@ static void print_box(drawing *graph, const box *place)
 static void print_head(const drawing *graph, const export_request *request, unsigned row_count)
 {
 	static const char *const captions[VALUE_COUNT] = {
-		"resident",           "private", "proportional", "virtual", "live", "allocated",
-		"in spans and tasks", "running", "waiting",
+		"resident",
+		"private",
+		"proportional",
+		"virtual",
+		"live",
+		"allocated",
+		"so far",
+		"that were temporary",
+		"in spans and tasks",
+		"running",
+		"waiting",
 	};
 	const run *files = profile_run(request->profile);
 	const dump_meta *meta = export_meta(request);

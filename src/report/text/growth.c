@@ -59,7 +59,7 @@ static void add_rate(text_table *table, trend found, value_id value)
 	double rate = found.bytes_per_second;
 	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
 		table_add(table, "");
-	else if (fabs(rate) >= (value == VALUE_BLOCKS ? 1 : 1024))
+	else if (fabs(rate) >= (value_is_count(value) ? 1 : 1024))
 		table_add_printf(table, "%s/s", amount_format(value, whole_bytes(rate), true).text);
 	else
 		table_add_printf(table, "%s/h",

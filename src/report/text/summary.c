@@ -155,7 +155,9 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 	group_table_style style = style_for(ledger, heading);
 	style.is_compact = true;
 	style.has_total = levels.by[0] == DIMENSION_KIND;
-	style.remark = style.has_total ? describe_kind : describe_module;
+	style.remark = !style.has_total                  ? describe_module
+		       : value_is_history(ledger->value) ? NULL
+							 : describe_kind;
 	fputc('\n', out);
 	group_table_print(out, root, &style);
 	return true;

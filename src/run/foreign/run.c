@@ -108,13 +108,16 @@ bool foreign_load_history(run *files, GError **error)
 		return loaded != NULL;
 
 	history *past = files->history;
+	past->lacks_temporary = true;
 	for (size_t i = 0; i < loaded->foreign->stacks->len; i++) {
 		const foreign_stack *stack = foreign_stack_at(loaded->foreign, i);
 		if (!stack->allocated.blocks || stack->bucket_id == FORMAT_BUCKET_ALLOCATOR)
 			continue;
 		history_stack added = { stack->bucket_id,
-					stack->is_mmap ? HISTORY_MMAP : HISTORY_MALLOC, INDEX_NONE,
-					stack->allocated.blocks, stack->allocated.bytes };
+					stack->is_mmap ? HISTORY_MMAP : HISTORY_MALLOC,
+					INDEX_NONE,
+					{ stack->allocated.blocks, stack->allocated.bytes,
+					  .temporary = 0 } };
 		const uint64_t *frames = foreign_frames(loaded->foreign, stack);
 		for (uint32_t depth = 1; depth <= stack->depth; depth++) {
 			history_node node = { frames[stack->depth - depth], added.node, depth };
@@ -123,7 +126,7 @@ bool foreign_load_history(run *files, GError **error)
 		}
 		index_map_set(&past->stacks_by_bucket_id, added.bucket_id, past->stacks->len);
 		g_array_append_val(past->stacks, added);
-		past->sum += added.allocated_blocks + added.allocated_bytes;
+		past->sum += added.allocated.blocks + added.allocated.bytes;
 	}
 	return true;
 }

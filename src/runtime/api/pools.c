@@ -16,13 +16,17 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size)
 		thread_bucket(state, &CALLER(), (bucket_tag){ .pool = label, .type = BUCKET_POOL });
 	if (!bucket)
 		return;
-	bucket_cache_add(state->bucket_cache, bucket, size);
+	temporary_watch(&state->newest, start, bucket_cache_add(state->bucket_cache, bucket, size));
 	pools_add(label, &(live_block){ start, size, bucket });
 }
 
 void dmprof_pool_free(const char *pool, void *address)
 {
 	API_ENTERED(state);
-	if (state && LOAD(recorder.has_pools))
-		pools_remove(label_of(pool), (uintptr_t)address);
+	if (!state || !LOAD(recorder.has_pools))
+		return;
+	live_block freed = { (uintptr_t)address,
+			     .bucket = pools_remove(label_of(pool), (uintptr_t)address) };
+	if (freed.bucket)
+		temporary_note_free_slowly(&state->newest, freed);
 }

@@ -34,7 +34,7 @@ typedef struct {
 	block_accounting counted;
 	kernel_facts kernel;
 	free_memory_scratch free_scratch;
-	uint64_t round;
+	uint64_t round, time_off;
 	run_files files;
 	_Atomic uint32_t dumps_written;
 	dump_times times;
@@ -182,6 +182,7 @@ static void write_heap(output *out, const void *facts)
 	dump_write_meta(out, facts, &run->space, run->counted.rows.items, run->counted.rows.count);
 	dump_write_seconds(out, "DumpSeconds", run->times.all_cost);
 	dump_write_seconds(out, "TimedDumpSeconds", run->times.timed_cost);
+	dump_write_seconds(out, "UnrecordedSeconds", run->time_off);
 	if (settings.checks_stacks)
 		output_format(out, "CheckedStacks: %lu\nDifferingStacks: %lu\n",
 			      LOAD(unwinding.stacks_checked), LOAD(unwinding.stacks_differing));
@@ -363,6 +364,7 @@ int dump_take(const char *reason, void (*captured)(void))
 		.command_line = process.command_line,
 		.allocator = allocator_name(),
 	};
+	run->time_off = recorder_time_off();
 	peak_dump_begins();
 	status_note_rss(program_resident_bytes_dumped());
 	arena_allow_reserve(true);

@@ -46,10 +46,11 @@ static void count_caches(void)
 		for (size_t i = 0; i < BUCKET_CACHE_ENTRIES; i++) {
 			bucket_cache_entry *entry = &state->bucket_cache[i];
 			uint32_t number = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
-			uint64_t bytes = LOAD(entry->bytes);
+			uint64_t bytes = LOAD(entry->bytes), temporary = LOAD(entry->temporary);
 			if (number && LOAD(entry->bucket) == number) {
 				bucket_at(number)->dumped.counted_blocks += blocks;
 				bucket_at(number)->dumped.counted_bytes += bytes;
+				bucket_at(number)->dumped.counted_temporary += temporary;
 			}
 		}
 	}
@@ -64,17 +65,22 @@ void side_files_count(bucket_row *rows, size_t row_count)
 		bucket_record *record = bucket_at(number);
 		record->dumped.counted_blocks = LOAD(record->blocks);
 		record->dumped.counted_bytes = LOAD(record->bytes);
+		record->dumped.counted_temporary = LOAD(record->temporary);
 	}
 	count_caches();
 	for (uint32_t number = 1; number <= last; number++) {
 		bucket_record *record = bucket_at(number);
 		uint64_t blocks = record->dumped.counted_blocks,
-			 bytes = record->dumped.counted_bytes;
-		/* A count that was on the move is missed, and may be missed in only one of the two.
+			 bytes = record->dumped.counted_bytes,
+			 temporary = smaller(record->dumped.counted_temporary, blocks);
+		/* A count that was on the move is missed, and may be missed in only one of the
+		 * three.
 		 */
-		if (blocks > record->dumped.blocks || bytes > record->dumped.bytes) {
+		if (blocks > record->dumped.blocks || bytes > record->dumped.bytes ||
+		    temporary > record->dumped.temporary) {
 			record->dumped.blocks = larger(blocks, record->dumped.blocks);
 			record->dumped.bytes = larger(bytes, record->dumped.bytes);
+			record->dumped.temporary = larger(temporary, record->dumped.temporary);
 			record->dumped.has_changed = true;
 		}
 	}
@@ -139,6 +145,7 @@ void side_files_write_stacks(output *out)
 		output_decimal(out, "a ", number);
 		output_decimal(out, " ", whole(record, record->dumped.blocks));
 		output_decimal(out, " ", whole(record, record->dumped.bytes));
+		output_decimal(out, " ", whole(record, record->dumped.temporary));
 		output_bytes(out, "\n", 1);
 		record->dumped.has_changed = false;
 	}

@@ -48,6 +48,7 @@ void block_record_sample(void *block, size_t size_bytes, const call_site *caller
 	double weight = sampler_weight(rate, size_bytes);
 	bucket_at(added.bucket)->blocks += to_estimate(weight, 1);
 	bucket_at(added.bucket)->bytes += to_estimate(weight, size_bytes);
+	temporary_watch_sample(&state->newest, added.address);
 	block_weight worth = block_weight_of(added);
 	heap_counters_allocate(&state->counters, worth.bytes, worth.blocks);
 }
@@ -87,6 +88,7 @@ static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weigh
 					 uint64_t size_bytes, uint64_t kept_bytes)
 {
 	(void)weight;
+	temporary_settle(&state->newest);
 	/* The counters hear of the change only afterwards, which is too late for a large fall. */
 	int64_t change_bytes = (int64_t)smaller(kept_bytes, size_bytes) - (int64_t)size_bytes;
 	if (change_bytes < state->counters.lowest_bytes) {
@@ -117,8 +119,10 @@ void block_resize_failed(const live_block *old)
 {
 	end_resize(old);
 	ENTERED(state);
-	if (old->bucket && state)
-		insert(old);
+	if (!old->bucket || !state)
+		return;
+	insert(old);
+	temporary_take_back(&state->newest, *old);
 }
 
 void block_resize_done(const live_block *old)

@@ -46,6 +46,7 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, LOAD(bucket_at(added.bucket)->node));
 	bucket_cache_count(entry, size_bytes);
+	temporary_watch(&state->newest, added.address, entry);
 	heap_counters_allocate(&state->counters, size_bytes, 1);
 }
 
@@ -85,10 +86,12 @@ static ALWAYS_INLINE bool block_remove(void *block, live_block *found, removal_n
 	}
 	if (UNLIKELY(LOAD(recorder.has_samples_or_pools))) {
 		notice(state, block_weight_of(*found), found->size_bytes, kept_bytes);
+		temporary_note_free_slowly(&state->newest, *found);
 		block_erase_slowly(cell, *found);
 	} else {
 		notice(state, (block_weight){ found->size_bytes, 1 }, found->size_bytes,
 		       kept_bytes);
+		temporary_note_free(&state->newest, (uintptr_t)block, found->bucket);
 		shadow_remove(cell, found);
 	}
 	return true;

@@ -27,22 +27,26 @@ void bucket_cache_replace(bucket_cache_entry *entry, uint64_t key, uint32_t numb
 {
 	/* Emptied first, so that a dump meanwhile counts too few rather than twice. */
 	uint32_t old = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
-	uint64_t bytes = LOAD(entry->bytes);
+	uint64_t bytes = LOAD(entry->bytes), temporary = LOAD(entry->temporary);
 	STORE(entry->blocks, 0);
 	STORE(entry->bytes, 0);
+	STORE(entry->temporary, 0);
 	STORE(entry->bucket, number);
 	entry->key = key;
 	if (blocks) {
 		bucket_at(old)->blocks += blocks;
 		bucket_at(old)->bytes += bytes;
 	}
+	if (temporary)
+		bucket_at(old)->temporary += temporary;
 }
 
-void bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES], uint32_t number,
-		      uint64_t size_bytes)
+bucket_cache_entry *bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
+				     uint32_t number, uint64_t size_bytes)
 {
 	bucket_cache_entry *entry = bucket_cache_find(cache, number);
 	if (!bucket_cache_is_hit(entry, number))
 		bucket_cache_replace(entry, number, number);
 	bucket_cache_count(entry, size_bytes);
+	return entry;
 }

@@ -31,18 +31,17 @@ typedef struct {
 	 * All that was ever allocated, less what is still in the threads' caches. A sampled bucket
 	 * counts in the fixed-point units of sampler.h.
 	 */
-	_Atomic uint64_t blocks, bytes;
+	_Atomic uint64_t blocks, bytes, temporary;
 	/* Only the thread that dumps uses these. A forked child starts a new run, and resets them.
 	 */
 	struct {
-		uint64_t counted_blocks : 60; /* With counted_bytes, the totals that are being added
-						 up. */
+		uint64_t counted_blocks : 60; /* The counted_ totals are being added up. */
 		bool is_listed : 1;           /* It is in a .buckets file. */
 		bool is_on_disk : 1;          /* It is in a .stacks file. */
 		bool is_named : 1;            /* A .names file has its tag, if it needs one. */
 		bool has_changed : 1;         /* The next .stacks file must give its totals. */
-		uint64_t counted_bytes;
-		uint64_t blocks, bytes; /* The totals as of the last dump. */
+		uint64_t counted_bytes, counted_temporary;
+		uint64_t blocks, bytes, temporary; /* The totals as of the last dump. */
 	} dumped;
 } bucket_record;
 
@@ -52,7 +51,8 @@ typedef struct {
  */
 typedef struct {
 	uint64_t key;
-	_Atomic uint32_t bucket, blocks;
+	_Atomic uint32_t bucket;
+	_Atomic uint16_t blocks, temporary;
 	_Atomic uint64_t bytes;
 } bucket_cache_entry;
 
@@ -116,6 +116,7 @@ static inline void bucket_cache_count(bucket_cache_entry *entry, uint64_t size_b
 	BUMP(entry->bytes, size_bytes);
 }
 
-/* Counts one allocation for a bucket whose number is already known, with that number as its key. */
-void bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES], uint32_t number,
-		      uint64_t size_bytes);
+/* Counts one allocation for a bucket whose number is already known, with that number as its key.
+ * Returns the entry that it is counted in. */
+bucket_cache_entry *bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
+				     uint32_t number, uint64_t size_bytes);

@@ -73,13 +73,16 @@ void pools_add(uint32_t label, const live_block *block)
 	range_map_set(blocks, start, end, block->bucket);
 }
 
-void pools_remove(uint32_t label, uintptr_t address)
+uint32_t pools_remove(uint32_t label, uintptr_t address)
 {
 	LOCKED(LOCK_POOLS);
 	range_map *blocks = blocks_of(label);
 	const range_entry *found = range_map_after(blocks, address);
-	if (found && found->start == address)
-		range_map_remove(blocks, found->start, found->end);
+	if (!found || found->start != address)
+		return 0;
+	uint32_t bucket = found->value;
+	range_map_remove(blocks, found->start, found->end);
+	return bucket;
 }
 
 void pools_forget_range(uintptr_t start, uint64_t size_bytes)

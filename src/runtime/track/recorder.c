@@ -38,6 +38,7 @@ int recorder_start(uint64_t sample_bytes)
 	}
 	recorder.sample_bytes = samples ? sample_bytes : 0;
 	recorder.has_started = true;
+	recorder.per_process.off_nanoseconds = recorder_time_off();
 	if (sample_bytes < SPARSE_GAP_BYTES)
 		sampler_make_dense();
 	/* Frees must be watched before any block is recorded. */
@@ -50,6 +51,8 @@ int recorder_start(uint64_t sample_bytes)
 static void switch_off(void)
 {
 	recorder.has_missed = true;
+	if (recorder.mode != RECORDING_OFF)
+		recorder.per_process.off_since = process_age();
 	recorder.mode = RECORDING_OFF;
 	recorder.select_hooks(RECORDING_OFF);
 }
@@ -114,6 +117,13 @@ const char *recorder_coverage(void)
 bool recorder_is_exact(void)
 {
 	return recorder.has_started && !recorder.has_sampled && !recorder.has_missed;
+}
+
+uint64_t recorder_time_off(void)
+{
+	bool is_off = recorder.mode == RECORDING_OFF;
+	return recorder.per_process.off_nanoseconds +
+	       (is_off ? process_age() - recorder.per_process.off_since : 0);
 }
 
 void recorder_after_fork(void)

@@ -22,6 +22,8 @@ typedef struct {
 		/* How many large blocks realloc is copying. A dump would not see them. */
 		_Atomic unsigned slow_resizes;
 		_Atomic int unentered_removals; /* See block_remove_unentered(). */
+		/* The time for which recording was off, and the age at which it last went off. */
+		_Atomic uint64_t off_nanoseconds, off_since;
 	} per_process;
 } recorder_state;
 
@@ -64,5 +66,8 @@ const char *recorder_coverage(void);
 
 /* Whether every block since the process began has been recorded. */
 bool recorder_is_exact(void);
+
+/* Returns for how many nanoseconds of this process's life recording has been off. */
+uint64_t recorder_time_off(void);
 
 void recorder_after_fork(void);

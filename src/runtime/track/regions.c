@@ -58,8 +58,11 @@ void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_si
 	ENTERED(state);
 	if (state) {
 		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
-		if (added.bucket)
-			bucket_cache_add(state->bucket_cache, added.bucket, size_bytes);
+		/* Not through the cache, where it could displace the entry of the newest block. */
+		if (added.bucket) {
+			bucket_at(added.bucket)->blocks++;
+			bucket_at(added.bucket)->bytes += size_bytes;
+		}
 		peak_watch(PEAK_MAPPINGS, (int64_t)size_bytes);
 	}
 	regions_set(added);

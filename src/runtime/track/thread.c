@@ -62,6 +62,7 @@ thread_state *thread_state_take(void)
 	state->stack_epoch = LOAD(unwind_rules.epoch) - 1;
 	state->unwinder.stack = (address_range){ 0 };
 	state->owns_stack = false;
+	state->newest.address = 0;
 	return state;
 }
 

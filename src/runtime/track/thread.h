@@ -7,6 +7,7 @@
 #include "runtime/python/stack.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/heap_counters.h"
+#include "runtime/track/temporary.h"
 #include "runtime/track/thread_spans.h"
 #include "runtime/unwind/unwind.h"
 
@@ -19,6 +20,7 @@
 struct thread_state {
 	atomic_bool is_entered; /* Its thread is between thread_enter() and thread_leave(). */
 	thread_counters counters;
+	newest_block newest;
 	thread_spans spans;
 	uint32_t stack_epoch; /* The remembered stack is stale if this is not unwind_rules.epoch. */
 	_Atomic pid_t tid;    /* 0 while no thread has it. */
