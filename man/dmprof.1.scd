@@ -528,7 +528,9 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 	Lines of _outermost;...;innermost VALUE_, for flamegraph.pl and the like.
 
 *svg*
-	A flame graph for any browser, with zoom and search.
+	A flame graph for any browser. A click zooms, as do the arrow keys and Enter, and Esc zooms
+	out. */* searches all stacks, including the frames that are too narrow to draw; Enter goes
+	to the widest match. *--min* makes the file smaller, and what it folds is not searched.
 
 *pprof*
 	profile.proto with lines and inlined frames. It has every memory value as a sample

@@ -8,17 +8,6 @@ load export/common
 MIB=$((1024 * 1024))
 DUMP=format1/server.77.0002.heap
 
-# Prints what svg-user.js saw in a browser.
-# usage: use_graph FILE
-use_graph() {
-	{ sed '$d' "$1" && echo '<script><![CDATA[' && cat "$SOURCE/tests/cli/export/svg-user.js" &&
-		echo ']]></script></svg>'; } >used.svg
-	timeout 120 chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
-		--user-data-dir="$PWD/browser" --enable-logging=stderr --window-size=1200,800 \
-		--dump-dom "file://$PWD/used.svg" 2>browser.err 3>&- | sed -n 's/.* data-seen="\([^"]*\)".*/\1/p'
-	grep CONSOLE browser.err || true
-}
-
 @test "memory with no stack is under its kind, and its module or thread" {
 	dmprof export folded $DUMP >found
 	diff -u - found <<-EOF
@@ -80,12 +69,6 @@ use_graph() {
 	assert_equal "$(pprof_total -p classic chromium)" "$total"
 }
 
-@test "the flame graph zooms, resets and searches in a browser" {
-	dmprof export svg -o graph.svg $DUMP
-	assert_equal "$(use_graph graph.svg)" \
-		"drawn 44, zoomed 100 100 0, reset 44, 2 found, 43.8% matches, 2 scripts"
-}
-
 # The other tests decode traces with our own schema, which agrees with itself whatever its field
 # numbers are. The trace processor of Perfetto v47 loaded expected/format1.perfetto without errors,
 # and found its heap profiles, counters, slices and checkpoint. Load any new version of it likewise.
@@ -121,7 +104,7 @@ use_graph() {
 	assert_equal "$(wc -l <stacks.folded)" 11
 	grep -qxF "main;function${shown//;/\\x3b}${long}_2 $MIB" stacks.folded
 	assert_contains "$(xmllint --xpath 'string(//*[@id="frames"])' graph.svg)" "function${shown}www"
-	assert_contains "$(use_graph graph.svg)," "43.8% matches, 2 scripts,"
+	use_graph hostile graph.svg
 	grep -qF "function$shown$long 2" top
 	go tool pprof -tags profile.gz >tags
 	grep -qF "thread$shown$long" tags

@@ -5,9 +5,10 @@
 #include "base/size.h"
 #include "base/terminal.h"
 #include "report/export/data.h"
+#include "report/export/svg_stacks.h"
 
 enum {
-	HEAD_PIXELS = 66,
+	HEAD_PIXELS = 80,
 	ROW_PIXELS = 19,
 	FOOT_PIXELS = 16,
 	NAME_COLUMNS = 1000,
@@ -40,7 +41,8 @@ typedef struct {
 	const stack_tree *tree;
 	value_id value;
 	uint64_t total;
-	GHashTable *hues; /* By module. */
+	GHashTable *hues;          /* By module. */
+	const uint32_t *positions; /* By node; see svg_pack_stacks. */
 } drawing;
 
 static char *markup(const char *name)
@@ -138,11 +140,12 @@ static void print_box(drawing *graph, const box *place)
 	g_autofree char *name = markup(frame->name), *size = amount_text(graph->value, amount);
 
 	fprintf(graph->out,
-		"<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\"%s data-start=\"%" G_GUINT64_FORMAT
-		"\" data-value=\"%" G_GUINT64_FORMAT "\"><title>%s\n%s (%.2f%%)",
+		"<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\"%s data-node=\"%u\" "
+		"data-start=\"%" G_GUINT64_FORMAT "\" data-value=\"%" G_GUINT64_FORMAT
+		"\"><title>%s\n%s (%.2f%%)",
 		100 * (double)place->start / whole, place->depth * ROW_PIXELS, percent,
 		ROW_PIXELS - 1, percent * LABELLED_PARTS < 100 ? " class=\"narrow\"" : "",
-		place->start, amount, name, size, percent);
+		graph->positions[place->node], place->start, amount, name, size, percent);
 	const char *const details[] = { frame->module, frame->source };
 	for (size_t i = 0; i < G_N_ELEMENTS(details); i++) {
 		g_autofree char *detail = details[i] ? markup(details[i]) : NULL;
@@ -186,8 +189,10 @@ static void print_head(const drawing *graph, const export_request *request, unsi
 		"<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
 		"<text id=\"heading\" x=\"1%%\" y=\"28\">%s</text>\n"
 		"<text class=\"note\" x=\"1%%\" y=\"50\">Dump %" G_GUINT64_FORMAT
-		", at %.2f s.%s Callers are above callees%s.<tspan id=\"hint\"/></text>\n"
-		"<text id=\"matched\" class=\"note\" x=\"99%%\" y=\"55\" text-anchor=\"end\"/>\n",
+		", at %.2f s.%s Callers are above callees%s.</text>\n"
+		"<text id=\"hint\" class=\"note\" x=\"1%%\" y=\"68\"/>\n"
+		"<text id=\"matched\" class=\"note\" x=\"99%%\" y=\"68\" text-anchor=\"end\" "
+		"role=\"status\"/>\n",
 		HEAD_PIXELS + row_count * ROW_PIXELS + FOOT_PIXELS, title, style, title,
 		run_dump_at(files, files->chosen)->number, run_age_seconds(files, meta),
 		meta->coverage == COVERAGE_SAMPLED ? " The heap is estimated from samples." : "",
@@ -201,7 +206,10 @@ bool export_svg(FILE *out, export_request *request, GError **error)
 		return false;
 	g_autoptr(GArray) boxes = lay_out(tree);
 	g_autoptr(GHashTable) hues = g_hash_table_new(NULL, NULL);
-	drawing graph = { out, tree, request->value, *stack_tree_total(tree, TREE_ROOT), hues };
+	g_autofree uint32_t *positions = g_new(uint32_t, tree->nodes->len);
+	g_autofree char *stacks = svg_pack_stacks(tree, positions);
+	uint64_t total = *stack_tree_total(tree, TREE_ROOT);
+	drawing graph = { out, tree, request->value, total, hues, positions };
 
 	print_head(&graph, request, g_array_index(boxes, box, boxes->len - 1).depth + 1);
 	fprintf(out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", HEAD_PIXELS);
@@ -211,7 +219,8 @@ bool export_svg(FILE *out, export_request *request, GError **error)
 		"</svg>\n<foreignObject x=\"79%%\" y=\"10\" width=\"20%%\" height=\"30\">"
 		"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
 		"placeholder=\"Search  /\" aria-label=\"Search\" hidden=\"\"/></foreignObject>\n"
+		"<metadata id=\"stacks\">%s</metadata>\n"
 		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		script);
+		stacks, script);
 	return true;
 }

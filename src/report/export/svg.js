@@ -1,4 +1,4 @@
-// Zoom and search for the flame graph that export_svg.c draws.
+// Zoom and search for the flame graph that svg.c draws.
 "use strict";
 
 (() => {
@@ -8,10 +8,11 @@
 
 	/**
 	 * @typedef {object} Frame
-	 * @property {Element} element
+	 * @property {SVGElement} element
 	 * @property {Node} label
 	 * @property {Element} size
 	 * @property {string} name
+	 * @property {number} node Its place among all frames, drawn or not, in depth-first order.
 	 * @property {number} top
 	 * @property {number} start
 	 * @property {number} end
@@ -28,10 +29,11 @@
 		const size = /** @type {Element} */ (element.querySelector("tspan"));
 		const label = /** @type {Node} */ (size.previousSibling);
 		return {
-			element,
+			element: /** @type {SVGElement} */ (element),
 			label,
 			size,
 			name: label.nodeValue ?? "",
+			node: Number(element.getAttribute("data-node")),
 			top: Number(element.getAttribute("y")),
 			start,
 			end: start + Number(element.getAttribute("data-value")),
@@ -42,6 +44,7 @@
 		return;
 	}
 	let zoomed = root;
+	let selected = root;
 
 	const canvas = /** @type {HTMLCanvasElement} */ (
 		document.createElementNS("http://www.w3.org/1999/xhtml", "canvas"));
@@ -91,37 +94,141 @@
 		}
 	}
 
-	function highlight() {
+	/** Unpacks all stacks, as svg_stacks.h describes them. Element 0 of each array is the root's. */
+	async function readStacks() {
+		const bytes = Uint8Array.from(atob(byId("stacks").textContent ?? ""), (byte) => byte.charCodeAt(0));
+		const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+		const lines = (await new Response(stream).text()).split("\n");
+		/** @type {number[][]} */
+		const [climbs, indexes, values] = lines.slice(0, 3).map((line) => JSON.parse(`[0,${line}]`));
+		const parents = new Uint32Array(climbs.length);
+		for (let node = 1; node < climbs.length; node++) {
+			parents[node] = node - 1;
+			for (let climbed = 0; climbed < climbs[node]; climbed++) {
+				parents[node] = parents[parents[node]];
+			}
+		}
+		// A frame that is too narrow to draw is shown by its nearest caller that is drawn.
+		const shownBy = new Uint32Array(climbs.length);
+		for (const { node } of frames) {
+			shownBy[node] = node;
+		}
+		for (let node = 1; node < climbs.length; node++) {
+			shownBy[node] ||= shownBy[parents[node]];
+		}
+		return { names: lines.slice(3).map((name) => name.toLowerCase()), indexes, values, parents, shownBy };
+	}
+
+	/** @param {number} value */
+	function share(value) {
+		const percent = (100 * value / root.end).toFixed(1);
+		return percent === "0.0" ? "under 0.1%" : `${percent}%`;
+	}
+
+	/** @param {Awaited<ReturnType<typeof readStacks>>} stacks */
+	function highlight({ names, indexes, values, parents, shownBy }) {
 		const wanted = search.value.toLowerCase();
-		const matches = frames.slice(1).filter(({ element, name }) =>
-			element.classList.toggle("match", wanted !== "" && name.toLowerCase().includes(wanted)));
-		// A match below another is counted once.
+		const fits = names.map((name) => wanted !== "" && name.includes(wanted));
+		// For each node, the outermost match among it and its callers, or 0. So a stack counts once.
+		const outermost = new Uint32Array(parents.length);
+		const holders = new Set();
 		let covered = 0;
-		let reached = 0;
-		for (const { start, end } of matches.sort((a, b) => a.start - b.start)) {
-			covered += Math.max(0, end - Math.max(start, reached));
-			reached = Math.max(reached, end);
+		let undrawn = 0;
+		for (let node = 1; node < parents.length; node++) {
+			const match = outermost[node] = outermost[parents[node]] || (fits[indexes[node]] ? node : 0);
+			covered += match && values[node];
+			if (shownBy[match] !== match) {
+				undrawn += values[node];
+				holders.add(shownBy[match]);
+			}
+		}
+		for (const { element, node } of frames) {
+			element.classList.toggle("match", node > 0 && fits[indexes[node]]);
+			element.classList.toggle("holds-match", holders.has(node));
 		}
 		graph.classList.toggle("searching", wanted !== "");
-		byId("matched").textContent = wanted && `${(100 * covered / root.end).toFixed(1)}% matches`;
+		const note = undrawn ? `; ${share(undrawn)} is too narrow to draw, below the pale frames` : "";
+		byId("matched").textContent = wanted && (covered ? `${share(covered)} matches${note}` : "No matches");
+		byId("matched").setAttribute("data-value", String(covered));
+	}
+
+	/**
+	 * Only the selected frame is a stop for Tab, so that Tab leaves the graph at once.
+	 * @param {Frame | undefined} frame
+	 */
+	function select(frame) {
+		selected.element.tabIndex = -1;
+		selected = frame ?? selected;
+		selected.element.tabIndex = 0;
+		selected.element.focus();
+	}
+
+	/** @type {(a: Frame, b: Frame) => boolean} */
+	const overlap = (a, b) => a.start < b.end && b.start < a.end;
+
+	/**
+	 * Returns the frame that an arrow key leads to. Frames are in order of row, and the widest callee comes first.
+	 * @param {string} key
+	 */
+	function neighbour(key) {
+		const shown = frames.filter((frame) => overlap(frame, zoomed));
+		const row = shown.filter(({ top }) => top === selected.top);
+		const column = shown.filter((frame) => overlap(frame, selected));
+		const line = key === "ArrowLeft" || key === "ArrowRight" ? row : column;
+		return line[line.indexOf(selected) + (key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1)];
+	}
+
+	/** Selects the widest match, or failing that the widest frame that stands for one. */
+	function showMatch() {
+		const widestFirst = [...frames].sort((a, b) => (b.end - b.start) - (a.end - a.start));
+		const [match] = ["match", "holds-match"].flatMap((name) =>
+			widestFirst.filter(({ element }) => element.classList.contains(name)));
+		if (match) {
+			zoom(overlap(match, zoomed) ? zoomed : root);
+			select(match);
+		}
+	}
+
+	/**
+	 * Returns whether the key has a meaning here.
+	 * @param {KeyboardEvent} event
+	 */
+	function act({ key, target }) {
+		if (key === "Escape") {
+			zoom(root);
+			select(selected);
+		} else if (target === search && key === "Enter") {
+			showMatch();
+		} else if (key === "Enter") {
+			zoom(selected);
+		} else if (target !== search && key === "/") {
+			search.focus();
+		} else if (target !== search && key.startsWith("Arrow")) {
+			select(neighbour(key));
+		} else {
+			return false;
+		}
+		return true;
 	}
 
 	for (const frame of frames) {
-		frame.element.addEventListener("click", () => zoom(frame));
+		frame.element.setAttribute("role", "button");
+		frame.element.addEventListener("click", () => {
+			zoom(frame);
+			select(frame);
+		});
 	}
-	search.addEventListener("input", highlight);
 	document.addEventListener("keydown", (event) => {
-		if (event.key === "Escape") {
-			search.value = "";
-			highlight();
-			zoom(root);
-		} else if (event.key === "/" && event.target !== search) {
+		if (!event.altKey && !event.ctrlKey && !event.metaKey && !event.isComposing && act(event)) {
 			event.preventDefault();
-			search.focus();
 		}
 	});
 	window.addEventListener("resize", () => zoom(zoomed));
 	zoom(root);
-	search.hidden = false;
-	byId("hint").textContent = " Click to zoom; Esc resets.";
+	root.element.tabIndex = 0;
+	byId("hint").textContent = "Click, or use the arrow keys and Enter, to zoom; Esc zooms out.";
+	readStacks().then((stacks) => {
+		search.addEventListener("input", () => highlight(stacks));
+		search.hidden = false;
+	});
 })();

@@ -26,6 +26,12 @@ svg_total() {
 		xmllint --xpath 'string(//*[@id="frames"]/*[1]/@data-value)' graph.svg
 }
 
+# Runs a scenario of flame-graph.mjs in a browser.
+# usage: use_graph SCENARIO FILE [FOLDED-FILE]
+use_graph() {
+	timeout 300 node "$SOURCE/tests/cli/export/flame-graph.mjs" "$@" 3>&-
+}
+
 # Keeps pprof's table in "top". Any complaint of pprof's is a failure.
 # usage: pprof_read PPROF-ARGUMENT...
 pprof_read() {
