@@ -70,6 +70,7 @@ clean-local:
 
 dist_man_MANS = man/dmprof.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
 dist_man_MANS += man/dmprof-churn.1
+dist_man_MANS += man/dmprof-leaks.1
 EXTRA_DIST += $(dist_man_MANS:=.scd)
 MAINTAINERCLEANFILES = $(dist_man_MANS)
 

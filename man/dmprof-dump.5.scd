@@ -69,6 +69,7 @@ STACKTRACES:
 VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
 REGIONS:
 POOLS:
+HOLDERS:
 OPEN_FILES:
 SPANS:
 WAITS:
@@ -92,7 +93,7 @@ Format key has these:
 	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
 
 *Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
+	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *scan*, *snapshot*, *sandbox*, *limit*,
 	*checkpoint* for a first dump that was taken so that events have a run, or what
 	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
 
@@ -173,6 +174,13 @@ Format key has these:
 *DroppedSlices*, *DroppedCheckpoints*
 	Events left out of *.events* so far. Absent if 0.
 
+*Lost*, *ScanSeconds*, *PauseSeconds*
+	Present in a scanned dump: the lost bytes as requested, how long the scan took, and for
+	how long the threads were stopped.
+
+*ScanRefused* _TEXT_
+	Why a scan that was asked for was not made.
+
 *Trouble* _TEXT_
 	What degraded the recording. Absent if nothing did.
 
@@ -232,6 +240,27 @@ KIND VIRTUAL RESIDENT BLOCKS BUCKET
 Live blocks of the program's own allocators. _KIND_ is that of the memory they
 were carved from: *heap*, or the kind of a piece other than *allocator*.
 
+## HOLDERS
+
+```
+BYTES BLOCKS BUCKET variable|mapping|lost OTHER-BUCKET
+BYTES BLOCKS BUCKET stack TEXT
+BYTES BLOCKS BUCKET WORD
+```
+
+In a scanned dump, the part of a bucket's live blocks that one holder keeps reachable, at the
+instant of the scan. That is a little later than the rest of the dump. _OTHER-BUCKET_ is:
+
+[[ *variable*
+:[ a bucket whose one frame is the variable's address plus 1
+|  *mapping*
+:  the bucket of the call that mapped it
+|  *lost*
+:  the leading block's bucket; or 0 for a pool's block, whose host counts instead
+
+_TEXT_ is the thread's name. Any other _WORD_, such as *thread-local*, stands for the
+holder *[*_WORD_*]*.
+
 ## OPEN_FILES
 
 ```
@@ -274,6 +303,7 @@ A format 1 dump loads into entries that add up to its total:
 - each malloc row, less its pooled bytes, is *heap*, and its slack *heap-slack*;
 - each piece that is not the allocator's, less its pooled bytes, has its kind;
 - each POOLS row has its kind;
+- in a scanned dump, each *heap* and *heap-slack* entry is divided among its bucket's HOLDERS rows;
 - what is left of bucket 1 after *heap* and *heap-slack* is *heap-free* if the
   coverage is exact. Otherwise up to META's *Free* of it is *heap-free*, and the rest
   *heap-other*. Where estimates exceed bucket 1, their resident bytes are scaled to fit.

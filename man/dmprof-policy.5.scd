@@ -142,6 +142,11 @@ such as the module of *heap-free*.
 	The function and the path, without a line number, of the innermost frame in
 	the user's own code; see THE CALLER.
 
+*holder*
+	What keeps the blocks reachable, as in *sessions* or *\\[lost\\]*; see
+	*dmprof-leaks*(1). It matches only in a scanned dump, so with such a policy the
+	last of those is read by default.
+
 *any-function*, *any-source*, *any-module*
 	Holds if any one frame matches, inlined ones too. Groups come from the
 	innermost that does. Two such keys need not hold for the same frame.

@@ -8,13 +8,14 @@ dmprof - say where every byte of a process's memory is
 
 *dmprof record* [*-o* _DIR_] [_OPTION_...] *--* _COMMAND_...++
 *dmprof snapshot* [*-o* _DIR_] _PID_++
-*dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*
+*dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*|*scan*
 
 *dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_++
 *dmprof report* [*-p* _POLICY_] *-o* _FILE.html RUN_++
 *dmprof export* *folded*|*svg*|*pprof*|*dhat*|*perfetto* [_OPTION_...] _RUN_++
 *dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_++
 *dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
+*dmprof leaks* [*--by* _DIM_[,_DIM_]] [*--top* _N_] [*--json*] _RUN_++
 *dmprof churn* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
 *dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
@@ -139,6 +140,10 @@ An entry with no value in a dimension goes under its kind in brackets, as in
 	Your code is what lies outside the system's libraries, the interpreters, and the
 	folders of toolchains and package managers; see *--own* and *dmprof-policy*(5).
 
+*holder*
+	In a scanned dump, what keeps a block reachable: a variable, a thread's stack, the owner
+	of a mapping, or *[lost]*; see *dmprof-leaks*(1).
+
 *thread*
 	The name of the allocating thread, if names were recorded, or of the thread
 	whose stack it is.
@@ -244,8 +249,9 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 	as its own. One that has no dump is listed by *summary*, but cannot be read.
 	*all* is described under THE LEDGER.
 
-*--at* *peak*|*first*|*last*|_NUMBER_
-	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. The peak
+*--at* *peak*|*first*|*last*|*scan*|_NUMBER_
+	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. *scan* is the last
+	scanned dump, which is the default wherever holders are asked for. The peak
 	is the dump with the most memory in use, among those whose total less *profiler*
 	is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*,
 	*heap-free* and *heap-other*. Where no blocks were recorded, and for other
@@ -314,6 +320,9 @@ across exec, for the programs that it runs.
 
 *--thread-names*
 	Make the thread's name the outermost frame, and the *thread* dimension.
+
+*--leaks*
+	Scan for lost blocks with the last dump; see *dmprof-leaks*(1).
 
 *--paused*
 	Record no blocks and take no timed dumps until *ctl* or the program says start.
@@ -426,6 +435,9 @@ comes in 10 seconds, plus 10 for each GiB of the process's RSS.
 *purge*
 	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back.
 
+*scan*
+	Write a dump that says what holds each block, and print its path; see *dmprof-leaks*(1).
+
 # REPORTS
 
 Headlines give the program's memory, and dmprof's own beside it. In tables and JSON, a
@@ -534,7 +546,7 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 
 *pprof*
 	profile.proto with lines and inlined frames. It has every memory value as a sample
-	type, and the labels kind, component, thread, context and pool. A file is gzipped;
+	type, and the labels kind, component, thread, context, pool and holder. A file is gzipped;
 	stdout has a form that *go tool pprof* can read from a pipe.
 
 *dhat*
@@ -615,6 +627,10 @@ With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
 *resident*, *gained*, *idle_seconds* (the time that was left out in judging it), and
 *series*, its bytes at each of *times*. *total* is the last of their sum.
 
+## leaks
+
+Shows which blocks a scan found lost, and what holds the rest; see *dmprof-leaks*(1).
+
 ## churn
 
 Shows the calls that allocate most often, and how many of their blocks are temporary. See
@@ -636,7 +652,8 @@ policy cannot give is an error, never a pass. Where a rule makes names from grou
 l1's last does, the name must occur in one of the runs. *at* is as *--at*, which
 overrides it. *process* is likewise as *--process*; with *all*, the budget is of
 proportional bytes. Otherwise *check* says when it judged one process of several, and JSON
-counts the rest in *unchecked_processes*.
+counts the rest in *unchecked_processes*. *lost*, beside *limits*, is a limit on lost bytes; see
+*dmprof-leaks*(1).
 
 If the process was killed, a limit on *total* is also held against its highest RSS; in JSON,
 the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
@@ -816,13 +833,14 @@ faccessat2 fchmod fchownat fcntl flock fstat ftruncate futex getcwd getdents64
 geteuid getpid getppid getrandom getresuid gettid getuid ioctl kill linkat
 madvise membarrier mkdirat mlock2 mlockall mmap mprotect mremap munlock
 munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
-process_vm_writev read readlinkat renameat2 rseq rt_sigaction rt_sigpending
+process_vm_readv process_vm_writev read readlinkat renameat2 rseq rt_sigaction rt_sigpending
 rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_tgsigqueueinfo sched_yield sendto
 set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
-sigaltstack socket statx tgkill unlinkat utimensat write writev
+sigaltstack socket statx tgkill unlinkat utimensat wait4 write writev
 ```
 
-There is one exception. A process that cannot open its own page map, and has no seccomp
+There are two exceptions. A scan for lost blocks calls *ptrace*(2), in a process of its own, which
+is all that a filter can then kill. A process that cannot open its own page map, and has no seccomp
 filter at all, also calls *mincore*(2).
 
 # ENVIRONMENT
@@ -850,7 +868,7 @@ It also works without *record*. A setuid program ignores these.
 *DMPROF_OUTPUT*, *DMPROF_INTERVAL*, *DMPROF_SAMPLE*, *DMPROF_SIGNAL*
 	The values of those options. Without a folder, nothing is written.
 
-*DMPROF_THREAD_NAMES*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*, *DMPROF_NO_SCRIPT_FRAMES*
+*DMPROF_THREAD_NAMES*, *DMPROF_LEAKS*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*, *DMPROF_NO_SCRIPT_FRAMES*
 	1 for those options.
 
 *DMPROF_SEED*
@@ -893,4 +911,4 @@ dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 
 # SEE ALSO
 
-*dmprof-churn*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof-churn*(1), *dmprof-leaks*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

@@ -132,6 +132,13 @@ static void measure(const budget *limits, budget_item *item, int64_t killed_byte
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error)
 {
+	const memory_ledger *unscanned = base && !base->dump->meta.is_scanned ? base : ledger;
+	if (policy_has_key(rules, KEY_HOLDER) && !unscanned->dump->meta.is_scanned) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+			    "%s: the policy %s looks at holders, which only a dump with a scan has",
+			    unscanned->dump->path, policy_label(rules));
+		return false;
+	}
 	limits->held.total = group_ledger_labelled(ledger, &by_function, KINDS_PROGRAM,
 						   diff_lasting_label, NULL);
 	limits->held.components =
@@ -142,6 +149,8 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 	}
 	for (size_t i = 0; i < limits->items->len; i++) {
 		budget_item *item = budget_item_at(limits, i);
+		if (item->is_lost)
+			continue;
 		bool occurs =
 			sum_for(&limits->held, item) || (base && sum_for(&limits->gained, item));
 		if (!occurs && !is_foreseen(ledger, rules, item->name))
@@ -150,6 +159,18 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 			g_warning("%s: no memory is in \"%s\"", ledger->dump->path, item->name);
 		measure(limits, item, highest_killed_bytes(&profile_run(ledger->profile)->choice));
 	}
+	return true;
+}
+
+bool budget_apply_lost(budget *limits, const leaks *found, bool allows_incomplete, GError **error)
+{
+	if (found->gaps->len > 0 && !allows_incomplete)
+		return fail_incomplete(found->gaps->pdata[0], error);
+	budget_item *item = budget_item_at(limits, limits->items->len - 1);
+	limits->lost = leaks_group_lost(found, &by_function);
+	item->used_bytes = item->held_bytes = limits->lost->amount;
+	if (budget_item_is_broken(item))
+		find_functions(item, limits->lost);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /* Budgets: limits on a run's components, and on their increase over a base run. */
 #pragma once
 
+#include "analysis/leaks.h"
 #include "base/json_file.h"
 #include "ledger/group.h"
 #include "run/run.h"
@@ -12,6 +13,7 @@ typedef struct {
 	const char *name; /* A component or BUDGET_TOTAL; from intern(). */
 	size_t line;
 	bool is_increase;
+	bool is_lost; /* It limits the lost bytes, as requested, and its name is "lost". */
 	bool is_percent;
 	double percent;
 	int64_t allowed_bytes; /* For a percentage, budget_apply sets it. */
@@ -40,8 +42,10 @@ typedef struct {
 typedef struct {
 	json_file *file;
 	char *at, *process; /* As --at and --process take them, or NULL. */
-	GArray *items;      /* Of budget_item: limits, then increases. There is at least one. */
+	GArray *items; /* Of budget_item: limits, increases, then lost. There is at least one. */
 	budget_sums held, gained;
+	bool limits_lost;
+	group *lost; /* Private. */
 } budget;
 
 /* Reads a budget file. An error names the file and the line. */
@@ -70,6 +74,10 @@ bool budget_check_complete(const run *files, GError **error);
  */
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error);
+
+/* Measures the item for lost bytes. Fails if the scans leave something out, unless that is allowed.
+ */
+bool budget_apply_lost(budget *limits, const leaks *found, bool allows_incomplete, GError **error);
 
 /* Returns how many items of an applied budget are over their allowance. */
 size_t budget_count_broken(const budget *limits);

@@ -12,6 +12,7 @@ void budget_free(budget *limits)
 	g_clear_pointer(&limits->held.components, group_free);
 	g_clear_pointer(&limits->gained.total, group_free);
 	g_clear_pointer(&limits->gained.components, group_free);
+	g_clear_pointer(&limits->lost, group_free);
 	g_array_unref(limits->items);
 	g_free(limits->at);
 	g_free(limits->process);
@@ -77,6 +78,18 @@ static bool read_section(budget *limits, const char *key, bool is_increase, GErr
 	return section != NULL;
 }
 
+static bool read_lost(budget *limits, GError **error)
+{
+	json_t *root = json_file_root(limits->file);
+	limits->limits_lost = json_object_get(root, "lost") != NULL;
+	if (!limits->limits_lost)
+		return true;
+	if (!read_item(limits, root, "lost", false, error))
+		return false;
+	budget_item_at(limits, limits->items->len - 1)->is_lost = true;
+	return true;
+}
+
 static bool read_at(budget *limits, GError **error)
 {
 	json_t *root = json_file_root(limits->file), *at = json_object_get(root, "at");
@@ -85,11 +98,12 @@ static bool read_at(budget *limits, GError **error)
 	limits->at = json_is_integer(at)
 			     ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(at))
 			     : g_strdup(json_string_value(at));
-	if (limits->at && g_regex_match_simple("^(peak|first|last|[0-9]{1,19})$", limits->at,
+	if (limits->at && g_regex_match_simple("^(peak|first|last|scan|[0-9]{1,19})$", limits->at,
 					       G_REGEX_DOLLAR_ENDONLY, 0))
 		return true;
-	return json_file_fail(limits->file, json_file_member_line(limits->file, root, "at"), error,
-			      "\"at\" must be \"peak\", \"first\", \"last\" or a dump's number");
+	return json_file_fail(
+		limits->file, json_file_member_line(limits->file, root, "at"), error,
+		"\"at\" must be \"peak\", \"first\", \"last\", \"scan\" or a dump's number");
 }
 
 static bool read_process(budget *limits, GError **error)
@@ -104,14 +118,14 @@ static bool read_process(budget *limits, GError **error)
 
 static bool load(budget *limits, const char *path, GError **error)
 {
-	static const char *const keys[] = { "at", "process", "limits", "increase", NULL };
+	static const char *const keys[] = { "at", "process", "limits", "increase", "lost", NULL };
 	limits->file = json_file_load(path, error);
 	if (!limits->file)
 		return false;
 	json_t *root = json_file_root(limits->file);
 	if (!json_file_check_keys(limits->file, root, keys, error) || !read_at(limits, error) ||
 	    !read_process(limits, error) || !read_section(limits, "limits", false, error) ||
-	    !read_section(limits, "increase", true, error))
+	    !read_section(limits, "increase", true, error) || !read_lost(limits, error))
 		return false;
 	return limits->items->len > 0 ||
 	       json_file_fail(limits->file, json_file_member_line(limits->file, root, "limits"),

@@ -40,7 +40,14 @@ typedef struct {
 	uint64_t unplaced_bytes; /* Counted by the kernel but not in the page map: swapped shmem. */
 	uint32_t line, path;     /* Offsets for address_space_text(). */
 	char permissions[5];
+	bool is_unforked; /* A forked child lacks it, or finds it empty. */
+	bool is_hugetlb;  /* Its pages are in none of the sizes above. */
 } mapping;
+
+static inline bool mapping_has_content(const mapping *area)
+{
+	return area->rss_bytes || area->swap_bytes || area->is_hugetlb;
+}
 
 /* Shares of a page are counted in these parts of a byte, so that rounding adds no bias. */
 enum {

@@ -88,6 +88,10 @@ static void read_line(const char *line, size_t length, void *data)
 	if (!reader->is_in_mapping || length < 5 || memcmp(line + length - 5, " 0 kB", 5) == 0)
 		return;
 	char *last = (char *)&reader->space->mappings.items[reader->space->mappings.count - 1];
+	if (line[0] == 'V') { /* VmFlags */
+		((mapping *)last)->is_unforked = strstr(line, " dc") || strstr(line, " wf");
+		((mapping *)last)->is_hugetlb = strstr(line, " ht");
+	}
 	for (size_t i = 0; i < COUNT_OF(sizes); i++)
 		if (line[0] == sizes[i].key[0] &&
 		    strncmp(line, sizes[i].key, strlen(sizes[i].key)) == 0)

@@ -51,6 +51,11 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 		return STATUS_FAILED;
 	if (!budget_apply(limits, base, ledger, rules, error))
 		return STATUS_FAILED;
+	g_autoptr(leaks) found =
+		limits->limits_lost ? run_options_read_leaks(&input, new, NULL, error) : NULL;
+	if (limits->limits_lost &&
+	    (!found || !budget_apply_lost(limits, found, allows_incomplete, error)))
+		return STATUS_FAILED;
 
 	if (is_json)
 		check_print_json(stdout, limits, base, ledger);

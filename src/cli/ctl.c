@@ -9,16 +9,14 @@
 static control_action action_named(const char *name, GError **error)
 {
 	static const char *const names[] = {
-		[CONTROL_START] = "start",
-		[CONTROL_STOP] = "stop",
-		[CONTROL_DUMP] = "dump",
-		[CONTROL_PURGE] = "purge",
+		[CONTROL_START] = "start", [CONTROL_STOP] = "stop", [CONTROL_DUMP] = "dump",
+		[CONTROL_PURGE] = "purge", [CONTROL_SCAN] = "scan",
 	};
-	for (control_action action = CONTROL_START; action <= CONTROL_PURGE; action++)
+	for (control_action action = CONTROL_START; action < G_N_ELEMENTS(names); action++)
 		if (g_str_equal(name, names[action]))
 			return action;
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
-		    "expected start, stop, dump or purge, found \"%s\"", name);
+		    "expected start, stop, dump, purge or scan, found \"%s\"", name);
 	return 0;
 }
 
@@ -42,7 +40,7 @@ static int run_ctl(const command *self, int argc, char **argv, GError **error)
 
 const command ctl_command = {
 	.name = "ctl",
-	.arguments = "PID start|stop|dump|purge",
+	.arguments = "PID start|stop|dump|purge|scan",
 	.summary = "Steer a process that runs under the library",
 	.example = "dmprof summary \"$(dmprof ctl 1234 dump)\"",
 	.run = run_ctl,

@@ -23,7 +23,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	gboolean is_json = FALSE;
 	const GOptionEntry shared[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
-		  "Group by kind, component, module, function, source, caller, caller-source, thread, context, pool, mapping or process",
+		  "Group by kind, component, module, function, source, caller, caller-source, holder, thread, context, pool, mapping or process",
 		  "DIM[,DIM]" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
@@ -59,6 +59,8 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
+	if (nesting_has(&chosen->levels, DIMENSION_HOLDER) && !input->finds_scans)
+		input->scan = SCAN_NEEDED;
 	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
 	if (needs_policy && !(chosen->rules = run_options_load_policy(input, policy_name, error)))
 		return NULL;

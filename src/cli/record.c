@@ -35,6 +35,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "NAME" },
 		{ "thread-names", 0, 0, G_OPTION_ARG_NONE, &chosen->thread_names,
 		  "Note which thread allocates", NULL },
+		{ "leaks", 0, 0, G_OPTION_ARG_NONE, &chosen->leaks,
+		  "Scan for lost blocks at the end, for dmprof leaks", NULL },
 		{ "paused", 0, 0, G_OPTION_ARG_NONE, &chosen->paused,
 		  "Record no blocks until dmprof ctl PID start", NULL },
 		{ "no-children", 0, 0, G_OPTION_ARG_NONE, &chosen->no_children,

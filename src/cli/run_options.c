@@ -70,14 +70,15 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 				   : "In a folder, read this process",
 		  input->takes_all ? "PID|NAME|NAME.PID|all" : "PID|NAME|NAME.PID" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME, &input->at, "In a folder, read this dump",
-		  "peak|first|last|NUMBER" },
+		  "peak|first|last|scan|NUMBER" },
 		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry for_two[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->process_pair,
 		  "In folders, read these processes: PID, NAME, NAME.PID or all", "BOTH|OLD,NEW" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->at_pair,
-		  "In folders, read these dumps: peak, first, last or a number", "BOTH|OLD,NEW" },
+		  "In folders, read these dumps: peak, first, last, scan or a number",
+		  "BOTH|OLD,NEW" },
 		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry shared[] = {
@@ -116,6 +117,8 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 		input->policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_free);
 	g_ptr_array_add(input->policies, rules);
 	input->needs_lines |= policy_needs_lines(rules);
+	if (policy_has_key(rules, KEY_HOLDER))
+		input->scan = MAX(input->scan, SCAN_PREFERRED);
 	return rules;
 }
 
@@ -160,6 +163,15 @@ static void note_residency(const run *files, const char *path)
 			path, meta->other_profiler);
 }
 
+static void warn_unless_scanned(const run *files)
+{
+	const process_dump *chosen = run_dump_at(files, files->chosen);
+	if (!chosen->meta.is_scanned)
+		g_warning(
+			"%s has no scan, and the policy's \"holder\" keys match only in dumps that have one",
+			chosen->path);
+}
+
 /* The folder moves as a whole, so --keep is for all of its processes that were asked for. */
 static bool keep_others(const choice *made, profile_options options, GError **error)
 {
@@ -185,7 +197,7 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	g_autofree char *libraries_path = g_build_filename(data_folder, "libraries.txt", NULL);
 	profile_options options = {
 		.choice = { input->process, input->at, input->is_first_dump, input->starts_series,
-			    input->value, input->takes_all },
+			    input->value, input->takes_all, input->scan },
 		.symbols = { .sysroot = input->sysroot,
 			     .debug_dirs = (const char *const *)input->debug_dirs,
 			     .keep = input->keep,
@@ -202,6 +214,8 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	progress_clear();
 	if (profile)
 		note_residency(profile_run(profile), path);
+	if (profile && input->scan == SCAN_PREFERRED)
+		warn_unless_scanned(profile_run(profile));
 	if (profile && !input->prints_warnings)
 		run_options_warn(run_warnings(profile_run(profile)));
 
@@ -210,6 +224,19 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	return profile;
+}
+
+static run_profile *open_scan(const void *input, const char *path, GError **error)
+{
+	run_options one = *(const run_options *)input;
+	one.prints_warnings = true;
+	return run_options_open(&one, path, error);
+}
+
+leaks *run_options_read_leaks(const run_options *input, run_profile *profile, const policy *rules,
+			      GError **error)
+{
+	return leaks_read(profile, rules, open_scan, input, error);
 }
 
 static char *value_for(GStrv pair, run_side side)

@@ -1,6 +1,7 @@
 /* What every command that reads a run shares: its options, its policies, and opening the run. */
 #pragma once
 
+#include "analysis/leaks.h"
 #include "cli/command.h"
 #include "ledger/profile.h"
 
@@ -16,8 +17,10 @@ typedef struct {
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
 	bool with_history;
+	scan_need scan;       /* A policy that looks at holders raises it to SCAN_PREFERRED. */
 	value_id value;       /* Of the ledgers. It must not be a time. */
 	bool has_fixed_value; /* Set before parsing: the command has no --value. */
+	bool finds_scans;     /* Set before parsing: the command sets scan itself. */
 	bool takes_all;       /* --process all reads every process as one ledger. */
 	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
 	bool prints_warnings;
@@ -51,6 +54,10 @@ bool run_options_parse_value(const run_options *input, const char *name, const c
 
 /* Opens the dump or folder at path, choosing the process and the dump that the options ask for. */
 run_profile *run_options_open(const run_options *input, const char *path, GError **error);
+
+/* Calls leaks_read() for a profile that was opened with these options. */
+leaks *run_options_read_leaks(const run_options *input, run_profile *profile, const policy *rules,
+			      GError **error);
 
 /* Prints each paragraph as a warning on stderr, and frees the array. */
 void run_options_warn(GPtrArray *paragraphs);

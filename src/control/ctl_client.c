@@ -183,7 +183,9 @@ static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **e
 			continue;
 		char *text;
 		int cause = (int)g_ascii_strtoll(answer, &text, 10);
-		return cause ? fail(pid, explain(cause, action), error) : g_strdup(g_strchug(text));
+		g_strchug(text);
+		return cause ? fail(pid, *text ? text : explain(cause, action), error)
+			     : g_strdup(text);
 	}
 	return fail(pid, "it ended, or changed its user or image, before it answered", error);
 }

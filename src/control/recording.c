@@ -27,6 +27,13 @@ bool recording_check_options(const recording_options *options, GError **error)
 	if (options->signal && !setting_read_signal(options->signal, &signal_number))
 		return refuse("--signal", "a signal that can be handled, such as USR2",
 			      options->signal, error);
+	bool samples = options->sample && setting_read_size(options->sample, &number) && number > 1;
+	if (options->leaks && (samples || options->paused)) {
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_USAGE,
+			"--leaks does not go with --sample or --paused: a scan must know every block");
+		return false;
+	}
 	if (options->no_thread && (options->interval || options->signal)) {
 		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
 			    "--no-thread does not go with --interval or --signal");
@@ -88,6 +95,7 @@ GStrv recording_environment(const recording_options *options, const char *librar
 		{ VARIABLE_SAMPLE, options->sample },
 		{ VARIABLE_SIGNAL, options->signal },
 		{ VARIABLE_THREAD_NAMES, options->thread_names ? "1" : NULL },
+		{ VARIABLE_LEAKS, options->leaks ? "1" : NULL },
 		{ VARIABLE_PAUSED, options->paused ? "1" : NULL },
 		{ VARIABLE_NO_CHILDREN, options->no_children ? "1" : NULL },
 		{ VARIABLE_NO_THREAD, options->no_thread ? "1" : NULL },

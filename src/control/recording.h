@@ -7,7 +7,7 @@
 /* The options of `dmprof record`. The strings are as the user typed them, or NULL. */
 typedef struct {
 	char *folder, *interval, *sample, *signal;
-	gboolean thread_names, paused, no_children, no_thread, no_script_frames, jit;
+	gboolean thread_names, paused, no_children, no_thread, no_script_frames, jit, leaks;
 } recording_options;
 
 /* Fails with ERROR_USAGE for a value that the runtime could not read. */

@@ -21,4 +21,5 @@ typedef enum {
 	CONTROL_STOP,
 	CONTROL_DUMP,
 	CONTROL_PURGE,
+	CONTROL_SCAN,
 } control_action;

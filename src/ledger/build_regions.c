@@ -2,6 +2,7 @@
 #include "base/intern.h"
 #include "ledger/apportion.h"
 #include "ledger/build.h"
+#include "ledger/holders.h"
 
 /* ERROR is that of the virtual bytes, of which the resident ones are a share. */
 static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
@@ -49,7 +50,7 @@ static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *m
 	}
 }
 
-static void set_holder(ledger_entry *entry, const char *text)
+static void set_belonging(ledger_entry *entry, const char *text)
 {
 	if (entry->kind == KIND_BINARY) {
 		const char *path = *text ? text : entry->mapped_path, *slash = strrchr(path, '/');
@@ -57,7 +58,7 @@ static void set_holder(ledger_entry *entry, const char *text)
 	} else if (entry->kind != KIND_STACK) {
 		return;
 	}
-	entry->holder = *text ? intern(text) : NULL;
+	entry->belongs_to = *text ? intern(text) : NULL;
 }
 
 static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, const dump_piece *piece,
@@ -71,7 +72,7 @@ static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, cons
 			   extent_less(piece->size, piece->pooled));
 	ledger_entry_set_mapping(entry,
 				 &g_array_index(loaded->mappings, dump_mapping, piece->mapping));
-	set_holder(entry, piece->text);
+	set_belonging(entry, piece->text);
 	/* Creating a thread is no allocation, so the stack has a caller but no owner. */
 	if (piece->kind == KIND_STACK && ledger_entry_has_stack(entry)) {
 		entry->creator = entry->bucket + 1;
@@ -187,6 +188,7 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 	add_blocks(ledger, table, &mapped_rows, pooled);
 	allocator_memory allocator = add_pieces(ledger, table, &mapped_rows, pooled);
 	add_pools(ledger, table, pooled);
+	holders_divide(ledger, table);
 
 	ledger_fit(ledger, KINDS_BLOCKS, allocator.size.resident_bytes);
 	memory_kind rest =

@@ -95,7 +95,7 @@ static void name_unhooked(ledger_entry *entry, GHashTable *binary_paths)
 {
 	if (g_hash_table_contains(binary_paths, entry->mapped_path)) {
 		entry->kind = KIND_BINARY;
-		entry->holder = intern(strrchr(entry->mapped_path, '/') + 1);
+		entry->belongs_to = intern(strrchr(entry->mapped_path, '/') + 1);
 	} else if (entry->mapped_path[0] == '/') {
 		entry->kind = KIND_FILE;
 	} else if (g_str_has_prefix(entry->mapped_path, "[stack")) {

@@ -21,7 +21,8 @@ static unsigned hash_region(const void *key)
 {
 	const ledger_entry *entry = key;
 	return ledger_entry_calling_bucket(entry) * 31 + g_direct_hash(entry->mapped_path) +
-	       g_direct_hash(entry->holder) + g_direct_hash(entry->process);
+	       g_direct_hash(entry->belongs_to) + g_direct_hash(entry->process) +
+	       g_direct_hash(entry->holder_word) + entry->holder_bucket * 1021;
 }
 
 static gboolean is_same_region(const void *a, const void *b)
@@ -30,18 +31,9 @@ static gboolean is_same_region(const void *a, const void *b)
 	return left->kind == right->kind && left->bucket == right->bucket &&
 	       left->creator == right->creator && left->mapped_path == right->mapped_path &&
 	       left->mapped_permission == right->mapped_permission &&
-	       left->holder == right->holder && left->process == right->process;
-}
-
-static bool looks_at_kind(const policy *rules)
-{
-	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
-		const policy_rule *rule = policy_rule_at(rules, i);
-		for (uint32_t k = 0; k < rule->condition_count; k++)
-			if (rule->conditions[k].key == KEY_KIND)
-				return true;
-	}
-	return false;
+	       left->belongs_to == right->belongs_to && left->process == right->process &&
+	       left->holder_word == right->holder_word &&
+	       left->holder_bucket == right->holder_bucket;
 }
 
 classification_cache *classification_cache_new(run_profile *profile, const policy *rules,
@@ -57,7 +49,8 @@ classification_cache *classification_cache_new(run_profile *profile, const polic
 		.heap = g_new0(block_verdict, bucket_count),
 		.regions = g_hash_table_new_full(hash_region, is_same_region, g_free, NULL),
 	};
-	cache->slack = looks_at_kind(rules) ? g_new0(block_verdict, bucket_count) : cache->heap;
+	cache->slack =
+		policy_has_key(rules, KEY_KIND) ? g_new0(block_verdict, bucket_count) : cache->heap;
 	return cache;
 }
 
@@ -122,6 +115,7 @@ prefetch_ahead(const classification_cache *cache, const buckets *table, const le
 bool classification_cache_apply(classification_cache *cache, memory_ledger *ledger, GError **error)
 {
 	const buckets *table = profile_run(cache->profile)->buckets;
+	bool looks_at_holder = policy_has_key(cache->rules, KEY_HOLDER);
 	const char *no_bucket = intern(COMPONENT_NO_BUCKET);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
@@ -133,6 +127,7 @@ bool classification_cache_apply(classification_cache *cache, memory_ledger *ledg
 		}
 		bool is_blocks =
 			entry->bucket != BUCKET_NONE && !entry->mapped_path &&
+			!(looks_at_holder && entry->holder_word) &&
 			(ledger->feed == FEED_CLASSIC_ROWS || KINDS_BLOCKS & KINDS(entry->kind));
 		if (!(is_blocks ? classify_blocks : classify_region)(cache, entry, error))
 			return false;

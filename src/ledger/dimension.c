@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "ledger/profile.h"
+#include "ledger/holders.h"
 
 static const char *const dimension_names[DIMENSION_COUNT + 1] = {
-	"kind",    "component", "module",  "function", "source", "thread",
-	"context", "pool",      "mapping", "process",  "caller", "caller-source",
+	"kind", "component", "module",  "function", "source",        "thread", "context",
+	"pool", "mapping",   "process", "caller",   "caller-source", "holder",
 };
 
 const char *dimension_name(dimension by)
@@ -26,7 +26,8 @@ bool nesting_needs_lines(const nesting *levels)
 {
 	return nesting_has(levels, DIMENSION_FUNCTION) || nesting_has(levels, DIMENSION_SOURCE) ||
 	       nesting_has(levels, DIMENSION_MODULE) || nesting_has(levels, DIMENSION_CALLER) ||
-	       nesting_has(levels, DIMENSION_CALLER_SOURCE);
+	       nesting_has(levels, DIMENSION_CALLER_SOURCE) ||
+	       nesting_has(levels, DIMENSION_HOLDER);
 }
 
 static bool fail_unknown(const char *word, GError **error)
@@ -83,8 +84,8 @@ static const char *mapping_value(const ledger_entry *entry)
 		return entry->mapped_path;
 
 	g_autofree char *name = NULL;
-	if (entry->kind == KIND_BINARY && entry->holder)
-		name = g_strdup_printf("[bss of %s]", entry->holder);
+	if (entry->kind == KIND_BINARY && entry->belongs_to)
+		name = g_strdup_printf("[bss of %s]", entry->belongs_to);
 	else if (entry->kind == KIND_MMAP)
 		name = g_strdup_printf("[anonymous %s]", entry->mapped_permission);
 	else if (entry->kind == KIND_UNKNOWN) /* The address is all there is to know it by. */
@@ -101,16 +102,16 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 	case DIMENSION_COMPONENT:
 		return entry->verdict.component;
 	case DIMENSION_MODULE:
-		return entry->kind == KIND_BINARY && entry->holder
-			       ? entry->holder
+		return entry->kind == KIND_BINARY && entry->belongs_to
+			       ? entry->belongs_to
 			       : profile_facts(profile, entry->bucket)->module;
 	case DIMENSION_FUNCTION:
 		return profile_facts(profile, entry->bucket)->function;
 	case DIMENSION_SOURCE:
 		return profile_facts(profile, entry->bucket)->source;
 	case DIMENSION_THREAD:
-		return entry->kind == KIND_STACK && entry->holder
-			       ? entry->holder
+		return entry->kind == KIND_STACK && entry->belongs_to
+			       ? entry->belongs_to
 			       : profile_facts(profile, entry->bucket)->thread;
 	case DIMENSION_CONTEXT:
 		return profile_facts(profile, entry->bucket)->context;
@@ -124,6 +125,8 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_function;
 	case DIMENSION_CALLER_SOURCE:
 		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_source;
+	case DIMENSION_HOLDER:
+		return holders_name(profile, entry);
 	default:
 		g_assert_not_reached();
 	}

@@ -190,23 +190,29 @@ group *group_ledger(const memory_ledger *ledger, const nesting *levels)
 	return group_ledger_kinds(ledger, levels, KINDS_ALL);
 }
 
-static void subtract(group *sum, const group *other)
+static void merge(group *sum, const group *other, int sign)
 {
-	add_sums(sum, other, -1);
+	add_sums(sum, other, sign);
 	if (other->by_caller) {
 		GHashTableIter each;
 		void *caller, *amount;
 		for (g_hash_table_iter_init(&each, other->by_caller);
 		     g_hash_table_iter_next(&each, &caller, &amount);)
-			add_to_caller(sum, caller, -(intptr_t)amount);
+			add_to_caller(sum, caller, sign * (intptr_t)amount);
 	}
 	for (size_t i = 0; i < group_row_count(other); i++)
-		subtract(row_named(sum, group_row(other, i)->name), group_row(other, i));
+		merge(row_named(sum, group_row(other, i)->name), group_row(other, i), sign);
+}
+
+void group_add(group *root, const group *other)
+{
+	merge(root, other, 1);
+	sort_rows(root);
 }
 
 void group_subtract(group *root, const group *other)
 {
-	subtract(root, other);
+	merge(root, other, -1);
 	sort_rows(root);
 }
 
@@ -254,4 +260,14 @@ void group_drop_empty(group *root)
 		g_hash_table_remove(root->by_name, group_row(root, count - 1)->name);
 		g_ptr_array_remove_index(root->rows, count - 1);
 	}
+}
+
+void group_remove(group *root, const char *name)
+{
+	group *row = g_hash_table_lookup(root->by_name, name);
+	if (!row)
+		return;
+	add_sums(root, row, -1);
+	g_hash_table_remove(root->by_name, name);
+	g_ptr_array_remove(root->rows, row);
 }

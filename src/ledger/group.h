@@ -42,6 +42,9 @@ group *group_ledger_labelled(const memory_ledger *ledger, const nesting *levels,
 void group_free(group *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(group, group_free)
 
+/* Adds a grouping that has the same levels to root, and sorts again. */
+void group_add(group *root, const group *other);
+
 /* Subtracts a grouping that has the same levels from root, and sorts again. Rows of zero stay. */
 void group_subtract(group *root, const group *other);
 
@@ -75,6 +78,9 @@ uint64_t group_error_bytes(const group *sum);
 
 /* At every level, keeps the first top rows and merges the rest into GROUP_OTHERS. 0 keeps all. */
 void group_keep_top(group *root, size_t top);
+
+/* Takes the outermost row of this name, if there is one, out of root and its sums. */
+void group_remove(group *root, const char *name);
 
 /* Removes the outermost rows whose amount is zero. */
 void group_drop_empty(group *root);

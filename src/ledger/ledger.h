@@ -37,8 +37,12 @@ typedef struct {
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
-	const char *holder;  /* A binary entry's module or a stack entry's thread; or NULL. */
-	const char *process; /* NAME.PID in a ledger of several processes; otherwise NULL. */
+	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
+	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
+	 */
+	const char *holder_word;
+	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
+	const char *process;    /* NAME.PID in a ledger of several processes; otherwise NULL. */
 	/* Set by profile_classify. The component is NULL if no rule matched. */
 	classifier_verdict verdict;
 } ledger_entry;

@@ -162,6 +162,8 @@ static void adopt_entries(memory_ledger *ledger, size_t first, const member *own
 			entry->bucket += owner->first_bucket;
 		if (entry->creator)
 			entry->creator += owner->first_bucket;
+		if (entry->holder_bucket)
+			entry->holder_bucket += owner->first_bucket;
 	}
 }
 

@@ -224,6 +224,7 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		subject.thread = dimension_value(DIMENSION_THREAD, profile, entry);
 		subject.context = dimension_value(DIMENSION_CONTEXT, profile, entry);
 		subject.pool = dimension_value(DIMENSION_POOL, profile, entry);
+		subject.holder = dimension_value(DIMENSION_HOLDER, profile, entry);
 		subject.process = dimension_value(DIMENSION_PROCESS, profile, entry);
 	}
 	return subject;

@@ -194,6 +194,7 @@ const char *classifier_subject_value(const classifier_subject *subject, rule_key
 		[KEY_PROCESS] = subject->process,
 		[KEY_CALLER] = subject->caller,
 		[KEY_CALLER_SOURCE] = subject->caller_path,
+		[KEY_HOLDER] = subject->holder,
 	};
 	return values[key];
 }

@@ -18,7 +18,7 @@ typedef struct {
 	const char *mapped_path; /* "" for an anonymous mapping. */
 	const char *mapped_permission;
 	const char *source; /* Patterns do not see a :LINE at its end. */
-	const char *function, *module, *thread, *context, *pool, *process;
+	const char *function, *module, *thread, *context, *pool, *process, *holder;
 	const char *caller, *caller_path; /* The path has no line number. */
 } classifier_subject;
 

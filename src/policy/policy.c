@@ -168,11 +168,8 @@ bool policy_has_unhooked_rules(const policy *rules)
 	return false;
 }
 
-bool policy_needs_lines(const policy *rules)
+static bool has_any_key(const policy *rules, unsigned keys)
 {
-	const unsigned keys = 1U << KEY_STACKSOURCEFILE | 1U << KEY_FUNCTION | 1U << KEY_SOURCE |
-			      1U << KEY_MODULE | 1U << KEY_CALLER | 1U << KEY_CALLER_SOURCE |
-			      1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE;
 	for (uint32_t i = 0; i < policy_rule_count(rules); i++) {
 		const policy_rule *rule = policy_rule_at(rules, i);
 		for (uint32_t j = 0; j < rule->condition_count; j++)
@@ -180,6 +177,19 @@ bool policy_needs_lines(const policy *rules)
 				return true;
 	}
 	return false;
+}
+
+bool policy_has_key(const policy *rules, rule_key key)
+{
+	return has_any_key(rules, 1U << key);
+}
+
+bool policy_needs_lines(const policy *rules)
+{
+	return has_any_key(rules, 1U << KEY_STACKSOURCEFILE | 1U << KEY_FUNCTION |
+					  1U << KEY_SOURCE | 1U << KEY_MODULE | 1U << KEY_CALLER |
+					  1U << KEY_CALLER_SOURCE | 1U << KEY_HOLDER |
+					  1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE);
 }
 
 bool policy_name_is_fixed_column(const char *component)

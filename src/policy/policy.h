@@ -73,6 +73,9 @@ bool policy_has_unhooked_rules(const policy *rules);
 /* Whether a rule looks at source files, inlined frames or the owner frame. */
 bool policy_needs_lines(const policy *rules);
 
+/* Whether any rule has a pattern for this key. */
+bool policy_has_key(const policy *rules, rule_key key);
+
 /*
  * Whether the classic commands compute a component of this name instead of matching it. Rules
  * can match unhooked-KIND, so those names are not among them.

@@ -25,6 +25,7 @@ const char *const rule_key_names[KEY_COUNT + 1] = {
 	[KEY_PROCESS] = "process",
 	[KEY_CALLER] = "caller",
 	[KEY_CALLER_SOURCE] = "caller-source",
+	[KEY_HOLDER] = "holder",
 	[KEY_ANY_FUNCTION] = "any-function",
 	[KEY_ANY_SOURCE] = "any-source",
 	[KEY_ANY_MODULE] = "any-module",

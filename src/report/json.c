@@ -140,6 +140,8 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 		set_integer(head, "sample", meta->sample_bytes);
 	if (ledger->heap_scale < 1)
 		json_object_set_new(head, "scale", json_real(ledger->heap_scale));
+	if (meta->is_scanned)
+		set_integer(head, "lost", meta->lost_bytes);
 	if (meta->trouble)
 		json_object_set_new(head, "trouble", json_text(meta->trouble));
 	json_set_ending(head, &files->choice.process->status);

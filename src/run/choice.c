@@ -65,13 +65,61 @@ static bool select_processes(choice *made, const char *folder, const char *wante
 					: fail_no_match(&made->folder, folder, wanted, error);
 }
 
-static const process *choose_process(GPtrArray *all)
+static const process_dump *first_scan(const process *found)
+{
+	for (size_t i = 0; i < found->dumps->len; i++)
+		if (process_dump_at(found, i)->meta.is_scanned)
+			return process_dump_at(found, i);
+	return NULL;
+}
+
+const process_dump *choice_last_scan(const process *found)
+{
+	for (size_t i = found->dumps->len; i-- > 0;)
+		if (process_dump_at(found, i)->meta.is_scanned)
+			return process_dump_at(found, i);
+	return NULL;
+}
+
+const char *choice_later_refusal(const process *found)
+{
+	for (size_t i = found->dumps->len; i-- > 0 && !process_dump_at(found, i)->meta.is_scanned;)
+		if (process_dump_at(found, i)->meta.scan_refusal)
+			return process_dump_at(found, i)->meta.scan_refusal;
+	return NULL;
+}
+
+bool choice_fail_unscanned(const process *found, const process_dump *file, GError **error)
+{
+	const char *path = file ? file->path : found->prefix;
+	const char *refusal = file && file->meta.scan_refusal ? file->meta.scan_refusal
+							      : choice_later_refusal(found);
+	if (choice_last_scan(found))
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: this dump has no scan, so it does not say what holds its blocks; the last that has one is number %" G_GUINT64_FORMAT,
+			path, choice_last_scan(found)->number);
+	else if (refusal)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no scan was made, because %s",
+			    path, refusal);
+	else
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: no dump has a scan for lost blocks; record with --leaks%s, or use dmprof ctl PID scan while the program runs",
+			path,
+			found->status.ending == ENDING_EXIT ? "" : " and let the program end");
+	return false;
+}
+
+static const process *choose_process(GPtrArray *all, bool prefers_scan)
 {
 	const process *best = all->pdata[0];
 	for (size_t i = 0; i < all->len; i++) {
 		process *found = all->pdata[i];
 		process_read_heads(found);
-		if (found->highest_footprint_bytes > best->highest_footprint_bytes)
+		bool differs = prefers_scan && !choice_last_scan(found) != !choice_last_scan(best);
+		if (differs ? choice_last_scan(found) != NULL
+			    : found->highest_footprint_bytes > best->highest_footprint_bytes)
 			best = found;
 	}
 	for (size_t i = 0; i < all->len; i++) {
@@ -81,8 +129,10 @@ static const process *choose_process(GPtrArray *all)
 				g_warning("%s", process_dump_at(other, k)->damage->message);
 	}
 	if (all->len > 1)
-		g_message("reading %s, which has the highest peak of %u processes; see --process",
-			  best->label, all->len);
+		g_message("reading %s, which has the highest peak of %s%u processes; see --process",
+			  best->label,
+			  prefers_scan && choice_last_scan(best) ? "the scanned among " : "",
+			  all->len);
 	return best;
 }
 
@@ -121,7 +171,8 @@ static bool choose_numbered(choice *made, const char *at, GError **error)
 	uint64_t number;
 	if (!slice_to_decimal((slice){ at, strlen(at) }, &number)) {
 		g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
-			    "--at takes peak, first, last or a dump's number, not \"%s\"", at);
+			    "--at takes peak, first, last, scan or a dump's number, not \"%s\"",
+			    at);
 		return false;
 	}
 	for (made->dump_index = 0; made->dump_index < found->dumps->len; made->dump_index++)
@@ -156,6 +207,13 @@ static bool choose_dump(choice *made, const char *at, value_id value, GError **e
 	const process *found = made->process;
 	size_t last = found->dumps->len - 1, *index = &made->dump_index;
 	made->is_peak = g_str_equal(at, "peak");
+	if (g_str_equal(at, "scan") ||
+	    (made->has_only_scans && (g_str_equal(at, "first") || g_str_equal(at, "last")))) {
+		const process_dump *file =
+			(g_str_equal(at, "first") ? first_scan : choice_last_scan)(found);
+		*index = file ? file - process_dump_at(found, 0) : 0;
+		return file || choice_fail_unscanned(found, NULL, error);
+	}
 	if (made->is_peak)
 		*index = made->service ? found->peak_index : find_peak(found, value);
 	else if (g_str_equal(at, "first"))
@@ -182,13 +240,24 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 	if (!is_listed ||
 	    !select_processes(made, path, is_folder && !is_all ? request->process : NULL, error))
 		return false;
+	scan_need need = g_strcmp0(request->at, "scan") == 0 ? MAX(request->scan, SCAN_PREFERRED)
+							     : request->scan;
+	if (is_all && need == SCAN_NEEDED) {
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_USAGE,
+			"a scan is of one process, so holders do not go with --process " SERVICE_LABEL);
+		return false;
+	}
 	if (!is_all)
-		made->process = choose_process(made->processes);
+		made->process = choose_process(made->processes, need != SCAN_IGNORED);
 	else if (!choose_all(made, path, error))
 		return false;
 	const char *default_at = request->is_first_dump             ? "first"
 				 : value_is_history(request->value) ? "last"
 								    : "peak";
+	if (need != SCAN_IGNORED && !request->is_first_dump && choice_last_scan(made->process))
+		default_at = "scan";
+	made->has_only_scans = need == SCAN_NEEDED;
 	if (is_folder &&
 	    !choose_dump(made, request->at ? request->at : default_at, request->value, error))
 		return false;
@@ -204,5 +273,7 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 		g_propagate_error(error, g_error_copy(damage));
 		return false;
 	}
-	return true;
+	return !made->has_only_scans || chosen->meta.is_scanned ||
+	       choice_fail_unscanned(found, is_folder && !choice_last_scan(found) ? NULL : chosen,
+				     error);
 }

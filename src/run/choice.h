@@ -3,15 +3,23 @@
 
 #include "run/service.h"
 
+/* How a request depends on a scan for reachability. */
+typedef enum {
+	SCAN_IGNORED,
+	SCAN_PREFERRED, /* The default is the last scanned dump, where there is one. */
+	SCAN_NEEDED,    /* So too, and only scanned dumps count, for first, last and a series. */
+} scan_need;
+
 typedef struct {
 	const char *process; /* PID, NAME or NAME.PID; NULL for any. */
-	const char *at;      /* peak, first, last or a number; NULL for the default. */
+	const char *at;      /* peak, first, last, scan or a number; NULL for the default. */
 	bool is_first_dump;  /* The default is first, not peak. */
 	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
 	/* For private and proportional, one process's peak is by this value. For one that adds up
 	 * over the run, the default is last. */
 	value_id value;
 	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
+	scan_need scan;
 } choice_request;
 
 typedef struct {
@@ -21,6 +29,7 @@ typedef struct {
 	const process *process; /* One of processes, all of which have had their heads read. */
 	size_t dump_index;      /* An index into its dumps. That dump is not damaged. */
 	bool is_peak;           /* The dump was chosen for being the peak. */
+	bool has_only_scans;    /* Its series leaves out the dumps that were not scanned. */
 	service *service; /* If all were asked for. Then process is its whole, not one of processes.
 			   */
 } choice;
@@ -32,3 +41,12 @@ typedef struct {
  */
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error);
 void choice_clear(choice *made);
+
+/* Returns the last scanned dump of a process whose heads have been read, or NULL. */
+const process_dump *choice_last_scan(const process *found);
+
+/* Returns why a scan was refused after the last that was made, or NULL if none was. */
+const char *choice_later_refusal(const process *found);
+
+/* Fails, and says why there is no scan and how to get one. file is NULL for the whole process. */
+bool choice_fail_unscanned(const process *found, const process_dump *file, GError **error);

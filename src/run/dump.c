@@ -19,6 +19,7 @@ typedef enum {
 	SECTION_SPANS,
 	SECTION_WAITS,
 	SECTION_OPEN_FILES,
+	SECTION_HOLDERS,
 	SECTION_END,
 	SECTION_UNKNOWN,
 } section;
@@ -36,6 +37,7 @@ static const struct {
 	[SECTION_SPANS] = { "SPANS:", dump_read_spans },
 	[SECTION_WAITS] = { "WAITS:", dump_read_waits },
 	[SECTION_OPEN_FILES] = { "OPEN_FILES:", dump_read_open_files },
+	[SECTION_HOLDERS] = { "HOLDERS:", dump_read_holders },
 	[SECTION_END] = { "END:", NULL },
 	[SECTION_UNKNOWN] = { NULL, NULL },
 };
@@ -51,6 +53,7 @@ dump *dump_new(const char *path)
 	loaded->spans = g_array_new(FALSE, FALSE, sizeof(dump_span));
 	loaded->waits = g_array_new(FALSE, FALSE, sizeof(dump_wait));
 	loaded->open_files = g_array_new(FALSE, FALSE, sizeof(dump_open_file));
+	loaded->holdings = g_array_new(FALSE, FALSE, sizeof(dump_holding));
 	loaded->strings = g_string_chunk_new(4096);
 	return loaded;
 }
@@ -66,6 +69,7 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->spans);
 	g_array_unref(loaded->waits);
 	g_array_unref(loaded->open_files);
+	g_array_unref(loaded->holdings);
 	g_string_chunk_free(loaded->strings);
 	g_clear_pointer(&loaded->foreign, foreign_profile_free);
 	g_free(loaded);
@@ -172,6 +176,8 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 		return fail_missing(at, SECTION_STACKTRACES, error);
 	if (meta->format && !seen[SECTION_END])
 		return fail_missing(at, SECTION_END, error);
+	if (meta->is_scanned && !seen[SECTION_HOLDERS])
+		return fail_missing(at, SECTION_HOLDERS, error);
 	parser->loaded->has_regions = seen[SECTION_REGIONS];
 	return !seen[SECTION_REGIONS] || dump_check_regions(parser, error);
 }

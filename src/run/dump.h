@@ -84,6 +84,9 @@ typedef struct {
 		extent pages;
 		uint64_t private_bytes, proportional_bytes, hole_bytes;
 	} heap_free; /* What glibc's lists showed to be free, where not every block was recorded. */
+	bool is_scanned; /* The dump says what holds each block, and has lost_bytes. */
+	uint64_t lost_bytes;
+	char *scan_refusal; /* Why a scan that was asked for was not made. */
 } dump_meta;
 
 /* Frees the strings of meta, and sets all of it to zero. */
@@ -177,6 +180,15 @@ typedef struct {
 	const char *name;
 } dump_open_file;
 
+/* A line of HOLDERS: the part of one bucket's live blocks that one holder keeps reachable. */
+typedef struct {
+	uint64_t size_bytes, blocks, bucket_id;
+	const char *word;          /* The sort of holder, such as "variable" or "lost". */
+	uint64_t holder_bucket_id; /* That of the variable, the mapping or the leading block; or 0.
+				    */
+	const char *thread;        /* For a stack. */
+} dump_holding;
+
 typedef struct foreign_profile foreign_profile;
 
 typedef struct {
@@ -185,7 +197,7 @@ typedef struct {
 	dump_stats stats;
 	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
 	/* Of dump_row, dump_mapping and so on. */
-	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files;
+	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings;
 	uint64_t amount_sum; /* Of all its sizes and counts. */
 	GStringChunk *strings;
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */

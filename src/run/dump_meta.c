@@ -52,6 +52,8 @@ static const field_layout meta_fields[] = {
 	{ "FreePrivate:", FIELD_SIZE, offsetof(dump_meta, heap_free.private_bytes) },
 	{ "FreeProportional:", FIELD_SIZE, offsetof(dump_meta, heap_free.proportional_bytes) },
 	{ "FreeHoles:", FIELD_SIZE, offsetof(dump_meta, heap_free.hole_bytes) },
+	{ "Lost:", FIELD_SIZE, offsetof(dump_meta, lost_bytes) },
+	{ "ScanRefused:", FIELD_TEXT, offsetof(dump_meta, scan_refusal) },
 	{ 0 },
 };
 
@@ -69,6 +71,7 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->allocator);
 	g_free(meta->trouble);
 	g_free(meta->title);
+	g_free(meta->scan_refusal);
 	*meta = (dump_meta){ 0 };
 }
 
@@ -151,6 +154,7 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 	if (slice_is(key, "FreeSearch:"))
 		return read_free_search(at, meta, error);
 	meta->has_sharing |= slice_is(key, "Proportional:");
+	meta->is_scanned |= slice_is(key, "Lost:");
 	const field_layout *field = field_find(meta_fields, key);
 	if (field && field->type == FIELD_SIZE)
 		return dump_read_size(parser, (uint64_t *)((char *)meta + field->offset), error);

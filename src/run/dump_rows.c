@@ -1,4 +1,4 @@
-/* The sections that are tables: GLOBAL_STATS, STACKTRACES, SPANS, WAITS and OPEN_FILES. */
+/* The sections that are tables: GLOBAL_STATS, STACKTRACES, SPANS, WAITS, OPEN_FILES and HOLDERS. */
 #include "run/dump_sections.h"
 
 static const struct {
@@ -149,5 +149,29 @@ bool dump_read_open_files(dump_parser *parser, GError **error)
 		return false;
 	file.name = cursor_read_text(&parser->at, parser->loaded->strings);
 	g_array_append_val(parser->loaded->open_files, file);
+	return true;
+}
+
+bool dump_read_holders(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	dump_holding row = { 0 };
+	if (!dump_read_size(parser, &row.size_bytes, error) ||
+	    !cursor_read_decimal(at, "a count", &row.blocks, error) ||
+	    !dump_count_amount(parser, row.blocks, error) ||
+	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
+		return false;
+	slice word = cursor_word(at);
+	if (word.length == 0)
+		return cursor_fail_expected(at, "a holder", word, error);
+	g_autofree char *text = slice_copy(word);
+	row.word = g_string_chunk_insert_const(parser->loaded->strings, text);
+	if (slice_is(word, "stack"))
+		row.thread = cursor_read_text(at, parser->loaded->strings);
+	else if ((slice_is(word, "lost") || slice_is(word, "variable") ||
+		  slice_is(word, "mapping")) &&
+		 !cursor_read_decimal(at, "a bucket id", &row.holder_bucket_id, error))
+		return false;
+	g_array_append_val(parser->loaded->holdings, row);
 	return true;
 }

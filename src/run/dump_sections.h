@@ -43,6 +43,7 @@ bool dump_read_pools(dump_parser *parser, GError **error);
 bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
 bool dump_read_open_files(dump_parser *parser, GError **error);
+bool dump_read_holders(dump_parser *parser, GError **error);
 
 /* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);

@@ -59,7 +59,7 @@ static void list_series(run *files)
 			files->chosen = files->dumps->len;
 		if (process_skips(found, file))
 			g_warning("%s; it is left out", file->damage->message);
-		else
+		else if (!files->choice.has_only_scans || file->meta.is_scanned)
 			g_ptr_array_add(files->dumps, (void *)file);
 	}
 	gaps_warn(&missing, files);

@@ -14,6 +14,15 @@ struct symbol_table {
 	GArray *ranges; /* Their values index functions. */
 };
 
+/* Constants are left out, since some lie among code. */
+static bool is_variable(Elf *elf, const GElf_Sym *entry)
+{
+	GElf_Shdr header;
+	return GELF_ST_TYPE(entry->st_info) == STT_OBJECT &&
+	       gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) &&
+	       header.sh_flags & SHF_WRITE;
+}
+
 static void add_section(symbol_table *table, Elf *elf, Elf_Scn *section, size_t names)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -21,8 +30,8 @@ static void add_section(symbol_table *table, Elf *elf, Elf_Scn *section, size_t 
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		int type = GELF_ST_TYPE(entry.st_info);
 		/* Hand-written assembly often gives a size and no type. IFUNC names a resolver. */
-		if ((type != STT_FUNC && type != STT_NOTYPE) || entry.st_size == 0 ||
-		    entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
+		if ((type != STT_FUNC && type != STT_NOTYPE && !is_variable(elf, &entry)) ||
+		    entry.st_size == 0 || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
 			continue;
 		function_symbol function = {
 			.name = elf_strptr(elf, names, entry.st_name),

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures what the runtime costs its host, beside heaptrack and jemalloc's profiler.
 
-usage: runtime.py BUILD-DIR [time|instructions|costs|objects]... [WORKLOAD]...
+usage: runtime.py BUILD-DIR [time|instructions|costs|objects|scans|leaks]... [WORKLOAD]...
 Commands alternate, and each figure is the best of ROUNDS (default 5) runs.
 """
 import os
@@ -190,9 +190,43 @@ def bench_costs(_):
     print(f"Our memory after 1,000 and 21,000 threads: {few / 1024:.0f} and {many / 1024:.0f} KiB")
 
 
+def time_scans(case):
+    """The shortest of ROUNDS runs of ctl scan, and the longest that any held the program up."""
+    clear_output()
+    with subprocess.Popen(RECORD + ["--interval", "0", "--", BUILD / "tests/bench/scans", case],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+        command = [BUILD / "dmprof", "ctl", child.stdout.readline().strip(), "scan"]
+        seconds = min(measure(command).wall for _ in range(ROUNDS))
+        return [seconds, float(child.communicate()[0].split()[0])]
+
+
+def bench_scans(_):
+    print_table("ctl scan of 10 million blocks",
+                {"time": "{:.1f} s", "longest pause": "{:.0f} ms"},
+                {case: time_scans(case)
+                 for case in ["list", "shuffled-tree", "shuffled-list", "lost-tree"]})
+
+
+def bench_leaks(workloads):
+    rows = {}
+    for name, command in workloads.items():
+        ours = float("inf")
+        for _ in range(ROUNDS):
+            clear_output()
+            ours = min(ours, measure(RECORD + ["--leaks", "--"] + command).wall)
+        last = sorted(Path("out/run").glob("*.heap"))[-1].read_text(errors="replace")
+        theirs = measure(["valgrind", "--leak-check=full", "--log-file=out/log"] + command).wall
+        lost = re.findall(r"(?:definitely|indirectly) lost: (\d+)",
+                          Path("out/log").read_text().replace(",", ""))
+        rows[name] = [ours / theirs, int(re.search(r"^Lost: (\d+)", last, re.M)[1]),
+                      sum(map(int, lost))]
+    print_table("record --leaks, against valgrind --leak-check=full",
+                {"wall": "{:.3f}x", "lost bytes": "{}", "valgrind's": "{}"}, rows)
+
+
 def main():
     parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs,
-             "objects": bench_objects}
+             "objects": bench_objects, "scans": bench_scans, "leaks": bench_leaks}
     chosen = sys.argv[2:]
     if set(chosen) - set(parts) - set(WORKLOADS):
         sys.exit(__doc__)

@@ -53,7 +53,7 @@ copy_run() {
 	done
 	assert_refuses 1 'chromium/app.01234: no dump 3; the first is 1 and the last 2' \
 		stacktrace --at 3 chromium
-	assert_refuses 2 "--at takes peak, first, last or a dump's number, not \"top\"" \
+	assert_refuses 2 "--at takes peak, first, last, scan or a dump's number, not \"top\"" \
 		stacktrace --at top chromium
 }
 

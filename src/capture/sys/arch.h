@@ -8,6 +8,8 @@
 #include "capture/sys/arch_x86_64.h"
 #else
 
+#include "format/address_range.h"
+
 #include <errno.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -41,6 +43,44 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 		result = -errno;
 	errno = saved_errno;
 	return result;
+}
+
+#define ARCH_CAN_SCAN 0
+
+enum {
+	RED_ZONE_BYTES,
+	DWARF_KEPT_REGISTERS = 0,
+	DWARF_REGISTER_COUNT = 1,
+	TRACED_RESULT = 0,
+	TRACED_CALL = 0,
+	TRACED_PC = 0,
+	TRACED_SP = 0,
+	TRACED_THREAD_POINTER = 0,
+	TRACED_WORDS = 1,
+	VECTOR_REGISTER_SET = 0,
+	VECTOR_REGISTER_BYTES = 8,
+	THREAD_BLOCK_BYTES = 0,
+	THREAD_BLOCK_TABLE_WORD = 0,
+	THREAD_BLOCK_SELF_WORD = 0,
+	THREAD_BLOCK_TID_WORD = 0,
+	THREAD_BLOCK_ALIGNMENT_WORDS = 1,
+};
+
+static inline uintptr_t signal_frame_read(const void *context, address_range *general,
+					  address_range *vector)
+{
+	(void)context, (void)general, (void)vector;
+	return 0;
+}
+
+static inline uintptr_t signal_frame_call(const void *context)
+{
+	(void)context;
+	return 0;
+}
+
+static inline void protection_keys_allow_all(void)
+{
 }
 
 #endif

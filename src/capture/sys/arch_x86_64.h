@@ -1,9 +1,13 @@
 /* Every fact about x86-64 that dmprof relies on. Include capture/sys/arch.h, which chooses it. */
 #pragma once
 
+#include "format/address_range.h"
+
+#include <cpuid.h>
 #include <elf.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 
 /* Whether the unwinder may step by its own cached rules. Otherwise libgcc walks every stack. */
 #define ARCH_HAS_UNWIND_RULES 1
@@ -56,4 +60,64 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 			 : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return result;
+}
+
+/* Whether the facts below, which a scan for lost blocks needs, are known. */
+#define ARCH_CAN_SCAN 1
+
+enum {
+	/* A function may use this much below its stack pointer. */
+	RED_ZONE_BYTES = 128,
+	/* A bit for the DWARF number of each register that a call preserves: rbx, rbp, r12 to r15.
+	 */
+	DWARF_KEPT_REGISTERS = 0xf048,
+	DWARF_REGISTER_COUNT = 16,
+
+	/* Words of ptrace's NT_PRSTATUS set: rax, orig_rax, rip, rsp and fs_base. */
+	TRACED_RESULT = 10,
+	TRACED_CALL = 15,
+	TRACED_PC = 16,
+	TRACED_SP = 19,
+	TRACED_THREAD_POINTER = 21,
+	TRACED_WORDS = 27,
+	/* This much of an XSAVE area has every register up to zmm31. */
+	VECTOR_REGISTER_SET = NT_X86_XSTATE,
+	VECTOR_REGISTER_BYTES = 2688,
+
+	/* glibc's struct pthread has at least this size, and points to the table of each library's
+	 * TLS. */
+	THREAD_BLOCK_BYTES = 2304,
+	THREAD_BLOCK_TABLE_WORD = 1,
+};
+
+/* Finds the registers in a handler's ucontext_t, and returns the stack pointer among them. */
+static inline uintptr_t signal_frame_read(const void *context, address_range *general,
+					  address_range *vector)
+{
+	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
+	*general =
+		(address_range){ (uintptr_t)&saved->gregs[0], (uintptr_t)&saved->gregs[REG_RIP] };
+	/* The kernel's struct _fpx_sw_bytes, at the end of the legacy area, has the whole size. */
+	const uint32_t *words = (const uint32_t *)saved->fpregs;
+	size_t size_bytes = !words                     ? 0
+			    : words[116] == 0x46505853 ? words[120]
+						       : sizeof(*saved->fpregs);
+	size_bytes = size_bytes < VECTOR_REGISTER_BYTES ? size_bytes : VECTOR_REGISTER_BYTES;
+	*vector = (address_range){ (uintptr_t)words, (uintptr_t)words + size_bytes };
+	return saved->gregs[REG_RSP];
+}
+
+/* Returns the address of the system call that the signal came in or after, or 0. Each sets rcx. */
+static inline uintptr_t signal_frame_call(const void *context)
+{
+	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
+	return (uintptr_t)saved[REG_RCX] - (uintptr_t)saved[REG_RIP] <= 2 ? saved[REG_RIP] : 0;
+}
+
+/* Lets the calling thread read pages whatever their protection key. */
+static inline void protection_keys_allow_all(void)
+{
+	unsigned eax, ebx, ecx, edx;
+	if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_OSPKE)
+		__asm__ volatile("wrpkru" : : "a"(0), "c"(0), "d"(0) : "memory");
 }

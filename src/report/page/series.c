@@ -45,7 +45,7 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledger_entry *entry,
 			  const page_class *class)
 {
-	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path)
+	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path || entry->holder_word)
 		return intern_item(state, ledger, entry, class);
 	uint64_t key = (uint64_t)entry->bucket * 2 + (entry->kind == KIND_HEAP_SLACK);
 	uint32_t index = index_map_get(&state->block_items, key);

@@ -44,7 +44,9 @@ static void print_functions(FILE *out, const budget_item *item)
 				size_format(item->used_bytes - item->allowed_bytes).text,
 				item->is_increase ? "allowed increase" : "limit");
 	g_autoptr(text_table) table = table_new("rll");
-	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION" : "HOLDS\tFUNCTION");
+	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION"
+				 : item->is_lost   ? "LOST\tFUNCTION"
+						   : "HOLDS\tFUNCTION");
 	table_add(table, GROUP_TABLE_CALLER);
 	for (size_t i = 0; i < item->function_count; i++) {
 		table_add(table, format_for(item, item->functions[i]->amount).text);
@@ -103,6 +105,7 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 
 static json_t *item_to_json(const budget_item *item, value_id value)
 {
+	const char *amount_key = item->is_lost ? "lost" : value_name(value);
 	json_t *functions = json_array();
 	for (size_t i = 0; i < item->function_count; i++) {
 		const group *sum = item->functions[i];
@@ -110,18 +113,18 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 		json_array_append_new(functions,
 				      json_pack("{so sI sI so*}", "name", json_text(sum->name),
 						"resident", (json_int_t)sum->resident_bytes,
-						value_name(value), (json_int_t)sum->amount,
-						"caller", caller ? json_text(caller) : NULL));
+						amount_key, (json_int_t)sum->amount, "caller",
+						caller ? json_text(caller) : NULL));
 	}
 	/* clang-format off */
 	return json_pack("{so ss sb sI sI sI sI so* so* so* so}",
 		"name", json_text(item->name),
-		"budget", item->is_increase ? "increase" : "limit",
+		"budget", item->is_increase ? "increase" : item->is_lost ? "lost" : "limit",
 		"passed", !budget_item_is_broken(item),
 		"used", (json_int_t)item->used_bytes,
 		"allowed", (json_int_t)item->allowed_bytes,
 		"resident", (json_int_t)item->resident_bytes,
-		value_name(value), (json_int_t)item->held_bytes,
+		amount_key, (json_int_t)item->held_bytes,
 		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
 		"percent", item->is_percent ? json_real(item->percent) : NULL,
 		"highest_rss", item->is_highest_rss ? json_integer(item->used_bytes) : NULL,

@@ -12,6 +12,7 @@
 #include "report/kernel_advice.h"
 #include "report/run_warnings.h"
 #include "report/text/group_table.h"
+#include "report/text/leaks.h"
 #include "report/text/paragraph.h"
 #include "report/text/processes.h"
 #include "report/text/table.h"
@@ -285,6 +286,15 @@ static bool print_own_tree(FILE *out, const run *files, size_t top)
 	return true;
 }
 
+static void print_last_scan(FILE *out, const run *files, const char *separator)
+{
+	g_autofree char *text = leaks_describe_last(files);
+	if (!text)
+		return;
+	fputs(separator, out);
+	paragraph_print(out, text);
+}
+
 void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 {
 	const run *files = profile_run(ledger->profile);
@@ -303,6 +313,7 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 		processes_print_list(out, &files->choice, top);
 	paragraph_print_all(out, advice_caveats(ledger), "\n");
 	paragraph_print_all(out, advice_suggestions(ledger), "\n");
+	print_last_scan(out, files, "\n");
 }
 
 /* As many of the largest rows as fit on a line, down to a hundredth of the total. */
@@ -342,6 +353,7 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	if (pointer)
 		g_ptr_array_add(paragraphs, pointer);
 	paragraph_print_all(out, paragraphs, "");
+	print_last_scan(out, files, "");
 }
 
 void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)

@@ -135,6 +135,16 @@ bool requests_are_queued(void)
 	return requests.per_process.posted_count != requests.per_process.serving_count;
 }
 
+void requests_skip_peak(void)
+{
+	uint32_t number = requests.per_process.posted_count;
+	if (number == requests.per_process.answered_count ||
+	    requests.per_process.posted.type != REQUEST_PEAK)
+		return;
+	requests.per_process.serving_count = number;
+	give_answer(0);
+}
+
 bool requests_have_server(void)
 {
 	return requests.per_process.has_server;

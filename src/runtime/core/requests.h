@@ -27,12 +27,16 @@ typedef enum {
 	ENDING_STOPPED, /* Recording ended while the program ran on. */
 } run_ending;
 
+/* See runtime/scan/registers.h. */
+typedef struct thread_registers thread_registers;
+
 typedef struct {
 	request_type type;
 	const char *reason; /* The dump's Reason. */
 	run_ending ending;
 	uint32_t number;   /* The signal of ENDING_SIGNAL, or the user of REQUEST_MOVE. */
 	const char *cause; /* For ENDING_STOPPED. */
+	const thread_registers *sender; /* If set, a scan goes with the last dump. */
 } request;
 
 typedef struct {
@@ -77,6 +81,9 @@ bool requests_serve(void);
 
 /* Whether a thread waits for an answer, other than for the request that is being served. */
 bool requests_are_queued(void);
+
+/* Answers a waiting REQUEST_PEAK with no dump, so that a long job does not hold its sender up. */
+void requests_skip_peak(void);
 
 bool requests_have_server(void);
 

@@ -115,6 +115,7 @@ void settings_read(void)
 	settings.thread_names = is_on(VARIABLE_THREAD_NAMES);
 	settings.no_script_frames = is_on(VARIABLE_NO_SCRIPT_FRAMES);
 	settings.no_thread = is_on(VARIABLE_NO_THREAD);
+	settings.finds_leaks = is_on(VARIABLE_LEAKS);
 	settings.paused = is_on(VARIABLE_PAUSED);
 	settings.checks_stacks = is_on(VARIABLE_CHECK_STACKS);
 	settings.avoids_scan = is_on(VARIABLE_NO_PAGEMAP_SCAN);

@@ -12,7 +12,7 @@ typedef struct {
 	uint64_t interval_nanoseconds, sample_bytes, seed;
 	int signal_number;
 	bool thread_names, no_script_frames, paused, no_children, no_thread, checks_stacks,
-		avoids_scan;
+		avoids_scan, finds_leaks;
 	const char *bad_entry; /* NAME=VALUE that could not be read, or NULL. */
 	/* The text of the two variables that are rewritten in the environment, for children. */
 	char folder_entry[PATH_MAX], no_children_entry[64];

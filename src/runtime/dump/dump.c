@@ -15,6 +15,7 @@
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
 #include "runtime/python/interpreter.h"
+#include "runtime/scan/scan.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
@@ -40,6 +41,9 @@ typedef struct {
 	dump_times times;
 	bool are_held, has_events_file;
 	uint32_t fatal_signal;
+	bool wants_scan;
+	const thread_registers *scan_sender;
+	const char *scan_refusal;
 	char stop_cause[512];
 } run_state;
 
@@ -74,6 +78,7 @@ void dump_after_fork(void)
 	RESET(dumper.per_process);
 	side_files_after_fork();
 	status_after_fork();
+	scan_after_fork();
 	arena_allow_reserve(false);
 }
 
@@ -108,6 +113,13 @@ static void claim_thread_stacks(void)
 	}
 }
 
+static void claim_known(void)
+{
+	claim_own_memory();
+	claim_thread_stacks();
+	regions_claim(&run->space);
+}
+
 static int capture(const char *reason)
 {
 	address_space_target target = {
@@ -123,9 +135,7 @@ static int capture(const char *reason)
 		target.proc < 0 ? -target.proc : address_space_read_mappings(&run->space, &target);
 	if (error)
 		return error;
-	claim_own_memory();
-	claim_thread_stacks();
-	regions_claim(&run->space);
+	claim_known();
 	address_space_read_residency(&run->space);
 	address_space_partition(&run->space);
 	if (!run->space.ran_out)
@@ -159,6 +169,7 @@ static void write_buckets(output *out)
 		if (part->kind == KIND_STACK && part->bucket)
 			side_files_write_bucket(out, part->bucket);
 	}
+	scan_write_buckets(out, side_files_write_bucket);
 }
 
 static void write_pools(output *out)
@@ -189,8 +200,10 @@ static void write_heap(output *out, const void *facts)
 	if (run->fatal_signal)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
 	events_write_dropped(out);
+	scan_write_meta(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
+	scan_write_holders(out);
 	dump_write_open_files(out, &run->kernel.files, &run->space);
 	contexts_write_statistics(out, side_files_last_context());
 }
@@ -281,7 +294,9 @@ void dump_end_run(const request *asked)
 	if (run->fatal_signal)
 		return;
 	run->fatal_signal = asked->ending == ENDING_SIGNAL ? asked->number : 0;
-	if (asked->reason)
+	if (asked->sender)
+		dump_take_scanned(asked->reason, asked->sender, NULL);
+	else if (asked->reason)
 		dump_take(asked->reason, NULL);
 	run->are_held = true;
 	if (!process_writes_dumps())
@@ -382,6 +397,9 @@ int dump_take(const char *reason, void (*captured)(void))
 		if (cgroup_read_account(status_cgroup(), status_cgroup()->limiting_folder,
 					&account))
 			facts.account = &account;
+		if (run->wants_scan)
+			run->scan_refusal = scan_run(&(scan_request){
+				&run->space, claim_known, status_cgroup(), run->scan_sender });
 		error = stop_on_write_error(write_files(&facts));
 	}
 	arena_allow_reserve(false);
@@ -399,5 +417,18 @@ int dump_take_timed(uint64_t round)
 	run->round = round;
 	int error = dump_take("time", NULL);
 	run->round = 0;
+	return error;
+}
+
+int dump_take_scanned(const char *reason, const thread_registers *sender, const char **refusal)
+{
+	run->wants_scan = true;
+	run->scan_sender = sender;
+	run->scan_refusal = NULL;
+	int error = dump_take(reason, NULL);
+	run->wants_scan = false;
+	scan_forget();
+	if (refusal)
+		*refusal = run->scan_refusal;
 	return error;
 }

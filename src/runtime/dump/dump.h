@@ -17,6 +17,12 @@ int dump_take(const char *reason, void (*captured)(void));
 /* Takes a timed dump. round is the clock's reading at which the whole tree is due to dump, or 0. */
 int dump_take_timed(uint64_t round);
 
+/*
+ * Takes a dump that says what holds each block; see runtime/scan/scan.h. If the scan is refused,
+ * the dump is written without it, and *refusal says why. sender and refusal may be NULL.
+ */
+int dump_take_scanned(const char *reason, const thread_registers *sender, const char **refusal);
+
 /* Writes the checkpoints that are waiting. Returns an error number, or 0. */
 int dump_flush_events(void);
 

@@ -1,5 +1,6 @@
 /* The loader calls this once libc is ready. Other libraries may have called hooks already. */
 #include "runtime/hooks/hooks.h"
+#include "runtime/scan/stale.h"
 
 __attribute__((constructor)) static void start_runtime(int count, char **arguments)
 {
@@ -11,5 +12,6 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	bool has_own_malloc = process_writes_dumps() && !malloc_hooks_are_reached();
 	operator_hooks_resolve();
 	lifecycle_start(has_own_malloc);
+	stale_clear_stack();
 	errno = saved_errno;
 }

@@ -5,6 +5,7 @@
 #include "runtime/core/free_filter.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/scan/stale.h"
 #include "runtime/track/blocks.h"
 #include "runtime/unwind/modules.h"
 
@@ -169,6 +170,18 @@ static void *realloc_sampled(void *block, size_t size_bytes)
 	return real_functions.realloc(block, size_bytes);
 }
 
+/* These two serve a recording that will be scanned. */
+static void *malloc_cleared(size_t size_bytes)
+{
+	void *block = GIVING_WAY(real_functions.malloc(size_bytes), NULL, size_bytes);
+	return block_record(stale_clear(block), size_bytes, &CALLER());
+}
+
+static void *realloc_cleared(void *block, size_t size_bytes)
+{
+	return block ? realloc_dense(block, size_bytes) : malloc_cleared(size_bytes);
+}
+
 #define SELECT(name, function) __atomic_store_n(&selected.name, function, __ATOMIC_SEQ_CST)
 
 void malloc_hooks_select(recording_mode mode)
@@ -176,9 +189,10 @@ void malloc_hooks_select(recording_mode mode)
 	bool samples = mode == RECORDING_SAMPLED, is_off = mode == RECORDING_OFF;
 	bool sees_all = (sampler.is_dense || recorder.has_pools) && !process.has_given_way;
 	SELECT(free, recorder.wants_visit ? free_and_visit : sees_all ? free_dense : free_sparse);
-	if (recorder.is_limited && !process.has_given_way) {
-		SELECT(realloc, realloc_dense);
-		SELECT(malloc, malloc_limited);
+	bool clears = settings.finds_leaks && mode == RECORDING_EXACT;
+	if ((recorder.is_limited || clears) && !process.has_given_way) {
+		SELECT(realloc, clears ? realloc_cleared : realloc_dense);
+		SELECT(malloc, clears ? malloc_cleared : malloc_limited);
 		SELECT(calloc, calloc_limited);
 		return;
 	}

@@ -62,15 +62,24 @@ static NEVER_INLINE void *realloc_and_record(const python_allocator *real, void 
 {
 	live_block old =
 		may_be_recorded(block) ? block_resize_begin(block, size_bytes) : (live_block){ 0 };
+	/* If it moves to malloc, the new block is recorded before the old one has been copied. */
+	bool leaves_arena =
+		old.bucket && old.size_bytes <= LARGEST_OBJECT_BYTES && !is_small(size_bytes);
+	if (leaves_arena)
+		missed_add(old.address, old.size_bytes);
 	void *moved = real->realloc(real->context, block, size_bytes);
+	if (leaves_arena)
+		missed_remove(old.address);
 	if (old.bucket)
 		(moved ? block_resize_done : block_resize_failed)(&old);
 	if (!moved || !is_small(size_bytes))
 		return moved;
 	/* A block that came from malloc stays there however small it gets, and was just recorded.
 	 */
-	if (may_be_recorded(moved))
-		block_forget(moved);
+	live_block twice =
+		may_be_recorded(moved) ? block_resize_begin(moved, size_bytes) : (live_block){ 0 };
+	if (twice.bucket)
+		block_resize_done(&twice);
 	return block_record(moved, size_bytes, &CALLER());
 }
 

@@ -1,14 +1,24 @@
 #include "runtime/lifecycle/ctl_server.h"
 
 #include "format/control.h"
+#include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
 #include "runtime/lifecycle/actions.h"
+#include "runtime/scan/scan.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static int act(control_action action)
+static int scan(const char **refusal)
+{
+	*refusal = process_writes_dumps() ? scan_find_obstacle() : NULL;
+	int error = *refusal ? 0 : dump_take_scanned("scan", NULL, refusal);
+	return *refusal ? ECANCELED : error;
+}
+
+/* Sets *cause to a text for an error, if there is more to say than its number. */
+static int act(control_action action, const char **cause)
 {
 	switch (action) {
 	case CONTROL_START:
@@ -19,6 +29,8 @@ static int act(control_action action)
 		return dump_take("ctl", NULL);
 	case CONTROL_PURGE:
 		return action_purge();
+	case CONTROL_SCAN:
+		return scan(cause);
 	default:
 		return EINVAL;
 	}
@@ -26,11 +38,14 @@ static int act(control_action action)
 
 void ctl_serve(uint64_t value)
 {
-	int error = act((uint8_t)value);
+	const char *cause = NULL;
+	int error = act((uint8_t)value, &cause);
 	static char text[PATH_MAX + RUN_FILE_BYTES];
 	output answer = OUTPUT_OVER(text);
 	output_format(&answer, "%d ", error);
-	if (!error && (uint8_t)value == CONTROL_DUMP)
+	if (cause)
+		output_format(&answer, "no scan was made, because %s", cause);
+	if (!error && ((uint8_t)value == CONTROL_DUMP || (uint8_t)value == CONTROL_SCAN))
 		dump_write_last_path(&answer);
 
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

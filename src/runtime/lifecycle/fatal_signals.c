@@ -4,8 +4,10 @@
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
+#include "runtime/core/settings.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/scan/registers.h"
 #include "runtime/track/recorder.h"
 
 #include <string.h>
@@ -101,7 +103,10 @@ static void take_last_dump(int number, const ucontext_t *context)
 		return;
 	BUSY();
 	uintptr_t height = (uintptr_t)&none - (uintptr_t)context->uc_stack.ss_sp;
-	request_send_urgently(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number },
+	static thread_registers own; /* Only one thread gets here, perhaps with little stack. */
+	registers_of_signal(&own, context);
+	request_send_urgently(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number,
+					  .sender = settings.finds_leaks ? &own : NULL },
 			      height >= context->uc_stack.ss_size || height >= DUMP_STACK_BYTES);
 }
 

@@ -16,6 +16,7 @@
 #include "runtime/lifecycle/memory_limit.h"
 #include "runtime/lifecycle/process_limit.h"
 #include "runtime/python/interpreter.h"
+#include "runtime/scan/registers.h"
 #include "runtime/spans/spans.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/shadow.h"
@@ -172,7 +173,11 @@ void lifecycle_exit(void)
 	if (!process.is_prepared || !process_is_ours())
 		return;
 	fatal_signals_yield();
-	send_if_recording((request){ REQUEST_LAST, "exit", .ending = ENDING_EXIT });
+	thread_registers own;
+	if (settings.finds_leaks)
+		registers_of_caller(&own);
+	send_if_recording((request){ REQUEST_LAST, "exit", .ending = ENDING_EXIT,
+				     .sender = settings.finds_leaks ? &own : NULL });
 	fatal_signals_yield();
 }
 

@@ -74,6 +74,7 @@ bool block_remove_unentered(void *block, live_block *found)
 		block_erase_slowly(cell, *found);
 	else
 		pools_forget_unrecorded(block);
+	missed_remove((uintptr_t)block);
 	recorder.per_process.unentered_removals--;
 	return cell;
 }
@@ -97,6 +98,8 @@ static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weigh
 	}
 	if (size_bytes >= SLOW_COPY_BYTES)
 		peak_await_capture();
+	if (kept_bytes)
+		missed_begin_resize(state);
 }
 
 live_block block_resize_begin(void *block, size_t size_bytes)
@@ -123,6 +126,7 @@ void block_resize_failed(const live_block *old)
 		return;
 	insert(old);
 	temporary_take_back(&state->newest, *old);
+	STORE(state->is_resizing, false);
 }
 
 void block_resize_done(const live_block *old)

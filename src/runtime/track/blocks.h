@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/core/settings.h"
+#include "runtime/track/missed.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/sampler.h"
@@ -25,8 +26,10 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 					       const call_site *caller)
 {
 	ENTERED(state);
-	if (UNLIKELY(!state))
+	if (UNLIKELY(!state)) {
+		missed_add((uintptr_t)block, size_bytes);
 		return;
+	}
 	thread_renew_stack_if_stale(state);
 	bucket_tag tag = { .context = state->spans.context };
 	uint64_t key = unwind_key(&state->unwinder, caller) +
@@ -43,6 +46,7 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 		recorder_out_of_memory();
 		return;
 	}
+	STORE(state->is_resizing, false);
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, LOAD(bucket_at(added.bucket)->node));
 	bucket_cache_count(entry, size_bytes);
@@ -81,6 +85,7 @@ static ALWAYS_INLINE bool block_remove(void *block, live_block *found, removal_n
 	}
 	shadow_cell *cell = shadow_find((uintptr_t)block, found);
 	if (UNLIKELY(!cell)) {
+		missed_remove((uintptr_t)block);
 		pools_forget_unrecorded(block);
 		return false;
 	}

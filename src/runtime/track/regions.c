@@ -5,9 +5,14 @@
 #include "runtime/core/process.h"
 #include "runtime/core/range_map.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/track/missed.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/thread.h"
+
+enum {
+	FIRST_POOL_BYTES = 20 * 1024 /* A pool starts at the first multiple of 16 KiB. */
+};
 
 static range_map regions;
 
@@ -70,6 +75,11 @@ void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_si
 
 void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
 {
+	/* The object for which Python maps its first arena comes before the hooks on its allocator.
+	 */
+	static atomic_bool has_arena;
+	if (!atomic_exchange(&has_arena, true))
+		missed_add(start, FIRST_POOL_BYTES);
 	if (can_record())
 		regions_set((region){ start, page_ceiling(start + size_bytes),
 				      .bucket = FORMAT_BUCKET_ALLOCATOR });

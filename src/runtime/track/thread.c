@@ -63,6 +63,7 @@ thread_state *thread_state_take(void)
 	state->unwinder.stack = (address_range){ 0 };
 	state->owns_stack = false;
 	state->newest.address = 0;
+	state->start_argument = NULL;
 	return state;
 }
 
@@ -70,6 +71,7 @@ static void make_spare(thread_state *state)
 {
 	STORE(state->tid, 0);
 	STORE(state->is_entered, false);
+	STORE(state->is_resizing, false);
 	state->is_watched = false;
 	state->next_spare = threads.per_process.spare;
 	threads.per_process.spare = state;

@@ -18,7 +18,8 @@
  * writes to it; the thread that dumps reads the atomic fields and the bounds of the stack.
  */
 struct thread_state {
-	atomic_bool is_entered; /* Its thread is between thread_enter() and thread_leave(). */
+	atomic_bool is_entered;  /* Its thread is between thread_enter() and thread_leave(). */
+	atomic_bool is_resizing; /* See runtime/track/missed.h. */
 	thread_counters counters;
 	newest_block newest;
 	thread_spans spans;

@@ -1,0 +1,139 @@
+dmprof-leaks(1)
+
+# NAME
+
+dmprof-leaks - tell lost blocks from held ones, and name what holds them
+
+# SYNOPSIS
+
+*dmprof record --leaks* [_OPTION_...] *--* _COMMAND_...++
+*dmprof ctl* _PID_ *scan*++
+*dmprof leaks* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_
+
+# DESCRIPTION
+
+A scan follows every word that could be a pointer, from the program's roots through its heap
+blocks. A block that it does not reach is *lost*. Any other has a *holder*: the root from which
+the shortest path leads to it. The result is part of a dump.
+
+*record --leaks* scans each process with its last dump, when it exits or dies of a signal. That
+is after its destructors have run, so to see what a container holds, use *ctl* _PID_ *scan*
+while it runs. That works in any recording of every block, and prints the dump's path.
+
+*leaks* reads the last scanned dump, unless *--at* or _RUN_ names another. It prints what is lost,
+the three stacks that lost the most, and what holds the rest. Sizes are bytes as requested. A lost
+list, tree or cycle counts whole under the stack of its leading block, which is the one that no
+other lost block refers to or, in a cycle, the one at the lowest address. The status is 0 even if
+something is lost; to fail on that, see BUDGETS.
+
+# OPTIONS
+
+*--by* _DIM_[,_DIM_]
+	Group the lost structures by these dimensions of their leading blocks. The default is
+	*function*.
+
+*--top* _N_
+	Show so many rows of each table, or all for 0.
+
+*--process all*
+	Add up the last scan of each process. What a process lost before it forked counts again
+	in each child.
+
+*--json*
+	Print *lost* and *blocks*; *rows*, with *name*, *lost*, *blocks* and any *caller*; *held*;
+	*holders*, with *name*, *held* and *blocks*; *dumps*; and *warnings*.
+
+The other options are those of *summary* in *dmprof*(1).
+
+# HOLDERS
+
+*holder* is a dimension of *summary*, *diff* and *growth*, a label in *export pprof*, and a key in
+policies. With *--by holder*, only scanned dumps count: the default is the last, and *growth* needs
+several scans. Under *[lost]*, each block has its own stack and not its leading block's.
+
+[[ _NAME_
+:[ a global or static variable, as in *cache*, *shop::sessions* or *lookup::table*
+|  *[data of* _MODULE_*]*
+:  a variable that has no symbol
+|  *[stack of* _THREAD_*]*
+:  a thread's frames or registers
+|  *[thread-local]*
+:  a thread's variables, keys, argument or result
+|  _FUNCTION_
+:  a mapping that this function made
+|  *[anonymous]*
+:  a mapping whose maker is not known
+|  *[epoll]*
+:  the data that the program gave to *epoll_ctl*(2)
+|  *[unrecorded]*
+:  a block that dmprof could not record
+|  *[allocator]*
+:  the allocator, which made the block for itself
+|  *[lost]*
+:  nothing
+
+Of equally short paths, a variable's is taken first and a stack's last. A thread that is working in
+a container is nearer to some of its blocks, and holds those for that moment. A stack's resident
+bytes and slack are divided among its holders by their bytes as requested. In a program that is
+running, a few blocks may be freed between the dump and its scan, and have no holder.
+
+A block of a pool (see *dmprof.h*(3)) has the holder of the heap block that it was carved from,
+and is lost only with it. Python's objects are blocks of their own. Those that its collector
+tracks, such as lists, are on the collector's lists and so are never lost.
+
+# BUDGETS
+
+```
+{"limits": {"total": "200M"}, "lost": "64K"}
+```
+
+*check* holds *lost* against the last scan, whichever dump the other limits are of. In JSON its
+row has *"budget": "lost"*. A run with no scan is an error. So is one whose last scan was refused,
+or with *"process": "all"* a process that has none, unless you give *--allow-incomplete*. A policy
+with a *holder* key needs a scanned dump too.
+
+# WHAT A SCAN SEES
+
+The roots are each thread's registers and its stack above the stack pointer, and all other memory
+that is neither the allocator's nor dmprof's. Freed blocks are not read. A pointer may point into
+the middle of a block, and may have a tag in its top 16 bits.
+
+A number that looks like a pointer, or a pointer that the program no longer uses, keeps a lost
+block reachable. So *--leaks* clears such words from the first 64 KiB of each new block from
+*malloc* or *new*. Give it for the sake of *ctl scan* too. A program that reads memory that it never
+wrote may then read other values.
+
+A block is wrongly reported lost if its only pointer is encoded or unaligned, is held by the kernel
+or another process, or lies in a frame below a coroutine's stack that is itself a local array. A
+shared mapping is read as it was at the pause up to 64 MiB, and otherwise while the program runs.
+
+# WHAT THE PROGRAM SEES
+
+A process of dmprof's stops the threads with *ptrace*(2), reads their registers, forks, and lets
+them go on. The search runs in that copy. The pause is that of a fork, and grows with RSS.
+
+The program gets no signal, no fork handler runs, and *wait*(2) shows neither process unless it is
+given *\_\_WALL*. A call such as *epoll_wait*(2) does not fail with EINTR, but its timeout begins
+again. A blocking *write*(2) that had written part of its data returns that count. Under Yama, a
+tracer that the program has named with *PR_SET_PTRACER* is forgotten.
+
+While the search runs, no other dump is taken, and *exit*, *exec* and a change of user wait for it.
+It needs about 24 bytes for each block, and each page that the program writes meanwhile is copied.
+It gives up before it would fill the cgroup's limit, and is the OOM killer's first choice.
+
+# REFUSALS
+
+A scan that could not be trusted, or not be made, is refused, and the program and its recording go
+on. *ctl*, *summary* and *leaks* give the reason:
+
+- The recording is sampled, or was ever paused.
+- There is not enough memory, or no room for two more processes.
+- The threads cannot be paused: a debugger traces them, the process has changed its user and is
+  not dumpable, or a seccomp filter forbids *ptrace*, as systemd's *@system-service* does. A
+  process that has one thread left when it ends needs no pause.
+- A thread does not stop, or stays inside *realloc*, for two seconds.
+- More than 64 MiB is marked *MADV_DONTFORK* or *MADV_WIPEONFORK*.
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-dump*(5), *dmprof-policy*(5)

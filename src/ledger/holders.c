@@ -1,0 +1,118 @@
+#include "ledger/holders.h"
+
+#include "base/intern.h"
+#include "ledger/apportion.h"
+#include "ledger/build.h"
+
+static const char *bracketed(const char *before, const char *text)
+{
+	g_autofree char *name = g_strdup_printf("[%s%s]", before, text);
+	return intern(name);
+}
+
+/* A variable's and a mapping's word says how to read the bucket. Any other is the name itself. */
+static void set_holder(ledger_entry *entry, const dump_holding *row, const buckets *table)
+{
+	bool is_variable = g_str_equal(row->word, "variable");
+	uint32_t index = is_variable || g_str_equal(row->word, "mapping")
+				 ? buckets_find(table, row->holder_bucket_id)
+				 : INDEX_NONE;
+	entry->holder_bucket = index == INDEX_NONE ? 0 : index + 1;
+	entry->holder_word = g_str_equal(row->word, "stack") ? bracketed("stack of ", row->thread)
+							     : bracketed("", row->word);
+}
+
+/* What the earlier parts have left of an entry, and of the holdings that share it. */
+typedef struct {
+	ledger_entry entry;
+	uint64_t size_bytes, blocks;
+} undivided;
+
+static uint64_t take(uint64_t *left, uint64_t part, uint64_t whole)
+{
+	uint64_t taken = part == whole ? *left : ledger_pro_rata(*left, part, whole);
+	*left -= taken;
+	return taken;
+}
+
+static ledger_entry take_part(undivided *left, const dump_holding *row)
+{
+	ledger_entry part = left->entry, *rest = &left->entry;
+	part.virtual_bytes = take(&rest->virtual_bytes, row->size_bytes, left->size_bytes);
+	part.resident_bytes = take(&rest->resident_bytes, row->size_bytes, left->size_bytes);
+	part.blocks = take(&rest->blocks, row->blocks, left->blocks);
+	part.sharing = apportion_part(rest->sharing, part.resident_bytes,
+				      part.resident_bytes + rest->resident_bytes);
+	rest->sharing.shared_bytes -= part.sharing.shared_bytes;
+	rest->sharing.share_bytes = MIN(rest->sharing.share_bytes - part.sharing.share_bytes,
+					rest->sharing.shared_bytes);
+	left->size_bytes -= row->size_bytes;
+	left->blocks -= row->blocks;
+	return part;
+}
+
+void holders_divide(memory_ledger *ledger, const buckets *table)
+{
+	const dump_holding *rows = (const dump_holding *)ledger->dump->holdings->data;
+	uint32_t row_count = ledger->dump->holdings->len;
+	/* Each bucket's rows form a list. */
+	g_auto(index_map) first_rows = { 0 };
+	g_autofree uint32_t *next_rows = g_new(uint32_t, row_count);
+	for (uint32_t i = 0; i < row_count; i++) {
+		uint32_t index = build_find_bucket(table, rows[i].bucket_id);
+		next_rows[i] = index_map_get(&first_rows, index);
+		index_map_set(&first_rows, index, i);
+	}
+	for (size_t i = 0, count = row_count ? ledger->entries->len : 0; i < count; i++) {
+		undivided left = { .entry = *ledger_entry_at(ledger, i) };
+		if (!(KINDS_BLOCKS & KINDS(left.entry.kind)) ||
+		    !ledger_entry_has_stack(&left.entry))
+			continue;
+		uint32_t first = index_map_get(&first_rows, left.entry.bucket);
+		for (uint32_t k = first; k != INDEX_NONE; k = next_rows[k]) {
+			left.size_bytes += rows[k].size_bytes;
+			left.blocks += rows[k].blocks;
+		}
+		for (uint32_t k = first; k != INDEX_NONE; k = next_rows[k]) {
+			ledger_entry part = take_part(&left, &rows[k]);
+			set_holder(&part, &rows[k], table);
+			if (k == first)
+				*ledger_entry_at(ledger, i) = part;
+			else
+				g_array_append_val(ledger->entries, part);
+		}
+	}
+}
+
+const char *holders_name(run_profile *profile, const ledger_entry *entry)
+{
+	call_stack stack = profile_stack(profile, entry->holder_bucket ? entry->holder_bucket - 1
+								       : BUCKET_NONE);
+	if (stack.depth == 0)
+		return entry->holder_word;
+	if (g_str_equal(entry->holder_word, "[mapping]"))
+		return profile_facts(profile, entry->holder_bucket - 1)->function
+			       ?: entry->holder_word;
+	const symbol *variable = call_stack_symbol(stack, 0);
+	if (variable->named)
+		return intern(variable->name);
+	return variable->module ? bracketed("data of ", variable->module) : entry->holder_word;
+}
+
+memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)
+{
+	memory_ledger *ledger = ledger_new(profile, loaded, FEED_LEDGER);
+	ledger->value = VALUE_VIRTUAL;
+	for (size_t i = 0; i < loaded->holdings->len; i++) {
+		const dump_holding *row = &g_array_index(loaded->holdings, dump_holding, i);
+		if (!g_str_equal(row->word, "lost") || !row->holder_bucket_id)
+			continue;
+		ledger_entry *entry = ledger_add(
+			ledger, KIND_HEAP,
+			build_find_bucket(profile_run(profile)->buckets, row->holder_bucket_id),
+			(extent){ .virtual_bytes = row->size_bytes });
+		entry->blocks = row->blocks;
+		entry->holder_word = intern(HOLDER_LOST);
+	}
+	return ledger;
+}

@@ -1,0 +1,92 @@
+#include "runtime/scan/copy.h"
+
+#include "runtime/core/process.h"
+#include "runtime/scan/child.h"
+#include "runtime/track/missed.h"
+
+#include <signal.h>
+
+enum {
+	STACK_BYTES = 128 * 1024,
+	RESIZE_PATIENCE = 2 * SECOND,
+};
+
+/* Both processes end with the thread that made them, and ignore what is sent to the whole group. */
+static bool follow_parent(pid_t parent)
+{
+	SYSTEM_CALL(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){ UINT64_MAX }, NULL,
+		    sizeof(uint64_t));
+	return SYSTEM_CALL(SYS_getppid) == parent;
+}
+
+static int fork_paused(program_copy *copy)
+{
+	if (missed_is_resizing())
+		return EBUSY;
+	if (!unforked_copy(&copy->unforked))
+		return ENOMEM;
+	copy->pid = child_fork(CLONE_PARENT);
+	if (copy->pid == 0)
+		child_exit(follow_parent(copy->pause.pid) ? copy->search() : 1);
+	return copy->pid < 0 ? -copy->pid : 0;
+}
+
+/* It shares the memory, and the thread-local variables, of the thread that waits for it. */
+static int trace(void *data)
+{
+	program_copy *copy = data;
+	if (!follow_parent(copy->pause.pid))
+		return 1;
+	uint64_t start = process_age();
+	int error = pause_begin(&copy->pause) ?: fork_paused(copy);
+	pause_end(&copy->pause);
+	copy->pause_nanoseconds += process_age() - start;
+	copy->error = error;
+	return 0;
+}
+
+static int run_tracer(program_copy *copy)
+{
+	copy->error = EPERM;
+	int saved_errno = errno;
+	pid_t tracer = clone(trace, (char *)copy->stack + STACK_BYTES,
+			     CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_UNTRACED, copy);
+	if (tracer < 0)
+		copy->error = errno;
+	else
+		child_await(tracer);
+	errno = saved_errno;
+	return copy->error;
+}
+
+/* Under Yama, only an ancestor may trace a process, unless the process names another. */
+static int run_tracer_with_leave(program_copy *copy)
+{
+	int error = run_tracer(copy);
+	if (error != EPERM || SYSTEM_CALL(SYS_prctl, PR_SET_PTRACER, copy->pause.pid) != 0)
+		return error;
+	error = run_tracer(copy);
+	SYSTEM_CALL(SYS_prctl, PR_SET_PTRACER, 0);
+	return error;
+}
+
+int copy_make(program_copy *copy)
+{
+	copy->pause_nanoseconds = 0;
+	if (!copy->stack && !(copy->stack = arena_take_lasting(STACK_BYTES)))
+		return ENOMEM;
+	int error = EBUSY;
+	uint64_t start = process_age(), now = start;
+	missed_hold_resizes(true);
+	for (; error == EBUSY && now < start + RESIZE_PATIENCE; now = process_age()) {
+		requests_skip_peak();
+		if (missed_is_resizing())
+			system_sleep(MILLISECOND / 20);
+		else
+			error = run_tracer_with_leave(copy);
+	}
+	missed_hold_resizes(false);
+	arena_release(copy->stack, STACK_BYTES);
+	return error;
+}
