@@ -4,18 +4,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 
-#include <math.h>
-
 enum {
-	/* Residency moves by pages, and a row's share of them with what its neighbours do. */
-	RESOLUTION_PAGES = 4,
-	USUAL_PAGE_BYTES = 4096,
-	RESOLUTION_ERRORS = 3,
-	RESOLUTION_BLOCKS = 16,
-	/* The kernel counts pages as lazily freed late, and misses some. This part may be wrong. */
-	LAZY_FREE_RATIO = 20,
-	/* A process has churn if it allocates this many times more than its memory grows. */
-	CHURN_FACTOR = 3,
 	/* A row that is still rising is listed above others unless they gained this many times
 	 * more. */
 	RISING_ADVANTAGE = 50,
@@ -49,7 +38,7 @@ static growth_row *row_new(const growth *found, const char *name)
 {
 	growth_row *row = g_new(growth_row, 1);
 	*row = (growth_row){ .name = name,
-			     .bytes = g_new0(double, found->count),
+			     .bytes = g_new0(double, found->times.count),
 			     .rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free),
 			     .tally = g_new0(struct growth_tally, 1) };
 	return row;
@@ -60,8 +49,7 @@ void growth_free(growth *found)
 	g_clear_pointer(&found->total, row_free);
 	g_clear_pointer(&found->outside, row_free);
 	g_clear_pointer(&found->last, ledger_free);
-	g_free(found->seconds);
-	g_free(found->work_bytes);
+	growth_times_clear(&found->times);
 	g_free(found);
 }
 
@@ -81,7 +69,7 @@ static growth_row *row_named(const growth *found, growth_row *parent, const char
 static void add_group(const growth *found, growth_row *row, const group *sum, size_t time)
 {
 	row->bytes[time] = (double)sum->amount;
-	if (time + 1 == found->count)
+	if (time + 1 == found->times.count)
 		row->resident_bytes = sum->resident_bytes;
 	row->tally->variance = MAX(row->tally->variance, sum->variance);
 	for (size_t i = 0; i < group_row_count(sum); i++)
@@ -100,30 +88,34 @@ static void add_lazy_free(growth_row *row, const group *lazy_free)
 	}
 }
 
-static group *add_up(const memory_ledger *ledger, const nesting *levels)
+group *growth_add_up(memory_ledger *ledger, const nesting *levels, group_label *label, void *data,
+		     group **lazy_free)
 {
-	return group_ledger_labelled(ledger, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
+	*lazy_free = ledger->dump->meta.pages.lazy_free_bytes
+			     ? group_ledger_labelled(ledger, levels, KINDS_PROGRAM, label, data)
+			     : NULL;
+	ledger_drop_lazy_free(ledger);
+	group *sum = group_ledger_labelled(ledger, levels, KINDS_PROGRAM, label, data);
+	if (*lazy_free)
+		group_subtract(*lazy_free, sum);
+	return sum;
 }
 
 /* Adds the last ledger to the rows, less its lazily freed pages, and returns its sums. */
 static group *add_ledger(const growth *found, const nesting *levels, size_t time)
 {
-	g_autoptr(group) whole =
-		found->last->dump->meta.pages.lazy_free_bytes ? add_up(found->last, levels) : NULL;
-	ledger_drop_lazy_free(found->last);
-	group *sum = add_up(found->last, levels);
+	g_autoptr(group) lazy_free = NULL;
+	group *sum = growth_add_up(found->last, levels, diff_lasting_label, NULL, &lazy_free);
 	add_group(found, found->total, sum, time);
-	if (whole) {
-		group_subtract(whole, sum);
-		add_lazy_free(found->total, whole);
-	}
+	if (lazy_free)
+		add_lazy_free(found->total, lazy_free);
 	return sum;
 }
 
 static void add_kinds(const growth *found, const memory_ledger *ledger, const nesting *levels,
 		      size_t time)
 {
-	size_t quarters_back = (found->count - 1 - time) / MAX(found->count / 4, 1);
+	size_t quarters_back = (found->times.count - 1 - time) / MAX(found->times.count / 4, 1);
 	double direction = (quarters_back == 0) - (quarters_back == 1);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
@@ -132,7 +124,7 @@ static void add_kinds(const growth *found, const memory_ledger *ledger, const ne
 		for (size_t level = 0; KINDS_PROGRAM & KINDS(entry->kind); level++) {
 			row->tally->held_bytes[entry->kind] += amount;
 			row->tally->risen_bytes[entry->kind] +=
-				(time ? 1 : 1 - (double)found->count) * amount;
+				(time ? 1 : 1 - (double)found->times.count) * amount;
 			row->tally->gained_bytes[entry->kind] += direction * amount;
 			if (level == levels->count)
 				break;
@@ -145,18 +137,12 @@ static void add_kinds(const growth *found, const memory_ledger *ledger, const ne
 static void judge(const growth *found, growth_row *row)
 {
 	row->lowest_bytes = row->highest_bytes = row->bytes[0];
-	for (size_t time = 1; time < found->count; time++) {
+	for (size_t time = 1; time < found->times.count; time++) {
 		row->lowest_bytes = MIN(row->lowest_bytes, row->bytes[time]);
 		row->highest_bytes = MAX(row->highest_bytes, row->bytes[time]);
 	}
-	double page_bytes = (double)MAX(found->last->dump->meta.page_size_bytes, USUAL_PAGE_BYTES);
-	double step = value_is_count(found->last->value) ? RESOLUTION_BLOCKS
-							 : RESOLUTION_PAGES * page_bytes;
-	step = MAX(step, row->tally->lazy_free_bytes / LAZY_FREE_RATIO);
-	double resolution_bytes = MAX(step, RESOLUTION_ERRORS * sqrt(row->tally->variance));
-	row->trend = trend_judge(&(trend_series){ found->seconds, row->bytes, found->count,
-						  resolution_bytes, found->has_shut_down,
-						  found->work_bytes, found->has_churn });
+	row->trend = growth_times_judge(&found->times, row->bytes, row->tally->variance,
+					row->tally->lazy_free_bytes, found->last->value);
 
 	/* If the process went idle, the last quarter of the dumps may show no gain at all. */
 	const double *by_kind = row->trend.idle_seconds > 0   ? row->tally->risen_bytes
@@ -203,92 +189,15 @@ static void judge_all(const growth *found, growth_row *row)
 	g_ptr_array_sort(row->rows, compare_rows);
 }
 
-/*
- * Takes the end of a range of dumps of a process that has shut down, and moves it back to before
- * the live heap's last fall. Freed blocks would otherwise count as a gain of heap-free.
- */
-static size_t skip_shutdown(const run *files, size_t first, size_t end)
+/* Fills in the times from dumps that are evenly spaced. */
+static void choose_dumps(growth *found, const run *files)
 {
-	if (end - first < 2 * TREND_FEWEST_MOMENTS)
-		return end;
-	const dump_meta *last = &run_dump_at(files, end - 1)->meta;
-	double run_seconds = last->age_seconds - run_dump_at(files, first)->meta.age_seconds;
-	size_t top = end - 1;
-	for (size_t i = top; i-- > first + 2 * TREND_FEWEST_MOMENTS;) {
-		const dump_meta *meta = &run_dump_at(files, i)->meta;
-		uint64_t top_bytes = run_dump_at(files, top)->meta.heap_bytes;
-		if (meta->heap_bytes < top_bytes ||
-		    last->age_seconds - meta->age_seconds > SHUTDOWN_SHARE * run_seconds)
-			break;
-		if (meta->heap_bytes > top_bytes)
-			top = i;
-	}
-	return last->heap_bytes < run_dump_at(files, top)->meta.heap_bytes / 10 * 9 ? top + 1 : end;
-}
-
-/*
- * Returns the timeline whose doubtful moments are to be skipped, or NULL. While workers start, such
- * moments would show as a dip and then a gain. They are kept if too few others would remain.
- */
-static const timeline *find_filter(const run *files, size_t end)
-{
-	const timeline *line = files->choice.service ? files->choice.service->line : NULL;
-	size_t sure_count = 0;
-	for (size_t i = files->chosen; line && i < end; i++)
-		sure_count += !moment_is_in_doubt(timeline_moment(line, i));
-	return sure_count >= 2 * TREND_FEWEST_MOMENTS ? line : NULL;
-}
-
-/* Fills in the times, and returns the index of the dump at each. */
-static GArray *choose_dumps(growth *found, const run *files)
-{
-	found->has_ended = run_has_ended(files);
-	process_ending ending = files->choice.process->status.ending;
-	found->has_shut_down = found->has_ended || ending == ENDING_SIGNAL ||
-			       (files->choice.service && ending == ENDING_EXIT);
-	size_t end = files->dumps->len - found->has_ended;
-	if (found->has_shut_down)
-		end = skip_shutdown(files, files->chosen, end);
-	size_t offered = end - files->chosen;
+	size_t offered = growth_times_end(files, files->chosen) - files->chosen;
 	size_t wanted = MIN(offered, GROWTH_DUMP_LIMIT);
-
-	const timeline *filter = find_filter(files, end);
-	GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));
-	found->seconds = g_new(double, wanted);
-	for (size_t i = 0; i < wanted; i++) {
-		size_t index = files->chosen + i * (offered - 1) / MAX(wanted - 1, 1);
-		double seconds = run_age_seconds(files, &run_dump_at(files, index)->meta);
-		if (found->count > 0 && !(seconds > found->seconds[found->count - 1]))
-			continue;
-		if (filter && moment_is_in_doubt(timeline_moment(filter, index)))
-			continue;
-		found->seconds[found->count++] = seconds;
-		g_array_append_val(indexes, index);
-	}
-	return indexes;
-}
-
-/* Work is the bytes allocated or, where that is more, the bytes that became resident. */
-static void measure_work(growth *found, const run *files, const GArray *indexes)
-{
-	g_autoptr(GArray) allocated = run_load_allocated(files);
-	if (allocated->len == 0)
-		return;
-	found->work_bytes = g_new0(double, found->count);
-	double grown_bytes = 0;
-	for (size_t time = 1; time < found->count; time++) {
-		size_t before = g_array_index(indexes, size_t, time - 1),
-		       now = g_array_index(indexes, size_t, time);
-		double blocks_bytes = (double)g_array_index(allocated, uint64_t, now) -
-				      (double)g_array_index(allocated, uint64_t, before);
-		double pages_bytes = (double)process_dump_footprint(run_dump_at(files, now)) -
-				     (double)process_dump_footprint(run_dump_at(files, before));
-		pages_bytes = MAX(pages_bytes, 0);
-		grown_bytes += pages_bytes;
-		found->work_bytes[time] =
-			found->work_bytes[time - 1] + MAX(blocks_bytes, pages_bytes);
-	}
-	found->has_churn = found->work_bytes[found->count - 1] > CHURN_FACTOR * grown_bytes;
+	g_autofree size_t *indexes = g_new(size_t, wanted);
+	for (size_t i = 0; i < wanted; i++)
+		indexes[i] = files->chosen + i * (offered - 1) / MAX(wanted - 1, 1);
+	growth_times_choose(&found->times, files, files->chosen, indexes, wanted);
 }
 
 static void add_outside_row(const growth *found, const char *name, size_t time, uint64_t size_bytes)
@@ -326,7 +235,7 @@ static void judge_outside(growth *found)
 {
 	/* Neither kind of memory needs an allocation to grow, so idle time cannot be told. */
 	growth by_wall_clock = *found;
-	by_wall_clock.work_bytes = NULL;
+	by_wall_clock.times.work_bytes = NULL;
 	judge_all(&by_wall_clock, found->outside);
 	GPtrArray *rows = found->outside->rows;
 	g_clear_pointer(&found->outside->tally->rows_by_name, g_hash_table_unref);
@@ -348,14 +257,14 @@ static bool check_dumps(const growth *found, const run *files, GError **error)
 			g_propagate_error(error, g_error_copy(run_dump_at(files, i)->damage));
 			return false;
 		}
-	size_t moments = trend_count_moments(found->seconds, found->count);
+	size_t moments = trend_count_moments(found->times.seconds, found->times.count);
 	if (moments >= TREND_FEWEST_MOMENTS)
 		return true;
 	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 		    "%s: too few dumps to tell a trend: it takes %d at different times%s, and from "
 		    "this one on the run has %zu; record for longer, or with a shorter --interval",
 		    run_dump_at(files, files->chosen)->path, TREND_FEWEST_MOMENTS,
-		    found->has_ended ? " before the exit" : "", moments);
+		    found->times.has_ended ? " before the exit" : "", moments);
 	return false;
 }
 
@@ -376,17 +285,16 @@ static void set_callers(growth_row *row, const group *sums, bool is_change)
 static bool load(growth *found, run_profile *profile, const nesting *levels, const policy *rules,
 		 void (*progress)(const char *what, size_t done, size_t total), GError **error)
 {
-	g_autoptr(GArray) indexes = choose_dumps(found, profile_run(profile));
+	choose_dumps(found, profile_run(profile));
 	if (!check_dumps(found, profile_run(profile), error))
 		return false;
-	measure_work(found, profile_run(profile), indexes);
+	growth_times_measure_work(&found->times, profile_run(profile));
 	found->total = row_new(found, NULL);
 	found->outside = row_new(found, NULL);
 	g_autoptr(group) first = NULL;
-	for (size_t time = 0; time < found->count; time++) {
+	for (size_t time = 0; time < found->times.count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
-		found->last =
-			profile_ledger(profile, g_array_index(indexes, size_t, time), rules, error);
+		found->last = profile_ledger(profile, found->times.indexes[time], rules, error);
 		if (!found->last)
 			return false;
 		add_outside(found, time);
@@ -395,10 +303,11 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 		if (time == 0)
 			first = g_steal_pointer(&sum);
 		if (progress)
-			progress("reading dumps", time + 1, found->count);
+			progress("reading dumps", time + 1, found->times.count);
 	}
 	judge_all(found, found->total);
-	g_autoptr(group) last = add_up(found->last, levels);
+	g_autoptr(group) last =
+		group_ledger_labelled(found->last, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
 	set_callers(found->total, last, false);
 	group_subtract(last, first);
 	set_callers(found->total, last, true);
@@ -417,7 +326,7 @@ growth *growth_read(run_profile *profile, const nesting *levels, const policy *r
 
 static void add_row(const growth *found, growth_row *sum, const growth_row *part)
 {
-	for (size_t time = 0; time < found->count; time++)
+	for (size_t time = 0; time < found->times.count; time++)
 		sum->bytes[time] += part->bytes[time];
 	sum->resident_bytes += part->resident_bytes;
 	sum->tally->variance += part->tally->variance;

@@ -5,12 +5,9 @@
  */
 #pragma once
 
-#include "analysis/trend.h"
-#include "ledger/dimension.h"
+#include "analysis/growth_times.h"
+#include "ledger/group.h"
 #include "ledger/profile.h"
-
-/* Of a longer run, this many dumps are read, evenly spaced. */
-#define GROWTH_DUMP_LIMIT 500
 
 #define GROWTH_PAGE_TABLES "[page tables]"
 
@@ -29,13 +26,8 @@ typedef struct {
 } growth_row;
 
 typedef struct {
-	double *seconds; /* The process's age at each dump that counts. */
-	size_t count;
-	bool has_ended;      /* The last dump was taken at exit or exec, and does not count. */
+	growth_times times;
 	memory_ledger *last; /* The ledger of the last dump that counts. */
-	/* These three are has_ended, has_churn and work_bytes of each row's trend_series. */
-	bool has_shut_down, has_churn;
-	double *work_bytes;
 	growth_row *total;
 	/* Its rows are page tables and open files that change. They are no part of the total. */
 	growth_row *outside;
@@ -55,3 +47,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(growth, growth_free)
  * GROUP_OTHERS. A top of 0 is no limit.
  */
 void growth_keep_top(growth *found, size_t top, bool keeps_flat);
+
+/*
+ * Takes the lazily freed pages out of a ledger, and returns its sums without the profiler's memory.
+ * lazy_free gets the sums of what was taken out, or NULL if there was none.
+ */
+group *growth_add_up(memory_ledger *ledger, const nesting *levels, group_label *label, void *data,
+		     group **lazy_free);

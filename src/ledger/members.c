@@ -8,49 +8,99 @@
 #include "symbols/symbol_set.h"
 
 typedef struct {
-	run *files;            /* NULL for a process that no report needs. */
-	uint32_t first_bucket; /* Where its buckets begin among the service's. */
+	uint32_t number; /* Its place among all members. */
+	run *files;      /* NULL for a process that no report needs. */
 	const char *label;
-	history_counts
-		*inherited; /* By its own buckets; NULL unless it has a history from a fork. */
+	/* Of uint32_t: for each of its own addresses a symbol's number, and for each of its own
+	 * buckets an index among the service's. */
+	GArray *symbol_numbers, *buckets;
+	/* By its own buckets; NULL unless it has a history from a fork. */
+	history_counts *inherited;
+	size_t inherited_length;
+	bool is_inheritance_final;
 } member;
 
 struct service_members {
 	run *whole;
 	const timeline *line;
-	member *all; /* As in the timeline. */
+	GPtrArray *all;     /* Of member: every one that has been in a timeline. */
+	GPtrArray *current; /* Of member, borrowed: as in the timeline. */
+	GHashTable *by_process, *module_paths;
 	symbol_set *symbols;
 };
 
+static void member_free(void *element)
+{
+	member *one = element;
+	g_clear_pointer(&one->files, run_free);
+	g_array_unref(one->symbol_numbers);
+	g_array_unref(one->buckets);
+	g_free(one->inherited);
+	g_free(one);
+}
+
+service_members *members_new(run *whole, const profile_options *options)
+{
+	service_members *members = g_new(service_members, 1);
+	*members = (service_members){
+		.whole = whole,
+		.all = g_ptr_array_new_with_free_func(member_free),
+		.current = g_ptr_array_new(),
+		.by_process = g_hash_table_new(NULL, NULL),
+		.module_paths = g_hash_table_new(g_str_hash, g_str_equal),
+		.symbols = symbol_set_new(&options->symbols, options->detail),
+	};
+	return members;
+}
+
 void members_free(service_members *members)
 {
-	for (size_t i = 0; i < members->line->members->len; i++) {
-		g_clear_pointer(&members->all[i].files, run_free);
-		g_free(members->all[i].inherited);
-	}
-	g_free(members->all);
+	g_hash_table_unref(members->module_paths);
+	g_hash_table_unref(members->by_process);
+	g_ptr_array_unref(members->current);
+	g_ptr_array_unref(members->all);
 	symbol_set_free(members->symbols);
 	g_free(members);
 }
 
-/* In the service's table, a bucket's id is its member's index, and an address a symbol's number. */
-static bool copy_buckets(service_members *members, uint32_t index, GError **error)
+static member *member_of(service_members *members, const process *found)
 {
-	const run *files = members->all[index].files;
-	const GArray *addresses = files->buckets->addresses;
-	g_autofree uint32_t *numbers = g_new(uint32_t, addresses->len);
-	if (!symbol_set_add(members->symbols, &files->code, (const uint64_t *)addresses->data,
-			    addresses->len, numbers, error))
+	member *one = g_hash_table_lookup(members->by_process, found);
+	if (!one) {
+		one = g_new(member, 1);
+		*one = (member){ .number = members->all->len,
+				 .symbol_numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+				 .buckets = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+		g_ptr_array_add(members->all, one);
+		g_hash_table_insert(members->by_process, (void *)found, one);
+	}
+	one->label = intern(found->label);
+	return one;
+}
+
+/*
+ * Copies the buckets that are new. In the service's table, an address is a symbol's number, and a
+ * bucket's id has its member's number in the upper half and its index there in the lower.
+ */
+static bool copy_buckets(service_members *members, member *one, GError **error)
+{
+	const buckets *own = one->files->buckets;
+	size_t known = one->symbol_numbers->len, count = own->addresses->len;
+	uint32_t *numbers = (uint32_t *)g_array_set_size(one->symbol_numbers, count)->data;
+	if (count > known && !symbol_set_add(members->symbols, &one->files->code,
+					     &g_array_index(own->addresses, uint64_t, known),
+					     count - known, numbers + known, error))
 		return false;
 
-	buckets *table = members->whole->buckets;
-	members->all[index].first_bucket = table->all->len;
 	g_autofree uint64_t *frames = g_new(uint64_t, BUCKET_DEPTH_LIMIT);
-	for (uint32_t i = 0; i < files->buckets->all->len; i++) {
-		const bucket *stack = buckets_get(files->buckets, i);
+	for (uint32_t i = one->buckets->len; i < own->all->len; i++) {
+		const bucket *stack = buckets_get(own, i);
 		for (uint32_t depth = 0; depth < stack->depth; depth++)
-			frames[depth] = numbers[buckets_stack(files->buckets, stack)[depth]];
-		buckets_add(table, index, buckets_is_mmap(files->buckets, i), frames, stack->depth);
+			frames[depth] = numbers[buckets_stack(own, stack)[depth]];
+		uint32_t index =
+			buckets_add(members->whole->buckets, (uint64_t)one->number << 32 | i,
+				    buckets_is_mmap(own, i), frames, stack->depth);
+		g_array_append_val(one->buckets, index);
 	}
 	return true;
 }
@@ -79,17 +129,20 @@ static bool open_all(service_members *members, bool has_history, GError **error)
 		for (size_t k = 0; k < timeline_moment(line, i)->parts->len; k++)
 			is_in_moment[moment_part_at(timeline_moment(line, i), k)->member] = true;
 
-	g_autoptr(GHashTable) seen_paths = g_hash_table_new(g_str_hash, g_str_equal);
+	g_ptr_array_set_size(members->current, 0);
 	for (uint32_t i = 0; i < line->members->len; i++) {
 		const process *found = line->members->pdata[i];
+		member *one = member_of(members, found);
+		g_ptr_array_add(members->current, one);
 		if (!is_in_moment[i] && !has_history)
 			continue;
-		run *files = members->all[i].files = run_open_process(found, error);
-		members->all[i].label = intern(found->label);
-		if (!files || (has_history && !run_load_history(files, files->chosen, error)) ||
-		    !copy_buckets(members, i, error))
+		if (one->files ? !run_update_process(one->files, error)
+			       : !(one->files = run_open_process(found, error)))
 			return false;
-		copy_modules(members->whole, files, seen_paths);
+		if ((has_history && !run_load_history(one->files, one->files->chosen, error)) ||
+		    !copy_buckets(members, one, error))
+			return false;
+		copy_modules(members->whole, one->files, members->module_paths);
 	}
 	return true;
 }
@@ -105,7 +158,7 @@ static run *find_forker(const service_members *members, const process *child)
 		double seconds = other->status.start_clock_seconds;
 		if (other->pid == parent_pid && seconds > latest_seconds &&
 		    seconds < child->status.start_clock_seconds) {
-			forker = members->all[i].files;
+			forker = ((const member *)members->current->pdata[i])->files;
 			latest_seconds = seconds;
 		}
 	}
@@ -114,26 +167,31 @@ static run *find_forker(const service_members *members, const process *child)
 
 static bool find_inherited(service_members *members, GError **error)
 {
-	for (size_t i = 0; i < members->line->members->len; i++) {
-		member *child = &members->all[i];
-		run *forker = find_forker(members, members->line->members->pdata[i]);
-		if (forker && !(child->inherited = inherited_find(child->files, forker, error)))
+	for (size_t i = 0; i < members->current->len; i++) {
+		member *child = members->current->pdata[i];
+		const process *found = members->line->members->pdata[i];
+		run *forker = child->is_inheritance_final ? NULL : find_forker(members, found);
+		if (!forker)
+			continue;
+		g_free(child->inherited);
+		if (!(child->inherited = inherited_find(child->files, forker, error)))
 			return false;
+		child->inherited_length = child->files->buckets->all->len;
+		/* It rests on the parent's first dump after the fork, which may be still to come.
+		 */
+		child->is_inheritance_final =
+			forker->choice.process->status.ending != ENDING_RUNNING ||
+			run_dump_at(forker, forker->dumps->len - 1)->meta.clock_seconds >=
+				found->status.start_clock_seconds;
 	}
 	return true;
 }
 
-service_members *members_open(run *whole, const profile_options *options, bool has_history,
-			      GError **error)
+bool members_load(service_members *members, bool has_history, GError **error)
 {
-	const timeline *line = whole->choice.service->line;
-	service_members *members = g_new(service_members, 1);
-	*members = (service_members){ whole, line, g_new0(member, line->members->len),
-				      symbol_set_new(&options->symbols, options->detail) };
-	if (!open_all(members, has_history, error) ||
-	    (has_history && !find_inherited(members, error)))
-		g_clear_pointer(&members, members_free);
-	return members;
+	members->line = members->whole->choice.service->line;
+	return open_all(members, has_history, error) &&
+	       (!has_history || find_inherited(members, error));
 }
 
 symbol *members_symbols(const service_members *members)
@@ -147,8 +205,9 @@ symbol *members_symbols(const service_members *members)
 
 const run *members_find_bucket(const service_members *members, uint32_t index, uint64_t *id)
 {
-	const member *owner = &members->all[buckets_get(members->whole->buckets, index)->id];
-	*id = buckets_get(owner->files->buckets, index - owner->first_bucket)->id;
+	uint64_t origin = buckets_get(members->whole->buckets, index)->id;
+	const member *owner = members->all->pdata[origin >> 32];
+	*id = buckets_get(owner->files->buckets, (uint32_t)origin)->id;
 	return owner->files;
 }
 
@@ -159,11 +218,13 @@ static void adopt_entries(memory_ledger *ledger, size_t first, const member *own
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		entry->process = owner->label;
 		if (ledger_entry_has_stack(entry))
-			entry->bucket += owner->first_bucket;
+			entry->bucket = g_array_index(owner->buckets, uint32_t, entry->bucket);
 		if (entry->creator)
-			entry->creator += owner->first_bucket;
+			entry->creator =
+				1 + g_array_index(owner->buckets, uint32_t, entry->creator - 1);
 		if (entry->holder_bucket)
-			entry->holder_bucket += owner->first_bucket;
+			entry->holder_bucket =
+				1 + g_array_index(owner->buckets, uint32_t, entry->holder_bucket - 1);
 	}
 }
 
@@ -207,7 +268,7 @@ bool members_build(const service_members *members, memory_ledger *ledger, size_t
 	const moment *when = timeline_moment(members->line, moment_index);
 	for (size_t i = 0; i < when->parts->len; i++) {
 		const moment_part *part = moment_part_at(when, i);
-		const member *owner = &members->all[part->member];
+		const member *owner = members->current->pdata[part->member];
 		g_autoptr(dump) loaded = dump_load(part->file->path, DUMP_WHOLE, error);
 		if (!loaded || !count_amount(&ledger->owned_dump->amount_sum, loaded->amount_sum,
 					     ledger, error))
@@ -240,11 +301,12 @@ static size_t count_dumps_by(const timeline *line, const run *files, size_t mome
 	return count;
 }
 
-static void remove_inherited(memory_ledger *ledger, size_t first, const history_counts *counts)
+static void remove_inherited(memory_ledger *ledger, size_t first, const member *owner)
 {
+	const history_counts *counts = owner->inherited;
 	for (size_t i = first; counts && i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (!ledger_entry_has_stack(entry))
+		if (!ledger_entry_has_stack(entry) || entry->bucket >= owner->inherited_length)
 			continue;
 		history_counts *own = &entry->ever, inherited = counts[entry->bucket];
 		own->blocks -= MIN(inherited.blocks, own->blocks);
@@ -257,7 +319,7 @@ static void remove_inherited(memory_ledger *ledger, size_t first, const history_
 bool members_have_temporary(const service_members *members)
 {
 	for (size_t i = 0; i < members->line->members->len; i++)
-		if (members->all[i].files->history->lacks_temporary)
+		if (((const member *)members->current->pdata[i])->files->history->lacks_temporary)
 			return false;
 	return true;
 }
@@ -267,7 +329,7 @@ bool members_build_history(const service_members *members, memory_ledger *ledger
 {
 	uint64_t sum = 0;
 	for (size_t i = 0; i < members->line->members->len; i++) {
-		const member *owner = &members->all[i];
+		const member *owner = members->current->pdata[i];
 		size_t count = count_dumps_by(members->line, owner->files, moment_index),
 		       first = ledger->entries->len;
 		if (count == 0)
@@ -275,7 +337,7 @@ bool members_build_history(const service_members *members, memory_ledger *ledger
 		if (!count_amount(&sum, owner->files->history->sum, ledger, error) ||
 		    !build_from_history(ledger, owner->files, count - 1, error))
 			return false;
-		remove_inherited(ledger, first, owner->inherited);
+		remove_inherited(ledger, first, owner);
 		adopt_entries(ledger, first, owner);
 	}
 	ledger_prune(ledger);

@@ -8,13 +8,16 @@
 
 typedef struct service_members service_members;
 
-/*
- * Opens and symbolizes the processes of whole, which is a service's run, and fills in its buckets
- * and modules. It borrows whole. With has_history, it reads each process's history too.
- */
-service_members *members_open(run *whole, const profile_options *options, bool has_history,
-			      GError **error);
+/* Borrows whole, which is a service's run, and the strings of options. It reads nothing yet. */
+service_members *members_new(run *whole, const profile_options *options);
 void members_free(service_members *members);
+
+/*
+ * Opens and symbolizes the service's processes, and fills in its buckets and modules. With
+ * has_history, it reads each process's history too. Call it again after each update of the
+ * service's run: it then reads only what is new.
+ */
+bool members_load(service_members *members, bool has_history, GError **error);
 
 /* Returns a new array with the symbol of each address of the service's buckets. */
 symbol *members_symbols(const service_members *members);

@@ -12,27 +12,36 @@ struct run_profile {
 	service_members *members; /* NULL unless the run is a service's. */
 	const char *label;
 	value_id value;
-	symbols_options symbol_options;
+	profile_options options; /* Its paths of lists are from intern(). */
 	symbols *table;
 	symbol *symbols;
+	size_t symbol_count, bucket_count;
+	/* These four point into symbols or go by bucket, and so start afresh when a run grows. */
 	owners *owners;
 	callers *callers;       /* Or NULL. */
 	bucket_facts **facts;   /* By bucket; NULL until asked for. */
-	GHashTable *type_names; /* From a bucket's mangled_type pointer to an interned name. */
 	GHashTable *caches[2];  /* For each feed, from a policy to its verdicts. */
+	GHashTable *type_names; /* From a bucket's mangled_type pointer to an interned name. */
 	bool lacks_buckets;     /* And has said so. */
 };
 
+static void forget_facts(run_profile *profile)
+{
+	for (size_t feed = 0; feed < G_N_ELEMENTS(profile->caches); feed++)
+		g_hash_table_remove_all(profile->caches[feed]);
+	for (size_t i = 0; profile->facts && i < profile->bucket_count; i++)
+		g_free(profile->facts[i]);
+	g_clear_pointer(&profile->facts, g_free);
+	g_clear_pointer(&profile->owners, owners_free);
+	g_clear_pointer(&profile->callers, callers_free);
+}
+
 void profile_free(run_profile *profile)
 {
+	forget_facts(profile);
 	for (size_t feed = 0; feed < G_N_ELEMENTS(profile->caches); feed++)
 		g_hash_table_unref(profile->caches[feed]);
 	g_hash_table_unref(profile->type_names);
-	for (size_t i = 0; profile->facts && i < profile->run->buckets->all->len; i++)
-		g_free(profile->facts[i]);
-	g_free(profile->facts);
-	g_clear_pointer(&profile->owners, owners_free);
-	g_clear_pointer(&profile->callers, callers_free);
 	g_free(profile->symbols);
 	g_clear_pointer(&profile->table, symbols_free);
 	g_clear_pointer(&profile->members, members_free);
@@ -40,50 +49,71 @@ void profile_free(run_profile *profile)
 	g_free(profile);
 }
 
-static bool load_process(run_profile *profile, const profile_options *options, bool has_history,
-			 GError **error)
+static bool add_symbols(run_profile *profile, GError **error)
 {
-	run *files = profile->run;
-	size_t last = options->choice.starts_series ? files->dumps->len - 1 : files->chosen;
-	if (has_history && !run_load_history(files, last, error))
-		return false;
-	const GArray *addresses = files->buckets->addresses;
-	profile->symbol_options = options->symbols;
-	profile->table = symbols_new(&files->code, &profile->symbol_options);
-	profile->symbols = g_new0(symbol, addresses->len);
-	return symbols_resolve(profile->table, (const uint64_t *)addresses->data, addresses->len,
-			       options->detail, profile->symbols, error);
+	const GArray *addresses = profile->run->buckets->addresses;
+	size_t known = profile->symbol_count;
+	if (profile->table && addresses->len == known)
+		return true;
+	profile->symbol_count = addresses->len;
+	if (profile->members) {
+		g_free(profile->symbols);
+		profile->symbols = members_symbols(profile->members);
+		return true;
+	}
+	if (!profile->table)
+		profile->table = symbols_new(&profile->run->code, &profile->options.symbols);
+	profile->symbols = g_renew(symbol, profile->symbols, addresses->len);
+	const uint64_t *added = (const uint64_t *)addresses->data;
+	return symbols_resolve(profile->table, known ? added + known : added,
+			       addresses->len - known, profile->options.detail,
+			       known ? profile->symbols + known : profile->symbols, error);
 }
 
-static bool load_service(run_profile *profile, const profile_options *options, bool has_history,
-			 GError **error)
+static bool start_facts(run_profile *profile, GError **error)
 {
-	profile->members = members_open(profile->run, options, has_history, error);
-	if (profile->members)
-		profile->symbols = members_symbols(profile->members);
-	return profile->members != NULL;
+	const profile_options *options = &profile->options;
+	profile->bucket_count = profile->run->buckets->all->len;
+	profile->facts = g_new0(bucket_facts *, profile->bucket_count);
+	profile->owners =
+		owners_new(options->wrappers_path, profile->symbols, profile->symbol_count, error);
+	if (!profile->owners || (!options->libraries_path && !options->own_expression))
+		return profile->owners != NULL;
+	profile->callers = callers_new(options->libraries_path, options->own_expression,
+				       profile->symbols, profile->symbol_count, error);
+	return profile->callers != NULL;
+}
+
+/* Reads and symbolizes whatever the run has and the profile does not have yet. */
+static bool catch_up(run_profile *profile, GError **error)
+{
+	run *files = profile->run;
+	const profile_options *options = &profile->options;
+	profile->label = intern(files->choice.process->label);
+	bool has_history = options->with_history || value_is_history(profile->value);
+	size_t last = options->choice.starts_series ? files->dumps->len - 1 : files->chosen;
+	if (profile->members ? !members_load(profile->members, has_history, error)
+			     : has_history && !run_load_history(files, last, error))
+		return false;
+	if (profile->owners && files->buckets->all->len == profile->bucket_count)
+		return true;
+	forget_facts(profile);
+	return add_symbols(profile, error) && start_facts(profile, error);
 }
 
 static bool load(run_profile *profile, const char *path, const profile_options *options,
 		 GError **error)
 {
-	const run *files = profile->run = run_open(path, &options->choice, error);
-	if (!files)
-		return false;
-	profile->label = intern(files->choice.process->label);
+	profile->options = *options;
+	profile->options.wrappers_path = intern(options->wrappers_path);
+	profile->options.libraries_path = intern(options->libraries_path);
+	profile->options.own_expression = intern(options->own_expression);
 	profile->value = options->choice.value;
-	bool has_history = options->with_history || value_is_history(profile->value);
-	if (!(files->choice.service ? load_service : load_process)(profile, options, has_history,
-								   error))
+	if (!(profile->run = run_open(path, &options->choice, error)))
 		return false;
-	profile->facts = g_new0(bucket_facts *, files->buckets->all->len);
-	profile->owners = owners_new(options->wrappers_path, profile->symbols,
-				     files->buckets->addresses->len, error);
-	if (!profile->owners || (!options->libraries_path && !options->own_expression))
-		return profile->owners != NULL;
-	profile->callers = callers_new(options->libraries_path, options->own_expression,
-				       profile->symbols, files->buckets->addresses->len, error);
-	return profile->callers != NULL;
+	if (profile->run->choice.service)
+		profile->members = members_new(profile->run, options);
+	return catch_up(profile, error);
 }
 
 run_profile *profile_open(const char *path, const profile_options *options, GError **error)
@@ -96,6 +126,22 @@ run_profile *profile_open(const char *path, const profile_options *options, GErr
 	if (!load(profile, path, options, error))
 		g_clear_pointer(&profile, profile_free);
 	return profile;
+}
+
+bool profile_update(run_profile *profile, bool *has_changed, GError **error)
+{
+	return run_update(profile->run, has_changed, error) && catch_up(profile, error);
+}
+
+bool profile_set_value(run_profile *profile, value_id value, GError **error)
+{
+	profile->value = value;
+	return catch_up(profile, error);
+}
+
+void profile_choose(run_profile *profile, size_t dump_index)
+{
+	run_choose(profile->run, dump_index);
 }
 
 const run *profile_run(const run_profile *profile)

@@ -32,6 +32,19 @@ run_profile *profile_open(const char *path, const profile_options *options, GErr
 void profile_free(run_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
 
+/*
+ * For a profile whose choice follows a folder and starts a series: takes in what has changed there,
+ * as run_update does, and symbolizes the new addresses. Ledgers, facts and symbols from before must
+ * not be used again; groups and stack trees stay valid. After a failure, it can only be freed.
+ */
+bool profile_update(run_profile *profile, bool *has_changed, GError **error);
+
+/* Sets the value of the ledgers from now on. What profile_update says of earlier ones applies. */
+bool profile_set_value(run_profile *profile, value_id value, GError **error);
+
+/* Makes the dump at an index the run's chosen one, which warnings are about. */
+void profile_choose(run_profile *profile, size_t dump_index);
+
 /* Returns the run's files, which the profile owns. */
 const run *profile_run(const run_profile *profile);
 

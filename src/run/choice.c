@@ -1,17 +1,25 @@
 #include "run/choice.h"
 
 #include "base/error.h"
+#include "run/follow/listing.h"
 
 enum {
 	LISTED_PROCESS_LIMIT = 10,
 };
 
-void choice_clear(choice *made)
+static void clear_selection(choice *made)
 {
 	g_clear_pointer(&made->service, service_free);
 	g_clear_pointer(&made->processes, g_ptr_array_unref);
 	g_clear_pointer(&made->without_dumps, g_ptr_array_unref);
+}
+
+void choice_clear(choice *made)
+{
+	clear_selection(made);
 	process_list_clear(&made->folder);
+	g_clear_pointer(&made->followed_folder, g_free);
+	g_clear_pointer(&made->followed_process, g_free);
 }
 
 static bool fail_no_match(const process_list *list, const char *folder, const char *wanted,
@@ -128,7 +136,7 @@ static const process *choose_process(GPtrArray *all, bool prefers_scan)
 			if (process_dump_at(other, k)->damage)
 				g_warning("%s", process_dump_at(other, k)->damage->message);
 	}
-	if (all->len > 1)
+	if (all->len > 1 && !best->is_followed)
 		g_message("reading %s, which has the highest peak of %s%u processes; see --process",
 			  best->label,
 			  prefers_scan && choice_last_scan(best) ? "the scanned among " : "",
@@ -229,11 +237,20 @@ static bool choose_dump(choice *made, const char *at, value_id value, GError **e
 	return true;
 }
 
+static bool list_folder(choice *made, const char *folder, bool follows, GError **error)
+{
+	if (!follows)
+		return process_list_folder(&made->folder, folder, error);
+	bool has_changed;
+	made->followed_folder = g_strdup(folder);
+	return listing_follow(&made->folder, folder, &has_changed, error);
+}
+
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
 	bool is_listed =
-		is_folder ? process_list_folder(&made->folder, path, error)
+		is_folder ? list_folder(made, path, request->follows, error)
 			  : process_list_for_dump(&made->folder, path, &made->dump_index, error);
 	bool is_all =
 		is_folder && request->takes_all && g_strcmp0(request->process, SERVICE_LABEL) == 0;
@@ -248,6 +265,8 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 			"a scan is of one process, so holders do not go with --process " SERVICE_LABEL);
 		return false;
 	}
+	if (made->followed_folder && !is_all)
+		made->followed_process = g_strdup(request->process);
 	if (!is_all)
 		made->process = choose_process(made->processes, need != SCAN_IGNORED);
 	else if (!choose_all(made, path, error))
@@ -276,4 +295,21 @@ bool choice_make(choice *made, const char *path, const choice_request *request, 
 	return !made->has_only_scans || chosen->meta.is_scanned ||
 	       choice_fail_unscanned(found, is_folder && !choice_last_scan(found) ? NULL : chosen,
 				     error);
+}
+
+bool choice_update(choice *made, bool *has_changed, GError **error)
+{
+	const char *folder = made->followed_folder;
+	bool is_all = made->service != NULL;
+	clear_selection(made);
+	if (!listing_follow(&made->folder, folder, has_changed, error) ||
+	    !select_processes(made, folder, made->followed_process, error) ||
+	    (is_all && !choose_all(made, folder, error)))
+		return false;
+	if (!is_all && !g_ptr_array_find(made->processes, made->process, NULL)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: the dumps of %s are gone",
+			    folder, made->process->label);
+		return false;
+	}
+	return choose_dump(made, "last", VALUE_RESIDENT, error);
 }

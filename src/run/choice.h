@@ -20,6 +20,7 @@ typedef struct {
 	value_id value;
 	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
 	scan_need scan;
+	bool follows;   /* A folder is still being written, and choice_update will be called. */
 } choice_request;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
 	bool has_only_scans;    /* Its series leaves out the dumps that were not scanned. */
 	service *service; /* If all were asked for. Then process is its whole, not one of processes.
 			   */
+	char *followed_folder, *followed_process; /* Private. NULL unless a folder is followed. */
 } choice;
 
 /*
@@ -50,3 +52,9 @@ const char *choice_later_refusal(const process *found);
 
 /* Fails, and says why there is no scan and how to get one. file is NULL for the whole process. */
 bool choice_fail_unscanned(const process *found, const process_dump *file, GError **error);
+
+/*
+ * Lists a followed folder again, as listing_follow does, and chooses the last dump of the same
+ * process or service. Fails if that has no dump any more, and made can then only be cleared.
+ */
+bool choice_update(choice *made, bool *has_changed, GError **error);

@@ -48,7 +48,7 @@ static uint64_t bytes_in_use(const process_dump *file)
 	return footprint_bytes - MIN(unused_bytes, footprint_bytes);
 }
 
-static size_t find_highest(const process_dump *const *dumps, size_t count)
+static size_t find_highest(process_dump *const *dumps, size_t count)
 {
 	size_t highest = 0;
 	for (size_t i = 1; i < count; i++)
@@ -64,7 +64,7 @@ static bool has_recorded_blocks(const dump_meta *meta)
 	return meta->format && meta->coverage != COVERAGE_NONE;
 }
 
-size_t peak_find(const process_dump *const *dumps, size_t count)
+size_t peak_find(process_dump *const *dumps, size_t count)
 {
 	size_t peak = find_highest(dumps, count);
 	uint64_t highest_bytes = process_dump_footprint(dumps[peak]);
@@ -75,9 +75,10 @@ size_t peak_find(const process_dump *const *dumps, size_t count)
 		if (!has_recorded_blocks(&dumps[i]->meta) || footprint_bytes < least_bytes ||
 		    footprint_bytes <= most_in_use_bytes)
 			continue;
-		uint64_t in_use_bytes = bytes_in_use(dumps[i]);
-		if (in_use_bytes > most_in_use_bytes) {
-			most_in_use_bytes = in_use_bytes;
+		if (!dumps[i]->in_use_bytes)
+			dumps[i]->in_use_bytes = bytes_in_use(dumps[i]);
+		if (dumps[i]->in_use_bytes > most_in_use_bytes) {
+			most_in_use_bytes = dumps[i]->in_use_bytes;
 			peak = i;
 		}
 	}

@@ -13,4 +13,4 @@
  * recorded, and in dumps that are not dmprof's, the footprint decides. The first wins a tie, and a
  * damaged dump is chosen only if all are damaged.
  */
-size_t peak_find(const process_dump *const *dumps, size_t count);
+size_t peak_find(process_dump *const *dumps, size_t count);

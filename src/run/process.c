@@ -54,6 +54,11 @@ void process_free(void *element)
 	g_free(found);
 }
 
+char *process_numbered_path(const process *found, uint64_t number, const char *suffix)
+{
+	return g_strdup_printf("%s.%04" G_GUINT64_FORMAT ".%s", found->prefix, number, suffix);
+}
+
 typedef struct {
 	slice label;
 	uint64_t number;
@@ -135,13 +140,17 @@ static bool fail_on_path(const char *path, GError **error)
 static void start_list(process_list *list)
 {
 	*list = (process_list){ g_ptr_array_new_with_free_func(process_free),
-				g_ptr_array_new_with_free_func(g_free) };
+				g_ptr_array_new_with_free_func(g_free),
+				g_ptr_array_new_with_free_func(g_free),
+				g_ptr_array_new_with_free_func(process_free) };
 }
 
 void process_list_clear(process_list *list)
 {
 	g_clear_pointer(&list->processes, g_ptr_array_unref);
 	g_clear_pointer(&list->unreadable, g_ptr_array_unref);
+	g_clear_pointer(&list->left_out, g_ptr_array_unref);
+	g_clear_pointer(&list->gone, g_ptr_array_unref);
 }
 
 static void add_file(process *found, const file_name *name, const char *folder_part,
@@ -312,6 +321,7 @@ bool process_list_for_dump(process_list *list, const char *path, size_t *index, 
 
 static void read_head(process_dump *file, bool is_last)
 {
+	file->has_head = true;
 	g_autoptr(dump) head = dump_load(file->path, DUMP_HEAD, &file->damage);
 	/* Chromium's dumps have no end mark, so only the rows show that the last is cut. */
 	if (head && !head->meta.format && !head->foreign && is_last) {
@@ -327,17 +337,21 @@ static void read_head(process_dump *file, bool is_last)
 void process_read_heads(process *found)
 {
 	size_t count = found->dumps->len;
-	g_autofree const process_dump **files = g_new(const process_dump *, count);
+	g_autofree process_dump **files = g_new(process_dump *, count);
+	found->highest_footprint_bytes = 0;
 	for (size_t i = 0; i < count; i++) {
 		process_dump *file = &g_array_index(found->dumps, process_dump, i);
-		read_head(file, i + 1 == count);
+		if (!file->has_head)
+			read_head(file, i + 1 == count);
 		found->highest_footprint_bytes =
 			MAX(found->highest_footprint_bytes, process_dump_footprint(file));
 		files[i] = file;
 	}
 	found->peak_index = peak_find(files, count);
-	if (!found->status.has_file && !found->status_damage)
-		status_infer(&found->status, &process_dump_at(found, count - 1)->meta);
+	if (found->status.has_file || found->status_damage)
+		return;
+	status_clear(&found->status);
+	status_infer(&found->status, &process_dump_at(found, count - 1)->meta);
 }
 
 /* Returns the META of the last dump whose head has been read, or NULL. */

@@ -10,8 +10,10 @@
 typedef struct {
 	uint64_t number;
 	char *path;
-	dump_meta meta; /* All zeros if the dump is damaged. */
-	GError *damage; /* Why its META section cannot be read, or NULL. */
+	dump_meta meta;        /* All zeros if the dump is damaged. */
+	GError *damage;        /* Why its META section cannot be read, or NULL. */
+	bool has_head;         /* The META section has been read, or found damaged. */
+	uint64_t in_use_bytes; /* Private to peak_find. */
 } process_dump;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
 	GArray *side_numbers; /* Of uint64_t: sorted numbers that a dump or its side files have. */
 	process_status status;
 	GError *status_damage; /* Why its .status file cannot be read, or NULL. */
+	bool is_followed;      /* More files may come; see follow/listing.h. */
 	/* process_read_heads sets these. */
 	size_t peak_index;
 	uint64_t highest_footprint_bytes;
@@ -32,9 +35,15 @@ typedef struct {
 process *process_new(const char *folder_part, slice label);
 void process_free(void *element);
 
+/* Returns the path of a process's file, PREFIX.NNNN.SUFFIX. The caller frees it. */
+char *process_numbered_path(const process *found, uint64_t number, const char *suffix);
+
 typedef struct {
 	GPtrArray *processes;  /* Of process, sorted by pid, with their statuses read. */
 	GPtrArray *unreadable; /* Of char *: "PATH: cause" for each uid-N that cannot be read. */
+	/* These two are empty unless the folder is followed. */
+	GPtrArray *left_out; /* Of char *: "PATH: cause" for each dump that is not whole yet. */
+	GPtrArray *gone;     /* Of process: those whose files have been deleted. */
 } process_list;
 
 void process_list_clear(process_list *list);
@@ -50,8 +59,8 @@ bool process_list_folder(process_list *list, const char *folder, GError **error)
 bool process_list_for_dump(process_list *list, const char *path, size_t *index, GError **error);
 
 /*
- * Reads the META section of each dump and finds the peak. If the process has no status file, infers
- * its ending from the last dump. Call it once, and only for a process that has dumps.
+ * Reads the META sections that have not been read, and finds the peak. If the process has no status
+ * file, infers its ending from the last dump. Call it only for a process that has dumps.
  */
 void process_read_heads(process *found);
 

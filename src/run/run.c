@@ -5,8 +5,21 @@
 #include "run/foreign/run.h"
 #include "run/maps.h"
 
+/* What all stacks had allocated by each of the .stacks files that run_load_allocated has read. */
+typedef struct running_totals {
+	history *past;
+	GArray *numbers,
+		*totals; /* Both of uint64_t. They differ in length if a file was unreadable. */
+	uint64_t next_number;
+} running_totals;
+
 void run_free(run *files)
 {
+	history_free(files->totals->past);
+	g_array_unref(files->totals->numbers);
+	g_array_unref(files->totals->totals);
+	g_free(files->totals);
+	g_clear_pointer(&files->awaited, awaited_files_free);
 	choice_clear(&files->choice);
 	g_ptr_array_unref(files->dumps);
 	buckets_free(files->buckets);
@@ -20,8 +33,7 @@ void run_free(run *files)
 
 static char *numbered_path(const run *files, uint64_t number, const char *suffix)
 {
-	return g_strdup_printf("%s.%04" G_GUINT64_FORMAT ".%s", files->choice.process->prefix,
-			       number, suffix);
+	return process_numbered_path(files->choice.process, number, suffix);
 }
 
 /* Counts the files of one suffix that a run should have and lacks, to warn of them once. */
@@ -40,6 +52,8 @@ static void gaps_add(gaps *missing, uint64_t first_number, uint64_t count)
 static void gaps_warn(const gaps *missing, const run *files)
 {
 	g_autofree char *path = numbered_path(files, missing->first_number, missing->suffix);
+	if (missing->count > 0 && files->awaited)
+		awaited_files_add(files->awaited, path, 0);
 	if (missing->count == 1)
 		g_warning("%s is missing; %s", path, missing->effect);
 	else if (missing->count > 1)
@@ -51,6 +65,7 @@ static void list_series(run *files)
 {
 	const process *found = files->choice.process;
 	gaps missing = { .suffix = "heap", .effect = "the series has a gap" };
+	g_ptr_array_set_size(files->dumps, 0);
 	for (size_t i = 0; i < found->dumps->len; i++) {
 		const process_dump *file = process_dump_at(found, i);
 		if (i > 0 && file->number - file[-1].number > 1)
@@ -62,7 +77,9 @@ static void list_series(run *files)
 		else if (!files->choice.has_only_scans || file->meta.is_scanned)
 			g_ptr_array_add(files->dumps, (void *)file);
 	}
-	gaps_warn(&missing, files);
+	/* In a followed folder, dumps may be deleted to save space, or be on their way. */
+	if (!found->is_followed)
+		gaps_warn(&missing, files);
 }
 
 /* A dump without a time has its file's mtime, which is false if a later dump says an earlier one.
@@ -108,6 +125,15 @@ static const side_files names_files = { "names", "modules, threads and contexts 
 static const side_files stacks_files = { "stacks", "what was ever allocated comes out too low",
 					 false, parse_history };
 
+/* A .buckets file has no end line, so the newest may have been cut between two lines. */
+static void await_more_buckets(const run *files, uint64_t number, size_t read_bytes)
+{
+	g_autofree char *earlier = numbered_path(files, number - 1, buckets_files.suffix);
+	g_autofree char *path = numbered_path(files, number, buckets_files.suffix);
+	awaited_files_remove(files->awaited, earlier);
+	awaited_files_add(files->awaited, path, read_bytes);
+}
+
 /*
  * Each file is looked for by name: the folder's listing may have caught a dump that was being
  * published without the files that came just before it.
@@ -125,8 +151,9 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 			break;
 		if (*number < first_number)
 			continue;
-		if (i > 0 && *number - number[-1] > 1)
-			gaps_add(&missing, number[-1] + 1, *number - number[-1] - 1);
+		uint64_t expected = MAX(i > 0 ? number[-1] + 1 : 0, first_number);
+		if (expected > 0 && *number > expected)
+			gaps_add(&missing, expected, *number - expected);
 		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
 		g_autofree char *path = file_or_gzipped(plain);
 		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
@@ -136,6 +163,8 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 		}
 		g_autoptr(GBytes) contents = file_read(path, error);
 		is_loaded = contents && sort->parse(target, cursor_over(path, contents), error);
+		if (is_loaded && files->awaited && sort == &buckets_files)
+			await_more_buckets(files, *number, g_bytes_get_size(contents));
 	}
 	/* After a failure too, as a file that is missing makes the next one look damaged. */
 	if (missing.effect && (sort->is_classic || run_dump_at(files, files->chosen)->meta.format))
@@ -157,6 +186,7 @@ static bool load_maps(run *files, GError **error)
 	GString *text = g_string_new(NULL);
 	bool parsed =
 		maps_parse(cursor_over(path, contents), text, modules->len ? NULL : modules, error);
+	g_free(files->maps_text);
 	files->maps_text = g_string_free(text, FALSE);
 	return parsed;
 }
@@ -206,8 +236,17 @@ static bool load_own_files(run *files, GError **error)
 	const process *found = files->choice.process;
 	const process_dump *last = process_dump_at(found, found->dumps->len - 1);
 	uint64_t last_number = process_skips(found, last) ? last->number - 1 : UINT64_MAX;
-	return load_side_files(files, &buckets_files, files->buckets, 0, last_number, error) &&
-	       load_side_files(files, &names_files, files->names, 0, last_number, error) &&
+	uint64_t first_number = files->next_number;
+	if (found->is_followed) {
+		last_number = last->number;
+		if (last_number < first_number)
+			return true;
+		files->next_number = last_number + 1;
+	}
+	return load_side_files(files, &buckets_files, files->buckets, first_number, last_number,
+			       error) &&
+	       load_side_files(files, &names_files, files->names, first_number, last_number,
+			       error) &&
 	       load_maps(files, error);
 }
 
@@ -222,11 +261,19 @@ static run *run_new(void)
 	files->dumps = g_ptr_array_new();
 	files->buckets = buckets_new();
 	files->names = names_new();
+	files->totals = g_new(running_totals, 1);
+	*files->totals =
+		(running_totals){ history_new(), g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+				  g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0 };
 	return files;
 }
 
 static bool load_chosen(run *files, GError **error)
 {
+	if (files->choice.process->is_followed && !files->awaited)
+		files->awaited = awaited_files_new();
+	if (files->awaited && !awaited_files_check(files->awaited, error))
+		return false;
 	list_series(files);
 	find_origin(files);
 	if (!files->choice.service &&
@@ -254,6 +301,49 @@ run *run_open_process(const process *found, GError **error)
 	return load_chosen(files, error) ? g_steal_pointer(&files) : NULL;
 }
 
+bool run_update(run *files, bool *has_changed, GError **error)
+{
+	*has_changed = false;
+	if (!files->choice.followed_folder)
+		return true;
+	bool was_foreign = is_foreign(files);
+	if (!choice_update(&files->choice, has_changed, error))
+		return false;
+	if (!was_foreign)
+		return load_chosen(files, error);
+
+	/* Each of another profiler's files has all of its stacks, so there is nothing to go on
+	 * from. */
+	if (*has_changed) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: the folder has changed",
+			    files->choice.followed_folder);
+		return false;
+	}
+	list_series(files);
+	describe_code(files);
+	return true;
+}
+
+bool run_update_process(run *files, GError **error)
+{
+	files->choice.dump_index = files->choice.process->dumps->len - 1;
+	return load_chosen(files, error);
+}
+
+void run_choose(run *files, size_t index)
+{
+	files->chosen = index;
+	files->choice.dump_index =
+		run_dump_at(files, index) - process_dump_at(files->choice.process, 0);
+	files->choice.is_peak = false;
+}
+
+uint64_t run_dump_key(const run *files, size_t index)
+{
+	return files->choice.service ? timeline_moment_key(files->choice.service->line, index)
+				     : run_dump_at(files, index)->number;
+}
+
 dump *run_load_dump(const run *files, size_t index, GError **error)
 {
 	if (files->choice.service)
@@ -263,12 +353,17 @@ dump *run_load_dump(const run *files, size_t index, GError **error)
 
 bool run_load_history(run *files, size_t index, GError **error)
 {
-	g_assert(!files->history);
-	files->history = history_new();
-	files->history_index = is_foreign(files) ? files->chosen : index;
+	uint64_t first_number = files->history_next_number;
+	uint64_t last_number =
+		run_dump_at(files, is_foreign(files) ? files->chosen : index)->number;
+	if (files->history && (last_number < first_number || is_foreign(files)))
+		return true;
+	if (!files->history)
+		files->history = history_new();
+	files->history_next_number = last_number + 1;
 	if (is_foreign(files) ? !foreign_load_history(files, error)
-			      : !load_side_files(files, &stacks_files, files->history, 0,
-						 run_dump_at(files, index)->number, error))
+			      : !load_side_files(files, &stacks_files, files->history, first_number,
+						 last_number, error))
 		return false;
 	history_add_buckets(files->history, files->buckets);
 	return true;
@@ -276,7 +371,8 @@ bool run_load_history(run *files, size_t index, GError **error)
 
 const history *run_history_at(run *files, size_t index, GError **error)
 {
-	if (index == files->history_index)
+	uint64_t number = run_dump_at(files, index)->number;
+	if (number + 1 == files->history_next_number)
 		return files->history;
 	if (is_foreign(files)) {
 		g_set_error(
@@ -285,26 +381,19 @@ const history *run_history_at(run *files, size_t index, GError **error)
 			run_dump_at(files, index)->path);
 		return NULL;
 	}
-	if (index < files->earlier_index)
+	if (number + 1 < files->earlier_next_number || !files->earlier_history) {
 		g_clear_pointer(&files->earlier_history, history_free);
-	uint64_t first_number = 0;
-	if (files->earlier_history)
-		first_number = run_dump_at(files, files->earlier_index)->number + 1;
-	else
 		files->earlier_history = history_new();
-	files->earlier_index = index;
+		files->earlier_next_number = 0;
+	}
+	uint64_t first_number = files->earlier_next_number;
+	files->earlier_next_number = number + 1;
 	/* run_load_history has warned of missing files already. */
 	static const side_files sort = { "stacks", NULL, false, parse_history };
-	return load_side_files(files, &sort, files->earlier_history, first_number,
-			       run_dump_at(files, index)->number, error)
+	return load_side_files(files, &sort, files->earlier_history, first_number, number, error)
 		       ? files->earlier_history
 		       : NULL;
 }
-
-typedef struct {
-	history *past;
-	GArray *totals; /* Of uint64_t: the history's block_bytes after each file. */
-} running_totals;
 
 static bool parse_totals(void *target, cursor at, GError **error)
 {
@@ -315,22 +404,34 @@ static bool parse_totals(void *target, cursor at, GError **error)
 	return true;
 }
 
-GArray *run_load_allocated(const run *files)
+static void extend_totals(const run *files, uint64_t last_number)
 {
 	static const side_files sort = { "stacks", "idle time cannot be told from work", false,
 					 parse_totals };
+	running_totals *running = files->totals;
+	if (last_number < running->next_number || running->totals->len != running->numbers->len)
+		return;
+	const GArray *numbers = files->choice.process->side_numbers;
+	for (size_t i = 0; i < numbers->len; i++) {
+		uint64_t number = g_array_index(numbers, uint64_t, i);
+		if (number >= running->next_number && number <= last_number)
+			g_array_append_val(running->numbers, number);
+	}
+	g_autoptr(GError) cause = NULL;
+	if (!load_side_files(files, &sort, running, running->next_number, last_number, &cause))
+		g_warning("%s; %s", cause->message, sort.effect_if_missing);
+	running->next_number = last_number + 1;
+}
+
+GArray *run_load_allocated(const run *files)
+{
 	g_autoptr(GArray) by_dump = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	const process_dump *last = run_dump_at(files, files->dumps->len - 1);
 	if (!last->meta.format || last->meta.coverage == COVERAGE_NONE)
 		return g_steal_pointer(&by_dump);
 
-	g_autoptr(history) past = history_new();
-	g_autoptr(GArray) by_file = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	g_autoptr(GError) cause = NULL;
-	if (!load_side_files(files, &sort, &(running_totals){ past, by_file }, 0, last->number,
-			     &cause))
-		g_warning("%s; %s", cause->message, sort.effect_if_missing);
-	const GArray *numbers = files->choice.process->side_numbers;
+	extend_totals(files, last->number);
+	const GArray *numbers = files->totals->numbers, *by_file = files->totals->totals;
 	for (size_t i = 0; i < by_file->len && by_dump->len < files->dumps->len; i++)
 		if (g_array_index(numbers, uint64_t, i) == run_dump_at(files, by_dump->len)->number)
 			g_array_append_val(by_dump, g_array_index(by_file, uint64_t, i));

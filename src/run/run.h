@@ -1,11 +1,12 @@
 /*
  * One process's files, opened: its stacks and names in memory, and its dumps on disk, to be read
- * one at a time. Files that appear after it is opened are not seen.
+ * one at a time. Files that appear after it is opened are seen only by run_update.
  */
 #pragma once
 
 #include "run/buckets.h"
 #include "run/choice.h"
+#include "run/follow/arrival.h"
 #include "run/history.h"
 #include "run/names.h"
 
@@ -16,14 +17,18 @@ typedef struct {
 	buckets *buckets;
 	name_table *names;
 	code_map code;
-	char *maps_text;          /* NULL if the run has no .maps file. */
-	history *history;         /* NULL until run_load_history. */
-	history *earlier_history; /* Private to run_history_at, like these indexes of dumps. */
-	size_t history_index, earlier_index;
+	char *maps_text;  /* NULL if the run has no .maps file. */
+	history *history; /* NULL until run_load_history. */
 	/* For dumps that give no age: the Unix time from which ages count. */
 	double origin_seconds;
 	bool has_false_mtimes; /* The files were copied, so their mtimes are not the dumps' times.
 				*/
+	/* The rest is private. Each number is that of the first side file that is still to be read.
+	 */
+	uint64_t next_number, history_next_number, earlier_next_number;
+	history *earlier_history;
+	struct running_totals *totals;
+	awaited_files *awaited; /* NULL unless the process is followed. */
 } run;
 
 /*
@@ -38,6 +43,26 @@ run *run_open_process(const process *found, GError **error);
 void run_free(run *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run, run_free)
 
+/*
+ * Takes in the dumps and processes that have come to a followed folder, drops the dumps that were
+ * deleted, and chooses the last. Only new files are read. Buckets and addresses keep their indexes,
+ * but dumps do not. It does nothing for a run that does not follow a folder. After a failure, as
+ * when the process's files are gone, the run can only be freed; opening it again may succeed.
+ */
+bool run_update(run *files, bool *has_changed, GError **error);
+
+/* Likewise for a result of run_open_process, once its process has been listed again. */
+bool run_update_process(run *files, GError **error);
+
+/* Makes the dump at an index of the series the chosen one. */
+void run_choose(run *files, size_t index);
+
+/*
+ * Returns a number that stands for the contents of the dump at an index, across updates. A
+ * service's moment gets a new one when it is made of other dumps than before.
+ */
+uint64_t run_dump_key(const run *files, size_t index);
+
 /* Returns the path, number and META of the dump at an index of the series. */
 static inline const process_dump *run_dump_at(const run *files, size_t index)
 {
@@ -47,7 +72,10 @@ static inline const process_dump *run_dump_at(const run *files, size_t index)
 /* Reads all of the dump at an index of the series. The caller frees it. */
 dump *run_load_dump(const run *files, size_t index, GError **error);
 
-/* Reads the .stacks files up to the dump at this index, and gives each stack in them a bucket. */
+/*
+ * Reads the .stacks files up to the dump at this index, and gives each stack in them a bucket. A
+ * later call goes on from there.
+ */
 bool run_load_history(run *files, size_t index, GError **error);
 
 /*

@@ -74,7 +74,7 @@ static bool read_header(cursor *at, GError **error)
 {
 	uint64_t version;
 	cursor_next_line(at);
-	if (!cursor_expect(at, "dmprof status", error) ||
+	if (!cursor_expect(at, FORMAT_STATUS_HEADER, error) ||
 	    !cursor_read_decimal(at, "a version", &version, error))
 		return false;
 	return version <= STATUS_VERSION ||

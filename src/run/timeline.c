@@ -348,3 +348,22 @@ void timeline_free(timeline *line)
 	g_array_unref(line->moments);
 	g_free(line);
 }
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+uint64_t timeline_moment_key(const timeline *line, size_t index)
+{
+	const moment *when = timeline_moment(line, index);
+	/* A sum, because the parts come in no fixed order. */
+	uint64_t key = 0;
+	for (size_t i = 0; i < when->parts->len; i++) {
+		const moment_part *part = moment_part_at(when, i);
+		uint64_t hash = mix(0, (uintptr_t)line->members->pdata[part->member]);
+		key += mix(mix(hash, part->file->number), part->overlap_bytes);
+	}
+	return key;
+}

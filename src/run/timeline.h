@@ -50,6 +50,9 @@ static inline const moment_part *moment_part_at(const moment *when, size_t index
 	return &g_array_index(when->parts, moment_part, index);
 }
 
+/* Returns a hash of what a moment is made of, which a later timeline of the same list repeats. */
+uint64_t timeline_moment_key(const timeline *line, size_t index);
+
 /* Tells whether a moment's total may be too low by more than a tenth. */
 static inline bool moment_is_in_doubt(const moment *when)
 {

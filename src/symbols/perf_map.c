@@ -102,15 +102,15 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 	return g_bytes_new_take(text, size_bytes);
 }
 
-perf_map *perf_map_load(const code_map *code, const symbols_options *options)
+void perf_map_reload(perf_map *map, const code_map *code, const symbols_options *options)
 {
-	perf_map *map = g_new(perf_map, 1);
-	map->text = perf_map_read(code, options);
-	map->names = g_array_new(FALSE, FALSE, sizeof(slice));
-	map->ranges = ranges_new();
-	map->interpreter_calls = g_hash_table_new(NULL, NULL);
-	if (!map->text)
-		return map;
+	GBytes *text = perf_map_read(code, options);
+	if (!text)
+		return;
+	g_bytes_unref(map->text);
+	map->text = text;
+	g_array_set_size(map->names, 0);
+	g_array_set_size(map->ranges, 0);
 
 	/* A last line with no line break is still being written. */
 	for (cursor at = cursor_over("", map->text);
@@ -124,6 +124,15 @@ perf_map *perf_map_load(const code_map *code, const symbols_options *options)
 		g_array_append_val(map->names, name);
 	}
 	ranges_sort(map->ranges);
+}
+
+perf_map *perf_map_load(const code_map *code, const symbols_options *options)
+{
+	perf_map *map = g_new(perf_map, 1);
+	*map = (perf_map){ .names = g_array_new(FALSE, FALSE, sizeof(slice)),
+			   .ranges = ranges_new(),
+			   .interpreter_calls = g_hash_table_new(NULL, NULL) };
+	perf_map_reload(map, code, options);
 	return map;
 }
 

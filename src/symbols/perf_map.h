@@ -31,6 +31,9 @@ char *perf_map_kept_path(const code_map *code);
 perf_map *perf_map_load(const code_map *code, const symbols_options *options);
 void perf_map_free(perf_map *map);
 
+/* Reads the map again, for a process that has gone on. What it learned of calls is kept. */
+void perf_map_reload(perf_map *map, const code_map *code, const symbols_options *options);
+
 /* Returns a copy of the name of the code that was last put at address, or NULL. */
 char *perf_map_find(const perf_map *map, uint64_t address);
 

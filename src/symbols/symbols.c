@@ -16,6 +16,7 @@
 #define PROGRESS_DELAY_MICROSECONDS 300000
 
 typedef struct {
+	code_module module;    /* A copy for the reader, since a followed run's modules move. */
 	module_reader *reader; /* NULL while the cache has been enough. */
 	char *identity;        /* Set with the reader. */
 	const char *name;
@@ -27,13 +28,32 @@ struct symbols {
 	symbols_options options;
 	GStringChunk *strings;
 	symbol_cache *cache;
-	module_state *modules; /* As in code. */
+	GHashTable *modules; /* Of module_state, by start. */
 	perf_map *compiled;
 	jit_runtime runtime;
 	const code_module *runtime_module; /* NULL for JIT_NONE. */
 	saved_lines *saved;                /* NULL until a module is opened. */
 	GPtrArray *frame_blocks;
 };
+
+static void module_state_free(void *element)
+{
+	module_state *state = element;
+	module_reader_free(state->reader);
+	g_free(state->identity);
+	g_free(state);
+}
+
+static module_state *state_of(const symbols *table, const code_module *module)
+{
+	module_state *state = g_hash_table_lookup(table->modules, GSIZE_TO_POINTER(module->start));
+	if (!state) {
+		state = g_new0(module_state, 1);
+		state->module = *module;
+		g_hash_table_insert(table->modules, GSIZE_TO_POINTER(module->start), state);
+	}
+	return state;
+}
 
 symbols *symbols_new(const code_map *code, const symbols_options *options)
 {
@@ -42,8 +62,15 @@ symbols *symbols_new(const code_map *code, const symbols_options *options)
 	if (options)
 		table->options = *options;
 	table->strings = g_string_chunk_new(64 * 1024);
-	table->modules = g_new0(module_state, code->module_count);
+	table->modules = g_hash_table_new_full(NULL, NULL, NULL, module_state_free);
 	table->frame_blocks = g_ptr_array_new_with_free_func(g_free);
+	return table;
+}
+
+static void find_runtime(symbols *table)
+{
+	const code_map *code = table->code;
+	table->runtime_module = NULL;
 	for (size_t i = 0; i < code->module_count; i++) {
 		g_autofree char *name = g_path_get_basename(code->modules[i].path);
 		/* Where node is a launcher and a library, the library has the engine. */
@@ -53,19 +80,14 @@ symbols *symbols_new(const code_map *code, const symbols_options *options)
 			table->runtime_module = &code->modules[i];
 		}
 	}
-	return table;
 }
 
 void symbols_free(symbols *table)
 {
 	if (!table)
 		return;
-	for (size_t i = 0; i < table->code->module_count; i++) {
-		module_reader_free(table->modules[i].reader);
-		g_free(table->modules[i].identity);
-	}
+	g_hash_table_unref(table->modules);
 	g_clear_pointer(&table->saved, saved_lines_free);
-	g_free(table->modules);
 	perf_map_free(table->compiled);
 	g_ptr_array_unref(table->frame_blocks);
 	symbol_cache_free(table->cache);
@@ -125,7 +147,7 @@ static void warn_of_problem(const symbols *table, const code_module *module, mod
 
 static const char *module_name(symbols *table, const code_module *module)
 {
-	module_state *state = &table->modules[module - table->code->modules];
+	module_state *state = state_of(table, module);
 	if (!state->name) {
 		g_autofree char *base = g_path_get_basename(module->path);
 		state->name = g_string_chunk_insert_const(table->strings, base);
@@ -140,7 +162,8 @@ static const char *intern_or_null(symbols *table, const char *text)
 
 static void open_module(symbols *table, const code_module *module, module_state *state)
 {
-	state->reader = module_reader_new(table->code, module, &table->options, table->strings);
+	state->reader =
+		module_reader_new(table->code, &state->module, &table->options, table->strings);
 	state->identity = module_identity(table->code, module);
 	if (!table->saved) {
 		g_autofree char *folder = g_path_get_dirname(table->code->prefix);
@@ -158,7 +181,7 @@ static const saved_call *find_saved(const symbols *table, const module_state *st
 static void resolve_in_module(symbols *table, const code_module *module, symbols_detail detail,
 			      symbol *result)
 {
-	module_state *state = &table->modules[module - table->code->modules];
+	module_state *state = state_of(table, module);
 	result->module = module_name(table, module);
 	result->module_path = module->path;
 
@@ -322,8 +345,7 @@ static void resolve_address(symbols *table, symbols_detail detail, symbol *resul
 	size_t before = frames->len;
 	source_frame only = { .function = result->name };
 	if (detail == SYMBOLS_LINES && module && !made_up)
-		append_module_frames(table, &table->modules[module - code->modules], result,
-				     frames);
+		append_module_frames(table, state_of(table, module), result, frames);
 	else
 		g_array_append_val(frames, only);
 	result->frame_count = frames->len - before;
@@ -343,7 +365,10 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 	table->options.keep = false;
 	if (!table->cache)
 		table->cache = symbol_cache_load(table->code, table->strings);
-	if (table->runtime != JIT_NONE && !table->compiled)
+	find_runtime(table);
+	if (table->compiled)
+		perf_map_reload(table->compiled, table->code, &table->options);
+	else if (table->runtime != JIT_NONE)
 		table->compiled = perf_map_load(table->code, &table->options);
 	if (table->runtime == JIT_NODE)
 		perf_map_learn_calls(table->compiled, addresses, count);

@@ -46,8 +46,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(symbols, symbols_free)
 
 /*
  * Fills resolved[i] for each return address addresses[i], and brings the cache up to date. What
- * the symbols point to lives as long as table. It may be called again with other addresses.
- * A missing or changed binary is a warning, not an error.
+ * the symbols point to lives as long as table. It may be called again with other addresses,
+ * also after code has gained modules and frames. A missing or changed binary is a warning, not an
+ * error.
  */
 bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, symbols_detail detail,
 		     symbol *resolved, GError **error);

@@ -33,7 +33,7 @@ static double microseconds_at(const run *files, size_t index)
 /* The dump that summary calls the peak, of those up to the chosen one. */
 static size_t find_peak(const run *files)
 {
-	return peak_find((const process_dump *const *)files->dumps->pdata, files->chosen + 1);
+	return peak_find((process_dump *const *)files->dumps->pdata, files->chosen + 1);
 }
 
 static bool add_allocated(stack_tree *tree, export_request *request, GError **error)

@@ -28,8 +28,8 @@ static char *draw_sparkline(const growth *found, const growth_row *row)
 		"_", ".", ":", "-", "=", "+", "*", "#"
 	};
 	const char *const *marks = g_get_charset(NULL) ? blocks : plain;
-	const double *seconds = found->seconds, *bytes = row->bytes;
-	size_t last = found->count - 1, next = 0;
+	const double *seconds = found->times.seconds, *bytes = row->bytes;
+	size_t last = found->times.count - 1, next = 0;
 	double cell_seconds = (seconds[last] - seconds[0]) / (SPARKLINE_WIDTH - 1);
 	double range_bytes = row->highest_bytes - row->lowest_bytes;
 
@@ -75,8 +75,9 @@ static void add_line(text_table *table, const growth *found, const growth_row *r
 	table_add(table, sparkline);
 	int64_t gained_bytes = whole_bytes(row->trend.gained_bytes);
 	table_add(table, gained_bytes ? amount_format(value, gained_bytes, true).text : "");
-	table_add(table,
-		  amount_format(value, whole_bytes(row->bytes[found->count - 1]), false).text);
+	table_add(
+		table,
+		amount_format(value, whole_bytes(row->bytes[found->times.count - 1]), false).text);
 	table_add(table, amount_format(value, whole_bytes(row->highest_bytes), false).text);
 	table_add(table, row->name && row->highest_bytes > 0 && row->kind < KIND_COUNT
 				 ? kind_name(row->kind)
@@ -152,10 +153,10 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 	value_id value = found->last->value;
 	g_autofree char *title = g_strdup_printf(
 		"%s: %zu %s from %s to %s, %s%swithout the profiler's memory",
-		profile_label(found->last->profile), found->count,
+		profile_label(found->last->profile), found->times.count,
 		profile_run(found->last->profile)->choice.service ? "moments" : "dumps",
-		duration_format(found->seconds[0]).text,
-		duration_format(found->seconds[found->count - 1]).text,
+		duration_format(found->times.seconds[0]).text,
+		duration_format(found->times.seconds[found->times.count - 1]).text,
 		value == VALUE_RESIDENT ? "" : value_name(value),
 		value == VALUE_RESIDENT ? "" : ", ");
 	g_autofree char *heading = group_table_heading(levels);
@@ -178,15 +179,16 @@ void growth_print_table(FILE *out, const growth *found, const nesting *levels)
 static void set_trend(json_t *object, const growth *found, const growth_row *row)
 {
 	json_t *series = json_array(), *rows = json_array();
-	for (size_t time = 0; time < found->count; time++)
+	for (size_t time = 0; time < found->times.count; time++)
 		json_array_append_new(series, json_integer(whole_bytes(row->bytes[time])));
 	for (size_t i = 0; i < row->rows->len; i++) {
 		const growth_row *inner = row->rows->pdata[i];
 		json_t *item = json_pack("{so ss? sI}", "name", json_text(inner->name), "kind",
 					 inner->kind < KIND_COUNT ? kind_name(inner->kind) : NULL,
 					 "resident", (json_int_t)inner->resident_bytes);
-		json_object_set_new(item, value_name(found->last->value),
-				    json_integer(whole_bytes(inner->bytes[found->count - 1])));
+		json_object_set_new(
+			item, value_name(found->last->value),
+			json_integer(whole_bytes(inner->bytes[found->times.count - 1])));
 		if (inner->caller)
 			json_object_set_new(item, "caller", json_text(inner->caller));
 		set_trend(item, found, inner);
@@ -205,11 +207,11 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 void growth_print_json(FILE *out, const growth *found)
 {
 	json_t *document = json_ledger_head(found->last), *times = json_array();
-	for (size_t time = 0; time < found->count; time++)
-		json_array_append_new(times, json_real(found->seconds[time]));
+	for (size_t time = 0; time < found->times.count; time++)
+		json_array_append_new(times, json_real(found->times.seconds[time]));
 	json_object_set_new(document, "times", times);
 	json_object_set_new(document, "total",
-			    json_integer(whole_bytes(found->total->bytes[found->count - 1])));
+			    json_integer(whole_bytes(found->total->bytes[found->times.count - 1])));
 	set_trend(document, found, found->total);
 	json_t *outside = json_object();
 	set_trend(outside, found, found->outside);

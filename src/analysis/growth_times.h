@@ -1,0 +1,39 @@
+/* The dumps of a run by which growth is judged, and what the process was doing between them. */
+#pragma once
+
+#include "analysis/trend.h"
+#include "run/run.h"
+
+/* Of a longer run, about this many dumps are read. */
+#define GROWTH_DUMP_LIMIT 500
+
+typedef struct {
+	size_t *indexes; /* Of each dump that counts. */
+	double *seconds; /* The process's age at each. */
+	size_t count;
+	bool has_ended; /* The last dump was taken at exit or exec, and does not count. */
+	/* These three are has_ended, has_churn and work_bytes of each row's trend_series. */
+	bool has_shut_down, has_churn;
+	double *work_bytes;
+	uint64_t page_size_bytes;
+} growth_times;
+
+void growth_times_clear(growth_times *times);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(growth_times, growth_times_clear)
+
+/* Of the dumps from index first on, returns the end of those from before the process shut down. */
+size_t growth_times_end(const run *files, size_t first);
+
+/* Fills in times from those of the offered dumps that count. Their indexes rise, from first on. */
+void growth_times_choose(growth_times *times, const run *files, size_t first, const size_t *offered,
+			 size_t offered_count);
+
+/* Fills in the work, if the run tells it. There must be at least one time. */
+void growth_times_measure_work(growth_times *times, const run *files);
+
+/*
+ * Judges a row that had these amounts of a value, and at most this variance and these lazily
+ * freed bytes. The times must make TREND_FEWEST_MOMENTS.
+ */
+trend growth_times_judge(const growth_times *times, const double *amounts, double variance,
+			 double lazy_free_bytes, value_id value);
