@@ -44,6 +44,7 @@ include src/ledger/ledger.am
 include src/analysis/analysis.am
 include src/analysis/policy/policy.am
 include src/report/report.am
+include src/report/top/top.am
 include src/control/control.am
 include src/cli/cli.am
 
@@ -72,6 +73,7 @@ clean-local:
 dist_man_MANS = man/dmprof.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
 dist_man_MANS += man/dmprof-churn.1
 dist_man_MANS += man/dmprof-leaks.1
+dist_man_MANS += man/dmprof-top.1
 EXTRA_DIST += $(dist_man_MANS:=.scd)
 MAINTAINERCLEANFILES = $(dist_man_MANS)
 

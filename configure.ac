@@ -38,6 +38,19 @@ PKG_CHECK_MODULES([ANALYZER], [glib-2.0 >= 2.70 jansson libpcre2-8 libdw libelf 
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without check, the tests will not build])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [ANALYZER_LIBS="$ANALYZER_LIBS -liberty -lm"],
 	[AC_MSG_ERROR([dmprof needs libiberty])])
+
+AC_ARG_WITH([ncurses], [AS_HELP_STRING([--without-ncurses], [leave out dmprof top])])
+have_ncurses=no
+AS_IF([test "$with_ncurses" != no],
+	[PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_ncurses=yes],
+		[AS_IF([test "$with_ncurses" = yes], [AC_MSG_ERROR([--with-ncurses needs ncursesw])],
+			[AC_MSG_WARN([without ncursesw, there will be no dmprof top])])])])
+AM_CONDITIONAL([HAVE_NCURSES], [test "$have_ncurses" = yes])
+AS_IF([test "$have_ncurses" = yes],
+	[AC_DEFINE([HAVE_NCURSES], [1], [Define to build dmprof top.])
+	ANALYZER_CFLAGS="$ANALYZER_CFLAGS $NCURSES_CFLAGS"
+	ANALYZER_LIBS="$ANALYZER_LIBS $NCURSES_LIBS"])
+
 dnl Other people's headers are not held to our warnings.
 ANALYZER_CFLAGS=$(echo " $ANALYZER_CFLAGS" | $SED 's/ -I/ -isystem /g')
 

@@ -17,6 +17,7 @@ dmprof - say where every byte of a process's memory is
 *dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
 *dmprof leaks* [*--by* _DIM_[,_DIM_]] [*--top* _N_] [*--json*] _RUN_++
 *dmprof churn* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
+*dmprof top* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] _RUN_|_PID_++
 *dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
@@ -584,7 +585,8 @@ both sides, or _OLD_,_NEW_.
 
 A row's *MAIN CALLER* is the function of your own that accounts for the most of its
 change. It is blank if it is the row itself, or if more of the change has no caller in
-your code. In JSON it is the row's *caller*. *growth* and *check* show it too.
+your code. In JSON it is the row's *caller*. *growth* and *check* show it too; for a row
+that is still rising, *growth* goes by the change over the last third of the run.
 
 ## growth
 
@@ -635,6 +637,11 @@ Shows which blocks a scan found lost, and what holds the rest; see *dmprof-leaks
 
 Shows the calls that allocate most often, and how many of their blocks are temporary. See
 *dmprof-churn*(1).
+
+## top
+
+Shows a folder or a process live in the terminal: the total over time, and each row's size,
+rate and verdict. See *dmprof-top*(1).
 
 ## check
 
@@ -911,4 +918,4 @@ dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 
 # SEE ALSO
 
-*dmprof-churn*(1), *dmprof-leaks*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof-churn*(1), *dmprof-leaks*(1), *dmprof-top*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

@@ -268,18 +268,41 @@ static bool check_dumps(const growth *found, const run *files, GError **error)
 	return false;
 }
 
-/* sums is the row's group in the last dump, or its change since the first. */
-static void set_callers(growth_row *row, const group *sums, bool is_change)
+const group *growth_find_change(trend found, const group *change, const group *late_change)
 {
-	bool has_changed = row->trend.verdict != TREND_FLAT && sums->amount != 0;
-	if (!is_change || has_changed)
-		row->caller = group_main_caller(sums);
+	if (trend_is_rising(found) && found.idle_seconds == 0 && late_change &&
+	    late_change->amount > 0)
+		return late_change;
+	return found.verdict != TREND_FLAT && change && change->amount != 0 ? change : NULL;
+}
+
+static const group *find_row(const group *parent, const char *name)
+{
+	return parent ? group_find(parent, name) : NULL;
+}
+
+/* The groups are the row's in the last dump, and its two changes. Any may be NULL. */
+static void set_callers(growth_row *row, const group *last, const group *change,
+			const group *late_change)
+{
+	const group *moved = growth_find_change(row->trend, change, late_change);
+	if (moved || last)
+		row->caller = group_main_caller(moved ? moved : last);
 	for (size_t i = 0; i < row->rows->len; i++) {
 		growth_row *inner = row->rows->pdata[i];
-		const group *inner_sums = group_find(sums, inner->name);
-		if (inner_sums)
-			set_callers(inner, inner_sums, is_change);
+		set_callers(inner, find_row(last, inner->name), find_row(change, inner->name),
+			    find_row(late_change, inner->name));
 	}
+}
+
+/* Returns the sums of the last ledger, less those of an earlier one unless that is NULL. */
+static group *add_up_since(const growth *found, const nesting *levels, const group *earlier)
+{
+	group *sum =
+		group_ledger_labelled(found->last, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
+	if (earlier)
+		group_subtract(sum, earlier);
+	return sum;
 }
 
 static bool load(growth *found, run_profile *profile, const nesting *levels, const policy *rules,
@@ -292,6 +315,7 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 	found->total = row_new(found, NULL);
 	found->outside = row_new(found, NULL);
 	g_autoptr(group) first = NULL;
+	g_autoptr(group) late = NULL;
 	for (size_t time = 0; time < found->times.count; time++) {
 		g_clear_pointer(&found->last, ledger_free);
 		found->last = profile_ledger(profile, found->times.indexes[time], rules, error);
@@ -302,15 +326,16 @@ static bool load(growth *found, run_profile *profile, const nesting *levels, con
 		add_kinds(found, found->last, levels, time);
 		if (time == 0)
 			first = g_steal_pointer(&sum);
+		else if (time == growth_times_late(&found->times))
+			late = g_steal_pointer(&sum);
 		if (progress)
 			progress("reading dumps", time + 1, found->times.count);
 	}
 	judge_all(found, found->total);
-	g_autoptr(group) last =
-		group_ledger_labelled(found->last, levels, KINDS_PROGRAM, diff_lasting_label, NULL);
-	set_callers(found->total, last, false);
-	group_subtract(last, first);
-	set_callers(found->total, last, true);
+	g_autoptr(group) last = add_up_since(found, levels, NULL);
+	g_autoptr(group) change = add_up_since(found, levels, first);
+	g_autoptr(group) late_change = add_up_since(found, levels, late ? late : first);
+	set_callers(found->total, last, change, late_change);
 	judge_outside(found);
 	return true;
 }

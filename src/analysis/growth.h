@@ -54,3 +54,10 @@ void growth_keep_top(growth *found, size_t top, bool keeps_flat);
  */
 group *growth_add_up(memory_ledger *ledger, const nesting *levels, group_label *label, void *data,
 		     group **lazy_free);
+
+/*
+ * Returns the change that explains a row's trend, or NULL if it has none: for a row that is still
+ * rising the one since growth_times_late, because start-up may have added more than a leak has yet;
+ * and otherwise the one since the first time. Either may be NULL.
+ */
+const group *growth_find_change(trend found, const group *change, const group *late_change);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* The shortest end of a run in which a leak is looked for. */
+#define LATE_SHARE (1.0 / 3)
+
 enum {
 	/* Residency moves by pages, and a row's share of them with what its neighbours do. */
 	RESOLUTION_PAGES = 4,
@@ -91,6 +94,16 @@ void growth_times_choose(growth_times *times, const run *files, size_t first, co
 		times->seconds[times->count++] = seconds;
 		times->page_size_bytes = meta->page_size_bytes;
 	}
+}
+
+size_t growth_times_late(const growth_times *times)
+{
+	size_t last = times->count - 1, time = last - 1;
+	double late_seconds =
+		times->seconds[last] - LATE_SHARE * (times->seconds[last] - times->seconds[0]);
+	while (time > 0 && times->seconds[time] > late_seconds)
+		time--;
+	return time;
 }
 
 /* Work is the bytes allocated or, where that is more, the bytes that became resident. */

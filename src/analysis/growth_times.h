@@ -28,6 +28,9 @@ size_t growth_times_end(const run *files, size_t first);
 void growth_times_choose(growth_times *times, const run *files, size_t first, const size_t *offered,
 			 size_t offered_count);
 
+/* Returns the time from which a rise counts as late, which is before the last of two or more. */
+size_t growth_times_late(const growth_times *times);
+
 /* Fills in the work, if the run tells it. There must be at least one time. */
 void growth_times_measure_work(growth_times *times, const run *files);
 

@@ -14,11 +14,16 @@ extern const command record_command, snapshot_command, ctl_command, summary_comm
 	phases_command, policy_command, csv_command, json_command, list_command, expand_command,
 	pprof_command, stacktrace_command;
 
+extern const command top_command;
+
 static const command *const commands[] = {
 	&record_command, &snapshot_command, &ctl_command,    &summary_command,    &report_command,
 	&export_command, &diff_command,     &growth_command, &leaks_command,      &churn_command,
 	&check_command,  &phases_command,   &policy_command, &csv_command,        &json_command,
 	&list_command,   &expand_command,   &pprof_command,  &stacktrace_command,
+#ifdef HAVE_NCURSES
+	&top_command,
+#endif
 };
 
 static void print_help(FILE *out)

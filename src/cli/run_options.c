@@ -190,18 +190,18 @@ static bool keep_others(const choice *made, profile_options options, GError **er
 	return true;
 }
 
-run_profile *run_options_open(const run_options *input, const char *path, GError **error)
+run_profile *run_options_open_choice(const run_options *input, const choice_request *request,
+				     const char *path, GError **error)
 {
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
 	g_autofree char *libraries_path = g_build_filename(data_folder, "libraries.txt", NULL);
 	profile_options options = {
-		.choice = { input->process, input->at, input->is_first_dump, input->starts_series,
-			    input->value, input->takes_all, input->scan },
+		.choice = *request,
 		.symbols = { .sysroot = input->sysroot,
 			     .debug_dirs = (const char *const *)input->debug_dirs,
 			     .keep = input->keep,
-			     .progress = progress_show },
+			     .progress = input->progress ? input->progress : progress_show },
 		.detail = input->needs_lines ? SYMBOLS_LINES : SYMBOLS_NAMES,
 		.with_history = input->with_history,
 		.wrappers_path = wrappers_path,
@@ -224,6 +224,18 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	return profile;
+}
+
+run_profile *run_options_open(const run_options *input, const char *path, GError **error)
+{
+	choice_request request = { .process = input->process,
+				   .at = input->at,
+				   .is_first_dump = input->is_first_dump,
+				   .starts_series = input->starts_series,
+				   .value = input->value,
+				   .takes_all = input->takes_all,
+				   .scan = input->scan };
+	return run_options_open_choice(input, &request, path, error);
 }
 
 static run_profile *open_scan(const void *input, const char *path, GError **error)

@@ -24,6 +24,8 @@ typedef struct {
 	bool takes_all;       /* --process all reads every process as one ledger. */
 	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
 	bool prints_warnings;
+	/* Shows the progress of finding names in place of a bar on stderr; or NULL. */
+	void (*progress)(const char *what, size_t done, size_t total);
 	/* Set before parsing: --process and --at then take a value for each of two runs. */
 	bool compares_runs;
 	GStrv process_pair, at_pair; /* One value for both runs, or two; or NULL. */
@@ -54,6 +56,10 @@ bool run_options_parse_value(const run_options *input, const char *name, const c
 
 /* Opens the dump or folder at path, choosing the process and the dump that the options ask for. */
 run_profile *run_options_open(const run_options *input, const char *path, GError **error);
+
+/* Likewise, but chooses as the request says. */
+run_profile *run_options_open_choice(const run_options *input, const choice_request *request,
+				     const char *path, GError **error);
 
 /* Calls leaks_read() for a profile that was opened with these options. */
 leaks *run_options_read_leaks(const run_options *input, run_profile *profile, const policy *rules,

@@ -61,6 +61,14 @@ static void add_to_caller(group *sum, const char *caller, int64_t amount)
 	g_hash_table_insert(sum->by_caller, (char *)caller, GSIZE_TO_POINTER(amount));
 }
 
+void group_add_for_caller(group *root, const char *name, const char *caller, int64_t amount)
+{
+	group *row = row_named(root, name);
+	root->amount += amount;
+	row->amount += amount;
+	add_to_caller(row, caller, amount);
+}
+
 const char *group_main_caller(const group *row)
 {
 	if (!row->by_caller || row->amount == 0)
@@ -149,12 +157,17 @@ static group *add_up(const memory_ledger *ledger, const nesting *levels, unsigne
 		heap_variance += part.variance;
 		if (!(kinds & part.kinds))
 			continue;
+		const char *outermost =
+			levels->count ? label(data, levels->by[0], ledger, entry) : "";
+		if (!outermost)
+			continue;
 
 		const char *caller = with_callers ? own_caller(ledger, entry, label, data) : NULL;
 		group *sum = root;
 		add_sums(sum, &part, 1);
 		for (size_t level = 0; level < levels->count; level++) {
-			sum = row_named(sum, label(data, levels->by[level], ledger, entry));
+			sum = row_named(sum, level ? label(data, levels->by[level], ledger, entry)
+						   : outermost);
 			add_sums(sum, &part, 1);
 			if (with_callers)
 				add_to_caller(sum, caller, part.amount);

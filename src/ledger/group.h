@@ -16,7 +16,9 @@ typedef struct {
 	double variance;                    /* Of amount; 0 unless that is an estimate. */
 	unsigned kinds;                     /* The KINDS of its entries. */
 	GPtrArray *rows;                    /* Of group; NULL at the innermost level. */
-	GHashTable *by_name, *by_caller;    /* Private. */
+	/* From a caller, or NULL, to its amount as an intptr_t. See group_ledger_labelled. */
+	GHashTable *by_caller;
+	GHashTable *by_name; /* Private. */
 } group;
 
 /* Adds up the ledger by these levels, and returns the root. Rows are sorted largest first. */
@@ -25,7 +27,8 @@ group *group_ledger(const memory_ledger *ledger, const nesting *levels);
 /* Like group_ledger, but counts only the entries whose kind is in this mask of KINDS. */
 group *group_ledger_kinds(const memory_ledger *ledger, const nesting *levels, unsigned kinds);
 
-/* Names an entry's row at one level. The result must be from intern(). */
+/* Names an entry's row at one level. The result must be from intern(), or at the
+ * outermost level NULL, which leaves the entry out. */
 typedef const char *group_label(void *data, dimension by, const memory_ledger *ledger,
 				const ledger_entry *entry);
 
@@ -60,6 +63,10 @@ const group *group_find(const group *parent, const char *name);
  * from group_ledger_labelled.
  */
 const char *group_main_caller(const group *row);
+
+/* Adds an amount for a caller, or NULL, to root's row of this name. The rows are not sorted again.
+ */
+void group_add_for_caller(group *root, const char *name, const char *caller, int64_t amount);
 
 static inline const group *group_row(const group *parent, size_t index)
 {

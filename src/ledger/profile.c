@@ -133,6 +133,11 @@ bool profile_update(run_profile *profile, bool *has_changed, GError **error)
 	return run_update(profile->run, has_changed, error) && catch_up(profile, error);
 }
 
+value_id profile_value(const run_profile *profile)
+{
+	return profile->value;
+}
+
 bool profile_set_value(run_profile *profile, value_id value, GError **error)
 {
 	profile->value = value;
@@ -226,6 +231,20 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	facts->context = intern(context_path);
 	facts->pool = intern(tags.pool);
 	return facts;
+}
+
+const char *profile_caller_line(run_profile *profile, uint32_t index)
+{
+	const bucket_facts *facts = profile_facts(profile, index);
+	if (!facts->caller_source)
+		return facts->caller_function;
+	if (!facts->caller_line) {
+		const char *slash = strrchr(facts->caller_source, '/');
+		g_autofree char *text = g_strdup_printf("%s (%s)", facts->caller_function,
+							slash ? slash + 1 : facts->caller_source);
+		profile->facts[index]->caller_line = intern(text);
+	}
+	return facts->caller_line;
 }
 
 static const char *type_name(run_profile *profile, uint32_t index)

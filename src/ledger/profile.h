@@ -39,6 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
  */
 bool profile_update(run_profile *profile, bool *has_changed, GError **error);
 
+value_id profile_value(const run_profile *profile);
+
 /* Sets the value of the ledgers from now on. What profile_update says of earlier ones applies. */
 bool profile_set_value(run_profile *profile, value_id value, GError **error);
 
@@ -123,6 +125,7 @@ typedef struct {
 	owner_frame caller;
 	const char *caller_function, *caller_source;
 	bool has_own_caller;
+	const char *caller_line; /* Private to profile_caller_line. */
 	/* If the bucket maps one, its name is the function and the caller, and there is no source.
 	 */
 	const collected_heap *heap;
@@ -130,6 +133,10 @@ typedef struct {
 
 /* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */
 const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
+
+/* Returns a bucket's caller with its line, as in "load_user (users.py:12)", from intern(); or NULL.
+ */
+const char *profile_caller_line(run_profile *profile, uint32_t bucket);
 
 /* Returns the description of an entry against which this policy's rules are matched. */
 classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,

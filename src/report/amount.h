@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/size.h"
-#include "run/value.h"
+#include "run/dump.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* A value is a count or a size. A change has a sign. */
@@ -12,6 +13,12 @@ static inline size_text amount_format(value_id value, int64_t amount, bool is_ch
 	if (value_is_count(value))
 		return size_format_count(amount, is_change);
 	return is_change ? size_format_change(amount) : size_format(amount);
+}
+
+/* Rounds an amount that was worked out, such as a rate, to one that can be formatted. */
+static inline int64_t amount_round(double amount)
+{
+	return llround(CLAMP(amount, -(double)DUMP_SUM_LIMIT, (double)DUMP_SUM_LIMIT));
 }
 
 /* Returns " private" or the like, to follow an amount. Resident bytes need no word. */

@@ -110,6 +110,17 @@ static void add_others(GPtrArray *warnings, const choice *made)
 				"Processes that ran as another user are missing, because their folder "
 				"cannot be read (%s). Run dmprof as that user or as root.",
 				(char *)made->folder.unreadable->pdata[i]));
+	const GPtrArray *left_out = made->folder.left_out;
+	if (left_out->len == 1)
+		g_ptr_array_add(warnings,
+				g_strdup_printf("A dump is left out until it is whole (%s).",
+						(char *)left_out->pdata[0]));
+	else if (left_out->len > 1)
+		g_ptr_array_add(
+			warnings,
+			g_strdup_printf(
+				"%u dumps are left out until they are whole (%s, and others).",
+				left_out->len, (char *)left_out->pdata[0]));
 }
 
 static char *describe_newer_recording(const choice *made)

@@ -175,8 +175,7 @@ bool status_is_of_this_boot(const process_status *status)
 	       g_str_equal(g_strchomp(ours), status->boot_id);
 }
 
-/* A program can lose the lock while it lives, by closing descriptors that it did not open. */
-static bool is_in_process_table(const process_status *status)
+bool status_is_in_process_table(const process_status *status)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%" G_GUINT64_FORMAT "/stat", status->pid);
 	g_autofree char *text = NULL;
@@ -195,8 +194,10 @@ static bool load_from(int descriptor, const char *path, process_status *status, 
 {
 	if (!read_status(descriptor, path, status, error))
 		return false;
+	/* A program can lose the lock while it lives, by closing descriptors that it did not open.
+	 */
 	if (status->ending != ENDING_RUNNING || is_locked(descriptor) ||
-	    is_in_process_table(status))
+	    status_is_in_process_table(status))
 		return true;
 
 	/* The process may have ended properly since the first read. */

@@ -68,6 +68,9 @@ bool status_load(const char *path, process_status *status, GError **error);
 /* Tells whether the process ran on this machine since it last booted. */
 bool status_is_of_this_boot(const process_status *status);
 
+/* Tells whether the process is alive, and is the one that has its pid as we see pids. */
+bool status_is_in_process_table(const process_status *status);
+
 /* Sets the ending of a run that has no status file, if the reason of its last dump tells it. */
 void status_infer(process_status *status, const dump_meta *last);
 

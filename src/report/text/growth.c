@@ -7,78 +7,27 @@
 #include "report/text/group_table.h"
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
-
-#include <math.h>
+#include "report/trend_text.h"
 
 enum {
 	SPARKLINE_WIDTH = 20,
-	SPARKLINE_LEVELS = 8,
 };
-
-/*
- * The first cell is the first dump. The others are equal stretches of time, and each shows its
- * highest dump, so that no spike is lost.
- */
-static char *draw_sparkline(const growth *found, const growth_row *row)
-{
-	static const char *const blocks[SPARKLINE_LEVELS] = {
-		"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"
-	};
-	static const char *const plain[SPARKLINE_LEVELS] = {
-		"_", ".", ":", "-", "=", "+", "*", "#"
-	};
-	const char *const *marks = g_get_charset(NULL) ? blocks : plain;
-	const double *seconds = found->times.seconds, *bytes = row->bytes;
-	size_t last = found->times.count - 1, next = 0;
-	double cell_seconds = (seconds[last] - seconds[0]) / (SPARKLINE_WIDTH - 1);
-	double range_bytes = row->highest_bytes - row->lowest_bytes;
-
-	GString *line = g_string_new(NULL);
-	for (size_t cell = 0; cell < SPARKLINE_WIDTH; cell++) {
-		double end = seconds[0] + (double)cell * cell_seconds, shown_bytes = -1;
-		for (; next <= last && (seconds[next] <= end || cell + 1 == SPARKLINE_WIDTH);
-		     next++)
-			shown_bytes = MAX(shown_bytes, bytes[next]);
-		if (shown_bytes < 0)
-			shown_bytes = bytes[next - 1];
-		double height = row->trend.verdict == TREND_FLAT
-					? 0
-					: (shown_bytes - row->lowest_bytes) / range_bytes;
-		g_string_append(line, marks[lround(height * (SPARKLINE_LEVELS - 1))]);
-	}
-	return g_string_free(line, FALSE);
-}
-
-static int64_t whole_bytes(double bytes)
-{
-	return llround(CLAMP(bytes, -(double)DUMP_SUM_LIMIT, (double)DUMP_SUM_LIMIT));
-}
-
-static void add_rate(text_table *table, trend found, value_id value)
-{
-	double rate = found.bytes_per_second;
-	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
-		table_add(table, "");
-	else if (fabs(rate) >= (value_is_count(value) ? 1 : 1024))
-		table_add_printf(table, "%s/s", amount_format(value, whole_bytes(rate), true).text);
-	else
-		table_add_printf(table, "%s/h",
-				 amount_format(value, whole_bytes(rate * 3600), true).text);
-}
 
 static void add_line(text_table *table, const growth *found, const growth_row *row, int level)
 {
-	g_autofree char *sparkline = draw_sparkline(found, row);
+	g_autofree char *sparkline =
+		trend_text_sparkline(found->times.seconds, row->bytes, found->times.count,
+				     row->trend.verdict == TREND_FLAT, SPARKLINE_WIDTH);
 	table_add(table, trend_verdict_name(row->trend.verdict));
 	value_id value = found->last->value;
-	add_rate(table, row->trend, value);
+	table_add(table, trend_text_rate(row->trend, value).text);
 	table_add(table, sparkline);
-	int64_t gained_bytes = whole_bytes(row->trend.gained_bytes);
+	int64_t gained_bytes = amount_round(row->trend.gained_bytes);
 	table_add(table, gained_bytes ? amount_format(value, gained_bytes, true).text : "");
 	table_add(
 		table,
-		amount_format(value, whole_bytes(row->bytes[found->times.count - 1]), false).text);
-	table_add(table, amount_format(value, whole_bytes(row->highest_bytes), false).text);
+		amount_format(value, amount_round(row->bytes[found->times.count - 1]), false).text);
+	table_add(table, amount_format(value, amount_round(row->highest_bytes), false).text);
 	table_add(table, row->name && row->highest_bytes > 0 && row->kind < KIND_COUNT
 				 ? kind_name(row->kind)
 				 : "");
@@ -180,7 +129,7 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 {
 	json_t *series = json_array(), *rows = json_array();
 	for (size_t time = 0; time < found->times.count; time++)
-		json_array_append_new(series, json_integer(whole_bytes(row->bytes[time])));
+		json_array_append_new(series, json_integer(amount_round(row->bytes[time])));
 	for (size_t i = 0; i < row->rows->len; i++) {
 		const growth_row *inner = row->rows->pdata[i];
 		json_t *item = json_pack("{so ss? sI}", "name", json_text(inner->name), "kind",
@@ -188,7 +137,7 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 					 "resident", (json_int_t)inner->resident_bytes);
 		json_object_set_new(
 			item, value_name(found->last->value),
-			json_integer(whole_bytes(inner->bytes[found->times.count - 1])));
+			json_integer(amount_round(inner->bytes[found->times.count - 1])));
 		if (inner->caller)
 			json_object_set_new(item, "caller", json_text(inner->caller));
 		set_trend(item, found, inner);
@@ -196,7 +145,7 @@ static void set_trend(json_t *object, const growth *found, const growth_row *row
 	}
 	json_object_set_new(object, "verdict", json_string(trend_verdict_name(row->trend.verdict)));
 	json_object_set_new(object, "bytes_per_second", json_real(row->trend.bytes_per_second));
-	json_object_set_new(object, "gained", json_integer(whole_bytes(row->trend.gained_bytes)));
+	json_object_set_new(object, "gained", json_integer(amount_round(row->trend.gained_bytes)));
 	json_object_set_new(object, "idle_seconds", json_real(row->trend.idle_seconds));
 	json_object_set_new(object, "series", series);
 	if (row->rows->len > 0 || !row->name)
@@ -210,8 +159,9 @@ void growth_print_json(FILE *out, const growth *found)
 	for (size_t time = 0; time < found->times.count; time++)
 		json_array_append_new(times, json_real(found->times.seconds[time]));
 	json_object_set_new(document, "times", times);
-	json_object_set_new(document, "total",
-			    json_integer(whole_bytes(found->total->bytes[found->times.count - 1])));
+	json_object_set_new(
+		document, "total",
+		json_integer(amount_round(found->total->bytes[found->times.count - 1])));
 	set_trend(document, found, found->total);
 	json_t *outside = json_object();
 	set_trend(outside, found, found->outside);

@@ -1,7 +1,6 @@
 #include "report/text/summary.h"
 
 #include "analysis/diff.h"
-#include "base/intern.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
@@ -164,18 +163,10 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 	return true;
 }
 
-/* As in: load_user (users.py:12). */
 static const char *label_own_line(void *data G_GNUC_UNUSED, dimension by G_GNUC_UNUSED,
 				  const memory_ledger *ledger, const ledger_entry *entry)
 {
-	const bucket_facts *facts =
-		profile_facts(ledger->profile, ledger_entry_calling_bucket(entry));
-	if (!facts->caller_source)
-		return facts->caller_function;
-	const char *slash = strrchr(facts->caller_source, '/');
-	g_autofree char *label = g_strdup_printf("%s (%s)", facts->caller_function,
-						 slash ? slash + 1 : facts->caller_source);
-	return intern(label);
+	return profile_caller_line(ledger->profile, ledger_entry_calling_bucket(entry));
 }
 
 /* Prints the lines of the user's own code that hold the most, themselves or through libraries. */

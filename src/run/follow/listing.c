@@ -78,6 +78,14 @@ static GHashTable *take_processes(process_list *list)
 	return by_prefix;
 }
 
+static bool have_same_texts(const GPtrArray *earlier, const GPtrArray *later)
+{
+	bool are_same = earlier && earlier->len == later->len;
+	for (size_t i = 0; are_same && i < later->len; i++)
+		are_same = g_str_equal(earlier->pdata[i], later->pdata[i]);
+	return are_same;
+}
+
 bool listing_follow(process_list *list, const char *folder, bool *has_changed, GError **error)
 {
 	g_auto(process_list) fresh = { 0 };
@@ -101,7 +109,7 @@ bool listing_follow(process_list *list, const char *folder, bool *has_changed, G
 	}
 
 	*has_changed |= g_hash_table_size(by_prefix) > 0 ||
-			(list->left_out && list->left_out->len != fresh.left_out->len);
+			!have_same_texts(list->left_out, fresh.left_out);
 	if (list->gone)
 		g_ptr_array_extend_and_steal(fresh.gone, g_steal_pointer(&list->gone));
 	GHashTableIter each;

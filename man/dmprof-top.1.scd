@@ -1,0 +1,112 @@
+dmprof-top(1)
+
+# NAME
+
+dmprof-top - watch a process's memory live, in the terminal
+
+# SYNOPSIS
+
+*dmprof top* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [_OPTION_...] _RUN_|_PID_
+
+# DESCRIPTION
+
+Shows the newest dump of a run, and takes in new dumps and new processes as they come.
+_RUN_ is a folder, which may still be empty, or one dump. A number is a _PID_ unless a
+file has that name. If that process is being recorded, its folder is followed.
+
+From the top, the screen has:
+
+- the process, whether it runs or how it ended, and the dump that is shown;
+- the program's total with its verdict and rate, and the total of the whole service;
+- the row that is still rising and has gained the most, with the line of your own code;
+- the run's warnings;
+- the total over time, or inside an opened row that row's;
+- the rows;
+- a stack of the row under the cursor, with your own frame in bold.
+
+A small terminal leaves out the stack, the chart and some columns. From 100 columns on,
+rows have their share, and from 116 their course over time.
+
+Sizes are those of *dmprof summary* for the same dump; an estimate has a *~*. The one
+difference is that anonymous mappings of unknown owner are not told apart by address.
+Verdicts, rates and main callers are those of *dmprof growth*, and are about the whole run,
+whichever dump is shown. They and the chart leave out the profiler's memory and pages
+that were given back with MADV_FREE. Beyond 500 dumps, the two commands read different
+ones, so their rates may differ a little.
+
+By default, a process dumps less often as it ages, and the first line then says how old
+the dump is. Press *n* for a new one, or record with *--interval*.
+
+# OPTIONS
+
+*--by* _DIM_[,_DIM_]
+	The first dimension, by default *caller*, and those that its rows open into.
+
+*--value* _VALUE_
+	What is added up. The default is *resident*, and *proportional* for all processes.
+
+*--process* _PID_|_NAME_|_NAME.PID_|*all*
+	Of the processes that fit, the one with the highest peak is shown. Until you choose a
+	process, open a row or hold a dump, the view moves on to one whose peak is a quarter
+	higher, to the next image after an exec, and to a newer recording that is running.
+
+*--at* *peak*|*first*|*last*|_NUMBER_
+	Start held at this dump.
+
+*-p*, *--policy*, *--own*, *--keep*, *--sysroot*, *--debug-dir*
+	As in *dmprof*(1).
+
+# KEYS
+
+[[ *Up*, *Down*, *j*, *k*
+:[ Move the cursor; also *PgUp*, *PgDn*, *Home* and *End*.
+|  *Enter*, *Right*, *l*
+:  Open the row: into functions, a place in the code into its stacks, a stack into its frames.
+|  *Esc*, *Left*, *h*
+:  Go back.
+|  *s*, *r*
+:  Sort by size, rate or name; reverse the order.
+|  *d*, *v*, *p*
+:  Choose the dimension, the value or the process from a list. A letter moves to the next item that starts with it.
+|  *a*
+:  Show all processes as one.
+|  *Space*
+:  Hold this dump, or go back to the newest.
+|  *<*, *>*, *m*
+:  Hold the dump before, the dump after, or the peak.
+|  *n*
+:  Have the process take a dump now, as *dmprof ctl* does.
+|  *w*
+:  Show all warnings, and the notes that *summary* would print.
+|  *?*, *q*
+:  List the keys; quit.
+
+# A CHANGING FOLDER
+
+The folder is listed four times a second, or less often if that is slow. A dump that is
+not whole, as in a folder that is being copied, is left out with a warning until it is.
+Old dumps may be deleted; the chart and the verdicts then cover those that remain. Keep
+their *.buckets*, *.names* and *.stacks* files, which later dumps need whenever the run is
+opened again, as on a change of process.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is set and not empty, there are no colours.
+
+*TERM*, *LC_ALL*, *LC_CTYPE*, *LANG*
+	The terminal must be able to move its cursor. Outside a UTF-8 locale, bars are drawn in
+	ASCII, and other characters are shown as *\\x*_HH_, as control characters always are.
+
+# EXIT STATUS
+
+0 after *q*, 1 if the run cannot be shown or there is no terminal, and 2 for a bad command
+line. On a signal that ends it, *top* restores the terminal and then dies of that signal.
+
+# NOTES
+
+A dmprof that was built without ncurses lacks this command.
+
+# SEE ALSO
+
+*dmprof*(1)

@@ -1,0 +1,67 @@
+/*
+ * The rows that have been opened, one inside the other, and what the rows inside the last are: the
+ * values of a dimension, or stacks. It picks and names the entries of any ledger of one profile.
+ */
+#pragma once
+
+#include "ledger/group.h"
+#include "ledger/stack_tree.h"
+
+typedef struct {
+	dimension by;
+	bool is_stacks;       /* The rows are stacks, and by means nothing. */
+	const char *opened;   /* The name of the row that the next level is inside. */
+	const char *selected; /* The name of the row under the cursor; NULL for the first. */
+} scope_level;
+
+typedef struct {
+	scope_level levels[DIMENSION_COUNT + 1];
+	size_t depth; /* The index of the level that is shown. */
+	/* The rest is private. */
+	stack_tree *tree;
+	GHashTable *stacks; /* By node. */
+} top_scope;
+
+static inline scope_level *scope_shown(top_scope *scope)
+{
+	return &scope->levels[scope->depth];
+}
+
+/* Makes the scope serve a profile, which it borrows; or with NULL frees what it holds. */
+void scope_set_profile(top_scope *scope, const run_profile *profile);
+
+/* Returns the word for a level's rows: a dimension's name, or "stack". */
+const char *scope_level_name(const scope_level *level);
+
+/* Tells whether a level above the one that is shown has this dimension. */
+bool scope_is_inside(const top_scope *scope, dimension by);
+
+/*
+ * Opens a row of the shown level, which is not one of stacks. Its rows are by the next unused one
+ * of the preferred dimensions, or else by function, or if it is a place in the code, by stack.
+ */
+void scope_open(top_scope *scope, const char *name, const nesting *preferred);
+
+/*
+ * With this nesting, and a top_scope as its data, the label leaves out the entries that are outside
+ * the opened rows, and names the rows of the shown level. Main callers then have their lines.
+ */
+extern const nesting scope_nesting;
+group_label scope_label;
+
+/* One frame of a stack that is shown. */
+typedef struct {
+	tree_frame frame;
+	bool is_wrapper; /* It lies inside the owner frame. */
+	bool is_caller;  /* It is the innermost of the user's own code. */
+} scope_frame;
+
+/* Returns a new array of scope_frame, innermost first, for the name of a row that is a stack. */
+GArray *scope_stack_frames(const top_scope *scope, const char *name);
+
+/* These return the index of the owner frame, and of the caller or else the owner. */
+size_t scope_find_owner(const GArray *frames);
+size_t scope_find_caller(const GArray *frames);
+
+/* Returns the stacks of one row of the shown level, as a new group. */
+group *scope_group_stacks(const top_scope *scope, const memory_ledger *ledger, const char *name);

@@ -1,0 +1,301 @@
+#include "report/top/session.h"
+
+#include "base/error.h"
+#include "report/advice.h"
+#include "report/cgroup.h"
+#include "report/kernel_advice.h"
+#include "report/run_warnings.h"
+#include "report/runtime_advice.h"
+#include "report/top/processes.h"
+
+enum {
+	LOGGED_LIMIT = 20,
+};
+
+static void keep_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+			 const char *message, void *data)
+{
+	GPtrArray *logged = ((top_session *)data)->logged;
+	if (logged->len < LOGGED_LIMIT &&
+	    !g_ptr_array_find_with_equal_func(logged, message, g_str_equal, NULL))
+		g_ptr_array_add(logged, g_strdup(message));
+}
+
+const live_result *session_trends(const top_session *session)
+{
+	return session->follower ? live_growth_result(session->follower) : NULL;
+}
+
+static void gather_notes(top_session *session)
+{
+	GPtrArray *notes = session->notes;
+	g_ptr_array_set_size(notes, 0);
+	if (session->profile)
+		g_ptr_array_extend_and_steal(notes, run_warnings(profile_run(session->profile)));
+	const live_result *trends = session_trends(session);
+	if (session->ledger && trends && trends->problem)
+		g_ptr_array_add(notes,
+				g_strconcat(trends->problem,
+					    "; the chart and the verdicts leave it out.", NULL));
+	for (size_t i = 0; i < session->logged->len; i++)
+		g_ptr_array_add(notes, g_strdup(session->logged->pdata[i]));
+	session->warning_count = session->caveat_count = notes->len;
+	if (!session->ledger)
+		return;
+	g_ptr_array_extend_and_steal(notes, advice_on_coverage(session->ledger));
+	session->caveat_count = notes->len;
+	g_ptr_array_extend_and_steal(notes, cgroup_advice(session->ledger));
+	g_ptr_array_extend_and_steal(notes, runtime_advice(session->ledger));
+	g_ptr_array_extend_and_steal(notes, kernel_advice(session->ledger));
+	g_ptr_array_extend_and_steal(notes, advice_suggestions(session->ledger));
+}
+
+void session_sort(top_session *session)
+{
+	g_clear_pointer(&session->rows, g_array_unref);
+	if (session->root)
+		session->rows = rows_new(session->root, session_trends(session), &session->scope,
+					 session->order, session->is_reversed);
+}
+
+static void group_rows(top_session *session)
+{
+	g_clear_pointer(&session->root, group_free);
+	if (session->ledger) {
+		session->root = group_ledger_labelled(session->ledger, &scope_nesting, KINDS_ALL,
+						      scope_label, &session->scope);
+		group_drop_empty(session->root);
+	}
+	session_sort(session);
+}
+
+static void restart_trends(top_session *session)
+{
+	g_clear_pointer(&session->follower, live_growth_free);
+	if (session->profile)
+		session->follower = live_growth_new(session->profile, session->options->rules,
+						    &scope_nesting, scope_label, &session->scope);
+}
+
+void session_regroup(top_session *session)
+{
+	restart_trends(session);
+	group_rows(session);
+}
+
+/* A pinned dump may have been deleted, and a service's moments are made anew at each update. */
+static size_t find_shown_dump(const top_session *session, const run *files)
+{
+	size_t nearest = files->dumps->len - 1;
+	double least_seconds = G_MAXDOUBLE;
+	for (size_t i = 0; session->is_pinned && i < files->dumps->len; i++) {
+		if (run_dump_key(files, i) == session->pinned_key)
+			return i;
+		double seconds = run_age_seconds(files, &run_dump_at(files, i)->meta);
+		if (ABS(seconds - session->pinned_seconds) < least_seconds) {
+			least_seconds = ABS(seconds - session->pinned_seconds);
+			nearest = i;
+		}
+	}
+	return nearest;
+}
+
+static void set_problem(top_session *session, const GError *cause)
+{
+	g_free(session->problem);
+	session->problem = cause ? g_strdup(cause->message) : NULL;
+}
+
+static void load_dump(top_session *session)
+{
+	g_clear_pointer(&session->ledger, ledger_free);
+	g_clear_pointer(&session->service_text, g_free);
+	if (session->profile) {
+		const run *files = profile_run(session->profile);
+		profile_choose(session->profile, find_shown_dump(session, files));
+		g_autoptr(GError) cause = NULL;
+		session->ledger = profile_ledger(session->profile, files->chosen,
+						 session->options->rules, &cause);
+		set_problem(session, cause);
+		session->service_text = processes_describe_service(&files->choice);
+	}
+	group_rows(session);
+	gather_notes(session);
+}
+
+static void note_pin(top_session *session, const run *files, size_t index)
+{
+	session->is_pinned = true;
+	session->pinned_key = run_dump_key(files, index);
+	session->pinned_seconds = run_age_seconds(files, &run_dump_at(files, index)->meta);
+}
+
+void session_pin(top_session *session, size_t index)
+{
+	session->is_pinned = false;
+	if (index != SIZE_MAX)
+		note_pin(session, profile_run(session->profile), index);
+	load_dump(session);
+}
+
+/* Takes profile, which may be NULL. */
+static void use_profile(top_session *session, run_profile *profile)
+{
+	g_clear_pointer(&session->ledger, ledger_free);
+	g_clear_pointer(&session->profile, profile_free);
+	session->profile = profile;
+	if (profile)
+		session->value = profile_value(profile);
+	scope_set_profile(&session->scope, profile);
+	restart_trends(session);
+	load_dump(session);
+}
+
+static run_profile *open_profile(top_session *session, const char *wanted, const char *at,
+				 GError **error)
+{
+	value_id usual =
+		g_strcmp0(wanted, SERVICE_LABEL) == 0 ? VALUE_PROPORTIONAL : VALUE_RESIDENT;
+	choice_request request = { .process = wanted,
+				   .at = at ? at : "last",
+				   .starts_series = true,
+				   .value = session->has_user_value ? session->value : usual,
+				   .takes_all = true,
+				   .follows = true };
+	g_autoptr(GPtrArray) earlier = session->logged;
+	session->logged = g_ptr_array_new_with_free_func(g_free);
+	run_profile *profile = session->options->open(session->options->data, &request, error);
+	if (!profile && session->profile) {
+		g_ptr_array_unref(session->logged);
+		session->logged = g_steal_pointer(&earlier);
+	}
+	return profile;
+}
+
+static bool switch_process(top_session *session, const char *label, GError **error)
+{
+	g_autofree char *wanted = g_strdup(label);
+	run_profile *profile = open_profile(session, wanted, NULL, error);
+	if (!profile)
+		return false;
+	g_free(session->process);
+	session->process = g_steal_pointer(&wanted);
+	session->is_pinned = false;
+	session->scope.depth = 0;
+	use_profile(session, profile);
+	return true;
+}
+
+bool session_set_process(top_session *session, const char *label, GError **error)
+{
+	if (!switch_process(session, label, error))
+		return false;
+	session->has_user_process = true;
+	return true;
+}
+
+static void reopen(top_session *session)
+{
+	use_profile(session, NULL);
+	g_autoptr(GError) cause = NULL;
+	const char *wanted =
+		session->has_user_process ? session->process : session->options->process;
+	run_profile *profile = open_profile(session, wanted, NULL, &cause);
+	set_problem(session, cause);
+	use_profile(session, profile);
+}
+
+static void follow_better_process(top_session *session)
+{
+	if (session->has_user_process || session->is_pinned || session->scope.depth > 0)
+		return;
+	const process *better = processes_find_better(&profile_run(session->profile)->choice,
+						      session->options->process);
+	if (better)
+		switch_process(session, better->label, NULL);
+}
+
+void session_update(top_session *session)
+{
+	bool has_changed;
+	if (!session->profile || !profile_update(session->profile, &has_changed, NULL)) {
+		reopen(session);
+		return;
+	}
+	if (has_changed) {
+		live_growth_restart(session->follower);
+		load_dump(session);
+	} else {
+		profile_choose(session->profile,
+			       find_shown_dump(session, profile_run(session->profile)));
+	}
+	follow_better_process(session);
+}
+
+bool session_work(top_session *session, int64_t deadline_microseconds)
+{
+	if (!session->ledger || live_growth_is_current(session->follower))
+		return false;
+	live_growth_read(session->follower, deadline_microseconds);
+	if (!live_growth_is_current(session->follower))
+		return true;
+	session_sort(session);
+	gather_notes(session);
+	return false;
+}
+
+void session_set_value(top_session *session, value_id value)
+{
+	session->value = value;
+	session->has_user_value = true;
+	if (!session->profile || !profile_set_value(session->profile, value, NULL)) {
+		reopen(session);
+		return;
+	}
+	restart_trends(session);
+	load_dump(session);
+}
+
+top_session *session_new(const top_options *options, GError **error)
+{
+	top_session *session = g_new(top_session, 1);
+	*session = (top_session){ .options = options,
+				  .notes = g_ptr_array_new_with_free_func(g_free),
+				  .scope.levels[0].by = options->levels.by[0],
+				  .value = options->value,
+				  .has_user_value = options->has_value,
+				  .logged = g_ptr_array_new_with_free_func(g_free) };
+	session->log_handler = g_log_set_handler(
+		G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, keep_message, session);
+
+	g_autoptr(GError) cause = NULL;
+	run_profile *profile = open_profile(session, options->process, options->at, &cause);
+	set_problem(session, cause);
+	const run *files = profile ? profile_run(profile) : NULL;
+	if (files && (files->chosen + 1 < files->dumps->len ||
+		      (options->at && !g_str_equal(options->at, "last"))))
+		note_pin(session, files, files->chosen);
+	use_profile(session, profile);
+	if (session->ledger ||
+	    (!options->at && !g_error_matches(cause, DMPROF_ERROR, ERROR_USAGE) &&
+	     processes_may_come(options->path)))
+		return session;
+
+	if (cause)
+		g_propagate_error(error, g_steal_pointer(&cause));
+	else
+		g_set_error_literal(error, DMPROF_ERROR, ERROR_INPUT, session->problem);
+	session_free(session);
+	return NULL;
+}
+
+void session_free(top_session *session)
+{
+	use_profile(session, NULL);
+	g_log_remove_handler(G_LOG_DOMAIN, session->log_handler);
+	g_ptr_array_unref(session->notes);
+	g_ptr_array_unref(session->logged);
+	g_free(session->process);
+	g_free(session->problem);
+	g_free(session);
+}
