@@ -71,6 +71,7 @@ clean-local:
 # The manual
 
 dist_man_MANS = man/dmprof.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
+dist_man_MANS += man/dmprof-attach.1
 dist_man_MANS += man/dmprof-churn.1
 dist_man_MANS += man/dmprof-leaks.1
 dist_man_MANS += man/dmprof-top.1

@@ -93,7 +93,8 @@ Format key has these:
 	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
 
 *Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *scan*, *snapshot*, *sandbox*, *limit*,
+	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
+	*scan*, *attach*, *detach*,
 	*checkpoint* for a first dump that was taken so that events have a run, or what
 	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
 
@@ -157,6 +158,10 @@ Format key has these:
 *Coverage*
 	*exact* if every block was recorded, *sampled* if any was an estimate,
 	*partial* if recording was off for a time, and *none* if it never was on.
+
+*Attached*
+	1 if *dmprof attach* began the run, so that earlier blocks are unknown. *Seconds* then
+	counts from that moment.
 
 *SampleBytes*
 	The mean distance between samples when last sampling, or 0.

@@ -7,8 +7,9 @@ dmprof - say where every byte of a process's memory is
 # SYNOPSIS
 
 *dmprof record* [*-o* _DIR_] [_OPTION_...] *--* _COMMAND_...++
+*dmprof attach* [*-o* _DIR_] [_OPTION_...] _PID_++
 *dmprof snapshot* [*-o* _DIR_] _PID_++
-*dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*|*scan*
+*dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*|*scan*|*detach*
 
 *dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_++
 *dmprof report* [*-p* _POLICY_] *-o* _FILE.html RUN_++
@@ -397,6 +398,12 @@ program compete, dmprof gives way:
 	A process does without dmprof's thread, as with *--no-thread*, once a tenth of the limit
 	is used; or half, for a limit of 1024 or more. Its dumps then say so.
 
+## attach
+
+Records a process that is already running, until Ctrl-C or for *--for* _SECONDS_, and then
+leaves it as it was. It takes *-o*, *--sample*, *--interval*, *-q* and *--force*.
+*dmprof-attach*(1) has the details.
+
 ## snapshot
 
 Writes one dump of a process that runs without the library, from _/proc_ alone, and
@@ -420,9 +427,10 @@ permission to trace the process. *-o* (*--output*) is by default
 ## ctl
 
 Steers a process that runs under the library, idle or not, and waits for its answer.
-_PID_ may be that of its *dmprof record*. Only the process's owner and root may do so,
-from the same network namespace. It refuses a stopped process, and gives up if no answer
-comes in 10 seconds, plus 10 for each GiB of the process's RSS.
+_PID_ may be that of its *dmprof record*. Only the process's owner and root may do so.
+Another network namespace takes root on the host, or the user who made it. It refuses a
+stopped process, and gives up if no answer comes in 10 seconds, plus 10 for each GiB of the
+process's RSS.
 
 *start*
 	Record blocks. Those from before are *heap-other*.
@@ -431,13 +439,18 @@ comes in 10 seconds, plus 10 for each GiB of the process's RSS.
 	Record no more blocks. Those that are known still go when they are freed.
 
 *dump*
-	Write a dump, and print its path.
+	Write a dump, and print its path. For a dump inside a container, that leads through
+	_/proc/PID/root_.
 
 *purge*
 	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back.
 
 *scan*
 	Write a dump that says what holds each block, and print its path; see *dmprof-leaks*(1).
+
+*detach*
+	Take a last dump, end the run and the library's thread, and take out what *attach*
+	put in. A later *attach* begins a new run.
 
 # REPORTS
 
@@ -840,8 +853,9 @@ faccessat2 fchmod fchownat fcntl flock fstat ftruncate futex getcwd getdents64
 geteuid getpid getppid getrandom getresuid gettid getuid ioctl kill linkat
 madvise membarrier mkdirat mlock2 mlockall mmap mprotect mremap munlock
 munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
-process_vm_readv process_vm_writev read readlinkat renameat2 rseq rt_sigaction rt_sigpending
-rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_tgsigqueueinfo sched_yield sendto
+process_vm_readv process_vm_writev read readlinkat recvfrom recvmsg renameat2
+rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait
+rt_tgsigqueueinfo sched_yield sendto
 set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
 sigaltstack socket statx tgkill unlinkat utimensat wait4 write writev
 ```
@@ -918,4 +932,5 @@ dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 
 # SEE ALSO
 
-*dmprof-churn*(1), *dmprof-leaks*(1), *dmprof-top*(1), *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof-attach*(1), *dmprof-churn*(1), *dmprof-leaks*(1), *dmprof-top*(1),
+*dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

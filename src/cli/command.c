@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/terminal.h"
+#include "format/settings.h"
 #include "cli/progress.h"
 
 #include <stdio.h>
@@ -65,4 +66,13 @@ void command_say(const char *format, ...)
 	g_autofree char *safe = terminal_text(message);
 	progress_clear();
 	fprintf(stderr, "dmprof: %s\n", safe);
+}
+
+bool command_read_seconds(const char *flag, const char *text, uint64_t *nanoseconds, GError **error)
+{
+	if (!text || (setting_read_seconds(text, nanoseconds) && *nanoseconds))
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+		    "%s: expected seconds above 0, such as 0.5, found \"%s\"", flag, text);
+	return false;
 }

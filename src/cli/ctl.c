@@ -10,13 +10,13 @@ static control_action action_named(const char *name, GError **error)
 {
 	static const char *const names[] = {
 		[CONTROL_START] = "start", [CONTROL_STOP] = "stop", [CONTROL_DUMP] = "dump",
-		[CONTROL_PURGE] = "purge", [CONTROL_SCAN] = "scan",
+		[CONTROL_PURGE] = "purge", [CONTROL_SCAN] = "scan", [CONTROL_DETACH] = "detach",
 	};
 	for (control_action action = CONTROL_START; action < G_N_ELEMENTS(names); action++)
-		if (g_str_equal(name, names[action]))
+		if (g_strcmp0(name, names[action]) == 0)
 			return action;
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
-		    "expected start, stop, dump, purge or scan, found \"%s\"", name);
+		    "expected start, stop, dump, purge, scan or detach, found \"%s\"", name);
 	return 0;
 }
 
@@ -40,7 +40,7 @@ static int run_ctl(const command *self, int argc, char **argv, GError **error)
 
 const command ctl_command = {
 	.name = "ctl",
-	.arguments = "PID start|stop|dump|purge|scan",
+	.arguments = "PID start|stop|dump|purge|scan|detach",
 	.summary = "Steer a process that runs under the library",
 	.example = "dmprof summary \"$(dmprof ctl 1234 dump)\"",
 	.run = run_ctl,

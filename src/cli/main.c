@@ -12,15 +12,13 @@
 extern const command record_command, snapshot_command, ctl_command, summary_command, report_command,
 	export_command, diff_command, growth_command, leaks_command, churn_command, check_command,
 	phases_command, policy_command, csv_command, json_command, list_command, expand_command,
-	pprof_command, stacktrace_command;
-
-extern const command top_command;
+	pprof_command, stacktrace_command, attach_command, top_command;
 
 static const command *const commands[] = {
-	&record_command, &snapshot_command, &ctl_command,    &summary_command,    &report_command,
-	&export_command, &diff_command,     &growth_command, &leaks_command,      &churn_command,
-	&check_command,  &phases_command,   &policy_command, &csv_command,        &json_command,
-	&list_command,   &expand_command,   &pprof_command,  &stacktrace_command,
+	&record_command, &attach_command, &snapshot_command, &ctl_command,    &summary_command,
+	&report_command, &export_command, &diff_command,     &growth_command, &leaks_command,
+	&churn_command,  &check_command,  &phases_command,   &policy_command, &csv_command,
+	&json_command,   &list_command,   &expand_command,   &pprof_command,  &stacktrace_command,
 #ifdef HAVE_NCURSES
 	&top_command,
 #endif

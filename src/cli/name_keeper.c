@@ -22,7 +22,7 @@ enum {
 };
 
 struct name_keeper {
-	const char *folder;
+	const char *folder, *sysroot;
 	double start_seconds; /* Unix time. */
 	pthread_t thread;
 	bool has_thread;
@@ -37,7 +37,7 @@ static void save_names(const name_keeper *keeper, const GPtrArray *deleted_files
 	if (child == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		GError *error = NULL;
-		if (!preserve_names(keeper->folder, keeper->start_seconds, deleted_files, &error))
+		if (!preserve_names(keeper->folder, keeper->sysroot, keeper->start_seconds, deleted_files, &error))
 			g_warning("%s; the run will lose its names if the program is rebuilt",
 				  error->message);
 		_exit(0);
@@ -116,4 +116,10 @@ void name_keeper_finish(name_keeper *keeper)
 		save_names(keeper, NULL);
 	g_async_queue_unref(keeper->endings);
 	g_free(keeper);
+}
+
+void name_keeper_save(const char *folder, const char *sysroot, double since_seconds)
+{
+	save_names(&(name_keeper){ folder, sysroot, .start_seconds = since_seconds }, NULL);
+	preserve_perf_maps(folder, sysroot, since_seconds, false, NULL);
 }

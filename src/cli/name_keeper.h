@@ -15,3 +15,9 @@ name_keeper *name_keeper_start(const char *folder);
 /* Saves the names, warning if it cannot, and frees keeper. */
 void name_keeper_finish(name_keeper *keeper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_keeper, name_keeper_finish)
+
+/*
+ * Saves the names of processes that still run, and so need no keeper: those that have dumped since
+ * that Unix time. sysroot, which may be NULL, is where their binaries are.
+ */
+void name_keeper_save(const char *folder, const char *sysroot, double since_seconds);

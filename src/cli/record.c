@@ -1,3 +1,4 @@
+#include "cli/closing_summary.h"
 #include "cli/command.h"
 #include "cli/installed.h"
 #include "cli/name_keeper.h"
@@ -61,28 +62,6 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 	return g_steal_pointer(&arguments);
 }
 
-static void send_stdout_to_stderr(void *data G_GNUC_UNUSED)
-{
-	dup2(STDERR_FILENO, STDOUT_FILENO);
-}
-
-/* In a process of its own, so that nothing that befalls it changes how we end. */
-static void print_summary(const char *folder, const char *pid)
-{
-	g_autofree char *choice = pid ? g_strconcat("--process=", pid, NULL) : NULL;
-	const char *arguments[] = {
-		"/proc/self/exe", "summary", "--brief", choice ? choice : "--at=peak", "--",
-		folder,           NULL
-	};
-	g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_DEFAULT, send_stdout_to_stderr, NULL,
-		     NULL, NULL, NULL, NULL);
-
-	g_autofree char *quoted = g_shell_quote(folder);
-	bool is_plain = g_regex_match_simple("^[\\w./][\\w./+-]*$", folder, G_REGEX_RAW, 0);
-	command_say("next: dmprof summary %s%s%s", choice ? choice : "", choice ? " " : "",
-		    is_plain ? folder : quoted);
-}
-
 static void save_oom_counts(const char *folder)
 {
 	g_auto(process_list) list = { 0 };
@@ -94,7 +73,7 @@ static void save_oom_counts(const char *folder)
 static void save_perf_maps(const recording_options *chosen, double start_seconds)
 {
 	g_autoptr(GError) error = NULL;
-	if (!preserve_perf_maps(chosen->folder, start_seconds, chosen->jit, &error))
+	if (!preserve_perf_maps(chosen->folder, NULL, start_seconds, chosen->jit, &error))
 		g_warning("%s; the names of JIT code stay only in /tmp", error->message);
 }
 
@@ -143,10 +122,10 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)
 		command_say("%s ended before any dump was written", arguments[0]);
 	else
-		print_summary(chosen.folder,
+		closing_summary_print(chosen.folder,
 			      earlier_dumps && recording_count_dumps(chosen.folder, result.pid)
 				      ? pid
-				      : NULL);
+				      : NULL, "summary");
 	return launch_end_alike(&result);
 }
 

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/process_id.h"
 #include "control/snapshot_series.h"
-#include "format/settings.h"
 
 #include <stdio.h>
 
@@ -12,15 +11,6 @@ static void print_path(const char *path)
 	g_autofree char *safe = terminal_text(path);
 	puts(safe);
 	fflush(stdout);
-}
-
-static bool read_seconds(const char *flag, const char *text, uint64_t *nanoseconds, GError **error)
-{
-	if (!text || (setting_read_seconds(text, nanoseconds) && *nanoseconds))
-		return true;
-	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
-		    "%s: expected seconds above 0, such as 0.5, found \"%s\"", flag, text);
-	return false;
 }
 
 static int run_snapshot(const command *self, int argc, char **argv, GError **error)
@@ -51,8 +41,8 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 		.duration = UINT64_MAX,
 		.on_dump = print_path,
 	};
-	if (!plan.pid || !read_seconds("--interval", interval, &plan.interval, error) ||
-	    !read_seconds("--for", duration, &plan.duration, error))
+	if (!plan.pid || !command_read_seconds("--interval", interval, &plan.interval, error) ||
+	    !command_read_seconds("--for", duration, &plan.duration, error))
 		return STATUS_USAGE;
 	if (takes_tree && takes_cgroup) {
 		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--tree does not go with --cgroup");

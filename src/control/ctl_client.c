@@ -1,6 +1,9 @@
 #include "control/ctl_client.h"
 
 #include "base/error.h"
+#include "control/inject/threads.h"
+#include "control/peer_socket.h"
+#include "format/attach.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -10,9 +13,14 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+enum {
+	DETACH_SECONDS = 5
+};
 
 static char *fail(pid_t pid, const char *cause, GError **error)
 {
@@ -20,50 +28,24 @@ static char *fail(pid_t pid, const char *cause, GError **error)
 	return NULL;
 }
 
-static char *read_thread_file(pid_t pid, pid_t tid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
-	g_autofree char *text = NULL;
-	g_file_get_contents(path, &text, NULL, NULL);
-	return g_steal_pointer(&text);
-}
-
-/* The signal would kill any other thread. A program's main thread is never it, whatever its name.
- */
-static bool is_runtime_thread(pid_t pid, pid_t tid)
-{
-	g_autofree char *name = read_thread_file(pid, tid, "comm");
-	return tid != pid && g_strcmp0(name, CONTROL_THREAD_NAME "\n") == 0;
-}
-
-static pid_t find_runtime_thread(pid_t pid)
-{
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
-	for (const char *name; listing && (name = g_dir_read_name(listing));) {
-		pid_t tid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-		if (is_runtime_thread(pid, tid))
-			return tid;
-	}
-	return 0;
-}
-
 static bool is_launcher(pid_t pid)
 {
-	g_autofree char *name = read_thread_file(pid, pid, "comm");
-	return g_strcmp0(name, "dmprof\n") == 0;
+	return thread_is_named(pid, pid, "dmprof");
 }
 
 /* A shell's $! is the id of `dmprof record`, which stands for the command that it runs. */
 static pid_t recorded_command(pid_t pid)
 {
-	g_autofree char *children = read_thread_file(pid, pid, "children");
+	g_autofree char *children = thread_read(pid, pid, "children");
 	pid_t child = children ? (pid_t)g_ascii_strtoll(children, NULL, 10) : 0;
 	return child && is_launcher(pid) ? child : pid;
 }
 
-/* The thread is missing for a moment after a start, a fork, an exec or a change of user. */
-static pid_t await_runtime_thread(pid_t *pid)
+/*
+ * The signal would kill any thread but this one. It is missing for a moment after a start, a fork,
+ * an exec or a change of user. is_expected waits a little even where nothing shows that it will come.
+ */
+static pid_t await_runtime_thread(pid_t *pid, bool is_expected)
 {
 	enum {
 		PAUSE_MICROSECONDS = 10000,
@@ -72,25 +54,18 @@ static pid_t await_runtime_thread(pid_t *pid)
 		TRIES_WITH_NO_SIGN = 20,
 	};
 	const pid_t asked = *pid;
-	for (int tries = 0, blank_tries = 0; tries < TRIES && blank_tries < TRIES_WITH_NO_SIGN;
+	for (int tries = 0, blank_tries = 0; tries < TRIES && blank_tries < (is_expected ? TRIES_WITH_NO_SIGN : 1);
 	     tries++) {
 		*pid = recorded_command(asked);
-		pid_t tid = find_runtime_thread(*pid);
+		pid_t tid = threads_find_named(*pid, CONTROL_THREAD_NAME);
 		if (tid)
 			return tid;
-		g_autofree char *maps = read_thread_file(*pid, *pid, "maps");
+		g_autofree char *maps = thread_read(*pid, *pid, "maps");
 		blank_tries += !is_launcher(asked) && !(maps && strstr(maps, "/libdmprof.so"));
-		g_usleep(PAUSE_MICROSECONDS);
+		if (is_expected || !blank_tries)
+			g_usleep(PAUSE_MICROSECONDS);
 	}
 	return 0;
-}
-
-static bool shares_network_namespace(pid_t pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/ns/net", pid);
-	g_autofree char *theirs = g_file_read_link(path, NULL);
-	g_autofree char *ours = g_file_read_link("/proc/self/ns/net", NULL);
-	return !theirs || !ours || g_str_equal(theirs, ours);
 }
 
 static bool bind_for_answer(int fd, uint64_t value)
@@ -126,24 +101,25 @@ static const char *explain(int cause, control_action action)
 	if (cause == ENOTSUP)
 		return action == CONTROL_PURGE ? "its allocator has no way to purge"
 					       : "its blocks cannot be recorded";
+	if (cause == ESHUTDOWN)
+		return "it is detaching";
 	return cause == EIO ? "its recording has stopped" : g_strerror(cause);
 }
 
 static bool is_stopped(pid_t pid, pid_t tid)
 {
-	g_autofree char *stat = read_thread_file(pid, tid, "stat");
+	g_autofree char *stat = thread_read(pid, tid, "stat");
 	const char *name_end = stat ? strrchr(stat, ')') : NULL;
 	return name_end && name_end[1] && name_end[2] == 'T';
 }
 
-/* A dump takes longer the more memory there is, so each GiB earns the process more time. */
-static int seconds_to_wait(pid_t pid, pid_t tid)
+int ctl_seconds_to_wait(pid_t pid)
 {
 	enum {
 		LEAST_SECONDS = 10,
 		SECONDS_PER_GIB = 10
 	};
-	g_autofree char *statm = read_thread_file(pid, tid, "statm");
+	g_autofree char *statm = thread_read(pid, threads_find_alive(pid), "statm");
 	const char *field = statm ? strchr(statm, ' ') : NULL;
 	uint64_t resident_bytes = field ? g_ascii_strtoull(field, NULL, 10) * getpagesize() : 0;
 	return LEAST_SECONDS + (int)(resident_bytes * SECONDS_PER_GIB >> 30);
@@ -159,25 +135,25 @@ static char *give_up(pid_t pid, pid_t tid, int seconds, GError **error)
 	return fail(pid, cause, error);
 }
 
-static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **error)
+static char *ask(int fd, pid_t pid, pid_t tid, control_action action, int argument, GError **error)
 {
 	uint64_t value;
 	if (getrandom(&value, sizeof(value), 0) != sizeof(value))
 		return fail(pid, g_strerror(errno), error);
 	value = value << 8 | action;
-	siginfo_t request = { .si_signo = CONTROL_SIGNAL, .si_code = SI_QUEUE };
+	siginfo_t request = { .si_signo = CONTROL_SIGNAL, .si_errno = argument, .si_code = SI_QUEUE };
 	request.si_value.sival_ptr = (void *)(uintptr_t)value;
 	if (!bind_for_answer(fd, value) ||
 	    syscall(SYS_rt_tgsigqueueinfo, pid, tid, CONTROL_SIGNAL, &request) != 0)
 		return fail(pid, g_strerror(errno), error);
 
-	int seconds = seconds_to_wait(pid, tid);
+	int seconds = ctl_seconds_to_wait(pid);
 	gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
 	for (bool is_alive = true; is_alive;) {
 		if (g_get_monotonic_time() > deadline)
 			return give_up(pid, tid, seconds, error);
 		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 100);
-		is_alive = is_runtime_thread(pid, tid);
+		is_alive = thread_is_named(pid, tid, CONTROL_THREAD_NAME);
 		g_autofree char *answer = receive_from(fd, pid, tid);
 		if (!answer)
 			continue;
@@ -190,7 +166,35 @@ static char *ask(int fd, pid_t pid, pid_t tid, control_action action, GError **e
 	return fail(pid, "it ended, or changed its user or image, before it answered", error);
 }
 
-char *ctl_send(pid_t pid, control_action action, GError **error)
+/* A process in a container names its dump by a path that only it has. */
+static char *path_from_here(pid_t pid, pid_t tid, const char *path)
+{
+	g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
+	struct stat theirs, ours;
+	bool is_elsewhere = !thread_shares(pid, tid, "ns/mnt") && stat(inside, &theirs) == 0 &&
+			    (stat(path, &ours) != 0 || ours.st_ino != theirs.st_ino ||
+			     ours.st_dev != theirs.st_dev);
+	return g_strdup(is_elsewhere ? inside : path);
+}
+
+bool ctl_find_server(pid_t *pid)
+{
+	return await_runtime_thread(pid, false);
+}
+
+bool ctl_await_detach(pid_t pid)
+{
+	int64_t deadline = g_get_monotonic_time() + DETACH_SECONDS * G_TIME_SPAN_SECOND;
+	while (threads_find_named(pid, CONTROL_THREAD_NAME) ||
+	       threads_find_named(pid, ATTACH_THREAD_NAME)) {
+		if (g_get_monotonic_time() > deadline)
+			return false;
+		g_usleep(1000);
+	}
+	return true;
+}
+
+static char *send_request(pid_t pid, control_action action, int argument, GError **error)
 {
 	if (kill(pid, 0) != 0)
 		return fail(pid,
@@ -198,26 +202,40 @@ char *ctl_send(pid_t pid, control_action action, GError **error)
 				    ? "permission denied: only its owner and root may steer it"
 				    : g_strerror(errno),
 			    error);
-	pid_t tid = await_runtime_thread(&pid);
+	pid_t tid = await_runtime_thread(&pid, true);
 	if (!tid)
 		return fail(
 			pid,
-			"it is not running under dmprof; see dmprof record --paused, or dmprof snapshot",
+			"it is not running under dmprof; see dmprof attach, dmprof record --paused, or dmprof snapshot",
 			error);
 	if (is_stopped(pid, tid))
 		return fail(pid,
 			    "it is stopped, and so gives no answer; continue it with kill -CONT",
 			    error);
-	if (!shares_network_namespace(pid))
-		return fail(
-			pid,
-			"it cannot answer from another network namespace; run this under nsenter --net",
-			error);
 
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	int fd = peer_socket_new(pid, tid, SOCK_DGRAM);
 	if (fd < 0)
-		return fail(pid, g_strerror(errno), error);
-	char *answer = ask(fd, pid, tid, action, error);
+		return fail(pid,
+			    errno == EPERM ? "it is in another network namespace, which only root "
+					     "on the host may enter"
+					   : g_strerror(errno),
+			    error);
+	g_autofree char *answer = ask(fd, pid, tid, action, argument, error);
 	close(fd);
+	if (answer && action == CONTROL_DETACH && !ctl_await_detach(pid))
+		return fail(pid, "it has stopped recording, but has yet to take its hooks out", error);
+	return answer && action == CONTROL_DUMP ? path_from_here(pid, tid, answer)
+						: g_steal_pointer(&answer);
+}
+
+char *ctl_send(pid_t pid, control_action action, GError **error)
+{
+	return send_request(pid, action, 0, error);
+}
+
+bool ctl_start(pid_t pid, uint64_t sample_bytes, GError **error)
+{
+	g_autofree char *answer =
+		send_request(pid, CONTROL_START, (int)MIN(sample_bytes, INT_MAX), error);
 	return answer;
 }

@@ -15,6 +15,13 @@
 /* Followed by the signal's value as 16 hexadecimal digits. */
 #define CONTROL_SOCKET_PREFIX "dmprof-ctl."
 
+#define CONTROL_PAUSED "paused"
+
+/*
+ * With CONTROL_START, a signal's si_errno above 0 is the sampling gap in bytes. Otherwise the
+ * process keeps its own.
+ */
+
 /* The low byte of the signal's value; the rest is random. */
 typedef enum {
 	CONTROL_START = 1,
@@ -22,4 +29,6 @@ typedef enum {
 	CONTROL_DUMP,
 	CONTROL_PURGE,
 	CONTROL_SCAN,
+	CONTROL_DETACH,
+	CONTROL_STATE, /* The answer is CONTROL_PAUSED, or empty. */
 } control_action;

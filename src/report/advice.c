@@ -76,7 +76,13 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 				"estimates; an error is one standard deviation.%s",
 				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text,
 				dump_has_residency(meta) ? " The total is exact." : ""));
-	if (meta->coverage == COVERAGE_PARTIAL)
+	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
+		g_ptr_array_add(
+			caveats,
+			g_strdup("Blocks from before dmprof attached have no stacks, and are in "
+				 "heap-other. A row that gains only what heap-other loses is "
+				 "replacing old blocks, and is no leak."));
+	else if (meta->coverage == COVERAGE_PARTIAL)
 		g_ptr_array_add(
 			caveats,
 			g_strdup(
@@ -230,7 +236,8 @@ static char *explain_other(const memory_ledger *ledger, size_text size)
 static char *explain_unknown(const memory_ledger *ledger, size_text size)
 {
 	const dump_meta *meta = &ledger->dump->meta;
-	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED)
+	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED &&
+	    !meta->is_attached)
 		return NULL;
 	return g_strdup_printf(
 		"%s is unknown: it was mapped by raw system calls, or before recording "

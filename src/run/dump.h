@@ -63,6 +63,7 @@ typedef struct {
 	uint64_t rss_bytes, swap_bytes;
 	dump_coverage coverage;
 	uint64_t sample_bytes;
+	uint64_t is_attached; /* The run began when `dmprof attach` came, not with the process. */
 	const char *other_profiler; /* Who wrote it, as in "Go", unless it is a dump. Static. */
 	bool lacks_live_data;       /* Its rows are not all that was live; trouble says why. */
 	bool is_own_export;         /* It was read back from the output of dmprof export pprof. */

@@ -25,6 +25,7 @@ static const field_layout meta_fields[] = {
 	{ "SampleBytes:", FIELD_NUMBER, offsetof(dump_meta, sample_bytes) },
 	{ "DroppedSlices:", FIELD_NUMBER, offsetof(dump_meta, dropped_slices) },
 	{ "DroppedCheckpoints:", FIELD_NUMBER, offsetof(dump_meta, dropped_checkpoints) },
+	{ "Attached:", FIELD_NUMBER, offsetof(dump_meta, is_attached) },
 	{ "Signal:", FIELD_NUMBER, offsetof(dump_meta, signal_number) },
 	{ "Title:", FIELD_TEXT, offsetof(dump_meta, title) },
 	{ "Clock:", FIELD_SECONDS, offsetof(dump_meta, clock_seconds) },

@@ -167,7 +167,7 @@ static void save_module(saved_lines *saved, const char *id, const wanted_module 
 	module_reader_free(reader);
 }
 
-bool preserve_names(const char *folder, double since_seconds, const GPtrArray *deleted_files,
+bool preserve_names(const char *folder, const char *sysroot, double since_seconds, const GPtrArray *deleted_files,
 		    GError **error)
 {
 	g_auto(process_list) list = { 0 };
@@ -182,7 +182,7 @@ bool preserve_names(const char *folder, double since_seconds, const GPtrArray *d
 		return true;
 
 	g_autoptr(saved_lines) saved = saved_lines_new();
-	symbols_options options = { .deleted_files = deleted_files, .is_offline = true };
+	symbols_options options = { .sysroot = sysroot, .deleted_files = deleted_files, .is_offline = true };
 	GHashTableIter next;
 	void *id, *wanted;
 	for (g_hash_table_iter_init(&next, all); g_hash_table_iter_next(&next, &id, &wanted);)
@@ -191,7 +191,7 @@ bool preserve_names(const char *folder, double since_seconds, const GPtrArray *d
 }
 
 /* Adds the map's path to finished if it was kept and its process will write no more. */
-static bool keep_map_of(const process *found, GPtrArray *finished, GError **error)
+static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *finished, GError **error)
 {
 	g_autoptr(dump) head = dump_load(last_dump_path(found), DUMP_HEAD, NULL);
 	if (!head)
@@ -200,7 +200,7 @@ static bool keep_map_of(const process *found, GPtrArray *finished, GError **erro
 			  .run_id = head->meta.run_id,
 			  .pid = found->pid,
 			  .time_seconds = head->meta.time_seconds };
-	g_autoptr(GBytes) map = perf_map_read(&code, &(symbols_options){ 0 });
+	g_autoptr(GBytes) map = perf_map_read(&code, &(symbols_options){ .sysroot = sysroot });
 	if (!map)
 		return true;
 	if (!keep_perf_map(&code, map, error))
@@ -211,7 +211,7 @@ static bool keep_map_of(const process *found, GPtrArray *finished, GError **erro
 	return true;
 }
 
-bool preserve_perf_maps(const char *folder, double since_seconds, bool is_moved, GError **error)
+bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds, bool is_moved, GError **error)
 {
 	g_auto(process_list) list = { 0 };
 	if (!process_list_folder(&list, folder, NULL))
@@ -220,7 +220,7 @@ bool preserve_perf_maps(const char *folder, double since_seconds, bool is_moved,
 	g_autoptr(GPtrArray) finished = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < list.processes->len; i++)
 		if (preserve_is_recent(list.processes->pdata[i], since_seconds) &&
-		    !keep_map_of(list.processes->pdata[i], finished, error))
+		    !keep_map_of(list.processes->pdata[i], sysroot, finished, error))
 			return false;
 	for (size_t i = 0; is_moved && i < finished->len; i++)
 		unlink(finished->pdata[i]);

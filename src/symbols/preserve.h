@@ -9,13 +9,13 @@ bool preserve_is_recent(const process *found, double since_seconds);
 /*
  * Saves the names and lines of every recent process in the folder's SAVED_LINES_NAME. Each module
  * is read once, however many processes loaded it. Files that cannot be read are passed over.
- * deleted_files is as in symbols_options.
+ * sysroot and deleted_files are as in symbols_options.
  */
-bool preserve_names(const char *folder, double since_seconds, const GPtrArray *deleted_files,
+bool preserve_names(const char *folder, const char *sysroot, double since_seconds, const GPtrArray *deleted_files,
 		    GError **error);
 
 /*
  * Copies the perf map of every recent process in the folder into its run. With is_moved, a map is
  * also deleted from /tmp once its process is gone.
  */
-bool preserve_perf_maps(const char *folder, double since_seconds, bool is_moved, GError **error);
+bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds, bool is_moved, GError **error);

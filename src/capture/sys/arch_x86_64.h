@@ -15,6 +15,9 @@
 /* Whether a glibc thread's control block is at the top of its stack, with the layout below. */
 #define ARCH_HAS_THREAD_BLOCK 1
 
+/* How a seccomp filter is told of this architecture; from linux/audit.h. */
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+
 enum {
 	/* A program's addresses are below 2^47, unless it asks the kernel for higher ones. */
 	USER_ADDRESS_BITS = 47,
@@ -41,6 +44,7 @@ enum {
 	THREAD_BLOCK_SELF_WORD = 2,
 	THREAD_BLOCK_TID_WORD = 90,
 	THREAD_BLOCK_ALIGNMENT_WORDS = 8,
+	THREAD_BLOCK_WORDS = 256, /* It is at least this long. */
 };
 
 static inline size_t page_size(void)

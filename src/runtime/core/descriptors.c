@@ -4,6 +4,7 @@
 #include "capture/sys/output.h"
 #include "format/format.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
 
@@ -56,6 +57,9 @@ static int keep(kept_file *file, int fd)
 	uint64_t top = smaller(system_limit(RLIMIT_NOFILE), 1024);
 	int high =
 		(int)SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top > 48 ? top - 32 : top / 2 + 3);
+	/* A busy server may have every high number in use. */
+	if (high < 0)
+		high = (int)SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, 3);
 	system_close(fd);
 	if (high > 0)
 		*file = (kept_file){ high, descriptor_identity(high) };
@@ -79,6 +83,8 @@ static int get(kept_file *files, descriptor_name name)
 {
 	if (is_open(&files[name]))
 		return files[name].fd;
+	if (name == DESCRIPTOR_CLIENT)
+		return -EBADF;
 	if (name == DESCRIPTOR_FOLDER)
 		return keep(&files[name], open_folder());
 	if (name == DESCRIPTOR_PROC)
@@ -112,14 +118,34 @@ static void drop(kept_file *file)
 	*file = (kept_file){ 0 };
 }
 
+void descriptors_close_all(void)
+{
+	LOCKED(LOCK_DESCRIPTORS);
+	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT && !descriptors_are_private(); name++)
+		drop(&descriptors.shared[name]);
+}
+
+void descriptors_adopt(int folder, int client)
+{
+	descriptors_close_all();
+	LOCKED(LOCK_DESCRIPTORS);
+	descriptors.subfolder[0] = '\0';
+	descriptors.has_made_folder = true;
+	keep(&descriptors.shared[DESCRIPTOR_FOLDER], folder);
+	keep(&descriptors.shared[DESCRIPTOR_CLIENT],
+	     (int)SYSTEM_CALL(SYS_fcntl, client, F_DUPFD_CLOEXEC, 0));
+}
+
 static void use_subfolder(int fd, uid_t user)
 {
 	output out = OUTPUT_OVER(descriptors.subfolder);
 	output_format(&out, "/" FORMAT_USER_FOLDER_PREFIX "%u", user);
 	output_string(&out);
 	drop(&descriptors.shared[DESCRIPTOR_FOLDER]);
+	int kept = keep(&descriptors.shared[DESCRIPTOR_FOLDER], fd);
 	/* The programs that this user runs can reach the folder in no other way. */
-	SYSTEM_CALL(SYS_fcntl, keep(&descriptors.shared[DESCRIPTOR_FOLDER], fd), F_SETFD, 0);
+	if (!process.is_attached)
+		SYSTEM_CALL(SYS_fcntl, kept, F_SETFD, 0);
 }
 
 void descriptors_use_subfolder(int fd, uid_t user)

@@ -12,6 +12,7 @@ typedef enum {
 	DESCRIPTOR_PAGEMAP,
 	DESCRIPTOR_STATM,
 	DESCRIPTOR_FOLDER,
+	DESCRIPTOR_CLIENT, /* The connection to `dmprof attach`. It cannot be opened again. */
 	DESCRIPTOR_COUNT,
 } descriptor_name;
 
@@ -21,6 +22,12 @@ int descriptor_get(descriptor_name name);
 
 /* Opens every descriptor that is not open, while that is still possible. */
 void descriptors_open_all(void);
+
+/* Starts afresh with the folder, which it takes over, and a copy of the client's connection. */
+void descriptors_adopt(int folder, int client);
+
+/* Closes them all. The helper cannot, since it has no access to the program's table. */
+void descriptors_close_all(void);
 
 /*
  * Makes DESCRIPTOR_FOLDER this descriptor, which is of the run folder's subfolder for a user, and

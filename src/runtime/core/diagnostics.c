@@ -22,6 +22,11 @@ void diagnostics_start(void)
 	diagnostics.first_stderr = descriptor_identity(STDERR_FILENO);
 }
 
+void diagnostics_restart_silently(void)
+{
+	RESET(diagnostics);
+}
+
 static bool write_if_stderr(int fd, const char *line, size_t length)
 {
 	SIGNALS_BLOCKED();

@@ -9,6 +9,9 @@
 /* Notes which file stderr is. */
 void diagnostics_start(void);
 
+/* Forgets the first warning, and prints nothing more: a running server's log is not ours. */
+void diagnostics_restart_silently(void);
+
 /* Prints "dmprof: PROGRAM[PID]: WHAT[ SUBJECT][: ERROR]". subject may be NULL, and error 0. */
 void diagnostics_print(const char *what, const char *subject, int error);
 

@@ -1,8 +1,10 @@
 #include "runtime/core/dynamic.h"
 
+#include "runtime/core/loader_lock.h"
 #include "runtime/core/real_functions.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 /* A GNU hash table has a header, a Bloom filter, the first symbol of each chain, and the chains. */
 static const uint32_t *chain_starts(const uint32_t *table)
@@ -84,6 +86,69 @@ const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name)
 	return NULL;
 }
 
+/* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
+static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
+{
+	bool has_dynamic = false;
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		if (!system_can_read(segment) || !system_can_read(&segment->p_align))
+			return false;
+		has_dynamic |= segment->p_type == PT_DYNAMIC &&
+			       map->l_addr + segment->p_vaddr == (uintptr_t)map->l_ld;
+	}
+	return has_dynamic;
+}
+
+const ElfW(Phdr) * dynamic_segments(const struct dl_find_object *found, size_t *count)
+{
+	/* The loader reports an executable with gaps one segment at a time. */
+	if (!found->dlfo_link_map->l_prev && !found->dlfo_link_map->l_name[0]) {
+		*count = getauxval(AT_PHNUM);
+		return (const void *)getauxval(AT_PHDR);
+	}
+	const ElfW(Ehdr) *header = found->dlfo_map_start;
+	const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
+	bool is_elf = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+		      (header->e_phoff + header->e_phnum * sizeof(*segments) <= page_size() ||
+		       are_segments_of(found->dlfo_link_map, segments, header->e_phnum));
+	*count = is_elf ? header->e_phnum : 0;
+	return segments;
+}
+
+const struct link_map *dynamic_file_at(const void *address)
+{
+	struct dl_find_object found;
+	return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+const struct link_map *dynamic_first_file(void)
+{
+	const struct link_map *file = dynamic_file_at((void *)dynamic_first_file);
+	while (file->l_prev)
+		file = file->l_prev;
+	return file;
+}
+
+int dynamic_each_file(dynamic_visitor *visit, void *data)
+{
+	if (!loader_lock_is_held())
+		return dl_iterate_phdr(visit, data);
+	int result = 0;
+	for (const struct link_map *map = dynamic_first_file(); map && !result; map = map->l_next) {
+		/* A child that was forked during a dlclose may list a file that is unmapped. */
+		struct dl_find_object found;
+		if (!system_can_read(map->l_ld) || _dl_find_object(map->l_ld, &found) != 0 ||
+		    !system_can_read(found.dlfo_map_start))
+			continue;
+		size_t count;
+		struct dl_phdr_info file = { map->l_addr, map->l_name,
+					     .dlpi_phdr = dynamic_segments(&found, &count) };
+		file.dlpi_phnum = count;
+		result = visit(&file, sizeof(file), data);
+	}
+	return result;
+}
+
 static int find_definition(struct dl_phdr_info *file, size_t file_bytes, void *name)
 {
 	(void)file_bytes;
@@ -94,5 +159,5 @@ static int find_definition(struct dl_phdr_info *file, size_t file_bytes, void *n
 
 bool dynamic_is_defined_elsewhere(const char *name)
 {
-	return dl_iterate_phdr(find_definition, (void *)name);
+	return dynamic_each_file(find_definition, (void *)name);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/core/runtime.h"
 
+#include <dlfcn.h>
 #include <link.h>
 
 /* The tables of one file. They are all empty if it has no symbols. */
@@ -26,6 +27,23 @@ size_t dynamic_symbol_count(const dynamic_tables *tables);
 
 /* Returns the file's definition of a name, or NULL. */
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name);
+
+/* Returns the program headers of a file that _dl_find_object has found. *count may be 0. */
+const ElfW(Phdr) * dynamic_segments(const struct dl_find_object *found, size_t *count);
+
+/* Returns the file that is loaded at an address, or NULL. */
+const struct link_map *dynamic_file_at(const void *address);
+
+/* Returns the executable. */
+const struct link_map *dynamic_first_file(void);
+
+typedef int dynamic_visitor(struct dl_phdr_info *file, size_t file_bytes, void *data);
+
+/*
+ * Like dl_iterate_phdr. Under the loader's lock it avoids that function's own lock, which would
+ * stay held for ever in a child that another thread forked meanwhile.
+ */
+int dynamic_each_file(dynamic_visitor *visit, void *data);
 
 /* Whether any loaded file but the runtime defines a name. */
 bool dynamic_is_defined_elsewhere(const char *name);

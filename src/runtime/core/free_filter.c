@@ -15,3 +15,10 @@ void free_filter_pin(uintptr_t address)
 {
 	*free_filter_slot(address) = UINT8_MAX;
 }
+
+void free_filter_clear(void)
+{
+	for (size_t i = 0; i < COUNT_OF(free_filter); i++)
+		if (LOAD(free_filter[i]) % UINT8_MAX)
+			STORE(free_filter[i], 0);
+}

@@ -25,3 +25,6 @@ void free_filter_count(uintptr_t address, int change);
 
 /* Adds an address for good. */
 void free_filter_pin(uintptr_t address);
+
+/* Takes back every addition that is not for good. No other thread may be adding. */
+void free_filter_clear(void);

@@ -37,6 +37,20 @@ void process_set_arguments(int count, char **arguments)
 	output_string(&out);
 }
 
+void process_restart(int proc)
+{
+	process.per_process.birth = dump_clock();
+	process.is_forked = false;
+	char *line = process.command_line;
+	size_t length = system_read_text(proc, "thread-self/cmdline", line,
+					 sizeof(process.command_line));
+	while (length && !line[length - 1])
+		length--;
+	for (size_t i = 0; i < length; i++)
+		if (!line[i])
+			line[i] = ' ';
+}
+
 static void notice_fork(bool is_sure)
 {
 	if (!locks_notice_fork(is_sure))
@@ -65,6 +79,13 @@ unsigned process_thread_count(void)
 	struct stat tasks = { 0 };
 	SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
 	return tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
+}
+
+void process_await_thread_exit(pid_t tid)
+{
+	long pid = SYSTEM_CALL(SYS_getpid);
+	for (int tries = 0; tid && tries < 2000 && SYSTEM_CALL(SYS_tgkill, pid, tid, 0) == 0; tries++)
+		system_sleep(10000);
 }
 
 uint64_t process_age(void)

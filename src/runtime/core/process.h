@@ -14,6 +14,9 @@ typedef struct {
 	char name[NAME_MAX + 1];   /* The last part of the path that was executed. */
 	char command_line[4096];   /* The arguments, joined by spaces and cut to fit. */
 	bool is_forked;            /* The process began by fork, and has not called exec since. */
+	/* `dmprof attach` began this recording, so the blocks from before it are unknown. */
+	atomic_bool is_attached;
+	bool is_injected; /* It also loaded the library, so the hooks are there only meanwhile. */
 	void (*on_fork)(void);
 	struct {
 		_Atomic pid_t pid;
@@ -29,6 +32,9 @@ extern INTERNAL process_state process;
 void process_start(void (*on_fork)(void));
 
 void process_set_arguments(int count, char **arguments);
+
+/* Makes the process's age count from now, and reads its command line as it is now. */
+void process_restart(int proc);
 
 static inline bool process_is_watched(void)
 {
@@ -51,6 +57,9 @@ bool process_is_ours(void);
 
 /* Returns how many threads the kernel counts, the helper included; 0 if that cannot be read. */
 unsigned process_thread_count(void);
+
+/* Waits until the kernel no longer counts a thread that has been joined. tid may be 0. */
+void process_await_thread_exit(pid_t tid);
 
 /* Returns the nanoseconds since this process image began, by exec or by fork. */
 uint64_t process_age(void);

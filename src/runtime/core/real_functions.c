@@ -1,6 +1,9 @@
 #include "runtime/core/real_functions.h"
 
+#include "runtime/core/dynamic.h"
 #include "runtime/core/free_filter.h"
+#include "runtime/core/loader_lock.h"
+#include "runtime/core/process.h"
 #include "runtime/core/this_thread.h"
 
 #include <dlfcn.h>
@@ -85,7 +88,7 @@ size_t early_block_bytes(const void *block)
 	return size_bytes;
 }
 
-static address_range module_of(void *function)
+address_range code_range_of(void *function)
 {
 	struct dl_find_object found;
 	if (_dl_find_object(function, &found) != 0)
@@ -94,18 +97,66 @@ static address_range module_of(void *function)
 				page_ceiling((uintptr_t)found.dlfo_map_end) };
 }
 
-#define FIND(name) ((__typeof__(real_functions.name))dlsym(RTLD_NEXT, #name))
+typedef struct {
+	const char *name;
+	void *address;
+} named_function;
+
+static int find_in_library(struct dl_phdr_info *file, size_t file_bytes, void *data)
+{
+	(void)file_bytes;
+	named_function *wanted = data;
+	dynamic_tables tables = dynamic_read_file(file);
+	const ElfW(Sym) *symbol = dynamic_find(&tables, wanted->name);
+	if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !file->dlpi_name[0] ||
+	    range_holds(code_ranges.own, (uintptr_t)symbol))
+		return 0;
+	wanted->address = (void *)(file->dlpi_addr + symbol->st_value);
+	return 1;
+}
+
+/*
+ * In a library that was loaded late, RTLD_NEXT searches only its own dependencies. This finds what
+ * it would have found if the library had been preloaded. It remembers that, because hooking makes
+ * the other libraries' symbols lead to the hooks.
+ */
+static void *find_as_if_preloaded(const char *name)
+{
+	static struct {
+		char name[48];
+		void *_Atomic address;
+	} known[160];
+	named_function found = { name, NULL };
+	dynamic_each_file(find_in_library, &found);
+	size_t i = 0;
+	while (i < COUNT_OF(known) - 1 && known[i].address && strcmp(known[i].name, name) != 0)
+		i++;
+	if (range_holds(code_ranges.own, (uintptr_t)found.address))
+		return known[i].address;
+	if (found.address && loader_lock_is_held() && strlen(name) < sizeof(known[i].name)) {
+		memcpy(known[i].name, name, strlen(name) + 1);
+		known[i].address = found.address;
+	}
+	return found.address;
+}
+
+static void *find_next(const char *name)
+{
+	return process.is_injected ? find_as_if_preloaded(name) : dlsym(RTLD_NEXT, name);
+}
+
+#define FIND(name) ((__typeof__(real_functions.name))find_next(#name))
 
 void real_functions_resolve(void)
 {
+	code_ranges.own = code_range_of((void *)real_functions_resolve);
 	real_function_table found = { FIND(malloc),  FIND(free), FIND(calloc),
 				      FIND(realloc), FIND(mmap), FIND(munmap) };
-	code_ranges.own = module_of((void *)real_functions_resolve);
-	code_ranges.loader = module_of(dlsym(RTLD_NEXT, "__tls_get_addr"));
-	code_ranges.libgcc = module_of((void *)_Unwind_Backtrace);
-	code_ranges.libc = module_of(dlsym(RTLD_NEXT, "gnu_get_libc_version"));
+	code_ranges.loader = code_range_of(find_next("__tls_get_addr"));
+	code_ranges.libgcc = code_range_of((void *)_Unwind_Backtrace);
+	code_ranges.libc = code_range_of(find_next("gnu_get_libc_version"));
 	if (!range_holds(code_ranges.libc, (uintptr_t)found.malloc))
-		code_ranges.allocator = module_of((void *)found.malloc);
+		code_ranges.allocator = code_range_of((void *)found.malloc);
 	real_functions = found;
 }
 
@@ -113,7 +164,7 @@ void *real_function_find(const char *name)
 {
 	/* A failure allocates its message, which is ours and not the program's. */
 	BUSY();
-	void *found = dlsym(RTLD_NEXT, name);
+	void *found = find_next(name);
 	while (!found && dlerror())
 		;
 	return found;

@@ -28,6 +28,9 @@ typedef struct {
 
 extern INTERNAL code_range_table code_ranges;
 
+/* Returns where the file that has this function is loaded; or an empty range. */
+address_range code_range_of(void *function);
+
 /* Fills both tables. It does not call the allocator, so it is safe while that initializes itself.
  */
 void real_functions_resolve(void);

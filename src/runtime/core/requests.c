@@ -187,8 +187,7 @@ pid_t requests_server_tid(void)
 
 void requests_await_server_exit(void)
 {
-	for (int tries = 0; tries < 2000 && signal_server(0) == 0; tries++)
-		system_sleep(10000);
+	process_await_thread_exit(requests.per_process.server_tid);
 	requests.per_process.server_tid = 0;
 }
 

@@ -12,6 +12,7 @@ typedef enum {
 	REQUEST_PEAK,   /* Take a dump if memory is at a new high. Answered before it is written. */
 	REQUEST_GROWTH, /* Take a dump if memory has grown enough since the last. */
 	REQUEST_LAST,   /* Take a dump if a reason is given, note the ending, and take no more. */
+	REQUEST_DETACH, /* Like REQUEST_LAST; then stop recording, so that a new run can begin. */
 	REQUEST_EVENTS, /* Write out the checkpoints that are waiting. */
 	REQUEST_MOVE,   /* Move the run to where the user with this number can go on writing it. */
 	REQUEST_WAIT,   /* Nothing; the answer shows that no dump is under way. */

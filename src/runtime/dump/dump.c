@@ -197,6 +197,8 @@ static void write_heap(output *out, const void *facts)
 	if (settings.checks_stacks)
 		output_format(out, "CheckedStacks: %lu\nDifferingStacks: %lu\n",
 			      LOAD(unwinding.stacks_checked), LOAD(unwinding.stacks_differing));
+	if (process.is_attached)
+		output_format(out, "Attached: 1\n");
 	if (run->fatal_signal)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
 	events_write_dropped(out);
@@ -308,8 +310,25 @@ void dump_end_run(const request *asked)
 		status_remove(&run->files);
 		return;
 	}
-	note_high_water_mark();
+	if (!process.is_attached)
+		note_high_water_mark();
 	status_set_ending(asked->ending, asked->number, asked->cause);
+}
+
+void dump_close_run(const request *asked)
+{
+	if (!run->are_held && process_writes_dumps())
+		dump_end_run(asked);
+	process.writes_dumps = false;
+	process.is_watched &= !process.is_injected;
+	recorder_stop();
+	status_close();
+	side_files_after_fork();
+	/* The vectors stay, since the arena would not get their memory back. */
+	RESET(run->files);
+	RESET(run->times);
+	run->dumps_written = 0;
+	run->are_held = run->has_events_file = false;
 }
 
 void dump_move_run(uid_t user)

@@ -36,6 +36,9 @@ int dump_begin_run(void);
  */
 void dump_end_run(const request *asked);
 
+/* Does what REQUEST_DETACH asks. Afterwards dump_begin_run() starts a new run. */
+void dump_close_run(const request *asked);
+
 /* Moves the run to where a user can go on writing it, if that is needed and possible. */
 void dump_move_run(uid_t user);
 

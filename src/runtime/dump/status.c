@@ -186,13 +186,20 @@ int status_create(run_files *files, const char *program)
 	return error ? error : naming_error;
 }
 
-void status_remove(run_files *files)
+void status_close(void)
 {
 	void *page = atomic_exchange(&own_pages[OWN_PAGE_STATUS], NULL);
-	if (!page)
+	if (page)
+		SYSTEM_CALL(SYS_munmap, page, page_size());
+	RESET(status.per_process);
+}
+
+void status_remove(run_files *files)
+{
+	if (!own_pages[OWN_PAGE_STATUS])
 		return;
 	run_files_remove(files, "status");
-	SYSTEM_CALL(SYS_munmap, page, page_size());
+	status_close();
 	files->prefix[0] = '\0';
 }
 

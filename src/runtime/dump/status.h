@@ -26,6 +26,9 @@ void status_tick(void);
  */
 int status_create(run_files *files, const char *program);
 
+/* Lets go of the file, which then no longer changes. */
+void status_close(void);
+
 /* Removes the file, for a process that turns out to need no run. */
 void status_remove(run_files *files);
 

@@ -27,6 +27,8 @@ enum {
 
 void unrecorded_start(void)
 {
+	if (own_pages[OWN_PAGE_UNRECORDED])
+		return;
 	long page = SYSTEM_CALL(SYS_mmap, NULL, page_size(), PROT_READ | PROT_WRITE,
 				MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	own_pages[OWN_PAGE_UNRECORDED] = system_failed(page) ? NULL : (void *)page;

@@ -1,9 +1,18 @@
 /* The loader calls this once libc is ready. Other libraries may have called hooks already. */
+#include "format/attach.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/scan/stale.h"
 
+#include <string.h>
+
 __attribute__((constructor)) static void start_runtime(int count, char **arguments)
 {
+	/* attach/entry.c does the work, once it has its settings. */
+	process.is_injected = strncmp(dynamic_file_at((void *)start_runtime)->l_name,
+				      ATTACH_PATH_PREFIX, strlen(ATTACH_PATH_PREFIX)) == 0;
+	if (process.is_injected)
+		return;
 	int saved_errno = errno;
 	runtime_prepare();
 	process_set_arguments(count, arguments);

@@ -66,7 +66,7 @@ static change_method choose_method(const void *real_function)
 	if (!helper || !range_holds(code_ranges.libc, (uintptr_t)real_function) ||
 	    !process_is_ours())
 		return CHANGE_WITHOUT_HELPER;
-	if (process_thread_count() == 2) {
+	if (helper_has_one_companion()) {
 		left_out_helper = helper;
 		return CHANGE_CALLER_ONLY;
 	}

@@ -130,5 +130,5 @@ static bool withdraw(const char *name, uintptr_t *address)
 void jemalloc_hooks_withdraw(void)
 {
 	if (!dynamic_is_defined_elsewhere("mallocx"))
-		rebind_library(code_ranges.own, withdraw);
+		rebind_library(code_ranges.own, withdraw, REBIND_OTHERS_CALLS);
 }

@@ -3,6 +3,8 @@
 
 static void install_hooks(void)
 {
+	if (process.is_injected)
+		return;
 	jemalloc_hooks_withdraw();
 	extension_hooks_install();
 }

@@ -149,6 +149,30 @@ static void install(void)
 		&(python_allocator){ obj->context, obj_malloc, obj_calloc, obj_realloc, obj_free });
 }
 
+void python_hooks_attach(void)
+{
+	if (!python_attach())
+		return;
+	objects.is_installed = true;
+	install();
+}
+
+void python_hooks_detach(void)
+{
+	python_detach();
+	if (!python_is_loaded() || !objects.is_installed)
+		return;
+	python_allocator now;
+	python.get_allocator(DOMAIN_OBJECT, &now);
+	/* Another wrapper, such as tracemalloc's, may have come since, and will go on calling ours.
+	 */
+	if (now.malloc != obj_malloc)
+		return;
+	python.set_allocator(DOMAIN_MEM, &objects.real[DOMAIN_MEM]);
+	python.set_allocator(DOMAIN_OBJECT, &objects.real[DOMAIN_OBJECT]);
+	objects.is_installed = false;
+}
+
 bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 {
 	/* Arenas were 256 KiB until 3.9. The same function maps smaller chunks for frames. */

@@ -24,7 +24,8 @@ static int protection_at(const struct dl_phdr_info *file, uintptr_t address)
 	return protection;
 }
 
-static bool write_word(const struct dl_phdr_info *file, void *place, uintptr_t value)
+/* It leaves a word that no longer holds old, since the program may be writing to it too. */
+static bool write_word(const struct dl_phdr_info *file, void *place, uintptr_t old, uintptr_t value)
 {
 	uintptr_t page = page_floor((uintptr_t)place);
 	size_t size_bytes = (uintptr_t)place + sizeof(value) - page;
@@ -33,7 +34,10 @@ static bool write_word(const struct dl_phdr_info *file, void *place, uintptr_t v
 	if (is_protected &&
 	    SYSTEM_CALL(SYS_mprotect, page, size_bytes, protection | PROT_WRITE) != 0)
 		return false;
-	memcpy(place, &value, sizeof(value));
+	if ((uintptr_t)place % sizeof(value))
+		memcpy(place, &value, sizeof(value));
+	else
+		atomic_compare_exchange_strong((_Atomic uintptr_t *)place, &old, value);
 	if (is_protected)
 		SYSTEM_CALL(SYS_mprotect, page, size_bytes, protection);
 	return true;
@@ -46,21 +50,29 @@ static bool is_defined_function(const ElfW(Sym) * symbol)
 }
 
 enum {
-	REBOUND_LIMIT = 256
+	REBOUND_LIMIT = 384
 };
 
 typedef struct {
-	const char *name;
+	const char *name; /* It is read only if a reference to the replacement is found. */
 	uintptr_t original, replacement;
 } rebound_function;
 
-typedef struct {
+static struct {
+	rebound_function functions[REBOUND_LIMIT];
+	size_t count;
+} rebound;
+
+typedef struct rebinding rebinding;
+struct rebinding {
+	void (*visit)(rebinding *work, const struct dl_phdr_info *file, const ElfW(Sym) * symbol,
+		      const char *name, void *slot, bool is_call);
 	address_range library;
 	rebind_choice *choose;
-	rebound_function *functions;
-	size_t count;
+	rebind_scope scope;
+	size_t first; /* The first of the rebound functions that is this library's. */
 	bool has_failed;
-} rebinding;
+};
 
 static int rebind_symbols(struct dl_phdr_info *file, size_t file_bytes, void *data)
 {
@@ -70,67 +82,150 @@ static int rebind_symbols(struct dl_phdr_info *file, size_t file_bytes, void *da
 	if (!range_holds(work->library, (uintptr_t)tables.symbols))
 		return 0;
 	size_t count = dynamic_symbol_count(&tables);
-	for (size_t i = 0; i < count && work->count < REBOUND_LIMIT; i++) {
+	for (size_t i = 0; i < count && rebound.count < REBOUND_LIMIT; i++) {
 		ElfW(Sym) *symbol = &tables.symbols[i];
 		uintptr_t address = file->dlpi_addr + symbol->st_value;
 		rebound_function function = { tables.names + symbol->st_name, address, address };
 		if (!is_defined_function(symbol) ||
 		    !work->choose(function.name, &function.replacement))
 			continue;
+		rebound.functions[rebound.count++] = function;
 		/* The loader passes over a symbol whose value is 0. */
 		work->has_failed |= !write_word(
-			file, &symbol->st_value,
+			file, &symbol->st_value, symbol->st_value,
 			function.replacement ? function.replacement - file->dlpi_addr : 0);
-		work->functions[work->count++] = function;
 	}
 	return 1;
 }
 
-static void rebind_reference(rebinding *work, const struct dl_phdr_info *file,
-			     const dynamic_tables *tables, const ElfW(Rela) * relocation)
+static uintptr_t read_word(const void *place)
 {
-	int type = ELF64_R_TYPE(relocation->r_info);
-	if (type != RELOCATION_JUMP_SLOT && type != RELOCATION_GOT && type != RELOCATION_WORD)
-		return;
-	const ElfW(Sym) *symbol = &tables->symbols[ELF64_R_SYM(relocation->r_info)];
+	uintptr_t value;
+	memcpy(&value, place, sizeof(value));
+	return value;
+}
+
+static void rebind_reference(rebinding *work, const struct dl_phdr_info *file,
+			     const ElfW(Sym) * symbol, const char *name, void *slot, bool is_call)
+{
 	bool is_own = range_holds(work->library, (uintptr_t)symbol);
 	bool is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
-	void *slot = (void *)(file->dlpi_addr + relocation->r_offset);
-	uintptr_t bound;
-	memcpy(&bound, slot, sizeof(bound));
+	bool is_spared = is_own && work->scope == REBIND_OTHERS_CALLS;
+	uintptr_t bound = read_word(slot);
 	/* A call that is yet to be bound points into its own file. */
-	bool is_lazy = type == RELOCATION_JUMP_SLOT && !range_holds(work->library, bound) != is_own;
-	if (!is_lazy && !range_holds(work->library, bound))
+	if (!range_holds(work->library, bound) && (!is_call || is_own))
 		return;
-	for (const rebound_function *function = work->functions;
-	     function < work->functions + work->count; function++) {
-		if (strcmp(function->name, tables->names + symbol->st_name) != 0)
-			continue;
-		bool keeps_original = is_own || (!function->replacement && !is_weak);
-		if (keeps_original ? bound != function->original : bound == function->original)
-			work->has_failed |= !write_word(file, slot,
+	for (const rebound_function *function = rebound.functions + work->first;
+	     function < rebound.functions + rebound.count; function++) {
+		bool keeps_original = is_spared || (!function->replacement && !is_weak);
+		if ((keeps_original ? bound != function->original : bound == function->original) &&
+		    strcmp(function->name, name) == 0)
+			work->has_failed |= !write_word(file, slot, bound,
 							keeps_original ? function->original
 								       : function->replacement);
 	}
 }
 
-static int rebind_references(struct dl_phdr_info *file, size_t file_bytes, void *work)
+static int visit_references(struct dl_phdr_info *file, size_t file_bytes, void *data)
 {
 	(void)file_bytes;
+	rebinding *work = data;
 	dynamic_tables tables = dynamic_read_file(file);
-	for (size_t kind = 0; kind < COUNT_OF(tables.relocations); kind++)
+	for (size_t kind = 0; kind < COUNT_OF(tables.relocations); kind++) {
 		for (size_t i = kind ? 0 : tables.relative_count;
-		     tables.relocations[kind] && i < tables.relocation_counts[kind]; i++)
-			rebind_reference(work, file, &tables, &tables.relocations[kind][i]);
+		     tables.relocations[kind] && i < tables.relocation_counts[kind]; i++) {
+			const ElfW(Rela) *relocation = &tables.relocations[kind][i];
+			const ElfW(Sym) *symbol = &tables.symbols[ELF64_R_SYM(relocation->r_info)];
+			int type = ELF64_R_TYPE(relocation->r_info);
+			if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GOT ||
+			    type == RELOCATION_WORD)
+				work->visit(work, file, symbol, tables.names + symbol->st_name,
+					    (void *)(file->dlpi_addr + relocation->r_offset),
+					    type == RELOCATION_JUMP_SLOT);
+		}
+	}
 	return 0;
 }
 
-bool rebind_library(address_range library, rebind_choice *choose)
+bool rebind_library(address_range library, rebind_choice *choose, rebind_scope scope)
 {
-	static rebound_function functions[REBOUND_LIMIT];
-	rebinding work = { library, choose, .functions = functions };
-	dl_iterate_phdr(rebind_symbols, &work);
-	if (work.count)
-		dl_iterate_phdr(rebind_references, &work);
+	rebinding work = { rebind_reference, library, choose, scope, .first = rebound.count };
+	dynamic_each_file(rebind_symbols, &work);
+	if (rebound.count > work.first)
+		dynamic_each_file(visit_references, &work);
 	return !work.has_failed;
+}
+
+/* Returns the function that a hook replaced under this name; or the address, if it is no hook. */
+static uintptr_t original_of(const char *name, uintptr_t address)
+{
+	for (size_t i = 0; range_holds(code_ranges.own, address) && i < rebound.count; i++)
+		if (rebound.functions[i].replacement == address &&
+		    strcmp(rebound.functions[i].name, name) == 0)
+			return rebound.functions[i].original;
+	return address;
+}
+
+static int restore_symbols(struct dl_phdr_info *file, size_t file_bytes, void *data)
+{
+	(void)file_bytes, (void)data;
+	bool is_edited = false;
+	for (size_t i = 0; i < rebound.count && !is_edited; i++)
+		is_edited = protection_at(file, rebound.functions[i].original);
+	dynamic_tables tables = dynamic_read_file(file);
+	for (size_t i = 0, count = is_edited ? dynamic_symbol_count(&tables) : 0; i < count; i++) {
+		ElfW(Sym) *symbol = &tables.symbols[i];
+		uintptr_t address = file->dlpi_addr + symbol->st_value;
+		uintptr_t original = original_of(tables.names + symbol->st_name, address);
+		if (original != address)
+			write_word(file, &symbol->st_value, symbol->st_value,
+				   original - file->dlpi_addr);
+	}
+	return 0;
+}
+
+static void restore_reference(rebinding *work, const struct dl_phdr_info *file,
+			      const ElfW(Sym) * symbol, const char *name, void *slot, bool is_call)
+{
+	(void)work, (void)symbol, (void)is_call;
+	uintptr_t bound = read_word(slot), original = original_of(name, bound);
+	if (original != bound)
+		write_word(file, slot, bound, original);
+}
+
+void rebind_undo(void)
+{
+	if (!rebound.count)
+		return;
+	dynamic_each_file(restore_symbols, NULL);
+	dynamic_each_file(visit_references, &(rebinding){ .visit = restore_reference });
+	rebound.count = 0;
+}
+
+typedef struct {
+	address_range library;
+	uintptr_t old, replacement;
+} pointer_change;
+
+static int change_pointers(struct dl_phdr_info *file, size_t file_bytes, void *data)
+{
+	(void)file_bytes;
+	const pointer_change *change = data;
+	for (const ElfW(Phdr) *segment = file->dlpi_phdr;
+	     segment < file->dlpi_phdr + file->dlpi_phnum; segment++) {
+		uintptr_t start = file->dlpi_addr + segment->p_vaddr;
+		if (segment->p_type != PT_GNU_RELRO || !range_holds(change->library, start))
+			continue;
+		for (uintptr_t *word = (uintptr_t *)(start - start % sizeof(*word));
+		     (uintptr_t)(word + 1) <= start + segment->p_memsz; word++)
+			if (*word == change->old &&
+			    !write_word(file, word, change->old, change->replacement))
+				return 1;
+	}
+	return 0;
+}
+
+bool rebind_pointers(address_range library, uintptr_t old, uintptr_t replacement)
+{
+	return !dynamic_each_file(change_pointers, &(pointer_change){ library, old, replacement });
 }

@@ -3,7 +3,7 @@
  * would make its name exist in every process, and programs test for such names to learn which
  * allocator they have. Rebinding adds no name: it edits the library's symbol table, for later
  * lookups, and the references that are already bound. It does not allocate. Call it while there is
- * only one thread.
+ * only one thread, or under the loader's lock.
  */
 #pragma once
 
@@ -16,9 +16,19 @@
  */
 typedef bool rebind_choice(const char *name, uintptr_t *address);
 
+typedef enum {
+	REBIND_OTHERS_CALLS, /* The library's own calls still reach the originals. */
+	REBIND_ALL_CALLS,
+} rebind_scope;
+
 /*
- * Rebinds functions of the library that is loaded in this range. Its own calls still reach the
- * originals, and so do references to a hidden function that are not weak. Returns false if a page
- * could not be made writable.
+ * Rebinds functions of the library that is loaded in this range. References to a hidden function
+ * that are not weak still reach it. Returns false if a page could not be made writable.
  */
-bool rebind_library(address_range library, rebind_choice *choose);
+bool rebind_library(address_range library, rebind_choice *choose, rebind_scope scope);
+
+/* Takes back every replacement by one of the runtime's functions, in libraries loaded since too. */
+void rebind_undo(void);
+
+/* Replaces a pointer wherever it is in a library's RELRO segment. Returns as rebind_library(). */
+bool rebind_pointers(address_range library, uintptr_t old, uintptr_t replacement);

@@ -5,7 +5,9 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
 #include "runtime/lifecycle/actions.h"
+#include "runtime/lifecycle/detach.h"
 #include "runtime/scan/scan.h"
+#include "runtime/track/recorder.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -18,11 +20,13 @@ static int scan(const char **refusal)
 }
 
 /* Sets *cause to a text for an error, if there is more to say than its number. */
-static int act(control_action action, const char **cause)
+static int act(control_action action, int sample_bytes, const char **cause)
 {
+	if (detach_is_due())
+		return action == CONTROL_DETACH ? 0 : ESHUTDOWN;
 	switch (action) {
 	case CONTROL_START:
-		return action_start(settings.sample_bytes);
+		return action_start(sample_bytes > 0 ? (uint64_t)sample_bytes : settings.sample_bytes);
 	case CONTROL_STOP:
 		return action_stop();
 	case CONTROL_DUMP:
@@ -31,15 +35,21 @@ static int act(control_action action, const char **cause)
 		return action_purge();
 	case CONTROL_SCAN:
 		return scan(cause);
+	case CONTROL_DETACH:
+		detach_begin(DETACH_CAUSE);
+		return 0;
+	case CONTROL_STATE:
+		return process_writes_dumps() ? 0 : EIO;
 	default:
 		return EINVAL;
 	}
 }
 
-void ctl_serve(uint64_t value)
+void ctl_serve(const siginfo_t *received)
 {
+	uint64_t value = (uintptr_t)received->si_value.sival_ptr;
 	const char *cause = NULL;
-	int error = act((uint8_t)value, &cause);
+	int error = act((uint8_t)value, received->si_errno, &cause);
 	static char text[PATH_MAX + RUN_FILE_BYTES];
 	output answer = OUTPUT_OVER(text);
 	output_format(&answer, "%d ", error);
@@ -47,6 +57,8 @@ void ctl_serve(uint64_t value)
 		output_format(&answer, "no scan was made, because %s", cause);
 	if (!error && ((uint8_t)value == CONTROL_DUMP || (uint8_t)value == CONTROL_SCAN))
 		dump_write_last_path(&answer);
+	if (!error && (uint8_t)value == CONTROL_STATE && recorder_is_paused())
+		output_format(&answer, CONTROL_PAUSED);
 
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	output name = OUTPUT_OVER(address.sun_path);

@@ -1,7 +1,7 @@
 /* Does what `dmprof ctl` asks, on the helper thread. format/control.h has the protocol. */
 #pragma once
 
-#include <stdint.h>
+#include <signal.h>
 
-/* Carries out the request that came as a signal's value, and sends the answer. */
-void ctl_serve(uint64_t value);
+/* Carries out the request that came with a signal, and sends the answer. */
+void ctl_serve(const siginfo_t *received);

@@ -63,12 +63,20 @@ static bool is_ours(const struct sigaction *action)
 	       action->sa_sigaction == on_one_shot_signal;
 }
 
+/* If another thread has set the action since it was read as seen, that one stays. */
+static void replace_action(int number, const struct sigaction *action, sighandler_t seen)
+{
+	struct sigaction old;
+	if (REAL(sigaction)(number, action, &old) == 0 && old.sa_handler != seen)
+		REAL(sigaction)(number, &old, NULL);
+}
+
 static void install_handler(int number)
 {
 	struct sigaction ours = { .sa_sigaction = on_fatal_signal,
 				  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 	sigfillset(&ours.sa_mask);
-	REAL(sigaction)(number, &ours, NULL);
+	replace_action(number, &ours, SIG_DFL);
 }
 
 /* The kernel has just restored the default action, and crash handlers count on dying of that next.
@@ -162,8 +170,9 @@ static void guard(int number)
 	if (now.sa_handler == SIG_DFL) {
 		install_handler(number);
 	} else {
+		sighandler_t seen = now.sa_handler;
 		now.sa_sigaction = on_one_shot_signal;
-		REAL(sigaction)(number, &now, NULL);
+		replace_action(number, &now, seen);
 	}
 }
 

@@ -1,8 +1,10 @@
 #include "runtime/lifecycle/helper.h"
 
+#include "format/attach.h"
 #include "format/control.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
@@ -13,6 +15,7 @@
 #include "runtime/dump/dump.h"
 #include "runtime/dump/schedule.h"
 #include "runtime/lifecycle/ctl_server.h"
+#include "runtime/lifecycle/detach.h"
 #include "runtime/lifecycle/last_thread_exit.h"
 #include "runtime/lifecycle/memory_limit.h"
 #include "runtime/lifecycle/process_limit.h"
@@ -26,16 +29,20 @@
 
 REAL_DECLARE(pthread_create);
 
+#define NEAR_LIMIT_CAUSE "dmprof detached, as the limit on processes was near"
+
 enum {
 	STACK_BYTES = 128 * 1024,
 	LOOK_STEP = 250 * MILLISECOND
 };
 
 static struct {
-	void *stack;
+	void *stack, *keeper_stack;
 	size_t stack_bytes;
 	struct {
-		pthread_t thread;
+		pthread_t thread; /* The keeper, if there is one. */
+		pid_t keeper_tid;
+		bool is_joinable, has_keeper, has_begun, has_greeted;
 		_Atomic uint32_t is_changing;
 		int resumptions; /* Less the suspensions. Whoever set is_changing owns it. */
 		atomic_bool was_signalled;
@@ -47,6 +54,12 @@ static struct {
 
 static int perform(const request *asked, void (*answer_early)(void))
 {
+	/* A child that has no helper learns only here that `attach` has ended. */
+	if (!this_thread.is_helper && asked->type <= REQUEST_GROWTH && process.is_forked &&
+	    detach_is_due()) {
+		dump_close_run(&(request){ REQUEST_DETACH, NULL, ENDING_STOPPED, .cause = DETACH_CAUSE });
+		return ECANCELED;
+	}
 	switch (asked->type) {
 	case REQUEST_BEGIN:
 		return dump_begin_run();
@@ -59,6 +72,9 @@ static int perform(const request *asked, void (*answer_early)(void))
 		return 0;
 	case REQUEST_LAST:
 		dump_end_run(asked);
+		return 0;
+	case REQUEST_DETACH:
+		dump_close_run(asked);
 		return 0;
 	case REQUEST_EVENTS:
 		return dump_flush_events();
@@ -87,18 +103,41 @@ static void retire(void)
 			 "without its thread, and took no timed dumps");
 }
 
+/* `attach` waits for the first dump, which shows that all is well, and is the baseline. */
+static void greet_client(void)
+{
+	if (!process.is_attached || process.is_forked || helper.per_process.has_greeted)
+		return;
+	helper.per_process.has_greeted = true;
+	detach_tell_client(dump_take("attach", NULL) == 0 ? ATTACH_STARTED
+							  : "it could not write a dump");
+}
+
 /* Looks at what can change without passing a hook. Returns false if the thread must end. */
 static bool look_around(void)
 {
+	if (!detach_is_begun() && detach_is_due())
+		detach_begin(DETACH_CAUSE);
+	if (detach_is_begun())
+		return !requests_try_end_serving();
 	uint64_t step = process_age() / LOOK_STEP;
 	if (step == helper.per_process.last_step)
 		return true;
 	helper.per_process.last_step = step;
-	exit_if_last_thread();
+	int status;
+	if (program_threads_have_ended(1 + helper.per_process.has_keeper, &status)) {
+		/* Once ours have ended too, glibc calls exit, as it would have. */
+		if (!process.is_attached)
+			exit_for_last_thread(status);
+		detach_begin("the program's threads have ended");
+		return true;
+	}
 	memory_limit_refresh();
 	if (!process_limit_is_near())
 		return true;
 	retire();
+	if (process.is_attached)
+		detach_begin(NEAR_LIMIT_CAUSE);
 	return !requests_try_end_serving();
 }
 
@@ -110,7 +149,7 @@ static void await_work(uint64_t wait)
 	siginfo_t received = { 0 };
 	if (SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, &received, &timeout, sizeof(wanted)) > 0 &&
 	    received.si_code == SI_QUEUE)
-		ctl_serve((uintptr_t)received.si_value.sival_ptr);
+		ctl_serve(&received);
 }
 
 static void *run(void *data)
@@ -122,6 +161,7 @@ static void *run(void *data)
 	descriptors_make_private();
 	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, CONTROL_THREAD_NAME);
 	requests_begin_serving();
+	greet_client();
 
 	while (requests_serve() && look_around()) {
 		if (atomic_exchange(&helper.per_process.was_signalled, false))
@@ -129,8 +169,45 @@ static void *run(void *data)
 		uint64_t wait = schedule_run();
 		if (diagnostics_are_pending())
 			recorder_want_visit(true);
-		await_work(wait);
+		if (!detach_is_begun())
+			await_work(wait);
 	}
+	if (detach_is_begun() && !helper.per_process.has_keeper)
+		detach_finish();
+	return data;
+}
+
+static int create(pthread_t *thread, void *stack, void *(*function)(void *))
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, stack, helper.stack_bytes);
+	__typeof__(pthread_create) *real_create = REAL(pthread_create);
+	/* An early block must not be freed while the hooks are out. */
+	this_thread.starts_helper = !process.is_injected && function == run;
+	int error = real_create(thread, &attributes, function, NULL);
+	this_thread.starts_helper = false;
+	return error;
+}
+
+/*
+ * The keeper runs the helper of an attached process, and finishes detaching after it. The helper
+ * cannot, since it has given up the program's table of descriptors.
+ */
+static void *keep(void *data)
+{
+	this_thread.busy = true;
+	signals_block();
+	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, ATTACH_THREAD_NAME);
+	helper.per_process.keeper_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+	pthread_t thread;
+	if (create(&thread, helper.stack, run) != 0) {
+		requests_announce_server();
+		return data;
+	}
+	pthread_join(thread, NULL);
+	if (detach_is_begun())
+		detach_finish();
 	return data;
 }
 
@@ -152,26 +229,38 @@ static int add_tls_bytes(struct dl_phdr_info *module, size_t module_bytes, void 
 }
 
 /* The stack is in our own memory, to be counted as ours. glibc takes everyone's TLS out of it. */
-static bool make_stack(void)
+static bool make_stack(void **stack)
 {
-	size_t size_bytes = STACK_BYTES;
-	dl_iterate_phdr(add_tls_bytes, &size_bytes);
-	helper.stack_bytes = page_ceiling(size_bytes);
-	helper.stack = arena_take_lasting(helper.stack_bytes);
-	return helper.stack;
+	if (!helper.stack_bytes) {
+		size_t size_bytes = STACK_BYTES;
+		dynamic_each_file(add_tls_bytes, &size_bytes);
+		helper.stack_bytes = page_ceiling(size_bytes);
+	}
+	*stack = *stack ?: arena_take_lasting(helper.stack_bytes);
+	return *stack;
+}
+
+static void join(void)
+{
+	if (!helper.per_process.is_joinable)
+		return;
+	int cancel_state;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_join(helper.per_process.thread, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
+	helper.per_process.is_joinable = false;
 }
 
 static int start(void)
 {
-	if (!helper.stack && !make_stack())
+	/* A thread that ended of its own accord is still on the stack that the next one needs. */
+	join();
+	bool has_keeper = helper.per_process.has_keeper = process.is_attached;
+	if (!make_stack(&helper.stack) || (has_keeper && !make_stack(&helper.keeper_stack)))
 		return ENOMEM;
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstack(&attributes, helper.stack, helper.stack_bytes);
-	__typeof__(pthread_create) *create = REAL(pthread_create);
-	this_thread.starts_helper = true;
-	int error = create(&helper.per_process.thread, &attributes, run, NULL);
-	this_thread.starts_helper = false;
+	int error = has_keeper ? create(&helper.per_process.thread, helper.keeper_stack, keep)
+			       : create(&helper.per_process.thread, helper.stack, run);
+	helper.per_process.is_joinable = !error;
 	/* Until it serves, it may hold copies of descriptors that the program is about to close. */
 	return error ? error : requests_await_server();
 }
@@ -180,12 +269,11 @@ static void stop(void)
 {
 	if (!requests_stop_server())
 		return;
-	int cancel_state;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_join(helper.per_process.thread, NULL);
-	pthread_setcancelstate(cancel_state, NULL);
+	join();
 	requests_await_server_exit();
-	descriptors_open_all();
+	process_await_thread_exit(helper.per_process.keeper_tid);
+	if (process_writes_dumps())
+		descriptors_open_all();
 }
 
 static void start_or_stop(void)
@@ -237,11 +325,29 @@ void helper_resume(void)
 	add_resumptions(1);
 }
 
+void helper_begin(void)
+{
+	helper.per_process.has_retired = helper.per_process.has_greeted = false;
+	bool has_begun = helper.per_process.has_begun;
+	helper.per_process.has_begun = true;
+	add_resumptions(!has_begun);
+}
+
+bool helper_has_one_companion(void)
+{
+	return process_thread_count() == 2U + helper.per_process.has_keeper;
+}
+
 bool helper_make_room(void)
 {
 	if (!requests_have_server() || !helper_suspend())
 		return false;
 	retire();
+	if (process.is_attached) {
+		BUSY();
+		detach_begin(NEAR_LIMIT_CAUSE);
+		detach_finish();
+	}
 	helper_resume();
 	return true;
 }

@@ -22,6 +22,12 @@ bool helper_suspend(void);
 /* Takes back one suspension, and starts the thread if that was the last. */
 void helper_resume(void);
 
+/* Starts the thread for a new run. The first call in a process takes back its first suspension. */
+void helper_begin(void);
+
+/* Whether the program has exactly one thread beside the runtime's, which must be running. */
+bool helper_has_one_companion(void);
+
 /* Ends the thread for good, to make room for one of the program's. False if there was none. */
 bool helper_make_room(void);
 

@@ -7,14 +7,20 @@
 
 #include <sys/wait.h>
 
-void exit_if_last_thread(void)
+bool program_threads_have_ended(unsigned own_thread_count, int *status)
 {
 	proc_stat self;
 	/* A main thread that has ended is still counted. */
 	if (!proc_stat_read(descriptor_get(DESCRIPTOR_PROC), "self", &self) || self.state != 'Z' ||
-	    self.thread_count != 2)
-		return;
-	int status = self.wait_status, number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	    self.thread_count != 1 + own_thread_count)
+		return false;
+	*status = self.wait_status;
+	return true;
+}
+
+void exit_for_last_thread(int status)
+{
+	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	request_send(&(request){ REQUEST_LAST, number ? "fatal" : "exit",
 				 number ? ENDING_SIGNAL : ENDING_EXIT, .number = number });
 	if (number) {

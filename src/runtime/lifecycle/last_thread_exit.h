@@ -4,6 +4,10 @@
  */
 #pragma once
 
-/* If the helper, which calls this, is the only thread left, takes a last dump and ends the process
- * with the main thread's status. Otherwise it returns. */
-void exit_if_last_thread(void);
+#include <stdbool.h>
+
+/* Whether only so many threads, the runtime's, are left. If so, *status is the main thread's. */
+bool program_threads_have_ended(unsigned own_thread_count, int *status);
+
+/* Takes a last dump, and ends the process with that wait status. */
+void exit_for_last_thread(int status);

@@ -11,6 +11,7 @@
 #include "runtime/dump/schedule.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
+#include "runtime/lifecycle/detach.h"
 #include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/memory_limit.h"
@@ -51,6 +52,7 @@ static void become_child(void)
 {
 	RESET(lifecycle.per_process);
 	helper_after_fork();
+	detach_after_fork();
 	threads_after_fork();
 	if (!process.has_given_way)
 		spans_after_fork();
@@ -70,13 +72,16 @@ static void become_child(void)
 /* After main has called pthread_exit, glibc calls exit from the last thread to end. */
 static void end_helper_with_program(void)
 {
-	helper_suspend();
+	/* Threads that are older than the hooks are not counted, so this may not be the last. */
+	if (!process.is_injected)
+		helper_suspend();
 }
 
 static void prepare(const hook_handlers *hooks)
 {
 	real_functions_resolve();
-	settings_read();
+	if (!process.is_injected)
+		settings_read();
 	process_start(become_child);
 	diagnostics_start();
 	locks_start();
@@ -122,7 +127,7 @@ static void after_fork_in_child(void)
 		request_send(&(request){ .type = REQUEST_BEGIN });
 	/* Starting a thread allocates, and such an allocator may not have opened its locks yet. */
 	if (process_writes_dumps() && !lifecycle.has_own_malloc)
-		helper_resume();
+		helper_begin();
 }
 
 /*
@@ -132,7 +137,7 @@ static void after_fork_in_child(void)
  */
 static void after_fork_in_parent(void)
 {
-	if (lifecycle.warns_of_threads && requests_have_server() && process_thread_count() == 2 &&
+	if (lifecycle.warns_of_threads && requests_have_server() && helper_has_one_companion() &&
 	    helper_suspend()) {
 		lifecycle.per_process.is_hiding_helper = true;
 		recorder_want_visit(true);
@@ -191,7 +196,7 @@ static void exit_after_destructors(int status, void *data)
  * 0. */
 static int find_exec_obstacle(void)
 {
-	if (!process_writes_dumps() || SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
+	if (!process_writes_dumps() || process.is_attached || SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
 		return 0;
 	struct dl_find_object own;
 	if (_dl_find_object((void *)code_ranges.own.start, &own) == 0 &&
@@ -283,7 +288,7 @@ static int check_folder(void)
 static bool open_files(void)
 {
 	int error = check_folder();
-	if (error && descriptors_inherit_subfolder())
+	if (error && !process.is_attached && descriptors_inherit_subfolder())
 		error = check_folder();
 	int statm = descriptor_get(DESCRIPTOR_STATM);
 	if (error)
@@ -314,14 +319,36 @@ static void start_dumping(void)
 		return;
 	unrecorded_start();
 	process_limit_start();
-	helper_resume();
-	if (settings.signal_number)
+	if (settings.signal_number && !process.is_attached)
 		REAL(sigaction)
 	(settings.signal_number,
 	 &(struct sigaction){ .sa_handler = helper_note_signal,
 			      .sa_flags = SA_RESTART | SA_ONSTACK },
 	 NULL);
 	fatal_signals_start();
+	helper_begin();
+}
+
+const char *lifecycle_attach(void)
+{
+	int proc = descriptor_get(DESCRIPTOR_PROC);
+	diagnostics_restart_silently();
+	process_restart(proc);
+	peak_after_fork();
+	schedule_after_fork();
+	memory_limit_refresh();
+	recorder.is_disabled = !process.can_watch;
+	if (check_folder() != 0)
+		return "it may not write to the folder";
+	if (recorder_start(settings.sample_bytes) != 0)
+		return "it has no memory for the profiler";
+	process.is_attached = process.is_watched = process.writes_dumps = true;
+	start_dumping();
+	if (!process_writes_dumps())
+		return "it cannot write to the folder, or cannot read /proc";
+	return requests_have_server() || detach_is_begun() || !process.is_attached
+		       ? NULL
+		       : "it cannot start a thread, or is near its limit on processes";
 }
 
 void lifecycle_start(bool has_own_malloc)
@@ -336,7 +363,7 @@ void lifecycle_start(bool has_own_malloc)
 		start_dumping();
 	/* An allocator registers its own handlers at its first call, and those must run before
 	 * ours. */
-	if (process_writes_dumps() && !allocator_is_glibc())
+	if ((process_writes_dumps() || process.is_injected) && !allocator_is_glibc())
 		real_functions.free(real_functions.malloc(1));
 	pthread_atfork(peak_note_sharing, after_fork_in_parent, after_fork_in_child);
 	at_quick_exit(lifecycle_exit);

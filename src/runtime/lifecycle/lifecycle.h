@@ -22,6 +22,12 @@ bool lifecycle_prepare(const hook_handlers *hooks);
  */
 void lifecycle_start(bool has_own_malloc);
 
+/*
+ * Begins a new run in a running process, with the settings and descriptors that `dmprof attach`
+ * has given. Returns NULL, or why it cannot, as a clause about the process.
+ */
+const char *lifecycle_attach(void);
+
 /* Does the work that was left for one of the program's threads. free calls it while that is wanted.
  */
 void lifecycle_visit(uintptr_t caller_pc);

@@ -88,12 +88,25 @@ static void free_tuple(void *tuple)
 		deallocate(tuple, PYTHON_TUPLE, free_tuple);
 }
 
+static deallocator *const hooks[] = { free_dict, free_list, free_tuple };
+
 void python_bypass_free_list(const python_layout *layout, python_container container, void *type)
 {
-	static deallocator *const hooks[] = { free_dict, free_list, free_tuple };
+	if (PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
+		return;
 	free_lists.minor = layout->minor;
 	free_lists.containers[container].type = type;
 	memcpy(free_lists.containers[container].copy, type, PYTHON_TYPE_BYTES);
 	__atomic_store_n(&PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC), hooks[container],
 			 __ATOMIC_RELEASE);
+}
+
+void python_restore_free_lists(void)
+{
+	for (python_container container = 0; container < PYTHON_CONTAINER_COUNT; container++) {
+		void *type = free_lists.containers[container].type;
+		if (type && PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
+			__atomic_store_n(&PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC),
+					 real_deallocator(container), __ATOMIC_RELEASE);
+	}
 }

@@ -19,5 +19,8 @@ typedef enum {
 		"PyDict_Type", "PyList_Type", "PyTuple_Type"                                       \
 	}
 
-/* Replaces the function that frees objects of one type. Call it once for each; it needs no GIL. */
+/* Replaces the function that frees objects of one type. It needs no GIL. */
 void python_bypass_free_list(const python_layout *layout, python_container container, void *type);
+
+/* Puts those functions back. They may then be replaced again. */
+void python_restore_free_lists(void);

@@ -69,6 +69,19 @@ static void bypass_free_lists(const struct link_map *file, const python_layout *
 	}
 }
 
+static void **code_deallocator(void)
+{
+	return &PYTHON_FIELD(void *, python.code_type, PYTHON_TYPE_DEALLOC);
+}
+
+static void hook_types(const struct link_map *file, const python_layout *layout)
+{
+	if (*code_deallocator() != (void *)free_code)
+		python.free_code = *code_deallocator();
+	__atomic_store_n(code_deallocator(), (void *)free_code, __ATOMIC_RELEASE);
+	bypass_free_lists(file, layout);
+}
+
 static void examine(const module *added)
 {
 	const struct link_map *file = LOAD(added->loaded);
@@ -93,10 +106,7 @@ static void examine(const module *added)
 	uintptr_t start = added->bias + added->alias + evaluator->st_value;
 	python.evaluator = (address_range){ start, start + evaluator->st_size };
 	python.module = added;
-	void **dealloc = &PYTHON_FIELD(void *, python.code_type, PYTHON_TYPE_DEALLOC);
-	python.free_code = *dealloc;
-	__atomic_store_n(dealloc, (void *)free_code, __ATOMIC_RELEASE);
-	bypass_free_lists(file, layout);
+	hook_types(file, layout);
 	STORE(python.layout, layout);
 }
 
@@ -106,6 +116,41 @@ bool python_start(void)
 		return false;
 	modules_watch(examine);
 	return dynamic_is_defined_elsewhere(THREAD_STATE);
+}
+
+static int locate_if_interpreter(struct dl_phdr_info *file, size_t file_bytes, void *data)
+{
+	(void)file_bytes, (void)data;
+	dynamic_tables tables = dynamic_read_file(file);
+	const ElfW(Sym) *symbol = dynamic_find(&tables, THREAD_STATE);
+	if (symbol)
+		modules_locate(file->dlpi_addr + symbol->st_value + 1);
+	return symbol != NULL;
+}
+
+bool python_attach(void)
+{
+	dynamic_each_file(locate_if_interpreter, NULL);
+	if (!python_is_loaded())
+		return false;
+	const struct link_map *file = LOAD(python.module->loaded);
+	/* Code objects may have been freed unseen. */
+	python.code_epoch++;
+	hook_types(file, LOAD(python.layout));
+	int (*is_initialized)(void) = find(file, "Py_IsInitialized");
+	const char *(*allocator_name)(void) = find(file, "_PyMem_GetCurrentAllocatorName");
+	const char *name =
+		is_initialized && allocator_name && is_initialized() ? allocator_name() : NULL;
+	return name && strncmp(name, "pymalloc", strlen("pymalloc")) == 0;
+}
+
+void python_detach(void)
+{
+	if (!python_is_loaded())
+		return;
+	if (*code_deallocator() == (void *)free_code)
+		__atomic_store_n(code_deallocator(), (void *)python.free_code, __ATOMIC_RELEASE);
+	python_restore_free_lists();
 }
 
 const char *python_trouble(void)

@@ -49,3 +49,10 @@ static inline bool python_is_loaded(void)
 
 /* Returns the sentence for a dump's Trouble key if the interpreter is unsupported, or else NULL. */
 const char *python_trouble(void);
+
+/*
+ * For an interpreter that was running before the hooks came. python_attach() finds it and hooks its
+ * types, and returns whether its objects come straight from pymalloc. python_detach() undoes that.
+ */
+bool python_attach(void);
+void python_detach(void);

@@ -59,3 +59,10 @@ heap_counts heap_counters_sum(void)
 	counts.peak_blocks = LOAD(whole_heap.peak_blocks) > 0 ? LOAD(whole_heap.peak_blocks) : 0;
 	return counts;
 }
+
+void heap_counters_forget(void)
+{
+	RESET(whole_heap);
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		RESET(state->counters);
+}

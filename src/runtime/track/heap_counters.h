@@ -31,6 +31,9 @@ void heap_counters_flush(thread_counters *counters);
 /* Returns the counts of the whole process, including what threads have not flushed. */
 heap_counts heap_counters_sum(void);
 
+/* Sets every count to 0. No thread may be inside the runtime. */
+void heap_counters_forget(void);
+
 /* Counts a change without ever flushing, and returns the net change in bytes since the last flush.
  */
 static ALWAYS_INLINE int64_t heap_counters_change(thread_counters *counters, int64_t bytes,

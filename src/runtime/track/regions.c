@@ -156,3 +156,10 @@ void regions_abandon(void)
 	RESET(regions);
 	RESET(thread_stacks);
 }
+
+void regions_forget(void)
+{
+	LOCKED(LOCK_REGIONS);
+	range_map_remove(&regions, 0, UINTPTR_MAX);
+	range_map_remove(&thread_stacks, 0, UINTPTR_MAX);
+}

@@ -49,3 +49,6 @@ void regions_name_creators(address_space *space);
 
 /* Forgets every region, before the arena is unmapped. */
 void regions_abandon(void);
+
+/* Forgets every region and every thread's stack. */
+void regions_forget(void);

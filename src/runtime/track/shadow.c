@@ -101,6 +101,20 @@ void shadow_trim(uintptr_t address)
 		trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
 }
 
+void shadow_clear(void)
+{
+	for (size_t root = 0; root < 1 << SHADOW_ROOT_BITS; root++) {
+		shadow_leaf *branch = LOAD(shadow.branches[root]);
+		for (size_t i = 0; branch && i < BRANCH_LEAVES; i++) {
+			if (!LOAD(branch[i].cells))
+				continue;
+			RESET(branch[i].used);
+			arena_release((void *)LOAD(branch[i].cells),
+				      LEAF_CELLS * sizeof(shadow_cell));
+		}
+	}
+}
+
 static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_block *block)
 {
 	uint32_t head = LOAD(*cell);

@@ -65,6 +65,9 @@ void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
 /* Releases the shadow's pages for an address if they are empty. No other thread may be writing. */
 void shadow_trim(uintptr_t address);
 
+/* Removes every block, and releases the pages of cells. No other thread may be writing. */
+void shadow_clear(void);
+
 /* Returns the index of the cell for an address. */
 static inline uint64_t shadow_index(uintptr_t address)
 {

@@ -3,6 +3,7 @@
 #include "capture/sys/arena.h"
 #include "capture/sys/output.h"
 #include "format/format.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/range_map.h"
@@ -11,7 +12,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #define ALIAS_STEP (UINT64_C(1) << ADDRESS_BITS)
 
@@ -37,40 +37,11 @@ module *modules_oldest(void)
 	return LOAD(modules.oldest);
 }
 
-/* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
-static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
-{
-	bool has_dynamic = false;
-	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-		if (!system_can_read(segment) || !system_can_read(&segment->p_align))
-			return false;
-		has_dynamic |= segment->p_type == PT_DYNAMIC &&
-			       map->l_addr + segment->p_vaddr == (uintptr_t)map->l_ld;
-	}
-	return has_dynamic;
-}
-
-static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size_t *count)
-{
-	/* The loader reports an executable with gaps one segment at a time. */
-	if (!found->dlfo_link_map->l_prev && !found->dlfo_link_map->l_name[0]) {
-		*count = getauxval(AT_PHNUM);
-		return (const void *)getauxval(AT_PHDR);
-	}
-	const ElfW(Ehdr) *header = found->dlfo_map_start;
-	const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
-	bool is_elf = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-		      (header->e_phoff + header->e_phnum * sizeof(*segments) <= page_size() ||
-		       are_segments_of(found->dlfo_link_map, segments, header->e_phnum));
-	*count = is_elf ? header->e_phnum : 0;
-	return segments;
-}
-
 /* Tools that strip a section leave the headers that pointed to it. */
 static bool is_readable(const struct dl_find_object *found, uintptr_t start, size_t size_bytes)
 {
 	size_t count;
-	const ElfW(Phdr) *segments = find_segments(found, &count);
+	const ElfW(Phdr) *segments = dynamic_segments(found, &count);
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
 		uintptr_t offset = start - found->dlfo_link_map->l_addr - segment->p_vaddr;
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_R &&
@@ -119,7 +90,7 @@ static void describe(module *into, const struct dl_find_object *found)
 	into->start = (uintptr_t)found->dlfo_map_start;
 	into->end = (uintptr_t)found->dlfo_map_end;
 	size_t count;
-	const ElfW(Phdr) *segments = find_segments(found, &count);
+	const ElfW(Phdr) *segments = dynamic_segments(found, &count);
 	into->lacks_frame_data = count && !has_frame_data(found);
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
 		if (segment->p_type == PT_NOTE &&
@@ -242,4 +213,28 @@ void modules_note_free(const void *block)
 			unload(known);
 		}
 	}
+}
+
+static bool is_still_loaded(const module *known)
+{
+	struct dl_find_object found;
+	module described = { 0 };
+	if (_dl_find_object((void *)known->start, &found) != 0 ||
+	    found.dlfo_link_map != LOAD(known->loaded))
+		return false;
+	describe(&described, &found);
+	return is_same_file(known, &described, found.dlfo_link_map->l_name);
+}
+
+void modules_recheck(void)
+{
+	LOCKED(LOCK_MODULES);
+	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
+		if (LOAD(known->loaded) && !is_still_loaded(known))
+			unload(known);
+	for (const range_entry *code; (code = range_map_after(&unwind_rules.registered, 0));) {
+		unwind_rules_forget(code->start, code->end);
+		range_map_remove(&unwind_rules.registered, code->start, code->end);
+	}
+	unwind_forget_stacks();
 }

@@ -43,6 +43,12 @@ code_place modules_locate(uintptr_t pc);
  */
 void modules_note_free(const void *block);
 
+/*
+ * Call it, under the loader's lock, after a time without hooks. It drops what is known of the
+ * libraries that were unloaded meanwhile, and of all generated code.
+ */
+void modules_recheck(void);
+
 /* Returns the first module, from which newer leads to the rest. Reading the list needs no lock. */
 module *modules_oldest(void);
 

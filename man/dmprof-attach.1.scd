@@ -1,0 +1,151 @@
+dmprof-attach(1)
+
+# NAME
+
+dmprof attach - record a process that is already running
+
+# SYNOPSIS
+
+*dmprof attach* [*-o* _DIR_] [*--sample* _BYTES_] [*--interval* _SECONDS_] [*--for* _SECONDS_] [*--force*] [*-q*] _PID_++
+*dmprof ctl* _PID_ *detach*
+
+# DESCRIPTION
+
+Loads the library into a running process, and records it until Ctrl-C, *--for*,
+*ctl detach* or the process's end. Then it detaches, saves the names of the run's
+functions, and prints a short summary to stderr. It needs no debugger.
+
+The run is like one of *dmprof record*. It covers glibc's malloc, jemalloc, tcmalloc and
+mimalloc, C++ operators, mappings, Python's frames and objects, libraries that are loaded
+later, and children that are forked later. *dmprof ctl* steers it.
+
+Blocks from before are *heap-other*, and have no stacks. So read an attached run with
+*dmprof growth* or *dmprof diff*. A cache that only replaces its old entries rises at
+first, as a leak does, but then *heap-other* falls by as much and the total stays level.
+
+Detaching takes a last dump, puts the program's calls and signal actions back, ends
+dmprof's two threads, closes its descriptors and releases the record of blocks. The run's
+ending is *stopped*. The library stays loaded, with its table of stacks, and attaching
+again starts a new run.
+
+# OPTIONS
+
+*-o*, *--output* _DIR_
+	Write the run here. The default is *dmprof-*_NAME_*.*_PID_.
+
+*--sample* _BYTES_, *--interval* _SECONDS_
+	As for *dmprof record*.
+
+*--for* _SECONDS_
+	Detach after this long.
+
+*--force*
+	Try a process whose seccomp filter is not known to allow dmprof's system calls. The
+	filter may then kill it.
+
+*-q*, *--quiet*
+	Print no summary. Names are then saved only for a process in a container.
+
+# A PROCESS THAT HAS THE LIBRARY
+
+A process that is being recorded already, by *record* or by another *attach*, is steered
+and not traced. If it is paused, it is started, with any *--sample*, and is paused again
+at the end. It keeps its own interval, and goes on writing to its own folder. With *-o*,
+its run so far is copied there at the end.
+
+A process that has the library but writes no run begins one, as any other does.
+
+# OTHER USERS AND CONTAINERS
+
+As root on the host, give the id that the host knows the process by. Nothing needs to be
+installed in the container: the library, libgcc_s if that is missing, and the folder are
+passed as descriptors. The container needs a _/proc_. The folder is passed as a mount of
+its own, so that no path leads from it to the host's other files. The run's files are
+named with the id that the process has inside.
+
+Another user's process writes to the subfolder *uid-*_N_, which readers include.
+
+A container's names and lines are saved when *attach* ends. To read the run before then,
+give the reader *--sysroot /proc/*_PID_*/root*.
+
+# WHAT THE PROCESS GOES THROUGH
+
+One thread is stopped with *ptrace*(2), and its stack is checked. It is at a safe point if
+it is outside the allocator, the loader and any signal handler, and is in libc only to
+wait, as in *read*(2) or *epoll_wait*(2). Otherwise it goes on, and another is tried.
+
+The chosen thread starts a second one, which loads the library. It then goes back to what
+it was doing, with all its registers. If it was the only thread, it first waits up to 8 ms
+for the loading. A call that it was waiting in does not fail, and a sleep ends on time.
+But *epoll_wait*(2), *sigtimedwait*(2) and a socket's timeout start again with their whole
+time, so threads that are in those are tried last.
+
+If *attach* is killed, the process and its children detach by themselves within a second
+or so. No moment of that leaves a thread stopped, or in a wrong state. One window remains:
+if *attach* is killed in the fraction of a millisecond after it has stopped a thread in
+*epoll_wait*(2) or one of those other calls, the call fails with EINTR, as it does after
+SIGSTOP and SIGCONT.
+
+Beside the calls that *dmprof*(1) lists, attaching makes these in the process:
+*connect*, *ppoll*, *restart_syscall* and *sched_getaffinity*.
+
+# REFUSALS
+
+The process is left as it was, and the status is 1.
+
+[[ *Cause*
+:[ *Remedy*
+|  Another user's process, or Yama's *ptrace_scope* is 1 or 2
+:  Run as root, or with CAP_SYS_PTRACE
+|  *ptrace_scope* is 3
+:  Restart it under *record*
+|  It is stopped
+:  *kill -CONT*
+|  It is traced
+:  Detach the debugger
+|  It is static, or has musl, a glibc before 2.35, a sanitizer, another architecture or no _/proc_
+:  *dmprof snapshot*
+|  It has a shadow stack
+:  Restart it under *record*
+|  No thread reaches a safe point in 4 seconds
+:  Try again, or *dmprof snapshot*
+|  A seccomp filter may kill it for one of dmprof's calls, or forbids one that is needed
+:  *--force*, or *dmprof snapshot*
+|  A seccomp filter cannot be read, which takes CAP_SYS_ADMIN
+:  Run as root on the host, or *--force*
+
+systemd's *@system-service* allows every call. A process that cannot write to the folder
+or start a thread is refused only once it has loaded the library.
+
+# LIMITS
+
+Only x86-64 is supported.
+
+Calls through a pointer to *malloc* or *free* that the program took before are not seen. A
+block that is freed so stays in the run until its address is used again.
+
+A program that the process starts by exec is not recorded. Children that it forked before
+are not either: attach to a worker, not to its master.
+
+An executable with a malloc of its own has only its mappings recorded. JavaScript and Java
+functions have names only if the program was started with the flags of *record --jit*.
+
+In a program with several threads, a child that is forked during the millisecond in which
+the library is first loaded may be unable to load libraries itself.
+
+# EXAMPLES
+
+```
+dmprof attach -o run --for 60 "$(pidof redis-server)"
+dmprof growth run
+```
+
+A busy server in a container:
+
+```
+sudo dmprof attach -o run --sample 512K "$(docker inspect -f '{{.State.Pid}}' web)"
+```
+
+# SEE ALSO
+
+*dmprof*(1)

@@ -1,0 +1,24 @@
+/*
+ * Decides where a thread may be made to call pthread_create. That allocates, and takes locks of
+ * libc's and the loader's, so the thread must not be in the middle of any of those.
+ */
+#pragma once
+
+#include "control/inject/stub.h"
+
+/* How much a stop disturbs a thread, from least to most. */
+typedef enum {
+	STOP_UNNOTICED,       /* It waits in a call that goes on as if nothing had happened. */
+	STOP_DELAYS,          /* It is running. */
+	STOP_RENEWS_TIMEOUT,  /* It waits in a call that will start again, with its whole timeout. */
+	STOP_IS_NOT_WORTH_IT, /* It is in a call that a stop may cut short, or that is no safe point. */
+} stop_cost;
+
+/* Tells the cost without stopping the thread, which may have moved on by the time that it is. */
+stop_cost safe_point_cost(pid_t pid, pid_t tid);
+
+/* Whether a call only waits, and so can be made again if it was interrupted. */
+bool safe_point_may_restart(const waiting_call *call);
+
+/* Whether a stopped thread, which waits in that call or in none, is at a safe point. */
+bool safe_point_is_reached(const target *process, pid_t tid, const waiting_call *call);

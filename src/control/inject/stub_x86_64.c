@@ -1,0 +1,378 @@
+#include "control/inject/stub.h"
+
+#include "format/attach.h"
+
+#include <errno.h>
+
+#ifdef __x86_64__
+
+#include <cpuid.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+/* The results by which the kernel tells itself to restart a call, from linux/errno.h. */
+enum {
+	RESTART_IF_ASKED = -512, /* Unless a handler without SA_RESTART runs. */
+	RESTART_ALWAYS = -513,
+	RESTART_UNLESS_HANDLED = -514,
+	RESTART_BY_CONTINUING = -516, /* Through restart_syscall, which keeps the timeout. */
+};
+
+enum {
+	RED_ZONE_BYTES = 128,
+	SYSTEM_CALL_BYTES = 2,
+	SIGNAL_SET_IDS = 33, /* glibc waits for every thread to handle it, while it holds a lock. */
+};
+
+/* What the stub finds at its stack pointer, just below the thread's red zone. */
+typedef struct {
+	uint64_t token, thread, stub_mask, own_mask;
+	struct timespec deadline, no_time;
+	/* Whether a handler makes the waiting call fail: any, or one without SA_RESTART. */
+	uint32_t fails_if_handled, fails_unless_asked;
+	uint64_t action[4];
+	uint64_t rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, rbp, r12, r13, flags, rip;
+} stub_frame;
+
+_Static_assert(offsetof(stub_frame, deadline) == 32 && offsetof(stub_frame, action) == 72 &&
+		       offsetof(stub_frame, rax) == 104 && offsetof(stub_frame, rip) == 216 &&
+		       sizeof(attach_load_message) == 80 && sizeof(ATTACH_PATH) == 33,
+	       "the stub has these offsets");
+
+extern const char stub_start[], stub_end[];
+
+/* clang-format off */
+__asm__(
+	"	.pushsection .rodata\n"
+	"	.intel_syntax noprefix\n"
+	"	.macro system_call number\n"
+	"	mov eax, \\number\n"
+	"	syscall\n"
+	"	.endm\n"
+	"	.macro libc_call index\n" /* The table of libc_function follows the code. */
+	"	call [rip + stub_end + 8 * \\index]\n"
+	"	.endm\n"
+	"stub_start:\n"
+	"	mov rbx, rsp\n"
+	"	lea rsi, [rbx + 16]\n"
+	"	call .Lset_mask\n"
+	/* The thread's own stack may be a small one, so map 128 KiB. */
+	"	xor edi, edi\n"
+	"	mov esi, 0x20000\n"
+	"	mov edx, 3\n"     /* PROT_READ | PROT_WRITE */
+	"	mov r10d, 0x22\n" /* MAP_PRIVATE | MAP_ANONYMOUS */
+	"	or r8d, -1\n"
+	"	xor r9d, r9d\n"
+	"	system_call " G_STRINGIFY(SYS_mmap) "\n"
+	"	test rax, rax\n"
+	"	js .Lsignals\n"
+	"	mov rbp, rax\n"
+	"	lea rsp, [rbp + 0x18000]\n"
+	"	or eax, -1\n"
+	"	or edx, -1\n"
+	"	xsave64 [rsp]\n"
+	"	cld\n"
+	"	libc_call 0\n" /* __errno_location() */
+	"	mov r12, rax\n"
+	"	mov r13d, [rax]\n"
+	"	lea rdi, [rbx + 8]\n"
+	"	xor esi, esi\n"
+	"	lea rdx, [rip + .Lthread]\n"
+	"	mov rcx, [rbx]\n"
+	"	libc_call 1\n" /* pthread_create(&thread, NULL, .Lthread, token) */
+	"	test eax, eax\n"
+	"	jnz .Lcreated\n"
+	"	mov rdi, [rbx + 8]\n"
+	"	xor esi, esi\n"
+	"	lea rdx, [rbx + 32]\n"
+	"	cmp [rdx], rsi\n"
+	"	je .Ldetach\n"
+	"	libc_call 2\n" /* pthread_timedjoin_np(thread, NULL, &deadline) */
+	"	test eax, eax\n"
+	"	jz .Lcreated\n"
+	".Ldetach:\n"
+	"	mov rdi, [rbx + 8]\n"
+	"	libc_call 3\n" /* pthread_detach(thread) */
+	".Lcreated:\n"
+	"	mov [r12], r13d\n"
+	"	or eax, -1\n"
+	"	or edx, -1\n"
+	"	xrstor64 [rsp]\n"
+	"	mov rsp, rbx\n"
+	"	mov rdi, rbp\n"
+	"	mov esi, 0x20000\n"
+	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	/* A signal that came meanwhile must end the waiting call just as it would have. */
+	".Lsignals:\n"
+	"	lea rdi, [rbx + 72]\n"
+	"	mov esi, 8\n"
+	"	system_call " G_STRINGIFY(SYS_rt_sigpending) "\n"
+	"	mov rbp, [rbx + 24]\n"
+	"	not rbp\n"
+	"	and rbp, [rdi]\n"
+	".Lnext_signal:\n"
+	"	bsf rdi, rbp\n"
+	"	jz .Ldeliver\n"
+	"	btr rbp, rdi\n"
+	"	inc edi\n"
+	"	xor esi, esi\n"
+	"	lea rdx, [rbx + 72]\n"
+	"	mov r10d, 8\n"
+	"	system_call " G_STRINGIFY(SYS_rt_sigaction) "\n"
+	"	cmp qword ptr [rdx], 1\n" /* SIG_DFL or SIG_IGN */
+	"	jbe .Lnext_signal\n"
+	"	test byte ptr [rdx + 11], 0x10\n" /* SA_RESTART */
+	"	jnz .Lnext_signal\n"
+	"	mov eax, [rbx + 68]\n"
+	"	or [rbx + 64], eax\n"
+	/* ppoll(NULL, 0, &no_time, &own_mask) runs the handlers, and tells whether there were any. */
+	".Ldeliver:\n"
+	"	xor edi, edi\n"
+	"	xor esi, esi\n"
+	"	lea rdx, [rbx + 48]\n"
+	"	lea r10, [rbx + 24]\n"
+	"	mov r8d, 8\n"
+	"	system_call " G_STRINGIFY(SYS_ppoll) "\n"
+	"	cmp eax, -" G_STRINGIFY(EINTR) "\n"
+	"	jne .Lreturn\n"
+	"	cmp [rbx + 64], esi\n"
+	"	je .Lreturn\n"
+	"	mov [rbx + 104], rax\n"
+	"	add qword ptr [rbx + 216], 2\n"
+	".Lreturn:\n"
+	"	lea rsi, [rbx + 24]\n"
+	"	call .Lset_mask\n"
+	"	add rsp, 104\n"
+	"	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, rbp, r12, r13\n"
+	"	pop \\register\n"
+	"	.endr\n"
+	"	popfq\n"
+	"	ret 128\n"
+
+	".Lset_mask:\n"
+	"	mov edi, 2\n" /* SIG_SETMASK */
+	"	xor edx, edx\n"
+	"	mov r10d, 8\n"
+	"	system_call " G_STRINGIFY(SYS_rt_sigprocmask) "\n"
+	"	ret\n"
+
+	/* The second thread. ebp is its socket, and rbx the attach_load_message. */
+	".Lthread:\n"
+	"	push rbx\n"
+	"	push rbp\n"
+	"	push rdi\n"
+	"	sub rsp, 80\n"
+	"	mov rbx, rsp\n"
+	"	not rdi\n"
+	"	mov [rbx], rdi\n" /* Not the token, should no message come. */
+	"	push -1\n"        /* The two descriptors, at rbx - 8, after their cmsghdr. */
+	"	push 0\n"
+	"	push 0\n"
+	"	mov edi, 1\n"       /* AF_UNIX */
+	"	mov esi, 0x80005\n" /* SOCK_SEQPACKET | SOCK_CLOEXEC */
+	"	xor edx, edx\n"
+	"	system_call " G_STRINGIFY(SYS_socket) "\n"
+	"	mov ebp, eax\n"
+	"	mov eax, [rbx + 80]\n"
+	"	shl rax, 32\n"
+	"	or rax, 1 | " G_STRINGIFY(STUB_SOCKET_LETTER) " << 24\n"
+	"	push rax\n" /* struct sockaddr_un */
+	"	mov edi, ebp\n"
+	"	mov rsi, rsp\n"
+	"	mov edx, 8\n"
+	"	system_call " G_STRINGIFY(SYS_connect) "\n"
+	"	push 80\n" /* struct iovec */
+	"	push rbx\n"
+	"	mov rax, rsp\n"
+	"	lea rcx, [rbx - 24]\n"
+	"	.irp word, 0, 0, 24, rcx, 1, rax, 0, 0\n" /* struct msghdr, from its end */
+	"	push \\word\n"
+	"	.endr\n"
+	"	mov rsi, rsp\n"
+	"	mov edx, 0x40000000\n" /* MSG_CMSG_CLOEXEC */
+	"	system_call " G_STRINGIFY(SYS_recvmsg) "\n"
+	"	mov rax, [rbx]\n"
+	"	cmp rax, [rbx + 80]\n"
+	"	jne .Lclose\n"
+	"	lea rdi, [rbx + 8]\n"
+	"	mov esi, 6\n"  /* RTLD_NOW | RTLD_NOLOAD */
+	"	libc_call 4\n" /* dlopen(library_name, ...) */
+	"	test rax, rax\n"
+	"	jnz .Lloaded\n"
+	"	mov eax, [rbx - 8]\n"
+	"	call .Lload\n"
+	"	jnz .Lloaded\n"
+	"	mov eax, [rbx - 4]\n" /* It may lack libgcc_s. */
+	"	call .Lload\n"
+	"	mov eax, [rbx - 8]\n"
+	"	call .Lload\n"
+	"	jz .Lfailed\n"
+	".Lloaded:\n"
+	"	mov rdi, rax\n"
+	"	lea rsi, [rbx + 24]\n"
+	"	libc_call 5\n" /* dlsym(library, entry) */
+	"	test rax, rax\n"
+	"	jz .Lfailed\n"
+	"	mov edi, ebp\n"
+	"	call rax\n"
+	"	jmp .Lclose\n"
+	".Lfailed:\n"
+	"	libc_call 6\n" /* dlerror() */
+	"	xor edx, edx\n"
+	".Lmeasure:\n"
+	"	inc edx\n"
+	"	cmp byte ptr [rax + rdx], 0\n"
+	"	jne .Lmeasure\n"
+	"	mov edi, ebp\n"
+	"	mov rsi, rax\n"
+	"	system_call " G_STRINGIFY(SYS_write) "\n" /* SIGPIPE is blocked. */
+	".Lclose:\n"
+	"	.irp descriptor, ebp, [rbx-8], [rbx-4]\n"
+	"	mov edi, \\descriptor\n"
+	"	system_call " G_STRINGIFY(SYS_close) "\n"
+	"	.endr\n"
+	"	lea rsp, [rbx + 88]\n"
+	"	pop rbp\n"
+	"	pop rbx\n"
+	"	ret\n"
+
+	/* Loads the descriptor in eax, and sets the zero flag if that fails. */
+	".Lload:\n"
+	"	lea rdi, [rbx + 40 + 32]\n" /* The end of ATTACH_PATH. */
+	"	movabs rcx, 0x2f2f2f2f2f2f2f2f\n"
+	"	mov [rdi - 8], rcx\n"
+	"	mov ecx, 10\n"
+	".Ldigit:\n"
+	"	xor edx, edx\n"
+	"	div ecx\n"
+	"	add dl, '0'\n"
+	"	dec rdi\n"
+	"	mov [rdi], dl\n"
+	"	test eax, eax\n"
+	"	jnz .Ldigit\n"
+	"	push rax\n"
+	"	lea rdi, [rbx + 40]\n"
+	"	mov esi, 2\n"  /* RTLD_NOW */
+	"	libc_call 4\n" /* dlopen(path, ...) */
+	"	pop rcx\n"
+	"	test rax, rax\n"
+	"	ret\n"
+	"stub_end:\n"
+	"	.att_syntax\n"
+	"	.popsection\n");
+/* clang-format on */
+
+bool stub_suits(const GElf_Ehdr *header)
+{
+	unsigned a, b, features = 0, d;
+	__get_cpuid(1, &a, &b, &features, &d);
+	return header->e_machine == EM_X86_64 && header->e_ident[EI_CLASS] == ELFCLASS64 &&
+	       features & bit_OSXSAVE;
+}
+
+int stub_write(const target *process)
+{
+	struct iovec parts[] = { { (void *)stub_start, (uintptr_t)stub_end - (uintptr_t)stub_start },
+				 { (void *)process->functions, sizeof(process->functions) } };
+	size_t size_bytes = parts[0].iov_len + parts[1].iov_len;
+	if (size_bytes > process->padding.end - process->padding.start)
+		return ENOSPC;
+	/* It stays there, since there is no telling when its last thread has left it. */
+	ssize_t written = pwritev(process->memory, parts, 2, (off_t)process->padding.start);
+	return written == (ssize_t)size_bytes ? 0 : written < 0 ? errno : ESRCH;
+}
+
+static bool is_restart(long result)
+{
+	return result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
+	       result == RESTART_UNLESS_HANDLED || result == RESTART_BY_CONTINUING;
+}
+
+waiting_call stub_read_waiting_call(pid_t tid)
+{
+	struct user_regs_struct now;
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &now) != 0 || (long)now.orig_rax < 0 ||
+	    ((long)now.rax != -EINTR && !is_restart((long)now.rax)))
+		return (waiting_call){ .number = -1 };
+	return (waiting_call){ (long)now.orig_rax,
+			       { now.rdi, now.rsi, now.rdx, now.r10, now.r8, now.r9 },
+			       (long)now.rax == -EINTR };
+}
+
+void stub_restart_call(pid_t tid)
+{
+	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
+	       (long)RESTART_UNLESS_HANDLED);
+}
+
+bool stub_enter(const target *process, pid_t tid, uint64_t token, int64_t wait_until)
+{
+	struct user_regs_struct now;
+	uint64_t own_mask;
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &now) != 0 ||
+	    ptrace(PTRACE_GETSIGMASK, tid, sizeof(own_mask), &own_mask) != 0)
+		return false;
+	/* The kernel would restart the call on the way out of this stop. The stub does so later. */
+	long restart = (long)now.orig_rax >= 0 && is_restart((long)now.rax) ? (long)now.rax : 0;
+	if (restart) {
+		now.rip -= SYSTEM_CALL_BYTES;
+		now.rax = restart == RESTART_BY_CONTINUING ? SYS_restart_syscall : now.orig_rax;
+	}
+	stub_frame frame = {
+		.token = token,
+		.stub_mask = ~(UINT64_C(1) << (SIGNAL_SET_IDS - 1)),
+		.own_mask = own_mask,
+		.deadline = { wait_until / G_USEC_PER_SEC, wait_until % G_USEC_PER_SEC * 1000 },
+		.fails_if_handled = restart == RESTART_UNLESS_HANDLED,
+		.fails_unless_asked = restart == RESTART_IF_ASKED,
+		/* clang-format off */
+		.rax = now.rax, now.rcx, now.rdx, now.rsi, now.rdi, now.r8, now.r9, now.r10, now.r11,
+		now.rbx, now.rbp, now.r12, now.r13, now.eflags, now.rip,
+		/* clang-format on */
+	};
+	now.rsp -= RED_ZONE_BYTES + sizeof(frame);
+	now.rip = process->padding.start;
+	now.orig_rax = -1;
+	/* Unlike a write to /proc/PID/mem, this one fails on a guard page. */
+	if (process_vm_writev(tid, &(struct iovec){ &frame, sizeof(frame) }, 1,
+			      &(struct iovec){ (void *)now.rsp, sizeof(frame) }, 1,
+			      0) != sizeof(frame) ||
+	    ptrace(PTRACE_SETREGS, tid, NULL, &now) != 0)
+		return false;
+	/* The stub does this too, but a signal that is pending now would come before that. */
+	ptrace(PTRACE_SETSIGMASK, tid, sizeof(frame.stub_mask), &frame.stub_mask);
+	return true;
+}
+
+#else
+
+bool stub_suits(const GElf_Ehdr *header G_GNUC_UNUSED)
+{
+	return false;
+}
+
+int stub_write(const target *process G_GNUC_UNUSED)
+{
+	return ENOTSUP;
+}
+
+waiting_call stub_read_waiting_call(pid_t tid G_GNUC_UNUSED)
+{
+	return (waiting_call){ .number = -1 };
+}
+
+void stub_restart_call(pid_t tid G_GNUC_UNUSED)
+{
+}
+
+bool stub_enter(const target *process G_GNUC_UNUSED, pid_t tid G_GNUC_UNUSED,
+		uint64_t token G_GNUC_UNUSED, int64_t wait_until G_GNUC_UNUSED)
+{
+	return false;
+}
+
+#endif

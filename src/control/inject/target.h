@@ -1,0 +1,47 @@
+/* Finds out, without stopping it, whether a process can load the library, and where its code is. */
+#pragma once
+
+#include "format/address_range.h"
+
+#include <elfutils/libdwfl.h>
+#include <glib.h>
+#include <stdbool.h>
+
+/* The functions of libc that the stub calls, in the order of its table. */
+typedef enum {
+	LIBC_ERRNO_LOCATION,
+	LIBC_PTHREAD_CREATE,
+	LIBC_PTHREAD_TIMEDJOIN,
+	LIBC_PTHREAD_DETACH,
+	LIBC_DLOPEN,
+	LIBC_DLSYM,
+	LIBC_DLERROR,
+	LIBC_FUNCTION_COUNT,
+} libc_function;
+
+typedef struct {
+	pid_t pid;
+	pid_t tid; /* A thread that is alive, since /proc shows little of a main thread that ended. */
+	int memory;      /* Its /proc/PID/mem. */
+	GBytes *image;   /* The auxiliary vector, which is different after an exec. */
+	Dwfl *unwinder;
+	uint64_t functions[LIBC_FUNCTION_COUNT];
+	address_range libc, raw_system_call; /* The second is libc's syscall(). */
+	GArray *unsafe_code; /* Of address_range: what may hold a lock that the stub needs. */
+	bool has_own_malloc; /* The executable has an allocator, so any of its code may be that. */
+	address_range padding; /* The longest stretch of executable memory that nothing uses. */
+} target;
+
+/* Returns NULL with an error, which has the cause and the remedy, if it must not be attached to. */
+target *target_open(pid_t pid, GError **error);
+void target_free(target *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(target, target_free)
+
+/* Whether a thread still runs the program that target_open() saw. */
+bool target_has_same_image(const target *process, pid_t tid);
+
+/* Sets an error that says why a process cannot be attached to, and returns false. */
+bool target_refuse(pid_t pid, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same for a system call on it that failed, which for want of permission explains Yama. */
+bool target_refuse_for(pid_t pid, int cause, GError **error);
