@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# A program does not notice attach, even one that is killed. `make stress` raises the two counts.
+
+load ../common
+load common
+load measure
+load attach
+
+CYCLES=${ATTACH_CYCLES:-2}
+KILLS=${ATTACH_KILLS:-5}
+EVERYTHING=(allocate fork load vectors signals epoll read sleep)
+
+# usage: assert_survives_cycles COUNT BYSTANDER-ARGUMENT...
+assert_survives_cycles() {
+	local cycle sampling=(1 64K)
+	echo "${ALLOCATOR:-glibc}: ${*:2}"
+	start_resting env LD_PRELOAD="${ALLOCATOR:-}" "$PROGRAMS/bystander" "${@:2}"
+	for ((cycle = 0; cycle < $1; cycle++)); do
+		rm -rf run
+		in_time dmprof attach -q -o run --for 0.02 --sample "${sampling[cycle % 2]}" "$PID"
+		assert_equal "$(meta Reason run/bystander."$PID".*.heap | sed -n '1p;$p' | xargs)" "attach detach"
+	done
+	is_detached
+	stop_resting
+}
+
+@test "threads that do everything, under each allocator, with full RELRO and no PLT" {
+	assert_contains "$(readelf -d "$PROGRAMS/bystander")" BIND_NOW
+	assert_lacks "$(readelf -r "$PROGRAMS/bystander")" JUMP_SLO
+	for ALLOCATOR in "${ALLOCATORS[@]}"; do
+		assert_survives_cycles "$CYCLES" 4 "${EVERYTHING[@]}"
+	done
+}
+
+# Among several threads, attach prefers one that waits. Here it has no choice.
+@test "a lone thread is stopped in each of those activities" {
+	for activity in "${EVERYTHING[@]}"; do
+		assert_survives_cycles $((CYCLES / 10 + 1)) 1 "$activity"
+	done
+}
+
+is_running_free() {
+	is_detached && ! grep -qE '^(State:.[tT]|TracerPid:.[1-9])' "/proc/$PID"/task/*/status
+}
+
+# The moments are spread over the time that a whole attach takes here. epoll_wait is left out, for
+# the window that the manual states.
+@test "attach is killed at random moments, and the process detaches by itself" {
+	local start microseconds kill
+	start_resting "$PROGRAMS/bystander" 3 allocate fork load vectors signals read sleep
+	start=${EPOCHREALTIME/[.,]/}
+	dmprof attach -q -o run --for 0.01 "$PID"
+	microseconds=$((${EPOCHREALTIME/[.,]/} - start))
+	for ((kill = 0; kill < KILLS; kill++)); do
+		rm -rf run
+		timeout --foreground --signal=KILL "$((1 + microseconds * RANDOM / 32768))e-6" \
+			dmprof attach -q -o run --for 0.01 "$PID" || assert_equal $? 137
+		wait_until is_running_free
+	done
+	in_time dmprof attach -q -o last --for 0.01 "$PID"
+	stop_resting
+}
