@@ -37,6 +37,7 @@ EXTRA_DIST += $(schemas)
 include src/base/base.am
 include src/run/run.am
 include src/run/follow/follow.am
+include src/run/thinning/thinning.am
 include src/run/foreign/foreign.am
 include src/symbols/symbols.am
 include src/policy/policy.am

@@ -19,7 +19,8 @@ The run is like one of *dmprof record*. It covers glibc's malloc, jemalloc, tcma
 mimalloc, C++ operators, mappings, Python's frames and objects, libraries that are loaded
 later, and children that are forked later. *dmprof ctl* steers it.
 
-Blocks from before are *heap-other*, and have no stacks. So read an attached run with
+Blocks from before have no stacks. They are *heap-other* under glibc's malloc, and may be
+*unknown* under another, whose earlier mappings cannot be told from the program's own. So read an attached run with
 *dmprof growth* or *dmprof diff*. A cache that only replaces its old entries rises at
 first, as a leak does, but then *heap-other* falls by as much and the total stays level.
 

@@ -33,6 +33,10 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  the run that the cache is of, and its checksum
 |  _P_*.pre/*
 :  the symbol tables and DWARF that *--keep* saved
+|  _P_*.thinned*
+:  empty; it says that *--max-disk* has removed dumps
+|  _DIR_*/dmprof.lock*
+:  empty; readers hold a shared *flock*(2) on it, which keeps *--max-disk* from thinning
 |  _DIR_*/dmprof.lines*
 :  the names and lines that *record* saved, for all processes of the folder
 
@@ -40,6 +44,10 @@ A file appears under its name only when it is whole, and a *.heap* file appears
 after the files of its number. Only *.events* grows in place, and only *.status* is
 rewritten in place. The files of a process that became another user may all be in
 _DIR_*/uid-*_N_.
+
+When a dump is thinned out, its other three files are put at the front of the next dump's. In
+*.names* and *.stacks*, each then follows a line *# part* _NUMBER_, and a reader passes over the
+parts that it has read from an earlier file.
 
 Any file outside _P_*.pre/* may be gzipped, with *.gz* added to its name. Where both
 forms exist, the plain one is read.
@@ -185,6 +193,10 @@ Format key has these:
 
 *ScanRefused* _TEXT_
 	Why a scan that was asked for was not made.
+
+*CountedBy* pagemap
+	The pages were counted from the page map, since reading smaps would have held up a thread
+	that resized a large mapping. The share of shared pages is that of an earlier dump.
 
 *Trouble* _TEXT_
 	What degraded the recording. Absent if nothing did.

@@ -113,7 +113,7 @@ The figure errs low. The process runs on, so a chunk counts only if it was free 
 and agrees with its neighbours. The pages of the chunks in a thread's own cache, at most about
 2 MiB for each thread, stay *heap-other*. So does what lies beyond a page in swap or a damaged chunk.
 
-The search reads up to 8 million pages in a snapshot, a million for *ctl dump*, and 32768 for
+The search reads up to 8 million pages in a snapshot, a million for *ctl dump* and for the first and last of *attach*, and 32768 for
 other dumps, or 2048 while a thread waits for one that it did not ask for. A large free chunk
 takes two reads, and small ones from one for each page to one each. *summary* says when the search was cut short.
 
@@ -290,10 +290,11 @@ deleted.
 A dump is taken:
 
 - when memory is about to fall from a new high, so that the peak dump has at least 90% of
-  the true peak;
+  the true peak (but see LIMITS);
 - when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
   cgroup's memory limit, when it has grown by a quarter of the room that is left;
-- at exit, after every destructor, and at exec;
+- at exit, after every destructor, and at exec. A forked child that has no dump yet, and has
+  allocated under 1 MiB, takes none at exec; nor at exit, if it inherited over 500 stacks;
 - before a signal's default action ends the process. The status, the core dump and what
   *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with
@@ -336,6 +337,15 @@ across exec, for the programs that it runs.
 	Add no thread, for a program that insists on having only its own, such as
 	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
+
+*--max-disk* _BYTES_
+	Keep the folder within this size, for a recording that is left on. Twice a second, if
+	it is nearly full, old dumps are thinned so that they lie further apart the older they
+	are, and processes that have ended are removed. Each remaining process keeps its first,
+	peak and last dumps, and all its stacks. The first process stays, as do the one with the
+	highest peak and the last that was killed. If that is too much, dmprof warns. Nothing is
+	removed while a command other than *top* or *serve* reads the folder. dmprof waits for the
+	command even with *-q*, and leaves a process behind for as long as a daemon is recorded.
 
 *--jit*
 	Give *node* or *java*, which must be the command, the flags that name its functions,
@@ -795,9 +805,13 @@ sight; another allocator's is *unknown*.
 
 The peak is watched at *free*, *munmap*, *madvise* and the like. It can miss memory that
 goes another way, such as a truncated file, and the moment at which *realloc* holds two
-copies.
+copies. A thread that is about to free memory waits for the peak dump, but for at most 170 ms of
+dmprof's work, or 6 ms when sampling. If it then frees over 5% of RSS before the dump has read
+it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
+*--no-thread*, it takes the whole dump itself.
 
-A stack is cut at 512 frames, and marked *[cut]*. Generated code is unwound by the data that it
+A stack is cut at 512 frames, and marked *[cut]*. If a program keeps making new stacks that
+deep, as a recursive parser does, they are cut shorter, down to 4 frames. Generated code is unwound by the data that it
 gives libgcc's *\_\_register\_frame*(). Code with no unwind data is followed by its frame
 pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
 which is slower; that is untested.

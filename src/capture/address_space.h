@@ -29,6 +29,8 @@ typedef struct {
 	bool is_own;      /* It is the caller's own process. */
 	int pagemap;      /* A descriptor of the page map, or a negative error number. */
 	bool avoids_scan; /* Read the page map as on kernels that lack PAGEMAP_SCAN. */
+	/* Avoid smaps if a mapping may have so many resident bytes, given RSS now; 0 for never. */
+	uint64_t smaps_limit_bytes, rss_bytes;
 } address_space_target;
 
 /* One entry of /proc/PID/smaps. */
@@ -141,12 +143,18 @@ typedef struct {
 	free_memory heap_free;
 	uint64_t rss_bytes, swap_bytes; /* The kernel's own sums. */
 	address_range
-		mapped_block;  /* What is left to claim of the last large block that was found. */
-	uint64_t probed_pages; /* How many pages have been searched for a block's header. */
-	const char *warning;   /* Why the result is less exact than usual, or NULL. */
-	const char *caveat;    /* The same, for what is not worth a message on stderr. */
-	bool is_guessed;       /* The resident ranges are only of the right size. */
-	bool ran_out;          /* Memory ran out, so the result must not be used. */
+		mapped_block;   /* What is left to claim of the last large block that was found. */
+	uint64_t probed_pages;  /* How many pages have been searched for a block's header. */
+	const char *warning;    /* Why the result is less exact than usual, or NULL. */
+	const char *caveat;     /* The same, for what is not worth a message on stderr. */
+	bool is_guessed;        /* The resident ranges are only of the right size. */
+	bool ran_out;           /* Memory ran out, so the result must not be used. */
+	bool has_avoided_smaps; /* The mappings' sizes are from the page map; see page_counts.c. */
+	uint64_t rss_outside_largest_bytes; /* Of all mappings but the one with the most. */
+	struct {
+		uint64_t share; /* The process's share of a shared byte, on average. */
+		bool was_plain; /* Hardly any page was shared, and none was huge or lazily freed. */
+	} last_smaps;
 } address_space;
 
 /* Empties space, keeping its memory, and lists the mappings. Returns an error number, or 0. */
@@ -157,6 +165,9 @@ void address_space_claim(address_space *space, claim_layer layer, claim claimed)
 
 /* Finds the resident pages of every mapping, from the page map. */
 void address_space_read_residency(address_space *space);
+
+/* Moves *page to the first page in RAM before end, or to end. False if the kernel cannot tell. */
+bool address_space_skip_untouched(const address_space *space, uintptr_t *page, uintptr_t end);
 
 /* Finds which resident pages are shared. address_space_read_residency() calls it. */
 void address_space_read_sharing(address_space *space);

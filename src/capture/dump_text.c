@@ -96,6 +96,8 @@ static void write_kernel_facts(output *out, const kernel_facts *kernel, const ad
 	}
 	output_format(out, "Pss: %lu\nHuge: %lu\nLazyFree: %lu\nLocked: %lu\n", sum.pss_bytes,
 		      sum.huge_bytes, sum.lazy_free_bytes, sum.locked_bytes);
+	if (space->has_avoided_smaps)
+		output_format(out, "CountedBy: pagemap\n");
 	output_format(out, "PageTables: %lu\nMappedAgain: %lu\nUnmappedShared: %lu\n",
 		      kernel->page_table_bytes, kernel->mapped_again_bytes,
 		      kernel->files.size_bytes);

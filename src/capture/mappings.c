@@ -1,6 +1,7 @@
 /* Reads the kernel's list of mappings, with its own count of each one's resident bytes. */
 #include "capture/address_space.h"
 #include "capture/lines.h"
+#include "capture/page_counts.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
@@ -99,6 +100,13 @@ static void read_line(const char *line, size_t length, void *data)
 				read_kilobytes(line + strlen(sizes[i].key));
 }
 
+static int read_list(address_space *space, const char *file)
+{
+	space->mappings.count = 0;
+	return lines_read(space->target.proc, space->target.thread, file, read_line,
+			  &(smaps_reader){ space, false });
+}
+
 int address_space_read_mappings(address_space *space, const address_space_target *target)
 {
 	space->target = *target;
@@ -113,13 +121,15 @@ int address_space_read_mappings(address_space *space, const address_space_target
 	space->ran_out = space->is_guessed = false;
 	address_space_keep_text(space, "", 0);
 
-	int error = lines_read(target->proc, target->thread, "smaps", read_line,
-			       &(smaps_reader){ space, false });
+	space->has_avoided_smaps = page_counts_are_wanted(space) && read_list(space, "maps") == 0 &&
+				   page_counts_read(space);
+	int error = space->has_avoided_smaps ? 0 : read_list(space, "smaps");
 
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		space->rss_bytes += space->mappings.items[i].rss_bytes;
 		space->swap_bytes += space->mappings.items[i].swap_bytes;
 	}
+	page_counts_learn(space);
 	if (space->ran_out)
 		return ENOMEM;
 	return error || space->mappings.count ? error : ESRCH;

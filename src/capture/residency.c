@@ -26,6 +26,11 @@ enum {
 	SCAN_ZERO_PAGE = 1 << 5
 };
 
+/* The kernel locks the address space during a scan, so each one ends after this many pages. */
+enum {
+	SCAN_PAGES = 1 << 15
+};
+
 static union {
 	scan_region regions[512];
 	uint64_t entries[2048];
@@ -50,6 +55,7 @@ static bool scan_page_map(address_space *space, const mapping *area)
 		.end = area->end,
 		.vec = (uintptr_t)batch.regions,
 		.vec_len = COUNT_OF(batch.regions),
+		.max_pages = SCAN_PAGES,
 		.category_inverted = SCAN_ZERO_PAGE,
 		.category_mask = SCAN_ZERO_PAGE,
 		/* A guard page counts as swapped, so ask only where something is. */
@@ -62,10 +68,30 @@ static bool scan_page_map(address_space *space, const mapping *area)
 			return false;
 		for (long i = 0; i < count; i++)
 			add_resident(space, batch.regions[i].start, batch.regions[i].end);
-		if ((size_t)count < COUNT_OF(batch.regions) || request.walk_end >= area->end)
+		if (!count || request.walk_end >= area->end)
 			return true;
-		request.start = request.walk_end;
+		request.start = larger(request.walk_end, batch.regions[count - 1].end);
+		if (request.start >= area->end)
+			return true;
 	}
+}
+
+bool address_space_skip_untouched(const address_space *space, uintptr_t *page, uintptr_t end)
+{
+	scan_region first = { .start = end };
+	scan_request request = { sizeof(request),
+				 .start = *page,
+				 .end = end,
+				 .vec = (uintptr_t)&first,
+				 .vec_len = 1,
+				 .max_pages = 1,
+				 .category_mask = SCAN_PRESENT,
+				 .return_mask = SCAN_PRESENT };
+	if (space->target.avoids_scan ||
+	    SYSTEM_CALL(SYS_ioctl, space->target.pagemap, SCAN_IOCTL, &request) < 0)
+		return false;
+	*page = first.start;
+	return true;
 }
 
 typedef struct {

@@ -1,11 +1,13 @@
 #include "cli/closing_summary.h"
 #include "cli/command.h"
+#include "cli/disk_keeper.h"
 #include "cli/installed.h"
 #include "cli/name_keeper.h"
 #include "control/jit.h"
 #include "control/launch.h"
 #include "control/preflight.h"
 #include "control/recording.h"
+#include "format/settings.h"
 #include "run/oom.h"
 #include "symbols/preserve.h"
 
@@ -19,6 +21,7 @@ static void recording_options_clear(recording_options *options)
 	g_free(options->interval);
 	g_free(options->sample);
 	g_free(options->signal);
+	g_free(options->max_disk);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(recording_options, recording_options_clear)
 
@@ -38,6 +41,8 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		  "Note which thread allocates", NULL },
 		{ "leaks", 0, 0, G_OPTION_ARG_NONE, &chosen->leaks,
 		  "Scan for lost blocks at the end, for dmprof leaks", NULL },
+		{ "max-disk", 0, 0, G_OPTION_ARG_FILENAME, &chosen->max_disk,
+		  "Thin old dumps, to keep the folder within this size", "BYTES" },
 		{ "paused", 0, 0, G_OPTION_ARG_NONE, &chosen->paused,
 		  "Record no blocks until dmprof ctl PID start", NULL },
 		{ "no-children", 0, 0, G_OPTION_ARG_NONE, &chosen->no_children,
@@ -99,12 +104,17 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	if (!recording_make_folder(chosen.folder, error))
 		return LAUNCH_FAILED;
 	unsigned earlier_dumps = recording_count_dumps(chosen.folder, 0);
+	uint64_t limit_bytes;
+	g_autoptr(disk_keeper) thinner = NULL;
+	if (chosen.max_disk && setting_read_size(chosen.max_disk, &limit_bytes) &&
+	    !(thinner = disk_keeper_start(chosen.folder, limit_bytes, error)))
+		return LAUNCH_FAILED;
 
 	/* With nothing to do afterwards, we need not stand between the command and its caller. */
 	launch_result result = { 0 };
 	g_autoptr(name_keeper) keeper = is_quiet ? NULL : name_keeper_start(chosen.folder);
 	double start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
-	bool is_in_place = is_quiet && !chosen.jit;
+	bool is_in_place = is_quiet && !chosen.jit && !thinner;
 	if (is_in_place)
 		result.failure = launch_in_place(arguments, environment, error);
 	if (is_in_place || !launch_run(arguments, environment, &result, error)) {
@@ -115,6 +125,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	save_oom_counts(chosen.folder);
 	g_clear_pointer(&keeper, name_keeper_finish);
 	save_perf_maps(&chosen, start_seconds);
+	g_clear_pointer(&thinner, disk_keeper_finish);
 	if (is_quiet)
 		return launch_end_alike(&result);
 
@@ -122,10 +133,11 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)
 		command_say("%s ended before any dump was written", arguments[0]);
 	else
-		closing_summary_print(chosen.folder,
-			      earlier_dumps && recording_count_dumps(chosen.folder, result.pid)
-				      ? pid
-				      : NULL, "summary");
+		closing_summary_print(
+			chosen.folder,
+			earlier_dumps && recording_count_dumps(chosen.folder, result.pid) ? pid
+											  : NULL,
+			"summary");
 	return launch_end_alike(&result);
 }
 

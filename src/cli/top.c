@@ -1,11 +1,14 @@
 #include "report/top/top.h"
-#include "base/error.h"
+#include "cli/installed.h"
 #include "cli/process_id.h"
 #include "cli/run_options.h"
+#include "control/attach.h"
 #include "control/ctl_client.h"
 #include "run/follow/recorded.h"
 
+#include <ftw.h>
 #include <signal.h>
+#include <stdio.h>
 
 typedef struct {
 	run_options input;
@@ -31,13 +34,51 @@ static bool is_process_id(const char *argument)
 	       !g_file_test(argument, G_FILE_TEST_EXISTS);
 }
 
+/* A process that top itself has attached to, and the temporary folder of its run. */
+typedef struct {
+	attachment *attached;
+	char *folder;
+} visit;
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+	(void)file, (void)type, (void)place;
+	remove(path);
+	return 0;
+}
+
+static void visit_end(visit *made)
+{
+	g_clear_pointer(&made->attached, attachment_free);
+	if (made->folder)
+		nftw(made->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	g_clear_pointer(&made->folder, g_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(visit, visit_end)
+
+static bool visit_begin(visit *made, pid_t pid, const char *sample, recorded_place *place,
+			GError **error)
+{
+	g_autofree char *library = installed_library();
+	if (!(made->folder = g_dir_make_tmp("dmprof-top-XXXXXX", error)))
+		return false;
+	made->attached = attachment_start(
+		&(attach_options){ pid, library, made->folder, .sample = sample }, error);
+	if (!made->attached)
+		return false;
+	recorded_place_clear(place);
+	*place = (recorded_place){ g_strdup(attachment_folder(made->attached)),
+				   g_strdup_printf("%d", attachment_run_pid(made->attached)) };
+	return true;
+}
+
 static int run_top(const command *self, int argc, char **argv, GError **error)
 {
 	g_auto(run_options) input = { .takes_all = true,
 				      .needs_lines = true,
 				      .prints_warnings = true,
 				      .progress = top_show_progress };
-	g_autofree char *by = NULL, *value = NULL, *policy_name = NULL;
+	g_autofree char *by = NULL, *value = NULL, *policy_name = NULL, *sample = NULL;
 	const GOptionEntry entries[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
 		  "Start with rows of this dimension, which open into the next", "DIM[,DIM]" },
@@ -45,6 +86,8 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 		  "Start with this value, such as private or blocks", "VALUE" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
+		{ "sample", 0, 0, G_OPTION_ARG_FILENAME, &sample,
+		  "If it attaches, record one block in this many bytes", "BYTES" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
@@ -64,15 +107,15 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 		return STATUS_FAILED;
 
 	g_auto(recorded_place) place = { 0 };
+	g_auto(visit) made = { 0 };
 	if (is_process_id(arguments[0])) {
 		pid_t pid = process_id_parse(arguments[0], error);
 		if (!pid || !recorded_find(pid, &place, error))
 			return STATUS_FAILED;
-		if (!place.folder) {
-			g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
-				    "process %d is not being recorded", pid);
+		if (!place.folder && !visit_begin(&made, pid, sample, &place, error))
 			return STATUS_FAILED;
-		}
+		if (made.attached && !input.sysroot)
+			input.sysroot = g_strdup(attachment_root(made.attached));
 		options.path = place.folder;
 		options.process = input.process ? input.process : place.pid_text;
 	}
@@ -81,6 +124,7 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 	options.data = &source;
 	int signal_number;
 	bool has_run = top_run(&options, &signal_number, error);
+	visit_end(&made);
 	if (signal_number)
 		raise(signal_number);
 	return has_run ? STATUS_OK : STATUS_FAILED;

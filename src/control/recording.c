@@ -27,6 +27,9 @@ bool recording_check_options(const recording_options *options, GError **error)
 	if (options->signal && !setting_read_signal(options->signal, &signal_number))
 		return refuse("--signal", "a signal that can be handled, such as USR2",
 			      options->signal, error);
+	if (options->max_disk &&
+	    (!setting_read_size(options->max_disk, &number) || number < 1 << 20))
+		return refuse("--max-disk", "a size of 1M or more", options->max_disk, error);
 	bool samples = options->sample && setting_read_size(options->sample, &number) && number > 1;
 	if (options->leaks && (samples || options->paused)) {
 		g_set_error(

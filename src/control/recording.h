@@ -6,7 +6,7 @@
 
 /* The options of `dmprof record`. The strings are as the user typed them, or NULL. */
 typedef struct {
-	char *folder, *interval, *sample, *signal;
+	char *folder, *interval, *sample, *signal, *max_disk;
 	gboolean thread_names, paused, no_children, no_thread, no_script_frames, jit, leaks;
 } recording_options;
 

@@ -79,9 +79,12 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
 		g_ptr_array_add(
 			caveats,
-			g_strdup("Blocks from before dmprof attached have no stacks, and are in "
-				 "heap-other. A row that gains only what heap-other loses is "
-				 "replacing old blocks, and is no leak."));
+			g_strdup_printf(
+				"Blocks from before dmprof attached have no stacks, and are in "
+				"%s. A row that gains only what that loses is "
+				"replacing old blocks, and is no leak.",
+				g_strcmp0(meta->allocator, "glibc") == 0 ? "heap-other"
+									 : "heap-other or unknown"));
 	else if (meta->coverage == COVERAGE_PARTIAL)
 		g_ptr_array_add(
 			caveats,

@@ -18,6 +18,7 @@ void choice_clear(choice *made)
 {
 	clear_selection(made);
 	process_list_clear(&made->folder);
+	g_clear_pointer(&made->lock, reader_lock_free);
 	g_clear_pointer(&made->followed_folder, g_free);
 	g_clear_pointer(&made->followed_process, g_free);
 }
@@ -249,6 +250,7 @@ static bool list_folder(choice *made, const char *folder, bool follows, GError *
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	made->lock = request->follows ? NULL : reader_lock_share(path);
 	bool is_listed =
 		is_folder ? list_folder(made, path, request->follows, error)
 			  : process_list_for_dump(&made->folder, path, &made->dump_index, error);

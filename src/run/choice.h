@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/service.h"
+#include "run/thinning/reader_lock.h"
 
 /* How a request depends on a scan for reachability. */
 typedef enum {
@@ -20,7 +21,7 @@ typedef struct {
 	value_id value;
 	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
 	scan_need scan;
-	bool follows;   /* A folder is still being written, and choice_update will be called. */
+	bool follows; /* A folder is still being written, and choice_update will be called. */
 } choice_request;
 
 typedef struct {
@@ -33,6 +34,8 @@ typedef struct {
 	bool has_only_scans;    /* Its series leaves out the dumps that were not scanned. */
 	service *service; /* If all were asked for. Then process is its whole, not one of processes.
 			   */
+	reader_lock
+		*lock; /* Private. A followed folder is not locked, as it would never be thinned. */
 	char *followed_folder, *followed_process; /* Private. NULL unless a folder is followed. */
 } choice;
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "run/foreign/run.h"
 #include "run/maps.h"
+#include "run/thinning/merged.h"
 
 /* What all stacks had allocated by each of the .stacks files that run_load_allocated has read. */
 typedef struct running_totals {
@@ -78,7 +79,7 @@ static void list_series(run *files)
 			g_ptr_array_add(files->dumps, (void *)file);
 	}
 	/* In a followed folder, dumps may be deleted to save space, or be on their way. */
-	if (!found->is_followed)
+	if (!found->is_followed && missing.count > 0 && !merged_run_is_thinned(found))
 		gaps_warn(&missing, files);
 }
 
@@ -144,7 +145,8 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 	const GArray *numbers = files->choice.process->side_numbers;
 	uint64_t last_dump_number = run_dump_at(files, files->dumps->len - 1)->number;
 	gaps missing = { .suffix = sort->suffix, .effect = sort->effect_if_missing };
-	bool is_loaded = true;
+	bool is_loaded = true, is_thinned = merged_run_is_thinned(files->choice.process);
+	uint64_t first_unread = first_number;
 	for (size_t i = 0; is_loaded && i < numbers->len; i++) {
 		const uint64_t *number = &g_array_index(numbers, uint64_t, i);
 		if (*number > last_number)
@@ -152,17 +154,22 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 		if (*number < first_number)
 			continue;
 		uint64_t expected = MAX(i > 0 ? number[-1] + 1 : 0, first_number);
-		if (expected > 0 && *number > expected)
+		if (expected > 0 && *number > expected && !is_thinned)
 			gaps_add(&missing, expected, *number - expected);
 		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
 		g_autofree char *path = file_or_gzipped(plain);
 		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-			if (*number <= last_dump_number)
+			g_autofree char *heap = numbered_path(files, *number, "heap");
+			if (*number <= last_dump_number &&
+			    (!is_thinned || g_file_test(heap, G_FILE_TEST_EXISTS)))
 				gaps_add(&missing, *number, 1);
 			continue;
 		}
 		g_autoptr(GBytes) contents = file_read(path, error);
-		is_loaded = contents && sort->parse(target, cursor_over(path, contents), error);
+		g_autoptr(GBytes) unread =
+			contents ? merged_parts_from(contents, first_unread) : NULL;
+		first_unread = *number + 1;
+		is_loaded = unread && sort->parse(target, cursor_over(path, unread), error);
 		if (is_loaded && files->awaited && sort == &buckets_files)
 			await_more_buckets(files, *number, g_bytes_get_size(contents));
 	}

@@ -150,3 +150,22 @@ mentions() {
 	cp "$BATS_FILE_TMPDIR"/steady/*.0001.buckets run
 	assert_shows_dump 1
 }
+
+@test "a PID that is not being recorded is attached to, and is left as it was" {
+	mkfifo requests
+	mkdir temporary
+	"$BUILD/tests/runtime/programs/obedient" <requests >answers 3>&- &
+	exec 9>requests
+	eventually test -s answers
+	TMPDIR=$PWD/temporary start_top "$!" 9>&-
+	sees "^obedient.$! running"
+	echo leak >&9
+	eventually grep -q leak answers
+	press n
+	sees 'KiB.* leak'
+	press q
+	sees '^status 0'
+	assert_equal "$(cat /proc/$!/task/*/comm) $(ls temporary)" 'obedient '
+	exec 9>&-
+	wait $!
+}

@@ -31,6 +31,13 @@ ask() {
 	wait_until has_lines $count ready
 }
 
+# Follows a line of only children to its end.
+# usage: last_descendant PID
+last_descendant() {
+	local child
+	if child=$(pgrep -P "$1"); then last_descendant "$child"; else echo "$1"; fi
+}
+
 # usage: is_detached [PID]
 is_detached() {
 	[[ $(cat "/proc/${1:-$PID}"/task/*/comm 2>/dev/null) != *dmprof* ]]

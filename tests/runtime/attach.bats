@@ -11,7 +11,7 @@ ending() {
 	dmprof summary --json "$@" run 2>/dev/null | jq -r .ending
 }
 
-@test "new blocks have stacks and earlier ones are heap-other, under each allocator" {
+@test "new blocks have stacks and earlier ones have none, under each allocator" {
 	for allocator in "${ALLOCATORS[@]}"; do
 		echo "$allocator"
 		rm -rf run
@@ -27,7 +27,9 @@ ending() {
 			| "\(.name) \(.blocks) \(.virtual)"] | sort | join(", ")' summary.json)" \
 			"in_first_plugin 1 5000, in_second_plugin 1 5000, leak 100 1000000, through_libc 1 5000, use_all 4 4000"
 		assert_equal "$(jq '.rows[] | select(.name == "mmap").rows[] | select(.name == "use_all").resident' summary.json)" "$MIB"
-		assert_between "$(jq '.rows[] | select(.name == "heap-other").resident' summary.json)" $((9 * MIB)) $((20 * MIB))
+		# Another allocator's earlier mappings cannot be told from the program's own.
+		assert_between "$(jq --arg other "${allocator:+unknown}" '[.rows[]
+			| select(.name == "heap-other" or .name == $other).resident] | add' summary.json)" $((9 * MIB)) $((20 * MIB))
 		check_dumps
 	done
 }
@@ -127,14 +129,15 @@ ending() {
 
 @test "a process that has the library and writes no run begins one" {
 	start_resting env LD_PRELOAD="$RUNTIME" "$PROGRAMS/obedient"
-	for _ in 1 2; do
+	# Its frees are always seen, so the second run still knows the blocks of the first.
+	for blocks in 100 200; do
 		rm -rf run
 		start_attach
 		ask leak
 		stop_attach
 		ask leak
 		is_detached
-		assert_live leak 100 1000000
+		assert_live leak $blocks $((blocks * 10000))
 	done
 	stop_resting
 }

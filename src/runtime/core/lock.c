@@ -43,15 +43,25 @@ bool locks_notice_fork(bool is_sure)
 	return !LOAD(page->has_noticed_fork) && !atomic_exchange(&page->has_noticed_fork, true);
 }
 
+void futex_wait_for(_Atomic uint32_t *word, uint32_t expected, uint64_t nanoseconds)
+{
+	struct timespec limit = { (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &limit);
+}
+
 void futex_wait(_Atomic uint32_t *word, uint32_t expected)
 {
-	SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
-		    &(struct timespec){ .tv_sec = 1 });
+	futex_wait_for(word, expected, SECOND);
 }
 
 void futex_wake(_Atomic uint32_t *word)
 {
 	SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void futex_wake_all(_Atomic uint32_t *word)
+{
+	SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
 bool lock_may_take(lock_name name)
@@ -62,8 +72,8 @@ bool lock_may_take(lock_name name)
 held_lock lock_take(lock_name name)
 {
 	held_lock held = { .name = name };
-	held.has_blocked = !this_thread.locks_held && !this_thread.is_helper &&
-			   signals_defer(&held.signal_mask);
+	held.has_blocked = !(this_thread.locks_held & ~(1U << LOCK_POOLS)) &&
+			   !this_thread.is_helper && signals_defer(&held.signal_mask);
 	this_thread.locks_held |= 1 << name;
 	atomic_signal_fence(memory_order_seq_cst);
 	_Atomic uint32_t *word = &page->locks[name].word;

@@ -11,7 +11,8 @@ typedef enum {
 	LOCK_REQUESTS,
 	LOCK_RECORDER,
 	LOCK_EVENTS,
-	LOCK_POOLS,
+	LOCK_POOLS, /* Only ever tried, so that its holder need not block signals. */
+	LOCK_POOL_BACKLOG,
 	LOCK_REGIONS,
 	LOCK_MODULES,
 	LOCK_SAMPLES,
@@ -51,8 +52,8 @@ typedef struct {
  * one that was stopped with a lock would hold up the others, and so the collector.
  */
 held_lock lock_take(lock_name name);
-/* Takes a lock only if it is free, and returns whether it did. For the helper, which has no
- * signals. */
+
+/* Takes a lock only if it is free, and returns whether it did. It blocks no signal. */
 bool lock_try(lock_name name);
 
 void lock_release(const held_lock *held);
@@ -61,8 +62,10 @@ void lock_release(const held_lock *held);
 #define LOCKED(name)                                                                               \
 	__attribute__((cleanup(lock_release), unused)) const held_lock held_##name = lock_take(name)
 
-/* Sleeps while *word is expected, for at most a second. */
+/* Sleep while *word is expected, for at most a second, or for at most this long. */
 void futex_wait(_Atomic uint32_t *word, uint32_t expected);
+void futex_wait_for(_Atomic uint32_t *word, uint32_t expected, uint64_t nanoseconds);
 
-/* Wakes one thread that sleeps on word. */
+/* Wake one thread that sleeps on word, or all of them. */
 void futex_wake(_Atomic uint32_t *word);
+void futex_wake_all(_Atomic uint32_t *word);

@@ -4,15 +4,39 @@
 
 typedef range_entry *_Atomic *path[RANGE_LEVELS];
 
-/* At each level, the link to the first range that ends after address. */
-static void find_path(range_map *map, uintptr_t address, path links)
+static void descend(range_entry *_Atomic *next, int level, uintptr_t address, path links)
 {
-	range_entry *_Atomic *next = map->first;
-	for (int level = RANGE_LEVELS - 1; level >= 0; level--) {
+	for (; level >= 0; level--) {
 		for (range_entry *ahead; (ahead = LOAD(next[level])) && ahead->end <= address;)
 			next = ahead->next;
 		links[level] = &next[level];
 	}
+}
+
+/* At each level, the link to the first range that ends after address. */
+static void find_path(range_map *map, uintptr_t address, path links)
+{
+	descend(map->first, RANGE_LEVELS - 1, address, links);
+}
+
+/* Makes the finger the path to address. It counts as lost until the caller sets has_finger. */
+static void move_finger(range_map *map, uintptr_t address)
+{
+	bool had_finger = LOAD(map->has_finger);
+	STORE(map->has_finger, false);
+	atomic_signal_fence(memory_order_seq_cst);
+	for (int level = 0; had_finger && level < RANGE_LEVELS; level++) {
+		range_entry *_Atomic *next = map->finger[level] - level;
+		const range_entry *ahead = LOAD(next[level]),
+				  *behind = (range_entry *)((char *)next -
+							    offsetof(range_entry, next));
+		if ((!ahead || ahead->end > address) &&
+		    (next == map->first || behind->end <= address)) {
+			descend(next, level - 1, address, map->finger);
+			return;
+		}
+	}
+	find_path(map, address, map->finger);
 }
 
 range_entry *range_map_after(range_map *map, uintptr_t address)
@@ -54,6 +78,7 @@ static void unlink_first(range_map *map, path links)
 /* Leaves links at the place where the range was. */
 static void clear(range_map *map, uintptr_t start, uintptr_t end, path links)
 {
+	STORE(map->has_finger, false);
 	find_path(map, start, links);
 	range_entry *first = LOAD(*links[0]);
 	if (first && first->start < start) {
@@ -85,4 +110,26 @@ void range_map_set(range_map *map, uintptr_t start, uintptr_t end, uint64_t valu
 	path links;
 	clear(map, start, end, links);
 	insert(map, links, start, end, value);
+}
+
+void range_map_replace(range_map *map, uintptr_t start, uintptr_t end, uint64_t value)
+{
+	move_finger(map, start);
+	for (range_entry *first; (first = LOAD(*map->finger[0])) && first->start < end;)
+		unlink_first(map, map->finger);
+	insert(map, map->finger, start, end, value);
+	STORE(map->has_finger, true);
+}
+
+uint64_t range_map_take(range_map *map, uintptr_t start)
+{
+	move_finger(map, start);
+	const range_entry *found = LOAD(*map->finger[0]);
+	uint64_t value = 0;
+	if (found && found->start == start) {
+		value = found->value;
+		unlink_first(map, map->finger);
+	}
+	STORE(map->has_finger, true);
+	return value;
 }

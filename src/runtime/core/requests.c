@@ -59,10 +59,10 @@ int request_send(const request *asked)
 	if (!lock_may_take(LOCK_REQUESTS) || !process_is_ours())
 		return EDEADLK;
 	if (this_thread.is_helper)
-		return requests.handlers.perform(asked, NULL);
+		return requests.handlers.perform(asked);
 	SIGNALS_BLOCKED();
 	LOCKED(LOCK_REQUESTS);
-	return requests_have_server() ? post(asked) : requests.handlers.perform(asked, NULL);
+	return requests_have_server() ? post(asked) : requests.handlers.perform(asked);
 }
 
 void request_send_urgently(const request *asked, bool may_perform_here)
@@ -83,7 +83,7 @@ static void serve_urgent(void)
 {
 	if (!requests.per_process.has_urgent)
 		return;
-	requests.handlers.perform(&requests.per_process.urgent, NULL);
+	requests.handlers.perform(&requests.per_process.urgent);
 	requests.per_process.has_urgent = false;
 	futex_wake(&requests.per_process.has_urgent);
 }
@@ -104,16 +104,9 @@ void requests_begin_serving(void)
 
 static void give_answer(int error)
 {
-	if (requests.per_process.answered_count == requests.per_process.serving_count)
-		return;
 	requests.per_process.answer = error;
 	requests.per_process.answered_count = requests.per_process.serving_count;
 	futex_wake(&requests.per_process.answered_count);
-}
-
-static void answer_early(void)
-{
-	give_answer(0);
 }
 
 bool requests_serve(void)
@@ -123,7 +116,7 @@ bool requests_serve(void)
 	     serve_urgent()) {
 		requests.per_process.serving_count = requests.per_process.posted_count;
 		request asked = requests.per_process.posted;
-		give_answer(requests.handlers.perform(&asked, answer_early));
+		give_answer(requests.handlers.perform(&asked));
 		if (asked.type == REQUEST_STOP)
 			return false;
 	}
@@ -133,16 +126,6 @@ bool requests_serve(void)
 bool requests_are_queued(void)
 {
 	return requests.per_process.posted_count != requests.per_process.serving_count;
-}
-
-void requests_skip_peak(void)
-{
-	uint32_t number = requests.per_process.posted_count;
-	if (number == requests.per_process.answered_count ||
-	    requests.per_process.posted.type != REQUEST_PEAK)
-		return;
-	requests.per_process.serving_count = number;
-	give_answer(0);
 }
 
 bool requests_have_server(void)

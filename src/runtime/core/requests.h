@@ -9,7 +9,7 @@
 typedef enum {
 	REQUEST_BEGIN,  /* Write the .status file; or, after REQUEST_LAST, take that back. */
 	REQUEST_DUMP,   /* Take a dump. */
-	REQUEST_PEAK,   /* Take a dump if memory is at a new high. Answered before it is written. */
+	REQUEST_PEAK,   /* Take a dump if memory is at a new high. */
 	REQUEST_GROWTH, /* Take a dump if memory has grown enough since the last. */
 	REQUEST_LAST,   /* Take a dump if a reason is given, note the ending, and take no more. */
 	REQUEST_DETACH, /* Like REQUEST_LAST; then stop recording, so that a new run can begin. */
@@ -41,11 +41,7 @@ typedef struct {
 } request;
 
 typedef struct {
-	/*
-	 * Does what is asked, and returns an error number or 0. It may call answer_early, if that
-	 * is not NULL, to let the sender go on while the work is finished.
-	 */
-	int (*perform)(const request *asked, void (*answer_early)(void));
+	int (*perform)(const request *asked); /* Returns an error number, or 0. */
 	/* Called if the helper has died without answering, as a seccomp filter can make it. */
 	void (*on_server_lost)(void);
 } request_handlers;
@@ -82,9 +78,6 @@ bool requests_serve(void);
 
 /* Whether a thread waits for an answer, other than for the request that is being served. */
 bool requests_are_queued(void);
-
-/* Answers a waiting REQUEST_PEAK with no dump, so that a long job does not hold its sender up. */
-void requests_skip_peak(void);
 
 bool requests_have_server(void);
 

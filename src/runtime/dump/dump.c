@@ -19,6 +19,7 @@
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
+#include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/regions.h"
 #include "runtime/track/thread.h"
@@ -27,7 +28,8 @@
 #include <time.h>
 
 enum {
-	ROUGH_BYTES = 4 << 20
+	ROUGH_BYTES = 4 << 20,
+	SMAPS_BYTES_PER_NANOSECOND = 80, /* How fast the kernel counts resident memory. */
 };
 
 typedef struct {
@@ -49,6 +51,7 @@ typedef struct {
 
 static struct {
 	shadow_batch batch;
+	atomic_bool has_lazy_free;
 	/* A child does not even reuse the vectors, which the parent's helper may have been moving.
 	 */
 	run_state per_process;
@@ -120,6 +123,17 @@ static void claim_known(void)
 	regions_claim(&run->space);
 }
 
+void dump_note_lazy_free(void)
+{
+	STORE(dumper.has_lazy_free, true);
+}
+
+static bool is_unasked(const char *reason)
+{
+	return strcmp(reason, "time") == 0 || strcmp(reason, "growth") == 0 ||
+	       strcmp(reason, "peak") == 0;
+}
+
 static int capture(const char *reason)
 {
 	address_space_target target = {
@@ -129,7 +143,10 @@ static int capture(const char *reason)
 		.is_own = true,
 		.pagemap = descriptor_get(DESCRIPTOR_PAGEMAP),
 		.avoids_scan = settings.avoids_scan,
+		.rss_bytes = program_resident_bytes_dumped(),
 	};
+	if (is_unasked(reason) && !LOAD(dumper.has_lazy_free))
+		target.smaps_limit_bytes = peak_wait_limit() * SMAPS_BYTES_PER_NANOSECOND;
 	side_files_begin_dump();
 	int error =
 		target.proc < 0 ? -target.proc : address_space_read_mappings(&run->space, &target);
@@ -150,7 +167,7 @@ static int capture(const char *reason)
 
 	if (run->space.warning)
 		diagnostics_warn(run->space.warning, NULL, 0);
-	if (stack_tree_is_full())
+	if (stack_tree_is_crowded())
 		diagnostics_warn("too many different stacks, so new ones are cut short", NULL, 0);
 	if (arena_ran_out())
 		recorder_out_of_memory();
@@ -299,7 +316,7 @@ void dump_end_run(const request *asked)
 	if (asked->sender)
 		dump_take_scanned(asked->reason, asked->sender, NULL);
 	else if (asked->reason)
-		dump_take(asked->reason, NULL);
+		dump_take(asked->reason);
 	run->are_held = true;
 	if (!process_writes_dumps())
 		return;
@@ -346,7 +363,7 @@ int dump_flush_events(void)
 {
 	/* Events belong to a run, and there is none without a dump. */
 	if (!run->dumps_written)
-		return dump_take("checkpoint", NULL);
+		return dump_take("checkpoint");
 	FOLDER_ACCESS();
 	return process_writes_dumps() ? stop_on_write_error(write_events()) : EIO;
 }
@@ -372,7 +389,7 @@ static uint64_t thread_processor_time(void)
 	return used.tv_sec * (uint64_t)SECOND + used.tv_nsec;
 }
 
-int dump_take(const char *reason, void (*captured)(void))
+int dump_take(const char *reason)
 {
 	if (run->are_held || !process_writes_dumps())
 		return run->are_held ? ECANCELED : settings.folder[0] ? EIO : ENOENT;
@@ -404,13 +421,14 @@ int dump_take(const char *reason, void (*captured)(void))
 	arena_allow_reserve(true);
 	error = capture(facts.reason);
 	facts.coverage = recorder_coverage();
-	peak_dump_captured(captured_own_bytes());
-	if (captured)
-		captured();
+	capture_quality quality = peak_dump_captured(captured_own_bytes());
+	if (quality != CAPTURE_WHOLE && !run->space.warning)
+		run->space.warning = "the program freed much memory during this dump, since dmprof "
+				     "would not hold it up any longer; so blocks are missing";
 
 	if (error) {
 		dump_stop_recording("cannot take a dump", NULL, error);
-	} else {
+	} else if (quality != CAPTURE_NEEDLESS || !is_unasked(facts.reason)) {
 		kernel_facts_read(&run->kernel, &run->space);
 		cgroup_account account;
 		if (cgroup_read_account(status_cgroup(), status_cgroup()->limiting_folder,
@@ -434,7 +452,7 @@ int dump_take(const char *reason, void (*captured)(void))
 int dump_take_timed(uint64_t round)
 {
 	run->round = round;
-	int error = dump_take("time", NULL);
+	int error = dump_take("time");
 	run->round = 0;
 	return error;
 }
@@ -444,7 +462,7 @@ int dump_take_scanned(const char *reason, const thread_registers *sender, const 
 	run->wants_scan = true;
 	run->scan_sender = sender;
 	run->scan_refusal = NULL;
-	int error = dump_take(reason, NULL);
+	int error = dump_take(reason);
 	run->wants_scan = false;
 	scan_forget();
 	if (refusal)

@@ -9,10 +9,10 @@
 #include "runtime/core/runtime.h"
 
 /*
- * Takes a dump with this Reason. Calls captured, unless it is NULL, once only the writing is left.
- * Returns an error number, or 0. If reading or writing fails, recording stops for good.
+ * Takes a dump with this Reason. Returns an error number, or 0. If reading or writing fails,
+ * recording stops for good.
  */
-int dump_take(const char *reason, void (*captured)(void));
+int dump_take(const char *reason);
 
 /* Takes a timed dump. round is the clock's reading at which the whole tree is due to dump, or 0. */
 int dump_take_timed(uint64_t round);
@@ -45,6 +45,9 @@ void dump_move_run(uid_t user);
 /* Stops recording for good, and says why: on stderr, as diagnostics_print(), and in the .status
  * file. */
 void dump_stop_recording(const char *cause, const char *subject, int error);
+
+/* Notes that the program has used MADV_FREE, whose pages only smaps can tell. Any thread may. */
+void dump_note_lazy_free(void);
 
 /* Returns how many dumps this process has written. Any thread may ask. */
 uint32_t dump_count(void);

@@ -3,6 +3,7 @@
 #include "runtime/core/allocator.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 
 #include <string.h>
@@ -11,14 +12,15 @@
 enum {
 	HOLDING_READS = 1 << 11, /* While a thread waits that did not ask for the dump. */
 	USUAL_READS = 1 << 15,
-	PATIENT_READS = 1 << 20 /* For `dmprof ctl`, where only its user waits. */
+	PATIENT_READS = 1 << 20 /* For `dmprof ctl` and `attach`, where only its user waits. */
 };
 
 static uint64_t read_limit;
 
 static bool may_read(uint64_t reads_so_far)
 {
-	return reads_so_far < (requests_are_queued() ? HOLDING_READS : read_limit);
+	return reads_so_far <
+	       (requests_are_queued() || peak_wait_has_waiters() ? HOLDING_READS : read_limit);
 }
 
 void account_for_free_memory(address_space *space, free_memory_scratch *scratch, const char *reason)
@@ -27,8 +29,8 @@ void account_for_free_memory(address_space *space, free_memory_scratch *scratch,
 		return;
 	bool holds_thread = strcmp(reason, "peak") == 0 ||
 			    (strcmp(reason, "growth") == 0 && !this_thread.is_helper);
-	read_limit = holds_thread                 ? HOLDING_READS
-		     : strcmp(reason, "ctl") == 0 ? PATIENT_READS
-						  : USUAL_READS;
+	bool is_patient = strcmp(reason, "ctl") == 0 || strcmp(reason, "attach") == 0 ||
+			  strcmp(reason, "detach") == 0;
+	read_limit = holds_thread ? HOLDING_READS : is_patient ? PATIENT_READS : USUAL_READS;
 	free_memory_find(space, scratch, (free_memory_budget){ may_read, .hole_reads = 0 });
 }

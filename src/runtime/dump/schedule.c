@@ -8,6 +8,7 @@
 #include "runtime/dump/unrecorded.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/peak.h"
+#include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/rss_samples.h"
 
@@ -119,7 +120,7 @@ void schedule_follow_growth(void)
 	schedule.per_process.highest_seen_bytes = larger(highest_bytes, now_bytes);
 	status_note_rss(now_bytes);
 	if (has_grown && has_grown_enough(before_bytes, now_bytes))
-		dump_take("growth", NULL);
+		dump_take("growth");
 }
 
 /* A dump would take a block that realloc is copying for free memory. */
@@ -129,6 +130,17 @@ static bool puts_off_dumps(void)
 		recorder.per_process.slow_resizes ? schedule.per_process.times_put_off + 1 : 0;
 	return schedule.per_process.times_put_off > 0 &&
 	       schedule.per_process.times_put_off < LONGEST_RESIZE_MILLISECONDS;
+}
+
+void schedule_take_peak(void)
+{
+	if (!peak_take_wish())
+		return;
+	uint32_t releases = peak_wait_releases();
+	if (peak_is_due())
+		dump_take("peak");
+	if (peak_wait_releases() == releases)
+		peak_wait_release();
 }
 
 uint64_t schedule_run(void)

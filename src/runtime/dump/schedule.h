@@ -11,6 +11,9 @@
  */
 uint64_t schedule_run(void);
 
+/* Takes the dump that a thread is waiting for in peak_catch(), if there is one. */
+void schedule_take_peak(void);
+
 /* Notes RSS, and takes a dump if it has grown enough. schedule_run() does this too. */
 void schedule_follow_growth(void);
 

@@ -1,5 +1,6 @@
 /* The mmap family. glibc's own calls never come here; a dump recognizes those by their content. */
 #include "runtime/core/real_functions.h"
+#include "runtime/dump/dump.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/regions.h"
@@ -102,6 +103,8 @@ EXPORTED int madvise(void *start, size_t size_bytes, int advice)
 	if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE ||
 	    advice == MADV_PAGEOUT)
 		regions_release(size_bytes, CALLER_PC());
+	if (advice == MADV_FREE)
+		dump_note_lazy_free();
 	return REAL(madvise)(start, size_bytes, advice);
 }
 

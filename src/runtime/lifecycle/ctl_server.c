@@ -26,11 +26,12 @@ static int act(control_action action, int sample_bytes, const char **cause)
 		return action == CONTROL_DETACH ? 0 : ESHUTDOWN;
 	switch (action) {
 	case CONTROL_START:
-		return action_start(sample_bytes > 0 ? (uint64_t)sample_bytes : settings.sample_bytes);
+		return action_start(sample_bytes > 0 ? (uint64_t)sample_bytes
+						     : settings.sample_bytes);
 	case CONTROL_STOP:
 		return action_stop();
 	case CONTROL_DUMP:
-		return dump_take("ctl", NULL);
+		return dump_take("ctl");
 	case CONTROL_PURGE:
 		return action_purge();
 	case CONTROL_SCAN:

@@ -52,21 +52,22 @@ static struct {
 	} per_process;
 } helper;
 
-static int perform(const request *asked, void (*answer_early)(void))
+static int perform(const request *asked)
 {
 	/* A child that has no helper learns only here that `attach` has ended. */
 	if (!this_thread.is_helper && asked->type <= REQUEST_GROWTH && process.is_forked &&
 	    detach_is_due()) {
-		dump_close_run(&(request){ REQUEST_DETACH, NULL, ENDING_STOPPED, .cause = DETACH_CAUSE });
+		dump_close_run(
+			&(request){ REQUEST_DETACH, NULL, ENDING_STOPPED, .cause = DETACH_CAUSE });
 		return ECANCELED;
 	}
 	switch (asked->type) {
 	case REQUEST_BEGIN:
 		return dump_begin_run();
 	case REQUEST_DUMP:
-		return dump_take(asked->reason, NULL);
+		return dump_take(asked->reason);
 	case REQUEST_PEAK:
-		return peak_is_due() ? dump_take(asked->reason, answer_early) : 0;
+		return peak_is_due() ? dump_take(asked->reason) : 0;
 	case REQUEST_GROWTH:
 		schedule_follow_growth();
 		return 0;
@@ -109,8 +110,7 @@ static void greet_client(void)
 	if (!process.is_attached || process.is_forked || helper.per_process.has_greeted)
 		return;
 	helper.per_process.has_greeted = true;
-	detach_tell_client(dump_take("attach", NULL) == 0 ? ATTACH_STARTED
-							  : "it could not write a dump");
+	detach_tell_client(dump_take("attach") == 0 ? ATTACH_STARTED : "it could not write a dump");
 }
 
 /* Looks at what can change without passing a hook. Returns false if the thread must end. */
@@ -164,8 +164,9 @@ static void *run(void *data)
 	greet_client();
 
 	while (requests_serve() && look_around()) {
+		schedule_take_peak();
 		if (atomic_exchange(&helper.per_process.was_signalled, false))
-			dump_take("signal", NULL);
+			dump_take("signal");
 		uint64_t wait = schedule_run();
 		if (diagnostics_are_pending())
 			recorder_want_visit(true);

@@ -18,8 +18,11 @@
 #include "runtime/lifecycle/process_limit.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/scan/registers.h"
+#include "runtime/spans/events.h"
 #include "runtime/spans/spans.h"
+#include "runtime/track/buckets.h"
 #include "runtime/track/peak.h"
+#include "runtime/track/pools.h"
 #include "runtime/track/shadow.h"
 
 #include <dlfcn.h>
@@ -31,7 +34,8 @@ REAL_DECLARE(sigaction);
 
 /* A child that has done less than this before it execs was only a means to run a command. */
 enum {
-	CHILD_WORK_BYTES = 1 << 20
+	CHILD_WORK_BYTES = 1 << 20,
+	CHILD_DUMP_STACKS = 500,
 };
 
 static struct {
@@ -61,6 +65,7 @@ static void become_child(void)
 	diagnostics_after_fork();
 	recorder_after_fork();
 	peak_after_fork();
+	pools_after_fork();
 	schedule_after_fork();
 	dump_after_fork();
 	fatal_signals_after_fork();
@@ -173,6 +178,20 @@ static void send_if_recording(request asked)
 	diagnostics_flush();
 }
 
+static bool is_idle_child(void)
+{
+	return process.is_forked && !dump_count() &&
+	       heap_counters_sum().total_bytes - lifecycle.per_process.inherited_bytes <
+		       CHILD_WORK_BYTES;
+}
+
+/* Its dump would be its parent's over again, at a cost that every such child would pay. */
+static bool exits_without_dump(void)
+{
+	return !settings.finds_leaks && is_idle_child() && !events_have_checkpoints() &&
+	       table_last(&bucket_table) > CHILD_DUMP_STACKS;
+}
+
 void lifecycle_exit(void)
 {
 	if (!process.is_prepared || !process_is_ours())
@@ -181,7 +200,8 @@ void lifecycle_exit(void)
 	thread_registers own;
 	if (settings.finds_leaks)
 		registers_of_caller(&own);
-	send_if_recording((request){ REQUEST_LAST, "exit", .ending = ENDING_EXIT,
+	send_if_recording((request){ REQUEST_LAST, exits_without_dump() ? NULL : "exit",
+				     .ending = ENDING_EXIT,
 				     .sender = settings.finds_leaks ? &own : NULL });
 	fatal_signals_yield();
 }
@@ -196,7 +216,8 @@ static void exit_after_destructors(int status, void *data)
  * 0. */
 static int find_exec_obstacle(void)
 {
-	if (!process_writes_dumps() || process.is_attached || SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
+	if (!process_writes_dumps() || process.is_attached ||
+	    SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
 		return 0;
 	struct dl_find_object own;
 	if (_dl_find_object((void *)code_ranges.own.start, &own) == 0 &&
@@ -222,12 +243,8 @@ void lifecycle_before_exec(const char *path)
 	/* A search of PATH may fail many times in a row. */
 	bool is_retry = lifecycle.per_process.last_failed_exec &&
 			process_age() - lifecycle.per_process.last_failed_exec < 100 * MILLISECOND;
-	bool is_idle_child =
-		process.is_forked && !dump_count() &&
-		heap_counters_sum().total_bytes - lifecycle.per_process.inherited_bytes <
-			CHILD_WORK_BYTES;
 	send_if_recording((request){
-		REQUEST_LAST, is_retry || is_idle_child ? NULL : "exec",
+		REQUEST_LAST, is_retry || is_idle_child() ? NULL : "exec",
 		obstacle ? ENDING_STOPPED : ENDING_EXEC,
 		.cause =
 			"it ran another program as a user who cannot reach the folder or libdmprof.so" });

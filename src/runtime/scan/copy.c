@@ -1,4 +1,5 @@
 #include "runtime/scan/copy.h"
+#include "runtime/track/peak.h"
 
 #include "runtime/core/process.h"
 #include "runtime/scan/child.h"
@@ -80,7 +81,7 @@ int copy_make(program_copy *copy)
 	uint64_t start = process_age(), now = start;
 	missed_hold_resizes(true);
 	for (; error == EBUSY && now < start + RESIZE_PATIENCE; now = process_age()) {
-		requests_skip_peak();
+		peak_skip();
 		if (missed_is_resizing())
 			system_sleep(MILLISECOND / 20);
 		else

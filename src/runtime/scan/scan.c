@@ -1,4 +1,5 @@
 #include "runtime/scan/scan.h"
+#include "runtime/track/peak.h"
 
 #include "capture/dump_text.h"
 #include "runtime/scan/child.h"
@@ -112,7 +113,7 @@ static const char *collect_rows(void)
 		scan->rows.count = size_bytes / sizeof(holder_row);
 		if (length > 0)
 			continue;
-		requests_skip_peak();
+		peak_skip();
 		if (++waits % 4 == 0 && !has_room(0))
 			break;
 		if (process_age() > deadline)

@@ -3,6 +3,7 @@
 #include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
 #include "runtime/core/requests.h"
+#include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/rss_samples.h"
 
@@ -12,12 +13,17 @@ enum {
 	LARGE_FALL_BYTES = 4 << 20,
 	LARGE_RISE_BYTES = 4 << 20,
 	QUIET_NANOSECONDS = 100 * 1000,
+	RSS_PER_NOTABLE_FALL = 20,
 };
 
 /* Bytes as requested. Only the difference between the two means anything. */
 typedef struct {
 	_Atomic int64_t now, high;
 } level;
+
+typedef struct {
+	int64_t bytes[PEAK_SOURCE_COUNT];
+} level_readings;
 
 static struct {
 	level levels[PEAK_SOURCE_COUNT];
@@ -31,7 +37,9 @@ static struct {
 		_Atomic uint64_t last_look;      /* When a fall last made us read RSS. */
 		_Atomic uint64_t released_bytes; /* Since then, whatever was allocated meanwhile. */
 		_Atomic uint64_t seen_high_bytes; /* The highest that RSS was at such a look. */
-		atomic_bool is_capturing;
+		atomic_bool is_capturing, is_wanted;
+		uint64_t earlier_highest_bytes; /* highest_dumped_bytes before this capture. */
+		level_readings captured_levels; /* As they were when it began. */
 	} per_process;
 } peak;
 
@@ -74,28 +82,85 @@ bool peak_is_due(void)
 	       is_new_high(program_resident_bytes());
 }
 
+static level_readings levels_now(void)
+{
+	level_readings readings;
+	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
+		readings.bytes[i] = LOAD(peak.levels[i].now);
+	return readings;
+}
+
 void peak_dump_begins(void)
 {
 	peak.per_process.is_capturing = true;
 	STORE(peak.per_process.last_dumped_bytes, program_resident_bytes());
+	peak.per_process.earlier_highest_bytes = program_resident_bytes_highest();
+	peak.per_process.captured_levels = levels_now();
 	raise_to(&peak.per_process.highest_dumped_bytes, LOAD(peak.per_process.last_dumped_bytes));
 	STORE(peak.enough_fall_bytes, program_resident_bytes_highest() / 50);
 }
 
-void peak_dump_captured(uint64_t own_bytes)
+static capture_quality judge_capture(void)
+{
+	uint64_t fall_bytes = 0, dumped_bytes = program_resident_bytes_dumped();
+	level_readings now = levels_now();
+	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++) {
+		int64_t change_bytes = now.bytes[i] - peak.per_process.captured_levels.bytes[i];
+		fall_bytes += change_bytes < 0 ? -change_bytes : 0;
+	}
+	if (fall_bytes <= dumped_bytes / RSS_PER_NOTABLE_FALL)
+		return CAPTURE_WHOLE;
+	return dumped_bytes - smaller(dumped_bytes, fall_bytes) <
+			       peak.per_process.earlier_highest_bytes
+		       ? CAPTURE_NEEDLESS
+		       : CAPTURE_OVERTAKEN;
+}
+
+capture_quality peak_dump_captured(uint64_t own_bytes)
 {
 	STORE(peak.own_bytes, own_bytes);
 	STORE(peak.shared_own_bytes, own_bytes - smaller(own_bytes, LOAD(peak.sure_own_bytes)));
+	capture_quality quality = judge_capture();
 	peak.per_process.is_capturing = false;
+	return peak_wait_release() ? quality : CAPTURE_WHOLE;
 }
 
 void peak_catch(void)
 {
+	if (recorder_is_paused() || !process_writes_dumps())
+		return;
 	/* In this order, since a capture that begins meanwhile is what makes a dump no longer due.
 	 */
-	if (!recorder_is_paused() && process_writes_dumps() &&
-	    (peak_is_due() || peak.per_process.is_capturing))
+	uint32_t releases = peak_wait_releases();
+	bool is_due = peak_is_due(), is_capturing = peak.per_process.is_capturing;
+	peak_wait wait;
+	if (!is_due && !is_capturing)
+		return;
+	if (!peak_wait_begin(&wait)) {
 		request_send(&(request){ REQUEST_PEAK, .reason = "peak" });
+		return;
+	}
+	if (is_capturing) {
+		peak_wait_for_release(&wait, releases);
+		releases = peak_wait_releases();
+	}
+	/* Memory may have risen to a new high since that capture began. */
+	if (is_due) {
+		peak.per_process.is_wanted = true;
+		requests_wake();
+		peak_wait_for_release(&wait, releases);
+	}
+}
+
+bool peak_take_wish(void)
+{
+	return atomic_exchange(&peak.per_process.is_wanted, false);
+}
+
+void peak_skip(void)
+{
+	if (peak_take_wish())
+		peak_wait_release();
 }
 
 void peak_await_capture(void)
@@ -189,6 +254,7 @@ void peak_after_fork(void)
 {
 	peak_note_sharing();
 	RESET(peak.per_process);
+	peak_wait_after_fork();
 	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
 		peak.levels[i].high = peak.levels[i].now;
 }

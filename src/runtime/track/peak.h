@@ -33,8 +33,26 @@ void peak_watch(peak_source source, int64_t change_bytes);
 /* Returns the fall that matters: all threads together should leave no more than this unreported. */
 uint64_t peak_enough_fall_bytes(void);
 
-/* Waits for a dump if memory is at a new high. Call it before an unknown amount is released. */
+/*
+ * Waits for a dump if memory is at a new high, within the limit of peak_wait.h. Call it before an
+ * unknown amount is released.
+ */
 void peak_catch(void);
+
+/*
+ * For the helper: returns true, once, if peak_catch() has asked for a dump. The helper then takes
+ * one if it is still due, and calls peak_wait_release() if it does not.
+ */
+bool peak_take_wish(void);
+
+/* For the helper, during a long job: lets threads that wait for a peak dump go on without one. */
+void peak_skip(void);
+
+typedef enum {
+	CAPTURE_WHOLE,
+	CAPTURE_OVERTAKEN, /* Threads stopped waiting, and released much before it ended. */
+	CAPTURE_NEEDLESS,  /* So much that an earlier dump shows the peak better. */
+} capture_quality;
 
 /* Whether RSS is far enough above every dump so far to deserve another. */
 bool peak_is_due(void);
@@ -45,9 +63,9 @@ bool peak_is_due(void);
  * the dump found it.
  */
 void peak_dump_begins(void);
-void peak_dump_captured(uint64_t own_bytes);
+capture_quality peak_dump_captured(uint64_t own_bytes);
 
-/* Waits until no dump is reading the process's memory. */
+/* Waits, as peak_catch() does, until no dump is reading the process's memory. */
 void peak_await_capture(void);
 
 /* Returns a size of RSS less the runtime's own memory, as that was when it was last measured. */

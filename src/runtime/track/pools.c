@@ -1,5 +1,6 @@
 #include "runtime/track/pools.h"
 
+#include "capture/sys/arena.h"
 #include "runtime/core/allocator.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/range_map.h"
@@ -13,7 +14,21 @@ REAL_DECLARE(malloc_usable_size);
 enum {
 	PAGE_BITS = 12,
 	MARK_COUNT = 1 << 18,
-	FEW_PAGES = 16
+	FEW_PAGES = 16,
+	BRIEF_TRIES = 200,
+	WALK_TRIES = 10000,
+};
+
+typedef struct pool_change pool_change;
+struct pool_change {
+	enum {
+		CHANGE_ADD,
+		CHANGE_REMOVE,
+		CHANGE_FORGET_RANGE
+	} type;
+	uint32_t label;
+	live_block block;
+	pool_change *next;
 };
 
 static struct {
@@ -25,6 +40,12 @@ static struct {
 	_Atomic size_t count;
 	/* The pages that pools have ever been on, by hash, so that most frees need no lock. */
 	_Atomic uint64_t marks[MARK_COUNT / 64];
+	/*
+	 * No thread waits for LOCK_POOLS, whose holder a garbage collector may have stopped. It
+	 * leaves its change here, newest first, for the next holder. See LOCK_POOL_BACKLOG.
+	 */
+	pool_change *_Atomic backlog, *_Atomic spare;
+	atomic_bool is_walk_due; /* Threads then leave the lock to the dump. */
 } pools;
 
 static _Atomic uint64_t *mark_word(uintptr_t page)
@@ -54,44 +75,109 @@ static range_map *blocks_of(uint32_t label)
 	return &pools.all[index].blocks;
 }
 
+/* Returns the bucket of a block that was removed, or 0. */
+static uint32_t apply(const pool_change *change)
+{
+	uintptr_t start = change->block.address, end = start + change->block.size_bytes;
+	if (change->type == CHANGE_REMOVE)
+		return range_map_take(blocks_of(change->label), start);
+	/* A pool that was reset hands the same bytes out again, in blocks of other sizes. */
+	if (change->type == CHANGE_ADD)
+		range_map_replace(blocks_of(change->label), start, end, change->block.bucket);
+	for (size_t i = 0; change->type == CHANGE_FORGET_RANGE && i < pools.count; i++)
+		range_map_remove(&pools.all[i].blocks, start, end);
+	return 0;
+}
+
+static void push(pool_change *_Atomic *list, pool_change *change)
+{
+	change->next = LOAD(*list);
+	STORE(*list, change);
+}
+
+static void apply_backlog(void)
+{
+	if (LIKELY(!LOAD(pools.backlog)) || !lock_may_take(LOCK_POOL_BACKLOG))
+		return;
+	LOCKED(LOCK_POOL_BACKLOG);
+	pool_change *_Atomic oldest = NULL;
+	for (pool_change *at = atomic_exchange(&pools.backlog, NULL), *next; at; at = next) {
+		next = at->next;
+		push(&oldest, at);
+	}
+	for (pool_change *at = oldest, *next; at; at = next) {
+		next = at->next;
+		apply(at);
+		push(&pools.spare, at);
+	}
+}
+
+static void add_to_backlog(const pool_change *change)
+{
+	LOCKED(LOCK_POOL_BACKLOG);
+	pool_change *kept = LOAD(pools.spare);
+	if (kept)
+		STORE(pools.spare, kept->next);
+	else if (!(kept = arena_take(sizeof(*kept))))
+		return;
+	*kept = *change;
+	push(&pools.backlog, kept);
+}
+
+static void unlock(void)
+{
+	lock_release(&(held_lock){ .name = LOCK_POOLS });
+}
+
+static uint32_t make_change(const pool_change *change)
+{
+	if (!lock_may_take(LOCK_POOL_BACKLOG))
+		return 0;
+	for (int i = 0; i < BRIEF_TRIES && !LOAD(pools.is_walk_due); i++) {
+		if (!lock_try(LOCK_POOLS))
+			continue;
+		apply_backlog();
+		uint32_t bucket = apply(change);
+		unlock();
+		return bucket;
+	}
+	add_to_backlog(change);
+	return 0;
+}
+
+/* Gives up after a second or so. A map can be read in the middle of a change that has stopped. */
+static bool lock_for_walk(void)
+{
+	pools.is_walk_due = true;
+	bool has_lock = lock_try(LOCK_POOLS);
+	for (int i = 0; i < WALK_TRIES && !has_lock; i++) {
+		system_sleep(MILLISECOND / 20);
+		has_lock = lock_try(LOCK_POOLS);
+	}
+	pools.is_walk_due = false;
+	return has_lock;
+}
+
 void pools_add(uint32_t label, const live_block *block)
 {
-	uintptr_t start = block->address, end = start + block->size_bytes;
 	if (!LOAD(recorder.has_pools))
 		recorder_watch_pools();
-	uintptr_t page = start >> PAGE_BITS;
+	uintptr_t page = block->address >> PAGE_BITS;
 	if (!(LOAD(*mark_word(page)) >> page % 64 & 1))
 		*mark_word(page) |= UINT64_C(1) << page % 64;
-
-	LOCKED(LOCK_POOLS);
-	/* A pool that was reset hands the same bytes out again, in blocks of other sizes. */
-	range_map *blocks = blocks_of(label);
-	const range_entry *first = range_map_after(blocks, start),
-			  *last = range_map_after(blocks, end - 1);
-	if (first && first->start < end)
-		range_map_remove(blocks, first->start, last && last->start < end ? last->end : end);
-	range_map_set(blocks, start, end, block->bucket);
+	make_change(&(pool_change){ CHANGE_ADD, label, *block, NULL });
 }
 
 uint32_t pools_remove(uint32_t label, uintptr_t address)
 {
-	LOCKED(LOCK_POOLS);
-	range_map *blocks = blocks_of(label);
-	const range_entry *found = range_map_after(blocks, address);
-	if (!found || found->start != address)
-		return 0;
-	uint32_t bucket = found->value;
-	range_map_remove(blocks, found->start, found->end);
-	return bucket;
+	return make_change(&(pool_change){ CHANGE_REMOVE, label, { .address = address }, NULL });
 }
 
 void pools_forget_range(uintptr_t start, uint64_t size_bytes)
 {
-	if (!LOAD(pools.count) || !may_hold_pools(start, size_bytes) || !lock_may_take(LOCK_POOLS))
-		return;
-	LOCKED(LOCK_POOLS);
-	for (size_t i = 0; i < pools.count; i++)
-		range_map_remove(&pools.all[i].blocks, start, start + size_bytes);
+	if (LOAD(pools.count) && may_hold_pools(start, size_bytes))
+		make_change(
+			&(pool_change){ CHANGE_FORGET_RANGE, 0, { start, size_bytes, 0 }, NULL });
 }
 
 /* glibc's function must not be given another allocator's block. */
@@ -109,15 +195,27 @@ void pools_forget_unrecorded(void *block)
 
 void pools_walk(block_visitor *visit, void *data)
 {
-	LOCKED(LOCK_POOLS);
+	bool has_lock = lock_for_walk();
+	if (has_lock)
+		apply_backlog();
 	for (size_t i = 0; i < pools.count; i++)
 		for (const range_entry *at = range_map_after(&pools.all[i].blocks, 0); at;
 		     at = LOAD(at->next[0]))
 			visit(&(live_block){ at->start, at->end - at->start, at->value }, 1, data);
+	if (has_lock)
+		unlock();
 }
 
 void pools_abandon(void)
 {
-	LOCKED(LOCK_POOLS);
+	while (!lock_for_walk())
+		continue;
 	pools.count = 0;
+	pools.backlog = pools.spare = NULL;
+	unlock();
+}
+
+void pools_after_fork(void)
+{
+	pools.is_walk_due = false;
 }

@@ -25,8 +25,10 @@ void pools_forget_range(uintptr_t start, uint64_t size_bytes);
 /* The same for a heap block, or NULL, that was not recorded; it asks the allocator for the size. */
 void pools_forget_unrecorded(void *block);
 
-/* Visits every block, pool by pool and each pool in address order, while it holds LOCK_POOLS. */
+/* Visits every block, pool by pool and each pool in address order. No thread waits meanwhile. */
 void pools_walk(block_visitor *visit, void *data);
 
 /* Forgets every pool, before the arena is unmapped. */
 void pools_abandon(void);
+
+void pools_after_fork(void);

@@ -31,7 +31,7 @@ void sampler_remove(shadow_cell *cell, const live_block *block)
 		return;
 	free_filter_count(block->address, -1);
 	/* Over time, samples would leave a page of the shadow everywhere that the heap has been. */
-	shadow_trim(block->address);
+	shadow_trim(block);
 }
 
 uint8_t sampler_rate_number(uint64_t gap_bytes)

@@ -2,13 +2,7 @@
 
 #include "capture/sys/arena.h"
 #include "runtime/core/table.h"
-
-enum {
-	LEAF_CELLS = 1 << SHADOW_LEAF_BITS,
-	BRANCH_LEAVES = 1 << SHADOW_BRANCH_BITS,
-	PLANE_BRANCHES = 1 << (SHADOW_ROOT_BITS - 1),
-	SIZE_HAS_MORE = 2,
-};
+#include "runtime/track/shadow_layout.h"
 
 shadow_table shadow;
 
@@ -17,7 +11,7 @@ bool shadow_start(bool is_glibc)
 	shadow.shift = is_glibc ? 5 : 4;
 	shadow.mark_shift = shadow.shift - 2;
 	shadow.plane_bit = is_glibc ? 0 : 8;
-	shadow.branches = arena_take(sizeof(*shadow.branches) << SHADOW_ROOT_BITS);
+	shadow.branches = arena_take(sizeof(*shadow.branches) * ALL_BRANCHES);
 	return shadow.branches;
 }
 
@@ -77,6 +71,43 @@ void shadow_clear_size(uint64_t index, uint64_t size_bytes)
 		write_cell(index + 2, 0);
 }
 
+bool shadow_read_large(shadow_cell *cell, uint64_t index, uint32_t head, live_block *block)
+{
+	block->bucket = head >> 8;
+	uint32_t low = LOAD(cell[1]);
+	block->size_bytes = low >> 2;
+	return !(low & SIZE_HAS_MORE) || shadow_read_size(index, &block->size_bytes);
+}
+
+shadow_cell *shadow_find_large(uintptr_t address, live_block *block)
+{
+	uint64_t index = shadow_coarse_index(address);
+	shadow_cell *cell = shadow_cell_at(index);
+	uint32_t head = cell ? LOAD(*cell) : 0;
+	return (uint8_t)head == shadow_coarse_mark(address) &&
+			       shadow_read_large(cell, index, head, block)
+		       ? cell
+		       : NULL;
+}
+
+bool shadow_insert_large(live_block block)
+{
+	/* A small block whose free was not seen would be found in this one's place. */
+	shadow_cell *stale = shadow_cell_at(shadow_index(block.address));
+	if (stale && LOAD(*stale) & 1)
+		STORE(*stale, 0);
+	uint64_t index = shadow_coarse_index(block.address);
+	shadow_cell *cell = shadow_cell_at(index) ?: shadow_cell_make(index);
+	if (!cell)
+		return false;
+	if (LIKELY(block.size_bytes < 1 << 30))
+		STORE(cell[1], (uint32_t)block.size_bytes << 2);
+	else if (!shadow_write_size(index, block.size_bytes))
+		return false;
+	STORE(*cell, block.bucket << 8 | shadow_coarse_mark(block.address));
+	return true;
+}
+
 static void trim_page(uint64_t index)
 {
 	shadow_cell *cells = shadow_cell_at(index);
@@ -93,9 +124,9 @@ static void trim_page(uint64_t index)
 	arena_release((void *)cells, SHADOW_PAGE_CELLS * sizeof(shadow_cell));
 }
 
-void shadow_trim(uintptr_t address)
+void shadow_trim(const live_block *block)
 {
-	uint64_t index = shadow_index(address);
+	uint64_t index = shadow_index_of(block);
 	trim_page(index - index % SHADOW_PAGE_CELLS);
 	if (index % SHADOW_PAGE_CELLS + 2 >= SHADOW_PAGE_CELLS)
 		trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
@@ -103,7 +134,7 @@ void shadow_trim(uintptr_t address)
 
 void shadow_clear(void)
 {
-	for (size_t root = 0; root < 1 << SHADOW_ROOT_BITS; root++) {
+	for (size_t root = 0; root < ALL_BRANCHES; root++) {
 		shadow_leaf *branch = LOAD(shadow.branches[root]);
 		for (size_t i = 0; branch && i < BRANCH_LEAVES; i++) {
 			if (!LOAD(branch[i].cells))
@@ -111,68 +142,6 @@ void shadow_clear(void)
 			RESET(branch[i].used);
 			arena_release((void *)LOAD(branch[i].cells),
 				      LEAF_CELLS * sizeof(shadow_cell));
-		}
-	}
-}
-
-static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_block *block)
-{
-	uint32_t head = LOAD(*cell);
-	if (!(head & 1) || !shadow_decode(cell, index, head, block))
-		return 0;
-	block->address = ((index << 2 | (head & 2)) << shadow.mark_shift) & ADDRESS_MASK;
-	/* If it is still there, the size was its own. */
-	return LOAD(*cell) == head;
-}
-
-typedef struct {
-	shadow_batch *batch;
-	block_visitor *visit;
-	void *data;
-	uint64_t second_plane; /* What it adds to an index. */
-} walk;
-
-static void walk_page(const walk *walking, uint64_t index)
-{
-	live_block *blocks = walking->batch->blocks;
-	shadow_cell *even = shadow_cell_at(index);
-	shadow_cell *odd = shadow.plane_bit ? shadow_cell_at(index + walking->second_plane) : NULL;
-	size_t count = 0;
-	if (even && !odd) {
-		/* Finding the heads first, with no branch, spares a misprediction for each block.
-		 */
-		uint16_t *heads = walking->batch->heads;
-		size_t head_count = 0;
-		for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
-			heads[head_count] = i;
-			head_count += atomic_load_explicit(&even[i], memory_order_relaxed) & 1;
-		}
-		for (size_t i = 0; i < head_count; i++)
-			count += read_block(&even[heads[i]], index + heads[i], &blocks[count]);
-	}
-	for (size_t i = 0; odd && i < SHADOW_PAGE_CELLS; i++) {
-		if (even)
-			count += read_block(&even[i], index + i, &blocks[count]);
-		count += read_block(&odd[i], index + walking->second_plane + i, &blocks[count]);
-	}
-	if (count)
-		walking->visit(blocks, count, walking->data);
-}
-
-void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
-{
-	walk walking = { batch, visit, data,
-			 (uint64_t)PLANE_BRANCHES * BRANCH_LEAVES * LEAF_CELLS };
-	for (uint64_t root = 0; root < PLANE_BRANCHES; root++) {
-		shadow_leaf *even = LOAD(shadow.branches[root]);
-		shadow_leaf *odd =
-			shadow.plane_bit ? LOAD(shadow.branches[root + PLANE_BRANCHES]) : NULL;
-		for (size_t leaf = 0; (even || odd) && leaf < BRANCH_LEAVES; leaf++) {
-			if (!(even && LOAD(even[leaf].cells)) && !(odd && LOAD(odd[leaf].cells)))
-				continue;
-			uint64_t first = (root * BRANCH_LEAVES + leaf) * LEAF_CELLS;
-			for (size_t within = 0; within < LEAF_CELLS; within += SHADOW_PAGE_CELLS)
-				walk_page(&walking, first + within);
 		}
 	}
 }

@@ -9,6 +9,9 @@
  *   A block's cell holds, from the top bit down: the bucket (24 bits), the size (6 bits), which
  * half of the cell's bytes the block starts in, and a 1. A size of SIZE_FOLLOWS or more goes in the
  * next cell instead: its low 30 bits, whether a third cell has the rest, and a 0.
+ *
+ * Blocks of SHADOW_LARGE_BYTES or more have a coarse plane to themselves, with two cells for that
+ * many bytes. The first holds the bucket, where in those bytes the block starts (7 bits), and a 1.
  */
 #pragma once
 
@@ -20,7 +23,12 @@ enum {
 	SHADOW_ROOT_BITS = 15,
 	SHADOW_PAGE_CELLS = 1024,
 	SIZE_FOLLOWS = 63,
+	SHADOW_LARGE_BYTES = 1024,
 };
+
+/* The index at which the coarse plane begins. */
+#define SHADOW_COARSE_PLANE                                                                        \
+	(UINT64_C(1) << (SHADOW_ROOT_BITS + SHADOW_BRANCH_BITS + SHADOW_LEAF_BITS))
 
 typedef _Atomic uint32_t shadow_cell;
 
@@ -50,7 +58,7 @@ typedef void block_visitor(const live_block *blocks, size_t count, void *data);
 /* Scratch space for shadow_walk(), which is too large for a small stack. */
 typedef struct {
 	uint16_t heads[SHADOW_PAGE_CELLS + 1];
-	live_block blocks[2 * SHADOW_PAGE_CELLS];
+	live_block blocks[2 * SHADOW_PAGE_CELLS], merged[SHADOW_PAGE_CELLS / 2];
 } shadow_batch;
 
 /* Makes the empty table, with cells that suit the allocator. Returns false if memory ran out. */
@@ -62,8 +70,9 @@ bool shadow_start(bool is_glibc);
  */
 void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
 
-/* Releases the shadow's pages for an address if they are empty. No other thread may be writing. */
-void shadow_trim(uintptr_t address);
+/* Releases the shadow's pages for a removed block if they are empty. No other thread may be
+ * writing. */
+void shadow_trim(const live_block *block);
 
 /* Removes every block, and releases the pages of cells. No other thread may be writing. */
 void shadow_clear(void);
@@ -73,6 +82,23 @@ static inline uint64_t shadow_index(uintptr_t address)
 {
 	uint64_t plane = (address & shadow.plane_bit) << (ADDRESS_BITS - 3);
 	return ((address & ADDRESS_MASK) | plane) >> shadow.shift;
+}
+
+/* The same for the coarse plane, and the low byte of the cell there. */
+static inline uint64_t shadow_coarse_index(uintptr_t address)
+{
+	return SHADOW_COARSE_PLANE + (address & ADDRESS_MASK) / SHADOW_LARGE_BYTES * 2;
+}
+
+static inline uint8_t shadow_coarse_mark(uintptr_t address)
+{
+	return address % SHADOW_LARGE_BYTES >> 2 | 1;
+}
+
+static inline uint64_t shadow_index_of(const live_block *block)
+{
+	return block->size_bytes < SHADOW_LARGE_BYTES ? shadow_index(block->address)
+						      : shadow_coarse_index(block->address);
 }
 
 /* Returns the low two bits of the cell of a block at this address. */
@@ -100,6 +126,8 @@ shadow_cell *shadow_cell_make(uint64_t index);
 bool shadow_read_size(uint64_t index, uint64_t *size_bytes);
 bool shadow_write_size(uint64_t index, uint64_t size_bytes);
 void shadow_clear_size(uint64_t index, uint64_t size_bytes);
+shadow_cell *shadow_find_large(uintptr_t address, live_block *block);
+bool shadow_insert_large(live_block block);
 
 /* Whether a size fits in the one cell after this one, on the same page. */
 static inline bool shadow_size_is_near(const shadow_cell *cell, uint64_t size_bytes)
@@ -133,8 +161,13 @@ static ALWAYS_INLINE shadow_cell *shadow_find(uintptr_t address, live_block *blo
 	shadow_cell *cell = shadow_cell_at(index);
 	uint32_t head = cell ? LOAD(*cell) : 0;
 	block->address = address;
-	return (head & 3) == shadow_mark(address) && shadow_decode(cell, index, head, block) ? cell
-											     : NULL;
+	if (LIKELY((head & 3) == shadow_mark(address)))
+		return shadow_decode(cell, index, head, block) ? cell : NULL;
+	/* Through a copy, so that the fast path can keep *block in registers. */
+	live_block large = { address, 0, 0 };
+	cell = shadow_find_large(address, &large);
+	*block = large;
+	return cell;
 }
 
 /* Removes a block that shadow_find() returned. */
@@ -146,7 +179,7 @@ static ALWAYS_INLINE void shadow_remove(shadow_cell *cell, const live_block *blo
 	if (LIKELY(shadow_size_is_near(cell, block->size_bytes)))
 		STORE(cell[1], 0);
 	else
-		shadow_clear_size(shadow_index(block->address), block->size_bytes);
+		shadow_clear_size(shadow_index_of(block), block->size_bytes);
 }
 
 /*
@@ -155,6 +188,8 @@ static ALWAYS_INLINE void shadow_remove(shadow_cell *cell, const live_block *blo
  */
 static ALWAYS_INLINE bool shadow_insert(const live_block *block)
 {
+	if (UNLIKELY(block->size_bytes >= SHADOW_LARGE_BYTES))
+		return shadow_insert_large(*block);
 	uint64_t index = shadow_index(block->address);
 	shadow_cell *cell = shadow_cell_at(index) ?: shadow_cell_make(index);
 	if (UNLIKELY(!cell))

@@ -53,9 +53,11 @@ static bool agrees(thread_unwinder *unwinder, size_t count, uint32_t node)
 {
 	for (size_t i = 0; i < smaller(count, STACK_DEPTH_LIMIT); i++) {
 		const fresh_frame *frame = &unwinder->fresh[i];
+		uint64_t address = node_at(node)->address;
+		if (address == MADE_UP_FRAME(MADE_UP_CUT) && i >= unwind_cut_depth())
+			return true;
 		if (frame->rule & RULE_OWN)
 			continue;
-		uint64_t address = node_at(node)->address;
 		if (address != frame->pc && address != frame->pc + modules_locate(frame->pc).alias)
 			return false;
 		node = node_at(node)->parent;

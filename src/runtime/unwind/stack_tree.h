@@ -33,6 +33,12 @@ bool stack_tree_start(void);
 /* Whether the tree has reached its limit, so that new stacks become NODE_CUT. */
 bool stack_tree_is_full(void);
 
+/* Whether it is three quarters full. The rest is for short stacks, so that they still get names. */
+static inline bool stack_tree_is_crowded(void)
+{
+	return table_last(&stack_nodes) >= TABLE_LIMIT / 4 * 3;
+}
+
 static inline stack_node *node_at(uint32_t number)
 {
 	return table_at(&stack_nodes, number, sizeof(stack_node));

@@ -13,7 +13,21 @@ enum {
 	RETRY_DISTANCE = 4
 };
 
+enum {
+	NODES_PER_HALVING = 1 << 14,
+	MOST_HALVINGS = 7,
+	/* Of any stack, once the tree is crowded. */
+	CROWDED_HALVINGS = 6,
+};
+
 unwinding_state unwinding;
+
+size_t unwind_cut_depth(void)
+{
+	size_t halvings = smaller(LOAD(unwinding.cut_nodes) / NODES_PER_HALVING, MOST_HALVINGS);
+	return STACK_DEPTH_LIMIT >>
+	       larger(halvings, stack_tree_is_crowded() ? CROWDED_HALVINGS : 0);
+}
 
 void unwind_only_by_libgcc(void)
 {
@@ -23,6 +37,7 @@ void unwind_only_by_libgcc(void)
 void unwinder_reset(thread_unwinder *unwinder, uint32_t root)
 {
 	unwinder->innermost = unwinder->interned = unwinder->known;
+	unwinder->deep_sp = 0;
 	unwinder->known[0] =
 		(known_frame){ .sp = UINTPTR_MAX, .key = unwinder->known[0].key + 1, .node = root };
 }
@@ -34,10 +49,36 @@ static ALWAYS_INLINE uint32_t intern(uint32_t parent, uintptr_t pc, unwind_rule 
 	return rule & RULE_OWN ? parent : node_child(parent, pc + modules_locate(pc).alias);
 }
 
+/* Returns the node for the innermost fresh frames, under [cut]. */
+static uint32_t intern_cut(thread_unwinder *unwinder, size_t count)
+{
+	uint32_t last_node = table_last(&stack_nodes);
+	uint32_t node = node_child(unwinder->known[0].node, MADE_UP_FRAME(MADE_UP_CUT));
+	while (count--)
+		node = intern(node, unwinder->fresh[count].pc, unwinder->fresh[count].rule);
+	if (node > last_node)
+		unwinding.cut_nodes += smaller(node - last_node, STACK_DEPTH_LIMIT);
+	return node;
+}
+
+static uint32_t intern_known_cut(thread_unwinder *unwinder, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t pc = (unwinder->innermost - i)->pc;
+		unwinder->fresh[i] = (fresh_frame){ .pc = pc, .rule = unwind_rule_for(pc) };
+	}
+	return intern_cut(unwinder, count);
+}
+
 uint32_t unwind_node(thread_unwinder *unwinder)
 {
 	if (UNLIKELY(unwinder->uncached_node))
 		return unwinder->uncached_node;
+	if (UNLIKELY(stack_tree_is_crowded())) {
+		size_t depth = unwind_cut_depth();
+		if ((size_t)(unwinder->innermost - unwinder->known) > depth)
+			return intern_known_cut(unwinder, depth);
+	}
 	uint32_t node = unwinder->interned->node;
 	for (known_frame *frame = unwinder->interned + 1; frame <= unwinder->innermost; frame++)
 		node = frame->node = intern(node, frame->pc, unwind_rule_for(frame->pc));
@@ -64,11 +105,9 @@ size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STAC
 
 uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count)
 {
+	if (count > STACK_DEPTH_LIMIT)
+		return intern_cut(unwinder, unwind_cut_depth());
 	uint32_t node = unwinder->known[0].node;
-	if (count > STACK_DEPTH_LIMIT) {
-		node = node_child(node, MADE_UP_FRAME(MADE_UP_CUT));
-		count = STACK_DEPTH_LIMIT;
-	}
 	while (count--)
 		node = intern(node, unwinder->fresh[count].pc, unwinder->fresh[count].rule);
 	return node;
@@ -83,6 +122,16 @@ static uint64_t key_of_uncached(thread_unwinder *unwinder, uint32_t node)
 {
 	unwinder->uncached_node = node;
 	return key_mix(unwinder->known[0].key, node);
+}
+
+/* Ends a walk that has count frames and more to come. Deeper ones need not go so far. */
+static uint64_t key_of_cut(thread_unwinder *unwinder, size_t count)
+{
+	size_t depth = unwind_cut_depth();
+	if (count == STACK_DEPTH_LIMIT && depth < count &&
+	    range_holds(unwinder->stack, unwinder->fresh[0].sp))
+		unwinder->deep_sp = unwinder->fresh[0].sp;
+	return key_of_uncached(unwinder, intern_cut(unwinder, smaller(depth, count)));
 }
 
 /* Puts the fresh frames up to end on top of the known ones up to outer. */
@@ -153,6 +202,9 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 	_Atomic uint64_t *rules = unwind_rules.entries;
 	known_frame *known = unwinder->innermost;
 	fresh_frame *fresh = unwinder->fresh, *after_guess = NULL;
+	const fresh_frame *last = fresh + STACK_DEPTH_LIMIT;
+	if (UNLIKELY(sp <= unwinder->deep_sp) && limit != UINTPTR_MAX)
+		last = fresh + unwind_cut_depth();
 
 	for (;;) {
 		while (known->sp < sp)
@@ -168,9 +220,8 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 
 		unwind_rule rule = unwind_rule_in(rules, pc);
 		*fresh = (fresh_frame){ sp, pc, fp, rule };
-		if (UNLIKELY(fresh == &unwinder->fresh[STACK_DEPTH_LIMIT]))
-			return key_of_uncached(
-				unwinder, unwind_intern_fresh(unwinder, STACK_DEPTH_LIMIT + 1));
+		if (UNLIKELY(fresh == last))
+			return key_of_cut(unwinder, last - unwinder->fresh);
 		uintptr_t cfa = sp + (uintptr_t)(uint16_t)rule * 8;
 		if (UNLIKELY(rule &
 			     (RULE_FROM_FP | RULE_OUTERMOST | RULE_NO_DATA | RULE_COMPLEX))) {

@@ -8,7 +8,10 @@
 #include "format/address_range.h"
 #include "runtime/unwind/rules.h"
 
-/* A deeper stack keeps its innermost frames, under an outermost frame named [cut]. */
+/*
+ * A deeper stack keeps its innermost frames, under an outermost frame named [cut]. Such stacks
+ * share no nodes, so the more nodes they have taken, the fewer frames they keep.
+ */
 enum {
 	STACK_DEPTH_LIMIT = 512
 };
@@ -39,7 +42,8 @@ typedef struct {
 	known_frame *innermost;
 	known_frame *interned;  /* The frames up to this one have had their node looked up. */
 	uint32_t uncached_node; /* The node of the last stack, if that could not be remembered. */
-	address_range stack;    /* The thread's own stack; empty if it is not known. */
+	uintptr_t deep_sp;   /* Where the stack was last found too deep, once they are cut short. */
+	address_range stack; /* The thread's own stack; empty if it is not known. */
 	/* The outermost frame is at 1. known[0].node is the root of all the thread's stacks. */
 	known_frame known[STACK_DEPTH_LIMIT + 1];
 	fresh_frame fresh[STACK_DEPTH_LIMIT + 1];
@@ -47,10 +51,15 @@ typedef struct {
 
 typedef struct {
 	bool uses_only_libgcc;
+	_Atomic uint32_t
+		cut_nodes; /* Roughly how many nodes the stacks that were cut have added. */
 	_Atomic uint64_t stacks_checked, stacks_differing; /* Counted by unwind_check(). */
 } unwinding_state;
 
 extern INTERNAL unwinding_state unwinding;
+
+/* Returns how many frames a stack that is cut keeps now. */
+size_t unwind_cut_depth(void);
 
 /* Forgets the remembered stack, and hangs later stacks under root. All keys are new afterwards. */
 void unwinder_reset(thread_unwinder *unwinder, uint32_t root);

@@ -75,14 +75,58 @@ END_TEST
 START_TEST(only_empty_pages_are_trimmed)
 {
 	shadow_start(_i);
-	live_block block = { BASE, 1000, 3 };
-	ck_assert(shadow_insert(&block));
-	shadow_trim(BASE + 2048);
-	shadow_cell *cell = shadow_find(BASE, &block);
-	ck_assert_ptr_nonnull(cell);
-	shadow_remove(cell, &block);
-	shadow_trim(BASE);
-	ck_assert_ptr_null(shadow_cell_at(shadow_index(BASE)));
+	for (uint64_t size_bytes = 1000; size_bytes <= 2000; size_bytes += 1000) {
+		live_block block = { BASE, size_bytes, 3 };
+		ck_assert(shadow_insert(&block));
+		shadow_trim(&(live_block){ BASE + 2048, size_bytes, 3 });
+		shadow_cell *cell = shadow_find(BASE, &block);
+		ck_assert_ptr_nonnull(cell);
+		shadow_remove(cell, &block);
+		shadow_trim(&block);
+		ck_assert_ptr_null(shadow_cell_at(shadow_index_of(&block)));
+	}
+}
+END_TEST
+
+enum {
+	MIXED_COUNT = 20000
+};
+
+static live_block mixed[MIXED_COUNT];
+
+static void expect_mixed(const live_block *blocks, size_t count, void *data)
+{
+	size_t *seen_count = data;
+	for (size_t i = 0; i < count; i++)
+		ck_assert(*seen_count < MIXED_COUNT &&
+			  is_same(&blocks[i], &mixed[(*seen_count)++]));
+}
+
+START_TEST(small_and_large_blocks_that_lie_mixed_come_back_in_order)
+{
+	shadow_start(_i);
+	uintptr_t address = BASE;
+	for (uint32_t i = 0; i < MIXED_COUNT; i++) {
+		/* Runs of small blocks, of large ones, and of both. */
+		uint32_t least = i / 2000 % 3 == 1 ? SHADOW_LARGE_BYTES : 32;
+		uint32_t spread = i / 2000 % 3 ? 2 * SHADOW_LARGE_BYTES : 200;
+		mixed[i] = (live_block){ address, least + i * 7919 % spread, 3 + i };
+		ck_assert(shadow_insert(&mixed[i]));
+		address += _i ? (mixed[i].size_bytes + 31) & -16 : (mixed[i].size_bytes + 23) & -8;
+	}
+	size_t seen_count = 0;
+	shadow_walk(&batch, expect_mixed, &seen_count);
+	ck_assert_uint_eq(seen_count, MIXED_COUNT);
+}
+END_TEST
+
+START_TEST(a_large_block_replaces_a_small_one_at_its_address)
+{
+	shadow_start(_i);
+	live_block large = { BASE, 5000, 4 }, found;
+	ck_assert(shadow_insert(&(live_block){ BASE, 100, 3 }) && shadow_insert(&large));
+	ck_assert(shadow_find(BASE, &found) && is_same(&found, &large));
+	ck_assert_uint_eq(list_all().count, 1);
 }
 END_TEST
 
@@ -155,6 +199,8 @@ void add_shadow_tests(TCase *tests)
 	tcase_add_loop_test(tests, blocks_of_every_size_come_back_in_address_order, 0, 2);
 	tcase_add_test(tests, blocks_eight_bytes_apart_are_told_apart);
 	tcase_add_loop_test(tests, only_empty_pages_are_trimmed, 0, 2);
+	tcase_add_loop_test(tests, small_and_large_blocks_that_lie_mixed_come_back_in_order, 0, 2);
+	tcase_add_loop_test(tests, a_large_block_replaces_a_small_one_at_its_address, 0, 2);
 	tcase_add_loop_test(tests, insertion_fails_cleanly_without_memory, 0, 2);
 	tcase_add_loop_test(tests, a_walk_sees_whole_blocks_while_others_write, 0, 2);
 }

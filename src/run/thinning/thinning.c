@@ -1,0 +1,233 @@
+#include "run/thinning/thinning.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/size.h"
+#include "run/thinning/merged.h"
+#include "run/thinning/reader_lock.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Thinning begins at the first of these percentages of the limit, and ends at the second. */
+enum {
+	HIGH_PERCENT = 90,
+	LOW_PERCENT = 75,
+	RECENT_DUMPS = 8,
+};
+
+static uint64_t disk_bytes(const char *path)
+{
+	struct stat file;
+	if (lstat(path, &file) != 0)
+		return 0;
+	uint64_t size_bytes = (uint64_t)file.st_blocks * 512;
+	g_autoptr(GDir) listing = S_ISDIR(file.st_mode) ? g_dir_open(path, 0, NULL) : NULL;
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autofree char *inner = g_build_filename(path, name, NULL);
+		size_bytes += disk_bytes(inner);
+	}
+	return size_bytes;
+}
+
+static uint64_t remove_file(const char *path)
+{
+	uint64_t size_bytes = disk_bytes(path);
+	return unlink(path) == 0 ? size_bytes : 0;
+}
+
+/* The .heap files go first, so that no dump is ever without its stacks. Returns the bytes freed. */
+static uint64_t remove_run(const process *found)
+{
+	static const char *const numbered[] = { "heap", "buckets", "names", "stacks" };
+	static const char *const others[] = { ".status",  ".maps",       ".events",     ".oom",
+					      ".symbols", ".symbols.id", THINNED_SUFFIX };
+	uint64_t size_bytes = 0;
+	for (size_t sort = 0; sort < G_N_ELEMENTS(numbered); sort++) {
+		for (size_t i = 0; i < found->side_numbers->len; i++) {
+			g_autofree char *path = process_numbered_path(
+				found, g_array_index(found->side_numbers, uint64_t, i),
+				numbered[sort]);
+			size_bytes += remove_file(path);
+		}
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+		g_autofree char *path = g_strconcat(found->prefix, others[i], NULL);
+		size_bytes += remove_file(path);
+	}
+	return size_bytes;
+}
+
+/* Something that can be removed: a dump, or all of a process that has ended. */
+typedef struct {
+	const process *found;
+	const process_dump *file; /* NULL for the whole run. */
+	double worth;
+} candidate;
+
+static double last_time(const process *found)
+{
+	return found->status.started_seconds + found->status.age_seconds;
+}
+
+/*
+ * A dump is worth the gap that it would leave, over its age; so the older they are, the further
+ * apart they end up. The recent ones, and the last scan, go only when nothing else is left. Of two
+ * neighbours only one is offered, since the other is then worth more.
+ */
+static void offer_dumps(GArray *all, const process *found, double now_seconds)
+{
+	size_t count = found->dumps->len, last_scan = 0;
+	for (size_t i = 0; i < count; i++)
+		if (process_dump_at(found, i)->meta.is_scanned)
+			last_scan = i;
+	for (size_t i = 1; i + 1 < count; i++) {
+		const process_dump *file = process_dump_at(found, i);
+		if (i == found->peak_index || !file->meta.format)
+			continue;
+		double gap = file[1].meta.time_seconds - file[-1].meta.time_seconds;
+		double share = gap / MAX(now_seconds - file[-1].meta.time_seconds, MAX(gap, 1e-3));
+		bool is_dear = i == last_scan || (i + RECENT_DUMPS >= count &&
+						  found->status.ending == ENDING_RUNNING);
+		candidate offered = { found, file, share + is_dear * 2 };
+		g_array_append_val(all, offered);
+	}
+}
+
+/* Never offered are the first process, the one with the highest peak, and the last to be killed. */
+static void offer_runs(GArray *all, const GPtrArray *processes, double now_seconds)
+{
+	const process *first = processes->pdata[0], *highest = first, *killed = NULL;
+	for (size_t i = 0; i < processes->len; i++) {
+		const process *found = processes->pdata[i];
+		if (found->status.started_seconds < first->status.started_seconds)
+			first = found;
+		if (found->highest_footprint_bytes > highest->highest_footprint_bytes)
+			highest = found;
+		if (found->status.ending == ENDING_KILLED &&
+		    (!killed || last_time(found) > last_time(killed)))
+			killed = found;
+	}
+	for (size_t i = 0; i < processes->len; i++) {
+		const process *found = processes->pdata[i];
+		if (found == first || found == highest || found == killed ||
+		    !found->status.has_file || found->status.ending == ENDING_RUNNING)
+			continue;
+		double life = found->status.age_seconds + 0.1;
+		candidate offered = {
+			found, NULL, life / MAX(now_seconds - found->status.started_seconds, life)
+		};
+		g_array_append_val(all, offered);
+	}
+}
+
+static int compare_worth(const void *a, const void *b)
+{
+	const candidate *left = a, *right = b;
+	return (left->worth > right->worth) - (left->worth < right->worth);
+}
+
+static bool join_side_files(const process *found, GHashTable *removed, GError **error)
+{
+	const uint64_t *numbers = (const uint64_t *)found->side_numbers->data;
+	size_t first = 0, last = 0;
+	for (size_t i = 0; i < found->dumps->len; i++) {
+		const process_dump *file = process_dump_at(found, i);
+		if (g_hash_table_contains(removed, file))
+			continue;
+		while (numbers[last] < file->number)
+			last++;
+		if (last > first && file->meta.format &&
+		    !merged_join(found, numbers + first, last - first + 1, error))
+			return false;
+		first = last + 1;
+	}
+	return true;
+}
+
+static bool mark_thinned(const process *found, GError **error)
+{
+	g_autofree char *path = g_strconcat(found->prefix, THINNED_SUFFIX, NULL);
+	return merged_run_is_thinned(found) || file_replace(path, "", 0, error);
+}
+
+/* Removes about this many bytes, or a third of the candidates. Counts what it removed. */
+static bool thin_once(const GPtrArray *processes, uint64_t excess_bytes, size_t *removed_count,
+		      GError **error)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(candidate));
+	double now_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
+	for (size_t i = 0; i < processes->len; i++) {
+		process *found = processes->pdata[i];
+		if (found->dumps->len)
+			process_read_heads(found);
+		offer_dumps(all, found, now_seconds);
+	}
+	offer_runs(all, processes, now_seconds);
+	g_array_sort(all, compare_worth);
+
+	g_autoptr(GHashTable) removed = g_hash_table_new(NULL, NULL);
+	uint64_t freed_bytes = 0;
+	for (size_t i = 0; i < (all->len + 2) / 3 && freed_bytes < excess_bytes; i++) {
+		const candidate *least = &g_array_index(all, candidate, i);
+		if (!least->file) {
+			freed_bytes += remove_run(least->found);
+			g_hash_table_add(removed, (void *)least->found);
+		} else if (!g_hash_table_contains(removed, least->found) &&
+			   !g_hash_table_contains(removed, least->file - 1) &&
+			   !g_hash_table_contains(removed, least->file + 1)) {
+			if (!mark_thinned(least->found, error))
+				return false;
+			/* Its side files are taken to free as much again. */
+			freed_bytes += 2 * remove_file(least->file->path);
+			g_hash_table_add(removed, (void *)least->file);
+		}
+	}
+	*removed_count = freed_bytes ? g_hash_table_size(removed) : 0;
+	for (size_t i = 0; i < processes->len; i++)
+		if (!g_hash_table_contains(removed, processes->pdata[i]) &&
+		    !join_side_files(processes->pdata[i], removed, error))
+			return false;
+	return true;
+}
+
+bool thinning_prepare(const char *folder, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, READER_LOCK_NAME, NULL);
+	return g_file_test(path, G_FILE_TEST_EXISTS) || file_replace(path, "", 0, error);
+}
+
+bool thinning_run(const char *folder, uint64_t limit_bytes, GError **error)
+{
+	/* The folder itself may be a link. */
+	g_autofree char *inside = g_build_filename(folder, ".", NULL);
+	uint64_t used_bytes = disk_bytes(inside), wanted_bytes = limit_bytes / 100 * LOW_PERCENT;
+	if (used_bytes <= limit_bytes / 100 * HIGH_PERCENT)
+		return true;
+	g_autoptr(reader_lock) lock = reader_lock_try_exclude(folder);
+	if (!lock)
+		return true;
+	for (size_t removed_count = 1; removed_count && used_bytes > wanted_bytes;) {
+		g_auto(process_list) list = { 0 };
+		if (!process_list_folder(&list, folder, NULL))
+			return true;
+		if (!thin_once(list.processes, used_bytes - wanted_bytes, &removed_count, error))
+			return false;
+		used_bytes = disk_bytes(inside);
+	}
+	if (used_bytes > limit_bytes)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+			    "%s: the stacks, and the first, peak and last dumps, take %s", folder,
+			    size_format((int64_t)used_bytes).text);
+	return used_bytes <= limit_bytes;
+}
+
+bool thinning_has_writers(const char *folder)
+{
+	g_auto(process_list) list = { 0 };
+	process_list_folder(&list, folder, NULL);
+	for (size_t i = 0; i < list.processes->len; i++)
+		if (((const process *)list.processes->pdata[i])->status.ending == ENDING_RUNNING)
+			return true;
+	return false;
+}

@@ -1,0 +1,141 @@
+/* Reads the blocks of all the shadow's planes in one order of address. */
+#include "runtime/track/shadow_layout.h"
+
+static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_block *block)
+{
+	uint32_t head = LOAD(*cell);
+	if (!(head & 1) || !shadow_decode(cell, index, head, block))
+		return 0;
+	block->address = ((index << 2 | (head & 2)) << shadow.mark_shift) & ADDRESS_MASK;
+	/* If it is still there, the size was its own. */
+	return LOAD(*cell) == head;
+}
+
+typedef struct {
+	shadow_batch *batch;
+	block_visitor *visit;
+	void *data;
+	uint64_t second_plane; /* What it adds to an index. */
+	uint64_t coarse_index; /* Where the search for the large block after next_large begins. */
+	live_block next_large; /* Its address is UINTPTR_MAX if there is none. */
+	size_t merged_count;
+} walk;
+
+/* Returns the next index after one whose page is not in use, passing over absent leaves whole. */
+static uint64_t skip_unused(uint64_t index)
+{
+	shadow_leaf *branch = LOAD(shadow.branches[index / LEAF_CELLS / BRANCH_LEAVES]);
+	uint64_t step = !branch ? (uint64_t)LEAF_CELLS * BRANCH_LEAVES
+			: !LOAD(branch[index / LEAF_CELLS % BRANCH_LEAVES].cells)
+				? LEAF_CELLS
+				: SHADOW_PAGE_CELLS;
+	return index - index % step + step;
+}
+
+static void find_next_large(walk *walking)
+{
+	live_block *block = &walking->next_large;
+	uint64_t index = walking->coarse_index;
+	while (index < (uint64_t)ALL_BRANCHES * BRANCH_LEAVES * LEAF_CELLS) {
+		shadow_cell *cell = shadow_cell_at(index);
+		if (!cell) {
+			index = skip_unused(index);
+			continue;
+		}
+		do {
+			uint32_t head = LOAD(*cell);
+			if (head & 1 && shadow_read_large(cell, index, head, block) &&
+			    LOAD(*cell) == head && block->size_bytes >= SHADOW_LARGE_BYTES) {
+				block->address =
+					(index - SHADOW_COARSE_PLANE) / 2 * SHADOW_LARGE_BYTES +
+					((head & 0xfe) << 2);
+				walking->coarse_index = index + 2;
+				return;
+			}
+			cell += 2;
+			index += 2;
+		} while (index % SHADOW_PAGE_CELLS);
+	}
+	block->address = UINTPTR_MAX;
+}
+
+static void flush_merged(walk *walking)
+{
+	if (walking->merged_count)
+		walking->visit(walking->batch->merged, walking->merged_count, walking->data);
+	walking->merged_count = 0;
+}
+
+static void add_merged(walk *walking, const live_block *block)
+{
+	walking->batch->merged[walking->merged_count++] = *block;
+	if (walking->merged_count == COUNT_OF(walking->batch->merged))
+		flush_merged(walking);
+}
+
+static void add_large_below(walk *walking, uintptr_t address)
+{
+	for (; walking->next_large.address < address; find_next_large(walking))
+		add_merged(walking, &walking->next_large);
+}
+
+/* Visits small blocks, with the large ones that lie before and among them. */
+static void visit_in_order(walk *walking, const live_block *blocks, size_t count)
+{
+	size_t i = 0;
+	for (; i < count && walking->next_large.address < blocks[count - 1].address; i++) {
+		add_large_below(walking, blocks[i].address);
+		add_merged(walking, &blocks[i]);
+	}
+	if (i == count)
+		return;
+	flush_merged(walking);
+	walking->visit(blocks + i, count - i, walking->data);
+}
+
+static void walk_page(walk *walking, uint64_t index)
+{
+	live_block *blocks = walking->batch->blocks;
+	shadow_cell *even = shadow_cell_at(index);
+	shadow_cell *odd = shadow.plane_bit ? shadow_cell_at(index + walking->second_plane) : NULL;
+	size_t count = 0;
+	if (even && !odd) {
+		/* Finding the heads first, with no branch, spares a misprediction for each block.
+		 */
+		uint16_t *heads = walking->batch->heads;
+		size_t head_count = 0;
+		for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
+			heads[head_count] = i;
+			head_count += atomic_load_explicit(&even[i], memory_order_relaxed) & 1;
+		}
+		for (size_t i = 0; i < head_count; i++)
+			count += read_block(&even[heads[i]], index + heads[i], &blocks[count]);
+	}
+	for (size_t i = 0; odd && i < SHADOW_PAGE_CELLS; i++) {
+		if (even)
+			count += read_block(&even[i], index + i, &blocks[count]);
+		count += read_block(&odd[i], index + walking->second_plane + i, &blocks[count]);
+	}
+	visit_in_order(walking, blocks, count);
+}
+
+void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
+{
+	walk walking = { batch, visit, data, (uint64_t)PLANE_BRANCHES * BRANCH_LEAVES * LEAF_CELLS,
+			 .coarse_index = SHADOW_COARSE_PLANE };
+	find_next_large(&walking);
+	for (uint64_t root = 0; root < PLANE_BRANCHES; root++) {
+		shadow_leaf *even = LOAD(shadow.branches[root]);
+		shadow_leaf *odd =
+			shadow.plane_bit ? LOAD(shadow.branches[root + PLANE_BRANCHES]) : NULL;
+		for (size_t leaf = 0; (even || odd) && leaf < BRANCH_LEAVES; leaf++) {
+			if (!(even && LOAD(even[leaf].cells)) && !(odd && LOAD(odd[leaf].cells)))
+				continue;
+			uint64_t first = (root * BRANCH_LEAVES + leaf) * LEAF_CELLS;
+			for (size_t within = 0; within < LEAF_CELLS; within += SHADOW_PAGE_CELLS)
+				walk_page(&walking, first + within);
+		}
+	}
+	add_large_below(&walking, UINTPTR_MAX);
+	flush_merged(&walking);
+}

@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# record --max-disk. `make stress` raises the count of rounds.
+
+load ../common
+load common
+load measure
+
+ROUNDS=${SOAK_ROUNDS:-150}
+
+disk_kib() {
+	du -sk run 2>/dev/null | cut -f 1
+}
+
+start_soak() {
+	timeout 3000 dmprof record -q -o run --max-disk "$1" -- \
+		"$PROGRAMS/costly" soak "$ROUNDS" >/dev/null 2>errors 3>&- &
+	SOAK=$!
+	wait_until compgen -G 'run/*.0003.heap'
+	PID=$(meta Pid run/*.0003.heap)
+}
+
+@test "a soak keeps the first, the peak and the recent dumps, and readers never fail or warn" {
+	start_soak 2M
+	while kill -0 "$SOAK" 2>/dev/null; do
+		dmprof growth --process "$PID" run >/dev/null 2>>warnings
+		dmprof churn --process "$PID" run >/dev/null 2>>warnings
+		{ find "/proc/$PID/fd" -mindepth 1 2>/dev/null || true; } | wc -l >>descriptors
+		sleep 0.6
+	done
+	wait "$SOAK"
+	assert_equal "$(cat errors; grep -i 'missing\|gap\|left out' warnings)" ""
+	assert_between "$(disk_kib)" 1000 2048
+	assert_between "$(sort -n descriptors | tail -n 1)" 3 12
+	check_dumps
+
+	local dumps=(run/costly."$PID".*.heap)
+	assert_between ${#dumps[@]} 12 150
+	[ -e "run/costly.$PID.0001.heap" ]
+	assert_between "$(meta Profiler "${dumps[-1]}")" 0 $(($(meta Profiler "${dumps[-7]}") + MIB / 4))
+	assert_heap at_peak 1 $((64 * MIB)) --process "$PID" run
+	assert_heap each_round "$ROUNDS" $((ROUNDS * 100)) "${dumps[-1]}"
+	assert_equal "$(figure allocations function each_round --value allocations "${dumps[-1]}")" "$ROUNDS"
+}
+
+@test "nothing is removed while a reader holds the folder" {
+	mkdir run
+	touch run/dmprof.lock
+	flock -s run/dmprof.lock dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/costly" soak 50
+	assert_between "$(disk_kib)" 1500 100000
+	has_files 0 'run/*.thinned'
+}
+
+@test "side files that were merged, and not yet removed, are read once" {
+	record --interval 0 -- "$PROGRAMS/costly" soak 50
+	cp -R run whole
+	dmprof record -q -o run --max-disk 1M -- true
+	local last
+	last=$(find run -name 'costly.*.heap' -printf '%f\n' | sort -t . -k 3 | tail -n 1)
+	has_files 1 'run/*.thinned'
+	for file in "whole/${last%.*.heap}".*.{names,stacks}; do
+		[ -e "run/${file#*/}" ] || cp "$file" run
+	done
+	assert_equal "$(dmprof churn --json "run/$last" | jq -c .rows)" "$(dmprof churn --json "whole/$last" | jq -c .rows)"
+}
+
+@test "a size that is too small is refused, or is warned of once it shows" {
+	run -2 dmprof record --max-disk 10K -- true
+	assert_contains "$output" "a size of 1M or more"
+	run -0 dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/costly" parser
+	assert_contains "$output" "cannot keep to --max-disk"
+	assert_live afterwards 1 12345
+}
