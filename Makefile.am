@@ -47,6 +47,7 @@ include src/analysis/policy/policy.am
 include src/report/report.am
 include src/report/top/top.am
 include src/control/control.am
+include src/serve/serve.am
 include src/cli/cli.am
 
 # Policies
@@ -71,11 +72,8 @@ clean-local:
 
 # The manual
 
-dist_man_MANS = man/dmprof.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
-dist_man_MANS += man/dmprof-attach.1
-dist_man_MANS += man/dmprof-churn.1
-dist_man_MANS += man/dmprof-leaks.1
-dist_man_MANS += man/dmprof-top.1
+dist_man_MANS = man/dmprof.1 man/dmprof-attach.1 man/dmprof-churn.1 man/dmprof-leaks.1 \
+	man/dmprof-serve.1 man/dmprof-top.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
 EXTRA_DIST += $(dist_man_MANS:=.scd)
 MAINTAINERCLEANFILES = $(dist_man_MANS)
 

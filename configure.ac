@@ -51,6 +51,18 @@ AS_IF([test "$have_ncurses" = yes],
 	ANALYZER_CFLAGS="$ANALYZER_CFLAGS $NCURSES_CFLAGS"
 	ANALYZER_LIBS="$ANALYZER_LIBS $NCURSES_LIBS"])
 
+AC_ARG_WITH([microhttpd], [AS_HELP_STRING([--without-microhttpd], [leave out dmprof serve])])
+have_microhttpd=no
+AS_IF([test "$with_microhttpd" != no],
+	[PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71], [have_microhttpd=yes],
+		[AS_IF([test "$with_microhttpd" = yes], [AC_MSG_ERROR([--with-microhttpd needs libmicrohttpd])],
+			[AC_MSG_WARN([without libmicrohttpd, there will be no dmprof serve])])])])
+AM_CONDITIONAL([HAVE_MICROHTTPD], [test "$have_microhttpd" = yes])
+AS_IF([test "$have_microhttpd" = yes],
+	[AC_DEFINE([HAVE_MICROHTTPD], [1], [Define to build dmprof serve.])
+	ANALYZER_CFLAGS="$ANALYZER_CFLAGS $MICROHTTPD_CFLAGS"
+	ANALYZER_LIBS="$ANALYZER_LIBS $MICROHTTPD_LIBS"])
+
 dnl Other people's headers are not held to our warnings.
 ANALYZER_CFLAGS=$(echo " $ANALYZER_CFLAGS" | $SED 's/ -I/ -isystem /g')
 

@@ -19,6 +19,7 @@ dmprof - say where every byte of a process's memory is
 *dmprof leaks* [*--by* _DIM_[,_DIM_]] [*--top* _N_] [*--json*] _RUN_++
 *dmprof churn* [*--by* _DIM_[,_DIM_]] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_++
 *dmprof top* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] _RUN_|_PID_++
+*dmprof serve* [*--listen* _ADDRESS_:_PORT_] [*-p* _POLICY_] _RUN_++
 *dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_++
 *dmprof phases* [*--json*|*--jsonl*] _RUN_++
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
@@ -544,11 +545,20 @@ there is *cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *n
 
 ## report
 
-Writes one HTML page that works offline: the peak, a timeline by component or kind,
-and for any dump a table and a flame graph. Choosing two dumps shows what changed.
-It has every process that *--process* allows, and the installed policies beside the
-one of *-p*. The keys are listed at its foot. To stay under 5 MB, the smallest stacks
-are folded into *[others]*; the sums of kinds and components stay exact.
+Writes one HTML page that works offline. It opens with findings, each a link to its
+evidence: what grows and at which line, what is lost, fragmented or un-shared, and how the
+run ended. Below are the peak, a timeline that splits by any dimension, and for any dump a
+table and a flame graph. Choosing two dumps shows what changed. The page's address keeps
+every choice, and the keys and terms are listed at its foot.
+
+A folder of several processes opens as the whole service, with its process tree; the
+largest processes can be opened alone. The page has the installed policies beside the
+one of *-p*. To stay under 5 MB, the smallest stacks are folded into *[others]*; the sums
+of kinds and components stay exact.
+
+*--no-source*
+	Leave out the few lines of source that are shown around the largest owners, as before
+	you send the page to someone who may not read your code.
 
 *-o*, *--output* _FILE_
 	The page, or *-* for stdout. Like a run, it is readable by its owner only, and it
@@ -665,6 +675,11 @@ Shows the calls that allocate most often, and how many of their blocks are tempo
 
 Shows a folder or a process live in the terminal: the total over time, and each row's size,
 rate and verdict. See *dmprof-top*(1).
+
+## serve
+
+Offers a recording over HTTP, as Prometheus metrics, a pprof profile and the report. It has
+no login. See *dmprof-serve*(1).
 
 ## check
 
@@ -806,7 +821,7 @@ sight; another allocator's is *unknown*.
 The peak is watched at *free*, *munmap*, *madvise* and the like. It can miss memory that
 goes another way, such as a truncated file, and the moment at which *realloc* holds two
 copies. A thread that is about to free memory waits for the peak dump, but for at most 170 ms of
-dmprof's work, or 6 ms when sampling. If it then frees over 5% of RSS before the dump has read
+dmprof's work and 1 ms for each thread, or 6 ms when sampling. If it then frees over 5% of RSS before the dump has read
 it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
 *--no-thread*, it takes the whole dump itself.
 
@@ -946,5 +961,5 @@ dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 
 # SEE ALSO
 
-*dmprof-attach*(1), *dmprof-churn*(1), *dmprof-leaks*(1), *dmprof-top*(1),
+*dmprof-attach*(1), *dmprof-churn*(1), *dmprof-leaks*(1), *dmprof-serve*(1), *dmprof-top*(1),
 *dmprof.h*(3), *dmprof-dump*(5), *dmprof-policy*(5)

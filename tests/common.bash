@@ -35,3 +35,10 @@ assert_lacks() {
 	printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2
 	return 1
 }
+
+# Prints the data of a report, which the page holds deflated and in base64. usage: report_data PAGE
+report_data() {
+	python3 -c 'import base64, re, sys, zlib
+for block in re.findall(r"<script type=.text/plain. id=[^>]*>([^<]*)", sys.stdin.read()):
+    sys.stdout.buffer.write(zlib.decompress(base64.b64decode(block)))' <"$1"
+}

@@ -85,10 +85,12 @@ static int run_attach(const command *self, int argc, char **argv, GError **error
 		name_keeper_save(attachment_folder(attached), attachment_root(attached),
 				 start_seconds);
 	g_autofree char *run_pid = g_strdup_printf("%d", attachment_run_pid(attached));
-	bool is_alone = recording_count_dumps(attachment_folder(attached), 0) ==
-			recording_count_dumps(attachment_folder(attached), attachment_run_pid(attached));
+	bool is_alone =
+		recording_count_dumps(attachment_folder(attached), 0) ==
+		recording_count_dumps(attachment_folder(attached), attachment_run_pid(attached));
 	if (!is_quiet)
-		closing_summary_print(attachment_folder(attached), is_alone ? NULL : run_pid, "growth");
+		closing_summary_print(attachment_folder(attached), is_alone ? NULL : run_pid,
+				      "growth");
 	return STATUS_OK;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/terminal.h"
-#include "format/settings.h"
 #include "cli/progress.h"
+#include "format/settings.h"
 
 #include <stdio.h>
 

@@ -33,7 +33,8 @@ GStrv command_parse(const command *self, GOptionContext *options, int argc, char
 		    unsigned fewest, unsigned most, GError **error);
 
 /* Reads the value of a flag as a time above 0. It leaves *nanoseconds alone if text is NULL. */
-bool command_read_seconds(const char *flag, const char *text, uint64_t *nanoseconds, GError **error);
+bool command_read_seconds(const char *flag, const char *text, uint64_t *nanoseconds,
+			  GError **error);
 
 /* Prints one line to stderr, after "dmprof: ", with nothing in it that a terminal would obey. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

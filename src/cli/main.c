@@ -12,25 +12,51 @@
 extern const command record_command, snapshot_command, ctl_command, summary_command, report_command,
 	export_command, diff_command, growth_command, leaks_command, churn_command, check_command,
 	phases_command, policy_command, csv_command, json_command, list_command, expand_command,
-	pprof_command, stacktrace_command, attach_command, top_command;
+	pprof_command, stacktrace_command, attach_command, top_command, serve_command;
 
-static const command *const commands[] = {
-	&record_command, &attach_command, &snapshot_command, &ctl_command,    &summary_command,
-	&report_command, &export_command, &diff_command,     &growth_command, &leaks_command,
-	&churn_command,  &check_command,  &phases_command,   &policy_command, &csv_command,
-	&json_command,   &list_command,   &expand_command,   &pprof_command,  &stacktrace_command,
+/* In the order of --help, where a heading stands over its command and those after it. */
+static const struct {
+	const command *listed;
+	const char *heading;
+} commands[] = {
+	{ &record_command, "Record" },
+	{ &attach_command, NULL },
+	{ &snapshot_command, NULL },
+	{ &ctl_command, NULL },
+	{ &summary_command, "Find the cause" },
+	{ &growth_command, NULL },
+	{ &leaks_command, NULL },
+	{ &churn_command, NULL },
+	{ &diff_command, NULL },
+	{ &phases_command, NULL },
+	{ &report_command, NULL },
+	{ &export_command, NULL },
+	{ &check_command, "Keep watch" },
 #ifdef HAVE_NCURSES
-	&top_command,
+	{ &top_command, NULL },
 #endif
+#ifdef HAVE_MICROHTTPD
+	{ &serve_command, NULL },
+#endif
+	{ &policy_command, "Name your own components" },
+	{ &csv_command, "As in Chromium's Deep Memory Profiler" },
+	{ &json_command, NULL },
+	{ &list_command, NULL },
+	{ &expand_command, NULL },
+	{ &pprof_command, NULL },
+	{ &stacktrace_command, NULL },
 };
 
 static void print_help(FILE *out)
 {
 	fputs("Usage: dmprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	      "Says where every byte of a process's memory is, and what changed.\n\n",
+	      "Says where every byte of a process's memory is, and what changed.\n",
 	      out);
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (commands[i].heading)
+			fprintf(out, "\n%s:\n", commands[i].heading);
+		fprintf(out, "  %-11s %s\n", commands[i].listed->name, commands[i].listed->summary);
+	}
 	fputs("\nExample:\n  dmprof record -o run -- ./server\n  dmprof summary run\n\n"
 	      "See dmprof COMMAND --help, and dmprof(1).\n",
 	      out);
@@ -46,7 +72,7 @@ static void refuse_command(const char *name, GError **error)
 {
 	const char *names[G_N_ELEMENTS(commands)];
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		names[i] = commands[i]->name;
+		names[i] = commands[i].listed->name;
 	g_autofree const char **nearest = nearest_names(name, names, G_N_ELEMENTS(names));
 	g_autofree char *advice = *nearest ? g_strdup_printf("did you mean \"%s\"?", *nearest)
 					   : g_strdup("see dmprof --help");
@@ -69,8 +95,9 @@ static int run_command(int argc, char **argv, GError **error)
 		return STATUS_OK;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (g_str_equal(name, commands[i]->name))
-			return commands[i]->run(commands[i], argc - 1, argv + 1, error);
+		if (g_str_equal(name, commands[i].listed->name))
+			return commands[i].listed->run(commands[i].listed, argc - 1, argv + 1,
+						       error);
 
 	refuse_command(name, error);
 	return STATUS_USAGE;

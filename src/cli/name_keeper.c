@@ -37,7 +37,8 @@ static void save_names(const name_keeper *keeper, const GPtrArray *deleted_files
 	if (child == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		GError *error = NULL;
-		if (!preserve_names(keeper->folder, keeper->sysroot, keeper->start_seconds, deleted_files, &error))
+		if (!preserve_names(keeper->folder, keeper->sysroot, keeper->start_seconds,
+				    deleted_files, &error))
 			g_warning("%s; the run will lose its names if the program is rebuilt",
 				  error->message);
 		_exit(0);

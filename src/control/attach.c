@@ -49,7 +49,8 @@ static bool steer(attachment *attached, const attach_options *options, const cha
 	if (options->folder && !recording_make_folder(options->folder, error))
 		return false;
 	bool is_paused = g_str_equal(state, CONTROL_PAUSED);
-	if (is_paused && !ctl_start(attached->pid, options->sample ? MAX(sample_bytes, 1) : 0, error))
+	if (is_paused &&
+	    !ctl_start(attached->pid, options->sample ? MAX(sample_bytes, 1) : 0, error))
 		return false;
 	attached->was_paused = is_paused;
 	g_autofree char *dump = ctl_send(attached->pid, CONTROL_DUMP, error);
@@ -58,8 +59,8 @@ static bool steer(attachment *attached, const attach_options *options, const cha
 	attached->folder = g_path_get_dirname(dump);
 	attached->copy_folder = g_strdup(options->folder);
 	if (options->interval || (options->sample && !is_paused))
-		g_warning("process %d is being recorded already, and keeps its own %s", attached->pid,
-			  is_paused ? "interval" : "interval and sampling");
+		g_warning("process %d is being recorded already, and keeps its own %s",
+			  attached->pid, is_paused ? "interval" : "interval and sampling");
 	return true;
 }
 
@@ -118,7 +119,8 @@ attachment *attachment_start(const attach_options *options, GError **error)
 		}
 	}
 	pid_t tid = threads_find_alive(attached->pid);
-	attached->run_pid = (pid_t)thread_status_number(attached->pid, tid, "NStgid") ?: attached->pid;
+	attached->run_pid =
+		(pid_t)thread_status_number(attached->pid, tid, "NStgid") ?: attached->pid;
 	hold_root(attached, tid);
 	if (!(state ? steer(attached, options, state, error) : load(attached, options, error)))
 		return NULL;

@@ -47,7 +47,8 @@ int attach_folder_open(const char *folder, const target *process, bool is_confin
 	}
 	if (!is_confined)
 		return fd;
-	/* ".." would lead from a plain descriptor to all of our files, but not from a mount's root. */
+	/* ".." would lead from a plain descriptor to all of our files, but not from a mount's root.
+	 */
 	int mount = (int)SYSTEM_CALL(SYS_open_tree, fd, "",
 				     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
 	if (mount < 0) {
@@ -74,9 +75,10 @@ bool attach_folder_copy_run(const char *from, pid_t pid, const char *to, GError 
 		    errno == EEXIST)
 			continue;
 		g_autoptr(GBytes) bytes = file_read(source, error);
-		if (!bytes || !g_file_set_contents_full(copy, g_bytes_get_data(bytes, NULL) ?: "",
-							(gssize)g_bytes_get_size(bytes),
-							G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
+		if (!bytes ||
+		    !g_file_set_contents_full(copy, g_bytes_get_data(bytes, NULL) ?: "",
+					      (gssize)g_bytes_get_size(bytes),
+					      G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
 			return false;
 	}
 	return listing;

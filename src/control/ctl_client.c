@@ -43,7 +43,8 @@ static pid_t recorded_command(pid_t pid)
 
 /*
  * The signal would kill any thread but this one. It is missing for a moment after a start, a fork,
- * an exec or a change of user. is_expected waits a little even where nothing shows that it will come.
+ * an exec or a change of user. is_expected waits a little even where nothing shows that it will
+ * come.
  */
 static pid_t await_runtime_thread(pid_t *pid, bool is_expected)
 {
@@ -54,8 +55,8 @@ static pid_t await_runtime_thread(pid_t *pid, bool is_expected)
 		TRIES_WITH_NO_SIGN = 20,
 	};
 	const pid_t asked = *pid;
-	for (int tries = 0, blank_tries = 0; tries < TRIES && blank_tries < (is_expected ? TRIES_WITH_NO_SIGN : 1);
-	     tries++) {
+	for (int tries = 0, blank_tries = 0;
+	     tries < TRIES && blank_tries < (is_expected ? TRIES_WITH_NO_SIGN : 1); tries++) {
 		*pid = recorded_command(asked);
 		pid_t tid = threads_find_named(*pid, CONTROL_THREAD_NAME);
 		if (tid)
@@ -141,7 +142,9 @@ static char *ask(int fd, pid_t pid, pid_t tid, control_action action, int argume
 	if (getrandom(&value, sizeof(value), 0) != sizeof(value))
 		return fail(pid, g_strerror(errno), error);
 	value = value << 8 | action;
-	siginfo_t request = { .si_signo = CONTROL_SIGNAL, .si_errno = argument, .si_code = SI_QUEUE };
+	siginfo_t request = { .si_signo = CONTROL_SIGNAL,
+			      .si_errno = argument,
+			      .si_code = SI_QUEUE };
 	request.si_value.sival_ptr = (void *)(uintptr_t)value;
 	if (!bind_for_answer(fd, value) ||
 	    syscall(SYS_rt_tgsigqueueinfo, pid, tid, CONTROL_SIGNAL, &request) != 0)
@@ -223,7 +226,8 @@ static char *send_request(pid_t pid, control_action action, int argument, GError
 	g_autofree char *answer = ask(fd, pid, tid, action, argument, error);
 	close(fd);
 	if (answer && action == CONTROL_DETACH && !ctl_await_detach(pid))
-		return fail(pid, "it has stopped recording, but has yet to take its hooks out", error);
+		return fail(pid, "it has stopped recording, but has yet to take its hooks out",
+			    error);
 	return answer && action == CONTROL_DUMP ? path_from_here(pid, tid, answer)
 						: g_steal_pointer(&answer);
 }

@@ -116,8 +116,7 @@ static bool fail_silent(pid_t pid, const char *cause, GError **error)
 static bool await_start(pid_t pid, int fd, GError **error)
 {
 	char answer[1024] = "";
-	int64_t deadline =
-		g_get_monotonic_time() + ctl_seconds_to_wait(pid) * G_TIME_SPAN_SECOND;
+	int64_t deadline = g_get_monotonic_time() + ctl_seconds_to_wait(pid) * G_TIME_SPAN_SECOND;
 	if (!await_input(pid, fd, deadline))
 		return fail_silent(pid,
 				   "it did not finish loading the library; another thread may be "
@@ -149,10 +148,11 @@ int handshake_start(target **process, const handshake_request *asked, GError **e
 		return -1;
 	int fd = accept_from(pid, listener);
 	if (fd < 0) {
-		fail_silent(pid,
-			    "it did not start a thread and connect to us; it may be frozen, or at its "
-			    "limit on processes, memory or open files",
-			    error);
+		fail_silent(
+			pid,
+			"it did not start a thread and connect to us; it may be frozen, or at its "
+			"limit on processes, memory or open files",
+			error);
 		return -1;
 	}
 	send_with(fd, &load, sizeof(load), (int[]){ library, libgcc }, 2);

@@ -223,8 +223,8 @@ static void adopt_entries(memory_ledger *ledger, size_t first, const member *own
 			entry->creator =
 				1 + g_array_index(owner->buckets, uint32_t, entry->creator - 1);
 		if (entry->holder_bucket)
-			entry->holder_bucket =
-				1 + g_array_index(owner->buckets, uint32_t, entry->holder_bucket - 1);
+			entry->holder_bucket = 1 + g_array_index(owner->buckets, uint32_t,
+								 entry->holder_bucket - 1);
 	}
 }
 

@@ -83,8 +83,9 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 				"Blocks from before dmprof attached have no stacks, and are in "
 				"%s. A row that gains only what that loses is "
 				"replacing old blocks, and is no leak.",
-				g_strcmp0(meta->allocator, "glibc") == 0 ? "heap-other"
-									 : "heap-other or unknown"));
+				g_strcmp0(meta->allocator, "glibc") == 0
+					? "heap-other"
+					: "heap-other or unknown"));
 	else if (meta->coverage == COVERAGE_PARTIAL)
 		g_ptr_array_add(
 			caveats,

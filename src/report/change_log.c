@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-	COLUMN_COUNT = 4,
+	COLUMN_COUNT = 6,
 };
 
 typedef struct {
@@ -42,18 +42,21 @@ row_sum change_log_add(change_log *log, uint32_t row, row_sum part)
 	sum->virtual_bytes += part.virtual_bytes;
 	sum->blocks += part.blocks;
 	sum->variance += part.variance;
+	sum->shared_bytes += part.shared_bytes;
+	sum->share_bytes += part.share_bytes;
 	return *sum;
 }
 
 static columns columns_of(const row_sum *sum)
 {
 	return (columns){ { sum->bytes, sum->virtual_bytes, sum->blocks,
-			    sum->variance > 0 ? llround(sqrt(sum->variance)) : 0 } };
+			    sum->variance > 0 ? llround(sqrt(sum->variance)) : 0, sum->shared_bytes,
+			    sum->share_bytes } };
 }
 
 static bool holds_any(const columns *row)
 {
-	return row->of[0] || row->of[1] || row->of[2] || row->of[3];
+	return row->of[0] || row->of[1] || row->of[2] || row->of[3] || row->of[4] || row->of[5];
 }
 
 static void append_number(GByteArray *encoded, uint64_t number)
@@ -127,7 +130,7 @@ bool change_reader_next(change_reader *reader, row_change *change)
 		steps.of[column] = zigzag & 1 ? -size : size;
 	}
 	*change = (row_change){ reader->next_row - 1, steps.of[0], steps.of[1], steps.of[2],
-				steps.of[3] };
+				steps.of[3],          steps.of[4], steps.of[5] };
 	return true;
 }
 
@@ -144,13 +147,16 @@ change_log *change_log_merge_rows(const change_log *log, const uint32_t *new_row
 			sums[1] += change.virtual_bytes;
 			sums[2] += change.blocks;
 			sums[3] += change.error_bytes;
+			sums[4] += change.shared_bytes;
+			sums[5] += change.share_bytes;
 		}
 		for (size_t row = 0; row < log->now->len; row++) {
 			const int64_t *sums = held[row].of;
 			if (holds_any(&held[row]))
 				change_log_add(merged, new_rows[row],
 					       (row_sum){ sums[0], sums[1], sums[2],
-							  (double)sums[3] * (double)sums[3] });
+							  (double)sums[3] * (double)sums[3],
+							  sums[4], sums[5] });
 		}
 		change_log_end_dump(merged);
 	}

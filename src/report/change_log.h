@@ -3,7 +3,7 @@
  * only rows that change take memory. The caller decides what a row is, and numbers rows from 0.
  *
  * The HTML report embeds the encoded bytes, and page/assets/changes.js decodes them. A dump is its
- * changed rows and then a 0. A row is 16 times its distance from the last changed row (the first
+ * changed rows and then a 0. A row is 64 times its distance from the last changed row (the first
  * counts from -1) plus a bit for each column that changed, and then those columns' differences in
  * zigzag form. All numbers are LEB128.
  */
@@ -18,6 +18,7 @@ typedef struct {
 	int64_t bytes; /* The size that the report is about, which is usually the resident one. */
 	int64_t virtual_bytes, blocks;
 	double variance; /* Of bytes. It is stored as its square root, in whole bytes. */
+	int64_t shared_bytes, share_bytes; /* As in a ledger entry's sharing. */
 } row_sum;
 
 typedef struct {
@@ -47,7 +48,7 @@ change_log *change_log_merge_rows(const change_log *log, const uint32_t *new_row
 /* By how much one row's columns differ from those in the dump before. */
 typedef struct {
 	uint32_t row;
-	int64_t bytes, virtual_bytes, blocks, error_bytes;
+	int64_t bytes, virtual_bytes, blocks, error_bytes, shared_bytes, share_bytes;
 } row_change;
 
 typedef struct {

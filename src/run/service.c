@@ -178,3 +178,23 @@ dump *service_make_dump(const service *all, size_t index)
 	made->has_regions = true;
 	return made;
 }
+
+bool service_is_in_folder(const char *path)
+{
+	g_auto(process_list) list = { 0 };
+	if (!g_file_test(path, G_FILE_TEST_IS_DIR) || !process_list_folder(&list, path, NULL))
+		return false;
+	g_autoptr(GPtrArray) dumped = g_ptr_array_new();
+	for (size_t i = 0; i < list.processes->len; i++) {
+		process *one = list.processes->pdata[i];
+		if (one->dumps->len == 0)
+			continue;
+		process_read_heads(one);
+		g_ptr_array_add(dumped, one);
+	}
+	g_autoptr(timeline) line = timeline_new(dumped);
+	for (size_t i = 0; line->has_sharing && i < line->moments->len; i++)
+		if (timeline_moment(line, i)->parts->len > 1)
+			return true;
+	return false;
+}

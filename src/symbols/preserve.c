@@ -167,8 +167,8 @@ static void save_module(saved_lines *saved, const char *id, const wanted_module 
 	module_reader_free(reader);
 }
 
-bool preserve_names(const char *folder, const char *sysroot, double since_seconds, const GPtrArray *deleted_files,
-		    GError **error)
+bool preserve_names(const char *folder, const char *sysroot, double since_seconds,
+		    const GPtrArray *deleted_files, GError **error)
 {
 	g_auto(process_list) list = { 0 };
 	if (!process_list_folder(&list, folder, NULL))
@@ -182,7 +182,9 @@ bool preserve_names(const char *folder, const char *sysroot, double since_second
 		return true;
 
 	g_autoptr(saved_lines) saved = saved_lines_new();
-	symbols_options options = { .sysroot = sysroot, .deleted_files = deleted_files, .is_offline = true };
+	symbols_options options = { .sysroot = sysroot,
+				    .deleted_files = deleted_files,
+				    .is_offline = true };
 	GHashTableIter next;
 	void *id, *wanted;
 	for (g_hash_table_iter_init(&next, all); g_hash_table_iter_next(&next, &id, &wanted);)
@@ -191,7 +193,8 @@ bool preserve_names(const char *folder, const char *sysroot, double since_second
 }
 
 /* Adds the map's path to finished if it was kept and its process will write no more. */
-static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *finished, GError **error)
+static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *finished,
+			GError **error)
 {
 	g_autoptr(dump) head = dump_load(last_dump_path(found), DUMP_HEAD, NULL);
 	if (!head)
@@ -211,7 +214,8 @@ static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *fi
 	return true;
 }
 
-bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds, bool is_moved, GError **error)
+bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds,
+			bool is_moved, GError **error)
 {
 	g_auto(process_list) list = { 0 };
 	if (!process_list_folder(&list, folder, NULL))

@@ -11,11 +11,12 @@ bool preserve_is_recent(const process *found, double since_seconds);
  * is read once, however many processes loaded it. Files that cannot be read are passed over.
  * sysroot and deleted_files are as in symbols_options.
  */
-bool preserve_names(const char *folder, const char *sysroot, double since_seconds, const GPtrArray *deleted_files,
-		    GError **error);
+bool preserve_names(const char *folder, const char *sysroot, double since_seconds,
+		    const GPtrArray *deleted_files, GError **error);
 
 /*
  * Copies the perf map of every recent process in the folder into its run. With is_moved, a map is
  * also deleted from /tmp once its process is gone.
  */
-bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds, bool is_moved, GError **error);
+bool preserve_perf_maps(const char *folder, const char *sysroot, double since_seconds,
+			bool is_moved, GError **error);

@@ -5,7 +5,7 @@ load ../common
 
 setup_file() {
 	export CALLS=$BATS_FILE_TMPDIR/calls KNOWN=$BATS_FILE_TMPDIR/known
-	"${CC:-cc}" -g -O1 -D_GNU_SOURCE -I"$SOURCE/src/runtime" -o "$CALLS" "$SOURCE/tests/cli/churn/calls.c"
+	"${CC:-cc}" -g -O1 -D_GNU_SOURCE -I"$SOURCE/src" -o "$CALLS" "$SOURCE/tests/cli/churn/calls.c"
 	dmprof record -q -o "$KNOWN" -- "$CALLS" one-thread >/dev/null
 }
 

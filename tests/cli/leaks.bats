@@ -45,6 +45,7 @@ setup() {
 }
 
 @test "a policy's holder key parts the blocks of one stack" {
+	# shellcheck disable=SC2016,SC2028 # The dollar sign and the backslashes belong to the policy.
 	echo '{"version": "DMPROF_POLICY_1", "rules": [
 		{"name": "in-$1", "holder": "held_(list)"}, {"name": "gone", "holder": "\\[lost\\]"}]}' >policy.json
 	assert_equal "$(dmprof summary --json -p policy.json --by function,component shapes |

@@ -32,6 +32,7 @@ is_stopped() {
 }
 
 @test "a static program is refused" {
+	# shellcheck disable=SC2028 # The backslash is for the compiler.
 	echo 'int printf(const char *, ...), getpid(), fflush(void *), getchar();
 		int main() { printf("%d\n", getpid()); fflush(0); getchar(); }' | cc -static -x c -o static -
 	start_resting ./static

@@ -27,6 +27,7 @@ assert_survives_cycles() {
 @test "threads that do everything, under each allocator, with full RELRO and no PLT" {
 	assert_contains "$(readelf -d "$PROGRAMS/bystander")" BIND_NOW
 	assert_lacks "$(readelf -r "$PROGRAMS/bystander")" JUMP_SLO
+	# shellcheck disable=SC2153 # The helpers set ALLOCATORS.
 	for ALLOCATOR in "${ALLOCATORS[@]}"; do
 		assert_survives_cycles "$CYCLES" 4 "${EVERYTHING[@]}"
 	done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Attached to real services that leak, growth names the leak, and they answer throughout.
+# shellcheck disable=SC2034,SC2317 # The helpers read RESTING and call request.
 
 load ../common
 load common

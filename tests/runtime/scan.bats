@@ -20,7 +20,7 @@ lose_sizes 3223920 4
 lose_through_interior 48 2
 lose_tree 1512 63"
 	done
-	assert_equal "$(holder_of 24000) $(holder_of $MIB) $(holder_of 1600)" "held_list held_inside held_buffers"
+	assert_equal "$(holder_of 24000) $(holder_of "$MIB") $(holder_of 1600)" "held_list held_inside held_buffers"
 	assert_rows_add_up --at scan run
 }
 
@@ -84,7 +84,9 @@ lose_tree 1512 63"
 	assert_equal "$(lost_rows)" "shop::send_reply 2066000 4000"
 	dmprof summary --json --by holder run >summary.json
 	assert_equal "$(jq '.rows[] | select(.name == "shop::registry::all::items").blocks' summary.json)" 1
-	# A node that a thread is working on is nearer to its stack, and so are those around it.
 	assert_between "$(dmprof export pprof --at scan run | grep -ac shop::sessions)" 1 1
-	assert_between "$(jq '.rows[] | select(.name == "shop::sessions").blocks' summary.json)" 3600 4000
+	# A node that a thread is working on is nearer to its stack, and so are those below it. Now and
+	# then that is much of the tree, so the median of the scans is what counts.
+	assert_between "$(dmprof growth --json --value blocks --by holder run |
+		jq '.rows[] | select(.name == "shop::sessions").series | sort | .[length / 2 | floor]')" 3600 4000
 }

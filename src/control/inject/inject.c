@@ -102,7 +102,8 @@ static bool check_threads_alike(injection *work)
 	long count = thread_status_number(pid, work->process->tid, "Seccomp_filters");
 	g_autoptr(GArray) tids = threads_list(pid);
 	for (size_t i = 0; i < tids->len && !work->is_forced; i++) {
-		g_autofree char *own = thread_status(pid, g_array_index(tids, pid_t, i), "Seccomp_filters");
+		g_autofree char *own =
+			thread_status(pid, g_array_index(tids, pid_t, i), "Seccomp_filters");
 		if (own[0] && g_ascii_strtoll(own, NULL, 10) != count)
 			return target_refuse(
 				pid, &work->error,
@@ -139,7 +140,8 @@ static void *search(void *data)
 		try_threads(work, MIN(round, STOP_RENEWS_TIMEOUT));
 		if (!goes_on(work))
 			break;
-		g_usleep(ROUND_PAUSE_MICROSECONDS + g_random_int_range(0, ROUND_PAUSE_MICROSECONDS));
+		g_usleep(ROUND_PAUSE_MICROSECONDS +
+			 g_random_int_range(0, ROUND_PAUSE_MICROSECONDS));
 		if (!target_has_same_image(work->process, work->process->tid)) {
 			target_free(work->process);
 			work->process = target_open(pid, &work->error);
@@ -164,7 +166,8 @@ bool inject_thread(target **process, uint64_t token, bool is_forced, GError **er
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGTSTP);
 	pthread_sigmask(SIG_BLOCK, &stops, &mask);
-	/* Only the end of its tracer lets go of a thread that never stops, as in a hung disk read. */
+	/* Only the end of its tracer lets go of a thread that never stops, as in a hung disk read.
+	 */
 	GThread *tracer = g_thread_try_new("tracer", search, &work, &work.error);
 	if (tracer)
 		g_thread_join(tracer);

@@ -8,10 +8,11 @@
 
 /* How much a stop disturbs a thread, from least to most. */
 typedef enum {
-	STOP_UNNOTICED,       /* It waits in a call that goes on as if nothing had happened. */
-	STOP_DELAYS,          /* It is running. */
-	STOP_RENEWS_TIMEOUT,  /* It waits in a call that will start again, with its whole timeout. */
-	STOP_IS_NOT_WORTH_IT, /* It is in a call that a stop may cut short, or that is no safe point. */
+	STOP_UNNOTICED,      /* It waits in a call that goes on as if nothing had happened. */
+	STOP_DELAYS,         /* It is running. */
+	STOP_RENEWS_TIMEOUT, /* It waits in a call that will start again, with its whole timeout. */
+	STOP_IS_NOT_WORTH_IT, /* It is in a call that a stop may cut short, or that is no safe
+				 point. */
 } stop_cost;
 
 /* Tells the cost without stopping the thread, which may have moved on by the time that it is. */

@@ -105,9 +105,8 @@ char *seccomp_find_obstacle(pid_t tid)
 		if (length < 0)
 			return index && errno == ENOENT
 				       ? NULL
-				       : g_strdup(errno == EACCES
-							  ? "only root on the host may read"
-							  : "cannot be read");
+				       : g_strdup(errno == EACCES ? "only root on the host may read"
+								  : "cannot be read");
 		run->length = length;
 		for (const system_call *call = calls; call < calls + COUNT_OF(calls); call++) {
 			run->call = call->number;

@@ -276,7 +276,8 @@ bool stub_suits(const GElf_Ehdr *header)
 
 int stub_write(const target *process)
 {
-	struct iovec parts[] = { { (void *)stub_start, (uintptr_t)stub_end - (uintptr_t)stub_start },
+	struct iovec parts[] = { { (void *)stub_start,
+				   (uintptr_t)stub_end - (uintptr_t)stub_start },
 				 { (void *)process->functions, sizeof(process->functions) } };
 	size_t size_bytes = parts[0].iov_len + parts[1].iov_len;
 	if (size_bytes > process->padding.end - process->padding.start)

@@ -23,7 +23,8 @@ bool target_refuse(pid_t pid, GError **error, const char *format, ...)
 	va_start(arguments, format);
 	g_autofree char *cause = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "cannot attach to process %d: %s", pid, cause);
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "cannot attach to process %d: %s", pid,
+		    cause);
 	return false;
 }
 
@@ -89,7 +90,8 @@ bool target_has_same_image(const target *process, pid_t tid)
 
 static const char *find_obstacle(const target *process, const code_traits *traits)
 {
-	g_autofree char *features = thread_status(process->pid, process->tid, "x86_Thread_features");
+	g_autofree char *features =
+		thread_status(process->pid, process->tid, "x86_Thread_features");
 	g_autofree char *own_proc = thread_path(process->pid, process->tid, "root/proc/self");
 	if (traits->is_foreign)
 		return "it is built for another architecture than the runtime" SNAPSHOT_WORKS;
@@ -121,7 +123,8 @@ static target *inspect(pid_t pid, code_traits *traits, GError **error)
 			     .unsafe_code = g_array_new(FALSE, FALSE, sizeof(address_range)) };
 	long leader = thread_status_number(pid, pid, "Tgid");
 	if (leader && leader != pid) {
-		target_refuse(pid, error, "it is a thread; give the id of its process, %ld", leader);
+		target_refuse(pid, error, "it is a thread; give the id of its process, %ld",
+			      leader);
 		return NULL;
 	}
 	if (leader && !process->tid) {

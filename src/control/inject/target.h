@@ -21,9 +21,10 @@ typedef enum {
 
 typedef struct {
 	pid_t pid;
-	pid_t tid; /* A thread that is alive, since /proc shows little of a main thread that ended. */
-	int memory;      /* Its /proc/PID/mem. */
-	GBytes *image;   /* The auxiliary vector, which is different after an exec. */
+	pid_t tid;  /* A thread that is alive, since /proc shows little of a main thread that ended.
+		     */
+	int memory; /* Its /proc/PID/mem. */
+	GBytes *image; /* The auxiliary vector, which is different after an exec. */
 	Dwfl *unwinder;
 	uint64_t functions[LIBC_FUNCTION_COUNT];
 	address_range libc, raw_system_call; /* The second is libc's syscall(). */

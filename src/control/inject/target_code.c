@@ -60,10 +60,10 @@ typedef struct {
 
 static void report_file(target *process, const mapped_file *file, GPtrArray *modules)
 {
-	Dwfl_Module *module = file->has_code ? dwfl_report_module(process->unwinder, file->path,
-								  file->extent.start,
-								  file->extent.end)
-					     : NULL;
+	Dwfl_Module *module = file->has_code
+				      ? dwfl_report_module(process->unwinder, file->path,
+							   file->extent.start, file->extent.end)
+				      : NULL;
 	if (!module)
 		return;
 	void **data;
@@ -105,10 +105,27 @@ static GPtrArray *report_modules(target *process)
 
 /* The first names are those of libc_function. */
 static const char *const names[] = {
-	"__errno_location", "pthread_create", "pthread_timedjoin_np", "pthread_detach", "dlopen",
-	"dlsym", "dlerror", "gnu_get_libc_version", "_dl_find_object", "_dl_debug_state", "syscall",
-	"__asan_init", "__tsan_init", "malloc", "calloc", "realloc", "free", "fork", "exit",
-	"quick_exit", "dl_iterate_phdr",
+	"__errno_location",
+	"pthread_create",
+	"pthread_timedjoin_np",
+	"pthread_detach",
+	"dlopen",
+	"dlsym",
+	"dlerror",
+	"gnu_get_libc_version",
+	"_dl_find_object",
+	"_dl_debug_state",
+	"syscall",
+	"__asan_init",
+	"__tsan_init",
+	"malloc",
+	"calloc",
+	"realloc",
+	"free",
+	"fork",
+	"exit",
+	"quick_exit",
+	"dl_iterate_phdr",
 };
 
 enum {
@@ -124,7 +141,8 @@ enum {
 static void find_functions(Dwfl_Module *module, address_range found[G_N_ELEMENTS(names)])
 {
 	int count = dwfl_module_getsymtab(module);
-	for (int index = MAX(dwfl_module_getsymtab_first_global(module), 0); index < count; index++) {
+	for (int index = MAX(dwfl_module_getsymtab_first_global(module), 0); index < count;
+	     index++) {
 		GElf_Sym symbol;
 		GElf_Addr address;
 		const char *name =

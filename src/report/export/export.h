@@ -10,8 +10,9 @@ typedef struct {
 	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
 	const char *component; /* From intern(); NULL for all. */
 	value_id value;
-	uint64_t least; /* Stacks with less of the value are folded into their parent. */
-	bool is_file;   /* The output will not be read through a pipe. */
+	uint64_t least;    /* Stacks with less of the value are folded into their parent. */
+	bool is_file;      /* The output will not be read through a pipe. */
+	bool has_go_types; /* pprof gets the four sample types of Go's heap profiles. */
 	void (*progress)(const char *what, size_t done, size_t total);
 	bool has_seen_component; /* Private. */
 } export_request;
@@ -30,3 +31,6 @@ bool export_dhat(FILE *out, export_request *request, GError **error);
  * Writes all dumps, with the run's events, as a Perfetto trace. The value counts live bytes.
  */
 bool export_perfetto(FILE *out, export_request *request, GError **error);
+
+/* Writes the chosen dump as metrics for Prometheus, by process, kind and component. */
+bool export_metrics(FILE *out, export_request *request, GError **error);

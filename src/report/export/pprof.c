@@ -157,13 +157,24 @@ static void write_sample(writer *to, const sample *sum, const sample_types *type
 	APPEND(to, .n_sample = 1, .sample = &(Pprof__Sample *){ &message });
 }
 
-static void write_type(writer *to, value_id first, size_t index)
+static const char *type_name(const export_request *request, value_id value)
 {
+	if (!request->has_go_types)
+		return value_name(value);
+	return value == VALUE_ALLOCATIONS ? "alloc_objects"
+	       : value == VALUE_ALLOCATED ? "alloc_space"
+	       : value == VALUE_BLOCKS    ? "inuse_objects"
+					  : "inuse_space";
+}
+
+static void write_type(writer *to, const export_request *request, size_t index)
+{
+	value_id first = request->value;
 	bool is_time = value_is_time(first);
 	bool is_count = value_is_count(index);
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 	type.type = string_index(to, is_time ? value_name(export_time_at(first, index))
-					     : value_name(index));
+					     : type_name(request, index));
 	type.unit = string_index(to, is_time ? "nanoseconds" : is_count ? "count" : "bytes");
 	APPEND(to, .n_sample_type = 1, .sample_type = &(Pprof__ValueType *){ &type });
 }
@@ -175,13 +186,19 @@ static void write_head(writer *to, const export_request *request, const sample_t
 		APPEND(to, .padding = "     ");
 	APPEND(to, .n_string_table = 1, .string_table = &(char *){ "" });
 	for (size_t i = 0; i < types->count; i++)
-		write_type(to, request->value, types->indexes[i]);
+		write_type(to, request, types->indexes[i]);
 	mapping_id(to, NULL);
 
 	const dump_meta *meta = export_meta(request);
-	int64_t shown = string_index(to, value_name(request->value));
+	int64_t shown = string_index(to, type_name(request, request->value));
 	APPEND(to, .default_sample_type = shown,
 	       .time_nanos = (int64_t)export_nanoseconds(meta->time_seconds));
+	if (request->has_go_types) {
+		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+		type.type = string_index(to, "space");
+		type.unit = string_index(to, "bytes");
+		APPEND(to, .period_type = &type, .period = (int64_t)MAX(meta->sample_bytes, 1));
+	}
 	if (meta->coverage == COVERAGE_SAMPLED) {
 		int64_t comment = string_index(to, "The heap is estimated from samples.");
 		APPEND(to, .n_comment = 1, .comment = &comment);
@@ -323,6 +340,10 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 		types = choose_types(ledger,
 				     ever->entries->len > 0 || value_is_history(request->value));
 	}
+	if (request->has_go_types)
+		types = (sample_types){
+			{ VALUE_ALLOCATIONS, VALUE_ALLOCATED, VALUE_BLOCKS, request->value }, 4
+		};
 	if (!export_check_component(request, error))
 		return false;
 

@@ -4,6 +4,7 @@
 
 #include "report/json.h"
 #include "report/page/tables.h"
+#include "run/service.h"
 
 #include <zlib.h>
 
@@ -22,13 +23,13 @@ struct page {
 	const page_options *options;
 	json_t *processes;
 	GString *blocks; /* An element for each process. */
-	size_t packed_bytes;
+	size_t packed_bytes, packed_count;
 };
 
 page *page_new(const page_options *options)
 {
 	page *report = g_new(page, 1);
-	*report = (page){ options, json_array(), g_string_new(NULL), 0 };
+	*report = (page){ options, json_array(), g_string_new(NULL), 0, 0 };
 	return report;
 }
 
@@ -95,22 +96,33 @@ static GByteArray *pack_to_fit(const page_series *series, size_t room_bytes)
 
 static size_t room_for_next(const page *report)
 {
-	size_t added = json_array_size(report->processes), count = report->options->process_count;
+	size_t added = report->packed_count, count = report->options->process_count;
 	size_t left_bytes = PACKED_LIMIT_BYTES - MIN(report->packed_bytes, PACKED_LIMIT_BYTES);
 	return left_bytes / (added == 0 ? MIN(count, 2) : count - added);
 }
 
-static void list_process(page *report, const process *found, const char *problem)
+static json_t *list_process(page *report, const process *found, const char *problem)
 {
 	const process_dump *peak = found->dumps->len ? process_peak(found) : NULL;
-	const char *command_line = peak ? peak->meta.command_line : found->status.command_line;
-	g_autofree char *line = g_utf8_make_valid(command_line ? command_line : "", -1);
+	const char *title = process_title(found);
+	bool is_service = g_str_equal(found->label, SERVICE_LABEL);
+	g_autofree char *line = g_utf8_make_valid(title ? title : "", -1);
 	if (g_utf8_strlen(line, -1) > LISTED_COMMAND_CHARACTERS)
 		*g_utf8_offset_to_pointer(line, LISTED_COMMAND_CHARACTERS) = '\0';
-	json_array_append_new(report->processes,
-			      json_pack("{so sf ss so}", "label", json_text(found->label), "peak",
-					peak ? (double)process_dump_footprint(peak) : 0, "command",
-					line, "problem", json_text(problem)));
+	uint64_t private_bytes = 0;
+	for (size_t i = 0; i < found->dumps->len; i++)
+		private_bytes =
+			MAX(private_bytes,
+			    dump_meta_footprint(&process_dump_at(found, i)->meta, VALUE_PRIVATE));
+	json_t *listed = json_pack(
+		"{so sf sf sf sf ss ss? so}", "label", json_text(found->label), "peak",
+		peak ? (double)process_dump_footprint(peak) : 0, "peakPrivate",
+		(double)private_bytes, "pid", is_service ? 0 : (double)found->pid, "parent",
+		(double)process_parent_pid(found), "command", line, "ending",
+		found->status.oom == OOM_CERTAIN ? "OOM" : ending_name(found->status.ending),
+		"problem", json_text(problem));
+	json_array_append_new(report->processes, listed);
+	return listed;
 }
 
 bool page_add_process(page *report, run_profile *profile, GError **error)
@@ -123,12 +135,18 @@ bool page_add_process(page *report, run_profile *profile, GError **error)
 	append_block(report->blocks, id, packed);
 	report->packed_bytes += packed->len;
 	list_process(report, profile_run(profile)->choice.process, NULL);
+	report->packed_count++;
 	return true;
 }
 
 void page_add_unreadable(page *report, const process *found, const char *reason)
 {
 	list_process(report, found, reason);
+}
+
+void page_add_member(page *report, const process *found)
+{
+	json_object_set_new(list_process(report, found, NULL), "isMember", json_true());
 }
 
 void page_write(const page *report, FILE *out)

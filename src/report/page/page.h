@@ -15,6 +15,8 @@ typedef struct {
 	const GPtrArray *policies; /* From 1 to PAGE_POLICY_LIMIT; the page opens on the first. */
 	size_t process_count;      /* How many will be added. */
 	void (*progress)(const char *what, size_t done, size_t total); /* Or NULL. */
+	bool shows_source;   /* Put lines of the source files that are at hand in the page. */
+	const char *sysroot; /* Under which to look for them; or NULL. */
 } page_options;
 
 typedef struct page page;
@@ -32,6 +34,9 @@ bool page_add_process(page *report, run_profile *profile, GError **error);
 
 /* Lists a process that could not be read, with the reason. */
 void page_add_unreadable(page *report, const process *found, const char *reason);
+
+/* Lists a process that has no part of its own, and is seen only within the service. */
+void page_add_member(page *report, const process *found);
 
 /* Writes the HTML file, with every process that was added. */
 void page_write(const page *report, FILE *out);

@@ -2,6 +2,8 @@
 
 #include "report/advice.h"
 #include "report/json.h"
+#include "report/page/findings.h"
+#include "report/page/sources.h"
 #include "report/run_warnings.h"
 #include "run/events.h"
 
@@ -33,7 +35,11 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 {
 	page_series *series = state->series;
 	dimension detail = entry->kind == KIND_STACK ? DIMENSION_THREAD : DIMENSION_MAPPING;
-	page_place place = { entry->bucket, dimension_label(DIMENSION_FUNCTION, ledger, entry),
+	page_place place = { entry->bucket,
+			     ledger_entry_calling_bucket(entry),
+			     dimension_value(DIMENSION_HOLDER, series->profile, entry),
+			     dimension_value(DIMENSION_MODULE, series->profile, entry),
+			     dimension_label(DIMENSION_FUNCTION, ledger, entry),
 			     dimension_value(detail, series->profile, entry) };
 	page_item item = { page_records_intern(&series->classes, class),
 			   page_records_intern(&series->places, &place) };
@@ -45,7 +51,8 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledger_entry *entry,
 			  const page_class *class)
 {
-	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path || entry->holder_word)
+	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path || entry->holder_word ||
+	    !ledger_entry_has_stack(entry))
 		return intern_item(state, ledger, entry, class);
 	uint64_t key = (uint64_t)entry->bucket * 2 + (entry->kind == KIND_HEAP_SLACK);
 	uint32_t index = index_map_get(&state->block_items, key);
@@ -59,9 +66,12 @@ static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledg
 /* Adds an entry to its item, and raises the item's weight to its share of this dump's total. */
 static void add_entry(page_series *series, uint32_t item, const ledger_entry *entry, extent total)
 {
-	row_sum part = { (int64_t)entry->resident_bytes, (int64_t)entry->virtual_bytes,
+	row_sum part = { (int64_t)entry->resident_bytes,
+			 (int64_t)entry->virtual_bytes,
 			 (int64_t)entry->blocks,
-			 (double)entry->error_bytes * (double)entry->error_bytes };
+			 (double)entry->error_bytes * (double)entry->error_bytes,
+			 (int64_t)entry->sharing.shared_bytes,
+			 (int64_t)entry->sharing.share_bytes };
 	row_sum sum = change_log_add(series->changes, item, part);
 	double share =
 		(double)sum.bytes / (double)MAX(total.resident_bytes, 1) +
@@ -85,6 +95,7 @@ static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		classes[i].kind = entry->kind;
+		classes[i].process = entry->process;
 		add_entry(state->series, find_item(state, ledger, entry, &classes[i]), entry,
 			  total);
 	}
@@ -113,6 +124,7 @@ static void describe_peak(json_t *head, const memory_ledger *ledger, size_t inde
 	json_object_set_new(head, "warnings", json_paragraphs(warnings));
 	json_object_set_new(head, "command",
 			    json_text(meta->command_line ? meta->command_line : ""));
+	json_object_set_new(head, "hasSharing", json_boolean(meta->has_sharing));
 	json_object_set_new(head, "hasResidency", json_boolean(dump_has_residency(meta)));
 }
 
@@ -138,11 +150,11 @@ static bool read_dumps(reader *state, GError **error)
 /* Of too many, those that are kept are spread evenly. */
 static bool read_checkpoints(json_t *head, const run *files, GError **error)
 {
-	g_autoptr(events) log = events_load(files, error);
-	if (!log)
+	g_autoptr(events) log = files->choice.service ? NULL : events_load(files, error);
+	if (!log && !files->choice.service)
 		return false;
 	json_t *list = json_array();
-	size_t count = log->checkpoints->len, kept = MIN(count, CHECKPOINT_LIMIT);
+	size_t count = log ? log->checkpoints->len : 0, kept = MIN(count, CHECKPOINT_LIMIT);
 	for (size_t i = 0; i < kept; i++) {
 		const event_checkpoint *point =
 			&g_array_index(log->checkpoints, event_checkpoint, i * count / kept);
@@ -154,6 +166,17 @@ static bool read_checkpoints(json_t *head, const run *files, GError **error)
 	json_object_set_new(head, "checkpoints", list);
 	json_object_set_new(head, "checkpointCount", json_integer((json_int_t)count));
 	return true;
+}
+
+static uint64_t find_limit(const choice *made)
+{
+	uint64_t limit_bytes = process_peak(made->process)->meta.cgroup.limit_bytes;
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const process *one = made->processes->pdata[i];
+		if (made->service || one == made->process)
+			limit_bytes = MAX(limit_bytes, one->status.cgroup_limit_bytes);
+	}
+	return limit_bytes;
 }
 
 page_series *page_series_read(run_profile *profile, const page_options *options, GError **error)
@@ -168,11 +191,21 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 		.items = page_records_new(sizeof(page_item)),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
 		.changes = change_log_new(),
-		.head = json_pack("{so sI s[]}", "label", json_text(files->choice.process->label),
-				  "chosen", (json_int_t)files->chosen, "dumps"),
+		.head = json_pack("{so sb sf sI s[]}", "label",
+				  json_text(files->choice.process->label), "isService",
+				  files->choice.service != NULL, "limit",
+				  (double)find_limit(&files->choice), "chosen",
+				  (json_int_t)files->chosen, "dumps"),
 	};
 	reader state = { .series = series, .options = options };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
 	index_map_clear(&state.block_items);
+	if (is_read)
+		json_object_set_new(series->head, "findings",
+				    page_findings(profile, options->policies->pdata[0]));
+	if (is_read)
+		json_object_set_new(series->head, "sources",
+				    options->shows_source ? page_sources(series, options->sysroot)
+							  : json_object());
 	return is_read ? g_steal_pointer(&series) : NULL;
 }

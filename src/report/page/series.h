@@ -10,15 +10,19 @@
 
 #include <jansson.h>
 
-/* What the timeline stacks memory by: its kind, and its component under each policy. */
+/* What the timeline stacks memory by: its kind, its process, and its component under each policy.
+ */
 typedef struct {
 	size_t kind;
+	const char *process; /* NULL unless the series is a service's. */
 	const char *components[PAGE_POLICY_LIMIT];
 } page_class;
 
 /* Where memory comes from, which is what the page's tables expand to. */
 typedef struct {
-	size_t bucket;
+	uint32_t bucket, calling_bucket;
+	const char *holder;   /* Or NULL. */
+	const char *module;   /* Or NULL. */
 	const char *function; /* As a report labels it. */
 	const char *detail;   /* The mapping, or the thread whose stack it is; or NULL. */
 } page_place;

@@ -4,7 +4,7 @@
 
 enum {
 	ABSENT = -1,
-	PLACE_FIELD_COUNT = 6,
+	PLACE_FIELD_COUNT = 11,
 };
 
 /* Each table holds only what the rows refer to. The maps give what is in them so far. */
@@ -103,6 +103,12 @@ static json_int_t place_number(tables *made, uint32_t index)
 	append_string(made, made->places, facts->thread);
 	append_string(made, made->places, facts->context);
 	append_string(made, made->places, facts->pool);
+	append_string(made, made->places, place->holder);
+	append_string(made, made->places, place->module);
+	append_string(made, made->places, facts->source);
+	facts = profile_facts(made->series->profile, place->calling_bucket);
+	append_string(made, made->places, facts->caller_function);
+	append_string(made, made->places, facts->caller_source);
 	return number;
 }
 
@@ -116,6 +122,9 @@ static json_t *classes_to_json(tables *made)
 		append_string(made, names, kind_name(class->kind));
 		for (size_t k = 0; k < made->series->policy_count; k++)
 			append_string(made, names, class->components[k]);
+		append_string(made, names,
+			      class->process ? class->process
+					     : profile_label(made->series->profile));
 		json_array_append_new(list, names);
 	}
 	return list;

@@ -50,9 +50,10 @@ static bool rebind_exports(void)
 	size_t done_count = 0;
 	for (size_t i = 1, count = dynamic_symbol_count(&hooks); i < count; i++) {
 		const ElfW(Sym) *hook = &hooks.symbols[i];
-		address_range library = code_range_of(
-			hook->st_shndx == SHN_UNDEF ? NULL
-						    : replaced_function(hooks.names + hook->st_name));
+		address_range library =
+			code_range_of(hook->st_shndx == SHN_UNDEF
+					      ? NULL
+					      : replaced_function(hooks.names + hook->st_name));
 		size_t seen = 0;
 		while (seen < done_count && done[seen] != library.start)
 			seen++;

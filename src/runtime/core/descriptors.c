@@ -121,7 +121,8 @@ static void drop(kept_file *file)
 void descriptors_close_all(void)
 {
 	LOCKED(LOCK_DESCRIPTORS);
-	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT && !descriptors_are_private(); name++)
+	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT && !descriptors_are_private();
+	     name++)
 		drop(&descriptors.shared[name]);
 }
 

@@ -33,6 +33,6 @@ void loader_lock_run(void (*work)(void))
 {
 	holder.work = work;
 	holder.thread = (pid_t)SYSTEM_CALL(SYS_gettid);
-	dlsym(RTLD_DEFAULT, "dmprof_loader_lock");
+	(void)dlsym(RTLD_DEFAULT, "dmprof_loader_lock");
 	holder.thread = 0;
 }

@@ -42,8 +42,8 @@ void process_restart(int proc)
 	process.per_process.birth = dump_clock();
 	process.is_forked = false;
 	char *line = process.command_line;
-	size_t length = system_read_text(proc, "thread-self/cmdline", line,
-					 sizeof(process.command_line));
+	size_t length =
+		system_read_text(proc, "thread-self/cmdline", line, sizeof(process.command_line));
 	while (length && !line[length - 1])
 		length--;
 	for (size_t i = 0; i < length; i++)
@@ -84,7 +84,8 @@ unsigned process_thread_count(void)
 void process_await_thread_exit(pid_t tid)
 {
 	long pid = SYSTEM_CALL(SYS_getpid);
-	for (int tries = 0; tid && tries < 2000 && SYSTEM_CALL(SYS_tgkill, pid, tid, 0) == 0; tries++)
+	for (int tries = 0; tid && tries < 2000 && SYSTEM_CALL(SYS_tgkill, pid, tid, 0) == 0;
+	     tries++)
 		system_sleep(10000);
 }
 

@@ -179,7 +179,8 @@ static bool choose_hook(const char *name, uintptr_t *address)
 
 void extension_hooks_install(void)
 {
-	if (code_ranges.allocator.end && !rebind_library(code_ranges.allocator, choose_hook, REBIND_OTHERS_CALLS))
+	if (code_ranges.allocator.end &&
+	    !rebind_library(code_ranges.allocator, choose_hook, REBIND_OTHERS_CALLS))
 		diagnostics_mark(
 			"the allocator's own entry points could not be hooked, so blocks "
 			"that pass through them are missing, or stay after they are freed");

@@ -61,7 +61,8 @@ void extension_hooks_install(void);
  */
 bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
 
-/* Put the hooks into an interpreter that is already running, and take them out. They need no GIL. */
+/* Put the hooks into an interpreter that is already running, and take them out. They need no GIL.
+ */
 void python_hooks_attach(void);
 void python_hooks_detach(void);
 

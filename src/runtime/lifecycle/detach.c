@@ -46,10 +46,9 @@ bool detach_expect(void (*remove_hooks)(void))
 bool detach_is_due(void)
 {
 	char byte;
-	return process.is_attached &&
-	       (!process_writes_dumps() ||
-		SYSTEM_CALL(SYS_recvfrom, descriptor_get(DESCRIPTOR_CLIENT), &byte, 1,
-			   MSG_DONTWAIT | MSG_PEEK) != -EAGAIN);
+	return process.is_attached && (!process_writes_dumps() ||
+				       SYSTEM_CALL(SYS_recvfrom, descriptor_get(DESCRIPTOR_CLIENT),
+						   &byte, 1, MSG_DONTWAIT | MSG_PEEK) != -EAGAIN);
 }
 
 void detach_begin(const char *cause)

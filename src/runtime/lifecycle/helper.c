@@ -61,6 +61,10 @@ static int perform(const request *asked)
 			&(request){ REQUEST_DETACH, NULL, ENDING_STOPPED, .cause = DETACH_CAUSE });
 		return ECANCELED;
 	}
+	/* The first dump of an attached run is the helper's, which is on its way. */
+	if ((asked->type == REQUEST_PEAK || asked->type == REQUEST_GROWTH) && process.is_attached &&
+	    !process.is_forked && !dump_count())
+		return 0;
 	switch (asked->type) {
 	case REQUEST_BEGIN:
 		return dump_begin_run();

@@ -105,7 +105,8 @@ void python_restore_free_lists(void)
 {
 	for (python_container container = 0; container < PYTHON_CONTAINER_COUNT; container++) {
 		void *type = free_lists.containers[container].type;
-		if (type && PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
+		if (type &&
+		    PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
 			__atomic_store_n(&PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC),
 					 real_deallocator(container), __ATOMIC_RELEASE);
 	}

@@ -11,6 +11,8 @@
 enum {
 	SAMPLED_LIMIT = 6 * MILLISECOND,
 	EXACT_LIMIT = 170 * MILLISECOND,
+	/* Each thread has a stack and a name to be read, which take the kernel long. */
+	EXACT_LIMIT_PER_THREAD = MILLISECOND,
 	/* A helper that is starved, or stuck on a disk, gets this many times the limit by the
 	 * clock. */
 	CLOCK_PER_LIMIT = 30,
@@ -45,6 +47,9 @@ static bool read_helper_time(uint64_t *nanoseconds)
 bool peak_wait_begin(peak_wait *wait)
 {
 	wait->age = process_age();
+	wait->limit = peak_wait_limit();
+	if (wait->limit == EXACT_LIMIT)
+		wait->limit += (uint64_t)process_thread_count() * EXACT_LIMIT_PER_THREAD;
 	return requests_have_server() && !this_thread.is_helper && lock_may_take(LOCK_REQUESTS) &&
 	       process_is_ours() && read_helper_time(&wait->helper_time);
 }
@@ -56,7 +61,7 @@ uint32_t peak_wait_releases(void)
 
 void peak_wait_for_release(const peak_wait *wait, uint32_t seen)
 {
-	uint64_t limit = peak_wait_limit(), now;
+	uint64_t limit = wait->limit, now;
 	waits.per_process.waiters++;
 	while (waits.per_process.releases == seen && waits.per_process.given_up != seen + 1 &&
 	       requests_have_server() && read_helper_time(&now)) {

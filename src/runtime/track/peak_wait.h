@@ -8,9 +8,11 @@
 
 typedef struct {
 	uint64_t age, helper_time; /* When a thread began to wait, by the two clocks. */
+	uint64_t limit;
 } peak_wait;
 
-/* Returns the longest that a thread waits in the current mode of recording, in nanoseconds. */
+/* Returns about the longest that a thread waits in the current mode of recording, in nanoseconds.
+ */
 uint64_t peak_wait_limit(void);
 
 /* Begins a thread's wait. Returns false if there is no helper to wait for. */

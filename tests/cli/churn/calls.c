@@ -1,6 +1,6 @@
 /* Makes known numbers of calls, each kind from a function of its own. */
 #include "../../runtime/programs/cases.h"
-#include "dmprof.h"
+#include "runtime/dmprof.h"
 
 #include <pthread.h>
 #include <stdint.h>

@@ -84,7 +84,7 @@ export class Browser {
 	 * Returns the milliseconds from the start of the navigation until the report was painted.
 	 * @param {string} path
 	 */
-	async open(path, { theme = "light", width = 1366, height = 768 } = {}) {
+	async open(path, { address = "", theme = "light", width = 1366, height = 768, isWhole = true } = {}) {
 		if (!this.#session) await this.#attach();
 		await this.send("Emulation.setDeviceMetricsOverride",
 			{ width, height, deviceScaleFactor: 1, mobile: false });
@@ -93,9 +93,12 @@ export class Browser {
 		const loaded = new Promise((resolve) => {
 			this.#loaded = () => resolve(null);
 		});
-		await this.send("Page.navigate", { url: this.#url });
+		// An address that differs only after the # would not load the page again.
+		const isOpen = await this.evaluate(() => location.href.split("#")[0]) === this.#url;
+		await this.send("Page.navigate", { url: this.#url + address });
+		if (isOpen && address) await this.send("Page.reload");
 		await loaded;
-		return this.settle();
+		return isWhole ? this.settle() : NaN;
 	}
 
 	/** Waits until the page is not busy and has been painted. */

@@ -23,6 +23,11 @@ export function mebibytes(bytes) {
 }
 
 export class Reader extends Browser {
+	/** @param {string} path */
+	openByComponent(path, theme = "light") {
+		return this.open(path, { address: "#by=component&first=owners", theme });
+	}
+
 	/**
 	 * The table's rows on show, with the exact numbers that their cells have as titles.
 	 * @returns {Promise<{name: string, level: number, numbers: Record<string, number>}[]>}

@@ -4,7 +4,7 @@ import { runScenario, summary } from "./reader.mjs";
 
 await runScenario({
 	async sorts(page) {
-		await page.open("format1.html");
+		await page.openByComponent("format1.html");
 		await page.assertSummary("format1");
 		const colours = await page.colours("tr[aria-level='1']");
 		await page.select("#process", "worker.78");
@@ -13,25 +13,25 @@ await runScenario({
 		await page.select("#process", "server.77");
 		assert.deepEqual(await page.colours("tr[aria-level='1']"), colours);
 
-		await page.open("chromium.html");
+		await page.openByComponent("chromium.html");
 		await page.assertSummary("-p", "classic.json", "--at", "first", "chromium");
 		assert.deepEqual(await page.evaluate(() => document.getElementById("policy")?.innerText),
 			"classic.json\nl1\nl2");
 		await page.select("#moment", "#2 ");
 		await page.assertSummary("-p", "classic.json", "--at", "2", "chromium");
 
-		await page.open("snapshot.html");
+		await page.openByComponent("snapshot.html");
 		await page.assertSummary("snapshot");
 		await page.assertText("#peak-owners-heading, #caveats", /^Largest mappings\nNo allocation was recorded/);
 	},
 
 	async notice(page, file, text) {
-		await page.open(file);
+		await page.openByComponent(file);
 		await page.assertText("#caveats", new RegExp(text));
 	},
 
 	async ended(page) {
-		await page.open("ended.html");
+		await page.openByComponent("ended.html");
 		for (const number of [1, 2]) {
 			await page.select("#moment", `#${number} `);
 			await page.assertText("#caveats", /server\.77 was killed.*only 62% of its highest RSS of 100\.0 MiB/s);
@@ -40,25 +40,25 @@ await runScenario({
 	},
 
 	async caveats(page) {
-		await page.open("sampled.html");
+		await page.openByComponent("sampled.html");
 		await page.assertSummary("sampled");
 		await page.assertText("#caveats", /numbers are estimates/);
 		await page.assertText("tr[aria-level='2']", /^fill_cache~.*±/m);
-		await page.click("#by label", "Kind");
+		await page.select("#by", "Kind");
 		const errors = new Map((await page.rows("tr[aria-level='1']")).map((row) => [row.name, row.numbers.error]));
 		// The page keeps each stack's error in whole bytes.
 		for (const { name, error = 0 } of summary("--by", "kind", "sampled").rows)
 			assert.ok(Math.abs((errors.get(name) ?? NaN) - error) <= 2, name);
 		assert.ok(errors.get("heap-other"));
 
-		await page.open("troubled.html");
+		await page.openByComponent("troubled.html");
 		await page.assertText("#caveats", /trouble in dump 2/);
 		assert.equal((await page.texts(".mark.trouble")).length, 1);
 		await page.select("#moment", "#2 ");
 		await page.assertText("#caveats", /^The recording had trouble: the disk was full$/);
 		await page.assertText("#notes", /worker.78 could not be read: .*worker.78.0001.heap:\d+: /);
 
-		await page.open("foreign.html");
+		await page.openByComponent("foreign.html");
 		await page.assertText("#caveats", /gperftools, and holds no residency/);
 		await page.assertText("th", /\nAllocated\nShare\nBlocks$/);
 		assert.doesNotMatch((await page.texts("#peak")).join(), /resident/i);
@@ -66,7 +66,7 @@ await runScenario({
 	},
 
 	async hostile(page) {
-		await page.open("hostile.html");
+		await page.openByComponent("hostile.html");
 		const start = '</script><img src=x onerror=alert(1)><!--"\';';
 		const shown = `${start}\\x0a\uFFFDxxx`;
 		await page.click("tr[aria-level='2']", start);
@@ -86,7 +86,7 @@ await runScenario({
 	},
 
 	async folded(page, run, component, ...numbers) {
-		await page.open(`${run}.html`);
+		await page.openByComponent(`${run}.html`);
 		await page.assertText("#notes", /smallest stacks and mappings are folded into \[others\]/);
 		for (const number of numbers) {
 			await page.select("#moment", `#${number} `);
@@ -114,7 +114,7 @@ await runScenario({
 	},
 
 	async crowd(page, count) {
-		await page.open("crowd.html");
+		await page.openByComponent("crowd.html");
 		assert.equal(await page.evaluate(() => document.querySelectorAll("#process option").length), Number(count));
 		await page.select("#process", "worker.1150 ");
 		await page.assertSummary("--process", "worker.1150", "crowd");

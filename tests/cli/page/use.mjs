@@ -113,7 +113,7 @@ async function searches(page) {
 	assert.deepEqual(await page.texts("#flame .matched"), ["fill_cache"]);
 	assert.deepEqual(await page.texts("tr[aria-level] .name"), ["story", "fill_cache"]);
 	assert.equal(await page.total(), named(functions, "fill_cache")?.resident);
-	await page.assertText("#matches", /^12.5 MiB \(.*%\) matches$/);
+	await page.assertText("#matches", /^12.5 MiB \(.*%\) matches;/);
 	await page.press("(");
 	await page.assertText("#matches", /^Nothing matches$/);
 	await page.press("Escape");
@@ -127,11 +127,11 @@ async function switches(page) {
 	assert.deepEqual(await page.evaluate(() => document.getElementById("policy")?.innerText), "l1\nl2");
 	await page.select("#policy", "l2");
 	await page.assertSummary("-p", "l2", "--at", numberOf("mapped"), run);
-	await page.click("#by label", "Kind");
+	await page.select("#by", "Kind");
 	await page.assertRows(summary("--by", "kind", "--at", numberOf("mapped"), run).rows);
 	await page.assertText("#legend .name", /\nheap\ntotal$/);
 
-	await page.click("#by label", "Component");
+	await page.select("#by", "Component");
 	await page.select("#policy", "l1");
 	await page.select("#moment", `#${numberOf("started")} `);
 	const later = await page.colours("tr[aria-level='1']");
@@ -140,13 +140,13 @@ async function switches(page) {
 
 await runScenario({
 	async mouse(page) {
-		await page.open(path);
+		await page.openByComponent(path);
 		for (const step of [showsThePeak, choosesAMoment, opensAndSorts, compares, zooms, searches, switches])
 			await step(page);
 	},
 
 	async keyboard(page) {
-		await page.open(path, { theme: "dark" });
+		await page.openByComponent(path, "dark");
 		const scheme = () => page.evaluate(() => getComputedStyle(document.body).colorScheme);
 		assert.equal(await scheme(), "dark");
 		await page.tabTo("#theme");

@@ -126,6 +126,7 @@ static void stay_stopped(int number)
 {
 	(void)number;
 	sem_post(&has_stopped);
+	/* NOLINTNEXTLINE(bugprone-signal-handler): glibc's only waits on a futex. */
 	while (sem_wait(&may_go_on) != 0)
 		continue;
 }

@@ -60,7 +60,8 @@ static void fill_among_threads(void)
 	char text[128];
 	long used_bytes =
 		strtol(read_proc_file("/proc/self/statm", text, sizeof(text)), NULL, 10) * 4096;
-	set_limit(RLIMIT_AS, used_bytes + amount() * MIB * 102 / 100);
+	/* There is no room to spare, so the blocks fit only if the runtime gives up its own. */
+	set_limit(RLIMIT_AS, used_bytes + amount() * MIB);
 	fill_by_malloc();
 	is_full = 1;
 	for (size_t i = 0; i < COUNT_OF(threads); i++)

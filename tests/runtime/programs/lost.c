@@ -83,6 +83,7 @@ NAMED void lose_through_interior(void)
 
 NAMED void lose_sizes(void)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty block is the case. */
 	keep(malloc(opaque(0)));
 	keep(calloc(1, 3 * MIB));
 	keep(aligned_alloc(4096, 8192));
@@ -141,6 +142,7 @@ static _Noreturn void rest(void)
 static void *hold_on_stack(void *data)
 {
 	pthread_setname_np(pthread_self(), "on stack");
+	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the scan reads it. */
 	void *volatile block = malloc(1001);
 	held_by_thread = malloc(1002);
 	rest();

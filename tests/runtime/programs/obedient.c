@@ -99,7 +99,8 @@ static void show_bindings(void)
 static void stay_in_handler(int number)
 {
 	(void)number;
-	REQUIRE(write(STDOUT_FILENO, "trapped\n", 8) == 8);
+	if (!(write(STDOUT_FILENO, "trapped\n", 8) == 8))
+		_exit(1);
 	REQUIRE(read(STDIN_FILENO, &(char){ 0 }, 1) == 1);
 }
 
@@ -130,10 +131,10 @@ static void do_nothing(void)
 }
 
 static const test_case requests[] = {
-	{ "leak", leak },         { "all", use_all },     { "libc", through_libc },
-	{ "load", load },         { "fork", fork_child }, { "bindings", show_bindings },
-	{ "free", free_early },   { "trap", trap },       { "hide", hide },
-	{ "exec", run_again },    { "crash", crash },     { "ping", do_nothing },
+	{ "leak", leak },       { "all", use_all },     { "libc", through_libc },
+	{ "load", load },       { "fork", fork_child }, { "bindings", show_bindings },
+	{ "free", free_early }, { "trap", trap },       { "hide", hide },
+	{ "exec", run_again },  { "crash", crash },     { "ping", do_nothing },
 };
 
 int main(void)

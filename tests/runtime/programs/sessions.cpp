@@ -53,6 +53,7 @@ void serve(int seed)
 {
 	for (int round = seed; !is_ending; round += 7) {
 		std::vector<std::unique_ptr<std::string>> parts;
+		parts.reserve(round % 50);
 		for (int i = 0; i < round % 50; i++)
 			parts.push_back(std::make_unique<std::string>(20 + i, 'p'));
 		remember(round % COUNT);
@@ -67,6 +68,7 @@ int main()
 	shop::registry<long>::all(0);
 	// The stack of a thread that has been joined keeps no stale pointer alive.
 	std::vector<std::thread> workers;
+	workers.reserve(3);
 	for (int seed = 0; seed < 3; seed++)
 		workers.emplace_back(shop::serve, seed);
 	std::thread([] {

@@ -1,12 +1,14 @@
-/* The layers of the timeline: each kind or component's resident bytes in every dump. */
+/* The layers of the timeline: each group's bytes in every dump. */
+import { seriesOf } from "./changes.js";
 import { assignColours, colourOf } from "./colours.js";
+import { groupIn } from "./dimensions.js";
 import { OTHERS } from "./format.js";
-import { partition } from "./items.js";
-/** @import { Process } from "./process.js" */
+/** @import { View } from "./items.js" */
 
 /** @typedef {{name: string, colour: string, resident: Float64Array}} Band */
 
 const BAND_LIMIT = 10;
+const COLOURED_LIMIT = 200;
 /** These lie on top. Free pages mirror the blocks, and would shake every band above them. */
 const LIFTED_KINDS = ["heap-other", "heap-free", "profiler"];
 
@@ -23,27 +25,33 @@ function addSeries(parts, dumpCount) {
 
 /**
  * From the top of the stack down. The largest lies at the bottom, where its shape is plainest.
- * @param {Process} process
- * @param {number} grouping
+ * @param {View} view
  * @returns {Band[]}
  */
-export function bandsOf({ classes, dumps }, grouping) {
-	const ranked = [...partition(classes, ({ names }) => names[grouping])]
-		.map(([name, parts]) => {
-			const resident = addSeries(parts, dumps.length);
-			return { name, resident, highest: resident.reduce((a, b) => Math.max(a, b)) };
-		})
-		.sort((a, b) => b.highest - a.highest);
-	if (grouping > 0) assignColours(ranked.map(({ name }) => name), BAND_LIMIT);
+export function bandsOf(view) {
+	const { dumps, rows } = view.process;
+	/** @type {Map<string, number>} */
+	const numbers = new Map();
+	const groups = rows.map((row) => {
+		const name = groupIn(row, view);
+		if (name === undefined) return -1;
+		if (!numbers.has(name)) numbers.set(name, numbers.size);
+		return numbers.get(name) ?? -1;
+	});
+	const series = seriesOf(view.process, numbers.size, (row) => groups[row]);
+	const ranked = [...numbers.keys()]
+		.map((name, i) => ({ name, resident: series[i], highest: series[i].reduce((a, b) => Math.max(a, b)) }))
+		.sort((a, b) => Number(a.name === OTHERS) - Number(b.name === OTHERS) || b.highest - a.highest);
+	if (view.by !== "kind") assignColours(ranked.slice(0, COLOURED_LIMIT).map(({ name }) => name), BAND_LIMIT);
 
 	const shown = ranked.filter(({ highest }) => highest > 0);
 	if (shown.length > BAND_LIMIT) {
 		const resident = addSeries(shown.splice(BAND_LIMIT - 1), dumps.length);
 		shown.push({ name: OTHERS, resident, highest: 0 });
 	}
-	const lifted = LIFTED_KINDS.map((kind) => (grouping > 0 ? `[${kind}]` : kind));
+	const lifted = LIFTED_KINDS.map((kind) => (view.by === "kind" ? kind : `[${kind}]`));
 	return shown
 		.sort((a, b) => lifted.indexOf(a.name) - lifted.indexOf(b.name))
-		.map(({ name, resident }) => ({ name, resident, colour: colourOf(name, grouping) }))
+		.map(({ name, resident }) => ({ name, resident, colour: colourOf(name, view.by) }))
 		.reverse();
 }

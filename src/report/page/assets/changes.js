@@ -1,7 +1,15 @@
 /* Reads the sums of each dump, in the form that src/report/change_log.h gives. */
 
-export const COLUMN_COUNT = 4;
-export const [RESIDENT, VIRTUAL, BLOCKS, ERROR] = [0, 1, 2, 3];
+export const COLUMN_COUNT = 6;
+export const [VIRTUAL, BLOCKS, ERROR] = [1, 2, 3];
+
+/** What each column adds to a value. The last two are the shared bytes, and the share of them. */
+export const VALUE_WEIGHTS = {
+	resident: [1, 0, 0, 0, 0, 0],
+	private: [1, 0, 0, 0, -1, 0],
+	proportional: [1, 0, 0, 0, -1, 1],
+};
+/** @typedef {keyof typeof VALUE_WEIGHTS} Value */
 
 /**
  * Tells of every change up to the end of one dump, in order.
@@ -45,4 +53,21 @@ export function sumsAt(bytes, rowCount, dump) {
 		sums[row * COLUMN_COUNT + column] += step;
 	});
 	return sums;
+}
+
+/**
+ * A value in every dump, for each of some groups of rows.
+ * @param {{changes: Uint8Array, dumps: unknown[], value: Value}} process
+ * @param {number} groupCount
+ * @param {(row: number) => number} groupOf Negative leaves a row out.
+ */
+export function seriesOf({ changes, dumps, value }, groupCount, groupOf) {
+	const weights = VALUE_WEIGHTS[value];
+	const series = Array.from({ length: groupCount }, () => new Float64Array(dumps.length));
+	replayChanges(changes, dumps.length - 1, (dump, row, column, step) => {
+		if (weights[column] && groupOf(row) >= 0) series[groupOf(row)][dump] += weights[column] * step;
+	});
+	for (const amounts of series)
+		for (let dump = 1; dump < dumps.length; dump++) amounts[dump] += amounts[dump - 1];
+	return series;
 }

@@ -47,8 +47,8 @@ export function assignColours(names, prominentCount) {
 
 /**
  * @param {string} name
- * @param {number} grouping As in a view: 0 for kinds.
+ * @param {string} by The dimension.
  */
-export function colourOf(name, grouping) {
-	return (grouping === 0 && kindColours.get(name)) || componentColours.get(name) || NEUTRAL;
+export function colourOf(name, by) {
+	return (by === "kind" && kindColours.get(name)) || componentColours.get(name) || NEUTRAL;
 }

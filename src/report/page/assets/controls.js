@@ -1,28 +1,24 @@
 /* The header's and the toolbar's fields. */
-import { byId, fieldById, fill } from "./dom.js";
+import { DIMENSIONS, KIND_MEANINGS } from "./dimensions.js";
+import { byId, fieldById, fill, make } from "./dom.js";
 import { clip, formatChange, formatShare, formatSize, formatTime } from "./format.js";
 import { sumOf } from "./items.js";
 /** @import { Item, View } from "./items.js" */
 /** @import { Contents, Process } from "./process.js" */
 
 /** @param {Contents} contents */
-export function listContents({ processes, policies, version }) {
-	const options = [...processes.entries()]
-		.sort(([, a], [, b]) => b.peak - a.peak)
-		.map(([index, { label, peak, command, problem }]) => {
-			const parts = [clip(label, 60), problem ? "unreadable" : formatSize(peak), clip(command)];
-			const option = new Option(parts.filter(Boolean).join(" · "), String(index), index === 0, index === 0);
-			option.disabled = problem !== null;
-			return option;
-		});
-	fill(byId("process"), options);
-	byId("process-field").hidden = processes.length < 2;
+export function listContents({ policies, version }) {
+	fill(byId("by"), Object.entries(DIMENSIONS).map(([name, [heading]]) => new Option(heading, name)));
+	const terms = [...Object.values(DIMENSIONS), ...KIND_MEANINGS];
+	fill(byId("terms"), terms.flatMap(([term, meaning]) => [make("dt", "", term), make("dd", "", meaning)]));
 	fill(byId("policy"), policies.map((label, index) => new Option(clip(label), String(index + 1))));
 	byId("version").textContent = `Made by ${version}.`;
 }
 
 /** @param {Process} process */
-export function listDumps({ label, command, dumps, totals, peak }) {
+export function listDumps({ label, command, dumps, totals, peak, hasSharing, value }) {
+	byId("value-field").hidden = !hasSharing;
+	fieldById("value").value = value;
 	document.title = `${clip(label)} · dmprof`;
 	byId("title").textContent = clip(label);
 	byId("command").textContent = byId("command").title = clip(command);
@@ -47,16 +43,36 @@ export function listDumps({ label, command, dumps, totals, peak }) {
  * @param {View} view
  * @param {Item[]} items
  */
-export function showChoices({ process, moment, base, query, grouping }, items) {
+export function showChoices({ process, moment, base, query, by, policy, ownersFirst }, items) {
 	fieldById("moment").value = String(moment);
 	fieldById("base").value = String(base ?? "");
-	fieldById("policy").disabled = grouping === 0;
+	fieldById("by").value = by;
+	byId("by").title = DIMENSIONS[by][1];
+	fieldById("policy").value = String(policy);
+	byId("policy-field").hidden = by !== "component";
+	for (const choice of byId("direction").querySelectorAll("input"))
+		choice.checked = (choice.value === "owners") === ownersFirst;
+	if (fieldById("search").value.trim().toLowerCase() !== query) fieldById("search").value = query;
 
 	const matches = items.filter(({ isMatch }) => isMatch);
 	const { resident } = sumOf(matches);
 	const amount = base === null
 		? `${formatSize(resident)} (${formatShare(resident, process.totals[moment])})`
 		: formatChange(resident);
-	const result = matches.length > 0 ? `${amount} matches` : "Nothing matches";
+	const result = matches.length > 0 ? `${amount} matches; Enter shows the next` : "Nothing matches";
 	byId("matches").textContent = query ? result : "";
+}
+
+/**
+ * The rows that were opened, each with a button that closes it again.
+ * @param {View} view
+ * @param {(changed: Partial<View>) => void} change
+ */
+export function showWithin({ within }, change) {
+	fill(byId("within"), within.map(([by, name], depth) => {
+		const button = make("button", "", `${clip(name, 60)} ✕`);
+		button.title = `Only ${clip(name)} is shown. Click to show the rest again.`;
+		button.addEventListener("click", () => change({ within: within.slice(0, depth), by }));
+		return button;
+	}));
 }

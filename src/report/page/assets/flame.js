@@ -1,11 +1,12 @@
 /* The flame graph, which hangs from its root. Levels are drawn as they scroll into sight. */
 import { NEUTRAL, colourOf } from "./colours.js";
 import { byId, make, onKeys, paint } from "./dom.js";
-import { GREW, childrenOf, counterpartOf, crowdOf, flameRoot, lineageOf } from "./flame_tree.js";
+import { GREW, childrenOf, crowdOf, flameRoot, lineageOf, matchesUnder, nodeAt, pathOf } from "./flame_tree.js";
 import { clip, dropScopes, formatChange, formatShare, formatSize } from "./format.js";
 import { frameMatches, textMatches } from "./items.js";
 import { locationOf } from "./table_rows.js";
-/** @import { FlameNode } from "./flame_tree.js" */
+/** @import { FlameNode, Step } from "./flame_tree.js" */
+/** @import { Frame } from "./process.js" */
 /** @import { Item, View } from "./items.js" */
 
 /**
@@ -19,7 +20,7 @@ import { locationOf } from "./table_rows.js";
 
 const LEVEL_PIXELS = 19;
 const SPARE_LEVELS = 10;
-const NARROWEST_PIXELS = 4;
+const NARROWEST_PIXELS = 14;
 const CHARACTER_PIXELS = 6.5;
 const FEWEST_CHARACTERS = 5;
 const SHOWN_ANCESTORS = 3;
@@ -31,14 +32,17 @@ export class Flame {
 	#current;
 	/** @type {FlameNode | undefined} */
 	#zoomed;
-	/** @type {Item[]} */
-	#items = [];
-	#ownersFirst = true;
 	#pixels = 0;
+	#shownMatches = 0;
 	#view;
+	#change;
 
-	/** @param {View} view */
-	constructor(view) {
+	/**
+	 * @param {View} view
+	 * @param {(changed: Partial<View>) => void} change
+	 */
+	constructor(view, change) {
+		this.#change = change;
 		this.#view = view;
 		onKeys(byId("flame"), {
 			ArrowLeft: () => this.#moveAlong(-1),
@@ -50,9 +54,9 @@ export class Flame {
 		byId("flame-reset").addEventListener("click", () => this.#zoom(this.#levels[0][0].node));
 		byId("flame").addEventListener("mouseleave", () => this.#describe(this.#current));
 		byId("flame-scroll").addEventListener("scroll", () => this.#extend());
-		byId("direction").addEventListener("change", ({ target }) => {
-			this.#ownersFirst = /** @type {HTMLInputElement} */ (target).value === "owners";
-			this.show(this.#view, this.#items);
+		byId("flame-size").addEventListener("click", () => {
+			const isLarge = byId("flame-pane").classList.toggle("large");
+			byId("flame-size").textContent = isLarge ? "Shrink" : "Enlarge";
 		});
 		new ResizeObserver(() => {
 			if (byId("flame").clientWidth === this.#pixels) this.#extend();
@@ -66,12 +70,25 @@ export class Flame {
 	 * @param {Item[]} items
 	 */
 	show(view, items) {
-		const root = flameRoot(view, items, this.#ownersFirst);
-		const isSame = view.process === this.#view.process;
-		this.#zoomed = isSame && this.#zoomed ? counterpartOf(root, this.#zoomed) : root;
+		this.#zoomed = nodeAt(flameRoot(view, items), view.path);
 		this.#view = view;
-		this.#items = items;
+		this.#shownMatches = 0;
 		this.#render();
+	}
+
+	/** Returns an item of the match that it went to. */
+	zoomToNextMatch() {
+		const root = this.#levels[0][0].node;
+		const matches = this.#view.query ? matchesUnder(root, (step) => this.#isMatch(step)) : [];
+		const match = matches[this.#shownMatches++ % matches.length];
+		if (match) this.#zoom(nodeAt(root, match.path), false);
+		return match?.strand.item;
+	}
+
+	/** @param {Step | Frame | undefined} step */
+	#isMatch(step) {
+		const { query } = this.#view;
+		return step !== undefined && ("module" in step ? frameMatches(step, query) : textMatches(step.name, query));
 	}
 
 	#render() {
@@ -128,10 +145,10 @@ export class Flame {
 	 * @returns {Box}
 	 */
 	#addBox(node, level, left, width) {
-		const { base, grouping, query } = this.#view;
+		const { base, by, query } = this.#view;
 		const groupDepth = base === null ? 1 : 2;
 		const room = (width * this.#pixels) / CHARACTER_PIXELS;
-		const name = dropScopes(clip(node.name, 200), room);
+		const name = dropScopes(clip(node.name, 200).replace(/^.+(?=\+0x[0-9a-f]+$)/, ""), room);
 		const sized = `${name} ${this.#size(node)}`;
 		const label = node.depth <= groupDepth && sized.length * 1.15 <= room ? sized : name;
 		const element = make("button", "", room >= FEWEST_CHARACTERS ? label : "");
@@ -142,13 +159,12 @@ export class Flame {
 		element.classList.toggle("narrow", room < 2 * FEWEST_CHARACTERS);
 		element.classList.toggle("crowd", Boolean(node.isCrowd));
 		if (query) {
-			const isMatch = node.frame
-				? frameMatches(node.frame, query)
-				: node.depth >= groupDepth && textMatches(node.name, query);
+			const isMatch = node.depth >= groupDepth && !node.isCrowd &&
+				node.strands.some((strand) => strand.isMatch && this.#isMatch(strand.stepAt(node.depth - 1)));
 			element.classList.toggle("matched", isMatch);
 			element.classList.toggle("unmatched", !node.strands.some((strand) => strand.isMatch));
 		}
-		paint(element, node.depth < groupDepth ? NEUTRAL : colourOf(node.strands[0].group, grouping));
+		paint(element, node.depth < groupDepth ? NEUTRAL : colourOf(node.strands[0].group, by));
 
 		const box = { node, level, left, width, element };
 		element.addEventListener("click", () => this.#zoom(node));
@@ -208,10 +224,11 @@ export class Flame {
 	}
 
 	/** @param {FlameNode} node */
-	#zoom(node) {
+	#zoom(node, takesFocus = true) {
+		this.#change({ path: pathOf(node) });
 		this.#zoomed = node;
 		byId("flame-scroll").scrollTop = 0;
 		this.#render();
-		this.#focus(this.#current);
+		if (takesFocus) this.#focus(this.#current);
 	}
 }

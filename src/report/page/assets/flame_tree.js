@@ -11,6 +11,7 @@ import { partition, sumOf } from "./items.js";
  * @property {number} bytes Above zero, even for a loss.
  * @property {string} group
  * @property {boolean} isMatch
+ * @property {Item} item The first of its own.
  * @property {(depth: number) => Step | Frame | undefined} stepAt Below the root.
  *
  * @typedef {object} FlameNode
@@ -51,10 +52,9 @@ function stepsOf({ function: name, place }, heads, ownersFirst) {
  * A comparison has two halves: the stacks that grew, and those that shrank.
  * @param {View} view
  * @param {Item[]} items
- * @param {boolean} ownersFirst
  * @returns {FlameNode}
  */
-export function flameRoot(view, items, ownersFirst) {
+export function flameRoot(view, items) {
 	const strands = [];
 	for (const [group, members] of partition(items, (item) => item.group)) {
 		// A stack's heap and slack are one strand, so that they count by their net change.
@@ -62,8 +62,8 @@ export function flameRoot(view, items, ownersFirst) {
 			const { resident } = sumOf(stack);
 			if (resident === 0) continue;
 			const heads = view.base === null ? [group] : [resident > 0 ? GREW : SHRANK, group];
-			const stepAt = stepsOf(stack[0], heads, ownersFirst);
-			strands.push({ bytes: Math.abs(resident), group, isMatch: stack[0].isMatch, stepAt });
+			const stepAt = stepsOf(stack[0], heads, view.ownersFirst);
+			strands.push({ bytes: Math.abs(resident), group, isMatch: stack[0].isMatch, item: stack[0], stepAt });
 		}
 	}
 	const name = view.base === null ? "total" : "all changes";
@@ -112,16 +112,41 @@ export function lineageOf(node) {
 }
 
 /**
- * The deepest node under root that has the names of another tree's node and its ancestors.
- * @param {FlameNode} root
- * @param {FlameNode} other
+ * The names from below the root down to the node.
+ * @param {FlameNode} node
  */
-export function counterpartOf(root, other) {
+export function pathOf(node) {
+	return lineageOf(node).slice(1).filter(({ isCrowd }) => !isCrowd).map(({ name }) => name);
+}
+
+/**
+ * The deepest node that is on a path.
+ * @param {FlameNode} root
+ * @param {string[]} path
+ */
+export function nodeAt(root, path) {
 	let found = root;
-	for (const { name } of lineageOf(other).slice(1).filter(({ isCrowd }) => !isCrowd)) {
+	for (const name of path) {
 		const child = childrenOf(found).find((node) => node.name === name);
 		if (!child) break;
 		found = child;
 	}
 	return found;
+}
+
+/**
+ * For the stacks that match, the path to the first step that does. The largest comes first.
+ * @param {FlameNode} root
+ * @param {(step: Step | Frame) => boolean} isMatch
+ */
+export function matchesUnder(root, isMatch) {
+	const found = root.strands.filter((strand) => strand.isMatch).map((strand) => {
+		const path = [];
+		for (let step = strand.stepAt(0); step; step = strand.stepAt(path.length)) {
+			path.push(step.name);
+			if (isMatch(step)) return { strand, path };
+		}
+		return { strand, path: path.slice(0, 1) };
+	}).sort((a, b) => b.strand.bytes - a.strand.bytes);
+	return [...partition(found, ({ path }) => JSON.stringify(path)).values()].map(([largest]) => largest);
 }

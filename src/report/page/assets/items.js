@@ -1,18 +1,25 @@
 /* The memory of one dump, or the change between two, as a flat list to group and to search. */
-import { BLOCKS, COLUMN_COUNT, ERROR, RESIDENT, VIRTUAL, sumsAt } from "./changes.js";
+import { BLOCKS, COLUMN_COUNT, ERROR, VALUE_WEIGHTS, VIRTUAL, sumsAt } from "./changes.js";
+import { groupIn, nameIn } from "./dimensions.js";
 import { OTHERS } from "./format.js";
+/** @import { Dimension } from "./dimensions.js" */
 /** @import { Frame, Process, Row } from "./process.js" */
 
 /**
  * @typedef {object} View What the reader has chosen.
  * @property {Process} process
- * @property {number} grouping An index into a class's names: 0 for kinds, then each policy.
+ * @property {Dimension} by
+ * @property {number} policy From 1.
+ * @property {[Dimension, string][]} within The rows that were opened, outermost first.
  * @property {number} moment An index into the dumps.
  * @property {number | null} base The dump that the moment is compared with.
  * @property {string} query In lower case.
+ * @property {[number, number] | null} span What the timeline is zoomed to.
+ * @property {string[]} path The names down to the box that the flame graph is zoomed to.
+ * @property {boolean} ownersFirst
  *
  * @typedef {object} Amounts In a comparison, the first three are changes.
- * @property {number} resident
+ * @property {number} resident Here and below, that is the process's value, which may be another.
  * @property {number} virtual
  * @property {number} blocks
  * @property {number} before Resident bytes at the base.
@@ -35,20 +42,22 @@ export function textMatches(text, query) {
  * @param {string} query
  */
 export function frameMatches(frame, query) {
-	return [frame.name, frame.source, frame.module].some((text) => textMatches(text, query));
+	return [frame.name, frame.source && `${frame.source}:${frame.line}`, frame.module]
+		.some((text) => textMatches(text, query));
 }
 
 /** @param {View} view */
-function rowMatcher({ query, grouping }) {
+function rowMatcher({ query, by, policy }) {
 	/** @type {Map<Frame, boolean>} */
 	const known = new Map();
 	const isMatch = (/** @type {Frame} */ frame) => {
 		if (!known.has(frame)) known.set(frame, frameMatches(frame, query));
 		return known.get(frame);
 	};
-	return (/** @type {Row} */ { names, function: name, place }) => {
-		const tags = place ? [place.detail, place.thread, place.context, place.pool] : [OTHERS];
-		return [names[grouping], name, ...tags].some((text) => textMatches(text, query)) ||
+	return (/** @type {Row} */ row) => {
+		const { place } = row;
+		const tags = place ? [place.detail, ...Object.values(place.tags)] : [OTHERS];
+		return [nameIn(row, by, policy), row.function, ...tags].some((text) => textMatches(text, query)) ||
 			Boolean(place?.frames().some(isMatch));
 	};
 }
@@ -58,22 +67,25 @@ function rowMatcher({ query, grouping }) {
  * @returns {Item[]}
  */
 export function itemsOf(view) {
-	const { rows, changes } = view.process;
+	const { rows, changes, value } = view.process;
 	const now = sumsAt(changes, rows.length, view.moment);
 	const then = sumsAt(changes, rows.length, view.base ?? -1);
 	const matches = rowMatcher(view);
 	const items = [];
 	for (const [index, row] of rows.entries()) {
 		const at = index * COLUMN_COUNT;
-		const [after, before] = [now[at + RESIDENT], then[at + RESIDENT]];
+		const [after, before] = [now, then].map((sums) =>
+			VALUE_WEIGHTS[value].reduce((sum, weight, column) => sum + weight * sums[at + column], 0));
 		const virtual = now[at + VIRTUAL] - then[at + VIRTUAL];
 		const blocks = now[at + BLOCKS] - then[at + BLOCKS];
 		if (!after && !before && !virtual && !blocks) continue;
+		const group = groupIn(row, view);
+		if (group === undefined) continue;
 		items.push({
 			names: row.names,
 			function: row.function,
 			place: row.place,
-			group: row.names[view.grouping],
+			group,
 			resident: after - before,
 			virtual,
 			blocks,

@@ -1,21 +1,22 @@
 /* Keeps what the reader has chosen, and redraws the parts of the page that a choice changes. */
+import { addressOf, linkTo, viewAt } from "./address.js";
 import { bandsOf } from "./bands.js";
-import { listContents, listDumps, showChoices } from "./controls.js";
-import { byId, fieldById } from "./dom.js";
+import { listContents, listDumps, showChoices, showWithin } from "./controls.js";
+import { isDimension } from "./dimensions.js";
+import { byId, onKeys } from "./dom.js";
+import { showFindings } from "./findings.js";
 import { Flame } from "./flame.js";
 import { itemsOf } from "./items.js";
 import { showCaveats, showNotes } from "./notes.js";
 import { showPeak } from "./peak.js";
-import { loadContents, loadProcess } from "./process.js";
+import { loadContents } from "./process.js";
+import { listProcesses, markProcess } from "./processes.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 /** @import { View } from "./items.js" */
 
-/** @param {number} index */
-async function openProcess(index) {
-	const process = await loadProcess(index);
-	return { process, moment: process.chosen, base: null };
-}
+/** Browsers limit how often the address may change. */
+const ADDRESS_MILLISECONDS = 150;
 
 /** @param {() => void} redraw */
 function followTheme(redraw) {
@@ -29,22 +30,27 @@ function followTheme(redraw) {
 	byId("theme").addEventListener("click", () => setDark(undefined));
 }
 
-/** @param {(changed: Partial<View>) => void} change */
-function followFields(change) {
+/**
+ * @param {(changed: Partial<View>) => void} change
+ * @param {(address: string) => void} go
+ * @param {() => View} current
+ * @param {() => string} address
+ */
+function followFields(change, go, current, address) {
 	/** @type {(id: string, event: string, react: (value: string) => void) => void} */
 	const follow = (id, event, react) => byId(id).addEventListener(event, ({ target }) =>
 		react(/** @type {HTMLInputElement} */ (target).value));
-	follow("by", "change", (by) => change({ grouping: by === "kind" ? 0 : Number(fieldById("policy").value) }));
-	follow("policy", "change", (value) => change({ grouping: Number(value) }));
+	follow("by", "change", (by) => isDimension(by) && change({ by }));
+	follow("policy", "change", (value) => change({ policy: Number(value), within: [] }));
 	follow("moment", "change", (value) => change({ moment: Number(value) }));
 	follow("base", "change", (value) => change({ base: value ? Number(value) : null }));
 	follow("search", "input", (value) => change({ query: value.trim().toLowerCase() }));
-	follow("process", "change", async (value) => {
-		document.body.ariaBusy = "true";
-		const opened = await openProcess(Number(value));
-		if (fieldById("process").value !== value) return;
-		document.body.ariaBusy = "false";
-		change(opened);
+	follow("direction", "change", (value) => change({ ownersFirst: value === "owners" }));
+	follow("value", "change", (value) => go(address().replace(/&value=\w+/, `&value=${value}`)));
+	follow("process", "change", (process) => {
+		const fields = new URLSearchParams(address());
+		const by = current().within.length > 0 ? null : fields.get("by");
+		go(linkTo({ process, by, policy: fields.get("policy") }));
 	});
 	document.addEventListener("keydown", (event) => {
 		if (event.key !== "/" || event.target === byId("search")) return;
@@ -57,23 +63,33 @@ async function start() {
 	followTheme(() => drawTimeline());
 	const contents = await loadContents();
 	listContents(contents);
-	/** @type {View} */
-	let view = { ...(await openProcess(0)), grouping: 1, query: "" };
-	const [timeline, table, flame] = [new Timeline(view, change), new Table(view), new Flame(view)];
+	listProcesses(contents);
+	let view = await viewAt(location.hash, contents);
+	let [wanted, timer] = ["", 0];
+	const table = new Table(view);
+	const [timeline, flame] = [new Timeline(view, change, (name) => table.reveal(name)), new Flame(view, change)];
 
 	function drawTimeline() {
-		timeline.draw(view, bandsOf(view.process, view.grouping));
+		timeline.draw(view, bandsOf(view));
 	}
 
 	/** @param {Partial<View>} changed */
 	function change(changed) {
 		view = { ...view, ...changed };
 		if (view.base === view.moment) view.base = null;
+		clearTimeout(timer);
+		timer = window.setTimeout(
+			() => history.replaceState(null, "", addressOf(view, contents)), ADDRESS_MILLISECONDS);
+		// The part that was zoomed has drawn itself.
+		if (Object.keys(changed).every((key) => key === "span" || key === "path")) return;
 		if (changed.process) {
 			listDumps(view.process);
+			markProcess(view);
+			showFindings(view.process);
 			showNotes(view.process, contents);
 		}
-		if (changed.process || changed.grouping !== undefined) {
+		if (changed.by || changed.policy || changed.within) {
+			showWithin(view, change);
 			drawTimeline();
 			showPeak(view);
 		}
@@ -85,12 +101,27 @@ async function start() {
 		flame.show(view, items);
 	}
 
-	followFields(change);
+	/** @param {string} address */
+	async function go(address) {
+		wanted = address;
+		clearTimeout(timer);
+		document.body.ariaBusy = "true";
+		const next = await viewAt(address, contents, view.process);
+		if (wanted !== address) return;
+		document.body.ariaBusy = "false";
+		change(next);
+	}
+
+	followFields(change, go, () => view, () => addressOf(view, contents));
+	onKeys(byId("search"), { Enter: () => table.revealItem(flame.zoomToNextMatch()) });
+	addEventListener("hashchange", () => go(location.hash));
+	byId("loading").remove();
 	change(view);
 	document.body.ariaBusy = "false";
 }
 
 start().catch((error) => {
+	document.getElementById("loading")?.remove();
 	byId("failure").hidden = false;
 	byId("failure").textContent = `This report is damaged, or this browser is too old for it: ${error}`;
 	throw error;

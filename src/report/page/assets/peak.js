@@ -5,7 +5,7 @@ import { OTHERS, formatShare, formatSize, formatTime, nameElement } from "./form
 import { errorOf, itemsOf, partition, sumOf } from "./items.js";
 /** @import { Item, View } from "./items.js" */
 
-const PEAK_ROW_COUNT = 4;
+const PEAK_ROW_COUNT = 3;
 
 /**
  * @param {Item[]} items
@@ -28,17 +28,20 @@ function hasOwningFunction({ names: [kind], function: name }) {
 }
 
 /** @param {View} view */
-export function showPeak({ process, grouping }) {
-	const items = itemsOf({ process, grouping, moment: process.peak, base: null, query: "" });
+export function showPeak(view) {
+	const { process } = view;
+	const by = view.by === "kind" ? "kind" : "component";
+	const items = itemsOf({ ...view, by, within: [], moment: process.peak, base: null, query: "" });
 	const whole = sumOf(items);
 	const { seconds, swap } = process.dumps[process.peak];
 	const isSeries = process.dumps.length > 1;
-	const measure = process.hasResidency ? "resident memory" : "allocated memory";
+	const measure = process.hasResidency ? `${process.value} memory` : "allocated memory";
 	byId("peak-heading").textContent = isSeries ? `Peak ${measure}` : measure;
 	const overhead = sumOf(items.filter(({ names: [kind] }) => kind === "profiler")).resident;
 	byId("peak-size").textContent = formatSize(whole.resident - overhead);
 	byId("peak-when").textContent = [
 		isSeries && `at ${formatTime(seconds)}`,
+		process.limit > 0 && `of a limit of ${formatSize(process.limit)}`,
 		swap > 0 && `${formatSize(swap)} in swap`,
 		overhead > 0 && `plus ${formatSize(overhead)} for the profiler`,
 	].filter(Boolean).join(", ");
@@ -46,14 +49,14 @@ export function showPeak({ process, grouping }) {
 	const groups = largestParts(items, (item) => item.group);
 	fill(byId("peak-bar"), groups.filter(({ sum }) => sum.resident > whole.resident / 300)
 		.map(({ name, sum }) => {
-			const part = paint(make("span", ""), colourOf(name, grouping));
+			const part = paint(make("span", ""), colourOf(name, by));
 			part.style.flexGrow = String(sum.resident);
 			return part;
 		}));
 
 	const list = (/** @type {typeof groups} */ parts) =>
 		parts.slice(0, PEAK_ROW_COUNT).map(({ name, sum, group }) => make("li", "",
-			paint(make("span", "swatch"), colourOf(group, grouping)),
+			paint(make("span", "swatch"), colourOf(group, by)),
 			nameElement(name),
 			make("span", "size", (errorOf(sum, whole) ? "~" : "") + formatSize(sum.resident)),
 			make("span", "share", formatShare(sum.resident, whole.resident, 0))));

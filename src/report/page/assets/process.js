@@ -1,13 +1,26 @@
 /* Unpacks what src/report/page/page.c and tables.c put in the page. */
-import { RESIDENT, replayChanges } from "./changes.js";
+import { seriesOf } from "./changes.js";
 import { byId } from "./dom.js";
 import { OTHERS } from "./format.js";
+/** @import { Value } from "./changes.js" */
+/** @import { Finding } from "./findings.js" */
 
 /**
  * @typedef {object} Contents
  * @property {string} version
  * @property {string[]} policies
- * @property {{label: string, peak: number, command: string, problem: string | null}[]} processes
+ * @property {Listed[]} processes The page opens on the first.
+ *
+ * @typedef {object} Listed
+ * @property {string} label
+ * @property {number} peak
+ * @property {number} peakPrivate
+ * @property {number} pid
+ * @property {number} parent
+ * @property {string} command As the process last set it.
+ * @property {string | null} ending
+ * @property {string | null} problem Why it could not be read.
+ * @property {boolean} [isMember] It has no block of its own, and is seen within the service.
  *
  * @typedef {object} Dump
  * @property {number} number
@@ -22,6 +35,11 @@ import { OTHERS } from "./format.js";
  * @property {string} label
  * @property {string} command
  * @property {boolean} hasResidency
+ * @property {boolean} hasSharing
+ * @property {boolean} isService
+ * @property {number} limit Of its container's memory, or 0.
+ * @property {Finding[]} findings
+ * @property {Record<string, {first: number, lines: string[]}>} sources By PATH:LINE.
  * @property {Dump[]} dumps
  * @property {number} peak An index into dumps, like chosen.
  * @property {number} chosen
@@ -34,10 +52,10 @@ import { OTHERS } from "./format.js";
  * @property {Head} head
  * @property {number} foldedCount
  * @property {string[]} strings
- * @property {number[][]} classes The kind, then the component under each policy.
+ * @property {number[][]} classes The kind, the component under each policy, and the process.
  * @property {number[][]} symbols The module, then each frame's function, source and line.
  * @property {number[]} nodes From node 1 on: the distance back to the caller, and the symbol.
- * @property {number[]} places The node, count of wrappers, detail, thread, context and pool.
+ * @property {number[]} places The node, count of wrappers, detail, and each of PLACE_TAGS.
  * @property {number[]} rows The class, function and place.
  *
  * @typedef {{name: string, source: string, line: number, module: string, isInlined: boolean}} Frame
@@ -49,17 +67,17 @@ import { OTHERS } from "./format.js";
  * @property {(index: number) => Frame | undefined} frameAt One of them, without listing them all.
  * @property {number} owner An index into the frames.
  * @property {string} detail
- * @property {string} thread
- * @property {string} context
- * @property {string} pool
+ * @property {Record<string, string>} tags
  *
  * @typedef {{names: string[], function: string, place: Place | null}} Row With its class's names.
  *
  * @typedef {Head & {
  *   foldedCount: number, rows: Row[], changes: Uint8Array, totals: Float64Array,
- *   classes: {names: string[], resident: Float64Array}[]
+ *   index: number, value: Value
  * }} Process
  */
+
+const PLACE_TAGS = ["thread", "context", "pool", "holder", "module", "source", "caller", "caller-source"];
 
 /**
  * A block is a line of JSON and then any bytes, deflated and in base64.
@@ -122,7 +140,7 @@ function readPlaces({ strings, symbols, nodes, places }) {
 		return undefined;
 	}
 
-	return readRecords(places, 6, (fields, id) => {
+	return readRecords(places, 3 + PLACE_TAGS.length, (fields, id) => {
 		const node = fields[0];
 		/** @type {Frame[] | undefined} */
 		let frames;
@@ -133,41 +151,29 @@ function readPlaces({ strings, symbols, nodes, places }) {
 			frameAt: (/** @type {number} */ index) => (frames ? frames[index] : walkTo(node, index)),
 			owner: fields[1],
 			detail: text(fields[2]),
-			thread: text(fields[3]),
-			context: text(fields[4]),
-			pool: text(fields[5]),
+			tags: Object.fromEntries(PLACE_TAGS.map((tag, index) => [tag, text(fields[3 + index])])),
 		};
 	});
 }
 
 /**
  * @param {number} index Into the contents' processes.
+ * @param {Value} [wanted] What to count. The default is the usual one for a process or a service.
  * @returns {Promise<Process>}
  */
-export async function loadProcess(index) {
+export async function loadProcess(index, wanted) {
 	const { document, rest: changes } = await unpack(`process-${index}`);
 	const tables = /** @type {Tables} */ (document);
-	const dumpCount = tables.head.dumps.length;
-	const classes = tables.classes.map((names) => ({
-		names: names.map((name) => tables.strings[name]),
-		resident: new Float64Array(dumpCount),
-	}));
+	const { head, foldedCount } = tables;
+	const classes = tables.classes.map((names) => names.map((name) => tables.strings[name]));
 	const places = readPlaces(tables);
 	const rows = readRecords(tables.rows, 3, ([classIndex, name, place]) => ({
-		names: classes[classIndex].names,
+		names: classes[classIndex],
 		function: tables.strings[name] ?? OTHERS,
 		place: places[place] ?? null,
 	}));
-
-	replayChanges(changes, dumpCount - 1, (dump, row, column, step) => {
-		if (column === RESIDENT) classes[tables.rows[3 * row]].resident[dump] += step;
-	});
-	const totals = new Float64Array(dumpCount);
-	for (const { resident } of classes) {
-		for (let dump = 0; dump < dumpCount; dump++) {
-			if (dump > 0) resident[dump] += resident[dump - 1];
-			totals[dump] += resident[dump];
-		}
-	}
-	return { ...tables.head, foldedCount: tables.foldedCount, rows, changes, classes, totals };
+	const usual = head.isService ? "proportional" : "resident";
+	const value = head.hasSharing ? wanted ?? usual : "resident";
+	const [totals] = seriesOf({ changes, dumps: head.dumps, value }, 1, () => 0);
+	return { ...head, foldedCount, rows, changes, totals, index, value };
 }

@@ -1,7 +1,8 @@
 /* The table of the chosen moment, which sorts, opens, and remembers both from dump to dump. */
 import { NEUTRAL, colourOf } from "./colours.js";
+import { DIMENSIONS, meaningOf } from "./dimensions.js";
 import { byId, fill, make, onKeys, paint } from "./dom.js";
-import { formatChange, formatSize, nameElement } from "./format.js";
+import { clip, formatChange, formatSize, nameElement } from "./format.js";
 import { partition, sumOf } from "./items.js";
 import { cellsOf, columnsOf, framesOf } from "./table_cells.js";
 import { PAGE_ROWS, keyOf, listRows } from "./table_rows.js";
@@ -53,11 +54,37 @@ export class Table {
 	 * @param {Item[]} items
 	 */
 	show(view, items) {
-		const isNew = view.process !== this.#view.process || this.#items.length === 0;
+		const isNew = view.process !== this.#view.process || view.by !== this.#view.by || this.#items.length === 0;
+		const isNewSearch = view.query !== "" && view.query !== this.#view.query;
 		this.#view = view;
 		this.#items = items;
 		if (isNew) this.#openLargest();
+		if (isNewSearch) {
+			const groups = new Set(items.filter(({ isMatch }) => isMatch).map(({ group }) => group));
+			if (groups.size <= PREVIEW_ROWS) for (const group of groups) this.#opened.add(keyOf(group));
+			byId("table-pane").scrollTop = 0;
+		}
 		this.#render();
+	}
+
+	/**
+	 * Opens a group and what else is named, and brings the last into sight.
+	 * @param {string} group
+	 * @param {string} [name] Of a function in it.
+	 */
+	reveal(group, name) {
+		const keys = [keyOf(group), ...(name === undefined ? [] : [keyOf(name, keyOf(group))])];
+		for (const key of keys) this.#opened.add(key);
+		this.#render();
+		const line = this.#lines[Math.max(...keys.map((key) => this.#indexOf(key)))];
+		if (!line) return;
+		line.element.classList.add("revealed");
+		byId("table-pane").scrollTop = line.element.offsetTop - byId("table-head").offsetHeight;
+	}
+
+	/** @param {Item | undefined} item */
+	revealItem(item) {
+		if (item) this.reveal(item.group, item.function);
 	}
 
 	/** A new process starts with the top of its largest row on show. */
@@ -87,7 +114,8 @@ export class Table {
 		this.#renderHead(columns);
 		fill(byId("table-body"), this.#lines.flatMap(({ row, element }) => {
 			if (!row.place || element.ariaExpanded !== "true") return [element];
-			const cell = make("td", "", ...framesOf(row.place, row.items, base === null ? formatSize : formatChange));
+			const cell = make("td", "",
+				...framesOf(this.#view.process, row.place, row.items, base === null ? formatSize : formatChange));
 			cell.colSpan = columns.length + 1;
 			return [element, paint(make("tr", "frames", cell), this.#colour(row))];
 		}));
@@ -113,7 +141,7 @@ export class Table {
 
 	/** @param {Column[]} columns */
 	#renderHead(columns) {
-		const first = `${this.#view.grouping > 0 ? "Component" : "Kind"} › function › stack`;
+		const first = `${DIMENSIONS[this.#view.by][0]} › function › stack`;
 		const cells = [{ id: "name", heading: first }, ...columns].map(({ id, heading }) => {
 			const button = make("button", "", heading);
 			button.id = `sort-${id}`;
@@ -132,7 +160,7 @@ export class Table {
 
 	/** @param {TableRow} row */
 	#colour(row) {
-		return row.isMore && row.level === 1 ? NEUTRAL : colourOf(row.items[0].group, this.#view.grouping);
+		return row.isMore && row.level === 1 ? NEUTRAL : colourOf(row.items[0].group, this.#view.by);
 	}
 
 	/**
@@ -144,11 +172,14 @@ export class Table {
 	#line(row, index, columns, whole) {
 		const owner = make("div", row.isMore ? "owner quiet" : "owner", nameElement(row.name));
 		if (row.level === 1 && !row.isMore) owner.prepend(make("span", "swatch"));
+		const hint = row.level === 1 && this.#view.by === "kind" ? meaningOf(row.name) : row.hint?.();
+		if (hint) owner.append(Object.assign(make("span", "hint"), { title: clip(hint) }));
 		const element = make("tr", "", make("td", "", owner), ...cellsOf(columns, row.sum));
 		element.tabIndex = -1;
 		element.ariaLevel = String(row.level);
 		if (row.canOpen || row.isMore) element.ariaExpanded = String(!row.isMore && this.#opened.has(row.key));
-		element.addEventListener("click", () => this.#toggle(index));
+		// A drag that selects text ends with a click too.
+		element.addEventListener("click", () => getSelection()?.isCollapsed !== false && this.#toggle(index));
 		return paint(element, this.#colour(row), row.sum.resident / whole.resident);
 	}
 

@@ -2,9 +2,10 @@
 import { make } from "./dom.js";
 import { clip, formatChange, formatCount, formatShare, formatSize } from "./format.js";
 import { errorOf, partition, sumOf } from "./items.js";
+import { sourceElements } from "./source.js";
 import { locationOf } from "./table_rows.js";
 /** @import { Item, Sum, View } from "./items.js" */
-/** @import { Place } from "./process.js" */
+/** @import { Place, Process } from "./process.js" */
 
 /**
  * @typedef {object} Column
@@ -51,7 +52,7 @@ export function columnsOf({ process, moment, base }, whole) {
 	const columns = [
 		{
 			id: "resident",
-			heading: process.hasResidency ? "Resident" : "Allocated",
+			heading: process.hasResidency ? process.value.replace(/./, (first) => first.toUpperCase()) : "Allocated",
 			value: (sum) => sum.resident,
 			format: (value, sum) => mark(sum) + formatSize(value),
 		},
@@ -97,15 +98,16 @@ export function cellsOf(columns, sum) {
 }
 
 /**
+ * @param {Process} process
  * @param {Place} place
  * @param {Item[]} items The place's.
  * @param {(bytes: number) => string} format
  */
-export function framesOf(place, items, format) {
+export function framesOf(process, place, items, format) {
 	const kinds = [...partition(items, ({ names }) => names[0])]
 		.map(([kind, members]) => `${kind} ${format(sumOf(members).resident)}`);
-	const { detail: mapping, thread, context, pool } = place;
-	const tags = Object.entries({ mapping, thread, context, pool })
+	const { detail: mapping, tags: { thread, context, pool, holder } } = place;
+	const tags = Object.entries({ mapping, thread, context, pool, holder })
 		.filter(([, value]) => value)
 		.map(([tag, value]) => `${tag} ${clip(value)}`);
 
@@ -116,5 +118,7 @@ export function framesOf(place, items, format) {
 		where.title = clip(`${locationOf(frame, Infinity)} in ${frame.module}`);
 		list.append(make("li", role, make("b", "", clip(frame.name)), " ", where));
 	}
-	return [make("p", "", [...kinds, ...tags].join(" · ")), list];
+	return [
+		make("p", "", [...kinds, ...tags].join(" · ")), ...sourceElements(process, place.tags["caller-source"]), list,
+	];
 }

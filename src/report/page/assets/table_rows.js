@@ -1,4 +1,4 @@
-/* The rows of the table: kinds or components, then functions, then stacks. */
+/* The rows of the table: the groups of a dimension, then functions, then stacks. */
 import { OTHERS, formatCount } from "./format.js";
 import { partition, sumOf } from "./items.js";
 /** @import { Item, Sum } from "./items.js" */
@@ -10,6 +10,7 @@ import { partition, sumOf } from "./items.js";
  * @property {string} parentKey
  * @property {number} level From 1.
  * @property {string} name
+ * @property {() => string} [hint] What helps to tell it, if its name says little.
  * @property {Item[]} items
  * @property {Sum} sum
  * @property {Place | null} place At the last level.
@@ -35,16 +36,44 @@ export function locationOf({ source, line, module, name }, folders) {
 }
 
 /**
+ * Whether a frame is known only by its offset in a file that has no symbol for it.
+ * @param {Frame} frame
+ */
+export function isUnnamed({ name, module }) {
+	return name.startsWith(`${module}+`) || name === "??";
+}
+
+/**
+ * The callers of the owner that have names, if any has.
+ * @param {Place} place
+ */
+function namedCallers(place) {
+	const callers = place.frames().slice(place.owner + 1);
+	const named = callers.filter((frame) => !isUnnamed(frame));
+	return named.length > 0 ? named : callers;
+}
+
+/**
+ * A function that has no name is told by the nearest caller that has one, in its largest stack.
+ * @param {string} name
+ * @param {Item[]} items
+ */
+function describeFunction(name, items) {
+	const { place } = items.reduce((a, b) => (Math.abs(b.resident) > Math.abs(a.resident) ? b : a));
+	const owner = place?.frameAt(place.owner);
+	const [caller] = place && owner?.name === name && isUnnamed(owner) ? namedCallers(place) : [];
+	return caller && !isUnnamed(caller) ? `under ${caller.name}` : "";
+}
+
+/**
  * How many callers all these stacks share, which therefore do not tell them apart.
  * @param {Place[]} places
  */
 function countSharedCallers(places) {
 	if (places.length < 2) return 0;
-	/** @type {(place: Place, step: number) => string | undefined} */
-	const caller = (place, step) => place.frames()[place.owner + 1 + step]?.name;
+	const stacks = places.map(namedCallers);
 	let shared = 0;
-	while (places.every((place) =>
-		caller(place, shared + 1) && caller(place, shared) === caller(places[0], shared))) shared++;
+	while (stacks.every((stack) => stack[shared + 1] && stack[shared].name === stacks[0][shared].name)) shared++;
 	return shared;
 }
 
@@ -54,12 +83,11 @@ function countSharedCallers(places) {
  */
 function describePlace(place, sharedCallers) {
 	const frames = place.frames();
-	const first = place.owner + 1 + sharedCallers;
-	const tags = [place.detail, place.thread, place.context, place.pool].filter(Boolean);
+	const tags = [place.detail, place.tags.thread, place.tags.context, place.tags.pool].filter(Boolean);
 	const path = [
 		frames[place.owner]?.source ? locationOf(frames[place.owner], 0) : "",
 		...(sharedCallers > 0 ? ["← …"] : []),
-		...frames.slice(first, first + NAMED_CALLERS).map(({ name }) => `← ${name}`),
+		...namedCallers(place).slice(sharedCallers, sharedCallers + NAMED_CALLERS).map(({ name }) => `← ${name}`),
 	].filter(Boolean).join(" ");
 	return [...new Set(tags), path].filter(Boolean).join(" · ") || frames[0]?.name || "[no stack]";
 }
@@ -86,6 +114,7 @@ function splitRows(items, parentKey, level) {
 			parentKey,
 			level,
 			name,
+			hint: () => describeFunction(name, members),
 			items: members,
 			sum: sumOf(members),
 			place: null,
@@ -124,6 +153,7 @@ export function listRows(items, state, parentKey = "", level = 1) {
 			name: `${formatCount(rest.length)} more…`,
 			items: members,
 			sum: sumOf(members),
+			hint: undefined,
 			isMore: true,
 		});
 	}

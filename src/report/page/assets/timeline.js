@@ -1,4 +1,5 @@
 /* The stacked timeline, on which dumps are chosen. dygraphs draws it and zooms it. */
+import { openGroup } from "./dimensions.js";
 import { byId, onKeys } from "./dom.js";
 import { formatSize, formatTime } from "./format.js";
 import { showLegend } from "./legend.js";
@@ -49,6 +50,22 @@ const sizeTicker = tickerFor(["B", "KiB", "MiB", "GiB", "TiB"].map((name, i) => 
 const timeTicker = tickerFor([[1, "s"], [60, "min"], [3600, "h"], [86400, "d"]], 64);
 const numberTicker = tickerFor([[1, ""]], 64);
 
+/** A limit that is further above the memory than this would flatten the graph. */
+const LIMIT_REACH = 3;
+
+/**
+ * @param {CanvasRenderingContext2D} canvas
+ * @param {{x: number, w: number}} area
+ * @param {number} y
+ * @param {number} limit
+ */
+function drawLimit(canvas, area, y, limit) {
+	canvas.fillStyle = getComputedStyle(document.body).getPropertyValue("--gain");
+	canvas.fillRect(area.x, y, area.w, 1);
+	canvas.font = "600 11px system-ui, sans-serif";
+	canvas.fillText(`the container's limit, ${formatSize(limit)}`, area.x + 6, y + 13);
+}
+
 export class Timeline {
 	/** @type {import("dygraphs").default | null} */
 	#graph = null;
@@ -59,18 +76,25 @@ export class Timeline {
 	/** @type {number | null} */
 	#hovered = null;
 	#isTime = true;
+	/** Of two dumps that are compared, whether the one that was chosen last is the earlier. */
+	#movesBase = false;
 	#view;
 	#change;
+	#reveal;
 
 	/**
 	 * @param {View} view
 	 * @param {(changed: Partial<View>) => void} change
+	 * @param {(name: string) => void} reveal Shows what a band holds.
 	 */
-	constructor(view, change) {
+	constructor(view, change, reveal) {
+		this.#reveal = reveal;
 		this.#view = view;
 		this.#change = change;
-		/** @type {(pick: (view: View) => number) => (event: KeyboardEvent) => void} */
-		const go = (pick) => (event) => this.#choose(pick(this.#view), event.shiftKey);
+		/** @type {(pick: (from: {moment: number, process: Process}) => number) => (event: KeyboardEvent) => void} */
+		const go = (pick) => (event) => this.#choose(pick({ ...this.#view, moment: this.#ends()[1] }), event.shiftKey);
+		// dygraphs cancels the event by which a click would focus the plot.
+		byId("plot").addEventListener("mousedown", () => byId("plot").focus({ preventScroll: true }), true);
 		onKeys(byId("plot"), {
 			"ArrowLeft": go(({ moment }) => moment - 1),
 			"ArrowRight": go(({ moment }) => moment + 1),
@@ -93,13 +117,11 @@ export class Timeline {
 	}
 
 	/**
-	 * Draws other bands, or the same in another theme. The zoom stays while the process does.
+	 * Draws other bands, or the same in another theme.
 	 * @param {View} view
 	 * @param {Band[]} bands
 	 */
 	draw(view, bands) {
-		const isZoomed = view.process === this.#view.process && this.#graph?.isZoomed("x");
-		const dateWindow = isZoomed ? this.#graph?.xAxisRange() : undefined;
 		this.#graph?.destroy();
 		this.#graph = null;
 		this.#hovered = null;
@@ -120,6 +142,10 @@ export class Timeline {
 		if (Math.min(...times) < positions[0]) data.unshift(gap(Math.min(...times)));
 		if (Math.max(...times) > data[data.length - 1][0]) data.push(gap(Math.max(...times)));
 
+		const { limit, totals } = view.process;
+		const highest = totals.reduce((a, b) => Math.max(a, b));
+		const showsLimit = limit > 0 && limit < highest * LIMIT_REACH && view.within.length === 0;
+
 		this.#graph = new Graph(byId("graph"), data, {
 			// dygraphs puts labels in markup, so it is given no name from the run.
 			labels: ["x", ...bands.map((_, index) => `band ${index}`)],
@@ -131,7 +157,10 @@ export class Timeline {
 			highlightCircleSize: 0,
 			rightGap: 12,
 			includeZero: true,
-			dateWindow,
+			dateWindow: view.span ?? undefined,
+			valueRange: showsLimit ? [0, Math.max(limit, highest) * 1.08] : undefined,
+			underlayCallback: (canvas, area, graph) =>
+				showsLimit && drawLimit(canvas, area, graph.toDomYCoord(limit) ?? 0, limit),
 			gridLineColor: line,
 			gridLineWidth: 1,
 			axisLineColor: line,
@@ -139,18 +168,23 @@ export class Timeline {
 				x: { drawGrid: false, axisLabelWidth: 70, ticker: isTime ? timeTicker : numberTicker },
 				y: { axisLabelWidth: 58, ticker: sizeTicker },
 			},
-			clickCallback: (event, x) => this.#choose(this.#nearest(x), event.shiftKey),
+			clickCallback: (event, x) => this.#click(event, this.#nearest(x)),
 			highlightCallback: (_, x) => this.#hover(this.#nearest(x)),
 			unhighlightCallback: () => this.#hover(null),
 			drawCallback: (graph) => {
 				this.#graph = graph;
-				byId("timeline-reset").hidden = !graph.isZoomed();
+				byId("timeline-reset").hidden = !graph.isZoomed("x");
+				const span = graph.isZoomed("x") ? graph.xAxisRange() : null;
+				if (String(span) !== String(this.#view.span)) {
+					this.#view = { ...this.#view, span };
+					this.#change({ span });
+				}
 				this.#annotate();
 			},
 		});
 	}
 
-	/** @param {View} view With the process and grouping that were last drawn. */
+	/** @param {View} view With the process and dimension that were last drawn. */
 	show(view) {
 		const hasMoved = view.moment !== this.#view.moment;
 		this.#view = view;
@@ -170,7 +204,8 @@ export class Timeline {
 	}
 
 	#annotate() {
-		showLegend(this.#view.process, this.#bands, this.#hovered ?? this.#view.moment);
+		showLegend(this.#view.process, this.#bands, this.#hovered ?? this.#view.moment,
+			(name) => this.#change(openGroup(this.#view, name)));
 		const graph = this.#graph;
 		if (!graph) return;
 		const marks = marksOf(this.#view, this.#positions).filter(({ kind }) => this.#isTime || kind !== "checkpoint");
@@ -191,13 +226,33 @@ export class Timeline {
 	}
 
 	/**
-	 * @param {number} wanted
-	 * @param {boolean} isComparing Keeps the dump that was chosen first, as the base.
+	 * @param {MouseEvent} event
+	 * @param {number} dump
 	 */
-	#choose(wanted, isComparing) {
-		const moment = Math.min(Math.max(wanted, 0), this.#positions.length - 1);
-		const base = isComparing ? this.#view.base ?? this.#view.moment : null;
-		this.#change({ moment, base });
+	#click(event, dump) {
+		let height = this.#graph?.toDataYCoord(this.#graph.eventToDomCoords(event)[1]) ?? Infinity;
+		const band = [...this.#bands].reverse().find(({ resident }) => (height -= resident[dump]) < 0);
+		if (!event.shiftKey) this.#movesBase = false;
+		this.#choose(dump, event.shiftKey);
+		if (band && !event.shiftKey) this.#reveal(band.name);
+	}
+
+	/** The dump that stays when another is chosen to compare with, and the one that moves. */
+	#ends() {
+		const { moment, base } = this.#view;
+		return base !== null && this.#movesBase ? [moment, base] : [base ?? moment, moment];
+	}
+
+	/**
+	 * A comparison always runs forwards in time, and goes on until it is ended.
+	 * @param {number} wanted
+	 * @param {boolean} startsComparing
+	 */
+	#choose(wanted, startsComparing) {
+		const dump = Math.min(Math.max(wanted, 0), this.#positions.length - 1);
+		const fixed = startsComparing || this.#view.base !== null ? this.#ends()[0] : dump;
+		this.#movesBase = dump < fixed;
+		this.#change({ moment: Math.max(dump, fixed), base: Math.min(dump, fixed) });
 	}
 
 	/** @param {number} factor By which the span grows, around the chosen dump. */

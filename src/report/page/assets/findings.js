@@ -1,0 +1,49 @@
+/* What the run shows, in sentences that link to their evidence. src/report/page/findings.c finds it. */
+import { linkTo } from "./address.js";
+import { byId, fill, make } from "./dom.js";
+import { clip } from "./format.js";
+import { sourceElements } from "./source.js";
+/** @import { Process } from "./process.js" */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} topic
+ * @property {string} text
+ * @property {string | null} process Another process to open, in place of all that follows.
+ * @property {number} moment An index into the dumps, like base.
+ * @property {number | null} base
+ * @property {string | null} value
+ * @property {string | null} withinBy The dimension of within, which is the one row to show.
+ * @property {string | null} within
+ * @property {string | null} by
+ * @property {string | null} source The PATH:LINE that it is about.
+ */
+
+const ALARMING_TOPICS = ["grows", "lost", "limit", "died"];
+
+/**
+ * @param {Process} process
+ * @param {Finding} finding
+ */
+function evidenceOf({ label, dumps }, { process, moment, base, value, withinBy, within, by }) {
+	return linkTo(process ? { process } : {
+		process: label,
+		value,
+		by,
+		in: withinBy && `${withinBy}:${within}`,
+		at: String(dumps[moment].number),
+		base: base === null ? null : String(dumps[base].number),
+	});
+}
+
+/** @param {Process} process */
+export function showFindings(process) {
+	fill(byId("finding-list"), process.findings.map((finding) => {
+		const link = make("a", "", clip(finding.text));
+		link.href = evidenceOf(process, finding);
+		const topic = make("b", ALARMING_TOPICS.includes(finding.topic) ? "alarming" : "", finding.topic);
+		return make("li", "", topic, link);
+	}));
+	const [first] = process.findings.flatMap(({ source }) => sourceElements(process, source));
+	fill(byId("finding-source"), first ? [make("h2", "", first.title.replace(/.*\//, "")), first] : []);
+}
