@@ -99,9 +99,8 @@ static void show_bindings(void)
 static void stay_in_handler(int number)
 {
 	(void)number;
-	if (!(write(STDOUT_FILENO, "trapped\n", 8) == 8))
+	if (write(STDOUT_FILENO, "trapped\n", 8) != 8 || read(STDIN_FILENO, &(char){ 0 }, 1) != 1)
 		_exit(1);
-	REQUIRE(read(STDIN_FILENO, &(char){ 0 }, 1) == 1);
 }
 
 /* Its only thread is at no safe point until the next byte of input. */

@@ -78,8 +78,11 @@ async function start() {
 		view = { ...view, ...changed };
 		if (view.base === view.moment) view.base = null;
 		clearTimeout(timer);
-		timer = window.setTimeout(
-			() => history.replaceState(null, "", addressOf(view, contents)), ADDRESS_MILLISECONDS);
+		const { hash } = location;
+		timer = window.setTimeout(() => {
+			// A link may have been followed since, and its event be still to come.
+			if (location.hash === hash) history.replaceState(null, "", addressOf(view, contents));
+		}, ADDRESS_MILLISECONDS);
 		// The part that was zoomed has drawn itself.
 		if (Object.keys(changed).every((key) => key === "span" || key === "path")) return;
 		if (changed.process) {
