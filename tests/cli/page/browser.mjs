@@ -90,14 +90,14 @@ export class Browser {
 			{ width, height, deviceScaleFactor: 1, mobile: false });
 		await this.send("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value: theme }] });
 		this.#url = pathToFileURL(path).href;
-		const loaded = new Promise((resolve) => {
-			this.#loaded = () => resolve(null);
-		});
 		// An address that differs only after the # would not load the page again.
-		const isOpen = await this.evaluate(() => location.href.split("#")[0]) === this.#url;
-		await this.send("Page.navigate", { url: this.#url + address });
-		if (isOpen && address) await this.send("Page.reload");
-		await loaded;
+		for (const url of ["about:blank", this.#url + address]) {
+			const loaded = new Promise((resolve) => {
+				this.#loaded = () => resolve(null);
+			});
+			await this.send("Page.navigate", { url });
+			await loaded;
+		}
 		return isWhole ? this.settle() : NaN;
 	}
 
