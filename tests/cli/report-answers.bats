@@ -61,6 +61,7 @@ for _ in range(3):
 
 @test "Firefox draws the page without an error" {
 	# The probe prints on Firefox's stdout. It comes first, so that it hears every error.
+	# shellcheck disable=SC2016 # The templates are JavaScript's.
 	sed '0,/<title>/s||<script>onerror = (text) => dump(`FAULT ${text}\\n`); onunhandledrejection = onerror;\
 		setInterval(() => document.body?.ariaBusy == "false" ? dump(`${document.body.innerText}\\nSHOWN\\n`) : 0, 500);</script>&|' "$RUN.html" >probed.html
 	mkdir profile

@@ -44,9 +44,9 @@ status_of() {
 	get -o /dev/null -w '%{http_code}' "$@"
 }
 
-# Prints a file that docs/production.md shows, with minutes turned into the times of a test.
+# Prints a YAML file that docs/production.md shows, with minutes turned into the times of a test.
 documented() {
-	sed -n "/^# $1\$/,/^\`\`\`/p" "$SOURCE/docs/production.md" | sed '$d; s/30m/4s/g; s/1m/500ms/g'
+	sed -n "/^# $1.yml\$/,/^\`\`\`/p" "$SOURCE/docs/production.md" | sed '$d; s/30m/4s/g; s/1m/500ms/g'
 }
 
 # usage: query EXPRESSION JQ-FILTER
@@ -81,8 +81,8 @@ scraped_equals_summary() {
 	assert_contains "$(get "http://$steady/metrics")" $'\ndmprof_recorded_processes 1\n'
 	eventually compgen -G 'steady/*.0004.heap'
 
-	documented memory.yml >memory.yml
-	documented prometheus.yml | sed "s/127.0.0.1:7787/$steady\", \"$leaking/" >prometheus.yml
+	documented memory >memory.yml
+	documented prometheus | sed "s/127.0.0.1:7787/$steady\", \"$leaking/" >prometheus.yml
 	PROMETHEUS=127.0.0.1:$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
 	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address="$PROMETHEUS" \
 		2>prometheus.log 3>&- &
@@ -101,10 +101,10 @@ scraped_equals_summary() {
 @test "promtool accepts the metrics, whatever a component is called" {
 	jq -n '{version: "DMPROF_POLICY_1", rules: [{name: ("a\"b\\c" + "é" * 200), kind: "heap"}]}' >odd.json
 	serve -p odd.json "$ENDED"
-	get -f "http://$PLACE/metrics" >metrics
-	promtool check metrics <metrics
-	assert_contains "$(<metrics)" 'kind="heap",component="a\"b\\céé'
-	assert_between "$(wc -L <metrics)" 1 250
+	get -f "http://$PLACE/metrics" >scraped
+	promtool check metrics <scraped
+	assert_contains "$(<scraped)" 'kind="heap",component="a\"b\\céé'
+	assert_between "$(wc -L <scraped)" 1 250
 }
 
 @test "go tool pprof reads the profile from its URL, with the sample types of Go's heap" {

@@ -4,7 +4,8 @@ import { execFileSync } from "node:child_process";
 import { Browser } from "./browser.mjs";
 
 /**
- * @typedef {{name: string, resident: number, virtual: number, blocks: number, error?: number, rows?: Row[]}} Row
+ * @typedef {{name: string, resident: number, virtual: number, blocks: number, proportional?: number,
+ *   error?: number, rows?: Row[]}} Row
  * @typedef {{total: number, seconds: number, dump: string, rows: Row[]}} Summary
  */
 

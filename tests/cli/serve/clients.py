@@ -27,7 +27,8 @@ def malformed():
 def oversized():
     assert status_of(b"GET /" + b"a" * 1_000_000 + b" HTTP/1.1\r\n\r\n") in (None, 414, 431)
     assert status_of(GOOD[:-2] + b"X: y\r\n" * 100_000 + b"\r\n") in (None, 431)
-    assert status_of(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n") == 405
+    post = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n"
+    assert status_of(post) == 405
 
 
 def slow():

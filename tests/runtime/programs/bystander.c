@@ -44,8 +44,7 @@ static void allocate(worker *self)
 			block = round % 2 ? malloc(size_bytes) : calloc(1, size_bytes);
 		} else {
 			block = realloc(block, size_bytes);
-			/* NOLINTNEXTLINE(clang-analyzer-core.*): realloc keeps what the block held.
-			 */
+			/* NOLINTNEXTLINE(clang-analyzer-core.*): realloc keeps the contents. */
 			REQUIRE(!old || block[0] == i);
 		}
 		self->blocks[i] = memset(block, (int)i, size_bytes);

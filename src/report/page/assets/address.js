@@ -62,7 +62,8 @@ export async function viewAt(address, contents, loaded) {
 	const fields = new URLSearchParams(address.slice(1));
 	const listed = contents.processes.find(({ label, problem }) => label === fields.get("process") && !problem);
 	const index = listed && !listed.isMember ? contents.processes.indexOf(listed) : 0;
-	const value = /** @type {Value | undefined} */ (Object.keys(VALUE_WEIGHTS).find((name) => name === fields.get("value")));
+	const value = /** @type {Value | undefined} */ (Object.keys(VALUE_WEIGHTS)
+		.find((name) => name === fields.get("value")));
 	const process = loaded?.index === index && loaded.value === value ? loaded : await loadProcess(index, value);
 	const view = usualView(process);
 

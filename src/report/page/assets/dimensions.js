@@ -5,7 +5,8 @@ import { OTHERS } from "./format.js";
 
 /** By the names that --by takes: a heading, an explanation, and what a row of it opens into. */
 export const DIMENSIONS = {
-	"caller": ["Your function", "the innermost function of your own code; or the owner, if there is none", "caller-source"],
+	"caller": ["Your function", "the innermost function of your own code; or the owner, if there is none",
+		"caller-source"],
 	"caller-source": ["Your line", "the line of that function", "function"],
 	"component": ["Component", "a library or a part of the program, as the policy's rules name it", "function"],
 	"kind": ["Kind", "what sort of memory it is; see below", "caller"],

@@ -43,13 +43,15 @@ export function listProcesses({ processes }) {
 		return option;
 	}));
 	fill(byId("process-tree"), ordered.slice(0, TREE_ROWS).map((one) => {
-		const name = make(one.problem ? "span" : "a", "", one.pid ? `${one.pid} ` : "", titleOf(one) || clip(one.label));
+		const name = make(one.problem ? "span" : "a", "", one.pid ? `${one.pid} ` : "",
+			titleOf(one) || clip(one.label));
 		if (name instanceof HTMLAnchorElement) name.href = linkTo({ process: one.label });
 		name.style.paddingLeft = `${one.depth * 12}px`;
 		name.title = clip(`${one.label}: ${one.command}`);
 		const isUsual = ["exit", "exec", null].includes(one.ending);
 		const ending = make("b", one.ending === "running" ? "quiet" : "alarming", isUsual ? "" : one.ending ?? "");
-		const row = make("li", "", name, ending, make("span", "size", one.pid && one.peak ? formatSize(one.peakPrivate || one.peak) : ""));
+		const row = make("li", "", name, ending,
+			make("span", "size", one.pid && one.peak ? formatSize(one.peakPrivate || one.peak) : ""));
 		row.dataset.label = one.label;
 		return row;
 	}));
