@@ -295,7 +295,8 @@ A dump is taken:
 - when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
   cgroup's memory limit, when it has grown by a quarter of the room that is left;
 - at exit, after every destructor, and at exec. A forked child that has no dump yet, and has
-  allocated under 1 MiB, takes none at exec; nor at exit, if it inherited over 500 stacks;
+  allocated under 1 MiB, takes none at exec; nor at exit, if it inherited over 500 stacks
+  and has used less CPU time than 5 ms and a microsecond for each;
 - before a signal's default action ends the process. The status, the core dump and what
   *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with

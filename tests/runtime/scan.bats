@@ -85,8 +85,11 @@ lose_tree 1512 63"
 	dmprof summary --json --by holder run >summary.json
 	assert_equal "$(jq '.rows[] | select(.name == "shop::registry::all::items").blocks' summary.json)" 1
 	assert_between "$(dmprof export pprof --at scan run | grep -ac shop::sessions)" 1 1
-	# A node that a thread is working on is nearer to its stack, and so are those below it. Now and
-	# then that is much of the tree, so the median of the scans is what counts.
-	assert_between "$(dmprof growth --json --value blocks --by holder run |
-		jq '.rows[] | select(.name == "shop::sessions").series | sort | .[length / 2 | floor]')" 3600 4000
+	# A node that a thread is working on is nearer to its stack, and so are those below it. How many
+	# is chance, but the map is the largest holder in most scans, and the stacks have all the rest.
+	dmprof growth --json --value blocks --by holder run >growth.json
+	assert_between "$(jq '.rows[] | select(.name == "shop::sessions").series | sort | .[length / 2 | floor]' \
+		growth.json)" 3000 4000
+	assert_between "$(jq '[.rows[] | select(.name | test("^shop::sessions$|stack|registers")).series] | transpose
+		| map(add) | sort | .[length / 10 | floor]' growth.json)" 3998 4400
 }

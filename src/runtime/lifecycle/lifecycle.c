@@ -35,7 +35,9 @@ REAL_DECLARE(sigaction);
 /* A child that has done less than this before it execs was only a means to run a command. */
 enum {
 	CHILD_WORK_BYTES = 1 << 20,
+	CHILD_WORK_NANOSECONDS = 5 * MILLISECOND,
 	CHILD_DUMP_STACKS = 500,
+	DUMP_NANOSECONDS_PER_STACK = 1000,
 };
 
 static struct {
@@ -185,11 +187,24 @@ static bool is_idle_child(void)
 		       CHILD_WORK_BYTES;
 }
 
-/* Its dump would be its parent's over again, at a cost that every such child would pay. */
+static uint64_t process_cpu_nanoseconds(void)
+{
+	struct timespec used = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * (uint64_t)SECOND + used.tv_nsec;
+}
+
+/*
+ * Its dump would be its parent's over again, at a cost that every such child would pay. One that
+ * has worked for longer than a dump takes, such as a database's saver, can afford it.
+ */
 static bool exits_without_dump(void)
 {
+	uint64_t stacks = table_last(&bucket_table);
 	return !settings.finds_leaks && is_idle_child() && !events_have_checkpoints() &&
-	       table_last(&bucket_table) > CHILD_DUMP_STACKS;
+	       stacks > CHILD_DUMP_STACKS &&
+	       process_cpu_nanoseconds() <
+		       CHILD_WORK_NANOSECONDS + stacks * DUMP_NANOSECONDS_PER_STACK;
 }
 
 void lifecycle_exit(void)

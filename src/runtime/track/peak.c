@@ -75,11 +75,15 @@ static bool is_new_high(uint64_t program_bytes)
 				       LOAD(peak.per_process.highest_dumped_bytes) / 25;
 }
 
+/* Measuring our own memory again is slow, takes a lock, and only ever lowers the result. */
+static bool may_be_due(void)
+{
+	return is_new_high(without_own_bytes(resident_bytes_now()));
+}
+
 bool peak_is_due(void)
 {
-	/* Measuring our own memory again is the slow part, and it only ever lowers the result. */
-	return is_new_high(without_own_bytes(resident_bytes_now())) &&
-	       is_new_high(program_resident_bytes());
+	return may_be_due() && is_new_high(program_resident_bytes());
 }
 
 static level_readings levels_now(void)
@@ -129,10 +133,13 @@ void peak_catch(void)
 {
 	if (recorder_is_paused() || !process_writes_dumps())
 		return;
-	/* In this order, since a capture that begins meanwhile is what makes a dump no longer due.
+	/*
+	 * In this order: a capture that begins meanwhile is what makes a dump no longer due, and
+	 * one that ends meanwhile must not count as the dump that this thread waits for.
 	 */
+	bool is_due = may_be_due();
 	uint32_t releases = peak_wait_releases();
-	bool is_due = peak_is_due(), is_capturing = peak.per_process.is_capturing;
+	bool is_capturing = peak.per_process.is_capturing;
 	peak_wait wait;
 	if (!is_due && !is_capturing)
 		return;
@@ -145,7 +152,7 @@ void peak_catch(void)
 		releases = peak_wait_releases();
 	}
 	/* Memory may have risen to a new high since that capture began. */
-	if (is_due) {
+	if (is_capturing ? may_be_due() : is_due) {
 		peak.per_process.is_wanted = true;
 		requests_wake();
 		peak_wait_for_release(&wait, releases);
@@ -180,7 +187,7 @@ static void watch_fall(level *falling, uint64_t fall_bytes, uint64_t release_byt
 	uint64_t now = process_age();
 	if (fall_bytes < LARGE_FALL_BYTES &&
 	    now - LOAD(peak.per_process.last_look) < QUIET_NANOSECONDS &&
-	    !peak.per_process.is_capturing)
+	    !peak.per_process.is_capturing && !peak_wait_has_waiters())
 		return;
 	STORE(peak.per_process.last_look, now);
 
