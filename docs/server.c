@@ -1,5 +1,5 @@
-/* A pretend server for guide.md: it answers 1,000 requests a second for three seconds, and leaks.
- */
+/* A pretend server for guide.md, which answers 1,000 requests a second and leaks.
+ * Its argument is the number of requests after which it exits. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -45,11 +45,12 @@ static void answer(int request)
 	free(body);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	long count = argc > 1 ? strtol(argv[1], NULL, 10) : REQUEST_COUNT;
 	struct timespec due;
 	clock_gettime(CLOCK_MONOTONIC, &due);
-	for (int request = 0; request < REQUEST_COUNT; request++) {
+	for (int request = 0; request < count; request++) {
 		due.tv_sec += (due.tv_nsec + 1000000) / 1000000000;
 		due.tv_nsec = (due.tv_nsec + 1000000) % 1000000000;
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
