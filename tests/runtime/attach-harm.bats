@@ -45,7 +45,7 @@ is_running_free() {
 }
 
 # The moments are spread over the time that a whole attach takes here. epoll_wait is left out, for
-# the window that the manual states.
+# the window that the manual states. timeout exits with 124 if attach ends just as it is killed.
 @test "attach is killed at random moments, and the process detaches by itself" {
 	local start microseconds kill
 	start_resting "$PROGRAMS/bystander" 3 allocate fork load vectors signals read sleep
@@ -55,7 +55,7 @@ is_running_free() {
 	for ((kill = 0; kill < KILLS; kill++)); do
 		rm -rf run
 		timeout --foreground --signal=KILL "$((1 + microseconds * RANDOM / 32768))e-6" \
-			dmprof attach -q -o run --for 0.01 "$PID" || assert_equal $? 137
+			dmprof attach -q -o run --for 0.01 "$PID" || [[ $? == 137 || $? == 124 ]]
 		wait_until is_running_free
 	done
 	in_time dmprof attach -q -o last --for 0.01 "$PID"

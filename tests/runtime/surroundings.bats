@@ -99,6 +99,10 @@ needs_root() {
 	assert_whole
 }
 
+@test "a signal that the program ignores interrupts no other thread's epoll_wait" {
+	assert_unharmed -- "$PROGRAMS/surroundings" ignored-signals
+}
+
 @test "seteuid starts no thread, and dumps go on while the program is another user" {
 	needs_root
 	for name in often threads; do

@@ -13,6 +13,8 @@ enum {
 	SEARCH_MICROSECONDS = 4 * G_USEC_PER_SEC,
 	ROUND_PAUSE_MICROSECONDS = 500,
 	STOP_PAUSE_MICROSECONDS = 20,
+	/* After this many rounds, a thread is stopped even if that may interrupt another. */
+	PATIENT_ROUNDS = 500,
 	/*
 	 * A program's only thread waits this long for the loading. It has no reason to expect that
 	 * another thread uses the loader while it forks or exits.
@@ -24,6 +26,7 @@ typedef struct {
 	target *process;
 	uint64_t token;
 	bool is_forced, is_alone, is_done;
+	stop_cost highest_cost; /* Of the stops that this round may make. */
 	int64_t deadline;
 	GError *error;
 } injection;
@@ -86,6 +89,8 @@ static void try_thread(injection *work, pid_t tid)
 	if (call.has_failed && safe_point_may_restart(&call))
 		stub_restart_call(tid);
 	if (stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) &&
+	    (work->highest_cost >= STOP_MAY_WAKE_OTHERS ||
+	     !safe_point_may_wake_others(process->pid, tid)) &&
 	    safe_point_is_reached(process, tid, &call) && target_has_same_image(process, tid) &&
 	    check_filters(work, tid) && write_stub(work))
 		work->is_done = stub_enter(
@@ -118,14 +123,14 @@ static bool goes_on(const injection *work)
 	return !work->is_done && !work->error && g_get_monotonic_time() < work->deadline;
 }
 
-static void try_threads(injection *work, stop_cost highest_cost)
+static void try_threads(injection *work)
 {
 	pid_t pid = work->process->pid;
 	g_autoptr(GArray) tids = threads_list(pid);
 	work->is_alone = tids->len == 1;
 	for (size_t i = 0; i < tids->len && goes_on(work); i++) {
 		pid_t tid = g_array_index(tids, pid_t, i);
-		if (safe_point_cost(pid, tid) <= highest_cost)
+		if (safe_point_cost(pid, tid) <= work->highest_cost)
 			try_thread(work, tid);
 	}
 }
@@ -137,7 +142,9 @@ static void *search(void *data)
 	if (!check_threads_alike(work))
 		return NULL;
 	for (unsigned round = 0; goes_on(work); round++) {
-		try_threads(work, MIN(round, STOP_RENEWS_TIMEOUT));
+		work->highest_cost = round < PATIENT_ROUNDS ? MIN(round, STOP_RENEWS_TIMEOUT)
+							    : STOP_MAY_WAKE_OTHERS;
+		try_threads(work);
 		if (!goes_on(work))
 			break;
 		g_usleep(ROUND_PAUSE_MICROSECONDS +

@@ -61,7 +61,16 @@ static stop_cost cost_of(const waiting_call *call)
 	return STOP_IS_NOT_WORTH_IT;
 }
 
-stop_cost safe_point_cost(pid_t pid, pid_t tid)
+bool safe_point_may_wake_others(pid_t pid, pid_t tid)
+{
+	g_autofree char *children = thread_read(pid, tid, "children");
+	if (!children || !children[0] || thread_status_number(pid, tid, "Threads") == 1)
+		return false;
+	g_autofree char *caught = thread_status(pid, tid, "SigCgt");
+	return !(g_ascii_strtoull(caught, NULL, 16) >> (SIGCHLD - 1) & 1);
+}
+
+static stop_cost cost_to_itself(pid_t pid, pid_t tid)
 {
 	/* "running", or the call's number and its arguments. The number is -1 in a page fault. */
 	g_autofree char *text = thread_read(pid, tid, "syscall");
@@ -72,6 +81,12 @@ stop_cost safe_point_cost(pid_t pid, pid_t tid)
 	for (size_t i = 0; i < G_N_ELEMENTS(call.arguments); i++)
 		call.arguments[i] = g_ascii_strtoull(at, &at, 16);
 	return cost_of(&call);
+}
+
+stop_cost safe_point_cost(pid_t pid, pid_t tid)
+{
+	stop_cost cost = cost_to_itself(pid, tid);
+	return safe_point_may_wake_others(pid, tid) ? MAX(cost, STOP_MAY_WAKE_OTHERS) : cost;
 }
 
 bool safe_point_may_restart(const waiting_call *call)

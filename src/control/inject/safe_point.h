@@ -11,12 +11,19 @@ typedef enum {
 	STOP_UNNOTICED,      /* It waits in a call that goes on as if nothing had happened. */
 	STOP_DELAYS,         /* It is running. */
 	STOP_RENEWS_TIMEOUT, /* It waits in a call that will start again, with its whole timeout. */
+	STOP_MAY_WAKE_OTHERS, /* It has a child, whose SIGCHLD could interrupt another thread. */
 	STOP_IS_NOT_WORTH_IT, /* It is in a call that a stop may cut short, or that is no safe
 				 point. */
 } stop_cost;
 
 /* Tells the cost without stopping the thread, which may have moved on by the time that it is. */
 stop_cost safe_point_cost(pid_t pid, pid_t tid);
+
+/*
+ * Whether the thread has a child, in a process of several threads that has no handler for SIGCHLD.
+ * The kernel drops that signal, unless the thread is traced. Then it wakes another with it.
+ */
+bool safe_point_may_wake_others(pid_t pid, pid_t tid);
 
 /* Whether a call only waits, and so can be made again if it was interrupted. */
 bool safe_point_may_restart(const waiting_call *call);

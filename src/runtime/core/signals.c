@@ -7,6 +7,20 @@ enum {
 	SIGNAL_SET_IDS = 33
 };
 
+/*
+ * The signals that the program ignores. The kernel drops such a signal as it is sent, unless the
+ * thread that it is meant for blocks it. Then it wakes another thread, whose epoll_wait() fails.
+ */
+static _Atomic uint64_t ignored;
+
+void signal_note_ignored(int number, bool is_ignored)
+{
+	if (is_ignored)
+		ignored |= signal_bit(number);
+	else
+		ignored &= ~signal_bit(number);
+}
+
 void signal_set_default(int number)
 {
 	/* The kernel's struct sigaction is at most four words, and all zeros is the default. */
@@ -16,7 +30,7 @@ void signal_set_default(int number)
 bool signals_defer(uint64_t *old_mask)
 {
 	/* The kernel kills a process for a fault whose signal is blocked. */
-	uint64_t deferred = ~(signal_bit(SIGNAL_SET_IDS) | signal_bit(SIGSEGV) |
+	uint64_t deferred = ~(ignored | signal_bit(SIGNAL_SET_IDS) | signal_bit(SIGSEGV) |
 			      signal_bit(SIGBUS) | signal_bit(SIGTRAP) | signal_bit(SIGSYS));
 	return SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &deferred, old_mask, sizeof(deferred)) ==
 	       0;
@@ -28,10 +42,16 @@ void signals_set_mask(uint64_t mask)
 	system_call6(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof(mask), 0, 0);
 }
 
+void signals_block_for_good(void)
+{
+	uint64_t all = ~signal_bit(SIGNAL_SET_IDS);
+	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof(all));
+}
+
 signal_state signals_block(void)
 {
 	signal_state saved = { 0 };
-	uint64_t all = ~signal_bit(SIGNAL_SET_IDS);
+	uint64_t all = ~(ignored | signal_bit(SIGNAL_SET_IDS));
 	saved.is_saved =
 		SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all, &saved.mask, sizeof(all)) == 0;
 	SYSTEM_CALL(SYS_rt_sigpending, &saved.pending, sizeof(all));

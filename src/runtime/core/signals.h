@@ -20,6 +20,9 @@ static inline uint64_t signal_bit(int number)
 /* Gives a signal its default action, by a system call that no hook sees. */
 void signal_set_default(int number);
 
+/* Notes whether the program ignores a signal. signals_defer() and signals_block() skip those. */
+void signal_note_ignored(int number, bool is_ignored);
+
 /*
  * Blocks every signal except those that a fault raises. Returns true if it did, and then the caller
  * must pass *old_mask to signals_set_mask() afterwards.
@@ -29,6 +32,9 @@ void signals_set_mask(uint64_t mask);
 
 /* Blocks every signal except the one with which glibc makes all threads change their ids. */
 signal_state signals_block(void);
+
+/* The same for a thread of our own, with the ignored signals too, which may get a handler later. */
+void signals_block_for_good(void);
 
 /* Drops any SIGPIPE or SIGXFSZ that was raised meanwhile, and restores the mask. */
 void signals_restore(const signal_state *saved);

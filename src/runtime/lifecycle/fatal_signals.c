@@ -44,10 +44,16 @@ static bool is_fault(int number)
 	       number == SIGTRAP;
 }
 
+static bool is_ignored_by_default(int number)
+{
+	return number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH;
+}
+
 static bool is_fatal(int number)
 {
-	static const int others[] = { SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,
-				      SIGCONT, SIGCHLD, SIGURG,  SIGWINCH };
+	static const int others[] = { SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU };
+	if (is_ignored_by_default(number))
+		return false;
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		if (number == others[i])
 			return false;
@@ -159,7 +165,11 @@ bool fatal_signals_own_stack(const stack_t *stack)
 static void guard(int number)
 {
 	struct sigaction now;
-	if (REAL(sigaction)(number, NULL, &now) != 0 || is_ours(&now) || now.sa_handler == SIG_IGN)
+	if (REAL(sigaction)(number, NULL, &now) != 0)
+		return;
+	signal_note_ignored(number, now.sa_handler == SIG_IGN || (now.sa_handler == SIG_DFL &&
+								  is_ignored_by_default(number)));
+	if (is_ours(&now) || now.sa_handler == SIG_IGN)
 		return;
 	if (!is_fatal(number) || (fatal.is_init && !is_fault(number)) ||
 	    (now.sa_handler != SIG_DFL && !(now.sa_flags & SA_RESETHAND)))
@@ -212,6 +222,7 @@ void fatal_signals_stop(void)
 		return;
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction now;
+		signal_note_ignored(number, false);
 		if (REAL(sigaction)(number, NULL, &now) != 0 || !is_ours(&now))
 			continue;
 		fatal_signals_hide(number, &now);

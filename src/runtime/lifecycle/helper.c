@@ -160,7 +160,7 @@ static void *run(void *data)
 {
 	this_thread.busy = this_thread.is_helper = true;
 	/* glibc unblocks the control signal in every new thread. */
-	signals_block();
+	signals_block_for_good();
 	requests_announce_server();
 	descriptors_make_private();
 	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, CONTROL_THREAD_NAME);
@@ -202,7 +202,7 @@ static int create(pthread_t *thread, void *stack, void *(*function)(void *))
 static void *keep(void *data)
 {
 	this_thread.busy = true;
-	signals_block();
+	signals_block_for_good();
 	SYSTEM_CALL(SYS_prctl, PR_SET_NAME, ATTACH_THREAD_NAME);
 	helper.per_process.keeper_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
 	pthread_t thread;

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -140,6 +141,30 @@ static void interruptions(void)
 	afterwards();
 }
 
+static void *wait_for_nothing(void *unused)
+{
+	epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1);
+	REQUIRE(!"epoll_wait has returned");
+	return unused;
+}
+
+/* The signals come while this thread maps memory, and so is often inside the runtime. */
+static void ignored_signals(void)
+{
+	pthread_t thread;
+	signal(SIGHUP, SIG_IGN);
+	REQUIRE(pthread_create(&thread, NULL, wait_for_nothing, NULL) == 0);
+	for (int i = 0; i < 100; i++) {
+		if (fork() == 0) {
+			kill(getppid(), i % 2 ? SIGHUP : SIGWINCH);
+			_exit(0);
+		}
+		while (waitpid(-1, NULL, WNOHANG) == 0)
+			munmap(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+	}
+	afterwards();
+}
+
 static void set_limit(int resource, rlim_t value)
 {
 	struct rlimit limit;
@@ -213,5 +238,5 @@ CASES({ "plain", afterwards }, { "reuse-descriptors", reuse_descriptors },
       { "drop-privileges", drop_privileges }, { "drop-capabilities", drop_capabilities },
       { "unshare", new_user_namespace }, { "chroot", change_root },
       { "blocked-signals", blocked_signals }, { "interruptions", interruptions },
-      { "no-memory", no_memory }, { "file-size", limit_file_size }, { "fill-disk", fill_disk },
-      { "new-stacks", new_stacks })
+      { "ignored-signals", ignored_signals }, { "no-memory", no_memory },
+      { "file-size", limit_file_size }, { "fill-disk", fill_disk }, { "new-stacks", new_stacks })
