@@ -257,7 +257,8 @@ folder, and are ignored for a file. *export perfetto*, which has every dump, ref
 	scanned dump, which is the default wherever holders are asked for. The peak
 	is the dump with the most memory in use, among those whose total less *profiler*
 	is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*,
-	*heap-free* and *heap-other*. Where no blocks were recorded, and for other
+	*heap-free* and *heap-other*. A sampled run can miss the moment of its peak, so there a
+	dump within a third is chosen if it has twice as much in use. Where no blocks were recorded, and for other
 	profilers' dumps, it is the dump with the highest total less *profiler*. With
 	*--value private* or *proportional*, one process's peak has the most of that value.
 

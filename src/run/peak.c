@@ -5,6 +5,11 @@
 enum {
 	/* The runtime lets RSS rise this far above its highest dump before it takes another. */
 	TOLERANCE_PERCENT = 5,
+	/*
+	 * A program that is sampled hardly waits for the dump at its peak, and may free its data
+	 * first. Then only a dump from its growth, which can be this much lower, shows the data.
+	 */
+	SAMPLED_TOLERANCE_PERCENT = 33,
 };
 
 /* dmprof writes the allocator's row first, so only the start of a large file is touched. */
@@ -64,11 +69,12 @@ static bool has_recorded_blocks(const dump_meta *meta)
 	return meta->format && meta->coverage != COVERAGE_NONE;
 }
 
-size_t peak_find(process_dump *const *dumps, size_t count)
+/* Of the dumps that are within a percentage of the highest, finds the one with the most in use. */
+static size_t find_most_in_use(process_dump *const *dumps, size_t count, unsigned percent)
 {
 	size_t peak = find_highest(dumps, count);
 	uint64_t highest_bytes = process_dump_footprint(dumps[peak]);
-	uint64_t least_bytes = highest_bytes - highest_bytes / 100 * TOLERANCE_PERCENT;
+	uint64_t least_bytes = highest_bytes - highest_bytes / 100 * percent;
 	uint64_t most_in_use_bytes = 0;
 	for (size_t i = 0; count > 1 && i < count; i++) {
 		uint64_t footprint_bytes = process_dump_footprint(dumps[i]);
@@ -83,4 +89,13 @@ size_t peak_find(process_dump *const *dumps, size_t count)
 		}
 	}
 	return peak;
+}
+
+size_t peak_find(process_dump *const *dumps, size_t count)
+{
+	size_t peak = find_most_in_use(dumps, count, TOLERANCE_PERCENT);
+	if (dumps[peak]->meta.sample_bytes <= 1)
+		return peak;
+	size_t lower = find_most_in_use(dumps, count, SAMPLED_TOLERANCE_PERCENT);
+	return dumps[lower]->in_use_bytes / 2 > dumps[peak]->in_use_bytes ? lower : peak;
 }

@@ -139,6 +139,7 @@ starts_with() {
 	run -2 dmprof top --by colour "$STEADY"
 	open_terminal 200 30
 	type_line "dmprof top nowhere; dmprof top --process 1 $STEADY; TERM=dumb dmprof top $STEADY"
+	sees 'cannot draw on a terminal of type "dumb"'
 	cp -R "$SOURCE/tests/fixtures/chromium" .
 	chmod -R u+w chromium
 	type_line "dmprof top --value private chromium; dmprof top 2147483647; echo \"status \$?\""
