@@ -7,6 +7,7 @@
 #include "runtime/track/blocks.h"
 
 enum {
+	DOMAIN_RAW = 0,
 	DOMAIN_MEM = 1,
 	DOMAIN_OBJECT = 2,
 	LARGEST_OBJECT_BYTES = 512,
@@ -132,8 +133,45 @@ static ALWAYS_INLINE void object_free(const python_allocator *real, void *block)
 DEFINE_HOOKS(mem, DOMAIN_MEM)
 DEFINE_HOOKS(obj, DOMAIN_OBJECT)
 
+static void keep_block(void *context __attribute__((unused)), void *block __attribute__((unused)))
+{
+}
+
+/*
+ * A daemon thread of CPython 3.10 that wakes after the interpreter's state was freed reads it, and
+ * crashes. Alone, the process has nearly always ended by then, but our last dump takes time. So
+ * that state counts as freed, and stays until the next interpreter's is freed.
+ */
+static void raw_free(void *context, void *block)
+{
+	static void *_Atomic last_seen;
+	static void *kept;
+	void *interpreter = python.main_interpreter();
+	if (interpreter) {
+		STORE(last_seen, interpreter);
+	} else if (block && block == LOAD(last_seen)) {
+		object_free(&(python_allocator){ .free = keep_block }, block);
+		STORE(last_seen, NULL);
+		void *earlier = kept;
+		kept = block;
+		block = earlier;
+	}
+	objects.real[DOMAIN_RAW].free(context, block);
+}
+
+static void install_raw_free(void)
+{
+	if (LOAD(python.layout)->minor != 10 || !python.main_interpreter)
+		return;
+	python.get_allocator(DOMAIN_RAW, &objects.real[DOMAIN_RAW]);
+	python_allocator hooked = objects.real[DOMAIN_RAW];
+	hooked.free = raw_free;
+	python.set_allocator(DOMAIN_RAW, &hooked);
+}
+
 static void install(void)
 {
+	install_raw_free();
 	python_allocator *mem = &objects.real[DOMAIN_MEM], *obj = &objects.real[DOMAIN_OBJECT];
 	python.get_allocator(DOMAIN_MEM, mem);
 	python.get_allocator(DOMAIN_OBJECT, obj);
@@ -168,6 +206,8 @@ void python_hooks_detach(void)
 	 */
 	if (now.malloc != obj_malloc)
 		return;
+	if (objects.real[DOMAIN_RAW].free)
+		python.set_allocator(DOMAIN_RAW, &objects.real[DOMAIN_RAW]);
 	python.set_allocator(DOMAIN_MEM, &objects.real[DOMAIN_MEM]);
 	python.set_allocator(DOMAIN_OBJECT, &objects.real[DOMAIN_OBJECT]);
 	objects.is_installed = false;

@@ -45,6 +45,7 @@ static bool find_functions(const struct link_map *file)
 {
 	python.is_finalizing = find(file, "Py_IsFinalizing") ?: find(file, "_Py_IsFinalizing");
 	python.thread_state = find(file, THREAD_STATE);
+	python.main_interpreter = find(file, "PyInterpreterState_Main");
 	python.get_allocator = find(file, "PyMem_GetAllocator");
 	python.set_allocator = find(file, "PyMem_SetAllocator");
 	python.get_arena_allocator = find(file, "PyObject_GetArenaAllocator");

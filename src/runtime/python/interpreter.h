@@ -28,6 +28,7 @@ typedef struct {
 	/* It rises whenever a code object is freed, since the next one often takes its address. */
 	_Atomic uint64_t code_epoch;
 	void *(*thread_state)(void);
+	void *(*main_interpreter)(void);
 	int (*is_finalizing)(void);
 	void (*get_allocator)(int domain, python_allocator *allocator);
 	void (*set_allocator)(int domain, python_allocator *allocator);
