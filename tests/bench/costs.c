@@ -61,6 +61,22 @@ static void span(void)
 	printf("%f\n", fastest_seconds(million_spans) * 1e3);
 }
 
+static void million_objects(void)
+{
+	static char objects[1000][64];
+	for (int round = 0; round < 1000; round++) {
+		for (size_t i = 0; i < COUNT_OF(objects); i++)
+			dmprof_pool_alloc("objects", objects[i], sizeof(objects[i]));
+		for (size_t i = 0; i < COUNT_OF(objects); i++)
+			dmprof_pool_free("objects", objects[i]);
+	}
+}
+
+static void pool(void)
+{
+	printf("%f\n", fastest_seconds(million_objects) * 1e3);
+}
+
 static void *short_life(void *unused)
 {
 	churn(200);
@@ -80,4 +96,4 @@ static void ended_threads(void)
 }
 
 CASES({ "many-blocks", many_blocks }, { "reservation", reservation }, { "span", span },
-      { "ended-threads", ended_threads })
+      { "pool", pool }, { "ended-threads", ended_threads })

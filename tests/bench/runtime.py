@@ -1,25 +1,22 @@
 #!/usr/bin/python3
 """Measures what the runtime costs its host, beside heaptrack and jemalloc's profiler.
 
-usage: runtime.py BUILD-DIR [time|instructions|costs|objects|scans|leaks]... [WORKLOAD]...
+usage: runtime.py BUILD-DIR [time|instructions|costs|calls|objects|scans|leaks]... [WORKLOAD]...
 Commands alternate, and each figure is the best of ROUNDS (default 5) runs.
 """
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections import namedtuple
 from pathlib import Path
 from statistics import geometric_mean
 
-BUILD = Path(sys.argv[1] if len(sys.argv) > 1 else sys.exit(__doc__)).resolve()
+from measuring import (BUILD, ENVIRONMENT, MIB, RECORD, ROUNDS, Usage, clear_output, disk_bytes,
+                       measure, meta, print_table)
+
 INPUTS = Path(__file__).resolve().parent / "workloads"
-ROUNDS = int(os.environ.get("ROUNDS", 5))
-MIB = 1 << 20
 
 WORKLOADS = {
     "python": ["/usr/bin/python3", INPUTS / "dicts.py"],
@@ -29,48 +26,8 @@ WORKLOADS = {
               INPUTS / "headers.cpp"],
     "churn": [BUILD / "tests/bench/churn"],
 }
-ENVIRONMENT = dict(os.environ, PYTHONMALLOC="malloc", PYTHONHASHSEED="0", PERL_HASH_SEED="0")
-RECORD = [BUILD / "dmprof", "record", "-q", "-o", "out/run"]
-
-Usage = namedtuple("Usage", "wall cpu peak_bytes")
-
-
-def limit_address_space():
-    """heaptrack's interpreter can grow without bound."""
-    resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
-
-
-def measure(command, **variables):
-    start = time.perf_counter()
-    child = subprocess.Popen(command, env=dict(ENVIRONMENT, **variables),
-                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                             preexec_fn=limit_address_space if command[0] == "heaptrack" else None)
-    _, status, used = os.wait4(child.pid, 0)
-    wall = time.perf_counter() - start
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Usage(wall, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
-
-
-def clear_output():
-    shutil.rmtree("out", ignore_errors=True)
-    os.mkdir("out")
-
-
-def meta(key):
-    """The key's value in each dump of the last recording."""
-    return [float(re.search(rf"^{key}: (.*)", dump.read_text(errors="replace"), re.M)[1])
-            for dump in sorted(Path("out/run").glob("*.heap"))]
-
-
-def print_table(title, columns, rows):
-    """columns maps a heading to a format; those that end in x get a geometric mean."""
-    print(f"\n{title}\n\n{'':10}" + "".join(f"{heading:>18}" for heading in columns))
-    means = [geometric_mean(row[i] for row in rows.values()) if form.endswith("x") else None
-             for i, form in enumerate(columns.values())]
-    for name, row in {**rows, **({"geomean": means} if any(means) else {})}.items():
-        print(f"{name:10}" + "".join(f"{'' if value is None else form.format(value):>18}"
-                                     for value, form in zip(row, columns.values())), flush=True)
+# It does little but allocate, and is kept out of the means.
+SHELL_LOOP = ["bash", "-c", "for ((i = 0; i < 300000; i++)); do text=item$i; done"]
 
 
 def time_workload(command):
@@ -86,8 +43,7 @@ def time_workload(command):
             if name in ("exact", "sampled"):
                 sizes[name] = max(sizes.get(name, 0), *meta("Profiler"))
             if name == "exact":
-                on_disk = sum(file.stat().st_size for file in Path("out/run").iterdir())
-                sizes["disk"] = max(sizes.get("disk", 0), on_disk)
+                sizes["disk"] = max(sizes.get("disk", 0), disk_bytes())
                 share = meta("TimedDumpSeconds")[-1] / meta("Seconds")[-1]
                 sizes["share"] = max(sizes.get("share", 0), share)
                 reading[name].append(measure([BUILD / "dmprof", "summary", "out/run"]).wall)
@@ -115,6 +71,22 @@ def bench_time(workloads):
     print_table("Space, the worst of the runs; summary's time against heaptrack_print's",
                 {"own peak": "{:.0f} MiB", "profiler": "{:.1f} MiB", "sampled": "{:.1f} MiB",
                  "on disk": "{:.1f} MB", "timed dumps": "{:.1%}", "summary": "{:.2f}"}, memory)
+
+
+def bench_calls(workloads):
+    """The wall time that recording adds, divided among the allocations. It includes their frees."""
+    rows = {}
+    for name, command in {**workloads, "shell": SHELL_LOOP}.items():
+        plain = exact = float("inf")
+        for _ in range(ROUNDS):
+            clear_output()
+            plain = min(plain, measure(command).wall)
+            exact = min(exact, measure(RECORD + ["--"] + command).wall)
+        churn = subprocess.check_output([BUILD / "dmprof", "churn", "out/run"], text=True)
+        count = int(re.search(r"([\d,]+) allocations", churn)[1].replace(",", ""))
+        rows[name] = [exact / plain, count / 1e6, (exact - plain) / count * 1e9]
+    print_table("The cost of one allocation",
+                {"wall": "{:.2f}", "millions": "{:.2f}", "added": "{:.0f} ns"}, rows)
 
 
 def bench_objects(_):
@@ -185,6 +157,7 @@ def bench_costs(_):
     print(f"An untouched 1 TiB adds to a dump: {cost('reservation') * 1e3:.2f} ms; without "
           f"PAGEMAP_SCAN, {cost('reservation', DMPROF_NO_PAGEMAP_SCAN='1') * 1e3:.2f} ms")
     print(f"A span's beginning and end: {cost('span'):.0f} ns")
+    print(f"A pool's object, allocated and freed: {cost('pool'):.0f} ns")
     cost("ended-threads", DMPROF_INTERVAL="0")
     few, many = meta("Profiler")[-3:-1]
     print(f"Our memory after 1,000 and 21,000 threads: {few / 1024:.0f} and {many / 1024:.0f} KiB")
@@ -226,7 +199,8 @@ def bench_leaks(workloads):
 
 def main():
     parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs,
-             "objects": bench_objects, "scans": bench_scans, "leaks": bench_leaks}
+             "calls": bench_calls, "objects": bench_objects,
+             "scans": bench_scans, "leaks": bench_leaks}
     chosen = sys.argv[2:]
     if set(chosen) - set(parts) - set(WORKLOADS):
         sys.exit(__doc__)
