@@ -33,7 +33,7 @@ def alternate(run, *prefixes):
 
 
 def printed_number(command):
-    return float(subprocess.check_output(command))
+    return float(subprocess.check_output(command).split()[0])
 
 
 def bench_waits():
@@ -84,7 +84,7 @@ def bench_stacks():
     clear_output()
     measure(EXACT + [MANY_STACKS, "1000000"])
     rows = {}
-    for command in ["summary", "growth", "churn", "report -o out/file", "export pprof -o out/file",
+    for command in ["summary", "churn", "report -o out/file", "export pprof -o out/file",
                     "export svg -o out/file", "export folded -o out/file"]:
         used = measure([DMPROF, *command.split(), "out/run"])
         rows[command.split(" -o")[0]] = [used.wall, used.peak_bytes / MIB]

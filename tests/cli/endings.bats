@@ -247,3 +247,9 @@ assert_every_reader_says() {
 	assert_check 0 1G run
 	assert_contains "$output" "is from an older recording"
 }
+
+@test "the memory that a large dump takes is no part of the program's highest RSS" {
+	gcc -O1 -o many-stacks "$SOURCE/tests/bench/many-stacks.c"
+	dmprof record -q -o many -- ./many-stacks 200000
+	assert_equal "$(dmprof summary --json many | jq -c .warnings)" "[]"
+}

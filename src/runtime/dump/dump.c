@@ -11,6 +11,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/free_accounting.h"
+#include "runtime/dump/high_water_mark.h"
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
@@ -28,7 +29,6 @@
 #include <time.h>
 
 enum {
-	ROUGH_BYTES = 4 << 20,
 	SMAPS_BYTES_PER_NANOSECOND = 80, /* How fast the kernel counts resident memory. */
 };
 
@@ -78,6 +78,7 @@ void dump_write_last_path(output *out)
 
 void dump_after_fork(void)
 {
+	high_water_mark_after_fork();
 	RESET(dumper.per_process);
 	side_files_after_fork();
 	status_after_fork();
@@ -296,17 +297,6 @@ int dump_begin_run(void)
 	return stop_on_write_error(error);
 }
 
-/* The kernel's own high-water mark shows a peak that passed between two looks. Its count is rough.
- */
-static void note_high_water_mark(void)
-{
-	uint64_t mark_bytes =
-		proc_status_bytes(descriptor_get(DESCRIPTOR_PROC), "thread-self", "VmHWM:");
-	mark_bytes = without_own_bytes(mark_bytes);
-	if (mark_bytes > program_resident_bytes_highest() + ROUGH_BYTES)
-		status_note_rss(mark_bytes);
-}
-
 void dump_end_run(const request *asked)
 {
 	/* A signal can still end a process that has begun to exit, but nothing follows a signal. */
@@ -328,7 +318,7 @@ void dump_end_run(const request *asked)
 		return;
 	}
 	if (!process.is_attached)
-		note_high_water_mark();
+		high_water_mark_note();
 	status_set_ending(asked->ending, asked->number, asked->cause);
 }
 
@@ -418,6 +408,7 @@ int dump_take(const char *reason)
 	run->time_off = recorder_time_off();
 	peak_dump_begins();
 	status_note_rss(program_resident_bytes_dumped());
+	uint64_t mark_bytes = high_water_mark_read();
 	arena_allow_reserve(true);
 	error = capture(facts.reason);
 	facts.coverage = recorder_coverage();
@@ -440,6 +431,7 @@ int dump_take(const char *reason)
 		error = stop_on_write_error(write_files(&facts));
 	}
 	arena_allow_reserve(false);
+	high_water_mark_discount_dump(mark_bytes);
 
 	run->times.last_start = start;
 	run->times.last_processor_time = thread_processor_time() - processor_start;
