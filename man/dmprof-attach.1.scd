@@ -79,7 +79,7 @@ The chosen thread starts a second one, which loads the library. It then goes bac
 it was doing, with all its registers. If it was the only thread, it first waits up to 8 ms
 for the loading. A call that it was waiting in does not fail, and a sleep ends on time.
 But *epoll_wait*(2), *sigtimedwait*(2) and a socket's timeout start again with their whole
-time, so threads that are in those are tried later. Last come threads that have children. If
+time, so threads that are in those are tried later. Last come threads that may have children. If
 a signal that the process ignores, such as SIGCHLD, is sent to the chosen thread during its
 stop, the kernel wakes another thread with it, as under any debugger, and there one of those
 calls fails with EINTR.

@@ -61,13 +61,27 @@ static stop_cost cost_of(const waiting_call *call)
 	return STOP_IS_NOT_WORTH_IT;
 }
 
+static bool is_child_signal_unexpected(pid_t pid, pid_t tid)
+{
+	g_autofree char *caught = thread_status(pid, tid, "SigCgt");
+	return thread_status_number(pid, tid, "Threads") > 1 &&
+	       !(g_ascii_strtoull(caught, NULL, 16) >> (SIGCHLD - 1) & 1);
+}
+
 bool safe_point_may_wake_others(pid_t pid, pid_t tid)
 {
 	g_autofree char *children = thread_read(pid, tid, "children");
-	if (!children || !children[0] || thread_status_number(pid, tid, "Threads") == 1)
-		return false;
-	g_autofree char *caught = thread_status(pid, tid, "SigCgt");
-	return !(g_ascii_strtoull(caught, NULL, 16) >> (SIGCHLD - 1) & 1);
+	return children && children[0] && is_child_signal_unexpected(pid, tid);
+}
+
+/* The stat file's ninth field after the name counts the page faults of children that were reaped.
+ */
+static bool has_had_children(pid_t pid, pid_t tid)
+{
+	g_autofree char *text = thread_read(pid, tid, "stat");
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", 11);
+	return g_strv_length(fields) > 9 && !g_str_equal(fields[9], "0");
 }
 
 static stop_cost cost_to_itself(pid_t pid, pid_t tid)
@@ -86,7 +100,11 @@ static stop_cost cost_to_itself(pid_t pid, pid_t tid)
 stop_cost safe_point_cost(pid_t pid, pid_t tid)
 {
 	stop_cost cost = cost_to_itself(pid, tid);
-	return safe_point_may_wake_others(pid, tid) ? MAX(cost, STOP_MAY_WAKE_OTHERS) : cost;
+	/* A thread that runs may be in the middle of a fork. */
+	bool may_fork = cost == STOP_DELAYS && has_had_children(pid, tid) &&
+			is_child_signal_unexpected(pid, tid);
+	return may_fork || safe_point_may_wake_others(pid, tid) ? MAX(cost, STOP_MAY_WAKE_OTHERS)
+								: cost;
 }
 
 bool safe_point_may_restart(const waiting_call *call)
