@@ -70,14 +70,5 @@ clean-local:
 	test $(srcdir) -ef . || rm -rf policies
 	rm -rf fuzzing
 
-# The manual
-
-dist_man_MANS = man/dmprof.1 man/dmprof-attach.1 man/dmprof-churn.1 man/dmprof-leaks.1 \
-	man/dmprof-serve.1 man/dmprof-top.1 man/dmprof.h.3 man/dmprof-dump.5 man/dmprof-policy.5
-EXTRA_DIST += $(dist_man_MANS:=.scd)
-MAINTAINERCLEANFILES = $(dist_man_MANS)
-
-man/%: man/%.scd
-	$(AM_V_GEN)$(MKDIR_P) man && $(SCDOC) <$< >$@.tmp && mv $@.tmp $@
-
+include man/man.am
 include tests/tests.am
