@@ -551,7 +551,7 @@ Writes one HTML page that works offline. It opens with findings, each a link to 
 evidence: what grows and at which line, what is lost, fragmented or un-shared, and how the
 run ended. Below are the peak, a timeline that splits by any dimension, and for any dump a
 table and a flame graph. Choosing two dumps shows what changed. The page's address keeps
-every choice, and the keys and terms are listed at its foot.
+every choice. Its foot has the calls that allocate most often, the keys and the terms.
 
 A folder of several processes opens as the whole service, with its process tree; the
 largest processes can be opened alone. The page has the installed policies beside the

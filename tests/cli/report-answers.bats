@@ -46,6 +46,17 @@ for _ in range(3):
 	browse service run.html run
 }
 
+@test "the calls that allocate most often agree with churn" {
+	browse churn "$RUN.html" "$RUN"
+}
+
+@test "on clang, the findings, the stack rows and the flame graph have names" {
+	dmprof record -q -o run -- clang++-14 -std=c++17 -fintegrated-cc1 -fsyntax-only \
+		"$SOURCE/tests/bench/workloads/headers.cpp"
+	dmprof report -o run.html run
+	browse clang run.html
+}
+
 @test "--no-source leaves the source out" {
 	dmprof report --no-source -o bare.html "$RUN"
 	report_data "$RUN.html" | grep -a 'body = fill' >/dev/null

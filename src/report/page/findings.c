@@ -12,6 +12,7 @@
 enum {
 	MOST_OF_A_TOPIC = 2,
 	LEAST_BYTES = 256 << 10,
+	LEAST_BINARY_BYTES = 16 << 20, /* Every program has a few MiB. */
 	/* Of the program's memory. */
 	NOTABLE_PERCENT = 15,
 	NOTABLE_GROWTH_PERCENT = 2,
@@ -316,6 +317,39 @@ static const char *describe_course(const growth *trends, const char *name)
 	return "";
 }
 
+/* A function that only calls a library, as a compiler's main does, says little by its own name. */
+static void add_spread(findings *found, const char *caller)
+{
+	g_autoptr(group) owned = group_ledger_kinds(
+		found->peak, &(nesting){ { DIMENSION_CALLER, DIMENSION_FUNCTION }, 2 },
+		KINDS_BLOCKS | KINDS(KIND_MMAP));
+	const group *row = group_row(owned, 0);
+	if (row->name != caller || group_row_count(row) < 3 ||
+	    group_row(row, 0)->amount > row->amount / 2)
+		return;
+	const group *first = group_row(row, 0), *second = group_row(row, 1);
+	add(found, "through",
+	    (evidence){ found->peak_index, .within_by = "caller", .within = caller,
+			.by = "function" },
+	    "That was allocated by %zu library functions, most of all %s (%s) and %s (%s).",
+	    (size_t)group_row_count(row), first->name, size_format(first->amount).text,
+	    second->name, size_format(second->amount).text);
+}
+
+static void add_binaries(findings *found)
+{
+	g_autoptr(group) binaries = group_ledger_kinds(
+		found->peak, &(nesting){ { DIMENSION_MODULE }, 1 }, KINDS(KIND_BINARY));
+	if (binaries->amount >= LEAST_BINARY_BYTES &&
+	    is_notable(found, binaries->amount, 2 * NOTABLE_PERCENT))
+		add(found, "code",
+		    (evidence){ found->peak_index, .within_by = "kind", .within = "binary",
+				.by = "module" },
+		    "%s (%d%%) is the code and data of binaries, most of all %s (%s).",
+		    size_format(binaries->amount).text, percent_of_total(found, binaries->amount),
+		    group_row(binaries, 0)->name, size_format(group_row(binaries, 0)->amount).text);
+}
+
 static void add_largest(findings *found, const growth *trends)
 {
 	g_autoptr(group) owned =
@@ -327,6 +361,8 @@ static void add_largest(findings *found, const growth *trends)
 		    "%s holds %s at the peak (%d%%).%s", name_row(most),
 		    size_format(most->amount).text, percent_of_total(found, most->amount),
 		    describe_course(trends, most->name));
+		add_spread(found, most->name);
+		add_binaries(found);
 		return;
 	}
 	g_autoptr(group) components = group_ledger_kinds(

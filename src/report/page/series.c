@@ -2,6 +2,7 @@
 
 #include "report/advice.h"
 #include "report/json.h"
+#include "report/page/churn.h"
 #include "report/page/findings.h"
 #include "report/page/sources.h"
 #include "report/run_warnings.h"
@@ -181,6 +182,9 @@ static uint64_t find_limit(const choice *made)
 
 page_series *page_series_read(run_profile *profile, const page_options *options, GError **error)
 {
+	json_t *churn = page_churn(profile, error);
+	if (!churn)
+		return NULL;
 	const run *files = profile_run(profile);
 	g_autoptr(page_series) series = g_new(page_series, 1);
 	*series = (page_series){
@@ -191,11 +195,11 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 		.items = page_records_new(sizeof(page_item)),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
 		.changes = change_log_new(),
-		.head = json_pack("{so sb sf sI s[]}", "label",
+		.head = json_pack("{so sb sf sI so s[]}", "label",
 				  json_text(files->choice.process->label), "isService",
 				  files->choice.service != NULL, "limit",
 				  (double)find_limit(&files->choice), "chosen",
-				  (json_int_t)files->chosen, "dumps"),
+				  (json_int_t)files->chosen, "churn", churn, "dumps"),
 	};
 	reader state = { .series = series, .options = options };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);

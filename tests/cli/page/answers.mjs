@@ -1,5 +1,6 @@
 /* Whether the page leads a new reader to the cause. usage: answers.mjs SCENARIO PAGE [ARGUMENT] */
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mebibytes, runScenario, summary } from "./reader.mjs";
 /** @import { Reader } from "./reader.mjs" */
 
@@ -111,6 +112,27 @@ await runScenario({
 		await page.open(path, { address });
 		assert.equal((await choices(page)).process, process);
 		assert.notEqual(process, "all");
+	},
+
+	async churn(page) {
+		await page.open(path);
+		const [most] = JSON.parse(execFileSync("dmprof", ["churn", "--json", "--by", "caller-source", run],
+			{ encoding: "utf8" })).rows;
+		const counts = `${most.name.replace(/.*\//, "")}): ${most.allocations.toLocaleString("en-US")} allocations`;
+		const share = `; ${Math.round(100 * most.temporary / most.allocations)}% are temporary.`;
+		assert.ok((await page.texts("#notes p")).some((text) => text.includes(counts) && text.endsWith(share)));
+	},
+
+	async clang(page) {
+		await page.open(path, { address: "#by=function" });
+		for (const level of [1, 2]) await page.click(`tr[aria-level="${level}"]`, "clang::ASTContext::CreateTypeSourceInfo");
+		const rows = (await page.rows()).filter(({ level, name }) => level === 3 && !/more…|others/.test(name));
+		assert.ok(rows.length > 1);
+		for (const { name } of rows) assert.doesNotMatch(name, /\+0x/);
+		await page.open(path);
+		await page.assertText("#flame button", /(clang|llvm)::/);
+		await page.assertText("#findings", /library functions, most of all clang::/);
+		await page.assertText("#findings", /code and data of binaries, most of all lib(LLVM|clang)/);
 	},
 
 	async cut(page) {

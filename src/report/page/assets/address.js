@@ -34,7 +34,7 @@ export function addressOf({ process, by, policy, within, moment, base, query, sp
 }
 
 /**
- * A process opens by its own functions, and with the owners on top, if one of them stands out.
+ * A process opens by its own functions if one stands out, and with the owners on top if one of those does.
  * @param {Process} process
  * @returns {View}
  */
@@ -46,9 +46,10 @@ function usualView(process) {
 	};
 	const items = itemsOf(view).filter(({ names: [kind] }) => kind !== "profiler");
 	const least = sumOf(items).resident * LEADING_SHARE;
-	const hasLeader = [...partition(items, ({ group }) => (group.startsWith("[") ? undefined : group)).values()]
-		.some((members) => sumOf(members).resident >= least);
-	return hasLeader ? view : { ...view, by: "component", ownersFirst: false };
+	const hasLeader = (/** @type {"group" | "function"} */ key) =>
+		[...partition(items, (item) => (item.group.startsWith("[") ? undefined : item[key])).values()]
+			.some((members) => sumOf(members).resident >= least);
+	return { ...view, by: hasLeader("group") ? "caller" : "component", ownersFirst: hasLeader("function") };
 }
 
 /**

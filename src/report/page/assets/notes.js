@@ -24,7 +24,7 @@ export function showCaveats({ process: { dumps, warnings }, moment, base }) {
  * @param {Process} process
  * @param {Contents} contents
  */
-export function showNotes({ advice, foldedCount, checkpoints, checkpointCount }, contents) {
+export function showNotes({ advice, churn, foldedCount, checkpoints, checkpointCount }, contents) {
 	const points = checkpoints.slice(0, LISTED_CHECKPOINTS).map(({ label, seconds, rss }) =>
 		`${formatTime(seconds)}: ${clip(label, 200)}, with an RSS of ${formatSize(rss)}`);
 	if (checkpointCount > points.length)
@@ -35,7 +35,9 @@ export function showNotes({ advice, foldedCount, checkpoints, checkpointCount },
 		...contents.processes.flatMap(({ label, problem }) =>
 			(problem ? [`${label} could not be read: ${problem}`] : [])),
 	];
-	const sections = Object.entries({ "About the peak": advice, "Left out": omissions, "Checkpoints": points });
+	const sections = Object.entries({
+		"About the peak": advice, "Most frequent allocations": churn, "Left out": omissions, "Checkpoints": points,
+	});
 	fill(byId("notes"), sections.flatMap(([heading, paragraphs]) => (paragraphs.length > 0
 		? [make("h2", "", heading), ...paragraphs.map((text) => make("p", "", clip(text)))]
 		: [])));

@@ -44,6 +44,7 @@ import { OTHERS } from "./format.js";
  * @property {number} peak An index into dumps, like chosen.
  * @property {number} chosen
  * @property {string[]} advice About the peak.
+ * @property {string[]} churn About the calls that allocate most often.
  * @property {string[]} warnings About the whole run, such as that the process was killed.
  * @property {{seconds: number, label: string, rss: number}[]} checkpoints
  * @property {number} checkpointCount With those that were left out.
