@@ -1,4 +1,4 @@
-"""What the runtime's benchmarks share. Each runs in a temporary folder, and records into out/run."""
+"""What the runtime's benchmarks share. Each runs in a temporary folder and records into out/run."""
 import os
 import re
 import resource
@@ -10,7 +10,9 @@ from collections import namedtuple
 from pathlib import Path
 from statistics import geometric_mean
 
-BUILD = Path(sys.argv[1] if len(sys.argv) > 1 else sys.exit(sys.modules["__main__"].__doc__)).resolve()
+if len(sys.argv) < 2:
+    sys.exit(sys.modules["__main__"].__doc__)
+BUILD = Path(sys.argv[1]).resolve()
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 MIB = 1 << 20
 

@@ -45,7 +45,8 @@ def bench_waits():
         rows[name] = alternate(lambda first: printed_number(first + [CASES, case]), PLAIN, prefix)
         rows[name].append(max(meta("Profiler")) / MIB)
     print_table("A thread's longest wait",
-                {"unprofiled": "{:.0f} ms", "recorded": "{:.0f} ms", "profiler": "{:.1f} MiB"}, rows)
+                {"unprofiled": "{:.0f} ms", "recorded": "{:.0f} ms", "profiler": "{:.1f} MiB"},
+                rows)
 
 
 def bench_recursion():

@@ -125,7 +125,8 @@ await runScenario({
 
 	async clang(page) {
 		await page.open(path, { address: "#by=function" });
-		for (const level of [1, 2]) await page.click(`tr[aria-level="${level}"]`, "clang::ASTContext::CreateTypeSourceInfo");
+		const largest = "clang::ASTContext::CreateTypeSourceInfo";
+		for (const level of [1, 2]) await page.click(`tr[aria-level="${level}"]`, largest);
 		const rows = (await page.rows()).filter(({ level, name }) => level === 3 && !/more…|others/.test(name));
 		assert.ok(rows.length > 1);
 		for (const { name } of rows) assert.doesNotMatch(name, /\+0x/);
