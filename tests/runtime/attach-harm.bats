@@ -61,3 +61,12 @@ is_running_free() {
 	in_time dmprof attach -q -o last --for 0.01 "$PID"
 	stop_resting
 }
+
+@test "a debugger can still attach afterwards, and opens none of its own descriptors" {
+	start_resting "$PROGRAMS/bystander" 1 sleep
+	in_time dmprof attach -q -o run --for 0.01 "$PID"
+	in_time gdb -q -nx -batch -p "$PID" -ex 'info sharedlibrary' >libraries
+	assert_contains "$(cat libraries)" /memfd:dmprof
+	assert_lacks "$(cat libraries)" /proc/thread-self
+	stop_resting
+}

@@ -10,6 +10,8 @@ static struct {
 	request_handlers handlers;
 	struct {
 		_Atomic uint32_t has_server; /* Changes under LOCK_REQUESTS. */
+		/* It stays set until the starter has seen it, even if the server ends at once. */
+		_Atomic uint32_t has_started;
 		_Atomic pid_t server_tid;
 		/* The sender of a request holds LOCK_REQUESTS until it has the answer. */
 		request posted;
@@ -99,7 +101,8 @@ void requests_begin_serving(void)
 	requests.per_process.answered_count = requests.per_process.serving_count =
 		requests.per_process.posted_count;
 	requests.per_process.has_server = true;
-	futex_wake(&requests.per_process.has_server);
+	requests.per_process.has_started = true;
+	futex_wake(&requests.per_process.has_started);
 }
 
 static void give_answer(int error)
@@ -135,13 +138,15 @@ bool requests_have_server(void)
 
 int requests_await_server(void)
 {
+	_Atomic uint32_t *has_started = &requests.per_process.has_started;
 	int error = 0;
-	while (!error && !requests_have_server()) {
-		futex_wait(&requests.per_process.has_server, false);
-		error = requests_have_server() ? 0 : (int)-signal_server(0);
+	while (!error && !*has_started) {
+		futex_wait(has_started, false);
+		error = *has_started ? 0 : (int)-signal_server(0);
 	}
-	if (error)
-		requests.per_process.server_tid = 0;
+	if (atomic_exchange(has_started, false))
+		return 0;
+	requests.per_process.server_tid = 0;
 	return error;
 }
 

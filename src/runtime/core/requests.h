@@ -81,7 +81,10 @@ bool requests_are_queued(void);
 
 bool requests_have_server(void);
 
-/* Waits until a new thread has begun serving. Returns 0, or an error number if it died first. */
+/*
+ * Waits until a new thread has begun serving, which it may have ceased to do since. Returns 0, or
+ * an error number if it died first.
+ */
 int requests_await_server(void);
 
 /* Tells the server to end. Returns true if it will, and false if there was none. */
