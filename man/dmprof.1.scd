@@ -347,7 +347,8 @@ across exec, for the programs that it runs.
 	are, and processes that have ended are removed. Each remaining process keeps its first,
 	peak and last dumps, and all its stacks. The first process stays, as do the one with the
 	highest peak and the last that was killed. If that is too much, dmprof warns. Nothing is
-	removed while a command other than *top* or *serve* reads the folder. dmprof waits for the
+	removed while a command other than *top* or *serve* reads the folder; at the end, such a
+	command gets five seconds to finish. dmprof waits for the
 	command even with *-q*, and leaves a process behind for as long as a daemon is recorded.
 
 *--jit*

@@ -16,11 +16,14 @@ struct disk_keeper {
 
 static const struct timespec step = { .tv_nsec = 500000000 };
 
-static void thin(const char *folder, uint64_t limit_bytes)
+/* No later pass makes up for the last one, so it waits this long for readers. */
+static const unsigned last_wait_seconds = 5;
+
+static void thin(const char *folder, uint64_t limit_bytes, unsigned wait_seconds)
 {
 	static bool has_warned;
 	g_autoptr(GError) error = NULL;
-	if (!thinning_run(folder, limit_bytes, &error) && !has_warned)
+	if (!thinning_run(folder, limit_bytes, wait_seconds, &error) && !has_warned)
 		g_warning("cannot keep to --max-disk: %s", error->message);
 	has_warned |= error != NULL;
 }
@@ -46,14 +49,14 @@ G_GNUC_NORETURN static void keep(const char *folder, uint64_t limit_bytes, const
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	close_all_but_stderr();
 	while (sigtimedwait(ending, NULL, &step) < 0)
-		thin(folder, limit_bytes);
-	thin(folder, limit_bytes);
+		thin(folder, limit_bytes, 0);
+	thin(folder, limit_bytes, last_wait_seconds);
 	/* The child of this fork stays with the daemon, and record does not wait for it. */
 	if (thinning_has_writers(folder) && fork() == 0) {
 		dup2(STDOUT_FILENO, STDERR_FILENO);
 		while (sigtimedwait(ending, NULL, &step) < 0 && thinning_has_writers(folder))
-			thin(folder, limit_bytes);
-		thin(folder, limit_bytes);
+			thin(folder, limit_bytes, 0);
+		thin(folder, limit_bytes, last_wait_seconds);
 	}
 	_exit(0);
 }

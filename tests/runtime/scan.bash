@@ -4,10 +4,11 @@
 PRELOADS=('' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2)
 
 # Prints what valgrind finds definitely or indirectly lost, in bytes.
+# Its heap is put above 8 GiB, so that a stray count is not taken for a pointer into a large block.
 # usage: valgrind_lost COMMAND...
 valgrind_lost() {
 	in_time valgrind --leak-check=summary --undef-value-errors=no --fair-sched=yes \
-		--log-file=valgrind.log "$@" >/dev/null 3>&- || true
+		--aspace-minaddr=0x200000000 --log-file=valgrind.log "$@" >/dev/null 3>&- || true
 	grep -q 'HEAP SUMMARY' valgrind.log || return
 	tr -d , <valgrind.log | awk '/(definitely|indirectly) lost:/ { sum += $4 } END { print sum + 0 }'
 }

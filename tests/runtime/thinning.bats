@@ -42,6 +42,20 @@ start_soak() {
 	assert_equal "$(figure allocations function each_round --value allocations "${dumps[-1]}")" "$ROUNDS"
 }
 
+@test "the last pass waits for a reader that is about to finish" {
+	mkdir run
+	touch run/dmprof.lock
+	exec {lock}<run/dmprof.lock
+	flock -s "$lock"
+	in_time dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/costly" soak 50 {lock}<&- 3>&- &
+	local recorder=$!
+	wait_until grep -qs '^Reason: exit' -r run
+	sleep 1
+	flock -u "$lock"
+	wait "$recorder"
+	assert_between "$(disk_kib)" 100 1024
+}
+
 @test "nothing is removed while a reader holds the folder" {
 	mkdir run
 	touch run/dmprof.lock

@@ -30,9 +30,13 @@ reader_lock *reader_lock_share(const char *path)
 	return take(g_str_has_prefix(name, "uid-") ? parent : folder, LOCK_SH);
 }
 
-reader_lock *reader_lock_try_exclude(const char *folder)
+reader_lock *reader_lock_try_exclude(const char *folder, unsigned wait_seconds)
 {
-	return take(folder, LOCK_EX | LOCK_NB);
+	int64_t deadline = g_get_monotonic_time() + wait_seconds * G_TIME_SPAN_SECOND;
+	reader_lock *lock;
+	while (!(lock = take(folder, LOCK_EX | LOCK_NB)) && g_get_monotonic_time() < deadline)
+		g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+	return lock;
 }
 
 void reader_lock_free(reader_lock *lock)

@@ -14,8 +14,8 @@ typedef struct reader_lock reader_lock;
  */
 reader_lock *reader_lock_share(const char *path);
 
-/* Keeps readers out of a folder. Returns NULL if it is being read. */
-reader_lock *reader_lock_try_exclude(const char *folder);
+/* Keeps readers out of a folder. Returns NULL if it is still being read after the wait. */
+reader_lock *reader_lock_try_exclude(const char *folder, unsigned wait_seconds);
 
 void reader_lock_free(reader_lock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(reader_lock, reader_lock_free)

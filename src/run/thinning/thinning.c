@@ -197,14 +197,14 @@ bool thinning_prepare(const char *folder, GError **error)
 	return g_file_test(path, G_FILE_TEST_EXISTS) || file_replace(path, "", 0, error);
 }
 
-bool thinning_run(const char *folder, uint64_t limit_bytes, GError **error)
+bool thinning_run(const char *folder, uint64_t limit_bytes, unsigned wait_seconds, GError **error)
 {
 	/* The folder itself may be a link. */
 	g_autofree char *inside = g_build_filename(folder, ".", NULL);
 	uint64_t used_bytes = disk_bytes(inside), wanted_bytes = limit_bytes / 100 * LOW_PERCENT;
 	if (used_bytes <= limit_bytes / 100 * HIGH_PERCENT)
 		return true;
-	g_autoptr(reader_lock) lock = reader_lock_try_exclude(folder);
+	g_autoptr(reader_lock) lock = reader_lock_try_exclude(folder, wait_seconds);
 	if (!lock)
 		return true;
 	for (size_t removed_count = 1; removed_count && used_bytes > wanted_bytes;) {
