@@ -47,10 +47,12 @@ start_soak() {
 	touch run/dmprof.lock
 	exec {lock}<run/dmprof.lock
 	flock -s "$lock"
-	in_time dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/costly" soak 50 {lock}<&- 3>&- &
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	in_time dmprof record -q -o run --max-disk 1M -- \
+		sh -c '"$0" soak 50; : >ended' "$PROGRAMS/costly" {lock}<&- 3>&- &
 	local recorder=$!
-	wait_until grep -qs '^Reason: exit' -r run
-	sleep 1
+	wait_until test -e ended
+	sleep 2
 	flock -u "$lock"
 	wait "$recorder"
 	assert_between "$(disk_kib)" 100 1024
