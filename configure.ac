@@ -32,8 +32,6 @@ AS_IF([test "$enable_runtime_ubsan" = yes],
 	[RUNTIME_SANITIZER_FLAGS="-fsanitize=undefined -fsanitize-undefined-trap-on-error"])
 AC_SUBST([RUNTIME_SANITIZER_FLAGS])
 
-AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([dmprof needs glibc 2.35 or later])])
-
 PKG_CHECK_MODULES([ANALYZER], [glib-2.0 >= 2.70 jansson libpcre2-8 libdw libelf zlib libprotobuf-c])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without check, the tests will not build])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [ANALYZER_LIBS="$ANALYZER_LIBS -liberty -lm"],

@@ -29,6 +29,20 @@ static void close_descriptor(const int *fd)
 }
 #define CLOSED_AT_END __attribute__((cleanup(close_descriptor)))
 
+/*
+ * The library names libdl and libpthread for the sake of glibc before 2.34. A process that old has
+ * loaded them, and a newer one may have a root without them. Both names become libc's.
+ */
+static void drop_old_dependencies(char *bytes, size_t size_bytes)
+{
+	static const char *const names[] = { "libdl.so.2", "libpthread.so.0" };
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		char *name = memmem(bytes, size_bytes, names[i], strlen(names[i]) + 1);
+		if (name)
+			memcpy(name, "libc.so.6", sizeof("libc.so.6"));
+	}
+}
+
 /* The process can load a copy in memory whatever its user, and whatever its root. */
 static int copy_to_memory(const char *path, const char *name, GError **error)
 {
@@ -36,6 +50,8 @@ static int copy_to_memory(const char *path, const char *name, GError **error)
 	size_t size_bytes;
 	if (!g_file_get_contents(path, &bytes, &size_bytes, error))
 		return -1;
+	if (g_str_equal(name, ATTACH_LIBRARY_NAME))
+		drop_old_dependencies(bytes, size_bytes);
 	int fd = memfd_create(name, MFD_CLOEXEC);
 	if (fd >= 0 && write(fd, bytes, size_bytes) == (ssize_t)size_bytes)
 		return fd;

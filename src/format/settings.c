@@ -1,5 +1,7 @@
 #include "format/settings.h"
 
+#include "format/signal_name.h"
+
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
@@ -77,7 +79,7 @@ static int signal_by_name(const char *name)
 	if (end)
 		return !*end && value < NSIG && value == (int)value ? base + (int)value : 0;
 	for (int number = 1; number <= SIGSYS && !base; number++)
-		if (sigabbrev_np(number) && strcasecmp(name, sigabbrev_np(number)) == 0)
+		if (signal_name(number) && strcasecmp(name, signal_name(number)) == 0)
 			return number;
 	return 0;
 }

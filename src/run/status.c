@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "format/signal_name.h"
 #include "run/field.h"
 
 #include <errno.h>
@@ -236,7 +237,7 @@ void status_infer(process_status *status, const dump_meta *last)
 
 static char *describe_signal(uint64_t number)
 {
-	const char *name = number <= INT_MAX ? sigabbrev_np((int)number) : NULL;
+	const char *name = number <= INT_MAX ? signal_name((int)number) : NULL;
 	if (name)
 		return g_strconcat("died of SIG", name, NULL);
 	return number ? g_strdup_printf("died of signal %" G_GUINT64_FORMAT, number)

@@ -94,11 +94,12 @@ offers() {
 	assert_equal "$(offers summary ru)" ''
 }
 
-@test "the library exports what it always has, needs only libc and libgcc_s, and is small" {
+@test "the library exports what it always has, needs only glibc 2.28 and libgcc_s, and is small" {
 	local library=$PREFIX/lib/libdmprof.so
 	nm -D --defined-only "$library" | awk '{ print $3 }' | LC_ALL=C sort | diff "$SOURCE/tests/runtime/exports.txt" -
 	assert_equal "$(readelf -d "$library" | grep -o 'NEEDED.*\[lib.*' | grep -o 'lib[a-z_]*\.so' | sort | xargs)" \
-		'libc.so libgcc_s.so'
+		'libc.so libdl.so libgcc_s.so libpthread.so'
+	assert_equal "$(readelf -V "$library" | grep -o 'GLIBC_[0-9A-Z_.]*' | sort -V - <(echo GLIBC_2.28) | tail -n 1)" GLIBC_2.28
 	strip -o stripped.so "$library"
 	assert_between "$(stat -c %s stripped.so)" 1 $((384 * 1024))
 }

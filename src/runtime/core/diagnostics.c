@@ -17,6 +17,13 @@ static struct {
 	} per_process;
 } diagnostics;
 
+const char *diagnostics_describe(int error)
+{
+	/* Its oldest version ends with EMEDIUMTYPE. Weak, so that programs can link with us. */
+	extern const char *const error_texts[] __asm__("sys_errlist") __attribute__((weak));
+	return (error >= 0 && error <= EMEDIUMTYPE ? error_texts[error] : NULL) ?: "unknown error";
+}
+
 void diagnostics_start(void)
 {
 	diagnostics.first_stderr = descriptor_identity(STDERR_FILENO);
@@ -63,7 +70,7 @@ void diagnostics_print(const char *what, const char *subject, int error)
 	output_format(&out, "[%ld]: %s%s", SYSTEM_CALL(SYS_getpid), what, subject ? " " : "");
 	output_escaped(&out, subject ? subject : "");
 	if (error)
-		output_format(&out, ": %s", strerrordesc_np(error) ?: "unknown error");
+		output_format(&out, ": %s", diagnostics_describe(error));
 	line[out.length++] = '\n';
 	if (descriptors_are_private())
 		write_from_helper(line, out.length);

@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* Like strerror(), without its translations and their locks. */
+const char *diagnostics_describe(int error);
+
 /* Notes which file stderr is. */
 void diagnostics_start(void);
 

@@ -1,10 +1,10 @@
 #include "runtime/core/dynamic.h"
 
+#include "runtime/core/loaded_file.h"
 #include "runtime/core/loader_lock.h"
 #include "runtime/core/real_functions.h"
 
 #include <string.h>
-#include <sys/auxv.h>
 
 /* A GNU hash table has a header, a Bloom filter, the first symbol of each chain, and the chains. */
 static const uint32_t *chain_starts(const uint32_t *table)
@@ -86,39 +86,10 @@ const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name)
 	return NULL;
 }
 
-/* BOLT and patchelf move the table to the file's end, and mostly load it as far from the start. */
-static bool are_segments_of(const struct link_map *map, const ElfW(Phdr) * segments, size_t count)
-{
-	bool has_dynamic = false;
-	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-		if (!system_can_read(segment) || !system_can_read(&segment->p_align))
-			return false;
-		has_dynamic |= segment->p_type == PT_DYNAMIC &&
-			       map->l_addr + segment->p_vaddr == (uintptr_t)map->l_ld;
-	}
-	return has_dynamic;
-}
-
-const ElfW(Phdr) * dynamic_segments(const struct dl_find_object *found, size_t *count)
-{
-	/* The loader reports an executable with gaps one segment at a time. */
-	if (!found->dlfo_link_map->l_prev && !found->dlfo_link_map->l_name[0]) {
-		*count = getauxval(AT_PHNUM);
-		return (const void *)getauxval(AT_PHDR);
-	}
-	const ElfW(Ehdr) *header = found->dlfo_map_start;
-	const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
-	bool is_elf = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-		      (header->e_phoff + header->e_phnum * sizeof(*segments) <= page_size() ||
-		       are_segments_of(found->dlfo_link_map, segments, header->e_phnum));
-	*count = is_elf ? header->e_phnum : 0;
-	return segments;
-}
-
 const struct link_map *dynamic_file_at(const void *address)
 {
-	struct dl_find_object found;
-	return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+	loaded_file found;
+	return loaded_file_find((uintptr_t)address, &found) ? found.map : NULL;
 }
 
 const struct link_map *dynamic_first_file(void)
@@ -136,13 +107,14 @@ int dynamic_each_file(dynamic_visitor *visit, void *data)
 	int result = 0;
 	for (const struct link_map *map = dynamic_first_file(); map && !result; map = map->l_next) {
 		/* A child that was forked during a dlclose may list a file that is unmapped. */
-		struct dl_find_object found;
-		if (!system_can_read(map->l_ld) || _dl_find_object(map->l_ld, &found) != 0 ||
-		    !system_can_read(found.dlfo_map_start))
+		loaded_file found;
+		if (!system_can_read(map->l_ld) ||
+		    !loaded_file_find((uintptr_t)map->l_ld, &found) ||
+		    !system_can_read((void *)found.start))
 			continue;
 		size_t count;
 		struct dl_phdr_info file = { map->l_addr, map->l_name,
-					     .dlpi_phdr = dynamic_segments(&found, &count) };
+					     .dlpi_phdr = loaded_file_segments(&found, &count) };
 		file.dlpi_phnum = count;
 		result = visit(&file, sizeof(file), data);
 	}

@@ -28,9 +28,6 @@ size_t dynamic_symbol_count(const dynamic_tables *tables);
 /* Returns the file's definition of a name, or NULL. */
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name);
 
-/* Returns the program headers of a file that _dl_find_object has found. *count may be 0. */
-const ElfW(Phdr) * dynamic_segments(const struct dl_find_object *found, size_t *count);
-
 /* Returns the file that is loaded at an address, or NULL. */
 const struct link_map *dynamic_file_at(const void *address);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/core/dynamic.h"
 #include "runtime/core/free_filter.h"
+#include "runtime/core/loaded_file.h"
 #include "runtime/core/loader_lock.h"
 #include "runtime/core/process.h"
 #include "runtime/core/this_thread.h"
@@ -90,11 +91,10 @@ size_t early_block_bytes(const void *block)
 
 address_range code_range_of(void *function)
 {
-	struct dl_find_object found;
-	if (_dl_find_object(function, &found) != 0)
+	loaded_file found;
+	if (!loaded_file_find((uintptr_t)function, &found))
 		return (address_range){ 0 };
-	return (address_range){ (uintptr_t)found.dlfo_map_start,
-				page_ceiling((uintptr_t)found.dlfo_map_end) };
+	return (address_range){ found.start, page_ceiling(found.end) };
 }
 
 typedef struct {

@@ -266,7 +266,7 @@ void dump_stop_recording(const char *cause, const char *subject, int error)
 	out.length = 0;
 	output_format(&out, "%s%s%s", cause, subject ? " " : "", subject ? subject : "");
 	if (error)
-		output_format(&out, ": %s", strerrordesc_np(error) ?: "unknown error");
+		output_format(&out, ": %s", diagnostics_describe(error));
 	status_set_ending(ENDING_STOPPED, 0, output_string(&out));
 	recorder_give_up();
 }

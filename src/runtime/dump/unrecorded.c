@@ -1,6 +1,7 @@
 #include "runtime/dump/unrecorded.h"
 
 #include "runtime/core/descriptors.h"
+#include "runtime/core/diagnostics.h"
 #include "runtime/core/footprint.h"
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/status.h"
@@ -68,7 +69,7 @@ void unrecorded_write(void)
 		memcpy(program, found->program, sizeof(program) - 1);
 		output out = OUTPUT_OVER(cause);
 		output_format(&out, "cannot write to the folder: %s",
-			      strerrordesc_np(found->error) ?: "unknown error");
+			      diagnostics_describe(found->error));
 		FOLDER_ACCESS();
 		status_create_stopped(descriptor_get(DESCRIPTOR_FOLDER), program, found->pid,
 				      found->parent, output_string(&out));

@@ -16,7 +16,9 @@
 
 #include <grp.h>
 #include <linux/capability.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 
 #define UNCHANGED ((uid_t)-1)
@@ -160,12 +162,25 @@ DEFINE_ID_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups),
 
 REAL_DECLARE(fork);
 
+extern pid_t libc_bare_fork(void) __asm__("_Fork") __attribute__((weak));
+
+/* Forks without taking a lock or running a handler. */
+static pid_t bare_fork(void)
+{
+	if (libc_bare_fork)
+		return libc_bare_fork();
+	/* glibc keeps a thread's id, so the kernel must renew it. Processors differ in which of the
+	 * last two arguments says where. */
+	uintptr_t *tid = (uintptr_t *)pthread_self() + THREAD_BLOCK_TID_WORD;
+	return (pid_t)syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD, NULL,
+			      NULL, tid, tid);
+}
+
 EXPORTED pid_t fork(void)
 {
-	/* With a second thread, glibc's fork takes malloc's locks. _Fork takes none, and runs no
-	 * handlers. */
+	/* With a second thread, glibc's fork takes malloc's locks. */
 	if (process_writes_dumps() && allocator_is_interrupted())
-		return _Fork();
+		return bare_fork();
 	pid_t child = REAL(fork)();
 	return child < 0 && errno == EAGAIN && helper_make_room() ? REAL(fork)() : child;
 }

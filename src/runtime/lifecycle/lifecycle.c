@@ -3,6 +3,7 @@
 #include "runtime/core/allocator.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
@@ -234,10 +235,8 @@ static int find_exec_obstacle(void)
 	if (!process_writes_dumps() || process.is_attached ||
 	    SYSTEM_CALL(SYS_geteuid) == lifecycle.first_user)
 		return 0;
-	struct dl_find_object own;
-	if (_dl_find_object((void *)code_ranges.own.start, &own) == 0 &&
-	    SYSTEM_CALL(SYS_faccessat2, AT_FDCWD, own.dlfo_link_map->l_name, R_OK, AT_EACCESS) ==
-		    -EACCES)
+	const struct link_map *own = dynamic_file_at((void *)code_ranges.own.start);
+	if (own && SYSTEM_CALL(SYS_faccessat2, AT_FDCWD, own->l_name, R_OK, AT_EACCESS) == -EACCES)
 		return EACCES;
 	return descriptors_folder_after_exec();
 }

@@ -3,13 +3,12 @@
 #include "capture/sys/arena.h"
 #include "capture/sys/output.h"
 #include "format/format.h"
-#include "runtime/core/dynamic.h"
 #include "runtime/core/free_filter.h"
+#include "runtime/core/loaded_file.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/range_map.h"
 #include "runtime/unwind/rules.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
 
@@ -38,12 +37,12 @@ module *modules_oldest(void)
 }
 
 /* Tools that strip a section leave the headers that pointed to it. */
-static bool is_readable(const struct dl_find_object *found, uintptr_t start, size_t size_bytes)
+static bool is_readable(const loaded_file *found, uintptr_t start, size_t size_bytes)
 {
 	size_t count;
-	const ElfW(Phdr) *segments = dynamic_segments(found, &count);
+	const ElfW(Phdr) *segments = loaded_file_segments(found, &count);
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-		uintptr_t offset = start - found->dlfo_link_map->l_addr - segment->p_vaddr;
+		uintptr_t offset = start - found->map->l_addr - segment->p_vaddr;
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_R &&
 		    offset <= segment->p_filesz && size_bytes <= segment->p_filesz - offset)
 			return true;
@@ -51,12 +50,12 @@ static bool is_readable(const struct dl_find_object *found, uintptr_t start, siz
 	return false;
 }
 
-static bool has_frame_data(const struct dl_find_object *found)
+static bool has_frame_data(const loaded_file *found)
 {
 	const struct {
 		uint8_t version, data_encoding, count_encoding, table_encoding;
 		int32_t data_offset;
-	} *index = found->dlfo_eh_frame;
+	} *index = found->frame_index;
 	if (!is_readable(found, (uintptr_t)index, sizeof(*index)) || index->version != 1)
 		return false;
 	if (index->data_encoding != ENCODING_PCREL_SDATA4)
@@ -84,13 +83,13 @@ static void read_build_id(module *into, const ElfW(Phdr) * notes)
 	}
 }
 
-static void describe(module *into, const struct dl_find_object *found)
+static void describe(module *into, const loaded_file *found)
 {
-	into->bias = found->dlfo_link_map->l_addr;
-	into->start = (uintptr_t)found->dlfo_map_start;
-	into->end = (uintptr_t)found->dlfo_map_end;
+	into->bias = found->map->l_addr;
+	into->start = found->start;
+	into->end = found->end;
 	size_t count;
-	const ElfW(Phdr) *segments = dynamic_segments(found, &count);
+	const ElfW(Phdr) *segments = loaded_file_segments(found, &count);
 	into->lacks_frame_data = count && !has_frame_data(found);
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
 		if (segment->p_type == PT_NOTE &&
@@ -145,10 +144,10 @@ static bool is_same_file(const module *known, const module *described, const cha
 	       memcmp(known->build_id, described->build_id, sizeof(known->build_id)) == 0;
 }
 
-static module *add_module(const struct dl_find_object *found)
+static module *add_module(const loaded_file *found)
 {
 	LOCKED(LOCK_MODULES);
-	const char *name = found->dlfo_link_map->l_name;
+	const char *name = found->map->l_name;
 	module described = { 0 }, *same = NULL;
 	describe(&described, found);
 	const range_entry *generated = range_map_after(&modules.generated_code, described.start);
@@ -168,8 +167,8 @@ static module *add_module(const struct dl_find_object *found)
 	module *added = same ? same : keep(&described, name);
 	if (!added)
 		return NULL;
-	free_filter_pin((uintptr_t)found->dlfo_link_map);
-	STORE(added->loaded, found->dlfo_link_map);
+	free_filter_pin((uintptr_t)found->map);
+	STORE(added->loaded, found->map);
 	if (!same)
 		STORE(*link, added);
 	if (modules.on_loaded)
@@ -189,11 +188,11 @@ static uint64_t add_generated_code(uintptr_t pc)
 
 code_place modules_locate(uintptr_t pc)
 {
-	struct dl_find_object found;
-	if (_dl_find_object((void *)(pc - 1), &found) != 0)
+	loaded_file found;
+	if (!loaded_file_find(pc - 1, &found))
 		return (code_place){ add_generated_code(pc - 1), NULL };
 
-	const struct link_map *map = found.dlfo_link_map;
+	const struct link_map *map = found.map;
 	module *known = modules_oldest();
 	/* The name matters where the loader's calls to free pass us by. */
 	while (known && (LOAD(known->loaded) != map || known->bias != map->l_addr ||
@@ -202,7 +201,7 @@ code_place modules_locate(uintptr_t pc)
 	known = known ? known : add_module(&found);
 	if (!known)
 		return (code_place){ ALIAS_NOWHERE, NULL };
-	return (code_place){ known->alias, known->lacks_frame_data ? NULL : found.dlfo_eh_frame };
+	return (code_place){ known->alias, known->lacks_frame_data ? NULL : found.frame_index };
 }
 
 void modules_note_free(const void *block)
@@ -217,13 +216,12 @@ void modules_note_free(const void *block)
 
 static bool is_still_loaded(const module *known)
 {
-	struct dl_find_object found;
+	loaded_file found;
 	module described = { 0 };
-	if (_dl_find_object((void *)known->start, &found) != 0 ||
-	    found.dlfo_link_map != LOAD(known->loaded))
+	if (!loaded_file_find(known->start, &found) || found.map != LOAD(known->loaded))
 		return false;
 	describe(&described, &found);
-	return is_same_file(known, &described, found.dlfo_link_map->l_name);
+	return is_same_file(known, &described, found.map->l_name);
 }
 
 void modules_recheck(void)
