@@ -2,7 +2,7 @@ dmprof-attach(1)
 
 # NAME
 
-dmprof attach - record a process that is already running
+dmprof-attach - record a process that is already running
 
 # SYNOPSIS
 
@@ -20,8 +20,9 @@ mimalloc, C++ operators, mappings, Python's frames and objects, libraries that a
 later, and children that are forked later. *dmprof ctl* steers it.
 
 Blocks from before have no stacks. They are *heap-other* under glibc's malloc, and may be
-*unknown* under another, whose earlier mappings cannot be told from the program's own. So read an attached run with
-*dmprof growth* or *dmprof diff*. A cache that only replaces its old entries rises at
+*unknown* under another, whose earlier mappings cannot be told from the program's own. So read
+an attached run with *dmprof growth* or *dmprof diff*.
+A cache that only replaces its old entries rises at
 first, as a leak does, but then *heap-other* falls by as much and the total stays level.
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
@@ -35,7 +36,7 @@ again starts a new run.
 	Write the run here. The default is *dmprof-*_NAME_*.*_PID_.
 
 *--sample* _BYTES_, *--interval* _SECONDS_
-	As for *dmprof record*.
+	As in *dmprof-record*(1).
 
 *--for* _SECONDS_
 	Detach after this long.
@@ -90,7 +91,7 @@ if *attach* is killed in the fraction of a millisecond after it has stopped a th
 *epoll_wait*(2) or one of those other calls, the call fails with EINTR, as it does after
 SIGSTOP and SIGCONT.
 
-Beside the calls that *dmprof*(1) lists, attaching makes these in the process:
+Beside the calls that *dmprof-record*(1) lists, attaching makes these in the process:
 *connect*, *ppoll*, *restart_syscall* and *sched_getaffinity*.
 
 # REFUSALS
@@ -115,7 +116,7 @@ The process is left as it was, and the status is 1.
 :  Try again, or *dmprof snapshot*
 |  A seccomp filter may kill it for one of dmprof's calls, or forbids one that is needed
 :  *--force*, or *dmprof snapshot*
-|  A seccomp filter cannot be read, which takes CAP_SYS_ADMIN
+|  A seccomp filter cannot be read, because reading it needs CAP_SYS_ADMIN
 :  Run as root on the host, or *--force*
 
 systemd's *@system-service* allows every call. A process that cannot write to the folder
@@ -126,7 +127,7 @@ or start a thread is refused only once it has loaded the library.
 Only x86-64 is supported.
 
 Calls through a pointer to *malloc* or *free* that the program took before are not seen. A
-block that is freed so stays in the run until its address is used again.
+block that is freed that way stays in the run until its address is used again.
 
 A program that the process starts by exec is not recorded. Children that it forked before
 are not either: attach to a worker, not to its master.
@@ -152,4 +153,4 @@ sudo dmprof attach -o run --sample 512K "$(docker inspect -f '{{.State.Pid}}' we
 
 # SEE ALSO
 
-*dmprof*(1)
+*dmprof*(1), *dmprof-record*(1), *dmprof-growth*(1)

@@ -61,7 +61,7 @@ a row rests on about one for each sampling distance that it allocated, and is wi
 A forked child's counts begin with its parent's, so it has no rate and its *recorded_seconds* is null.
 *--process all* leaves out what each child inherited.
 
-A run of an earlier dmprof, or of another profiler, does not say what was temporary. *churn* then
+A run of dmprof's first release, or of another profiler, does not say what was temporary. *churn* then
 leaves the column out, the JSON has null, and *--value temporary* is an error. A snapshot has no
 allocations at all.
 

@@ -384,7 +384,8 @@ Every stack seen, as a tree. *n* is a frame that was called by node _PARENT_, or
 by nothing for 0; a parent's id is lower than its child's. *s* gives a bucket's
 innermost node. *a* is what the bucket has allocated so far, and replaces the *a*
 line of an earlier file. _TEMPORARY_ is the blocks that their thread freed before its next
-allocation; dmprof 1.0 did not write it. Each file holds only what changed since the last.
+allocation; the first release did not write it.
+Each file holds only what changed since the last.
 
 # STATUS
 
@@ -532,4 +533,4 @@ kernel's own totals are not in it.
 
 # SEE ALSO
 
-*dmprof*(1), *dmprof-policy*(5)
+*dmprof*(1), *dmprof-policy*(5), *dmprof-ledger*(7)

@@ -33,7 +33,7 @@ something is lost; to fail on that, see BUDGETS.
 	*function*.
 
 *--top* _N_
-	Show so many rows of each table, or all for 0.
+	Show _N_ rows of each table, or all for 0.
 
 *--process all*
 	Add up the last scan of each process. What a process lost before it forked counts again
@@ -100,7 +100,8 @@ the middle of a block, and may have a tag in its top 16 bits.
 
 A number that looks like a pointer, or a pointer that the program no longer uses, keeps a lost
 block reachable. So *--leaks* clears such words from the first 64 KiB of each new block from
-*malloc* or *new*. Give it for the sake of *ctl scan* too. A program that reads memory that it never
+*malloc* or *new*. Pass *--leaks* for this reason even if you only use *ctl scan*.
+A program that reads memory that it never
 wrote may then read other values.
 
 A block is wrongly reported lost if its only pointer is encoded or unaligned, is held by the kernel
@@ -136,4 +137,4 @@ on. *ctl*, *summary* and *leaks* give the reason:
 
 # SEE ALSO
 
-*dmprof*(1), *dmprof-dump*(5), *dmprof-policy*(5)
+*dmprof*(1), *dmprof-check*(1), *dmprof-dump*(5), *dmprof-policy*(5)

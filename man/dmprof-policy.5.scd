@@ -8,7 +8,8 @@ dmprof-policy - rules that sort a process's memory into components
 
 A policy is a list of rules. Each piece of memory goes to the component named by
 the first rule that matches it, and a rule matches if all the keys that it gives
-hold. In the ledger, what no rule matches keeps its kind in brackets, as
+hold. In the ledger (see *dmprof-ledger*(7)),
+what no rule matches keeps its kind in brackets, as
 *[heap-free]*.
 
 ```
@@ -279,4 +280,4 @@ file's size, the line.
 
 # SEE ALSO
 
-*dmprof*(1), *dmprof-dump*(5), *pcre2pattern*(3)
+*dmprof*(1), *dmprof-classic*(1), *dmprof-dump*(5), *dmprof-ledger*(7), *pcre2pattern*(3)

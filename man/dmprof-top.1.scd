@@ -13,7 +13,7 @@ dmprof-top - watch a process's memory live, in the terminal
 Shows the newest dump of a run, and takes in new dumps and new processes as they come.
 _RUN_ is a folder, which may still be empty, or one dump. A number is a _PID_ unless a
 file has that name. If that process is being recorded, its folder is followed. Otherwise
-*top* attaches to it, as *dmprof-attach*(1) does and with any *--sample* _BYTES_. When it
+*top* attaches to it, as *dmprof-attach*(1) does and with any *--sample* _BYTES_. When *top*
 ends, it detaches and deletes that run.
 
 From the top, the screen has:

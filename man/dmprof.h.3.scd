@@ -170,4 +170,4 @@ dmprof phases run
 
 # SEE ALSO
 
-*dmprof*(1)
+*dmprof*(1), *dmprof-record*(1)

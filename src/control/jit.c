@@ -31,7 +31,7 @@ bool jit_add_flags(GStrv *arguments, GError **error)
 	if (!is_node && !g_str_equal(name, "java")) {
 		g_set_error(
 			error, DMPROF_ERROR, ERROR_USAGE,
-			"--jit: the command must be node or java itself, not \"%s\"; dmprof(1) has the flags to give a launcher",
+			"--jit: the command must be node or java itself, not \"%s\"; dmprof-record(1) has the flags to give a launcher",
 			name);
 		return false;
 	}

@@ -46,17 +46,30 @@ offers() {
 	assert_contains "$output" "$PREFIX/share/dmprof/policies/l2.json"
 }
 
-@test "man finds the pages from PATH, and dmprof(1) has every command and option" {
-	local page command option
-	for page in '1 dmprof' '1 dmprof-churn' '1 dmprof-serve' '1 dmprof-top' '3 dmprof.h' '5 dmprof-dump' '5 dmprof-policy'; do
-		# shellcheck disable=SC2086 # A section and a name.
-		assert_contains "$(env -u MANPATH man -w $page)" "$PREFIX/share/man/"
-	done
-	page=$(env -u MANPATH LC_ALL=C MANWIDTH=500 man dmprof)
+# usage: manual [SECTION] NAME
+manual() {
+	env -u MANPATH LC_ALL=C MANWIDTH=500 man "$@"
+}
+
+@test "man finds from PATH every page, and every page that another names" {
+	local name section
+	while read -r name section; do
+		assert_contains "$(manual -w "$section" "$name")" "$PREFIX/share/man/"
+	done < <(grep -ohE '^dmprof[-.a-z]*\([0-9]\)|\*dmprof(-[a-z]+|\.h)?\*\([0-9]\)' "$SOURCE"/man/*.scd |
+		tr -d '*)' | tr '(' ' ' | sort -u)
+}
+
+@test "dmprof(1) has every command, and each option is there or on the command's own page" {
+	local overview page command option
+	overview=$(manual 1 dmprof)
 	for command in $(commands); do
-		assert_contains "$page" "$command"
+		assert_contains "$overview" "$command"
+		case $command in
+		csv | json | list | expand | pprof | stacktrace) page=$(manual 1 dmprof-classic) ;;
+		*) page=$(manual 1 "dmprof-$command" 2>/dev/null) || page= ;;
+		esac
 		for option in $(dmprof "$command" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p'); do
-			assert_contains "$page" "$option"
+			assert_contains "$overview$page" "$option"
 		done
 	done
 }

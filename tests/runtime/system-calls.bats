@@ -8,7 +8,7 @@ load measure
 
 listed_calls() {
 	# shellcheck disable=SC2016 # The backquotes are scdoc's.
-	sed -n '/^# SYSTEM CALLS/,/^# [^S]/p' "$SOURCE/man/dmprof.1.scd" | sed -n '/^```/,/^```/p' |
+	sed -n '/^# SYSTEM CALLS/,/^# [^S]/p' "$SOURCE/man/dmprof-record.1.scd" | sed -n '/^```/,/^```/p' |
 		grep -o '[a-z][a-z0-9_]*' | sort -u
 }
 

@@ -1,0 +1,69 @@
+dmprof-check(1)
+
+# NAME
+
+dmprof-check - hold a run's memory to a budget
+
+# SYNOPSIS
+
+*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_
+
+# DESCRIPTION
+
+Prints each budget with its use, and for a broken one the functions that hold or gained
+the most. The status is 3 if a budget is broken, and 1 if the run or the budget file is unfit.
+
+# THE BUDGET FILE
+
+```
+{"at": "peak",
+ "limits": {"total": "200M", "sqlite": "64M"},
+ "increase": {"total": "5%", "sqlite": "1M"}}
+```
+
+*limits*
+	The most that each name may hold.
+
+*increase*
+	The most that each name may gain over the run of *--base*, as a size or a percentage.
+
+*lost*
+	The most bytes that may be lost; see *dmprof-leaks*(1).
+
+*at*
+	The dump to judge, as for *--at*, which overrides it. The default is the peak, and another
+	dump's total can be higher than that; see THE PEAK in *dmprof-ledger*(7).
+
+*process*
+	The process to judge, as for *--process*, which overrides it. With *all*, the budget is of
+	proportional bytes. Otherwise *check* says when it judged one process of several, and JSON
+	counts the rest in *unchecked_processes*.
+
+A name is a component of the policy of *-p*, or *total*, which leaves out the profiler. A name
+that the policy cannot give is an error, never a pass. Where a rule makes names from a pattern's
+groups, as the last rule of l1 does, the name must occur in one of the runs.
+
+# INCOMPLETE RUNS
+
+If the process was killed, a limit on *total* is also held against its highest RSS; in JSON,
+the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
+with status 1: the process's recording stopped, another process of the folder stopped
+before any dump, or a _uid-N_ subfolder or a *.status* file cannot be read.
+
+# OPTIONS
+
+*--allow-incomplete*
+	Check an incomplete run all the same, with a warning.
+
+*--base* _RUN_
+	The run that *increase* is measured against.
+
+*--json*
+	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed* and
+	*functions*. As in a budget, *total* leaves out the profiler.
+
+*-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-policy*(5), *dmprof-ledger*(7)

@@ -1,0 +1,253 @@
+dmprof-ledger(7)
+
+# NAME
+
+dmprof-ledger - how dmprof divides a process's memory, and how exact that is
+
+# DESCRIPTION
+
+A dump is a process's memory at one moment. It loads into a _ledger_: a list of entries that never
+overlap, and that add up to the process's resident memory, which is the kernel's Rss + Swap.
+ACCURACY below has the exceptions. Each entry has a kind, a size in each value, and a name in each
+dimension. Every report groups those entries.
+
+# KINDS
+
+*heap*
+	Resident bytes of live blocks, as requested. Charged to the allocating stack.
+
+*heap-slack*
+	The rest of the pages that live blocks sit on: headers, rounding and freed
+	neighbours. Charged to those blocks' stacks, by their bytes on the page.
+
+*heap-free*
+	The allocator's resident pages that hold no live block. Where not every block was
+	recorded, it is known only for glibc; see FREE PAGES.
+
+*heap-other*
+	The allocator's memory that cannot be divided into those three, because not every block was
+	recorded: in snapshots and sampled runs, after a late start, and in Chromium's dumps.
+
+*mmap*
+	Anonymous and shared memory that the program mapped. Charged to the stack
+	that mapped it.
+
+*file*
+	Mapped files other than binaries.
+
+*binary*
+	Code, data and bss of the executable and its libraries.
+
+*stack*
+	Thread stacks.
+
+*profiler*
+	dmprof's own memory.
+
+*unknown*
+	Whatever is left, such as mappings made by raw system calls.
+
+# VALUES
+
+*summary*, *diff*, *growth* and *export* add up and sort by the value that *--value* names.
+
+*resident*
+	Bytes in RAM or in swap. The default for one process.
+
+*private*
+	Resident bytes that no other process maps. They rise when a forked worker
+	writes to inherited blocks, while its RSS does not.
+
+*proportional*
+	The kernel's Pss + SwapPss: private bytes, and a share of the shared ones.
+	The default for *--process all*.
+
+*virtual*, *blocks*
+	Address space, and the number of live blocks or mappings.
+
+*allocated*, *allocations*, *temporary*
+	The bytes and the number of all blocks so far, live or not; and how many of them their
+	thread freed before its next allocation. These add up over the run, so for them *--at* is
+	by default *last*.
+
+Asking a dump for a value that it lacks is an error. Dumps of dmprof's first release and of other
+profilers have no *private* or *proportional* bytes, and no *temporary* allocations.
+
+# DIMENSIONS
+
+*--by* groups entries by one or more of these. An entry that has no name in a dimension goes under
+its kind in brackets, as in *[heap-free]*.
+
+*kind*
+	As above.
+
+*component*
+	The name that the policy gives; see *dmprof-policy*(5). Memory whose stack is missing
+	from the run's files is *no-bucket*.
+
+*function*, *source*, *module*
+	The name, _PATH:LINE_ and binary of the stack's owner frame: the innermost
+	that is not an allocation wrapper; see *dmprof-policy*(5). A *binary* entry's
+	module is that binary. A script's function is a frame like any other, and its
+	module is the interpreter. The function of a garbage-collected heap is
+	*[V8 heap]*, *[Java heap]* or *[Go heap]*.
+
+*caller*, *caller-source*
+	The name and _PATH:LINE_ of the innermost frame in your own code, or of the owner
+	frame if there is none. A thread's stack has the caller that created the thread.
+	Your code is what lies outside the system's libraries, the interpreters, and the
+	folders of toolchains and package managers; see *--own* and *dmprof-policy*(5).
+
+*holder*
+	In a scanned dump, what keeps a block reachable: a variable, a thread's stack, the owner
+	of a mapping, or *[lost]*; see *dmprof-leaks*(1).
+
+*thread*
+	The name of the allocating thread, if names were recorded, or of the thread
+	whose stack it is.
+
+*context*, *pool*
+	The span or task that allocated it, and the program's own pool that it
+	belongs to; see *dmprof.h*(3).
+
+*mapping*
+	The mapping's path. One without a path is *[bss of* _MODULE_*]* or
+	*[anonymous* _PERMISSIONS_*]*, with its address if its kind is *unknown*.
+
+*process*
+	The _NAME.PID_ of the process.
+
+# THE PEAK
+
+Most commands read the peak dump unless *--at* names another. The peak is not always the dump with
+the highest total. An allocator keeps freed pages, so a dump from after the program freed its data
+can be the highest and yet show no owner.
+
+The peak is therefore the dump with the most memory in use, among those whose total less *profiler*
+is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*, *heap-free* and
+*heap-other*. So another dump, even the last, can be up to 5% higher than the peak. The report's
+timeline also includes the profiler's memory, which grows as the run goes on.
+
+A sampled run can miss the moment of its peak, so there a dump within a third of the highest is
+chosen if it has twice as much in use. Where no blocks were recorded, and for other profilers'
+dumps, the peak is the dump with the highest total less *profiler*. With *--value private* or
+*proportional*, one process's peak is the dump with the most of that value.
+
+# ALL PROCESSES AS ONE
+
+With *--process all*, *summary*, *diff*, *growth*, *check* and *export* read every process of a
+folder as one ledger. Its dumps are _moments_, numbered from 1, each with the processes that were
+alive then. The processes take their timed dumps, or snapshots, together in _rounds_, and every
+round is a moment. So is the time between two rounds at which the total was highest, if it is 2%
+higher than both. *last* is therefore the last round or a higher time after it, and not the last
+process's exit.
+
+A process with no dump at a moment counts with the smaller of its dumps before and after. If one
+dump began before another process did, or was still being read when that process ended, the pages
+that the two share still count at most once. So the total of such a moment may be too low, and a
+warning says so if that could be by more than 10%.
+
+Whatever the value, the peak is the moment with the most live heap among those within 2%
+of the highest proportional total less *profiler*.
+*allocated*, *allocations* and *temporary* include processes that have ended, and leave out what a child inherited,
+as far as the first dumps after the fork show it.
+
+# ACCURACY
+
+## The total
+
+The program runs on while a dump reads its mappings and then its pages. So the total of a busy
+program can differ from the kernel's Rss + Swap by a few percent: by what the program touched or
+released in between. *summary --json* has the kernel's own figures in *kernel*. Like Rss, the
+total leaves out hugetlbfs pages.
+
+## Shared pages
+
+The kernel gives a process's share of shared pages only for a whole mapping, so *proportional*
+spreads it evenly over the mapping's shared pages. A page that one process maps twice is not
+*private*. Before Linux 6.7, pages that a fork has shared look like pages that were only read; a
+dump in which that matters says so.
+
+The dumps of one moment are not simultaneous. If a process unmaps shared pages between its own
+dump and another's, or exits during a round of *snapshot*, its share of those pages counts twice
+in that moment.
+
+## Sampled runs
+
+The bytes and counts of *heap* are unbiased estimates, shown with an error of one standard
+deviation. The total is measured as in any other run. Estimates that exceed the allocator's
+resident bytes are scaled to fit, and the report says so.
+
+## Chromium's dumps
+
+The dumps of Chromium's Deep Memory Profiler have no slack or free pages. The allocator's and the
+profiler's regions are known by the functions that mapped them, so a run without symbols shows
+them as *mmap*. Where rows add up to more than the total, they are scaled down.
+
+## Allocators of the program's own
+
+A mapping is charged to the stack that made it. If it is a partly used reservation of
+32 MiB or more, or if it filled long after it was made, that stack probably only set up an
+allocator, and the reports and exports say that its owner only mapped it. Mark such an
+allocator's blocks with *dmprof.h*(3) to see who uses them.
+
+# FREE PAGES
+
+In a snapshot, in a sampled run and after a late start, dmprof follows glibc's own lists of
+free chunks in every arena, and counts as *heap-free* the whole pages that they cover. That
+tells memory which the program holds from memory which the allocator keeps. A snapshot also
+adds up the free space between live blocks, and *summary* says if that is much.
+
+The figure errs low. The process runs on, so a chunk counts only if it was free when it was read
+and agrees with its neighbours. The pages of the chunks in a thread's own cache, at most about
+2 MiB for each thread, stay *heap-other*. So does what lies beyond a page in swap or a damaged chunk.
+
+The search makes a limited number of reads, and *summary* says when it was cut short. A large free
+chunk takes two reads. Small chunks take between one read for each page and one for each chunk.
+
+[[ A snapshot
+:[ 8 million pages
+|  *ctl dump*, and the first and last dumps of *attach*
+:  1 million
+|  A dump that a thread waits for, and did not ask for
+:  2048
+|  Any other dump
+:  32768
+
+# WHAT RSS HIDES OR OVERSTATES
+
+These sizes are keys of *kernel* in *summary --json*. *summary* also explains any that reaches both
+2 MiB and 15% of the program's memory.
+
+[[ *huge*
+:[ In transparent huge pages, used or not.
+|  *mapped_again*
+:  Counted again, because the process maps it more than once.
+|  *lazy_free*
+:  Given back with MADV_FREE, and not yet taken by the kernel.
+|  *locked*
+:  Locked in RAM.
+|  *page_tables*
+:  The kernel's page tables. Outside RSS and the total.
+|  *unmapped_shared*
+:  Open memfd and tmpfs files, less what is mapped. Also outside RSS and the total.
+
+For all processes these are sums, except that *unmapped_shared* is the most that one
+holds, since children inherit open files.
+
+# THE CGROUP'S ACCOUNT
+
+A dump has its cgroup's account if the cgroup has a memory limit, or if *snapshot --cgroup* took
+it. *summary* then shows what is charged, the limit, the working set, and five rows that add up to
+the charge: *anonymous*, *page-cache*, *shared* (shared memory and tmpfs), *kernel* and *other*.
+Once the charge reaches 80% of the limit, it explains the largest row.
+
+dmprof blames the OOM killer if a process's ending is *killed*, its cgroup was last seen at 75%
+of its limit or more, and the cgroup's count of OOM kills has risen since it began. If the
+count cannot be read, or has risen by less than the number of such processes, the reports
+say "probably". *record* without *-q* saves the count as _PREFIX_*.oom*, so that it
+outlives the cgroup. JSON has *oom* beside *ending*, as *certain* or *probable*.
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-record*(1), *dmprof-policy*(5), *dmprof-dump*(5)

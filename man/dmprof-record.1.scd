@@ -1,0 +1,261 @@
+dmprof-record(1)
+
+# NAME
+
+dmprof-record - run a program, and write dumps of its memory
+
+# SYNOPSIS
+
+*dmprof record* [*-o* _DIR_] [_OPTION_...] *--* _COMMAND_...
+
+# DESCRIPTION
+
+Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and of its children. The
+program needs no rebuild, and keeps its own allocator, input, output, signals and exit status;
+LIMITS has the exceptions. When it ends, a short summary goes to stderr, and the names and lines
+of its stacks are saved in the folder, so that the program can be rebuilt or deleted.
+
+A process that gives up root for a user who cannot write to the folder goes on in the
+subfolder *uid-*_N_, which only that user can write to. It keeps a descriptor of that open
+across exec, for the programs that it runs.
+
+On trouble, such as a full disk, recording stops or degrades with one message, and the reports
+repeat that message for later dumps. The program runs on, and earlier dumps stay readable. If
+stderr is a file or a socket, the message waits for the program's next *free*().
+
+# OPTIONS
+
+*-o*, *--output* _DIR_
+	The folder; by default *dmprof-*_COMMAND.PID_. Earlier runs in it are kept. Only
+	their owner can read the files, which hold addresses and command lines.
+
+*--interval* _SECONDS_
+	Take timed dumps at this fixed step, or none for 0. The first comes after at least half a step.
+
+*--sample* _BYTES_
+	Record one block for about every _BYTES_ that are allocated, so that a larger block is
+	likelier to be recorded; 512K suits a server. 0 and 1 mean every block. Mappings are always
+	recorded.
+
+*--signal* _NAME_
+	Also dump on this signal, such as *USR2* or *RTMIN+1*.
+
+*--thread-names*
+	Make the thread's name the outermost frame, and the *thread* dimension.
+
+*--leaks*
+	Scan for lost blocks with the last dump; see *dmprof-leaks*(1).
+
+*--paused*
+	Record no blocks and take no timed dumps until *ctl* or the program says start.
+
+*--no-children*
+	Record only the command's own process.
+
+*--no-thread*
+	Add no thread, for a program that insists on having only its own, such as
+	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
+	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
+
+*--max-disk* _BYTES_
+	Keep the folder within this size, for a recording that is left on. Twice a second, if
+	it is nearly full, old dumps are thinned so that they lie further apart the older they
+	are, and processes that have ended are removed. Each remaining process keeps its first,
+	peak and last dumps, and all its stacks. The first process stays, as do the one with the
+	highest peak and the last that was killed. If those alone exceed the size, dmprof warns. Nothing is
+	removed while a command other than *top* or *serve* reads the folder; at the end, such a
+	command gets five seconds to finish. dmprof waits for the
+	command even with *-q*, and leaves a process behind for as long as a daemon is recorded.
+
+*--jit*
+	Give *node* or *java*, which must be the command, the flags that name its functions,
+	and move the names from _/tmp/perf-PID.map_ into the run. dmprof then waits for the
+	command even with *-q*. Java names only compiled methods, and only if it exits
+	normally. If a launcher starts the runtime, pass the flags yourself. For node:
+	*--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
+	*--logfile=+ --no-logfile-per-isolate*. For Java 17 and later:
+	*-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*.
+
+*--no-script-frames*
+	Record Python as native code, without its functions, lines and objects.
+
+*-q*, *--quiet*
+	Print no summary and save no names. The command then takes dmprof's place, and
+	its pid.
+
+# WHEN DUMPS ARE TAKEN
+
+A dump is taken:
+
+- when memory is about to fall from a new high, so that the peak dump has at least 90% of
+  the true peak (but see LIMITS);
+- when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
+  cgroup's memory limit, when it has grown by a quarter of the room that is left;
+- at exit, after every destructor, and at exec;
+- before a signal's default action ends the process. The status, the core dump and what
+  *sigaction*(2) reports stay as they would be;
+- as time passes. The steps start at 0.1 s, and stretch with the program's age and with
+  the cost of a dump: two seconds give at least five, and a week some 280. They fall on
+  multiples of the step on the machine's clock, so a service's processes dump together.
+
+A forked child that has no dump yet, and has allocated under 1 MiB, takes none at exec. It takes
+none at exit either if it inherited over 500 stacks and has used less CPU time than 5 ms plus a
+microsecond for each stack, since that dump would repeat its parent's.
+
+Where the process's cgroup has a memory limit, each dump has that group's account.
+
+# PYTHON
+
+In CPython 3.9 to 3.14, whether it is the program or is embedded in one, stacks have Python's
+functions and lines among the native frames. Its objects are *heap* blocks, and the arenas that
+they lie in are the allocator's. The program keeps its own allocator, and imports nothing. Another
+version, or a free-threaded build, gets native frames and a warning.
+
+Python keeps some dead objects on free lists, and uses them again without allocating. Such an object
+would stay charged to the line that first allocated it, so dmprof has dead dicts, lists and tuples
+freed instead. Floats are still reused, as are small ints in 3.14, and the keys that a small dict
+gives up when it grows or is cleared. A leak of those may be charged to the line that first had them.
+
+A comprehension is part of the function that it is in, in every version.
+
+Below the outermost Python frame, the interpreter's own native frames are left out, except the
+innermost. So are those of a program that links the interpreter statically. Even so Python has many
+different stacks, above all in imports, and *--sample* keeps down their cost in memory and on disk.
+
+A Python stack is cut at 512 frames. No Python frame is read once the interpreter has begun to
+shut down. An interpreter that is loaded by *dlopen*(3) has its objects of up to 16 bytes counted
+as slack. Python sees a custom allocator, so *sys.\_debugmallocstats*() leaves out its table of
+arenas.
+
+# UNDER A RESOURCE LIMIT
+
+A dump reads no page that is not in RAM, and leaves shared pages shared. Where dmprof and the
+program compete, dmprof gives way:
+
+*Address space and data* (*ulimit -v*, *ulimit -d*)
+	If malloc, mmap or *pthread_create*() fails for want of what dmprof holds, it takes a
+	last dump if it can, stops recording with a message, and unmaps its tables. The call is
+	then tried again. About 2 MiB stays mapped, and 70 KiB for each thread. A stack that
+	cannot grow, or a *dlopen*() that fails, is not noticed.
+
+*Locked memory* (*mlockall*(2))
+	dmprof's memory is neither locked nor counted against the limit. The libgcc_s that it
+	loads, about 130 KiB, is both.
+
+*Processes* (*ulimit -u*, and a cgroup's *pids.max*)
+	A process does without dmprof's thread, as with *--no-thread*, once a tenth of the limit
+	is used; or half, for a limit of 1024 or more. Its dumps then say so.
+
+# LIMITS
+
+## Programs
+
+*record* refuses, with status 126, a program that is static, setuid, built for musl or
+another architecture, or built with ASan or TSan. *dmprof snapshot* still works on those.
+
+Some memory has no stacks, though the ledger still adds up from the mappings:
+
+- the heap of a program that has a malloc of its own, and Go's, with a warning;
+- blocks of a library that was opened with RTLD_DEEPBIND, and of glibc's own
+  *\_\_libc\_malloc*(), which count as the allocator's free memory;
+- mappings made by raw system calls, which are *unknown*.
+
+## The peak
+
+The peak is watched at *free*, *munmap*, *madvise* and the like. It can miss memory that
+goes another way, such as a truncated file, and the moment at which *realloc* holds two
+copies. A thread that is about to free memory waits for the peak dump, but for at most 170 ms of
+dmprof's work and 1 ms for each thread, or 6 ms when sampling. If it then frees over 5% of RSS before the dump has read
+it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
+*--no-thread*, it takes the whole dump itself.
+
+## Stacks
+
+A stack is cut at 512 frames, and marked *[cut]*. If a program keeps making new stacks that
+deep, as a recursive parser does, they are cut shorter, down to 4 frames. Generated code is unwound by the data that it
+gives libgcc's *\_\_register\_frame*(). Code with no unwind data is followed by its frame
+pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
+which is slower; that is untested.
+
+## Signals and children
+
+A process that dies of a signal has no last dump, and reads as *killed*, if a thread other than
+the main one overflows its stack, if a handler returns to *abort*(3), or if the action was set
+by a raw system call. Its other threads run on while the last dump is taken. The main thread
+has a hidden signal stack of 256 KiB until it sets its own, and handlers with *SA\_ONSTACK* run there.
+
+A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONMENT. A program
+that changes its user by a raw system call must still be able to write to the folder. A child that
+cannot is listed as *stopped*, unless *posix_spawn*(3) made it.
+
+## What the program can notice
+
+The library adds one thread, which takes no signal of the program's, and four high descriptors.
+The thread ends, and later starts again, around *unshare*(2) and *setns*(2), but not when they are
+made as raw system calls. It does the same while Python 3.12 or later counts its threads after a
+fork. While a process that can become root again has another effective user, the thread keeps
+root's access to files. In a C program, a C++ plugin's own *operator new* gives way to the
+library's. A *fork*() in a signal handler that has interrupted malloc runs no *pthread_atfork*(3)
+handlers. Without *-q*, a signal that another process sends to the whole process group can reach
+the command twice.
+
+A seccomp filter could kill the program for the library's system calls, so recording ends
+with a dump when *prctl*(2) or libseccomp installs one. A filter that is inherited, or
+installed by a raw system call, is not seen, and must allow the calls under SYSTEM CALLS.
+
+# SYSTEM CALLS
+
+The library makes only these calls, some of them through glibc. systemd's
+*SystemCallFilter=@system-service* and Docker's default profile allow them all, or refuse
+them in a way that glibc expects.
+
+```
+brk capget clock_gettime clone clone3 close close_range exit exit_group
+faccessat2 fchmod fchownat fcntl flock fstat ftruncate futex getcwd getdents64
+geteuid getpid getppid getrandom getresuid gettid getuid ioctl kill linkat
+madvise membarrier mkdirat mlock2 mlockall mmap mprotect mremap munlock
+munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
+process_vm_readv process_vm_writev read readlinkat recvfrom recvmsg renameat2
+rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait
+rt_tgsigqueueinfo sched_yield sendto
+set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
+sigaltstack socket statx tgkill unlinkat utimensat wait4 write writev
+```
+
+There are two exceptions. A scan for lost blocks calls *ptrace*(2), in a process of its own, which
+is all that a filter can then kill. A process that cannot open its own page map, and has no seccomp
+filter at all, also calls *mincore*(2).
+
+# ENVIRONMENT
+
+The library also works without *record*, and then takes its options from these variables. A setuid
+program ignores them.
+
+	LD_PRELOAD=libdmprof.so DMPROF_OUTPUT=run ./server
+
+*DMPROF_OUTPUT*, *DMPROF_INTERVAL*, *DMPROF_SAMPLE*, *DMPROF_SIGNAL*
+	The values of those options. Without a folder, nothing is written.
+
+*DMPROF_THREAD_NAMES*, *DMPROF_LEAKS*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*, *DMPROF_NO_SCRIPT_FRAMES*
+	1 for those options.
+
+*DMPROF_SEED*
+	A number that makes sampling repeatable.
+
+*HEAPPROFILE*, *HEAP_PROFILE_TIME_INTERVAL*
+	Chromium's names for _DIR/NAME_ and for the interval.
+
+*DMPROF_CHECK_STACKS*
+	1 to compare every stack with libgcc's; see *dmprof-dump*(5).
+
+*DMPROF_NO_PAGEMAP_SCAN*
+	1 to read the page map as on kernels before 6.7.
+
+# EXIT STATUS
+
+*record* ends as its command did. Its own failures are 125, 126 and 127, as for *env*(1).
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-attach*(1), *dmprof-leaks*(1), *dmprof.h*(3), *dmprof-dump*(5),
+*dmprof-ledger*(7)
