@@ -41,7 +41,7 @@ async function measure(name, recording) {
 try {
 	const story = join(folder, "story");
 	execFileSync("gcc", ["-g", "-D_GNU_SOURCE", `-I${source}/src`, "-o", story, `${source}/tests/cli/page/story.c`]);
-	await measure("clang", ["--", "clang++-14", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
+	await measure("clang", ["--", "clang++", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
 		`${source}/tests/bench/workloads/headers.cpp`]);
 	await measure("1000-dumps", ["--interval", "0", "--", story, "long"]);
 } finally {

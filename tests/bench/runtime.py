@@ -22,7 +22,7 @@ WORKLOADS = {
     "python": ["/usr/bin/python3", INPUTS / "dicts.py"],
     "sqlite": ["sqlite3", "-batch", "-init", INPUTS / "queries.sql", ":memory:", ".quit"],
     "perl": ["perl", INPUTS / "hashes.pl"],
-    "clang": ["clang++-14", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
+    "clang": ["clang++", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
               INPUTS / "headers.cpp"],
     "churn": [BUILD / "tests/bench/churn"],
 }

@@ -4,7 +4,7 @@
 usage: symbols.py BUILD-FOLDER [BINARY]
 
 It needs an optimized build, `make tests/cli/symbols/symbolize` in it, and the binary's debug
-package: python3.11-dbg for the default.
+package: python3-dbg for the default.
 """
 import os
 import statistics
@@ -31,7 +31,7 @@ def measure(command, text):
             sum(after[2:4]) - sum(before[2:4]))
 
 
-def main(build, binary="/usr/bin/python3.11"):
+def main(build, binary=os.path.realpath("/usr/bin/python3")):
     os.environ.pop("DEBUGINFOD_URLS", None)
     picked = compare.pick_addresses(compare.functions_of(binary), ADDRESSES)
     addresses = [address for address, _ in picked]
@@ -42,7 +42,7 @@ def main(build, binary="/usr/bin/python3.11"):
                 [f"{build}/tests/cli/symbols/symbolize", f"{folder}/run", binary],
                 compare.lines_of(addresses, plus=1)))
         times["llvm-symbolizer"].append(measure(
-            [compare.LLVM_SYMBOLIZER, f"--obj={binary}"], compare.lines_of(addresses)))
+            ["llvm-symbolizer", f"--obj={binary}"], compare.lines_of(addresses)))
 
     medians = {name: [statistics.median(column) for column in zip(*rounds)]
                for name, rounds in times.items()}

@@ -35,7 +35,7 @@ assert_within() {
 
 @test "known calls are counted exactly, under every allocator" {
 	assert_known_counts "$KNOWN"
-	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		LD_PRELOAD="$BUILD/libdmprof.so $allocator" DMPROF_OUTPUT=$allocator "$CALLS" one-thread
 		assert_known_counts "$allocator"
 	done

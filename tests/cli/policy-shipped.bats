@@ -62,7 +62,7 @@ os._exit(0)'
 
 @test "LLVM's memory is its own" {
 	echo '#include <vector>' >small.cpp
-	record clang++-14 -fintegrated-cc1 -fsyntax-only small.cpp
+	record clang++ -fintegrated-cc1 -fsyntax-only small.cpp
 	assert_equal "$(names l1 component | head -n 1)" llvm
 	assert_holds l1 component llvm 4 40
 	assert_holds l2 component llvm-ast 2 30

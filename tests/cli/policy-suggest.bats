@@ -31,7 +31,7 @@ component_of() {
 
 @test "clang, by namespace and class" {
 	printf '#include <%s>\n' map string vector >small.cpp
-	record clang++-14 -fintegrated-cc1 -fsyntax-only small.cpp
+	record clang++ -fintegrated-cc1 -fsyntax-only small.cpp
 	suggest
 	assert_fits
 	assert_between "$(jq '(.total / 100) as $least | [.rows[]

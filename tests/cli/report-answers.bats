@@ -51,7 +51,7 @@ for _ in range(3):
 }
 
 @test "on clang, the findings, the stack rows and the flame graph have names" {
-	dmprof record -q -o run -- clang++-14 -std=c++17 -fintegrated-cc1 -fsyntax-only \
+	dmprof record -q -o run -- clang++ -std=c++17 -fintegrated-cc1 -fsyntax-only \
 		"$SOURCE/tests/bench/workloads/headers.cpp"
 	dmprof report -o run.html run
 	browse clang run.html

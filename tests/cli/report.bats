@@ -95,7 +95,7 @@ copy_fixture() {
 }
 
 @test "the report of clang is under 5 MB, and shows what it folded" {
-	dmprof record -q -o clang -- clang++-14 -std=c++17 -fintegrated-cc1 -fsyntax-only \
+	dmprof record -q -o clang -- clang++ -std=c++17 -fintegrated-cc1 -fsyntax-only \
 		"$SOURCE/tests/bench/workloads/headers.cpp"
 	dmprof report -o clang.html clang
 	assert_between "$(stat -c %s clang.html)" 1 $LIMIT_BYTES

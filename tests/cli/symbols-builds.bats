@@ -25,7 +25,7 @@ assert_whole_frames() {
 
 # usage: with_each_compiler FLAG...
 with_each_compiler() {
-	for compiler in g++ clang++-14; do
+	for compiler in g++ clang++; do
 		echo "$compiler $*"
 		"$compiler" -O2 -g "$@" "$NESTED" -o program
 		assert_whole_frames "$PWD/program"
@@ -67,7 +67,7 @@ assert_agrees() {
 }
 
 @test "split DWARF 4 and 5" {
-	for compiler in g++ clang++-14; do
+	for compiler in g++ clang++; do
 		for version in 4 5; do
 			"$compiler" -O2 -gdwarf-$version -gsplit-dwarf -ffunction-sections -c "$NESTED"
 			"$compiler" nested.o -o program

@@ -1,6 +1,6 @@
 # What the tests of attach share. Load it after common and measure.
 
-ALLOCATORS=('' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2)
+ALLOCATORS=('' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so)
 export ALLOCATORS
 
 # Starts attach in the background, and waits for it to record; sets ATTACH.

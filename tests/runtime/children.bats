@@ -23,7 +23,7 @@ children_dumps() {
 }
 
 @test "the same under other allocators, which the child needs to start our thread" {
-	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		LD_PRELOAD=$allocator run -0 in_time dmprof record -q -o run -- \
 			"$PROGRAMS/children" among-threads
 		assert_equal "$output" "among-threads: done"

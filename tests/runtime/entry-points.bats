@@ -7,7 +7,7 @@ load common
 # Runs a case under each allocator, and then a function that looks at the recording.
 # usage: under_each_allocator PROGRAM CASE FUNCTION
 under_each_allocator() {
-	for allocator in "" libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in "" libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		echo "under ${allocator:-glibc}"
 		rm -rf run
 		LD_PRELOAD=$allocator assert_unharmed -- "$PROGRAMS/$1" "$2"

@@ -6,7 +6,7 @@ load common
 load measure
 
 # ALLOCATORS may name other builds, by their paths.
-read -ra LIBRARIES <<<"${ALLOCATORS:-libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2}"
+read -ra LIBRARIES <<<"${ALLOCATORS:-libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so}"
 
 path_of() {
 	if [[ $1 == /* ]]; then echo "$1"; else library "$1"; fi
@@ -48,10 +48,10 @@ path_of() {
 		void leak(void) { kept = strdup(text); kept = mi_malloc(100); kept = through_pointer(1000); mi_free(mi_malloc(5)); }
 		int main(void) { leak(); }
 	END
-	cc -O2 -shared -fPIC -o shim.so shim.c -l:libmimalloc.so.2
+	cc -O2 -shared -fPIC -o shim.so shim.c -l:libmimalloc.so
 	for flags in -Wl,-z,lazy '-Wl,-z,now,-z,relro -fno-plt' '-no-pie -fno-pic'; do
 		# shellcheck disable=SC2086 # The words are meant.
-		cc $flags -o main main.c -Wl,--no-as-needed ./shim.so -l:libmimalloc.so.2
+		cc $flags -o main main.c -Wl,--no-as-needed ./shim.so -l:libmimalloc.so
 		record -- ./main
 		assert_live leak 3 1112
 	done

@@ -35,7 +35,7 @@ assert_mib() {
 @test "known sizes are the same under every allocator, from C and from C++" {
 	local allocator program
 	for allocator in glibc: jemalloc:libjemalloc.so.2 tcmalloc:libtcmalloc_minimal.so.4 \
-		mimalloc:libmimalloc.so.2; do
+		mimalloc:libmimalloc.so; do
 		for program in ledger known; do
 			LD_PRELOAD=${allocator#*:} record -- "$PROGRAMS/$program" known
 			assert_equal "$(meta Allocator "$(last_dumps)")" "${allocator%:*}"

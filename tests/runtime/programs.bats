@@ -42,7 +42,7 @@ assert_explained() {
 }
 
 @test "clang, through all six classic commands" {
-	record -- clang++-14 -std=c++17 -fintegrated-cc1 -fsyntax-only "$WORKLOADS/headers.cpp"
+	record -- clang++ -std=c++17 -fintegrated-cc1 -fsyntax-only "$WORKLOADS/headers.cpp"
 	assert_explained run
 	assert_contains "$(dmprof csv -p l1 run | head -n 1)" ,llvm,
 	assert_between "$(dmprof json -p l1 run | jq '[.policies.l1.snapshots[].llvm] | max')" \
@@ -58,7 +58,7 @@ assert_explained() {
 		"/usr/bin/python3 -c 'import json, decimal; json.loads(json.dumps(list(range(9999))))'"
 		"sqlite3 :memory: 'CREATE TABLE t AS SELECT hex(value) FROM generate_series(1, 9999)'"
 		"perl -e 'my %h = map { \$_ => [\$_] } 1 .. 9999'"
-		"echo '#include <utility>' | clang++-14 -fintegrated-cc1 -fsyntax-only -x c++ -"
+		"echo '#include <utility>' | clang++ -fintegrated-cc1 -fsyntax-only -x c++ -"
 		"node -e 'JSON.stringify(Array.from({ length: 9999 }, String))'"
 	)
 	for command in "${commands[@]}"; do

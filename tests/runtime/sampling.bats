@@ -56,7 +56,7 @@ TRUE_BYTES=$((8000000 + 16 * MIB))
 
 @test "freed samples leave nothing behind, under every allocator" {
 	local allocator
-	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		LD_PRELOAD=$allocator record --sample 32K -- "$PROGRAMS/ledger" only-last
 		assert_equal "$(figure_if_any virtual function passer_by)" 0
 		assert_between "$(figure_if_any resident kind unknown)" 0 $((256 * 1024))

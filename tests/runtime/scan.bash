@@ -1,7 +1,7 @@
 # What the tests of scans share. Load it after measure.
 
 # shellcheck disable=SC2034 # The tests read it. The first is glibc's.
-PRELOADS=('' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2)
+PRELOADS=('' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so)
 
 # Prints what valgrind finds definitely or indirectly lost, in bytes.
 # Its heap is put above 8 GiB, so that a stray count is not taken for a pointer into a large block.

@@ -31,7 +31,7 @@ summed_pss() {
 }
 
 @test "the same under the other allocators" {
-	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		rm -rf run
 		LD_PRELOAD=$allocator assert_unharmed -- "$PROGRAMS/prefork" holes
 	done

@@ -22,7 +22,7 @@ load common
 }
 
 @test "allocators that map memory while they set themselves up, before or after us" {
-	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		rm -rf run
 		LD_PRELOAD=$allocator assert_unharmed -- "$PROGRAMS/start" plain
 		assert_heap before_constructors 1 11111

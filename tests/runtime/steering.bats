@@ -22,8 +22,8 @@ span() {
 	END
 	local how
 	for how in 'gcc -std=c99 -fpie -pie' 'gcc -std=c89 -fno-pie -no-pie' \
-		'clang-14 -fno-pie -no-pie -fuse-ld=lld' 'g++ -x c++ -std=c++98 -Wold-style-cast' \
-		'clang++-14 -x c++ -std=c++20 -O2 -Wzero-as-null-pointer-constant'; do
+		'clang -fno-pie -no-pie -fuse-ld=lld' 'g++ -x c++ -std=c++98 -Wold-style-cast' \
+		'clang++ -x c++ -std=c++20 -O2 -Wzero-as-null-pointer-constant'; do
 		$how -Wall -Wextra -Wconversion -pedantic -Werror -I "$SOURCE/src/runtime" -o tiny tiny.c
 		run -38 ./tiny
 		record -- ./tiny
@@ -140,7 +140,7 @@ span() {
 
 @test "purging gives pages back under every allocator" {
 	local allocator before after
-	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
+	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do
 		LD_PRELOAD=$allocator record --paused -- "$PROGRAMS/steering" purge
 		read -r before after <recorded.out
 		echo "$allocator: $before MiB, then $after"

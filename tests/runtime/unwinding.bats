@@ -82,6 +82,6 @@ assert_stack() {
 	assert_unharmed -- perl -e 'my %seen = map { $_ => [$_] } 1 .. 3000; print scalar keys %seen'
 	assert_unharmed -- /usr/bin/python3 -c 'import decimal, json; print(json.dumps(list(range(9))))'
 	assert_unharmed -- sqlite3 :memory: 'create table t(a); insert into t values (1); select * from t'
-	assert_unharmed -- clang++-14 -fsyntax-only -x c++ -include cstddef /dev/null
+	assert_unharmed -- clang++ -fsyntax-only -x c++ -include cstddef /dev/null
 	assert_stacks_agree
 }

@@ -12,12 +12,10 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 
-LLVM_SYMBOLIZER = shutil.which("llvm-symbolizer-14") or "llvm-symbolizer"
 Function = collections.namedtuple("Function", "start size name")
 
 
@@ -58,7 +56,7 @@ def our_frames(symbolize, binary, addresses):
 
 
 def their_frames(binary, addresses, names):
-    text = output_of([LLVM_SYMBOLIZER, f"--obj={binary}", "--output-style=JSON",
+    text = output_of(["llvm-symbolizer", f"--obj={binary}", "--output-style=JSON",
                       f"--functions={names}"], lines_of(addresses))
     return [json.loads(line)["Symbol"] for line in text.splitlines()]
 
