@@ -4,7 +4,7 @@
 #include "symbols/functions.h"
 #include "symbols/line_table.h"
 #include "symbols/locate.h"
-#include "symbols/split.h"
+#include "symbols/split/units.h"
 
 typedef struct {
 	Dwarf_Die die;
@@ -21,19 +21,11 @@ struct debug_info {
 	line_sections sections;
 	GArray *units;
 	GArray *ranges; /* Their values index units. */
+	split_units *split;
 	die_names *names;
 	GArray *chain; /* The functions at the last address. */
 	bool warned_of_split;
 };
-
-/* libdw has inflated it by now. */
-static byte_span section_bytes(const elf_file *file, const char *name, const char *gnu_name)
-{
-	Elf_Scn *section = elf_file_section(file, name);
-	Elf_Data *data = elf_getdata(section ? section : elf_file_section(file, gnu_name), NULL);
-	const uint8_t *start = data && data->d_buf ? data->d_buf : (const uint8_t *)"";
-	return (byte_span){ start, start + (data && data->d_buf ? data->d_size : 0) };
-}
 
 static uint64_t code_start(const elf_file *file)
 {
@@ -84,22 +76,25 @@ static void open_files(debug_info *debug, elf_file *file, const symbols_options 
 			  file->path);
 
 	debug->sections = (line_sections){
-		.lines = section_bytes(file, ".debug_line", ".zdebug_line"),
-		.line_strings = section_bytes(file, ".debug_line_str", ".zdebug_line_str"),
-		.strings = section_bytes(file, ".debug_str", ".zdebug_str"),
+		.lines = elf_file_section_bytes(file, ".debug_line"),
+		.line_strings = elf_file_section_bytes(file, ".debug_line_str"),
+		.strings = elf_file_section_bytes(file, ".debug_str"),
 		.code_start = code_start(file),
 	};
 	index_units(debug);
 }
 
-debug_info *debug_info_new(elf_file *file, const symbols_options *options, GStringChunk *strings)
+debug_info *debug_info_new(const code_module *module, const module_files *files,
+			   const symbols_options *options, GStringChunk *strings)
 {
+	elf_file *file = module_files_dwarf(files);
 	debug_info *debug = g_new(debug_info, 1);
 	*debug = (debug_info){
 		.file = file,
 		.strings = strings,
 		.units = g_array_new(FALSE, FALSE, sizeof(unit)),
 		.ranges = ranges_new(),
+		.split = split_units_new(module, files, options),
 		.names = die_names_new(strings),
 		.chain = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
 	};
@@ -117,6 +112,7 @@ void debug_info_free(debug_info *debug)
 	die_names_free(debug->names);
 	g_array_unref(debug->ranges);
 	g_array_unref(debug->units);
+	split_units_free(debug->split);
 	dwarf_end(debug->dwarf);
 	dwarf_end(debug->shared);
 	elf_file_free(debug->shared_file);
@@ -130,14 +126,16 @@ static void read_unit(debug_info *debug, unit *entry)
 				      die_string(&entry->die, DW_AT_comp_dir), debug->strings);
 	Dwarf_Die split;
 	const char *split_name = split_file_name(&entry->die);
-	bool has_split = split_name && split_unit_open(debug->file, &entry->die, &split);
-	if (split_name && !has_split && !debug->warned_of_split) {
+	g_autoptr(elf_file) dwo =
+		split_name ? split_units_open(debug->split, &entry->die, &split) : NULL;
+	if (split_name && !dwo && !debug->warned_of_split) {
 		debug->warned_of_split = true;
-		g_warning("%s: %s is missing or of another build, so inlined frames are missing",
+		g_warning("%s: %s is missing or of another build, and no .dwp file has its "
+			  "unit, so inlined frames are missing",
 			  debug->file->path, split_name);
 	}
 	entry->functions =
-		unit_functions_new(has_split ? &split : &entry->die, debug->sections.code_start);
+		unit_functions_new(dwo ? &split : &entry->die, debug->sections.code_start);
 }
 
 /* Also fills the chain. */

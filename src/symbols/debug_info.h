@@ -1,16 +1,16 @@
 /* Looks addresses up in one module's DWARF. A compilation unit is parsed on its first use. */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
-#include "symbols/symbols.h"
+#include "symbols/locate.h"
 
 typedef struct debug_info debug_info;
 
 /*
- * Borrows its arguments. If file is NULL or damaged, lookups find nothing. The addresses below are
- * as the ELF file has them, without the load bias.
+ * Borrows its arguments. If the DWARF is missing or damaged, lookups find nothing. The addresses
+ * below are as the ELF file has them, without the load bias.
  */
-debug_info *debug_info_new(elf_file *file, const symbols_options *options, GStringChunk *strings);
+debug_info *debug_info_new(const code_module *module, const module_files *files,
+			   const symbols_options *options, GStringChunk *strings);
 void debug_info_free(debug_info *debug);
 
 /* Returns the interned name of the function that contains address, or NULL. */

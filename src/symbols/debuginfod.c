@@ -1,45 +1,123 @@
 /* libdebuginfod is loaded on demand, as libdw does it: linked, it slows every command's start. */
 #include "symbols/debuginfod.h"
 
+#include "base/size.h"
+
 #include <dlfcn.h>
-#include <glib.h>
-#include <stdbool.h>
+#include <errno.h>
 #include <unistd.h>
 
-static void *load_library(void)
+#define PROGRESS_NAME "KiB downloaded"
+#define HOW_TO_AVOID "unset DEBUGINFOD_URLS to do without"
+
+enum {
+	SLOW_ANSWER_MICROSECONDS = 1000000,
+	BAR_MICROSECONDS = 100000,
+	NOTE_MICROSECONDS = 2000000,
+};
+
+typedef struct {
+	const char *name;
+	const symbols_options *options;
+	int64_t started_microseconds, next_show_microseconds;
+	bool told_of_wait, told_of_download;
+} request;
+
+/* Their names in the library begin with debuginfod_. */
+static struct {
+	void *(*begin)(void);
+	void (*end)(void *client);
+	int (*find_debuginfo)(void *client, const char *id, int id_bytes, char **path);
+	void (*set_progressfn)(void *client, int (*show)(void *client, long done, long total));
+	void (*set_user_data)(void *client, void *data);
+	void *(*get_user_data)(void *client);
+	const char *(*get_url)(void *client);
+} library;
+
+static bool load_library(void)
 {
-	static bool tried;
-	static void *library;
+	static bool tried, is_loaded;
 	if (tried)
-		return library;
+		return is_loaded;
 	tried = true;
-	library = dlopen("libdebuginfod.so.1", RTLD_NOW);
-	if (!library)
+	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
+#define LOAD(name) (library.name = dlsym(handle, "debuginfod_" #name))
+	is_loaded = handle && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) &&
+		    LOAD(set_progressfn) && LOAD(set_user_data) && LOAD(get_user_data) &&
+		    LOAD(get_url);
+#undef LOAD
+	if (!is_loaded)
 		g_warning("DEBUGINFOD_URLS is set, but %s", dlerror());
-	return library;
+	return is_loaded;
 }
 
-char *debuginfod_fetch(const char *build_id)
+/* total_bytes is not above 0 if the server has not said it. */
+static void show_download(request *asked, long done_bytes, long total_bytes)
+{
+	int64_t now_microseconds = g_get_monotonic_time();
+	if (now_microseconds < asked->next_show_microseconds)
+		return;
+	asked->next_show_microseconds =
+		now_microseconds + (total_bytes > 0 ? BAR_MICROSECONDS : NOTE_MICROSECONDS);
+	if (!asked->told_of_download)
+		g_message("downloading debug information for %s (%s); " HOW_TO_AVOID, asked->name,
+			  total_bytes > 0 ? size_format(total_bytes).text : "size unknown");
+	else if (total_bytes <= 0)
+		g_message("%s: %s downloaded so far", asked->name, size_format(done_bytes).text);
+	asked->told_of_download = true;
+	if (total_bytes > 0 && asked->options->progress)
+		asked->options->progress(PROGRESS_NAME, done_bytes / 1024, total_bytes / 1024);
+}
+
+/* The library also calls this while it waits or cleans its cache. It has no URL at those times. */
+static int show_progress(void *client, long done_bytes, long total_bytes)
+{
+	request *asked = library.get_user_data(client);
+	if (library.get_url(client)) {
+		show_download(asked, done_bytes, total_bytes);
+	} else if (!asked->told_of_wait && g_get_monotonic_time() - asked->started_microseconds >
+						   SLOW_ANSWER_MICROSECONDS) {
+		asked->told_of_wait = true;
+		g_message("waiting for a debuginfod server to answer about %s; " HOW_TO_AVOID,
+			  asked->name);
+	}
+	return 0;
+}
+
+static void warn_once_of_failure(const char *name, const char *cause)
+{
+	static bool warned;
+	if (!warned)
+		g_warning(
+			"cannot download debug information for %s (%s), so names and lines may be "
+			"missing; check DEBUGINFOD_URLS",
+			name, cause);
+	warned = true;
+}
+
+char *debuginfod_fetch(const char *build_id, const char *name, const symbols_options *options)
 {
 	const char *urls = g_getenv("DEBUGINFOD_URLS");
-	void *library = urls && urls[0] ? load_library() : NULL;
-	if (!library)
-		return NULL;
-
-	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, "debuginfod_find_debuginfo");
-	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	void *client = begin();
+	void *client = urls && urls[0] && load_library() ? library.begin() : NULL;
 	if (!client)
 		return NULL;
 
+	request asked = { name, options, .started_microseconds = g_get_monotonic_time() };
+	library.set_user_data(client, &asked);
+	library.set_progressfn(client, show_progress);
 	char *path = NULL;
 	/* A length of 0 says that the id is text. */
-	int fd = find(client, build_id, 0, &path);
-	end(client);
-	if (fd < 0)
+	int fd = library.find_debuginfo(client, build_id, 0, &path);
+	library.end(client);
+	if (asked.told_of_download && options->progress)
+		options->progress(PROGRESS_NAME, 0, 0);
+	if (fd < 0) {
+		if (fd != -ENOENT)
+			warn_once_of_failure(name, g_strerror(-fd));
+		else if (asked.told_of_download)
+			warn_once_of_failure(name, "the transfer broke off");
 		return NULL;
+	}
 	close(fd);
 	return path;
 }

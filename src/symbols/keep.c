@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "symbols/locate.h"
 #include "symbols/perf_map.h"
-#include "symbols/split.h"
+#include "symbols/split/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +49,7 @@ static bool make_folder(own_folder *folder, const own_folder *parent, const char
 	if (folder->fd < 0)
 		return fail(error, path, g_strerror(errno));
 	folder->path = g_strdup(path);
-	folder->held_path = g_strdup_printf("/proc/self/fd/%d", folder->fd);
+	folder->held_path = descriptor_path(folder->fd);
 
 	struct stat status;
 	if (fstat(folder->fd, &status) != 0 || !S_ISDIR(status.st_mode))
@@ -137,7 +137,19 @@ static bool keep_file(const elf_file *file, const own_folder *folder, const char
 	return !cause || fail(error, path, cause);
 }
 
-static bool keep_split_units(elf_file *owner, const own_folder *folder, GError **error)
+/* A unit from a package is saved as a .dwo file too. */
+static bool keep_split_unit(split_units *units, Dwarf_Die *skeleton, const own_folder *folder,
+			    GError **error)
+{
+	Dwarf_Die unit;
+	g_autoptr(elf_file) dwo = split_units_open(units, skeleton, &unit);
+	g_autofree char *name = split_kept_name(skeleton);
+	split_units_close_all(units);
+	return keep_file(dwo, folder, name, error);
+}
+
+static bool keep_split_units(elf_file *owner, split_units *units, const own_folder *folder,
+			     GError **error)
 {
 	/* Skeletons need it; and opening any other DWARF would inflate it for nothing. */
 	if (!elf_file_section(owner, ".debug_addr") && !elf_file_section(owner, ".zdebug_addr"))
@@ -146,13 +158,9 @@ static bool keep_split_units(elf_file *owner, const own_folder *folder, GError *
 	bool kept = true;
 	Dwarf_Die unit;
 	for (Dwarf_CU *at = NULL;
-	     kept && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
-		g_autofree char *path =
-			unit.cu && split_file_name(&unit) ? split_file_path(owner, &unit) : NULL;
-		g_autoptr(elf_file) file = path ? elf_file_open(NULL, path) : NULL;
-		g_autofree char *name = file ? split_kept_name(&unit) : NULL;
-		kept = !file || keep_file(file, folder, name, error);
-	}
+	     kept && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+		kept = !unit.cu || !split_file_name(&unit) ||
+		       keep_split_unit(units, &unit, folder, error);
 	dwarf_end(dwarf);
 	return kept;
 }
@@ -171,11 +179,12 @@ static bool keep_module(const own_folder *top, const code_map *code, const code_
 	elf_file *dwarf = module_files_dwarf(&files);
 	bool needs_shared;
 	g_autoptr(elf_file) shared = dwarf ? locate_shared(dwarf, options, &needs_shared) : NULL;
+	g_autoptr(split_units) units = split_units_new(module, &files, options);
 	return make_folder(&folder, top, path, error) &&
 	       keep_file(files.binary, &folder, KEPT_BINARY, error) &&
 	       keep_file(files.debug, &folder, KEPT_DEBUG, error) &&
 	       keep_file(shared, &folder, KEPT_SHARED, error) &&
-	       (!dwarf || keep_split_units(dwarf, &folder, error));
+	       (!dwarf || keep_split_units(dwarf, units, &folder, error));
 }
 
 bool keep_run(const code_map *code, const symbols_options *options, GError **error)

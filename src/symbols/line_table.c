@@ -34,21 +34,6 @@ typedef struct {
 } line_header;
 
 /* Each read moves on, or is at the end and gives zeros: so every list and loop below ends. */
-static byte_span take_bytes(byte_span *span, uint64_t count)
-{
-	byte_span taken = { span->at, span->at + MIN(count, (uint64_t)(span->end - span->at)) };
-	span->at = taken.end;
-	return taken;
-}
-
-static uint64_t take_fixed(byte_span *span, size_t size_bytes)
-{
-	uint64_t value = 0;
-	for (size_t i = 0; i < size_bytes && i < sizeof(value) && span->at < span->end; i++)
-		value |= (uint64_t)*span->at++ << (8 * i);
-	return value;
-}
-
 static uint64_t take_leb128(byte_span *span, bool is_signed)
 {
 	uint64_t value = 0, byte;
@@ -59,20 +44,6 @@ static uint64_t take_leb128(byte_span *span, bool is_signed)
 		shift += 7;
 	} while (byte & 0x80 && shift < 64);
 	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
-static const char *take_string(byte_span *span)
-{
-	const uint8_t *end =
-		span->at < span->end ? memchr(span->at, 0, span->end - span->at) : NULL;
-	byte_span taken = take_bytes(span, (end ? end + 1 : span->end) - span->at);
-	return end ? (const char *)taken.at : "";
-}
-
-static const char *string_at(byte_span section, uint64_t offset)
-{
-	take_bytes(&section, offset);
-	return take_string(&section);
 }
 
 static bool take_field(byte_span *span, const line_header *header, byte_span *format,

@@ -9,10 +9,6 @@
 
 #include <stdint.h>
 
-typedef struct {
-	const uint8_t *at, *end;
-} byte_span;
-
 /* What a module's tables have in common. */
 typedef struct {
 	byte_span lines, line_strings, strings; /* .debug_line, .debug_line_str and .debug_str */

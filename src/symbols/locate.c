@@ -11,8 +11,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-
 /* Tries one place after another, until a file there passes for the wanted one. */
 typedef struct {
 	const symbols_options *options;
@@ -87,11 +85,11 @@ static void try_any_name(search *wanted)
 	}
 }
 
-static void try_debuginfod(search *wanted)
+static void try_debuginfod(search *wanted, const char *name)
 {
 	if (wanted->found || !wanted->build_id || wanted->options->is_offline)
 		return;
-	g_autofree char *path = debuginfod_fetch(wanted->build_id);
+	g_autofree char *path = debuginfod_fetch(wanted->build_id, name, wanted->options);
 	if (path)
 		try_path(wanted, NULL, path);
 }
@@ -136,7 +134,7 @@ static elf_file *locate_debug(const code_module *module, const elf_file *binary,
 		try_debug_dirs(&wanted, name);
 	}
 	try_any_name(&wanted);
-	try_debuginfod(&wanted);
+	try_debuginfod(&wanted, module->path);
 	return wanted.found ? wanted.found : g_steal_pointer(&saved);
 }
 
@@ -186,7 +184,7 @@ static void try_deleted(module_files *files, const code_map *code, const code_mo
 		const deleted_file *deleted = deleted_files->pdata[i];
 		if (deleted->fd < 0 || !g_str_equal(deleted->path, module->path))
 			continue;
-		g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", deleted->fd);
+		g_autofree char *path = descriptor_path(deleted->fd);
 		g_autoptr(elf_file) file = elf_file_open(NULL, path);
 		if (file && !difference(code, module, file, false))
 			files->binary = g_steal_pointer(&file);
@@ -322,6 +320,6 @@ elf_file *locate_shared(const elf_file *debug, const symbols_options *options, b
 	g_autofree char *base = g_path_get_basename(name);
 	try_debug_dirs(&wanted, base);
 	try_any_name(&wanted);
-	try_debuginfod(&wanted);
+	try_debuginfod(&wanted, base);
 	return wanted.found;
 }

@@ -14,6 +14,8 @@ typedef struct {
 	bool changed; /* The problem is that the file is another build. */
 } module_files;
 
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
 /* The names under which --keep saves a module's files in its kept_folder(). */
 #define KEPT_BINARY "binary"
 #define KEPT_DEBUG "debug"

@@ -51,7 +51,7 @@ uint64_t module_reader_offset(const module_reader *reader, uint64_t address)
 static debug_info *open_debug_info(module_reader *reader)
 {
 	if (!reader->debug)
-		reader->debug = debug_info_new(module_files_dwarf(&reader->files), reader->options,
+		reader->debug = debug_info_new(reader->module, &reader->files, reader->options,
 					       reader->strings);
 	return reader->debug;
 }

@@ -1,5 +1,6 @@
 #include "symbols/symbol_table.h"
 
+#include "symbols/elf/mini_debug.h"
 #include "symbols/ranges.h"
 
 #include <string.h>
@@ -11,7 +12,8 @@ typedef struct {
 
 struct symbol_table {
 	GArray *functions;
-	GArray *ranges; /* Their values index functions. */
+	GArray *ranges;  /* Their values index functions. */
+	Elf *mini_debug; /* Or NULL. */
 };
 
 /* Constants are left out, since some lie among code. */
@@ -45,13 +47,19 @@ static void add_section(symbol_table *table, Elf *elf, Elf_Scn *section, size_t 
 	}
 }
 
-static void add_file(symbol_table *table, const elf_file *file)
+/* Returns whether elf, which may be NULL, has more than the table of its exported symbols. */
+static bool add_file(symbol_table *table, Elf *elf)
 {
+	bool has_full_table = false;
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			add_section(table, file->elf, section, header.sh_link);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+			add_section(table, elf, section, header.sh_link);
+		has_full_table |= header.sh_type == SHT_SYMTAB;
+	}
+	return has_full_table;
 }
 
 symbol_table *symbol_table_new(const elf_file *binary, const elf_file *debug)
@@ -59,8 +67,10 @@ symbol_table *symbol_table_new(const elf_file *binary, const elf_file *debug)
 	symbol_table *table = g_new(symbol_table, 1);
 	table->functions = g_array_new(FALSE, FALSE, sizeof(function_symbol));
 	table->ranges = ranges_new();
-	add_file(table, binary);
-	add_file(table, debug);
+	bool has_full_table = add_file(table, binary ? binary->elf : NULL);
+	has_full_table |= add_file(table, debug ? debug->elf : NULL);
+	table->mini_debug = binary && !has_full_table ? mini_debug_open(binary) : NULL;
+	add_file(table, table->mini_debug);
 	ranges_sort(table->ranges);
 	return table;
 }
@@ -71,6 +81,7 @@ void symbol_table_free(symbol_table *table)
 		return;
 	g_array_unref(table->functions);
 	g_array_unref(table->ranges);
+	elf_end(table->mini_debug);
 	g_free(table);
 }
 

@@ -5,7 +5,10 @@
 
 typedef struct symbol_table symbol_table;
 
-/* Reads .symtab and .dynsym of both files, which it borrows. Either may be NULL. */
+/*
+ * Reads .symtab and .dynsym of both files, which it borrows. Either may be NULL. If neither has a
+ * .symtab, it reads the one in the binary's .gnu_debugdata.
+ */
 symbol_table *symbol_table_new(const elf_file *binary, const elf_file *debug);
 void symbol_table_free(symbol_table *table);
 

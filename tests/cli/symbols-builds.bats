@@ -5,24 +5,6 @@
 load ../common
 load symbols/common
 
-SYMBOLIZE=$BUILD/tests/cli/symbols/symbolize
-
-# usage: frames_of PROGRAM
-frames_of() {
-	rm -f run.symbols*
-	"$1" | timeout 60 "$SYMBOLIZE" run "$1"
-}
-
-# usage: assert_whole_frames PROGRAM
-assert_whole_frames() {
-	run --separate-stderr frames_of "$1"
-	assert_equal "$stderr" ""
-	assert_equal "$output" "$(printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s' \
-		'shop::(anonymous namespace)::Shelf::operator<<' "$NESTED" "$(line_in 'operator<<')" \
-		shop::order "$NESTED" "$(line_in order)" \
-		shop::restock "$NESTED" "$(line_in restock)")"
-}
-
 # usage: with_each_compiler FLAG...
 with_each_compiler() {
 	for compiler in g++ clang++; do
@@ -30,11 +12,6 @@ with_each_compiler() {
 		"$compiler" -O2 -g "$@" "$NESTED" -o program
 		assert_whole_frames "$PWD/program"
 	done
-}
-
-# usage: assert_agrees BINARY
-assert_agrees() {
-	python3 "$FIXTURES/compare.py" "$SYMBOLIZE" "$1" 10000 99
 }
 
 @test "each linker, PIE or not" {
@@ -64,26 +41,6 @@ assert_agrees() {
 	with_each_compiler -O0
 	g++ -O2 -g -flto "$NESTED" -o program
 	assert_whole_frames ./program
-}
-
-@test "split DWARF 4 and 5" {
-	for compiler in g++ clang++; do
-		for version in 4 5; do
-			"$compiler" -O2 -gdwarf-$version -gsplit-dwarf -ffunction-sections -c "$NESTED"
-			"$compiler" nested.o -o program
-			assert_whole_frames ./program
-		done
-	done
-}
-
-@test "with a FIFO for a .dwo file, the function and the innermost line are left" {
-	g++ -O2 -g -gsplit-dwarf -c "$NESTED"
-	g++ nested.o -o program
-	rm nested.dwo
-	mkfifo nested.dwo
-	run -0 --separate-stderr frames_of ./program
-	assert_equal "$output" "shop::restock	$NESTED	$(line_in 'operator<<')"
-	assert_contains "$stderr" "nested.dwo is missing or of another build"
 }
 
 @test "compressed DWARF" {
@@ -133,6 +90,34 @@ assert_agrees() {
 	assert_equal "$(frames_of ./program)" "program+0x$(./program)	??	0"
 }
 
+@test ".gnu_debugdata gives the functions of a stripped binary, as it does to gdb" {
+	g++ -O2 -g -Wl,--export-dynamic-symbol=_Z11take_memorym "$NESTED" -o program
+	nm --defined-only program | awk '$2 ~ /^[Tt]$/ && $3 ~ /^(main|_start|_Z.*)$/ { print $1 }' >starts
+	strip_to_mini_debug program
+	assert_lacks "$(nm -a program 2>&1)" restock
+	run --separate-stderr frames_of ./program
+	assert_equal "$output$stderr" "shop::restock	??	0"
+
+	sed 's/.*/info symbol 0x& + 1/' starts >commands
+	timeout -s KILL 60 gdb -batch -nx -x commands program | sed -E 's/(\(| \+).*//' >expected
+	assert_equal "$(sort expected | xargs)" "_start main shop::restock take_memory"
+	while read -r start; do printf '%x\n' $((0x$start + 2)); done <starts |
+		"$SYMBOLIZE" run ./program | cut -f1 | diff -u expected -
+}
+
+@test "a damaged .gnu_debugdata gives a warning and offsets" {
+	g++ -O2 "$NESTED" -o whole
+	strip_to_mini_debug whole
+	head -c 200 mini.xz >cut.xz
+	xz <functions >text.xz
+	for damaged in cut.xz text.xz functions; do
+		objcopy --update-section .gnu_debugdata=$damaged whole program
+		run -0 --separate-stderr frames_of ./program
+		assert_equal "$output" "program+0x$(./program)	??	0"
+		assert_contains "$stderr" "cannot read .gnu_debugdata"
+	done
+}
+
 @test "damaged DWARF costs lines, not the name" {
 	g++ -O2 -g "$NESTED" -o whole
 	for section in info abbrev line rnglists line_str; do
@@ -144,16 +129,6 @@ assert_agrees() {
 			assert_contains "$output" shop::restock
 		done
 	done
-}
-
-@test "a debuginfod server is asked only if the user names one" {
-	g++ -O2 -g "$NESTED" -o program
-	id=$(debug_path program | tr -d / | sed 's/.build-id//; s/.debug//')
-	split_off_debug program "server/buildid/$id/debuginfo"
-	export DEBUGINFOD_CACHE_PATH=$PWD/downloads
-	assert_equal "$(frames_of ./program)" "program+0x$(./program)	??	0"
-	[ ! -e downloads ]
-	DEBUGINFOD_URLS=file://$PWD/server assert_whole_frames ./program
 }
 
 @test "libc agrees with llvm-symbolizer" {

@@ -225,6 +225,31 @@ assert_keeps() {
 	done
 }
 
+@test "--keep saves the units of a .dwp package, which may be in a --debug-dir" {
+	g++ -O2 -gdwarf-4 -gsplit-dwarf -c "$NESTED"
+	g++ nested.o -o program
+	dwp -e program
+	rm nested.dwo
+	mkdir debug
+	mv program.dwp debug
+	record ./program
+	run -0 --separate-stderr component_of_block --debug-dir debug
+	assert_equal "$output$stderr" inlined
+
+	rm -r run
+	mv debug/program.dwp .
+	assert_keeps program program.dwp
+}
+
+@test "--keep saves .gnu_debugdata" {
+	g++ -O2 "$NESTED" -o program
+	strip_to_mini_debug program
+	record ./program
+	dmprof stacktrace --keep run >/dev/null
+	rm program run/*.symbols*
+	assert_contains "$(dmprof stacktrace run)" "take_memory shop::restock main"
+}
+
 record_generated_code() {
 	gcc "$FIXTURES/generated.c" -o program
 	record ./program

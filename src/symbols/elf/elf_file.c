@@ -57,13 +57,23 @@ void elf_file_free(elf_file *file)
 	g_free(file);
 }
 
+char *descriptor_path(int fd)
+{
+	return g_strdup_printf("/proc/self/fd/%d", fd);
+}
+
+char *elf_file_real_path(const elf_file *file)
+{
+	/* By its descriptor, because a link in the path may hold only within a sysroot. */
+	g_autofree char *fd_path = descriptor_path(file->fd);
+	char *real = realpath(fd_path, NULL);
+	return real ? real : g_strdup(file->path);
+}
+
 char *elf_file_real_folder(const elf_file *file)
 {
-	/* By its descriptor, as libdw does it: a link in the path may hold only within a sysroot.
-	 */
-	g_autofree char *fd_path = g_strdup_printf("/proc/self/fd/%d", file->fd);
-	g_autofree char *real = realpath(fd_path, NULL);
-	return g_path_get_dirname(real ? real : file->path);
+	g_autofree char *real = elf_file_real_path(file);
+	return g_path_get_dirname(real);
 }
 
 const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header)
@@ -83,6 +93,19 @@ Elf_Scn *elf_file_section(const elf_file *file, const char *name)
 		    g_str_equal(elf_file_section_name(file, &header), name))
 			return section;
 	return NULL;
+}
+
+byte_span elf_file_section_bytes(const elf_file *file, const char *name)
+{
+	g_autofree char *gnu_name = g_strconcat(".z", name + 1, NULL);
+	Elf_Scn *section = elf_file_section(file, name);
+	section = section ? section : elf_file_section(file, gnu_name);
+	GElf_Shdr header;
+	if (!gelf_getshdr(section, &header) ||
+	    (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+		return span_over(NULL, 0);
+	Elf_Data *data = elf_getdata(section, NULL);
+	return data ? span_over(data->d_buf, data->d_size) : span_over(NULL, 0);
 }
 
 bool elf_file_has_dwarf(const elf_file *file)

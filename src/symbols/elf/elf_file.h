@@ -1,6 +1,8 @@
 /* An open ELF file: a binary, or a file of debug information. */
 #pragma once
 
+#include "symbols/elf/byte_span.h"
+
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <glib.h>
@@ -22,7 +24,11 @@ elf_file *elf_file_open(const char *root, const char *path);
 void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 
-/* Returns the folder that holds the file once links are resolved. The caller frees it. */
+/* Returns a path by which an open descriptor's file can be opened again. The caller frees it. */
+char *descriptor_path(int fd);
+
+/* These return the file's path, and its folder, once links are resolved. The caller frees it. */
+char *elf_file_real_path(const elf_file *file);
 char *elf_file_real_folder(const elf_file *file);
 
 /* Returns a section's name, or "" if it has none. */
@@ -30,6 +36,12 @@ const char *elf_file_section_name(const elf_file *file, const GElf_Shdr *header)
 
 /* Returns the section of that name, or NULL if there is none or it has no contents. */
 Elf_Scn *elf_file_section(const elf_file *file, const char *name);
+
+/*
+ * Returns the contents of a section, inflated if need be; they are empty if there is none. A
+ * .debug_NAME is also found as .zdebug_NAME, but only elf_file_open_dwarf() inflates that form.
+ */
+byte_span elf_file_section_bytes(const elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const elf_file *file);
 
