@@ -104,7 +104,7 @@ Format key has these:
 	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
 	*scan*, *attach*, *detach*,
 	*checkpoint* for a first dump that was taken so that events have a run, or what
-	the program passed to *dmprof_dump*(3), which is *request* if it passed none.
+	the program passed to *dmprof_dump*(), which is *request* if it passed none.
 
 *Signal*
 	With the reason *fatal*, the number of the signal that ends the process.
@@ -151,6 +151,10 @@ Format key has these:
 *Clock*, *Round*
 	Seconds on the machine's monotonic clock. Dumps that were taken together have the same
 	*Round*: timed dumps, and one round of *snapshot*. Other dumps have none.
+
+*ReadClock*
+	*Clock* is when the dump began, and this is when it had read which pages are shared. A process
+	that exited in between may have left its share to this one. Snapshots do not have it.
 
 *CgroupCurrent*, *CgroupLimit*, *CgroupWorkingSet*
 	Present with a cgroup's account: what it is charged, its limit if it has one, and the

@@ -72,6 +72,8 @@ typedef struct {
 	char *title;            /* The command line as last set. */
 	/* Both are on the monotonic clock. Dumps that were taken together have the same round. */
 	double clock_seconds, round_seconds;
+	/* When the dump had read which pages are shared, on the same clock; 0 if not stated. */
+	double read_clock_seconds;
 	bool has_sharing; /* The dump knows which pages are shared, and has the sizes below. */
 	uint64_t private_bytes, proportional_bytes;
 	uint64_t profiler_private_bytes, profiler_proportional_bytes;

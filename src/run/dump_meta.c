@@ -29,6 +29,7 @@ static const field_layout meta_fields[] = {
 	{ "Signal:", FIELD_NUMBER, offsetof(dump_meta, signal_number) },
 	{ "Title:", FIELD_TEXT, offsetof(dump_meta, title) },
 	{ "Clock:", FIELD_SECONDS, offsetof(dump_meta, clock_seconds) },
+	{ "ReadClock:", FIELD_SECONDS, offsetof(dump_meta, read_clock_seconds) },
 	{ "Round:", FIELD_SECONDS, offsetof(dump_meta, round_seconds) },
 	{ "Private:", FIELD_SIZE, offsetof(dump_meta, private_bytes) },
 	{ "Proportional:", FIELD_SIZE, offsetof(dump_meta, proportional_bytes) },

@@ -73,6 +73,12 @@ static double file_clock(const timeline *line, const lifespan *life, size_t inde
 	return timeline_clock(line, &((const process_dump *)life->files->pdata[index])->meta);
 }
 
+/* Returns when a dump had read which pages are shared. Under load that is long after it began. */
+static double read_clock(const timeline *line, const dump_meta *meta)
+{
+	return timeline_clock(line, meta) + MAX(meta->read_clock_seconds - meta->clock_seconds, 0);
+}
+
 static lifespan measure_life(const timeline *line, uint32_t member)
 {
 	const process *found = line->members->pdata[member];
@@ -192,9 +198,9 @@ static uint64_t share_of(const timeline *line, const process_dump *file)
 }
 
 /*
- * A dump from before a process began, or from after it ended, counts in full the pages that the two
- * share at this moment. So such a process gives up its share, but by no more than those dumps hold.
- * lives has the lifespan of each part.
+ * A dump that began before a process did, or was still being read when that process ended, may
+ * count in full the pages that the two share at this moment. So such a process gives up its share,
+ * but by no more than those dumps hold. lives has the lifespan of each part.
  */
 static void remove_overlap(const timeline *line, moment *when, const GPtrArray *lives)
 {
@@ -202,17 +208,17 @@ static void remove_overlap(const timeline *line, moment *when, const GPtrArray *
 	       first_gone = INFINITY;
 	for (size_t i = 0; i < lives->len; i++) {
 		const lifespan *life = lives->pdata[i];
-		double seconds = timeline_clock(line, &moment_part_at(when, i)->file->meta);
-		earliest = MIN(earliest, seconds);
-		latest = MAX(latest, seconds);
+		const dump_meta *meta = &moment_part_at(when, i)->file->meta;
+		earliest = MIN(earliest, timeline_clock(line, meta));
+		latest = MAX(latest, read_clock(line, meta));
 		last_start = MAX(last_start, life->start_seconds);
 		first_gone = MIN(first_gone, life->gone_seconds);
 	}
 	uint64_t stale_bytes = 0;
 	for (size_t i = 0; i < lives->len; i++) {
 		const process_dump *file = moment_part_at(when, i)->file;
-		double seconds = timeline_clock(line, &file->meta);
-		if (seconds < last_start || seconds > first_gone)
+		if (timeline_clock(line, &file->meta) < last_start ||
+		    read_clock(line, &file->meta) > first_gone)
 			timeline_add(&stale_bytes, size_of(line, file));
 	}
 	for (size_t i = 0; i < lives->len; i++) {

@@ -76,6 +76,15 @@ assert_near() {
 		$((64 * MIB)) 1
 }
 
+@test "each dump says when it had read its pages, which is after it began and before its process ended" {
+	local status_file
+	for status_file in "$COPY"/*.status; do
+		awk '/^Seconds:/ && !end { age = $2 } /^StartClock:/ { end = $2 + age }
+			/^Clock:/ { began = $2 } /^ReadClock:/ { good += began < $2 && $2 <= end }
+			END { exit good != ARGC - 2 }' "$status_file" "${status_file%.status}".*.heap
+	done
+}
+
 @test "a sampled run's values add up to those that its dump states" {
 	dmprof record -q -o run --sample 512K -- "$WORKERS" copy >said
 	local dump value

@@ -46,6 +46,21 @@ total_at() {
 	assert_equal "$(total_at first) $(total_at peak) $(total_at last)" "100 120 100"
 }
 
+@test "a dump that was still being read when a sibling exited does not count their shared pages again" {
+	live 1 10 3
+	live 2 10 2.05
+	dump 1 11 11 1 100 50
+	dump 2 11 11 1 100 50
+	dump 2 12 12 1 100 50
+	dump 1 12.01 12 101 0 0
+	sed -i '/^Clock/a ReadClock: 12.08' run/p.1.0002.heap
+	assert_equal "$(total_at 1) $(total_at 2) $(total_at peak)" "102 102 102"
+
+	# A dump that was read before the exit has only its own pages, so the sibling keeps its share.
+	sed -i 's/^ReadClock: .*/ReadClock: 12.04/' run/p.1.0002.heap
+	assert_equal "$(total_at 2)" 152
+}
+
 @test "a peak that one process has left is not added to another's" {
 	live 1 10 2
 	live 2 10 2

@@ -38,6 +38,7 @@ typedef struct {
 	kernel_facts kernel;
 	free_memory_scratch free_scratch;
 	uint64_t round, time_off;
+	uint64_t read_clock; /* When the last capture had read which pages are shared. */
 	run_files files;
 	_Atomic uint32_t dumps_written;
 	dump_times times;
@@ -155,6 +156,7 @@ static int capture(const char *reason)
 		return error;
 	claim_known();
 	address_space_read_residency(&run->space);
+	run->read_clock = process.per_process.birth + process_age();
 	address_space_partition(&run->space);
 	if (!run->space.ran_out)
 		account_for_blocks(&run->counted, &run->space, &dumper.batch);
@@ -209,6 +211,7 @@ static void write_names(output *out)
 static void write_heap(output *out, const void *facts)
 {
 	dump_write_meta(out, facts, &run->space, run->counted.rows.items, run->counted.rows.count);
+	dump_write_seconds(out, "ReadClock", run->read_clock);
 	dump_write_seconds(out, "DumpSeconds", run->times.all_cost);
 	dump_write_seconds(out, "TimedDumpSeconds", run->times.timed_cost);
 	dump_write_seconds(out, "UnrecordedSeconds", run->time_off);

@@ -25,7 +25,7 @@ enum {
 
 static char *table;
 static pid_t workers[MOST_WORKERS];
-static int gate[2];
+static int gate[2], turn[2];
 
 static NOINLINE char *load_table(void)
 {
@@ -58,12 +58,22 @@ static void copy(int index)
 	}
 }
 
+static void pass_turn(void)
+{
+	if (write(turn[1], "", 1) != 1)
+		abort();
+}
+
+/* The turn is one byte in a pipe, so no two buffers exist at once, however slow a worker is. */
 static void take_turn(int index)
 {
-	usleep(100000 + index * 300000);
+	if (read(turn[0], &index, 1) != 1)
+		abort();
+	usleep(150000);
 	char *buffer = fill_buffer();
 	usleep(120000);
 	free(buffer);
+	pass_turn();
 }
 
 static void rest(int index)
@@ -71,19 +81,27 @@ static void rest(int index)
 	(void)index;
 }
 
-/* The workers stay until the parent closes the gate. */
-static void run_workers(int count, void (*work)(int index), unsigned microseconds)
+/*
+ * The parent waits until every worker has done its work, however long that takes under load, and
+ * then lets them all rest. The workers stay until it closes the gate.
+ */
+static void run_workers(int count, void (*work)(int index), unsigned rest_microseconds)
 {
-	if (pipe(gate) != 0)
+	int busy[2];
+	if (pipe(gate) != 0 || pipe(busy) != 0)
 		abort();
 	for (int i = 0; i < count; i++) {
 		if ((workers[i] = fork()) == 0) {
 			close(gate[1]);
 			work(i);
+			close(busy[1]);
 			exit(read(gate[0], &i, 1) != 0);
 		}
 	}
-	usleep(microseconds);
+	close(busy[1]);
+	if (read(busy[0], &(char){ 0 }, 1) != 0)
+		abort();
+	usleep(rest_microseconds);
 	long sum_bytes = pss_bytes(getpid());
 	printf("{\"workers\": [");
 	for (int i = 0; i < count; i++) {
@@ -101,9 +119,13 @@ int main(int argc, char **argv)
 	table = load_table();
 	const char *scenario = argc > 1 ? argv[1] : "";
 	if (strcmp(scenario, "copy") == 0)
-		run_workers(3, copy, 1700000);
-	if (strcmp(scenario, "turns") == 0)
-		run_workers(4, take_turn, 1600000);
+		run_workers(3, copy, 400000);
+	if (strcmp(scenario, "turns") == 0) {
+		if (pipe(turn) != 0)
+			abort();
+		pass_turn();
+		run_workers(4, take_turn, 400000);
+	}
 	if (strcmp(scenario, "many") == 0)
 		run_workers(MOST_WORKERS, rest, 2000000);
 	for (int i = 0; strcmp(scenario, "quick") == 0 && i < 8; i++) {
