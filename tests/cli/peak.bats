@@ -25,6 +25,19 @@ peak_number() {
 	assert_equal "$(peak_number)" 2
 }
 
+@test "the report says so when the last dump is higher than the peak" {
+	unset DMPROF_POLICY_DIR
+	local note='which is above the peak'
+	set_meta 2 Profiler $((13 * MIB))
+	dmprof report --process 77 -o last-is-peak.html format1
+	assert_lacks "$(report_data last-is-peak.html | tr -d '\0')" "$note"
+	set_meta 2 Profiler $((13 * MIB + MIB / 2))
+	set_meta 2 Heap $((20 * MIB))
+	assert_equal "$(peak_number)" 1
+	dmprof report --process 77 -o first-is-peak.html format1
+	assert_contains "$(report_data first-is-peak.html | tr -d '\0')" "holds 50.5 MiB, $note"
+}
+
 @test "an estimate beyond the allocator's memory counts for no more than that" {
 	set_meta 1 Total $((64 * MIB - 4096))
 	set_meta 1 Heap $((40 * MIB))

@@ -136,9 +136,14 @@ static void add_quiet_ending(findings *found)
 	size_t last = found->files->dumps->len - 1;
 	const dump_meta *meta = &run_dump_at(found->files, last)->meta;
 	g_autofree char *ending = status_describe(&one->status);
-	add(found, "ended", (evidence){ .dump = last }, "%s %s. Its last dump, %s in, holds %s.",
+	int64_t last_bytes = (int64_t)dump_meta_footprint(meta, VALUE_RESIDENT);
+	int64_t peak_bytes = (int64_t)process_dump_footprint(process_peak(one));
+	bool is_above_peak = last_bytes > peak_bytes && !g_str_equal(size_format(last_bytes).text,
+								     size_format(peak_bytes).text);
+	add(found, "ended", (evidence){ .dump = last }, "%s %s. Its last dump, %s in, holds %s%s.",
 	    one->label, ending, duration_format(run_age_seconds(found->files, meta)).text,
-	    size_format((int64_t)dump_meta_footprint(meta, VALUE_RESIDENT)).text);
+	    size_format(last_bytes).text,
+	    is_above_peak ? ", which is above the peak, but with less of it in use" : "");
 }
 
 static size_t index_at(const run *files, double seconds)

@@ -92,6 +92,7 @@ await runScenario({
 		assert.ok(await page.evaluate(() => [...document.querySelectorAll("tr[aria-level='3'] *")]
 			.every((part) => getComputedStyle(part).userSelect !== "none")));
 		await page.assertText("#terms dt", /heap-slack/);
+		await page.assertText("#terms dd", /Another can be a few percent higher/);
 		const width = () => page.evaluate(() => document.querySelector("#flame-pane")?.clientWidth ?? 0);
 		const small = await width();
 		await page.click("#flame-size");

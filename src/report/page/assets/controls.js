@@ -1,5 +1,5 @@
 /* The header's and the toolbar's fields. */
-import { DIMENSIONS, KIND_MEANINGS } from "./dimensions.js";
+import { DIMENSIONS, KIND_MEANINGS, PEAK_MEANING } from "./dimensions.js";
 import { byId, fieldById, fill, make } from "./dom.js";
 import { clip, formatChange, formatShare, formatSize, formatTime } from "./format.js";
 import { sumOf } from "./items.js";
@@ -9,7 +9,7 @@ import { sumOf } from "./items.js";
 /** @param {Contents} contents */
 export function listContents({ policies, version }) {
 	fill(byId("by"), Object.entries(DIMENSIONS).map(([name, [heading]]) => new Option(heading, name)));
-	const terms = [...Object.values(DIMENSIONS), ...KIND_MEANINGS];
+	const terms = [...Object.values(DIMENSIONS), ...KIND_MEANINGS, ["Peak", PEAK_MEANING]];
 	fill(byId("terms"), terms.flatMap(([term, meaning]) => [make("dt", "", term), make("dd", "", meaning)]));
 	fill(byId("policy"), policies.map((label, index) => new Option(clip(label), String(index + 1))));
 	byId("version").textContent = `Made by ${version}.`;

@@ -87,3 +87,7 @@ export function openGroup({ within, by }, name) {
 	const next = [DIMENSIONS[by][2], ...Object.keys(DIMENSIONS)].filter(isDimension).find((one) => !used.includes(one));
 	return next ? { within: [...within, [by, name]], by: next } : {};
 }
+
+export const PEAK_MEANING = "Of the dumps that are about as high as the highest, the one with the most " +
+	"memory in use. Another can be a few percent higher, with pages that the allocator keeps or the " +
+	"profiler's own memory.";

@@ -1,4 +1,5 @@
 /* The lines over the timeline: the chosen dumps, the peak, checkpoints and trouble. */
+import { PEAK_MEANING } from "./dimensions.js";
 import { byId, fill, make } from "./dom.js";
 import { clip, formatSize, formatTime } from "./format.js";
 /** @import { View } from "./items.js" */
@@ -20,6 +21,7 @@ export function marksOf({ process, moment, base }, positions) {
 		x: positions[dump],
 		kind: dump === peak && kind !== "peak" ? `${kind} peak` : kind,
 		label: dump === peak ? "peak" : `#${dumps[dump].number}`,
+		title: dump === peak ? PEAK_MEANING : undefined,
 	});
 	return [
 		markDump(moment, "chosen"),
