@@ -97,7 +97,7 @@ static int run_attach(const command *self, int argc, char **argv, GError **error
 const command attach_command = {
 	.name = "attach",
 	.arguments = "PID",
-	.summary = "Record a process that is already running, and then leave it as it was",
+	.summary = "Record a process that is already running, and then detach from it",
 	.example = "dmprof attach -o run --for 60 1234",
 	.run = run_attach,
 };

@@ -75,7 +75,7 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 				"Blocks were sampled about every %s, so the heap's numbers are "
 				"estimates; an error is one standard deviation.%s",
 				size_format((int64_t)MIN(meta->sample_bytes, INT64_MAX)).text,
-				dump_has_residency(meta) ? " The total is exact." : ""));
+				dump_has_residency(meta) ? " The total is measured." : ""));
 	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
 		g_ptr_array_add(
 			caveats,

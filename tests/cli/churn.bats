@@ -96,7 +96,7 @@ assert_within() {
 		# shellcheck disable=SC2086 # It is several words.
 		run -0 dmprof $command run
 		assert_contains "$output" "these numbers are estimates"
-		assert_lacks "$output" "total is exact"
+		assert_lacks "$output" "total is measured"
 	done
 }
 

@@ -93,7 +93,7 @@ assert_same_total() {
 @test "every command says that there is no residency" {
 	run -0 --separate-stderr dmprof summary jemalloc
 	assert_contains "$output" 'is from jemalloc, and holds no residency'
-	assert_lacks "$output" 'The total is exact'
+	assert_lacks "$output" 'The total is measured'
 	assert_equal "$(dmprof summary --json gperftools | jq -c '[.residency, .profiler, .kernel.rss]')" \
 		'[false,"gperftools",null]'
 	dmprof csv gperftools 2>notes >table
