@@ -16,7 +16,7 @@ will do, with no option. For a folder, it reads up to the last dump unless *--at
 
 *ALLOCATIONS*
 	Calls that returned a block: of *malloc* and its relatives, of *operator new*, of Python's
-	allocator, and of *dmprof_pool_alloc*(3). A *realloc* frees the old block and allocates a new
+	allocator, and of *dmprof_pool_alloc*(). A *realloc* frees the old block and allocates a new
 	one, even if the block stays where it is. Mappings do not count.
 
 *PER SECOND*

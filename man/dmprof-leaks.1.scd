@@ -36,8 +36,8 @@ something is lost; to fail on that, see BUDGETS.
 	Show _N_ rows of each table, or all for 0.
 
 *--process all*
-	Add up the last scan of each process. What a process lost before it forked counts again
-	in each child.
+	Add up the last scan of each process. What a process held or lost before it forked counts
+	again in each child.
 
 *--json*
 	Print *lost* and *blocks*; *rows*, with *name*, *lost*, *blocks* and any *caller*; *held*;
@@ -100,9 +100,8 @@ the middle of a block, and may have a tag in its top 16 bits.
 
 A number that looks like a pointer, or a pointer that the program no longer uses, keeps a lost
 block reachable. So *--leaks* clears such words from the first 64 KiB of each new block from
-*malloc* or *new*. Pass *--leaks* for this reason even if you only use *ctl scan*.
-A program that reads memory that it never
-wrote may then read other values.
+*malloc* or *new*. Pass *--leaks* for this reason even if you only use *ctl scan*. A program that
+reads memory that it never wrote may then read other values.
 
 A block is wrongly reported lost if its only pointer is encoded or unaligned, is held by the kernel
 or another process, or lies in a frame below a coroutine's stack that is itself a local array. A

@@ -8,9 +8,8 @@ dmprof-policy - rules that sort a process's memory into components
 
 A policy is a list of rules. Each piece of memory goes to the component named by
 the first rule that matches it, and a rule matches if all the keys that it gives
-hold. In the ledger (see *dmprof-ledger*(7)),
-what no rule matches keeps its kind in brackets, as
-*[heap-free]*.
+hold. Memory that no rule matches goes under its kind in brackets, as in *[heap-free]*;
+*dmprof-ledger*(7) describes the kinds, and the ledger that policies sort.
 
 ```
 // shop.json

@@ -14,8 +14,9 @@ dmprof - say where every byte of a process's memory is
 
 *record* runs a program and writes numbered dumps of its memory into a folder. The other
 commands read that recording, or _run_, at any time, even while the program runs. They divide the
-process's resident memory by kind, by function, by line or by another dimension.
-*dmprof-ledger*(7) defines those terms, and says how exact the numbers are.
+process's resident memory by kind, by function, by line or by another dimension. The parts add up to
+the kernel's figure, though a busy program's total can differ from it by a few percent.
+*dmprof-ledger*(7) defines the terms, and says how exact the numbers are.
 
 Results go to stdout; notes, warnings and, on a terminal, a progress bar go to stderr. Every
 command takes *--help*, and *dmprof --version* prints the version.
@@ -87,7 +88,7 @@ A command that names no page is described further down on this one.
 # ARGUMENTS
 
 _RUN_, _DUMP_, _FIRST-DUMP_
-	A *.heap* file with the rest of its run beside it, or a folder that dmprof wrote. The heap
+	A folder that dmprof wrote, or one *.heap* file with the rest of its run beside it. The heap
 	profiles of gperftools, jemalloc, Go and pprof serve too, but hold no residency;
 	see *dmprof-dump*(5). Any of these files may be gzipped. They must be regular
 	files: only a policy or a budget may be a pipe.
@@ -100,7 +101,7 @@ _POLICY_
 	A label from *policies.json*, or the path of a policy file. *l0*, *l1* and *l2*
 	are installed; see *dmprof-policy*(5).
 
-Every command that reads a run takes these options. The first two apply to a
+Every command that reads a run takes these options. *--process* and *--at* apply to a
 folder, and are ignored for a file.
 
 *--process* _PID_|_NAME_|_NAME.PID_|*all*
@@ -135,7 +136,7 @@ folder, and are ignored for a file.
 
 *dmprof snapshot* [*-o* _DIR_] [*--tree*|*--cgroup*] [*--interval* _SECONDS_] [*--for* _SECONDS_] _PID_
 
-Writes one dump of a process that runs without the library, from _/proc_ alone, and prints its
+Writes one dump of a process that runs without dmprof's library, from _/proc_ alone, and prints its
 path. It has kinds, modules and mappings, and under glibc *heap-free*, but no stacks. It
 recognizes only glibc's heap; another allocator's is *unknown*. It needs the permission to trace
 the process. *-o* (*--output*) is by default *dmprof-snapshot.*_PID_. Snapshots of one process
@@ -157,9 +158,10 @@ into one folder form a series, which *diff --at* and *growth* read.
 
 *dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*|*scan*|*detach*
 
-Steers a process that runs under the library, idle or not, and waits for its answer. _PID_ may be
-that of its *dmprof record*. Only the process's owner and root may steer it. A process in another
-network namespace can be reached only by root on the host, or by the user who made that namespace.
+Steers a process that has dmprof's library, from *record* or *attach*, and waits for its answer. The
+program itself may be idle. _PID_ is the process's own, or that of the *dmprof record* that started it.
+Only the process's owner and root may steer it. A process in another network namespace can be
+reached only by root on the host, or by the user who made that namespace.
 *ctl* refuses a stopped process, and gives up if no answer comes in 10 seconds, plus 10 for each
 GiB of the process's RSS.
 
@@ -180,8 +182,8 @@ GiB of the process's RSS.
 	Write a dump that says what holds each block, and print its path; see *dmprof-leaks*(1).
 
 *detach*
-	Take a last dump, end the run and the library's thread, and take out what *attach*
-	put in. A later *attach* begins a new run.
+	Take a last dump, end the run and the library's thread, and undo the changes that *attach*
+	made to the program's calls. A later *attach* begins a new run.
 
 # SUMMARY
 

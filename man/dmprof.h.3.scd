@@ -35,7 +35,8 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size);
 void dmprof_pool_free(const char *pool, void *address);
 ```
 
-Compile C or C++ with *$(pkg-config --cflags dmprof)*. There is nothing to link.
+Compile C or C++ with *$(pkg-config --cflags dmprof)*. There is no library of dmprof's to link.
+Before glibc 2.34, link with *-ldl*, which has *dlsym*(3).
 
 # DESCRIPTION
 
@@ -50,7 +51,7 @@ not balance, and NULL handles, do nothing.
 ## Recording
 
 *dmprof_start()* records blocks from now on: all of them for 0 or 1, and otherwise
-one in _sample_bytes_ on average. It may be called again to change the rate. With
+one for about every _sample_bytes_ that are allocated. It may be called again to change the rate. With
 *LD_PRELOAD* alone and no folder to write to, nothing is recorded until this call.
 
 *dmprof_stop()* records no more. Blocks that were recorded stay in dumps until they
