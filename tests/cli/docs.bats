@@ -5,6 +5,11 @@
 # next are its output. A file's commands run in order, in one shell, in a copy of the source folder.
 # Each must succeed and print every line that is shown, except "...", in any order. Numbers, units,
 # bars and the folders of absolute paths may differ.
+#
+# A `dmprof ...` in prose or in a table must be a whole command, and must succeed. It may say PID and
+# COMMAND, and name the folders that run_inline provides.
+#
+# Any other code block may only build or install dmprof, which takes too long to run here.
 
 load ../common
 export LC_ALL=C.UTF-8
@@ -70,6 +75,108 @@ assert_commands_work() {
 
 @test "docs/guide.md" {
 	assert_commands_work "$SOURCE/docs/guide.md"
+}
+
+# Prints each `dmprof ...` in a page's prose and tables, once.
+# usage: inline_commands MARKDOWN...
+inline_commands() {
+	# shellcheck disable=SC2016 # The backquotes are Markdown's.
+	sed '/^```/,/^```/d' "$@" | tr '\n' ' ' | grep -o '`[^`]*`' | tr -d '`' | grep '^dmprof ' | sort -u
+}
+
+# Prints the lines of a page's code blocks that are not ```console blocks, without their comments.
+# usage: other_blocks MARKDOWN...
+other_blocks() {
+	awk '/^```/ { fence = fence ? "" : $0; next }
+		fence ? fence != "```console" : /^(    |\t)/ { sub(/^[ \t]+/, ""); sub(/ +#.*/, ""); print }' "$@"
+}
+
+teardown() {
+	# shellcheck disable=SC2046 # One word for each pid.
+	[ ! -f "$BATS_TEST_TMPDIR/pids" ] || kill $(<"$BATS_TEST_TMPDIR/pids") || true
+}
+
+# usage: eventually COMMAND...
+eventually() {
+	for _ in {1..600}; do
+		"$@" >/dev/null 2>&1 && return
+		sleep 0.05
+	done
+	"$@"
+}
+
+# Makes what the inline commands refer to: two running servers, of which one is recorded and scanned.
+start_subjects() {
+	SERVER=$PWD/server
+	cc -g -o "$SERVER" "$SOURCE/docs/server.c"
+	"$SERVER" 100000 3>&- &
+	PLAIN_PID=$!
+	dmprof record -q --leaks -o recording -- "$SERVER" 100000 3>&- &
+	RECORDED_PID=$!
+	echo "$PLAIN_PID $RECORDED_PID" >pids
+	eventually dmprof ctl "$RECORDED_PID" dump
+	for _ in {1..5}; do
+		sleep 0.05
+		dmprof ctl "$RECORDED_PID" scan >/dev/null
+	done
+}
+
+# Runs a command in a new folder that has what it names. One that would go on is ended as a user would.
+# usage: run_inline COMMAND
+run_inline() (
+	local command=$1 name
+	cd "$(mktemp -d -p .)" || return
+	echo '{"limits": {"total": "1G"}}' >budget.json
+	for name in run old new scanned fixed; do
+		[[ $command == *"-o $name "* ]] || ln -s ../recording $name
+	done
+	[[ $command != 'dmprof ctl '* ]] || command=${command/PID/$RECORDED_PID}
+	command=${command/PID/$PLAIN_PID}
+	command=${command/COMMAND/$SERVER 10}
+	case $command in
+	'dmprof attach '*) eval "$command --for 0.1" ;;
+	'dmprof top '*)
+		{
+			eventually grep -aqw answer screen || true
+			echo q
+		} | TERM=xterm script -qefc "$command" screen && grep -aqw answer screen
+		;;
+	'dmprof serve '*)
+		eval "exec $command --listen 127.0.0.1:0" 2>said &
+		eventually grep http:// said && curl -fsS --noproxy '*' "$(grep -o '127\.0\.0\.1:[0-9]*' said)/metrics" >metrics
+		kill $! && grep dmprof_resident_bytes metrics
+		;;
+	*) eval "$command" ;;
+	esac
+)
+
+@test "the commands in the prose and the tables of the README and the guide" {
+	start_subjects
+	inline_commands "$SOURCE/README.md" "$SOURCE/docs/guide.md" >commands
+	assert_between "$(wc -l <commands)" 20 100
+	local command
+	while read -r command; do
+		# This would read every process of the tests' own cgroup, so the guest runs it.
+		if [[ $command == 'dmprof snapshot --cgroup '* ]]; then
+			grep -q 'dmprof snapshot --cgroup ' "$SOURCE/tests/runtime/guest-init"
+		elif ! run_inline "$command" </dev/null >printed 2>&1 3>&-; then
+			printf '%s\nfailed:\n%s\n' "$command" "$(<printed)"
+			return 1
+		fi
+	done <commands
+	run ! run_inline 'dmprof growth --by nothing run'
+}
+
+@test "every other code block only builds or installs dmprof, with an action that bootstrap has" {
+	local line action
+	other_blocks "$SOURCE/README.md" "$SOURCE/docs/guide.md" >lines
+	assert_between "$(wc -l <lines)" 3 10
+	while read -r line; do
+		echo "$line"
+		[[ $line =~ ^(\./bootstrap|sudo\ apt\ install|tar\ -x) ]]
+		read -r _ action _ <<<"$line"
+		[[ $line != ./bootstrap* ]] || grep -q "^$action) " "$SOURCE/bootstrap"
+	done <lines
 }
 
 @test "a page fails for a command that fails, for other words, and for having no command" {
