@@ -3,7 +3,7 @@ AM_CFLAGS = -std=gnu11 $(WARNING_FLAGS) -Wstrict-prototypes -Wmissing-prototypes
 AM_CXXFLAGS = -std=gnu++17 $(WARNING_FLAGS)
 ARFLAGS = cr
 
-EXTRA_DIST = CONTRIBUTING.md README.md bootstrap build-aux/python-layout \
+EXTRA_DIST = CONTRIBUTING.md NEWS README.md bootstrap build-aux/python-layout \
 	build-aux/screenshot.mjs docs
 
 include src/capture/capture.am
