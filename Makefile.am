@@ -25,6 +25,8 @@ libanalyzer_a_CPPFLAGS = $(analyzer_cppflags)
 libanalyzer_a_CFLAGS = $(analyzer_cflags)
 libanalyzer_a_SOURCES = $(shared_sources)
 nodist_libanalyzer_a_SOURCES = src/format/pprof.pb-c.c src/report/export/perfetto.pb-c.c
+# Link-time optimization loses the labels of the assembly that attach copies into a process.
+src/control/inject/%.o: override CFLAGS += -fno-lto
 
 schemas = src/format/pprof.proto src/report/export/perfetto.proto
 src/%.pb-c.c src/%.pb-c.h: src/%.proto

@@ -32,10 +32,17 @@ AS_IF([test "$enable_runtime_ubsan" = yes],
 	[RUNTIME_SANITIZER_FLAGS="-fsanitize=undefined -fsanitize-undefined-trap-on-error"])
 AC_SUBST([RUNTIME_SANITIZER_FLAGS])
 
-PKG_CHECK_MODULES([ANALYZER], [glib-2.0 >= 2.70 jansson libpcre2-8 libdw libelf zlib libprotobuf-c])
+PKG_CHECK_MODULES([ANALYZER], [glib-2.0 >= 2.68 jansson libpcre2-8 libdw libelf zlib libprotobuf-c])
+dnl RHEL 9 has GLib 2.68. With these, a use of anything newer is a warning on every system.
+ANALYZER_CFLAGS="$ANALYZER_CFLAGS -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68"
+ANALYZER_CFLAGS="$ANALYZER_CFLAGS -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68"
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without check, the tests will not build])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [ANALYZER_LIBS="$ANALYZER_LIBS -liberty -lm"],
 	[AC_MSG_ERROR([dmprof needs libiberty])])
+dnl Debian keeps this header in libiberty/, and Fedora and RHEL do not.
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle_h=yes; break], [],
+	[#define HAVE_DECL_BASENAME 1])
+AS_IF([test "$have_demangle_h" != yes], [AC_MSG_ERROR([dmprof needs libiberty's demangle.h])])
 
 AC_ARG_WITH([ncurses], [AS_HELP_STRING([--without-ncurses], [leave out dmprof top])])
 have_ncurses=no
@@ -68,12 +75,19 @@ AM_MISSING_PROG([SCDOC], [scdoc])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([dmprof needs protoc-c])])
 
+dnl The system's dygraphs is preferred to the copy that `make dist` puts in the tarball.
 AC_ARG_WITH([dygraphs],
-	[AS_HELP_STRING([--with-dygraphs=DIR], [the folder that holds dygraph.min.js])],
-	[DYGRAPHS_DIR=$withval], [DYGRAPHS_DIR=/usr/share/javascript/dygraphs])
-AS_IF([test -r "$DYGRAPHS_DIR/dygraph.min.js"], [],
-	[AC_MSG_ERROR([no dygraph.min.js in $DYGRAPHS_DIR; see --with-dygraphs])])
-AC_SUBST([DYGRAPHS_DIR])
+	[AS_HELP_STRING([--with-dygraphs=DIR], [the folder that holds dygraph.min.js, which draws the report's timeline])])
+AS_CASE([$with_dygraphs],
+	[no], [],
+	[yes | ""], [for folder in /usr/share/javascript/dygraphs "$srcdir/dygraphs"; do
+		AS_IF([test -r "$folder/dygraph.min.js"], [DYGRAPHS=$folder/dygraph.min.js; break])
+	done],
+	[DYGRAPHS=$with_dygraphs/dygraph.min.js])
+AS_IF([test "$with_dygraphs" = no || test -r "$DYGRAPHS"], [],
+	[test -n "$with_dygraphs"], [AC_MSG_ERROR([--with-dygraphs=$with_dygraphs: found no dygraph.min.js])],
+	[AC_MSG_WARN([without dygraphs, reports will have no timeline graph; see --with-dygraphs])])
+AC_SUBST([DYGRAPHS])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -16,7 +16,7 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 		{ "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
 		  "Check a run even if its recording stopped early", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	g_autoptr(budget) limits = arguments ? budget_load(arguments[0], error) : NULL;

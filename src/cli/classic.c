@@ -50,7 +50,7 @@ int classic_run_table(const command *self, int argc, char **argv, bool is_series
 	const GOptionEntry entries[] = {
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_list,
 		  "Apply these policies instead of all", "POLICY[,POLICY]" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments || !load_policies(&input, policy_list, error))

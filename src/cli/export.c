@@ -161,7 +161,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		  "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	return arguments && export(&input, &given, arguments, error) ? STATUS_OK : STATUS_FAILED;

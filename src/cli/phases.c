@@ -12,7 +12,7 @@ static int run_phases(const command *self, int argc, char **argv, GError **error
 		  NULL },
 		{ "jsonl", 0, 0, G_OPTION_ARG_NONE, &is_json_lines,
 		  "Print a line of JSON for each checkpoint", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)

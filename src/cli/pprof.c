@@ -10,7 +10,7 @@ static int run_pprof(const command *self, int argc, char **argv, GError **error)
 		  "Print only this component", "COMPONENT" },
 		{ "pipe", 0, 0, G_OPTION_ARG_NONE, &for_pipe,
 		  "Print what go tool pprof can read from a pipe", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
 	const policy *rules =

@@ -14,7 +14,7 @@ static int run_report(const command *self, int argc, char **argv, GError **error
 		  "Open on this policy (default: " DEFAULT_POLICY ")", "POLICY" },
 		{ "no-source", 0, 0, G_OPTION_ARG_NONE, &hides_source,
 		  "Put no lines of source code in the page", NULL },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)

@@ -71,7 +71,7 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 		  input->takes_all ? "PID|NAME|NAME.PID|all" : "PID|NAME|NAME.PID" },
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME, &input->at, "In a folder, read this dump",
 		  "peak|first|last|scan|NUMBER" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	const GOptionEntry for_two[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->process_pair,
@@ -79,7 +79,7 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 		{ "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->at_pair,
 		  "In folders, read these dumps: peak, first, last, scan or a number",
 		  "BOTH|OLD,NEW" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	const GOptionEntry shared[] = {
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME, &input->own,
@@ -90,7 +90,7 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 		  "Look for binaries under DIR", "DIR" },
 		{ "debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->debug_dirs,
 		  "Look for debug files in DIR too", "DIR" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_autoptr(GOptionContext) options = command_options(self);
 	if (entries)

@@ -64,7 +64,7 @@ static int run_serve(const command *self, int argc, char **argv, GError **error)
 		  "Listen here (default: " DEFAULT_PLACE ")", "ADDRESS:PORT" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	g_autoptr(GPtrArray) policies =

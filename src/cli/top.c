@@ -88,7 +88,7 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
 		{ "sample", 0, 0, G_OPTION_ARG_FILENAME, &sample,
 		  "If it attaches, record one block in this many bytes", "BYTES" },
-		G_OPTION_ENTRY_NULL,
+		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)

@@ -1,10 +1,17 @@
 #include "symbols/demangle.h"
 
+#include "config.h"
+
 #include <glib.h>
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref append, void *target);
 

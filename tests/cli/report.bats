@@ -128,6 +128,12 @@ copy_fixture() {
 	dmprof report -o - "$PLAIN" | cmp - "$PLAIN.html"
 }
 
+@test "without dygraphs, the page says that it has no graph, and still shows each dump" {
+	ln -s "$PLAIN" plain
+	sed '/^<!--$/,/^<\/script>$/d' "$PLAIN.html" >plain.html
+	browse runs graphless plain
+}
+
 @test "bad usage and bad input leave no file" {
 	run -2 dmprof report "$PLAIN"
 	assert_equal "$output" "dmprof: report needs -o FILE.html; see dmprof report --help"

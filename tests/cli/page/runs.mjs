@@ -25,6 +25,15 @@ await runScenario({
 		await page.assertText("#peak-owners-heading, #caveats", /^Largest mappings\nNo allocation was recorded/);
 	},
 
+	async graphless(page, run) {
+		await page.openByComponent(`${run}.html`);
+		await page.assertSummary(run);
+		await page.assertText("#no-graph", /built without dygraphs/);
+		await page.select("#moment", "#1 ");
+		await page.assertSummary("--at", "1", run);
+		await page.assertText("#legend-heading", /^Dump 1/);
+	},
+
 	async notice(page, file, text) {
 		await page.openByComponent(file);
 		await page.assertText("#caveats", new RegExp(text));

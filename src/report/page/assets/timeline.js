@@ -8,7 +8,10 @@ import { marksOf, showMarks } from "./marks.js";
 /** @import { View } from "./items.js" */
 /** @import { Process } from "./process.js" */
 
-/** @type {typeof import("dygraphs").default} */
+/**
+ * Undefined if dmprof was built without dygraphs. The legend then stands alone, as for a single dump.
+ * @type {typeof import("dygraphs").default | undefined}
+ */
 const Graph = Reflect.get(window, "Dygraph");
 
 /**
@@ -131,8 +134,9 @@ export class Timeline {
 		this.#positions = positions;
 		this.#isTime = isTime;
 		const isSingle = positions.length < 2 || bands.length === 0;
-		byId("timeline").classList.toggle("single", isSingle);
-		if (isSingle) return;
+		byId("timeline").classList.toggle("single", isSingle || !Graph);
+		byId("no-graph").hidden = isSingle || Boolean(Graph);
+		if (isSingle || !Graph) return;
 
 		const line = getComputedStyle(document.body).getPropertyValue("--line");
 		const data = positions.map((x, dump) => [x, ...bands.map(({ resident }) => resident[dump])]);
