@@ -29,6 +29,15 @@ offers() {
 		echo "${COMPREPLY[*]}"' bash "$@"
 }
 
+# Prints a line of what zsh offers at the end of each line of input, and any error that it shows.
+zsh_offers() {
+	timeout 60 zsh -f "$SOURCE/tests/cli/completion/offers.zsh" "$PREFIX/share/zsh/site-functions" 2>&1
+}
+
+sorted_line() {
+	LC_ALL=C sort -u | paste -sd ' '
+}
+
 @test "it finds its own library and policies, and all six classic commands work" {
 	dmprof record -o run -- sqlite3 :memory: 'CREATE TABLE t AS SELECT randomblob(9000000)' 2>said
 	assert_contains "$(<said)" sqlite
@@ -105,6 +114,59 @@ manual() {
 	assert_equal "$(offers export p)" 'pprof perfetto'
 	assert_equal "$(offers ctl 1234 st)" 'start stop'
 	assert_equal "$(offers summary ru)" ''
+}
+
+@test "zsh completes every command, and every option of each" {
+	local command
+	echo 'dmprof ' >typed
+	commands | sorted_line >expected
+	while read -r command; do
+		echo "dmprof $command --" >>typed
+		# shellcheck disable=SC2086 # It may be two words.
+		dmprof $command --help | grep -oE '^  (-., )?--[a-z-]+=?' | grep -oE -- '--.*' | tr -d = | sorted_line >>expected
+	done < <(commands | grep -vx policy && printf 'policy %s\n' suggest lint explain)
+	LC_ALL=C zsh_offers <typed | tr -d = | diff expected -
+}
+
+@test "zsh completes arguments and the values of options" {
+	mkdir run
+	touch rules.json rules.txt
+	install -D /dev/null programs/my-server
+	local typed offered
+	while IFS='|' read -r typed offered; do
+		echo "dmprof $typed" >>typed
+		echo "$offered" >>expected
+	done <<-END
+		--v|--version
+		policy |explain lint suggest
+		policy lint ru|rules.json run/
+		summary ru|rules.json rules.txt run/
+		summary --by kind,fu|kind,function
+		summary --at=l|--at=last
+		summary -p l|$(jq -r 'keys[]' "$SOURCE/policies/policies.json" | sorted_line)
+		summary --process |all
+		summary --sysroot ru|run/
+		diff --at p|peak
+		export p|perfetto pprof
+		export --value |allocated allocations blocks private proportional resident running temporary time virtual waiting
+		summary --value t|temporary
+		ctl 1234 st|start stop
+		record --signal USR|USR1 USR2
+		record -o out -- my-ser|my-server
+		record -q -- dmprof summ|summary
+		xyzzy --|
+	END
+	PATH=$PWD/programs:$PATH LC_ALL=C zsh_offers <typed | diff expected -
+}
+
+@test "bash and zsh offer the same dimensions, and dmprof accepts each" {
+	local dimension dimensions
+	dimensions=$(echo 'dmprof summary --by ' | LC_ALL=C zsh_offers)
+	assert_equal "$dimensions" "$(offers summary --by '' | tr ' ' '\n' | sorted_line)"
+	for dimension in $dimensions; do
+		run dmprof summary --by "$dimension" absent
+		assert_contains "$output" 'absent: '
+	done
 }
 
 @test "the library exports what it always has, needs only glibc 2.28 and libgcc_s, and is small" {
