@@ -70,7 +70,8 @@ policies.stamp: $(addprefix $(srcdir)/,$(dist_policy_DATA))
 
 clean-local:
 	test $(srcdir) -ef . || rm -rf policies
-	rm -rf fuzzing
+	rm -rf fuzzing $(packaging_folders)
 
 include man/man.am
+include packaging/packaging.am
 include tests/tests.am

@@ -1,6 +1,7 @@
 #include "cli/closing_summary.h"
 
 #include "cli/command.h"
+#include "cli/installed.h"
 
 #include <unistd.h>
 
@@ -13,10 +14,9 @@ static void send_stdout_to_stderr(void *data G_GNUC_UNUSED)
 void closing_summary_print(const char *folder, const char *pid, const char *next_command)
 {
 	g_autofree char *choice = pid ? g_strconcat("--process=", pid, NULL) : NULL;
-	const char *arguments[] = {
-		"/proc/self/exe", "summary", "--brief", choice ? choice : "--at=peak", "--",
-		folder,           NULL
-	};
+	const char *dump = choice ? choice : "--at=peak";
+	const char *self = installed_command();
+	const char *arguments[] = { self, "summary", "--brief", dump, "--", folder, NULL };
 	g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_DEFAULT, send_stdout_to_stderr, NULL,
 		     NULL, NULL, NULL, NULL);
 

@@ -12,3 +12,12 @@ char *installed_policy_folder(void);
 
 /* Returns the path of libdmprof.so. */
 char *installed_library(void);
+
+/* Returns a path at which this dmprof can be run again. The caller does not free this one. */
+const char *installed_command(void);
+
+/*
+ * Lets ncurses find the terminal descriptions that the portable archive carries. It changes the
+ * environment, so a command that starts the user's programs must not call it.
+ */
+void installed_offer_terminfo(void);

@@ -93,6 +93,7 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 1, 1, error);
 	if (!arguments)
 		return STATUS_FAILED;
+	installed_offer_terminfo();
 	top_options options = { .path = arguments[0],
 				.process = input.process,
 				.at = input.at,

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# What `make deb` writes.
+
+load common
+
+setup_file() {
+	[ "$(id -u)" -ne 0 ] ||
+		make_debian_root "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$BATS_FILE_TMPDIR/fresh"
+}
+
+# usage: package_file NAME
+package_file() {
+	echo "$1_${VERSION}_$(dpkg --print-architecture).deb"
+}
+
+# Sets ROOT to a fresh root, into which apt has put these packages and what they depend on.
+# usage: install_in_fresh_root NAME...
+install_in_fresh_root() {
+	need_root
+	ROOT=$PWD/root
+	cp -a "$BATS_FILE_TMPDIR/fresh" "$ROOT"
+	build_keeper "$ROOT/keeper"
+	local name files=()
+	for name; do
+		cp "$BUILD/$(package_file "$name")" "$ROOT/tmp"
+		files+=("./$(package_file "$name")")
+	done
+	in_root sh -c 'apt-get update -qq &&
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"' sh "${files[@]}"
+	assert_no_compiler
+}
+
+@test "lintian finds no error and no warning" {
+	cd "$BUILD"
+	lintian --allow-root --fail-on error,warning \
+		"$(package_file dmprof)" "$(package_file libdmprof)" "$(package_file libdmprof-dev)"
+}
+
+@test "in a fresh root, the packages install, record and analyze, and leave nothing when removed" {
+	install_in_fresh_root dmprof libdmprof libdmprof-dev
+	assert_records_and_analyzes
+	ls "$ROOT"/usr/share/{bash-completion/completions/dmprof,zsh/vendor-completions/_dmprof,man/man1/dmprof.1.gz}
+
+	export PKG_CONFIG_LIBDIR
+	PKG_CONFIG_LIBDIR=$ROOT/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)/pkgconfig
+	ls "$(pkg-config --variable=includedir dmprof)/dmprof.h" "$(pkg-config --variable=library dmprof)"
+
+	in_root dpkg --purge dmprof libdmprof libdmprof-dev
+	assert_equal "$(find "$ROOT"/{etc,usr} -name '*dmprof*')" ''
+}
+
+@test "the library installs alone, and records for a dmprof on another machine" {
+	install_in_fresh_root libdmprof
+	assert_equal "$(diff <(dpkg-query --root="$BATS_FILE_TMPDIR/fresh" -W) <(dpkg-query --root="$ROOT" -W) |
+		grep -c '^>')" 1
+	in_root LD_PRELOAD=libdmprof.so DMPROF_OUTPUT=run /keeper
+	dmprof summary --json --by function --sysroot "$ROOT" "$ROOT/tmp/run" | assert_kept_blocks
+}
