@@ -10,6 +10,7 @@
 # COMMAND, and name the folders that run_inline provides.
 #
 # Any other code block may only build or install dmprof, which takes too long to run here.
+# tests/packages/deb.bats runs the README's commands for the packages.
 
 load ../common
 export LC_ALL=C.UTF-8

@@ -13,13 +13,18 @@ package_file() {
 	echo "$1_${VERSION}_$(dpkg --print-architecture).deb"
 }
 
-# Sets ROOT to a fresh root, into which apt has put these packages and what they depend on.
-# usage: install_in_fresh_root NAME...
-install_in_fresh_root() {
+# Sets ROOT to a fresh root that has the program to record.
+copy_fresh_root() {
 	need_root
 	ROOT=$PWD/root
 	cp -a "$BATS_FILE_TMPDIR/fresh" "$ROOT"
 	build_keeper "$ROOT/keeper"
+}
+
+# Sets ROOT to a fresh root, into which apt has put these packages and what they depend on.
+# usage: install_in_fresh_root NAME...
+install_in_fresh_root() {
+	copy_fresh_root
 	local name files=()
 	for name; do
 		cp "$BUILD/$(package_file "$name")" "$ROOT/tmp"
@@ -47,6 +52,20 @@ install_in_fresh_root() {
 
 	in_root dpkg --purge dmprof libdmprof libdmprof-dev
 	assert_equal "$(find "$ROOT"/{etc,usr} -name '*dmprof*')" ''
+}
+
+@test "the README's commands unpack the archive and install the packages" {
+	copy_fresh_root
+	mkdir "$ROOT/tmp/build"
+	cp "$BUILD"/*.deb "$BUILD/dmprof-$VERSION"-linux-*.tar.gz "$ROOT/tmp/build"
+
+	in_root sh -c "$(sed -n '/^    tar /p' "$SOURCE/README.md")"
+	in_root sh -c 'dmprof-*/bin/dmprof record -q -o unpacked -- /keeper &&
+		dmprof-*/bin/dmprof summary --json --by function unpacked' | assert_kept_blocks
+
+	in_root apt-get update -qq
+	echo y | in_root DEBIAN_FRONTEND=noninteractive sh -c "$(sed -n 's/^    sudo apt /apt /p' "$SOURCE/README.md")"
+	assert_records_and_analyzes
 }
 
 @test "the library installs alone, and records for a dmprof on another machine" {
