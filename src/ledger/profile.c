@@ -16,21 +16,21 @@ struct run_profile {
 	symbols *table;
 	symbol *symbols;
 	size_t symbol_count, bucket_count;
-	/* These four point into symbols or go by bucket, and so start afresh when a run grows. */
+	/* These five point into symbols or go by bucket, and so start afresh when a run grows. */
 	owners *owners;
-	callers *callers;       /* Or NULL. */
-	bucket_facts **facts;   /* By bucket; NULL until asked for. */
-	GHashTable *caches[2];  /* For each feed, from a policy to its verdicts. */
-	GHashTable *type_names; /* From a bucket's mangled_type pointer to an interned name. */
-	bool lacks_buckets;     /* And has said so. */
+	callers *callers;           /* Or NULL. */
+	bucket_facts **facts;       /* By bucket; NULL until asked for. */
+	GHashTable *distinct_facts; /* It owns them. Most stacks differ only further out. */
+	GHashTable *caches[2];      /* For each feed, from a policy to its verdicts. */
+	GHashTable *type_names;     /* From a bucket's mangled_type pointer to an interned name. */
+	bool lacks_buckets;         /* And has said so. */
 };
 
 static void forget_facts(run_profile *profile)
 {
 	for (size_t feed = 0; feed < G_N_ELEMENTS(profile->caches); feed++)
 		g_hash_table_remove_all(profile->caches[feed]);
-	for (size_t i = 0; profile->facts && i < profile->bucket_count; i++)
-		g_free(profile->facts[i]);
+	g_clear_pointer(&profile->distinct_facts, g_hash_table_unref);
 	g_clear_pointer(&profile->facts, g_free);
 	g_clear_pointer(&profile->owners, owners_free);
 	g_clear_pointer(&profile->callers, callers_free);
@@ -70,11 +70,37 @@ static bool add_symbols(run_profile *profile, GError **error)
 			       known ? profile->symbols + known : profile->symbols, error);
 }
 
+static guint hash_facts(const void *key)
+{
+	const bucket_facts *facts = key;
+	const void *parts[] = { facts->owner.frame, facts->caller.frame, facts->thread,
+				facts->context, facts->pool };
+	guint hash = facts->caller.depth;
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		hash = hash * 31 + g_direct_hash(parts[i]);
+	return hash;
+}
+
+static bool is_same_frame(owner_frame a, owner_frame b)
+{
+	return a.address == b.address && a.frame == b.frame && a.depth == b.depth;
+}
+
+/* The other members follow from these. */
+static gboolean facts_equal(const void *first, const void *second)
+{
+	const bucket_facts *a = first, *b = second;
+	return is_same_frame(a->owner, b->owner) && is_same_frame(a->caller, b->caller) &&
+	       a->has_own_caller == b->has_own_caller && a->heap == b->heap &&
+	       a->thread == b->thread && a->context == b->context && a->pool == b->pool;
+}
+
 static bool start_facts(run_profile *profile, GError **error)
 {
 	const profile_options *options = &profile->options;
 	profile->bucket_count = profile->run->buckets->all->len;
 	profile->facts = g_new0(bucket_facts *, profile->bucket_count);
+	profile->distinct_facts = g_hash_table_new_full(hash_facts, facts_equal, g_free, NULL);
 	profile->owners =
 		owners_new(options->wrappers_path, profile->symbols, profile->symbol_count, error);
 	if (!profile->owners || (!options->libraries_path && !options->own_expression))
@@ -215,7 +241,7 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	if (profile->facts[index])
 		return profile->facts[index];
 
-	bucket_facts *facts = profile->facts[index] = g_new0(bucket_facts, 1);
+	bucket_facts *facts = &(bucket_facts){ 0 };
 	call_stack stack = profile_stack(profile, index);
 	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
 	if (facts->owner.address)
@@ -230,7 +256,13 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	facts->thread = intern(tags.thread);
 	facts->context = intern(context_path);
 	facts->pool = intern(tags.pool);
-	return facts;
+
+	bucket_facts *kept = g_hash_table_lookup(profile->distinct_facts, facts);
+	if (!kept) {
+		kept = g_memdup2(facts, sizeof(*facts));
+		g_hash_table_add(profile->distinct_facts, kept);
+	}
+	return profile->facts[index] = kept;
 }
 
 const char *profile_caller_line(run_profile *profile, uint32_t index)

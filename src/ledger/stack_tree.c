@@ -61,6 +61,15 @@ void stack_tree_free(stack_tree *tree)
 	g_free(tree);
 }
 
+void stack_tree_clear(stack_tree *tree)
+{
+	g_array_unref(tree->nodes);
+	g_array_unref(tree->own);
+	index_map_clear(&tree->children);
+	index_map_clear(&tree->by_bucket);
+	start_nodes(tree);
+}
+
 static uint32_t number_frame(stack_tree *tree, tree_frame frame)
 {
 	tree_frame key = frame;

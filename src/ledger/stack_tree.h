@@ -61,6 +61,9 @@ stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_
 void stack_tree_free(stack_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stack_tree, stack_tree_free)
 
+/* Leaves only a root, with no values. Frames keep their numbers. */
+void stack_tree_clear(stack_tree *tree);
+
 /* Finds or makes a child that is not code. The name is copied. */
 uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name);
 

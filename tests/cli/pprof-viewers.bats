@@ -37,3 +37,13 @@ assert_viewers_agree() {
 	assert_viewers_agree run l1 "$program" "$(jq .total classic)"
 	assert_contains "$(google-pprof --text --cum "$program" profile)" sqlite3_step
 }
+
+@test "export pprof counts each of 70,000 stacks once, though it writes them in parts" {
+	unset DMPROF_POLICY_DIR
+	gcc -O1 -g -o many-stacks "$SOURCE/tests/bench/many-stacks.c"
+	dmprof record -q --interval 0 -o run -- ./many-stacks 70000
+	dmprof export pprof --at last -o profile run
+	assert_contains "$(go tool pprof -top -unit=B profile)" \
+		" of $(dmprof summary --json --at last run | jq .total)B total"
+	assert_equal "$(go tool pprof -top -sample_index=allocations profile | awk '/ hold_block$/ { print $1 }')" 70000
+}

@@ -16,6 +16,7 @@ enum {
 	LABEL_COUNT = G_N_ELEMENTS(label_dimensions),
 	/* A sample's values are indexed by the memory values of value_id. */
 	SAMPLE_VALUES = VALUE_TIME,
+	BUCKETS_AT_ONCE = 1 << 16,
 };
 
 /* The indexes of those of a sample's values that are written, in their order in the file. */
@@ -37,7 +38,8 @@ typedef struct {
 
 typedef struct {
 	GString *bytes;
-	const stack_tree *tree;
+	stack_tree *tree;
+	GArray *samples; /* Those that are yet to be written. */
 	const char *process_name;
 	GHashTable *strings, *mappings; /* From an interned string to its index, or its id. */
 	index_map functions, locations;
@@ -215,28 +217,28 @@ static int compare_samples(const void *first, const void *second)
 	return order;
 }
 
-static GString *encode(const export_request *request, const stack_tree *tree, GArray *samples,
-		       const sample_types *types)
+/* Writes the samples, with those that are alike as one, and then forgets them and their nodes. */
+static void write_samples(writer *to, const export_request *request, const sample_types *types)
 {
-	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
-	const char *name = intern(profile_run(request->profile)->choice.process->name);
-	writer to = { g_string_new(NULL), tree, name, strings, .mappings = mappings };
-	write_head(&to, request, types);
-	g_autofree node_place *places = write_locations(&to);
-	index_map_clear(&to.functions);
-	index_map_clear(&to.locations);
-
+	GArray *samples = to->samples;
+	if (request->least > 0) {
+		g_autofree uint32_t *moved = export_fold(to->tree, request->least);
+		for (size_t i = 0; i < samples->len; i++)
+			g_array_index(samples, sample, i).node =
+				moved[g_array_index(samples, sample, i).node];
+	}
+	g_autofree node_place *places = write_locations(to);
 	g_array_sort(samples, compare_samples);
 	for (size_t i = 0; i < samples->len; i++) {
 		sample *sum = &g_array_index(samples, sample, i);
 		if (i + 1 == samples->len || compare_samples(sum, sum + 1) != 0)
-			write_sample(&to, sum, types, places);
+			write_sample(to, sum, types, places);
 		else
 			for (size_t k = 0; k < SAMPLE_VALUES; k++)
 				sum[1].values[k] += sum->values[k];
 	}
-	return to.bytes;
+	g_array_set_size(samples, 0);
+	stack_tree_clear(to->tree);
 }
 
 /* Every sample has a component, and only those of several processes have a process. */
@@ -269,20 +271,22 @@ static sample_types choose_types(const memory_ledger *ledger, bool has_allocated
 	return types;
 }
 
-static void add_entries(GArray *samples, stack_tree *tree, export_request *request,
-			const memory_ledger *ledger)
+/* Adds the entries of count buckets from first on. Those with no stack go with bucket 0. */
+static void add_entries(writer *to, export_request *request, const memory_ledger *ledger,
+			size_t first, size_t count)
 {
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (!export_wants(request, ledger, entry))
+		size_t index = ledger_entry_has_stack(entry) ? entry->bucket : 0;
+		if (index - first >= count || !export_wants(request, ledger, entry))
 			continue;
-		sample one = { .node = stack_tree_place(tree, TREE_ROOT, entry) };
+		sample one = { .node = stack_tree_place(to->tree, TREE_ROOT, entry) };
 		for (size_t k = 0; k < LABEL_COUNT; k++)
 			one.labels[k] = label_of(label_dimensions[k], ledger, entry);
 		for (value_id value = VALUE_RESIDENT; !value_is_time(value); value++)
 			one.values[value] = ledger_entry_amount(entry, value);
-		*stack_tree_own(tree, one.node) += one.values[request->value];
-		g_array_append_val(samples, one);
+		*stack_tree_own(to->tree, one.node) += one.values[request->value];
+		g_array_append_val(to->samples, one);
 	}
 }
 
@@ -317,43 +321,60 @@ static void write_gzipped(FILE *out, const GString *bytes)
 	deflateEnd(&stream);
 }
 
+/* The tree of a large run is built a part at a time, unless it must be whole to be folded. */
+static void write_memory(writer *to, export_request *request, const sample_types *types,
+			 const memory_ledger *ledger, const memory_ledger *ever)
+{
+	size_t bucket_count = profile_run(request->profile)->buckets->all->len;
+	size_t step = request->least > 0 ? bucket_count + 1 : BUCKETS_AT_ONCE;
+	for (size_t first = 0; first <= bucket_count; first += step) {
+		add_entries(to, request, ledger, first, step);
+		add_entries(to, request, ever, first, step);
+		write_samples(to, request, types);
+	}
+}
+
 bool export_pprof(FILE *out, export_request *request, GError **error)
 {
 	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
 	if (!ledger)
 		return false;
 	bool is_time = value_is_time(request->value);
+	g_autoptr(memory_ledger) ever = is_time ? NULL : export_allocated(request, ledger, error);
+	if (!is_time && !ever)
+		return false;
 	sample_types types = { 0 };
-	g_autoptr(stack_tree) tree =
-		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? EXPORT_TIME_COUNT : 1);
-	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(sample));
-	if (is_time) {
-		add_spans(samples, tree, ledger, request->value);
-		for (size_t i = 0; i < EXPORT_TIME_COUNT; i++)
-			add_type(&types, i);
-	} else {
-		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
-		if (!ever)
-			return false;
-		add_entries(samples, tree, request, ledger);
-		add_entries(samples, tree, request, ever);
-		types = choose_types(ledger,
-				     ever->entries->len > 0 || value_is_history(request->value));
-	}
 	if (request->has_go_types)
 		types = (sample_types){
 			{ VALUE_ALLOCATIONS, VALUE_ALLOCATED, VALUE_BLOCKS, request->value }, 4
 		};
+	else if (ever)
+		types = choose_types(ledger,
+				     ever->entries->len > 0 || value_is_history(request->value));
+	else
+		for (size_t i = 0; i < EXPORT_TIME_COUNT; i++)
+			add_type(&types, i);
+
+	g_autoptr(GString) bytes = g_string_new(NULL);
+	g_autoptr(stack_tree) tree =
+		stack_tree_new(request->profile, TREE_BY_LINE, is_time ? EXPORT_TIME_COUNT : 1);
+	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(sample));
+	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+	const char *name = intern(profile_run(request->profile)->choice.process->name);
+	writer to = { bytes, tree, samples, name, strings, .mappings = mappings };
+	write_head(&to, request, &types);
+	if (ever) {
+		write_memory(&to, request, &types, ledger, ever);
+	} else {
+		add_spans(samples, tree, ledger, request->value);
+		write_samples(&to, request, &types);
+	}
+	index_map_clear(&to.functions);
+	index_map_clear(&to.locations);
 	if (!export_check_component(request, error))
 		return false;
 
-	if (request->least > 0) {
-		g_autofree uint32_t *moved = export_fold(tree, request->least);
-		for (size_t i = 0; i < samples->len; i++)
-			g_array_index(samples, sample, i).node =
-				moved[g_array_index(samples, sample, i).node];
-	}
-	g_autoptr(GString) bytes = encode(request, tree, samples, &types);
 	if (request->is_file)
 		write_gzipped(out, bytes);
 	else

@@ -1,27 +1,38 @@
 #include "report/page/records.h"
 
+#include <string.h>
+
 page_records page_records_new(size_t record_size_bytes)
 {
-	return (page_records){
-		g_array_new(FALSE, FALSE, record_size_bytes),
-		g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-				      NULL),
-	};
+	g_assert(record_size_bytes % sizeof(uint64_t) == 0);
+	return (page_records){ .all = g_array_new(FALSE, FALSE, record_size_bytes) };
 }
 
 void page_records_clear(page_records *table)
 {
 	g_array_unref(table->all);
-	g_hash_table_unref(table->numbers);
+	index_map_clear(&table->numbers);
+}
+
+static uint64_t hash_record(const char *record, size_t size_bytes)
+{
+	uint64_t hash = 0, word;
+	for (size_t at = 0; at < size_bytes; at += sizeof(word)) {
+		memcpy(&word, record + at, sizeof(word));
+		hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	return hash;
 }
 
 uint32_t page_records_intern(page_records *table, const void *record)
 {
-	g_autoptr(GBytes) key = g_bytes_new(record, g_array_get_element_size(table->all));
-	void *number;
-	if (g_hash_table_lookup_extended(table->numbers, key, NULL, &number))
-		return GPOINTER_TO_UINT(number);
-	g_hash_table_insert(table->numbers, g_bytes_ref(key), GUINT_TO_POINTER(table->all->len));
+	size_t size_bytes = g_array_get_element_size(table->all);
+	uint64_t key = hash_record(record, size_bytes);
+	for (uint32_t number; (number = index_map_get(&table->numbers, key)) != INDEX_NONE; key++)
+		if (memcmp(table->all->data + number * size_bytes, record, size_bytes) == 0)
+			return number;
+	index_map_set(&table->numbers, key, table->all->len);
 	g_array_append_vals(table->all, record, 1);
 	return table->all->len - 1;
 }

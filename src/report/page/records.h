@@ -1,12 +1,14 @@
-/* Gives each distinct record a small number, dense from zero. Records must have no padding. */
+/*
+ * Gives each distinct record a small number, dense from zero. Records must have no padding, and a
+ * size that is a multiple of 8 bytes.
+ */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "base/index_map.h"
 
 typedef struct {
 	GArray *all;
-	GHashTable *numbers;
+	index_map numbers; /* By a hash of the record; one that is taken gives way to the next. */
 } page_records;
 
 page_records page_records_new(size_t record_size_bytes);

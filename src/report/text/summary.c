@@ -166,22 +166,17 @@ static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels
 static const char *label_own_line(void *data G_GNUC_UNUSED, dimension by G_GNUC_UNUSED,
 				  const memory_ledger *ledger, const ledger_entry *entry)
 {
-	return profile_caller_line(ledger->profile, ledger_entry_calling_bucket(entry));
+	uint32_t calling = ledger_entry_calling_bucket(entry);
+	return profile_facts(ledger->profile, calling)->has_own_caller
+		       ? profile_caller_line(ledger->profile, calling)
+		       : NULL;
 }
 
 /* Prints the lines of the user's own code that hold the most, themselves or through libraries. */
 static void print_own_code(FILE *out, const memory_ledger *ledger, size_t top)
 {
-	g_autoptr(memory_ledger) own = ledger_new(ledger->profile, ledger->dump, FEED_LEDGER);
-	own->value = ledger->value;
-	for (size_t i = 0; i < ledger->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (profile_facts(ledger->profile, ledger_entry_calling_bucket(entry))
-			    ->has_own_caller)
-			g_array_append_vals(own->entries, entry, 1);
-	}
 	g_autoptr(group) root =
-		group_ledger_labelled(own, &(nesting){ { DIMENSION_CALLER_SOURCE }, 1 },
+		group_ledger_labelled(ledger, &(nesting){ { DIMENSION_CALLER_SOURCE }, 1 },
 				      KINDS_PROGRAM, label_own_line, NULL);
 	if (root->amount == 0)
 		return;
