@@ -35,8 +35,8 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size);
 void dmprof_pool_free(const char *pool, void *address);
 ```
 
-Compile C or C++ with *$(pkg-config --cflags dmprof)*. There is no library of dmprof's to link.
-Before glibc 2.34, link with *-ldl*, which has *dlsym*(3).
+Compile C or C++ with *$(pkg-config --cflags --libs dmprof)*. There is no library of dmprof's to link.
+That gives *-ldl*, which has *dlsym*(3) before glibc 2.34.
 
 # DESCRIPTION
 
