@@ -107,8 +107,10 @@ The process is left as it was, and the status is 1.
 :  *kill -CONT*
 |  It is traced
 :  Detach the debugger
-|  It is static, or has musl, a glibc before 2.35, a sanitizer, another architecture or no _/proc_
+|  It is static, or has musl, a glibc before 2.28, a sanitizer, another architecture or no _/proc_
 :  *dmprof snapshot*
+|  It has a glibc before 2.34, and has not loaded both libpthread and libdl
+:  Restart it under *record*
 |  It has a shadow stack
 :  Restart it under *record*
 |  No thread reaches a safe point in 4 seconds
@@ -123,7 +125,10 @@ or start a thread is refused only once it has loaded the library.
 
 # LIMITS
 
-Only x86-64 is supported.
+On aarch64, a thread is passed over while it runs on a coroutine's stack, or uses SME, a guarded
+control stack, or SVE vectors of more than 512 bits. The kernel there does not tell a tracer which
+call a thread was in, so dmprof looks just before it stops the thread. A call such as
+*sigtimedwait*(2) that begins in between may fail with EINTR, as it would under a debugger.
 
 Calls through a pointer to *malloc* or *free* that the program took before are not seen. A
 block that is freed that way stays in the run until its address is used again.

@@ -327,7 +327,7 @@ A format 1 dump loads into entries that add up to its total:
 - in a scanned dump, each *heap* and *heap-slack* entry is divided among its bucket's HOLDERS rows;
 - what is left of bucket 1 after *heap* and *heap-slack* is *heap-free* if the
   coverage is exact. Otherwise up to META's *Free* of it is *heap-free*, and the rest
-  *heap-other*. Where estimates exceed bucket 1, their resident bytes are scaled to fit.
+  *heap-other*. For estimates that exceed bucket 1, see *dmprof-ledger*(7).
 
 # BUCKETS
 

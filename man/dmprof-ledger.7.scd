@@ -176,7 +176,9 @@ in that moment.
 
 The bytes and counts of *heap* are unbiased estimates, shown with an error of one standard
 deviation. The total is measured as in any other run. Estimates that exceed the allocator's
-resident bytes are scaled to fit, and the report says so.
+resident bytes are scaled to fit, and the report says so. If they do so by more than three
+standard deviations, and *unknown* can hold the excess, the allocator has memory in a layout that
+dmprof does not know. They then stand, the excess is taken from *unknown*, and the report says so.
 
 ## Chromium's dumps
 

@@ -174,8 +174,7 @@ it, the dump says that blocks are missing, or is dropped if an earlier one is be
 A stack is cut at 512 frames, and marked *[cut]*. If a program keeps making new stacks that
 deep, as a recursive parser does, they are cut shorter, down to 4 frames. Generated code is unwound by the data that it
 gives libgcc's *\_\_register\_frame*(). Code with no unwind data is followed by its frame
-pointer, or ends the stack. Off x86-64 every stack is unwound by libgcc,
-which is slower; that is untested.
+pointer, or ends the stack.
 
 ## Signals and children
 

@@ -227,7 +227,8 @@ and their ancestors; those that were killed or stopped count as the largest.
 ```
 
 It also has *process*, *command*, *allocator*, *coverage* and *processes*, and where they apply
-*sample*, *scale*, *trouble* and a row's *error*. Each of *processes* has its own *ending* and
+*sample*, *scale*, *unrecognized_heap* (the bytes of an estimate that were taken from *unknown*),
+*trouble* and a row's *error*. Each of *processes* has its own *ending* and
 *highest_rss*; its *peak* is null if it has no dump. It also has *parent*, a pid or null, and
 *title*, its command line as last set. If the dump knows which pages are shared, *kernel* also has
 *pss* and the other sizes that *dmprof-ledger*(7) lists. With a cgroup's account, there is

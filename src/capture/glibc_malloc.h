@@ -4,8 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The size and the alignment of each heap of a thread's arena. */
+/* The size and the alignment of each heap of a thread's arena, and with glibc.malloc.hugetlb=2. */
 #define ARENA_BYTES (UINT64_C(64) << 20)
+#define SMALL_ARENA_BYTES (UINT64_C(8) << 20)
 
 enum {
 	CHUNK_FOLLOWS_USED = 1, /* The chunk before it is in use, in a fast bin or in a tcache. */

@@ -1,6 +1,7 @@
 #include "capture/recognize.h"
 
 #include "capture/glibc_malloc.h"
+#include "capture/glibc_thread.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
 
@@ -13,6 +14,13 @@
 enum {
 	PROBE_BATCH = MEMORY_RANGE_LIMIT,
 	PROBE_LIMIT = 1 << 17
+};
+
+enum {
+	/* The search for stacks in a mapping ends after so many places in a row that have none. */
+	STACK_MISS_LIMIT = 8,
+	LARGEST_GUARD_BYTES = 1 << 20,
+	SEGMENT_LIMIT = 64,
 };
 
 /* Like memory_read_each(), and a refusal becomes the address space's warning. */
@@ -100,26 +108,30 @@ static bool read_file_part(address_space *space, const mapping *area, uint64_t o
 	       !read_memory(space, address, copy, size_bytes);
 }
 
-/* The bytes from the first loaded segment to the end of the last, or 0 if it is no ELF file. */
-static uint64_t loaded_bytes(address_space *space, const mapping *area)
+/* Finds the pages of each loaded segment, and returns their number: 0 if it is no ELF file. */
+static size_t find_segments(address_space *space, const mapping *area,
+			    address_range found[static SEGMENT_LIMIT])
 {
 	static Elf64_Ehdr header;
-	static Elf64_Phdr segments[64];
+	static Elf64_Phdr segments[SEGMENT_LIMIT];
 	if (!read_file_part(space, area, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return 0;
-	size_t count = smaller(header.e_phnum, COUNT_OF(segments));
+	size_t count = smaller(header.e_phnum, SEGMENT_LIMIT), found_count = 0;
 	if (!read_file_part(space, area, header.e_phoff, segments, count * sizeof(*segments)))
 		return 0;
 
-	uint64_t low = UINT64_MAX, high = 0;
+	uintptr_t bias = 0;
 	for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
-		if (segment->p_type == PT_LOAD) {
-			low = smaller(low, segment->p_vaddr);
-			high = larger(high, segment->p_vaddr + segment->p_memsz);
-		}
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (!found_count)
+			bias = area->start - page_floor(segment->p_vaddr);
+		uintptr_t start = bias + segment->p_vaddr;
+		found[found_count++] = (address_range){ page_floor(start),
+							page_ceiling(start + segment->p_memsz) };
 	}
-	return low < high ? page_ceiling(high) - page_floor(low) : 0;
+	return found_count;
 }
 
 /* The path without the kernel's mark of a deleted file. */
@@ -135,87 +147,179 @@ static uint32_t module_path(address_space *space, const mapping *area)
 				       length - strlen(mark));
 }
 
+/*
+ * Returns where the first mapping in a range begins that is not of area's file, or the range's end.
+ * Anonymous memory is passed over where it may be a bss.
+ */
+static uintptr_t find_stranger(const address_space *space, const mapping *area, address_range range,
+			       bool may_be_bss)
+{
+	const mapping *end = space->mappings.items + space->mappings.count;
+	for (const mapping *inner = area; inner < end && inner->start < range.end; inner++)
+		if (inner->end > range.start && inner->inode != area->inode &&
+		    (inner->inode || !may_be_bss))
+			return larger(inner->start, range.start);
+	return range.end;
+}
+
+static void claim_binary(address_space *space, const mapping *area)
+{
+	static address_range segments[SEGMENT_LIMIT];
+	size_t count = find_segments(space, area, segments);
+	claim run = { area->start, area->start, KIND_BINARY,
+		      .owner = count ? module_path(space, area) : 0 };
+	for (const address_range *segment = segments; segment < segments + count; segment++) {
+		/* The kernel leaves the gaps in the loader and the program free for anything. */
+		address_range gap = { run.end, segment->start };
+		if (gap.start < gap.end && find_stranger(space, area, gap, false) < gap.end) {
+			if (find_stranger(space, area, *segment, false) == segment->start)
+				break;
+			address_space_claim(space, LAYER_RECOGNIZED, run);
+			run.start = gap.end;
+		}
+		/* A program may map a library's file as data too, and then other files follow. */
+		run.end = larger(run.end, find_stranger(space, area, *segment, true));
+		if (run.end < segment->end)
+			break;
+	}
+	address_space_claim(space, LAYER_RECOGNIZED, run);
+}
+
+static bool is_recognized(const address_space *space, uintptr_t address)
+{
+	const claim *claims = space->layers[LAYER_RECOGNIZED].items;
+	for (size_t i = space->layers[LAYER_RECOGNIZED].count; i-- > 0;)
+		if (address >= claims[i].start && address < claims[i].end)
+			return true;
+	return false;
+}
+
 void recognize_binaries(address_space *space)
 {
-	uintptr_t claimed_end = 0;
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		const mapping *area = &space->mappings.items[i];
-		if (area->start < claimed_end || area->offset || !area->inode ||
-		    area->permissions[0] != 'r' || area->permissions[3] != 'p' ||
-		    !has_code(space, i))
-			continue;
-		uintptr_t end = area->start + loaded_bytes(space, area);
-		/* A program may map a library's file as data too, and then other files follow. */
-		for (size_t next = i; next < space->mappings.count; next++) {
-			const mapping *inner = &space->mappings.items[next];
-			if (inner->start >= end || (inner->inode && inner->inode != area->inode))
-				end = smaller(end, inner->start);
-			if (inner->start >= end)
-				break;
-		}
-		address_space_claim(space, LAYER_RECOGNIZED,
-				    (claim){ area->start, end, KIND_BINARY,
-					     .owner = module_path(space, area) });
-		claimed_end = end;
+		if (!area->offset && area->inode && area->permissions[0] == 'r' &&
+		    area->permissions[3] == 'p' && has_code(space, i) &&
+		    !is_recognized(space, area->start))
+			claim_binary(space, area);
 	}
 }
 
-static bool is_arena(address_space *space, uintptr_t address)
+/* Whether one mapping with no access covers the whole range. The search begins at area. */
+static bool is_reserved(const address_space *space, const mapping *area, address_range range)
+{
+	const mapping *end = space->mappings.items + space->mappings.count;
+	while (area < end && area->end <= range.start)
+		area++;
+	return area < end && area->permissions[0] == '-' && area->start <= range.start &&
+	       area->end >= range.end;
+}
+
+/* Returns the size of the arena's heap that begins at an address of area, or 0 if none does. */
+static uint64_t arena_bytes_at(address_space *space, const mapping *area, uintptr_t address)
 {
 	struct {
 		uint64_t arena, previous, size_bytes, writable_bytes;
 	} heap;
 	/* An arena's state follows the header of its first heap. */
-	return !read_if_resident(space, address, &heap, sizeof(heap)) && heap.arena > ARENA_BYTES &&
-	       heap.arena % ARENA_BYTES >= sizeof(heap) && heap.arena % ARENA_BYTES <= 64 &&
-	       heap.previous % ARENA_BYTES == 0 && heap.size_bytes &&
-	       heap.size_bytes <= heap.writable_bytes && heap.writable_bytes <= ARENA_BYTES &&
-	       heap.writable_bytes % page_size() == 0;
+	if (read_if_resident(space, address, &heap, sizeof(heap)) ||
+	    heap.arena <= SMALL_ARENA_BYTES || heap.arena % SMALL_ARENA_BYTES < sizeof(heap) ||
+	    heap.arena % SMALL_ARENA_BYTES > 64 || heap.previous % SMALL_ARENA_BYTES ||
+	    !heap.size_bytes || heap.size_bytes > heap.writable_bytes ||
+	    heap.writable_bytes > ARENA_BYTES || heap.writable_bytes % page_size())
+		return 0;
+	/* No field tells the size, but the part that is not yet writable is reserved. */
+	bool is_small = heap.writable_bytes <= SMALL_ARENA_BYTES;
+	address_range rest = { address + SMALL_ARENA_BYTES, address + ARENA_BYTES };
+	if (address % ARENA_BYTES == 0 && (!is_small || is_reserved(space, area, rest)))
+		return ARENA_BYTES;
+	return is_small ? SMALL_ARENA_BYTES : 0;
 }
 
-static void recognize_arenas(address_space *space, const mapping *area)
+/* Returns whether the mapping ends in an arena. */
+static bool recognize_arenas(address_space *space, const mapping *area)
 {
 	uintptr_t address = area->start;
 	while (address < area->end) {
 		size_t range = address_space_resident_after(space, address);
 		if (range == space->resident.count)
-			return;
+			return false;
 		address = larger(address, space->resident.items[range].start);
-		address = (address + ARENA_BYTES - 1) & ~(ARENA_BYTES - 1);
-		if (address < area->end && is_arena(space, address))
+		address = (address + SMALL_ARENA_BYTES - 1) & ~(SMALL_ARENA_BYTES - 1);
+		uint64_t size_bytes =
+			address < area->end ? arena_bytes_at(space, area, address) : 0;
+		if (size_bytes)
 			address_space_claim(
 				space, LAYER_RECOGNIZED,
-				(claim){ address, address + ARENA_BYTES, .kind = KIND_ALLOCATOR });
-		address += page_size();
+				(claim){ address, address + size_bytes, .kind = KIND_ALLOCATOR });
+		if (size_bytes && address + size_bytes >= area->end)
+			return true;
+		address += size_bytes ?: page_size();
 	}
+	return false;
 }
 
-/* glibc puts a guard below a thread's stack, and at its top a block that points to itself. */
-static void recognize_stack(address_space *space, const mapping *guard, const mapping *area)
+/* Claims the stack that a thread's record describes, and returns its start; or 0 if it is none. */
+static uintptr_t claim_stack(address_space *space, const mapping *area, uintptr_t block)
 {
-#if ARCH_HAS_THREAD_BLOCK
-	static uint64_t top[512];
-	uintptr_t address = area->end - sizeof(top);
-	if (guard->end != area->start || guard->permissions[0] != '-' ||
-	    read_if_resident(space, address, top, sizeof(top)))
-		return;
-	for (size_t word = 0; word + THREAD_BLOCK_TID_WORD < COUNT_OF(top);
-	     word += THREAD_BLOCK_ALIGNMENT_WORDS) {
-		uintptr_t block = address + word * sizeof(uint64_t);
-		if (top[word] != block || top[word + THREAD_BLOCK_SELF_WORD] != block)
+	static uintptr_t words[THREAD_BLOCK_WORDS];
+	if (read_if_resident(space, block, words, sizeof(words)))
+		return 0;
+	thread_stack stack = thread_block_stack(words, block);
+	const mapping *guard = area > space->mappings.items ? area - 1 : NULL;
+	bool follows_guard = guard && guard->end == area->start && guard->permissions[0] == '-';
+	/* A stack that the program supplied may be a block, unless it has a mapping to itself. */
+	if (stack.guard_bytes && stack.extent.start >= area->start)
+		follows_guard = false;
+	else if (!follows_guard || stack.extent.start > area->start || !stack.extent.end)
+		return 0;
+	uintptr_t start = !follows_guard                                     ? stack.extent.start
+			  : guard->end - guard->start <= LARGEST_GUARD_BYTES ? guard->start
+									     : area->start;
+	pid_t tid = (pid_t)words[THREAD_BLOCK_TID_WORD];
+	uint32_t name = tid > 0 ? address_space_thread_name(space, tid) : 0;
+	if (!name)
+		name = address_space_keep_text(space, "[ended]", strlen("[ended]"));
+	address_space_claim(space, LAYER_RECOGNIZED,
+			    (claim){ start, smaller(page_ceiling(stack.extent.end), area->end),
+				     KIND_STACK, .owner = name });
+	return start;
+}
+
+/* Looks for a thread's record just below top. Returns the start of its stack, or 0. */
+static uintptr_t recognize_stack(address_space *space, const mapping *area, uintptr_t top)
+{
+	static uintptr_t words[MEMORY_READ_LIMIT / sizeof(uintptr_t)];
+	uintptr_t lowest = top - smaller(top - area->start, THREAD_BLOCK_REACH_BYTES);
+	for (uintptr_t address = top - sizeof(words); address >= lowest; address -= sizeof(words)) {
+		if (read_if_resident(space, address, words, sizeof(words)))
 			continue;
-		pid_t tid = (pid_t)top[word + THREAD_BLOCK_TID_WORD];
-		uint32_t name = tid > 0 ? address_space_thread_name(space, tid) : 0;
-		if (!name)
-			name = address_space_keep_text(space, "[ended]", strlen("[ended]"));
-		uintptr_t start = guard->end - guard->start <= 1 << 20 ? guard->start : area->start;
-		address_space_claim(space, LAYER_RECOGNIZED,
-				    (claim){ start, area->end, KIND_STACK, .owner = name });
-		return;
+		for (size_t i = THREAD_BLOCK_SIGN_WORD % THREAD_BLOCK_ALIGNMENT_WORDS;
+		     i < COUNT_OF(words); i += THREAD_BLOCK_ALIGNMENT_WORDS) {
+			uintptr_t block = address + (i - THREAD_BLOCK_SIGN_WORD) * sizeof(*words);
+			uintptr_t start = (intptr_t)words[i] == THREAD_BLOCK_SIGN
+						  ? claim_stack(space, area, block)
+						  : 0;
+			if (start)
+				return start;
+		}
 	}
-#else
-	(void)space, (void)guard, (void)area;
-#endif
+	return 0;
+}
+
+/*
+ * Since glibc 2.42 a guard is no mapping of its own, so stacks merge with each other and with their
+ * neighbours. A stack ends with the mapping, with the next stack, or where resident pages do.
+ */
+static void recognize_stacks(address_space *space, const mapping *area)
+{
+	uintptr_t top = area->end;
+	for (size_t misses = 0; top > area->start && misses < STACK_MISS_LIMIT;) {
+		uintptr_t start = recognize_stack(space, area, top);
+		size_t range = address_space_resident_after(space, top - 1);
+		misses = start ? 0 : misses + 1;
+		top = start ?: range ? space->resident.items[range - 1].end : 0;
+	}
 }
 
 void recognize_arenas_and_stacks(address_space *space)
@@ -231,18 +335,21 @@ void recognize_arenas_and_stacks(address_space *space)
 			next_claim++;
 		if (next_claim < mapped_count && mapped[next_claim].start <= area->start)
 			continue;
-		recognize_arenas(space, area);
-		if (i > 0)
-			recognize_stack(space, area - 1, area);
+		if (!recognize_arenas(space, area))
+			recognize_stacks(space, area);
 	}
 }
 
 static uint64_t mapped_block_bytes(const chunk_header *header)
 {
+	/* Since glibc 2.43 the size leaves the header out. */
+	uint64_t size_bytes = page_ceiling(chunk_bytes(*header));
+	uint64_t rest_bytes = size_bytes - chunk_bytes(*header);
 	bool is_mapped = !header->previous_bytes &&
-			 header->size_and_flags % page_size() == CHUNK_IS_MMAPPED &&
+			 (header->size_and_flags & CHUNK_FLAGS) == CHUNK_IS_MMAPPED &&
+			 (!rest_bytes || rest_bytes == sizeof(*header)) &&
 			 !(header->size_and_flags >> USER_ADDRESS_BITS);
-	return is_mapped ? chunk_bytes(*header) : 0;
+	return is_mapped ? size_bytes : 0;
 }
 
 /* The first resident page from start on that begins a block or, as *is_gone says, is unmapped; or

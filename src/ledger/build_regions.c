@@ -4,6 +4,8 @@
 #include "ledger/build.h"
 #include "ledger/holders.h"
 
+#include <math.h>
+
 /* ERROR is that of the virtual bytes, of which the resident ones are a share. */
 static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
 {
@@ -175,6 +177,30 @@ static void add_free_pages(memory_ledger *ledger, extent *rest)
 	*rest = left;
 }
 
+/*
+ * Blocks that exceed the allocator's memory by more than sampling explains lie in memory that was
+ * not recognized, if there is enough of that. Returns how many bytes it moved out of those rows.
+ */
+static uint64_t take_unrecognized(memory_ledger *ledger, uint64_t allocator_bytes)
+{
+	enum {
+		STANDARD_ERRORS = 3
+	};
+	double variance = 0;
+	for (size_t i = 0; i < ledger->entries->len; i++)
+		variance += pow((double)ledger_entry_at(ledger, i)->error_bytes, 2);
+	uint64_t block_bytes = ledger_sum(ledger, KINDS_BLOCKS).resident_bytes;
+	uint64_t unknown_bytes = ledger_sum(ledger, KINDS(KIND_UNKNOWN)).resident_bytes;
+	double unexplained_bytes =
+		(double)block_bytes - (double)allocator_bytes - STANDARD_ERRORS * sqrt(variance);
+	if (ledger->dump->meta.coverage != COVERAGE_SAMPLED || unexplained_bytes <= 0 ||
+	    unexplained_bytes > (double)unknown_bytes)
+		return 0;
+	uint64_t taken_bytes = MIN(block_bytes - allocator_bytes, unknown_bytes);
+	ledger_fit(ledger, KINDS(KIND_UNKNOWN), unknown_bytes - taken_bytes);
+	return taken_bytes;
+}
+
 void build_from_regions(memory_ledger *ledger, const buckets *table)
 {
 	const dump *loaded = ledger->dump;
@@ -190,6 +216,8 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 	add_pools(ledger, table, pooled);
 	holders_divide(ledger, table);
 
+	ledger->unrecognized_heap_bytes = take_unrecognized(ledger, allocator.size.resident_bytes);
+	allocator.size.resident_bytes += ledger->unrecognized_heap_bytes;
 	ledger_fit(ledger, KINDS_BLOCKS, allocator.size.resident_bytes);
 	memory_kind rest =
 		loaded->meta.coverage == COVERAGE_EXACT ? KIND_HEAP_FREE : KIND_HEAP_OTHER;

@@ -58,6 +58,8 @@ typedef struct {
 	value_id value;  /* What reports add up and sort by. It is not a time. */
 	/* The factor by which heap rows were scaled down to fit the allocator's memory, or 1. */
 	double heap_scale;
+	/* The heap that the allocator's known memory cannot hold, which was taken from unknown. */
+	uint64_t unrecognized_heap_bytes;
 	/* If set, this dump is freed with the ledger. */
 	dump *owned_dump;
 } memory_ledger;

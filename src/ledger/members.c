@@ -280,6 +280,7 @@ bool members_build(const service_members *members, memory_ledger *ledger, size_t
 		adopt_entries(own, 0, owner);
 		g_array_append_vals(ledger->entries, own->entries->data, own->entries->len);
 		ledger->heap_scale = MIN(ledger->heap_scale, own->heap_scale);
+		ledger->unrecognized_heap_bytes += own->unrecognized_heap_bytes;
 		copy_open_files(ledger->owned_dump, loaded);
 	}
 	return true;

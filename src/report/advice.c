@@ -109,6 +109,14 @@ GPtrArray *advice_on_coverage(const memory_ledger *ledger)
 					? "The heap was changing, or is partly in swap; another snapshot may find more."
 					: "dmprof snapshot PID searches for longer, and holds no thread up.",
 				NULL));
+	if (ledger->unrecognized_heap_bytes)
+		g_ptr_array_add(
+			caveats,
+			g_strdup_printf(
+				"The allocator lays its memory out in a way that dmprof does not know. "
+				"The heap's estimate stands, and %s of it is taken from unknown, "
+				"which may hold more of the heap and its free pages.",
+				size_format((int64_t)ledger->unrecognized_heap_bytes).text));
 	if (ledger->heap_scale < 1)
 		g_ptr_array_add(
 			caveats,

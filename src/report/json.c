@@ -138,6 +138,9 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	json_object_set_new(head, "coverage", json_string(dump_coverage_name(meta->coverage)));
 	if (meta->coverage == COVERAGE_SAMPLED)
 		set_integer(head, "sample", meta->sample_bytes);
+	if (ledger->unrecognized_heap_bytes)
+		json_object_set_new(head, "unrecognized_heap",
+				    json_integer((json_int_t)ledger->unrecognized_heap_bytes));
 	if (ledger->heap_scale < 1)
 		json_object_set_new(head, "scale", json_real(ledger->heap_scale));
 	if (meta->is_scanned)

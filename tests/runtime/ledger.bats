@@ -5,7 +5,7 @@ load ../common
 load common
 load measure
 
-PAGE=4096
+PAGE=$(getconf PAGESIZE)
 
 assert_known_sizes() {
 	assert_heap tiny_blocks 3000 13500
@@ -32,10 +32,10 @@ assert_mib() {
 	assert_rows_add_up --at last run
 }
 
-@test "known sizes are the same under every allocator, from C and from C++" {
+# usage: assert_known_under NAME:LIBRARY...
+assert_known_under() {
 	local allocator program
-	for allocator in glibc: jemalloc:libjemalloc.so.2 tcmalloc:libtcmalloc_minimal.so.4 \
-		mimalloc:libmimalloc.so; do
+	for allocator; do
 		for program in ledger known; do
 			LD_PRELOAD=${allocator#*:} record -- "$PROGRAMS/$program" known
 			assert_equal "$(meta Allocator "$(last_dumps)")" "${allocator%:*}"
@@ -44,6 +44,14 @@ assert_mib() {
 			assert_equal "$(figure_if_any resident kind mmap)" 0
 		done
 	done
+}
+
+@test "known sizes are the same under glibc, jemalloc and tcmalloc, from C and from C++" {
+	assert_known_under glibc: jemalloc:libjemalloc.so.2 tcmalloc:libtcmalloc_minimal.so.4
+}
+
+@test "they are the same under mimalloc" {
+	assert_known_under mimalloc:libmimalloc.so
 }
 
 @test "a linked allocator is recognized like a preloaded one" {
@@ -80,7 +88,7 @@ assert_mib() {
 	cp "$PROGRAMS/loader" "$PROGRAMS/second.so" .
 	LD_PRELOAD=$PWD/first.so record -- ./loader origin
 	assert_heap in_first_plugin 1 1000
-	assert_between "$(figure resident kind,module 'binary|first.so')" $PAGE "$MIB"
+	assert_between "$(figure resident kind,module 'binary|first.so')" "$PAGE" "$MIB"
 }
 
 @test "without blocks, glibc's memory is still told from a raw mapping" {

@@ -6,7 +6,7 @@ load common
 load measure
 
 @test "snapshots of one process form a series, which diff and growth read" {
-	start_resting perl -e '$| = 1; print "$$\n"; push @kept, "x" x 4e6 while <STDIN> and print STDERR "."' 2>dots
+	start_resting perl -e '$| = 1; print "$$\n"; push @kept, "x" x (4e6 + $.) while <STDIN> and print STDERR "."' 2>dots
 	for round in 1 2 3 4 5 6; do
 		assert_equal "$(dmprof snapshot -o run "$PID")" "run/perl.$PID.000$round.heap"
 		echo >&9

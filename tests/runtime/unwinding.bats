@@ -71,6 +71,14 @@ assert_stack() {
 	assert_stack switched 'switch_call'
 }
 
+@test "code with no unwind data is passed by its frame pointer" {
+	assert_stack guessed 'framed_call below_guess guessed .*main .*'
+}
+
+@test "a frame of 100 KiB" {
+	assert_stack large-frames 'large_frames .*main .*'
+}
+
 @test "recursion past the depth limit is marked as cut" {
 	assert_stack deep '.*'
 	assert_equal "$(bytes_under 'leaf middle (recurse ){510}\[cut\]')" 5000
@@ -82,6 +90,10 @@ assert_stack() {
 	assert_unharmed -- perl -e 'my %seen = map { $_ => [$_] } 1 .. 3000; print scalar keys %seen'
 	assert_unharmed -- /usr/bin/python3 -c 'import decimal, json; print(json.dumps(list(range(9))))'
 	assert_unharmed -- sqlite3 :memory: 'create table t(a); insert into t values (1); select * from t'
+	assert_stacks_agree
+}
+
+@test "a compiler's deep stacks" {
 	assert_unharmed -- clang++ -fsyntax-only -x c++ -include cstddef /dev/null
 	assert_stacks_agree
 }

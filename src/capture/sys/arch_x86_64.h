@@ -5,15 +5,19 @@
 
 #include <cpuid.h>
 #include <elf.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/ucontext.h>
 
-/* Whether the unwinder may step by its own cached rules. Otherwise libgcc walks every stack. */
-#define ARCH_HAS_UNWIND_RULES 1
+/* Whether a call stores its return address just below the caller's stack pointer. */
+#define ARCH_PUSHES_RETURN_ADDRESS 1
 
-/* Whether a glibc thread's control block is at the top of its stack, with the layout below. */
-#define ARCH_HAS_THREAD_BLOCK 1
+/* Whether a thread's variables lie above its thread pointer, and glibc's record of it below. */
+#define ARCH_HAS_TLS_ABOVE_POINTER 0
+
+/* The stack pointer that the caller of this function will have when it returns. */
+#define CALLER_SP() ((uintptr_t)((uintptr_t *)__builtin_frame_address(0) + FRAME_RECORD_WORDS))
 
 /* How a seccomp filter is told of this architecture; from linux/audit.h. */
 #define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
@@ -23,6 +27,8 @@ enum {
 	USER_ADDRESS_BITS = 47,
 	/* The runtime keeps this many bits of an address, and uses the rest for tags. */
 	ADDRESS_BITS = 48,
+	/* So many low bits of an instruction's address are 0. */
+	INSTRUCTION_ALIGNMENT_BITS = 0,
 
 	/* The numbers of rbp, rsp and the return address in DWARF (System V ABI, section 3.6.2). */
 	DWARF_FRAME_POINTER = 6,
@@ -34,17 +40,14 @@ enum {
 	RELOCATION_GOT = R_X86_64_GLOB_DAT,
 	RELOCATION_WORD = R_X86_64_64,
 
-	/* A call stores its return address this many words below the caller's stack pointer. */
-	RETURN_ADDRESS_WORDS = 1,
-	/* A frame pointer points to the caller's frame pointer, this many words below it. */
+	/* A frame pointer points to so many words: the caller's one, and the return address. */
 	FRAME_RECORD_WORDS = 2,
 
-	/* Words of glibc's struct pthread: it points to itself at 0 and at SELF, and has the tid.
-	 */
-	THREAD_BLOCK_SELF_WORD = 2,
+	/* Of glibc's record of a thread; see capture/glibc_thread.h. */
 	THREAD_BLOCK_TID_WORD = 90,
 	THREAD_BLOCK_ALIGNMENT_WORDS = 8,
-	THREAD_BLOCK_WORDS = 256, /* It is at least this long. */
+	THREAD_BLOCK_WORDS = 256,        /* It is at least this long. */
+	THREAD_BLOCK_REACH_BYTES = 4096, /* It begins at most this far below the stack's end. */
 };
 
 static inline size_t page_size(void)
@@ -66,8 +69,32 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 	return result;
 }
 
-/* Whether the facts below, which a scan for lost blocks needs, are known. */
-#define ARCH_CAN_SCAN 1
+/* Returns a return address as it was before the function signed it. */
+static inline uintptr_t return_address_strip(uintptr_t stored)
+{
+	return stored;
+}
+
+/* Whether two words of code with no unwind data are those that a signal's handler returns to. */
+static inline bool code_returns_from_signal(const uint32_t *code)
+{
+	(void)code;
+	return false;
+}
+
+/* The results by which the kernel tells itself to restart a call, from linux/errno.h. */
+enum {
+	RESTART_IF_ASKED = -512, /* Unless a handler without SA_RESTART runs. */
+	RESTART_ALWAYS = -513,
+	RESTART_UNLESS_HANDLED = -514,
+	RESTART_BY_CONTINUING = -516, /* Through restart_syscall, which keeps the timeout. */
+};
+
+static inline bool result_asks_for_restart(long result)
+{
+	return result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
+	       result == RESTART_UNLESS_HANDLED || result == RESTART_BY_CONTINUING;
+}
 
 enum {
 	/* A function may use this much below its stack pointer. */
@@ -77,9 +104,7 @@ enum {
 	DWARF_KEPT_REGISTERS = 0xf048,
 	DWARF_REGISTER_COUNT = 16,
 
-	/* Words of ptrace's NT_PRSTATUS set: rax, orig_rax, rip, rsp and fs_base. */
-	TRACED_RESULT = 10,
-	TRACED_CALL = 15,
+	/* Words of ptrace's NT_PRSTATUS set: rip, rsp and fs_base. */
 	TRACED_PC = 16,
 	TRACED_SP = 19,
 	TRACED_THREAD_POINTER = 21,
@@ -88,10 +113,10 @@ enum {
 	VECTOR_REGISTER_SET = NT_X86_XSTATE,
 	VECTOR_REGISTER_BYTES = 2688,
 
-	/* glibc's struct pthread has at least this size, and points to the table of each library's
+	/* glibc keeps at least this much at the thread pointer, with the table of each library's
 	 * TLS. */
-	THREAD_BLOCK_BYTES = 2304,
-	THREAD_BLOCK_TABLE_WORD = 1,
+	THREAD_POINTER_BYTES = 2304,
+	THREAD_POINTER_TABLE_WORD = 1,
 };
 
 /* Finds the registers in a handler's ucontext_t, and returns the stack pointer among them. */
@@ -111,11 +136,12 @@ static inline uintptr_t signal_frame_read(const void *context, address_range *ge
 	return saved->gregs[REG_RSP];
 }
 
-/* Returns the address of the system call that the signal came in or after, or 0. Each sets rcx. */
-static inline uintptr_t signal_frame_call(const void *context)
+/* Whether the signal came in a system call of this code, or just after. Each call sets rcx. */
+static inline bool signal_frame_is_at_call(const void *context, address_range code)
 {
 	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
-	return (uintptr_t)saved[REG_RCX] - (uintptr_t)saved[REG_RIP] <= 2 ? saved[REG_RIP] : 0;
+	return (uintptr_t)saved[REG_RCX] - (uintptr_t)saved[REG_RIP] <= 2 &&
+	       range_holds(code, saved[REG_RIP]);
 }
 
 /* Lets the calling thread read pages whatever their protection key. */

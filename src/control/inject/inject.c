@@ -78,26 +78,28 @@ static void try_thread(injection *work, pid_t tid)
 		return;
 	}
 	siginfo_t stop;
-	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	tracee thread = { AT_FDCWD, process->pid, .tid = tid };
+	tracee_interrupt(&thread);
 	if (!await_stop(work, tid, &stop)) {
 		/* A thread that has ended lingers until its tracer has seen that. */
 		if (stop.si_pid && tid != process->pid)
 			waitpid(tid, NULL, __WALL | WNOHANG);
 		return;
 	}
-	waiting_call call = stub_read_waiting_call(tid);
-	if (call.has_failed && safe_point_may_restart(&call))
-		stub_restart_call(tid);
+	uintptr_t registers[TRACED_WORDS];
+	tracee_read(&thread, registers);
+	if (thread.call.has_failed && safe_point_may_restart(&thread.call))
+		tracee_restart_call(&thread);
 	if (stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) &&
 	    (work->highest_cost >= STOP_MAY_WAKE_OTHERS ||
 	     !safe_point_may_wake_others(process->pid, tid)) &&
-	    safe_point_is_reached(process, tid, &call) && target_has_same_image(process, tid) &&
-	    check_filters(work, tid) && write_stub(work))
+	    safe_point_is_reached(process, tid, &thread.call) &&
+	    target_has_same_image(process, tid) && check_filters(work, tid) && write_stub(work))
 		work->is_done = stub_enter(
-			process, tid, work->token,
+			process, &thread, work->token,
 			work->is_alone ? g_get_real_time() + LONE_THREAD_WAIT_MICROSECONDS : 0);
 	bool is_for_signal = stop.si_status >> 8 == 0;
-	ptrace(PTRACE_DETACH, tid, NULL, (long)(is_for_signal ? stop.si_status : 0));
+	tracee_detach(&thread, is_for_signal ? stop.si_status : 0);
 }
 
 /* The hooks run on every thread, so the one whose filters are read must stand for them all. */

@@ -86,15 +86,9 @@ static bool has_had_children(pid_t pid, pid_t tid)
 
 static stop_cost cost_to_itself(pid_t pid, pid_t tid)
 {
-	/* "running", or the call's number and its arguments. The number is -1 in a page fault. */
-	g_autofree char *text = thread_read(pid, tid, "syscall");
-	if (!text || !g_ascii_isdigit(text[0]))
-		return STOP_DELAYS;
-	char *at;
-	waiting_call call = { .number = g_ascii_strtoll(text, &at, 10) };
-	for (size_t i = 0; i < G_N_ELEMENTS(call.arguments); i++)
-		call.arguments[i] = g_ascii_strtoull(at, &at, 16);
-	return cost_of(&call);
+	tracee thread = { AT_FDCWD, pid, .tid = tid };
+	tracee_look(&thread);
+	return thread.call.number < 0 ? STOP_DELAYS : cost_of(&thread.call);
 }
 
 stop_cost safe_point_cost(pid_t pid, pid_t tid)
@@ -128,8 +122,8 @@ static bool may_stop_at(const target *process, const waiting_call *call, uint64_
 	/* Locks wait in this way. Conditions, semaphores and joins use FUTEX_WAIT_BITSET. */
 	bool may_be_lock = call->number == SYS_futex &&
 			   (call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
-	if (process->has_own_malloc ||
-	    (range_holds(process->libc, pc) && !range_holds(process->raw_system_call, pc)))
+	bool is_in_glibc = range_holds(process->libc, pc) || range_holds(process->libpthread, pc);
+	if (process->has_own_malloc || (is_in_glibc && !range_holds(process->raw_system_call, pc)))
 		return is_waiting && !may_be_lock;
 	return true;
 }

@@ -1,49 +1,22 @@
-#include "control/inject/stub.h"
-
-#include "format/attach.h"
-
-#include <errno.h>
+#include "control/inject/stub_code.h"
 
 #ifdef __x86_64__
 
-#include <cpuid.h>
-#include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/user.h>
-#include <unistd.h>
-
-/* The results by which the kernel tells itself to restart a call, from linux/errno.h. */
-enum {
-	RESTART_IF_ASKED = -512, /* Unless a handler without SA_RESTART runs. */
-	RESTART_ALWAYS = -513,
-	RESTART_UNLESS_HANDLED = -514,
-	RESTART_BY_CONTINUING = -516, /* Through restart_syscall, which keeps the timeout. */
-};
 
 enum {
-	RED_ZONE_BYTES = 128,
-	SYSTEM_CALL_BYTES = 2,
-	SIGNAL_SET_IDS = 33, /* glibc waits for every thread to handle it, while it holds a lock. */
+	SYSTEM_CALL_BYTES = 2
 };
 
-/* What the stub finds at its stack pointer, just below the thread's red zone. */
+/* It lies just below the thread's red zone. */
 typedef struct {
-	uint64_t token, thread, stub_mask, own_mask;
-	struct timespec deadline, no_time;
-	/* Whether a handler makes the waiting call fail: any, or one without SA_RESTART. */
-	uint32_t fails_if_handled, fails_unless_asked;
-	uint64_t action[4];
+	stub_head head;
 	uint64_t rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, rbp, r12, r13, flags, rip;
 } stub_frame;
 
-_Static_assert(offsetof(stub_frame, deadline) == 32 && offsetof(stub_frame, action) == 72 &&
-		       offsetof(stub_frame, rax) == 104 && offsetof(stub_frame, rip) == 216 &&
-		       sizeof(attach_load_message) == 80 && sizeof(ATTACH_PATH) == 33,
+_Static_assert(offsetof(stub_frame, rax) == 104 && offsetof(stub_frame, rip) == 216,
 	       "the stub has these offsets");
-
-extern const char stub_start[], stub_end[];
 
 /* clang-format off */
 __asm__(
@@ -53,9 +26,10 @@ __asm__(
 	"	mov eax, \\number\n"
 	"	syscall\n"
 	"	.endm\n"
-	"	.macro libc_call index\n" /* The table of libc_function follows the code. */
-	"	call [rip + stub_end + 8 * \\index]\n"
+	"	.macro libc_call index\n"
+	"	call [rip + .Lfunctions + 8 * \\index]\n"
 	"	.endm\n"
+	"	.global stub_start, stub_end\n"
 	"stub_start:\n"
 	"	mov rbx, rsp\n"
 	"	lea rsi, [rbx + 16]\n"
@@ -261,6 +235,7 @@ __asm__(
 	"	pop rcx\n"
 	"	test rax, rax\n"
 	"	ret\n"
+	".Lfunctions:\n"
 	"stub_end:\n"
 	"	.att_syntax\n"
 	"	.popsection\n");
@@ -274,106 +249,30 @@ bool stub_suits(const GElf_Ehdr *header)
 	       features & bit_OSXSAVE;
 }
 
-int stub_write(const target *process)
-{
-	struct iovec parts[] = { { (void *)stub_start,
-				   (uintptr_t)stub_end - (uintptr_t)stub_start },
-				 { (void *)process->functions, sizeof(process->functions) } };
-	size_t size_bytes = parts[0].iov_len + parts[1].iov_len;
-	if (size_bytes > process->padding.end - process->padding.start)
-		return ENOSPC;
-	/* It stays there, since there is no telling when its last thread has left it. */
-	ssize_t written = pwritev(process->memory, parts, 2, (off_t)process->padding.start);
-	return written == (ssize_t)size_bytes ? 0 : written < 0 ? errno : ESRCH;
-}
-
-static bool is_restart(long result)
-{
-	return result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
-	       result == RESTART_UNLESS_HANDLED || result == RESTART_BY_CONTINUING;
-}
-
-waiting_call stub_read_waiting_call(pid_t tid)
+bool stub_redirect(const target *process, const tracee *thread, stub_head head)
 {
 	struct user_regs_struct now;
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &now) != 0 || (long)now.orig_rax < 0 ||
-	    ((long)now.rax != -EINTR && !is_restart((long)now.rax)))
-		return (waiting_call){ .number = -1 };
-	return (waiting_call){ (long)now.orig_rax,
-			       { now.rdi, now.rsi, now.rdx, now.r10, now.r8, now.r9 },
-			       (long)now.rax == -EINTR };
-}
-
-void stub_restart_call(pid_t tid)
-{
-	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
-	       (long)RESTART_UNLESS_HANDLED);
-}
-
-bool stub_enter(const target *process, pid_t tid, uint64_t token, int64_t wait_until)
-{
-	struct user_regs_struct now;
-	uint64_t own_mask;
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &now) != 0 ||
-	    ptrace(PTRACE_GETSIGMASK, tid, sizeof(own_mask), &own_mask) != 0)
+	if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &now) != 0)
 		return false;
 	/* The kernel would restart the call on the way out of this stop. The stub does so later. */
-	long restart = (long)now.orig_rax >= 0 && is_restart((long)now.rax) ? (long)now.rax : 0;
+	long restart = (long)now.orig_rax >= 0 && result_asks_for_restart((long)now.rax)
+			       ? (long)now.rax
+			       : 0;
 	if (restart) {
 		now.rip -= SYSTEM_CALL_BYTES;
 		now.rax = restart == RESTART_BY_CONTINUING ? SYS_restart_syscall : now.orig_rax;
 	}
-	stub_frame frame = {
-		.token = token,
-		.stub_mask = ~(UINT64_C(1) << (SIGNAL_SET_IDS - 1)),
-		.own_mask = own_mask,
-		.deadline = { wait_until / G_USEC_PER_SEC, wait_until % G_USEC_PER_SEC * 1000 },
-		.fails_if_handled = restart == RESTART_UNLESS_HANDLED,
-		.fails_unless_asked = restart == RESTART_IF_ASKED,
-		/* clang-format off */
-		.rax = now.rax, now.rcx, now.rdx, now.rsi, now.rdi, now.r8, now.r9, now.r10, now.r11,
-		now.rbx, now.rbp, now.r12, now.r13, now.eflags, now.rip,
-		/* clang-format on */
-	};
+	head.fails_if_handled = restart == RESTART_UNLESS_HANDLED;
+	head.fails_unless_asked = restart == RESTART_IF_ASKED;
+	/* clang-format off */
+	stub_frame frame = { head, now.rax, now.rcx, now.rdx, now.rsi, now.rdi, now.r8, now.r9,
+		now.r10, now.r11, now.rbx, now.rbp, now.r12, now.r13, now.eflags, now.rip };
+	/* clang-format on */
 	now.rsp -= RED_ZONE_BYTES + sizeof(frame);
 	now.rip = process->padding.start;
 	now.orig_rax = -1;
-	/* Unlike a write to /proc/PID/mem, this one fails on a guard page. */
-	if (process_vm_writev(tid, &(struct iovec){ &frame, sizeof(frame) }, 1,
-			      &(struct iovec){ (void *)now.rsp, sizeof(frame) }, 1,
-			      0) != sizeof(frame) ||
-	    ptrace(PTRACE_SETREGS, tid, NULL, &now) != 0)
-		return false;
-	/* The stub does this too, but a signal that is pending now would come before that. */
-	ptrace(PTRACE_SETSIGMASK, tid, sizeof(frame.stub_mask), &frame.stub_mask);
-	return true;
-}
-
-#else
-
-bool stub_suits(const GElf_Ehdr *header G_GNUC_UNUSED)
-{
-	return false;
-}
-
-int stub_write(const target *process G_GNUC_UNUSED)
-{
-	return ENOTSUP;
-}
-
-waiting_call stub_read_waiting_call(pid_t tid G_GNUC_UNUSED)
-{
-	return (waiting_call){ .number = -1 };
-}
-
-void stub_restart_call(pid_t tid G_GNUC_UNUSED)
-{
-}
-
-bool stub_enter(const target *process G_GNUC_UNUSED, pid_t tid G_GNUC_UNUSED,
-		uint64_t token G_GNUC_UNUSED, int64_t wait_until G_GNUC_UNUSED)
-{
-	return false;
+	return stub_write_frame(thread->tid, now.rsp, &frame.head, sizeof(frame)) &&
+	       ptrace(PTRACE_SETREGS, thread->tid, NULL, &now) == 0;
 }
 
 #endif

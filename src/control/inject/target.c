@@ -88,6 +88,16 @@ bool target_has_same_image(const target *process, pid_t tid)
 	return g_bytes_equal(now, process->image);
 }
 
+uint64_t target_auxiliary_value(const target *process, uint64_t type)
+{
+	size_t size_bytes;
+	const Elf64_auxv_t *vector = g_bytes_get_data(process->image, &size_bytes);
+	for (size_t i = 0; i < size_bytes / sizeof(*vector); i++)
+		if (vector[i].a_type == type)
+			return vector[i].a_un.a_val;
+	return 0;
+}
+
 static const char *find_obstacle(const target *process, const code_traits *traits)
 {
 	g_autofree char *features =
@@ -102,7 +112,10 @@ static const char *find_obstacle(const target *process, const code_traits *trait
 	if (!process->libc.end)
 		return "it has not loaded glibc, which the runtime needs" SNAPSHOT_WORKS;
 	if (!traits->has_new_glibc)
-		return "its glibc is older than 2.35, which the runtime needs" SNAPSHOT_WORKS;
+		return "its glibc is older than 2.28, which the runtime needs" SNAPSHOT_WORKS;
+	if (!process->functions[LIBC_PTHREAD_CREATE] || !process->functions[LIBC_DLOPEN])
+		return "it has not loaded both libpthread and libdl, without which a glibc before "
+		       "2.34 cannot load the runtime; restart it under dmprof record" SNAPSHOT_WORKS;
 	if (traits->has_sanitizer)
 		return "it uses a sanitizer, which has hooks of its own" SNAPSHOT_WORKS;
 	if (strstr(features, "shstk"))

@@ -28,7 +28,8 @@ typedef struct {
 	Dwfl *unwinder;
 	uint64_t functions[LIBC_FUNCTION_COUNT];
 	address_range libc, raw_system_call; /* The second is libc's syscall(). */
-	GArray *unsafe_code; /* Of address_range: what may hold a lock that the stub needs. */
+	address_range libpthread; /* Empty since glibc 2.34, whose libc has those functions. */
+	GArray *unsafe_code;      /* Of address_range: what may hold a lock that the stub needs. */
 	bool has_own_malloc; /* The executable has an allocator, so any of its code may be that. */
 	address_range padding; /* The longest stretch of executable memory that nothing uses. */
 } target;
@@ -40,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(target, target_free)
 
 /* Whether a thread still runs the program that target_open() saw. */
 bool target_has_same_image(const target *process, pid_t tid);
+
+/* Returns an entry of its auxiliary vector, such as AT_ENTRY; or 0. */
+uint64_t target_auxiliary_value(const target *process, uint64_t type);
 
 /* Sets an error that says why a process cannot be attached to, and returns false. */
 bool target_refuse(pid_t pid, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -113,7 +113,7 @@ static const char *const names[] = {
 	"dlsym",
 	"dlerror",
 	"gnu_get_libc_version",
-	"_dl_find_object",
+	"statx",
 	"_dl_debug_state",
 	"syscall",
 	"__asan_init",
@@ -130,7 +130,7 @@ static const char *const names[] = {
 
 enum {
 	SIGN_OF_LIBC = LIBC_FUNCTION_COUNT,
-	SIGN_OF_NEW_GLIBC,
+	SIGN_OF_NEW_GLIBC, /* Of 2.28. */
 	SIGN_OF_LOADER,
 	RAW_SYSTEM_CALL,
 	SIGN_OF_ASAN,
@@ -180,23 +180,31 @@ static void find_padding(target *process, Elf *elf, GElf_Addr bias)
 	}
 }
 
-static uint64_t entry_point(const target *process)
+static void read_functions(target *process, const address_range *found)
 {
-	size_t size_bytes;
-	const Elf64_auxv_t *vector = g_bytes_get_data(process->image, &size_bytes);
-	for (size_t i = 0; i < size_bytes / sizeof(*vector); i++)
-		if (vector[i].a_type == AT_ENTRY)
-			return vector[i].a_un.a_val;
-	return 0;
+	for (size_t i = 0; i < LIBC_FUNCTION_COUNT; i++)
+		process->functions[i] = found[i].start ?: process->functions[i];
+	g_array_append_vals(process->unsafe_code, found + MALLOC, G_N_ELEMENTS(names) - MALLOC);
 }
 
 static void read_libc(target *process, address_range extent, const address_range *found)
 {
 	process->libc = extent;
 	process->raw_system_call = found[RAW_SYSTEM_CALL];
-	for (size_t i = 0; i < LIBC_FUNCTION_COUNT; i++)
-		process->functions[i] = found[i].start;
-	g_array_append_vals(process->unsafe_code, found + MALLOC, G_N_ELEMENTS(names) - MALLOC);
+	read_functions(process, found);
+}
+
+/* Until glibc 2.34 these two had some of the functions, and their version in their names. */
+static void read_old_library(target *process, const char *path, address_range extent,
+			     const address_range *found)
+{
+	if (strstr(path, "/libpthread-2."))
+		process->libpthread = extent;
+	else if (strstr(path, "/libdl-2."))
+		g_array_append_val(process->unsafe_code, extent);
+	else
+		return;
+	read_functions(process, found);
 }
 
 static void read_module(target *process, Dwfl_Module *module, code_traits *traits)
@@ -213,13 +221,13 @@ static void read_module(target *process, Dwfl_Module *module, code_traits *trait
 	dwfl_module_eh_cfi(module, &(Dwarf_Addr){ 0 });
 	find_functions(module, found);
 
-	bool is_program = range_holds(extent, entry_point(process));
+	bool is_program = range_holds(extent, target_auxiliary_value(process, AT_ENTRY));
 	bool is_loader = found[SIGN_OF_LOADER].start && !found[MALLOC].start;
 	bool is_libc = found[SIGN_OF_LIBC].start && !is_program;
 	traits->is_foreign |= !stub_suits(&header);
 	traits->is_static |= is_program && !is_loader && !has_segment(elf, PT_INTERP);
 	traits->has_musl |= strstr(path, "-musl") && found[SIGN_OF_LOADER].start;
-	traits->has_new_glibc |= found[SIGN_OF_NEW_GLIBC].start != 0;
+	traits->has_new_glibc |= is_libc && found[SIGN_OF_NEW_GLIBC].start;
 	traits->has_sanitizer |= found[SIGN_OF_ASAN].start || found[SIGN_OF_TSAN].start;
 	process->has_own_malloc |= is_program && found[MALLOC].start;
 	/* Of two copies of libc, the one that was loaded first lies higher. */
@@ -227,6 +235,8 @@ static void read_module(target *process, Dwfl_Module *module, code_traits *trait
 		read_libc(process, extent, found);
 	else if (is_loader || (found[MALLOC].start && !is_program))
 		g_array_append_val(process->unsafe_code, extent);
+	else
+		read_old_library(process, path, extent, found);
 	/* Only these are never unloaded. */
 	if (is_libc || is_loader || is_program)
 		find_padding(process, elf, bias);

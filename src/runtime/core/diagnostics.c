@@ -20,7 +20,7 @@ static struct {
 const char *diagnostics_describe(int error)
 {
 	/* Its oldest version ends with EMEDIUMTYPE. Weak, so that programs can link with us. */
-	extern const char *const error_texts[] __asm__("sys_errlist") __attribute__((weak));
+	extern const char *const error_texts[] __asm__("_sys_errlist") __attribute__((weak));
 	return (error >= 0 && error <= EMEDIUMTYPE ? error_texts[error] : NULL) ?: "unknown error";
 }
 

@@ -101,8 +101,12 @@ static bool find_in_list(uintptr_t address, loaded_file *found)
 		return true;
 	/* Past its dynamic section, the address may be no part of a library that is going away. */
 	const struct link_map *map = library_below(address);
-	return map && (address < (uintptr_t)map->l_ld || system_can_read((void *)map->l_addr)) &&
-	       describe(map, address, found);
+	if (map && (address < (uintptr_t)map->l_ld || system_can_read((void *)map->l_addr)) &&
+	    describe(map, address, found))
+		return true;
+	/* That library may lie in a gap of the loader, which the kernel leaves free. */
+	const struct link_map *loader = library_below(_r_debug.r_ldbase);
+	return loader && loader != map && describe(loader, address, found);
 }
 
 bool loaded_file_find(uintptr_t address, loaded_file *found)

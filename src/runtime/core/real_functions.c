@@ -155,6 +155,7 @@ void real_functions_resolve(void)
 	code_ranges.loader = code_range_of(find_next("__tls_get_addr"));
 	code_ranges.libgcc = code_range_of((void *)_Unwind_Backtrace);
 	code_ranges.libc = code_range_of(find_next("gnu_get_libc_version"));
+	code_ranges.libpthread = code_range_of(find_next("pthread_getconcurrency"));
 	if (!range_holds(code_ranges.libc, (uintptr_t)found.malloc))
 		code_ranges.allocator = code_range_of((void *)found.malloc);
 	real_functions = found;

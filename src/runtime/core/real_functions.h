@@ -24,9 +24,15 @@ extern INTERNAL real_function_table real_functions;
 /* Where each of these is loaded. The allocator's range is empty if it is glibc's own. */
 typedef struct {
 	address_range own, libc, loader, libgcc, allocator;
+	address_range libpthread; /* Since glibc 2.34 it is the same as libc. */
 } code_range_table;
 
 extern INTERNAL code_range_table code_ranges;
+
+static inline bool code_is_in_libc(uintptr_t pc)
+{
+	return range_holds(code_ranges.libc, pc) || range_holds(code_ranges.libpthread, pc);
+}
 
 /* Returns where the file that has this function is loaded; or an empty range. */
 address_range code_range_of(void *function);

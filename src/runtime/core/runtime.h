@@ -55,10 +55,7 @@ typedef struct {
 
 /* The return address, and the call_site, of the function in which they are used. */
 #define CALLER_PC() ((uintptr_t)__builtin_return_address(0))
-#define CALLER()                                                                                   \
-	((call_site){ CALLER_PC(),                                                                 \
-		      (uintptr_t)((uintptr_t *)__builtin_frame_address(0) + FRAME_RECORD_WORDS),   \
-		      *(uintptr_t *)__builtin_frame_address(0) })
+#define CALLER() ((call_site){ CALLER_PC(), CALLER_SP(), *(uintptr_t *)__builtin_frame_address(0) })
 
 /* The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. */
 static inline uint32_t text_hash(const char *text, size_t length)

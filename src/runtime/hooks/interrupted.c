@@ -1,10 +1,12 @@
 #include "runtime/hooks/interrupted.h"
 
 #include "runtime/core/allocator.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/this_thread.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unwind.h>
 
 enum {
@@ -13,21 +15,39 @@ enum {
 
 typedef struct {
 	unsigned frame_count;
-	bool is_past_signal, is_in_allocator;
+	address_range allocator; /* It is empty until the search has passed a signal's frame. */
+	bool is_in_allocator;
 } search;
+
+/*
+ * Since glibc 2.42, malloc and free leave no frame of their own on their slow paths. Those have no
+ * exported names, but lie in one stretch of code with the functions that do.
+ */
+static address_range find_allocator_code(void)
+{
+	const struct link_map *libc = dynamic_file_at((void *)real_functions.malloc);
+	dynamic_tables tables = dynamic_read(libc->l_addr, libc->l_ld);
+	uintptr_t first = smaller((uintptr_t)real_functions.malloc, (uintptr_t)real_functions.free);
+	address_range code = { 0, first + 1 };
+	for (size_t i = 0, count = dynamic_symbol_count(&tables); i < count; i++) {
+		const char *name = tables.names + tables.symbols[i].st_name;
+		uintptr_t start = libc->l_addr + tables.symbols[i].st_value;
+		if (strcmp(name, "malloc_info") == 0)
+			code.end = larger(code.end, start);
+		else if (start < first && start > libc->l_addr && !strstr(name, "morecore"))
+			code.start = larger(code.start, start + tables.symbols[i].st_size);
+	}
+	return code;
+}
 
 static _Unwind_Reason_Code look(struct _Unwind_Context *context, void *data)
 {
 	search *found = data;
 	int was_interrupted;
 	_Unwind_GetIPInfo(context, &was_interrupted);
-	found->is_past_signal |= was_interrupted != 0;
-	uintptr_t function = _Unwind_GetRegionStart(context);
-	found->is_in_allocator =
-		found->is_past_signal && (function == (uintptr_t)real_functions.malloc ||
-					  function == (uintptr_t)real_functions.free ||
-					  function == (uintptr_t)real_functions.calloc ||
-					  function == (uintptr_t)real_functions.realloc);
+	if (was_interrupted && !found->allocator.end)
+		found->allocator = find_allocator_code();
+	found->is_in_allocator = range_holds(found->allocator, _Unwind_GetRegionStart(context));
 	return found->is_in_allocator || ++found->frame_count == FRAME_LIMIT ? _URC_END_OF_STACK
 									     : _URC_NO_REASON;
 }

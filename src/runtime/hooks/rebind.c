@@ -211,10 +211,13 @@ static int change_pointers(struct dl_phdr_info *file, size_t file_bytes, void *d
 {
 	(void)file_bytes;
 	const pointer_change *change = data;
+	/* Another library may lie between this one's segments. */
+	if (file->dlpi_addr != change->library.start)
+		return 0;
 	for (const ElfW(Phdr) *segment = file->dlpi_phdr;
 	     segment < file->dlpi_phdr + file->dlpi_phnum; segment++) {
 		uintptr_t start = file->dlpi_addr + segment->p_vaddr;
-		if (segment->p_type != PT_GNU_RELRO || !range_holds(change->library, start))
+		if (segment->p_type != PT_GNU_RELRO)
 			continue;
 		for (uintptr_t *word = (uintptr_t *)(start - start % sizeof(*word));
 		     (uintptr_t)(word + 1) <= start + segment->p_memsz; word++)

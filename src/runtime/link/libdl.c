@@ -11,4 +11,4 @@ char dladdr, dlclose, dlerror, dlopen, dlsym;
 char _dl_find_object;
 
 /* Every glibc still has it, but since 2.32 the linker is not shown it. */
-char sys_errlist;
+char _sys_errlist;

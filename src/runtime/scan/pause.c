@@ -13,8 +13,6 @@
 #include <sys/wait.h>
 
 enum {
-	/* The kernel's own ERESTARTNOHAND: begin the call again, unless a signal's handler runs. */
-	RESTART_UNLESS_HANDLED = 514,
 	PATIENCE = 2 * SECOND,
 	PATH_BYTES = 64,
 };
@@ -95,36 +93,33 @@ static void seize(int folder, const char *number, void *data)
 		listing->error = ENOSYS;
 	if (listing->error)
 		return;
-	bool is_traced = SYSTEM_CALL(SYS_ptrace, PTRACE_SEIZE, tid, 0, 0) == 0;
-	if (is_traced)
-		SYSTEM_CALL(SYS_ptrace, PTRACE_INTERRUPT, tid, 0, 0);
+	paused_thread added = { tid,
+				.is_traced = SYSTEM_CALL(SYS_ptrace, PTRACE_SEIZE, tid, 0, 0) == 0,
+				.traced = { pause->proc, pause->pid, .tid = tid } };
+	if (added.is_traced)
+		tracee_interrupt(&added.traced);
 	else if (!has_ended(pause, tid))
 		listing->error = EPERM;
-	pause->threads.items[pause->threads.count++] =
-		(paused_thread){ tid, .is_traced = is_traced };
+	pause->threads.items[pause->threads.count++] = added;
 }
 
 static int read_registers(pause_state *pause, paused_thread *thread)
 {
 	uintptr_t general[TRACED_WORDS] = { 0 },
 		  vector[VECTOR_REGISTER_BYTES / sizeof(uintptr_t)] = { 0 };
-	struct iovec set = { general, sizeof(general) };
-	if (SYSTEM_CALL(SYS_ptrace, PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &set) != 0)
+	if (!tracee_read(&thread->traced, general))
 		return EPERM;
-	/* Calls such as epoll_wait fail after any stop. close has done its work when it fails. */
-	bool is_in_call = (intptr_t)general[TRACED_CALL] >= 0;
-	if (is_in_call && general[TRACED_CALL] != SYS_close &&
-	    (intptr_t)general[TRACED_RESULT] == -EINTR) {
-		general[TRACED_RESULT] = -RESTART_UNLESS_HANDLED;
-		SYSTEM_CALL(SYS_ptrace, PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, &set);
-	}
+	/* close has done its work when it fails. */
+	const waiting_call *call = &thread->traced.call;
+	if (call->has_failed && call->number != SYS_close)
+		tracee_restart_call(&thread->traced);
 	thread->sp = general[TRACED_SP] - RED_ZONE_BYTES;
 	thread->thread_pointer = general[TRACED_THREAD_POINTER];
 	thread->first_word = pause->words.count;
 
 	/* No vector register outlives a call to libc, so those could only hide what is lost. */
-	set = (struct iovec){ vector, sizeof(vector) };
-	if (!(is_in_call && range_holds(code_ranges.libc, general[TRACED_PC])) &&
+	struct iovec set = { vector, sizeof(vector) };
+	if (!(call->number >= 0 && code_is_in_libc(general[TRACED_PC])) &&
 	    SYSTEM_CALL(SYS_ptrace, PTRACE_GETREGSET, thread->tid, VECTOR_REGISTER_SET, &set) != 0)
 		SYSTEM_CALL(SYS_ptrace, PTRACE_GETREGSET, thread->tid, NT_PRFPREG, &set);
 	return add_words(pause, thread, general, sizeof(general)) &&
@@ -189,10 +184,9 @@ int pause_begin(pause_state *pause)
 void pause_end(pause_state *pause)
 {
 	for (size_t i = 0; i < pause->threads.count; i++) {
-		const paused_thread *thread = &pause->threads.items[i];
+		paused_thread *thread = &pause->threads.items[i];
 		if (thread->is_stopped)
-			SYSTEM_CALL(SYS_ptrace, PTRACE_DETACH, thread->tid, 0,
-				    thread->signal_number);
+			tracee_detach(&thread->traced, thread->signal_number);
 	}
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "capture/sys/vector.h"
+#include "capture/tracee.h"
 #include "runtime/scan/registers.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 		thread_pointer; /* sp is the lowest address in use; 0 if the thread has ended. */
 	size_t first_word, word_count;
 	char name[16];
+	tracee traced;
 } paused_thread;
 
 typedef struct {

@@ -22,9 +22,8 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
 	for (int number = 0; number < DWARF_REGISTER_COUNT; number++)
 		if (DWARF_KEPT_REGISTERS >> number & 1)
 			found->kept[number] = _Unwind_GetGR(context, number);
-	return range_holds(code_ranges.own, pc) || range_holds(code_ranges.libc, pc)
-		       ? _URC_NO_REASON
-		       : _URC_END_OF_STACK;
+	return range_holds(code_ranges.own, pc) || code_is_in_libc(pc) ? _URC_NO_REASON
+								       : _URC_END_OF_STACK;
 }
 
 void registers_of_caller(thread_registers *found)
@@ -39,6 +38,7 @@ void registers_of_signal(thread_registers *found, const void *context)
 	*found = begin();
 	found->sp = signal_frame_read(context, &found->general, &found->vector) - RED_ZONE_BYTES;
 	/* No vector register outlives a call to libc. */
-	if (range_holds(code_ranges.libc, signal_frame_call(context)))
+	if (signal_frame_is_at_call(context, code_ranges.libc) ||
+	    signal_frame_is_at_call(context, code_ranges.libpthread))
 		found->vector = (address_range){ 0 };
 }

@@ -1,5 +1,6 @@
 #include "runtime/scan/roots.h"
 
+#include "capture/glibc_thread.h"
 #include "runtime/core/allocator.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/scan/pages.h"
@@ -7,6 +8,8 @@
 #include "runtime/track/regions.h"
 #include "runtime/track/shadow.h"
 #include "runtime/track/thread.h"
+
+#include <pthread.h>
 
 extern void *__libc_stack_end;
 
@@ -104,19 +107,26 @@ static void mark_range(root_search *search, block_holder holder, uintptr_t start
 	}
 }
 
-static void mark_thread_locals(root_search *search, const uintptr_t *block)
+/* Returns how far a thread's pointer is above glibc's record of it. It is the same for all. */
+static size_t thread_pointer_offset(void)
+{
+	return (uintptr_t)__builtin_thread_pointer() - pthread_self();
+}
+
+static void mark_thread_locals(root_search *search, uintptr_t pointer)
 {
 	block_holder holder = { .type = HOLDER_THREAD_LOCAL };
-	size_t size_bytes = THREAD_BLOCK_BYTES, alignment;
+	size_t size_bytes = THREAD_POINTER_BYTES, alignment;
 	if (LOAD(real__dl_get_tls_static_info.address))
 		REAL(_dl_get_tls_static_info)(&size_bytes, &alignment);
-	if (!system_can_read(&block[THREAD_BLOCK_TABLE_WORD]))
+	const uintptr_t *table_place = (const uintptr_t *)pointer + THREAD_POINTER_TABLE_WORD;
+	if (!system_can_read(table_place))
 		return;
-	uintptr_t end = (uintptr_t)block + THREAD_BLOCK_BYTES;
-	mark_range(search, holder, end - size_bytes, end);
+	uintptr_t end = pointer + (ARCH_HAS_TLS_ABOVE_POINTER ? size_bytes : THREAD_POINTER_BYTES);
+	mark_range(search, holder, end - size_bytes - thread_pointer_offset(), end);
 	/* The main thread's table of each library's variables is no heap block. Its length precedes
 	 * it. */
-	const uintptr_t *libraries = (const uintptr_t *)block[THREAD_BLOCK_TABLE_WORD];
+	const uintptr_t *libraries = (const uintptr_t *)*table_place;
 	if (system_can_read(libraries - 2) && libraries[-2] < UINT16_MAX)
 		mark_range(search, holder, (uintptr_t)libraries,
 			   (uintptr_t)(libraries + 2 * (libraries[-2] + 1)));
@@ -145,15 +155,23 @@ static void mark_registers(root_search *search, size_t number)
  */
 static bool mark_if_ended(root_search *search, const piece *part)
 {
-	for (const uintptr_t *block = (const uintptr_t *)(part->end - page_size());
-	     (uintptr_t)(block + THREAD_BLOCK_TID_WORD) < part->end && system_can_read(block);
-	     block += THREAD_BLOCK_ALIGNMENT_WORDS) {
-		if (block[0] != (uintptr_t)block ||
-		    block[THREAD_BLOCK_SELF_WORD] != (uintptr_t)block)
+	const uintptr_t *block = (const uintptr_t *)part->end - THREAD_BLOCK_WORDS;
+	for (uintptr_t lowest = larger(part->start, part->end - THREAD_BLOCK_REACH_BYTES);
+	     (uintptr_t)block >= lowest; block -= THREAD_BLOCK_ALIGNMENT_WORDS) {
+		if (!address_space_resident_bytes(search->space, (uintptr_t)block,
+						  (uintptr_t)(block + 1)) ||
+		    (intptr_t)block[THREAD_BLOCK_SIGN_WORD] != THREAD_BLOCK_SIGN ||
+		    !thread_block_stack(block, (uintptr_t)block).extent.end)
 			continue;
-		bool is_joined = (pid_t)block[THREAD_BLOCK_TID_WORD] == JOINED_TID;
-		mark_range(search, (block_holder){ .type = HOLDER_THREAD_LOCAL }, (uintptr_t)block,
-			   is_joined ? (uintptr_t)&block[THREAD_BLOCK_SELF_WORD] : part->end);
+		block_holder holder = { .type = HOLDER_THREAD_LOCAL };
+		uintptr_t pointer = (uintptr_t)block + thread_pointer_offset();
+		uintptr_t table_place = pointer + THREAD_POINTER_TABLE_WORD * sizeof(uintptr_t);
+		if ((pid_t)block[THREAD_BLOCK_TID_WORD] == JOINED_TID)
+			mark_range(search, holder, table_place, table_place + sizeof(uintptr_t));
+		else
+			mark_range(search, holder, (uintptr_t)block,
+				   ARCH_HAS_TLS_ABOVE_POINTER ? pointer + THREAD_POINTER_BYTES
+							      : part->end);
 		return true;
 	}
 	return false;
@@ -239,8 +257,7 @@ bool roots_mark(reachability *found, const address_space *space, const pause_sta
 			mark_range(&search, (block_holder){ .type = HOLDER_VARIABLE }, part->start,
 				   part->end);
 	for (size_t i = 0; i < pause->threads.count; i++)
-		mark_thread_locals(&search,
-				   (const uintptr_t *)pause->threads.items[i].thread_pointer);
+		mark_thread_locals(&search, pause->threads.items[i].thread_pointer);
 	for (const piece *part = first; part < end; part++)
 		mark_other_piece(&search, part);
 	for (const piece *part = first; part < end; part++)

@@ -46,8 +46,6 @@ void scan_after_fork(void)
 
 const char *scan_find_obstacle(void)
 {
-	if (!ARCH_CAN_SCAN)
-		return "scans are not implemented for this processor";
 	if (recorder.has_sampled)
 		return "the recording is sampled, and a scan must know every block";
 	if (!recorder_is_exact())

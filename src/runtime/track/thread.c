@@ -1,6 +1,7 @@
 #include "runtime/track/thread.h"
 
 #include "capture/dump_text.h"
+#include "capture/glibc_thread.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/settings.h"
@@ -110,26 +111,13 @@ static address_range main_stack(void)
 	return (address_range){ end - smaller(system_limit(RLIMIT_STACK), 128 << 20), end };
 }
 
-/*
- * Finds the stack of a thread that is older than the hooks. pthread_getattr_np would allocate.
- * glibc's record of a thread lies at the top of its stack, and has the stack's start and size.
- */
+/* Finds the stack of a thread that is older than the hooks. pthread_getattr_np would allocate. */
 static address_range find_stack(void)
 {
 	if (SYSTEM_CALL(SYS_gettid) == SYSTEM_CALL(SYS_getpid) &&
 	    range_holds(main_stack(), (uintptr_t)__builtin_frame_address(0)))
 		return main_stack();
-#if ARCH_HAS_THREAD_BLOCK
-	const uintptr_t *words = (const uintptr_t *)pthread_self();
-	for (size_t i = THREAD_BLOCK_TID_WORD; i + 1 < THREAD_BLOCK_WORDS; i++) {
-		address_range stack = { words[i], words[i] + words[i + 1] };
-		if (stack.start && stack.start % page_size() == 0 &&
-		    range_holds(stack, (uintptr_t)words) &&
-		    stack.end - (uintptr_t)words <= 2 * page_size())
-			return stack;
-	}
-#endif
-	return (address_range){ 0 };
+	return thread_block_stack((const uintptr_t *)pthread_self(), pthread_self()).extent;
 }
 
 thread_state *thread_attach(void)

@@ -40,6 +40,7 @@ enum {
 	CFA_DEF_CFA_SF,
 	CFA_DEF_CFA_OFFSET_SF,
 	CFA_VAL_EXPRESSION = 0x16,
+	CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
 	CFA_GNU_ARGS_SIZE = 0x2e,
 	CFA_ADVANCE_LOC = 0x40,
 	CFA_OFFSET = 0x80,
@@ -163,6 +164,7 @@ static bool run_instruction(cfi_reader *reader)
 	uint8_t opcode = *reader->at++;
 	switch (opcode & 0xc0 ? opcode & 0xc0 : opcode) {
 	case CFA_NOP:
+	case CFA_AARCH64_NEGATE_RA_STATE: /* Every return address is stripped, signed or not. */
 		return true;
 	case CFA_ADVANCE_LOC:
 		reader->location += (opcode & 0x3f) * reader->code_factor;
@@ -254,6 +256,10 @@ static bool run_cie(cfi_reader *reader, const uint8_t *record, uint8_t *address_
 	int64_t data_bytes = read_leb128(reader, false);
 	const uint8_t *instructions = reader->at + data_bytes;
 	while (*++augmentation) {
+		/* On aarch64 these name the signing key and mark a tagged stack, and have no data.
+		 */
+		if (strchr("BG", *augmentation))
+			continue;
 		if (!strchr("RPL", *augmentation))
 			return false;
 		uint8_t encoding = *reader->at++;
@@ -266,18 +272,35 @@ static bool run_cie(cfi_reader *reader, const uint8_t *record, uint8_t *address_
 	return run_instructions(reader);
 }
 
+/* Returns the bits of a rule that say where the return address and the frame pointer are saved. */
+static unwind_rule reduce_slots(int64_t cfa_words, int64_t return_words, int64_t fp_words)
+{
+	if (ARCH_PUSHES_RETURN_ADDRESS)
+		return return_words == 1 && fp_words < RULE_SLOT_LIMIT ? fp_words << RULE_SLOT_SHIFT
+								       : RULE_COMPLEX;
+	/* gcc saves them at the bottom of the frame, and clang near its top. */
+	bool is_low = return_words >= RULE_SLOT_LIMIT;
+	int64_t slot = is_low ? cfa_words - return_words : return_words;
+	if (return_words <= 0 || slot < 0 || slot >= RULE_SLOT_LIMIT ||
+	    (fp_words && fp_words != return_words + 1))
+		return RULE_COMPLEX;
+	return slot << RULE_SLOT_SHIFT | (is_low ? RULE_SLOT_IS_LOW : 0) |
+	       (fp_words ? RULE_SAVES_FP : 0);
+}
+
 static unwind_rule reduce(const frame_state *state)
 {
 	if (state->return_address == SAVED_UNDEFINED)
 		return RULE_OUTERMOST;
-	int64_t cfa_words = state->cfa_offset / 8, fp_words = -state->fp / 8;
+	int64_t cfa_words = state->cfa_offset / 8;
+	unwind_rule slots = reduce_slots(cfa_words, -state->return_address / 8, -state->fp / 8);
 	if ((state->cfa_register != DWARF_STACK_POINTER &&
 	     state->cfa_register != DWARF_FRAME_POINTER) ||
-	    state->return_address != -8 * RETURN_ADDRESS_WORDS || state->sp != SAVED_NOT ||
-	    state->fp > 0 || state->cfa_offset % 8 || state->fp % 8 || cfa_words <= 0 ||
-	    cfa_words >= RULE_CFA_LIMIT || fp_words >= RULE_FP_LIMIT)
+	    slots == RULE_COMPLEX || state->sp != SAVED_NOT || state->fp > 0 ||
+	    state->cfa_offset % 8 || state->return_address % 8 || state->fp % 8 || cfa_words <= 0 ||
+	    cfa_words >= RULE_CFA_LIMIT)
 		return RULE_COMPLEX;
-	return (unwind_rule)cfa_words << RULE_CFA_SHIFT | (unwind_rule)fp_words << RULE_FP_SHIFT |
+	return (unwind_rule)cfa_words << RULE_CFA_SHIFT | slots |
 	       (state->cfa_register == DWARF_FRAME_POINTER ? RULE_FROM_FP : 0);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/unwind/rules.h"
 
 #include "capture/sys/arena.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/unwind/modules.h"
@@ -32,33 +33,44 @@ static unwind_rule registered_rule(uintptr_t pc)
 					  : RULE_NO_DATA;
 }
 
+static bool is_signal_return(uintptr_t pc)
+{
+	const uint32_t *code = (const uint32_t *)pc;
+	return may_be_instruction(pc) && dynamic_file_at(code) && system_can_read(code) &&
+	       code_returns_from_signal(code);
+}
+
 static NEVER_INLINE unwind_rule learn(uintptr_t pc)
 {
 	code_place place = modules_locate(pc);
 	unwind_rule rule =
 		place.frame_index ? call_frame_rule(place.frame_index, pc) : registered_rule(pc);
+	if (!ARCH_PUSHES_RETURN_ADDRESS && rule == RULE_NO_DATA && is_signal_return(pc))
+		rule = RULE_COMPLEX;
 	rule |= (place.alias ? RULE_ALIASED : 0) |
 		(range_holds(code_ranges.own, pc) ? RULE_OWN : 0);
 
-	if (unwind_rule_tag(pc) <= UINT32_MAX) {
+	if (unwind_rule_tag(pc) <= UINT32_MAX && may_be_instruction(pc)) {
 		LOCKED(LOCK_MODULES);
-		uint64_t displaced = atomic_exchange(&unwind_rules.entries[(uint16_t)pc],
+		uint64_t displaced = atomic_exchange(&unwind_rules.entries[unwind_rule_index(pc)],
 						     unwind_rule_tag(pc) << 32 | rule);
 		if (displaced)
-			STORE(unwind_rules.entries[(uint16_t)pc ^ 1], displaced);
+			STORE(unwind_rules.entries[unwind_rule_index(pc) ^ 1], displaced);
 	}
 	return rule;
 }
 
 unwind_rule unwind_rule_find(uintptr_t pc)
 {
-	uint64_t entry = LOAD(unwind_rules.entries[(uint16_t)pc ^ 1]);
+	uint64_t entry = LOAD(unwind_rules.entries[unwind_rule_index(pc) ^ 1]);
 	return entry >> 32 == unwind_rule_tag(pc) ? (unwind_rule)entry : learn(pc);
 }
 
 bool unwind_rules_forget(uintptr_t start, uintptr_t end)
 {
 	bool has_found = false;
+	start = code_position(start);
+	end = code_position(end);
 	/* A rule may be at its address's neighbour, and end itself can be a return address. */
 	uintptr_t first = start & ~(uintptr_t)1,
 		  count = smaller((end | 1) + 1 - first, ENTRY_COUNT);

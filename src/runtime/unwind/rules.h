@@ -7,7 +7,7 @@
 typedef struct {
 	/*
 	 * An entry has a tag in its upper half and a rule in its lower. It is at the index of the
-	 * address's low 16 bits, or else at the neighbour that differs in the last bit. Each step
+	 * position's low 16 bits, or else at the neighbour that differs in the last bit. Each step
 	 * of a walk waits for this load, so the index is not hashed.
 	 */
 	_Atomic uint64_t *entries;
@@ -20,10 +20,26 @@ extern INTERNAL unwind_rule_cache unwind_rules;
 /* Makes the cache. Returns false if memory ran out. */
 bool unwind_rules_start(void);
 
+/* An address without the bits that are 0 for every instruction. */
+static inline uintptr_t code_position(uintptr_t pc)
+{
+	return pc >> INSTRUCTION_ALIGNMENT_BITS;
+}
+
+static inline bool may_be_instruction(uintptr_t pc)
+{
+	return pc % (1 << INSTRUCTION_ALIGNMENT_BITS) == 0;
+}
+
+static inline uint16_t unwind_rule_index(uintptr_t pc)
+{
+	return (uint16_t)code_position(pc);
+}
+
 /* The bits of an address that its entry's index does not imply. */
 static inline uint64_t unwind_rule_tag(uintptr_t pc)
 {
-	return pc >> 16 << 1 | (pc & 1);
+	return code_position(pc) >> 16 << 1 | (code_position(pc) & 1);
 }
 
 /* The slow path of unwind_rule_for(). */
@@ -32,7 +48,8 @@ unwind_rule unwind_rule_find(uintptr_t pc);
 /* Like unwind_rule_for(), for a loop that keeps unwind_rules.entries in a register. */
 static ALWAYS_INLINE unwind_rule unwind_rule_in(_Atomic uint64_t *entries, uintptr_t pc)
 {
-	uint64_t entry = atomic_load_explicit(&entries[(uint16_t)pc], memory_order_relaxed);
+	uint64_t entry =
+		atomic_load_explicit(&entries[unwind_rule_index(pc)], memory_order_relaxed);
 	return LIKELY(entry >> 32 == unwind_rule_tag(pc)) ? (unwind_rule)entry
 							  : unwind_rule_find(pc);
 }

@@ -4,10 +4,6 @@
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_tree.h"
 
-/* The rule for a frame that has no unwind data, but seems to keep a frame pointer. */
-#define GUESSED_RULE                                                                               \
-	(RULE_FROM_FP | FRAME_RECORD_WORDS << RULE_CFA_SHIFT | FRAME_RECORD_WORDS << RULE_FP_SHIFT)
-
 /* Where stacks differ in one frame they often differ in the next, and a failed match is costly. */
 enum {
 	RETRY_DISTANCE = 4
@@ -113,11 +109,6 @@ uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count)
 	return node;
 }
 
-static inline size_t fp_words(unwind_rule rule)
-{
-	return rule >> RULE_FP_SHIFT & (RULE_FP_LIMIT - 1);
-}
-
 static uint64_t key_of_uncached(thread_unwinder *unwinder, uint32_t node)
 {
 	unwinder->uncached_node = node;
@@ -143,13 +134,16 @@ static ALWAYS_INLINE uint64_t remember(thread_unwinder *unwinder, known_frame *o
 	uint64_t key = outer->key;
 	bool needs_fp = outer->needs_fp, callers_need_fp = outer->callers_need_fp;
 	for (const fresh_frame *frame = end; frame-- > unwinder->fresh; outer++) {
+#if !ARCH_PUSHES_RETURN_ADDRESS
+		outer->pc_slot = (const uintptr_t *)outer->sp - rule_return_words(frame->rule);
+#endif
 		outer->fp_slot = &outer->fp;
 		if (UNLIKELY(needs_fp)) {
 			callers_need_fp = true;
-			if (fp_words(frame->rule))
+			if (rule_fp_words(frame->rule))
 				outer->fp_slot =
-					(const uintptr_t *)outer->sp - fp_words(frame->rule);
-			needs_fp = !fp_words(frame->rule);
+					(const uintptr_t *)outer->sp - rule_fp_words(frame->rule);
+			needs_fp = !rule_fp_words(frame->rule);
 		}
 		needs_fp |= (frame->rule & RULE_FROM_FP) != 0;
 		/* A sum, so that no frame waits for the last; its sp says where each one belongs.
@@ -168,7 +162,11 @@ static ALWAYS_INLINE uint64_t remember(thread_unwinder *unwinder, known_frame *o
 
 static ALWAYS_INLINE bool is_in_place(const known_frame *frame)
 {
-	return ((const uintptr_t *)frame->sp)[-RETURN_ADDRESS_WORDS] == frame->pc;
+#if ARCH_PUSHES_RETURN_ADDRESS
+	return ((const uintptr_t *)frame->sp)[-1] == frame->pc;
+#else
+	return return_address_strip(*frame->pc_slot) == frame->pc;
+#endif
 }
 
 /*
@@ -193,6 +191,19 @@ static bool has_frame_pointer(const thread_unwinder *unwinder, const fresh_frame
 	return range_holds(unwinder->stack, frame->sp) && frame->fp >= frame->sp &&
 	       frame->fp % 8 == 0 &&
 	       frame->fp <= unwinder->stack.end - FRAME_RECORD_WORDS * sizeof(uintptr_t);
+}
+
+/*
+ * A guessed frame may have ended above its record, so its caller's sp is only a lower bound. If the
+ * caller has a record too, the step from it goes by that.
+ */
+static unwind_rule rule_after_guess(const thread_unwinder *unwinder, const fresh_frame *frame)
+{
+	size_t words = rule_fp_words(frame->rule);
+	if (!words || words >= RULE_CFA_LIMIT || frame->rule & RULE_FROM_FP ||
+	    !has_frame_pointer(unwinder, frame))
+		return frame->rule;
+	return rule_by_frame_record(words) | (frame->rule & (RULE_OWN | RULE_ALIASED));
 }
 
 static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const call_site *caller)
@@ -222,7 +233,9 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 		*fresh = (fresh_frame){ sp, pc, fp, rule };
 		if (UNLIKELY(fresh == last))
 			return key_of_cut(unwinder, last - unwinder->fresh);
-		uintptr_t cfa = sp + (uintptr_t)(uint16_t)rule * 8;
+		if (!ARCH_PUSHES_RETURN_ADDRESS && UNLIKELY(fresh == after_guess))
+			rule = fresh->rule = rule_after_guess(unwinder, fresh);
+		uintptr_t cfa = sp + rule_cfa_words(rule) * 8;
 		if (UNLIKELY(rule &
 			     (RULE_FROM_FP | RULE_OUTERMOST | RULE_NO_DATA | RULE_COMPLEX))) {
 			/* libgcc cannot check a guess. */
@@ -230,7 +243,7 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 				return key_of_uncached(unwinder,
 						       unwind_by_libgcc(unwinder, caller));
 			if (rule & RULE_NO_DATA && has_frame_pointer(unwinder, fresh)) {
-				rule = fresh->rule |= GUESSED_RULE;
+				rule = fresh->rule |= rule_by_frame_record(FRAME_RECORD_WORDS);
 				after_guess = fresh + 1;
 			} else if (!(rule & RULE_FROM_FP)) {
 				/* A guess that leads to no known code and no further frame was
@@ -238,7 +251,7 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 				fresh += !(rule & RULE_NO_DATA && fresh == after_guess);
 				break;
 			}
-			cfa = fp + (uintptr_t)(uint16_t)rule * 8;
+			cfa = fp + rule_cfa_words(rule) * 8;
 			/* Only code that switches stacks on purpose leads from another stack to a
 			 * lower one. */
 			if (cfa <= sp && limit == UINTPTR_MAX)
@@ -246,17 +259,18 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 						       unwind_by_libgcc(unwinder, caller));
 		}
 		fresh++;
-		if (UNLIKELY(cfa <= sp || cfa > limit))
+		if (UNLIKELY(cfa <= sp + (rule_return_words(rule) - 1) * 8 || cfa > limit))
 			break;
 
 		const uintptr_t *slots = (const uintptr_t *)cfa;
 		/* Read whether or not it is wanted: a branch here would be wrong for every other
 		 * frame. */
-		uintptr_t saved_fp = *(slots - larger(fp_words(rule), 1));
-		fp = fp_words(rule) ? saved_fp : fp;
-		pc = slots[-RETURN_ADDRESS_WORDS];
+		uintptr_t saved_fp = *(slots - larger(rule_fp_words(rule), 1));
+		fp = rule_fp_words(rule) ? saved_fp : fp;
+		pc = return_address_strip(*(slots - rule_return_words(rule)));
 		sp = cfa;
-		if (UNLIKELY(pc - (1 << 16) >= (UINT64_C(1) << ADDRESS_BITS) - (1 << 16)))
+		if (UNLIKELY(pc - (1 << 16) >= (UINT64_C(1) << ADDRESS_BITS) - (1 << 16) ||
+			     !may_be_instruction(pc)))
 			break;
 	}
 	return remember(unwinder, unwinder->known, fresh);
@@ -264,7 +278,7 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 
 uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller)
 {
-	if (!ARCH_HAS_UNWIND_RULES || UNLIKELY(unwinding.uses_only_libgcc))
+	if (UNLIKELY(unwinding.uses_only_libgcc))
 		return key_of_uncached(unwinder, unwind_by_libgcc(unwinder, caller));
 	return unwind_by_rules(unwinder, caller);
 }

@@ -29,6 +29,9 @@ typedef struct {
 	/* Where the callee saved this frame's fp, if that matters; otherwise it points to fp above.
 	 */
 	const uintptr_t *fp_slot;
+#if !ARCH_PUSHES_RETURN_ADDRESS
+	const uintptr_t *pc_slot; /* Where the callee saved its return address. */
+#endif
 } known_frame;
 
 /* A frame that the current walk has stepped through. */

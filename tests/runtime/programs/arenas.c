@@ -3,6 +3,7 @@
  * mallinfo2()'s free bytes, and rests until its input ends.
  */
 #include "cases.h"
+#include "small_pages.h"
 
 #include <malloc.h>
 #include <pthread.h>

@@ -1,6 +1,7 @@
 /* What the small programs of the runtime's tests share. Each runs the case that it is given. */
 #pragma once
 
+#include "old_glibc.h"
 #include "weigh.h"
 
 #include <errno.h>

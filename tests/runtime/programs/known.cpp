@@ -1,5 +1,6 @@
 /* The sizes of ledger.c's "known", from C++. */
 #include "cases.h"
+#include "small_pages.h"
 
 #include <vector>
 

@@ -1,6 +1,7 @@
 /* Memory of known sizes and kinds, for the ledger. */
 #include "cases.h"
 #include "runtime/dmprof.h"
+#include "small_pages.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -143,6 +144,7 @@ NAMED void only_read(void)
 
 NAMED void huge_pages(void)
 {
+	allow_huge_pages();
 	char *pages = MAP(66 * MIB, PROT_READ | PROT_WRITE);
 	madvise(pages, 66 * MIB, MADV_HUGEPAGE);
 	for (size_t at = 0; at < 32 * MIB; at += MIB)

@@ -162,12 +162,25 @@ static void *hold_in_register(void *is_vector)
 	pthread_setname_np(pthread_self(), is_vector ? "in vector" : "in register");
 	uintptr_t hidden = make_hidden(is_vector ? 1004 : 1003);
 	wipe();
+#ifdef __x86_64__
 	if (is_vector)
 		__asm__ volatile(
 			"not %0; movq %0, %%xmm9; xor %0, %0; lock incl %1; 1: pause; jmp 1b"
 			: "+r"(hidden), "+m"(spinning_count)::"xmm9");
 	__asm__ volatile("not %0; lock incl %1; 1: mov $34, %%eax; syscall; jmp 1b"
 			 : "+b"(hidden), "+m"(spinning_count)::"rax", "rcx", "r11");
+#else
+#define COUNT_SPINNER "2: ldxr w9, %1; add w9, w9, 1; stxr w10, w9, %1; cbnz w10, 2b;"
+	/* The call is a ppoll that waits for ever. */
+	if (is_vector)
+		__asm__ volatile("mvn %0, %0; fmov d9, %0; mov %0, 0;" COUNT_SPINNER
+				 "1: yield; b 1b"
+				 : "+r"(hidden), "+Q"(spinning_count)::"v9", "x9", "x10");
+	__asm__ volatile("mvn %0, %0;" COUNT_SPINNER
+			 "1: mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, 73; svc 0; b 1b"
+			 : "+r"(hidden), "+Q"(spinning_count)::"x0", "x1", "x2", "x3", "x8", "x9",
+			   "x10");
+#endif
 	return NULL;
 }
 

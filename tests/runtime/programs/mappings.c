@@ -1,5 +1,6 @@
 /* Maps, splits, moves and drops memory. */
 #include "cases.h"
+#include "small_pages.h"
 
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -82,6 +83,7 @@ static void lazy_free(void)
 /* Prints how much is resident, which depends on the huge pages that the kernel had. */
 NAMED void huge_pages(void)
 {
+	allow_huge_pages();
 	char *start = mapped(mmap(NULL, 16 * MIB, WRITABLE, ANONYMOUS, -1, 0));
 	madvise(start, 16 * MIB, MADV_HUGEPAGE);
 	start[4 * MIB] = start[10 * MIB] = 1;
@@ -89,7 +91,7 @@ NAMED void huge_pages(void)
 	REQUIRE(mincore(start, 16 * MIB, pages) == 0);
 	size_t resident_bytes = 0;
 	for (size_t i = 0; i < sizeof(pages); i++)
-		resident_bytes += (pages[i] & 1) * 4096;
+		resident_bytes += (pages[i] & 1) * (size_t)getpagesize();
 	madvise(start, 16 * MIB, MADV_NOHUGEPAGE);
 	FILE *note = fopen("resident", "w");
 	REQUIRE(note && fprintf(note, "%zu\n", resident_bytes) > 0 && fclose(note) == 0);

@@ -1,5 +1,6 @@
 /* Loads 100 MiB, and forks three workers that never write to it. */
 #include "cases.h"
+#include "small_pages.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -48,8 +49,10 @@ static void one_block(void)
 /* As numpy allocates an array. */
 static void huge_pages(void)
 {
+	allow_huge_pages();
 	char *block = malloc(LOADED_BYTES);
-	madvise(block + 4096 - (size_t)block % 4096, LOADED_BYTES - 4096, MADV_HUGEPAGE);
+	size_t page = getpagesize();
+	madvise(block + page - (size_t)block % page, LOADED_BYTES - page, MADV_HUGEPAGE);
 	keep(memset(block, 1, LOADED_BYTES));
 	serve();
 }

@@ -161,7 +161,8 @@ static void cramped(void)
 	}
 	char text[128];
 	rlim_t size_bytes =
-		strtoul(read_proc_file("/proc/self/statm", text, sizeof(text)), NULL, 10) * 4096 +
+		strtoul(read_proc_file("/proc/self/statm", text, sizeof(text)), NULL, 10) *
+			getpagesize() +
 		12 * MIB;
 	REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){ size_bytes, size_bytes }) == 0);
 	await_end();

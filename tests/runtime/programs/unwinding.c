@@ -41,7 +41,7 @@ NAMED void jumping(void)
 
 enum {
 	STACK_BYTES = 64 * KIB,
-	GUARD_BYTES = 4096
+	GUARD_BYTES = 64 * KIB
 };
 
 /* Has a guard page at either end. */
@@ -128,23 +128,31 @@ NAMED void allocas(void)
 	}
 }
 
-#ifdef __x86_64__
 /*
  * void bare_call(void (*function)(void), uintptr_t frame_pointer): has no unwind data, and calls
- * with any value in rbp.
+ * with any value in the frame pointer. switch_call(function, top) has none either, and calls at the
+ * very top of another stack. framed_call(function, 0) has none, and keeps a frame pointer.
  */
-__asm__(".text\n"
-	".type bare_call, @function\n"
-	"bare_call: push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret\n"
-	"bare_call_end: .size bare_call, . - bare_call\n"
-	/* void switch_call(function, top): the same, at the very top of another stack. */
-	".type switch_call, @function\n"
-	"switch_call: push %rbp; mov %rsp, %rbp; mov %rsi, %rsp; call *%rdi; leave; ret\n"
-	".size switch_call, . - switch_call\n");
+#ifdef __x86_64__
+#define BARE_CALL "push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret"
+#define SWITCH_CALL "push %rbp; mov %rsp, %rbp; mov %rsi, %rsp; call *%rdi; leave; ret"
+#define FRAMED_CALL "push %rbp; mov %rsp, %rbp; sub $64, %rsp; call *%rdi; leave; ret"
+#else
+#define BARE_CALL                                                                                  \
+	"bti c; stp x29, x30, [sp, -16]!; mov x29, x1; blr x0; ldp x29, x30, [sp], 16; ret"
+#define SWITCH_CALL                                                                                \
+	"stp x29, x30, [sp, -16]!; mov x29, sp; mov sp, x1; blr x0; mov sp, x29; ldp x29, x30, [sp], 16; ret"
+#define FRAMED_CALL "stp x29, x30, [sp, -80]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 80; ret"
+#endif
+#define FUNCTION(name, code)                                                                       \
+	".text; .balign 4; .type " name ", @function\n" name ": " code "\n" name                   \
+	"_end: .size " name ", . - " name "\n"
+__asm__(FUNCTION("bare_call", BARE_CALL) FUNCTION("switch_call", SWITCH_CALL)
+		FUNCTION("framed_call", FRAMED_CALL));
 
 typedef void calling_function(void (*function)(void), uintptr_t value);
-calling_function bare_call, switch_call;
-extern const char bare_call_end[];
+__attribute__((visibility("hidden"))) calling_function bare_call, switch_call, framed_call;
+extern const char bare_call_end[] __attribute__((visibility("hidden")));
 
 static void call_with_wild_pointers(calling_function *call)
 {
@@ -167,6 +175,7 @@ static void generated(void)
 {
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(code, (const void *)bare_call, bare_call_end - (const char *)bare_call);
+	__builtin___clear_cache(code, (char *)code + 4096);
 	REQUIRE(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
 	call_with_wild_pointers((calling_function *)code);
 }
@@ -180,6 +189,7 @@ NAMED void registered(void)
 	unsigned char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (int i = 0; i < 100; i++) {
+#ifdef __x86_64__
 		unsigned char frame = i % 2 ? 8 : 40;
 		/* sub $frame, %rsp; call *%rdi; add $frame, %rsp; ret */
 		const unsigned char text[] = { 0x48, 0x83, 0xec, frame, 0xff, 0xd7,
@@ -193,7 +203,21 @@ NAMED void registered(void)
 			0x44, 0x0e, frame + 8, 0x46, 0x0e, 8, 0,
 			0, 0, 0, 0 };
 		/* clang-format on */
+#else
+		unsigned char frame = i % 2 ? 16 : 48;
+		/* str x30, [sp, -frame]!; blr x0; ldr x30, [sp], frame; ret */
+		const uint32_t text[] = { 0xf8000ffe | (512 - frame) << 12, 0xd63f0000,
+					  0xf84007fe | frame << 12, 0xd65f03c0 };
+		/* clang-format off */
+		const unsigned char section[] = {
+			20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 4, 0x78, 30, 1, 0x1b, 0x0c, 31, 0, 0, 0, 0, 0,
+			20, 0, 0, 0, 28, 0, 0, 0, 0xa0, 0xff, 0xff, 0xff, sizeof(text), 0, 0, 0, 0,
+			0x41, 0x0e, frame, 0x9e, frame / 8, 0, 0,
+			0, 0, 0, 0 };
+		/* clang-format on */
+#endif
 		memcpy(code, text, sizeof(text));
+		__builtin___clear_cache((char *)code, (char *)code + sizeof(text));
 		memcpy(code + 64, section, sizeof(section));
 		__register_frame(code + 64);
 		((void (*)(void (*)(void)))code)(middle);
@@ -207,15 +231,30 @@ static void switched(void)
 	for (int i = 0; i < 100; i++)
 		switch_call(middle, (uintptr_t)stack.ss_sp + stack.ss_size);
 }
-#else
-static void assembly(void)
+
+/* Its size is not known in advance, so it keeps a frame pointer whatever the compiler's flags. */
+NAMED void below_guess(size_t size_bytes)
 {
-	REQUIRE(!"written for x86-64");
+	keep(alloca(size_bytes));
+	framed_call(middle, 0);
+	keep(NULL);
 }
-#define generated assembly
-#define registered assembly
-#define switched assembly
-#endif
+
+NAMED void guessed(void)
+{
+	for (int i = 0; i < 100; i++)
+		below_guess(16 * (size_t)(i % 3 + 1));
+}
+
+/* gcc keeps a frame record at the far end of a frame on aarch64. */
+NAMED void large_frames(void)
+{
+	char buffer[100 * KIB];
+	keep(buffer);
+	for (int i = 0; i < 100; i++)
+		middle();
+	keep(NULL);
+}
 
 NAMED void recurse(int depth)
 {
@@ -234,4 +273,5 @@ NAMED void deep(void)
 
 CASES({ "longjmp", jumping }, { "contexts", contexts }, { "alternate-stack", alternate_stack },
       { "alloca", allocas }, { "assembly", assembly }, { "generated", generated },
-      { "registered", registered }, { "switched", switched }, { "deep", deep })
+      { "registered", registered }, { "switched", switched }, { "deep", deep },
+      { "guessed", guessed }, { "large-frames", large_frames })

@@ -51,7 +51,7 @@ __asm__(".text\n"
 	".cfi_endproc\n");
 /* clang-format on */
 
-#define SAVES_FP(words) ((words) << RULE_FP_SHIFT)
+#define SAVES_FP(words) ((words) << RULE_SLOT_SHIFT)
 
 /* clang-format off */
 #define CASES(CASE) \
