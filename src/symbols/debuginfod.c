@@ -11,7 +11,7 @@
 #define HOW_TO_AVOID "unset DEBUGINFOD_URLS to do without"
 
 enum {
-	SLOW_ANSWER_MICROSECONDS = 1000000,
+	SLOW_ANSWER_MICROSECONDS = 2000000,
 	BAR_MICROSECONDS = 100000,
 	NOTE_MICROSECONDS = 2000000,
 };
@@ -19,8 +19,11 @@ enum {
 typedef struct {
 	const char *name;
 	const symbols_options *options;
-	int64_t started_microseconds, next_show_microseconds;
-	bool told_of_wait, told_of_download;
+	int64_t next_show_microseconds;
+	bool told_of_download;
+	GAsyncQueue
+		*answers; /* Gets an item once a server has answered, or the search has ended. */
+	GThread *watcher; /* Waits for that item. It may be NULL. */
 } request;
 
 /* Their names in the library begin with debuginfod_. */
@@ -69,17 +72,31 @@ static void show_download(request *asked, long done_bytes, long total_bytes)
 		asked->options->progress(PROGRESS_NAME, done_bytes / 1024, total_bytes / 1024);
 }
 
+/* This takes a thread, since some versions of the library do not call back while they wait. */
+static void *watch_for_answer(void *data)
+{
+	const request *asked = data;
+	if (!g_async_queue_timeout_pop(asked->answers, SLOW_ANSWER_MICROSECONDS))
+		g_message("waiting for a debuginfod server to answer about %s; " HOW_TO_AVOID,
+			  asked->name);
+	return NULL;
+}
+
+static void stop_watching(request *asked)
+{
+	if (!asked->watcher)
+		return;
+	g_async_queue_push(asked->answers, asked);
+	g_thread_join(g_steal_pointer(&asked->watcher));
+}
+
 /* The library also calls this while it waits or cleans its cache. It has no URL at those times. */
 static int show_progress(void *client, long done_bytes, long total_bytes)
 {
 	request *asked = library.get_user_data(client);
 	if (library.get_url(client)) {
+		stop_watching(asked);
 		show_download(asked, done_bytes, total_bytes);
-	} else if (!asked->told_of_wait && g_get_monotonic_time() - asked->started_microseconds >
-						   SLOW_ANSWER_MICROSECONDS) {
-		asked->told_of_wait = true;
-		g_message("waiting for a debuginfod server to answer about %s; " HOW_TO_AVOID,
-			  asked->name);
 	}
 	return 0;
 }
@@ -102,12 +119,15 @@ char *debuginfod_fetch(const char *build_id, const char *name, const symbols_opt
 	if (!client)
 		return NULL;
 
-	request asked = { name, options, .started_microseconds = g_get_monotonic_time() };
+	g_autoptr(GAsyncQueue) answers = g_async_queue_new();
+	request asked = { name, options, .answers = answers };
+	asked.watcher = g_thread_try_new("debuginfod", watch_for_answer, &asked, NULL);
 	library.set_user_data(client, &asked);
 	library.set_progressfn(client, show_progress);
 	char *path = NULL;
 	/* A length of 0 says that the id is text. */
 	int fd = library.find_debuginfo(client, build_id, 0, &path);
+	stop_watching(&asked);
 	library.end(client);
 	if (asked.told_of_download && options->progress)
 		options->progress(PROGRESS_NAME, 0, 0);

@@ -70,17 +70,55 @@ void made_elf_add(made_elf *made, const char *name, byte_span bytes)
 		add_section(made, add_name(made, name), SHT_PROGBITS, bytes);
 }
 
-static bool complete(made_elf *made, Elf_Cmd command)
+static bool write_file(made_elf *made)
 {
+	g_auto(file_size_guard) guard = file_size_guard_begin();
 	size_t name_offset = add_name(made, ".shstrtab");
 	elf64_getehdr(made->elf)->e_shstrndx = add_section(
 		made, name_offset, SHT_STRTAB, span_over(made->names->data, made->names->len));
-	return elf_update(made->elf, command) >= 0;
+	return elf_update(made->elf, ELF_C_WRITE) >= 0;
+}
+
+/* Some versions of libdw ask for a section's data, and others for its raw data. */
+static bool lend_bytes(Elf_Scn *section, const Elf_Data *bytes)
+{
+	Elf_Data *forms[] = { elf_rawdata(section, NULL), elf_getdata(section, NULL) };
+	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+		if (!forms[i])
+			return false;
+		forms[i]->d_buf = bytes->d_buf;
+		forms[i]->d_size = bytes->d_size;
+	}
+	return true;
+}
+
+/*
+ * Only a section that was read from a file has raw data. The sections may be large, so this writes
+ * one byte of each, reads that file, and then points its sections at the borrowed bytes.
+ */
+static bool reopen_without_copying(made_elf *made)
+{
+	g_autoptr(GArray) whole = g_array_new(FALSE, FALSE, sizeof(Elf_Data));
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(made->elf, section));) {
+		Elf_Data *data = elf_getdata(section, NULL);
+		if (!data)
+			return false;
+		g_array_append_val(whole, *data);
+		data->d_size = 1;
+	}
+	if (!write_file(made))
+		return false;
+	elf_end(made->elf);
+	made->elf = elf_begin(made->fd, ELF_C_READ, NULL);
+	for (size_t i = 0; i < whole->len; i++)
+		if (!lend_bytes(elf_getscn(made->elf, i + 1), &g_array_index(whole, Elf_Data, i)))
+			return false;
+	return true;
 }
 
 Dwarf *made_elf_open_dwarf(made_elf *made)
 {
-	if (complete(made, ELF_C_NULL))
+	if (reopen_without_copying(made))
 		made->dwarf = dwarf_begin_elf(made->elf, DWARF_C_READ, NULL);
 	/* A program may have more units than we may have descriptors. */
 	elf_cntl(made->elf, ELF_C_FDDONE);
@@ -91,7 +129,6 @@ Dwarf *made_elf_open_dwarf(made_elf *made)
 
 elf_file *made_elf_write(made_elf *made)
 {
-	g_auto(file_size_guard) guard = file_size_guard_begin();
 	g_autofree char *path = descriptor_path(made->fd);
-	return complete(made, ELF_C_WRITE) ? elf_file_open(NULL, path) : NULL;
+	return write_file(made) ? elf_file_open(NULL, path) : NULL;
 }

@@ -22,7 +22,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return
         with open(sys.argv[2], "rb") as file:
             body = file.read()
-        time.sleep(2.1 if manner == "late" else 0)
+        time.sleep(3 if manner == "late" else 0)
         self.send_response(200)
         if manner != "unsized":
             self.send_header("Content-Length", str(len(body)))
