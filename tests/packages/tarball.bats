@@ -48,6 +48,7 @@ setup_file() {
 	done
 	assert_contains "$(nm -D "$TREE/libdmprof.so")" __stack_chk_fail
 	# The programs that are recorded are built as usual, since the tests know their stacks.
-	env -i PATH="$PATH" HOME="$HOME" make -s -C "$TREE" -j "$(nproc)" check VERBOSE=1 \
+	# bats puts its own internals on PATH, where one of them is also called bats.
+	env -i PATH="${PATH//"$BATS_LIBEXEC:"/}" HOME="$HOME" make -s -C "$TREE" -j "$(nproc)" check VERBOSE=1 \
 		CFLAGS='-g -O2' CXXFLAGS='-g -O2' LDFLAGS= unit_tests= runtime_unit_tests= TESTS="${tests[*]}"
 }
