@@ -37,6 +37,8 @@ make_old_root() {
 	chroot "$ROOT" /usr/bin/busybox --install -s /usr/bin
 	ln -s ../usr/bin/sh "$ROOT/bin"
 	unpack_in_root --sysroot="$sysroot" -B"$sysroot/usr/lib64"
+	# Before glibc 2.34, attach needs a process that has loaded these two libraries.
+	build_keeper "$ROOT/attachable" --sysroot="$sysroot" -B"$sysroot/usr/lib64" -Wl,--no-as-needed -ldl -lpthread
 }
 
 setup_file() {
@@ -65,11 +67,12 @@ eventually() {
 	"$@"
 }
 
-# Starts the program that keeps growing, and sets KEEPER to its pid. usage: start_keeper [COMMAND...]
+# Starts the program that keeps growing, and sets KEEPER to its pid.
+# usage: [PROGRAM=BUILD-OF-KEEPER] start_keeper [COMMAND...]
 start_keeper() {
 	rm -f "$ROOT/tmp/ready"
 	# shellcheck disable=SC2016 # The inner shell expands it.
-	in_root sh -c 'echo $$ >pid && exec "$@" /keeper ready' sh "$@" &
+	in_root sh -c 'echo $$ >pid && exec "$@" ready' sh "$@" "${PROGRAM:-/keeper}" &
 	eventually test -e "$ROOT/tmp/ready"
 	KEEPER=$(<"$ROOT/tmp/pid")
 }
@@ -99,11 +102,12 @@ assert_attaches() {
 	assert_lacks "$(cat "$ROOT"/tmp/run/*.maps)" lib/dmprof/
 }
 
-@test "on glibc 2.28, it takes a snapshot" {
+@test "on glibc 2.28, it attaches and takes a snapshot" {
 	use_old_root
-	start_keeper
+	PROGRAM=/attachable start_keeper
 	in_root dmprof snapshot -o snapshot "$KEEPER"
 	assert_between "$(in_root dmprof summary --json snapshot | jq .total)" $((32 << 20)) $((56 << 20))
+	assert_attaches
 }
 
 @test "its process is called dmprof, and ctl takes that process for the recorded one" {
