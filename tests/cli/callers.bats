@@ -52,19 +52,19 @@ top_three() {
 		"find_user open_connection read_feed"
 	assert_equal "$(dmprof diff --json --by component "$RUN" "$SHORT" | jq -r "$callers")" \
 		"find_user open_connection read_feed"
-	dmprof growth "$RUN" | grep 'SSL_new  *open_connection$'
-	dmprof diff "$SHORT" "$RUN" | grep 'SSL_new  *open_connection$'
+	dmprof growth "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
+	dmprof diff "$SHORT" "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
 
 	echo '{"limits": {"openssl": "1M"}}' >budget.json
 	run -3 dmprof check budget.json "$RUN"
-	grep 'SSL_new  *open_connection$' <<<"$output"
+	grep 'SSL_SESSION_new  *open_connection$' <<<"$output"
 	run -3 dmprof check --json budget.json "$RUN"
 	assert_equal "$(jq -r '.rows[0].functions[0].caller' <<<"$output")" open_connection
 }
 
 @test "--own replaces the lists, and the owner stands in where nothing matches" {
 	assert_equal "$(dmprof summary --json --by caller --own '^libssl' "$RUN" |
-		jq -r '[.rows[].name | select(startswith("[") | not)][0]')" SSL_new
+		jq -r '[.rows[].name | select(startswith("[") | not)][0]')" SSL_SESSION_new
 	assert_equal "$(dmprof summary --json --by caller --own 'leaks\.c$' "$RUN" | top_three)" \
 		"find_user open_connection read_feed"
 	assert_equal "$(dmprof summary --json --by caller --own nowhere "$RUN" | jq .rows)" \

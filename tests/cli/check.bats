@@ -121,6 +121,6 @@ assert_bad_budget() {
 	echo '{"limits": {"total": "1G"}}' >budget.json
 	local at
 	for at in first last; do
-		assert_equal "$(dmprof check --json -p ledger --at $at budget.json chromium | jq .seconds)" 0
+		assert_equal "$(dmprof check --json -p ledger --at $at budget.json chromium | jq '.seconds == 0')" true
 	done
 }

@@ -34,8 +34,9 @@ assert_shop_owns_its_memory() {
 }
 
 @test "SQLite's memory is its own, and its wrappers own none" {
-	# With a status, .exit leaves the database open, so the last dump holds all of it.
-	run -7 record sqlite3 :memory: \
+	# With a status, .exit leaves the database open, so the last dump holds all of it. Only
+	# some builds would give the connection a lookaside buffer.
+	run -7 record sqlite3 -lookaside 0 0 :memory: \
 		'CREATE TABLE t AS SELECT randomblob(1000) FROM generate_series(1, 16000)' '.exit 7'
 	assert_holds l1 component sqlite 15 20
 	assert_holds l2 component sqlite-pages 15 20

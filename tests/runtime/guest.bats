@@ -27,6 +27,7 @@ run_guest() {
 	cat console
 	debugfs -R 'rdump /results .' disk 2>/dev/null
 	cd results || return
+	[ ! -e no-v1-controller ] || skip "the guest's kernel was built without cgroup v1's memory controller"
 	cat record.err
 }
 

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void open_connection(SSL_CTX *context)
+/* SSL_new would not do: in newer versions it ends in a tail call, and so is in no stack. */
+static void open_connection(void)
 {
-	for (int i = 0; i < 40; i++)
-		if (!SSL_new(context)) /* OpenSSL leak. */
+	for (int i = 0; i < 300; i++)
+		if (!SSL_SESSION_new()) /* OpenSSL leak. */
 			abort();
 }
 
@@ -35,7 +36,7 @@ int main(int argc, char **argv)
 	if (argc != 2 || !context || sqlite3_open(":memory:", &database))
 		return 1;
 	for (int round = atoi(argv[1]); round > 0; round--) {
-		open_connection(context);
+		open_connection();
 		read_feed();
 		find_user(database);
 		usleep(20000);

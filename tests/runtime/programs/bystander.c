@@ -5,6 +5,7 @@
  * usage: bystander THREADS allocate|fork|load|vectors|signals|epoll|read|sleep...
  */
 #include "cases.h"
+#include "quiet_fork.h"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -54,7 +55,7 @@ static void allocate(worker *self)
 
 static void fork_child(worker *self)
 {
-	pid_t child = fork();
+	pid_t child = quiet_fork();
 	if (child == 0) {
 		allocate(self);
 		_exit(42);

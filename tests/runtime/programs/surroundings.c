@@ -1,5 +1,6 @@
 /* Changes what the runtime depends on: descriptors, folders, signals, identity and limits. */
 #include "crowd.h"
+#include "quiet_fork.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -155,7 +156,7 @@ static void ignored_signals(void)
 	signal(SIGHUP, SIG_IGN);
 	REQUIRE(pthread_create(&thread, NULL, wait_for_nothing, NULL) == 0);
 	for (int i = 0; i < 100; i++) {
-		if (fork() == 0) {
+		if (quiet_fork() == 0) {
 			kill(getppid(), i % 2 ? SIGHUP : SIGWINCH);
 			_exit(0);
 		}
