@@ -1,6 +1,7 @@
 /*
- * The linkage name says it all, but GCC gives none to functions with internal linkage. Theirs come
- * from the enclosing entries, and since an entry does not know its parent, from an index of those.
+ * The linkage name says it all, but GCC gives none to functions with internal linkage, and
+ * libiberty cannot read all that newer compilers write. Such names come from the enclosing entries,
+ * and since an entry does not know its parent, from an index of those.
  */
 #include "symbols/die_names.h"
 
@@ -147,9 +148,13 @@ static const char *qualified_name(die_names *names, Dwarf_Die *die, int depth)
 	/* In C, a linkage name is an internal alias such as __GI_strdup. */
 	bool is_mangled = linkage_name && name_is_mangled(linkage_name) &&
 			  dwarf_tag(&declaration) == DW_TAG_subprogram;
-	g_autofree char *own =
-		is_mangled ? name_from_linkage(linkage_name) : unqualified_name(&declaration);
-	Dwarf_Die *scope = own && !is_mangled && depth < DIE_DEPTH_LIMIT
+	g_autofree char *own = is_mangled ? name_from_linkage(linkage_name) : NULL;
+	bool is_qualified = own && (!name_is_mangled(own) || !dwarf_diename(&declaration));
+	if (!is_qualified) {
+		g_free(own);
+		own = unqualified_name(&declaration);
+	}
+	Dwarf_Die *scope = own && !is_qualified && depth < DIE_DEPTH_LIMIT
 				   ? enclosing_scope(names, &declaration)
 				   : NULL;
 	const char *outer = scope ? qualified_name(names, scope, depth + 1) : NULL;

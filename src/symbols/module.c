@@ -66,7 +66,11 @@ const char *module_reader_name(module_reader *reader, uint64_t address)
 		return debug_info_function(open_debug_info(reader), call);
 	if (linkage_name != reader->last_linkage_name) {
 		g_autofree char *name = name_from_linkage(linkage_name);
-		reader->last_name = name_intern(reader->strings, name);
+		/* It is still mangled if libiberty could not read it. */
+		const char *from_dwarf =
+			name_is_mangled(name) ? debug_info_function(open_debug_info(reader), call)
+					      : NULL;
+		reader->last_name = from_dwarf ? from_dwarf : name_intern(reader->strings, name);
 		reader->last_linkage_name = linkage_name;
 	}
 	return reader->last_name;

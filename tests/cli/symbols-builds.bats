@@ -43,6 +43,13 @@ with_each_compiler() {
 	assert_whole_frames ./program
 }
 
+@test "a linkage name that cannot be demangled gives way to the name in the DWARF" {
+	g++ -O2 -g -S "$NESTED" -o - | sed 's/_ZN4shop/_ZN0shop/g' >renamed.s
+	g++ renamed.s -o program
+	assert_contains "$(nm -C program)" _ZN0shop
+	assert_whole_frames ./program
+}
+
 @test "compressed DWARF" {
 	with_each_compiler -gz=zlib
 	objcopy --compress-debug-sections=zlib-gnu program
