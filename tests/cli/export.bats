@@ -107,8 +107,9 @@ DUMP=format1/server.77.0002.heap
 	use_graph hostile graph.svg
 	grep -qF "function$shown$long 2" top
 	go tool pprof -tags profile.gz >tags
-	grep -qF "thread$shown$long" tags
-	grep -qF "task$shown/span$shown$long 3.5" tags
+	# grep would take a minute, where other long runs of w come before the one that matches.
+	assert_contains "$(<tags)" "thread$shown$long"
+	assert_contains "$(<tags)" "task$shown/span$shown$long 3.5"
 	grep -qF "of-thread${shown%%\\xff*}" tags
 
 	component=$(dmprof summary --json --by component -p named.json $DUMP | jq -r '.rows[].name | select(startswith("of-thread"))')
