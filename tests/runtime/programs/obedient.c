@@ -3,6 +3,7 @@
  * input then names a request, which it carries out and answers with a line. It ends with its input.
  */
 #include "cases.h"
+#include "small_pages.h"
 
 #include <dlfcn.h>
 #include <signal.h>
