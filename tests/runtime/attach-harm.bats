@@ -35,7 +35,7 @@ assert_survives_cycles() {
 
 # Among several threads, attach prefers one that waits. Here it has no choice.
 @test "a lone thread is stopped in each of those activities" {
-	for activity in "${EVERYTHING[@]}"; do
+	for activity in ${LONE_ACTIVITIES:-${EVERYTHING[*]}}; do
 		assert_survives_cycles $((CYCLES / 10 + 1)) 1 "$activity"
 	done
 }
