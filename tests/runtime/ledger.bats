@@ -15,9 +15,11 @@ assert_known_sizes() {
 	assert_heap untouched_huge_block 1 $((1024 * MIB + 12345))
 }
 
+# The slack is that for pages of 4 KiB. Larger ones round each of a binary's four segments up further.
 # usage: assert_mib FOUND-BYTES MIB [SLACK-KIB]
 assert_mib() {
-	assert_between "$1" $(($2 * MIB - ${3:-0} * 1024)) $(($2 * MIB + ${3:-0} * 1024))
+	local rounding=$((${3:-0} ? 4 * (PAGE - 4096) : 0))
+	assert_between "$1" $(($2 * MIB - ${3:-0} * 1024)) $(($2 * MIB + ${3:-0} * 1024 + rounding))
 }
 
 @test "known sizes have exact bytes and counts, and resident bytes within two pages" {

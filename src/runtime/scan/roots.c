@@ -244,6 +244,21 @@ static void mark_allocators_blocks(root_search *search)
 	mark_spread(&search->found->marks);
 }
 
+static void mark_variables(root_search *search, const piece *part)
+{
+	if (part->kind == KIND_BINARY &&
+	    search->space->mappings.items[part->mapping].permissions[2] != 'x' &&
+	    !range_holds(code_ranges.allocator, part->start))
+		mark_range(search, (block_holder){ .type = HOLDER_VARIABLE }, part->start,
+			   part->end);
+}
+
+/* The main thread's thread-local storage is in the loader's last page, if that has room. */
+static bool is_loaders_end(const piece *part)
+{
+	return part->kind == KIND_BINARY && part->end == code_ranges.loader.end;
+}
+
 /* Of equally near roots the first wins, so those that say the most to a reader come first. */
 bool roots_mark(reachability *found, const address_space *space, const pause_state *pause,
 		const unforked_roots *unforked)
@@ -251,15 +266,12 @@ bool roots_mark(reachability *found, const address_space *space, const pause_sta
 	root_search search = { found, space, .pause = pause };
 	const piece *first = space->pieces.items, *end = first + space->pieces.count;
 	for (const piece *part = first; part < end; part++)
-		if (part->kind == KIND_BINARY &&
-		    space->mappings.items[part->mapping].permissions[2] != 'x' &&
-		    !range_holds(code_ranges.allocator, part->start))
-			mark_range(&search, (block_holder){ .type = HOLDER_VARIABLE }, part->start,
-				   part->end);
+		if (!is_loaders_end(part))
+			mark_variables(&search, part);
 	for (size_t i = 0; i < pause->threads.count; i++)
 		mark_thread_locals(&search, pause->threads.items[i].thread_pointer);
 	for (const piece *part = first; part < end; part++)
-		mark_other_piece(&search, part);
+		(is_loaders_end(part) ? mark_variables : mark_other_piece)(&search, part);
 	for (const piece *part = first; part < end; part++)
 		if (part->kind == KIND_STACK)
 			mark_stack(&search, part);
