@@ -134,6 +134,8 @@ write_source() {
 	dmprof record -q -o huge-run -- ./huge
 	dmprof policy suggest huge-run >huge.json
 	assert_between "$(wc -c <huge.json)" 100 5000
-	assert_between "$(dmprof summary --json --by component -p ./huge.json huge-run |
-		jq '.rows[] | select(.name == "huge").resident')" 24000000 24100000
+	dmprof summary --json --by component -p ./huge.json huge-run >summary.json
+	assert_between "$(jq '.rows[] | select(.name == "huge").resident' summary.json)" 16000000 16060000
+	# One function has a namespace of a usual length, which the DWARF gives.
+	assert_between "$(jq '.rows[] | select(.name == "shop").resident' summary.json)" 8000000 8030000
 }
