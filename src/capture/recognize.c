@@ -236,27 +236,36 @@ static uint64_t arena_bytes_at(address_space *space, const mapping *area, uintpt
 	return is_small ? SMALL_ARENA_BYTES : 0;
 }
 
-/* Returns whether the mapping ends in an arena. */
-static bool recognize_arenas(address_space *space, const mapping *area)
+/* Returns where the arenas begin that the mapping ends in; or its end, if it ends in none. */
+static uintptr_t recognize_arenas(address_space *space, const mapping *area)
 {
+	address_range arenas = { 0 };
 	uintptr_t address = area->start;
 	while (address < area->end) {
 		size_t range = address_space_resident_after(space, address);
 		if (range == space->resident.count)
-			return false;
+			break;
 		address = larger(address, space->resident.items[range].start);
 		address = (address + SMALL_ARENA_BYTES - 1) & ~(SMALL_ARENA_BYTES - 1);
 		uint64_t size_bytes =
 			address < area->end ? arena_bytes_at(space, area, address) : 0;
-		if (size_bytes)
+		if (size_bytes) {
 			address_space_claim(
 				space, LAYER_RECOGNIZED,
 				(claim){ address, address + size_bytes, .kind = KIND_ALLOCATOR });
-		if (size_bytes && address + size_bytes >= area->end)
-			return true;
+			arenas = (address_range){ address == arenas.end ? arenas.start : address,
+						  address + size_bytes };
+		}
 		address += size_bytes ?: page_size();
 	}
-	return false;
+	return arenas.end >= area->end ? arenas.start : area->end;
+}
+
+/* Returns the mapping with no access that ends where this one begins, or NULL. */
+static const mapping *guard_below(const address_space *space, const mapping *area)
+{
+	const mapping *guard = area > space->mappings.items ? area - 1 : NULL;
+	return guard && guard->end == area->start && guard->permissions[0] == '-' ? guard : NULL;
 }
 
 /* Claims the stack that a thread's record describes, and returns its start; or 0 if it is none. */
@@ -266,8 +275,8 @@ static uintptr_t claim_stack(address_space *space, const mapping *area, uintptr_
 	if (read_if_resident(space, block, words, sizeof(words)))
 		return 0;
 	thread_stack stack = thread_block_stack(words, block);
-	const mapping *guard = area > space->mappings.items ? area - 1 : NULL;
-	bool follows_guard = guard && guard->end == area->start && guard->permissions[0] == '-';
+	const mapping *guard = guard_below(space, area);
+	bool follows_guard = guard != NULL;
 	/* A stack that the program supplied may be a block, unless it has a mapping to itself. */
 	if (stack.guard_bytes && stack.extent.start >= area->start)
 		follows_guard = false;
@@ -308,18 +317,40 @@ static uintptr_t recognize_stack(address_space *space, const mapping *area, uint
 }
 
 /*
+ * Before Linux 6.7 a stack merges with whatever is mapped above it, which may be resident too. Then
+ * nothing shows where the stack ends, so the usual sizes are tried.
+ */
+static void recognize_lowest_stack(address_space *space, const mapping *area, uintptr_t end)
+{
+	enum {
+		KIB = 1 << 10,
+		MIB = 1 << 20
+	};
+	const mapping *guard = guard_below(space, area);
+	if (!guard || guard->end - guard->start > LARGEST_GUARD_BYTES)
+		return;
+	uint64_t size_bytes = larger((size_t)16 * KIB, page_size());
+	while (area->start + size_bytes < end &&
+	       !recognize_stack(space, area, area->start + size_bytes))
+		size_bytes +=
+			size_bytes >= MIB && size_bytes < (uint64_t)16 * MIB ? MIB : size_bytes;
+}
+
+/*
  * Since glibc 2.42 a guard is no mapping of its own, so stacks merge with each other and with their
  * neighbours. A stack ends with the mapping, with the next stack, or where resident pages do.
  */
-static void recognize_stacks(address_space *space, const mapping *area)
+static void recognize_stacks(address_space *space, const mapping *area, uintptr_t end)
 {
-	uintptr_t top = area->end;
+	uintptr_t top = end, unclaimed_end = end;
 	for (size_t misses = 0; top > area->start && misses < STACK_MISS_LIMIT;) {
 		uintptr_t start = recognize_stack(space, area, top);
 		size_t range = address_space_resident_after(space, top - 1);
 		misses = start ? 0 : misses + 1;
 		top = start ?: range ? space->resident.items[range - 1].end : 0;
+		unclaimed_end = start ?: unclaimed_end;
 	}
+	recognize_lowest_stack(space, area, unclaimed_end);
 }
 
 void recognize_arenas_and_stacks(address_space *space)
@@ -335,8 +366,7 @@ void recognize_arenas_and_stacks(address_space *space)
 			next_claim++;
 		if (next_claim < mapped_count && mapped[next_claim].start <= area->start)
 			continue;
-		if (!recognize_arenas(space, area))
-			recognize_stacks(space, area);
+		recognize_stacks(space, area, recognize_arenas(space, area));
 	}
 }
 

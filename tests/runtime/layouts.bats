@@ -56,7 +56,12 @@ assert_estimate() {
 	assert_threads
 }
 
-@test "so it does where huge pages make the arenas smaller" {
+@test "a snapshot finds the end of a stack that has merged with resident memory" {
+	snapshot_of merged-stack
+	assert_between "$(figure resident kind,thread 'stack|merged' run)" $((2 * MIB)) $((9 * MIB / 4 - 1))
+}
+
+@test "a snapshot finds both where huge pages make the arenas smaller" {
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=2 snapshot_of threads
 	assert_between "$(figure resident kind,thread 'stack|worker 3' run)" $((2 * MIB)) $((9 * MIB / 4))
 	assert_between "$(figure resident kind heap-free run)" $((30 * MIB)) $((50 * MIB))

@@ -24,7 +24,7 @@ unpack_kernel() {
 # Runs the root's /build/tests.sh, and prints the guest's console.
 # usage: run_guest ARCHITECTURE KERNEL-FOLDER ROOT
 run_guest() {
-	local machine=(qemu-system-x86_64) console=ttyS0
+	local machine=(qemu-system-x86_64 -cpu max) console=ttyS0
 	if [ "$1" = arm64 ]; then
 		# QEMU's own way of signing pointers is much faster than the architecture's.
 		machine=(qemu-system-aarch64 -machine virt -cpu 'max,pauth-impdef=on') console=ttyAMA0

@@ -61,6 +61,24 @@ static void threads(void)
 	rest();
 }
 
+/* The same stack, in one mapping with resident memory above it, as before Linux 6.7. */
+static void merged_stack(void)
+{
+	size_t guard_bytes = getpagesize();
+	char *guard = mmap(NULL, guard_bytes + 4 * (size_t)MIB + MIB / 4, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(guard != MAP_FAILED && mprotect(guard, guard_bytes, PROT_NONE) == 0);
+	memset(guard + guard_bytes + 4 * (size_t)MIB, 1, MIB / 4);
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, guard + guard_bytes, 4 * (size_t)MIB);
+	pthread_barrier_init(&all_ready, NULL, 2);
+	pthread_t thread;
+	REQUIRE(pthread_create(&thread, &attributes, work, "merged") == 0);
+	pthread_barrier_wait(&all_ready);
+	rest();
+}
+
 /* 40 MiB in small blocks. With no room above the break, glibc maps memory that has no header. */
 NAMED void without_break(void)
 {
@@ -85,4 +103,4 @@ NAMED void in_gap(void)
 }
 
 CASES({ "mapped-blocks", mapped_blocks }, { "threads", threads },
-      { "without-break", without_break }, { "in-gap", in_gap })
+      { "without-break", without_break }, { "in-gap", in_gap }, { "merged-stack", merged_stack })
