@@ -60,7 +60,7 @@ assert_no_perf_map() {
 	echo 'globalThis.kept = [require("@shop/images").make(), require("cache").make()];
 		process.exit(0);' >main.js
 	dmprof record -q --jit -o run -- node main.js
-	assert_between "$(mib_of caller-source "$PWD/main.js:1")" 40 45
+	assert_between "$(mib_of caller-source "$PWD/main.js:1" --at last)" 40 45
 }
 
 @test "a hot Java Inflater is charged to the user's method, and the Java heap to none" {
