@@ -36,6 +36,22 @@ assert_lacks() {
 	return 1
 }
 
+# Waits up to a minute for a command to succeed.
+# usage: wait_until COMMAND...
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@" >/dev/null 2>&1; do
+		[ $SECONDS -lt $deadline ] || return
+		sleep 0.02
+	done
+}
+
+# Likewise, and shows why if it never does.
+# usage: eventually COMMAND...
+eventually() {
+	wait_until "$@" || "$@"
+}
+
 # Prints the data of a report, which the page holds deflated and in base64. usage: report_data PAGE
 report_data() {
 	python3 -c 'import base64, re, sys, zlib

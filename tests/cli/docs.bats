@@ -97,15 +97,6 @@ teardown() {
 	[ ! -f "$BATS_TEST_TMPDIR/pids" ] || kill $(<"$BATS_TEST_TMPDIR/pids") || true
 }
 
-# usage: eventually COMMAND...
-eventually() {
-	for _ in {1..600}; do
-		"$@" >/dev/null 2>&1 && return
-		sleep 0.05
-	done
-	"$@"
-}
-
 # Makes what the inline commands refer to: two running servers, of which one is recorded and scanned.
 start_subjects() {
 	SERVER=$PWD/server

@@ -17,15 +17,6 @@ teardown() {
 	wait
 }
 
-# usage: eventually COMMAND...
-eventually() {
-	for _ in {1..300}; do
-		"$@" >/dev/null 2>&1 && return
-		sleep 0.2
-	done
-	"$@"
-}
-
 # Sets PLACE to the new server's ADDRESS:PORT. usage: serve [OPTION...] RUN
 serve() {
 	local log

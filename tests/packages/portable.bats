@@ -58,15 +58,6 @@ use_old_root() {
 	[ -d "$ROOT" ] || skip 'glibc 2.28 comes from conda-forge, through micromamba'
 }
 
-# usage: eventually COMMAND...
-eventually() {
-	for _ in {1..200}; do
-		"$@" && return
-		sleep 0.1
-	done
-	"$@"
-}
-
 # Starts the program that keeps growing, and sets KEEPER to its pid.
 # usage: [PROGRAM=BUILD-OF-KEEPER] start_keeper [COMMAND...]
 start_keeper() {

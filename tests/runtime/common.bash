@@ -146,16 +146,6 @@ has_files() {
 	[ "$(compgen -G "$2" | wc -l)" -eq "$1" ]
 }
 
-# Waits up to a minute for a command to succeed.
-# usage: wait_until COMMAND...
-wait_until() {
-	local deadline=$((SECONDS + 60))
-	until "$@" >/dev/null 2>&1; do
-		[ $SECONDS -lt $deadline ] || return
-		sleep 0.02
-	done
-}
-
 # In a recording made with DMPROF_CHECK_STACKS=1, libgcc found the same stacks as we did.
 assert_stacks_agree() {
 	local dumps

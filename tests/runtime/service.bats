@@ -45,8 +45,8 @@ snapshot_matches_kernel() {
 # Each process's share of the libraries moves with whatever else the machine runs, so this tries again.
 # usage: assert_at_rest COUNT
 assert_at_rest() {
-	wait_until matches_kernel "$1" run || matches_kernel "$1" run
-	wait_until snapshot_matches_kernel "$1" || snapshot_matches_kernel "$1"
+	eventually matches_kernel "$1" run
+	eventually snapshot_matches_kernel "$1"
 }
 
 @test "gunicorn with workers" {
@@ -82,7 +82,8 @@ assert_at_rest() {
 	pgbench --no-vacuum --client 4 --transactions 500 >>log
 	in_time pgbench --no-vacuum --client 3 --jobs 3 --transactions 1 --file rest.sql >>log 3>&- &
 	wait_until clients_rest
-	assert_at_rest $(($(pgrep -cP "$(head -n 1 server.pid)") + 1))
+	# The postmaster, the three clients' backends, and the background processes of this version.
+	assert_at_rest $((1 + 3 + $(psql -Atc "select count(*) from pg_stat_activity where backend_type <> 'client backend'")))
 
 	# The kernel's Pss_Shmem adds up to the size of what is shared, however many map it.
 	shared=$(for pid in $(head -n 1 server.pid) $(pgrep -P "$(head -n 1 server.pid)"); do cat "/proc/$pid/smaps_rollup"; done |
