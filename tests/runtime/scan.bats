@@ -50,6 +50,11 @@ lose_tree 1512 63"
 		"held_list held_inside map_table [epoll]"
 }
 
+@test "jemalloc's thread-local variables hold no block" {
+	LD_PRELOAD=libjemalloc.so.2 record --leaks -- "$PROGRAMS/lost" aligned
+	assert_equal "$(lost_rows)" "lose_aligned 2004 1"
+}
+
 @test "the frames that called exit, or that a fatal signal interrupted, hold their blocks" {
 	for option in --interval=0 --no-thread; do
 		record --leaks $option -- "$PROGRAMS/lost" exits-early
@@ -75,12 +80,13 @@ lose_tree 1512 63"
 }
 
 @test "a C++ server's leak is listed alone, and its map is named, in scan after scan" {
-	start_resting dmprof record -q -o run --interval 0 -- "$PROGRAMS/sessions"
+	# Without --leaks, a stale word in a new block holds a lost one whenever the arena of the lost
+	# ones begins at a multiple of 4 GiB, which is one run in 64.
+	start_resting dmprof record -q -o run --interval 0 --leaks -- "$PROGRAMS/sessions"
 	for _ in $(seq "${SCANS:-100}"); do
 		dump=$(dmprof ctl "$PID" scan)
 		assert_equal "$(meta Lost "$dump")" $((2000 * (32 + 1001)))
 	done
-	stop_resting
 	assert_equal "$(lost_rows)" "shop::send_reply 2066000 4000"
 	dmprof summary --json --by holder run >summary.json
 	assert_equal "$(jq '.rows[] | select(.name == "shop::registry::all::items").blocks' summary.json)" 1
@@ -92,4 +98,5 @@ lose_tree 1512 63"
 		growth.json)" 3000 4000
 	assert_between "$(jq '[.rows[] | select(.name | test("^shop::sessions$|stack|registers")).series] | transpose
 		| map(add) | sort | .[length / 10 | floor]' growth.json)" 3998 4400
+	stop_resting
 }

@@ -1,5 +1,6 @@
 #include "runtime/core/allocator.h"
 
+#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 
 #include <malloc.h>
@@ -34,6 +35,8 @@ static const struct {
 static struct {
 	size_t identified; /* An index into allocators, if there is a purge_function. */
 	void *purge_function;
+	uintptr_t locals_offset; /* From a thread's pointer. It wraps if they lie below that. */
+	size_t locals_bytes;
 } allocator;
 
 bool allocator_is_glibc(void)
@@ -48,8 +51,24 @@ static void *allocator_find(const char *name)
 	return range_holds(code_ranges.allocator, (uintptr_t)found) ? found : NULL;
 }
 
+/* A library that is loaded with the program has its variables at the same offset in each thread. */
+static int find_locals(struct dl_phdr_info *file, size_t file_bytes, void *data)
+{
+	(void)file_bytes, (void)data;
+	if (!range_holds(code_ranges.allocator, (uintptr_t)file->dlpi_phdr) || !file->dlpi_tls_data)
+		return 0;
+	allocator.locals_offset =
+		(uintptr_t)file->dlpi_tls_data - (uintptr_t)__builtin_thread_pointer();
+	for (size_t i = 0; i < file->dlpi_phnum; i++)
+		if (file->dlpi_phdr[i].p_type == PT_TLS)
+			allocator.locals_bytes = file->dlpi_phdr[i].p_memsz;
+	return 1;
+}
+
 void allocator_identify(void)
 {
+	if (!allocator_is_glibc())
+		dynamic_each_file(find_locals, NULL);
 	for (size_t i = 0; i < COUNT_OF(allocators) && !allocator.purge_function; i++) {
 		allocator.identified = i;
 		allocator.purge_function = allocator_find(allocators[i].function);
@@ -61,6 +80,12 @@ const char *allocator_name(void)
 	if (allocator_is_glibc())
 		return "glibc";
 	return allocator.purge_function ? allocators[allocator.identified].name : "other";
+}
+
+address_range allocator_thread_locals(uintptr_t thread_pointer)
+{
+	uintptr_t start = thread_pointer + allocator.locals_offset;
+	return (address_range){ start, start + allocator.locals_bytes };
 }
 
 int allocator_purge(void)

@@ -93,17 +93,45 @@ static void mark_between_blocks(uintptr_t start, uintptr_t end, void *data)
 	}
 }
 
-static void mark_range(root_search *search, block_holder holder, uintptr_t start, uintptr_t end)
+static void mark_content(root_search *search, uintptr_t start, uintptr_t end)
 {
 	const address_space *space = search->space;
-	search->holder = holder;
-	search->first_word = start -= start % sizeof(uintptr_t);
+	start -= start % sizeof(uintptr_t);
 	for (size_t i = address_space_piece_after(space, start);
 	     i < space->pieces.count && space->pieces.items[i].start < end; i++) {
 		const piece *part = &space->pieces.items[i];
 		if (mapping_has_content(&space->mappings.items[part->mapping]))
 			pages_visit(space->target.pagemap, larger(start, part->start),
 				    smaller(end, part->end), mark_between_blocks, search);
+	}
+}
+
+/* Returns the first of the allocator's thread-local variables in a range, or its empty end. */
+static address_range first_allocator_locals(const root_search *search, address_range within)
+{
+	address_range first = { within.end, within.end };
+	for (size_t i = 0; !allocator_is_glibc() && i < search->pause->threads.count; i++) {
+		address_range locals =
+			allocator_thread_locals(search->pause->threads.items[i].thread_pointer);
+		if (larger(locals.start, within.start) < smaller(locals.end, first.start))
+			first = locals;
+	}
+	return first;
+}
+
+/*
+ * Like its other variables, the allocator's thread-local ones are no roots. jemalloc's hold
+ * addresses that are rounded down to 1 GiB, where a block may happen to lie.
+ */
+static void mark_range(root_search *search, block_holder holder, uintptr_t start, uintptr_t end)
+{
+	search->holder = holder;
+	search->first_word = start - start % sizeof(uintptr_t);
+	while (start < end) {
+		address_range skipped =
+			first_allocator_locals(search, (address_range){ start, end });
+		mark_content(search, start, skipped.start);
+		start = skipped.end;
 	}
 }
 

@@ -266,6 +266,20 @@ static void odd_roots(void)
 	wipe();
 }
 
+/* jemalloc remembers, in each thread, the last few GiB of addresses that it has worked in. */
+NAMED void lose_aligned(void)
+{
+	void *block;
+	REQUIRE(posix_memalign(&block, 1024 * MIB, 2004) == 0);
+	keep(block);
+}
+
+static void aligned(void)
+{
+	lose_aligned();
+	wipe();
+}
+
 static void wide(void)
 {
 	for (size_t i = 0; i < COUNT_OF(wide_table); i++)
@@ -320,4 +334,4 @@ static void forks(void)
 
 CASES({ "shapes", shapes }, { "roots", roots }, { "odd-roots", odd_roots }, { "wide", wide },
       { "pools", pools }, { "exits-early", exits_early }, { "is-terminated", is_terminated },
-      { "forks", forks })
+      { "forks", forks }, { "aligned", aligned })
