@@ -186,6 +186,8 @@ static uint64_t take_unrecognized(memory_ledger *ledger, uint64_t allocator_byte
 	enum {
 		STANDARD_ERRORS = 3
 	};
+	if (ledger->dump->meta.coverage != COVERAGE_SAMPLED)
+		return 0;
 	double variance = 0;
 	for (size_t i = 0; i < ledger->entries->len; i++)
 		variance += pow((double)ledger_entry_at(ledger, i)->error_bytes, 2);
@@ -193,8 +195,7 @@ static uint64_t take_unrecognized(memory_ledger *ledger, uint64_t allocator_byte
 	uint64_t unknown_bytes = ledger_sum(ledger, KINDS(KIND_UNKNOWN)).resident_bytes;
 	double unexplained_bytes =
 		(double)block_bytes - (double)allocator_bytes - STANDARD_ERRORS * sqrt(variance);
-	if (ledger->dump->meta.coverage != COVERAGE_SAMPLED || unexplained_bytes <= 0 ||
-	    unexplained_bytes > (double)unknown_bytes)
+	if (unexplained_bytes <= 0 || unexplained_bytes > (double)unknown_bytes)
 		return 0;
 	uint64_t taken_bytes = MIN(block_bytes - allocator_bytes, unknown_bytes);
 	ledger_fit(ledger, KINDS(KIND_UNKNOWN), unknown_bytes - taken_bytes);

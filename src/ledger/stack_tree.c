@@ -28,7 +28,6 @@ static void start_nodes(stack_tree *tree)
 {
 	tree->nodes = g_array_new(FALSE, FALSE, sizeof(tree_node));
 	tree->own = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-	tree->children = tree->by_bucket = (index_map){ 0 };
 	add_node(tree, INDEX_NONE, INDEX_NONE);
 }
 
@@ -234,11 +233,9 @@ static bool holds_any(const uint64_t *values, size_t count)
 uint32_t *stack_tree_fold(stack_tree *tree, size_t value, uint64_t least, tree_fold into)
 {
 	sum_totals(tree);
-	g_autoptr(GArray) old_nodes = tree->nodes;
-	g_autoptr(GArray) old_own = tree->own;
-	index_map_clear(&tree->children);
-	index_map_clear(&tree->by_bucket);
-	start_nodes(tree);
+	g_autoptr(GArray) old_nodes = g_array_ref(tree->nodes);
+	g_autoptr(GArray) old_own = g_array_ref(tree->own);
+	stack_tree_clear(tree);
 
 	uint32_t *moved = g_new0(uint32_t, old_nodes->len);
 	for (uint32_t node = 0; node < old_nodes->len; node++) {
