@@ -95,7 +95,8 @@ A dump is taken:
 - before a signal's default action ends the process. The status, the core dump and what
   *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with
-  the cost of a dump: two seconds give at least five, and a week some 280. They fall on
+  the cost of a dump: two seconds give at least five, and a week some 280. A sampled run takes
+  fewer in its first minute, and spreads each over some milliseconds more. They fall on
   multiples of the step on the machine's clock, so a service's processes dump together.
 
 A forked child that has no dump yet, and has allocated under 1 MiB, takes none at exec. It takes
@@ -168,6 +169,9 @@ copies. A thread that is about to free memory waits for the peak dump, but for a
 dmprof's work and 1 ms for each thread, or 6 ms when sampling. If it then frees over 5% of RSS before the dump has read
 it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
 *--no-thread*, it takes the whole dump itself.
+
+When sampling, a fall in small blocks shows only once eight samples have gone, which is 4 MiB with
+*--sample 512K*. So the peak dump of a heap under some 50 MiB can hold less than 90% of it.
 
 ## Stacks
 

@@ -31,6 +31,7 @@ typedef struct {
 	bool avoids_scan; /* Read the page map as on kernels that lack PAGEMAP_SCAN. */
 	/* Avoid smaps if a mapping may have so many resident bytes, given RSS now; 0 for never. */
 	uint64_t smaps_limit_bytes, rss_bytes;
+	void (*between_steps)(void); /* May be NULL. The reader can rest in it. */
 } address_space_target;
 
 /* One entry of /proc/PID/smaps. */
@@ -181,6 +182,13 @@ uint64_t address_space_mapped_again_bytes(address_space *space);
 
 /* Cuts every mapping into pieces along the claims, and gives a kind to what nobody claimed. */
 void address_space_partition(address_space *space);
+
+/* Call it in each turn of a loop that makes system calls. */
+static inline void address_space_step(const address_space *space)
+{
+	if (space->target.between_steps)
+		space->target.between_steps();
+}
 
 /* Keeps a copy of a string, and returns its offset for address_space_text(). */
 uint32_t address_space_keep_text(address_space *space, const char *text, size_t length);

@@ -82,6 +82,7 @@ static void read_line(const char *line, size_t length, void *data)
 	};
 	smaps_reader *reader = data;
 	if (line[0] < 'A' || line[0] > 'Z') {
+		address_space_step(reader->space);
 		reader->is_in_mapping = add_mapping(reader->space, line, length);
 		return;
 	}

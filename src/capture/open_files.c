@@ -46,6 +46,7 @@ static void read_descriptor(int folder, const char *number, void *data)
 {
 	static const char deleted[] = " (deleted)";
 	search *work = data;
+	address_space_step(work->space);
 	struct statx file = { 0 };
 	if (SYSTEM_CALL(SYS_statx, folder, number, AT_STATX_DONT_SYNC,
 			STATX_TYPE | STATX_INO | STATX_BLOCKS, &file) != 0 ||

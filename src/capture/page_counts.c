@@ -27,6 +27,7 @@ static bool count_mapping(address_space *space, mapping *area, page_totals *tota
 {
 	static uint64_t entries[2048];
 	for (uintptr_t page = area->start; page < area->end;) {
+		address_space_step(space);
 		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(entries));
 		/* [vsyscall] lies beyond the page map, and has no pages. */
 		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, entries,

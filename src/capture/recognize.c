@@ -27,6 +27,7 @@ enum {
 static long read_each(address_space *space, const uintptr_t *addresses, size_t count,
 		      size_t size_bytes, void *copy)
 {
+	address_space_step(space);
 	long copied = memory_read_each(&space->memory, addresses, count, size_bytes, copy);
 	if (copied < 0)
 		space->warning =

@@ -207,6 +207,7 @@ void address_space_read_residency(address_space *space)
 			add_resident(space, area->start, area->end);
 			continue;
 		}
+		address_space_step(space);
 		can_scan = can_scan && scan_page_map(space, area);
 		if (!can_scan && !read_page_map(space, area)) {
 			space->warning =

@@ -26,6 +26,7 @@ static bool add_pages_not_exclusive(address_space *space, size_t index, uintptr_
 	uint64_t shareable =
 		PAGE_PRESENT | (area->swap_pss_bytes < area->swap_bytes ? PAGE_SWAPPED : 0);
 	for (uintptr_t page = start; page < end;) {
+		address_space_step(space);
 		size_t count = smaller((end - page) / page_size(), COUNT_OF(entries));
 		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, entries,
 					  count * sizeof(*entries),

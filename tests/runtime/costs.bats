@@ -35,6 +35,15 @@ load measure
 	assert_equal "$(figure allocations pool objects --value allocations run)" 20000
 }
 
+@test "only a sampled run's timed dumps rest between their steps" {
+	for options in "--interval=0.05 --sample=512K" "--interval=0 --sample=512K" --interval=0.05; do
+		# shellcheck disable=SC2086 # One word for each option.
+		strace -f -o calls -e nanosleep dmprof record -q -o run $options -- sleep 1
+		grep -q 'tv_nsec=300000}' calls && echo rests || echo hurries
+	done >found
+	assert_equal "$(xargs <found)" "rests hurries hurries"
+}
+
 @test "a thread that is stopped inside a pool call holds up no other, and no change is lost" {
 	record -- "$PROGRAMS/costly" collector
 	assert_equal "$(figure blocks pool collector) $(figure blocks pool mutator)" "200 10"

@@ -30,3 +30,18 @@ load common
 	read -r blocks _ < <(row_of heap build run)
 	assert_between "$blocks" 1440000 1600000
 }
+
+@test "when sampling, short-lived blocks ask for no peak dump, and a real fall does" {
+	cat >server.c <<-'END'
+		#include <stdlib.h>
+		void *volatile buffer;
+		void *build(void) { void *head = 0; for (int i = 0; i < 120000; i++) { void **cell = malloc(1000); *cell = head; head = cell; free(buffer = malloc(16000)); } return head; }
+		int main(void) { for (void *at = build(), *next; at; at = next) next = *(void **)at, free(at); }
+	END
+	cc -o server server.c
+	DMPROF_SEED=1 dmprof record -q -o run --interval 0 --sample 512K -- ./server
+	assert_between "$(meta Reason run/*.heap | grep -c peak)" 0 2
+	assert_between "$(meta Rss run/*.heap | sort -n | tail -n 1)" 108000000 130000000
+	read -r _ bytes _ < <(row_of heap build run)
+	assert_between "$bytes" 96000000 144000000
+}

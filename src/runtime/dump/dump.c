@@ -12,6 +12,7 @@
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/free_accounting.h"
 #include "runtime/dump/high_water_mark.h"
+#include "runtime/dump/pacing.h"
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
@@ -80,6 +81,7 @@ void dump_write_last_path(output *out)
 void dump_after_fork(void)
 {
 	high_water_mark_after_fork();
+	pacing_end();
 	RESET(dumper.per_process);
 	side_files_after_fork();
 	status_after_fork();
@@ -146,6 +148,7 @@ static int capture(const char *reason)
 		.pagemap = descriptor_get(DESCRIPTOR_PAGEMAP),
 		.avoids_scan = settings.avoids_scan,
 		.rss_bytes = program_resident_bytes_dumped(),
+		.between_steps = pacing_step,
 	};
 	if (is_unasked(reason) && !LOAD(dumper.has_lazy_free))
 		target.smaps_limit_bytes = peak_wait_limit() * SMAPS_BYTES_PER_NANOSECOND;
@@ -158,12 +161,14 @@ static int capture(const char *reason)
 	address_space_read_residency(&run->space);
 	run->read_clock = process.per_process.birth + process_age();
 	address_space_partition(&run->space);
+	pacing_step();
 	if (!run->space.ran_out)
 		account_for_blocks(&run->counted, &run->space, &dumper.batch);
 	if (!run->space.ran_out)
 		account_for_pools(&run->counted, &run->space, &dumper.batch);
 	if (run->space.ran_out)
 		return ENOMEM;
+	pacing_step();
 	account_for_free_memory(&run->space, &run->free_scratch, reason);
 	regions_name_creators(&run->space);
 	side_files_count(run->counted.rows.items, run->counted.rows.count);
@@ -180,6 +185,7 @@ static int capture(const char *reason)
 
 static void write_buckets(output *out)
 {
+	pacing_step();
 	for (size_t i = 0; i < run->counted.rows.count; i++)
 		side_files_write_bucket(out, run->counted.rows.items[i].bucket);
 	for (size_t i = 0; i < run->counted.pools.count; i++)
@@ -205,11 +211,13 @@ static void write_pools(output *out)
 
 static void write_names(output *out)
 {
+	pacing_step();
 	side_files_write_names(out, &run->space);
 }
 
 static void write_heap(output *out, const void *facts)
 {
+	pacing_step();
 	dump_write_meta(out, facts, &run->space, run->counted.rows.items, run->counted.rows.count);
 	dump_write_seconds(out, "ReadClock", run->read_clock);
 	dump_write_seconds(out, "DumpSeconds", run->times.all_cost);
@@ -364,6 +372,7 @@ int dump_flush_events(void)
 static int write_files(const dump_facts *facts)
 {
 	FOLDER_ACCESS();
+	pacing_step();
 	int error = write_maps();
 	dump_writers writers = { side_files_write_stacks, write_buckets, write_names, write_heap,
 				 facts };
@@ -447,7 +456,10 @@ int dump_take(const char *reason)
 int dump_take_timed(uint64_t round)
 {
 	run->round = round;
+	if (recorder.sample_bytes)
+		pacing_begin();
 	int error = dump_take("time");
+	pacing_end();
 	run->round = 0;
 	return error;
 }

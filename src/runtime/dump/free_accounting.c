@@ -3,6 +3,7 @@
 #include "runtime/core/allocator.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/dump/pacing.h"
 #include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 
@@ -19,6 +20,7 @@ static uint64_t read_limit;
 
 static bool may_read(uint64_t reads_so_far)
 {
+	pacing_step();
 	return reads_so_far <
 	       (requests_are_queued() || peak_wait_has_waiters() ? HOLDING_READS : read_limit);
 }

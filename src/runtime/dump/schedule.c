@@ -11,6 +11,7 @@
 #include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/rss_samples.h"
+#include "runtime/track/sampler.h"
 
 enum {
 	FIRST_STEP = 100 * MILLISECOND,
@@ -20,6 +21,7 @@ enum {
 	/* It is also this many times what a dump takes, as long as that leaves enough to show a
 	 * trend. */
 	STEP_PER_COST = 14,
+	SAMPLED_STEP_PER_COST = 100,
 	LONGEST_EARLY_STEP = 200 * MILLISECOND,
 	AGE_PER_LONGEST_STEP = 8,
 	LEAST_STEP_PER_COST = 2,
@@ -56,8 +58,9 @@ static uint64_t timed_step(void)
 		return settings.interval_nanoseconds;
 	dump_times times = dump_times_so_far();
 	uint64_t age = times.last_start, cost = times.last_processor_time;
-	uint64_t least = smaller(cost * STEP_PER_COST,
-				 larger(LONGEST_EARLY_STEP, age / AGE_PER_LONGEST_STEP));
+	uint64_t least =
+		smaller(cost * (recorder.sample_bytes ? SAMPLED_STEP_PER_COST : STEP_PER_COST),
+			larger(LONGEST_EARLY_STEP, age / AGE_PER_LONGEST_STEP));
 	least = larger(least, larger(age / AGE_PER_STEP, cost * LEAST_STEP_PER_COST));
 	uint64_t step = FIRST_STEP;
 	while (step < least)
@@ -116,7 +119,9 @@ void schedule_follow_growth(void)
 	bool has_grown = !recorder_is_paused() && has_grown_enough(before_bytes, seen_bytes);
 	if (!has_grown && seen_bytes <= highest_bytes + highest_bytes / 200)
 		return;
-	uint64_t now_bytes = program_resident_bytes();
+	/* Sparse samples add little to it between two dumps. */
+	bool knows_own_memory = !has_grown && !sampler.is_dense && dump_count();
+	uint64_t now_bytes = knows_own_memory ? seen_bytes : program_resident_bytes();
 	schedule.per_process.highest_seen_bytes = larger(highest_bytes, now_bytes);
 	status_note_rss(now_bytes);
 	if (has_grown && has_grown_enough(before_bytes, now_bytes))

@@ -13,7 +13,10 @@ enum {
 	LARGE_FALL_BYTES = 4 << 20,
 	LARGE_RISE_BYTES = 4 << 20,
 	QUIET_NANOSECONDS = 100 * 1000,
+	RSS_PER_FALL = 50,
+	SAMPLED_RSS_PER_FALL = 20,
 	RSS_PER_NOTABLE_FALL = 20,
+	CHANCE_FALL_SAMPLES = 8,
 };
 
 /* Bytes as requested. Only the difference between the two means anything. */
@@ -94,6 +97,12 @@ static level_readings levels_now(void)
 	return readings;
 }
 
+static void set_enough_fall(uint64_t rss_bytes)
+{
+	STORE(peak.enough_fall_bytes,
+	      rss_bytes / (recorder.sample_bytes ? SAMPLED_RSS_PER_FALL : RSS_PER_FALL));
+}
+
 void peak_dump_begins(void)
 {
 	peak.per_process.is_capturing = true;
@@ -101,7 +110,7 @@ void peak_dump_begins(void)
 	peak.per_process.earlier_highest_bytes = program_resident_bytes_highest();
 	peak.per_process.captured_levels = levels_now();
 	raise_to(&peak.per_process.highest_dumped_bytes, LOAD(peak.per_process.last_dumped_bytes));
-	STORE(peak.enough_fall_bytes, program_resident_bytes_highest() / 50);
+	set_enough_fall(program_resident_bytes_highest());
 }
 
 static capture_quality judge_capture(void)
@@ -193,7 +202,7 @@ static void watch_fall(level *falling, uint64_t fall_bytes, uint64_t release_byt
 
 	uint64_t rss_bytes = without_own_bytes(resident_bytes_now());
 	raise_to(&peak.per_process.seen_high_bytes, rss_bytes);
-	STORE(peak.enough_fall_bytes, larger(rss_bytes, program_resident_bytes_highest()) / 50);
+	set_enough_fall(larger(rss_bytes, program_resident_bytes_highest()));
 	/* RSS falls while the level stands still if touched memory is exchanged for untouched. */
 	uint64_t rss_fall_bytes =
 		larger(LOAD(peak.per_process.seen_high_bytes), rss_bytes) - rss_bytes;
@@ -229,6 +238,18 @@ static void watch_growth(int64_t sum)
 		request_send(&(request){ .type = REQUEST_GROWTH });
 }
 
+/*
+ * A sample of a small block weighs a whole gap, so a few that are soon freed make the level of a
+ * growing heap rise and fall. Only what a sample weighs beyond the gap is sure to be released.
+ */
+static void discount_chance(uint64_t *fall_bytes, uint64_t *release_bytes)
+{
+	uint64_t gap_bytes = recorder.sample_bytes;
+	*release_bytes -= smaller(*release_bytes, gap_bytes);
+	if (*fall_bytes < CHANCE_FALL_SAMPLES * gap_bytes)
+		*fall_bytes = smaller(*fall_bytes, *release_bytes);
+}
+
 void peak_watch(peak_source source, int64_t change_bytes)
 {
 	level *changed = &peak.levels[source];
@@ -239,17 +260,20 @@ void peak_watch(peak_source source, int64_t change_bytes)
 	if (!requests_have_server())
 		watch_growth(sum);
 
-	int64_t fall_bytes = LOAD(changed->high) - now;
-	if (fall_bytes < 0)
+	int64_t high = LOAD(changed->high);
+	if (now > high)
 		STORE(changed->high, now);
 	if (change_bytes >= 0)
 		return;
-	uint64_t release_bytes = -change_bytes, enough_bytes = peak_enough_fall_bytes();
-	if (fall_bytes >= (int64_t)enough_bytes ||
+	uint64_t fall_bytes = now < high ? high - now : 0, release_bytes = -change_bytes;
+	if (source != PEAK_MAPPINGS && LOAD(recorder.mode) == RECORDING_SAMPLED)
+		discount_chance(&fall_bytes, &release_bytes);
+	uint64_t enough_bytes = peak_enough_fall_bytes();
+	if (fall_bytes >= enough_bytes ||
 	    (source != PEAK_SMALL_BLOCKS &&
 	     atomic_fetch_add(&peak.per_process.released_bytes, release_bytes) + release_bytes >=
 		     enough_bytes / 2))
-		watch_fall(changed, fall_bytes > 0 ? fall_bytes : 0, release_bytes);
+		watch_fall(changed, fall_bytes, release_bytes);
 }
 
 void peak_note_sharing(void)
