@@ -37,7 +37,8 @@ enum {
 	RSS_PER_LEAST_GROWTH = 100,
 	HEADROOM_PER_GROWTH = 4,
 
-	/* RSS is read this often while it rises, and while it does not. */
+	/* RSS is read soon after a quick rise, and then at steps that double up to the slow one. */
+	QUICK_RISE_BYTES = 1 << 20,
 	QUICK_LOOK = 5 * MILLISECOND,
 	SLOW_LOOK = 50 * MILLISECOND,
 	LONGEST_RESIZE_MILLISECONDS = 1000,
@@ -46,8 +47,8 @@ enum {
 static struct {
 	struct {
 		uint64_t last_timed, first_seen_bytes, last_seen_bytes, highest_seen_bytes;
+		uint64_t look_step;
 		unsigned times_put_off;
-		bool is_rising;
 	} per_process;
 } schedule;
 
@@ -108,8 +109,10 @@ static bool has_grown_enough(uint64_t before_bytes, uint64_t now_bytes)
 void schedule_follow_growth(void)
 {
 	uint64_t seen_bytes = without_own_bytes(resident_bytes_now());
-	schedule.per_process.is_rising =
-		seen_bytes > schedule.per_process.last_seen_bytes + 16 * page_size();
+	uint64_t step = seen_bytes >= schedule.per_process.last_seen_bytes + QUICK_RISE_BYTES
+				? QUICK_LOOK
+				: 2 * schedule.per_process.look_step;
+	schedule.per_process.look_step = smaller(larger(step, QUICK_LOOK), SLOW_LOOK);
 	schedule.per_process.last_seen_bytes = seen_bytes;
 	schedule.per_process.first_seen_bytes = schedule.per_process.first_seen_bytes ?: seen_bytes;
 	uint64_t before_bytes = dump_count() ? program_resident_bytes_dumped()
@@ -171,8 +174,7 @@ uint64_t schedule_run(void)
 	schedule_follow_growth();
 	if (recorder_is_paused())
 		return SECOND;
-	return smaller(schedule.per_process.is_rising ? QUICK_LOOK : SLOW_LOOK,
-		       due - smaller(due, process_age()));
+	return smaller(schedule.per_process.look_step, due - smaller(due, process_age()));
 }
 
 void schedule_after_fork(void)
