@@ -116,6 +116,10 @@ static void warn_of_caveats(const export_request *request)
 			advice_on_history(files, &run_dump_at(files, files->chosen)->meta));
 	if (request->value > VALUE_BLOCKS)
 		return;
+	if (*request->advice) {
+		run_options_warn(g_steal_pointer(request->advice));
+		return;
+	}
 	g_autoptr(memory_ledger) ledger =
 		profile_ledger(request->profile, files->chosen, NULL, NULL);
 	if (ledger)
@@ -125,7 +129,8 @@ static void warn_of_caveats(const export_request *request)
 static bool export(run_options *input, const options *given, char **arguments, GError **error)
 {
 	const format *chosen;
-	export_request request = { .progress = progress_show };
+	g_autoptr(GPtrArray) advice = NULL;
+	export_request request = { .progress = progress_show, .advice = &advice };
 	if (!find_format(arguments[0], &chosen, error) ||
 	    !make_request(&request, chosen, given, input, error) ||
 	    !prepare_options(input, &request, chosen, given, arguments[1], error))

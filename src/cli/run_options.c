@@ -219,9 +219,11 @@ run_profile *run_options_open_choice(const run_options *input, const choice_requ
 	if (profile && !input->prints_warnings)
 		run_options_warn(run_warnings(profile_run(profile)));
 
-	/* Each dump needs the same large arrays as the last: keep their pages instead of unmapping.
+	/*
+	 * Each dump needs the same arrays as the last, so their pages are kept instead of unmapped.
+	 * The very largest are not, since each would leave holes of its own size as it grew.
 	 */
-	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	return profile;
 }

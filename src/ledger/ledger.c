@@ -23,6 +23,11 @@ void ledger_free(memory_ledger *ledger)
 	g_free(ledger);
 }
 
+void ledger_clear(memory_ledger *ledger)
+{
+	g_free(g_array_steal(ledger->entries, NULL));
+}
+
 ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size)
 {
 	g_array_set_size(ledger->entries, ledger->entries->len + 1);

@@ -67,6 +67,9 @@ typedef struct {
 void ledger_free(memory_ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(memory_ledger, ledger_free)
 
+/* Frees the entries, for a caller that still needs the dump. */
+void ledger_clear(memory_ledger *ledger);
+
 static inline ledger_entry *ledger_entry_at(const memory_ledger *ledger, size_t index)
 {
 	return &g_array_index(ledger->entries, ledger_entry, index);

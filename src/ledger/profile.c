@@ -405,23 +405,18 @@ bool profile_check_value(const run_profile *profile, const dump *loaded, value_i
 	return !missing;
 }
 
+static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **error)
+{
+	run_profile *profile = ledger->profile;
+	return profile->members ? members_build_history(profile->members, ledger, dump_index, error)
+				: build_from_history(ledger, profile->run, dump_index, error);
+}
+
 memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
 				 GError **error)
 {
 	g_autoptr(memory_ledger) ever = ledger_new(profile, loaded, FEED_LEDGER);
-	bool is_built = profile->members
-				? members_build_history(profile->members, ever, dump_index, error)
-				: build_from_history(ever, profile->run, dump_index, error);
-	return is_built ? g_steal_pointer(&ever) : NULL;
-}
-
-static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **error)
-{
-	g_autoptr(memory_ledger) ever =
-		profile_allocated(ledger->profile, dump_index, ledger->dump, error);
-	if (ever)
-		g_array_append_vals(ledger->entries, ever->entries->data, ever->entries->len);
-	return ever != NULL;
+	return add_allocated(ever, dump_index, error) ? g_steal_pointer(&ever) : NULL;
 }
 
 memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
@@ -433,6 +428,7 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const pol
 	g_autoptr(memory_ledger) ledger =
 		profile->members ? ledger_new(profile, loaded, FEED_LEDGER)
 				 : profile_build_ledger(profile, loaded, FEED_LEDGER);
+	dump_drop_block_rows(loaded);
 	ledger->owned_dump = loaded;
 	ledger->value = profile->value;
 	if (!profile_check_value(profile, loaded, ledger->value, error) ||

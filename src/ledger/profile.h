@@ -56,6 +56,7 @@ const char *profile_label(const run_profile *profile);
 /*
  * Reads the run's dump of this index into a ledger that owns it, and classifies the entries
  * unless rules is NULL. Ledgers borrow the profile; the profile borrows every policy it is given.
+ * The dump no longer has the rows of heap blocks, since the entries stand for them.
  */
 memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
 			      GError **error);

@@ -16,19 +16,23 @@ static gboolean frames_equal(const void *first, const void *second)
 	       a->line == b->line && a->is_inlined == b->is_inlined && a->is_code == b->is_code;
 }
 
-static uint32_t add_node(stack_tree *tree, uint32_t parent, uint32_t frame)
+static uint32_t child_with_frame(stack_tree *tree, uint32_t parent, uint32_t frame)
 {
 	tree_node node = { parent, frame, INDEX_NONE, INDEX_NONE };
-	g_array_append_val(tree->nodes, node);
-	g_array_set_size(tree->own, tree->nodes->len * tree->value_count);
-	return tree->nodes->len - 1;
+	uint32_t count = tree->nodes->len,
+		 child = record_table_intern(&tree->distinct_nodes, &node);
+	if (child == count)
+		g_array_set_size(tree->own, tree->nodes->len * tree->value_count);
+	return child;
 }
 
 static void start_nodes(stack_tree *tree)
 {
-	tree->nodes = g_array_new(FALSE, FALSE, sizeof(tree_node));
+	tree->distinct_nodes =
+		record_table_new(sizeof(tree_node), offsetof(tree_node, first_child));
+	tree->nodes = tree->distinct_nodes.all;
 	tree->own = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-	add_node(tree, INDEX_NONE, INDEX_NONE);
+	child_with_frame(tree, INDEX_NONE, INDEX_NONE);
 }
 
 stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_t value_count)
@@ -48,13 +52,12 @@ stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_
 
 void stack_tree_free(stack_tree *tree)
 {
-	g_array_unref(tree->nodes);
+	record_table_clear(&tree->distinct_nodes);
 	g_array_unref(tree->frames);
 	g_array_unref(tree->own);
 	g_free(tree->totals);
 	g_hash_table_unref(tree->frame_numbers);
 	g_array_unref(tree->symbol_frames);
-	index_map_clear(&tree->children);
 	index_map_clear(&tree->first_frame_by_symbol);
 	index_map_clear(&tree->by_bucket);
 	g_free(tree);
@@ -62,9 +65,8 @@ void stack_tree_free(stack_tree *tree)
 
 void stack_tree_clear(stack_tree *tree)
 {
-	g_array_unref(tree->nodes);
+	record_table_clear(&tree->distinct_nodes);
 	g_array_unref(tree->own);
-	index_map_clear(&tree->children);
 	index_map_clear(&tree->by_bucket);
 	start_nodes(tree);
 }
@@ -95,16 +97,6 @@ static uint32_t number_frame(stack_tree *tree, tree_frame frame)
 static uint64_t pair_key(uint32_t node, uint32_t other)
 {
 	return (uint64_t)node << 32 | other;
-}
-
-static uint32_t child_with_frame(stack_tree *tree, uint32_t parent, uint32_t frame)
-{
-	uint32_t child = index_map_get(&tree->children, pair_key(parent, frame));
-	if (child == INDEX_NONE) {
-		child = add_node(tree, parent, frame);
-		index_map_set(&tree->children, pair_key(parent, frame), child);
-	}
-	return child;
 }
 
 uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/record_table.h"
 #include "ledger/profile.h"
 
 #define TREE_ROOT 0
@@ -50,7 +51,8 @@ typedef struct {
 	uint64_t *totals;
 	GHashTable *frame_numbers;
 	GArray *symbol_frames;
-	index_map children, first_frame_by_symbol, by_bucket;
+	record_table distinct_nodes; /* It owns nodes, and finds them by parent and frame. */
+	index_map first_frame_by_symbol, by_bucket;
 } stack_tree;
 
 /*

@@ -1,6 +1,7 @@
 /* A dump's header and its division into sections. */
 #include "base/error.h"
 #include "base/files.h"
+#include "base/index_map.h"
 #include "run/dump_sections.h"
 #include "run/foreign/foreign.h"
 #include "run/foreign/formats.h"
@@ -56,6 +57,19 @@ dump *dump_new(const char *path)
 	loaded->holdings = g_array_new(FALSE, FALSE, sizeof(dump_holding));
 	loaded->strings = g_string_chunk_new(4096);
 	return loaded;
+}
+
+void dump_drop_block_rows(dump *loaded)
+{
+	g_auto(index_map) mappers = { 0 };
+	for (size_t i = 0; i < loaded->pieces->len; i++)
+		index_map_set(&mappers, g_array_index(loaded->pieces, dump_piece, i).bucket_id, 0);
+	g_autoptr(GArray) rows = loaded->rows;
+	loaded->rows = g_array_new(FALSE, FALSE, sizeof(dump_row));
+	for (size_t i = 0; i < rows->len; i++)
+		if (index_map_get(&mappers, g_array_index(rows, dump_row, i).bucket_id) !=
+		    INDEX_NONE)
+			g_array_append_val(loaded->rows, g_array_index(rows, dump_row, i));
 }
 
 void dump_free(dump *loaded)

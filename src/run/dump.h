@@ -223,5 +223,9 @@ dump *dump_parse(cursor at, dump_reach reach, GError **error);
 
 /* Like dump_parse, for the file at path. A dump that gives no time gets the file's mtime. */
 dump *dump_load(const char *path, dump_reach reach, GError **error);
+
+/* Frees the rows of heap blocks, and keeps those of the buckets that own a piece. */
+void dump_drop_block_rows(dump *loaded);
+
 void dump_free(dump *loaded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(dump, dump_free)

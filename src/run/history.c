@@ -11,6 +11,21 @@ history *history_new(void)
 	return past;
 }
 
+history *history_new_without_frames(void)
+{
+	history *past = history_new();
+	past->lacks_frames = true;
+	return past;
+}
+
+void history_drop_frames(history *past)
+{
+	g_array_unref(past->nodes);
+	past->nodes = g_array_new(FALSE, FALSE, sizeof(history_node));
+	index_map_clear(&past->nodes_by_id);
+	past->lacks_frames = true;
+}
+
 void history_free(history *past)
 {
 	g_array_unref(past->stacks);
@@ -27,13 +42,15 @@ static bool read_known_node(const history *past, cursor *at, uint32_t *node, GEr
 	if (!cursor_read_decimal(at, "a node", &id, error))
 		return false;
 	*node = id ? index_map_get(&past->nodes_by_id, id) : INDEX_NONE;
-	return id == 0 || *node != INDEX_NONE ||
+	return id == 0 || past->lacks_frames || *node != INDEX_NONE ||
 	       cursor_fail(at, error, "there is no node %" G_GUINT64_FORMAT, id);
 }
 
 static bool read_node(void *target, cursor *at, GError **error)
 {
 	history *past = target;
+	if (past->lacks_frames)
+		return true;
 	uint64_t id;
 	history_node node = { .depth = 1 };
 	if (!cursor_read_decimal(at, "a node", &id, error) ||

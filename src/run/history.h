@@ -32,10 +32,13 @@ typedef struct {
 	index_map stacks_by_bucket_id, nodes_by_id;
 	uint64_t sum;
 	uint64_t block_bytes; /* The bytes of all stacks but those that made mappings. */
+	bool lacks_frames;    /* See history_drop_frames. */
 	bool lacks_temporary; /* An earlier dmprof or another profiler wrote it. */
 } history;
 
 history *history_new(void);
+/* Makes a history that keeps only the counts, as after history_drop_frames. */
+history *history_new_without_frames(void);
 void history_free(history *past);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)
 
@@ -44,3 +47,7 @@ bool history_parse(history *past, cursor at, GError **error);
 
 /* Adds to table every bucket of the history that it lacks, which are those that were never live. */
 void history_add_buckets(const history *past, buckets *table);
+
+/* Frees the nodes, which are most of a history, and reads no more. It then has no buckets to add.
+ */
+void history_drop_frames(history *past);

@@ -269,9 +269,9 @@ static run *run_new(void)
 	files->buckets = buckets_new();
 	files->names = names_new();
 	files->totals = g_new(running_totals, 1);
-	*files->totals =
-		(running_totals){ history_new(), g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-				  g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0 };
+	*files->totals = (running_totals){ history_new_without_frames(),
+					   g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+					   g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0 };
 	return files;
 }
 
@@ -365,14 +365,20 @@ bool run_load_history(run *files, size_t index, GError **error)
 		run_dump_at(files, is_foreign(files) ? files->chosen : index)->number;
 	if (files->history && (last_number < first_number || is_foreign(files)))
 		return true;
-	if (!files->history)
+	if (!files->history || files->history->lacks_frames) {
+		g_clear_pointer(&files->history, history_free);
 		files->history = history_new();
+		first_number = 0;
+	}
 	files->history_next_number = last_number + 1;
 	if (is_foreign(files) ? !foreign_load_history(files, error)
 			      : !load_side_files(files, &stacks_files, files->history, first_number,
 						 last_number, error))
 		return false;
 	history_add_buckets(files->history, files->buckets);
+	/* Only the stacks of later files refer to them. */
+	if (!files->choice.process->is_followed)
+		history_drop_frames(files->history);
 	return true;
 }
 
@@ -390,7 +396,7 @@ const history *run_history_at(run *files, size_t index, GError **error)
 	}
 	if (number + 1 < files->earlier_next_number || !files->earlier_history) {
 		g_clear_pointer(&files->earlier_history, history_free);
-		files->earlier_history = history_new();
+		files->earlier_history = history_new_without_frames();
 		files->earlier_next_number = 0;
 	}
 	uint64_t first_number = files->earlier_next_number;

@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "ledger/component.h"
 #include "ledger/group.h"
+#include "report/advice.h"
 
 const dump_meta *export_meta(const export_request *request)
 {
@@ -41,6 +42,8 @@ memory_ledger *export_ledger(const export_request *request, GError **error)
 		request->profile, profile_run(request->profile)->chosen, request->rules, error);
 	if (!ledger || !profile_check_value(request->profile, ledger->dump, request->value, error))
 		return NULL;
+	if (request->advice && !*request->advice)
+		*request->advice = advice_on_owners(ledger);
 	return g_steal_pointer(&ledger);
 }
 
@@ -117,8 +120,15 @@ uint32_t *export_fold(stack_tree *tree, uint64_t least)
 	return moved;
 }
 
-static void add_memory(stack_tree *tree, export_request *request, const memory_ledger *ledger)
+typedef struct {
+	uint32_t under, bucket;
+	uint64_t amount;
+} stack_amount;
+
+/* Adds the entries that have no frames, and returns the others, as an array of stack_amount. */
+static GArray *add_frameless(stack_tree *tree, export_request *request, const memory_ledger *ledger)
 {
+	GArray *stacks = g_array_new(FALSE, FALSE, sizeof(stack_amount));
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		uint64_t amount = ledger_entry_amount(entry, request->value);
@@ -126,7 +136,24 @@ static void add_memory(stack_tree *tree, export_request *request, const memory_l
 			continue;
 		uint32_t under = entry->process ? stack_tree_child(tree, TREE_ROOT, entry->process)
 						: TREE_ROOT;
-		*stack_tree_own(tree, stack_tree_place(tree, under, entry)) += amount;
+		stack_amount later = { under, entry->bucket, amount };
+		if (profile_stack(ledger->profile, entry->bucket).depth > 0)
+			g_array_append_val(stacks, later);
+		else
+			*stack_tree_own(tree, stack_tree_place(tree, under, entry)) += amount;
+	}
+	return stacks;
+}
+
+/* Clears the ledger before the tree grows, since in a large run each takes hundreds of MiB. */
+static void add_memory(stack_tree *tree, export_request *request, memory_ledger *ledger)
+{
+	g_autoptr(GArray) stacks = add_frameless(tree, request, ledger);
+	ledger_clear(ledger);
+	for (size_t i = 0; i < stacks->len; i++) {
+		const stack_amount *one = &g_array_index(stacks, stack_amount, i);
+		ledger_entry entry = { .bucket = one->bucket };
+		*stack_tree_own(tree, stack_tree_place(tree, one->under, &entry)) += one->amount;
 	}
 }
 
@@ -139,6 +166,7 @@ stack_tree *export_flame_tree(export_request *request, GError **error)
 	if (value_is_time(request->value)) {
 		export_add_spans(tree, ledger, request->value);
 	} else if (value_is_history(request->value)) {
+		ledger_clear(ledger);
 		g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 		if (!ever)
 			return NULL;

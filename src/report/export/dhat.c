@@ -39,7 +39,10 @@ static size_t find_peak(const run *files)
 static bool add_allocated(stack_tree *tree, export_request *request, GError **error)
 {
 	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
-	g_autoptr(memory_ledger) ever = ledger ? export_allocated(request, ledger, error) : NULL;
+	if (!ledger)
+		return false;
+	ledger_clear(ledger);
+	g_autoptr(memory_ledger) ever = export_allocated(request, ledger, error);
 	for (size_t i = 0; ever && i < ever->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ever, i);
 		if (!export_wants(request, ever, entry))

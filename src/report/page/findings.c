@@ -178,12 +178,20 @@ static void add_rise(findings *found, const growth *trends, const growth_row *ro
 		    name, gain.text);
 }
 
-static growth *add_growth(findings *found)
+/* Returns NULL if the run shows no trends. The result's last ledger has no entries. */
+static growth *read_growth(run_profile *profile)
 {
-	size_t chosen = found->files->chosen;
-	profile_choose(found->profile, 0);
-	growth *trends = growth_read(found->profile, &by_caller, NULL, NULL, NULL);
-	profile_choose(found->profile, chosen);
+	size_t chosen = profile_run(profile)->chosen;
+	profile_choose(profile, 0);
+	growth *trends = growth_read(profile, &by_caller, NULL, NULL, NULL);
+	profile_choose(profile, chosen);
+	if (trends)
+		ledger_clear(trends->last);
+	return trends;
+}
+
+static void add_growth(findings *found, const growth *trends)
+{
 	unsigned count = 0;
 	for (size_t i = 0; trends && i < trends->total->rows->len && count < MOST_OF_A_TOPIC; i++) {
 		const growth_row *row = trends->total->rows->pdata[i];
@@ -195,7 +203,6 @@ static growth *add_growth(findings *found)
 			count++;
 		}
 	}
-	return trends;
 }
 
 static void add_lost_in_members(findings *found)
@@ -390,13 +397,14 @@ json_t *page_findings(run_profile *profile, const policy *rules)
 	const run *files = profile_run(profile);
 	unsigned peak_index = 0;
 	g_ptr_array_find(files->dumps, process_peak(files->choice.process), &peak_index);
+	g_autoptr(growth) trends = read_growth(profile);
 	g_autoptr(memory_ledger) peak = profile_ledger(profile, peak_index, rules, NULL);
 	if (!peak)
 		return json_array();
 	findings found = { json_array(), profile,    files,
 			   peak,         peak_index, ledger_amount(peak, PROGRAM_KINDS) };
 	add_deaths(&found);
-	g_autoptr(growth) trends = add_growth(&found);
+	add_growth(&found, trends);
 	(files->choice.service ? add_lost_in_members : add_lost)(&found);
 	add_unsharing(&found);
 	add_fragmentation(&found);

@@ -14,7 +14,7 @@ typedef struct {
 
 void page_fold_free(page_fold *fold)
 {
-	page_records_clear(&fold->rows);
+	record_table_clear(&fold->rows);
 	change_log_free(fold->changes);
 	g_free(fold);
 }
@@ -78,7 +78,7 @@ static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t 
 		const double *weight = g_hash_table_lookup(function_weights, function);
 		page_row row = { item->class, is_kept[item->place] ? item->place : INDEX_NONE,
 				 *weight * FUNCTION_ADVANTAGE >= least_weight ? function : NULL };
-		rows[i] = page_records_intern(&fold->rows, &row);
+		rows[i] = record_table_intern(&fold->rows, &row);
 	}
 	return rows;
 }
@@ -86,7 +86,7 @@ static uint32_t *assign_rows(page_fold *fold, const page_series *series, size_t 
 page_fold *page_fold_new(const page_series *series, size_t kept_place_count)
 {
 	page_fold *fold = g_new(page_fold, 1);
-	fold->rows = page_records_new(sizeof(page_row));
+	fold->rows = RECORD_TABLE_OF(page_row);
 	g_autofree uint32_t *row_of_item = assign_rows(fold, series, kept_place_count);
 	fold->changes = change_log_merge_rows(series->changes, row_of_item);
 	return fold;

@@ -14,7 +14,7 @@ typedef struct {
 } page_row;
 
 typedef struct {
-	page_records rows;
+	record_table rows;
 	change_log *changes; /* Its rows are those above. */
 } page_fold;
 

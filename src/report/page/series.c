@@ -18,13 +18,14 @@ typedef struct {
 	page_series *series;
 	const page_options *options;
 	index_map block_items; /* By bucket and kind, which decide all else about a block. */
+	record_table classes;  /* Unlike the series's, it also has those that are half made. */
 } reader;
 
 void page_series_free(page_series *series)
 {
-	page_records_clear(&series->classes);
-	page_records_clear(&series->places);
-	page_records_clear(&series->items);
+	record_table_clear(&series->classes);
+	record_table_clear(&series->places);
+	record_table_clear(&series->items);
 	g_array_unref(series->weights);
 	change_log_free(series->changes);
 	json_decref(series->head);
@@ -42,9 +43,9 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 			     dimension_value(DIMENSION_MODULE, series->profile, entry),
 			     dimension_label(DIMENSION_FUNCTION, ledger, entry),
 			     dimension_value(detail, series->profile, entry) };
-	page_item item = { page_records_intern(&series->classes, class),
-			   page_records_intern(&series->places, &place) };
-	uint32_t index = page_records_intern(&series->items, &item);
+	page_item item = { record_table_intern(&series->classes, class),
+			   record_table_intern(&series->places, &place) };
+	uint32_t index = record_table_intern(&series->items, &item);
 	g_array_set_size(series->weights, series->items.all->len);
 	return index;
 }
@@ -81,24 +82,36 @@ static void add_entry(page_series *series, uint32_t item, const ledger_entry *en
 	*weight = MAX(*weight, share);
 }
 
-static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
+/* Gives each entry its number in classes, to which each policy in turn adds its component. */
+static bool classify(memory_ledger *ledger, const GPtrArray *policies, record_table *classes,
+		     uint32_t *numbers, GError **error)
 {
-	const GPtrArray *policies = state->options->policies;
-	g_autofree page_class *classes = g_new0(page_class, ledger->entries->len);
 	for (size_t k = 0; k < policies->len; k++) {
 		if (!profile_classify(ledger->profile, ledger, policies->pdata[k], error))
 			return false;
-		for (size_t i = 0; i < ledger->entries->len; i++)
-			classes[i].components[k] = dimension_label(DIMENSION_COMPONENT, ledger,
-								   ledger_entry_at(ledger, i));
+		for (size_t i = 0; i < ledger->entries->len; i++) {
+			const ledger_entry *entry = ledger_entry_at(ledger, i);
+			page_class class =
+				k ? g_array_index(classes->all, page_class, numbers[i])
+				  : (page_class){ entry->kind, .process = entry->process };
+			class.components[k] = dimension_label(DIMENSION_COMPONENT, ledger, entry);
+			numbers[i] = record_table_intern(classes, &class);
+		}
 	}
+	return true;
+}
+
+static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
+{
+	g_autofree uint32_t *numbers = g_new0(uint32_t, ledger->entries->len);
+	if (!classify(ledger, state->options->policies, &state->classes, numbers, error))
+		return false;
 	extent total = ledger_sum(ledger, KINDS_ALL);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		classes[i].kind = entry->kind;
-		classes[i].process = entry->process;
-		add_entry(state->series, find_item(state, ledger, entry, &classes[i]), entry,
-			  total);
+		const page_class *class =
+			&g_array_index(state->classes.all, page_class, numbers[i]);
+		add_entry(state->series, find_item(state, ledger, entry, class), entry, total);
 	}
 	change_log_end_dump(state->series->changes);
 	return true;
@@ -190,9 +203,9 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 	*series = (page_series){
 		.profile = profile,
 		.policy_count = options->policies->len,
-		.classes = page_records_new(sizeof(page_class)),
-		.places = page_records_new(sizeof(page_place)),
-		.items = page_records_new(sizeof(page_item)),
+		.classes = RECORD_TABLE_OF(page_class),
+		.places = RECORD_TABLE_OF(page_place),
+		.items = RECORD_TABLE_OF(page_item),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
 		.changes = change_log_new(),
 		.head = json_pack("{so sb sf sI so s[]}", "label",
@@ -201,12 +214,13 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 				  (double)find_limit(&files->choice), "chosen",
 				  (json_int_t)files->chosen, "churn", churn, "dumps"),
 	};
-	reader state = { .series = series, .options = options };
+	/* Before the series has grown, since these take much memory too. */
+	json_object_set_new(series->head, "findings",
+			    page_findings(profile, options->policies->pdata[0]));
+	reader state = { series, options, .classes = RECORD_TABLE_OF(page_class) };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
 	index_map_clear(&state.block_items);
-	if (is_read)
-		json_object_set_new(series->head, "findings",
-				    page_findings(profile, options->policies->pdata[0]));
+	record_table_clear(&state.classes);
 	if (is_read)
 		json_object_set_new(series->head, "sources",
 				    options->shows_source ? page_sources(series, options->sysroot)

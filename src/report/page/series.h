@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "base/record_table.h"
 #include "report/change_log.h"
 #include "report/page/page.h"
-#include "report/page/records.h"
 
 #include <jansson.h>
 
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
 	run_profile *profile;
 	size_t policy_count;
-	page_records classes, places, items;
+	record_table classes, places, items;
 	GArray *weights;     /* Of double, by item: its largest share of any dump. */
 	change_log *changes; /* It has a row for each item. */
 	/* Everything else that the page shows of the process, such as its dumps' times. */

@@ -34,15 +34,16 @@ static churn_facts facts_of(const memory_ledger *ledger)
 	};
 }
 
+/* Live memory would make rows of what never passed malloc, such as binaries. */
+static const char *label_calls(void *data, dimension by, const memory_ledger *ledger,
+			       const ledger_entry *entry)
+{
+	return entry->ever.blocks > 0 ? group_usual_label(data, by, ledger, entry) : NULL;
+}
+
 static group *add_up(const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	/* Live memory would make rows of what never passed malloc, such as binaries. */
-	g_autoptr(memory_ledger) calls = ledger_new(ledger->profile, ledger->dump, FEED_LEDGER);
-	calls->value = ledger->value;
-	for (size_t i = 0; i < ledger->entries->len; i++)
-		if (ledger_entry_at(ledger, i)->ever.blocks > 0)
-			g_array_append_vals(calls->entries, ledger_entry_at(ledger, i), 1);
-	group *root = group_ledger_labelled(calls, levels, KINDS_ALL, group_usual_label, NULL);
+	group *root = group_ledger_labelled(ledger, levels, KINDS_ALL, label_calls, NULL);
 	group_keep_top(root, top);
 	return root;
 }
