@@ -50,9 +50,9 @@ static const char *intern_bracketed(const char *words, const char *name)
 const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
 			       const ledger_entry *entry)
 {
-	if (by == DIMENSION_MAPPING && entry->kind == KIND_UNKNOWN && entry->mapped_path &&
-	    !*entry->mapped_path)
-		return intern_bracketed("anonymous", entry->mapped_permission);
+	if (by == DIMENSION_MAPPING && entry->kind == KIND_UNKNOWN && entry->details->mapped_path &&
+	    !*entry->details->mapped_path)
+		return intern_bracketed("anonymous", entry->details->mapped_permission);
 	return dimension_label(by, ledger, entry);
 }
 

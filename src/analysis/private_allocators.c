@@ -79,7 +79,7 @@ static GArray *sum_mappings(const memory_ledger *ledger)
 	g_auto(index_map) by_bucket = { 0 };
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (entry->kind != KIND_MMAP || !entry->mapped_path ||
+		if (entry->kind != KIND_MMAP || !entry->details->mapped_path ||
 		    !ledger_entry_has_stack(entry) ||
 		    profile_facts(ledger->profile, entry->bucket)->heap)
 			continue;

@@ -52,15 +52,17 @@ static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *m
 	}
 }
 
-static void set_belonging(ledger_entry *entry, const char *text)
+/* Returns the module of a binary's piece, the thread of a stack's, or NULL. */
+static const char *belonging_of(const dump_piece *piece, const char *mapped_path)
 {
-	if (entry->kind == KIND_BINARY) {
-		const char *path = *text ? text : entry->mapped_path, *slash = strrchr(path, '/');
+	const char *text = piece->text;
+	if (piece->kind == KIND_BINARY) {
+		const char *path = *text ? text : mapped_path, *slash = strrchr(path, '/');
 		text = slash ? slash + 1 : path;
-	} else if (entry->kind != KIND_STACK) {
-		return;
+	} else if (piece->kind != KIND_STACK) {
+		return NULL;
 	}
-	entry->belongs_to = *text ? intern(text) : NULL;
+	return *text ? intern(text) : NULL;
 }
 
 static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, const dump_piece *piece,
@@ -72,14 +74,15 @@ static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, cons
 		ledger_add(ledger, piece->kind,
 			   is_charged ? build_find_bucket(table, piece->bucket_id) : BUCKET_NONE,
 			   extent_less(piece->size, piece->pooled));
-	ledger_entry_set_mapping(entry,
-				 &g_array_index(loaded->mappings, dump_mapping, piece->mapping));
-	set_belonging(entry, piece->text);
+	entry_details details = ledger_mapping_details(
+		&g_array_index(loaded->mappings, dump_mapping, piece->mapping));
+	details.belongs_to = belonging_of(piece, details.mapped_path);
 	/* Creating a thread is no allocation, so the stack has a caller but no owner. */
 	if (piece->kind == KIND_STACK && ledger_entry_has_stack(entry)) {
-		entry->creator = entry->bucket + 1;
+		details.creator = entry->bucket + 1;
 		entry->bucket = BUCKET_NONE;
 	}
+	ledger_set_details(ledger, entry, details);
 
 	/* A bucket's first piece takes its count of mappings. */
 	if (is_charged && piece->kind != KIND_PROFILER) {

@@ -2,9 +2,9 @@
 #include "base/intern.h"
 #include "ledger/build.h"
 
-static void place_in(ledger_entry *entry, const dump_mapping *mapping)
+static void place_in(memory_ledger *ledger, ledger_entry *entry, const dump_mapping *mapping)
 {
-	ledger_entry_set_mapping(entry, mapping);
+	ledger_set_details(ledger, entry, ledger_mapping_details(mapping));
 	entry->kind = mapping->path[0] == '/' ? KIND_FILE : KIND_MMAP;
 }
 
@@ -14,17 +14,17 @@ static void split_row(memory_ledger *ledger, uint32_t entry_index, const dump_pi
 	const dump_mapping *mapping =
 		&g_array_index(ledger->dump->mappings, dump_mapping, piece->mapping);
 	ledger_entry *row = ledger_entry_at(ledger, entry_index);
-	if (!row->mapped_path)
-		place_in(row, mapping);
-	if (g_str_equal(row->mapped_path, mapping->path) &&
-	    g_str_equal(row->mapped_permission, mapping->permissions))
+	if (!row->details->mapped_path)
+		place_in(ledger, row, mapping);
+	if (g_str_equal(row->details->mapped_path, mapping->path) &&
+	    g_str_equal(row->details->mapped_permission, mapping->permissions))
 		return;
 
 	extent taken = { MIN(piece->size.virtual_bytes, row->virtual_bytes),
 			 MIN(piece->size.resident_bytes, row->resident_bytes) };
 	row->virtual_bytes -= taken.virtual_bytes;
 	row->resident_bytes -= taken.resident_bytes;
-	place_in(ledger_add(ledger, KIND_MMAP, row->bucket, taken), mapping);
+	place_in(ledger, ledger_add(ledger, KIND_MMAP, row->bucket, taken), mapping);
 }
 
 void build_classic_rows(memory_ledger *ledger)
@@ -46,6 +46,7 @@ void build_classic_rows(memory_ledger *ledger)
 		*ledger_entry_at(ledger, i) = (ledger_entry){
 			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
 			.bucket = index,
+			.details = &ledger_no_details,
 			.resident_bytes = row->live.resident_bytes,
 			.virtual_bytes = row->live.virtual_bytes,
 			.blocks = dump_row_blocks(row),
@@ -59,9 +60,10 @@ void build_classic_rows(memory_ledger *ledger)
 		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
 		uint32_t row_index = index_map_get(&mapped_rows, piece->bucket_id);
 		if (!piece->has_bucket)
-			ledger_entry_set_mapping(
-				ledger_add(ledger, KIND_UNKNOWN, BUCKET_NONE, piece->size),
-				&g_array_index(loaded->mappings, dump_mapping, piece->mapping));
+			ledger_set_details(
+				ledger, ledger_add(ledger, KIND_UNKNOWN, BUCKET_NONE, piece->size),
+				ledger_mapping_details(&g_array_index(
+					loaded->mappings, dump_mapping, piece->mapping)));
 		else if (row_index != INDEX_NONE)
 			split_row(ledger, row_index, piece);
 	}
@@ -91,14 +93,16 @@ static memory_kind kind_by_stack(const memory_ledger *ledger, const ledger_entry
 	return entry->kind;
 }
 
-static void name_unhooked(ledger_entry *entry, GHashTable *binary_paths)
+static void name_unhooked(memory_ledger *ledger, ledger_entry *entry, GHashTable *binary_paths)
 {
-	if (g_hash_table_contains(binary_paths, entry->mapped_path)) {
+	entry_details details = *entry->details;
+	if (g_hash_table_contains(binary_paths, details.mapped_path)) {
 		entry->kind = KIND_BINARY;
-		entry->belongs_to = intern(strrchr(entry->mapped_path, '/') + 1);
-	} else if (entry->mapped_path[0] == '/') {
+		details.belongs_to = intern(strrchr(details.mapped_path, '/') + 1);
+		ledger_set_details(ledger, entry, details);
+	} else if (details.mapped_path[0] == '/') {
 		entry->kind = KIND_FILE;
-	} else if (g_str_has_prefix(entry->mapped_path, "[stack")) {
+	} else if (g_str_has_prefix(details.mapped_path, "[stack")) {
 		entry->kind = KIND_STACK;
 	}
 }
@@ -118,7 +122,7 @@ static extent assign_kinds(memory_ledger *ledger)
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (entry->bucket == BUCKET_NONE)
-			name_unhooked(entry, binary_paths);
+			name_unhooked(ledger, entry, binary_paths);
 		else if (entry->kind != KIND_HEAP)
 			entry->kind = kind_by_stack(ledger, entry);
 		if (entry->kind == KIND_HEAP_OTHER) {

@@ -1,34 +1,44 @@
 #include "ledger/classification_cache.h"
 
 #include "base/intern.h"
+#include "base/record_table.h"
 
 /* The verdict on a bucket's row or on its slack, which nothing but the bucket decides. */
 typedef struct {
 	const char *component;
-	uint32_t rule;
-	bool is_known;
+	uint64_t rule;
 } block_verdict;
+
+/* A copy of an entry that outlasts its ledger. */
+typedef struct {
+	ledger_entry entry;
+	entry_details details;
+} kept_region;
 
 struct classification_cache {
 	run_profile *profile;
 	const policy *rules;
 	classifier *matcher;
-	block_verdict *heap, *slack; /* By bucket. The same array if no rule looks at the kind. */
-	GHashTable *regions;         /* Of ledger_entry: one for each way in which they differ. */
+	record_table verdicts; /* Of block_verdict. */
+	/* By bucket: 1 more than its number there, or 0. One array if no rule looks at the kind. */
+	uint32_t *heap, *slack;
+	GHashTable *regions; /* Of kept_region: one for each way in which they differ. */
 };
 
 static unsigned hash_region(const void *key)
 {
 	const ledger_entry *entry = key;
-	return ledger_entry_calling_bucket(entry) * 31 + g_direct_hash(entry->mapped_path) +
-	       g_direct_hash(entry->belongs_to) + g_direct_hash(entry->process) +
-	       g_direct_hash(entry->holder_word) + entry->holder_bucket * 1021;
+	return ledger_entry_calling_bucket(entry) * 31 +
+	       g_direct_hash(entry->details->mapped_path) +
+	       g_direct_hash(entry->details->belongs_to) + g_direct_hash(entry->details->process) +
+	       g_direct_hash(entry->details->holder_word) + entry->details->holder_bucket * 1021;
 }
 
 static gboolean is_same_region(const void *a, const void *b)
 {
-	const ledger_entry *left = a, *right = b;
-	return left->kind == right->kind && left->bucket == right->bucket &&
+	const ledger_entry *first = a, *second = b;
+	const entry_details *left = first->details, *right = second->details;
+	return first->kind == second->kind && first->bucket == second->bucket &&
 	       left->creator == right->creator && left->mapped_path == right->mapped_path &&
 	       left->mapped_permission == right->mapped_permission &&
 	       left->belongs_to == right->belongs_to && left->process == right->process &&
@@ -46,11 +56,12 @@ classification_cache *classification_cache_new(run_profile *profile, const polic
 		.profile = profile,
 		.rules = rules,
 		.matcher = classifier_new(rules, feed, frames, symbol_count),
-		.heap = g_new0(block_verdict, bucket_count),
+		.verdicts = RECORD_TABLE_OF(block_verdict),
+		.heap = g_new0(uint32_t, bucket_count),
 		.regions = g_hash_table_new_full(hash_region, is_same_region, g_free, NULL),
 	};
 	cache->slack =
-		policy_has_key(rules, KEY_KIND) ? g_new0(block_verdict, bucket_count) : cache->heap;
+		policy_has_key(rules, KEY_KIND) ? g_new0(uint32_t, bucket_count) : cache->heap;
 	return cache;
 }
 
@@ -60,6 +71,7 @@ void classification_cache_free(classification_cache *cache)
 	if (cache->slack != cache->heap)
 		g_free(cache->slack);
 	g_free(cache->heap);
+	record_table_clear(&cache->verdicts);
 	g_hash_table_unref(cache->regions);
 	g_free(cache);
 }
@@ -72,15 +84,18 @@ static bool classify(classification_cache *cache, ledger_entry *entry, GError **
 
 static bool classify_blocks(classification_cache *cache, ledger_entry *entry, GError **error)
 {
-	block_verdict *kept =
+	uint32_t *number =
 		&(entry->kind == KIND_HEAP_SLACK ? cache->slack : cache->heap)[entry->bucket];
-	if (kept->is_known) {
+	if (*number) {
+		const block_verdict *kept =
+			&g_array_index(cache->verdicts.all, block_verdict, *number - 1);
 		entry->verdict = (classifier_verdict){ kept->component, kept->rule };
 		return true;
 	}
 	if (!classify(cache, entry, error))
 		return false;
-	*kept = (block_verdict){ entry->verdict.component, entry->verdict.rule, true };
+	block_verdict found = { entry->verdict.component, entry->verdict.rule };
+	*number = 1 + record_table_intern(&cache->verdicts, &found);
 	return true;
 }
 
@@ -93,7 +108,10 @@ static bool classify_region(classification_cache *cache, ledger_entry *entry, GE
 	}
 	if (!classify(cache, entry, error))
 		return false;
-	g_hash_table_add(cache->regions, g_memdup2(entry, sizeof(*entry)));
+	kept_region *copy = g_new(kept_region, 1);
+	*copy = (kept_region){ *entry, *entry->details };
+	copy->entry.details = &copy->details;
+	g_hash_table_add(cache->regions, copy);
 	return true;
 }
 
@@ -106,9 +124,9 @@ prefetch_ahead(const classification_cache *cache, const buckets *table, const le
 	const ledger_entry *nearest = entry + 2;
 	if (ledger_entry_has_stack(far))
 		__builtin_prefetch(&cache->heap[far->bucket]);
-	if (ledger_entry_has_stack(nearer) && !cache->heap[nearer->bucket].is_known)
+	if (ledger_entry_has_stack(nearer) && !cache->heap[nearer->bucket])
 		__builtin_prefetch(buckets_get(table, nearer->bucket));
-	if (ledger_entry_has_stack(nearest) && !cache->heap[nearest->bucket].is_known)
+	if (ledger_entry_has_stack(nearest) && !cache->heap[nearest->bucket])
 		__builtin_prefetch(buckets_stack(table, buckets_get(table, nearest->bucket)));
 }
 
@@ -126,8 +144,8 @@ bool classification_cache_apply(classification_cache *cache, memory_ledger *ledg
 			continue;
 		}
 		bool is_blocks =
-			entry->bucket != BUCKET_NONE && !entry->mapped_path &&
-			!(looks_at_holder && entry->holder_word) &&
+			entry->bucket != BUCKET_NONE && !entry->details->mapped_path &&
+			!(looks_at_holder && entry->details->holder_word) &&
 			(ledger->feed == FEED_CLASSIC_ROWS || KINDS_BLOCKS & KINDS(entry->kind));
 		if (!(is_blocks ? classify_blocks : classify_region)(cache, entry, error))
 			return false;

@@ -12,7 +12,8 @@ bool component_has_rule(const policy *rules, const char *name)
 /* An unhooked-KIND column with no rule of its own takes the pieces of its kind that are left. */
 static const char *unhooked_component(const ledger_entry *entry, const policy *rules)
 {
-	mapping_class class = mapping_class_of(entry->mapped_path, entry->mapped_permission);
+	mapping_class class =
+		mapping_class_of(entry->details->mapped_path, entry->details->mapped_permission);
 	g_autofree char *name = g_strconcat("unhooked-", mapping_class_name(class), NULL);
 	if (g_strv_contains(policy_columns(rules), name) && !component_has_rule(rules, name))
 		return intern(name);

@@ -80,17 +80,18 @@ const char *dimension_bracketed_kind(memory_kind kind)
 
 static const char *mapping_value(const ledger_entry *entry)
 {
-	if (!entry->mapped_path || *entry->mapped_path)
-		return entry->mapped_path;
+	if (!entry->details->mapped_path || *entry->details->mapped_path)
+		return entry->details->mapped_path;
 
 	g_autofree char *name = NULL;
-	if (entry->kind == KIND_BINARY && entry->belongs_to)
-		name = g_strdup_printf("[bss of %s]", entry->belongs_to);
+	if (entry->kind == KIND_BINARY && entry->details->belongs_to)
+		name = g_strdup_printf("[bss of %s]", entry->details->belongs_to);
 	else if (entry->kind == KIND_MMAP)
-		name = g_strdup_printf("[anonymous %s]", entry->mapped_permission);
+		name = g_strdup_printf("[anonymous %s]", entry->details->mapped_permission);
 	else if (entry->kind == KIND_UNKNOWN) /* The address is all there is to know it by. */
 		name = g_strdup_printf("[anonymous %s at %" G_GINT64_MODIFIER "x]",
-				       entry->mapped_permission, entry->mapped_start);
+				       entry->details->mapped_permission,
+				       entry->details->mapped_start);
 	return intern(name);
 }
 
@@ -102,16 +103,16 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 	case DIMENSION_COMPONENT:
 		return entry->verdict.component;
 	case DIMENSION_MODULE:
-		return entry->kind == KIND_BINARY && entry->belongs_to
-			       ? entry->belongs_to
+		return entry->kind == KIND_BINARY && entry->details->belongs_to
+			       ? entry->details->belongs_to
 			       : profile_facts(profile, entry->bucket)->module;
 	case DIMENSION_FUNCTION:
 		return profile_facts(profile, entry->bucket)->function;
 	case DIMENSION_SOURCE:
 		return profile_facts(profile, entry->bucket)->source;
 	case DIMENSION_THREAD:
-		return entry->kind == KIND_STACK && entry->belongs_to
-			       ? entry->belongs_to
+		return entry->kind == KIND_STACK && entry->details->belongs_to
+			       ? entry->details->belongs_to
 			       : profile_facts(profile, entry->bucket)->thread;
 	case DIMENSION_CONTEXT:
 		return profile_facts(profile, entry->bucket)->context;
@@ -120,7 +121,7 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 	case DIMENSION_MAPPING:
 		return mapping_value(entry);
 	case DIMENSION_PROCESS:
-		return entry->process ? entry->process : profile_label(profile);
+		return entry->details->process ? entry->details->process : profile_label(profile);
 	case DIMENSION_CALLER:
 		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_function;
 	case DIMENSION_CALLER_SOURCE:

@@ -11,15 +11,17 @@ static const char *bracketed(const char *before, const char *text)
 }
 
 /* A variable's and a mapping's word says how to read the bucket. Any other is the name itself. */
-static void set_holder(ledger_entry *entry, const dump_holding *row, const buckets *table)
+static entry_details with_holder(entry_details details, const dump_holding *row,
+				 const buckets *table)
 {
 	bool is_variable = g_str_equal(row->word, "variable");
 	uint32_t index = is_variable || g_str_equal(row->word, "mapping")
 				 ? buckets_find(table, row->holder_bucket_id)
 				 : INDEX_NONE;
-	entry->holder_bucket = index == INDEX_NONE ? 0 : index + 1;
-	entry->holder_word = g_str_equal(row->word, "stack") ? bracketed("stack of ", row->thread)
-							     : bracketed("", row->word);
+	details.holder_bucket = index == INDEX_NONE ? 0 : index + 1;
+	details.holder_word = g_str_equal(row->word, "stack") ? bracketed("stack of ", row->thread)
+							      : bracketed("", row->word);
+	return details;
 }
 
 /* What the earlier parts have left of an entry, and of the holdings that share it. */
@@ -75,7 +77,8 @@ void holders_divide(memory_ledger *ledger, const buckets *table)
 		}
 		for (uint32_t k = first; k != INDEX_NONE; k = next_rows[k]) {
 			ledger_entry part = take_part(&left, &rows[k]);
-			set_holder(&part, &rows[k], table);
+			ledger_set_details(ledger, &part,
+					   with_holder(*part.details, &rows[k], table));
 			if (k == first)
 				*ledger_entry_at(ledger, i) = part;
 			else
@@ -86,17 +89,19 @@ void holders_divide(memory_ledger *ledger, const buckets *table)
 
 const char *holders_name(run_profile *profile, const ledger_entry *entry)
 {
-	call_stack stack = profile_stack(profile, entry->holder_bucket ? entry->holder_bucket - 1
-								       : BUCKET_NONE);
+	call_stack stack = profile_stack(profile, entry->details->holder_bucket
+							  ? entry->details->holder_bucket - 1
+							  : BUCKET_NONE);
 	if (stack.depth == 0)
-		return entry->holder_word;
-	if (g_str_equal(entry->holder_word, "[mapping]"))
-		return profile_facts(profile, entry->holder_bucket - 1)->function
-			       ?: entry->holder_word;
+		return entry->details->holder_word;
+	if (g_str_equal(entry->details->holder_word, "[mapping]"))
+		return profile_facts(profile, entry->details->holder_bucket - 1)->function
+			       ?: entry->details->holder_word;
 	const symbol *variable = call_stack_symbol(stack, 0);
 	if (variable->named)
 		return intern(variable->name);
-	return variable->module ? bracketed("data of ", variable->module) : entry->holder_word;
+	return variable->module ? bracketed("data of ", variable->module)
+				: entry->details->holder_word;
 }
 
 memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)
@@ -112,7 +117,8 @@ memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)
 			build_find_bucket(profile_run(profile)->buckets, row->holder_bucket_id),
 			(extent){ .virtual_bytes = row->size_bytes });
 		entry->blocks = row->blocks;
-		entry->holder_word = intern(HOLDER_LOST);
+		ledger_set_details(ledger, entry,
+				   (entry_details){ .holder_word = intern(HOLDER_LOST) });
 	}
 	return ledger;
 }

@@ -2,6 +2,8 @@
 
 #include "base/intern.h"
 
+const entry_details ledger_no_details;
+
 memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed)
 {
 	memory_ledger *ledger = g_new(memory_ledger, 1);
@@ -11,6 +13,7 @@ memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_fee
 		.feed = feed,
 		.entries = g_array_sized_new(FALSE, FALSE, sizeof(ledger_entry),
 					     loaded->rows->len + loaded->pieces->len),
+		.details = g_ptr_array_new_with_free_func(g_free),
 		.heap_scale = 1,
 	};
 	return ledger;
@@ -19,6 +22,7 @@ memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_fee
 void ledger_free(memory_ledger *ledger)
 {
 	g_array_unref(ledger->entries);
+	g_ptr_array_unref(ledger->details);
 	g_clear_pointer(&ledger->owned_dump, dump_free);
 	g_free(ledger);
 }
@@ -34,16 +38,32 @@ ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucke
 	ledger_entry *entry = ledger_entry_at(ledger, ledger->entries->len - 1);
 	*entry = (ledger_entry){ .kind = kind,
 				 .bucket = bucket,
+				 .details = &ledger_no_details,
 				 .resident_bytes = size.resident_bytes,
 				 .virtual_bytes = size.virtual_bytes };
 	return entry;
 }
 
-void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping)
+void ledger_set_details(memory_ledger *ledger, ledger_entry *entry, entry_details details)
 {
-	entry->mapped_path = intern(mapping->path);
-	entry->mapped_permission = intern(mapping->permissions);
-	entry->mapped_start = mapping->start;
+	/* Neighbours often have the same, as all the blocks of one process do. */
+	GPtrArray *kept = ledger->details;
+	if (kept->len == 0 || memcmp(kept->pdata[kept->len - 1], &details, sizeof(details)) != 0)
+		g_ptr_array_add(kept, g_memdup2(&details, sizeof(details)));
+	entry->details = kept->pdata[kept->len - 1];
+}
+
+entry_details ledger_mapping_details(const dump_mapping *mapping)
+{
+	return (entry_details){ intern(mapping->path), intern(mapping->permissions),
+				.mapped_start = mapping->start };
+}
+
+void ledger_take_entries(memory_ledger *ledger, memory_ledger *source)
+{
+	g_array_append_vals(ledger->entries, source->entries->data, source->entries->len);
+	ledger_clear(source);
+	g_ptr_array_extend_and_steal(ledger->details, g_ptr_array_ref(source->details));
 }
 
 extent ledger_sum(const memory_ledger *ledger, unsigned kinds)

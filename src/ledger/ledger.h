@@ -22,27 +22,34 @@
 #define COMPONENT_NO_BUCKET "no-bucket"
 #define RULE_NONE UINT32_MAX
 
+/* What most entries of a large ledger lack or have in common, and so keep apart. */
 typedef struct {
-	memory_kind kind;
-	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
+	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
+	const char *mapped_path, *mapped_permission;
+	uint64_t mapped_start;
+	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
+	const char *process;    /* NAME.PID in a ledger of several processes; otherwise NULL. */
+	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
+	 */
+	const char *holder_word;
+	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
 	/* For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
 	 */
 	uint32_t creator;
+} entry_details;
+
+extern const entry_details ledger_no_details;
+
+typedef struct {
+	memory_kind kind;
+	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
+	const entry_details *details; /* Never NULL. They last as long as the ledger. */
 	uint64_t resident_bytes, virtual_bytes;
 	sharing sharing;          /* Of resident_bytes. All zeros if the dump does not know. */
 	uint64_t lazy_free_bytes; /* Of resident_bytes: given back with MADV_FREE. An estimate. */
 	history_counts ever;      /* All zeros in an entry of live memory. */
 	uint64_t blocks;          /* Live blocks, or live mappings. */
 	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
-	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
-	const char *mapped_path, *mapped_permission;
-	uint64_t mapped_start;
-	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
-	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
-	 */
-	const char *holder_word;
-	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
-	const char *process;    /* NAME.PID in a ledger of several processes; otherwise NULL. */
 	/* Set by profile_classify. The component is NULL if no rule matched. */
 	classifier_verdict verdict;
 } ledger_entry;
@@ -54,8 +61,9 @@ typedef struct {
 	const dump *dump;
 	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
 	classifier_feed feed;
-	GArray *entries; /* Of ledger_entry. */
-	value_id value;  /* What reports add up and sort by. It is not a time. */
+	GArray *entries;    /* Of ledger_entry. */
+	GPtrArray *details; /* Owns those of the entries. */
+	value_id value;     /* What reports add up and sort by. It is not a time. */
 	/* The factor by which heap rows were scaled down to fit the allocator's memory, or 1. */
 	double heap_scale;
 	/* The heap that the allocator's known memory cannot hold, which was taken from unknown. */
@@ -84,7 +92,7 @@ static inline bool ledger_entry_has_stack(const ledger_entry *entry)
 /* Returns the bucket in whose stack the entry's caller is looked for. */
 static inline uint32_t ledger_entry_calling_bucket(const ledger_entry *entry)
 {
-	return entry->creator ? entry->creator - 1 : entry->bucket;
+	return entry->details->creator ? entry->details->creator - 1 : entry->bucket;
 }
 
 /* Returns how much of a value, which must not be a time, the entry holds. */
@@ -134,8 +142,14 @@ memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_fee
 /* Appends an entry whose other fields are zero. The pointer is valid until the next is added. */
 ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size);
 
-/* Records the path, permissions and address of the mapping in which the entry lies. */
-void ledger_entry_set_mapping(ledger_entry *entry, const dump_mapping *mapping);
+/* Gives an entry a copy of these details. */
+void ledger_set_details(memory_ledger *ledger, ledger_entry *entry, entry_details details);
+
+/* Returns the details of an entry that lies in this mapping, with no others set. */
+entry_details ledger_mapping_details(const dump_mapping *mapping);
+
+/* Moves all the entries of source to the end of ledger. */
+void ledger_take_entries(memory_ledger *ledger, memory_ledger *source);
 
 /*
  * If the resident bytes of these kinds exceed limit_bytes, scales them to add up to exactly that.

@@ -216,15 +216,17 @@ static void adopt_entries(memory_ledger *ledger, size_t first, const member *own
 {
 	for (size_t i = first; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
-		entry->process = owner->label;
 		if (ledger_entry_has_stack(entry))
 			entry->bucket = g_array_index(owner->buckets, uint32_t, entry->bucket);
-		if (entry->creator)
-			entry->creator =
-				1 + g_array_index(owner->buckets, uint32_t, entry->creator - 1);
-		if (entry->holder_bucket)
-			entry->holder_bucket = 1 + g_array_index(owner->buckets, uint32_t,
-								 entry->holder_bucket - 1);
+		entry_details details = *entry->details;
+		details.process = owner->label;
+		if (details.creator)
+			details.creator =
+				1 + g_array_index(owner->buckets, uint32_t, details.creator - 1);
+		if (details.holder_bucket)
+			details.holder_bucket = 1 + g_array_index(owner->buckets, uint32_t,
+								  details.holder_bucket - 1);
+		ledger_set_details(ledger, entry, details);
 	}
 }
 
@@ -278,7 +280,7 @@ bool members_build(const service_members *members, memory_ledger *ledger, size_t
 		if (part->overlap_bytes > 0)
 			remove_overlap(own, part->overlap_bytes);
 		adopt_entries(own, 0, owner);
-		g_array_append_vals(ledger->entries, own->entries->data, own->entries->len);
+		ledger_take_entries(ledger, own);
 		ledger->heap_scale = MIN(ledger->heap_scale, own->heap_scale);
 		ledger->unrecognized_heap_bytes += own->unrecognized_heap_bytes;
 		copy_open_files(ledger->owned_dump, loaded);

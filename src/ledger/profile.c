@@ -167,6 +167,8 @@ value_id profile_value(const run_profile *profile)
 bool profile_set_value(run_profile *profile, value_id value, GError **error)
 {
 	profile->value = value;
+	if (!value_is_history(value) && !profile->options.with_history)
+		run_drop_history(profile->run);
 	return catch_up(profile, error);
 }
 
@@ -304,8 +306,8 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		.depth = stack.depth,
 		.typeinfo =
 			ledger_entry_has_stack(entry) ? type_name(profile, entry->bucket) : NULL,
-		.mapped_path = entry->mapped_path,
-		.mapped_permission = entry->mapped_permission,
+		.mapped_path = entry->details->mapped_path,
+		.mapped_permission = entry->details->mapped_permission,
 	};
 	if (!policy_is_classic(rules)) {
 		/* These two keys describe the owner frame even in a collected heap. */

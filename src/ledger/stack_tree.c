@@ -132,7 +132,8 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	uint32_t node = stack_tree_child(tree, under, dimension_bracketed_kind(entry->kind));
-	const char *name = entry->belongs_to ? entry->belongs_to : entry->mapped_path;
+	const char *name = entry->details->belongs_to ? entry->details->belongs_to
+						      : entry->details->mapped_path;
 	return name && *name ? stack_tree_child(tree, node, name) : node;
 }
 

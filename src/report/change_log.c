@@ -14,30 +14,29 @@ change_log *change_log_new(void)
 {
 	change_log *log = g_new(change_log, 1);
 	*log = (change_log){ .encoded = g_byte_array_new(),
-			     .before = g_array_new(FALSE, TRUE, sizeof(columns)),
+			     .slots = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 			     .now = g_array_new(FALSE, TRUE, sizeof(row_sum)),
-			     .is_occupied = g_array_new(FALSE, TRUE, 1) };
+			     .last = g_byte_array_append(g_byte_array_new(), &(uint8_t){ 0 }, 1) };
 	return log;
 }
 
 void change_log_free(change_log *log)
 {
 	g_byte_array_unref(log->encoded);
-	g_array_unref(log->before);
+	g_array_unref(log->slots);
 	g_array_unref(log->now);
-	g_array_unref(log->is_occupied);
+	g_byte_array_unref(log->last);
 	g_free(log);
 }
 
 row_sum change_log_add(change_log *log, uint32_t row, row_sum part)
 {
-	if (row >= log->now->len) {
-		g_array_set_size(log->before, row + 1);
-		g_array_set_size(log->now, row + 1);
-		g_array_set_size(log->is_occupied, row + 1);
-	}
-	log->is_occupied->data[row] = 1;
-	row_sum *sum = &g_array_index(log->now, row_sum, row);
+	if (row >= log->slots->len)
+		g_array_set_size(log->slots, row + 1);
+	uint32_t *slot = &g_array_index(log->slots, uint32_t, row);
+	if (!*slot)
+		*slot = g_array_set_size(log->now, log->now->len + 1)->len;
+	row_sum *sum = &g_array_index(log->now, row_sum, *slot - 1);
 	sum->bytes += part.bytes;
 	sum->virtual_bytes += part.virtual_bytes;
 	sum->blocks += part.blocks;
@@ -100,18 +99,31 @@ static bool append_row(GByteArray *encoded, uint64_t distance, const columns *ol
 
 void change_log_end_dump(change_log *log)
 {
-	for (size_t row = 0, next_row = 0; row < log->now->len; row++) {
-		if (!log->is_occupied->data[row])
+	g_autoptr(GByteArray) before = log->last;
+	log->last = g_byte_array_new();
+	change_reader reader = { before->data, 0 };
+	row_change held;
+	bool has_held = change_reader_next(&reader, &held);
+	for (size_t row = 0, next_row = 0, next_held_row = 0; row < log->slots->len; row++) {
+		uint32_t slot = g_array_index(log->slots, uint32_t, row);
+		if (!slot)
 			continue;
-		columns *old = &g_array_index(log->before, columns, row);
-		columns new = columns_of(&g_array_index(log->now, row_sum, row));
-		if (append_row(log->encoded, row + 1 - next_row, old, &new))
+		row_sum *sum = &g_array_index(log->now, row_sum, slot - 1);
+		columns old = { 0 }, new = columns_of(sum);
+		*sum = (row_sum){ 0 };
+		if (has_held && held.row == row) {
+			old = (columns){ { held.bytes, held.virtual_bytes, held.blocks,
+					   held.error_bytes, held.shared_bytes,
+					   held.share_bytes } };
+			has_held = change_reader_next(&reader, &held);
+		}
+		if (append_row(log->encoded, row + 1 - next_row, &old, &new))
 			next_row = row + 1;
-		*old = new;
-		g_array_index(log->now, row_sum, row) = (row_sum){ 0 };
-		log->is_occupied->data[row] = holds_any(&new) ? 1 : 0;
+		if (append_row(log->last, row + 1 - next_held_row, &(columns){ 0 }, &new))
+			next_held_row = row + 1;
 	}
 	append_number(log->encoded, 0);
+	append_number(log->last, 0);
 	log->dump_count++;
 }
 
@@ -138,7 +150,7 @@ change_log *change_log_merge_rows(const change_log *log, const uint32_t *new_row
 {
 	change_log *merged = change_log_new();
 	/* Errors add as squares, so the rows' sums are merged, and not their differences. */
-	columns *held = g_new0(columns, log->now->len);
+	columns *held = g_new0(columns, log->slots->len);
 	change_reader reader = change_log_read(log);
 	for (size_t index = 0; index < log->dump_count; index++) {
 		for (row_change change; change_reader_next(&reader, &change);) {
@@ -150,7 +162,7 @@ change_log *change_log_merge_rows(const change_log *log, const uint32_t *new_row
 			sums[4] += change.shared_bytes;
 			sums[5] += change.share_bytes;
 		}
-		for (size_t row = 0; row < log->now->len; row++) {
+		for (size_t row = 0; row < log->slots->len; row++) {
 			const int64_t *sums = held[row].of;
 			if (holds_any(&held[row]))
 				change_log_add(merged, new_rows[row],

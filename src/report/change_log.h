@@ -24,9 +24,10 @@ typedef struct {
 typedef struct {
 	GByteArray *encoded;
 	size_t dump_count;
-	/* The rest is private, and is indexed by row. */
-	GArray *before, *now;
-	GArray *is_occupied; /* A byte that is 0 if the row is empty both before and now. */
+	/* The rest is private. */
+	GArray *slots; /* By row: 1 more than its index in now, or 0 if it has never been used. */
+	GArray *now;   /* Of row_sum. */
+	GByteArray *last; /* The dump before, encoded as its differences from an empty one. */
 } change_log;
 
 change_log *change_log_new(void);

@@ -39,7 +39,8 @@ static void append_owner(GString *text, const char *words, const char *function)
 
 static uint64_t weigh_marked(const ledger_entry *entry, const index_map *marked)
 {
-	return entry->mapped_path && index_map_get(marked, entry->mapped_start) != INDEX_NONE
+	return entry->details->mapped_path &&
+			       index_map_get(marked, entry->details->mapped_start) != INDEX_NONE
 		       ? entry->resident_bytes
 		       : 0;
 }

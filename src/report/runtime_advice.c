@@ -28,8 +28,9 @@ static GArray *sum_collected_heaps(const memory_ledger *ledger)
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		const collected_heap *heap =
-			entry->mapped_path ? profile_facts(ledger->profile, entry->bucket)->heap
-					   : NULL;
+			entry->details->mapped_path
+				? profile_facts(ledger->profile, entry->bucket)->heap
+				: NULL;
 		if (!heap)
 			continue;
 		size_t place = 0;

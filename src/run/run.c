@@ -382,6 +382,12 @@ bool run_load_history(run *files, size_t index, GError **error)
 	return true;
 }
 
+void run_drop_history(run *files)
+{
+	if (!files->choice.process->is_followed)
+		g_clear_pointer(&files->history, history_free);
+}
+
 const history *run_history_at(run *files, size_t index, GError **error)
 {
 	uint64_t number = run_dump_at(files, index)->number;

@@ -78,6 +78,9 @@ dump *run_load_dump(const run *files, size_t index, GError **error);
  */
 bool run_load_history(run *files, size_t index, GError **error);
 
+/* Frees the history, unless the run is followed and so may want it again. Its buckets stay. */
+void run_drop_history(run *files);
+
 /*
  * Returns the history as it was at the dump of this index, which is no later than the one that
  * run_load_history was given. It is valid until the next call, which is fastest for a later dump.

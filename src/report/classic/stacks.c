@@ -49,8 +49,8 @@ static const char *stackless_name(const memory_ledger *ledger, const ledger_entr
 {
 	if (entry->bucket == BUCKET_MISSING)
 		return "[" COMPONENT_NO_BUCKET "]";
-	return entry->belongs_to ? entry->belongs_to
-				 : dimension_label(DIMENSION_MAPPING, ledger, entry);
+	return entry->details->belongs_to ? entry->details->belongs_to
+					  : dimension_label(DIMENSION_MAPPING, ledger, entry);
 }
 
 void classic_print_expand(FILE *out, const memory_ledger *ledger, uint64_t depth)

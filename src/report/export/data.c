@@ -134,8 +134,9 @@ static GArray *add_frameless(stack_tree *tree, export_request *request, const me
 		uint64_t amount = ledger_entry_amount(entry, request->value);
 		if (!export_wants(request, ledger, entry) || amount == 0)
 			continue;
-		uint32_t under = entry->process ? stack_tree_child(tree, TREE_ROOT, entry->process)
-						: TREE_ROOT;
+		uint32_t under = entry->details->process ? stack_tree_child(tree, TREE_ROOT,
+									    entry->details->process)
+							 : TREE_ROOT;
 		stack_amount later = { under, entry->bucket, amount };
 		if (profile_stack(ledger->profile, entry->bucket).depth > 0)
 			g_array_append_val(stacks, later);
@@ -152,7 +153,7 @@ static void add_memory(stack_tree *tree, export_request *request, memory_ledger 
 	ledger_clear(ledger);
 	for (size_t i = 0; i < stacks->len; i++) {
 		const stack_amount *one = &g_array_index(stacks, stack_amount, i);
-		ledger_entry entry = { .bucket = one->bucket };
+		ledger_entry entry = { .bucket = one->bucket, .details = &ledger_no_details };
 		*stack_tree_own(tree, stack_tree_place(tree, one->under, &entry)) += one->amount;
 	}
 }

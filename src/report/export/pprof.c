@@ -245,7 +245,7 @@ static void write_samples(writer *to, const export_request *request, const sampl
 static const char *label_of(dimension by, const memory_ledger *ledger, const ledger_entry *entry)
 {
 	if (by == DIMENSION_PROCESS)
-		return entry->process;
+		return entry->details->process;
 	return by == DIMENSION_COMPONENT ? dimension_label(by, ledger, entry)
 					 : dimension_value(by, ledger->profile, entry);
 }

@@ -53,8 +53,8 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 static uint32_t find_item(reader *state, const memory_ledger *ledger, const ledger_entry *entry,
 			  const page_class *class)
 {
-	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->mapped_path || entry->holder_word ||
-	    !ledger_entry_has_stack(entry))
+	if (!(KINDS_BLOCKS & KINDS(entry->kind)) || entry->details->mapped_path ||
+	    entry->details->holder_word || !ledger_entry_has_stack(entry))
 		return intern_item(state, ledger, entry, class);
 	uint64_t key = (uint64_t)entry->bucket * 2 + (entry->kind == KIND_HEAP_SLACK);
 	uint32_t index = index_map_get(&state->block_items, key);
@@ -93,7 +93,7 @@ static bool classify(memory_ledger *ledger, const GPtrArray *policies, record_ta
 			const ledger_entry *entry = ledger_entry_at(ledger, i);
 			page_class class =
 				k ? g_array_index(classes->all, page_class, numbers[i])
-				  : (page_class){ entry->kind, .process = entry->process };
+				  : (page_class){ entry->kind, .process = entry->details->process };
 			class.components[k] = dimension_label(DIMENSION_COMPONENT, ledger, entry);
 			numbers[i] = record_table_intern(classes, &class);
 		}
