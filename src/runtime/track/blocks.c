@@ -104,11 +104,17 @@ static ALWAYS_INLINE void prepare_resize(thread_state *state, block_weight weigh
 
 live_block block_resize_begin(void *block, size_t size_bytes)
 {
+	/* It counts while it waits for one dump, or the next could begin before it has woken. */
+	bool may_wait = size_bytes >= SLOW_COPY_BYTES;
+	if (may_wait)
+		recorder.per_process.slow_resizes++;
 	live_block old;
 	if (!block_remove(block, &old, prepare_resize, size_bytes))
-		return (live_block){ 0 };
+		old = (live_block){ 0 };
 	if (old.size_bytes >= SLOW_COPY_BYTES)
 		recorder.per_process.slow_resizes++;
+	if (may_wait)
+		recorder.per_process.slow_resizes--;
 	return old;
 }
 
