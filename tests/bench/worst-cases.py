@@ -57,16 +57,17 @@ def bench_recursion():
 
 
 def bench_fork():
-    clear_output()
-    measure(EXACT + [MANY_STACKS, "100000"])
-    parent_bytes = disk_bytes()
-    plain, exact = alternate(lambda prefix: printed_number(prefix + [MANY_STACKS, "100000", "100"]),
-                             PLAIN, EXACT)
-    files = list(Path("out/run").iterdir())
-    parent = min(int(file.name.split(".")[1]) for file in files if file.suffix == ".heap")
-    child_bytes = sum(file.stat().st_size for file in files if f".{parent}." not in file.name)
-    print(f"\nA child of a parent with 100,000 stacks ({parent_bytes / MIB:.0f} MiB on disk): "
-          f"{exact / plain:.1f}x the CPU time, {child_bytes / 100 / 1024:.1f} KiB of disk")
+    rows = {}
+    for blocks in 2000000, 100000:
+        command = [MANY_STACKS, "100000", "100", str(blocks)]
+        plain, exact = alternate(lambda prefix, last=command: printed_number(prefix + last),
+                                 PLAIN, EXACT)
+        files = list(Path("out/run").iterdir())
+        parent = min(int(file.name.split(".")[1]) for file in files if file.suffix == ".heap")
+        child_bytes = sum(file.stat().st_size for file in files if f".{parent}." not in file.name)
+        rows[f"{blocks:,} blocks"] = [plain * 1000, exact / plain, child_bytes / 100 / 1024]
+    print_table("A child that exits at once, of a parent with 100,000 stacks",
+                {"unprofiled CPU": "{:.2f} ms", "recorded": "{:.1f}x", "disk": "{:.1f} KiB"}, rows)
 
 
 def bench_configure():
@@ -86,7 +87,8 @@ def bench_stacks():
     measure(EXACT + [MANY_STACKS, "1000000"])
     rows = {}
     for command in ["summary", "churn", "report -o out/file", "export pprof -o out/file",
-                    "export svg -o out/file", "export folded -o out/file"]:
+                    "export svg -o out/file", "export folded -o out/file",
+                    "export perfetto -o out/file", "export dhat -o out/file"]:
         used = measure([DMPROF, *command.split(), "out/run"])
         rows[command.split(" -o")[0]] = [used.wall, used.peak_bytes / MIB]
     print_table("A million stacks in the analyzer, one run each",

@@ -120,7 +120,8 @@ void schedule_follow_growth(void)
 	/* Measuring our own memory again is the slow part, and it only ever lowers the result. */
 	uint64_t highest_bytes = schedule.per_process.highest_seen_bytes;
 	bool has_grown = !recorder_is_paused() && has_grown_enough(before_bytes, seen_bytes);
-	if (!has_grown && seen_bytes <= highest_bytes + highest_bytes / 200)
+	bool may_exit_at_once = process.is_forked && process_age() < QUICK_LOOK;
+	if (!has_grown && (may_exit_at_once || seen_bytes <= highest_bytes + highest_bytes / 200))
 		return;
 	/* Sparse samples add little to it between two dumps. */
 	bool knows_own_memory = !has_grown && !sampler.is_dense && dump_count();
