@@ -19,10 +19,9 @@ static gboolean frames_equal(const void *first, const void *second)
 static uint32_t child_with_frame(stack_tree *tree, uint32_t parent, uint32_t frame)
 {
 	tree_node node = { parent, frame, INDEX_NONE, INDEX_NONE };
-	uint32_t count = tree->nodes->len,
-		 child = record_table_intern(&tree->distinct_nodes, &node);
-	if (child == count)
-		g_array_set_size(tree->own, tree->nodes->len * tree->value_count);
+	uint32_t child = record_table_intern(&tree->distinct_nodes, &node);
+	if (child * tree->value_count == tree->own->len)
+		g_array_set_size(tree->own, tree->own->len + tree->value_count);
 	return child;
 }
 
