@@ -170,8 +170,9 @@ dmprof's work and 1 ms for each thread, or 6 ms when sampling. If it then frees 
 it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
 *--no-thread*, it takes the whole dump itself.
 
-When sampling, a fall in small blocks shows only once eight samples have gone, which is 4 MiB with
-*--sample 512K*. So the peak dump of a heap under some 50 MiB can hold less than 90% of it.
+When sampling, short-lived blocks make the heap seem to fall. So after the first peak dump, a fall in
+small blocks counts only once eight samples have gone, which is 4 MiB with *--sample 512K*. A later peak
+of under some 50 MiB can then be caught with less than 90% of its heap.
 
 ## Stacks
 

@@ -40,8 +40,20 @@ load common
 	END
 	cc -o server server.c
 	DMPROF_SEED=1 dmprof record -q -o run --interval 0 --sample 512K -- ./server
-	assert_between "$(meta Reason run/*.heap | grep -c peak)" 0 2
+	assert_between "$(meta Reason run/*.heap | grep -c peak)" 1 3
 	assert_between "$(meta Rss run/*.heap | sort -n | tail -n 1)" 108000000 130000000
 	read -r _ bytes _ < <(row_of heap build run)
 	assert_between "$bytes" 96000000 144000000
+}
+
+@test "when sampling, the only peak of a small program is caught" {
+	cat >list.c <<-'END'
+		#include <stdlib.h>
+		int main(void) { void *head = 0; for (int i = 0; i < 12000; i++) { void **cell = malloc(1000); *cell = head; head = cell; } for (void *next; head; head = next) next = *(void **)head, free(head); }
+	END
+	cc -o list list.c
+	DMPROF_SEED=1 dmprof record -q -o run --interval 0 --sample 512K -- ./list
+	allocated=$(dmprof summary --json --value allocated --at last run | jq .total)
+	read -r _ bytes _ < <(row_of heap main run)
+	assert_between "$bytes" $((allocated * 90 / 100)) $((allocated + 100))
 }

@@ -41,6 +41,7 @@ static struct {
 		_Atomic uint64_t released_bytes; /* Since then, whatever was allocated meanwhile. */
 		_Atomic uint64_t seen_high_bytes; /* The highest that RSS was at such a look. */
 		atomic_bool is_capturing, is_wanted;
+		atomic_bool was_caught;         /* A thread has found a dump of the peak due. */
 		uint64_t earlier_highest_bytes; /* highest_dumped_bytes before this capture. */
 		level_readings captured_levels; /* As they were when it began. */
 	} per_process;
@@ -97,10 +98,16 @@ static level_readings levels_now(void)
 	return readings;
 }
 
+/* Even when sampling, the first fall is believed, since it may be the only one. */
+static bool doubts_falls(void)
+{
+	return recorder.sample_bytes && LOAD(peak.per_process.was_caught);
+}
+
 static void set_enough_fall(uint64_t rss_bytes)
 {
 	STORE(peak.enough_fall_bytes,
-	      rss_bytes / (recorder.sample_bytes ? SAMPLED_RSS_PER_FALL : RSS_PER_FALL));
+	      rss_bytes / (doubts_falls() ? SAMPLED_RSS_PER_FALL : RSS_PER_FALL));
 }
 
 void peak_dump_begins(void)
@@ -152,6 +159,8 @@ void peak_catch(void)
 	peak_wait wait;
 	if (!is_due && !is_capturing)
 		return;
+	if (is_due)
+		STORE(peak.per_process.was_caught, true);
 	if (!peak_wait_begin(&wait)) {
 		request_send(&(request){ REQUEST_PEAK, .reason = "peak" });
 		return;
@@ -266,7 +275,7 @@ void peak_watch(peak_source source, int64_t change_bytes)
 	if (change_bytes >= 0)
 		return;
 	uint64_t fall_bytes = now < high ? high - now : 0, release_bytes = -change_bytes;
-	if (source != PEAK_MAPPINGS && LOAD(recorder.mode) == RECORDING_SAMPLED)
+	if (source != PEAK_MAPPINGS && doubts_falls())
 		discount_chance(&fall_bytes, &release_bytes);
 	uint64_t enough_bytes = peak_enough_fall_bytes();
 	if (fall_bytes >= enough_bytes ||

@@ -1,6 +1,6 @@
 /*
  * Sees to it that the peak of RSS is dumped. A dump at every step up would cost too much, so one is
- * taken when memory is about to fall by 2%, or 5% when sampling, from a high that is 4% above
+ * taken when memory is about to fall by 2%, or later 5% when sampling, from a high that is 4% above
  * every dump so far.
  */
 #pragma once
