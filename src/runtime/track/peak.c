@@ -145,36 +145,51 @@ capture_quality peak_dump_captured(uint64_t own_bytes)
 	return peak_wait_release() ? quality : CAPTURE_WHOLE;
 }
 
+typedef struct {
+	bool is_due, is_capturing;
+	uint32_t releases;
+} dump_state;
+
+/*
+ * In this order: a capture that begins meanwhile is what makes a dump no longer due, and one that
+ * ends meanwhile must not count as the dump that this thread waits for.
+ */
+static dump_state read_dump_state(void)
+{
+	dump_state seen = { .is_due = may_be_due() };
+	seen.releases = peak_wait_releases();
+	seen.is_capturing = peak.per_process.is_capturing;
+	return seen;
+}
+
 void peak_catch(void)
 {
 	if (recorder_is_paused() || !process_writes_dumps())
 		return;
-	/*
-	 * In this order: a capture that begins meanwhile is what makes a dump no longer due, and
-	 * one that ends meanwhile must not count as the dump that this thread waits for.
-	 */
-	bool is_due = may_be_due();
-	uint32_t releases = peak_wait_releases();
-	bool is_capturing = peak.per_process.is_capturing;
+	dump_state seen = read_dump_state();
 	peak_wait wait;
-	if (!is_due && !is_capturing)
+	if (!seen.is_due && !seen.is_capturing)
 		return;
-	if (is_due)
+	if (seen.is_due)
 		STORE(peak.per_process.was_caught, true);
 	if (!peak_wait_begin(&wait)) {
 		request_send(&(request){ REQUEST_PEAK, .reason = "peak" });
 		return;
 	}
-	if (is_capturing) {
-		peak_wait_for_release(&wait, releases);
-		releases = peak_wait_releases();
+	/*
+	 * Memory may have risen to a new high since that capture began. By the time that this
+	 * thread runs again, the dump of that high may have begun too.
+	 */
+	if (seen.is_capturing) {
+		peak_wait_for_release(&wait, seen.releases);
+		seen = read_dump_state();
 	}
-	/* Memory may have risen to a new high since that capture began. */
-	if (is_capturing ? may_be_due() : is_due) {
+	if (seen.is_due && !seen.is_capturing) {
 		peak.per_process.is_wanted = true;
 		requests_wake();
-		peak_wait_for_release(&wait, releases);
 	}
+	if (seen.is_due || seen.is_capturing)
+		peak_wait_for_release(&wait, seen.releases);
 }
 
 bool peak_take_wish(void)
