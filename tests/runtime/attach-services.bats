@@ -13,6 +13,8 @@ serve_attached() {
 	"$1" 0
 	start_attach
 	for round in {1..12}; do
+		# A steady load. In a burst of half a second, one stall of the machine would be its end.
+		sleep 0.2
 		"$1" "$round"
 		dmprof ctl "$PID" dump
 	done

@@ -110,6 +110,7 @@ frees_containers() {
 	wait_until curl -sf --unix-socket socket http://localhost/page/0
 	PID=$(<server.pid)
 	for round in {1..10}; do
+		sleep 0.2
 		curl -sf --unix-socket socket "http://localhost/{item,score,page}/$round.[1-12]" >/dev/null
 		dmprof ctl "$(pgrep -P "$PID")" dump
 	done
