@@ -15,17 +15,19 @@ setup() {
 }
 
 teardown() {
+	touch finished
 	[ ! -s server.pid ] || kill "$(head -n 1 server.pid)" || true
 	wait
 	rm -rf "$SHARED"
 }
 
-# Prints the kernel's Pss + SwapPss of the server and its children, in bytes.
-kernel_total() {
+# Prints the sum of some keys of smaps_rollup over the server and its children, in bytes.
+# usage: kernel_sum KEY-REGEX
+kernel_sum() {
 	local pid server
 	server=$(head -n 1 server.pid)
 	for pid in "$server" $(pgrep -P "$server"); do cat "/proc/$pid/smaps_rollup"; done |
-		awk '$1 == "Pss:" || $1 == "SwapPss:" { sum += $2 } END { printf "%d\n", sum * 1024 }'
+		awk -v key="^($1):" '$1 ~ key { sum += $2 } END { printf "%d\n", sum * 1024 }'
 }
 
 # Succeeds if the newest moment of a folder has COUNT processes, and a total within 3% of the kernel's.
@@ -33,7 +35,7 @@ kernel_total() {
 matches_kernel() {
 	local kernel
 	dmprof summary --json --process all --by process --at last "$2" >summary.json
-	kernel=$(kernel_total)
+	kernel=$(kernel_sum 'Pss|SwapPss')
 	assert_equal "$(jq '.rows | length' summary.json)" "$1" &&
 		assert_between "$(jq .total summary.json)" $((kernel * 97 / 100)) $((kernel * 103 / 100))
 }
@@ -75,8 +77,10 @@ assert_at_rest() {
 		-c shared_buffers=128MB -c fsync=off -c autovacuum=off -c external_pid_file="$SHARED/server.pid" 2>>log 3>&- &
 	wait_until pg_isready
 	pgbench --quiet --initialize --scale 4 2>>log
-	# Each client reads every account, and then rests for as long as this test lasts.
-	printf '%s\n' 'select count(*) from pgbench_accounts where aid > 0 and filler is not null;' \
+	# Each client reads every account, and then rests for as long as this test lasts. It reads by the
+	# index, since a sequential scan reuses a few buffers and leaves part of the table to workers.
+	printf '%s\n' 'set enable_seqscan = off;' 'set max_parallel_workers_per_gather = 0;' \
+		'select count(*) from pgbench_accounts where aid > 0 and filler is not null;' \
 		'\setshell ignored sh rest.sh' >rest.sql
 	echo 'while [ ! -e finished ] && [ -e server.pid ]; do sleep 0.2; done; echo 0' >rest.sh
 	pgbench --no-vacuum --client 4 --transactions 500 >>log
@@ -86,13 +90,13 @@ assert_at_rest() {
 	assert_at_rest $((1 + 3 + $(psql -Atc "select count(*) from pg_stat_activity where backend_type <> 'client backend'")))
 
 	# The kernel's Pss_Shmem adds up to the size of what is shared, however many map it.
-	shared=$(for pid in $(head -n 1 server.pid) $(pgrep -P "$(head -n 1 server.pid)"); do cat "/proc/$pid/smaps_rollup"; done |
-		awk '$1 == "Pss_Shmem:" { sum += $2 } END { printf "%d\n", sum * 1024 }')
-	assert_between "$shared" $((40 * MIB)) $((150 * MIB))
-	assert_between "$(dmprof summary --json --process all --by kind --at last run |
-		jq '.rows[] | select(.name == "mmap").proportional')" $((shared * 97 / 100)) $((shared * 103 / 100))
+	shared=$(kernel_sum Pss_Shmem)
+	assert_between "$shared" $((60 * MIB)) $((150 * MIB))
+	dmprof summary --json --process all --by kind --at last run | jq '.rows[] | select(.name == "mmap")' >mmap.json
+	assert_between "$(jq .proportional mmap.json)" $((shared * 97 / 100)) $((shared * 103 / 100))
+	# Counted for each process that maps them, the buffers would be more than twice as much.
+	assert_between "$(jq .resident mmap.json)" $((2 * shared)) $((4 * shared))
 	assert_contains "$(dmprof summary --top 30 run 2>&1)" "postgres: checkpointer"
-	touch finished
 }
 
 clients_rest() {
