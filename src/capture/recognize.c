@@ -276,16 +276,16 @@ static uintptr_t claim_stack(address_space *space, const mapping *area, uintptr_
 	if (read_if_resident(space, block, words, sizeof(words)))
 		return 0;
 	thread_stack stack = thread_block_stack(words, block);
-	const mapping *guard = guard_below(space, area);
-	bool follows_guard = guard != NULL;
-	/* A stack that the program supplied may be a block, unless it has a mapping to itself. */
-	if (stack.guard_bytes && stack.extent.start >= area->start)
-		follows_guard = false;
-	else if (!follows_guard || stack.extent.start > area->start || !stack.extent.end)
-		return 0;
-	uintptr_t start = !follows_guard                                     ? stack.extent.start
-			  : guard->end - guard->start <= LARGEST_GUARD_BYTES ? guard->start
-									     : area->start;
+	uintptr_t start = stack.extent.start;
+	if (!stack.guard_bytes || start < area->start) {
+		/* A stack that the program supplied may be a block, unless it has a mapping to
+		 * itself. */
+		const mapping *guard = guard_below(space, area);
+		if (!guard || start > area->start || !stack.extent.end)
+			return 0;
+		start = guard->end - guard->start <= LARGEST_GUARD_BYTES ? guard->start
+									 : area->start;
+	}
 	pid_t tid = (pid_t)words[THREAD_BLOCK_TID_WORD];
 	uint32_t name = tid > 0 ? address_space_thread_name(space, tid) : 0;
 	if (!name)

@@ -114,7 +114,7 @@ static void warn_of_caveats(const export_request *request)
 	if (value_is_history(request->value))
 		run_options_warn(
 			advice_on_history(files, &run_dump_at(files, files->chosen)->meta));
-	if (request->value > VALUE_BLOCKS)
+	if (!request->advice)
 		return;
 	if (*request->advice) {
 		run_options_warn(g_steal_pointer(request->advice));
@@ -130,7 +130,7 @@ static bool export(run_options *input, const options *given, char **arguments, G
 {
 	const format *chosen;
 	g_autoptr(GPtrArray) advice = NULL;
-	export_request request = { .progress = progress_show, .advice = &advice };
+	export_request request = { .progress = progress_show };
 	if (!find_format(arguments[0], &chosen, error) ||
 	    !make_request(&request, chosen, given, input, error) ||
 	    !prepare_options(input, &request, chosen, given, arguments[1], error))
@@ -143,6 +143,7 @@ static bool export(run_options *input, const options *given, char **arguments, G
 
 	g_autoptr(run_profile) profile = run_options_open(input, arguments[1], error);
 	request.profile = profile;
+	request.advice = request.value <= VALUE_BLOCKS ? &advice : NULL;
 	request.is_file = output->temporary_path != NULL;
 	if (!profile || !chosen->write(output->stream, &request, error))
 		return false;

@@ -53,6 +53,16 @@ static columns columns_of(const row_sum *sum)
 			    sum->share_bytes } };
 }
 
+static void apply(columns *row, const row_change *change)
+{
+	row->of[0] += change->bytes;
+	row->of[1] += change->virtual_bytes;
+	row->of[2] += change->blocks;
+	row->of[3] += change->error_bytes;
+	row->of[4] += change->shared_bytes;
+	row->of[5] += change->share_bytes;
+}
+
 static bool holds_any(const columns *row)
 {
 	return row->of[0] || row->of[1] || row->of[2] || row->of[3] || row->of[4] || row->of[5];
@@ -112,9 +122,7 @@ void change_log_end_dump(change_log *log)
 		columns old = { 0 }, new = columns_of(sum);
 		*sum = (row_sum){ 0 };
 		if (has_held && held.row == row) {
-			old = (columns){ { held.bytes, held.virtual_bytes, held.blocks,
-					   held.error_bytes, held.shared_bytes,
-					   held.share_bytes } };
+			apply(&old, &held);
 			has_held = change_reader_next(&reader, &held);
 		}
 		if (append_row(log->encoded, row + 1 - next_row, &old, &new))
@@ -153,15 +161,8 @@ change_log *change_log_merge_rows(const change_log *log, const uint32_t *new_row
 	columns *held = g_new0(columns, log->slots->len);
 	change_reader reader = change_log_read(log);
 	for (size_t index = 0; index < log->dump_count; index++) {
-		for (row_change change; change_reader_next(&reader, &change);) {
-			int64_t *sums = held[change.row].of;
-			sums[0] += change.bytes;
-			sums[1] += change.virtual_bytes;
-			sums[2] += change.blocks;
-			sums[3] += change.error_bytes;
-			sums[4] += change.shared_bytes;
-			sums[5] += change.share_bytes;
-		}
+		for (row_change change; change_reader_next(&reader, &change);)
+			apply(&held[change.row], &change);
 		for (size_t row = 0; row < log->slots->len; row++) {
 			const int64_t *sums = held[row].of;
 			if (holds_any(&held[row]))

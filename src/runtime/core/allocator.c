@@ -59,9 +59,7 @@ static int find_locals(struct dl_phdr_info *file, size_t file_bytes, void *data)
 		return 0;
 	allocator.locals_offset =
 		(uintptr_t)file->dlpi_tls_data - (uintptr_t)__builtin_thread_pointer();
-	for (size_t i = 0; i < file->dlpi_phnum; i++)
-		if (file->dlpi_phdr[i].p_type == PT_TLS)
-			allocator.locals_bytes = file->dlpi_phdr[i].p_memsz;
+	allocator.locals_bytes = dynamic_tls_segment(file)->p_memsz;
 	return 1;
 }
 

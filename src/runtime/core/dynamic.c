@@ -20,6 +20,14 @@ static size_t chain_end(const uint32_t *table, uint32_t symbol)
 	return symbol + 1;
 }
 
+const ElfW(Phdr) * dynamic_tls_segment(const struct dl_phdr_info *file)
+{
+	for (size_t i = 0; i < file->dlpi_phnum; i++)
+		if (file->dlpi_phdr[i].p_type == PT_TLS)
+			return &file->dlpi_phdr[i];
+	return NULL;
+}
+
 size_t dynamic_symbol_count(const dynamic_tables *tables)
 {
 	const uint32_t *table = tables->hash_table;

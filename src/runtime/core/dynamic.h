@@ -23,6 +23,9 @@ dynamic_tables dynamic_read(uintptr_t bias, const ElfW(Dyn) * entries);
 /* The same, for a file as dl_iterate_phdr gives it. */
 dynamic_tables dynamic_read_file(const struct dl_phdr_info *file);
 
+/* Returns the segment of a file's thread-local variables, or NULL. */
+const ElfW(Phdr) * dynamic_tls_segment(const struct dl_phdr_info *file);
+
 size_t dynamic_symbol_count(const dynamic_tables *tables);
 
 /* Returns the file's definition of a name, or NULL. */

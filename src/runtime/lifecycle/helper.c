@@ -226,10 +226,9 @@ void helper_note_signal(int number)
 static int add_tls_bytes(struct dl_phdr_info *module, size_t module_bytes, void *sum)
 {
 	(void)module_bytes;
-	for (size_t i = 0; i < module->dlpi_phnum; i++)
-		if (module->dlpi_phdr[i].p_type == PT_TLS)
-			*(size_t *)sum +=
-				module->dlpi_phdr[i].p_memsz + module->dlpi_phdr[i].p_align;
+	const ElfW(Phdr) *segment = dynamic_tls_segment(module);
+	if (segment)
+		*(size_t *)sum += segment->p_memsz + segment->p_align;
 	return 0;
 }
 
