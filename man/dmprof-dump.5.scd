@@ -405,7 +405,7 @@ that is empty or has no *end* is of a recording that stopped at once.
 *Ending*
 	*running*, *exit*, *exec*, *signal* or *stopped*. A live process holds a *flock*(2) on
 	the file. *running* means that the process was killed if nobody does, and no process
-	matches *BootID*, *Pid* and *StartTicks*.
+	matches *BootID*, *Pid* and *StartTicks*; or if the one that matches has SIGKILL pending.
 
 *Signal*, *Cause* _TEXT_
 	With *signal*, its number; with *stopped*, why.

@@ -6,6 +6,7 @@
 #include "run/field.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -176,29 +177,58 @@ bool status_is_of_this_boot(const process_status *status)
 	       g_str_equal(g_strchomp(ours), status->boot_id);
 }
 
-bool status_is_in_process_table(const process_status *status)
+/* Returns a new copy of a file in /proc/PID, or NULL. */
+static char *read_proc_file(const process_status *status, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%" G_GUINT64_FORMAT "/stat", status->pid);
-	g_autofree char *text = NULL;
-	if (!status_is_of_this_boot(status) || !g_file_get_contents(path, &text, NULL, NULL))
-		return false;
-	const char *name_end = strrchr(text, ')');
-	if (!name_end || name_end[1] != ' ')
-		return false;
+	g_autofree char *path =
+		g_strdup_printf("/proc/%" G_GUINT64_FORMAT "/%s", status->pid, name);
+	char *text = NULL;
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+/* Returns the letter of the process's state, or 0 if its pid is free or is now another's. */
+static char state_of(const process_status *status)
+{
+	g_autofree char *text = read_proc_file(status, "stat");
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+	if (!name_end || name_end[1] != ' ' || !status_is_of_this_boot(status))
+		return 0;
 	g_auto(GStrv) words = g_strsplit(name_end + 2, " ", -1);
 	size_t ticks_index = STAT_FIELD_START_TICKS - STAT_FIELD_STATE;
-	return g_strv_length(words) > ticks_index && !strchr("ZX", words[0][0]) &&
-	       g_ascii_strtoull(words[ticks_index], NULL, 10) == status->start_ticks;
+	if (g_strv_length(words) <= ticks_index ||
+	    g_ascii_strtoull(words[ticks_index], NULL, 10) != status->start_ticks)
+		return 0;
+	return words[0][0];
+}
+
+bool status_is_in_process_table(const process_status *status)
+{
+	char state = state_of(status);
+	return state && !strchr("ZX", state);
+}
+
+/* SIGKILL stays pending while the kernel frees the memory, which can take seconds. */
+static bool is_being_killed(const process_status *status)
+{
+	static const char key[] = "\nShdPnd:";
+	g_autofree char *text = read_proc_file(status, "status");
+	const char *line = text ? strstr(text, key) : NULL;
+	uint64_t pending = line ? g_ascii_strtoull(line + strlen(key), NULL, 16) : 0;
+	return pending >> (SIGKILL - 1) & 1 && state_of(status);
+}
+
+/* A program can lose the lock while it lives, by closing descriptors that it did not open. */
+static bool is_alive(int descriptor, const process_status *status)
+{
+	return !is_being_killed(status) &&
+	       (is_locked(descriptor) || status_is_in_process_table(status));
 }
 
 static bool load_from(int descriptor, const char *path, process_status *status, GError **error)
 {
 	if (!read_status(descriptor, path, status, error))
 		return false;
-	/* A program can lose the lock while it lives, by closing descriptors that it did not open.
-	 */
-	if (status->ending != ENDING_RUNNING || is_locked(descriptor) ||
-	    status_is_in_process_table(status))
+	if (status->ending != ENDING_RUNNING || is_alive(descriptor, status))
 		return true;
 
 	/* The process may have ended properly since the first read. */

@@ -61,7 +61,7 @@ bool status_parse(cursor at, process_status *status, GError **error);
 
 /*
  * Like status_parse for the file at path, but gives ENDING_KILLED if the file says "running" and
- * its process is gone. It is not an error if there is no such file.
+ * its process is gone or has been sent SIGKILL. It is not an error if there is no such file.
  */
 bool status_load(const char *path, process_status *status, GError **error);
 

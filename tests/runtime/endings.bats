@@ -98,6 +98,17 @@ assert_whole_at_death() {
 	assert_equal "$(ending --process bash)" killed
 }
 
+@test "a process is killed from the moment of the signal, while it still has its memory" {
+	start_resting dmprof record -q -o run -- "$PROGRAMS/endings" slow-exit
+	wait_until compgen -G "run/endings.$PID.0001.heap"
+	assert_equal "$(ending --process "$PID")" running
+	kill -KILL "$PID"
+	wait_until grep '^State:.*tracing stop' "/proc/$PID/status"
+	run ! flock --nonblock "run/endings.$PID.status" true
+	assert_equal "$(ending --process "$PID")" killed
+	stop_resting
+}
+
 @test "a recording that stopped is marked, and no budget passes on it" {
 	echo '{"limits": {"total": "1G"}}' >budget.json
 	in_time dmprof record -q -o run -- "$PROGRAMS/surroundings" file-size 2>/dev/null

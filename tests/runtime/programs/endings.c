@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <threads.h>
 
@@ -79,6 +80,21 @@ static void touch_and_be_killed(void)
 		usleep(4000);
 	}
 	raise(SIGKILL);
+}
+
+/* Prints the pid of a child that, once killed, stays in its exit until our input ends. */
+static void delay_exit_of_child(void)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		hold();
+		pause();
+	}
+	REQUIRE(ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL) == 0);
+	printf("%d\n", child);
+	fflush(stdout);
+	while (getchar() != EOF)
+		;
 }
 
 static void raise_again(int number)
@@ -234,4 +250,5 @@ CASES({ "signal", grow_and_get_signal }, { "fault", grow_and_fault }, { "abort",
       { "one-shot", crash_with_one_shot_handler }, { "clean-up", clean_up_and_die },
       { "sigsuspend", die_in_sigsuspend }, { "exit-during-crash", exit_during_crash },
       { "actions", report_actions }, { "refused-filter", grow_after_refused_filter },
-      { "c11", leave_c11_thread_behind }, { "many-stacks", allocate_from_many_stacks })
+      { "c11", leave_c11_thread_behind }, { "many-stacks", allocate_from_many_stacks },
+      { "slow-exit", delay_exit_of_child })
