@@ -145,12 +145,20 @@ is_in_dump() {
 	find /proc/"$PID"/task/*/fd -lname '*smaps' -o -lname '*.part' 2>/dev/null | grep -q .
 }
 
+# A dump lasts a few milliseconds, which is too short for the shell to notice.
+stop_at_next_dump() {
+	in_time perl -e '
+		select undef, undef, undef, 0.0001
+			until grep { readlink =~ /(smaps|\.part)$/ } glob "/proc/$ARGV[0]/task/*/fd/*";
+		kill STOP => $ARGV[0]' "$PID"
+	wait_until grep -q '^State:.T' "/proc/$PID/status"
+}
+
 @test "timed dumps go on after a SIGSTOP in the middle of one" {
 	start_resting dmprof record -q -o run -- perl -e '
 		$| = 1; push @kept, "x" x 30 for 1 .. 1e6; print "$$\n"; <STDIN>'
-	until kill -STOP "$PID" && wait_until grep -q '^State:.T' "/proc/$PID/status" && is_in_dump; do
+	until stop_at_next_dump && is_in_dump; do
 		kill -CONT "$PID"
-		sleep 0.01
 	done
 	sleep 4
 	before=$(compgen -G 'run/*.heap' | wc -l)
