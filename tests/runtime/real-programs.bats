@@ -38,17 +38,21 @@ assert_recorded() {
 
 @test "python3 with multiprocessing" {
 	cat >pool.py <<-'END'
-		import multiprocessing
+		import multiprocessing, time
+		def warm_up():
+		    # A forked worker that exits at once takes no dump.
+		    while time.process_time() < 0.1:
+		        pass
 		if __name__ == "__main__":
 		    for method in "fork", "spawn":
-		        pool = multiprocessing.get_context(method).Pool(2)
+		        pool = multiprocessing.get_context(method).Pool(2, warm_up)
 		        print(sum(pool.map(abs, range(-9999, 0))))
 		        pool.close()
 		        pool.join()
 	END
 	# The pipe is open until the process that Python leaves behind has ended too.
 	assert_unharmed -- bash -o pipefail -c '/usr/bin/python3 pool.py | cat'
-	assert_between "$(last_dumps 'python3*' | wc -l)" 5 9
+	assert_between "$(last_dumps 'python3*' | wc -l)" 6 9
 }
 
 @test "node" {
