@@ -147,6 +147,7 @@ is_in_dump() {
 
 # A dump lasts a few milliseconds, which is too short for the shell to notice.
 stop_at_next_dump() {
+	# shellcheck disable=SC2016 # The variables are Perl's.
 	in_time perl -e '
 		select undef, undef, undef, 0.0001
 			until grep { readlink =~ /(smaps|\.part)$/ } glob "/proc/$ARGV[0]/task/*/fd/*";
