@@ -34,11 +34,20 @@ bytes_at() {
 			| select(.name | endswith($place)) | .virtual] | add // 0'
 }
 
+# Python allocates 128 KiB more, which tracemalloc does not see, under whichever line first needs an
+# arena in another 16 GiB of addresses. Without random addresses no line does.
+# usage: record_at_fixed_addresses RECORD-ARGUMENT...
+record_at_fixed_addresses() {
+	local IN_TIME=("${IN_TIME[@]}")
+	if setarch -R true 2>/dev/null; then IN_TIME+=(setarch -R); fi
+	record "$@"
+}
+
 agrees_with_tracemalloc() {
 	local line bytes
 	"$1" "$SCRIPTS/holds.py" "$2" traced >lines
 	assert_between "$(wc -l <lines)" 2 9
-	record -- "$1" "$SCRIPTS/holds.py" "$2"
+	record_at_fixed_addresses -- "$1" "$SCRIPTS/holds.py" "$2"
 	while read -r line bytes; do
 		assert_between "$(bytes_at "holds.py:$line")" $((bytes * 98 / 100)) $((bytes * 102 / 100))
 	done <lines
@@ -75,7 +84,7 @@ blames_the_keeper() {
 }
 
 blames_the_reuser() {
-	record "${@:3}" -- "$1" "$SCRIPTS/blame.py" "$2"
+	record_at_fixed_addresses "${@:3}" -- "$1" "$SCRIPTS/blame.py" "$2"
 	local kept
 	kept=$(figure virtual kind,function 'heap|remember')
 	assert_between "$kept" 2000000 12000000
