@@ -22,16 +22,28 @@ assert_between() {
 	return 1
 }
 
+# Puts each paragraph of stdin on one line. dmprof wraps them at 96 columns, and where a line ends
+# changes with the length of a pid or a number. A table has runs of spaces, and keeps its lines.
+unwrap() {
+	awk 'NR > 1 { printf "%s", (/^[^ ]/ && (last $0) !~ /  / && length(last " " $1) > 96 ? " " : "\n") }
+		{ printf "%s", last = $0 } END { if (NR) print "" }'
+}
+
+# usage: has_part TEXT PART
+has_part() {
+	[[ $1 == *"$2"* || $(unwrap <<<"$1") == *"$2"* ]]
+}
+
 # usage: assert_contains TEXT PART
 assert_contains() {
-	[[ $1 == *"$2"* ]] && return
+	has_part "$1" "$2" && return
 	printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
 	return 1
 }
 
 # usage: assert_lacks TEXT PART
 assert_lacks() {
-	[[ $1 != *"$2"* ]] && return
+	has_part "$1" "$2" || return 0
 	printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2
 	return 1
 }

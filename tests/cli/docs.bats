@@ -4,7 +4,7 @@
 # In a ```console block, a command follows "$ " and may go on after a backslash; the lines up to the
 # next are its output. A file's commands run in order, in one shell, in a copy of the source folder.
 # Each must succeed and print every line that is shown, except "...", in any order. Numbers, units,
-# bars and the folders of absolute paths may differ.
+# bars, the folders of absolute paths, and where a paragraph's lines end may differ.
 #
 # A `dmprof ...` in prose or in a table must be a whole command, and must succeed. It may say PID and
 # COMMAND, and name the folders that run_inline provides.
@@ -43,6 +43,16 @@ steady_lines() {
 		s/[[:space:]]+/ /g; s/^ //; s/ $//; /^(\.\.\.)?$/d' "$1" | sort -u
 }
 
+# Prints the lines of SHOWN that are neither a line of PRINTED nor a part of one of its paragraphs.
+# usage: missing_lines SHOWN PRINTED
+missing_lines() {
+	local line paragraphs
+	paragraphs=$(steady_lines <(unwrap <"$2" | awk 'length > 90 && !/  /') | sed 's/.*/ & /')
+	comm -23 <(steady_lines "$1") <(steady_lines "$2") | while read -r line; do
+		[[ $paragraphs == *" $line "* ]] || echo "$line"
+	done
+}
+
 copy_source() {
 	local entry
 	mkdir source
@@ -63,7 +73,7 @@ assert_commands_work() {
 		. "$step" >"${step%.*}.printed" 2>&1 || { cat "$step" "${step%.*}.printed"; exit 1; }
 	done' bash "$steps"/*.command 3>&- || return
 	for command in "$steps"/*.command; do
-		missing=$(comm -23 <(steady_lines "${command%.*}.shown") <(steady_lines "${command%.*}.printed"))
+		missing=$(missing_lines "${command%.*}.shown" "${command%.*}.printed")
 		[ -z "$missing" ] && continue
 		printf '%s\ndid not print:\n%s\nbut:\n%s\n' "$(<"$command")" "$missing" "$(<"${command%.*}.printed")"
 		return 1
@@ -178,6 +188,10 @@ run_inline() (
 	page '$ false' '$ true'
 	run ! assert_commands_work page.md
 	page '$ echo flat' growing
+	run ! assert_commands_work page.md
+	page '$ yes growing | head -n 30 | xargs | fmt -w 96 -g 96' "$(yes growing | head -n 13 | xargs)"
+	assert_commands_work page.md
+	page '$ yes growing | head -n 30 | xargs | fmt -w 96 -g 96' 'growing flat'
 	run ! assert_commands_work page.md
 	page
 	run ! assert_commands_work page.md
