@@ -132,6 +132,8 @@ on. *ctl*, *summary* and *leaks* give the reason:
   not dumpable, or a seccomp filter forbids *ptrace*, as systemd's *@system-service* does. A
   process that has one thread left when it ends needs no pause.
 - A thread does not stop, or stays inside *realloc*, for two seconds.
+- Five copies in a row wait for a lock of the allocator that a paused thread held. Each new copy
+  costs another pause.
 - More than 64 MiB is marked *MADV_DONTFORK* or *MADV_WIPEONFORK*.
 
 # SEE ALSO

@@ -32,6 +32,31 @@ assert_scan_refused() {
 	done
 }
 
+@test "a copy that waits for a lock of the allocator is replaced, but not for ever" {
+	cat >locked.c <<-'END'
+		#include <pthread.h>
+		#include <sys/stat.h>
+		#include <unistd.h>
+		static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+		static pid_t program;
+		__attribute__((constructor)) static void start(void) { program = getpid(); pthread_mutex_lock(&held); }
+		/* Each of the first seven copies makes a folder, and then waits for the lock. */
+		size_t malloc_usable_size(void *block) {
+			for (char name[] = "1"; program && getpid() != program && *name <= '7'; ++*name)
+				if (mkdir(name, 0700) == 0) pthread_mutex_lock(&held);
+			return 0;
+		}
+	END
+	cc -shared -fPIC -pthread -o locked.so locked.c
+	start_resting dmprof record -q -o run --interval 0 -- env LD_PRELOAD="$RUNTIME $PWD/locked.so" "$PROGRAMS/scanned" watchful
+	assert_scan_refused "its allocator was locked each time"
+	has_files 5 '[1-7]'
+	assert_equal "$(meta Lost "$(dmprof ctl "$PID" scan)")" 0
+	has_files 7 '[1-7]'
+	assert_equal "$(cat "/proc/$PID"/task/*/children)" ""
+	stop_resting
+}
+
 @test "a process whose main thread has ended is scanned" {
 	start_resting dmprof record -q -o run -- "$PROGRAMS/scanned" without-main
 	assert_equal "$(meta Lost "$(dmprof ctl "$PID" scan)")" 0

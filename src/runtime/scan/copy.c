@@ -74,7 +74,6 @@ static int run_tracer_with_leave(program_copy *copy)
 
 int copy_make(program_copy *copy)
 {
-	copy->pause_nanoseconds = 0;
 	if (!copy->stack && !(copy->stack = arena_take_lasting(STACK_BYTES)))
 		return ENOMEM;
 	int error = EBUSY;

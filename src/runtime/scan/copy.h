@@ -14,7 +14,7 @@ typedef struct {
 	int (*search)(void);
 
 	pid_t pid; /* The copy's. It is a child of the calling thread; see child.h. */
-	uint64_t pause_nanoseconds;
+	uint64_t pause_nanoseconds; /* Each pause adds to it. */
 	int error;
 	void *stack;
 } program_copy;

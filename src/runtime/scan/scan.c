@@ -2,6 +2,7 @@
 #include "runtime/track/peak.h"
 
 #include "capture/dump_text.h"
+#include "capture/proc_stat.h"
 #include "runtime/scan/child.h"
 #include "runtime/scan/copy.h"
 #include "runtime/scan/tally.h"
@@ -18,9 +19,12 @@ enum {
 	PAGE_TABLE_RATIO = 256,
 	LEAST_SECONDS = 60,
 	SECONDS_PER_GIB = 30,
+	MOST_COPIES = 5,
+	WAITS_PER_STUCK_LOOK = 32,
 };
 
 static const char no_memory[] = "there is not enough memory for it";
+static const char stuck[] = "its allocator was locked each time that its threads were paused";
 
 typedef struct {
 	scan_request asked;
@@ -95,13 +99,24 @@ static bool has_room(uint64_t size_bytes)
 	       account.working_set + size_bytes + SPARE_BYTES <= account.limit;
 }
 
+static bool is_copy_asleep(void)
+{
+	char path[24];
+	output out = OUTPUT_OVER(path);
+	output_format(&out, "%d", scan->copy.pid);
+	proc_stat found;
+	return proc_stat_read(scan->copy.pause.proc, output_string(&out), &found) &&
+	       found.state == 'S';
+}
+
 /* Reads the rows until the copy closes its end. Each page that the program writes is now copied. */
 static const char *collect_rows(void)
 {
 	uint64_t seconds = LEAST_SECONDS + (scan->asked.space->rss_bytes * SECONDS_PER_GIB >> 30);
 	uint64_t deadline = process_age() + seconds * SECOND;
 	size_t size_bytes = 0;
-	for (unsigned waits = 0; VECTOR_RESERVE(&scan->rows, 1024);) {
+	for (unsigned waits = 1; VECTOR_RESERVE(&scan->rows, 1024);) {
+		bool was_asleep = waits % WAITS_PER_STUCK_LOOK == 0 && is_copy_asleep();
 		long length = SYSTEM_CALL(SYS_read, scan->pipe_ends[0],
 					  (char *)scan->rows.items + size_bytes,
 					  scan->rows.capacity * sizeof(holder_row) - size_bytes);
@@ -111,6 +126,12 @@ static const char *collect_rows(void)
 		scan->rows.count = size_bytes / sizeof(holder_row);
 		if (length > 0)
 			continue;
+		/*
+		 * The copy asks the allocator for the sizes of blocks, for which jemalloc may take
+		 * a lock that a paused thread held. Until it writes, it sleeps for nothing else.
+		 */
+		if (was_asleep && size_bytes == 0)
+			return stuck;
 		peak_skip();
 		if (++waits % 4 == 0 && !has_room(0))
 			break;
@@ -184,6 +205,15 @@ static const char *copy_and_search(void)
 	return refusal;
 }
 
+static const char *search_until_not_stuck(void)
+{
+	const char *refusal = stuck;
+	scan->copy.pause_nanoseconds = 0;
+	for (int copies = 0; refusal == stuck && copies < MOST_COPIES; copies++)
+		refusal = copy_and_search();
+	return refusal;
+}
+
 /* A variable becomes a bucket with one frame, and so is named, cached and kept as any frame is. */
 static bool make_variable_buckets(void)
 {
@@ -203,7 +233,7 @@ const char *scan_run(const scan_request *asked)
 	uint64_t start = process_age();
 	scan->asked = *asked;
 	/* The recording may have been paused while the dump was being read. */
-	scan->refusal = scan_find_obstacle() ?: copy_and_search() ?: scan_find_obstacle();
+	scan->refusal = scan_find_obstacle() ?: search_until_not_stuck() ?: scan_find_obstacle();
 	if (!scan->refusal && !make_variable_buckets())
 		scan->refusal = no_memory;
 	if (scan->refusal)
