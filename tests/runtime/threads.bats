@@ -11,6 +11,11 @@ load common
 	assert_between "$(meta Profiler "$(last_dumps)")" 1 $((8 * MIB))
 }
 
+@test "glibc's own threads, which end after POSIX aio and leave their stacks to the next" {
+	assert_unharmed -- "$PROGRAMS/threads" aio
+	assert_between "$(meta Profiler "$(last_dumps)")" 1 $((2 * MIB))
+}
+
 @test "stacks of the minimum size, through a dump, a signal and the exit" {
 	assert_unharmed -- "$PROGRAMS/threads" small-stacks
 	assert_live in_thread 4 400

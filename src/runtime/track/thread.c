@@ -16,6 +16,7 @@ extern void *__libc_stack_end;
 
 static struct {
 	thread_state *_Atomic newest;
+	size_t count, count_at_search; /* Of states, now and at spare_abandoned_states(). */
 	pthread_key_t ending_key;
 	thread_handlers handlers;
 	struct {
@@ -48,15 +49,45 @@ void thread_check_stack(thread_state *state, const call_site *caller, uint32_t n
 	unwind_check(&state->unwinder, caller, node);
 }
 
+static void make_spare(thread_state *state)
+{
+	STORE(state->tid, 0);
+	STORE(state->is_entered, false);
+	STORE(state->is_resizing, false);
+	state->is_watched = false;
+	state->next_spare = threads.per_process.spare;
+	threads.per_process.spare = state;
+}
+
+/*
+ * A thread whose first hook is a free in glibc's own clean-up takes a state after its destructors
+ * have run, and so never gives it back. The search waits until the states have grown by an eighth.
+ */
+static void spare_abandoned_states(void)
+{
+	pid_t pid = process.per_process.pid;
+	if (threads.count < threads.count_at_search + threads.count_at_search / 8 ||
+	    SYSTEM_CALL(SYS_getpid) != pid)
+		return;
+	threads.count_at_search = threads.count;
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		if (!state->is_watched && LOAD(state->tid) &&
+		    SYSTEM_CALL(SYS_tgkill, pid, LOAD(state->tid), 0) == -ESRCH)
+			make_spare(state);
+}
+
 thread_state *thread_state_take(void)
 {
 	LOCKED(LOCK_THREADS);
+	if (!threads.per_process.spare)
+		spare_abandoned_states();
 	thread_state *state = threads.per_process.spare;
 	if (state) {
 		threads.per_process.spare = state->next_spare;
 	} else if ((state = arena_take_lasting(sizeof(*state)))) {
 		STORE(state->older, LOAD(threads.newest));
 		STORE(threads.newest, state);
+		threads.count++;
 	} else {
 		return NULL;
 	}
@@ -66,16 +97,6 @@ thread_state *thread_state_take(void)
 	state->newest.address = 0;
 	state->start_argument = NULL;
 	return state;
-}
-
-static void make_spare(thread_state *state)
-{
-	STORE(state->tid, 0);
-	STORE(state->is_entered, false);
-	STORE(state->is_resizing, false);
-	state->is_watched = false;
-	state->next_spare = threads.per_process.spare;
-	threads.per_process.spare = state;
 }
 
 void thread_state_watch(thread_state *state)
@@ -157,7 +178,9 @@ static void thread_end(void *state)
 	/* glibc is about to drop the pages of its stack. */
 	peak_catch();
 	this_thread.ended = true;
-	thread_detach();
+	/* The key's value may be one that an earlier thread left on a cached stack. */
+	if (this_thread.state)
+		thread_detach();
 	this_thread.busy = false;
 }
 

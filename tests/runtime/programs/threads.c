@@ -1,6 +1,8 @@
 /* Threads that start and end in every way. */
 #include "crowd.h"
 
+#include <aio.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -257,8 +259,26 @@ static void stop_the_world(void)
 	in_thread(NULL);
 }
 
-CASES({ "many", many }, { "stop-the-world", stop_the_world }, { "small-stacks", small_stacks },
-      { "destructors", destructors }, { "attributes-first", attributes_first },
-      { "cancellation", cancellation }, { "exit-among-others", exit_among_others },
-      { "main-leaves", main_leaves }, { "main-leaves-after-c11", main_leaves_after_c11 },
-      { "raw-exit", raw_exit }, { "change-ids", change_ids })
+/* glibc's worker allocates nothing, and frees for the first time after its destructors have run. */
+static void asynchronous_reads(void)
+{
+	aio_init(&(struct aioinit){ .aio_threads = 1, .aio_num = 32, .aio_idle_time = -1 });
+	char byte;
+	struct aiocb job = { .aio_fildes = open("/dev/zero", O_RDONLY),
+			     .aio_buf = &byte,
+			     .aio_nbytes = 1 };
+	for (int i = 0; i < 300; i++) {
+		REQUIRE(aio_read(&job) == 0);
+		while (aio_error(&job) == EINPROGRESS)
+			aio_suspend(&(const struct aiocb *){ &job }, 1, NULL);
+		REQUIRE(aio_return(&job) == 1);
+		usleep(1000);
+	}
+}
+
+CASES({ "aio", asynchronous_reads }, { "many", many }, { "stop-the-world", stop_the_world },
+      { "small-stacks", small_stacks }, { "destructors", destructors },
+      { "attributes-first", attributes_first }, { "cancellation", cancellation },
+      { "exit-among-others", exit_among_others }, { "main-leaves", main_leaves },
+      { "main-leaves-after-c11", main_leaves_after_c11 }, { "raw-exit", raw_exit },
+      { "change-ids", change_ids })
