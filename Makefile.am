@@ -49,6 +49,7 @@ include src/analysis/policy/policy.am
 include src/report/report.am
 include src/report/top/top.am
 include src/control/control.am
+include src/control/inject/inject.am
 include src/serve/serve.am
 include src/cli/cli.am
 

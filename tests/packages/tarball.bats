@@ -43,8 +43,8 @@ setup_file() {
 
 @test "the hardened library passes the runtime's tests" {
 	local name tests=()
-	for name in entry-points ledger sampling unwinding threads scan attach; do
-		tests+=("tests/runtime/$name.bats")
+	for name in runtime/{entry-points,ledger,sampling,unwinding,threads,scan} attach/attach; do
+		tests+=("tests/$name.bats")
 	done
 	assert_contains "$(nm -D "$TREE/libdmprof.so")" __stack_chk_fail
 	# The programs that are recorded are built as usual, since the tests know their stacks.

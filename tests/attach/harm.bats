@@ -2,8 +2,8 @@
 # A program does not notice attach, even one that is killed. `make stress` raises the two counts.
 
 load ../common
-load common
-load measure
+load ../runtime/common
+load ../runtime/measure
 load attach
 
 CYCLES=${ATTACH_CYCLES:-2}

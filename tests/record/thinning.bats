@@ -2,8 +2,8 @@
 # record --max-disk. `make stress` raises the count of rounds.
 
 load ../common
-load common
-load measure
+load ../runtime/common
+load ../runtime/measure
 
 ROUNDS=${SOAK_ROUNDS:-150}
 

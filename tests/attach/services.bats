@@ -3,8 +3,8 @@
 # shellcheck disable=SC2034,SC2317 # The helpers read RESTING and call request.
 
 load ../common
-load common
-load measure
+load ../runtime/common
+load ../runtime/measure
 load attach
 
 # Gives a service twelve rounds of requests while it is attached to, and one before and after.

@@ -2,7 +2,7 @@
 # dmprof record stands between a command and its caller unseen.
 
 load ../common
-load common
+load ../runtime/common
 
 teardown() {
 	[ -z "${recorder-}" ] || kill -KILL "$recorder" 2>/dev/null || true

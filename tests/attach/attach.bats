@@ -2,8 +2,8 @@
 # What attach records, and how it ends.
 
 load ../common
-load common
-load measure
+load ../runtime/common
+load ../runtime/measure
 load attach
 
 # usage: ending [SUMMARY-ARGUMENT...]

@@ -2,8 +2,8 @@
 # Whom attach refuses, and processes of another user or in a container.
 
 load ../common
-load common
-load measure
+load ../runtime/common
+load ../runtime/measure
 load attach
 
 needs_root() {
