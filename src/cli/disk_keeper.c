@@ -4,84 +4,88 @@
 #include "run/thinning/thinning.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
-struct disk_keeper {
-	pid_t pid;
+/*
+ * A command that has taken our place can end at any moment, and its caller does not wait for a last
+ * pass. So the folder is looked at as often as its growth demands, between these pauses.
+ */
+enum {
+	SHORTEST_PAUSE_MILLISECONDS = 10,
+	LONGEST_PAUSE_MILLISECONDS = 500,
+	/* The folder should grow by about this share of the limit between two passes. */
+	STEP_PERCENT = 2,
+	/* How long the last pass waits for another process that is thinning the folder. */
+	LAST_WAIT_SECONDS = 5,
 };
 
-static const struct timespec step = { .tv_nsec = 500000000 };
+struct disk_keeper {
+	const char *folder;
+	uint64_t limit_bytes, used_bytes;
+	int pause_milliseconds;
+	bool has_warned;
+};
 
-/* No later pass makes up for the last one, so it waits this long for readers. */
-static const unsigned last_wait_seconds = 5;
-
-static void thin(const char *folder, uint64_t limit_bytes, unsigned wait_seconds)
+static void thin(disk_keeper *keeper, unsigned wait_seconds)
 {
-	static bool has_warned;
 	g_autoptr(GError) error = NULL;
-	if (!thinning_run(folder, limit_bytes, wait_seconds, &error) && !has_warned)
+	if (!thinning_run(keeper->folder, keeper->limit_bytes, wait_seconds, &error) &&
+	    !__atomic_exchange_n(&keeper->has_warned, true, __ATOMIC_RELAXED))
 		g_warning("cannot keep to --max-disk: %s", error->message);
-	has_warned |= error != NULL;
 }
 
-/* It must hold no pipe or socket of the command's open. */
-static void close_all_but_stderr(void)
-{
-	int null = open("/dev/null", O_RDWR);
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
-	g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
-	int highest = null;
-	for (const char *name; listing && (name = g_dir_read_name(listing));)
-		highest = MAX(highest, (int)g_ascii_strtoll(name, NULL, 10));
-	g_clear_pointer(&listing, g_dir_close);
-	for (int fd = STDERR_FILENO + 1; fd <= highest; fd++)
-		close(fd);
-}
-
-G_GNUC_NORETURN static void keep(const char *folder, uint64_t limit_bytes, const sigset_t *ending)
-{
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	close_all_but_stderr();
-	while (sigtimedwait(ending, NULL, &step) < 0)
-		thin(folder, limit_bytes, 0);
-	thin(folder, limit_bytes, last_wait_seconds);
-	/* The child of this fork stays with the daemon, and record does not wait for it. */
-	if (thinning_has_writers(folder) && fork() == 0) {
-		dup2(STDOUT_FILENO, STDERR_FILENO);
-		while (sigtimedwait(ending, NULL, &step) < 0 && thinning_has_writers(folder))
-			thin(folder, limit_bytes, 0);
-		thin(folder, limit_bytes, last_wait_seconds);
-	}
-	_exit(0);
-}
-
-disk_keeper *disk_keeper_start(const char *folder, uint64_t limit_bytes, GError **error)
+disk_keeper *disk_keeper_new(const char *folder, uint64_t limit_bytes, GError **error)
 {
 	if (!thinning_prepare(folder, error))
 		return NULL;
-	sigset_t ending, before;
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGTERM);
-	sigprocmask(SIG_BLOCK, &ending, &before);
-	disk_keeper keeper = { fork() };
-	if (keeper.pid == 0)
-		keep(folder, limit_bytes, &ending);
-	if (keeper.pid < 0)
-		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
-			    "cannot start a process for --max-disk: %s", g_strerror(errno));
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return keeper.pid < 0 ? NULL : g_memdup2(&keeper, sizeof(keeper));
+	disk_keeper *keeper = mmap(NULL, sizeof(*keeper), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (keeper == MAP_FAILED) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "--max-disk: %s", g_strerror(errno));
+		return NULL;
+	}
+	*keeper = (disk_keeper){ folder, limit_bytes,
+				 .pause_milliseconds = SHORTEST_PAUSE_MILLISECONDS };
+	thin(keeper, 0);
+	return keeper;
 }
 
-void disk_keeper_finish(disk_keeper *keeper)
+void disk_keeper_free(disk_keeper *keeper)
 {
-	kill(keeper->pid, SIGTERM);
-	waitpid(keeper->pid, NULL, 0);
-	g_free(keeper);
+	munmap(keeper, sizeof(*keeper));
+}
+
+static int64_t cpu_microseconds(void)
+{
+	struct timespec used = { 0 };
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
+}
+
+int disk_keeper_thin(disk_keeper *keeper)
+{
+	int64_t start = cpu_microseconds();
+	uint64_t used_bytes = thinning_most_bytes(keeper->folder);
+	bool is_fast = used_bytes > keeper->used_bytes + keeper->limit_bytes / 100 * STEP_PERCENT;
+	keeper->used_bytes = used_bytes;
+	/* A look is worth a tenth of a processor at most. */
+	int least = (int)MIN((cpu_microseconds() - start) / 100, LONGEST_PAUSE_MILLISECONDS);
+	if (thinning_is_near(used_bytes, keeper->limit_bytes))
+		thin(keeper, 0);
+	int pause = is_fast ? keeper->pause_milliseconds / 4 : keeper->pause_milliseconds * 5 / 4;
+	keeper->pause_milliseconds =
+		CLAMP(MAX(pause, least), SHORTEST_PAUSE_MILLISECONDS, LONGEST_PAUSE_MILLISECONDS);
+	return keeper->pause_milliseconds;
+}
+
+void disk_keeper_thin_last(disk_keeper *keeper)
+{
+	thin(keeper, LAST_WAIT_SECONDS);
+}
+
+void disk_keeper_stay_with_daemons(disk_keeper *keeper)
+{
+	while (thinning_has_writers(keeper->folder))
+		g_usleep(disk_keeper_thin(keeper) * G_TIME_SPAN_MILLISECOND);
+	disk_keeper_thin_last(keeper);
 }

@@ -1,5 +1,6 @@
 #include "cli/name_keeper.h"
 
+#include "base/authors.h"
 #include "symbols/elf/deleted.h"
 #include "symbols/preserve.h"
 
@@ -55,7 +56,9 @@ static void look_for_deleted_files(const name_keeper *keeper, GPtrArray *files)
 	for (size_t i = 0; i < list.processes->len; i++) {
 		const process *found = list.processes->pdata[i];
 		if (preserve_is_recent(found, keeper->start_seconds))
-			deleted_files_add(files, found->pid, NULL);
+			deleted_files_add(
+				files, authors_were_invited(found->prefix) ? NULL : found->prefix,
+				found->pid, NULL);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include "cli/disk_keeper.h"
 #include "cli/installed.h"
 #include "cli/name_keeper.h"
+#include "control/companion.h"
 #include "control/jit.h"
 #include "control/launch.h"
 #include "control/preflight.h"
@@ -12,7 +13,7 @@
 #include "symbols/preserve.h"
 
 #include <limits.h>
-#include <sys/wait.h>
+#include <signal.h>
 #include <unistd.h>
 
 static void recording_options_clear(recording_options *options)
@@ -82,6 +83,90 @@ static void save_perf_maps(const recording_options *chosen, double start_seconds
 		g_warning("%s; the names of JIT code stay only in /tmp", error->message);
 }
 
+typedef struct {
+	const recording_options *chosen;
+	const char *program;
+	bool is_quiet;
+	bool is_in_place; /* The command takes our place, and so a companion ends the recording. */
+	pid_t pid;        /* The command's. */
+	unsigned earlier_dumps;
+	double start_seconds; /* Unix time. */
+	disk_keeper *thinner; /* NULL without --max-disk. */
+	name_keeper *names;   /* NULL with --quiet. */
+} recording;
+
+static void print_summary(const recording *made)
+{
+	const char *folder = made->chosen->folder;
+	g_autofree char *pid = g_strdup_printf("%d", made->pid);
+	if (recording_count_dumps(folder, 0) == made->earlier_dumps)
+		command_say("%s ended before any dump was written", made->program);
+	else
+		closing_summary_print(
+			folder,
+			made->earlier_dumps && recording_count_dumps(folder, made->pid) ? pid
+											: NULL,
+			"summary");
+}
+
+static void start_keeping_names(recording *made)
+{
+	made->names = made->is_quiet ? NULL : name_keeper_start(made->chosen->folder);
+}
+
+/* Does all that comes after the command's end. */
+static void finish(recording *made)
+{
+	save_oom_counts(made->chosen->folder);
+	g_clear_pointer(&made->names, name_keeper_finish);
+	save_perf_maps(made->chosen, made->start_seconds);
+	if (made->thinner)
+		disk_keeper_thin_last(made->thinner);
+	if (!made->is_quiet)
+		print_summary(made);
+}
+
+static void accompany(companion *self, void *data)
+{
+	recording *made = data;
+	if (made->is_in_place)
+		start_keeping_names(made);
+	while (!companion_await_end(self, made->thinner ? disk_keeper_thin(made->thinner) : 500))
+		if (made->is_quiet)
+			companion_follow_stderr(self);
+	if (made->is_in_place)
+		finish(made);
+	companion_drop_stderr();
+	if (made->thinner)
+		disk_keeper_stay_with_daemons(made->thinner);
+}
+
+/* Returns only if the command could not be run, or has ended as our child. */
+static bool run_command(recording *made, char **arguments, char **environment,
+			launch_result *result, GError **error)
+{
+	/*
+	 * In our place the command gets its signals, and has its pid, as it would alone. We stay
+	 * only so that our caller waits for the summary and the names too.
+	 */
+	bool has_last_work = !made->is_quiet || made->chosen->jit;
+	made->is_in_place =
+		(!has_last_work && !made->thinner) ||
+		((!has_last_work || launch_is_main_process()) && companion_can_be_apart());
+	bool needs_companion = made->thinner || (made->is_in_place && has_last_work);
+	pid_t beside = needs_companion ? companion_start(accompany, made, error) : 0;
+	if (beside < 0)
+		return false;
+	if (!made->is_in_place) {
+		start_keeping_names(made);
+		return launch_run(arguments, environment, result, error);
+	}
+	result->failure = launch_in_place(arguments, environment, error);
+	if (beside)
+		kill(beside, SIGKILL);
+	return false;
+}
+
 static int run_record(const command *self, int argc, char **argv, GError **error)
 {
 	g_auto(recording_options) chosen = { 0 };
@@ -103,41 +188,28 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	bool is_new_folder = !g_file_test(chosen.folder, G_FILE_TEST_EXISTS);
 	if (!recording_make_folder(chosen.folder, error))
 		return LAUNCH_FAILED;
-	unsigned earlier_dumps = recording_count_dumps(chosen.folder, 0);
 	uint64_t limit_bytes;
 	g_autoptr(disk_keeper) thinner = NULL;
 	if (chosen.max_disk && setting_read_size(chosen.max_disk, &limit_bytes) &&
-	    !(thinner = disk_keeper_start(chosen.folder, limit_bytes, error)))
+	    !(thinner = disk_keeper_new(chosen.folder, limit_bytes, error)))
 		return LAUNCH_FAILED;
 
-	/* With nothing to do afterwards, we need not stand between the command and its caller. */
-	launch_result result = { 0 };
-	g_autoptr(name_keeper) keeper = is_quiet ? NULL : name_keeper_start(chosen.folder);
-	double start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
-	bool is_in_place = is_quiet && !chosen.jit && !thinner;
-	if (is_in_place)
-		result.failure = launch_in_place(arguments, environment, error);
-	if (is_in_place || !launch_run(arguments, environment, &result, error)) {
+	recording made = { .chosen = &chosen,
+			   .program = arguments[0],
+			   .is_quiet = is_quiet,
+			   .pid = getpid(),
+			   .earlier_dumps = recording_count_dumps(chosen.folder, 0),
+			   .start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC,
+			   .thinner = thinner };
+	launch_result result = { .failure = LAUNCH_FAILED };
+	if (!run_command(&made, arguments, environment, &result, error)) {
+		g_clear_pointer(&made.names, name_keeper_finish);
 		if (is_new_folder)
 			rmdir(chosen.folder);
 		return result.failure;
 	}
-	save_oom_counts(chosen.folder);
-	g_clear_pointer(&keeper, name_keeper_finish);
-	save_perf_maps(&chosen, start_seconds);
-	g_clear_pointer(&thinner, disk_keeper_finish);
-	if (is_quiet)
-		return launch_end_alike(&result);
-
-	g_autofree char *pid = g_strdup_printf("%d", result.pid);
-	if (recording_count_dumps(chosen.folder, 0) == earlier_dumps)
-		command_say("%s ended before any dump was written", arguments[0]);
-	else
-		closing_summary_print(
-			chosen.folder,
-			earlier_dumps && recording_count_dumps(chosen.folder, result.pid) ? pid
-											  : NULL,
-			"summary");
+	made.pid = result.pid;
+	finish(&made);
 	return launch_end_alike(&result);
 }
 

@@ -1,11 +1,13 @@
 #include "control/launch.h"
 
 #include "base/error.h"
+#include "control/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,88 +16,64 @@ typedef struct {
 	struct sigaction on_child;
 } inherited_signals;
 
-static sigset_t passed_signals(void)
+/* The variables by which a service manager names the process that it has started. */
+static const char *const pid_variables[] = { "LISTEN_PID", "WATCHDOG_PID", "SYSTEMD_EXEC_PID" };
+
+static bool names_process(const char *variable, pid_t pid)
 {
-	sigset_t signals;
-	sigfillset(&signals);
-	return signals;
+	g_autofree char *number = g_strdup_printf("%d", pid);
+	return g_strcmp0(g_getenv(variable), number) == 0;
 }
 
-/* With its default action, though it may be blocked. */
-static void take_signal(int number)
+bool launch_is_main_process(void)
 {
-	sigset_t only, mask;
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, &mask);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(pid_variables); i++)
+		if (names_process(pid_variables[i], getpid()))
+			return true;
+	/* systemd sets SYSTEMD_EXEC_PID only from version 248 on. */
+	return g_getenv("NOTIFY_SOCKET") && !g_getenv("SYSTEMD_EXEC_PID");
 }
 
+/* It waits for a byte from the socket before the exec, and writes errno there if that fails. */
 G_GNUC_NORETURN static void become(char **arguments, char **environment,
-				   const inherited_signals *inherited, int report)
+				   const inherited_signals *inherited, int socket)
 {
 	/* SIGKILL cannot be passed on in any other way. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	char *pid = g_strdup_printf("%d", getpid());
+	for (size_t i = 0; i < G_N_ELEMENTS(pid_variables); i++)
+		if (names_process(pid_variables[i], getppid()))
+			environment = g_environ_setenv(environment, pid_variables[i], pid, TRUE);
+	char go;
+	if (read(socket, &go, 1) != 1)
+		_exit(LAUNCH_FAILED);
 	sigaction(SIGCHLD, &inherited->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 	execvpe(arguments[0], arguments, environment);
 	int cause = errno;
-	_exit(write(report, &cause, sizeof(cause)) > 0 ? LAUNCH_CANNOT_RUN : LAUNCH_FAILED);
+	_exit(write(socket, &cause, sizeof(cause)) > 0 ? LAUNCH_CANNOT_RUN : LAUNCH_FAILED);
 }
 
-/* Our copy of a pipe would keep its other end from seeing the command close it. */
-static void let_go_of_descriptors(void)
+/*
+ * Our copy of a pipe would keep its other end from seeing the command close it. Closed standard
+ * descriptors are filled, so that what we open next is not taken for one.
+ */
+static void let_go_of_descriptors(int *kept)
 {
-	closefrom(STDERR_FILENO + 1);
+	int moved = dup2(*kept, STDERR_FILENO + 1);
+	if (*kept < moved)
+		close(*kept);
+	*kept = moved;
+	closefrom(STDERR_FILENO + 2);
 	int nothing = open("/dev/null", O_RDWR);
 	if (nothing < 0)
 		return;
 	dup2(nothing, STDIN_FILENO);
 	dup2(nothing, STDOUT_FILENO);
+	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+		dup2(nothing, STDERR_FILENO);
 	if (nothing > STDERR_FILENO)
 		close(nothing);
-}
-
-static bool is_for_command(const siginfo_t *received, pid_t command)
-{
-	/* A terminal signals the whole group, except that a hang-up goes to the session's leader.
-	 */
-	if (received->si_code > 0)
-		return received->si_signo == SIGHUP && getsid(0) == getpid();
-	return received->si_pid != command;
-}
-
-static void wait_passing_signals(launch_result *result)
-{
-	sigset_t signals = passed_signals();
-	bool was_asked_to_stop = false;
-	for (;;) {
-		pid_t changed = waitpid(result->pid, &result->wait_status, WNOHANG | WUNTRACED);
-		if (changed && (changed < 0 || !WIFSTOPPED(result->wait_status)))
-			break;
-		/* A shell must see its job stop. But whoever sends a SIGSTOP would not continue us.
-		 */
-		if (changed && (WSTOPSIG(result->wait_status) != SIGSTOP || was_asked_to_stop)) {
-			take_signal(WSTOPSIG(result->wait_status));
-			was_asked_to_stop = false;
-		}
-
-		siginfo_t received;
-		if (sigwaitinfo(&signals, &received) < 0)
-			continue;
-		was_asked_to_stop |= received.si_signo == SIGTSTP;
-		if (!is_for_command(&received, result->pid))
-			continue;
-		if (received.si_code == SI_QUEUE)
-			sigqueue(result->pid, received.si_signo, received.si_value);
-		else
-			kill(result->pid, received.si_signo);
-	}
-	/* What came as the command ended was meant for it, and must not end us in its place. */
-	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
-		;
 }
 
 static int report_failure(const char *program, int cause, GError **error)
@@ -113,27 +91,33 @@ int launch_in_place(char **arguments, char **environment, GError **error)
 bool launch_run(char **arguments, char **environment, launch_result *result, GError **error)
 {
 	inherited_signals inherited;
-	sigset_t signals = passed_signals();
+	sigset_t signals;
+	sigfillset(&signals);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
 	sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
 
-	int report[2];
-	*result = (launch_result){ .pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1,
-				   .failure = LAUNCH_FAILED };
+	int ends[2];
+	bool has_socket = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+	*result = (launch_result){ .pid = has_socket ? fork() : -1, .failure = LAUNCH_FAILED };
 	if (result->pid < 0) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "cannot start a process: %s",
 			    g_strerror(errno));
 		return false;
 	}
-	if (result->pid == 0)
-		become(arguments, environment, &inherited, report[1]);
+	if (result->pid == 0) {
+		close(ends[0]);
+		become(arguments, environment, &inherited, ends[1]);
+	}
 
-	close(report[1]);
+	close(ends[1]);
+	let_go_of_descriptors(&ends[0]);
+	/* It comes second, so that it cannot get a signal that the command has missed. */
+	witness beside = witness_start(arguments);
 	int cause = 0;
-	bool has_failed = read(report[0], &cause, sizeof(cause)) > 0;
-	close(report[0]);
-	let_go_of_descriptors();
-	wait_passing_signals(result);
+	bool has_failed =
+		send(ends[0], "", 1, MSG_NOSIGNAL) == 1 && read(ends[0], &cause, sizeof(cause)) > 0;
+	close(ends[0]);
+	result->wait_status = relay_until_end(result->pid, &beside);
 	/* A closed stderr must not change how we end. */
 	sigaddset(&inherited.mask, SIGPIPE);
 	sigaddset(&inherited.mask, SIGXFSZ);
@@ -151,6 +135,6 @@ int launch_end_alike(const launch_result *result)
 	int number = WTERMSIG(result->wait_status);
 	/* A core file of ours would replace the command's. */
 	prctl(PR_SET_DUMPABLE, 0);
-	take_signal(number);
+	relay_take_signal(number);
 	return 128 + number;
 }

@@ -18,11 +18,17 @@ typedef struct {
 	int failure; /* The status to exit with, if launch_run() failed. */
 } launch_result;
 
+/*
+ * Tells whether a service manager has started us, and so gives sockets to our pid, or takes
+ * notifications only from it.
+ */
+bool launch_is_main_process(void);
+
 /* Replaces this process with the command. If that fails, returns one of the statuses above. */
 int launch_in_place(char **arguments, char **environment, GError **error);
 
 /*
- * Runs the command as a child, passes on the signals that are sent to us, and waits for it to end.
+ * Runs the command as a child, passes on the signals that only we get, and waits for it to end.
  * Afterwards only stderr is still ours: stdin and stdout are /dev/null, and the rest are closed.
  * Returns false, with an error and result->failure, if the command could not be run.
  */

@@ -18,7 +18,7 @@ void choice_clear(choice *made)
 {
 	clear_selection(made);
 	process_list_clear(&made->folder);
-	g_clear_pointer(&made->lock, reader_lock_free);
+	g_clear_pointer(&made->pins, file_pins_free);
 	g_clear_pointer(&made->followed_folder, g_free);
 	g_clear_pointer(&made->followed_process, g_free);
 }
@@ -240,20 +240,37 @@ static bool choose_dump(choice *made, const char *at, value_id value, GError **e
 
 static bool list_folder(choice *made, const char *folder, bool follows, GError **error)
 {
-	if (!follows)
-		return process_list_folder(&made->folder, folder, error);
 	bool has_changed;
-	made->followed_folder = g_strdup(folder);
-	return listing_follow(&made->folder, folder, &has_changed, error);
+	if (follows) {
+		made->followed_folder = g_strdup(folder);
+		return listing_follow(&made->folder, folder, &has_changed, error);
+	}
+	if (!process_list_folder(&made->folder, folder, error))
+		return false;
+	made->pins = pinned_take(&made->folder, folder);
+	return true;
+}
+
+static bool list_for_dump(choice *made, const char *path, GError **error)
+{
+	if (!process_list_for_dump(&made->folder, path, &made->dump_index, error))
+		return false;
+	const process *found = made->folder.processes->pdata[0];
+	uint64_t number = process_dump_at(found, made->dump_index)->number;
+	if (!(made->pins = pinned_take(&made->folder, path)))
+		return true;
+	for (made->dump_index = 0; made->dump_index < found->dumps->len; made->dump_index++)
+		if (process_dump_at(found, made->dump_index)->number == number)
+			return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: --max-disk has just removed it", path);
+	return false;
 }
 
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
-	made->lock = request->follows ? NULL : reader_lock_share(path);
-	bool is_listed =
-		is_folder ? list_folder(made, path, request->follows, error)
-			  : process_list_for_dump(&made->folder, path, &made->dump_index, error);
+	bool is_listed = is_folder ? list_folder(made, path, request->follows, error)
+				   : list_for_dump(made, path, error);
 	bool is_all =
 		is_folder && request->takes_all && g_strcmp0(request->process, SERVICE_LABEL) == 0;
 	if (!is_listed ||

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "run/service.h"
-#include "run/thinning/reader_lock.h"
+#include "run/thinning/pinned.h"
 
 /* How a request depends on a scan for reachability. */
 typedef enum {
@@ -34,8 +34,7 @@ typedef struct {
 	bool has_only_scans;    /* Its series leaves out the dumps that were not scanned. */
 	service *service; /* If all were asked for. Then process is its whole, not one of processes.
 			   */
-	reader_lock
-		*lock; /* Private. A followed folder is not locked, as it would never be thinned. */
+	file_pins *pins;  /* Private. NULL for a folder that is followed, or is never thinned. */
 	char *followed_folder, *followed_process; /* Private. NULL unless a folder is followed. */
 } choice;
 

@@ -63,7 +63,7 @@ events *events_load(const run *files, GError **error)
 	g_autofree char *plain = g_strconcat(files->choice.process->prefix, ".events", NULL);
 	g_autofree char *path = file_or_gzipped(plain);
 	bool has_ended = run_has_ended(files);
-	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+	if (!file_exists(path))
 		return events_parse(cursor_over_text(path, ""), has_ended, error);
 	g_autoptr(GBytes) contents = file_read(path, error);
 	return contents ? events_parse(cursor_over(path, contents), has_ended, error) : NULL;

@@ -12,9 +12,9 @@ enum {
 };
 
 /* The kernel's files give no true size, so they are read with one call. */
-static bool read_count(const char *path, uint64_t *count)
+static bool read_count(const char *named_by, const char *path, uint64_t *count)
 {
-	int descriptor = file_open_regular(NULL, path);
+	int descriptor = file_open_named(named_by, NULL, path);
 	if (descriptor < 0)
 		return false;
 	char text[1024];
@@ -27,14 +27,15 @@ static bool read_count(const char *path, uint64_t *count)
 	return false;
 }
 
-static bool read_live_count(const process_status *status, uint64_t *count)
+static bool read_live_count(const process *found, uint64_t *count)
 {
+	const process_status *status = &found->status;
 	const char *path = status->oom_events;
 	/* A count that has fallen is that of a new cgroup with the same name. */
 	return path &&
 	       (g_str_has_suffix(path, "/memory.events") ||
 		g_str_has_suffix(path, "/memory.oom_control")) &&
-	       status_is_of_this_boot(status) && read_count(path, count) &&
+	       status_is_of_this_boot(status) && read_count(found->prefix, path, count) &&
 	       *count >= status->oom_kills;
 }
 
@@ -70,7 +71,7 @@ static oom_verdict judge(const GPtrArray *processes, const process *found)
 		return OOM_NO;
 	g_autofree char *path = saved_path(found);
 	uint64_t count;
-	if (!read_count(path, &count) && !read_live_count(status, &count))
+	if (!read_count(NULL, path, &count) && !read_live_count(found, &count))
 		return OOM_PROBABLE;
 	if (count <= status->oom_kills)
 		return OOM_NO;
@@ -92,8 +93,8 @@ void oom_save_counts(const GPtrArray *processes)
 		const process *found = processes->pdata[i];
 		g_autofree char *path = saved_path(found);
 		uint64_t count;
-		if (found->status.ending != ENDING_KILLED || read_count(path, &count) ||
-		    !read_live_count(&found->status, &count))
+		if (found->status.ending != ENDING_KILLED || read_count(NULL, path, &count) ||
+		    !read_live_count(found, &count))
 			continue;
 		g_autofree char *text =
 			g_strdup_printf(COUNT_KEY " %" G_GUINT64_FORMAT "\n", count);

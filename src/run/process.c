@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "run/oom.h"
 #include "run/peak.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -188,7 +190,8 @@ static bool list_processes(GPtrArray *all, const char *folder_part, const char *
 			   GPtrArray *user_folders, GError **error)
 {
 	const char *folder = *folder_part ? folder_part : ".";
-	DIR *listing = opendir(folder);
+	int fd = path_open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC, NULL);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 	if (!listing)
 		return fail_on_path(folder, error);
 

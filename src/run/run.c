@@ -158,10 +158,9 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 			gaps_add(&missing, expected, *number - expected);
 		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
 		g_autofree char *path = file_or_gzipped(plain);
-		if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+		if (!file_exists(path)) {
 			g_autofree char *heap = numbered_path(files, *number, "heap");
-			if (*number <= last_dump_number &&
-			    (!is_thinned || g_file_test(heap, G_FILE_TEST_EXISTS)))
+			if (*number <= last_dump_number && (!is_thinned || file_exists(heap)))
 				gaps_add(&missing, *number, 1);
 			continue;
 		}
@@ -183,7 +182,7 @@ static bool load_maps(run *files, GError **error)
 {
 	g_autofree char *plain = g_strconcat(files->choice.process->prefix, ".maps", NULL);
 	g_autofree char *path = file_or_gzipped(plain);
-	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+	if (!file_exists(path))
 		return true;
 	g_autoptr(GBytes) contents = file_read(path, error);
 	if (!contents)

@@ -242,7 +242,7 @@ static bool load_from(int descriptor, const char *path, process_status *status, 
 
 bool status_load(const char *path, process_status *status, GError **error)
 {
-	int descriptor = file_open_regular(NULL, path);
+	int descriptor = file_open_of_run(path);
 	if (descriptor < 0)
 		return errno == ENOENT || fail_on_path(path, error);
 	bool is_loaded = load_from(descriptor, path, status, error);

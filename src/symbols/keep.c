@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "symbols/locate.h"
 #include "symbols/perf_map.h"
 #include "symbols/split/units.h"
@@ -41,11 +42,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(own_folder, own_folder_clear)
 static bool make_folder(own_folder *folder, const own_folder *parent, const char *path,
 			GError **error)
 {
-	int at = parent ? parent->fd : AT_FDCWD;
-	const char *name = parent ? strrchr(path, '/') + 1 : path;
-	if (mkdirat(at, name, 0700) != 0 && errno != EEXIST)
+	int at = parent ? dup(parent->fd) : path_open_parent(path);
+	if (at < 0)
 		return fail(error, path, g_strerror(errno));
-	folder->fd = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	g_autofree char *name = g_path_get_basename(path);
+	bool is_there = mkdirat(at, name, 0700) == 0 || errno == EEXIST;
+	folder->fd = is_there ? openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+	close(at);
 	if (folder->fd < 0)
 		return fail(error, path, g_strerror(errno));
 	folder->path = g_strdup(path);

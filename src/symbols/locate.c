@@ -1,5 +1,6 @@
 #include "symbols/locate.h"
 
+#include "base/authors.h"
 #include "base/files.h"
 #include "symbols/debuginfod.h"
 #include "symbols/elf/build_id_index.h"
@@ -9,11 +10,13 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 /* Tries one place after another, until a file there passes for the wanted one. */
 typedef struct {
 	const symbols_options *options;
+	const char *named_by; /* For file_open_named(). */
 	const char *build_id; /* If NULL, the file must have this checksum: */
 	GElf_Word checksum;
 	bool needs_symbols; /* A stripped binary has the same build id as its debug file. */
@@ -27,11 +30,11 @@ static bool has_checksum(const elf_file *file, GElf_Word checksum)
 	return bytes && crc32_z(0, (const Bytef *)bytes, size_bytes) == checksum;
 }
 
-static void try_path(search *wanted, const char *root, const char *path)
+static void try_path(search *wanted, const char *named_by, const char *root, const char *path)
 {
 	if (wanted->found)
 		return;
-	g_autoptr(elf_file) file = elf_file_open(root, path);
+	g_autoptr(elf_file) file = elf_file_open_named(named_by, root, path);
 	if (!file) {
 		file_warn_if_special(root, path);
 		return;
@@ -48,20 +51,21 @@ static void try_recorded(search *wanted, const char *folder, const char *name)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	if (wanted->options->sysroot)
-		try_path(wanted, wanted->options->sysroot, path);
-	try_path(wanted, NULL, path);
+		try_path(wanted, wanted->named_by, wanted->options->sysroot, path);
+	try_path(wanted, wanted->named_by, NULL, path);
 }
 
-static void try_in(search *wanted, const char *folder, const char *name)
+static void try_in(search *wanted, const char *named_by, const char *folder, const char *name)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
-	try_path(wanted, NULL, path);
+	try_path(wanted, named_by, NULL, path);
 }
 
 static void try_debug_dirs(search *wanted, const char *name)
 {
+	/* Whoever gave us a folder has offered what is in it, but nothing above it. */
 	for (const char *const *dir = wanted->options->debug_dirs; dir && *dir; dir++)
-		try_in(wanted, *dir, name);
+		try_in(wanted, strstr(name, "../") ? wanted->named_by : NULL, *dir, name);
 	try_recorded(wanted, SYSTEM_DEBUG_DIR, name);
 }
 
@@ -81,7 +85,7 @@ static void try_any_name(search *wanted)
 	     dir && *dir && wanted->build_id && !wanted->found; dir++) {
 		const GPtrArray *paths = build_id_index_find(*dir, wanted->build_id);
 		for (size_t i = 0; paths && i < paths->len; i++)
-			try_path(wanted, NULL, paths->pdata[i]);
+			try_path(wanted, NULL, NULL, paths->pdata[i]);
 	}
 }
 
@@ -91,7 +95,7 @@ static void try_debuginfod(search *wanted, const char *name)
 		return;
 	g_autofree char *path = debuginfod_fetch(wanted->build_id, name, wanted->options);
 	if (path)
-		try_path(wanted, NULL, path);
+		try_path(wanted, NULL, NULL, path);
 }
 
 /* The places where GDB looks for the file that .gnu_debuglink names. */
@@ -106,10 +110,12 @@ static void try_link(search *wanted, const char *binary_path, const char *name)
 	try_debug_dirs(wanted, name);
 }
 
-static elf_file *locate_debug(const code_module *module, const elf_file *binary, const char *kept,
-			      const symbols_options *options)
+static elf_file *locate_debug(const code_module *module, const module_files *files,
+			      const char *kept, const symbols_options *options)
 {
+	const elf_file *binary = files->binary;
 	search wanted = { .options = options,
+			  .named_by = files->named_by,
 			  .build_id = binary ? binary->build_id : module->build_id,
 			  .needs_symbols = true };
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
@@ -163,10 +169,13 @@ static void try_binary(module_files *files, const code_map *code, const code_mod
 {
 	if (files->binary)
 		return;
-	g_autoptr(elf_file) file = elf_file_open(root, path);
+	g_autoptr(elf_file) file =
+		elf_file_open_named(path == module->path ? files->named_by : NULL, root, path);
 	const char *cause = file ? difference(code, module, file, root || path != module->path)
 			    : errno == ENOEXEC ? "not a whole ELF file"
-					       : file_strerror(errno);
+			    : errno == EACCES && !root && eaccess(path, R_OK) == 0
+				    ? "the run's owner may not read it"
+				    : file_strerror(errno);
 	if (!file && path != module->path)
 		file_warn_if_special(root, path);
 	if (!cause) {
@@ -218,7 +227,7 @@ static void try_elsewhere(module_files *files, const code_map *code, const code_
 	if (files->binary || !code->run_id)
 		return;
 	g_autoptr(GPtrArray) still_mapped = deleted_files_new();
-	deleted_files_add(still_mapped, code->pid, module->path);
+	deleted_files_add(still_mapped, files->named_by, code->pid, module->path);
 	try_deleted(files, code, module, still_mapped);
 }
 
@@ -251,6 +260,9 @@ module_files locate_module(const code_map *code, const code_module *module,
 			   const symbols_options *options)
 {
 	module_files files = { .has_bias = module->has_bias, .bias = module->bias };
+	/* A process that root has recorded may have run a binary that its user cannot read. */
+	if (!module->build_id || !authors_were_invited(code->prefix))
+		files.named_by = g_intern_string(code->prefix);
 	g_autofree char *kept = kept_folder(code, module);
 	g_autofree char *kept_binary = g_build_filename(kept, KEPT_BINARY, NULL);
 	try_binary(&files, code, module, NULL, kept_binary);
@@ -267,7 +279,9 @@ module_files locate_module(const code_map *code, const code_module *module,
 					       module->file_offset, &files.bias);
 	if (files.has_bias &&
 	    (files.binary ? !elf_file_has_dwarf(files.binary) : !!module->build_id))
-		files.debug = locate_debug(module, files.binary, kept, options);
+		files.debug = locate_debug(module, &files, kept, options);
+	if (module_files_dwarf(&files))
+		module_files_dwarf(&files)->named_by = files.named_by;
 	if (files.binary || files.debug) {
 		g_clear_pointer(&files.problem, g_free);
 		files.changed = false;
@@ -304,16 +318,16 @@ elf_file *locate_shared(const elf_file *debug, const symbols_options *options, b
 		return NULL;
 	g_autofree char *build_id = build_id_text(name_end + 1, name + link->d_size - name_end - 1);
 
-	search wanted = { .options = options, .build_id = build_id };
+	search wanted = { .options = options, .named_by = debug->named_by, .build_id = build_id };
 	g_autofree char *folder = g_path_get_dirname(debug->path);
 	g_autofree char *real_folder = elf_file_real_folder(debug);
-	try_in(&wanted, folder, KEPT_SHARED);
+	try_in(&wanted, NULL, folder, KEPT_SHARED);
 	try_build_id(&wanted);
 	if (g_path_is_absolute(name)) {
 		try_recorded(&wanted, "/", name);
 	} else {
-		try_in(&wanted, real_folder, name);
-		try_in(&wanted, folder, name);
+		try_in(&wanted, wanted.named_by, real_folder, name);
+		try_in(&wanted, wanted.named_by, folder, name);
 	}
 	if (g_str_has_prefix(name, SYSTEM_DEBUG_DIR "/"))
 		try_debug_dirs(&wanted, name + strlen(SYSTEM_DEBUG_DIR));

@@ -5,8 +5,9 @@
 #include "symbols/symbols.h"
 
 typedef struct {
-	elf_file *binary; /* Or NULL. */
-	elf_file *debug;  /* A separate debug file, or NULL. */
+	elf_file *binary;     /* Or NULL. */
+	elf_file *debug;      /* A separate debug file, or NULL. */
+	const char *named_by; /* For file_open_named(). */
 	bool has_bias;
 	uint64_t bias;
 	/* If neither file was found: why, as "PATH: cause", or NULL if the module has no file. */

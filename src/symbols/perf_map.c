@@ -79,12 +79,13 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 		return NULL;
 	g_autofree char *path = perf_map_path(code);
 	g_autofree char *saved = perf_map_kept_path(code);
-	GBytes *kept = file_read_saved(saved);
-	int fd = file_open_regular(options->sysroot, path);
-	if (fd < 0) {
+	/* In this order, since record may be moving the map into the run. */
+	int fd = file_open_named(code->prefix, options->sysroot, path);
+	if (fd < 0)
 		file_warn_if_special(options->sysroot, path);
+	GBytes *kept = file_read_saved(saved);
+	if (fd < 0)
 		return kept;
-	}
 
 	const char *objection = objection_to(code, fd, options->sysroot ? NULL : path);
 	if (objection && !kept)

@@ -1,5 +1,6 @@
 #include "symbols/preserve.h"
 
+#include "base/authors.h"
 #include "base/files.h"
 #include "run/history.h"
 #include "run/names.h"
@@ -208,9 +209,16 @@ static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *fi
 		return true;
 	if (!keep_perf_map(&code, map, error))
 		return false;
-	if (found->status.ending == ENDING_EXIT || found->status.ending == ENDING_SIGNAL ||
-	    found->status.ending == ENDING_KILLED)
-		g_ptr_array_add(finished, perf_map_path(&code));
+	bool has_ended = found->status.ending == ENDING_EXIT ||
+			 found->status.ending == ENDING_SIGNAL ||
+			 found->status.ending == ENDING_KILLED;
+	/* Another user's run could give any pid, and that user could not delete others' maps. */
+	g_autofree char *path = perf_map_path(&code);
+	g_autoptr(GArray) users = authors_of(found->prefix);
+	struct stat file;
+	if (has_ended && lstat(path, &file) == 0 &&
+	    (users->len == 0 || file.st_uid == g_array_index(users, file_user, 0).uid))
+		g_ptr_array_add(finished, g_steal_pointer(&path));
 	return true;
 }
 

@@ -42,28 +42,58 @@ start_soak() {
 	assert_equal "$(figure allocations function each_round --value allocations "${dumps[-1]}")" "$ROUNDS"
 }
 
-@test "the last pass waits for a reader that is about to finish" {
+@test "a reader that is stuck holds nothing up, and then reads the run as it was when it began" {
+	record --interval 0 -- "$PROGRAMS/costly" soak 50
+	touch run/dmprof.lock
+	local first=(run/*.0001.heap)
+	dmprof csv -p l0 "${first[0]}" >expected
+	# It opens the run, and then waits for this lock before it reads the dumps.
+	exec {cache}<run
+	flock -x "$cache"
+	dmprof csv -p l0 "${first[0]}" >found 2>errors {cache}<&- 3>&- &
+	local reader=$!
+	wait_until eval "ls -l /proc/$reader/fd | grep -q '/run$' && grep -q heap /proc/$reader/maps"
+	kill -STOP "$reader"
+	flock -u "$cache"
+	flock -s run/dmprof.lock dmprof record -q -o run --max-disk 1M -- true
+	local kib
+	kib=$(disk_kib)
+	kill -CONT "$reader"
+	wait "$reader"
+	assert_between "$kib" 100 1024
+	assert_equal "$(<errors)" ""
+	diff expected found
+}
+
+@test "the folder is within its size when record returns, though a reader holds the lock file" {
 	mkdir run
 	touch run/dmprof.lock
-	exec {lock}<run/dmprof.lock
-	flock -s "$lock"
-	# shellcheck disable=SC2016 # The inner shell expands it.
-	in_time dmprof record -q -o run --max-disk 1M -- \
-		sh -c '"$0" soak 50; : >ended' "$PROGRAMS/costly" {lock}<&- 3>&- &
-	local recorder=$!
-	wait_until test -e ended
-	sleep 2
-	flock -u "$lock"
-	wait "$recorder"
+	flock -s run/dmprof.lock dmprof record -o run --max-disk 1M -- "$PROGRAMS/costly" soak 50
 	assert_between "$(disk_kib)" 100 1024
 }
 
-@test "nothing is removed while a reader holds the folder" {
-	mkdir run
-	touch run/dmprof.lock
-	flock -s run/dmprof.lock dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/costly" soak 50
-	assert_between "$(disk_kib)" 1500 100000
+@test "other files in the folder are neither counted nor removed" {
+	mkdir -p run/logs
+	local others=(run/{core.1,logs/big,web.1.0001.heap,web.1.0002.heap,web.1.0003.heap,job.7.status})
+	for file in "${others[@]}"; do
+		head -c 3M /dev/urandom >"$file"
+	done
+	run -0 dmprof record -q -o run --max-disk 2M --interval 0 -- "$PROGRAMS/costly" soak 10
+	assert_lacks "$output" dmprof
 	has_files 0 'run/*.thinned'
+	run -0 dmprof record -q -o run --max-disk 2M -- "$PROGRAMS/costly" soak 100
+	assert_lacks "$output" dmprof
+	rm "${others[@]}"
+	assert_between "$(disk_kib)" 1000 2048
+}
+
+@test "thinning goes on after the signals that are meant for the command" {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	run -0 in_time setsid -w dmprof record -q -o "$PWD/run" --max-disk 1M -- sh -c '
+		trap "" TERM HUP INT
+		for signal in TERM HUP INT; do kill -$signal 0 $(pgrep -xf "dmprof record -q -o $PWD/run .*"); done
+		exec "$0" soak 50' "$PROGRAMS/costly"
+	assert_between "$(disk_kib)" 100 1024
 }
 
 @test "side files that were merged, and not yet removed, are read once" {

@@ -1,5 +1,6 @@
 #include "report/page/sources.h"
 
+#include "base/authors.h"
 #include "base/files.h"
 #include "report/json.h"
 
@@ -27,7 +28,7 @@ static bool is_source_code(const char *path)
 
 static FILE *open_unchanged(const char *sysroot, const char *path, double run_seconds)
 {
-	int fd = is_source_code(path) ? file_open_regular(sysroot, path) : -1;
+	int fd = is_source_code(path) ? file_open_named(AUTHORS_OF_ALL, sysroot, path) : -1;
 	struct stat file;
 	if (fd >= 0 && fstat(fd, &file) == 0 && (double)file.st_mtime <= run_seconds)
 		return fdopen(fd, "r");

@@ -1,8 +1,7 @@
 #include "run/thinning/merged.h"
 
+#include "base/error.h"
 #include "base/files.h"
-
-#include <unistd.h>
 
 #define PART_MARK "# part "
 
@@ -89,13 +88,21 @@ static bool join_sort(const process *found, const char *suffix, const uint64_t *
 	bool has_parts = !g_str_equal(suffix, "buckets");
 	g_autoptr(GString) joined = g_string_new(NULL);
 	uint64_t first_unread = 0;
+	file_user owner = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		g_autofree char *path = process_numbered_path(found, numbers[i], suffix);
 		if (i + 1 < count && !g_file_test(path, G_FILE_TEST_EXISTS))
 			continue;
-		g_autoptr(GBytes) contents = file_read(path, error);
+		uid_t earlier_uid = owner.uid;
+		g_autoptr(GBytes) contents = file_read_owned(path, &owner, error);
 		if (!contents)
 			return false;
+		/* One user's text must not come to pass for another's, nor be given to another. */
+		if (first_unread && owner.uid != earlier_uid) {
+			g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+				    "%s: the files before it have another owner", path);
+			return false;
+		}
 		g_autoptr(GBytes) unread = merged_parts_from(contents, first_unread);
 		slice text = slice_of_bytes(unread);
 		if (has_parts && !starts_with(text, PART_MARK))
@@ -106,11 +113,11 @@ static bool join_sort(const process *found, const char *suffix, const uint64_t *
 	}
 	g_autoptr(GString) kept = compact((slice){ joined->str, joined->len });
 	g_autofree char *last = process_numbered_path(found, numbers[count - 1], suffix);
-	if (!file_replace(last, kept->str, kept->len, error))
+	if (!file_replace_for(&owner, last, kept->str, kept->len, error))
 		return false;
 	for (size_t i = 0; i + 1 < count; i++) {
 		g_autofree char *path = process_numbered_path(found, numbers[i], suffix);
-		unlink(path);
+		file_remove(path);
 	}
 	return true;
 }

@@ -2,10 +2,14 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/size.h"
 #include "run/thinning/merged.h"
-#include "run/thinning/reader_lock.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,25 +23,57 @@ enum {
 static uint64_t disk_bytes(const char *path)
 {
 	struct stat file;
-	if (lstat(path, &file) != 0)
+	return lstat(path, &file) == 0 ? (uint64_t)file.st_blocks * 512 : 0;
+}
+
+/* Adds up the entries of a folder that match a pattern, and the folder itself. */
+static uint64_t folder_bytes(const char *folder, const char *pattern, bool with_subfolders)
+{
+	int fd = path_open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC, NULL);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	if (!listing)
 		return 0;
-	uint64_t size_bytes = (uint64_t)file.st_blocks * 512;
-	g_autoptr(GDir) listing = S_ISDIR(file.st_mode) ? g_dir_open(path, 0, NULL) : NULL;
-	for (const char *name; listing && (name = g_dir_read_name(listing));) {
-		g_autofree char *inner = g_build_filename(path, name, NULL);
-		size_bytes += disk_bytes(inner);
+	uint64_t size_bytes = 0;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		const char *name = entry->d_name;
+		struct stat file;
+		if (g_str_equal(name, "..") ||
+		    (!g_str_equal(name, ".") && fnmatch(pattern, name, 0) != 0) ||
+		    fstatat(fd, name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+			continue;
+		size_bytes += (uint64_t)file.st_blocks * 512;
+		bool is_users = g_str_has_prefix(name, FORMAT_USER_FOLDER_PREFIX);
+		if (with_subfolders && S_ISDIR(file.st_mode) &&
+		    (is_users || g_str_has_suffix(name, ".pre"))) {
+			g_autofree char *inner = g_build_filename(folder, name, NULL);
+			size_bytes += folder_bytes(inner, pattern, is_users);
+		}
 	}
+	closedir(listing);
 	return size_bytes;
+}
+
+uint64_t thinning_most_bytes(const char *folder)
+{
+	return folder_bytes(folder, "*", true);
+}
+
+bool thinning_is_near(uint64_t used_bytes, uint64_t limit_bytes)
+{
+	return used_bytes > limit_bytes / 100 * HIGH_PERCENT;
 }
 
 static uint64_t remove_file(const char *path)
 {
 	uint64_t size_bytes = disk_bytes(path);
-	return unlink(path) == 0 ? size_bytes : 0;
+	return file_remove(path) ? size_bytes : 0;
 }
 
-/* The .heap files go first, so that no dump is ever without its stacks. Returns the bytes freed. */
-static uint64_t remove_run(const process *found)
+/*
+ * Sums what visit returns for each of a process's files. The .heap files come first, so that a
+ * removal leaves no dump without its stacks.
+ */
+static uint64_t visit_files(const process *found, uint64_t (*visit)(const char *path))
 {
 	static const char *const numbered[] = { "heap", "buckets", "names", "stacks" };
 	static const char *const others[] = { ".status",  ".maps",       ".events",     ".oom",
@@ -48,12 +84,12 @@ static uint64_t remove_run(const process *found)
 			g_autofree char *path = process_numbered_path(
 				found, g_array_index(found->side_numbers, uint64_t, i),
 				numbered[sort]);
-			size_bytes += remove_file(path);
+			size_bytes += visit(path);
 		}
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
 		g_autofree char *path = g_strconcat(found->prefix, others[i], NULL);
-		size_bytes += remove_file(path);
+		size_bytes += visit(path);
 	}
 	return size_bytes;
 }
@@ -171,7 +207,7 @@ static bool thin_once(const GPtrArray *processes, uint64_t excess_bytes, size_t 
 	for (size_t i = 0; i < (all->len + 2) / 3 && freed_bytes < excess_bytes; i++) {
 		const candidate *least = &g_array_index(all, candidate, i);
 		if (!least->file) {
-			freed_bytes += remove_run(least->found);
+			freed_bytes += visit_files(least->found, remove_file);
 			g_hash_table_add(removed, (void *)least->found);
 		} else if (!g_hash_table_contains(removed, least->found) &&
 			   !g_hash_table_contains(removed, least->file - 1) &&
@@ -193,28 +229,77 @@ static bool thin_once(const GPtrArray *processes, uint64_t excess_bytes, size_t 
 
 bool thinning_prepare(const char *folder, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, READER_LOCK_NAME, NULL);
+	g_autofree char *path = g_build_filename(folder, THINNING_LOCK_NAME, NULL);
 	return g_file_test(path, G_FILE_TEST_EXISTS) || file_replace(path, "", 0, error);
+}
+
+/*
+ * Lists the processes that the library has recorded. Snapshots, other profilers' dumps, and files
+ * that only have names like ours are left out.
+ */
+static void list_recorded(process_list *list, const char *folder)
+{
+	process_list_folder(list, folder, NULL);
+	for (unsigned i = list->processes->len; i-- > 0;) {
+		const process *found = list->processes->pdata[i];
+		if (!found->status.run_id && !(found->status.has_file && found->dumps->len))
+			g_ptr_array_remove_index(list->processes, i);
+	}
+}
+
+/* What --keep has saved is left out, since the user asked for it and it cannot be thinned. */
+static uint64_t recorded_bytes(const char *folder, const GPtrArray *processes)
+{
+	uint64_t size_bytes = folder_bytes(folder, "dmprof.lines", false);
+	for (size_t i = 0; i < processes->len; i++) {
+		const process *found = processes->pdata[i];
+		g_autofree char *kept = g_strconcat(found->prefix, ".pre", NULL);
+		size_bytes +=
+			visit_files(found, disk_bytes) + folder_bytes(kept, "perf-*.map", false);
+	}
+	return size_bytes;
+}
+
+/*
+ * Returns false if another process holds the lock. Readers of earlier releases use flock(2) on the
+ * file, which this kind of lock does not wait for. Without the file, there is nothing to wait for.
+ */
+static bool lock_out_other_thinners(const char *folder, unsigned wait_seconds, folder_lock *lock)
+{
+	g_autofree char *path = g_build_filename(folder, THINNING_LOCK_NAME, NULL);
+	int parent = path_open_parent(path);
+	if (parent < 0)
+		return true;
+	*lock = openat(parent, THINNING_LOCK_NAME, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	close(parent);
+	int64_t deadline = g_get_monotonic_time() + wait_seconds * G_TIME_SPAN_SECOND;
+	while (*lock >= 0 && fcntl(*lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) != 0 &&
+	       errno == EAGAIN) {
+		if (g_get_monotonic_time() >= deadline)
+			return false;
+		g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+	}
+	return true;
 }
 
 bool thinning_run(const char *folder, uint64_t limit_bytes, unsigned wait_seconds, GError **error)
 {
-	/* The folder itself may be a link. */
-	g_autofree char *inside = g_build_filename(folder, ".", NULL);
-	uint64_t used_bytes = disk_bytes(inside), wanted_bytes = limit_bytes / 100 * LOW_PERCENT;
-	if (used_bytes <= limit_bytes / 100 * HIGH_PERCENT)
+	g_auto(folder_lock) lock = -1;
+	if (!lock_out_other_thinners(folder, wait_seconds, &lock))
 		return true;
-	g_autoptr(reader_lock) lock = reader_lock_try_exclude(folder, wait_seconds);
-	if (!lock)
-		return true;
-	for (size_t removed_count = 1; removed_count && used_bytes > wanted_bytes;) {
+	uint64_t used_bytes, wanted_bytes = limit_bytes / 100 * LOW_PERCENT;
+	size_t removed_count = 0;
+	do {
 		g_auto(process_list) list = { 0 };
-		if (!process_list_folder(&list, folder, NULL))
+		list_recorded(&list, folder);
+		used_bytes = recorded_bytes(folder, list.processes);
+		if (list.processes->len == 0 ||
+		    (removed_count ? used_bytes <= wanted_bytes
+				   : !thinning_is_near(used_bytes, limit_bytes)))
 			return true;
 		if (!thin_once(list.processes, used_bytes - wanted_bytes, &removed_count, error))
 			return false;
-		used_bytes = disk_bytes(inside);
-	}
+	} while (removed_count);
 	if (used_bytes > limit_bytes)
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 			    "%s: the stacks, and the first, peak and last dumps, take %s", folder,

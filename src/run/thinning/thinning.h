@@ -5,13 +5,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Makes the file by which readers hold thinning off. Call it before the recording begins. */
+/* This file tells readers that the folder may be thinned. Whoever thins it holds a lock on it. */
+#define THINNING_LOCK_NAME "dmprof.lock"
+
+/* Makes that file. Call it before the recording begins. */
 bool thinning_prepare(const char *folder, GError **error);
 
+/* Returns, at little cost, a size that the recordings in the folder do not exceed on disk. */
+uint64_t thinning_most_bytes(const char *folder);
+
+/* Tells whether recordings of this size are to be thinned. */
+bool thinning_is_near(uint64_t used_bytes, uint64_t limit_bytes);
+
 /*
- * If the folder takes most of limit_bytes on disk, and is not being read, removes the dumps that
- * are least missed. Fails if what has to stay takes more than that, or cannot be written. It
- * gives readers wait_seconds to finish.
+ * If the folder's recordings take most of limit_bytes on disk, removes the dumps that are least
+ * missed. Other files are neither counted nor removed. Fails if what has to stay takes more than
+ * the limit, or cannot be written. If another process is thinning the folder, and still is after
+ * wait_seconds, this leaves the work to it.
  */
 bool thinning_run(const char *folder, uint64_t limit_bytes, unsigned wait_seconds, GError **error);
 

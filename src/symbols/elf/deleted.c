@@ -1,5 +1,6 @@
 #include "symbols/elf/deleted.h"
 
+#include "base/authors.h"
 #include "base/files.h"
 #include "run/maps.h"
 #include "symbols/elf/loaded_image.h"
@@ -78,8 +79,19 @@ static void add_file(GPtrArray *files, uint64_t pid, const maps_line *first, sli
 	g_ptr_array_add(files, g_memdup2(&added, sizeof(added)));
 }
 
-void deleted_files_add(GPtrArray *files, uint64_t pid, const char *only_path)
+static bool is_process_of_authors(const char *named_by, uint64_t pid)
 {
+	g_autoptr(GArray) users = authors_of(named_by);
+	g_autofree char *folder = g_strdup_printf("/proc/%" PRIu64, pid);
+	struct stat process;
+	return users->len == 0 || (users->len == 1 && stat(folder, &process) == 0 &&
+				   process.st_uid == g_array_index(users, file_user, 0).uid);
+}
+
+void deleted_files_add(GPtrArray *files, const char *named_by, uint64_t pid, const char *only_path)
+{
+	if (named_by && !is_process_of_authors(named_by, pid))
+		return;
 	g_autofree char *maps_path = g_strdup_printf("/proc/%" PRIu64 "/maps", pid);
 	g_autofree char *maps = NULL;
 	/* The id of a process that has ended may be a stranger's by now. */

@@ -17,7 +17,12 @@ char *build_id_text(const void *bytes, size_t size_bytes)
 
 elf_file *elf_file_open(const char *root, const char *path)
 {
-	int fd = file_open_regular(root, path);
+	return elf_file_open_named(NULL, root, path);
+}
+
+elf_file *elf_file_open_named(const char *named_by, const char *root, const char *path)
+{
+	int fd = file_open_named(named_by, root, path);
 	if (fd < 0)
 		return NULL;
 

@@ -14,6 +14,7 @@ typedef struct {
 	Elf *elf;       /* A private mapping: changes to it never reach the file. */
 	char *build_id; /* Lower-case hexadecimal, or NULL. */
 	double modified_seconds;
+	const char *named_by; /* For file_open_named(), with the paths that this file names. */
 } elf_file;
 
 /*
@@ -21,6 +22,10 @@ typedef struct {
  * means that the file is not ELF, or is truncated.
  */
 elf_file *elf_file_open(const char *root, const char *path);
+
+/* Likewise for a path that a run names, as file_open_named() does. */
+elf_file *elf_file_open_named(const char *named_by, const char *root, const char *path);
+
 void elf_file_free(elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_free)
 

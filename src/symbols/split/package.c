@@ -46,9 +46,9 @@ static bool read_index(unit_package *package)
 	return table_bytes > 0 && span_size(package->sizes) == table_bytes;
 }
 
-unit_package *package_open(const char *root, const char *path)
+unit_package *package_open(const char *named_by, const char *root, const char *path)
 {
-	elf_file *file = elf_file_open(root, path);
+	elf_file *file = elf_file_open_named(named_by, root, path);
 	if (!file && errno != ENOEXEC) {
 		file_warn_if_special(root, path);
 		return NULL;

@@ -12,7 +12,7 @@ typedef struct unit_package unit_package;
  * Opens path under root, as file_open_regular() does. Returns NULL if there is no such file, and
  * also, with a warning, if it is not a package.
  */
-unit_package *package_open(const char *root, const char *path);
+unit_package *package_open(const char *named_by, const char *root, const char *path);
 void package_free(unit_package *package);
 
 /* Returns a .dwo file, in memory, of the unit with that id; or NULL if the package lacks it. */

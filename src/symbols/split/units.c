@@ -62,7 +62,8 @@ char *split_kept_name(Dwarf_Die *skeleton)
 			       length == strlen(id) + 1 ? "-" : "");
 }
 
-static void add_package(split_units *units, const char *root, const char *stem)
+static void add_package(split_units *units, const char *named_by, const char *root,
+			const char *stem)
 {
 	g_autofree char *path = g_strconcat(stem, ".dwp", NULL);
 	/* Several names may lead to one file, which should be warned of only once. */
@@ -70,21 +71,21 @@ static void add_package(split_units *units, const char *root, const char *stem)
 	if (!g_hash_table_add(units->tried_packages,
 			      real_path ? real_path : g_strconcat(root ? root : "", path, NULL)))
 		return;
-	unit_package *package = package_open(root, path);
+	unit_package *package = package_open(named_by, root, path);
 	if (package)
 		g_ptr_array_add(units->packages, package);
 }
 
 static void add_packages_named_for(split_units *units, const char *root, const char *path)
 {
-	add_package(units, root, path);
+	add_package(units, units->files->named_by, root, path);
 	g_autofree char *name = g_path_get_basename(path);
 	for (const char *const *dir = units->options->debug_dirs; dir && *dir; dir++) {
 		g_autofree char *in_dir = g_build_filename(*dir, name, NULL);
-		add_package(units, NULL, in_dir);
+		add_package(units, NULL, NULL, in_dir);
 	}
 	g_autofree char *installed = g_build_filename(SYSTEM_DEBUG_DIR, name, NULL);
-	add_package(units, root, installed);
+	add_package(units, units->files->named_by, root, installed);
 }
 
 /* A package has no build id, so all are opened, and each unit's id picks among them. */
@@ -121,12 +122,13 @@ static char *path_from(const char *folder, const char *path)
 	return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
 }
 
-static void try_in(search *wanted, const char *root, const char *folder, const char *name)
+static void try_in(search *wanted, const char *named_by, const char *root, const char *folder,
+		   const char *name)
 {
 	if (wanted->found)
 		return;
 	g_autofree char *path = path_from(folder, name);
-	elf_file *file = elf_file_open(root, path);
+	elf_file *file = elf_file_open_named(named_by, root, path);
 	if (!file)
 		file_warn_if_special(root, path);
 	try_file(wanted, file);
@@ -140,11 +142,12 @@ static void try_dwo_files(search *wanted)
 	g_autofree char *kept_name = split_kept_name(wanted->skeleton);
 	g_autofree char *folder = elf_file_real_folder(module_files_dwarf(wanted->units->files));
 	g_autofree char *built_in = path_from(folder, unit_folder ? unit_folder : ".");
-	try_in(wanted, NULL, folder, kept_name);
-	try_in(wanted, NULL, folder, name);
+	const char *named_by = wanted->units->files->named_by;
+	try_in(wanted, NULL, NULL, folder, kept_name);
+	try_in(wanted, named_by, NULL, folder, name);
 	if (sysroot)
-		try_in(wanted, sysroot, built_in, name);
-	try_in(wanted, NULL, built_in, name);
+		try_in(wanted, named_by, sysroot, built_in, name);
+	try_in(wanted, named_by, NULL, built_in, name);
 }
 
 elf_file *split_units_open(split_units *units, Dwarf_Die *skeleton, Dwarf_Die *unit)
