@@ -1,5 +1,6 @@
 #include "control/witness.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -25,15 +26,16 @@ enum {
 static void take_title(char **arguments)
 {
 	prctl(PR_SET_NAME, TITLE);
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents("/proc/self/stat", &text, NULL, NULL))
+	char text[2048] = "";
+	int fd = open("/proc/self/stat", O_RDONLY);
+	char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+	close(fd);
+	for (int number = STAT_FIELD_STATE; field && number <= STAT_FIELD_ARGUMENTS_START; number++)
+		field = strchr(field + 1, ' ');
+	if (!field)
 		return;
-	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", -1);
-	size_t index = STAT_FIELD_ARGUMENTS_START - STAT_FIELD_STATE;
-	if (g_strv_length(fields) <= index + 1)
-		return;
-	char *start = GSIZE_TO_POINTER(g_ascii_strtoull(fields[index], NULL, 10));
-	char *end = GSIZE_TO_POINTER(g_ascii_strtoull(fields[index + 1], NULL, 10));
+	char *start = GSIZE_TO_POINTER(strtoull(field, &field, 10));
+	char *end = GSIZE_TO_POINTER(strtoull(field, NULL, 10));
 	g_autofree char *command = g_strjoinv(" ", arguments);
 	if (!start || end <= start)
 		return;
@@ -74,6 +76,8 @@ witness witness_start(char **arguments)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return (witness){ .socket = -1 };
 	witness child = { fork(), ends[0] };
+	/* Another thread may have held a lock of GLib's, so the child uses none of its containers.
+	 */
 	if (child.pid == 0) {
 		dup2(ends[1], STDIN_FILENO);
 		closefrom(STDOUT_FILENO);
