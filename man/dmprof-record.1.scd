@@ -214,16 +214,17 @@ The library makes only these calls, some of them through glibc. systemd's
 them in a way that glibc expects.
 
 ```
-brk capget clock_gettime clone clone3 close close_range exit exit_group
-faccessat2 fchmod fchownat fcntl flock fstat ftruncate futex getcwd getdents64
-geteuid getpid getppid getrandom getresuid gettid getuid ioctl kill linkat
-madvise membarrier mkdirat mlock2 mlockall mmap mprotect mremap munlock
-munlockall munmap nanosleep newfstatat openat pipe2 prctl pread64 prlimit64
-process_vm_readv process_vm_writev read readlinkat recvfrom recvmsg renameat2
-rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait
-rt_tgsigqueueinfo sched_yield sendto
-set_robust_list setfsuid setgroups setregid setresgid setresuid setreuid shmctl
-sigaltstack socket statx tgkill unlinkat utimensat wait4 write writev
+bind brk capget clock_gettime clone clone3 close close_range execve execveat
+exit exit_group faccessat faccessat2 fchmod fchownat fcntl flock fstat fstatfs
+ftruncate futex getcwd getdents64 geteuid getpid getppid getrandom getresuid
+getrusage getsockname gettid getuid ioctl kill linkat madvise membarrier mkdirat
+mlock2 mlockall mmap mprotect mremap munlock munlockall munmap nanosleep
+newfstatat openat pipe2 prctl pread64 prlimit64 process_vm_readv
+process_vm_writev read readlinkat recvfrom recvmsg renameat2 rseq rt_sigaction
+rt_sigpending rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_tgsigqueueinfo
+sched_yield sendmsg sendto set_robust_list setfsuid setgroups setregid setresgid
+setresuid setreuid shmctl sigaltstack socket statx tgkill unlinkat unshare
+utimensat wait4 write writev
 ```
 
 There are two exceptions. A scan for lost blocks calls *ptrace*(2), in a process of its own, which

@@ -8,6 +8,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+
+enum {
+	DISK_PER_RESERVE = 10,
+	MOST_RESERVED_BYTES = 256 << 20,
+	MOST_RESERVED_FILES = 10000,
+};
 
 /* The files that come before a .heap file of their number. */
 static const char *const companions[] = { "stacks", "buckets", "names" };
@@ -72,6 +79,27 @@ int run_folder_check(int folder)
 	return result == -EACCES || result == -EROFS ? (int)-result : 0;
 }
 
+/* Returns how much may be written before only the part of the disk that is left to others is free.
+ */
+static uint64_t room_bytes(int fd)
+{
+	struct statfs disk = { 0 };
+	/* Some file systems have no size, or no count of files. */
+	if (SYSTEM_CALL(SYS_fstatfs, fd, &disk) != 0 || !disk.f_blocks)
+		return UINT64_MAX;
+	if (disk.f_ffree < smaller(disk.f_files / DISK_PER_RESERVE, MOST_RESERVED_FILES))
+		return 0;
+	uint64_t free_bytes = disk.f_bavail * disk.f_bsize;
+	return free_bytes -
+	       smaller(free_bytes, smaller(disk.f_blocks * disk.f_bsize / DISK_PER_RESERVE,
+					   MOST_RESERVED_BYTES));
+}
+
+bool run_folder_has_room(int folder, uint64_t size_bytes)
+{
+	return room_bytes(folder) > size_bytes;
+}
+
 void run_files_name(const run_files *files, uint32_t number, const char *extension,
 		    char name[RUN_FILE_BYTES])
 {
@@ -100,6 +128,9 @@ static output *start_writing(run_files *files, int fd)
 {
 	static char buffer[64 * 1024];
 	files->out = (output){ buffer, sizeof(buffer), .fd = fd, .error = fd < 0 ? -fd : 0 };
+	files->earlier_bytes = 0;
+	/* The .status file, which comes before the prefix, says why a run has nothing else. */
+	files->out.limit_bytes = files->prefix[0] ? larger(room_bytes(fd), 1) : 0;
 	return &files->out;
 }
 
@@ -123,7 +154,9 @@ output *run_files_append(run_files *files, const char *extension)
 		system_close(fd);
 		fd = -EPERM;
 	}
-	return start_writing(files, fd);
+	output *out = start_writing(files, fd);
+	files->earlier_bytes = file.st_size;
+	return out;
 }
 
 static int finish_at(run_files *files, uint64_t unix_milliseconds)
@@ -131,6 +164,8 @@ static int finish_at(run_files *files, uint64_t unix_milliseconds)
 	int error = output_flush(&files->out);
 	if (files->out.fd < 0)
 		return error;
+	if (error)
+		SYSTEM_CALL(SYS_ftruncate, files->out.fd, files->earlier_bytes);
 	if (unix_milliseconds) {
 		struct timespec time = { (time_t)(unix_milliseconds / 1000),
 					 (long)(unix_milliseconds % 1000 * 1000000) };

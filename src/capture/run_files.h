@@ -20,6 +20,7 @@ typedef struct {
 	uint64_t run_id;
 	char prefix[RUN_NAME_BYTES + 32]; /* NAME.PID; empty until it is reserved. */
 	output out;                       /* The file being written. */
+	uint64_t earlier_bytes;           /* What that file had before. */
 } run_files;
 
 /*
@@ -33,6 +34,12 @@ int run_folder_reopen(const char *path);
 
 /* Checks that the caller may create files in the folder. */
 int run_folder_check(int folder);
+
+/*
+ * Whether so much can be written and still leave the last part of the disk to others: a tenth of
+ * it, and at most 256 MiB. The functions below fail with ENOSPC where a file would not fit so.
+ */
+bool run_folder_has_room(int folder, uint64_t size_bytes);
 
 /*
  * Takes the first free prefix of NAME.PID, NAME-2.PID and so on, by naming the file that was begun

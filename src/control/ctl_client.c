@@ -188,8 +188,7 @@ bool ctl_find_server(pid_t *pid)
 bool ctl_await_detach(pid_t pid)
 {
 	int64_t deadline = g_get_monotonic_time() + DETACH_SECONDS * G_TIME_SPAN_SECOND;
-	while (threads_find_named(pid, CONTROL_THREAD_NAME) ||
-	       threads_find_named(pid, ATTACH_THREAD_NAME)) {
+	while (threads_find_named(pid, CONTROL_THREAD_NAME)) {
 		if (g_get_monotonic_time() > deadline)
 			return false;
 		g_usleep(1000);

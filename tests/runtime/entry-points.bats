@@ -79,3 +79,15 @@ check_operators() {
 		done
 	done
 }
+
+@test "in a C program, a C++ plugin keeps its own operator new" {
+	cat >plugin.cpp <<-'END'
+		#include <cstdlib>
+		static int calls;
+		void *operator new(std::size_t size) { calls++; return std::malloc(size); }
+		extern "C" int in_plugin() { int *volatile kept = new int; return kept ? calls : 0; }
+	END
+	c++ -shared -fPIC -o plugin.so plugin.cpp
+	assert_unharmed -- /usr/bin/python3 -c 'import ctypes; print(ctypes.CDLL("./plugin.so").in_plugin())'
+	assert_equal "$(<recorded.out)" 1
+}

@@ -6,7 +6,7 @@ load common
 
 @test "a seccomp filter that allows only the program's own calls ends the recording, not the program" {
 	local how
-	for how in prctl libseccomp; do
+	for how in prctl syscall libseccomp; do
 		rm -rf run
 		run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/sandbox" $how
 		assert_equal "$output" "$how: done"
@@ -18,7 +18,64 @@ load common
 }
 
 @test "a seccomp filter that kills the program's last thread ends the process" {
-	assert_unharmed --status=159 -- "$PROGRAMS/sandbox" system-call
+	assert_unharmed --status=159 -- "$PROGRAMS/sandbox" instruction
+}
+
+@test "a filter that lets the runtime's calls through binds its thread too, and recording goes on" {
+	assert_unharmed -- "$PROGRAMS/sandbox" forbid-reboot
+	assert_equal "$(meta Reason "$(last_dumps)")" exit
+	assert_live rise_and_fall 1 $((64 * MIB)) "$(grep -l 'Reason: peak' run/*.heap | head -n 1)"
+}
+
+@test "a program that is started under a filter which stopped the recording does not get the library" {
+	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/sandbox" forbid-and-exec
+	assert_equal "$output" started
+	assert_message "recording stopped: the program installs a seccomp filter"
+}
+
+@test "a program counts one thread, and then unshares its user namespace through syscall()" {
+	needs_user_namespace
+	assert_unharmed -- "$PROGRAMS/sandbox" unshare
+	assert_live before_filter 1 1000
+}
+
+@test "Chromium renders a page" {
+	echo '<script>document.write("sum " + new Uint8Array(5 << 20).fill(1).reduce((a, b) => a + b))</script>' >page.html
+	local as_root=()
+	[ "$(id -u)" -ne 0 ] || as_root=(--no-sandbox)
+	run -0 --separate-stderr in_time dmprof record -q -o run -- chromium --headless "${as_root[@]}" \
+		--disable-gpu --disable-quic --no-first-run --disable-background-networking \
+		--disable-component-update --disable-sync --user-data-dir=empty --dump-dom "file://$PWD/page.html" 3>&-
+	assert_contains "$output" "sum 5242880"
+	grep -q -- --type=zygote run/*.status
+}
+
+@test "children that are built with a sanitizer run, without the library" {
+	echo '#include <stdlib.h>
+		int main(int count, char **words) { free(malloc(1)); return count + !!getenv("LD_PRELOAD") * 10; }' >small.c
+	local build
+	for build in 'gcc -fsanitize=address' 'gcc -fsanitize=thread' 'gcc -fsanitize=leak' \
+		'gcc -fsanitize=address -static-libasan'; do
+		$build -o small small.c
+		printf '#!%s option\n' "$PWD/small" >script
+		chmod +x script
+		rm -rf run
+		# TSan cannot place its shadow memory where a kernel randomizes addresses widely.
+		assert_unharmed -- setarch -R sh -c './small one; echo $?; ./script one; echo $?'
+		assert_equal "$(xargs <recorded.out)" "2 4"
+	done
+}
+
+@test "a child with musl's loader does not get the library" {
+	echo '#include <stdlib.h>
+		int main(void) { return !!getenv("LD_PRELOAD"); }' >small.c
+	cc -o usual small.c
+	ln -s "$(readelf -l usual | sed -n 's/.*interpreter: \(.*\)]/\1/p')" ld-musl-stand-in
+	cc -o other -Wl,--dynamic-linker=./ld-musl-stand-in small.c
+	run -0 in_time env PATH="$PWD:$PATH" dmprof record -q -o run -- /usr/bin/python3 -c 'import os, subprocess
+for name in "usual", "other":
+    print(subprocess.call(name), os.spawnlp(os.P_WAIT, name, name), os.waitpid(os.posix_spawnp(name, [name], os.environ), 0)[1] >> 8)'
+	assert_equal "$(xargs <<<"$output")" "1 1 1 0 0 0"
 }
 
 @test "with --no-thread a program stays alone, and has its peak and its exit dumped" {

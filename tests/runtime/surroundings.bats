@@ -81,12 +81,14 @@ needs_root() {
 	assert_whole
 }
 
-@test "a runtime that loses its files in a chroot says so, and makes no folder there" {
+@test "in a chroot the program may close all descriptors; with no thread, recording stops there" {
 	needs_user_namespace
-	run -0 --separate-stderr in_time dmprof record -q -o run -- \
-		"$PROGRAMS/surroundings" chroot then-close
+	assert_unharmed -- "$PROGRAMS/surroundings" chroot then-close
+	assert_whole
+	rm -r run
+	run -0 --separate-stderr in_time dmprof record -q -o run --no-thread -- "$PROGRAMS/surroundings" chroot
 	assert_equal "$output$(ls -A empty)" "chroot: done"
-	assert_message "recording stopped: cannot take a dump: No such file or directory"
+	assert_message "recording stopped: the program has changed its root, and has no thread of dmprof's"
 }
 
 @test "no signal is delivered to the runtime's thread, or lost" {

@@ -33,8 +33,38 @@ assert_only_whole_dumps() {
 		dmprof record -q -o disk/run -- "$0" fill-disk disk/filler
 		cp -a disk/run run'
 	assert_equal "$output" "fill-disk: done"
-	assert_message "recording stopped: cannot write to $PWD/disk/run: No space left on device"
+	assert_message "dumps were left out while the disk was nearly full"
 	assert_only_whole_dumps
+	assert_equal "$(dmprof summary --json run 2>/dev/null | jq -r .ending)" stopped
+}
+
+@test "the last tenth of a disk is left to the program, and dumps go on when there is room again" {
+	mkdir disk
+	cat >filler.py <<-'END'
+		import ctypes, os
+		dump = lambda: ctypes.CDLL(None).dmprof_dump(b"asked")
+		free = lambda: os.statvfs("disk").f_bavail * 4096
+		assert dump() == 0
+		with open("disk/filler", "wb") as filler:
+		    filler.write(bytes(free() - 6600000))
+		import argparse, decimal, email.parser
+		def keep(): return bytearray(b"x") * 30000000
+		kept = keep()
+		assert [dump() for _ in range(50)][-1] == -1
+		assert free() >= 6400000, free()
+		os.remove("disk/filler")
+		assert dump() == 0
+		os._exit(0)
+	END
+	with_own_mounts 'mount -t tmpfs -o size=64000000 none disk
+		dmprof record -q -o disk/run -- /usr/bin/python3 filler.py
+		cp -a disk/run run'
+	assert_message "dumps were left out while the disk was nearly full"
+	assert_only_whole_dumps
+	assert_equal "$(dmprof summary --json run 2>/dev/null | jq -r .ending)" exit
+	read -r _ virtual _ < <(row_of heap keep)
+	assert_between "$virtual" 30000000 30001000
+	dmprof churn run >/dev/null
 }
 
 @test "RLIMIT_FSIZE, whose signal never reaches the program" {

@@ -73,14 +73,30 @@ teardown() {
 	assert_closed_to_others
 }
 
-@test "a child that can write nothing is listed as stopped, and no budget passes" {
+@test "such a process hands the folder on however it runs a program" {
 	share_library
 	cat >service.py <<-'END'
 		import os, subprocess
 		os.setuid(65534)
 		subprocess.run(["/bin/cat", "/dev/null"], close_fds=True, cwd="/")
+		os.system("exec /bin/ls /dev/null")
+		os.waitpid(os.posix_spawn("/bin/head", ["head", "/dev/null"], os.environ), 0)
 	END
 	in_time env LD_PRELOAD="$LIBRARY" DMPROF_OUTPUT=run /usr/bin/python3 service.py
+	assert_equal "$(meta Reason run/uid-65534/{cat,ls,head}.*.heap | grep -c exit)" 3
+}
+
+@test "a child that cannot load the library is listed as stopped, hears nothing of it, and no budget passes" {
+	share_library
+	chmod 600 "$LIBRARY"
+	cat >service.py <<-'END'
+		import os, subprocess
+		os.setuid(65534)
+		subprocess.run(["/bin/cat", "/dev/null"], cwd="/")
+		os.system("true")
+	END
+	run -0 in_time env LD_PRELOAD="$LIBRARY" DMPROF_OUTPUT=run /usr/bin/python3 service.py
+	assert_equal "$output" ""
 	assert_equal "$(dmprof summary --json run | jq -c '[.processes[].ending] | sort')" '["exit","stopped"]'
 	run -1 dmprof check budget.json run
 }

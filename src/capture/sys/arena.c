@@ -3,6 +3,7 @@
 #include "capture/sys/system.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Each chunk adds at least an eighth, so this many cover any address space. */
@@ -13,6 +14,7 @@ enum {
 };
 
 typedef struct {
+	atomic_bool is_taken;
 	_Atomic uintptr_t start, next;
 	uintptr_t end;
 	bool is_lasting;
@@ -59,18 +61,34 @@ void *map_unlocked_pages(size_t size_bytes)
 	return NULL;
 }
 
+static chunk *take_record(void)
+{
+	for (size_t i = 0; i < CHUNK_LIMIT; i++) {
+		if (arena.chunks[i].is_taken || atomic_exchange(&arena.chunks[i].is_taken, true))
+			continue;
+		size_t count = arena.chunk_count;
+		while (count <= i &&
+		       !atomic_compare_exchange_weak(&arena.chunk_count, &count, i + 1))
+			;
+		return &arena.chunks[i];
+	}
+	return NULL;
+}
+
 static chunk *map_chunk(chunk_series *series, size_t needed_bytes)
 {
 	bool is_lasting = series == &arena.lasting;
 	size_t smallest_bytes = is_lasting ? SMALLEST_LASTING_CHUNK_BYTES : SMALLEST_CHUNK_BYTES;
 	size_t size_bytes = page_ceiling(
 		larger(larger(needed_bytes, smallest_bytes), series->mapped_bytes / 8));
-	uintptr_t start =
-		arena.chunk_count < CHUNK_LIMIT ? (uintptr_t)map_unlocked_pages(size_bytes) : 0;
-	size_t index = start ? arena.chunk_count++ : CHUNK_LIMIT;
-	if (index >= CHUNK_LIMIT)
+	chunk *added = take_record();
+	if (!added)
 		return NULL;
-	chunk *added = &arena.chunks[index];
+	uintptr_t start = (uintptr_t)map_unlocked_pages(size_bytes);
+	if (!start) {
+		added->is_taken = false;
+		return NULL;
+	}
 	added->is_lasting = is_lasting;
 	added->end = start + size_bytes;
 	added->next = start;
@@ -135,6 +153,22 @@ void arena_release(void *start, size_t size_bytes)
 		SYSTEM_CALL(SYS_madvise, first, end - first, MADV_DONTNEED);
 }
 
+void arena_clear(void *start, size_t size_bytes)
+{
+	uintptr_t first = smaller(page_ceiling((uintptr_t)start), (uintptr_t)start + size_bytes);
+	uintptr_t end = larger(page_floor((uintptr_t)start + size_bytes), first);
+	memset(start, 0, first - (uintptr_t)start);
+	memset((void *)end, 0, (uintptr_t)start + size_bytes - end);
+	/* The kernel refuses for locked pages. */
+	if (first < end && SYSTEM_CALL(SYS_madvise, first, end - first, MADV_DONTNEED) != 0)
+		memset((void *)first, 0, end - first);
+}
+
+void arena_open(void)
+{
+	arena.is_closed = arena.ran_out = false;
+}
+
 void arena_close(void)
 {
 	arena.is_closed = true;
@@ -142,11 +176,13 @@ void arena_close(void)
 
 void arena_unmap(void)
 {
+	arena.ordinary.current = arena.reserve = NULL;
 	address_range extent;
 	for (size_t i = 0; arena_chunk(i, &extent); i++) {
 		if (extent.start && !arena.chunks[i].is_lasting) {
 			arena.chunks[i].start = 0;
 			SYSTEM_CALL(SYS_munmap, extent.start, extent.end - extent.start);
+			arena.chunks[i].is_taken = false;
 		}
 	}
 	arena.ordinary.mapped_bytes = 0;
@@ -164,7 +200,7 @@ bool arena_ran_out(void)
 
 bool arena_chunk(size_t index, address_range *extent)
 {
-	if (index >= smaller(arena.chunk_count, CHUNK_LIMIT))
+	if (index >= arena.chunk_count)
 		return false;
 	extent->start = arena.chunks[index].start;
 	extent->end = extent->start ? arena.chunks[index].end : 0;

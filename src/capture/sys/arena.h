@@ -28,8 +28,12 @@ void arena_release(void *start, size_t size_bytes);
 void arena_keep_reserve(void);
 void arena_allow_reserve(bool is_allowed);
 
-/* Makes every later arena_take() fail. */
+/* Zeroes a range of private, anonymous memory without making its pages resident. */
+void arena_clear(void *start, size_t size_bytes);
+
+/* Makes every later arena_take() fail, or succeed again. */
 void arena_close(void);
+void arena_open(void);
 
 /* After arena_close(), unmaps all that arena_take() gave. No thread may touch any of it again. */
 void arena_unmap(void);

@@ -11,6 +11,9 @@ enum {
 
 int output_flush(output *out)
 {
+	out->written_bytes += out->length;
+	if (out->limit_bytes && out->written_bytes > out->limit_bytes && !out->error)
+		out->error = ENOSPC;
 	for (size_t done = 0; done < out->length && !out->error;) {
 		long written =
 			SYSTEM_CALL(SYS_write, out->fd, out->buffer + done, out->length - done);

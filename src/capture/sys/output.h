@@ -9,6 +9,8 @@ typedef struct {
 	size_t capacity, length;
 	int fd;    /* If it is negative, the text stays in the buffer and is cut short to fit. */
 	int error; /* The error number of the first failed write; nothing is written after it. */
+	uint64_t written_bytes;
+	uint64_t limit_bytes; /* Writing more than this fails with ENOSPC; 0 for no limit. */
 } output;
 
 /* An output that fills a char array, and leaves room for output_string() to end it. */

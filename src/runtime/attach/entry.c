@@ -7,22 +7,17 @@
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/lifecycle/detach.h"
-#include "runtime/track/forget.h"
-#include "runtime/unwind/modules.h"
+#include "runtime/lifecycle/attachment.h"
 
 #include <string.h>
 #include <sys/socket.h>
 
 EXPORTED void dmprof_attach(int client);
 
-/* Only the thread that detach_expect() has let through uses this. */
-static struct {
+typedef struct {
 	attach_start_message asked;
 	int client, folder;
-	const char *refusal;
-	bool has_begun_preparing;
-} start;
+} attach_call;
 
 /* Returns the descriptor that came with the message, or -1. */
 static int receive(int client, attach_start_message *asked)
@@ -43,48 +38,64 @@ static int receive(int client, attach_start_message *asked)
 	return fd;
 }
 
-static const char *hook_process(void)
+static const char *prepare_injected(void)
 {
-	if (!process.is_prepared) {
-		if (start.has_begun_preparing)
-			return "it was forked while the library was being set up in its parent";
-		start.has_begun_preparing = true;
-		runtime_prepare();
-		operator_hooks_resolve();
-		const struct link_map *program = dynamic_first_file();
-		dynamic_tables tables = dynamic_read(program->l_addr, program->l_ld);
-		lifecycle_start(dynamic_find(&tables, "malloc"));
-	} else if (forget_all_records()) {
-		modules_recheck();
-	} else {
-		return "its library has given up its memory, or has a thread stuck inside it";
+	static bool has_begun;
+	if (has_begun)
+		return "it was forked while the library was being set up in its parent";
+	has_begun = true;
+	runtime_prepare();
+	operator_hooks_resolve();
+	const struct link_map *program = dynamic_first_file();
+	dynamic_tables tables = dynamic_read(program->l_addr, program->l_ld);
+	lifecycle_start(dynamic_find(&tables, "malloc"));
+	return NULL;
+}
+
+static const char *start_recording(attach_call *call)
+{
+	descriptors_adopt(call->folder, call->client);
+	call->folder = -1;
+	if (process.is_injected && !interpose_install())
+		return "its calls cannot be redirected, as it may not make its libraries' tables "
+		       "writable";
+	settings.sample_bytes = call->asked.sample_bytes;
+	settings.has_interval = call->asked.has_interval;
+	settings.interval_nanoseconds = call->asked.interval_nanoseconds;
+	memcpy(settings.folder, call->asked.folder, sizeof(settings.folder) - 1);
+	return lifecycle_attach();
+}
+
+static void refuse(const attach_call *call, const char *cause)
+{
+	SYSTEM_CALL(SYS_sendto, call->client, cause, strlen(cause), MSG_NOSIGNAL);
+}
+
+static void attach_under_lock(void *data)
+{
+	attach_call *call = data;
+	const char *refusal = process_is_prepared() ? NULL : prepare_injected();
+	if (refusal || (refusal = attachment_claim(interpose_remove))) {
+		refuse(call, refusal);
+		return;
 	}
-	return interpose_install() ? NULL
-				   : "its calls cannot be redirected, as it may not make its "
-				     "libraries' tables writable";
+	if ((refusal = start_recording(call))) {
+		refuse(call, refusal);
+		detach_begin(refusal);
+		detach_finish();
+	}
+	descriptors_close_all();
 }
 
-static void start_recording(void)
+static const char *find_obstacle(const attach_call *call)
 {
-	if (process.is_injected)
-		start.refusal = hook_process();
-	descriptors_adopt(start.folder, start.client);
-	settings.sample_bytes = start.asked.sample_bytes;
-	settings.has_interval = start.asked.has_interval;
-	settings.interval_nanoseconds = start.asked.interval_nanoseconds;
-	memcpy(settings.folder, start.asked.folder, sizeof(settings.folder) - 1);
-	if (!start.refusal)
-		start.refusal = lifecycle_attach();
-}
-
-static const char *find_obstacle(const attach_start_message *asked, int folder)
-{
-	if (folder < 0)
+	if (call->folder < 0)
 		return "it has too many open files";
-	if (asked->version != ATTACH_VERSION)
+	if (call->asked.version != ATTACH_VERSION)
 		return "it has another version of the library, which stays until it is restarted";
-	if (!detach_expect(interpose_remove))
-		return "it is already being recorded";
+	if (!attachment_await_vacancy())
+		return process.is_attached ? "it is already being recorded"
+					   : "it is already being recorded, with --no-thread";
 	return NULL;
 }
 
@@ -92,26 +103,12 @@ void dmprof_attach(int client)
 {
 	/* The thread ends after this, and nothing that it does is the program's. */
 	this_thread.busy = true;
-	attach_start_message asked = { 0 };
-	int folder = receive(client, &asked);
-	const char *obstacle = !process.is_injected && process_writes_dumps()
-				       ? "it is already being recorded, with --no-thread"
-			       : !process.is_injected && process.has_given_way
-				       ? "its library has given up its memory under a limit"
-				       : find_obstacle(&asked, folder);
-	if (obstacle) {
-		SYSTEM_CALL(SYS_sendto, client, obstacle, strlen(obstacle), MSG_NOSIGNAL);
-		system_close(folder);
-		return;
-	}
-	start.asked = asked;
-	start.client = client;
-	start.folder = folder;
-	start.refusal = NULL;
-	loader_lock_run(start_recording);
-	if (start.refusal) {
-		SYSTEM_CALL(SYS_sendto, client, start.refusal, strlen(start.refusal), MSG_NOSIGNAL);
-		detach_begin(start.refusal);
-		detach_finish();
-	}
+	attach_call call = { .client = client };
+	call.folder = receive(client, &call.asked);
+	const char *obstacle = find_obstacle(&call);
+	if (obstacle)
+		refuse(&call, obstacle);
+	else
+		loader_lock_run(attach_under_lock, &call);
+	system_close(call.folder);
 }

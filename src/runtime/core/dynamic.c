@@ -4,8 +4,6 @@
 #include "runtime/core/loader_lock.h"
 #include "runtime/core/real_functions.h"
 
-#include <string.h>
-
 /* A GNU hash table has a header, a Bloom filter, the first symbol of each chain, and the chains. */
 static const uint32_t *chain_starts(const uint32_t *table)
 {
@@ -78,17 +76,24 @@ dynamic_tables dynamic_read_file(const struct dl_phdr_info *file)
 	return (dynamic_tables){ 0 };
 }
 
+static bool is_same_name(const char *a, const char *b)
+{
+	for (; *a && *a == *b; a++)
+		b++;
+	return *a == *b;
+}
+
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name)
 {
 	/* Reading every name would bring megabytes of a large library into memory. */
-	uint32_t hash = text_hash(name, strlen(name));
+	uint32_t hash = text_hash(name, SIZE_MAX);
 	const uint32_t *table = tables->hash_table;
 	uint32_t first = table && table[0] ? chain_starts(table)[hash % table[0]] : 0;
 	for (size_t i = first, end = table ? chain_end(table, first) : tables->symbol_count;
 	     i < end; i++) {
 		const ElfW(Sym) *symbol = &tables->symbols[i];
 		if (symbol->st_shndx != SHN_UNDEF && symbol->st_value &&
-		    strcmp(tables->names + symbol->st_name, name) == 0)
+		    is_same_name(tables->names + symbol->st_name, name))
 			return symbol;
 	}
 	return NULL;

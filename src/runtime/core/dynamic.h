@@ -28,7 +28,8 @@ const ElfW(Phdr) * dynamic_tls_segment(const struct dl_phdr_info *file);
 
 size_t dynamic_symbol_count(const dynamic_tables *tables);
 
-/* Returns the file's definition of a name, or NULL. */
+/* Returns the file's definition of a name, or NULL. Like dynamic_read(), it calls nothing of
+ * libc's. */
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name);
 
 /* Returns the file that is loaded at an address, or NULL. */

@@ -12,10 +12,15 @@ typedef struct {
 
 footprint footprint_now(void);
 
-static inline uint64_t resident_bytes_now(void)
-{
-	return footprint_now().resident_bytes;
-}
+/*
+ * Returns RSS. One of several threads of the program's has the helper read it, and gets an estimate
+ * if the helper is busy.
+ */
+uint64_t resident_bytes_now(void);
+uint64_t resident_bytes_soon(bool *is_estimate);
+
+/* Returns the highest that RSS has ever been, perhaps before exec. It needs no descriptor. */
+uint64_t resident_bytes_bound(void);
 
 /* The runtime's two shared mappings, of one page each; NULL while one is not mapped. */
 enum {
@@ -24,6 +29,9 @@ enum {
 	OWN_PAGE_COUNT
 };
 extern INTERNAL void *_Atomic own_pages[OWN_PAGE_COUNT];
+
+/* The main thread's hidden signal stack, or an empty range. */
+extern INTERNAL address_range own_signal_stack;
 
 /* Sets *extent to one of the runtime's mappings, which may be empty. False past the last index. */
 bool own_mapping(size_t index, address_range *extent);
@@ -35,5 +43,5 @@ typedef struct {
 } own_residency;
 
 /* Counts the runtime's pages, at a cost that grows with its size. False if the page map is closed.
- */
+ * Only the thread that dumps may call it. */
 bool own_residency_read(own_residency *found);

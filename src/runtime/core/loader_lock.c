@@ -1,17 +1,17 @@
 #include "runtime/core/loader_lock.h"
 
-#include "runtime/core/runtime.h"
+#include "runtime/core/this_thread.h"
 
 #include <dlfcn.h>
 
-static struct {
-	void (*_Atomic work)(void);
-	_Atomic pid_t thread;
-} holder;
+struct locked_work {
+	void (*run)(void *data);
+	void *data;
+};
 
 bool loader_lock_is_held(void)
 {
-	return holder.thread && holder.thread == SYSTEM_CALL(SYS_gettid);
+	return this_thread.locked_work;
 }
 
 static void do_nothing(void)
@@ -23,16 +23,18 @@ static void do_nothing(void)
 __attribute__((used)) static void (*resolve(void))(void)
 {
 	if (loader_lock_is_held())
-		holder.work();
+		this_thread.locked_work->run(this_thread.locked_work->data);
 	return do_nothing;
 }
 
 EXPORTED void dmprof_loader_lock(void) __attribute__((ifunc("resolve")));
 
-void loader_lock_run(void (*work)(void))
+void loader_lock_run(void (*work)(void *data), void *data)
 {
-	holder.work = work;
-	holder.thread = (pid_t)SYSTEM_CALL(SYS_gettid);
+	const struct locked_work *outer = this_thread.locked_work, inner = { work, data };
+	this_thread.locked_work = &inner;
+	atomic_signal_fence(memory_order_seq_cst);
 	(void)dlsym(RTLD_DEFAULT, "dmprof_loader_lock");
-	holder.thread = 0;
+	atomic_signal_fence(memory_order_seq_cst);
+	this_thread.locked_work = outer;
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* Calls work with the loader's lock held. Only one thread at a time may be in here. */
-void loader_lock_run(void (*work)(void));
+void loader_lock_run(void (*work)(void *data), void *data);
 
 /* Whether the calling thread is inside such a call. */
 bool loader_lock_is_held(void);

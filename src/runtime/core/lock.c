@@ -99,6 +99,9 @@ void lock_release(const held_lock *held)
 	if (atomic_exchange(word, UNLOCKED) == AWAITED)
 		futex_wake(word);
 	this_thread.locks_held &= ~(1 << held->name);
+	atomic_signal_fence(memory_order_seq_cst);
+	if (UNLIKELY(this_thread.must_freeze) && !this_thread.locks_held)
+		freeze_if_due();
 	if (held->has_blocked)
 		signals_set_mask(held->signal_mask);
 }

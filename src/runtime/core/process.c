@@ -51,6 +51,13 @@ void process_restart(int proc)
 			line[i] = ' ';
 }
 
+void process_stop_watching(process_phase to)
+{
+	process_phase now = process.phase;
+	while (now >= PHASE_TRACKING && !atomic_compare_exchange_weak(&process.phase, &now, to))
+		;
+}
+
 static void notice_fork(bool is_sure)
 {
 	if (!locks_notice_fork(is_sure))

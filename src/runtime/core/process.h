@@ -5,15 +5,26 @@
 
 #include <limits.h>
 
+/*
+ * How far the runtime has come in this process. From PHASE_IDLE on, threads may use its tables;
+ * from PHASE_TRACKING on, mappings and threads are followed.
+ */
+typedef enum __attribute__((packed)) {
+	PHASE_LOADED,    /* Nothing is set up yet. */
+	PHASE_CLOSED,    /* The tables are gone or going; see runtime/track/tables.h. */
+	PHASE_IDLE,      /* The hooks only pass calls on. */
+	PHASE_TRACKING,  /* There is no run, but dmprof.h can count blocks. */
+	PHASE_ATTACHING, /* `dmprof attach` is starting a run. */
+	PHASE_RECORDING, /* Dumps are being written. */
+	PHASE_ENDING, /* The last dump is taken, for an exit, exec or filter that may yet fail. */
+	PHASE_DETACHING, /* The run has ended, and the process is being put back as it was. */
+} process_phase;
+
 typedef struct {
-	atomic_bool is_prepared;   /* The runtime's tables are set up, so hooks may use them. */
-	atomic_bool can_watch;     /* There was memory for those tables. */
-	atomic_bool is_watched;    /* Mappings and threads are being followed. */
-	atomic_bool writes_dumps;  /* There is a folder to write to, and recording has not ended. */
-	atomic_bool has_given_way; /* The arena is being unmapped; see lifecycle/memory_limit.h. */
-	char name[NAME_MAX + 1];   /* The last part of the path that was executed. */
-	char command_line[4096];   /* The arguments, joined by spaces and cut to fit. */
-	bool is_forked;            /* The process began by fork, and has not called exec since. */
+	_Atomic process_phase phase;
+	char name[NAME_MAX + 1]; /* The last part of the path that was executed. */
+	char command_line[4096]; /* The arguments, joined by spaces and cut to fit. */
+	bool is_forked;          /* The process began by fork, and has not called exec since. */
 	/* `dmprof attach` began this recording, so the blocks from before it are unknown. */
 	atomic_bool is_attached;
 	bool is_injected; /* It also loaded the library, so the hooks are there only meanwhile. */
@@ -36,15 +47,35 @@ void process_set_arguments(int count, char **arguments);
 /* Makes the process's age count from now, and reads its command line as it is now. */
 void process_restart(int proc);
 
+static inline bool process_is_prepared(void)
+{
+	return LOAD(process.phase) != PHASE_LOADED;
+}
+
+static inline bool process_has_tables(void)
+{
+	return LOAD(process.phase) >= PHASE_IDLE;
+}
+
 static inline bool process_is_watched(void)
 {
-	return LOAD(process.is_watched);
+	return LOAD(process.phase) >= PHASE_TRACKING;
 }
 
 static inline bool process_writes_dumps(void)
 {
-	return LOAD(process.writes_dumps);
+	process_phase phase = LOAD(process.phase);
+	return phase == PHASE_RECORDING || phase == PHASE_ENDING;
 }
+
+/* Changes the phase if it is still from, and returns whether it did. */
+static inline bool process_move(process_phase from, process_phase to)
+{
+	return atomic_compare_exchange_strong(&process.phase, &from, to);
+}
+
+/* Changes the phase from any in which the process is watched. */
+void process_stop_watching(process_phase to);
 
 /* Call it from a handler of fork, in the child. It calls on_fork, unless that has been done. */
 void process_notice_fork(void);

@@ -31,7 +31,7 @@ void requests_start(request_handlers handlers)
 static long signal_server(int number)
 {
 	pid_t tid = requests.per_process.server_tid;
-	return tid ? SYSTEM_CALL(SYS_tgkill, SYSTEM_CALL(SYS_getpid), tid, number) : 0;
+	return tid ? SYSTEM_CALL(SYS_tgkill, process.per_process.pid, tid, number) : 0;
 }
 
 void requests_wake(void)
@@ -173,9 +173,8 @@ pid_t requests_server_tid(void)
 	return requests.per_process.server_tid;
 }
 
-void requests_await_server_exit(void)
+void requests_forget_server(void)
 {
-	process_await_thread_exit(requests.per_process.server_tid);
 	requests.per_process.server_tid = 0;
 }
 

@@ -12,7 +12,7 @@ typedef enum {
 	REQUEST_PEAK,   /* Take a dump if memory is at a new high. */
 	REQUEST_GROWTH, /* Take a dump if memory has grown enough since the last. */
 	REQUEST_LAST,   /* Take a dump if a reason is given, note the ending, and take no more. */
-	REQUEST_DETACH, /* Like REQUEST_LAST; then stop recording, so that a new run can begin. */
+	REQUEST_DETACH, /* Like REQUEST_LAST; then stop recording, and enter PHASE_DETACHING. */
 	REQUEST_EVENTS, /* Write out the checkpoints that are waiting. */
 	REQUEST_MOVE,   /* Move the run to where the user with this number can go on writing it. */
 	REQUEST_WAIT,   /* Nothing; the answer shows that no dump is under way. */
@@ -96,7 +96,7 @@ bool requests_try_end_serving(void);
 /* Returns the id of the server's thread, or 0. */
 pid_t requests_server_tid(void);
 
-/* After the server's thread has been joined, waits until the kernel no longer counts it. */
-void requests_await_server_exit(void);
+/* Call it when the server's thread is gone. */
+void requests_forget_server(void);
 
 void requests_after_fork(void);

@@ -57,11 +57,12 @@ typedef struct {
 #define CALLER_PC() ((uintptr_t)__builtin_return_address(0))
 #define CALLER() ((call_site){ CALLER_PC(), CALLER_SP(), *(uintptr_t *)__builtin_frame_address(0) })
 
-/* The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. */
+/* The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. It ends at a zero
+ * byte. */
 static inline uint32_t text_hash(const char *text, size_t length)
 {
 	uint32_t hash = 5381;
-	for (size_t i = 0; i < length; i++)
+	for (size_t i = 0; i < length && text[i]; i++)
 		hash = hash * 33 + (unsigned char)text[i];
 	return hash;
 }

@@ -3,10 +3,6 @@
 #include <signal.h>
 #include <time.h>
 
-enum {
-	SIGNAL_SET_IDS = 33
-};
-
 /*
  * The signals that the program ignores. The kernel drops such a signal as it is sent, unless the
  * thread that it is meant for blocks it. Then it wakes another thread, whose epoll_wait() fails.
@@ -25,6 +21,31 @@ void signal_set_default(int number)
 {
 	/* The kernel's struct sigaction is at most four words, and all zeros is the default. */
 	SYSTEM_CALL(SYS_rt_sigaction, number, &(uint64_t[4]){ 0 }, NULL, sizeof(uint64_t));
+}
+
+void signal_die_of(int number)
+{
+	signal_set_default(number);
+	signals_set_mask(~signal_bit(number));
+	SYSTEM_CALL(SYS_kill, SYSTEM_CALL(SYS_getpid), number);
+}
+
+bool signal_take_over(int number, void (*handler)(int, siginfo_t *, void *))
+{
+	/* The kernel's form. glibc has set the restorer, if the processor needs one. */
+	struct {
+		void (*handler)(int, siginfo_t *, void *);
+		unsigned long flags;
+		void (*restorer)(void);
+		uint64_t mask;
+	} action = { 0 };
+	if (SYSTEM_CALL(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask)) != 0 ||
+	    !action.handler)
+		return false;
+	action.handler = handler;
+	action.flags &= ~SA_ONSTACK;
+	action.mask = ~UINT64_C(0);
+	return SYSTEM_CALL(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask)) == 0;
 }
 
 bool signals_defer(uint64_t *old_mask)

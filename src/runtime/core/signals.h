@@ -6,6 +6,13 @@
 
 #include "runtime/core/runtime.h"
 
+#include <signal.h>
+
+/* With it glibc makes all threads change their ids, and waits for each. */
+enum {
+	SIGNAL_SET_IDS = 33
+};
+
 typedef struct {
 	uint64_t mask, pending;
 	bool is_saved;
@@ -19,6 +26,12 @@ static inline uint64_t signal_bit(int number)
 
 /* Gives a signal its default action, by a system call that no hook sees. */
 void signal_set_default(int number);
+
+/* Ends the process by a signal's default action. */
+void signal_die_of(int number);
+
+/* Replaces the handler that glibc has for one of its own signals. False if it has none. */
+bool signal_take_over(int number, void (*handler)(int, siginfo_t *, void *));
 
 /* Notes whether the program ignores a signal. signals_defer() and signals_block() skip those. */
 void signal_note_ignored(int number, bool is_ignored);

@@ -39,3 +39,20 @@ static inline uint32_t table_last(table *records)
  * race here all get the same memory. Returns NULL if memory ran out.
  */
 void *fill_once(void *_Atomic *pointer, size_t size_bytes);
+
+typedef struct {
+	void *start;
+	size_t size_bytes;
+} table_root;
+
+#define TABLE_ROOT_NAMED(variable, line)                                                           \
+	static table_root table_root_##line                                                        \
+		__attribute__((section("dmprof_roots"), used,                                      \
+			       aligned(16))) = { (void *)&(variable), sizeof(variable) }
+#define TABLE_ROOT_AT(variable, line) TABLE_ROOT_NAMED(variable, line)
+
+/*
+ * Follows each variable that points to what arena_take() gave, or that refers to a table's records.
+ * tables_release() zeroes it, so zero must mean empty.
+ */
+#define TABLE_ROOT(variable) TABLE_ROOT_AT(variable, __LINE__)

@@ -14,3 +14,9 @@ void busy_scope_end(const busy_scope *scope)
 	errno = scope->saved_errno;
 	this_thread.busy = scope->was_busy;
 }
+
+void freeze_if_due(void)
+{
+	while (*(volatile bool *)&this_thread.must_freeze)
+		system_sleep(SECOND / 2);
+}

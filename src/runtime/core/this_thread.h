@@ -16,11 +16,18 @@ typedef struct {
 	/* The thread is in the runtime. Hooks then pass calls on without recording them. */
 	bool busy;
 	bool ended; /* Its destructor has run, so any later call borrows a state and returns it. */
-	bool is_helper;     /* It is the runtime's own thread. */
-	bool starts_helper; /* Its next calloc is pthread_create's, for the helper. */
+	bool is_helper;           /* It is the runtime's own thread. */
+	bool starts_helper;       /* Its next calloc is pthread_create's, for the helper. */
+	bool must_freeze;         /* The process is dying; see runtime/lifecycle/freeze.h. */
+	uint8_t descriptor_table; /* Which set of descriptors it uses; 0 for the program's. */
+	uint8_t descriptor_holds; /* How many scopes of DESCRIPTORS_HELD() it is in. */
+	const struct locked_work *locked_work; /* See loader_lock_run(). */
 } thread_locals;
 
 extern INTERNAL __thread thread_locals this_thread __attribute__((tls_model("initial-exec")));
+
+/* Never returns if this thread was told to freeze while it could not. */
+void freeze_if_due(void);
 
 typedef struct {
 	bool was_busy;

@@ -9,6 +9,7 @@
 #include "runtime/core/labels.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
+#include "runtime/core/table.h"
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/free_accounting.h"
 #include "runtime/dump/high_water_mark.h"
@@ -43,7 +44,8 @@ typedef struct {
 	run_files files;
 	_Atomic uint32_t dumps_written;
 	dump_times times;
-	bool are_held, has_events_file;
+	uint64_t next_try; /* After a dump was left out, the age before which none comes unasked. */
+	bool has_events_file;
 	uint32_t fatal_signal;
 	bool wants_scan;
 	const thread_registers *scan_sender;
@@ -58,6 +60,7 @@ static struct {
 	 */
 	run_state per_process;
 } dumper;
+TABLE_ROOT(dumper.per_process);
 
 static run_state *const run = &dumper.per_process;
 
@@ -138,6 +141,12 @@ static bool is_unasked(const char *reason)
 	       strcmp(reason, "peak") == 0;
 }
 
+static int open_page_map(void)
+{
+	FOLDER_ACCESS();
+	return descriptor_get(DESCRIPTOR_PAGEMAP);
+}
+
 static int capture(const char *reason)
 {
 	address_space_target target = {
@@ -145,7 +154,7 @@ static int capture(const char *reason)
 		.process = "self",
 		.thread = "thread-self",
 		.is_own = true,
-		.pagemap = descriptor_get(DESCRIPTOR_PAGEMAP),
+		.pagemap = open_page_map(),
 		.avoids_scan = settings.avoids_scan,
 		.rss_bytes = program_resident_bytes_dumped(),
 		.between_steps = pacing_step,
@@ -254,6 +263,8 @@ static int write_events(void)
 	if (!events_are_waiting(side_files_last_context()))
 		return 0;
 	run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+	if (!run_folder_has_room(run->files.folder, 0))
+		return ENOSPC;
 	if (!run->has_events_file) {
 		output_format(run_files_begin(&run->files), FORMAT_EVENTS_HEADER " %d\n",
 			      FORMAT_VERSION);
@@ -282,30 +293,51 @@ void dump_stop_recording(const char *cause, const char *subject, int error)
 	recorder_give_up();
 }
 
-static int stop_on_write_error(int error)
+static bool will_pass(int error)
 {
-	if (error)
-		dump_stop_recording("cannot write to", settings.folder, error);
+	return error == ENOSPC || error == EDQUOT || error == EMFILE || error == ENFILE;
+}
+
+/* Stops recording after an error, unless it is one that may pass. */
+static int handle_error(const char *cause, const char *subject, int error)
+{
+	if (will_pass(error)) {
+		diagnostics_warn(error == ENOSPC || error == EDQUOT
+					 ? "dumps were left out while the disk was nearly full"
+					 : "dumps were left out while no file could be opened",
+				 NULL, 0);
+		run->next_try =
+			process_age() + larger(SECOND / 2, run->times.last_processor_time * 10);
+	} else if (error) {
+		dump_stop_recording(cause, subject, error);
+	}
 	return error;
+}
+
+static int handle_write_error(int error)
+{
+	return handle_error("cannot write to", settings.folder, error);
 }
 
 int dump_begin_run(void)
 {
-	run->are_held = false;
-	if (run->files.prefix[0]) {
+	process_move(PHASE_ENDING, PHASE_RECORDING);
+	if (!process_writes_dumps())
+		return EIO;
+	if (status_exists()) {
 		status_set_ending(ENDING_RUNNING, 0, NULL);
 		return 0;
 	}
 	FOLDER_ACCESS();
-	run->files = (run_files){ .folder = descriptor_get(DESCRIPTOR_FOLDER),
-				  .run_id = dump_new_run_id() };
+	run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+	run->files.run_id = dump_new_run_id();
 	int error = run->files.folder < 0
 			    ? -run->files.folder
 			    : status_create(&run->files, settings.run_name[0] ? settings.run_name
 									      : process.name);
-	if (error && !run->files.prefix[0])
-		unrecorded_note(process.name, error);
-	return stop_on_write_error(error);
+	if (error && !run->files.prefix[0] && !will_pass(error))
+		unrecorded_note(process.name, process.per_process.pid, error);
+	return handle_write_error(error);
 }
 
 void dump_end_run(const request *asked)
@@ -314,14 +346,20 @@ void dump_end_run(const request *asked)
 	if (run->fatal_signal)
 		return;
 	run->fatal_signal = asked->ending == ENDING_SIGNAL ? asked->number : 0;
-	if (asked->sender)
-		dump_take_scanned(asked->reason, asked->sender, NULL);
-	else if (asked->reason)
-		dump_take(asked->reason);
-	run->are_held = true;
+	int error = asked->sender   ? dump_take_scanned(asked->reason, asked->sender, NULL)
+		    : asked->reason ? dump_take(asked->reason)
+				    : 0;
+	process_move(PHASE_RECORDING, PHASE_ENDING);
 	if (!process_writes_dumps())
 		return;
 	unrecorded_write();
+	if (will_pass(error)) {
+		status_set_ending(ENDING_STOPPED, 0,
+				  error == ENOSPC || error == EDQUOT
+					  ? "the disk was too full for the last dump"
+					  : "no file could be opened for the last dump");
+		return;
+	}
 	if (asked->ending == ENDING_EXEC && !run->dumps_written) {
 		FOLDER_ACCESS();
 		run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
@@ -333,20 +371,15 @@ void dump_end_run(const request *asked)
 	status_set_ending(asked->ending, asked->number, asked->cause);
 }
 
-void dump_close_run(const request *asked)
+void dump_close_run(void)
 {
-	if (!run->are_held && process_writes_dumps())
-		dump_end_run(asked);
-	process.writes_dumps = false;
-	process.is_watched &= !process.is_injected;
-	recorder_stop();
 	status_close();
 	side_files_after_fork();
 	/* The vectors stay, since the arena would not get their memory back. */
 	RESET(run->files);
 	RESET(run->times);
-	run->dumps_written = 0;
-	run->are_held = run->has_events_file = false;
+	run->dumps_written = run->next_try = 0;
+	run->has_events_file = false;
 }
 
 void dump_move_run(uid_t user)
@@ -364,9 +397,9 @@ int dump_flush_events(void)
 {
 	/* Events belong to a run, and there is none without a dump. */
 	if (!run->dumps_written)
-		return dump_take("checkpoint");
+		return process_age() < run->next_try ? EAGAIN : dump_take("checkpoint");
 	FOLDER_ACCESS();
-	return process_writes_dumps() ? stop_on_write_error(write_events()) : EIO;
+	return process_writes_dumps() ? handle_write_error(write_events()) : EIO;
 }
 
 static int write_files(const dump_facts *facts)
@@ -380,6 +413,8 @@ static int write_files(const dump_facts *facts)
 		error = run_files_write_dump(&run->files, run->dumps_written + 1, &writers,
 					     facts->unix_milliseconds);
 	run->dumps_written += !error;
+	if (error)
+		side_files_take_back();
 	return error ? error : write_events();
 }
 
@@ -393,11 +428,17 @@ static uint64_t thread_processor_time(void)
 
 int dump_take(const char *reason)
 {
-	if (run->are_held || !process_writes_dumps())
-		return run->are_held ? ECANCELED : settings.folder[0] ? EIO : ENOENT;
-	int error = run->files.prefix[0] ? 0 : dump_begin_run();
+	if (process.phase != PHASE_RECORDING)
+		return process.phase == PHASE_ENDING ? ECANCELED
+		       : settings.folder[0]          ? EIO
+						     : ENOENT;
+	if (is_unasked(reason) && process_age() < run->next_try)
+		return EAGAIN;
+	int error = status_exists() ? 0 : dump_begin_run();
 	if (error)
 		return error;
+	if (!run_folder_has_room(descriptor_get(DESCRIPTOR_FOLDER), 0))
+		return handle_write_error(ENOSPC);
 	uint64_t start = process_age(), processor_start = thread_processor_time();
 
 	static char kept_reason[LABEL_BYTES_LIMIT + 1];
@@ -430,7 +471,7 @@ int dump_take(const char *reason)
 				     "would not hold it up any longer; so blocks are missing";
 
 	if (error) {
-		dump_stop_recording("cannot take a dump", NULL, error);
+		handle_error("cannot take a dump", NULL, error);
 	} else if (quality != CAPTURE_NEEDLESS || !is_unasked(facts.reason)) {
 		kernel_facts_read(&run->kernel, &run->space);
 		cgroup_account account;
@@ -440,7 +481,7 @@ int dump_take(const char *reason)
 		if (run->wants_scan)
 			run->scan_refusal = scan_run(&(scan_request){
 				&run->space, claim_known, status_cgroup(), run->scan_sender });
-		error = stop_on_write_error(write_files(&facts));
+		error = handle_write_error(write_files(&facts));
 	}
 	arena_allow_reserve(false);
 	high_water_mark_discount_dump(mark_bytes);

@@ -9,8 +9,8 @@
 #include "runtime/core/runtime.h"
 
 /*
- * Takes a dump with this Reason. Returns an error number, or 0. If reading or writing fails,
- * recording stops for good.
+ * Takes a dump with this Reason. Returns an error number, or 0. If the disk is nearly full, or
+ * no file can be opened, this dump is left out. After any other failure, recording stops for good.
  */
 int dump_take(const char *reason);
 
@@ -36,8 +36,8 @@ int dump_begin_run(void);
  */
 void dump_end_run(const request *asked);
 
-/* Does what REQUEST_DETACH asks. Afterwards dump_begin_run() starts a new run. */
-void dump_close_run(const request *asked);
+/* Lets go of a run that has ended. Afterwards dump_begin_run() starts a new one. */
+void dump_close_run(void);
 
 /* Moves the run to where a user can go on writing it, if that is needed and possible. */
 void dump_move_run(uid_t user);

@@ -10,8 +10,10 @@ long folder_access_begin(void)
 {
 	uid_t real = 0, effective = 0, saved = 0;
 	SYSTEM_CALL(SYS_getresuid, &real, &effective, &saved);
-	if ((real == effective && saved == effective) ||
-	    run_folder_check(descriptor_get(DESCRIPTOR_FOLDER)) == 0)
+	if (real == effective && saved == effective)
+		return -1;
+	int folder = descriptor_get(DESCRIPTOR_FOLDER);
+	if (folder >= 0 && run_folder_check(folder) == 0)
 		return -1;
 	return SYSTEM_CALL(SYS_setfsuid, saved && real != effective ? real : saved);
 }

@@ -1,5 +1,6 @@
 #include "runtime/dump/pacing.h"
 
+#include "runtime/core/errands.h"
 #include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/track/peak_wait.h"
@@ -30,6 +31,7 @@ void pacing_end(void)
 
 void pacing_step(void)
 {
+	errands_serve();
 	if (pacing.next_rest >= pacing.end || process_age() < pacing.next_rest ||
 	    requests_are_queued() || peak_wait_has_waiters())
 		return;

@@ -10,11 +10,17 @@
 
 #include <string.h>
 
+typedef struct {
+	uint32_t nodes, labels, contexts;
+} written_counts;
+
 static struct {
+	uint32_t attempt; /* The number with which the dump that is being written marks what it has.
+			   */
 	bool has_marks; /* Some node, bucket or module is marked as written, perhaps by a parent. */
 	struct {
 		bool owns_marks;
-		uint32_t nodes_on_disk, labels_on_disk, contexts_on_disk;
+		written_counts on_disk, before_dump;
 	} per_process;
 } side_files;
 
@@ -23,16 +29,36 @@ void side_files_after_fork(void)
 	RESET(side_files.per_process);
 }
 
-static void clear_marks(void)
+/* Unmarks the nodes after so many, and the names from that attempt on. */
+static void unmark(uint32_t kept_nodes, uint32_t attempt)
 {
 	for (uint32_t number = 1; number <= table_last(&stack_nodes); number++)
-		if (node_at(number)->number_on_disk)
+		if (node_at(number)->number_on_disk > kept_nodes)
 			node_at(number)->number_on_disk = 0;
+	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
+		if (known->written_in >= attempt)
+			known->written_in = 0;
+	script_frames_unmark(attempt);
+}
+
+static void clear_marks(void)
+{
+	unmark(0, 1);
 	for (uint32_t number = 1; number <= table_last(&bucket_table); number++)
 		RESET(bucket_at(number)->dumped);
-	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
-		known->is_on_disk = false;
-	script_frames_clear_marks();
+}
+
+void side_files_take_back(void)
+{
+	side_files.per_process.on_disk = side_files.per_process.before_dump;
+	unmark(side_files.per_process.on_disk.nodes, side_files.attempt);
+	for (uint32_t number = 1; number <= table_last(&bucket_table); number++) {
+		bucket_record *record = bucket_at(number);
+		record->dumped.is_listed = record->dumped.was_listed;
+		record->dumped.is_on_disk = record->dumped.was_on_disk;
+		record->dumped.is_named = record->dumped.was_named;
+		record->dumped.has_changed = record->dumped.blocks || record->dumped.bytes;
+	}
 }
 
 static uint64_t whole(const bucket_record *record, uint64_t count)
@@ -63,6 +89,9 @@ void side_files_count(bucket_row *rows, size_t row_count)
 	uint32_t last = table_last(&bucket_table);
 	for (uint32_t number = 1; number <= last; number++) {
 		bucket_record *record = bucket_at(number);
+		record->dumped.was_listed = record->dumped.is_listed;
+		record->dumped.was_on_disk = record->dumped.is_on_disk;
+		record->dumped.was_named = record->dumped.is_named;
 		record->dumped.counted_blocks = LOAD(record->blocks);
 		record->dumped.counted_bytes = LOAD(record->bytes);
 		record->dumped.counted_temporary = LOAD(record->temporary);
@@ -102,7 +131,7 @@ static uint32_t write_nodes(output *out, uint32_t node)
 	while (count) {
 		stack_node *added = node_at(missing[--count]);
 		output_decimal(out, "n ",
-			       added->number_on_disk = ++side_files.per_process.nodes_on_disk);
+			       added->number_on_disk = ++side_files.per_process.on_disk.nodes);
 		output_decimal(out, " ", parent);
 		output_hex(out, " ", added->address);
 		output_bytes(out, "\n", 1);
@@ -178,9 +207,9 @@ static void write_module_path(output *out, const address_space *space, const mod
 static void write_modules(output *out, const address_space *space)
 {
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer)) {
-		if (known->is_on_disk || known->alias == ALIAS_NOWHERE)
+		if (known->written_in || known->alias == ALIAS_NOWHERE)
 			continue;
-		known->is_on_disk = true;
+		known->written_in = side_files.attempt;
 		output_format(out, "module %lx %lx %lx %s", known->start + known->alias,
 			      known->end + known->alias, known->bias + known->alias,
 			      known->build_id_bytes ? "" : "-");
@@ -193,7 +222,7 @@ static void write_modules(output *out, const address_space *space)
 bool side_files_have_new_modules(void)
 {
 	module *known = modules_oldest();
-	while (known && (known->is_on_disk || known->alias == ALIAS_NOWHERE))
+	while (known && (known->written_in || known->alias == ALIAS_NOWHERE))
 		known = LOAD(known->newer);
 	return known;
 }
@@ -203,14 +232,16 @@ void side_files_begin_dump(void)
 	if (side_files.has_marks && !side_files.per_process.owns_marks)
 		clear_marks();
 	side_files.has_marks = side_files.per_process.owns_marks = true;
+	side_files.attempt++;
+	side_files.per_process.before_dump = side_files.per_process.on_disk;
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
 		known->was_loaded_at_capture = LOAD(known->loaded);
 }
 
 static void write_labels(output *out)
 {
-	for (uint32_t last = labels_last(); side_files.per_process.labels_on_disk < last;) {
-		uint32_t label = ++side_files.per_process.labels_on_disk;
+	for (uint32_t last = labels_last(); side_files.per_process.on_disk.labels < last;) {
+		uint32_t label = ++side_files.per_process.on_disk.labels;
 		output_decimal(out, "label ", label);
 		output_text_line(out, " ", label_text(label));
 		if (settings.thread_names) {
@@ -222,19 +253,19 @@ static void write_labels(output *out)
 
 uint32_t side_files_last_context(void)
 {
-	return side_files.per_process.contexts_on_disk;
+	return side_files.per_process.on_disk.contexts;
 }
 
 void side_files_write_names(output *out, const address_space *space)
 {
 	write_modules(out, space);
 	if (python.module)
-		script_frames_write_names(out, python.evaluator.start);
+		script_frames_write_names(out, python.evaluator.start, side_files.attempt);
 	/* Counted before the labels are written, which each context has before it exists. */
 	uint32_t last_context = contexts_last();
 	write_labels(out);
-	contexts_write_names(out, side_files.per_process.contexts_on_disk + 1, last_context);
-	side_files.per_process.contexts_on_disk = last_context;
+	contexts_write_names(out, side_files.per_process.on_disk.contexts + 1, last_context);
+	side_files.per_process.on_disk.contexts = last_context;
 	for (uint32_t number = 1, last = table_last(&bucket_table); number <= last; number++) {
 		bucket_record *record = bucket_at(number);
 		if (record->dumped.is_named ||

@@ -22,6 +22,9 @@ void side_files_write_bucket(output *out, uint32_t bucket);
 /* Writes the new modules, labels and contexts. Call it last, as it names what the others wrote. */
 void side_files_write_names(output *out, const address_space *space);
 
+/* Call it if the files of a dump were discarded, so that the next has all that they had. */
+void side_files_take_back(void);
+
 /* Returns the highest context that a .names file has. */
 uint32_t side_files_last_context(void);
 

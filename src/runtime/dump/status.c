@@ -108,10 +108,7 @@ static int write_file(run_files *files, const status_fields *fields)
 	format_fields(fields);
 	output *out = run_files_begin(files);
 	output_bytes(out, status.text, FILE_BYTES);
-	int error = output_flush(out);
-	if (error && out->fd >= 0)
-		SYSTEM_CALL(SYS_ftruncate, out->fd, 0);
-	return error;
+	return output_flush(out);
 }
 
 static int lock_and_map(int fd)
@@ -159,6 +156,10 @@ void status_tick(void)
 
 int status_create(run_files *files, const char *program)
 {
+	/* An earlier try has left it empty. */
+	if (files->prefix[0])
+		run_files_remove(files, "status");
+	files->prefix[0] = '\0';
 	int proc = descriptor_get(DESCRIPTOR_PROC);
 	if (!status.boot_id[0]) {
 		system_read_text(proc, "sys/kernel/random/boot_id", status.boot_id,
@@ -186,6 +187,11 @@ int status_create(run_files *files, const char *program)
 	return error ? error : naming_error;
 }
 
+bool status_exists(void)
+{
+	return own_pages[OWN_PAGE_STATUS];
+}
+
 void status_close(void)
 {
 	void *page = atomic_exchange(&own_pages[OWN_PAGE_STATUS], NULL);
@@ -196,7 +202,7 @@ void status_close(void)
 
 void status_remove(run_files *files)
 {
-	if (!own_pages[OWN_PAGE_STATUS])
+	if (!status_exists())
 		return;
 	run_files_remove(files, "status");
 	status_close();

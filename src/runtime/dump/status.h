@@ -26,6 +26,9 @@ void status_tick(void);
  */
 int status_create(run_files *files, const char *program);
 
+/* Whether status_create() has succeeded. */
+bool status_exists(void);
+
 /* Lets go of the file, which then no longer changes. */
 void status_close(void);
 

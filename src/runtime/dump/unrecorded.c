@@ -47,13 +47,14 @@ static note *take_note(note_state wanted)
 	return NULL;
 }
 
-void unrecorded_note(const char *program, int error)
+void unrecorded_note(const char *program, pid_t pid, int error)
 {
 	note *added = take_note(NOTE_FREE);
 	if (!added)
 		return;
-	added->pid = (pid_t)SYSTEM_CALL(SYS_getpid);
-	added->parent = (pid_t)SYSTEM_CALL(SYS_getppid);
+	pid_t caller = (pid_t)SYSTEM_CALL(SYS_getpid);
+	added->pid = pid;
+	added->parent = pid == caller ? (pid_t)SYSTEM_CALL(SYS_getppid) : caller;
 	added->error = error;
 	output out = OUTPUT_OVER(added->program);
 	output_format(&out, "%s", strrchr(program, '/') ? strrchr(program, '/') + 1 : program);

@@ -6,12 +6,13 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 /* Maps the shared page. Call it once, from the constructor. */
 void unrecorded_start(void);
 
-/* Notes that the calling process cannot write, for this error number. Safe in the child of vfork.
- */
-void unrecorded_note(const char *program, int error);
+/* Notes that the caller or its child cannot write, for this error number. Safe after vfork. */
+void unrecorded_note(const char *program, pid_t pid, int error);
 
 /* Makes a .status file for each note. Only the thread that dumps may call it. */
 void unrecorded_write(void);

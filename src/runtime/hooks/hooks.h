@@ -15,7 +15,7 @@ bool runtime_prepare_slowly(void);
  */
 static inline bool runtime_prepare(void)
 {
-	return LIKELY(LOAD(process.is_prepared)) || runtime_prepare_slowly();
+	return LIKELY(process_is_prepared()) || runtime_prepare_slowly();
 }
 
 /*
@@ -28,6 +28,15 @@ static inline bool runtime_prepare(void)
 		LIKELY(first_try != (failure)) || !memory_limit_give_way(size_bytes) ? first_try   \
 										     : (call);     \
 	})
+
+/* Turns the result of a system call into what libc's function would give, with errno set. */
+static inline long result_as_libc(long result)
+{
+	if (!system_failed(result))
+		return result;
+	errno = (int)-result;
+	return -1;
+}
 
 /* Returns count times size_bytes, or SIZE_MAX if that overflows. */
 static inline size_t product_or_max(size_t count, size_t size_bytes)
@@ -44,8 +53,17 @@ void *hooked_aligned(size_t alignment, size_t size_bytes);
 void *hooked_realloc(void *block, size_t size_bytes);
 void hooked_free(void *block);
 
+/* What syscall() does for the calls that have hooks. They return as it does. */
+long hooked_seccomp(unsigned operation, unsigned flags, void *program);
+int hooked_prctl(int option, ...);
+long hooked_identity_call(long number, long first, long second, long third);
+long hooked_exec_call(long number, long a, long b, long c, long d, long e);
+
 /* Decides, for each operator new and delete, whether to call the real one or malloc and free. */
 void operator_hooks_resolve(void);
+
+/* Hides the operators in a program that starts with none, so that a plugin can have its own. */
+void operator_hooks_withdraw(void);
 
 /* Hides mallocx and its kin if no other library has them, so that a program finds what it would
  * alone. */

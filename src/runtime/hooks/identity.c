@@ -12,6 +12,7 @@
 #include "runtime/core/requests.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/interrupted.h"
+#include "runtime/lifecycle/confinement.h"
 #include "runtime/lifecycle/helper.h"
 
 #include <grp.h>
@@ -20,8 +21,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-
-#define UNCHANGED ((uid_t)-1)
 
 /* glibc has it, but no header for it. */
 EXPORTED int capset(void *header, const void *capabilities);
@@ -76,13 +75,6 @@ static change_method choose_method(const void *real_function)
 									  : CHANGE_WITHOUT_HELPER;
 }
 
-static int result_of(long system_result)
-{
-	if (system_result < 0)
-		errno = (int)-system_result;
-	return system_result < 0 ? -1 : 0;
-}
-
 /*
  * Returns the user that the process will be for good once it has these ids, or UNCHANGED if it can
  * still be root or is not. An id that is UNCHANGED stays as it is.
@@ -100,13 +92,9 @@ static uid_t lasting_user(uid_t real, uid_t effective, uid_t saved)
 }
 
 /* Returns whether the helper was suspended. */
-static bool begin_change(uid_t new_user)
+static bool begin_change(uid_t new_user, bool changes_root)
 {
-	if (allocator_is_interrupted() || !helper_suspend())
-		return false;
-	if (new_user != UNCHANGED)
-		lifecycle_before_user_change(new_user);
-	return true;
+	return !allocator_is_interrupted() && confinement_before_change(new_user, changes_root);
 }
 
 /*
@@ -120,8 +108,9 @@ static bool begin_change(uid_t new_user)
 		change_method method =                                                             \
 			(is_light) ? choose_method(REAL(name)) : CHANGE_WITHOUT_HELPER;            \
 		if (method == CHANGE_CALLER_ONLY)                                                  \
-			return result_of(SYSTEM_CALL(__VA_ARGS__));                                \
-		bool was_suspended = method == CHANGE_WITHOUT_HELPER && begin_change(new_user);    \
+			return (int)result_as_libc(SYSTEM_CALL(__VA_ARGS__));                      \
+		bool was_suspended =                                                               \
+			method == CHANGE_WITHOUT_HELPER && begin_change(new_user, false);          \
 		int result = REAL(name) arguments; /* NOLINT(bugprone-macro-parentheses) */        \
 		if (was_suspended)                                                                 \
 			helper_resume();                                                           \
@@ -133,7 +122,6 @@ static bool begin_change(uid_t new_user)
 
 DEFINE_HOOK(unshare, (int flags), (flags))
 DEFINE_HOOK(setns, (int fd, int type), (fd, type))
-DEFINE_HOOK(chroot, (const char *path), (path))
 DEFINE_HOOK(capset, (void *header, const void *capabilities), (header, capabilities))
 DEFINE_ID_HOOK(setuid, (uid_t user), (user), false, lasting_user(user, user, user), -1)
 DEFINE_HOOK(setgid, (gid_t group), (group))
@@ -160,27 +148,34 @@ DEFINE_ID_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, eff
 DEFINE_ID_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups),
 	       is_reversible(UNCHANGED, true), UNCHANGED, SYS_setgroups, count, groups)
 
-REAL_DECLARE(fork);
+REAL_DECLARE(chroot);
 
-extern pid_t libc_bare_fork(void) __asm__("_Fork") __attribute__((weak));
-
-/* Forks without taking a lock or running a handler. */
-static pid_t bare_fork(void)
+EXPORTED int chroot(const char *path)
 {
-	if (libc_bare_fork)
-		return libc_bare_fork();
-	/* glibc keeps a thread's id, so the kernel must renew it. Processors differ in which of the
-	 * last two arguments says where. */
-	uintptr_t *tid = (uintptr_t *)pthread_self() + THREAD_BLOCK_TID_WORD;
-	return (pid_t)syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD, NULL,
-			      NULL, tid, tid);
+	bool was_suspended = begin_change(UNCHANGED, true);
+	int result = REAL(chroot)(path);
+	if (was_suspended)
+		helper_resume();
+	return result;
 }
 
-EXPORTED pid_t fork(void)
+/* A raw call changes one thread's ids, which only a lone thread means for the whole process. */
+long hooked_identity_call(long number, long first, long second, long third)
 {
-	/* With a second thread, glibc's fork takes malloc's locks. */
-	if (process_writes_dumps() && allocator_is_interrupted())
-		return bare_fork();
-	pid_t child = REAL(fork)();
-	return child < 0 && errno == EAGAIN && helper_make_room() ? REAL(fork)() : child;
+	uid_t a = (uid_t)first, b = (uid_t)second, c = (uid_t)third;
+	bool sets_user = number == SYS_setuid || number == SYS_setreuid || number == SYS_setresuid;
+	uid_t new_user = !sets_user               ? UNCHANGED
+			 : number == SYS_setuid   ? lasting_user(a, a, a)
+			 : number == SYS_setreuid ? lasting_user(a, b, b)
+						  : lasting_user(a, b, c);
+	bool is_for_process = !sets_user && number != SYS_capset;
+	if (new_user != UNCHANGED || number == SYS_capset)
+		is_for_process = process_thread_count() <= 1U + requests_have_server();
+	bool was_suspended =
+		is_for_process &&
+		begin_change(new_user, number == SYS_chroot || number == SYS_pivot_root);
+	long result = system_call6(number, first, second, third, 0, 0, 0);
+	if (was_suspended)
+		helper_resume();
+	return result_as_libc(result);
 }

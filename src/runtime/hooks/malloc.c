@@ -5,6 +5,7 @@
 #include "runtime/core/free_filter.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/lifecycle/forking.h"
 #include "runtime/scan/stale.h"
 #include "runtime/track/blocks.h"
 #include "runtime/unwind/modules.h"
@@ -120,7 +121,7 @@ static NEVER_INLINE void free_dense(void *block)
 static void free_and_visit(void *block)
 {
 	forget_and_free(block, CALLER_PC());
-	lifecycle_visit(CALLER_PC());
+	forking_visit(CALLER_PC());
 }
 
 static void free_sparse(void *block)
@@ -148,10 +149,13 @@ static NEVER_INLINE void *realloc_dense(void *block, size_t size_bytes)
 		moved = real_functions.realloc(block, size_bytes);
 	if (!moved && size_bytes) {
 		block_resize_failed(&old);
-		return NULL;
+	} else {
+		block_resize_done(&old);
+		block_record(moved, size_bytes, &CALLER());
 	}
-	block_resize_done(&old);
-	return block_record(moved, size_bytes, &CALLER());
+	if (UNLIKELY(this_thread.must_freeze) && !this_thread.locks_held)
+		freeze_if_due();
+	return moved;
 }
 
 static void *realloc_paused(void *block, size_t size_bytes)
@@ -187,10 +191,11 @@ static void *realloc_cleared(void *block, size_t size_bytes)
 void malloc_hooks_select(recording_mode mode)
 {
 	bool samples = mode == RECORDING_SAMPLED, is_off = mode == RECORDING_OFF;
-	bool sees_all = (sampler.is_dense || recorder.has_pools) && !process.has_given_way;
+	bool is_open = LOAD(process.phase) != PHASE_CLOSED;
+	bool sees_all = (sampler.is_dense || recorder.has_pools) && is_open;
 	SELECT(free, recorder.wants_visit ? free_and_visit : sees_all ? free_dense : free_sparse);
 	bool clears = settings.finds_leaks && mode == RECORDING_EXACT;
-	if ((recorder.is_limited || clears) && !process.has_given_way) {
+	if ((recorder.is_limited || clears) && is_open) {
 		SELECT(realloc, clears ? realloc_cleared : realloc_dense);
 		SELECT(malloc, clears ? malloc_cleared : malloc_limited);
 		SELECT(calloc, calloc_limited);

@@ -1,16 +1,17 @@
 /*
  * C++'s operator new and delete. A C++ library's own forms call malloc and free, or forms that the
  * program replaced, so those calls only go on. An allocator's forms would pass us by; they do the
- * same as its malloc and free, so we call those instead. So too in a C program, where only a plugin
- * has a C++ library and there is nothing to go on to.
+ * same as its malloc and free, so we call those instead. A C program has nothing to go on to,
+ * so there the hooks are withdrawn, and a plugin finds what it would alone.
  *
  * Every form takes at most three words, which lets one signature serve them all.
  */
+#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/rebind.h"
 #include "runtime/track/blocks.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,14 +34,10 @@ typedef void *operator_function(size_t first, size_t second, size_t third);
 /* clang-format on */
 
 /* Only a real operator new can call the new-handler and throw. */
-static void *new_failed(const char *name, void *caller, size_t size_bytes, size_t second,
-			size_t third)
+static void *new_failed(const char *name, size_t size_bytes, size_t second, size_t third)
 {
-	Dl_info plugin;
 	void *real = real_function_find(name);
 	bool is_allocators = range_holds(code_ranges.allocator, (uintptr_t)real);
-	if (!real && dladdr(caller, &plugin))
-		real = real_function_find_in(plugin.dli_fname, name);
 	real = real ?: real_function_find_in("libstdc++.so.6", name) ?: real_function_find_in("libc++.so.1", name);
 	if (!real && !strstr(name, "nothrow"))
 		abort();
@@ -65,9 +62,7 @@ static void *new_failed(const char *name, void *caller, size_t size_bytes, size_
 #define DEFINE_OWN_NEW(name, allocation)                                                           \
 	static void *own_##name(size_t size_bytes, size_t second, size_t third)                    \
 	{                                                                                          \
-		return (allocation)                                                                \
-			       ?: new_failed(#name, (void *)CALLER_PC(), size_bytes, second,       \
-					     third);                                               \
+		return (allocation) ?: new_failed(#name, size_bytes, second, third);               \
 	}                                                                                          \
 	DEFINE_HOOK(name)
 #define DEFINE_NEW(name) DEFINE_OWN_NEW(name, hooked_malloc(size_bytes))
@@ -79,6 +74,18 @@ DELETE_FORMS(DEFINE_HOOK)
 
 #define LIST_NEW(name) { #name, &target_##name, (void *)own_##name },
 #define LIST_DELETE(name) { #name, &target_##name, (void *)hooked_free },
+
+static bool withdraw(const char *name, uintptr_t *address)
+{
+	*address = 0;
+	return strncmp(name, "_Z", 2) == 0;
+}
+
+void operator_hooks_withdraw(void)
+{
+	if (!dynamic_is_defined_elsewhere("_Znwm"))
+		rebind_library(code_ranges.own, withdraw, REBIND_OTHERS_CALLS);
+}
 
 void operator_hooks_resolve(void)
 {

@@ -6,6 +6,7 @@ static void install_hooks(void)
 	if (process.is_injected)
 		return;
 	jemalloc_hooks_withdraw();
+	operator_hooks_withdraw();
 	extension_hooks_install();
 }
 

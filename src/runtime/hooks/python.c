@@ -239,7 +239,7 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 
 void python_hooks_await_walks(void)
 {
-	if (!python_is_loaded() || !python.is_finalizing() || process.has_given_way)
+	if (!python_is_loaded() || !python.is_finalizing() || !process_has_tables())
 		return;
 	uint64_t deadline = process_age() + SECOND;
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))

@@ -1,10 +1,8 @@
-/*
- * A seccomp filter may kill a program for any system call that the program itself never makes. So
- * before one is installed, the runtime takes a last dump and makes no system call again.
- */
+/* The calls that install a seccomp filter; see runtime/lifecycle/confinement.h. */
 #include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/lifecycle/confinement.h"
 #include "runtime/unwind/rules.h"
 
 #include <linux/capability.h>
@@ -14,24 +12,6 @@
 #include <sys/prctl.h>
 
 REAL_DECLARE(prctl);
-
-EXPORTED int seccomp_load(void *filter);
-
-/* libseccomp installs its filter by a raw system call. */
-int seccomp_load(void *filter)
-{
-	__typeof__(seccomp_load) *real =
-		(__typeof__(real))(real_function_find("seccomp_load")
-					   ?: real_function_find_in("libseccomp.so.2",
-								    "seccomp_load"));
-	if (!real)
-		return -ENOSYS;
-	bool has_stopped = filter && runtime_prepare() && lifecycle_before_sandbox();
-	int result = real(filter);
-	if (has_stopped)
-		lifecycle_after_sandbox(result >= 0);
-	return result;
-}
 
 static bool may_install_filters(void)
 {
@@ -55,6 +35,27 @@ static bool is_sure_to_fail(unsigned long mode, const struct sock_fprog *program
 	return !system_can_read(last) || BPF_CLASS(last->code) != BPF_RET || !may_install_filters();
 }
 
+static filter_effect before_filter(unsigned long mode, const struct sock_fprog *program)
+{
+	if (is_sure_to_fail(mode, program) || !runtime_prepare())
+		return FILTER_IGNORED;
+	return confinement_before_filter(mode == SECCOMP_MODE_FILTER ? program : NULL);
+}
+
+long hooked_seccomp(unsigned operation, unsigned flags, void *program)
+{
+	unsigned long mode = operation == SECCOMP_SET_MODE_FILTER ? SECCOMP_MODE_FILTER
+			     : operation == SECCOMP_SET_MODE_STRICT && !flags && !program
+				     ? SECCOMP_MODE_STRICT
+				     : SECCOMP_MODE_DISABLED;
+	filter_effect effect = before_filter(mode, program);
+	long result = system_call6(SYS_seccomp, operation, flags, (long)program, 0, 0, 0);
+	/* A positive result is a listener, or else the thread that could not take the filter. */
+	confinement_after_filter(
+		effect, result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER));
+	return result_as_libc(result);
+}
+
 EXPORTED int prctl(int option, ...)
 {
 	unsigned long arguments[4];
@@ -64,14 +65,15 @@ EXPORTED int prctl(int option, ...)
 		arguments[i] = va_arg(rest, unsigned long);
 	va_end(rest);
 
-	bool has_stopped = option == PR_SET_SECCOMP &&
-			   !is_sure_to_fail(arguments[0], (void *)arguments[1]) &&
-			   runtime_prepare() && lifecycle_before_sandbox();
+	filter_effect effect = option == PR_SET_SECCOMP
+				       ? before_filter(arguments[0], (void *)arguments[1])
+				       : FILTER_IGNORED;
 	int result = REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-	if (has_stopped)
-		lifecycle_after_sandbox(result == 0);
+	confinement_after_filter(effect, result == 0);
 	/* The thread's name is the outermost frame of its stacks. */
 	if (option == PR_SET_NAME && settings.thread_names)
 		unwind_forget_stacks();
 	return result;
 }
+
+extern __typeof__(prctl) hooked_prctl __THROW __attribute__((alias("prctl")));

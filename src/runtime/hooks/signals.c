@@ -2,6 +2,7 @@
 #include "runtime/core/real_functions.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/lifecycle/fatal_signals.h"
+#include "runtime/lifecycle/signal_stack.h"
 
 REAL_DECLARE(sigaction);
 REAL_DECLARE(sigaltstack);
@@ -56,7 +57,7 @@ DEFINE_HOOK(sigset)
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
 	int result = REAL(sigaltstack)(stack, old);
-	if (result == 0 && old && fatal_signals_own_stack(old))
+	if (result == 0 && old && signal_stack_is_ours(old))
 		*old = (stack_t){ .ss_flags = SS_DISABLE };
 	return result;
 }

@@ -12,7 +12,7 @@ int action_start(uint64_t sample_bytes)
 	int error = recorder_start(sample_bytes);
 	if (error)
 		return error;
-	process.is_watched = process.can_watch;
+	process_move(PHASE_IDLE, PHASE_TRACKING);
 	requests_wake();
 	/* This thread drops the gap that it drew at the old rate. Other threads finish theirs. */
 	this_thread.until_sample = this_thread.rate = 0;

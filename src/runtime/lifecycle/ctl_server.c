@@ -5,7 +5,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/dump.h"
 #include "runtime/lifecycle/actions.h"
-#include "runtime/lifecycle/detach.h"
+#include "runtime/lifecycle/attachment.h"
 #include "runtime/scan/scan.h"
 #include "runtime/track/recorder.h"
 

@@ -1,14 +1,17 @@
 #include "runtime/lifecycle/fatal_signals.h"
 
-#include "capture/sys/arena.h"
+#include "capture/listing.h"
+#include "capture/sys/output.h"
+#include "runtime/core/descriptors.h"
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/lifecycle/freeze.h"
+#include "runtime/lifecycle/signal_stack.h"
 #include "runtime/scan/registers.h"
-#include "runtime/track/recorder.h"
 
 #include <string.h>
 #include <ucontext.h>
@@ -16,7 +19,6 @@
 REAL_DECLARE(sigaction);
 
 enum {
-	SIGNAL_STACK_BYTES = 256 * 1024,
 	DUMP_STACK_BYTES = 32 * 1024
 };
 
@@ -31,7 +33,6 @@ typedef struct {
 static struct {
 	atomic_bool is_on;
 	bool is_init; /* The first process of a PID namespace dies only of faults. */
-	void *stack;
 	hidden_action hidden[NSIG];
 	struct {
 		_Atomic pid_t dying_thread;
@@ -79,8 +80,10 @@ static void replace_action(int number, const struct sigaction *action, sighandle
 
 static void install_handler(int number)
 {
+	/* The program's signal stack may be too small for any handler, which ends in SIGSEGV. */
 	struct sigaction ours = { .sa_sigaction = on_fatal_signal,
-				  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
+				  .sa_flags = SA_SIGINFO | SA_RESTART |
+					      (number == SIGSEGV ? SA_ONSTACK : 0) };
 	sigfillset(&ours.sa_mask);
 	replace_action(number, &ours, SIG_DFL);
 }
@@ -105,18 +108,28 @@ void fatal_signals_yield(void)
 		system_sleep(SECOND / 2);
 }
 
-static void take_last_dump(int number, const ucontext_t *context)
+/* Returns false if another thread is ending the process already. */
+static bool begin_dying(void)
 {
 	pid_t none = 0;
 	if (!atomic_compare_exchange_strong(&fatal.per_process.dying_thread, &none,
 					    (pid_t)SYSTEM_CALL(SYS_gettid)))
+		return false;
+	freeze_other_threads();
+	return true;
+}
+
+static void take_last_dump(int number, const ucontext_t *context)
+{
+	if (!begin_dying())
 		fatal_signals_yield();
 	/* Only a fault can interrupt a thread that holds a lock, and then a dump could wait for
 	 * ever. */
 	if (this_thread.locks_held || this_thread.is_helper)
 		return;
 	BUSY();
-	uintptr_t height = (uintptr_t)&none - (uintptr_t)context->uc_stack.ss_sp;
+	uintptr_t height =
+		(uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
 	static thread_registers own; /* Only one thread gets here, perhaps with little stack. */
 	registers_of_signal(&own, context);
 	request_send_urgently(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number,
@@ -146,6 +159,45 @@ static void on_fatal_signal(int number, siginfo_t *details, void *context)
 	memcpy(&((ucontext_t *)context)->uc_sigmask, &mask, sizeof(mask));
 }
 
+typedef struct {
+	uint64_t pending, stuck;
+} signal_search;
+
+static void note_if_stuck(int folder, const char *tid, void *data)
+{
+	signal_search *search = data;
+	static char status[4096];
+	char path[32];
+	output out = OUTPUT_OVER(path);
+	output_format(&out, "%s/status", tid);
+	system_read_text(folder, output_string(&out), status, sizeof(status));
+	const char *blocked = strstr(status, "\nSigBlk:\t");
+	if (!blocked || !strstr(status, "\nState:\tD"))
+		return;
+	blocked += strlen("\nSigBlk:\t");
+	search->stuck |= search->pending & ~text_read_number(&blocked, 16);
+}
+
+void fatal_signals_watch(void)
+{
+	signal_search search = { 0 };
+	SYSTEM_CALL(SYS_rt_sigpending, &search.pending, sizeof(search.pending));
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction now;
+		if (search.pending & signal_bit(number) &&
+		    (REAL(sigaction)(number, NULL, &now) != 0 ||
+		     now.sa_sigaction != on_fatal_signal))
+			search.pending &= ~signal_bit(number);
+	}
+	if (search.pending && process.per_process.pid != 1)
+		listing_read(descriptor_get(DESCRIPTOR_PROC), "self/task", note_if_stuck, &search);
+	if (!search.stuck || !begin_dying())
+		return;
+	int number = __builtin_ctzll(search.stuck) + 1;
+	request_send(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number });
+	signal_die_of(number);
+}
+
 void fatal_signals_hide(int number, struct sigaction *action)
 {
 	if (!is_ours(action))
@@ -155,11 +207,6 @@ void fatal_signals_hide(int number, struct sigaction *action)
 	action->sa_restorer = hidden->restorer;
 	action->sa_flags = hidden->flags;
 	memcpy(&action->sa_mask, &hidden->mask, sizeof(hidden->mask));
-}
-
-bool fatal_signals_own_stack(const stack_t *stack)
-{
-	return fatal.stack && stack->ss_sp == fatal.stack;
 }
 
 static void guard(int number)
@@ -192,26 +239,11 @@ void fatal_signals_note_change(int number)
 		guard(number);
 }
 
-/* The stack is never taken away again, since Go finds it by a raw system call, and comes to rely on
- * it. */
-static void add_stack(void)
-{
-	stack_t now = { 0 };
-	SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
-	if (fatal.stack || !(now.ss_flags & SS_DISABLE) || recorder.is_limited ||
-	    SYSTEM_CALL(SYS_gettid) != process.per_process.pid)
-		return;
-	fatal.stack = arena_take_lasting(SIGNAL_STACK_BYTES);
-	stack_t added = { .ss_sp = fatal.stack, .ss_size = SIGNAL_STACK_BYTES };
-	if (fatal.stack)
-		SYSTEM_CALL(SYS_sigaltstack, &added, NULL);
-}
-
 void fatal_signals_start(void)
 {
 	fatal.is_init = process.per_process.pid == 1;
 	fatal.is_on = true;
-	add_stack();
+	signal_stack_add();
 	for (int number = 1; number < NSIG; number++)
 		guard(number);
 }

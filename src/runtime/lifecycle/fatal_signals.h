@@ -22,9 +22,12 @@ void fatal_signals_hide(int number, struct sigaction *action);
 /* Call it when the program has set a signal's action. It installs the handler again if need be. */
 void fatal_signals_note_change(int number);
 
-/* Whether this is the stack that the runtime gave the main thread, to survive a stack overflow on.
+/*
+ * Ends the process if such a signal is pending for a thread that cannot run the handler, since it
+ * is in a wait that only a fatal signal ends, as in vfork or on NFS. The helper calls it now and
+ * then.
  */
-bool fatal_signals_own_stack(const stack_t *stack);
+void fatal_signals_watch(void);
 
 /* Never returns if another thread is taking the last dump, since the process is about to die. */
 void fatal_signals_yield(void);

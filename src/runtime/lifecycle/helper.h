@@ -3,8 +3,8 @@
  * program's stack or descriptors, and it lets an idle process be dumped and controlled. It serves
  * the requests of runtime/core/requests.h.
  *
- * The helper runs whenever it is not suspended and process_limit.h allows it. It begins suspended
- * once, in each process.
+ * From helper_begin() on, the helper runs whenever it is not suspended and process_limit.h allows
+ * it.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ bool helper_suspend(void);
 /* Takes back one suspension, and starts the thread if that was the last. */
 void helper_resume(void);
 
-/* Starts the thread for a new run. The first call in a process takes back its first suspension. */
+/* Starts the thread for a new run; or begins the run without one. */
 void helper_begin(void);
 
 /* Whether the program has exactly one thread beside the runtime's, which must be running. */
@@ -31,7 +31,7 @@ bool helper_has_one_companion(void);
 /* Ends the thread for good, to make room for one of the program's. False if there was none. */
 bool helper_make_room(void);
 
-/* Forgets the parent's thread, which leaves the helper suspended once. */
+/* Forgets the parent's thread. None starts in the child before helper_begin(). */
 void helper_after_fork(void);
 
 /* The handler for the user's dump signal. It only wakes the helper. */

@@ -2,31 +2,53 @@
 
 #include "capture/proc_stat.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/signals.h"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 
-bool program_threads_have_ended(unsigned own_thread_count, int *status)
+/* glibc exports it since 2.34. */
+static _Atomic unsigned *thread_count;
+
+void last_thread_start(void)
 {
-	proc_stat self;
-	/* A main thread that has ended is still counted. */
-	if (!proc_stat_read(descriptor_get(DESCRIPTOR_PROC), "self", &self) || self.state != 'Z' ||
-	    self.thread_count != 1 + own_thread_count)
-		return false;
-	*status = self.wait_status;
-	return true;
+	thread_count = process.is_injected ? dlsym(RTLD_DEFAULT, "__nptl_nthreads") : NULL;
 }
 
-void exit_for_last_thread(int status)
+void last_thread_leave_count(void)
+{
+	if (thread_count)
+		--*thread_count;
+}
+
+void last_thread_join_count(void)
+{
+	/* At 0 the program's last thread is in exit, which this one must not call again. */
+	unsigned count = thread_count ? *thread_count : 0;
+	while (thread_count &&
+	       !atomic_compare_exchange_weak(thread_count, &count, count + 1 + !count))
+		;
+}
+
+static void exit_for_last_thread(int status)
 {
 	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	request_send(&(request){ REQUEST_LAST, number ? "fatal" : "exit",
 				 number ? ENDING_SIGNAL : ENDING_EXIT, .number = number });
-	if (number) {
-		signal_set_default(number);
-		signals_set_mask(~signal_bit(number));
-		SYSTEM_CALL(SYS_kill, SYSTEM_CALL(SYS_getpid), number);
-	}
+	if (number)
+		signal_die_of(number);
 	SYSTEM_CALL(SYS_exit_group, WEXITSTATUS(status));
+}
+
+bool last_thread_watch(void)
+{
+	proc_stat self;
+	if (!proc_stat_read(descriptor_get(DESCRIPTOR_PROC), "self", &self) || self.state != 'Z')
+		return true;
+	/* A main thread that has ended is still counted. */
+	if (self.thread_count == 2)
+		exit_for_last_thread(self.wait_status);
+	return thread_count || !process.is_injected;
 }

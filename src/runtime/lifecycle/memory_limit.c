@@ -4,10 +4,13 @@
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/footprint.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/signals.h"
-#include "runtime/track/blocks.h"
-#include "runtime/track/regions.h"
+#include "runtime/core/this_thread.h"
+#include "runtime/lifecycle/signal_stack.h"
+#include "runtime/track/recorder.h"
+#include "runtime/track/tables.h"
 
 #include <sys/resource.h>
 
@@ -21,7 +24,10 @@ void memory_limit_refresh(void)
 {
 	recorder_set_limited(system_limit(RLIMIT_AS) != UINT64_MAX ||
 			     system_limit(RLIMIT_DATA) != UINT64_MAX);
-	if (recorder.is_limited && process_writes_dumps() && !this_thread.is_helper)
+	if (!recorder.is_limited || this_thread.is_helper)
+		return;
+	signal_stack_shrink();
+	if (process_writes_dumps())
 		arena_keep_reserve();
 }
 
@@ -49,45 +55,33 @@ static const char *find_cause(size_t size_bytes)
 		       : "the program needs dmprof's memory, under its limit on data (RLIMIT_DATA, ulimit -d)";
 }
 
-static void unmap_tables(void)
-{
-	process.has_given_way = true;
-	recorder_give_up();
-	request_send(&(request){ .type = REQUEST_WAIT });
-	if (!threads_await_leaving())
-		return;
-	blocks_await_unentered();
-	arena_close();
-	pools_abandon();
-	regions_abandon();
-	unwind_rules_abandon();
-	arena_unmap();
-}
-
 bool memory_limit_give_way(size_t size_bytes)
 {
-	if (!process.is_prepared || this_thread.busy || !lock_may_take(LOCK_REQUESTS) ||
+	if (!process_is_prepared() || this_thread.busy || !lock_may_take(LOCK_REQUESTS) ||
 	    !process_is_ours())
 		return false;
 	SIGNALS_BLOCKED();
 	BUSY();
+	signal_stack_shrink();
 	while (atomic_exchange(&memory_limit.per_process.is_giving_way, true))
 		futex_wait(&memory_limit.per_process.is_giving_way, true);
 
-	const char *cause = process.has_given_way ? NULL : find_cause(size_bytes);
+	const char *cause = process_has_tables() ? find_cause(size_bytes) : NULL;
 	if (cause) {
 		bool was_recording = process_writes_dumps();
 		if (was_recording)
 			request_send(&(request){ REQUEST_LAST, "limit", ENDING_STOPPED,
 						 .cause = cause });
-		unmap_tables();
+		recorder_give_up();
+		request_send(&(request){ .type = REQUEST_WAIT });
+		tables_release();
 		if (was_recording)
 			diagnostics_print("recording stopped:", cause, 0);
 	}
 	memory_limit.per_process.is_giving_way = false;
 	futex_wake(&memory_limit.per_process.is_giving_way);
 	/* Another thread may have given way since this one's allocation failed. */
-	return process.has_given_way;
+	return !process_has_tables() && recorder.is_limited;
 }
 
 void memory_limit_after_fork(void)

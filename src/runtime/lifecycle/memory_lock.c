@@ -72,6 +72,8 @@ static int begin_locking(int flags)
 
 int memory_lock_program(int flags)
 {
+	DESCRIPTORS_HELD();
+	descriptors_fetch();
 	int maps = system_open(descriptor_get(DESCRIPTOR_PROC), "thread-self/maps", O_RDONLY);
 	if (maps < 0)
 		return ENOTSUP;

@@ -75,6 +75,7 @@ static bool would_pass(unsigned more, unsigned small_percent, unsigned large_per
 	if (limits[1] >= UINT32_MAX)
 		return false;
 	/* The count for the whole machine is cheap, and is nearly always enough. */
+	DESCRIPTORS_HELD();
 	int proc = descriptor_get(DESCRIPTOR_PROC);
 	return count_all_tasks(proc) + more > limits[1] &&
 	       count_user_tasks(proc, user) + more > limits[1];

@@ -21,7 +21,7 @@ typedef struct {
 	const char *_Atomic function; /* It is set last. */
 	const char *file;
 	uint32_t line, next;
-	bool is_on_disk; /* Only the thread that dumps uses it. */
+	uint32_t written_in; /* The dump that has it, or 0. Only the thread that dumps uses it. */
 } script_frame;
 
 /* The names and the frames are each in a hash table with chains. */
@@ -30,6 +30,7 @@ static struct {
 	_Atomic uint32_t chains[CHAIN_COUNT];
 	table frames;
 } scripts;
+TABLE_ROOT(scripts);
 
 static script_frame *frame_at(uint32_t number)
 {
@@ -51,7 +52,7 @@ static const char *share_name(const char *text)
 		name = name->next;
 	if (name)
 		return name->text;
-	if (is_full() || !(name = arena_take_lasting(sizeof(*name) + length + 1)))
+	if (is_full() || !(name = arena_take(sizeof(*name) + length + 1)))
 		return NULL;
 	memcpy(name->text, text, length + 1);
 	while (!atomic_compare_exchange_weak(chain, &name->next, name))
@@ -92,13 +93,13 @@ static void write_function(output *out, const char *name)
 			output_escaped(out, (char[]){ *name, 0 });
 }
 
-void script_frames_write_names(output *out, uintptr_t interpreter)
+void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt)
 {
 	for (uint32_t number = 1, last = table_last(&scripts.frames); number <= last; number++) {
 		script_frame *frame = frame_at(number);
-		if (frame->is_on_disk || !LOAD(frame->function))
+		if (frame->written_in || !LOAD(frame->function))
 			continue;
-		frame->is_on_disk = true;
+		frame->written_in = attempt;
 		output_format(out, "script %lx %u %lx ", MADE_UP_FRAME(MADE_UP_SCRIPTS + number),
 			      frame->line, interpreter);
 		write_function(out, LOAD(frame->function));
@@ -106,8 +107,9 @@ void script_frames_write_names(output *out, uintptr_t interpreter)
 	}
 }
 
-void script_frames_clear_marks(void)
+void script_frames_unmark(uint32_t attempt)
 {
 	for (uint32_t number = 1; number <= table_last(&scripts.frames); number++)
-		frame_at(number)->is_on_disk = false;
+		if (frame_at(number)->written_in >= attempt)
+			frame_at(number)->written_in = 0;
 }

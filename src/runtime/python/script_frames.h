@@ -11,8 +11,8 @@
  */
 uint64_t script_frame_address(const char *function, const char *file, uint32_t line);
 
-/* Writes a script line of a .names file for each frame that is not on disk yet. */
-void script_frames_write_names(output *out, uintptr_t interpreter);
+/* Writes a script line of a .names file for each frame that is not marked, and marks it. */
+void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt);
 
-/* Marks every frame as not on disk, for the new run of a forked child. */
-void script_frames_clear_marks(void);
+/* Unmarks the frames that were written in this attempt at a dump, or in a later one. */
+void script_frames_unmark(uint32_t attempt);

@@ -158,7 +158,7 @@ static NEVER_INLINE uint64_t walk(python_stack *stack, const python_layout *layo
 
 uint64_t python_stack_key(python_stack **made)
 {
-	python_stack *stack = *made ?: (*made = arena_take_lasting(sizeof(*stack)));
+	python_stack *stack = *made ?: (*made = arena_take(sizeof(*stack)));
 	const python_layout *layout = LOAD(python.layout);
 	if (UNLIKELY(!stack || !layout))
 		return 0;

@@ -38,6 +38,7 @@ static struct {
 	_Atomic uint32_t heads[4096]; /* The chains of a hash table. */
 	_Atomic uint32_t last, cause_count;
 } contexts;
+TABLE_ROOT(contexts);
 
 uint32_t contexts_last(void)
 {

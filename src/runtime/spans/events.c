@@ -31,6 +31,8 @@ static struct {
 		_Atomic size_t line_bytes;
 	} per_process;
 } events;
+TABLE_ROOT(events.slices);
+TABLE_ROOT(events.per_process);
 
 void events_add_slice(pid_t tid, uint64_t begin, uint64_t end, uint32_t context)
 {

@@ -2,6 +2,7 @@
 
 #include "runtime/core/process.h"
 #include "runtime/core/slab.h"
+#include "runtime/core/table.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/spans/tasks.h"
@@ -12,6 +13,7 @@ enum {
 };
 
 static slab open_spans;
+TABLE_ROOT(open_spans);
 
 static open_span *take_span(thread_spans *spans)
 {

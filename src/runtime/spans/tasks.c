@@ -3,6 +3,7 @@
 #include "runtime/core/labels.h"
 #include "runtime/core/process.h"
 #include "runtime/core/slab.h"
+#include "runtime/core/table.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/spans/spans.h"
@@ -24,6 +25,7 @@ struct dmprof_task {
 };
 
 static slab tasks;
+TABLE_ROOT(tasks);
 
 static bool change_phase(dmprof_task *task, task_phase from, task_phase to)
 {

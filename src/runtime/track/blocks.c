@@ -67,9 +67,7 @@ void *block_record(void *block, size_t size_bytes, const call_site *caller)
 bool block_remove_unentered(void *block, live_block *found)
 {
 	recorder.per_process.unentered_removals++;
-	shadow_cell *cell = process.can_watch && !process.has_given_way
-				    ? shadow_find((uintptr_t)block, found)
-				    : NULL;
+	shadow_cell *cell = process_has_tables() ? shadow_find((uintptr_t)block, found) : NULL;
 	if (cell)
 		block_erase_slowly(cell, *found);
 	else
@@ -128,7 +126,7 @@ void block_resize_failed(const live_block *old)
 {
 	end_resize(old);
 	ENTERED(state);
-	if (!old->bucket || !state)
+	if (!state || !bucket_exists(old->bucket))
 		return;
 	insert(old);
 	temporary_take_back(&state->newest, *old);
@@ -139,7 +137,7 @@ void block_resize_done(const live_block *old)
 {
 	end_resize(old);
 	ENTERED(state);
-	if (!old->bucket || !state)
+	if (!state || !bucket_exists(old->bucket))
 		return;
 	/* This does not flush, so that a block which grows is not taken for a fall in memory. */
 	block_weight worth = LOAD(recorder.has_sampled) ? block_weight_of(*old)

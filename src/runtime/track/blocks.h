@@ -130,5 +130,5 @@ live_block block_resize_begin(void *block, size_t size_bytes);
 void block_resize_failed(const live_block *old);
 void block_resize_done(const live_block *old);
 
-/* Once process.has_given_way is set, waits until no thread is in block_remove_unentered(). */
+/* Once the phase is PHASE_CLOSED, waits until no thread is in block_remove_unentered(). */
 void blocks_await_unentered(void);

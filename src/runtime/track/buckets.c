@@ -3,6 +3,7 @@
 #include "format/format.h"
 
 table bucket_table;
+TABLE_ROOT(bucket_table);
 
 bool buckets_start(void)
 {

@@ -35,11 +35,13 @@ typedef struct {
 	/* Only the thread that dumps uses these. A forked child starts a new run, and resets them.
 	 */
 	struct {
-		uint64_t counted_blocks : 60; /* The counted_ totals are being added up. */
+		uint64_t counted_blocks : 57; /* The counted_ totals are being added up. */
 		bool is_listed : 1;           /* It is in a .buckets file. */
 		bool is_on_disk : 1;          /* It is in a .stacks file. */
 		bool is_named : 1;            /* A .names file has its tag, if it needs one. */
 		bool has_changed : 1;         /* The next .stacks file must give its totals. */
+		/* The first three as they were before the dump that is being written. */
+		bool was_listed : 1, was_on_disk : 1, was_named : 1;
 		uint64_t counted_bytes, counted_temporary;
 		uint64_t blocks, bytes, temporary; /* The totals as of the last dump. */
 	} dumped;
@@ -68,6 +70,12 @@ bool buckets_start(void);
 static inline bucket_record *bucket_at(uint32_t number)
 {
 	return table_at(&bucket_table, number, sizeof(bucket_record));
+}
+
+/* A number that a hook holds across a slow call may be from before tables_release(). */
+static inline bool bucket_exists(uint32_t number)
+{
+	return number && number <= table_last(&bucket_table);
 }
 
 /* The slow path of bucket_of(). holder is the node that the bucket hangs on. */

@@ -13,6 +13,8 @@ enum {
 	LARGE_FALL_BYTES = 4 << 20,
 	LARGE_RISE_BYTES = 4 << 20,
 	QUIET_NANOSECONDS = 100 * 1000,
+	LONGEST_QUIET_NANOSECONDS = MILLISECOND,
+	QUIET_PER_LOOK = 20,
 	RSS_PER_FALL = 50,
 	SAMPLED_RSS_PER_FALL = 20,
 	RSS_PER_NOTABLE_FALL = 20,
@@ -37,8 +39,9 @@ static struct {
 	_Atomic uint64_t sure_own_bytes, shared_own_bytes;
 	struct {
 		_Atomic uint64_t highest_dumped_bytes, last_dumped_bytes;
-		_Atomic uint64_t last_look;      /* When a fall last made us read RSS. */
-		_Atomic uint64_t released_bytes; /* Since then, whatever was allocated meanwhile. */
+		_Atomic uint64_t next_look; /* When a small fall may next make us read RSS. */
+		_Atomic uint64_t
+			released_bytes; /* Since the last look, whatever was allocated meanwhile. */
 		_Atomic uint64_t seen_high_bytes; /* The highest that RSS was at such a look. */
 		atomic_bool is_capturing, is_wanted;
 		atomic_bool was_caught;         /* A thread has found a dump of the peak due. */
@@ -79,10 +82,20 @@ static bool is_new_high(uint64_t program_bytes)
 				       LOAD(peak.per_process.highest_dumped_bytes) / 25;
 }
 
-/* Measuring our own memory again is slow, takes a lock, and only ever lowers the result. */
+/* Returns the program's RSS; or, if that cannot be a new high, a bound that is cheaper to read. */
+static uint64_t resident_bytes_if_high(bool *is_estimate)
+{
+	uint64_t bound_bytes = without_own_bytes(resident_bytes_bound());
+	*is_estimate = false;
+	return is_new_high(bound_bytes) ? without_own_bytes(resident_bytes_soon(is_estimate))
+					: bound_bytes;
+}
+
+/* Measuring our own memory again is slow, and only ever lowers the result. */
 static bool may_be_due(void)
 {
-	return is_new_high(without_own_bytes(resident_bytes_now()));
+	bool is_estimate;
+	return is_new_high(resident_bytes_if_high(&is_estimate));
 }
 
 bool peak_is_due(void)
@@ -218,18 +231,25 @@ static void watch_fall(level *falling, uint64_t fall_bytes, uint64_t release_byt
 {
 	/* A buffer that is allocated and freed in a loop must not cost a system call each time. */
 	uint64_t now = process_age();
-	if (fall_bytes < LARGE_FALL_BYTES &&
-	    now - LOAD(peak.per_process.last_look) < QUIET_NANOSECONDS &&
+	if (fall_bytes < LARGE_FALL_BYTES && now < LOAD(peak.per_process.next_look) &&
 	    !peak.per_process.is_capturing && !peak_wait_has_waiters())
 		return;
-	STORE(peak.per_process.last_look, now);
-
-	uint64_t rss_bytes = without_own_bytes(resident_bytes_now());
+	bool is_estimate;
+	uint64_t rss_bytes = resident_bytes_if_high(&is_estimate);
+	/* Reading RSS can be slow, and is less urgent below the highest dump. */
+	uint64_t quiet =
+		rss_bytes < program_resident_bytes_highest()
+			? smaller((process_age() - now) * QUIET_PER_LOOK, LONGEST_QUIET_NANOSECONDS)
+			: 0;
+	STORE(peak.per_process.next_look, now + larger(quiet, QUIET_NANOSECONDS));
 	raise_to(&peak.per_process.seen_high_bytes, rss_bytes);
 	set_enough_fall(larger(rss_bytes, program_resident_bytes_highest()));
 	/* RSS falls while the level stands still if touched memory is exchanged for untouched. */
 	uint64_t rss_fall_bytes =
 		larger(LOAD(peak.per_process.seen_high_bytes), rss_bytes) - rss_bytes;
+	/* An estimate shows no fall, so all that was released may be one. */
+	if (is_estimate)
+		rss_fall_bytes = larger(rss_fall_bytes, LOAD(peak.per_process.released_bytes));
 	/* Every other thread may have passed here too, and be about to release as much. */
 	rss_fall_bytes += release_bytes * larger(LOAD(process.per_process.watched_threads), 1);
 	if (larger(fall_bytes, rss_fall_bytes) >= peak_enough_fall_bytes()) {
@@ -237,6 +257,8 @@ static void watch_fall(level *falling, uint64_t fall_bytes, uint64_t release_byt
 		/* Only now, so that other threads that free meanwhile wait for the dump too. */
 		STORE(falling->high, LOAD(falling->now));
 		STORE(peak.per_process.seen_high_bytes, 0);
+	} else if (is_estimate) {
+		return;
 	}
 	STORE(peak.per_process.released_bytes, 0);
 }

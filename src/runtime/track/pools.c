@@ -5,6 +5,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/range_map.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/core/table.h"
 #include "runtime/track/recorder.h"
 
 #include <malloc.h>
@@ -47,6 +48,7 @@ static struct {
 	pool_change *_Atomic backlog, *_Atomic spare;
 	atomic_bool is_walk_due; /* Threads then leave the lock to the dump. */
 } pools;
+TABLE_ROOT(pools);
 
 static _Atomic uint64_t *mark_word(uintptr_t page)
 {
@@ -206,12 +208,11 @@ void pools_walk(block_visitor *visit, void *data)
 		unlock();
 }
 
-void pools_abandon(void)
+void pools_run_locked(void (*work)(void))
 {
 	while (!lock_for_walk())
 		continue;
-	pools.count = 0;
-	pools.backlog = pools.spare = NULL;
+	work();
 	unlock();
 }
 

@@ -28,7 +28,7 @@ void pools_forget_unrecorded(void *block);
 /* Visits every block, pool by pool and each pool in address order. No thread waits meanwhile. */
 void pools_walk(block_visitor *visit, void *data);
 
-/* Forgets every pool, before the arena is unmapped. */
-void pools_abandon(void);
+/* Calls work while no thread can change a pool. */
+void pools_run_locked(void (*work)(void));
 
 void pools_after_fork(void);

@@ -77,7 +77,7 @@ void recorder_out_of_memory(void)
 
 void recorder_give_up(void)
 {
-	process.writes_dumps = process.is_watched = false;
+	process_stop_watching(PHASE_IDLE);
 	recorder_disable();
 }
 

@@ -58,7 +58,7 @@ void recorder_watch_pools(void);
  */
 void recorder_set_limited(bool is_limited);
 
-/* Makes each free call lifecycle_visit(), on the program's own thread, until this is taken back. */
+/* Makes each free call forking_visit(), on the program's own thread, until this is taken back. */
 void recorder_want_visit(bool wants_visit);
 
 /* Returns the value of a dump's Coverage key. */

@@ -15,9 +15,11 @@ enum {
 };
 
 static range_map regions;
+TABLE_ROOT(regions);
 
 /* glibc unmaps stacks past our hooks, so an entry says only who last created a thread there. */
 static range_map thread_stacks;
+TABLE_ROOT(thread_stacks);
 
 static region region_of(const range_entry *found)
 {
@@ -36,7 +38,7 @@ void regions_set(region known)
 	if (!can_record())
 		return;
 	LOCKED(LOCK_REGIONS);
-	if (known.bucket)
+	if (bucket_exists(known.bucket))
 		range_map_set(&regions, known.start, known.end, known.bucket << 1 | known.is_file);
 	else
 		range_map_remove(&regions, known.start, known.end);
@@ -131,7 +133,7 @@ void regions_claim(address_space *space)
 
 void regions_add_thread_stack(address_range stack, uint32_t creator)
 {
-	if (!can_record())
+	if (!can_record() || !bucket_exists(creator))
 		return;
 	LOCKED(LOCK_REGIONS);
 	range_map_set(&thread_stacks, stack.start, stack.end, creator);
@@ -148,18 +150,4 @@ void regions_name_creators(address_space *space)
 		if (stack && stack->end == part->end)
 			part->bucket = stack->value;
 	}
-}
-
-void regions_abandon(void)
-{
-	LOCKED(LOCK_REGIONS);
-	RESET(regions);
-	RESET(thread_stacks);
-}
-
-void regions_forget(void)
-{
-	LOCKED(LOCK_REGIONS);
-	range_map_remove(&regions, 0, UINTPTR_MAX);
-	range_map_remove(&thread_stacks, 0, UINTPTR_MAX);
 }

@@ -46,9 +46,3 @@ void regions_add_thread_stack(address_range stack, uint32_t creator);
 /* Gives that bucket to each piece that is such a stack, whether its thread runs or awaits a join.
  */
 void regions_name_creators(address_space *space);
-
-/* Forgets every region, before the arena is unmapped. */
-void regions_abandon(void);
-
-/* Forgets every region and every thread's stack. */
-void regions_forget(void);

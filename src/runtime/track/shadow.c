@@ -5,6 +5,7 @@
 #include "runtime/track/shadow_layout.h"
 
 shadow_table shadow;
+TABLE_ROOT(shadow.branches);
 
 bool shadow_start(bool is_glibc)
 {
@@ -130,18 +131,4 @@ void shadow_trim(const live_block *block)
 	trim_page(index - index % SHADOW_PAGE_CELLS);
 	if (index % SHADOW_PAGE_CELLS + 2 >= SHADOW_PAGE_CELLS)
 		trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
-}
-
-void shadow_clear(void)
-{
-	for (size_t root = 0; root < ALL_BRANCHES; root++) {
-		shadow_leaf *branch = LOAD(shadow.branches[root]);
-		for (size_t i = 0; branch && i < BRANCH_LEAVES; i++) {
-			if (!LOAD(branch[i].cells))
-				continue;
-			RESET(branch[i].used);
-			arena_release((void *)LOAD(branch[i].cells),
-				      LEAF_CELLS * sizeof(shadow_cell));
-		}
-	}
 }

@@ -74,9 +74,6 @@ void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
  * writing. */
 void shadow_trim(const live_block *block);
 
-/* Removes every block, and releases the pages of cells. No other thread may be writing. */
-void shadow_clear(void);
-
 /* Returns the index of the cell for an address. */
 static inline uint64_t shadow_index(uintptr_t address)
 {

@@ -143,8 +143,7 @@ static address_range find_stack(void)
 
 thread_state *thread_attach(void)
 {
-	thread_state *state =
-		process.can_watch && !process.has_given_way ? thread_state_take() : NULL;
+	thread_state *state = process_has_tables() ? thread_state_take() : NULL;
 	if (!state) {
 		this_thread.busy = false;
 		return NULL;

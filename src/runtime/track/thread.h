@@ -66,7 +66,7 @@ void thread_state_watch(thread_state *state);
 thread_state *threads_newest(void);
 
 /*
- * Once process.has_given_way is set, waits until no thread is between thread_enter() and
+ * Once the phase is PHASE_CLOSED, waits until no thread is between thread_enter() and
  * thread_leave(). Returns false if one still is after some seconds.
  */
 bool threads_await_leaving(void);
@@ -79,15 +79,14 @@ void thread_renew_stack(thread_state *state);
 /* Walks the last stack again with nothing remembered, and counts whether it differs from node. */
 void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node);
 
-/* Marks a state as entered. Returns false if the runtime has given way, so that its tables are
- * gone. */
+/* Marks a state as entered. Returns false if the runtime's tables are gone. */
 static ALWAYS_INLINE bool thread_state_enter(thread_state *state)
 {
 	atomic_store_explicit(&state->is_entered, true, memory_order_relaxed);
 	/* threads_await_leaving() supplies the processor's half of this fence. */
 	atomic_signal_fence(memory_order_seq_cst);
 	/* GCC folds a plain load into the test. */
-	return !*(const bool *)&process.has_given_way;
+	return *(const process_phase *)&process.phase >= PHASE_IDLE;
 }
 
 static ALWAYS_INLINE void thread_leave(thread_state *state)
@@ -101,7 +100,7 @@ static ALWAYS_INLINE void thread_leave(thread_state *state)
 
 /*
  * Marks the thread as busy, and returns its state. Returns NULL, and then thread_leave() must not
- * be called, if the thread was already busy, memory ran out, or the runtime has given way.
+ * be called, if the thread was already busy, memory ran out, or the tables are gone.
  */
 static ALWAYS_INLINE thread_state *thread_enter(void)
 {

@@ -7,6 +7,7 @@
 #include "runtime/core/loaded_file.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/range_map.h"
+#include "runtime/core/table.h"
 #include "runtime/unwind/rules.h"
 
 #include <limits.h>
@@ -25,6 +26,7 @@ static struct {
 	void (*on_loaded)(const module *added);
 	char executable[PATH_MAX];
 } modules;
+TABLE_ROOT(modules.generated_code);
 
 void modules_watch(void (*on_loaded)(const module *added))
 {

@@ -24,7 +24,9 @@ struct module {
 	size_t build_id_bytes;
 	bool lacks_frame_data;
 	const char *name; /* The loader's name for it, which is the end of path. */
-	bool is_on_disk, was_loaded_at_capture; /* Only the thread that dumps uses these. */
+	/* Only the thread that dumps uses these two. */
+	uint32_t written_in; /* The dump that has it, or 0. */
+	bool was_loaded_at_capture;
 	char path[];
 };
 

@@ -4,6 +4,7 @@
 #include "runtime/core/dynamic.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/core/table.h"
 #include "runtime/unwind/modules.h"
 
 enum {
@@ -11,18 +12,13 @@ enum {
 };
 
 unwind_rule_cache unwind_rules;
+TABLE_ROOT(unwind_rules.entries);
+TABLE_ROOT(unwind_rules.registered);
 
 bool unwind_rules_start(void)
 {
 	unwind_rules.entries = arena_take(ENTRY_COUNT * sizeof(*unwind_rules.entries));
 	return unwind_rules.entries;
-}
-
-void unwind_rules_abandon(void)
-{
-	LOCKED(LOCK_MODULES);
-	unwind_rules.entries = NULL;
-	RESET(unwind_rules.registered);
 }
 
 static unwind_rule registered_rule(uintptr_t pc)

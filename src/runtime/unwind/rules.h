@@ -72,9 +72,6 @@ bool unwind_rules_forget(uintptr_t start, uintptr_t end);
 void unwind_rules_register(const void *section);
 void unwind_rules_deregister(const void *section);
 
-/* Lets go of the cache before the arena is unmapped. No thread may walk a stack afterwards. */
-void unwind_rules_abandon(void);
-
 /* Makes every thread drop its remembered stack, and read its name again, at its next call. */
 static inline void unwind_forget_stacks(void)
 {

@@ -8,6 +8,7 @@ enum {
 };
 
 table stack_nodes;
+TABLE_ROOT(stack_nodes);
 
 bool stack_tree_start(void)
 {

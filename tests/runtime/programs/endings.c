@@ -194,7 +194,7 @@ static void grow_after_refused_filter(void)
 {
 	/* The kernel takes no filter that is empty, or that reads beyond a call's arguments. */
 	struct sock_filter steps[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 4000),
-				       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW) };
+				       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS) };
 	struct sock_fprog filter = { argument(0), steps };
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == -1 && errno == EINVAL);

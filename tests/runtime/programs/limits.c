@@ -57,6 +57,9 @@ static void fill_among_threads(void)
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		REQUIRE(pthread_create(&threads[i], NULL, churn_until_full, NULL) == 0);
 	pthread_barrier_wait(&has_arenas);
+	/* Any limit makes the runtime give up most of its signal stack, which would be room to
+	 * spare. */
+	set_limit(RLIMIT_AS, 1L << 46);
 	char text[128];
 	long used_bytes =
 		strtol(read_proc_file("/proc/self/statm", text, sizeof(text)), NULL, 10) * 4096;

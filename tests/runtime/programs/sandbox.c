@@ -1,8 +1,12 @@
 /* Confines itself, or insists on having one thread. */
+#include "capture/sys/arch.h"
 #include "cases.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
@@ -27,7 +31,7 @@ NAMED void rise_and_fall(void)
 static const int allowed_calls[] = { SYS_brk,   SYS_mmap,       SYS_munmap,    SYS_write,
 				     SYS_fstat, SYS_newfstatat, SYS_exit_group };
 
-static void by_prctl(void)
+static void install_allow_list(int by_prctl)
 {
 	before_filter();
 	struct sock_filter steps[COUNT_OF(allowed_calls) + 3] = {
@@ -39,8 +43,50 @@ static void by_prctl(void)
 		steps[i + 1] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, allowed_calls[i],
 							    COUNT_OF(allowed_calls) - i, 0);
 	struct sock_fprog filter = { COUNT_OF(steps), steps };
-	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+	REQUIRE((by_prctl ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)
+			  : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter)) == 0);
 	rise_and_fall();
+}
+
+static void by_prctl(void)
+{
+	install_allow_list(1);
+}
+
+static void by_syscall_function(void)
+{
+	install_allow_list(0);
+}
+
+/* Forbids one call, on pain of death. */
+static void forbid(int number)
+{
+	before_filter();
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	REQUIRE(seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, number, 0) == 0);
+	REQUIRE(seccomp_load(filter) == 0);
+}
+
+/* No thread may stay outside the filter. */
+static void forbid_reboot(void)
+{
+	forbid(SYS_reboot);
+	DIR *tasks = opendir("/proc/self/task");
+	for (struct dirent *task; (task = readdir(tasks));) {
+		char path[300], text[4096];
+		snprintf(path, sizeof(path), "/proc/self/task/%s/status", task->d_name);
+		REQUIRE(task->d_name[0] == '.' ||
+			strstr(read_proc_file(path, text, sizeof(text)), "Seccomp:\t2"));
+	}
+	closedir(tasks);
+	rise_and_fall();
+}
+
+/* As a sandbox's launcher does. */
+static void forbid_and_exec(void)
+{
+	forbid(SYS_renameat2);
+	execlp("echo", "echo", "started", NULL);
 }
 
 static void by_library(void)
@@ -60,17 +106,30 @@ static void by_system_call(void)
 	before_filter();
 	rise_and_fall();
 	struct sock_filter kill_thread = BPF_STMT(BPF_RET, SECCOMP_RET_KILL_THREAD);
-	syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &(struct sock_fprog){ 1, &kill_thread });
+	system_call6(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,
+		     (long)&(struct sock_fprog){ 1, &kill_thread }, 0, 0, 0);
 }
 
 static void alone(void)
 {
 	before_filter();
 	rise_and_fall();
+	char text[4096];
+	REQUIRE(strstr(read_proc_file("/proc/self/status", text, sizeof(text)), "Threads:\t1\n"));
+}
+
+/* As Chromium's zygote does, it makes sure that it has one thread, and then needs that to be so. */
+static void unshare_alone(void)
+{
 	/* The links are ".", the entry in its parent, and one for each thread. */
 	struct stat tasks;
 	REQUIRE(stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3);
+	REQUIRE(fstatat(open("/proc", O_RDONLY), "self/task/", &tasks, 0) == 0 &&
+		tasks.st_nlink == 3);
+	REQUIRE(syscall(SYS_unshare, CLONE_NEWUSER) == 0);
+	before_filter();
 }
 
-CASES({ "prctl", by_prctl }, { "libseccomp", by_library }, { "system-call", by_system_call },
-      { "alone", alone })
+CASES({ "prctl", by_prctl }, { "syscall", by_syscall_function }, { "libseccomp", by_library },
+      { "instruction", by_system_call }, { "forbid-reboot", forbid_reboot },
+      { "forbid-and-exec", forbid_and_exec }, { "alone", alone }, { "unshare", unshare_alone })

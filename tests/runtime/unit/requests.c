@@ -1,5 +1,6 @@
 /* How a thread that starts the server learns what became of it. */
 #include "runtime/core/requests.h"
+#include "runtime/core/process.h"
 #include "runtime_unit.h"
 
 #include <pthread.h>
@@ -28,6 +29,7 @@ static void run_to_its_end(void *(*server)(void *))
 /* The helper of a child does this, if it was forked just as `attach` ended. */
 START_TEST(a_server_that_has_come_and_gone_is_not_waited_for)
 {
+	process_start(NULL);
 	run_to_its_end(serve_and_end);
 	ck_assert_int_eq(requests_await_server(), 0);
 	ck_assert(!requests_have_server());

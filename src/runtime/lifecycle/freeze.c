@@ -1,0 +1,43 @@
+#include "runtime/lifecycle/freeze.h"
+
+#include "runtime/core/lock.h"
+#include "runtime/core/requests.h"
+#include "runtime/core/signals.h"
+#include "runtime/track/thread.h"
+
+#include <signal.h>
+#include <string.h>
+#include <ucontext.h>
+
+/* The kernel gives it to a thread that has none pending; or to the next that can take it. */
+static void signal_next_thread(void)
+{
+	SYSTEM_CALL(SYS_kill, process.per_process.pid, SIGNAL_SET_IDS);
+}
+
+static void stop_here(int number, siginfo_t *details, void *context)
+{
+	(void)number, (void)details;
+	signal_next_thread();
+	/* The dump needs the helper and our locks, and a scan the block that realloc is moving. */
+	bool is_resizing = this_thread.state && LOAD(this_thread.state->is_resizing);
+	this_thread.must_freeze = !this_thread.is_helper;
+	if (!this_thread.locks_held && !(is_resizing && settings.finds_leaks))
+		freeze_if_due();
+	memset(&((ucontext_t *)context)->uc_sigmask, 0xff, sizeof(uint64_t));
+}
+
+void freeze_other_threads(void)
+{
+	signals_set_mask(~UINT64_C(0));
+	if (!signal_take_over(SIGNAL_SET_IDS, stop_here))
+		return;
+	/* Those that are known come first, since that is quickest. */
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
+		if (state != this_thread.state && LOAD(state->tid))
+			SYSTEM_CALL(SYS_tgkill, process.per_process.pid, LOAD(state->tid),
+				    SIGNAL_SET_IDS);
+	for (unsigned count = process_thread_count() ?: 3; count > 1U + requests_have_server();
+	     count--)
+		signal_next_thread();
+}

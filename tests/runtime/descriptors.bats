@@ -1,0 +1,50 @@
+#!/usr/bin/env bats
+# The program's table of descriptors is its own.
+
+load ../common
+load common
+
+@test "a shell can use every number, and a program all that its limit allows" {
+	assert_unharmed -- bash -c 'exec 992>out 993>out 994>out; echo hi >&992; cat out; ls /proc/self/fd'
+	rm -r run
+	# shellcheck disable=SC2016
+	assert_unharmed -- sh -c 'ulimit -n 8; perl -e "\$n++ while open \$f[\$n], q(/dev/null); print \$n"'
+}
+
+@test "no number is taken even for a moment, while another thread has peaks dumped" {
+	assert_unharmed -- "$PROGRAMS/descriptors" lowest-number
+	assert_between "$(meta Reason run/*.heap | grep -c peak)" 3 100
+}
+
+@test "after chroot and setuid there is none in parent or child, and both are recorded" {
+	[ "$(id -u)" -eq 0 ] || skip "only root can change its user"
+	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/descriptors" jail
+	assert_equal "$(xargs <<<"$output")" "jailed jail: done"
+	assert_equal "$(meta Reason run/uid-65534/*.heap | grep -c exit)" 2
+	for dump in $(grep -l 'Reason: exit' run/uid-65534/*.heap | xargs); do
+		assert_live in_jail 1 $((2 * MIB)) "$dump"
+	done
+}
+
+@test "the same when attached, and from the thread's own descriptors no path leads out of the jail" {
+	[ "$(id -u)" -eq 0 ] || skip "only root can change its user"
+	"$PROGRAMS/descriptors" jail attached >printed 3>&- &
+	local pid=$! folders=0 link
+	in_time dmprof attach -q -o run "$pid" 3>&- &
+	wait_until compgen -G 'run/*.0001.heap'
+	touch attached
+	wait_until test -s printed
+	for link in "/proc/$pid"/task/*/fd/*; do
+		[ -d "$link" ] && unshare --mount true && grep -q '^Seccomp:.0' /proc/self/status || continue
+		# The way up ends at the run's folder, or at /proc.
+		assert_equal "$(stat -L -c %d:%i "$link/../..")" "$(stat -L -c %d:%i "$link/..")"
+		[ ! -e "$link/../../etc" ]
+		folders=$((folders + 1))
+	done
+	touch empty/go-on
+	wait "$pid"
+	wait $!
+	assert_equal "$(xargs <printed)" "jailed jail: done"
+	assert_equal "$(meta Reason run/uid-65534/*.heap | grep -c exit)" 2
+	[ $folders -eq 2 ] || skip "mounts cannot be made here"
+}

@@ -1,0 +1,70 @@
+/* Programs that would notice a descriptor which is not their own. */
+#include "crowd.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum {
+	NOBODY = 65534
+};
+
+static void require_none_open(void)
+{
+	for (int fd = 3; fd < 1024; fd++)
+		REQUIRE(fcntl(fd, F_GETFD) < 0);
+}
+
+NAMED void in_jail(void)
+{
+	keep(memset(malloc(2 * MIB), 1, 2 * MIB));
+}
+
+static void jail(void)
+{
+	closefrom(3);
+	/* With an argument, it waits until that file exists. */
+	while (case_arguments[0] && access(case_arguments[0], F_OK) != 0)
+		usleep(1000);
+	require_none_open();
+	mkdir("empty", 0755);
+	REQUIRE(chroot("empty") == 0 && chdir("/") == 0 && setgroups(0, NULL) == 0);
+	REQUIRE(setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
+	require_none_open();
+	pid_t child = fork();
+	require_none_open();
+	in_jail();
+	if (child == 0)
+		exit(0);
+	int status;
+	REQUIRE(wait(&status) == child && status == 0);
+	puts("jailed");
+	fflush(stdout);
+	while (case_arguments[0] && access("go-on", F_OK) != 0)
+		usleep(1000);
+}
+
+static void *rise_and_fall(void *data)
+{
+	for (size_t size_bytes = MIB; size_bytes < 60 * MIB; size_bytes += size_bytes / 8)
+		free(keep(memset(keep(malloc(size_bytes)), 1, size_bytes)));
+	crowd.must_stop = 1;
+	return data;
+}
+
+/* One thread counts on the lowest free number while another makes the runtime read RSS, and dump.
+ */
+static void lowest_number(void)
+{
+	closefrom(3);
+	pthread_t other = thread_start(rise_and_fall, NULL);
+	while (!crowd.must_stop) {
+		REQUIRE(dup(1) == 3 && dup(1) == 4);
+		REQUIRE(close(3) == 0 && close(4) == 0);
+	}
+	thread_join(other);
+	require_none_open();
+}
+
+CASES({ "jail", jail }, { "lowest-number", lowest_number })
