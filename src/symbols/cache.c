@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/files.h"
 #include "symbols/names.h"
+#include "symbols/saving.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -196,15 +197,6 @@ static bool write_files(const symbol_cache *cache, GError **error)
 {
 	GHashTable *names = cache->contents.names;
 	g_autoptr(GString) text = g_string_new(NULL);
-	/* The id first: our names must never be found without one. */
-	if (cache->contents.origin != CACHE_SUPPLIED) {
-		g_string_printf(text, "run %s\nsum %" PRIx64 "\n", cache->run_identity,
-				checksum(names));
-		if (!file_replace(cache->id_path, text->str, text->len, error))
-			return false;
-		g_string_truncate(text, 0);
-	}
-
 	unsigned count;
 	g_autofree void **keys = g_hash_table_get_keys_as_array(names, &count);
 	qsort(keys, count, sizeof(*keys), compare_keys);
@@ -215,7 +207,13 @@ static bool write_files(const symbol_cache *cache, GError **error)
 		g_string_append(text, g_hash_table_lookup(names, keys[i]));
 		g_string_append_c(text, '\n');
 	}
-	return file_replace(cache->path, text->str, text->len, error);
+	g_autofree char *id =
+		g_strdup_printf("run %s\nsum %" PRIx64 "\n", cache->run_identity, checksum(names));
+	/* The id first: our names must never be found without one. */
+	return saving_check_room(cache->path, strlen(id) + text->len, error) &&
+	       (cache->contents.origin == CACHE_SUPPLIED ||
+		file_replace(cache->id_path, id, strlen(id), error)) &&
+	       file_replace(cache->path, text->str, text->len, error);
 }
 
 void symbol_cache_save(symbol_cache *cache)

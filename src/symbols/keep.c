@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "symbols/locate.h"
 #include "symbols/perf_map.h"
+#include "symbols/saving.h"
 #include "symbols/split/units.h"
 
 #include <errno.h>
@@ -114,6 +115,17 @@ static bool write_slim_copy(const elf_file *file, Elf *out)
 	return elf_update(out, ELF_C_WRITE) >= 0;
 }
 
+static uint64_t slim_copy_bytes(const elf_file *file)
+{
+	uint64_t size_bytes = 0;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    is_needed(&header, elf_file_section_name(file, &header)))
+			size_bytes += header.sh_size;
+	return size_bytes;
+}
+
 static bool keep_file(const elf_file *file, const own_folder *folder, const char *name,
 		      GError **error)
 {
@@ -121,6 +133,8 @@ static bool keep_file(const elf_file *file, const own_folder *folder, const char
 	/* With no sections there are no symbols to keep. */
 	if (!file || !elf_nextscn(file->elf, NULL) || g_str_equal(file->path, path))
 		return true;
+	if (!saving_check_room(path, slim_copy_bytes(file), error))
+		return false;
 
 	g_autofree char *temporary = g_build_filename(folder->held_path, "new-XXXXXX", NULL);
 	int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0600);
@@ -217,5 +231,5 @@ bool keep_perf_map(const code_map *code, GBytes *map, GError **error)
 		return false;
 	g_autofree char *map_path = perf_map_kept_path(code);
 	g_autofree char *held_path = g_strconcat(top.held_path, strrchr(map_path, '/'), NULL);
-	return file_replace(held_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
+	return saving_replace(held_path, g_bytes_get_data(map, NULL), g_bytes_get_size(map), error);
 }

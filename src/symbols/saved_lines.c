@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/intern.h"
 #include "run/side_file.h"
+#include "symbols/saving.h"
 
 #include <inttypes.h>
 #include <sys/file.h>
@@ -211,5 +212,5 @@ bool saved_lines_write(saved_lines *saved, const char *folder, GError **error)
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	g_hash_table_foreach(saved->modules, write_module, &(writer){ texts, calls, numbers });
 	g_string_append(g_string_append(texts, calls->str), "end\n");
-	return file_replace(path, texts->str, texts->len, error);
+	return saving_replace(path, texts->str, texts->len, error);
 }
