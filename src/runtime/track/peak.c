@@ -86,7 +86,8 @@ static bool is_new_high(uint64_t program_bytes)
 static uint64_t resident_bytes_if_high(bool *is_estimate)
 {
 	uint64_t bound_bytes = without_own_bytes(resident_bytes_bound());
-	*is_estimate = false;
+	/* A fall from no new high matters only to a dump that is being captured. */
+	*is_estimate = peak.per_process.is_capturing;
 	return is_new_high(bound_bytes) ? without_own_bytes(resident_bytes_soon(is_estimate))
 					: bound_bytes;
 }
