@@ -16,10 +16,13 @@ LIMITS has the exceptions. When it ends, a short summary goes to stderr, and the
 of its stacks are saved in the folder, so that the program can be rebuilt or deleted.
 
 A process that gives up root for a user who cannot write to the folder goes on in the
-subfolder *uid-*_N_, which only that user can write to. It keeps a descriptor of that open
-across exec, for the programs that it runs.
+subfolder *uid-*_N_, which only that user can write to. The programs that it runs are
+recorded there too.
 
-On trouble, such as a full disk, recording stops or degrades with one message, and the reports
+dmprof leaves the last tenth of a disk free, or the last 256 MiB of a large one. While there is no
+more room than that, dumps are left out, and they go on when there is room again.
+
+On trouble, recording stops or degrades with one message, and the reports
 repeat that message for later dumps. The program runs on, and earlier dumps stay readable. If
 stderr is a file or a socket, the message waits for the program's next *free*().
 
@@ -53,24 +56,24 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	Record only the command's own process.
 
 *--no-thread*
-	Add no thread, for a program that insists on having only its own, such as
-	Chromium's zygote. Dumps then come at the peak, as allocations grow, at the end, and
+	Add no thread, for a program that insists on having only its own. Dumps then come at the peak, as allocations grow, at the end, and
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
 
 *--max-disk* _BYTES_
-	Keep the folder within this size, for a recording that is left on. Twice a second, if
-	it is nearly full, old dumps are thinned so that they lie further apart the older they
+	Keep the folder's recordings within this size, for a recording that is left on. Other
+	files are neither counted nor removed. At least twice a second, if the recordings
+	nearly fill it, old dumps are thinned so that they lie further apart the older they
 	are, and processes that have ended are removed. Each remaining process keeps its first,
 	peak and last dumps, and all its stacks. The first process stays, as do the one with the
-	highest peak and the last that was killed. If those alone exceed the size, dmprof warns. Nothing is
-	removed while a command other than *top* or *serve* reads the folder; at the end, such a
-	command gets five seconds to finish. dmprof waits for the
-	command even with *-q*, and leaves a process behind for as long as a daemon is recorded.
+	highest peak and the last that was killed. If those alone exceed the size, dmprof warns.
+	A command that is reading the folder sees the run as it was when it began, and the disk frees
+	removed files when that command ends. A separate process thins, and stays for as long as a daemon
+	is recorded.
 
 *--jit*
 	Give *node* or *java*, which must be the command, the flags that name its functions,
 	and move the names from _/tmp/perf-PID.map_ into the run. dmprof then waits for the
-	command even with *-q*. Java names only compiled methods, and only if it exits
+	command even with *-q*, except under a service manager. Java names only compiled methods, and only if it exits
 	normally. If a launcher starts the runtime, pass the flags yourself. For node:
 	*--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
 	*--logfile=+ --no-logfile-per-isolate*. For Java 17 and later:
@@ -80,8 +83,21 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	Record Python as native code, without its functions, lines and objects.
 
 *-q*, *--quiet*
-	Print no summary and save no names. The command then takes dmprof's place, and
-	its pid.
+	Print no summary and save no names. Without *--jit*, the command then takes dmprof's
+	place, and its pid.
+
+# SIGNALS AND THE PID
+
+The command takes dmprof's place with *-q*, and with any options when a service manager has started
+dmprof, as LISTEN_PID, WATCHDOG_PID, SYSTEMD_EXEC_PID or NOTIFY_SOCKET shows. Whatever follows the
+command's end then comes just afterwards, from a process that is not the command's child and ignores
+its signals.
+
+Otherwise dmprof stays as the parent. It also does so if it has work to do and is pid 1 or a
+subreaper, and those pid variables then name the command. A second child, *signal-witness*, shows
+which signals went to the whole process group or cgroup. dmprof passes on only the others, after 20
+to 250 ms. Signal either dmprof or the command by its pid, not both, and do not pick processes by
+dmprof's executable.
 
 # WHEN DUMPS ARE TAKEN
 
@@ -92,8 +108,8 @@ A dump is taken:
 - when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
   cgroup's memory limit, when it has grown by a quarter of the room that is left;
 - at exit, after every destructor, and at exec;
-- before a signal's default action ends the process. The status, the core dump and what
-  *sigaction*(2) reports stay as they would be;
+- before a signal's default action ends the process. The other threads are stopped first. The
+  status, the core dump and what *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with
   the cost of a dump: two seconds give at least five, and a week some 280. A sampled run takes
   fewer in its first minute, and spreads each over some milliseconds more. They fall on
@@ -152,7 +168,8 @@ program compete, dmprof gives way:
 ## Programs
 
 *record* refuses, with status 126, a program that is static, setuid, built for musl or
-another architecture, or built with ASan or TSan. *dmprof snapshot* still works on those.
+another architecture, or built with ASan or TSan. *dmprof snapshot* still works on those. A child of
+such a kind runs without the library, and so do its own children, unless it is static.
 
 Some memory has no stacks, though the ledger still adds up from the mappings:
 
@@ -183,29 +200,33 @@ pointer, or ends the stack.
 
 ## Signals and children
 
-A process that dies of a signal has no last dump, and reads as *killed*, if a thread other than
-the main one overflows its stack, if a handler returns to *abort*(3), or if the action was set
-by a raw system call. Its other threads run on while the last dump is taken. The main thread
-has a hidden signal stack of 256 KiB until it sets its own, and handlers with *SA\_ONSTACK* run there.
+A process that dies of a signal has no last dump if a thread other than the main one overflows its
+stack, if a handler returns to *abort*(3), or if the action was set by a raw system call.
 
-A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONMENT. A program
-that changes its user by a raw system call must still be able to write to the folder. A child that
-cannot is listed as *stopped*, unless *posix_spawn*(3) made it.
+A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONMENT. One that cannot
+reach the library or the folder, as after a chroot, runs without the library and is listed as
+*stopped*.
 
 ## What the program can notice
 
-The library adds one thread, which takes no signal of the program's, and four high descriptors.
-The thread ends, and later starts again, around *unshare*(2) and *setns*(2), but not when they are
-made as raw system calls. It does the same while Python 3.12 or later counts its threads after a
-fork. While a process that can become root again has another effective user, the thread keeps
-root's access to files. In a C program, a C++ plugin's own *operator new* gives way to the
-library's. A *fork*() in a signal handler that has interrupted malloc runs no *pthread_atfork*(3)
-handlers. Without *-q*, a signal that another process sends to the whole process group can reach
-the command twice.
+The library adds one thread, which takes no signal of the program's and has a table of descriptors
+of its own. The thread ends, and later starts again, around calls that need a lone thread or change
+the process's rights, such as *unshare*(2), *chroot*(2) and *setuid*(2), and while Python 3.12 or
+later counts its threads after a fork. It is left out of the link count of _/proc/self/task_, but
+the other files of _/proc_ show it. While a process that can become root again has another
+effective user, the thread keeps root's access to files. A *fork*() in a signal handler that has
+interrupted malloc runs no *pthread_atfork*(3) handlers.
 
-A seccomp filter could kill the program for the library's system calls, so recording ends
-with a dump when *prctl*(2) or libseccomp installs one. A filter that is inherited, or
-installed by a raw system call, is not seen, and must allow the calls under SYSTEM CALLS.
+The program's own table has a descriptor of dmprof's only during such a call; during *fork*() or
+exec, where no path leads to the folder; and during a dump with no thread. A process with no thread
+that gives up root keeps two, of its folder and its page map. Before Linux 5.9, under a seccomp
+filter, the thread cannot have its own table, and keeps four high numbers in the program's.
+
+When the program installs a seccomp filter that lets the calls under SYSTEM CALLS through, the thread
+takes the filter too, and recording goes on. Any other filter ends the recording with a dump, and
+programs that are started under it run without the library. dmprof sees these calls through glibc's
+functions and *syscall*(2). It does not see a filter that the command inherits, or any call that the
+program makes by an instruction of its own, as Go does; such a filter must allow those calls.
 
 # SYSTEM CALLS
 
@@ -227,9 +248,9 @@ setresuid setreuid shmctl sigaltstack socket statx tgkill unlinkat unshare
 utimensat wait4 write writev
 ```
 
-There are two exceptions. A scan for lost blocks calls *ptrace*(2), in a process of its own, which
-is all that a filter can then kill. A process that cannot open its own page map, and has no seccomp
-filter at all, also calls *mincore*(2).
+A scan for lost blocks also calls *ptrace*(2), in a process of its own, which is all that a filter
+can then kill. A process with no seccomp filter at all calls *mincore*(2) if it cannot open its own
+page map, and *open_tree*(2) before a chroot, so that no path leads out of it from dmprof's folders.
 
 # ENVIRONMENT
 
