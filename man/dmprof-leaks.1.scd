@@ -113,9 +113,10 @@ A process of dmprof's stops the threads with *ptrace*(2), reads their registers,
 them go on. The search runs in that copy. The pause is that of a fork, and grows with RSS.
 
 The program gets no signal, no fork handler runs, and *wait*(2) shows neither process unless it is
-given *\_\_WALL*. A call such as *epoll_wait*(2) does not fail with EINTR, but its timeout begins
-again. A blocking *write*(2) that had written part of its data returns that count. Under Yama, a
-tracer that the program has named with *PR_SET_PTRACER* is forgotten.
+given *\_\_WALL*. A call that a thread waits in goes on with what is left of its timeout. While a
+thread is in a call that a pause would cut short or prolong, the scan waits; *dmprof-attach*(1) lists
+those calls, and the limits. Under Yama, a tracer that the program has named with *PR_SET_PTRACER*
+is forgotten.
 
 While the search runs, no other dump is taken, and *exit*, *exec* and a change of user wait for it.
 It needs about 24 bytes for each block, and each page that the program writes meanwhile is copied.
@@ -131,7 +132,8 @@ on. *ctl*, *summary* and *leaks* give the reason:
 - The threads cannot be paused: a debugger traces them, the process has changed its user and is
   not dumpable, or a seccomp filter forbids *ptrace*, as systemd's *@system-service* does. A
   process that has one thread left when it ends needs no pause.
-- A thread does not stop, or stays inside *realloc*, for two seconds.
+- For two seconds, a thread does not stop, stays inside *realloc*, or stays in a call that a pause
+  would cut short or prolong, such as a blocked *write*(2).
 - Five copies in a row wait for a lock of the allocator that a paused thread held. Each new copy
   costs another pause.
 - More than 64 MiB is marked *MADV_DONTFORK* or *MADV_WIPEONFORK*.

@@ -248,9 +248,11 @@ setresuid setreuid shmctl sigaltstack socket statx tgkill unlinkat unshare
 utimensat wait4 write writev
 ```
 
-A scan for lost blocks also calls *ptrace*(2), in a process of its own, which is all that a filter
-can then kill. A process with no seccomp filter at all calls *mincore*(2) if it cannot open its own
-page map, and *open_tree*(2) before a chroot, so that no path leads out of it from dmprof's folders.
+A scan for lost blocks also calls *ptrace*(2), and with it *getsockopt*, *pidfd_getfd*, *pidfd_open*,
+*pwrite64*, *sched_getaffinity*, *sched_setaffinity* and *waitid*. It does so in a process of its own,
+which is all that a filter can then kill. A process with no seccomp filter at all calls *mincore*(2)
+if it cannot open its own page map, and *open_tree*(2) before a chroot, so that no path leads out of
+it from dmprof's folders.
 
 # ENVIRONMENT
 

@@ -11,6 +11,7 @@ enum {
 
 typedef enum {
 	MAY_BE_REFUSED, /* It may fail, as long as that does not kill the process. */
+	NEEDED_TO_LOAD, /* Only the code that `attach` writes into a process makes it. */
 	NEEDED_TO_ATTACH,
 	NEEDED,
 } call_need;
@@ -35,6 +36,7 @@ static const system_call calls[] = {
 	NEEDS(tgkill), NEEDS(write), NEEDS(faccessat), NEEDS(fstat),
 	ATTACH_NEEDS(connect), ATTACH_NEEDS(recvfrom), ATTACH_NEEDS(recvmsg),
 	ATTACH_NEEDS(restart_syscall), ATTACH_NEEDS(sendto), ATTACH_NEEDS(socket),
+	{ "set_tid_address", __NR_set_tid_address, NEEDED_TO_LOAD },
 	TRIES(bind), TRIES(brk), TRIES(capget), TRIES(clock_gettime), TRIES(clone3),
 	TRIES(close_range), TRIES(faccessat2), TRIES(fchmod), TRIES(fchownat), TRIES(flock),
 	TRIES(fstatfs), TRIES(ftruncate), TRIES(getcwd), TRIES(getdents64), TRIES(geteuid),
@@ -109,9 +111,11 @@ filter_obstacle filter_find_obstacle(const struct sock_filter *code, size_t leng
 				     bool is_for_attach)
 {
 	for (const system_call *call = calls; call < calls + COUNT_OF(calls); call++) {
+		if (call->need == NEEDED_TO_LOAD && !is_for_attach)
+			continue;
 		filter_run run = { code, length, call->number, STEP_LIMIT };
 		unsigned outcomes = evaluate(&run, 0, true, 0);
-		bool is_needed = call->need >= (is_for_attach ? NEEDED_TO_ATTACH : NEEDED);
+		bool is_needed = call->need >= (is_for_attach ? NEEDED_TO_LOAD : NEEDED);
 		if (outcomes & MAY_KILL || (is_needed && !(outcomes & MAY_ALLOW)))
 			return (filter_obstacle){ call->name, outcomes & MAY_KILL };
 	}

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "control/ctl_client.h"
 #include "control/inject/inject.h"
+#include "control/inject/malloc_arena.h"
 #include "control/inject/stub.h"
 #include "control/inject/threads.h"
 #include "control/peer_socket.h"
@@ -160,7 +161,9 @@ int handshake_start(target **process, const handshake_request *asked, GError **e
 	CLOSED_AT_END int library = copy_to_memory(asked->library, ATTACH_LIBRARY_NAME, error);
 	CLOSED_AT_END int libgcc = library < 0 ? -1 : copy_libgcc(error);
 	CLOSED_AT_END int listener = libgcc < 0 ? -1 : listen_for(*process, load.token, error);
-	if (listener < 0 || !inject_thread(process, load.token, asked->is_forced, error))
+	g_autoptr(injection) injected =
+		listener < 0 ? NULL : injection_start(process, load.token, asked->is_forced, error);
+	if (!injected)
 		return -1;
 	int fd = accept_from(pid, listener);
 	if (fd < 0) {
@@ -171,6 +174,9 @@ int handshake_start(target **process, const handshake_request *asked, GError **e
 			error);
 		return -1;
 	}
+	/* Starting the thread may have been the process's first use of malloc. */
+	if (!(*process)->arena.address && malloc_arena_find(*process))
+		stub_write_arena(*process);
 	send_with(fd, &load, sizeof(load), (int[]){ library, libgcc }, 2);
 	send_with(fd, &asked->settings, sizeof(asked->settings), &asked->folder, 1);
 	if (await_start(pid, fd, error))

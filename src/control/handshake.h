@@ -13,6 +13,6 @@ typedef struct {
 
 /*
  * Returns the connection, once the process has written its first dump; or -1 with an error. The
- * process records for as long as the connection is open. *process is as for inject_thread().
+ * process records for as long as the connection is open. *process is as for injection_start().
  */
 int handshake_start(target **process, const handshake_request *asked, GError **error);

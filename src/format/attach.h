@@ -26,9 +26,6 @@
 #define ATTACH_STARTED "started"
 #define ATTACH_ENDED "ended" /* The process has detached. Its children do not send this. */
 
-/* The thread that waits for the runtime's thread to end, and then restores the process. */
-#define ATTACH_THREAD_NAME "dmprof-attach"
-
 /* It comes with two descriptors: of the library, and of libgcc_s for a process that lacks it. */
 typedef struct {
 	uint64_t token; /* What the thread was started with. Only its low half is made public. */

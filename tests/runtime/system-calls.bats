@@ -23,9 +23,11 @@ traced_calls() {
 	grep -rhoE 'SYS_[a-z0-9_]+' "$SOURCE/src/runtime" "$SOURCE/src/capture" | cut -c 5- | sort -u >in-source
 	assert_between "$(wc -l <in-source)" 40 100
 	# The manual says that mincore and open_tree are called only where there is no filter, and
-	# ptrace by a child. The others are the program's own calls, which a hook passes on.
+	# ptrace and what goes with it by a child. The others are the program's own calls, which a
+	# hook passes on.
 	assert_equal "$(comm -23 in-source <(listed_calls) | xargs)" \
-		"capset chroot mincore open_tree pivot_root ptrace seccomp setns setuid"
+		"capset chroot getsockopt mincore open_tree pidfd_getfd pidfd_open pivot_root ptrace pwrite64 \
+sched_getaffinity sched_setaffinity seccomp setns setuid waitid"
 	assert_equal "$(listed_calls | grep -vxFf <(xargs -n 1 <"$SOURCE/tests/runtime/system-service.txt"))" ""
 }
 

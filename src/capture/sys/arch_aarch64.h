@@ -37,6 +37,7 @@ enum {
 	RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
 	RELOCATION_GOT = R_AARCH64_GLOB_DAT,
 	RELOCATION_WORD = R_AARCH64_ABS64,
+	RELOCATION_THREAD_OFFSET = R_AARCH64_TLS_TPREL,
 
 	FRAME_RECORD_WORDS = 2,
 
@@ -95,6 +96,10 @@ enum {
 	TRACED_PC = 32,
 	TRACED_THREAD_POINTER = 34,
 	TRACED_WORDS = 35,
+	TRACED_GENERAL_WORDS = 34,
+	TRACED_CALL_NUMBER = 8,
+	TRACED_RESULT = 0,
+	SYSTEM_CALL_BYTES = 4,
 	/* Of an SVE register, this has the lowest 128 bits. */
 	VECTOR_REGISTER_SET = NT_PRFPREG,
 	VECTOR_REGISTER_BYTES = 512,
@@ -102,6 +107,11 @@ enum {
 	THREAD_POINTER_BYTES = 16,
 	THREAD_POINTER_TABLE_WORD = 0,
 };
+
+#define TRACED_ARGUMENTS                                                                           \
+	{                                                                                          \
+		0, 1, 2, 3, 4, 5                                                                   \
+	}
 
 static inline uintptr_t signal_frame_read(const void *context, address_range *general,
 					  address_range *vector)

@@ -39,6 +39,8 @@ enum {
 	RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
 	RELOCATION_GOT = R_X86_64_GLOB_DAT,
 	RELOCATION_WORD = R_X86_64_64,
+	/* The one that stores a variable's distance from the thread pointer. */
+	RELOCATION_THREAD_OFFSET = R_X86_64_TPOFF64,
 
 	/* A frame pointer points to so many words: the caller's one, and the return address. */
 	FRAME_RECORD_WORDS = 2,
@@ -82,20 +84,6 @@ static inline bool code_returns_from_signal(const uint32_t *code)
 	return false;
 }
 
-/* The results by which the kernel tells itself to restart a call, from linux/errno.h. */
-enum {
-	RESTART_IF_ASKED = -512, /* Unless a handler without SA_RESTART runs. */
-	RESTART_ALWAYS = -513,
-	RESTART_UNLESS_HANDLED = -514,
-	RESTART_BY_CONTINUING = -516, /* Through restart_syscall, which keeps the timeout. */
-};
-
-static inline bool result_asks_for_restart(long result)
-{
-	return result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
-	       result == RESTART_UNLESS_HANDLED || result == RESTART_BY_CONTINUING;
-}
-
 enum {
 	/* A function may use this much below its stack pointer. */
 	RED_ZONE_BYTES = 128,
@@ -109,6 +97,11 @@ enum {
 	TRACED_SP = 19,
 	TRACED_THREAD_POINTER = 21,
 	TRACED_WORDS = 27,
+	TRACED_GENERAL_WORDS = 27, /* So many of them are in that set. */
+	/* rax has a system call's number, and then its result. */
+	TRACED_CALL_NUMBER = 10,
+	TRACED_RESULT = 10,
+	SYSTEM_CALL_BYTES = 2, /* The length of its instruction. */
 	/* This much of an XSAVE area has every register up to zmm31. */
 	VECTOR_REGISTER_SET = NT_X86_XSTATE,
 	VECTOR_REGISTER_BYTES = 2688,
@@ -118,6 +111,12 @@ enum {
 	THREAD_POINTER_BYTES = 2304,
 	THREAD_POINTER_TABLE_WORD = 1,
 };
+
+/* The words of that set with a system call's arguments: rdi, rsi, rdx, r10, r8 and r9. */
+#define TRACED_ARGUMENTS                                                                           \
+	{                                                                                          \
+		14, 13, 12, 7, 9, 8                                                                \
+	}
 
 /* Finds the registers in a handler's ucontext_t, and returns the stack pointer among them. */
 static inline uintptr_t signal_frame_read(const void *context, address_range *general,

@@ -7,58 +7,24 @@
 
 enum {
 	FRAME_LIMIT = 512,
-	NO_ARGUMENT = -1,
 };
 
-/* The calls in which threads wait for long. No allocator or loader waits in one with a lock. */
-static const struct {
-	long number;
-	int timeout; /* The argument with a timeout that the kernel does not count down. */
-} waits[] = {
-	{ SYS_read, NO_ARGUMENT },
-	{ SYS_readv, NO_ARGUMENT },
-	{ SYS_recvfrom, NO_ARGUMENT },
-	{ SYS_recvmsg, NO_ARGUMENT },
-	{ SYS_accept, NO_ARGUMENT },
-	{ SYS_accept4, NO_ARGUMENT },
-	{ SYS_ppoll, NO_ARGUMENT },
-	{ SYS_pselect6, NO_ARGUMENT },
-	{ SYS_nanosleep, NO_ARGUMENT },
-	{ SYS_clock_nanosleep, NO_ARGUMENT },
-	{ SYS_restart_syscall, NO_ARGUMENT },
-	{ SYS_futex, NO_ARGUMENT },
-	{ SYS_rt_sigsuspend, NO_ARGUMENT },
-	{ SYS_wait4, NO_ARGUMENT },
-	{ SYS_waitid, NO_ARGUMENT },
-	{ SYS_flock, NO_ARGUMENT },
-	{ SYS_msgrcv, NO_ARGUMENT },
-	{ SYS_mq_timedreceive, NO_ARGUMENT },
-	{ SYS_semop, NO_ARGUMENT },
-	{ SYS_semtimedop, 3 },
-	{ SYS_rt_sigtimedwait, 2 },
-	{ SYS_epoll_pwait, 3 },
-	{ SYS_io_getevents, 4 },
-	{ SYS_io_uring_enter, 4 },
-#ifdef SYS_epoll_pwait2
-	{ SYS_epoll_pwait2, 3 },
-#endif
-#ifdef SYS_poll
-	{ SYS_poll, NO_ARGUMENT },
-	{ SYS_select, NO_ARGUMENT },
-	{ SYS_pause, NO_ARGUMENT },
-	{ SYS_epoll_wait, 3 },
-#endif
-};
-
-static stop_cost cost_of(const waiting_call *call)
+/*
+ * A call that a stop can interrupt is a wait, and neither an allocator nor the loader waits with a
+ * lock, other than for another lock. Only the calls that make a process are interrupted otherwise.
+ */
+static bool is_wait(const waiting_call *call)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
-		if (waits[i].number != call->number)
-			continue;
-		uint64_t timeout = waits[i].timeout < 0 ? 0 : call->arguments[waits[i].timeout];
-		return timeout && (int)timeout != -1 ? STOP_RENEWS_TIMEOUT : STOP_UNNOTICED;
-	}
-	return STOP_IS_NOT_WORTH_IT;
+	static const long others[] = {
+#ifdef SYS_fork
+		SYS_fork,  SYS_vfork,
+#endif
+		SYS_clone, SYS_clone3, SYS_execve, SYS_execveat,
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		if (call->number == others[i])
+			return false;
+	return call->number >= 0;
 }
 
 static bool is_child_signal_unexpected(pid_t pid, pid_t tid)
@@ -88,7 +54,13 @@ static stop_cost cost_to_itself(pid_t pid, pid_t tid)
 {
 	tracee thread = { AT_FDCWD, pid, .tid = tid };
 	tracee_look(&thread);
-	return thread.call.number < 0 ? STOP_DELAYS : cost_of(&thread.call);
+	if (thread.call.number < 0)
+		return STOP_DELAYS;
+	/* In any other state, the thread may not stop for a long time. */
+	g_autofree char *state = thread_status(pid, tid, "State");
+	if (!is_wait(&thread.call) || state[0] != 'S')
+		return STOP_IS_NOT_WORTH_IT;
+	return timeout_of_call(&thread) ? STOP_MOVES_TIMEOUT : STOP_UNNOTICED;
 }
 
 stop_cost safe_point_cost(pid_t pid, pid_t tid)
@@ -101,14 +73,6 @@ stop_cost safe_point_cost(pid_t pid, pid_t tid)
 								: cost;
 }
 
-bool safe_point_may_restart(const waiting_call *call)
-{
-	/* A socket with a timeout fails with EINTR only if it has sent nothing. */
-	return cost_of(call) != STOP_IS_NOT_WORTH_IT || call->number == SYS_write ||
-	       call->number == SYS_writev || call->number == SYS_sendto ||
-	       call->number == SYS_sendmsg || call->number == SYS_recvmmsg;
-}
-
 typedef struct {
 	const target *process;
 	const waiting_call *call;
@@ -118,13 +82,12 @@ typedef struct {
 
 static bool may_stop_at(const target *process, const waiting_call *call, uint64_t pc)
 {
-	bool is_waiting = cost_of(call) != STOP_IS_NOT_WORTH_IT;
 	/* Locks wait in this way. Conditions, semaphores and joins use FUTEX_WAIT_BITSET. */
 	bool may_be_lock = call->number == SYS_futex &&
 			   (call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
 	bool is_in_glibc = range_holds(process->libc, pc) || range_holds(process->libpthread, pc);
 	if (process->has_own_malloc || (is_in_glibc && !range_holds(process->raw_system_call, pc)))
-		return is_waiting && !may_be_lock;
+		return is_wait(call) && !may_be_lock;
 	return true;
 }
 

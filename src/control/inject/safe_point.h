@@ -8,12 +8,11 @@
 
 /* How much a stop disturbs a thread, from least to most. */
 typedef enum {
-	STOP_UNNOTICED,      /* It waits in a call that goes on as if nothing had happened. */
-	STOP_DELAYS,         /* It is running. */
-	STOP_RENEWS_TIMEOUT, /* It waits in a call that will start again, with its whole timeout. */
+	STOP_UNNOTICED,       /* It waits in a call that goes on as if nothing had happened. */
+	STOP_DELAYS,          /* It is running. */
+	STOP_MOVES_TIMEOUT,   /* It waits in a call whose timeout will have to be worked out. */
 	STOP_MAY_WAKE_OTHERS, /* It has a child, whose SIGCHLD could interrupt another thread. */
-	STOP_IS_NOT_WORTH_IT, /* It is in a call that a stop may cut short, or that is no safe
-				 point. */
+	STOP_IS_NOT_WORTH_IT, /* It is in a call that is no safe point. */
 } stop_cost;
 
 /* Tells the cost without stopping the thread, which may have moved on by the time that it is. */
@@ -24,9 +23,6 @@ stop_cost safe_point_cost(pid_t pid, pid_t tid);
  * The kernel drops that signal, unless the thread is traced. Then it wakes another with it.
  */
 bool safe_point_may_wake_others(pid_t pid, pid_t tid);
-
-/* Whether a call only waits, and so can be made again if it was interrupted. */
-bool safe_point_may_restart(const waiting_call *call);
 
 /* Whether a stopped thread, which waits in that call or in none, is at a safe point. */
 bool safe_point_is_reached(const target *process, pid_t tid, const waiting_call *call);

@@ -27,7 +27,6 @@ typedef struct {
 } set_header;
 
 enum {
-	CALL_REGISTER = 8,
 	LONGEST_STACK_BYTES = 1 << 30,
 };
 
@@ -62,9 +61,10 @@ __asm__(
 	"	mov x19, sp\n"
 	"	add x1, x19, 16\n"
 	"	bl .Lset_mask\n"
-	/* The thread's own stack may be a small one, so map 128 KiB. */
+	/* The second thread's stack, and 128 KiB above it for this one, whose own may be small. */
 	"	mov x0, 0\n"
-	"	mov x1, 0x20000\n"
+	"	ldr x1, .Lfunctions + 56\n"
+	"	add x1, x1, 0x20000\n"
 	"	mov x2, 3\n"    /* PROT_READ | PROT_WRITE */
 	"	mov x3, 0x22\n" /* MAP_PRIVATE | MAP_ANONYMOUS */
 	"	mov x4, -1\n"
@@ -72,30 +72,45 @@ __asm__(
 	"	system_call " G_STRINGIFY(SYS_mmap) "\n"
 	"	tbnz x0, 63, .Lsignals\n"
 	"	mov x20, x0\n"
-	"	add sp, x20, 0x20000\n"
+	"	add x1, x20, x1\n"
+	"	sub sp, x1, 128\n" /* Zeros are a new pthread_attr_t. */
 	"	libc_call 0\n" /* __errno_location() */
 	"	mov x21, x0\n"
 	"	ldr w22, [x0]\n"
-	"	add x0, x19, 8\n"
-	"	mov x1, 0\n"
+	"	ldr x0, [x19]\n"
+	"	str x0, [x20]\n"
+	"	mov w0, 1\n"
+	"	str w0, [x20, 16]\n"
+	"	mov x0, sp\n"
+	"	mov x1, x20\n"
+	"	ldr x2, .Lfunctions + 56\n"
+	"	libc_call 2\n" /* pthread_attr_setstack(attributes, stack, size) */
+	"	bl .Lborrow_arena\n"
+	"	mov x23, x0\n"
+	"	add x0, x20, 8\n"
+	"	mov x1, sp\n"
 	"	adr x2, .Lthread\n"
-	"	ldr x3, [x19]\n"
-	"	libc_call 1\n" /* pthread_create(&thread, NULL, .Lthread, token) */
-	"	cbnz w0, .Lcreated\n"
-	"	ldr x0, [x19, 8]\n"
-	"	mov x1, 0\n"
-	"	add x2, x19, 32\n"
-	"	ldr x3, [x2]\n"
-	"	cbz x3, .Ldetach\n"
-	"	libc_call 2\n" /* pthread_timedjoin_np(thread, NULL, &deadline) */
-	"	cbz w0, .Lcreated\n"
-	".Ldetach:\n"
-	"	ldr x0, [x19, 8]\n"
-	"	libc_call 3\n" /* pthread_detach(thread) */
+	"	mov x3, x20\n"
+	"	libc_call 1\n" /* pthread_create(&thread, attributes, .Lthread, stack) */
+	"	cbz x23, .Lreturned\n"
+	"	str xzr, [x23]\n"
+	".Lreturned:\n"
+	"	cbz w0, .Lwait\n"
+	"	mov x0, x20\n"
+	"	ldr x1, .Lfunctions + 56\n"
+	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	"	b .Lcreated\n"
+	".Lwait:\n"
+	"	add x0, x20, 20\n"
+	"	mov x1, 0\n" /* FUTEX_WAIT */
+	"	mov x2, 0\n"
+	"	add x3, x19, 32\n"
+	"	system_call " G_STRINGIFY(SYS_futex) "\n"
 	".Lcreated:\n"
 	"	str w22, [x21]\n"
 	"	mov sp, x19\n"
-	"	mov x0, x20\n"
+	"	ldr x0, .Lfunctions + 56\n"
+	"	add x0, x20, x0\n"
 	"	mov x1, 0x20000\n"
 	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
 	/* A signal that came meanwhile must end the waiting call just as it would have. */
@@ -106,6 +121,12 @@ __asm__(
 	"	ldr x20, [x19, 72]\n"
 	"	ldr x0, [x19, 24]\n"
 	"	bic x20, x20, x0\n"
+	/* A cancellation, signal 32, cannot unwind the stub. It is left to come after rt_sigreturn. */
+	"	orr x0, x0, 1 << 31\n"
+	"	str x0, [x19, 16]\n"
+	"	tbz x20, 31, .Luncancelled\n"
+	"	str xzr, [x19, 104]\n"
+	".Luncancelled:\n"
 	"	mov x21, 0\n"
 	".Lnext_signal:\n"
 	"	cbz x20, .Ldeliver\n"
@@ -125,12 +146,12 @@ __asm__(
 	"	ldp w0, w1, [x19, 64]\n"
 	"	orr w0, w0, w1\n"
 	"	str w0, [x19, 64]\n"
-	/* ppoll(NULL, 0, &no_time, &own_mask) runs the handlers, and tells whether there were any. */
+	/* ppoll(NULL, 0, &no_time, &mask) runs the handlers, and tells whether there were any. */
 	".Ldeliver:\n"
 	"	mov x0, 0\n"
 	"	mov x1, 0\n"
 	"	add x2, x19, 48\n"
-	"	add x3, x19, 24\n"
+	"	add x3, x19, 16\n"
 	"	mov x4, 8\n"
 	"	system_call " G_STRINGIFY(SYS_ppoll) "\n"
 	"	cmn x0, " G_STRINGIFY(EINTR) "\n"
@@ -175,17 +196,44 @@ __asm__(
 	"	ret\n"
 
 	/*
+	 * Gives a thread with no arena the borrowed one. Returns its variable then, and otherwise 0.
+	 * The caller clears that again, since glibc has not counted the thread among the arena's.
+	 */
+	".Lborrow_arena:\n"
+	"	ldr x0, .Lfunctions + 64\n"
+	"	cbz x0, .Ldone\n"
+	"	mrs x1, tpidr_el0\n"
+	"	ldr x2, .Lfunctions + 72\n"
+	"	add x1, x1, x2\n"
+	"	ldr x2, [x1]\n"
+	"	cmp x2, 0\n"
+	"	csel x2, x0, x2, eq\n"
+	"	str x2, [x1]\n"
+	"	csel x0, x1, xzr, eq\n"
+	".Ldone:\n"
+	"	ret\n"
+
+	/*
 	 * The second thread. Its frame has a msghdr at 48, an iovec at 104, a sockaddr_un at 120, a
 	 * cmsghdr at 128 with two descriptors at 144, and the attach_load_message at 160. x19 is the
-	 * token, and w20 the socket.
+	 * token, and w20 the socket. The stack is at 32, and what .Lborrow_arena returned at 40.
 	 */
 	".Lthread:\n"
 	"	hint 34\n" /* bti c */
 	"	stp x29, x30, [sp, -240]!\n"
 	"	mov x29, sp\n"
 	"	stp x19, x20, [sp, 16]\n"
-	"	mov x19, x0\n"
-	"	mvn x0, x0\n"
+	"	stp x0, xzr, [sp, 32]\n"
+	"	ldr x19, [x0]\n"
+	"	mov x0, 3\n"
+	"	mov w1, -1\n"
+	"	mov x2, 2\n" /* CLOSE_RANGE_UNSHARE */
+	"	system_call " G_STRINGIFY(SYS_close_range) "\n"
+	"	cbz x0, .Lapart\n"
+	"	mov x0, 0x400\n" /* CLONE_FILES */
+	"	system_call " G_STRINGIFY(SYS_unshare) "\n"
+	".Lapart:\n"
+	"	mvn x0, x19\n"
 	"	str x0, [sp, 160]\n" /* Not the token, should no message come. */
 	"	mov x0, -1\n"
 	"	str x0, [sp, 144]\n"
@@ -219,6 +267,8 @@ __asm__(
 	"	ldr x0, [sp, 160]\n"
 	"	cmp x0, x19\n"
 	"	b.ne .Lclose\n"
+	"	bl .Lborrow_arena\n"
+	"	str x0, [sp, 40]\n"
 	"	add x0, sp, 160 + 8\n"
 	"	mov x1, 6\n"   /* RTLD_NOW | RTLD_NOLOAD */
 	"	libc_call 4\n" /* dlopen(library_name, ...) */
@@ -256,10 +306,39 @@ __asm__(
 	"	ldr w0, [sp, \\offset]\n"
 	"	svc 0\n"
 	"	.endr\n"
+	"	ldp x19, x20, [sp, 32]\n"
+	"	ldr x0, [x19, 8]\n"
+	"	libc_call 3\n" /* pthread_detach(thread) */
+	"	cbz x20, .Lend\n"
+	"	str xzr, [x20]\n"
+	".Lend:\n"
+	"	add x0, x19, 16\n"
+	"	system_call " G_STRINGIFY(SYS_set_tid_address) "\n"
+	"	mov x0, " G_STRINGIFY(STUB_CLONE_FLAGS) " & 0xffff\n"
+	"	movk x0, " G_STRINGIFY(STUB_CLONE_FLAGS) " >> 16, lsl 16\n"
+	"	mov x1, 0\n"
+	"	system_call " G_STRINGIFY(SYS_clone) "\n"
+	"	cbz x0, .Lreap\n"
 	"	ldp x19, x20, [sp, 16]\n"
 	"	ldp x29, x30, [sp], 240\n"
 	"	ret\n"
 
+	/* The third thread, which uses no stack. */
+	".Lreap:\n"
+	"	add x0, x19, 16\n"
+	"	mov x2, 1\n"
+	"	mov x3, 0\n"
+	"	system_call " G_STRINGIFY(SYS_futex) "\n" /* FUTEX_WAIT */
+	"	ldr w0, [x19, 16]\n"
+	"	cbnz w0, .Lreap\n"
+	"	add x0, x19, 20\n"
+	"	mov x1, 1\n"
+	"	str w1, [x0]\n"
+	"	svc 0\n" /* FUTEX_WAKE */
+	"	mov x0, x19\n"
+	"	ldr x1, .Lfunctions + 56\n"
+	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	"	system_call " G_STRINGIFY(SYS_exit) "\n"
 	/* Loads the descriptor in w0, and returns the library or NULL. */
 	".Lload:\n"
 	"	add x1, sp, 160 + 40 + 32\n" /* The end of ATTACH_PATH. */
@@ -370,7 +449,7 @@ static bool fails_if_handled(const waiting_call *call)
 	       (call->number == SYS_futex && call->arguments[3]);
 }
 
-bool stub_redirect(const target *process, const tracee *thread, stub_head head)
+bool stub_redirect(const target *process, tracee *thread, stub_head head)
 {
 	const waiting_call *call = &thread->call;
 	struct user_regs_struct now;
@@ -390,7 +469,7 @@ bool stub_redirect(const target *process, const tracee *thread, stub_head head)
 	frame.head.fails_unless_asked = is_waiting;
 	frame.is_sleeping = is_waiting && is_sleep(call);
 	if (frame.is_sleeping)
-		saved->regs[CALL_REGISTER] = SYS_restart_syscall;
+		saved->regs[TRACED_CALL_NUMBER] = SYS_restart_syscall;
 
 	/* A system call discards what only SVE's registers hold. A record of zeros ends the frame.
 	 */
@@ -403,6 +482,12 @@ bool stub_redirect(const target *process, const tracee *thread, stub_head head)
 	return record_bytes && stub_write_frame(thread->tid, now.sp, &frame.head, size_bytes) &&
 	       ptrace(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS,
 		      &(struct iovec){ &now, sizeof(now) }) == 0;
+}
+
+/* rt_sigreturn puts the registers and the signal mask back in one step. */
+void stub_leave(const target *process, const stub_visit *visit)
+{
+	(void)process, (void)visit;
 }
 
 #endif

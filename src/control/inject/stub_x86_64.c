@@ -6,7 +6,8 @@
 #include <sys/user.h>
 
 enum {
-	SYSTEM_CALL_BYTES = 2
+	LOOK_MICROSECONDS = 50,
+	LEAVE_NANOSECONDS = 1000000000,
 };
 
 /* It lies just below the thread's red zone. */
@@ -17,6 +18,8 @@ typedef struct {
 
 _Static_assert(offsetof(stub_frame, rax) == 104 && offsetof(stub_frame, rip) == 216,
 	       "the stub has these offsets");
+
+extern const char stub_rest[];
 
 /* clang-format off */
 __asm__(
@@ -29,23 +32,24 @@ __asm__(
 	"	.macro libc_call index\n"
 	"	call [rip + .Lfunctions + 8 * \\index]\n"
 	"	.endm\n"
-	"	.global stub_start, stub_end\n"
+	"	.global stub_start, stub_rest, stub_end\n"
 	"stub_start:\n"
 	"	mov rbx, rsp\n"
 	"	lea rsi, [rbx + 16]\n"
 	"	call .Lset_mask\n"
-	/* The thread's own stack may be a small one, so map 128 KiB. */
+	/* The second thread's stack, and 128 KiB above it for this one, whose own may be small. */
 	"	xor edi, edi\n"
-	"	mov esi, 0x20000\n"
+	"	mov rsi, [rip + .Lfunctions + 56]\n"
+	"	add rsi, 0x20000\n"
 	"	mov edx, 3\n"     /* PROT_READ | PROT_WRITE */
 	"	mov r10d, 0x22\n" /* MAP_PRIVATE | MAP_ANONYMOUS */
 	"	or r8d, -1\n"
 	"	xor r9d, r9d\n"
 	"	system_call " G_STRINGIFY(SYS_mmap) "\n"
 	"	test rax, rax\n"
-	"	js .Lsignals\n"
+	"	js .Lrest\n"
 	"	mov rbp, rax\n"
-	"	lea rsp, [rbp + 0x18000]\n"
+	"	lea rsp, [rbp + rsi - 0x8000]\n"
 	"	or eax, -1\n"
 	"	or edx, -1\n"
 	"	xsave64 [rsp]\n"
@@ -53,35 +57,54 @@ __asm__(
 	"	libc_call 0\n" /* __errno_location() */
 	"	mov r12, rax\n"
 	"	mov r13d, [rax]\n"
-	"	lea rdi, [rbx + 8]\n"
-	"	xor esi, esi\n"
+	"	mov rax, [rbx]\n"
+	"	mov [rbp], rax\n"
+	"	inc dword ptr [rbp + 16]\n"
+	"	lea rdi, [rsp + 0x7f00]\n" /* Zeros are a new pthread_attr_t. */
+	"	mov rsi, rbp\n"
+	"	mov rdx, [rip + .Lfunctions + 56]\n"
+	"	libc_call 2\n" /* pthread_attr_setstack(attributes, stack, size) */
+	"	call .Lborrow_arena\n"
+	"	mov [rsp + 0x7f80], rax\n"
+	"	lea rdi, [rbp + 8]\n"
+	"	lea rsi, [rsp + 0x7f00]\n"
 	"	lea rdx, [rip + .Lthread]\n"
-	"	mov rcx, [rbx]\n"
-	"	libc_call 1\n" /* pthread_create(&thread, NULL, .Lthread, token) */
+	"	mov rcx, rbp\n"
+	"	libc_call 1\n" /* pthread_create(&thread, attributes, .Lthread, stack) */
+	"	mov rdi, [rsp + 0x7f80]\n"
+	"	call .Lreturn_arena\n"
+	"	mov rdi, rbp\n"
+	"	mov rsi, [rip + .Lfunctions + 56]\n"
 	"	test eax, eax\n"
-	"	jnz .Lcreated\n"
-	"	mov rdi, [rbx + 8]\n"
-	"	xor esi, esi\n"
-	"	lea rdx, [rbx + 32]\n"
-	"	cmp [rdx], rsi\n"
-	"	je .Ldetach\n"
-	"	libc_call 2\n" /* pthread_timedjoin_np(thread, NULL, &deadline) */
-	"	test eax, eax\n"
-	"	jz .Lcreated\n"
-	".Ldetach:\n"
-	"	mov rdi, [rbx + 8]\n"
-	"	libc_call 3\n" /* pthread_detach(thread) */
+	"	jz .Lwait\n"
+	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	"	jmp .Lcreated\n"
+	".Lwait:\n"
+	"	add rdi, 20\n"
+	"	xor esi, esi\n" /* FUTEX_WAIT */
+	"	xor edx, edx\n"
+	"	lea r10, [rbx + 32]\n"
+	"	system_call " G_STRINGIFY(SYS_futex) "\n"
 	".Lcreated:\n"
 	"	mov [r12], r13d\n"
 	"	or eax, -1\n"
 	"	or edx, -1\n"
 	"	xrstor64 [rsp]\n"
+	"	lea rdi, [rsp - 0x18000]\n"
 	"	mov rsp, rbx\n"
-	"	mov rdi, rbp\n"
 	"	mov esi, 0x20000\n"
 	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	/* stub_leave() takes the thread from here. All that follows is for a tracer that is gone. */
+	".Lrest:\n"
+	"	xor edi, edi\n"
+	"	xor esi, esi\n"
+	"	lea rdx, [rbx + 48]\n"
+	"	mov dword ptr [rdx + 8], 250000000\n"
+	"	xor r10d, r10d\n"
+	"	system_call " G_STRINGIFY(SYS_ppoll) "\n"
+	"stub_rest:\n"
+	"	mov [rdx + 8], esi\n"
 	/* A signal that came meanwhile must end the waiting call just as it would have. */
-	".Lsignals:\n"
 	"	lea rdi, [rbx + 72]\n"
 	"	mov esi, 8\n"
 	"	system_call " G_STRINGIFY(SYS_rt_sigpending) "\n"
@@ -134,15 +157,48 @@ __asm__(
 	"	system_call " G_STRINGIFY(SYS_rt_sigprocmask) "\n"
 	"	ret\n"
 
-	/* The second thread. ebp is its socket, and rbx the attach_load_message. */
+	/* Gives a thread with no arena the borrowed one. Returns its variable then, and otherwise 0. */
+	".Lborrow_arena:\n"
+	"	xor eax, eax\n"
+	"	mov rcx, [rip + .Lfunctions + 64]\n"
+	"	jrcxz .Ldone\n"
+	"	mov rdx, [rip + .Lfunctions + 72]\n"
+	"	add rdx, fs:0\n"
+	"	cmp [rdx], rax\n"
+	"	jne .Ldone\n"
+	"	mov [rdx], rcx\n"
+	"	mov rax, rdx\n"
+	".Ldone:\n"
+	"	ret\n"
+	/* glibc has not counted the thread among the arena's, so it must not find that at its end. */
+	".Lreturn_arena:\n"
+	"	test rdi, rdi\n"
+	"	jz .Ldone\n"
+	"	and qword ptr [rdi], 0\n"
+	"	ret\n"
+
+	/* The second thread. r12 is its stack, ebp its socket, and rbx the attach_load_message. */
 	".Lthread:\n"
 	"	push rbx\n"
 	"	push rbp\n"
-	"	push rdi\n"
+	"	push r12\n"
+	"	push 0\n" /* What .Lborrow_arena returned, at rbx + 88. */
+	"	push [rdi]\n" /* The token, at rbx + 80. */
+	"	mov r12, rdi\n"
 	"	sub rsp, 80\n"
 	"	mov rbx, rsp\n"
-	"	not rdi\n"
-	"	mov [rbx], rdi\n" /* Not the token, should no message come. */
+	"	mov rax, [rdi]\n"
+	"	not rax\n"
+	"	mov [rbx], rax\n" /* Not the token, should no message come. */
+	"	mov edi, 3\n"
+	"	or esi, -1\n"
+	"	mov edx, 2\n" /* CLOSE_RANGE_UNSHARE */
+	"	system_call " G_STRINGIFY(SYS_close_range) "\n"
+	"	test eax, eax\n"
+	"	jz .Lapart\n"
+	"	mov edi, 0x400\n" /* CLONE_FILES */
+	"	system_call " G_STRINGIFY(SYS_unshare) "\n"
+	".Lapart:\n"
 	"	push -1\n"        /* The two descriptors, at rbx - 8, after their cmsghdr. */
 	"	push 0\n"
 	"	push 0\n"
@@ -172,6 +228,8 @@ __asm__(
 	"	mov rax, [rbx]\n"
 	"	cmp rax, [rbx + 80]\n"
 	"	jne .Lclose\n"
+	"	call .Lborrow_arena\n"
+	"	mov [rbx + 88], rax\n"
 	"	lea rdi, [rbx + 8]\n"
 	"	mov esi, 6\n"  /* RTLD_NOW | RTLD_NOLOAD */
 	"	libc_call 4\n" /* dlopen(library_name, ...) */
@@ -209,11 +267,40 @@ __asm__(
 	"	mov edi, \\descriptor\n"
 	"	system_call " G_STRINGIFY(SYS_close) "\n"
 	"	.endr\n"
-	"	lea rsp, [rbx + 88]\n"
+	"	mov rdi, [r12 + 8]\n"
+	"	libc_call 3\n" /* pthread_detach(thread) */
+	"	mov rdi, [rbx + 88]\n"
+	"	call .Lreturn_arena\n"
+	"	lea rdi, [r12 + 16]\n"
+	"	system_call " G_STRINGIFY(SYS_set_tid_address) "\n"
+	"	mov edi, " G_STRINGIFY(STUB_CLONE_FLAGS) "\n"
+	"	xor esi, esi\n"
+	"	system_call " G_STRINGIFY(SYS_clone) "\n"
+	"	test eax, eax\n"
+	"	jz .Lreap\n"
+	"	lea rsp, [rbx + 96]\n"
+	"	pop r12\n"
 	"	pop rbp\n"
 	"	pop rbx\n"
 	"	ret\n"
 
+	/* The third thread, which uses no stack. */
+	".Lreap:\n"
+	"	lea rdi, [r12 + 16]\n"
+	"	mov edx, 1\n"
+	"	xor r10d, r10d\n"
+	"	system_call " G_STRINGIFY(SYS_futex) "\n" /* FUTEX_WAIT */
+	"	cmp [rdi], esi\n"
+	"	jne .Lreap\n"
+	"	add rdi, 4\n"
+	"	inc esi\n"
+	"	mov [rdi], esi\n"
+	"	system_call " G_STRINGIFY(SYS_futex) "\n" /* FUTEX_WAKE */
+	"	mov rdi, r12\n"
+	"	mov rsi, [rip + .Lfunctions + 56]\n"
+	"	system_call " G_STRINGIFY(SYS_munmap) "\n"
+	"	xor edi, edi\n"
+	"	system_call " G_STRINGIFY(SYS_exit) "\n"
 	/* Loads the descriptor in eax, and sets the zero flag if that fails. */
 	".Lload:\n"
 	"	lea rdi, [rbx + 40 + 32]\n" /* The end of ATTACH_PATH. */
@@ -249,11 +336,12 @@ bool stub_suits(const GElf_Ehdr *header)
 	       features & bit_OSXSAVE;
 }
 
-bool stub_redirect(const target *process, const tracee *thread, stub_head head)
+bool stub_redirect(const target *process, tracee *thread, stub_head head)
 {
 	struct user_regs_struct now;
 	if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &now) != 0)
 		return false;
+	memcpy(thread->registers, &now, sizeof(now));
 	/* The kernel would restart the call on the way out of this stop. The stub does so later. */
 	long restart = (long)now.orig_rax >= 0 && result_asks_for_restart((long)now.rax)
 			       ? (long)now.rax
@@ -273,6 +361,25 @@ bool stub_redirect(const target *process, const tracee *thread, stub_head head)
 	now.orig_rax = -1;
 	return stub_write_frame(thread->tid, now.rsp, &frame.head, sizeof(frame)) &&
 	       ptrace(PTRACE_SETREGS, thread->tid, NULL, &now) == 0;
+}
+
+void stub_leave(const target *process, const stub_visit *visit)
+{
+	uintptr_t rest = process->padding.start + ((uintptr_t)stub_rest - (uintptr_t)stub_start);
+	pid_t tid = visit->thread.tid;
+	stop_rules rules = { .deadline = timeout_now() + LEAVE_NANOSECONDS };
+	thread_stop thread = { .traced = { AT_FDCWD, process->pid, .tid = tid } };
+	for (; thread.traced.call.pc != rest; tracee_look(&thread.traced)) {
+		if (timeout_now() > rules.deadline)
+			return;
+		g_usleep(LOOK_MICROSECONDS);
+	}
+	thread_stop_begin(&thread, &rules);
+	/* The kernel then restarts the thread's own call, or makes it fail for a handler. */
+	if (thread_stop_await(&thread, &rules) && thread.traced.registers[TRACED_PC] == rest &&
+	    ptrace(PTRACE_SETSIGMASK, tid, sizeof(visit->signal_mask), &visit->signal_mask) == 0)
+		ptrace(PTRACE_SETREGS, tid, NULL, visit->thread.registers);
+	thread_stop_end(&thread);
 }
 
 #endif

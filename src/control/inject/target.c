@@ -133,7 +133,8 @@ static target *inspect(pid_t pid, code_traits *traits, GError **error)
 	*process = (target){ .pid = pid,
 			     .tid = threads_find_alive(pid),
 			     .memory = -1,
-			     .unsafe_code = g_array_new(FALSE, FALSE, sizeof(address_range)) };
+			     .unsafe_code = g_array_new(FALSE, FALSE, sizeof(address_range)),
+			     .libc_variables = g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
 	long leader = thread_status_number(pid, pid, "Tgid");
 	if (leader && leader != pid) {
 		target_refuse(pid, error, "it is a thread; give the id of its process, %ld",
@@ -186,5 +187,6 @@ void target_free(target *process)
 	dwfl_end(process->unwinder);
 	g_bytes_unref(process->image);
 	g_array_unref(process->unsafe_code);
+	g_array_unref(process->libc_variables);
 	g_free(process);
 }

@@ -11,13 +11,18 @@
 typedef enum {
 	LIBC_ERRNO_LOCATION,
 	LIBC_PTHREAD_CREATE,
-	LIBC_PTHREAD_TIMEDJOIN,
+	LIBC_PTHREAD_ATTR_SETSTACK,
 	LIBC_PTHREAD_DETACH,
 	LIBC_DLOPEN,
 	LIBC_DLSYM,
 	LIBC_DLERROR,
 	LIBC_FUNCTION_COUNT,
 } libc_function;
+
+/* An arena of glibc's malloc, and where a thread keeps its own, from its thread pointer. */
+typedef struct {
+	uint64_t address, variable_offset;
+} malloc_arena;
 
 typedef struct {
 	pid_t pid;
@@ -31,7 +36,12 @@ typedef struct {
 	address_range libpthread; /* Empty since glibc 2.34, whose libc has those functions. */
 	GArray *unsafe_code;      /* Of address_range: what may hold a lock that the stub needs. */
 	bool has_own_malloc; /* The executable has an allocator, so any of its code may be that. */
-	address_range padding; /* The longest stretch of executable memory that nothing uses. */
+	address_range padding;     /* The longest stretch of executable memory that nothing uses. */
+	size_t thread_local_bytes; /* What its binaries' variables take of each thread's stack. */
+	GArray *libc_variables; /* Of uint64_t: libc's thread-local ones, from the thread pointer.
+				 */
+	uint64_t robust_list_offset; /* Of a thread's robust list, from its thread pointer. */
+	malloc_arena arena;
 } target;
 
 /* Returns NULL with an error, which has the cause and the remedy, if it must not be attached to. */

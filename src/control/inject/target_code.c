@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* So much of a binary's start has its headers and its build id. */
 enum {
-	HEAD_BYTES = 1024
+	HEAD_BYTES = 1024, /* So much of a binary's start has its headers and its build id. */
+	RELOCATION_LIMIT = 100000,
 };
 
 static int open_if_loaded(const target *process, uint64_t start, const char *root, const char *path)
@@ -107,7 +107,7 @@ static GPtrArray *report_modules(target *process)
 static const char *const names[] = {
 	"__errno_location",
 	"pthread_create",
-	"pthread_timedjoin_np",
+	"pthread_attr_setstack",
 	"pthread_detach",
 	"dlopen",
 	"dlsym",
@@ -156,13 +156,44 @@ static void find_functions(Dwfl_Module *module, address_range found[G_N_ELEMENTS
 	}
 }
 
-static bool has_segment(Elf *elf, GElf_Word type)
+/* Returns a segment of zeros if there is none. */
+static GElf_Phdr find_segment(Elf *elf, GElf_Word type)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == type)
-			return true;
-	return false;
+			return segment;
+	return (GElf_Phdr){ 0 };
+}
+
+static bool read_memory(const target *process, uint64_t address, void *bytes, size_t size_bytes)
+{
+	return pread(process->memory, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes;
+}
+
+/* The variables have no symbols, but the loader has stored their offsets for libc's own code. */
+static void read_libc_variables(target *process, Elf *elf, GElf_Addr bias)
+{
+	uint64_t start = 0, count = 0;
+	GElf_Dyn entry;
+	for (uint64_t at = bias + find_segment(elf, PT_DYNAMIC).p_vaddr;
+	     read_memory(process, at, &entry, sizeof(entry)) && entry.d_tag != DT_NULL;
+	     at += sizeof(entry)) {
+		if (entry.d_tag == DT_RELA)
+			start = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0);
+		if (entry.d_tag == DT_RELASZ)
+			count = MIN(entry.d_un.d_val / sizeof(GElf_Rela), RELOCATION_LIMIT);
+	}
+	g_array_set_size(process->libc_variables, 0);
+	g_autofree GElf_Rela *relocations = g_new(GElf_Rela, count);
+	if (!read_memory(process, start, relocations, count * sizeof(GElf_Rela)))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t offset;
+		if (GELF_R_TYPE(relocations[i].r_info) == RELOCATION_THREAD_OFFSET &&
+		    read_memory(process, bias + relocations[i].r_offset, &offset, sizeof(offset)))
+			g_array_append_val(process->libc_variables, offset);
+	}
 }
 
 /* Code seldom ends with its page, and the rest of that page is executable too. */
@@ -225,11 +256,15 @@ static void read_module(target *process, Dwfl_Module *module, code_traits *trait
 	bool is_loader = found[SIGN_OF_LOADER].start && !found[MALLOC].start;
 	bool is_libc = found[SIGN_OF_LIBC].start && !is_program;
 	traits->is_foreign |= !stub_suits(&header);
-	traits->is_static |= is_program && !is_loader && !has_segment(elf, PT_INTERP);
+	traits->is_static |= is_program && !is_loader && !find_segment(elf, PT_INTERP).p_type;
 	traits->has_musl |= strstr(path, "-musl") && found[SIGN_OF_LOADER].start;
 	traits->has_new_glibc |= is_libc && found[SIGN_OF_NEW_GLIBC].start;
 	traits->has_sanitizer |= found[SIGN_OF_ASAN].start || found[SIGN_OF_TSAN].start;
 	process->has_own_malloc |= is_program && found[MALLOC].start;
+	GElf_Phdr variables = find_segment(elf, PT_TLS);
+	process->thread_local_bytes += variables.p_memsz + variables.p_align;
+	if (is_libc)
+		read_libc_variables(process, elf, bias);
 	/* Of two copies of libc, the one that was loaded first lies higher. */
 	if (is_libc)
 		read_libc(process, extent, found);

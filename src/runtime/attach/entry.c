@@ -4,6 +4,7 @@
 #include "runtime/core/descriptors.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/loader_lock.h"
+#include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/hooks/hooks.h"
@@ -45,6 +46,9 @@ static const char *prepare_injected(void)
 		return "it was forked while the library was being set up in its parent";
 	has_begun = true;
 	runtime_prepare();
+	/* After mlockall(MCL_FUTURE), the library would count against the program's limit. */
+	SYSTEM_CALL(SYS_munlock, code_ranges.own.start,
+		    code_ranges.own.end - code_ranges.own.start);
 	operator_hooks_resolve();
 	const struct link_map *program = dynamic_first_file();
 	dynamic_tables tables = dynamic_read(program->l_addr, program->l_ld);

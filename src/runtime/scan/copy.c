@@ -9,7 +9,8 @@
 
 enum {
 	STACK_BYTES = 128 * 1024,
-	RESIZE_PATIENCE = 2 * SECOND,
+	PATIENCE = 2 * SECOND,
+	RETRY_NANOSECONDS = 2 * MILLISECOND,
 };
 
 /* Both processes end with the thread that made them, and ignore what is sent to the whole group. */
@@ -42,7 +43,8 @@ static int trace(void *data)
 	uint64_t start = process_age();
 	int error = pause_begin(&copy->pause) ?: fork_paused(copy);
 	pause_end(&copy->pause);
-	copy->pause_nanoseconds += process_age() - start;
+	if (copy->pause.stop.threads.count || !error)
+		copy->pause_nanoseconds += process_age() - start;
 	copy->error = error;
 	return 0;
 }
@@ -72,14 +74,12 @@ static int run_tracer_with_leave(program_copy *copy)
 	return error;
 }
 
-int copy_make(program_copy *copy)
+static int copy_between_resizes(program_copy *copy)
 {
-	if (!copy->stack && !(copy->stack = arena_take_lasting(STACK_BYTES)))
-		return ENOMEM;
 	int error = EBUSY;
 	uint64_t start = process_age(), now = start;
 	missed_hold_resizes(true);
-	for (; error == EBUSY && now < start + RESIZE_PATIENCE; now = process_age()) {
+	for (; error == EBUSY && now < start + PATIENCE; now = process_age()) {
 		peak_skip();
 		if (missed_is_resizing())
 			system_sleep(MILLISECOND / 20);
@@ -87,6 +87,17 @@ int copy_make(program_copy *copy)
 			error = run_tracer_with_leave(copy);
 	}
 	missed_hold_resizes(false);
+	return error;
+}
+
+int copy_make(program_copy *copy)
+{
+	if (!copy->stack && !(copy->stack = arena_take_lasting(STACK_BYTES)))
+		return ENOMEM;
+	uint64_t deadline = process_age() + PATIENCE;
+	int error;
+	while ((error = copy_between_resizes(copy)) == EINPROGRESS && process_age() < deadline)
+		system_sleep(RETRY_NANOSECONDS);
 	arena_release(copy->stack, STACK_BYTES);
 	return error;
 }

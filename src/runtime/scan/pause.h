@@ -5,19 +5,15 @@
  */
 #pragma once
 
-#include "capture/sys/vector.h"
-#include "capture/tracee.h"
+#include "capture/stop/process_stop.h"
 #include "runtime/scan/registers.h"
 
 typedef struct {
 	pid_t tid;
-	bool is_traced, is_stopped;
-	int signal_number; /* A signal of the program's that arrived first, and is passed on. */
-	uintptr_t sp,
-		thread_pointer; /* sp is the lowest address in use; 0 if the thread has ended. */
+	uintptr_t sp; /* The lowest address in use. */
+	uintptr_t thread_pointer;
 	size_t first_word, word_count;
 	char name[16];
-	tracee traced;
 } paused_thread;
 
 typedef struct {
@@ -28,16 +24,17 @@ typedef struct {
 
 	VECTOR(paused_thread) threads;
 	VECTOR(uintptr_t) words; /* The threads' registers. */
+	process_stop stop;
 	bool has_passed_filter;
 } pause_state;
 
 /*
- * Stops every thread. Returns 0; EPERM if tracing is refused; ENOSYS if a seccomp filter forbids
- * it; ETIMEDOUT; or ENOMEM. Call pause_end() whatever it returns.
+ * Stops every thread. Returns as process_stop_begin(), or ENOSYS if a seccomp filter forbids
+ * tracing. Call pause_end() whatever it returns.
  */
 int pause_begin(pause_state *pause);
 
-/* Lets the threads go on. A system call that the stop has interrupted begins again. */
+/* Lets the threads go on. */
 void pause_end(pause_state *pause);
 
 /* Fills in the threads' names. Any process may call it, after pause_end(). */

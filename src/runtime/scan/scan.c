@@ -151,6 +151,8 @@ static const char *explain(int error)
 		return "its threads cannot be paused: a seccomp filter forbids ptrace";
 	case ETIMEDOUT:
 		return "one of its threads did not pause within two seconds";
+	case EINPROGRESS:
+		return "one of its threads stayed in a system call that a pause would cut short or prolong";
 	case EBUSY:
 		return "one of its threads stayed in realloc, where a block is in no one place";
 	case EFBIG:
