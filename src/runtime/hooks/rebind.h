@@ -18,6 +18,11 @@ typedef bool rebind_choice(const char *name, uintptr_t *address);
 
 typedef enum {
 	REBIND_OTHERS_CALLS, /* The library's own calls still reach the originals. */
+	/*
+	 * For a program that has been running, and may have stored a function's address. If any
+	 * code compares such an address, the references keep theirs, and only the calls are
+	 * rebound.
+	 */
 	REBIND_ALL_CALLS,
 } rebind_scope;
 
