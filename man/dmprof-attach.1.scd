@@ -25,7 +25,7 @@ an attached run with *dmprof growth* or *dmprof diff*. A cache that only replace
 rises at first, as a leak does, but *heap-other* falls by as much and the total stays level.
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
-dmprof's two threads, closes its descriptors and releases the record of blocks. The run's
+dmprof's thread and releases the record of blocks. The run's
 ending is *stopped*. The library stays loaded, with its table of stacks, and attaching
 again starts a new run.
 
@@ -42,7 +42,8 @@ again starts a new run.
 
 *--force*
 	Try a process whose seccomp filter is not known to allow dmprof's system calls. The
-	filter may then kill it.
+	filter may then kill it. If after 4 seconds the process is still in a call that a stop
+	would cut short or prolong, stop it anyway.
 
 *-q*, *--quiet*
 	Print no summary. Names are then saved only for a process in a container.
@@ -77,21 +78,34 @@ wait, as in *read*(2) or *epoll_wait*(2). Otherwise it goes on, and another is t
 
 The chosen thread starts a second one, which loads the library. It then goes back to what
 it was doing, with all its registers. If it was the only thread, it first waits up to 8 ms
-for the loading. A call that it was waiting in does not fail, and a sleep ends on time.
-But *epoll_wait*(2), *sigtimedwait*(2) and a socket's timeout start again with their whole
-time, so threads that are in those are tried later. Last come threads that may have children. If
-a signal that the process ignores, such as SIGCHLD, is sent to the chosen thread during its
-stop, the kernel wakes another thread with it, as under any debugger, and there one of those
-calls fails with EINTR.
+for the loading. The second thread has its own descriptor table, and leaves neither its
+stack nor a malloc arena behind.
+
+The system call that a thread was waiting in does not show the stop:
+
+- The call is made again, with what is left of its timeout. The kernel does not keep that
+  for calls such as *epoll_wait*(2) and *sigtimedwait*(2), so it is worked out from when the
+  thread last ran. For that, *attach* runs on the thread's CPU for a moment.
+- A timeout that cannot be shortened is waited for, and the thread is stopped only just
+  after its call has begun. Such are a socket's, a terminal's, and that of a call that
+  does not pass through libc.
+- A call that may have done part of its work is waited for. Such are a blocked *write*(2)
+  or *send*(2), *MSG_WAITALL*, *recvmmsg*(2) without *MSG_WAITFORONE*, and an
+  *io_uring_enter*(2) that both submits and waits. A thread that turns out to have been
+  running inside a write or a receive does the rest of it first.
+
+Threads that may have children are tried last. If a signal that the process ignores, such as
+SIGCHLD, is sent to the chosen thread during its stop, the kernel wakes another thread with
+it, as under any debugger, and there a call such as *epoll_wait*(2) fails with EINTR.
 
 If *attach* is killed, the process and its children detach by themselves within a second
-or so. No moment of that leaves a thread stopped, or in a wrong state. One window remains:
-if *attach* is killed in the fraction of a millisecond after it has stopped a thread in
-*epoll_wait*(2) or one of those other calls, the call fails with EINTR, as it does after
-SIGSTOP and SIGCONT.
+or so, and no thread stays stopped. Two windows remain. If it is killed in the fraction of
+a millisecond after it has stopped a thread in a call such as *epoll_wait*(2), the call
+fails with EINTR, as it does after SIGSTOP and SIGCONT. If it is killed while a thread does
+the rest of a write or a receive, that call returns the count of the rest alone.
 
 Beside the calls that *dmprof-record*(1) lists, attaching makes these in the process:
-*connect*, *ppoll*, *restart_syscall* and *sched_getaffinity*.
+*connect*, *ppoll*, *restart_syscall*, *sched_getaffinity*, *set_tid_address* and *unshare*.
 
 # REFUSALS
 
@@ -115,6 +129,8 @@ The process is left as it was, and the status is 1.
 :  Restart it under *record*
 |  No thread reaches a safe point in 4 seconds
 :  Try again, or *dmprof snapshot*
+|  Every thread stays for 4 seconds in a call that a stop would cut short or prolong
+:  Try while it has work to do, or *--force*
 |  A seccomp filter may kill it for one of dmprof's calls, or forbids one that is needed
 :  *--force*, or *dmprof snapshot*
 |  A seccomp filter cannot be read, because reading it needs CAP_SYS_ADMIN
@@ -128,10 +144,23 @@ or start a thread is refused only once it has loaded the library.
 On aarch64, a thread is passed over while it runs on a coroutine's stack, or uses SME, a guarded
 control stack, or SVE vectors of more than 512 bits. The kernel there does not tell a tracer which
 call a thread was in, so dmprof looks just before it stops the thread. A call such as
-*sigtimedwait*(2) that begins in between may fail with EINTR, as it would under a debugger.
+*sigtimedwait*(2) that begins in between may fail with EINTR, and a write may return
+early, as they would under a debugger.
+
+A timeout ends late by the time that interrupts and a hypervisor took from the thread's CPU
+while it waited. It begins again if the kernel has no _/proc/PID/sched_, if a cpuset keeps
+*attach* off that CPU, or if it is a socket's and Linux is older than 5.6. A restartable
+sequence is recognized from Linux 5.13 on.
 
 Calls through a pointer to *malloc* or *free* that the program took before are not seen. A
 block that is freed that way stays in the run until its address is used again.
+
+The address of such a function is another while dmprof is attached. But on x86-64, if the program
+is found to compare one, as in *release == free*, the addresses stay the same, and then no call
+through a pointer is seen. They differ all the same in what *dlsym*(3) returns, in libraries that
+are loaded meanwhile, and in a file whose calls cannot be edited, such as a large one built with
+*-fno-plt*. A comparison in a library that has a variable which begins as such an address, as
+libxml2 has, does not count.
 
 A program that the process starts by exec is not recorded. Children that it forked before
 are not either: attach to a worker, not to its master.
