@@ -1,0 +1,9 @@
+#!/usr/bin/env bats
+# A few random programs. `make stress` runs thousands.
+
+load ../common
+
+@test "random programs do the same alone, recorded and attached to" {
+	/usr/bin/python3 -B "$SOURCE/tests/random/seeds.py" --dmprof "$BUILD/dmprof" \
+		--program "$BUILD/tests/random/program/program" 1-24
+}
