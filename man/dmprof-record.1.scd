@@ -108,8 +108,9 @@ A dump is taken:
 - when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
   cgroup's memory limit, when it has grown by a quarter of the room that is left;
 - at exit, after every destructor, and at exec;
-- before a signal's default action ends the process. The other threads are stopped first. The
-  status, the core dump and what *sigaction*(2) reports stay as they would be;
+- before a signal's default action ends the process. The other threads are stopped first, in a
+  handler that a core dump shows on their stacks. The status, the core dump otherwise, and what
+  *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch with the program's age and with
   the cost of a dump: two seconds give at least five, and a week some 280. A sampled run takes
   fewer in its first minute, and spreads each over some milliseconds more. They fall on

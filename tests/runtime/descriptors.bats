@@ -16,6 +16,26 @@ load common
 	assert_between "$(meta Reason run/*.heap | grep -c peak)" 3 100
 }
 
+@test "on a kernel with no close_range, the thread still has its own table, and keeps no pipe open" {
+	local name
+	for name in descriptors:lowest-number surroundings:close-pipe; do
+		run -0 in_time strace -f -qq -o trace -e trace=close_range,unshare -e inject=close_range:error=ENOSYS \
+			env LD_PRELOAD="$RUNTIME" DMPROF_OUTPUT=run "$PROGRAMS/${name%:*}" "${name#*:}"
+		assert_equal "$output" "${name#*:}: done"
+		assert_contains "$(<trace)" "unshare(CLONE_FILES"
+	done
+	check_dumps
+}
+
+@test "where the thread can have no table of its own, dumps go on, in a child too" {
+	# shellcheck disable=SC2016
+	run -0 in_time "$PROGRAMS/filter" refuse close_range dmprof record -q -o run --interval 0.01 -- \
+		sh -c '(sleep 0.1; :); "$0" plain' "$PROGRAMS/surroundings"
+	assert_equal "$output" "plain: done"
+	assert_contains "$(meta Reason run/sleep.*.heap | xargs)" "time exit"
+	check_dumps
+}
+
 @test "after chroot and setuid there is none in parent or child, and both are recorded" {
 	[ "$(id -u)" -eq 0 ] || skip "only root can change its user"
 	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/descriptors" jail

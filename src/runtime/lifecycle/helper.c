@@ -294,7 +294,8 @@ static void go_on_without(void)
 		detach_finish();
 	} else if (descriptors_lead_out()) {
 		request_send(&(request){ REQUEST_LAST, "sandbox", ENDING_STOPPED, .cause = cause });
-		diagnostics_print("recording stopped:", cause, 0);
+		if (process_writes_dumps())
+			diagnostics_print("recording stopped:", cause, 0);
 		recorder_give_up();
 	}
 }

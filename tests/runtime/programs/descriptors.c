@@ -60,7 +60,7 @@ static void lowest_number(void)
 	closefrom(3);
 	pthread_t other = thread_start(rise_and_fall, NULL);
 	while (!crowd.must_stop) {
-		REQUIRE(dup(1) == 3 && dup(1) == 4);
+		REQUIRE(dup(1) == 3 && dup(2) == 4);
 		REQUIRE(close(3) == 0 && close(4) == 0);
 	}
 	thread_join(other);
