@@ -44,8 +44,11 @@ include src/run/foreign/foreign.am
 include src/symbols/symbols.am
 include src/policy/policy.am
 include src/ledger/ledger.am
+include src/classic/classic.am
+include src/query/query.am
 include src/analysis/analysis.am
 include src/analysis/policy/policy.am
+include src/findings/findings.am
 include src/report/report.am
 include src/report/top/top.am
 include src/control/control.am

@@ -14,7 +14,8 @@ Shows each row's course over the dumps from *--at* (by default *first*) on, with
 bytes that it gained and the kind that it mostly is. Rows are ranked by their gain, and
 one that is still rising comes first unless another gained 50 times more. It leaves out
 the profiler, the dump at exit and the dumps of a shutdown that frees the heap. It needs
-five dumps that are apart in time, and reads at most 500. *--by* (by default *function*),
+five dumps that are apart in time, and of more than 500 it reads from 250 to 500, spread evenly
+over the time. *--by* (by default *function*),
 *--value*, *-p*, *--top* and the other options are those of *summary* in *dmprof*(1).
 
 A row's *MAIN CALLER* is the function of your own that accounts for the most of its change; for a
@@ -54,7 +55,8 @@ If memory also swings widely between dumps, a slow leak may be reported as *sawt
 
 With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
 *resident*, *gained*, *idle_seconds* (the time that was left out in judging it), and
-*series*, its bytes at each of *times*. *total* is the last of their sum.
+*series*, its bytes at each of *times*. *total* is the last of their sum. For *findings*, see
+*dmprof*(1).
 
 # SEE ALSO
 

@@ -41,7 +41,7 @@ something is lost; to fail on that, see BUDGETS.
 
 *--json*
 	Print *lost* and *blocks*; *rows*, with *name*, *lost*, *blocks* and any *caller*; *held*;
-	*holders*, with *name*, *held* and *blocks*; *dumps*; and *warnings*.
+	*holders*, with *name*, *held* and *blocks*; *dumps*; *warnings*; and *findings*, as in *dmprof*(1).
 
 The other options are those of *summary* in *dmprof*(1).
 

@@ -42,7 +42,7 @@ dimension. Every report groups those entries.
 	Thread stacks.
 
 *profiler*
-	dmprof's own memory.
+	dmprof's own memory. Output for people states it once, and leaves it out of tables.
 
 *unknown*
 	Whatever is left, such as mappings made by raw system calls.
@@ -125,8 +125,7 @@ can be the highest and yet show no owner.
 
 The peak is therefore the dump with the most memory in use, among those whose total less *profiler*
 is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*, *heap-free* and
-*heap-other*. So another dump, even the last, can be up to 5% higher than the peak. The report's
-timeline also includes the profiler's memory, which grows as the run goes on.
+*heap-other*. So another dump, even the last, can be up to 5% higher than the peak.
 
 A sampled run can miss the moment of its peak, so there a dump within a third of the highest is
 chosen if it has twice as much in use. Where no blocks were recorded, and for other profilers'
@@ -218,8 +217,8 @@ chunk takes two reads. Small chunks take between one read for each page and one 
 
 # WHAT RSS HIDES OR OVERSTATES
 
-These sizes are keys of *kernel* in *summary --json*. *summary* also explains any that reaches both
-2 MiB and 15% of the program's memory.
+These sizes are keys of *kernel* in *summary --json*. Any that is large is also a finding; see
+*dmprof*(1).
 
 [[ *huge*
 :[ In transparent huge pages, used or not.

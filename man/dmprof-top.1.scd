@@ -33,8 +33,7 @@ Sizes are those of *dmprof summary* for the same dump; an estimate has a *~*. Th
 difference is that anonymous mappings of unknown owner are not told apart by address.
 Verdicts, rates and main callers are those of *dmprof growth*, and are about the whole run,
 whichever dump is shown. They and the chart leave out the profiler's memory and pages
-that were given back with MADV_FREE. Beyond 500 dumps, the two commands read different
-ones, so their rates may differ a little.
+that were given back with MADV_FREE.
 
 By default, a process dumps less often as it ages, and the first line then says how old
 the dump is. Press *n* for a new one, or record with *--interval*.
@@ -79,7 +78,7 @@ the dump is. Press *n* for a new one, or record with *--interval*.
 |  *n*
 :  Have the process take a dump now, as *dmprof ctl* does.
 |  *w*
-:  Show all warnings, and the notes that *summary* would print.
+:  Show all warnings, and the findings of *summary* and *growth*.
 |  *?*, *q*
 :  List the keys; quit.
 

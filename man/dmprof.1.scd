@@ -214,7 +214,8 @@ and their ancestors; those that were killed or stopped count as the largest.
 	with *--by*, all with *--json*, and otherwise 8.
 
 *--brief*
-	Show only the total, the tree of processes, and the largest kinds and components.
+	Show only the total, the tree of processes, the largest kinds and components, and the
+	findings.
 
 *--json*
 	Print bytes, nested once for each dimension (by default *kind*), largest
@@ -234,8 +235,35 @@ It also has *process*, *command*, *allocator*, *coverage* and *processes*, and w
 *pss* and the other sizes that *dmprof-ledger*(7) lists. With a cgroup's account, there is
 *cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *name* and *bytes*.
 
-Here and in the other reports, a headline gives the program's memory, and dmprof's own beside it. In
-tables and JSON, a total includes the *profiler* row unless the command says otherwise.
+Here and in the other reports, a headline gives the program's memory, and dmprof's own beside it. Tables,
+shares and timelines leave dmprof's own memory out. JSON and the exports keep it, as the *profiler*
+row, and their totals include it unless the command says otherwise.
+
+# FINDINGS
+
+Findings are what dmprof concludes, in sentences, the most important first. Every output takes them
+from one list. Those about a dump are in *summary*, and so at the end of *record*. Those that take a
+series of dumps are in *growth*, with the warnings and what RSS hides. *leaks* has those of the
+scans. The page, which *serve* also gives, and *top* have them all.
+
+A size is worth a finding from 2 MiB and 10% of the program's memory on, and a steady leak from a
+fifth of that. Lost blocks, endings and gaps in a recording always are. Pages that were given back
+with MADV_FREE are charged to no function in a finding.
+
+The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with these keys:
+
+[[ *topic*
+:[ *ended*, *limit*, *lost*, *grows*, *held*, *largest*, *fragmented*, *free*, *copied*, *hidden* (what RSS hides or overstates) or *unseen* (what dmprof could not look into). More may be added.
+|  *text*
+:  What was found.
+|  *bytes*
+:  The size that it is about, or 0 if that is not known.
+|  *covered*
+:  For a scan, the bytes of the blocks that it searched.
+|  *process*, *function*, *source*
+:  Where they apply. The last two are in your own code.
+|  *next*
+:  A list of things to do: a change to make, or a command that starts with *dmprof* and works as it is typed.
 
 # DIFF
 
@@ -277,7 +305,7 @@ It then shows what tasks waited for, and the checkpoints in order, each with its
 *dmprof report* [*-p* _POLICY_] *-o* _FILE.html RUN_
 
 Writes one HTML page that works offline. It opens with findings, each a link to its evidence: what
-grows and at which line, what is lost, fragmented or un-shared, and how the run ended. Below are
+grows and at which line, what is lost, fragmented or copied, and whether the process died. Below are
 the peak, a timeline that splits by any dimension, and for any dump a table and a flame graph.
 Choosing two dumps shows what changed. The page's address keeps every choice. The foot of the page
 has the calls that allocate most often, the keyboard shortcuts and a glossary.
@@ -306,8 +334,8 @@ A policy is a file of rules that name components; see *dmprof-policy*(5).
 	a script's package, namespace, source folder or prefix of names.
 
 *lint* _POLICY_ [_RUN_]
-	Find bad patterns, rules that an earlier one hides and an ungrouped _a|b_, and exit
-	with 3 if there are any. With a run, also note the rules that never match and the
+	Find bad patterns, an ungrouped _a|b_, and rules that an earlier one hides with the same
+	patterns or with a catch-all, and exit with 3 if there are any. With a run, also note the rules that never match and the
 	largest stacks that are left over.
 
 *explain* _POLICY RUN FUNCTION_

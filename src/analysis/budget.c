@@ -2,9 +2,9 @@
 
 #include "analysis/diff.h"
 #include "base/error.h"
+#include "classic/reserved.h"
 #include "ledger/component.h"
 #include "ledger/profile.h"
-#include "ledger/reserved.h"
 
 static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
 static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, 2 };
@@ -112,7 +112,7 @@ static void measure(const budget *limits, budget_item *item, int64_t killed_byte
 {
 	const group *held = sum_for(&limits->held, item);
 	const group *used = item->is_increase ? sum_for(&limits->gained, item) : held;
-	item->resident_bytes = held ? held->resident_bytes : 0;
+	item->resident_bytes = held ? held->amounts[VALUE_RESIDENT] : 0;
 	item->held_bytes = held ? held->amount : 0;
 	item->used_bytes = used ? used->amount : 0;
 	item->base_bytes = item->held_bytes - item->used_bytes;
@@ -139,10 +139,11 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 			    unscanned->dump->path, policy_label(rules));
 		return false;
 	}
-	limits->held.total = group_ledger_labelled(ledger, &by_function, KINDS_PROGRAM,
-						   diff_lasting_label, NULL);
-	limits->held.components =
-		group_ledger_labelled(ledger, &by_component, KINDS_ALL, diff_lasting_label, NULL);
+	query asked = { ledger->value, by_function, .callers = CALLERS_BY_FUNCTION };
+	limits->held.total = query_group(ledger, &asked);
+	asked.by = by_component;
+	asked.kinds = KINDS_ALL;
+	limits->held.components = query_group(ledger, &asked);
 	if (base) {
 		limits->gained.total = diff_ledgers(base, ledger, &by_function, KINDS_PROGRAM);
 		limits->gained.components = diff_ledgers(base, ledger, &by_component, KINDS_ALL);

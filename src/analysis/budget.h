@@ -3,7 +3,7 @@
 
 #include "analysis/leaks.h"
 #include "base/json_file.h"
-#include "ledger/group.h"
+#include "query/group.h"
 #include "run/run.h"
 
 #define BUDGET_TOTAL "total"

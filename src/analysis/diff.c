@@ -47,15 +47,6 @@ static const char *intern_bracketed(const char *words, const char *name)
 	return intern(label);
 }
 
-const char *diff_lasting_label(void *data G_GNUC_UNUSED, dimension by, const memory_ledger *ledger,
-			       const ledger_entry *entry)
-{
-	if (by == DIMENSION_MAPPING && entry->kind == KIND_UNKNOWN && entry->details->mapped_path &&
-	    !*entry->details->mapped_path)
-		return intern_bracketed("anonymous", entry->details->mapped_permission);
-	return dimension_label(by, ledger, entry);
-}
-
 /* A script can be edited while its interpreter stays the same. */
 static bool may_have_moved(const matching *names, const symbol *address)
 {
@@ -79,7 +70,7 @@ static const char *matched_label(void *data, dimension by, const memory_ledger *
 	    may_have_moved(names, address))
 		return moved_lines_find(
 			by == DIMENSION_SOURCE ? names->moved_owners : names->moved_callers, place);
-	return diff_lasting_label(NULL, by, ledger, entry);
+	return dimension_lasting_label(by, ledger, entry);
 }
 
 static moved_lines *follow_lines(dimension by, const nesting *levels, const memory_ledger *before,
@@ -100,8 +91,12 @@ group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, con
 	compare_builds(&names, &profile_run(before->profile)->code,
 		       &profile_run(after->profile)->code);
 
-	g_autoptr(group) old = group_ledger_labelled(before, levels, kinds, matched_label, &names);
-	group *change = group_ledger_labelled(after, levels, kinds, matched_label, &names);
+	query asked = {
+		after->value,           *levels,       kinds, .callers = CALLERS_BY_FUNCTION,
+		.label = matched_label, .data = &names
+	};
+	g_autoptr(group) old = query_group(before, &asked);
+	group *change = query_group(after, &asked);
 	group_subtract(change, old);
 	group_drop_zeros(change);
 	return change;

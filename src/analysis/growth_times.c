@@ -55,7 +55,8 @@ static bool has_shut_down(const run *files)
 	       (files->choice.service && ending == ENDING_EXIT);
 }
 
-size_t growth_times_end(const run *files, size_t first)
+/* Of the dumps from index first on, returns the end of those from before the process shut down. */
+static size_t find_end(const run *files, size_t first)
 {
 	size_t end = files->dumps->len - run_has_ended(files);
 	return has_shut_down(files) ? skip_shutdown(files, first, end) : end;
@@ -81,7 +82,7 @@ void growth_times_choose(growth_times *times, const run *files, size_t first, co
 				 .seconds = g_new(double, offered_count),
 				 .has_ended = run_has_ended(files),
 				 .has_shut_down = has_shut_down(files) };
-	size_t end = growth_times_end(files, first);
+	size_t end = find_end(files, first);
 	const timeline *filter = find_filter(files, first, end);
 	for (size_t i = 0; i < offered_count && offered[i] < end; i++) {
 		const dump_meta *meta = &run_dump_at(files, offered[i])->meta;

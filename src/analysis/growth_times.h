@@ -4,9 +4,6 @@
 #include "analysis/trend.h"
 #include "run/run.h"
 
-/* Of a longer run, about this many dumps are read. */
-#define GROWTH_DUMP_LIMIT 500
-
 typedef struct {
 	size_t *indexes; /* Of each dump that counts. */
 	double *seconds; /* The process's age at each. */
@@ -20,9 +17,6 @@ typedef struct {
 
 void growth_times_clear(growth_times *times);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(growth_times, growth_times_clear)
-
-/* Of the dumps from index first on, returns the end of those from before the process shut down. */
-size_t growth_times_end(const run *files, size_t first);
 
 /* Fills in times from those of the offered dumps that count. Their indexes rise, from first on. */
 void growth_times_choose(growth_times *times, const run *files, size_t first, const size_t *offered,

@@ -14,14 +14,14 @@ void leaks_free(leaks *found)
 
 static bool add_scan(leaks *found, run_profile *profile, const policy *rules, GError **error)
 {
-	memory_ledger *ledger = profile_ledger(profile, profile_run(profile)->chosen, NULL, error);
+	memory_ledger *ledger = profile_chosen_ledger(profile, NULL, error);
 	if (!ledger)
 		return false;
-	ledger->value = VALUE_VIRTUAL;
+
 	g_ptr_array_add(found->ledgers, ledger);
 	memory_ledger *lost = holders_lost_ledger(profile, ledger->dump);
 	g_ptr_array_add(found->lost, lost);
-	return !rules || profile_classify(profile, lost, rules, error);
+	return !rules || profile_classify(lost, rules, FEED_LEDGER, error);
 }
 
 /* An image that called exec is never scanned, and has left no memory behind. */
@@ -40,7 +40,8 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open,
 		  GError **error)
 {
 	g_autoptr(leaks) found = g_new(leaks, 1);
-	*found = (leaks){ g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free),
+	*found = (leaks){ profile_run(profile),
+			  g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free),
 			  g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free),
 			  g_ptr_array_new_with_free_func((GDestroyNotify)profile_free),
 			  g_ptr_array_new_with_free_func(g_free) };
@@ -75,10 +76,10 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open,
 
 static group *group_all(const GPtrArray *ledgers, const nesting *levels)
 {
+	query asked = { VALUE_VIRTUAL, *levels, KINDS(KIND_HEAP), .callers = CALLERS_BY_FUNCTION };
 	group *sum = NULL;
 	for (size_t i = 0; i < ledgers->len; i++) {
-		g_autoptr(group) part = group_ledger_labelled(
-			ledgers->pdata[i], levels, KINDS(KIND_HEAP), group_usual_label, NULL);
+		g_autoptr(group) part = query_group(ledgers->pdata[i], &asked);
 		if (sum)
 			group_add(sum, part);
 		else

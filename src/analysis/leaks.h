@@ -1,10 +1,11 @@
 /* What the scans of one process, or of all of a service's, found to be lost or held. */
 #pragma once
 
-#include "ledger/group.h"
 #include "ledger/profile.h"
+#include "query/group.h"
 
 typedef struct {
+	const run *asked; /* The process or service that was asked about. */
 	/* Of memory_ledger, one of each for each process: its dump's, and its lost structures'. */
 	GPtrArray *ledgers, *lost;
 	GPtrArray *profiles; /* Those that were opened for them. */

@@ -4,9 +4,6 @@
 #define PROMPT_FILL_SECONDS 0.25
 
 enum {
-	/* A stack's mappings are worth a word from this size and this share of the total on. */
-	NOTABLE_BYTES = 2 << 20,
-	NOTABLE_PERCENT = 5,
 	/* A mapping of this size is a reservation if no more than this share of it is resident. */
 	RESERVATION_BYTES = 32 << 20,
 	RESERVATION_PERCENT = 75,
@@ -37,12 +34,8 @@ static bool has_same_mappings(const dump_row *earlier, const dump_row *now)
 	       earlier->live.virtual_bytes >= now->live.virtual_bytes;
 }
 
-static bool has_filled_late(const run *files, const dump *loaded, const dump_row *now)
+static bool has_filled_late(const run *files, size_t end, const dump_row *now)
 {
-	size_t end = 0;
-	while (end < files->dumps->len && !g_str_equal(run_dump_at(files, end)->path, loaded->path))
-		end++;
-
 	/* A binary search for the first dump that had all of these mappings. */
 	size_t first = 0;
 	for (size_t high = end; first < high;) {
@@ -104,7 +97,7 @@ static int compare_sizes(const void *a, const void *b)
 	return (left < right) - (left > right);
 }
 
-GArray *private_allocators_find(const memory_ledger *ledger)
+GArray *private_allocators_find(const memory_ledger *ledger, uint64_t least_bytes)
 {
 	GArray *found = g_array_new(FALSE, FALSE, sizeof(private_allocator));
 	const dump *loaded = ledger->dump;
@@ -112,8 +105,6 @@ GArray *private_allocators_find(const memory_ledger *ledger)
 		return found;
 
 	const run *files = profile_run(ledger->profile);
-	uint64_t least_bytes =
-		MAX(NOTABLE_BYTES, loaded->stats.total.resident_bytes / 100 * NOTABLE_PERCENT);
 	g_autoptr(GArray) sums = sum_mappings(ledger);
 	for (size_t i = 0; i < sums->len; i++) {
 		private_allocator mapped = g_array_index(sums, private_allocator, i);
@@ -123,7 +114,7 @@ GArray *private_allocators_find(const memory_ledger *ledger)
 		if (row.live.resident_bytes == 0 || row.pooled.virtual_bytes > 0)
 			continue;
 		mapped.has_filled_late =
-			!is_reservation(&row) && has_filled_late(files, loaded, &row);
+			!is_reservation(&row) && has_filled_late(files, ledger->dump_index, &row);
 		if (mapped.has_filled_late || is_reservation(&row))
 			g_array_append_val(found, mapped);
 	}

@@ -15,8 +15,8 @@ typedef struct {
 } private_allocator;
 
 /*
- * Returns a new array of private_allocator, largest first, for the anonymous mappings that hold a
- * notable share of the ledger. It may read a few earlier dumps of the run. Mappings that the
+ * Returns a new array of private_allocator, largest first, for the anonymous mappings that hold
+ * least_bytes or more. It may read a few earlier dumps of the run. Mappings that the
  * program declared as pools are left out, because their blocks have their own stacks.
  */
-GArray *private_allocators_find(const memory_ledger *ledger);
+GArray *private_allocators_find(const memory_ledger *ledger, uint64_t least_bytes);

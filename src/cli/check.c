@@ -36,14 +36,12 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 	g_autoptr(run_profile) old =
 		base_path ? run_options_open_side(&input, RUN_OLD, base_path, limits->at, error)
 			  : NULL;
-	g_autoptr(memory_ledger) base =
-		old ? profile_ledger(old, profile_run(old)->chosen, rules, error) : NULL;
+	g_autoptr(memory_ledger) base = old ? profile_chosen_ledger(old, rules, error) : NULL;
 	if (base_path && !base)
 		return STATUS_FAILED;
 	g_autoptr(run_profile) new =
 		run_options_open_side(&input, RUN_NEW, arguments[1], limits->at, error);
-	g_autoptr(memory_ledger) ledger =
-		new ? profile_ledger(new, profile_run(new)->chosen, rules, error) : NULL;
+	g_autoptr(memory_ledger) ledger = new ? profile_chosen_ledger(new, rules, error) : NULL;
 	if (!ledger)
 		return STATUS_FAILED;
 	if (!allows_incomplete && (!budget_check_complete(profile_run(new), error) ||

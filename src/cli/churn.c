@@ -13,8 +13,7 @@ static int run_churn(const command *self, int argc, char **argv, GError **error)
 	g_autoptr(run_profile) profile =
 		arguments ? run_options_open(&input, arguments[0], error) : NULL;
 	g_autoptr(memory_ledger) ledger =
-		profile ? profile_ledger(profile, profile_run(profile)->chosen, chosen.rules, error)
-			: NULL;
+		profile ? profile_chosen_ledger(profile, chosen.rules, error) : NULL;
 	if (!ledger)
 		return STATUS_FAILED;
 

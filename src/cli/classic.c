@@ -1,8 +1,8 @@
 #include "cli/classic.h"
 
+#include "classic/rows.h"
 #include "cli/installed.h"
 #include "cli/progress.h"
-#include "ledger/component.h"
 
 static int compare_labels(const void *a, const void *b)
 {
@@ -61,8 +61,8 @@ int classic_run_table(const command *self, int argc, char **argv, bool is_series
 
 	const run *files = profile_run(profile);
 	size_t last = is_series ? files->dumps->len - 1 : files->chosen;
-	g_autoptr(GPtrArray) tables =
-		series_read(profile, input.policies, files->chosen, last, progress_show, error);
+	g_autoptr(GPtrArray) tables = classic_tables_read(profile, input.policies, files->chosen,
+							  last, progress_show, error);
 	if (!tables)
 		return STATUS_FAILED;
 	classic_note_coverage(profile, files->chosen, last);
@@ -77,11 +77,11 @@ memory_ledger *classic_ledger(run_profile *profile, const policy *rules, const c
 	dump *loaded = profile_load_dump(profile, files->chosen, error);
 	if (!loaded)
 		return NULL;
-	g_autoptr(memory_ledger) ledger =
-		profile_build_ledger(profile, loaded, profile_classic_feed(rules));
+	g_autoptr(memory_ledger) ledger = classic_rows_build(profile, loaded, rules);
 	ledger->owned_dump = loaded;
-	if (component && (!profile_classify(profile, ledger, rules, error) ||
-			  !component_select(ledger, rules, component, error)))
+	if (component &&
+	    (!classic_rows_classify(ledger, rules, error) ||
+	     !component_select(ledger, rules, classic_rows_fallback(rules), component, error)))
 		return NULL;
 	classic_note_coverage(profile, files->chosen, files->chosen);
 	return g_steal_pointer(&ledger);

@@ -18,15 +18,16 @@ static int run_diff(const command *self, int argc, char **argv, GError **error)
 	g_autoptr(run_profile) new =
 		old ? run_options_open_side(&input, RUN_NEW, arguments[1], NULL, error) : NULL;
 	g_autoptr(memory_ledger) before =
-		new ? profile_ledger(old, profile_run(old)->chosen, chosen.rules, error) : NULL;
+		new ? profile_chosen_ledger(old, chosen.rules, error) : NULL;
 	g_autoptr(memory_ledger) after =
-		before ? profile_ledger(new, profile_run(new)->chosen, chosen.rules, error) : NULL;
+		before ? profile_chosen_ledger(new, chosen.rules, error) : NULL;
 	if (!after)
 		return STATUS_FAILED;
 	if (g_str_equal(before->dump->path, after->dump->path))
 		g_message("both are %s; choose two dumps with --at OLD,NEW", after->dump->path);
 
-	g_autoptr(group) change = diff_ledgers(before, after, &chosen.levels, KINDS_ALL);
+	g_autoptr(group) change = diff_ledgers(before, after, &chosen.levels,
+					       chosen.is_json ? KINDS_ALL : KINDS_PROGRAM);
 	group_keep_top(change, chosen.top);
 	if (chosen.is_json)
 		diff_print_json(stdout, before, after, change);

@@ -5,7 +5,7 @@
 #include "cli/progress.h"
 #include "cli/run_options.h"
 #include "format/settings.h"
-#include "report/advice.h"
+#include "report/words.h"
 
 #include <unistd.h>
 
@@ -94,7 +94,8 @@ static bool prepare_options(run_options *input, export_request *request, const f
 {
 	bool is_time = value_is_time(request->value);
 	input->needs_lines = !is_time;
-	input->value = request->value < VALUE_ALLOCATED ? request->value : VALUE_RESIDENT;
+	input->value =
+		is_time || value_is_history(request->value) ? VALUE_RESIDENT : request->value;
 	input->with_history =
 		value_is_history(request->value) || (chosen->has_allocated && !is_time);
 	/* These values add up over the run, so the peak has only a part of them. */
@@ -112,18 +113,18 @@ static void warn_of_caveats(const export_request *request)
 {
 	const run *files = profile_run(request->profile);
 	if (value_is_history(request->value))
-		run_options_warn(
-			advice_on_history(files, &run_dump_at(files, files->chosen)->meta));
+		run_options_warn(words_of_findings(
+			findings_of_heads(files, request->value, FINDINGS_OF_COVERAGE)));
 	if (!request->advice)
 		return;
 	if (*request->advice) {
-		run_options_warn(g_steal_pointer(request->advice));
+		run_options_warn(words_of_findings(g_steal_pointer(request->advice)));
 		return;
 	}
-	g_autoptr(memory_ledger) ledger =
-		profile_ledger(request->profile, files->chosen, NULL, NULL);
+	g_autoptr(memory_ledger) ledger = profile_chosen_ledger(request->profile, NULL, NULL);
 	if (ledger)
-		run_options_warn(advice_on_owners(ledger));
+		run_options_warn(
+			words_of_findings(findings_collect(ledger, NULL, FINDINGS_OF_OWNERS)));
 }
 
 static bool export(run_options *input, const options *given, char **arguments, GError **error)
@@ -155,6 +156,9 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 {
 	g_auto(run_options) input = { .takes_all = true };
 	g_auto(options) given = { 0 };
+	g_autofree char *values = run_options_list_values(0, VALUE_COUNT - 1);
+	g_autofree char *value_help =
+		g_strconcat("Add up one of ", values, "; the last three are of spans", NULL);
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.path,
 		  "Write to FILE, not to stdout", "FILE" },
@@ -162,9 +166,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		  "Name components by this policy (" DEFAULT_POLICY ")", "POLICY" },
 		{ "component", 'c', 0, G_OPTION_ARG_FILENAME, &given.component,
 		  "Export only this component", "COMPONENT" },
-		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value,
-		  "resident, private, proportional, virtual, blocks, allocated, allocations or temporary; for spans, time, running or waiting",
-		  "VALUE" },
+		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value, value_help, "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
 		{ 0 },

@@ -31,15 +31,10 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 		  "N" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
 	};
-	const GOptionEntry value_entry = {
-		"value",
-		0,
-		0,
-		G_OPTION_ARG_FILENAME,
-		&value,
-		"Add up resident, private, proportional, virtual, blocks, allocated, allocations or temporary",
-		"VALUE"
-	};
+	g_autofree char *values = run_options_list_values(0, VALUE_LEDGER_COUNT - 1);
+	g_autofree char *value_help = g_strconcat("Add up one of ", values, NULL);
+	const GOptionEntry value_entry = { "value", 0,          0,      G_OPTION_ARG_FILENAME,
+					   &value,  value_help, "VALUE" };
 	g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
 	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
 	if (!input->has_fixed_value)
@@ -54,8 +49,8 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
 	if (!arguments || !parse_top(chosen, top, error) ||
 	    (!input->has_fixed_value &&
-	     !run_options_parse_value(input, value, self->name, VALUE_RESIDENT, VALUE_TEMPORARY,
-				      &input->value, error)) ||
+	     !run_options_parse_value(input, value, self->name, VALUE_RESIDENT,
+				      VALUE_LEDGER_COUNT - 1, &input->value, error)) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);

@@ -1,7 +1,7 @@
 #include "report/text/growth.h"
 #include "cli/grouping.h"
 #include "cli/progress.h"
-#include "report/run_warnings.h"
+#include "report/words.h"
 
 static int run_growth(const command *self, int argc, char **argv, GError **error)
 {
@@ -14,19 +14,27 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 		grouping_parse(&chosen, "function", &input, self, NULL, argc, argv, 1, error);
 	g_autoptr(run_profile) profile =
 		arguments ? run_options_open(&input, arguments[0], error) : NULL;
-	g_autoptr(growth) found =
-		profile ? growth_read(profile, &chosen.levels, chosen.rules, progress_show, error)
-			: NULL;
-	if (profile && !found)
-		run_options_warn(run_warnings(profile_run(profile)));
-	if (!found)
+	if (!profile)
 		return STATUS_FAILED;
 
+	const run *files = profile_run(profile);
+	g_autoptr(time_series) table_sums =
+		series_new(&(query){ input.value, chosen.levels, .callers = CALLERS_BY_FUNCTION });
+	g_autoptr(time_series) finding_sums = findings_series_new(files, input.value);
+	g_autoptr(memory_ledger) last = NULL;
+	g_autoptr(GArray) indexes = growth_read(profile, files->chosen, chosen.rules,
+						(time_series *[]){ table_sums, finding_sums }, 2,
+						&last, progress_show, error);
+	if (!indexes) {
+		run_options_warn(words_of_run(files));
+		return STATUS_FAILED;
+	}
+	growth *trends = findings_judge(finding_sums, files, indexes);
+	g_autoptr(GPtrArray) findings = findings_collect(last, trends, GROWTH_FINDINGS);
+	growth_free(trends);
+	g_autoptr(growth) found = growth_judge(table_sums, files, indexes, 0);
 	growth_keep_top(found, chosen.top, chosen.has_top || chosen.is_json);
-	if (chosen.is_json)
-		growth_print_json(stdout, found);
-	else
-		growth_print_table(stdout, found, &chosen.levels);
+	(chosen.is_json ? growth_print_json : growth_print_table)(stdout, found, last, findings);
 	return STATUS_OK;
 }
 

@@ -1,7 +1,7 @@
 #include "report/text/phases.h"
 #include "base/error.h"
 #include "cli/run_options.h"
-#include "report/run_warnings.h"
+#include "report/words.h"
 
 static int run_phases(const command *self, int argc, char **argv, GError **error)
 {
@@ -37,7 +37,7 @@ static int run_phases(const command *self, int argc, char **argv, GError **error
 		g_autofree char *dropped = phases_describe_dropped(found);
 		if (found->dropped_checkpoints)
 			g_warning("%s", dropped);
-		run_options_warn(run_warnings(files));
+		run_options_warn(words_of_run(files));
 		phases_print_json_lines(stdout, found);
 	} else if (is_json) {
 		phases_print_json(stdout, found);

@@ -11,7 +11,7 @@ static int run_suggest(const command *self, int argc, char **argv, GError **erro
 	g_autoptr(run_profile) profile =
 		arguments ? run_options_open(&input, arguments[0], error) : NULL;
 	g_autoptr(memory_ledger) ledger =
-		profile ? profile_ledger(profile, profile_run(profile)->chosen, NULL, error) : NULL;
+		profile ? profile_chosen_ledger(profile, NULL, error) : NULL;
 	g_autoptr(GArray) rules = ledger ? policy_suggest(ledger, error) : NULL;
 	if (!rules)
 		return STATUS_FAILED;
@@ -54,8 +54,7 @@ static int run_explain(const command *self, int argc, char **argv, GError **erro
 	g_autoptr(run_profile) profile =
 		rules ? run_options_open(&input, arguments[1], error) : NULL;
 	g_autoptr(memory_ledger) ledger =
-		profile ? profile_ledger(profile, profile_run(profile)->chosen, rules, error)
-			: NULL;
+		profile ? profile_chosen_ledger(profile, rules, error) : NULL;
 	g_autoptr(GPtrArray) explanations =
 		ledger ? policy_explain(ledger, rules, arguments[2], error) : NULL;
 	if (!explanations)

@@ -26,7 +26,7 @@ static int run_pprof(const command *self, int argc, char **argv, GError **error)
 	const run *files = profile_run(profile);
 	if (!files->maps_text)
 		g_warning("%s.maps is missing, so pprof will find no names", files->code.prefix);
-	classic_print_pprof(stdout, ledger, for_pipe);
+	classic_print_pprof(stdout, ledger, policy_is_classic(rules), for_pipe);
 	return STATUS_OK;
 }
 

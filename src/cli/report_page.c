@@ -102,8 +102,7 @@ bool report_page_write(FILE *out, const run_options *input, const char *path,
 	first.takes_all = true;
 	if (!input->process && !input->at && service_is_in_folder(path))
 		first.process = SERVICE_LABEL;
-	if (g_strcmp0(first.process, SERVICE_LABEL) == 0)
-		first.value = VALUE_PROPORTIONAL;
+	first.value = query_usual_value(first.process);
 	g_autoptr(run_profile) profile = run_options_open(&first, path, error);
 	if (!profile)
 		return false;

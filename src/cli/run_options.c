@@ -4,7 +4,7 @@
 #include "cli/installed.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
-#include "report/run_warnings.h"
+#include "report/words.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -122,28 +122,35 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 	return rules;
 }
 
-static bool names_all(const run_options *input)
+static value_id usual_value(const run_options *input)
 {
-	if (input->process_pair)
-		return g_strv_contains((const char *const *)input->process_pair, SERVICE_LABEL);
-	return g_strcmp0(input->process, SERVICE_LABEL) == 0;
+	char *const *pair = input->process_pair;
+	if (!pair)
+		return query_usual_value(input->process);
+	return MAX(query_usual_value(pair[0]), query_usual_value(pair[1]));
+}
+
+char *run_options_list_values(value_id first, value_id last)
+{
+	GString *list = g_string_new(NULL);
+	for (value_id value = first; value <= last; value++)
+		g_string_append_printf(list, "%s%s", list->len ? ", " : "", value_name(value));
+	return g_string_free(list, FALSE);
 }
 
 bool run_options_parse_value(const run_options *input, const char *name, const char *owner,
 			     value_id first, value_id last, value_id *value, GError **error)
 {
 	if (!name) {
-		*value = first == VALUE_RESIDENT && names_all(input) ? VALUE_PROPORTIONAL : first;
+		*value = first == VALUE_RESIDENT ? usual_value(input) : first;
 		return true;
 	}
-	g_autoptr(GString) valid = g_string_new(NULL);
-	for (*value = first; *value <= last; ++*value) {
+	for (*value = first; *value <= last; ++*value)
 		if (g_str_equal(name, value_name(*value)))
 			return true;
-		g_string_append_printf(valid, "%s%s", valid->len ? ", " : "", value_name(*value));
-	}
+	g_autofree char *valid = run_options_list_values(first, last);
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "%s has no value \"%s\"; it has %s", owner,
-		    name, valid->str);
+		    name, valid);
 	return false;
 }
 
@@ -217,7 +224,7 @@ run_profile *run_options_open_choice(const run_options *input, const choice_requ
 	if (profile && input->scan == SCAN_PREFERRED)
 		warn_unless_scanned(profile_run(profile));
 	if (profile && !input->prints_warnings)
-		run_options_warn(run_warnings(profile_run(profile)));
+		run_options_warn(words_of_run(profile_run(profile)));
 
 	/*
 	 * Each dump needs the same arrays as the last, so their pages are kept instead of unmapped.

@@ -22,7 +22,8 @@ typedef struct {
 	bool has_fixed_value; /* Set before parsing: the command has no --value. */
 	bool finds_scans;     /* Set before parsing: the command sets scan itself. */
 	bool takes_all;       /* --process all reads every process as one ledger. */
-	/* The command's own output has the run_warnings, so opening does not put them on stderr. */
+	/* The command's own output has the FINDINGS_OF_RUN, so opening does not put them on stderr.
+	 */
 	bool prints_warnings;
 	/* Shows the progress of finding names in place of a bar on stderr; or NULL. */
 	void (*progress)(const char *what, size_t done, size_t total);
@@ -46,6 +47,9 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
  * Load policies before opening a run, because they decide how much is symbolized.
  */
 const policy *run_options_load_policy(run_options *input, const char *name, GError **error);
+
+/* Returns the names of the values from first to last, as a new list with commas. */
+char *run_options_list_values(value_id first, value_id last);
 
 /*
  * Finds the value of this name among those from first to last, which are all that the command or

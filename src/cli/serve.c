@@ -21,8 +21,7 @@ static run_profile *open_newest(const served_run *served, bool with_history, GEr
 	input.with_history = with_history;
 	if (!input.process && service_is_in_folder(served->path))
 		input.process = SERVICE_LABEL;
-	if (g_strcmp0(input.process, SERVICE_LABEL) == 0)
-		input.value = VALUE_PROPORTIONAL;
+	input.value = query_usual_value(input.process);
 	return run_options_open(&input, served->path, error);
 }
 

@@ -26,14 +26,14 @@ static int run_summary(const command *self, int argc, char **argv, GError **erro
 	}
 
 	bool is_overview = !chosen.has_levels && !chosen.is_json;
-	input.needs_lines |= is_overview && !is_brief;
+	/* Findings name lines. */
+	input.needs_lines |= is_overview || chosen.is_json;
 	if (is_overview && !chosen.rules &&
 	    !(chosen.rules = run_options_load_policy(&input, NULL, error)))
 		return STATUS_FAILED;
 	g_autoptr(run_profile) profile = run_options_open(&input, arguments[0], error);
 	g_autoptr(memory_ledger) ledger =
-		profile ? profile_ledger(profile, profile_run(profile)->chosen, chosen.rules, error)
-			: NULL;
+		profile ? profile_chosen_ledger(profile, chosen.rules, error) : NULL;
 	if (!ledger)
 		return STATUS_FAILED;
 

@@ -9,9 +9,6 @@ void build_from_regions(memory_ledger *ledger, const buckets *table);
 /* Fills the ledger from a dump of Chromium or another profiler, inferring kinds from stacks. */
 void build_from_rows(memory_ledger *ledger);
 
-/* Fills the ledger with the overlapping entries of FEED_CLASSIC_ROWS; see profile.h. */
-void build_classic_rows(memory_ledger *ledger);
-
 /* Adds what profile_allocated describes, for one process. */
 bool build_from_history(memory_ledger *ledger, run *files, size_t dump_index, GError **error);
 

@@ -1,73 +1,7 @@
-/* The classic rows, and the ledger that Chromium's dumps make of them. */
+/* The ledger of a dump that has no REGIONS, which is made from its rows of STACKTRACES. */
 #include "base/intern.h"
 #include "ledger/build.h"
-
-static void place_in(memory_ledger *ledger, ledger_entry *entry, const dump_mapping *mapping)
-{
-	ledger_set_details(ledger, entry, ledger_mapping_details(mapping));
-	entry->kind = mapping->path[0] == '/' ? KIND_FILE : KIND_MMAP;
-}
-
-/* A row's entry takes the mapping of its first piece, and gives up the pieces that differ. */
-static void split_row(memory_ledger *ledger, uint32_t entry_index, const dump_piece *piece)
-{
-	const dump_mapping *mapping =
-		&g_array_index(ledger->dump->mappings, dump_mapping, piece->mapping);
-	ledger_entry *row = ledger_entry_at(ledger, entry_index);
-	if (!row->details->mapped_path)
-		place_in(ledger, row, mapping);
-	if (g_str_equal(row->details->mapped_path, mapping->path) &&
-	    g_str_equal(row->details->mapped_permission, mapping->permissions))
-		return;
-
-	extent taken = { MIN(piece->size.virtual_bytes, row->virtual_bytes),
-			 MIN(piece->size.resident_bytes, row->resident_bytes) };
-	row->virtual_bytes -= taken.virtual_bytes;
-	row->resident_bytes -= taken.resident_bytes;
-	place_in(ledger, ledger_add(ledger, KIND_MMAP, row->bucket, taken), mapping);
-}
-
-void build_classic_rows(memory_ledger *ledger)
-{
-	const dump *loaded = ledger->dump;
-	const buckets *table = profile_run(ledger->profile)->buckets;
-	g_auto(index_map) mapped_rows = { 0 };
-	g_array_set_size(ledger->entries, loaded->rows->len);
-	for (uint32_t i = 0; i < loaded->rows->len; i++) {
-		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
-		if (i + 2 * PREFETCH_DISTANCE < loaded->rows->len) {
-			index_map_prefetch(&table->by_id, row[2 * PREFETCH_DISTANCE].bucket_id);
-			uint32_t coming = buckets_find(table, row[PREFETCH_DISTANCE].bucket_id);
-			if (coming != INDEX_NONE)
-				__builtin_prefetch(&table->is_mmap->data[coming]);
-		}
-		uint32_t index = build_find_bucket(table, row->bucket_id);
-		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
-		*ledger_entry_at(ledger, i) = (ledger_entry){
-			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
-			.bucket = index,
-			.details = &ledger_no_details,
-			.resident_bytes = row->live.resident_bytes,
-			.virtual_bytes = row->live.virtual_bytes,
-			.blocks = dump_row_blocks(row),
-			.error_bytes = row->error_bytes,
-		};
-		if (loaded->pieces->len > 0 && is_mmap)
-			index_map_set(&mapped_rows, row->bucket_id, i);
-	}
-
-	for (size_t i = 0; i < loaded->pieces->len; i++) {
-		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
-		uint32_t row_index = index_map_get(&mapped_rows, piece->bucket_id);
-		if (!piece->has_bucket)
-			ledger_set_details(
-				ledger, ledger_add(ledger, KIND_UNKNOWN, BUCKET_NONE, piece->size),
-				ledger_mapping_details(&g_array_index(
-					loaded->mappings, dump_mapping, piece->mapping)));
-		else if (row_index != INDEX_NONE)
-			split_row(ledger, row_index, piece);
-	}
-}
+#include "ledger/stack_rows.h"
 
 /* Chromium marked neither its allocator's regions nor its profiler's: only their stacks tell. */
 static memory_kind kind_by_stack(const memory_ledger *ledger, const ledger_entry *entry)
@@ -143,7 +77,7 @@ static void shrink(memory_ledger *ledger, unsigned kinds)
 
 void build_from_rows(memory_ledger *ledger)
 {
-	build_classic_rows(ledger);
+	stack_rows_add(ledger);
 	extent allocator = assign_kinds(ledger);
 	ledger_add(ledger, KIND_HEAP_OTHER, BUCKET_NONE,
 		   extent_less(allocator, ledger_sum(ledger, KINDS_BLOCKS)));

@@ -143,10 +143,9 @@ bool classification_cache_apply(classification_cache *cache, memory_ledger *ledg
 			entry->verdict = (classifier_verdict){ no_bucket, RULE_NONE };
 			continue;
 		}
-		bool is_blocks =
-			entry->bucket != BUCKET_NONE && !entry->details->mapped_path &&
-			!(looks_at_holder && entry->details->holder_word) &&
-			(ledger->feed == FEED_CLASSIC_ROWS || KINDS_BLOCKS & KINDS(entry->kind));
+		bool is_blocks = entry->bucket != BUCKET_NONE && !entry->details->mapped_path &&
+				 !(looks_at_holder && entry->details->holder_word) &&
+				 KINDS_BLOCKS & KINDS(entry->kind);
 		if (!(is_blocks ? classify_blocks : classify_region)(cache, entry, error))
 			return false;
 		if (!entry->verdict.component)

@@ -3,21 +3,28 @@
 
 #include "ledger/ledger.h"
 
-#define COMPONENT_UNCLASSIFIED "unclassified"
+/* How the entries that no rule of a policy matched are named. */
+typedef struct {
+	/* Returns such an entry's component, from intern(), or NULL to leave it out. */
+	const char *(*name)(const ledger_entry *entry, const policy *rules);
+	bool (*could_name)(const char *name);
+} component_fallback;
 
-/*
- * Returns the entry's component, from intern(). If no rule matched, that is the entry's kind in
- * brackets. In a ledger of classic rows it is COMPONENT_UNCLASSIFIED instead, or NULL for an
- * unhooked piece that the policy does not ask about.
- */
-const char *component_of(const memory_ledger *ledger, const ledger_entry *entry,
-			 const policy *rules);
+/* The ledger's own way, which is by the entry's kind in brackets. */
+extern const component_fallback component_by_kind;
+
+static inline const char *component_of(const ledger_entry *entry, const policy *rules,
+				       const component_fallback *fallback)
+{
+	return entry->verdict.component ? entry->verdict.component : fallback->name(entry, rules);
+}
 
 /*
  * Drops the entries of all other components from the ledger. Fails, with a list of the valid names,
  * if the policy could never give this name.
  */
-bool component_select(memory_ledger *ledger, const policy *rules, const char *name, GError **error);
+bool component_select(memory_ledger *ledger, const policy *rules,
+		      const component_fallback *fallback, const char *name, GError **error);
 
 /* Tells whether one of the policy's rules has exactly this name. */
 bool component_has_rule(const policy *rules, const char *name);

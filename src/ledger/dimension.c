@@ -11,7 +11,7 @@ static const char *const dimension_names[DIMENSION_COUNT + 1] = {
 
 const char *dimension_name(dimension by)
 {
-	return dimension_names[by];
+	return by == DIMENSION_STACK ? "stack" : dimension_names[by];
 }
 
 bool nesting_has(const nesting *levels, dimension by)
@@ -137,4 +137,15 @@ const char *dimension_label(dimension by, const memory_ledger *ledger, const led
 {
 	const char *value = dimension_value(by, ledger->profile, entry);
 	return value ? value : dimension_bracketed_kind(entry->kind);
+}
+
+const char *dimension_lasting_label(dimension by, const memory_ledger *ledger,
+				    const ledger_entry *entry)
+{
+	const entry_details *details = entry->details;
+	if (by != DIMENSION_MAPPING || entry->kind != KIND_UNKNOWN || !details->mapped_path ||
+	    *details->mapped_path)
+		return dimension_label(by, ledger, entry);
+	g_autofree char *name = g_strdup_printf("[anonymous %s]", details->mapped_permission);
+	return intern(name);
 }

@@ -18,7 +18,13 @@ typedef enum {
 	DIMENSION_CALLER_SOURCE,
 	DIMENSION_HOLDER,
 	DIMENSION_COUNT,
+	/* A whole stack. It has no name of its own, so only a query with a label can group by it.
+	 */
+	DIMENSION_STACK = DIMENSION_COUNT,
 } dimension;
+
+/* The name of the row that stands for those that are too small to show. */
+#define GROUP_OTHERS "[others]"
 
 /* Returns the word that --by takes for a dimension. */
 const char *dimension_name(dimension by);
@@ -28,6 +34,9 @@ typedef struct {
 	dimension by[DIMENSION_COUNT];
 	size_t count;
 } nesting;
+
+/* Makes a nesting of these dimensions. */
+#define NESTING(...) ((nesting){ { __VA_ARGS__ }, G_N_ELEMENTS(((dimension[]){ __VA_ARGS__ })) })
 
 /* Parses DIM[,DIM...]. The error is an ERROR_USAGE that lists the dimensions. */
 bool nesting_parse(const char *text, nesting *parsed, GError **error);
@@ -42,6 +51,10 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 
 /* Returns the name of the entry's row in a report: its value, or else its kind in brackets. */
 const char *dimension_label(dimension by, const memory_ledger *ledger, const ledger_entry *entry);
+
+/* Likewise, but without the address of a mapping, so that it stays the same from dump to dump. */
+const char *dimension_lasting_label(dimension by, const memory_ledger *ledger,
+				    const ledger_entry *entry);
 
 /* Returns a kind's name in brackets, such as "[heap-free]", from intern(). */
 const char *dimension_bracketed_kind(memory_kind kind);

@@ -40,9 +40,13 @@ static uint64_t take(uint64_t *left, uint64_t part, uint64_t whole)
 static ledger_entry take_part(undivided *left, const dump_holding *row)
 {
 	ledger_entry part = left->entry, *rest = &left->entry;
-	part.virtual_bytes = take(&rest->virtual_bytes, row->size_bytes, left->size_bytes);
-	part.resident_bytes = take(&rest->resident_bytes, row->size_bytes, left->size_bytes);
-	part.blocks = take(&rest->blocks, row->blocks, left->blocks);
+	for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
+		if (value_is_count(value))
+			part.amounts[value] =
+				take(&rest->amounts[value], row->blocks, left->blocks);
+		else if (!value_needs_sharing(value))
+			part.amounts[value] =
+				take(&rest->amounts[value], row->size_bytes, left->size_bytes);
 	part.sharing = apportion_part(rest->sharing, part.resident_bytes,
 				      part.resident_bytes + rest->resident_bytes);
 	rest->sharing.shared_bytes -= part.sharing.shared_bytes;
@@ -106,7 +110,7 @@ const char *holders_name(run_profile *profile, const ledger_entry *entry)
 
 memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)
 {
-	memory_ledger *ledger = ledger_new(profile, loaded, FEED_LEDGER);
+	memory_ledger *ledger = ledger_new(profile, loaded);
 	ledger->value = VALUE_VIRTUAL;
 	for (size_t i = 0; i < loaded->holdings->len; i++) {
 		const dump_holding *row = &g_array_index(loaded->holdings, dump_holding, i);

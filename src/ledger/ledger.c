@@ -4,13 +4,13 @@
 
 const entry_details ledger_no_details;
 
-memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed)
+memory_ledger *ledger_new(run_profile *owner, const dump *loaded)
 {
 	memory_ledger *ledger = g_new(memory_ledger, 1);
 	*ledger = (memory_ledger){
 		.profile = owner,
 		.dump = loaded,
-		.feed = feed,
+
 		.entries = g_array_sized_new(FALSE, FALSE, sizeof(ledger_entry),
 					     loaded->rows->len + loaded->pieces->len),
 		.details = g_ptr_array_new_with_free_func(g_free),
@@ -77,25 +77,23 @@ extent ledger_sum(const memory_ledger *ledger, unsigned kinds)
 	return sum;
 }
 
-int64_t ledger_amount(const memory_ledger *ledger, unsigned kinds)
+int64_t ledger_amount(const memory_ledger *ledger, value_id value, unsigned kinds)
 {
 	uint64_t sum = 0;
 	for (size_t i = 0; i < ledger->entries->len; i++)
 		if (kinds & KINDS(ledger_entry_at(ledger, i)->kind))
-			sum += ledger_entry_amount(ledger_entry_at(ledger, i), ledger->value);
+			sum += ledger_entry_amount(ledger_entry_at(ledger, i), value);
 	return (int64_t)sum;
 }
 
-void ledger_drop_lazy_free(memory_ledger *ledger)
+ledger_entry ledger_entry_less_lazy_free(const ledger_entry *entry)
 {
-	for (size_t i = 0; i < ledger->entries->len; i++) {
-		ledger_entry *entry = ledger_entry_at(ledger, i);
-		sharing *part = &entry->sharing;
-		entry->resident_bytes -= MIN(entry->lazy_free_bytes, entry->resident_bytes);
-		entry->lazy_free_bytes = 0;
-		part->shared_bytes = MIN(part->shared_bytes, entry->resident_bytes);
-		part->share_bytes = MIN(part->share_bytes, part->shared_bytes);
-	}
+	ledger_entry kept = *entry;
+	kept.resident_bytes -= MIN(entry->lazy_free_bytes, entry->resident_bytes);
+	kept.lazy_free_bytes = 0;
+	kept.sharing.shared_bytes = MIN(kept.sharing.shared_bytes, kept.resident_bytes);
+	kept.sharing.share_bytes = MIN(kept.sharing.share_bytes, kept.sharing.shared_bytes);
+	return kept;
 }
 
 void ledger_fit(memory_ledger *ledger, unsigned kinds, uint64_t limit_bytes)
@@ -130,8 +128,10 @@ void ledger_prune(memory_ledger *ledger)
 	unsigned kept = 0;
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (entry->resident_bytes || entry->virtual_bytes || entry->blocks ||
-		    entry->ever.blocks)
+		uint64_t any = 0;
+		for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
+			any |= value_needs_sharing(value) ? 0 : entry->amounts[value];
+		if (any)
 			*ledger_entry_at(ledger, kept++) = *entry;
 	}
 	g_array_set_size(ledger->entries, kept);

@@ -44,26 +44,37 @@ typedef struct {
 	memory_kind kind;
 	uint32_t bucket; /* An index into the run's buckets, or one of the two values above. */
 	const entry_details *details; /* Never NULL. They last as long as the ledger. */
-	uint64_t resident_bytes, virtual_bytes;
-	sharing sharing;          /* Of resident_bytes. All zeros if the dump does not know. */
+	/*
+	 * Read amounts with ledger_entry_amount. The first five also have names, for the code that
+	 * builds a ledger. Private and proportional bytes are kept as the sharing that they follow
+	 * from, so that they stay right when resident bytes move between entries.
+	 */
+	union {
+		uint64_t amounts[VALUE_LEDGER_COUNT];
+		struct {
+			uint64_t resident_bytes;
+			sharing sharing; /* All zeros if the dump does not know. */
+			uint64_t virtual_bytes;
+			uint64_t blocks; /* Live blocks, or live mappings. */
+		};
+	};
 	uint64_t lazy_free_bytes; /* Of resident_bytes: given back with MADV_FREE. An estimate. */
-	history_counts ever;      /* All zeros in an entry of live memory. */
-	uint64_t blocks;          /* Live blocks, or live mappings. */
 	uint64_t error_bytes; /* The standard deviation of resident_bytes, if it is an estimate. */
 	/* Set by profile_classify. The component is NULL if no rule matched. */
 	classifier_verdict verdict;
 } ledger_entry;
+
+G_STATIC_ASSERT(offsetof(ledger_entry, blocks) == offsetof(ledger_entry, amounts[VALUE_BLOCKS]));
 
 typedef struct run_profile run_profile;
 
 typedef struct {
 	run_profile *profile;
 	const dump *dump;
-	/* FEED_CLASSIC_ROWS marks the one kind of ledger whose entries overlap; see profile.h. */
-	classifier_feed feed;
+	size_t dump_index;  /* Its place in the profile's run. */
 	GArray *entries;    /* Of ledger_entry. */
 	GPtrArray *details; /* Owns those of the entries. */
-	value_id value;     /* What reports add up and sort by. It is not a time. */
+	value_id value;     /* The one that it was read for. It is not a time, and never changes. */
 	/* The factor by which heap rows were scaled down to fit the allocator's memory, or 1. */
 	double heap_scale;
 	/* The heap that the allocator's known memory cannot hold, which was taken from unknown. */
@@ -98,46 +109,42 @@ static inline uint32_t ledger_entry_calling_bucket(const ledger_entry *entry)
 /* Returns how much of a value, which must not be a time, the entry holds. */
 static inline uint64_t ledger_entry_amount(const ledger_entry *entry, value_id value)
 {
-	switch (value) {
-	case VALUE_PRIVATE:
-		return entry->resident_bytes - entry->sharing.shared_bytes;
-	case VALUE_PROPORTIONAL:
-		return entry->resident_bytes - entry->sharing.shared_bytes +
-		       entry->sharing.share_bytes;
-	case VALUE_VIRTUAL:
-		return entry->virtual_bytes;
-	case VALUE_BLOCKS:
-		return entry->blocks;
-	case VALUE_ALLOCATED:
-		return entry->ever.bytes;
-	case VALUE_ALLOCATIONS:
-		return entry->ever.blocks;
-	case VALUE_TEMPORARY:
-		return entry->ever.temporary;
-	default:
-		return entry->resident_bytes;
-	}
+	if (value != VALUE_PRIVATE && value != VALUE_PROPORTIONAL)
+		return entry->amounts[value];
+	return entry->resident_bytes - entry->sharing.shared_bytes +
+	       (value == VALUE_PROPORTIONAL ? entry->sharing.share_bytes : 0);
+}
+
+/* Returns the variance of that amount. An estimate has the same relative error in every value. */
+static inline double ledger_entry_variance(const ledger_entry *entry, value_id value)
+{
+	if (!entry->error_bytes || !entry->resident_bytes)
+		return 0;
+	double error = (double)entry->error_bytes *
+		       ((double)ledger_entry_amount(entry, value) / (double)entry->resident_bytes);
+	return error * error;
 }
 
 /* A set of kinds is a mask of these. */
 #define KINDS(kind) (1U << (kind))
 #define KINDS_ALL (KINDS(KIND_COUNT) - 1)
+#define KINDS_PROGRAM (KINDS_ALL & ~KINDS(KIND_PROFILER))
 #define KINDS_BLOCKS (KINDS(KIND_HEAP) | KINDS(KIND_HEAP_SLACK))
 
 /* Returns the summed size of the entries whose kind is in this mask of KINDS. */
 extent ledger_sum(const memory_ledger *ledger, unsigned kinds);
 
-/* Likewise returns the sum of the ledger's value. */
-int64_t ledger_amount(const memory_ledger *ledger, unsigned kinds);
+/* Likewise returns the sum of a value. */
+int64_t ledger_amount(const memory_ledger *ledger, value_id value, unsigned kinds);
 
-/* Takes lazily freed pages out of the entries, which then no longer add up to the dump's total. */
-void ledger_drop_lazy_free(memory_ledger *ledger);
+/* Returns a copy of an entry without its lazily freed pages. */
+ledger_entry ledger_entry_less_lazy_free(const ledger_entry *entry);
 
 /*
  * Makes an empty ledger that borrows its arguments. The functions from here on are for building
  * one.
  */
-memory_ledger *ledger_new(run_profile *owner, const dump *loaded, classifier_feed feed);
+memory_ledger *ledger_new(run_profile *owner, const dump *loaded);
 
 /* Appends an entry whose other fields are zero. The pointer is valid until the next is added. */
 ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size);

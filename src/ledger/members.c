@@ -275,7 +275,7 @@ bool members_build(const service_members *members, memory_ledger *ledger, size_t
 		if (!loaded || !count_amount(&ledger->owned_dump->amount_sum, loaded->amount_sum,
 					     ledger, error))
 			return false;
-		g_autoptr(memory_ledger) own = ledger_new(ledger->profile, loaded, FEED_LEDGER);
+		g_autoptr(memory_ledger) own = ledger_new(ledger->profile, loaded);
 		build_from_regions(own, owner->files->buckets);
 		if (part->overlap_bytes > 0)
 			remove_overlap(own, part->overlap_bytes);
@@ -311,11 +311,12 @@ static void remove_inherited(memory_ledger *ledger, size_t first, const member *
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (!ledger_entry_has_stack(entry) || entry->bucket >= owner->inherited_length)
 			continue;
-		history_counts *own = &entry->ever, inherited = counts[entry->bucket];
-		own->blocks -= MIN(inherited.blocks, own->blocks);
-		own->bytes -= MIN(inherited.bytes, own->bytes);
-		own->temporary =
-			MIN(own->temporary - MIN(inherited.temporary, own->temporary), own->blocks);
+		history_counts inherited = counts[entry->bucket];
+		uint64_t *own = entry->amounts;
+		own[VALUE_ALLOCATIONS] -= MIN(inherited.blocks, own[VALUE_ALLOCATIONS]);
+		own[VALUE_ALLOCATED] -= MIN(inherited.bytes, own[VALUE_ALLOCATED]);
+		own[VALUE_TEMPORARY] -= MIN(inherited.temporary, own[VALUE_TEMPORARY]);
+		own[VALUE_TEMPORARY] = MIN(own[VALUE_TEMPORARY], own[VALUE_ALLOCATIONS]);
 	}
 }
 

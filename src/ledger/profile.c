@@ -11,7 +11,7 @@ struct run_profile {
 	run *run;
 	service_members *members; /* NULL unless the run is a service's. */
 	const char *label;
-	value_id value;
+	bool has_all_history;    /* Since profile_load_history. */
 	profile_options options; /* Its paths of lists are from intern(). */
 	symbols *table;
 	symbol *symbols;
@@ -116,8 +116,10 @@ static bool catch_up(run_profile *profile, GError **error)
 	run *files = profile->run;
 	const profile_options *options = &profile->options;
 	profile->label = intern(files->choice.process->label);
-	bool has_history = options->with_history || value_is_history(profile->value);
-	size_t last = options->choice.starts_series ? files->dumps->len - 1 : files->chosen;
+	bool has_history = options->with_history || profile->has_all_history;
+	size_t last = options->choice.starts_series || profile->has_all_history
+			      ? files->dumps->len - 1
+			      : files->chosen;
 	if (profile->members ? !members_load(profile->members, has_history, error)
 			     : has_history && !run_load_history(files, last, error))
 		return false;
@@ -134,7 +136,7 @@ static bool load(run_profile *profile, const char *path, const profile_options *
 	profile->options.wrappers_path = intern(options->wrappers_path);
 	profile->options.libraries_path = intern(options->libraries_path);
 	profile->options.own_expression = intern(options->own_expression);
-	profile->value = options->choice.value;
+	profile->options.with_history |= value_is_history(options->choice.value);
 	if (!(profile->run = run_open(path, &options->choice, error)))
 		return false;
 	if (profile->run->choice.service)
@@ -161,20 +163,20 @@ bool profile_update(run_profile *profile, bool *has_changed, GError **error)
 
 value_id profile_value(const run_profile *profile)
 {
-	return profile->value;
+	return profile->options.choice.value;
 }
 
-bool profile_set_value(run_profile *profile, value_id value, GError **error)
+bool profile_load_history(run_profile *profile, GError **error)
 {
-	profile->value = value;
-	if (!value_is_history(value) && !profile->options.with_history)
-		run_drop_history(profile->run);
+	profile->has_all_history = true;
 	return catch_up(profile, error);
 }
 
-void profile_choose(run_profile *profile, size_t dump_index)
+void profile_drop_history(run_profile *profile)
 {
-	run_choose(profile->run, dump_index);
+	profile->has_all_history = false;
+	if (!profile->options.with_history)
+		run_drop_history(profile->run);
 }
 
 const run *profile_run(const run_profile *profile)
@@ -267,18 +269,13 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	return profile->facts[index] = kept;
 }
 
-const char *profile_caller_line(run_profile *profile, uint32_t index)
+const code_site *profile_caller_site(run_profile *profile, uint32_t index)
 {
 	const bucket_facts *facts = profile_facts(profile, index);
-	if (!facts->caller_source)
-		return facts->caller_function;
-	if (!facts->caller_line) {
-		const char *slash = strrchr(facts->caller_source, '/');
-		g_autofree char *text = g_strdup_printf("%s (%s)", facts->caller_function,
-							slash ? slash + 1 : facts->caller_source);
-		profile->facts[index]->caller_line = intern(text);
-	}
-	return facts->caller_line;
+	if (facts->caller_function && !facts->caller_site)
+		profile->facts[index]->caller_site = code_site_intern(
+			facts->caller_function, facts->heap ? NULL : facts->caller_source);
+	return facts->caller_site;
 }
 
 static const char *type_name(run_profile *profile, uint32_t index)
@@ -346,25 +343,24 @@ dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error)
 	return loaded;
 }
 
-memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, classifier_feed feed)
+memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded)
 {
-	memory_ledger *ledger = ledger_new(profile, loaded, feed);
-	if (feed == FEED_CLASSIC_ROWS)
-		build_classic_rows(ledger);
-	else if (loaded->has_regions)
+	memory_ledger *ledger = ledger_new(profile, loaded);
+	if (loaded->has_regions)
 		build_from_regions(ledger, profile->run->buckets);
 	else
 		build_from_rows(ledger);
 	return ledger;
 }
 
-bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy *rules,
+bool profile_classify(memory_ledger *ledger, const policy *rules, classifier_feed feed,
 		      GError **error)
 {
-	classification_cache *cache = g_hash_table_lookup(profile->caches[ledger->feed], rules);
+	run_profile *profile = ledger->profile;
+	classification_cache *cache = g_hash_table_lookup(profile->caches[feed], rules);
 	if (!cache) {
-		cache = classification_cache_new(profile, rules, ledger->feed);
-		g_hash_table_insert(profile->caches[ledger->feed], (policy *)rules, cache);
+		cache = classification_cache_new(profile, rules, feed);
+		g_hash_table_insert(profile->caches[feed], (policy *)rules, cache);
 	}
 	return classification_cache_apply(cache, ledger, error);
 }
@@ -385,8 +381,7 @@ static const char *what_is_missing(const run_profile *profile, const dump *loade
 		return "no span or task had ended by this dump; a program marks them with dmprof.h";
 	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
 		return "it does not say which pages are shared, so it has no private or proportional bytes; record it again with this dmprof, or give --value resident";
-	if ((value == VALUE_BLOCKS || value_is_history(value)) &&
-	    loaded->meta.coverage == COVERAGE_NONE)
+	if (value_describe(value)->needs_blocks && loaded->meta.coverage == COVERAGE_NONE)
 		return "no blocks were recorded, as in a snapshot or a paused run";
 	if (value == VALUE_TEMPORARY && !profile_has_temporary(profile))
 		return "it does not say which allocations were temporary; record it again with this dmprof, or give --value allocations";
@@ -417,27 +412,32 @@ static bool add_allocated(memory_ledger *ledger, size_t dump_index, GError **err
 memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
 				 GError **error)
 {
-	g_autoptr(memory_ledger) ever = ledger_new(profile, loaded, FEED_LEDGER);
+	g_autoptr(memory_ledger) ever = ledger_new(profile, loaded);
 	return add_allocated(ever, dump_index, error) ? g_steal_pointer(&ever) : NULL;
 }
 
-memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
-			      GError **error)
+memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, value_id value,
+			      const policy *rules, GError **error)
 {
 	dump *loaded = profile_load_dump(profile, dump_index, error);
 	if (!loaded)
 		return NULL;
-	g_autoptr(memory_ledger) ledger =
-		profile->members ? ledger_new(profile, loaded, FEED_LEDGER)
-				 : profile_build_ledger(profile, loaded, FEED_LEDGER);
+	g_autoptr(memory_ledger) ledger = profile->members ? ledger_new(profile, loaded)
+							   : profile_build_ledger(profile, loaded);
 	dump_drop_block_rows(loaded);
 	ledger->owned_dump = loaded;
-	ledger->value = profile->value;
+	ledger->dump_index = dump_index;
+	ledger->value = value;
 	if (!profile_check_value(profile, loaded, ledger->value, error) ||
 	    (profile->members && !members_build(profile->members, ledger, dump_index, error)) ||
 	    (value_is_history(ledger->value) && !add_allocated(ledger, dump_index, error)))
 		return NULL;
-	if (rules && !profile_classify(profile, ledger, rules, error))
+	if (rules && !profile_classify(ledger, rules, FEED_LEDGER, error))
 		return NULL;
 	return g_steal_pointer(&ledger);
+}
+
+memory_ledger *profile_chosen_ledger(run_profile *profile, const policy *rules, GError **error)
+{
+	return profile_ledger(profile, profile->run->chosen, profile_value(profile), rules, error);
 }

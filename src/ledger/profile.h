@@ -7,13 +7,14 @@
  */
 #pragma once
 
+#include "ledger/code_site.h"
 #include "ledger/ledger.h"
 #include "policy/caller.h"
 #include "policy/collected_heap.h"
 #include "run/run.h"
 
 typedef struct {
-	choice_request choice; /* Its value, which must not be a time, is that of every ledger. */
+	choice_request choice; /* Its value must not be a time. */
 	symbols_options symbols;
 	/* Owners, and policies for which policy_needs_lines, are only right with SYMBOLS_LINES. */
 	symbols_detail detail;
@@ -39,13 +40,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
  */
 bool profile_update(run_profile *profile, bool *has_changed, GError **error);
 
+/* Returns the value that the profile was opened for. */
 value_id profile_value(const run_profile *profile);
 
-/* Sets the value of the ledgers from now on. What profile_update says of earlier ones applies. */
-bool profile_set_value(run_profile *profile, value_id value, GError **error);
+/* Reads all the history, and keeps it up to date. What profile_update says of ledgers applies. */
+bool profile_load_history(run_profile *profile, GError **error);
 
-/* Makes the dump at an index the run's chosen one, which warnings are about. */
-void profile_choose(run_profile *profile, size_t dump_index);
+/* Frees a history that the profile was not opened with. */
+void profile_drop_history(run_profile *profile);
 
 /* Returns the run's files, which the profile owns. */
 const run *profile_run(const run_profile *profile);
@@ -56,14 +58,18 @@ const char *profile_label(const run_profile *profile);
 /*
  * Reads the run's dump of this index into a ledger that owns it, and classifies the entries
  * unless rules is NULL. Ledgers borrow the profile; the profile borrows every policy it is given.
- * The dump no longer has the rows of heap blocks, since the entries stand for them.
+ * The dump no longer has the rows of heap blocks, since the entries stand for them. It fails if the
+ * dump lacks the value. A value of the history needs a profile that has its history.
  */
-memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, const policy *rules,
-			      GError **error);
+memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, value_id value,
+			      const policy *rules, GError **error);
+
+/* Likewise for the dump and the value that the profile was opened for. */
+memory_ledger *profile_chosen_ledger(run_profile *profile, const policy *rules, GError **error);
 
 /*
  * Returns an unclassified ledger with an entry for each stack that had got a block from malloc or a
- * pool by the dump of this index. Of its amounts only ever is set. It borrows loaded,
+ * pool by the dump of this index. Only the values of the history are set. It borrows loaded,
  * which is that dump. The profile needs its history.
  */
 memory_ledger *profile_allocated(run_profile *profile, size_t dump_index, const dump *loaded,
@@ -79,23 +85,12 @@ bool profile_check_value(const run_profile *profile, const dump *loaded, value_i
 /* Reads the run's dump at this index, for a caller that builds several ledgers from one dump. */
 dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error);
 
-/*
- * Builds an unclassified ledger that borrows the dump. With FEED_CLASSIC_ROWS, it holds what
- * classic policies see in the classic commands, and its entries overlap. First comes one for each
- * row of STACKTRACES, in order. Then come the parts of mmap rows that lie outside their first
- * mapping, and the unhooked pieces, as unknown.
- */
-memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded, classifier_feed feed);
+/* Builds an unclassified ledger that borrows the dump. */
+memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded);
 
 /* Sets the verdict of each entry by this policy, which must outlive the profile. */
-bool profile_classify(run_profile *profile, memory_ledger *ledger, const policy *rules,
+bool profile_classify(memory_ledger *ledger, const policy *rules, classifier_feed feed,
 		      GError **error);
-
-/* Returns the kind of ledger that the classic commands build for this policy. */
-static inline classifier_feed profile_classic_feed(const policy *rules)
-{
-	return policy_is_classic(rules) ? FEED_CLASSIC_ROWS : FEED_LEDGER;
-}
 
 /* Returns the symbols of the run's distinct addresses, in the order of its buckets' addresses. */
 const symbol *profile_symbols(const run_profile *profile, size_t *count);
@@ -126,7 +121,7 @@ typedef struct {
 	owner_frame caller;
 	const char *caller_function, *caller_source;
 	bool has_own_caller;
-	const char *caller_line; /* Private to profile_caller_line. */
+	const code_site *caller_site; /* Private to profile_caller_site. */
 	/* If the bucket maps one, its name is the function and the caller, and there is no source.
 	 */
 	const collected_heap *heap;
@@ -135,9 +130,8 @@ typedef struct {
 /* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */
 const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
-/* Returns a bucket's caller with its line, as in "load_user (users.py:12)", from intern(); or NULL.
- */
-const char *profile_caller_line(run_profile *profile, uint32_t bucket);
+/* Returns a bucket's caller with its line, or NULL. */
+const code_site *profile_caller_site(run_profile *profile, uint32_t bucket);
 
 /* Returns the description of an entry against which this policy's rules are matched. */
 classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,

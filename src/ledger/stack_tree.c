@@ -1,7 +1,7 @@
 #include "ledger/stack_tree.h"
 
 #include "base/intern.h"
-#include "ledger/group.h"
+#include "ledger/dimension.h"
 
 static guint hash_frame(const void *key)
 {
@@ -153,21 +153,6 @@ uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *
 	}
 	index_map_set(&tree->by_bucket, pair_key(under, entry->bucket), node);
 	return node;
-}
-
-void stack_tree_add_ledger(stack_tree *tree, const memory_ledger *ledger, const char *component)
-{
-	g_assert(tree->value_count >= TREE_LEDGER_VALUES);
-	const char *wanted = intern(component);
-	for (size_t i = 0; i < ledger->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (wanted && dimension_label(DIMENSION_COMPONENT, ledger, entry) != wanted)
-			continue;
-		uint64_t *own = stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry));
-		own[TREE_RESIDENT] += entry->resident_bytes;
-		own[TREE_VIRTUAL] += entry->virtual_bytes;
-		own[TREE_BLOCKS] += entry->blocks;
-	}
 }
 
 static void add_values(uint64_t *sums, const uint64_t *values, size_t count)

@@ -32,14 +32,6 @@ typedef struct {
 	uint32_t first_child, next_sibling;
 } tree_node;
 
-/* Where stack_tree_add_ledger puts an entry's numbers. */
-enum {
-	TREE_RESIDENT,
-	TREE_VIRTUAL,
-	TREE_BLOCKS,
-	TREE_LEDGER_VALUES
-};
-
 typedef struct {
 	GArray *nodes;  /* Of tree_node. */
 	GArray *frames; /* Of tree_frame, each distinct. */
@@ -83,9 +75,6 @@ static inline uint64_t *stack_tree_own(const stack_tree *tree, uint32_t node)
 {
 	return &g_array_index(tree->own, uint64_t, node * tree->value_count);
 }
-
-/* Places and adds the entries of a component, as dimension_label names it; NULL for all. */
-void stack_tree_add_ledger(stack_tree *tree, const memory_ledger *ledger, const char *component);
 
 /* Works out the totals and links the children. Call it again after any change. */
 void stack_tree_finish(stack_tree *tree);

@@ -1,9 +1,6 @@
 #include "report/json.h"
 
-#include "ledger/profile.h"
-#include "report/advice.h"
-#include "report/cgroup.h"
-#include "report/run_warnings.h"
+#include "analysis/cgroup.h"
 
 json_t *json_text(const char *text)
 {
@@ -21,26 +18,32 @@ void json_print(FILE *out, json_t *document, size_t flags)
 	json_decref(document);
 }
 
-json_t *json_rows(const group *parent, value_id value)
+static json_t *optional_text(const char *text)
 {
-	json_t *rows = json_array();
-	for (size_t i = 0; i < group_row_count(parent); i++) {
-		const group *sum = group_row(parent, i);
-		json_t *row = json_pack("{so sI sI sI}", "name", json_text(sum->name), "resident",
-					(json_int_t)sum->resident_bytes, "virtual",
-					(json_int_t)sum->virtual_bytes, "blocks",
-					(json_int_t)sum->blocks);
-		json_object_set_new(row, value_name(value), json_integer(sum->amount));
-		if (group_error_bytes(sum) > 0)
-			json_object_set_new(row, "error",
-					    json_integer((json_int_t)group_error_bytes(sum)));
-		if (group_main_caller(sum))
-			json_object_set_new(row, "caller", json_text(group_main_caller(sum)));
-		if (sum->rows)
-			json_object_set_new(row, "rows", json_rows(sum, value));
-		json_array_append_new(rows, row);
+	return text ? json_text(text) : NULL;
+}
+
+json_t *json_findings(const GPtrArray *findings)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < findings->len; i++) {
+		const finding *found = findings->pdata[i];
+		/* clang-format off */
+		json_array_append_new(list, json_pack("{ss so sI so* so* so* so* so* so* so* so}",
+			"topic", finding_topic_name(found->topic),
+			"text", json_text(found->text->str),
+			"bytes", (json_int_t)found->bytes,
+			"covered", found->covered_bytes ? json_integer(found->covered_bytes) : NULL,
+			"process", optional_text(found->process),
+			"function", optional_text(found->function),
+			"source", optional_text(found->source),
+			"type", optional_text(found->type),
+			"holder", optional_text(found->holder),
+			"path", optional_text(found->path),
+			"next", json_paragraphs(g_ptr_array_ref(found->next))));
+		/* clang-format on */
 	}
-	return rows;
+	return list;
 }
 
 static void set_integer(json_t *object, const char *key, uint64_t value)
@@ -107,7 +110,19 @@ static json_t *cgroup_to_json(const cgroup_account *account)
 			 "working_set", (json_int_t)account->working_set_bytes, "rows", list);
 }
 
-json_t *json_ledger_head(const memory_ledger *ledger)
+/* Other keys tell of the coverage of live memory. */
+static json_t *list_warnings(const memory_ledger *ledger, const GPtrArray *findings)
+{
+	unsigned sorts = value_is_history(ledger->value) ? FINDINGS_CAVEATS
+							 : FINDINGS_OF_RUN | FINDINGS_OF_OWNERS;
+	GPtrArray *paragraphs = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < findings->len; i++)
+		if (((const finding *)findings->pdata[i])->sort & sorts)
+			g_ptr_array_add(paragraphs, finding_paragraph(findings->pdata[i], true));
+	return json_paragraphs(paragraphs);
+}
+
+json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings)
 {
 	const run *files = profile_run(ledger->profile);
 	const dump_meta *meta = &ledger->dump->meta;
@@ -116,7 +131,7 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	set_integer(head, "pid", files->code.pid);
 	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
 	json_object_set_new(head, "reason", json_text(meta->reason ? meta->reason : ""));
-	set_integer(head, "total", ledger_amount(ledger, KINDS_ALL));
+	set_integer(head, "total", ledger_amount(ledger, ledger->value, KINDS_ALL));
 	json_object_set_new(head, "value", json_string(value_name(ledger->value)));
 	/* Chromium kept no sums but its own, which it too read from the kernel. */
 	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);
@@ -148,10 +163,10 @@ json_t *json_ledger_head(const memory_ledger *ledger)
 	if (meta->trouble)
 		json_object_set_new(head, "trouble", json_text(meta->trouble));
 	json_set_ending(head, &files->choice.process->status);
-	GPtrArray *warnings = run_warnings(files);
-	g_ptr_array_extend_and_steal(warnings, advice_on_owners(ledger));
-	if (value_is_history(ledger->value))
-		g_ptr_array_extend_and_steal(warnings, advice_on_history(files, meta));
-	json_object_set_new(head, "warnings", json_paragraphs(warnings));
+	g_autoptr(GPtrArray) caveats =
+		findings ? NULL : findings_collect(ledger, NULL, FINDINGS_CAVEATS);
+	json_object_set_new(head, "warnings", list_warnings(ledger, findings ? findings : caveats));
+	if (findings)
+		json_object_set_new(head, "findings", json_findings(findings));
 	return head;
 }

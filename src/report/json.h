@@ -1,7 +1,7 @@
 /* The parts that all JSON reports share. Each returned value is a new reference. */
 #pragma once
 
-#include "ledger/group.h"
+#include "findings/findings.h"
 #include "run/status.h"
 
 #include <jansson.h>
@@ -13,12 +13,8 @@ json_t *json_text(const char *text);
 /* Prints document as indented ASCII, and then releases it. flags adds to jansson's dump flags. */
 void json_print(FILE *out, json_t *document, size_t flags);
 
-/*
- * Returns a group's rows as an array of objects with name, resident, virtual and blocks, and
- * the amount under the value's name. An estimate also has error, and a row with nested rows has
- * rows.
- */
-json_t *json_rows(const group *parent, value_id value);
+/* Returns an array of findings as a JSON array, with the keys that dmprof(1) lists. */
+json_t *json_findings(const GPtrArray *findings);
 
 /* Returns an array of strings as a JSON array, and frees the former. */
 json_t *json_paragraphs(GPtrArray *paragraphs);
@@ -27,5 +23,8 @@ json_t *json_paragraphs(GPtrArray *paragraphs);
  */
 void json_set_ending(json_t *object, const process_status *status);
 
-/* Returns an object that says which dump a ledger is of, and how far its numbers can be trusted. */
-json_t *json_ledger_head(const memory_ledger *ledger);
+/*
+ * Returns an object that says which dump a ledger is of, and how far its numbers can be trusted.
+ * findings, which must have the ledger's FINDINGS_CAVEATS, are added to it unless they are NULL.
+ */
+json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings);

@@ -1,19 +1,13 @@
 #include "report/trend_text.h"
 
-#include "report/amount.h"
+#include "query/amount.h"
 
 #include <math.h>
 
 size_text trend_text_rate(trend found, value_id value)
 {
-	size_text text = { "" };
-	if (!trend_is_rising(found) && found.verdict != TREND_SHRINKING)
-		return text;
-	double rate = found.bytes_per_second;
-	bool is_fast = fabs(rate) >= (value_is_count(value) ? 1 : 1024);
-	text = amount_format(value, amount_round(is_fast ? rate : rate * 3600), true);
-	g_strlcat(text.text, is_fast ? "/s" : "/h", sizeof(text.text));
-	return text;
+	bool has_rate = trend_is_rising(found) || found.verdict == TREND_SHRINKING;
+	return has_rate ? amount_format_rate(value, found.bytes_per_second) : (size_text){ "" };
 }
 
 const char *trend_text_bar(long level)

@@ -26,14 +26,50 @@ typedef struct {
 	uint64_t temporary; /* Of the blocks, those that their thread freed before its next. */
 } history_counts;
 
-/* Returns the word that --value and JSON use for a value. */
+enum {
+	/* The values before this one are those that a ledger's entry has an amount of. */
+	VALUE_LEDGER_COUNT = VALUE_TIME,
+};
+
+typedef struct {
+	const char *name;    /* The word that --value and JSON use. */
+	const char *meaning; /* A phrase for a menu. */
+	const char *caption; /* What follows an amount in a title, if not the name. */
+	bool is_count;       /* It is a number of blocks, rather than of bytes or nanoseconds. */
+	bool is_history;     /* It adds up all that has been allocated so far, live or not. */
+	bool counts_pages;   /* It counts pages that are in RAM or in swap. */
+	bool needs_sharing;  /* Only a dump that knows which pages are shared has it. */
+	bool needs_blocks;   /* Only a dump with recorded blocks has it. */
+} value_facts;
+
+static inline const value_facts *value_describe(value_id value)
+{
+	static const value_facts all[VALUE_COUNT] = {
+		[VALUE_RESIDENT] = { "resident", "bytes in RAM or in swap", .counts_pages = true },
+		[VALUE_PRIVATE] = { "private", "those that no other process maps",
+				    .counts_pages = true, .needs_sharing = true },
+		[VALUE_PROPORTIONAL] = { "proportional", "private, and a share of the rest",
+					 .counts_pages = true, .needs_sharing = true },
+		[VALUE_VIRTUAL] = { "virtual", .meaning = "address space" },
+		[VALUE_BLOCKS] = { "blocks", "live blocks and mappings", "live", .is_count = true,
+				   .needs_blocks = true },
+		[VALUE_ALLOCATED] = { "allocated", "bytes so far, live or not", .is_history = true,
+				      .needs_blocks = true },
+		[VALUE_ALLOCATIONS] = { "allocations", "calls so far", "so far", .is_count = true,
+					.is_history = true, .needs_blocks = true },
+		[VALUE_TEMPORARY] = { "temporary", "those freed before the next",
+				      "that were temporary", .is_count = true, .is_history = true,
+				      .needs_blocks = true },
+		[VALUE_TIME] = { "time", .caption = "in spans and tasks" },
+		[VALUE_RUNNING] = { .name = "running" },
+		[VALUE_WAITING] = { .name = "waiting" },
+	};
+	return &all[value];
+}
+
 static inline const char *value_name(value_id value)
 {
-	static const char *const names[VALUE_COUNT] = {
-		"resident",    "private",   "proportional", "virtual", "blocks",  "allocated",
-		"allocations", "temporary", "time",         "running", "waiting",
-	};
-	return names[value];
+	return value_describe(value)->name;
 }
 
 static inline bool value_is_time(value_id value)
@@ -41,26 +77,22 @@ static inline bool value_is_time(value_id value)
 	return value >= VALUE_TIME;
 }
 
-/* Tells whether the value adds up all that has been allocated so far, live or not. */
 static inline bool value_is_history(value_id value)
 {
-	return value >= VALUE_ALLOCATED && value <= VALUE_TEMPORARY;
+	return value_describe(value)->is_history;
 }
 
-/* Tells whether the value is a number of blocks, rather than of bytes or nanoseconds. */
 static inline bool value_is_count(value_id value)
 {
-	return value == VALUE_BLOCKS || value == VALUE_ALLOCATIONS || value == VALUE_TEMPORARY;
+	return value_describe(value)->is_count;
 }
 
-/* Tells whether the value counts pages that are in RAM or in swap. */
 static inline bool value_counts_pages(value_id value)
 {
-	return value <= VALUE_PROPORTIONAL;
+	return value_describe(value)->counts_pages;
 }
 
-/* Tells whether only a dump that knows which pages are shared has the value. */
 static inline bool value_needs_sharing(value_id value)
 {
-	return value == VALUE_PRIVATE || value == VALUE_PROPORTIONAL;
+	return value_describe(value)->needs_sharing;
 }

@@ -32,7 +32,7 @@ write_policy() {
 @test "lint names every problem, in order" {
 	write_policy '{"name": "a", "function": "(", "module": "["}' \
 		'{"name": "b", "function": "shop::.*"}' \
-		'{"name": "c", "function": "shop::Cache::.*", "kind": "heap"}' \
+		'{"name": "c", "function": "shop::.*", "kind": "heap"}' \
 		'{"name": "d", "stacktrace": "x|y"}' \
 		'{"name": "e", "stacktrace": "(p|q) .*|z"}' \
 		'{"name": "f-$2", "module": "(m)"}' \

@@ -102,7 +102,7 @@ load fixtures
 }
 
 @test "bars are plain where the locale has no blocks" {
-	assert_contains "$(LC_ALL=C dmprof summary --by kind format1)" "37.5%  ###### "
+	assert_contains "$(LC_ALL=C dmprof summary --by kind format1)" "38.7%  ###### "
 }
 
 @test "a bad command line has status 2" {

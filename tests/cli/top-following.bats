@@ -114,7 +114,7 @@ assert_shows_dump() {
 }
 
 mentions() {
-	shows '^Warnings and notes' && shows "left out until it is whole .*$1"
+	shows '^Warnings and findings' && shows "left out until it is whole .*$1"
 }
 
 @test "a dump is left out until all of its files are whole" {
@@ -168,4 +168,14 @@ mentions() {
 	assert_equal "$(cat /proc/$!/task/*/comm) $(ls temporary)" 'obedient '
 	exec 9>&-
 	wait $!
+}
+
+@test "verdicts stay right when most of the dumps that were read have been deleted" {
+	# shellcheck disable=SC2046 # One word for each step.
+	record_orders run $(yes step | head -n 30)
+	start_top run
+	sees '^ +(0 us|1.00 s) +30.0 s$'
+	rm run/*.00[01]?.*
+	sees '^ +(1[789]|20).0 s +30.0 s$'
+	shows '^Rising most: keep .* growing \+128.0 KiB/s'
 }

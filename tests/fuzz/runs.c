@@ -1,8 +1,8 @@
 /* Targets for the files that a recording writes. */
 #include "fuzz.h"
 
-#include "ledger/group.h"
-#include "ledger/series.h"
+#include "classic/table.h"
+#include "query/group.h"
 #include "run/events.h"
 #include "run/maps.h"
 
@@ -33,13 +33,14 @@ static run_profile *open_profile(const char *path, const char *wanted, GError **
 
 static void check_sums(const group *parent)
 {
-	g_assert(parent->resident_bytes >= 0 && parent->virtual_bytes >= 0 && parent->blocks >= 0);
+	g_assert(parent->amounts[VALUE_RESIDENT] >= 0 && parent->amounts[VALUE_VIRTUAL] >= 0 &&
+		 parent->amounts[VALUE_BLOCKS] >= 0);
 	int64_t sum_bytes = 0;
 	for (size_t i = 0; i < group_row_count(parent); i++) {
 		check_sums(group_row(parent, i));
-		sum_bytes += group_row(parent, i)->resident_bytes;
+		sum_bytes += group_row(parent, i)->amounts[VALUE_RESIDENT];
 	}
-	g_assert(!parent->rows || sum_bytes == parent->resident_bytes);
+	g_assert(!parent->rows || sum_bytes == parent->amounts[VALUE_RESIDENT]);
 }
 
 static void check_sharing(const memory_ledger *ledger)
@@ -56,19 +57,19 @@ static void check_ledger(run_profile *profile, const dump *loaded)
 	static const nesting levels = {
 		{ DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING, DIMENSION_CONTEXT }, 4
 	};
-	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded, FEED_LEDGER);
-	g_assert(profile_classify(profile, ledger, fixture_policies()->pdata[0], NULL));
-	g_autoptr(group) root = group_ledger(ledger, &levels);
-	g_assert_cmpuint(root->resident_bytes, ==, loaded->stats.total.resident_bytes);
+	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded);
+	g_assert(profile_classify(ledger, fixture_policies()->pdata[0], FEED_LEDGER, NULL));
+	g_autoptr(group) root = query_group(ledger, &(query){ .by = levels, .kinds = KINDS_ALL });
+	g_assert_cmpuint(root->amounts[VALUE_RESIDENT], ==, loaded->stats.total.resident_bytes);
 	check_sums(root);
 	check_sharing(ledger);
 	const dump_meta *meta = &loaded->meta;
 	if (!meta->has_sharing || !loaded->has_regions ||
 	    meta->total_bytes != loaded->stats.total.resident_bytes)
 		return;
-	for (ledger->value = VALUE_PRIVATE; ledger->value <= VALUE_PROPORTIONAL; ledger->value++)
-		g_assert_cmpuint(ledger_amount(ledger, KINDS_ALL), ==,
-				 dump_meta_total(meta, ledger->value));
+	for (value_id value = VALUE_PRIVATE; value <= VALUE_PROPORTIONAL; value++)
+		g_assert_cmpuint(ledger_amount(ledger, value, KINDS_ALL), ==,
+				 dump_meta_total(meta, value));
 }
 
 /* Ours, Chromium's or another profiler's, with the stacks of a fixture. */
@@ -127,8 +128,8 @@ static void read_service(void)
 	if (!fuzz_check(profile, &error))
 		return;
 	for (size_t i = 0; i < profile_run(profile)->dumps->len; i++) {
-		g_autoptr(memory_ledger) ledger =
-			profile_ledger(profile, i, fixture_policies()->pdata[0], &error);
+		g_autoptr(memory_ledger) ledger = profile_ledger(
+			profile, i, VALUE_RESIDENT, fixture_policies()->pdata[0], &error);
 		if (fuzz_check(ledger, &error))
 			check_sharing(ledger);
 	}
@@ -147,7 +148,7 @@ void fuzz_run(const char *text, size_t size_bytes)
 	g_autoptr(dump) loaded = profile_load_dump(profile, files->chosen, &error);
 	if (fuzz_check(loaded, &error))
 		check_ledger(profile, loaded);
-	g_autoptr(GPtrArray) tables =
-		series_read(profile, fixture_policies(), 0, files->dumps->len - 1, NULL, &error);
+	g_autoptr(GPtrArray) tables = classic_tables_read(profile, fixture_policies(), 0,
+							  files->dumps->len - 1, NULL, &error);
 	fuzz_check(tables, &error);
 }

@@ -1,6 +1,6 @@
 /* Rows add up to the total in any grouping, however the numbers of a dump disagree. */
-#include "ledger/group.h"
 #include "ledger/profile.h"
+#include "query/group.h"
 #include "unit.h"
 
 static char *fixture_path(const char *name)
@@ -74,18 +74,19 @@ static nesting random_nesting(GRand *random)
 static bool adds_up(const group *parent, size_t depth)
 {
 	if (depth == 0 || g_strcmp0(parent->name, GROUP_OTHERS) == 0)
-		return parent->resident_bytes >= 0 && group_row_count(parent) == 0;
+		return parent->amounts[VALUE_RESIDENT] >= 0 && group_row_count(parent) == 0;
 	group sum = { 0 };
 	for (size_t i = 0; i < group_row_count(parent); i++) {
 		const group *row = group_row(parent, i);
 		if (!adds_up(row, depth - 1))
 			return false;
-		sum.resident_bytes += row->resident_bytes;
-		sum.virtual_bytes += row->virtual_bytes;
-		sum.blocks += row->blocks;
+		sum.amounts[VALUE_RESIDENT] += row->amounts[VALUE_RESIDENT];
+		sum.amounts[VALUE_VIRTUAL] += row->amounts[VALUE_VIRTUAL];
+		sum.amounts[VALUE_BLOCKS] += row->amounts[VALUE_BLOCKS];
 	}
-	return sum.resident_bytes == parent->resident_bytes &&
-	       sum.virtual_bytes == parent->virtual_bytes && sum.blocks == parent->blocks;
+	return sum.amounts[VALUE_RESIDENT] == parent->amounts[VALUE_RESIDENT] &&
+	       sum.amounts[VALUE_VIRTUAL] == parent->amounts[VALUE_VIRTUAL] &&
+	       sum.amounts[VALUE_BLOCKS] == parent->amounts[VALUE_BLOCKS];
 }
 
 static const char *const dumps[] = {
@@ -103,14 +104,14 @@ START_TEST(rows_add_up_in_any_grouping)
 	for (uint32_t seed = 0; seed < 1000; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		scramble(loaded, random);
-		g_autoptr(memory_ledger) ledger =
-			profile_build_ledger(profile, loaded, FEED_LEDGER);
-		ck_assert(profile_classify(profile, ledger, rules, NULL));
+		g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded);
+		ck_assert(profile_classify(ledger, rules, FEED_LEDGER, NULL));
 
 		nesting levels = random_nesting(random);
-		g_autoptr(group) root = group_ledger(ledger, &levels);
+		g_autoptr(group) root =
+			query_group(ledger, &(query){ .by = levels, .kinds = KINDS_ALL });
 		group_keep_top(root, g_rand_int_range(random, 0, 4));
-		ck_assert_msg((uint64_t)root->resident_bytes ==
+		ck_assert_msg((uint64_t)root->amounts[VALUE_RESIDENT] ==
 					      loaded->stats.total.resident_bytes &&
 				      adds_up(root, levels.count),
 			      "seed %u", seed);

@@ -74,7 +74,7 @@ static group *group_kinds(uint64_t heap_bytes, uint64_t blocks, memory_kind othe
 	ledger_add(&ledger, KIND_HEAP, BUCKET_NONE, (extent){ heap_bytes, heap_bytes })->blocks =
 		blocks;
 	ledger_add(&ledger, other, BUCKET_NONE, (extent){ other_bytes, other_bytes });
-	return group_ledger(&ledger, &(nesting){ { DIMENSION_KIND }, 1 });
+	return query_group(&ledger, &(query){ .by = NESTING(DIMENSION_KIND) });
 }
 
 START_TEST(a_difference_is_printed_with_its_signs)
@@ -88,7 +88,8 @@ START_TEST(a_difference_is_printed_with_its_signs)
 	FILE *out = open_memstream(&text, &length);
 	group_table_print(
 		out, after,
-		&(group_table_style){ .heading = "KIND", .is_change = true, .has_total = true });
+		&(group_table_style){
+			.view = { .heading = "KIND", .is_change = true, .has_total = true } });
 	fclose(out);
 	ck_assert_str_eq(text, "   RESIDENT                       VIRTUAL      BLOCKS  KIND\n"
 			       "   -4.0 KiB  ################    -4.0 KiB              stack\n"

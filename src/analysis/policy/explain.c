@@ -160,10 +160,9 @@ static void explain_largest(explanation *taken, run_profile *profile, const poli
 					(policy_rule *)policy_rule_at(rules, i));
 }
 
-static explanation *explanation_for(GPtrArray *all, const memory_ledger *ledger,
-				    const ledger_entry *entry, const policy *rules)
+static explanation *explanation_for(GPtrArray *all, const ledger_entry *entry, const policy *rules)
 {
-	const char *component = component_of(ledger, entry, rules);
+	const char *component = component_of(entry, rules, &component_by_kind);
 	const policy_rule *rule = entry->verdict.rule == RULE_NONE
 					  ? NULL
 					  : policy_rule_at(rules, entry->verdict.rule);
@@ -235,7 +234,7 @@ GPtrArray *policy_explain(const memory_ledger *ledger, const policy *rules, cons
 		if (depth == stack.depth)
 			continue;
 
-		explanation *taken = explanation_for(all, ledger, entry, rules);
+		explanation *taken = explanation_for(all, entry, rules);
 		taken->resident_bytes += entry->resident_bytes;
 		if (entry->resident_bytes > taken->largest->resident_bytes)
 			taken->largest = entry;

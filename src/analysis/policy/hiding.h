@@ -5,6 +5,7 @@
 
 /*
  * Returns an array, which the caller frees, with an element for each rule: the index of the first
- * rule that is proved to hide it, or RULE_NONE.
+ * rule that hides it, or RULE_NONE. A rule hides a later one if each of its patterns is a catch-all
+ * or is also the later rule's. What other rules leave nothing to shows only on a run; see lint.h.
  */
 uint32_t *policy_find_hidden(const policy *rules);

@@ -1,11 +1,31 @@
 #include "analysis/policy/lint.h"
 
 #include "analysis/policy/hiding.h"
-#include "analysis/policy/subsumption.h"
+#include "base/intern.h"
+#include "classic/rows.h"
+#include "policy/literals.h"
 
 enum {
 	LEFTOVER_DEPTH = 3,
 };
+
+/*
+ * Tells whether the pattern has a | outside all groups, after an alternative that does not end in
+ * ".*". In a stacktrace rule such an alternative matches as a prefix, which is seldom meant.
+ */
+static bool has_open_alternative(const pattern *compiled)
+{
+	const char *previous = "", *before_that = "";
+	int depth = 0;
+	for (const char *at = pattern_expression(compiled); *at; at += pattern_token_length(at)) {
+		depth += (*at == '(') - (*at == ')');
+		if (*at == '|' && depth == 0 && !(*before_that == '.' && *previous == '*'))
+			return true;
+		before_that = previous;
+		previous = at;
+	}
+	return false;
+}
 
 static void lint_rule(GPtrArray *findings, const policy *rules, const policy_rule *rule,
 		      uint32_t hidden_by)
@@ -29,8 +49,7 @@ static void lint_rule(GPtrArray *findings, const policy *rules, const policy_rul
 	}
 	for (uint32_t i = 0; i < rule->condition_count; i++) {
 		const rule_condition *condition = &rule->conditions[i];
-		if (condition->key == KEY_STACKTRACE &&
-		    subsumption_has_open_alternative(condition->compiled))
+		if (condition->key == KEY_STACKTRACE && has_open_alternative(condition->compiled))
 			g_ptr_array_add(
 				findings,
 				g_strdup_printf("%s:%zu: rule \"%s\": in stacktrace, a|b takes any "
@@ -59,15 +78,10 @@ GPtrArray *policy_lint(const policy *rules)
 	return findings;
 }
 
-static void clear_leftover(void *element)
-{
-	g_free(((leftover *)element)->frames);
-}
-
 void policy_fit_free(policy_fit *fit)
 {
 	g_ptr_array_unref(fit->idle_rules);
-	g_array_unref(fit->leftovers);
+	g_clear_pointer(&fit->leftovers, group_free);
 	g_free(fit);
 }
 
@@ -98,40 +112,18 @@ static char *describe_stack(run_profile *profile, uint32_t index)
 	return g_string_free(text, FALSE);
 }
 
-static int compare_leftovers(const void *a, const void *b)
+static const char *label_leftover(void *data, dimension by G_GNUC_UNUSED,
+				  const memory_ledger *ledger, const ledger_entry *entry)
 {
-	const leftover *left = a, *right = b;
-	if (left->resident_bytes != right->resident_bytes)
-		return left->resident_bytes > right->resident_bytes ? -1 : 1;
-	return strcmp(left->frames, right->frames);
-}
-
-static void collect_leftovers(policy_fit *fit, const memory_ledger *ledger, const policy *rules)
-{
-	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-	for (size_t i = 0; i < ledger->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (!entry->resident_bytes ||
-		    !profile_facts(ledger->profile, entry->bucket)->function)
-			continue;
-		fit->stack_bytes += entry->resident_bytes;
-		if (entry->verdict.rule != RULE_NONE &&
-		    policy_rule_at(rules, entry->verdict.rule) != fit->catch_all)
-			continue;
-		fit->left_bytes += entry->resident_bytes;
-
-		g_autofree char *frames = describe_stack(ledger->profile, entry->bucket);
-		size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(places, frames));
-		if (!number) {
-			leftover added = { .frames = g_steal_pointer(&frames) };
-			g_array_append_val(fit->leftovers, added);
-			number = fit->leftovers->len;
-			g_hash_table_insert(places, added.frames, GSIZE_TO_POINTER(number));
-		}
-		g_array_index(fit->leftovers, leftover, number - 1).resident_bytes +=
-			entry->resident_bytes;
-	}
-	g_array_sort(fit->leftovers, compare_leftovers);
+	policy_fit *fit = data;
+	if (!entry->resident_bytes || !profile_facts(ledger->profile, entry->bucket)->function)
+		return NULL;
+	fit->stack_bytes += entry->resident_bytes;
+	if (entry->verdict.rule != RULE_NONE &&
+	    policy_rule_at(fit->rules, entry->verdict.rule) != fit->catch_all)
+		return NULL;
+	g_autofree char *frames = describe_stack(ledger->profile, entry->bucket);
+	return intern(frames);
 }
 
 static bool try_dump(policy_fit *fit, bool *is_used, run_profile *profile, const policy *rules,
@@ -140,15 +132,16 @@ static bool try_dump(policy_fit *fit, bool *is_used, run_profile *profile, const
 	g_autoptr(dump) loaded = profile_load_dump(profile, index, error);
 	if (!loaded)
 		return false;
-	g_autoptr(memory_ledger) ledger =
-		profile_build_ledger(profile, loaded, profile_classic_feed(rules));
-	if (!profile_classify(profile, ledger, rules, error))
+	g_autoptr(memory_ledger) ledger = classic_rows_build(profile, loaded, rules);
+	if (!classic_rows_classify(ledger, rules, error))
 		return false;
 	for (size_t i = 0; i < ledger->entries->len; i++)
 		if (ledger_entry_at(ledger, i)->verdict.rule != RULE_NONE)
 			is_used[ledger_entry_at(ledger, i)->verdict.rule] = true;
 	if (index == profile_run(profile)->chosen)
-		collect_leftovers(fit, ledger, rules);
+		fit->leftovers = query_group(
+			ledger, &(query){ VALUE_RESIDENT, NESTING(DIMENSION_STACK), KINDS_ALL,
+					  .label = label_leftover, .data = fit });
 	return true;
 }
 
@@ -159,8 +152,7 @@ policy_fit *policy_fit_measure(run_profile *profile, const policy *rules,
 	g_autoptr(policy_fit) fit = g_new0(policy_fit, 1);
 	fit->idle_rules = g_ptr_array_new();
 	fit->catch_all = find_catch_all(rules);
-	fit->leftovers = g_array_new(FALSE, FALSE, sizeof(leftover));
-	g_array_set_clear_func(fit->leftovers, clear_leftover);
+	fit->rules = rules;
 
 	g_autofree bool *is_used = g_new0(bool, policy_rule_count(rules));
 	size_t dump_count = profile_run(profile)->dumps->len;

@@ -1,7 +1,7 @@
 /* dmprof policy lint: a policy's mistakes, and how much of a run it leaves unclassified. */
 #pragma once
 
-#include "ledger/profile.h"
+#include "query/group.h"
 
 /*
  * Returns a string "PATH:LINE: cause" for each mistake that is wrong whatever the run, in the
@@ -10,18 +10,15 @@
 GPtrArray *policy_lint(const policy *rules);
 
 typedef struct {
-	char *frames; /* From the owner outwards. */
-	uint64_t resident_bytes;
-} leftover;
-
-typedef struct {
+	const policy *rules;
 	/* Of policy_rule: those that could match, but match nothing in any dump. */
 	GPtrArray *idle_rules;
 	/* The other fields describe the chosen dump. */
 	uint64_t stack_bytes;         /* The memory that has an owner frame. */
-	uint64_t left_bytes;          /* The part that no rule but the catch-all matches. */
 	const policy_rule *catch_all; /* A last rule with one name for any stack; or NULL. */
-	GArray *leftovers;            /* Of leftover, largest first. */
+	/* The part that no rule but the catch-all matches, by its frames from the owner outwards.
+	 */
+	group *leftovers;
 } policy_fit;
 
 /*

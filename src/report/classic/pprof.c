@@ -15,14 +15,14 @@ typedef struct {
 } sample;
 
 /* One sample for each stack, in the order of the entries. */
-static GArray *collect_samples(const memory_ledger *ledger)
+static GArray *collect_samples(const memory_ledger *ledger, bool overlaps)
 {
 	GArray *samples = g_array_new(FALSE, FALSE, sizeof(sample));
 	g_auto(index_map) by_stack = { 0 };
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		bool has_stack = ledger_entry_has_stack(entry);
-		if (!has_stack && ledger->feed == FEED_CLASSIC_ROWS)
+		if (!has_stack && overlaps)
 			continue;
 		uint64_t key = has_stack ? entry->bucket : STACKLESS_ADDRESS(entry->kind);
 		if (index_map_get(&by_stack, key) == INDEX_NONE) {
@@ -57,22 +57,22 @@ static void print_counts(FILE *out, const sample *sum)
 		sum->blocks, sum->resident_bytes, sum->blocks, sum->resident_bytes);
 }
 
-static void print_sample(FILE *out, const memory_ledger *ledger, const sample *sum)
+static void print_sample(FILE *out, const memory_ledger *ledger, bool overlaps, const sample *sum)
 {
 	print_counts(out, sum);
 	call_stack stack = profile_stack(ledger->profile, sum->first->bucket);
 	for (uint32_t depth = 0; depth < MIN(stack.depth, PRINTED_DEPTH_LIMIT); depth++)
 		fprintf(out, " 0x%016" G_GINT64_MODIFIER "x",
 			call_stack_symbol(stack, depth)->address);
-	if (stack.depth == 0 && ledger->feed == FEED_LEDGER)
+	if (stack.depth == 0 && !overlaps)
 		fprintf(out, " 0x%016" G_GINT64_MODIFIER "x", STACKLESS_ADDRESS(sum->first->kind));
 	fputc('\n', out);
 }
 
-void classic_print_pprof(FILE *out, const memory_ledger *ledger, bool for_pipe)
+void classic_print_pprof(FILE *out, const memory_ledger *ledger, bool overlaps, bool for_pipe)
 {
-	g_autoptr(GArray) samples = collect_samples(ledger);
-	if (ledger->feed == FEED_CLASSIC_ROWS && ledger->dump->meta.format)
+	g_autoptr(GArray) samples = collect_samples(ledger, overlaps);
+	if (overlaps && ledger->dump->meta.format)
 		remove_overlap(ledger, samples);
 
 	sample total = { 0 };
@@ -89,7 +89,7 @@ void classic_print_pprof(FILE *out, const memory_ledger *ledger, bool for_pipe)
 	print_counts(out, &total);
 	fputs(" heapprofile\n", out);
 	for (size_t i = 0; i < samples->len; i++)
-		print_sample(out, ledger, &g_array_index(samples, sample, i));
+		print_sample(out, ledger, overlaps, &g_array_index(samples, sample, i));
 
 	fputs("MAPPED_LIBRARIES:\n", out);
 	const char *maps_text = profile_run(ledger->profile)->maps_text;

@@ -28,24 +28,24 @@ void classic_print_csv(FILE *out, const GPtrArray *tables)
 {
 	size_t width = 0;
 	for (size_t i = 0; i < tables->len; i++)
-		width = MAX(width, ((const series *)tables->pdata[i])->columns->len);
+		width = MAX(width, ((const classic_table *)tables->pdata[i])->columns->len);
 
 	for (size_t i = 0; i < tables->len; i++) {
-		const series *table = tables->pdata[i];
+		const classic_table *table = tables->pdata[i];
 		if (tables->len > 1) {
 			print_csv_name(out, policy_label(table->rules));
 			print_csv_commas(out, 1, width);
 		}
 		for (size_t column = 0; column < table->columns->len; column++) {
 			fputs(column ? "," : "", out);
-			print_csv_name(out, series_column_at(table, column)->name);
+			print_csv_name(out, classic_column_at(table, column)->name);
 		}
 		print_csv_commas(out, table->columns->len, width);
 		for (size_t row = 0; row < table->rows->len; row++) {
 			for (size_t column = 0; column < table->columns->len; column++)
 				fprintf(out, "%s%.5f", column ? "," : "",
-					series_value(table, series_row_at(table, row),
-						     series_column_at(table, column)));
+					classic_value(table, classic_row_at(table, row),
+						      classic_column_at(table, column)));
 			print_csv_commas(out, table->columns->len, width);
 		}
 	}
@@ -61,27 +61,27 @@ static json_t *local_time_to_json(double time_seconds)
 	return json_string(text);
 }
 
-static json_t *series_to_json(const series *table)
+static json_t *series_to_json(const classic_table *table)
 {
 	json_t *legends = json_array(), *snapshots = json_array();
 	for (size_t i = 0; i < table->columns->len; i++)
-		json_array_append_new(legends, json_text(series_column_at(table, i)->name));
+		json_array_append_new(legends, json_text(classic_column_at(table, i)->name));
 
 	for (size_t index = 0; index < table->rows->len; index++) {
-		const series_row *row = series_row_at(table, index);
+		const classic_row *row = classic_row_at(table, index);
 		json_t *snapshot = json_object();
 		for (size_t i = 0; i < table->columns->len; i++) {
-			const series_column *column = series_column_at(table, i);
+			const classic_column *column = classic_column_at(table, i);
 			json_object_set_new(snapshot, json_string_value(json_array_get(legends, i)),
 					    column->time_unit_seconds
-						    ? json_real(series_value(table, row, column))
-						    : json_integer(series_bytes(row, column)));
+						    ? json_real(classic_value(table, row, column))
+						    : json_integer(classic_bytes(row, column)));
 		}
 		for (size_t i = 0; i < table->unlisted->len; i++) {
-			const series_column *column =
-				&g_array_index(table->unlisted, series_column, i);
+			const classic_column *column =
+				&g_array_index(table->unlisted, classic_column, i);
 			json_object_set_new(snapshot, column->name,
-					    json_integer(series_bytes(row, column)));
+					    json_integer(classic_bytes(row, column)));
 		}
 		json_object_set_new(snapshot, "dump_path", json_text(row->dump_path));
 		json_object_set_new(snapshot, "dump_time", local_time_to_json(row->time_seconds));
@@ -94,7 +94,7 @@ void classic_print_json(FILE *out, const GPtrArray *tables)
 {
 	json_t *policies = json_object();
 	for (size_t i = 0; i < tables->len; i++) {
-		const series *table = tables->pdata[i];
+		const classic_table *table = tables->pdata[i];
 		g_autofree char *label = g_utf8_make_valid(policy_label(table->rules), -1);
 		json_object_set_new(policies, label, series_to_json(table));
 	}
@@ -105,14 +105,14 @@ void classic_print_json(FILE *out, const GPtrArray *tables)
 void classic_print_list(FILE *out, const GPtrArray *tables)
 {
 	for (size_t i = 0; i < tables->len; i++) {
-		const series *table = tables->pdata[i];
+		const classic_table *table = tables->pdata[i];
 		g_autofree char *label = terminal_text(policy_label(table->rules));
 		fprintf(out, "%s:\n", label);
 		for (size_t k = 0; k < table->columns->len; k++) {
-			const series_column *column = series_column_at(table, k);
+			const classic_column *column = classic_column_at(table, k);
 			g_autofree char *name = terminal_text(column->name);
 			fprintf(out, "%*s%s %10.3f\n", MAX(30 - (int)terminal_width(name), 0), "",
-				name, series_value(table, series_row_at(table, 0), column));
+				name, classic_value(table, classic_row_at(table, 0), column));
 		}
 	}
 }

@@ -2,8 +2,7 @@
 
 #include "base/terminal.h"
 #include "ledger/component.h"
-#include "ledger/group.h"
-#include "report/advice.h"
+#include "report/words.h"
 
 const dump_meta *export_meta(const export_request *request)
 {
@@ -22,7 +21,8 @@ char *export_text(const char *name)
 
 bool export_wants(export_request *request, const memory_ledger *ledger, const ledger_entry *entry)
 {
-	if (request->component && component_of(ledger, entry, request->rules) != request->component)
+	if (request->component &&
+	    dimension_label(DIMENSION_COMPONENT, ledger, entry) != request->component)
 		return false;
 	request->has_seen_component = true;
 	return true;
@@ -33,17 +33,18 @@ bool export_check_component(const export_request *request, GError **error)
 	if (!request->component || request->has_seen_component)
 		return true;
 	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
-	return ledger && component_select(ledger, request->rules, request->component, error);
+	return ledger && component_select(ledger, request->rules, &component_by_kind,
+					  request->component, error);
 }
 
 memory_ledger *export_ledger(const export_request *request, GError **error)
 {
-	g_autoptr(memory_ledger) ledger = profile_ledger(
-		request->profile, profile_run(request->profile)->chosen, request->rules, error);
+	g_autoptr(memory_ledger) ledger =
+		profile_chosen_ledger(request->profile, request->rules, error);
 	if (!ledger || !profile_check_value(request->profile, ledger->dump, request->value, error))
 		return NULL;
 	if (request->advice && !*request->advice)
-		*request->advice = advice_on_owners(ledger);
+		*request->advice = findings_collect(ledger, NULL, FINDINGS_OF_OWNERS);
 	return g_steal_pointer(&ledger);
 }
 
@@ -53,7 +54,7 @@ memory_ledger *export_allocated(const export_request *request, const memory_ledg
 	g_autoptr(memory_ledger) ever = profile_allocated(
 		request->profile, profile_run(request->profile)->chosen, ledger->dump, error);
 	if (!ever ||
-	    (request->rules && !profile_classify(request->profile, ever, request->rules, error)))
+	    (request->rules && !profile_classify(ever, request->rules, FEED_LEDGER, error)))
 		return NULL;
 	return g_steal_pointer(&ever);
 }

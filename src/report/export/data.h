@@ -17,8 +17,8 @@ bool export_check_component(const export_request *request, GError **error);
 memory_ledger *export_ledger(const export_request *request, GError **error);
 
 /*
- * Returns a ledger with an entry for each stack that ever got a block from malloc or a pool. Of its
- * amounts only ever is set. It borrows the dump of the chosen ledger.
+ * Returns a ledger with an entry for each stack that ever got a block from malloc or a pool. Only
+ * the values of the history are set. It borrows the dump of the chosen ledger.
  */
 memory_ledger *export_allocated(const export_request *request, const memory_ledger *ledger,
 				GError **error);

@@ -1,5 +1,5 @@
 /* Version 2 of the JSON that Valgrind's DHAT viewer opens. Times are in microseconds. */
-#include "report/change_log.h"
+#include "query/change_log.h"
 #include "report/export/data.h"
 #include "report/json.h"
 #include "run/peak.h"
@@ -48,8 +48,8 @@ static bool add_allocated(stack_tree *tree, export_request *request, GError **er
 		if (!export_wants(request, ever, entry))
 			continue;
 		uint64_t *own = stack_tree_own(tree, stack_tree_place(tree, TREE_ROOT, entry));
-		own[EVER_BYTES] += entry->ever.bytes;
-		own[EVER_BLOCKS] += entry->ever.blocks;
+		own[EVER_BYTES] += entry->amounts[VALUE_ALLOCATED];
+		own[EVER_BLOCKS] += entry->amounts[VALUE_ALLOCATIONS];
 	}
 	return ever != NULL;
 }
@@ -58,8 +58,8 @@ static bool add_live(change_log *changes, stack_tree *tree, export_request *requ
 {
 	size_t count = profile_run(request->profile)->chosen + 1;
 	for (size_t index = 0; index < count; index++) {
-		g_autoptr(memory_ledger) ledger =
-			profile_ledger(request->profile, index, request->rules, error);
+		g_autoptr(memory_ledger) ledger = profile_ledger(
+			request->profile, index, VALUE_RESIDENT, request->rules, error);
 		if (!ledger)
 			return false;
 		for (size_t i = 0; i < ledger->entries->len; i++) {

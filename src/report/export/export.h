@@ -14,7 +14,7 @@ typedef struct {
 	bool is_file;      /* The output will not be read through a pipe. */
 	bool has_go_types; /* pprof gets the four sample types of Go's heap profiles. */
 	void (*progress)(const char *what, size_t done, size_t total);
-	/* May be NULL. A format that reads the chosen ledger puts its advice_on_owners() there. */
+	/* May be NULL. A format that reads the chosen ledger puts its FINDINGS_OF_OWNERS there. */
 	GPtrArray **advice;
 	bool has_seen_component; /* Private. */
 } export_request;

@@ -1,6 +1,6 @@
 /* Prometheus's text format, version 0.0.4. */
 #include "base/intern.h"
-#include "ledger/group.h"
+#include "query/group.h"
 #include "report/export/export.h"
 
 /* Each value of a label is a series that Prometheus keeps. The smaller ones share GROUP_OTHERS. */
@@ -14,7 +14,8 @@ enum {
 static void keep_largest(GHashTable *labels, const memory_ledger *ledger, dimension by,
 			 size_t limit)
 {
-	g_autoptr(group) sums = group_ledger(ledger, &(nesting){ { by }, 1 });
+	g_autoptr(group) sums =
+		query_group(ledger, &(query){ ledger->value, NESTING(by), .kinds = KINDS_ALL });
 	for (size_t i = 0; i < MIN(group_row_count(sums), limit); i++) {
 		const char *name = group_row(sums, i)->name;
 		g_autofree char *valid =
@@ -45,14 +46,14 @@ static void write_head(FILE *out, const char *name, const char *help)
 	fprintf(out, "# HELP dmprof_%s %s\n# TYPE dmprof_%s gauge\n", name, help, name);
 }
 
-static void write_sizes(FILE *out, const char *name, const char *help, memory_ledger *ledger,
+static void write_sizes(FILE *out, const char *name, const char *help, const memory_ledger *ledger,
 			value_id value, GHashTable *labels)
 {
 	static const nesting levels = { { DIMENSION_PROCESS, DIMENSION_KIND, DIMENSION_COMPONENT },
 					3 };
-	ledger->value = value;
-	g_autoptr(group) sums =
-		group_ledger_labelled(ledger, &levels, KINDS_ALL, label_entry, labels);
+
+	g_autoptr(group) sums = query_group(
+		ledger, &(query){ value, levels, KINDS_ALL, .label = label_entry, .data = labels });
 	write_head(out, name, help);
 	for (size_t i = 0; i < group_row_count(sums); i++) {
 		const group *owner = group_row(sums, i);
@@ -90,8 +91,8 @@ static void write_state(FILE *out, const memory_ledger *ledger)
 
 bool export_metrics(FILE *out, export_request *request, GError **error)
 {
-	g_autoptr(memory_ledger) ledger = profile_ledger(
-		request->profile, profile_run(request->profile)->chosen, request->rules, error);
+	g_autoptr(memory_ledger) ledger =
+		profile_chosen_ledger(request->profile, request->rules, error);
 	if (!ledger)
 		return false;
 	g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);

@@ -1,6 +1,6 @@
 /* Every dump as a heap profile of the whole ledger, with counters, slices and checkpoints. */
 #include "ledger/dimension.h"
-#include "report/change_log.h"
+#include "query/change_log.h"
 #include "report/export/data.h"
 #include "report/export/perfetto_trace.h"
 
@@ -69,7 +69,7 @@ static bool read_dumps(reader *from, GError **error)
 	uint64_t time = 0;
 	for (size_t i = 0; i < files->dumps->len; i++) {
 		g_autoptr(memory_ledger) ledger =
-			profile_ledger(request->profile, i, request->rules, error);
+			profile_ledger(request->profile, i, request->value, request->rules, error);
 		if (!ledger)
 			return false;
 		/* Dumps of one time would show as one, and Chromium's times can be just mtimes. */

@@ -268,6 +268,9 @@ static sample_types choose_types(const memory_ledger *ledger, bool has_allocated
 	}
 	if (has_allocated && profile_has_temporary(ledger->profile))
 		add_type(&types, VALUE_TEMPORARY);
+	/* Any later value is written only where it is the one that was asked for. */
+	if (ledger->value > VALUE_TEMPORARY)
+		add_type(&types, ledger->value);
 	return types;
 }
 

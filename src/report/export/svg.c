@@ -161,26 +161,14 @@ static void print_box(drawing *graph, const box *place)
 
 static void print_head(const drawing *graph, const export_request *request, unsigned row_count)
 {
-	static const char *const captions[VALUE_COUNT] = {
-		"resident",
-		"private",
-		"proportional",
-		"virtual",
-		"live",
-		"allocated",
-		"so far",
-		"that were temporary",
-		"in spans and tasks",
-		"running",
-		"waiting",
-	};
+	const value_facts *value = value_describe(graph->value);
 	const run *files = profile_run(request->profile);
 	const dump_meta *meta = export_meta(request);
 	g_autofree char *label = markup(files->choice.process->label);
 	g_autofree char *component = request->component ? markup(request->component) : g_strdup("");
 	g_autofree char *size = amount_text(graph->value, graph->total);
 	g_autofree char *title =
-		g_strdup_printf("%s: %s %s%s%s", label, size, captions[graph->value],
+		g_strdup_printf("%s: %s %s%s%s", label, size, value->caption ?: value->name,
 				*component ? " in " : "", component);
 	fprintf(graph->out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

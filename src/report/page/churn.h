@@ -10,4 +10,4 @@
  * are none for a service, or for a run that does not count its allocations. What profile_update
  * says of earlier ledgers applies.
  */
-json_t *page_churn(run_profile *profile, GError **error);
+json_t *page_churn(run_profile *profile);

@@ -1,4 +1,4 @@
-/* The sentences that the page opens with, each with the view that is its evidence. */
+/* The findings of the page, each with the view that is its evidence. */
 #pragma once
 
 #include "ledger/profile.h"
@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 /*
- * Returns an array of what page/assets/findings.js calls a Finding, the weightiest first. It passes
- * over what it cannot read, since the page's own reading of the dumps reports that.
+ * Sets the head's findings and warnings, which are about the dump at an index. It passes over what
+ * it cannot read, since the page's own reading of the dumps reports that.
  */
-json_t *page_findings(run_profile *profile, const policy *rules);
+void page_set_findings(json_t *head, run_profile *profile, size_t dump_index);

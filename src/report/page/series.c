@@ -1,11 +1,11 @@
 #include "report/page/series.h"
 
-#include "report/advice.h"
+#include "base/size.h"
 #include "report/json.h"
 #include "report/page/churn.h"
 #include "report/page/findings.h"
 #include "report/page/sources.h"
-#include "report/run_warnings.h"
+#include "report/words.h"
 #include "run/events.h"
 
 enum {
@@ -87,7 +87,7 @@ static bool classify(memory_ledger *ledger, const GPtrArray *policies, record_ta
 		     uint32_t *numbers, GError **error)
 {
 	for (size_t k = 0; k < policies->len; k++) {
-		if (!profile_classify(ledger->profile, ledger, policies->pdata[k], error))
+		if (!profile_classify(ledger, policies->pdata[k], FEED_LEDGER, error))
 			return false;
 		for (size_t i = 0; i < ledger->entries->len; i++) {
 			const ledger_entry *entry = ledger_entry_at(ledger, i);
@@ -106,12 +106,14 @@ static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 	g_autofree uint32_t *numbers = g_new0(uint32_t, ledger->entries->len);
 	if (!classify(ledger, state->options->policies, &state->classes, numbers, error))
 		return false;
-	extent total = ledger_sum(ledger, KINDS_ALL);
+	extent total = ledger_sum(ledger, KINDS_PROGRAM);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		const page_class *class =
 			&g_array_index(state->classes.all, page_class, numbers[i]);
-		add_entry(state->series, find_item(state, ledger, entry, class), entry, total);
+		if (entry->kind != KIND_PROFILER)
+			add_entry(state->series, find_item(state, ledger, entry, class), entry,
+				  total);
 	}
 	change_log_end_dump(state->series->changes);
 	return true;
@@ -125,17 +127,35 @@ static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 			 json_text(meta->reason ? meta->reason : ""), "swap",
 			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
 			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
-			 "caveats", json_paragraphs(advice_on_coverage(ledger)));
+			 "caveats",
+			 json_paragraphs(words_of_findings(
+				 findings_collect(ledger, NULL, FINDINGS_OF_COVERAGE))));
+}
+
+/* The timeline would otherwise seem to have its peak in the wrong place. */
+static json_t *explain_peak(const run *files)
+{
+	uint64_t last_bytes = process_dump_footprint(run_dump_at(files, files->dumps->len - 1));
+	uint64_t peak_bytes = process_dump_footprint(process_peak(files->choice.process));
+	size_text last = size_format((int64_t)last_bytes);
+	if (files->choice.service || last_bytes <= peak_bytes ||
+	    g_str_equal(last.text, size_format((int64_t)peak_bytes).text))
+		return json_array();
+	return json_pack("[s++]", "The last dump holds ", last.text,
+			 ", which is above the peak, but with less of it in use.");
 }
 
 static void describe_peak(json_t *head, const memory_ledger *ledger, size_t index)
 {
 	const dump_meta *meta = &ledger->dump->meta;
 	json_object_set_new(head, "peak", json_integer((json_int_t)index));
-	json_object_set_new(head, "advice", json_paragraphs(advice_suggestions(ledger)));
-	GPtrArray *warnings = run_warnings(profile_run(ledger->profile));
-	g_ptr_array_extend_and_steal(warnings, advice_on_owners(ledger));
-	json_object_set_new(head, "warnings", json_paragraphs(warnings));
+	json_object_set_new(head, "peakNotes", explain_peak(profile_run(ledger->profile)));
+	json_t *overhead = json_object();
+	for (value_id value = 0; value_counts_pages(value); value++)
+		json_object_set_new(
+			overhead, value_name(value),
+			json_integer(ledger_amount(ledger, value, KINDS(KIND_PROFILER))));
+	json_object_set_new(head, "overhead", overhead);
 	json_object_set_new(head, "command",
 			    json_text(meta->command_line ? meta->command_line : ""));
 	json_object_set_new(head, "hasSharing", json_boolean(meta->has_sharing));
@@ -148,7 +168,8 @@ static bool read_dumps(reader *state, GError **error)
 	const run *files = profile_run(series->profile);
 	const process_dump *peak = process_peak(files->choice.process);
 	for (size_t i = 0; i < files->dumps->len; i++) {
-		g_autoptr(memory_ledger) ledger = profile_ledger(series->profile, i, NULL, error);
+		g_autoptr(memory_ledger) ledger = profile_ledger(
+			series->profile, i, profile_value(series->profile), NULL, error);
 		if (!ledger || !add_entries(state, ledger, error))
 			return false;
 		json_array_append_new(json_object_get(series->head, "dumps"),
@@ -195,9 +216,7 @@ static uint64_t find_limit(const choice *made)
 
 page_series *page_series_read(run_profile *profile, const page_options *options, GError **error)
 {
-	json_t *churn = page_churn(profile, error);
-	if (!churn)
-		return NULL;
+	json_t *churn = page_churn(profile);
 	const run *files = profile_run(profile);
 	g_autoptr(page_series) series = g_new(page_series, 1);
 	*series = (page_series){
@@ -208,15 +227,16 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 		.items = RECORD_TABLE_OF(page_item),
 		.weights = g_array_new(FALSE, TRUE, sizeof(double)),
 		.changes = change_log_new(),
-		.head = json_pack("{so sb sf sI so s[]}", "label",
-				  json_text(files->choice.process->label), "isService",
-				  files->choice.service != NULL, "limit",
+		.head = json_pack("{so ss sf sI so s[]}", "label",
+				  json_text(files->choice.process->label), "usualValue",
+				  value_name(profile_value(profile)), "limit",
 				  (double)find_limit(&files->choice), "chosen",
 				  (json_int_t)files->chosen, "churn", churn, "dumps"),
 	};
 	/* Before the series has grown, since these take much memory too. */
-	json_object_set_new(series->head, "findings",
-			    page_findings(profile, options->policies->pdata[0]));
+	unsigned peak = 0;
+	g_ptr_array_find(files->dumps, process_peak(files->choice.process), &peak);
+	page_set_findings(series->head, profile, peak);
 	reader state = { series, options, .classes = RECORD_TABLE_OF(page_class) };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
 	index_map_clear(&state.block_items);

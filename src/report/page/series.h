@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/record_table.h"
-#include "report/change_log.h"
+#include "query/change_log.h"
 #include "report/page/page.h"
 
 #include <jansson.h>

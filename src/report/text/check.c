@@ -3,12 +3,12 @@
 #include "analysis/diff.h"
 #include "base/size.h"
 #include "ledger/profile.h"
-#include "report/advice.h"
 #include "report/json.h"
 #include "report/text/diff.h"
-#include "report/text/group_table.h"
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
+#include "report/text/tree.h"
+#include "report/words.h"
 
 static size_text format_for(const budget_item *item, int64_t size_bytes)
 {
@@ -47,12 +47,11 @@ static void print_functions(FILE *out, const budget_item *item)
 	table_add_several(table, item->is_increase ? "GAINED\tFUNCTION"
 				 : item->is_lost   ? "LOST\tFUNCTION"
 						   : "HOLDS\tFUNCTION");
-	table_add(table, GROUP_TABLE_CALLER);
+	table_add(table, TREE_CALLER_HEADING);
 	for (size_t i = 0; i < item->function_count; i++) {
 		table_add(table, format_for(item, item->functions[i]->amount).text);
 		table_add(table, item->functions[i]->name);
-		table_add(table, group_table_caller(group_main_caller(item->functions[i]),
-						    item->functions[i]->name));
+		table_add(table, tree_caller_text(item->functions[i]));
 	}
 	fputc('\n', out);
 	paragraph_print(out, title);
@@ -96,11 +95,8 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 			print_functions(out, budget_item_at(limits, i));
 	print_unchecked(out, ledger);
 	diff_print_caveats(out, base, ledger);
-	g_autofree char *pointer = advice_on_largest_heap(ledger);
-	if (pointer) {
-		fputc('\n', out);
-		paragraph_print(out, pointer);
-	}
+	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_OF_OTHER_DUMPS);
+	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 }
 
 static json_t *item_to_json(const budget_item *item, value_id value)
@@ -109,12 +105,12 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 	json_t *functions = json_array();
 	for (size_t i = 0; i < item->function_count; i++) {
 		const group *sum = item->functions[i];
-		const char *caller = group_main_caller(sum);
-		json_array_append_new(functions,
-				      json_pack("{so sI sI so*}", "name", json_text(sum->name),
-						"resident", (json_int_t)sum->resident_bytes,
-						amount_key, (json_int_t)sum->amount, "caller",
-						caller ? json_text(caller) : NULL));
+		const char *caller = sum->caller ? sum->caller->function : NULL;
+		json_array_append_new(
+			functions, json_pack("{so sI sI so*}", "name", json_text(sum->name),
+					     "resident", (json_int_t)sum->amounts[VALUE_RESIDENT],
+					     amount_key, (json_int_t)sum->amount, "caller",
+					     caller ? json_text(caller) : NULL));
 	}
 	/* clang-format off */
 	return json_pack("{so ss sb sI sI sI sI so* so* so* so}",
@@ -135,8 +131,9 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 /* As in a budget, the total leaves out the profiler. */
 static json_t *head_of(const memory_ledger *ledger)
 {
-	json_t *head = json_ledger_head(ledger);
-	json_object_set_new(head, "total", json_integer(ledger_amount(ledger, KINDS_PROGRAM)));
+	json_t *head = json_ledger_head(ledger, NULL);
+	json_object_set_new(head, "total",
+			    json_integer(ledger_amount(ledger, ledger->value, KINDS_PROGRAM)));
 	json_object_set_new(head, "unchecked_processes", json_integer(count_unchecked(ledger)));
 	return head;
 }

@@ -1,7 +1,7 @@
 /* Prints what a run has allocated so far: calls, their rate, bytes, and the temporary share. */
 #pragma once
 
-#include "ledger/group.h"
+#include "query/group.h"
 
 #include <stdio.h>
 

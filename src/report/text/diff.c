@@ -5,20 +5,21 @@
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
-#include "report/advice.h"
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/json.h"
-#include "report/run_warnings.h"
 #include "report/text/group_table.h"
 #include "report/text/paragraph.h"
+#include "report/words.h"
 
 void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 {
 	const dump *shown = ledger->dump;
 	g_autofree char *path = terminal_text(shown->path);
-	g_autofree char *overhead = advice_on_overhead(ledger);
+	g_autofree char *overhead = words_of_overhead(ledger);
 	fprintf(out, "%s: %s, %s%s at %s%s\n", role, path,
-		amount_format(ledger->value, ledger_amount(ledger, KINDS_PROGRAM), false).text,
+		amount_format(ledger->value, ledger_amount(ledger, ledger->value, KINDS_PROGRAM),
+			      false)
+			.text,
 		amount_unit(ledger->value).text,
 		duration_format(run_age_seconds(profile_run(ledger->profile), &shown->meta)).text,
 		overhead);
@@ -26,12 +27,11 @@ void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 
 void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_ledger *after)
 {
-	g_autoptr(GPtrArray) caveats = run_warnings(profile_run(after->profile));
+	g_autoptr(GPtrArray) caveats =
+		words_of_findings(findings_collect(after, NULL, FINDINGS_CAVEATS));
 	if (before)
-		g_ptr_array_extend_and_steal(caveats, run_warnings(profile_run(before->profile)));
-	g_ptr_array_extend_and_steal(caveats, advice_caveats(after));
-	if (before)
-		g_ptr_array_extend_and_steal(caveats, advice_caveats(before));
+		g_ptr_array_extend_and_steal(caveats, words_of_findings(findings_collect(
+							      before, NULL, FINDINGS_CAVEATS)));
 	if (before && before->dump->meta.coverage != after->dump->meta.coverage)
 		g_ptr_array_add(caveats, g_strdup("The two were recorded in different ways, which "
 						  "alone moves bytes between rows."));
@@ -47,14 +47,13 @@ void diff_print_caveats(FILE *out, const memory_ledger *before, const memory_led
 void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledger *after,
 		      const group *change, const nesting *levels)
 {
-	g_autofree char *heading = group_table_heading(levels);
-	group_table_style style = { .heading = heading,
-				    .value = after->value,
-				    .is_change = true,
-				    .is_estimated =
-					    before->dump->meta.coverage == COVERAGE_SAMPLED ||
-					    after->dump->meta.coverage == COVERAGE_SAMPLED,
-				    .has_total = true };
+
+	group_table_style style = {
+		.view = { .levels = *levels, .is_change = true, .has_total = true },
+		.value = after->value,
+		.is_estimated = before->dump->meta.coverage == COVERAGE_SAMPLED ||
+				after->dump->meta.coverage == COVERAGE_SAMPLED
+	};
 	diff_print_side(out, "old", before);
 	diff_print_side(out, "new", after);
 	fputc('\n', out);
@@ -74,7 +73,7 @@ static void subtract_member(json_t *object, const json_t *other, const char *key
 void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger *after,
 		     const group *change)
 {
-	json_t *document = json_ledger_head(after), *old = json_ledger_head(before);
+	json_t *document = json_ledger_head(after, NULL), *old = json_ledger_head(before, NULL);
 	subtract_member(document, old, "total");
 	json_t *kernel = json_object_get(document, "kernel");
 	for (void *member = json_object_iter(kernel); member;
@@ -84,7 +83,7 @@ void diff_print_json(FILE *out, const memory_ledger *before, const memory_ledger
 	/* The account of each side is under old and new. */
 	json_object_del(document, "cgroup");
 	json_object_set_new(document, "old", old);
-	json_object_set_new(document, "new", json_ledger_head(after));
-	json_object_set_new(document, "rows", json_rows(change, after->value));
+	json_object_set_new(document, "new", json_ledger_head(after, NULL));
+	json_object_set_new(document, "rows", group_table_to_json(change, after->value));
 	json_print(out, document, 0);
 }

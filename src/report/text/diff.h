@@ -1,7 +1,7 @@
 /* Prints the result of dmprof diff. change is what diff_ledgers returned for the two ledgers. */
 #pragma once
 
-#include "ledger/group.h"
+#include "query/group.h"
 
 #include <stdio.h>
 

@@ -1,56 +1,126 @@
 #include "report/text/growth.h"
 
 #include "base/duration.h"
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/json.h"
-#include "report/text/diff.h"
-#include "report/text/group_table.h"
 #include "report/text/paragraph.h"
-#include "report/text/table.h"
+#include "report/text/tree.h"
 #include "report/trend_text.h"
 
 enum {
 	SPARKLINE_WIDTH = 20,
 };
 
-static void add_line(text_table *table, const growth *found, const growth_row *row, int level)
+typedef enum {
+	COLUMN_VERDICT,
+	COLUMN_RATE,
+	COLUMN_SERIES,
+	COLUMN_GAINED,
+	COLUMN_LAST,
+	COLUMN_HIGHEST,
+	COLUMN_KIND,
+	COLUMN_IDLE,
+	COLUMN_RESIDENT,
+	COLUMN_COUNT,
+} growth_column;
+
+static char *cell_text(const tree_view *view, const tree_column *column, const group *sum)
 {
-	g_autofree char *sparkline =
-		trend_text_sparkline(found->times.seconds, row->bytes, found->times.count,
-				     row->trend.verdict == TREND_FLAT, SPARKLINE_WIDTH);
-	table_add(table, trend_verdict_name(row->trend.verdict));
-	value_id value = found->last->value;
-	table_add(table, trend_text_rate(row->trend, value).text);
-	table_add(table, sparkline);
+	const growth *found = view->data;
+	const growth_row *row = (const growth_row *)sum;
+	value_id value = series_query(found->sums)->value;
 	int64_t gained_bytes = amount_round(row->trend.gained_bytes);
-	table_add(table, gained_bytes ? amount_format(value, gained_bytes, true).text : "");
-	table_add(
-		table,
-		amount_format(value, amount_round(row->bytes[found->times.count - 1]), false).text);
-	table_add(table, amount_format(value, amount_round(row->highest_bytes), false).text);
-	table_add(table, row->name && row->highest_bytes > 0 && row->kind < KIND_COUNT
-				 ? kind_name(row->kind)
-				 : "");
-	table_add_printf(table, "%*s%s", 2 * level, "", row->name ? row->name : "total");
-	table_add(table, group_table_caller(row->caller, row->name));
+	switch (column - view->columns) {
+	case COLUMN_VERDICT:
+		return g_strdup(trend_verdict_name(row->trend.verdict));
+	case COLUMN_RATE:
+		return g_strdup(trend_text_rate(row->trend, value).text);
+	case COLUMN_SERIES: {
+		g_autofree double *amounts = growth_amounts(found, row);
+		return trend_text_sparkline(found->seconds, amounts, found->count,
+					    row->trend.verdict == TREND_FLAT, SPARKLINE_WIDTH);
+	}
+	case COLUMN_GAINED:
+		return gained_bytes ? g_strdup(amount_format(value, gained_bytes, true).text)
+				    : NULL;
+	case COLUMN_LAST:
+		return g_strdup(amount_format(value, sum->amount, false).text);
+	case COLUMN_HIGHEST:
+		return g_strdup(amount_format(value, amount_round(row->highest_bytes), false).text);
+	default:
+		return sum->name && row->highest_bytes > 0 && row->kind < KIND_COUNT
+			       ? g_strdup(kind_name(row->kind))
+			       : NULL;
+	}
 }
 
-static void add_rows(text_table *table, const growth *found, const growth_row *parent, int level)
+static json_t *series_to_json(const growth *found, const growth_row *row)
 {
-	for (size_t i = 0; i < parent->rows->len; i++) {
-		const growth_row *row = parent->rows->pdata[i];
-		add_line(table, found, row, level);
-		/* A lone bracketed row only says that there is no finer name. */
-		if (row->rows->len != 1 || ((growth_row *)row->rows->pdata[0])->name[0] != '[')
-			add_rows(table, found, row, level + 1);
+	g_autofree double *amounts = growth_amounts(found, row);
+	json_t *list = json_array();
+	for (size_t time = 0; time < found->count; time++)
+		json_array_append_new(list, json_integer(amount_round(amounts[time])));
+	return list;
+}
+
+static json_t *cell_json(const tree_view *view, const tree_column *column, const group *sum)
+{
+	const growth_row *row = (const growth_row *)sum;
+	switch (column - view->columns) {
+	case COLUMN_VERDICT:
+		return json_string(trend_verdict_name(row->trend.verdict));
+	case COLUMN_RATE:
+		return json_real(row->trend.bytes_per_second);
+	case COLUMN_SERIES:
+		return series_to_json(view->data, row);
+	case COLUMN_GAINED:
+		return json_integer(amount_round(row->trend.gained_bytes));
+	case COLUMN_IDLE:
+		return json_real(row->trend.idle_seconds);
+	case COLUMN_KIND:
+		return sum->name ? json_text(row->kind < KIND_COUNT ? kind_name(row->kind) : NULL)
+				 : NULL;
+	case COLUMN_LAST:
+		return sum->name ? json_integer(sum->amount) : NULL;
+	default:
+		/* It must not replace the amount of a row that is outside the ledger. */
+		return sum->name && series_query(((const growth *)view->data)->sums)->value !=
+					       VALUE_RESIDENT
+			       ? json_integer(sum->amounts[VALUE_RESIDENT])
+			       : NULL;
 	}
+}
+
+/* Fills in columns, which the result borrows. */
+static tree_view view_of(const growth *found, tree_column *columns)
+{
+	const query *asked = series_query(found->sums);
+	const tree_column all[COLUMN_COUNT] = {
+		[COLUMN_VERDICT] = { "VERDICT", cell_text, "verdict", cell_json,
+				     .is_left_aligned = true },
+		[COLUMN_RATE] = { "RATE", cell_text, "bytes_per_second", .json = cell_json },
+		[COLUMN_SERIES] = { "OVER TIME", cell_text, "series", cell_json,
+				    .is_left_aligned = true },
+		[COLUMN_GAINED] = { "GAINED", cell_text, "gained", .json = cell_json },
+		[COLUMN_LAST] = { "LAST", cell_text, NULL, cell_json, .value = asked->value },
+		[COLUMN_HIGHEST] = { "HIGHEST", .text = cell_text },
+		[COLUMN_KIND] = { "MOSTLY", cell_text, "kind", cell_json, .is_left_aligned = true },
+		[COLUMN_IDLE] = { .key = "idle_seconds", .json = cell_json },
+		[COLUMN_RESIDENT] = { .key = "resident", .json = cell_json },
+	};
+	return (tree_view){ memcpy(columns, all, sizeof(all)),
+			    COLUMN_COUNT,
+			    .levels = asked->by,
+			    .has_total = true,
+			    .after_total = &found->outside->sum,
+			    .data = found };
 }
 
 /* Returns the time that was left out in judging the first row that had any left out, or 0. */
 static double first_idle_seconds(const growth_row *row)
 {
-	for (size_t i = 0; i < row->rows->len; i++) {
-		double seconds = first_idle_seconds(row->rows->pdata[i]);
+	for (size_t i = 0; i < group_row_count(&row->sum); i++) {
+		double seconds = first_idle_seconds(growth_row_at(row, i));
 		if (seconds > 0)
 			return seconds;
 	}
@@ -71,101 +141,44 @@ static void print_idle_note(FILE *out, const growth *found)
 	paragraph_print(out, note);
 }
 
-static void print_kernel_notes(FILE *out, const growth *found)
+void growth_print_table(FILE *out, const growth *found, const memory_ledger *last,
+			const GPtrArray *findings)
 {
-	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-	const GPtrArray *outside = found->outside->rows;
-	bool is_rising = false;
-	for (size_t i = 0; i < outside->len; i++)
-		is_rising |= trend_is_rising(((const growth_row *)outside->pdata[i])->trend);
-	if (outside->len > 0)
-		g_ptr_array_add(
-			notes,
-			g_strconcat(
-				"The rows under the total are in no RSS, but the machine and a container pay for them.",
-				is_rising
-					? " Growing page tables mean a leak of address space: try --value virtual. Growing open files are memfd or tmpfs files that are never closed or truncated."
-					: "",
-				NULL));
-	uint64_t lazy_free_bytes = found->last->dump->meta.pages.lazy_free_bytes;
-	if (lazy_free_bytes > 0 && value_counts_pages(found->last->value))
-		g_ptr_array_add(
-			notes,
-			g_strdup_printf(
-				"Pages that were given back with MADV_FREE, %s at the end, are left out. They stay in RSS until the kernel needs them, and are no leak.",
-				size_format((int64_t)lazy_free_bytes).text));
-	paragraph_print_all(out, notes, "\n");
-}
-
-void growth_print_table(FILE *out, const growth *found, const nesting *levels)
-{
-	value_id value = found->last->value;
+	value_id value = last->value;
+	bool has_lazy_free =
+		last->dump->meta.pages.lazy_free_bytes > 0 && value_counts_pages(value);
 	g_autofree char *title = g_strdup_printf(
-		"%s: %zu %s from %s to %s, %s%swithout the profiler's memory",
-		profile_label(found->last->profile), found->times.count,
-		profile_run(found->last->profile)->choice.service ? "moments" : "dumps",
-		duration_format(found->times.seconds[0]).text,
-		duration_format(found->times.seconds[found->times.count - 1]).text,
+		"%s: %zu %s from %s to %s, %s%swithout the profiler's memory%s",
+		profile_label(last->profile), found->count,
+		profile_run(last->profile)->choice.service ? "moments" : "dumps",
+		duration_format(found->seconds[0]).text,
+		duration_format(found->seconds[found->count - 1]).text,
 		value == VALUE_RESIDENT ? "" : value_name(value),
-		value == VALUE_RESIDENT ? "" : ", ");
-	g_autofree char *heading = group_table_heading(levels);
-	g_autoptr(text_table) table = table_new("lrlrrrlll");
-	table_add_several(table, "VERDICT\tRATE\tOVER TIME\tGAINED\tLAST\tHIGHEST\tMOSTLY");
-	table_add(table, heading);
-	table_add(table, GROUP_TABLE_CALLER);
-	add_rows(table, found, found->total, 0);
-	add_line(table, found, found->total, 0);
-	add_rows(table, found, found->outside, 0);
-
+		value == VALUE_RESIDENT ? "" : ", ",
+		has_lazy_free ? " or the pages that were given back with MADV_FREE" : "");
 	paragraph_print(out, title);
 	fputc('\n', out);
-	table_print(out, table);
-	print_kernel_notes(out, found);
+	tree_column columns[COLUMN_COUNT];
+	tree_view view = view_of(found, columns);
+	tree_print(out, &found->total->sum, &view);
+	if (group_row_count(&found->outside->sum) > 0)
+		fputs("\nThe rows under the total are in no RSS, but the machine and a container pay for them.\n",
+		      out);
 	print_idle_note(out, found);
-	diff_print_caveats(out, NULL, found->last);
+	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 }
 
-static void set_trend(json_t *object, const growth *found, const growth_row *row)
+void growth_print_json(FILE *out, const growth *found, const memory_ledger *last,
+		       const GPtrArray *findings)
 {
-	json_t *series = json_array(), *rows = json_array();
-	for (size_t time = 0; time < found->times.count; time++)
-		json_array_append_new(series, json_integer(amount_round(row->bytes[time])));
-	for (size_t i = 0; i < row->rows->len; i++) {
-		const growth_row *inner = row->rows->pdata[i];
-		json_t *item = json_pack("{so ss? sI}", "name", json_text(inner->name), "kind",
-					 inner->kind < KIND_COUNT ? kind_name(inner->kind) : NULL,
-					 "resident", (json_int_t)inner->resident_bytes);
-		json_object_set_new(
-			item, value_name(found->last->value),
-			json_integer(amount_round(inner->bytes[found->times.count - 1])));
-		if (inner->caller)
-			json_object_set_new(item, "caller", json_text(inner->caller));
-		set_trend(item, found, inner);
-		json_array_append_new(rows, item);
-	}
-	json_object_set_new(object, "verdict", json_string(trend_verdict_name(row->trend.verdict)));
-	json_object_set_new(object, "bytes_per_second", json_real(row->trend.bytes_per_second));
-	json_object_set_new(object, "gained", json_integer(amount_round(row->trend.gained_bytes)));
-	json_object_set_new(object, "idle_seconds", json_real(row->trend.idle_seconds));
-	json_object_set_new(object, "series", series);
-	if (row->rows->len > 0 || !row->name)
-		json_object_set(object, "rows", rows);
-	json_decref(rows);
-}
-
-void growth_print_json(FILE *out, const growth *found)
-{
-	json_t *document = json_ledger_head(found->last), *times = json_array();
-	for (size_t time = 0; time < found->times.count; time++)
-		json_array_append_new(times, json_real(found->times.seconds[time]));
+	json_t *document = json_ledger_head(last, findings), *times = json_array();
+	for (size_t time = 0; time < found->count; time++)
+		json_array_append_new(times, json_real(found->seconds[time]));
 	json_object_set_new(document, "times", times);
-	json_object_set_new(
-		document, "total",
-		json_integer(amount_round(found->total->bytes[found->times.count - 1])));
-	set_trend(document, found, found->total);
-	json_t *outside = json_object();
-	set_trend(outside, found, found->outside);
-	json_object_set(document, "outside", json_object_get(outside, "rows"));
-	json_decref(outside);
+	json_object_set_new(document, "total", json_integer(found->total->sum.amount));
+	tree_column columns[COLUMN_COUNT];
+	tree_view view = view_of(found, columns);
+	tree_set_members(document, &found->total->sum, &view);
+	json_object_set_new(document, "outside", tree_rows_to_json(&found->outside->sum, &view));
 	json_print(out, document, 0);
 }

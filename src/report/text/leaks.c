@@ -3,10 +3,9 @@
 #include "base/duration.h"
 #include "base/terminal.h"
 #include "report/json.h"
-#include "report/run_warnings.h"
-#include "report/text/group_table.h"
 #include "report/text/paragraph.h"
-#include "report/text/table.h"
+#include "report/text/tree.h"
+#include "report/words.h"
 
 enum {
 	STACK_COUNT = 3,
@@ -17,8 +16,8 @@ enum {
 static char *describe_amount(const group *sum)
 {
 	return g_strdup_printf("%s in %s block%s", size_format(sum->amount).text,
-			       size_format_count(sum->blocks, false).text,
-			       sum->blocks == 1 ? "" : "s");
+			       size_format_count(sum->amounts[VALUE_BLOCKS], false).text,
+			       sum->amounts[VALUE_BLOCKS] == 1 ? "" : "s");
 }
 
 static void print_title(FILE *out, const leaks *found, const group *lost, const group *held)
@@ -35,40 +34,30 @@ static void print_title(FILE *out, const leaks *found, const group *lost, const 
 				  first->dump->meta.reason ?: "scan",
 				  duration_format(run_age_seconds(files, &first->dump->meta)).text);
 	g_autofree char *lost_amount = describe_amount(lost), *held_amount = describe_amount(held);
-	g_autofree char *title =
-		g_strdup_printf("%s: %s lost; %s reachable.", subject,
-				lost->blocks ? lost_amount : "nothing is", held_amount);
+	g_autofree char *title = g_strdup_printf(
+		"%s: %s lost; %s reachable.", subject,
+		lost->amounts[VALUE_BLOCKS] ? lost_amount : "nothing is", held_amount);
 	paragraph_print(out, title);
 }
 
-static void add_rows(text_table *table, const group *parent, int level, bool has_callers)
+/* Prints the rows, or returns them as JSON if out is NULL. word is "lost" or "held". */
+static json_t *write_rows(FILE *out, const group *root, const char *word, nesting levels,
+			  bool has_callers)
 {
-	for (size_t i = 0; i < group_row_count(parent); i++) {
-		const group *row = group_row(parent, i);
-		table_add(table, size_format(row->amount).text);
-		table_add(table, size_format_count(row->blocks, false).text);
-		table_add_printf(table, "%*s%s", 2 * level, "", row->name);
-		table_add(table,
-			  has_callers ? group_table_caller(group_main_caller(row), row->name) : "");
-		add_rows(table, row, level + 1, has_callers);
+	const tree_column columns[] = {
+		{ word, tree_amount_text, word, tree_amount_json, VALUE_VIRTUAL, .width = 10 },
+		{ NULL, tree_amount_text, NULL, tree_amount_json, VALUE_BLOCKS, .width = 11,
+		  .gap = 1 },
+	};
+	tree_view view = { columns, G_N_ELEMENTS(columns), .levels = levels,
+			   .hides_callers = !has_callers };
+	if (!out)
+		return tree_rows_to_json(root, &view);
+	if (group_row_count(root) > 0) {
+		fputc('\n', out);
+		tree_print(out, root, &view);
 	}
-}
-
-static void print_rows(FILE *out, const group *root, const char *amount, const char *names,
-		       bool has_callers)
-{
-	if (group_row_count(root) == 0)
-		return;
-	g_autoptr(text_table) table = table_new("rrll");
-	table_set_width(table, 0, 10, 0);
-	table_set_width(table, 1, 11, 1);
-	table_add(table, amount);
-	table_add(table, "BLOCKS");
-	table_add(table, names);
-	table_add(table, GROUP_TABLE_CALLER);
-	add_rows(table, root, 0, has_callers);
-	fputc('\n', out);
-	table_print(out, table);
+	return NULL;
 }
 
 static void print_frame(FILE *out, const symbol *address, const source_frame *frame)
@@ -129,7 +118,7 @@ static void print_largest_stacks(FILE *out, const leaks *found)
 						    index_map_get(&places, entry->bucket))
 					      .sum;
 			sum->amount += (int64_t)entry->virtual_bytes;
-			sum->blocks += (int64_t)entry->blocks;
+			sum->amounts[VALUE_BLOCKS] += (int64_t)entry->blocks;
 		}
 	}
 	g_array_sort(stacks, compare_stacks);
@@ -149,39 +138,33 @@ static GPtrArray *list_warnings(const leaks *found)
 							  (char *)found->gaps->pdata[i]));
 	for (size_t i = 0; i < found->ledgers->len; i++) {
 		const memory_ledger *ledger = found->ledgers->pdata[i];
-		g_ptr_array_extend_and_steal(warnings, run_warnings(profile_run(ledger->profile)));
+		g_ptr_array_extend_and_steal(warnings, words_of_run(profile_run(ledger->profile)));
 	}
 	return warnings;
+}
+
+static GPtrArray *collect_findings(const leaks *found, unsigned sorts)
+{
+	return found->asked->choice.service
+		       ? findings_of_heads(found->asked, VALUE_RESIDENT, sorts)
+		       : findings_collect(found->ledgers->pdata[0], NULL, sorts);
 }
 
 void leaks_print_table(FILE *out, const leaks *found, const nesting *levels, size_t top,
 		       bool has_stacks)
 {
 	g_autoptr(group) lost = leaks_group_lost(found, levels), held = leaks_group_held(found);
-	g_autofree char *heading = group_table_heading(levels);
+
 	group_keep_top(lost, top);
 	group_keep_top(held, has_stacks ? MIN(top, HOLDER_COUNT) : top);
 	print_title(out, found, lost, held);
-	print_rows(out, lost, "LOST", heading, true);
+	write_rows(out, lost, "lost", *levels, true);
 	if (has_stacks)
 		print_largest_stacks(out, found);
-	print_rows(out, held, "HELD", "HOLDER", false);
+	write_rows(out, held, "held", NESTING(DIMENSION_HOLDER), false);
+	g_autoptr(GPtrArray) findings = collect_findings(found, FINDINGS_OF_SCANS);
+	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 	paragraph_print_all(out, list_warnings(found), "\n");
-}
-
-static json_t *rows_to_json(const group *parent, const char *key)
-{
-	json_t *rows = json_array();
-	for (size_t i = 0; i < group_row_count(parent); i++) {
-		const group *sum = group_row(parent, i);
-		const char *caller = group_main_caller(sum);
-		json_array_append_new(
-			rows, json_pack("{so sI sI so* so*}", "name", json_text(sum->name), key,
-					(json_int_t)sum->amount, "blocks", (json_int_t)sum->blocks,
-					"caller", caller ? json_text(caller) : NULL, "rows",
-					sum->rows ? rows_to_json(sum, key) : NULL));
-	}
-	return rows;
 }
 
 void leaks_print_json(FILE *out, const leaks *found, const nesting *levels, size_t top)
@@ -189,32 +172,20 @@ void leaks_print_json(FILE *out, const leaks *found, const nesting *levels, size
 	g_autoptr(group) lost = leaks_group_lost(found, levels), held = leaks_group_held(found);
 	group_keep_top(lost, top);
 	group_keep_top(held, top);
+	g_autoptr(GPtrArray) findings =
+		collect_findings(found, FINDINGS_OF_RUN | FINDINGS_OF_SCANS);
 	json_t *dumps = json_array();
 	for (size_t i = 0; i < found->ledgers->len; i++)
 		json_array_append_new(
 			dumps,
 			json_text(((const memory_ledger *)found->ledgers->pdata[i])->dump->path));
 	json_print(out,
-		   json_pack("{sI sI so sI so so so}", "lost", (json_int_t)lost->amount, "blocks",
-			     (json_int_t)lost->blocks, "rows", rows_to_json(lost, "lost"), "held",
-			     (json_int_t)held->amount, "holders", rows_to_json(held, "held"),
-			     "dumps", dumps, "warnings", json_paragraphs(list_warnings(found))),
+		   json_pack("{sI sI so sI so so so so}", "lost", (json_int_t)lost->amount,
+			     "blocks", (json_int_t)lost->amounts[VALUE_BLOCKS], "rows",
+			     write_rows(NULL, lost, "lost", *levels, true), "held",
+			     (json_int_t)held->amount, "holders",
+			     write_rows(NULL, held, "held", *levels, false), "dumps", dumps,
+			     "warnings", json_paragraphs(list_warnings(found)), "findings",
+			     json_findings(findings)),
 		   0);
-}
-
-char *leaks_describe_last(const run *files)
-{
-	const process_dump *last = choice_last_scan(files->choice.process);
-	const char *refusal = choice_later_refusal(files->choice.process);
-	if (refusal)
-		return g_strdup_printf("The scan for lost blocks was not made, because %s.",
-				       refusal);
-	if (!last)
-		return NULL;
-	return g_strdup_printf(
-		"The scan in dump %" G_GUINT64_FORMAT " found %s lost. dmprof leaks shows %s.",
-		last->number,
-		last->meta.lost_bytes ? size_format((int64_t)last->meta.lost_bytes).text
-				      : "nothing",
-		last->meta.lost_bytes ? "where, and what holds the rest" : "what holds the heap");
 }

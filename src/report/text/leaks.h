@@ -9,6 +9,3 @@
 void leaks_print_table(FILE *out, const leaks *found, const nesting *levels, size_t top,
 		       bool has_stacks);
 void leaks_print_json(FILE *out, const leaks *found, const nesting *levels, size_t top);
-
-/* Returns a new paragraph on the last scan of a run's process, or NULL if none was asked for. */
-char *leaks_describe_last(const run *files);

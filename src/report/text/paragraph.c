@@ -30,3 +30,21 @@ void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator
 	}
 	g_ptr_array_unref(paragraphs);
 }
+
+void paragraph_print_findings(FILE *out, const GPtrArray *findings, unsigned sorts,
+			      const char *separator)
+{
+	for (size_t i = 0; i < findings->len; i++) {
+		const finding *found = findings->pdata[i];
+		if (!(found->sort & sorts))
+			continue;
+		g_autofree char *text = finding_paragraph(found, false);
+		fputs(separator, out);
+		paragraph_print(out, text);
+		for (size_t k = 0; k < found->next->len; k++) {
+			g_autofree char *safe = terminal_text(found->next->pdata[k]);
+			if (finding_is_command(safe))
+				fprintf(out, "  next: %s\n", safe);
+		}
+	}
+}

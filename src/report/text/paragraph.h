@@ -1,7 +1,8 @@
 /* Prints sentences for people, made safe for a terminal and wrapped to the screen. */
 #pragma once
 
-#include <glib.h>
+#include "findings/findings.h"
+
 #include <stdio.h>
 
 /* Text for people is wrapped or cut to this many columns. */
@@ -11,3 +12,7 @@ void paragraph_print(FILE *out, const char *text);
 
 /* Prints each string of an array as a paragraph, with separator before it, and frees the array. */
 void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator);
+
+/* Prints the findings of these sorts likewise. A command gets a line of its own, to be copied. */
+void paragraph_print_findings(FILE *out, const GPtrArray *findings, unsigned sorts,
+			      const char *separator);

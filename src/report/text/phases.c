@@ -2,9 +2,9 @@
 
 #include "base/duration.h"
 #include "report/json.h"
-#include "report/run_warnings.h"
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
+#include "report/words.h"
 
 #include <inttypes.h>
 
@@ -126,7 +126,7 @@ void phases_print_table(FILE *out, const phases *found)
 		run_dump_at(files, files->chosen)->number,
 		run_dump_at(files, files->dumps->len - 1)->number);
 	paragraph_print(out, title);
-	paragraph_print_all(out, run_warnings(files), "\n");
+	paragraph_print_all(out, words_of_run(files), "\n");
 	if (found->dump->spans->len > 0)
 		print_spans(out, found);
 	else
@@ -216,7 +216,7 @@ void phases_print_json(FILE *out, const phases *found)
 		"checkpoints", checkpoints);
 	/* clang-format on */
 	json_set_ending(document, &found->run->choice.process->status);
-	json_object_set_new(document, "warnings", json_paragraphs(run_warnings(found->run)));
+	json_object_set_new(document, "warnings", json_paragraphs(words_of_run(found->run)));
 	json_print(out, document, 0);
 }
 

@@ -63,7 +63,7 @@ static void print_fit(FILE *out, const policy *rules, const policy_fit *fit)
 		print_line(out, "%s:%zu: note: rule \"%s\" takes nothing in this run",
 			   policy_path(rules), rule->line, rule->name);
 	}
-	if (fit->left_bytes == 0)
+	if (fit->leftovers->amount == 0)
 		return;
 
 	g_autofree char *fate =
@@ -74,12 +74,12 @@ static void print_fit(FILE *out, const policy *rules, const policy_fit *fit)
 		last = policy_rule_at(rules, policy_rule_count(rules) - 1);
 	print_line(out, "%s:%zu: note: %s, %.1f%% of what has a stack, matches %s; the largest:",
 		   policy_path(rules), last ? last->line : 1,
-		   size_format((int64_t)fit->left_bytes).text,
-		   100.0 * (double)fit->left_bytes / (double)fit->stack_bytes, fate);
-	for (size_t i = 0; i < MIN(fit->leftovers->len, LEFTOVER_LIMIT); i++) {
-		const leftover *left = &g_array_index(fit->leftovers, leftover, i);
-		g_autofree char *frames = terminal_cut(left->frames, VALUE_WIDTH);
-		fprintf(out, "%12s  %s\n", size_format((int64_t)left->resident_bytes).text, frames);
+		   size_format(fit->leftovers->amount).text,
+		   100.0 * (double)fit->leftovers->amount / (double)fit->stack_bytes, fate);
+	for (size_t i = 0; i < MIN(group_row_count(fit->leftovers), LEFTOVER_LIMIT); i++) {
+		const group *left = group_row(fit->leftovers, i);
+		g_autofree char *frames = terminal_cut(left->name, VALUE_WIDTH);
+		fprintf(out, "%12s  %s\n", size_format(left->amount).text, frames);
 	}
 }
 

@@ -1,24 +1,22 @@
 #include "report/text/summary.h"
 
-#include "analysis/diff.h"
+#include "analysis/cgroup.h"
 #include "base/size.h"
 #include "base/terminal.h"
 #include "ledger/profile.h"
-#include "report/advice.h"
-#include "report/amount.h"
-#include "report/cgroup.h"
+#include "query/amount.h"
 #include "report/json.h"
-#include "report/kernel_advice.h"
-#include "report/run_warnings.h"
 #include "report/text/group_table.h"
-#include "report/text/leaks.h"
 #include "report/text/paragraph.h"
 #include "report/text/processes.h"
 #include "report/text/table.h"
+#include "report/words.h"
 
 enum {
 	BRIEF_NAME_WIDTH = 40,
 	BRIEF_PROCESS_COUNT = 6,
+	/* These change how the tables are to be read, and so come before them. */
+	LEADING_FINDINGS = FINDINGS_OF_RUN | FINDINGS_OF_KERNEL,
 };
 
 static void print_fitted(FILE *out, const char *text)
@@ -58,19 +56,20 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 	if (files->choice.service) {
 		print_service_headline(out, files->choice.service, files->chosen,
 				       files->choice.is_peak, ledger->value,
-				       ledger_amount(ledger, KINDS_PROGRAM));
+				       ledger_amount(ledger, ledger->value, KINDS_PROGRAM));
 		return;
 	}
 	const process_dump *shown = run_dump_at(files, files->chosen);
 	const dump_meta *meta = &ledger->dump->meta;
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_autofree char *label = terminal_fit(files->choice.process->label, BRIEF_NAME_WIDTH);
-	g_string_printf(
-		line, "%s: %s %s", label,
-		amount_format(ledger->value, ledger_amount(ledger, KINDS_PROGRAM), false).text,
-		dump_has_residency(meta) || ledger->value != VALUE_RESIDENT
-			? value_name(ledger->value)
-			: "allocated");
+	g_string_printf(line, "%s: %s %s", label,
+			amount_format(ledger->value,
+				      ledger_amount(ledger, ledger->value, KINDS_PROGRAM), false)
+				.text,
+			dump_has_residency(meta) || ledger->value != VALUE_RESIDENT
+				? value_name(ledger->value)
+				: "allocated");
 	if (meta->swap_bytes > 0 && ledger->value == VALUE_RESIDENT)
 		g_string_append_printf(line, " (%s in swap)",
 				       size_format((int64_t)meta->swap_bytes).text);
@@ -89,7 +88,7 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 		g_string_append_printf(
 			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
 			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
-	g_autofree char *overhead = advice_on_overhead(ledger);
+	g_autofree char *overhead = words_of_overhead(ledger);
 	fprintf(out, "%s%s\n", line->str, overhead);
 }
 
@@ -101,14 +100,14 @@ static void print_title(FILE *out, const memory_ledger *ledger)
 		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
 		print_fitted(out, line);
 	}
-	paragraph_print_all(out, run_warnings(profile_run(ledger->profile)), "\n");
 }
 
-static group_table_style style_for(const memory_ledger *ledger, const char *heading)
+static group_table_style style_for(const memory_ledger *ledger, tree_view view)
 {
-	return (group_table_style){ .heading = heading,
+	return (group_table_style){ .view = view,
 				    .value = ledger->value,
-				    .whole_bytes = ledger_amount(ledger, KINDS_ALL),
+				    .whole_bytes =
+					    ledger_amount(ledger, ledger->value, KINDS_PROGRAM),
 				    .is_estimated =
 					    ledger->dump->meta.coverage == COVERAGE_SAMPLED };
 }
@@ -124,7 +123,7 @@ static const char *describe_kind(const group *row)
 		[KIND_FILE] = "mapped files",
 		[KIND_BINARY] = "code, data and bss",
 		[KIND_STACK] = "thread stacks",
-		[KIND_PROFILER] = "the profiler's own",
+
 		[KIND_UNKNOWN] = "mappings with no known owner",
 	};
 	return meanings[__builtin_ctz(row->kinds)];
@@ -145,19 +144,21 @@ static const char *describe_module(const group *row)
 static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels, unsigned kinds,
 			  size_t top)
 {
-	g_autoptr(group) root = group_ledger_kinds(ledger, &levels, kinds);
+	g_autoptr(group) root =
+		query_group(ledger, &(query){ ledger->value, levels, .kinds = kinds });
 	if (root->amount == 0)
 		return false;
 	group_drop_empty(root);
 	group_keep_top(root, top);
 
-	g_autofree char *heading = g_ascii_strup(dimension_name(levels.by[0]), -1);
-	group_table_style style = style_for(ledger, heading);
-	style.is_compact = true;
-	style.has_total = levels.by[0] == DIMENSION_KIND;
-	style.remark = !style.has_total                  ? describe_module
-		       : value_is_history(ledger->value) ? NULL
-							 : describe_kind;
+	bool is_kinds = levels.by[0] == DIMENSION_KIND;
+	group_table_style style = style_for(
+		ledger, (tree_view){ .heading = dimension_name(levels.by[0]),
+				     .has_total = is_kinds,
+				     .is_compact = true,
+				     .remark = !is_kinds                         ? describe_module
+					       : value_is_history(ledger->value) ? NULL
+										 : describe_kind });
 	fputc('\n', out);
 	group_table_print(out, root, &style);
 	return true;
@@ -168,7 +169,7 @@ static const char *label_own_line(void *data G_GNUC_UNUSED, dimension by G_GNUC_
 {
 	uint32_t calling = ledger_entry_calling_bucket(entry);
 	return profile_facts(ledger->profile, calling)->has_own_caller
-		       ? profile_caller_line(ledger->profile, calling)
+		       ? profile_caller_site(ledger->profile, calling)->text
 		       : NULL;
 }
 
@@ -176,15 +177,15 @@ static const char *label_own_line(void *data G_GNUC_UNUSED, dimension by G_GNUC_
 static void print_own_code(FILE *out, const memory_ledger *ledger, size_t top)
 {
 	g_autoptr(group) root =
-		group_ledger_labelled(ledger, &(nesting){ { DIMENSION_CALLER_SOURCE }, 1 },
-				      KINDS_PROGRAM, label_own_line, NULL);
+		query_group(ledger, &(query){ ledger->value, NESTING(DIMENSION_CALLER_SOURCE),
+					      .label = label_own_line });
 	if (root->amount == 0)
 		return;
 	group_drop_empty(root);
 	group_keep_top(root, top);
 
-	group_table_style style = style_for(ledger, "YOUR CODE");
-	style.is_compact = true;
+	group_table_style style =
+		style_for(ledger, (tree_view){ .heading = "YOUR CODE", .is_compact = true });
 	fputc('\n', out);
 	group_table_print(out, root, &style);
 }
@@ -214,13 +215,6 @@ static void print_cgroup(FILE *out, const cgroup_account *account)
 					      : "is not set");
 	fputc('\n', out);
 	table_print(out, table);
-}
-
-static GPtrArray *advice_beyond_rss(const memory_ledger *ledger)
-{
-	GPtrArray *paragraphs = cgroup_advice(ledger);
-	g_ptr_array_extend_and_steal(paragraphs, kernel_advice(ledger));
-	return paragraphs;
 }
 
 /* Returns the moment that goes with the dump that --at chose of one process. */
@@ -272,40 +266,31 @@ static bool print_own_tree(FILE *out, const run *files, size_t top)
 	return true;
 }
 
-static void print_last_scan(FILE *out, const run *files, const char *separator)
-{
-	g_autofree char *text = leaks_describe_last(files);
-	if (!text)
-		return;
-	fputs(separator, out);
-	paragraph_print(out, text);
-}
-
 void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 {
 	const run *files = profile_run(ledger->profile);
 	bool has_tree = print_service_lead(out, files, top);
 	print_title(out, ledger);
-	paragraph_print_all(out, advice_beyond_rss(ledger), "\n");
+	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	paragraph_print_findings(out, findings, LEADING_FINDINGS, "\n");
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
 	print_own_code(out, ledger, top);
-	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_ALL, 0);
-	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_ALL, top);
+	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_PROGRAM, 0);
+	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_PROGRAM, top);
 	if (!print_largest(out, ledger, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
-		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_ALL, top);
+		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_PROGRAM,
+			      top);
 	if (!has_tree)
 		processes_print_list(out, &files->choice, top);
-	paragraph_print_all(out, advice_caveats(ledger), "\n");
-	paragraph_print_all(out, advice_suggestions(ledger), "\n");
-	print_last_scan(out, files, "\n");
+	paragraph_print_findings(out, findings, FINDINGS_ALL & ~LEADING_FINDINGS, "\n");
 }
 
 /* As many of the largest rows as fit on a line, down to a hundredth of the total. */
 static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension by)
 {
-	g_autoptr(group) root = group_ledger(ledger, &(nesting){ { by }, 1 });
+	g_autoptr(group) root = query_group(ledger, &(query){ ledger->value, .by = NESTING(by) });
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_string_printf(line, "  by %s:%*s", dimension_name(by),
 			9 - (int)strlen(dimension_name(by)), "");
@@ -332,36 +317,34 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
 	print_own_tree(out, files, BRIEF_PROCESS_COUNT);
-	GPtrArray *paragraphs = run_warnings(files);
-	g_ptr_array_extend_and_steal(paragraphs, advice_beyond_rss(ledger));
-	g_ptr_array_extend_and_steal(paragraphs, advice_caveats(ledger));
-	char *pointer = advice_on_largest_heap(ledger);
-	if (pointer)
-		g_ptr_array_add(paragraphs, pointer);
-	paragraph_print_all(out, paragraphs, "");
-	print_last_scan(out, files, "");
+	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	paragraph_print_findings(out, findings, FINDINGS_ALL, "");
 }
 
 void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(group) root = group_ledger(ledger, levels);
+	g_autoptr(group) root = query_group(ledger, &(query){ ledger->value, .by = *levels });
 	group_keep_top(root, top);
-	g_autofree char *heading = group_table_heading(levels);
-	group_table_style style = style_for(ledger, heading);
-	style.has_total = true;
+	group_table_style style =
+		style_for(ledger, (tree_view){ .levels = *levels, .has_total = true });
+	g_autoptr(GPtrArray) findings =
+		findings_collect(ledger, NULL, FINDINGS_CAVEATS | FINDINGS_OF_KERNEL);
 
 	print_title(out, ledger);
+	paragraph_print_findings(out, findings, FINDINGS_OF_RUN, "\n");
 	fputc('\n', out);
 	group_table_print(out, root, &style);
-	paragraph_print_all(out, advice_caveats(ledger), "\n");
+	paragraph_print_findings(out, findings, FINDINGS_ALL & ~FINDINGS_OF_RUN, "\n");
 }
 
 void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(group) root = group_ledger(ledger, levels);
+	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	g_autoptr(group) root =
+		query_group(ledger, &(query){ ledger->value, *levels, .kinds = KINDS_ALL });
 	group_keep_top(root, top);
-	json_t *document = json_ledger_head(ledger);
-	json_object_set_new(document, "rows", json_rows(root, ledger->value));
+	json_t *document = json_ledger_head(ledger, findings);
+	json_object_set_new(document, "rows", group_table_to_json(root, ledger->value));
 	json_object_set_new(document, "processes",
 			    processes_to_json(&profile_run(ledger->profile)->choice));
 	json_print(out, document, 0);

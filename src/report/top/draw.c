@@ -16,14 +16,14 @@ void draw_busy(const char *text)
 	refresh();
 }
 
-/* Shows the notes as far as they fit, with only one line for each caveat, and no advice. */
+/* Shows the notes as far as they fit, with only one line for each caveat. */
 static int draw_notes(const top_session *session, screen_lines place)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < session->warning_count; i++)
 		canvas_wrap(lines, session->notes->pdata[i], COLS);
 	int warning_lines = (int)lines->len;
-	for (size_t i = session->warning_count; i < session->caveat_count; i++)
+	for (size_t i = session->warning_count; i < session->notes->len; i++)
 		g_ptr_array_add(lines, g_strdup(session->notes->pdata[i]));
 
 	int count = MIN((int)lines->len, place.count);
@@ -90,11 +90,8 @@ static void draw_last_line(const top_view *view)
 		canvas_put(&pen, STYLE_WARNING, view->message);
 		return;
 	}
-	unsigned note_count = view->session->notes->len;
-	g_autofree char *notes =
-		g_strdup_printf("w %u note%s", note_count, note_count == 1 ? "" : "s");
-	if (note_count > 0 && view->page == PAGE_TABLE && !view->menu && COLS >= 40)
-		canvas_put_right(&pen, STYLE_WARNING, notes);
+	if (view->page == PAGE_TABLE && !view->menu && COLS >= 40)
+		canvas_put_right(&pen, STYLE_WARNING, "w findings");
 	for (const char *const *key = keys_of(view);
 	     *key && pen.column + canvas_width(key[0]) + canvas_width(key[1]) < pen.end; key += 2) {
 		canvas_put(&pen, STYLE_STRONG, key[0]);
@@ -109,7 +106,7 @@ void draw_view(top_view *view)
 	/* The names of stacks do not outlive the run's being opened again. */
 	if (view->page == PAGE_STACK &&
 	    (!session->ledger || !scope_shown(&session->scope)->selected ||
-	     !scope_shown(&session->scope)->is_stacks))
+	     !scope_shows_stacks(&session->scope)))
 		view->page = PAGE_TABLE;
 	erase();
 	draw_title(session, 0);

@@ -1,6 +1,6 @@
 /* The total over time, as bars that are several lines high. */
 #include "base/duration.h"
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/top/draw.h"
 #include "report/trend_text.h"
 
@@ -16,12 +16,12 @@ typedef struct {
 } chart_scale;
 
 /* The scale starts at zero, unless that would squeeze the changes into its upper half. */
-static chart_scale choose_scale(const live_result *trends)
+static chart_scale choose_scale(const double *amounts, size_t count)
 {
-	double lowest = trends->total.amounts[0], highest = lowest;
-	for (size_t i = 1; i < trends->count; i++) {
-		lowest = MIN(lowest, trends->total.amounts[i]);
-		highest = MAX(highest, trends->total.amounts[i]);
+	double lowest = amounts[0], highest = lowest;
+	for (size_t i = 1; i < count; i++) {
+		lowest = MIN(lowest, amounts[i]);
+		highest = MAX(highest, amounts[i]);
 	}
 	if (lowest <= highest / 2)
 		return (chart_scale){ 0, MAX(highest, 1) };
@@ -34,7 +34,7 @@ static void draw_label(int line, value_id value, double amount)
 			 amount_format(value, amount_round(amount), false).text);
 }
 
-static void draw_axis(const top_session *session, const live_result *trends, text_pen pen)
+static void draw_axis(const top_session *session, const growth *trends, text_pen pen)
 {
 	int left = pen.column, width = pen.end - pen.column;
 	double first_seconds = trends->seconds[0],
@@ -58,13 +58,14 @@ static void draw_axis(const top_session *session, const live_result *trends, tex
 
 void draw_chart(const top_session *session, screen_lines place)
 {
-	const live_result *trends = session_trends(session);
+	const growth *trends = session_trends(session);
 	int left = LABEL_WIDTH + 1, width = COLS - left, height = place.count - 1;
 	if (!trends || trends->count == 0 || width < LEAST_WIDTH)
 		return;
-	g_autofree double *cells = g_new(double, width);
-	trend_text_resample(trends->seconds, trends->total.amounts, trends->count, cells, width);
-	chart_scale scale = choose_scale(trends);
+	g_autofree double *cells = g_new(double, width),
+			  *amounts = growth_amounts(trends, trends->total);
+	trend_text_resample(trends->seconds, amounts, trends->count, cells, width);
+	chart_scale scale = choose_scale(amounts, trends->count);
 	for (int line = 0; line < height; line++) {
 		g_autoptr(GString) bars = g_string_new(NULL);
 		for (int cell = 0; cell < width; cell++) {

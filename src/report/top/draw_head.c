@@ -1,10 +1,10 @@
 /* The lines above the chart. */
-#include "analysis/diff.h"
+
 #include "base/duration.h"
-#include "report/advice.h"
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/top/draw.h"
 #include "report/trend_text.h"
+#include "report/words.h"
 
 enum {
 	/* The age of a running process's newest dump is shown from this on. */
@@ -14,7 +14,7 @@ enum {
 /* As in: dump 15, 1.42 s in */
 static char *describe_dump(const top_session *session, const run *files)
 {
-	const process_dump *shown = run_dump_at(files, files->chosen);
+	const process_dump *shown = run_dump_at(files, session->shown);
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "%s%s %" G_GUINT64_FORMAT, session->is_pinned ? "held at " : "",
 			files->choice.service ? "moment" : "dump", shown->number);
@@ -77,22 +77,23 @@ static void draw_total(const top_session *session, text_pen pen)
 	const run *files = profile_run(session->profile);
 	bool is_as_allocated =
 		ledger->value == VALUE_RESIDENT && !dump_has_residency(&ledger->dump->meta);
-	canvas_printf(
-		&pen, STYLE_STRONG, "%s %s",
-		amount_format(ledger->value, ledger_amount(ledger, KINDS_PROGRAM), false).text,
-		is_as_allocated ? "allocated" : value_name(ledger->value));
+	canvas_printf(&pen, STYLE_STRONG, "%s %s",
+		      amount_format(ledger->value,
+				    ledger_amount(ledger, ledger->value, KINDS_PROGRAM), false)
+			      .text,
+		      is_as_allocated ? "allocated" : value_name(ledger->value));
 	if (files->choice.service) {
 		unsigned count =
-			timeline_moment(files->choice.service->line, files->chosen)->parts->len;
+			timeline_moment(files->choice.service->line, session->shown)->parts->len;
 		canvas_printf(&pen, STYLE_PLAIN, " in %u process%s", count, count == 1 ? "" : "es");
 	}
-	const live_result *trends = session_trends(session);
+	const growth *trends = session_trends(session);
 	if (trends && trends->has_verdicts && session->scope.depth == 0)
-		put_trend(&pen, trends->total.trend, ledger->value);
+		put_trend(&pen, trends->total->trend, ledger->value);
 	if (session->service_text &&
 	    canvas_width(session->service_text) + 2 <= pen.end - pen.column)
 		canvas_put_right(&pen, STYLE_PLAIN, session->service_text);
-	g_autofree char *overhead = advice_on_overhead(ledger);
+	g_autofree char *overhead = words_of_overhead(ledger);
 	if (canvas_width(overhead) <= pen.end - pen.column)
 		canvas_put(&pen, STYLE_PLAIN, overhead);
 }
@@ -102,7 +103,7 @@ static void draw_opened_rows(const top_session *session, text_pen pen)
 	g_autoptr(GString) path = g_string_new(NULL);
 	for (size_t i = 0; i < session->scope.depth; i++)
 		g_string_append_printf(path, "%s%s %s", i ? " > " : "In ",
-				       scope_level_name(&session->scope.levels[i]),
+				       dimension_name(session->scope.levels[i].by),
 				       session->scope.levels[i].opened);
 	/* The size and the trend need about this much. */
 	text_pen part = { pen.line, 0, MAX(pen.end - 36, pen.end / 2) };
@@ -110,14 +111,14 @@ static void draw_opened_rows(const top_session *session, text_pen pen)
 	pen.column = part.column;
 	canvas_printf(&pen, STYLE_PLAIN, ": %s",
 		      amount_format(session->value, session->root->amount, false).text);
-	const live_result *trends = session_trends(session);
+	const growth *trends = session_trends(session);
 	if (trends && trends->has_verdicts)
-		put_trend(&pen, trends->total.trend, session->value);
+		put_trend(&pen, trends->total->trend, session->value);
 }
 
 static void draw_finding(top_session *session, text_pen pen)
 {
-	const live_result *trends = session_trends(session);
+	const growth *trends = session_trends(session);
 	const top_row *row = rows_find_rising(session->rows);
 	if (!row) {
 		if (!trends)
@@ -128,13 +129,13 @@ static void draw_finding(top_session *session, text_pen pen)
 				      TREND_FEWEST_MOMENTS);
 		else
 			canvas_printf(&pen, STYLE_PLAIN, "No %s in this dump is growing.",
-				      scope_level_name(scope_shown(&session->scope)));
+				      dimension_name(scope_shown(&session->scope)->by));
 		return;
 	}
-	bool has_caller = row->caller && !scope_shown(&session->scope)->is_stacks;
+	bool has_caller = row->caller && !scope_shows_stacks(&session->scope);
 	g_autofree char *name = has_caller && !row->is_own_caller
-					? g_strconcat(row->caller, ", in ", row->text, NULL)
-					: g_strdup(has_caller ? row->caller : row->text);
+					? g_strconcat(row->caller->text, ", in ", row->text, NULL)
+					: g_strdup(has_caller ? row->caller->text : row->text);
 	canvas_put(&pen, STYLE_PLAIN, "Rising most: ");
 	text_pen part = { pen.line, pen.column, MAX(pen.end - 25, pen.end / 2) };
 	(row->is_own_caller || !row->caller ? canvas_put_name : canvas_put)(&part, STYLE_STRONG,

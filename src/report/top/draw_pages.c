@@ -1,5 +1,5 @@
 /* A stack's frames, under the table or on a page of their own, and the pages of text. */
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/top/draw.h"
 #include "report/top/keys.h"
 
@@ -37,10 +37,10 @@ static void draw_frames(const GArray *frames, int first, screen_lines place)
 }
 
 /* Of a row that moves, the stacks of the caller that moves it are the ones of interest. */
-static const group *choose_stack(const group *stacks, const char *caller)
+static const group *choose_stack(const group *stacks, const code_site *caller)
 {
 	for (size_t i = 0; caller && i < group_row_count(stacks); i++)
-		if (group_main_caller(group_row(stacks, i)) == caller)
+		if (group_row(stacks, i)->caller == caller)
 			return group_row(stacks, i);
 	return group_row(stacks, 0);
 }
@@ -74,12 +74,7 @@ void draw_stack_pane(const top_view *view, screen_lines place)
 	canvas_put_right(&pen, STYLE_FAINT, position);
 
 	const char *name = row->sum->name;
-	if (rows_is_profiler(row)) {
-		canvas_put(&pen, STYLE_PLAIN,
-			   " The profiler's own memory, which is not in the total ");
-		return;
-	}
-	if (!scope_shown(&session->scope)->is_stacks) {
+	if (!scope_shows_stacks(&session->scope)) {
 		g_autoptr(group) stacks =
 			scope_group_stacks(&session->scope, session->ledger, name);
 		group_drop_empty(stacks);
@@ -136,8 +131,8 @@ void draw_page(top_view *view, screen_lines place)
 		return;
 	}
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	const GPtrArray *notes = view->session->notes;
-	for (size_t i = 0; view->page == PAGE_NOTES && i < notes->len; i++) {
+	const GPtrArray *notes = view->page == PAGE_NOTES ? session_all_notes(view->session) : NULL;
+	for (size_t i = 0; notes && i < notes->len; i++) {
 		g_ptr_array_add(lines, g_strdup(""));
 		canvas_wrap(lines, notes->pdata[i], COLS);
 	}
@@ -145,9 +140,9 @@ void draw_page(top_view *view, screen_lines place)
 		g_ptr_array_add(lines,
 				g_strdup_printf("%-*s%s", KEYS_WIDTH, key->keys, key->meaning));
 
-	const char *heading = view->page == PAGE_HELP ? "Keys; dmprof-top(1) has more"
-			      : notes->len > 0        ? "Warnings and notes"
-						      : "There are no warnings or notes";
+	const char *heading = !notes           ? "Keys; dmprof-top(1) has more"
+			      : notes->len > 0 ? "Warnings and findings"
+					       : "There are no warnings or findings";
 	screen_lines rest = start_page(view, place, heading, (int)lines->len);
 	for (int i = 0; i < rest.count; i++)
 		canvas_put(&(text_pen){ rest.first + i, 0, COLS }, STYLE_PLAIN,

@@ -1,5 +1,5 @@
 /* The rows. Columns that matter less appear as the screen gets wider. */
-#include "report/amount.h"
+#include "query/amount.h"
 #include "report/top/draw.h"
 #include "report/trend_text.h"
 
@@ -47,7 +47,7 @@ static table_layout lay_out(top_session *session, int first, int count)
 		if (row->remark)
 			remark_width = MAX(remark_width, MAX(canvas_width(row->remark), 12));
 	}
-	bool is_stacks = scope_shown(&session->scope)->is_stacks;
+	bool is_stacks = scope_shows_stacks(&session->scope);
 	if (remark_width == 0 || room < LEAST_WIDTH_FOR_REMARK * (1 + is_stacks))
 		name_width = room;
 	else
@@ -74,14 +74,14 @@ static void draw_heading(top_session *session, const table_layout *layout, int l
 	static const table_column sorted_columns[ORDER_COUNT] = { COLUMN_SIZE, COLUMN_RATE,
 								  COLUMN_NAME };
 	const scope_level *level = scope_shown(&session->scope);
-	g_autofree char *name = g_ascii_strup(scope_level_name(level), -1);
+	g_autofree char *name = g_ascii_strup(dimension_name(level->by), -1);
 	const char *headings[COLUMN_COUNT] = { value_is_count(session->value) ? "COUNT" : "SIZE",
 					       "SHARE",
 					       "RATE",
 					       "VERDICT",
 					       "OVER TIME",
 					       name,
-					       level->is_stacks                ? "ALLOCATED IN"
+					       level->by == DIMENSION_STACK    ? "ALLOCATED IN"
 					       : level->by == DIMENSION_CALLER ? "MAIN LINE"
 									       : "MAIN CALLER" };
 	bool is_falling = (session->order != ORDER_NAME) != session->is_reversed;
@@ -104,16 +104,17 @@ static void draw_row(top_session *session, const table_layout *layout, int line,
 			    amount_format(session->value, row->sum->amount, false).text, NULL);
 	cells[COLUMN_SHARE] = g_strdup_printf("%.1f%%", 100 * (double)row->sum->amount /
 								(double)session->root->amount);
-	const live_result *trends = session_trends(session);
+	const growth *trends = session_trends(session);
 	if (row->history && trends->has_verdicts) {
 		trend found = row->history->trend;
 		styles[COLUMN_RATE] = styles[COLUMN_VERDICT] = draw_verdict_style(found.verdict);
 		cells[COLUMN_RATE] = g_strdup(trend_text_rate(found, session->value).text);
 		cells[COLUMN_VERDICT] = g_strdup(trend_verdict_name(found.verdict));
-		if (found.verdict != TREND_FLAT)
-			cells[COLUMN_SPARKLINE] =
-				trend_text_sparkline(trends->seconds, row->history->amounts,
-						     trends->count, false, SPARKLINE_WIDTH);
+		g_autofree double *amounts =
+			found.verdict != TREND_FLAT ? growth_amounts(trends, row->history) : NULL;
+		if (amounts)
+			cells[COLUMN_SPARKLINE] = trend_text_sparkline(
+				trends->seconds, amounts, trends->count, false, SPARKLINE_WIDTH);
 	}
 	cells[COLUMN_REMARK] = g_strdup(row->remark);
 
@@ -127,12 +128,8 @@ static void draw_row(top_session *session, const table_layout *layout, int line,
 	/* The start of a stack says the most, and the end of a name. */
 	text_pen pen = layout->pens[COLUMN_NAME];
 	pen.line = line;
-	(scope_shown(&session->scope)->is_stacks ? canvas_put : canvas_put_name)(
-		&pen,
-		is_selected             ? STYLE_BAR
-		: rows_is_profiler(row) ? STYLE_FAINT
-					: STYLE_PLAIN,
-		row->text);
+	(scope_shows_stacks(&session->scope) ? canvas_put : canvas_put_name)(
+		&pen, is_selected ? STYLE_BAR : STYLE_PLAIN, row->text);
 }
 
 void draw_table(top_view *view, screen_lines place)

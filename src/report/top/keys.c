@@ -25,7 +25,7 @@ const key_help keys_help[] = {
 	{ "< >", "Go to the dump before or after" },
 	{ "m", "Go to the peak" },
 	{ "n", "Have the process take a dump now" },
-	{ "w", "Show all warnings and notes" },
+	{ "w", "Show all warnings and findings" },
 	{ "?", "Show this list" },
 	{ "q", "Quit" },
 	{ NULL, NULL },
@@ -104,7 +104,7 @@ static void open_row(top_view *view)
 	const top_row *row = view_selected(view);
 	if (!row || view->page != PAGE_TABLE)
 		return;
-	if (scope_shown(&session->scope)->is_stacks) {
+	if (scope_shows_stacks(&session->scope)) {
 		scope_shown(&session->scope)->selected = row->sum->name;
 		turn_to(view, PAGE_STACK);
 		return;
@@ -156,12 +156,12 @@ static void handle_for_run(top_session *session, int key, GError **error)
 {
 	const run *files = profile_run(session->profile);
 	if (key == ' ') {
-		session_pin(session, session->is_pinned ? SIZE_MAX : files->chosen);
+		session_pin(session, session->is_pinned ? SIZE_MAX : session->shown);
 	} else if (key == '<' || key == ',') {
-		session_pin(session, MAX(files->chosen, 1) - 1);
+		session_pin(session, MAX(session->shown, 1) - 1);
 	} else if (key == '>' || key == '.') {
 		session_pin(session,
-			    files->chosen + 1 < files->dumps->len ? files->chosen + 1 : SIZE_MAX);
+			    session->shown + 1 < files->dumps->len ? session->shown + 1 : SIZE_MAX);
 	} else if (key == 'm') {
 		session_pin(session, find_peak(files));
 	} else if (key == 'n') {

@@ -4,8 +4,6 @@
 #include "report/top/canvas.h"
 
 enum {
-	/* As the number of an item of dimensions. */
-	STACKS = DIMENSION_COUNT,
 	MARGIN = 2,
 };
 
@@ -54,9 +52,7 @@ static void add_item(top_menu *menu, const char *name, const char *remark, int n
 static bool apply_dimension(top_session *session, const menu_item *item,
 			    GError **error G_GNUC_UNUSED)
 {
-	*scope_shown(&session->scope) = item->number == STACKS
-						? (scope_level){ .is_stacks = true }
-						: (scope_level){ .by = item->number };
+	*scope_shown(&session->scope) = (scope_level){ .by = item->number };
 	session_regroup(session);
 	return true;
 }
@@ -82,7 +78,7 @@ top_menu *menu_of_dimensions(top_session *session)
 	for (dimension by = 0; by < DIMENSION_COUNT; by++)
 		if (!scope_is_inside(&session->scope, by))
 			add_item(menu, dimension_name(by), meanings[by], (int)by, by == level->by);
-	add_item(menu, "stack", "each whole stack", STACKS, level->is_stacks);
+	add_item(menu, "stack", "each whole stack", DIMENSION_STACK, level->by == DIMENSION_STACK);
 	return menu;
 }
 
@@ -94,19 +90,9 @@ static bool apply_value(top_session *session, const menu_item *item, GError **er
 
 top_menu *menu_of_values(const top_session *session)
 {
-	static const char *const meanings[VALUE_COUNT] = {
-		[VALUE_RESIDENT] = "bytes in RAM or in swap",
-		[VALUE_PRIVATE] = "those that no other process maps",
-		[VALUE_PROPORTIONAL] = "private, and a share of the rest",
-		[VALUE_VIRTUAL] = "address space",
-		[VALUE_BLOCKS] = "live blocks and mappings",
-		[VALUE_ALLOCATED] = "bytes so far, live or not",
-		[VALUE_ALLOCATIONS] = "calls so far",
-		[VALUE_TEMPORARY] = "those freed before the next",
-	};
 	top_menu *menu = menu_new("Value", apply_value);
 	for (value_id value = 0; !value_is_time(value); value++)
-		add_item(menu, value_name(value), meanings[value], (int)value,
+		add_item(menu, value_name(value), value_describe(value)->meaning, (int)value,
 			 value == session->value);
 	return menu;
 }

@@ -64,17 +64,10 @@ static void describe_stack(top_row *row, const top_scope *scope, size_t common)
 
 static void describe_row(top_row *row)
 {
-	const char *name = row->sum->name;
-	row->text = g_strdup(name);
-	row->is_own_caller =
-		row->caller && g_str_has_prefix(row->caller, name) &&
-		(!row->caller[strlen(name)] || g_str_has_prefix(row->caller + strlen(name), " ("));
-	if (!row->is_own_caller) {
-		row->remark = g_strdup(row->caller);
-	} else if (row->caller[strlen(name)]) {
-		const char *line = row->caller + strlen(name) + strlen(" (");
-		row->remark = g_strndup(line, strlen(line) - strlen(")"));
-	}
+	row->text = g_strdup(row->sum->name);
+	row->is_own_caller = row->caller && row->caller->function == row->sum->name;
+	if (row->caller)
+		row->remark = g_strdup(row->is_own_caller ? row->caller->line : row->caller->text);
 }
 
 static int compare(double left, double right)
@@ -113,21 +106,27 @@ static void clear_row(void *element)
 	g_free(((top_row *)element)->remark);
 }
 
-GArray *rows_new(const group *root, const live_result *trends, top_scope *scope, row_order order,
+GArray *rows_new(const group *root, const growth *trends, top_scope *scope, row_order order,
 		 bool is_reversed)
 {
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(top_row));
 	g_array_set_clear_func(rows, clear_row);
-	bool is_stacks = scope_shown(scope)->is_stacks;
+	bool is_stacks = scope_shows_stacks(scope);
 	size_t common = is_stacks ? count_common_frames(scope, root) : 0;
 	for (size_t i = 0; i < group_row_count(root); i++) {
 		const group *sum = group_row(root, i);
 		top_row row = {
 			.sum = sum,
-			.history = trends ? g_hash_table_lookup(trends->rows, sum->name) : NULL,
+			.history = trends ? (const growth_row *)group_find(&trends->total->sum,
+									   sum->name)
+					  : NULL,
 		};
-		row.caller = row.history && row.history->has_moved ? row.history->caller
-								   : group_main_caller(sum);
+		/* A row that is only in dumps that do not count, as at exit, has no course to
+		 * judge. */
+		if (row.history && row.history->highest_bytes == 0)
+			row.history = NULL;
+		row.caller = row.history && row.history->has_moved ? row.history->sum.caller
+								   : sum->caller;
 		if (is_stacks)
 			describe_stack(&row, scope, common);
 		else

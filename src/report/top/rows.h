@@ -1,7 +1,7 @@
 /* The lines of the table: each row's size in the dump that is shown, joined with its trend. */
 #pragma once
 
-#include "analysis/live_growth.h"
+#include "analysis/growth.h"
 #include "report/top/scope.h"
 
 typedef enum {
@@ -13,23 +13,17 @@ typedef enum {
 
 typedef struct {
 	const group *sum;
-	const live_row *history; /* NULL until it has been read, and for the profiler's memory. */
-	const char *caller;      /* Its main caller, with the line; or NULL. */
-	char *text;              /* The name for people. */
-	bool is_own_caller;      /* The main caller is the function that the row is named after. */
+	const growth_row *history; /* NULL until it has been read, or if it has none. */
+	const code_site *caller;   /* Its main caller, with the line; or NULL. */
+	char *text;                /* The name for people. */
+	bool is_own_caller; /* The main caller is the function that the row is named after. */
 	char *remark; /* The main caller, or only its line if it is the row's own; a stack's owner;
 			 or NULL. */
 } top_row;
 
 /* Returns a new array of top_row, which borrows root and trends. trends may be NULL. */
-GArray *rows_new(const group *root, const live_result *trends, top_scope *scope, row_order order,
+GArray *rows_new(const group *root, const growth *trends, top_scope *scope, row_order order,
 		 bool is_reversed);
 
 /* Of the rows that are still rising, returns the one that has gained the most; or NULL. */
 const top_row *rows_find_rising(const GArray *rows);
-
-/* Tells whether the row holds only the profiler's own memory. */
-static inline bool rows_is_profiler(const top_row *row)
-{
-	return row->sum->kinds == KINDS(KIND_PROFILER);
-}

@@ -1,6 +1,5 @@
 #include "report/top/scope.h"
 
-#include "analysis/diff.h"
 #include "base/intern.h"
 
 /* A stack's name is the number of its innermost node in the tree. */
@@ -10,24 +9,16 @@ typedef struct {
 		caller; /* Their functions are from intern(), or NULL if there is none. */
 } known_stack;
 
-/* The label knows the dimension. This one only has to differ from that of main callers. */
-const nesting scope_nesting = { { DIMENSION_KIND }, 1 };
-
 void scope_set_profile(top_scope *scope, const run_profile *profile)
 {
 	g_clear_pointer(&scope->tree, stack_tree_free);
 	g_clear_pointer(&scope->stacks, g_hash_table_unref);
-	if (scope_shown(scope)->is_stacks)
+	if (scope_shows_stacks(scope))
 		scope_shown(scope)->selected = NULL;
 	if (!profile)
 		return;
 	scope->tree = stack_tree_new(profile, TREE_BY_LINE, 0);
 	scope->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
-const char *scope_level_name(const scope_level *level)
-{
-	return level->is_stacks ? "stack" : dimension_name(level->by);
 }
 
 bool scope_is_inside(const top_scope *scope, dimension by)
@@ -51,7 +42,8 @@ void scope_open(top_scope *scope, const char *name, const nesting *preferred)
 			  scope_is_inside(scope, DIMENSION_SOURCE) ||
 			  scope_is_inside(scope, DIMENSION_CALLER) ||
 			  scope_is_inside(scope, DIMENSION_CALLER_SOURCE);
-	*scope_shown(scope) = (scope_level){ .by = DIMENSION_FUNCTION, .is_stacks = is_in_code };
+	*scope_shown(scope) =
+		(scope_level){ .by = is_in_code ? DIMENSION_STACK : DIMENSION_FUNCTION };
 }
 
 static source_frame lasting_frame(const source_frame *frame)
@@ -60,12 +52,14 @@ static source_frame lasting_frame(const source_frame *frame)
 		     : (source_frame){ 0 };
 }
 
-static const char *name_stack(top_scope *scope, run_profile *profile, const ledger_entry *entry)
+static const char *name_stack(void *data, dimension by G_GNUC_UNUSED, const memory_ledger *ledger,
+			      const ledger_entry *entry)
 {
+	top_scope *scope = data;
 	uint32_t node = stack_tree_place(scope->tree, TREE_ROOT, entry);
 	known_stack *known = g_hash_table_lookup(scope->stacks, GUINT_TO_POINTER(node));
 	if (!known) {
-		const bucket_facts *facts = profile_facts(profile, entry->bucket);
+		const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 		g_autofree char *name = g_strdup_printf("%u", node);
 		known = g_new(known_stack, 1);
 		*known = (known_stack){ intern(name), lasting_frame(facts->owner.frame),
@@ -76,19 +70,23 @@ static const char *name_stack(top_scope *scope, run_profile *profile, const ledg
 	return known->name;
 }
 
-const char *scope_label(void *data, dimension by, const memory_ledger *ledger,
-			const ledger_entry *entry)
+static query query_inside(top_scope *scope, size_t depth, dimension by, value_id value)
 {
-	top_scope *scope = data;
-	if (by == DIMENSION_CALLER)
-		return profile_caller_line(ledger->profile, ledger_entry_calling_bucket(entry));
-	for (size_t i = 0; i < scope->depth; i++)
-		if (diff_lasting_label(NULL, scope->levels[i].by, ledger, entry) !=
-		    scope->levels[i].opened)
-			return NULL;
-	return scope_shown(scope)->is_stacks
-		       ? name_stack(scope, ledger->profile, entry)
-		       : diff_lasting_label(NULL, scope_shown(scope)->by, ledger, entry);
+	query asked = { value,
+			NESTING(by),
+			.has_lasting_names = true,
+			.callers = CALLERS_BY_LINE,
+			.label = by == DIMENSION_STACK ? name_stack : NULL,
+			.data = scope };
+	for (size_t i = 0; i < depth; i++)
+		asked.where.all[asked.where.count++] =
+			(query_condition){ scope->levels[i].by, scope->levels[i].opened };
+	return asked;
+}
+
+query scope_query(top_scope *scope, value_id value)
+{
+	return query_inside(scope, scope->depth, scope_shown(scope)->by, value);
 }
 
 static bool is_frame(const tree_frame *frame, source_frame wanted)
@@ -130,10 +128,9 @@ size_t scope_find_caller(const GArray *frames)
 	return scope_find_owner(frames);
 }
 
-group *scope_group_stacks(const top_scope *scope, const memory_ledger *ledger, const char *name)
+group *scope_group_stacks(top_scope *scope, const memory_ledger *ledger, const char *name)
 {
-	top_scope inner = *scope;
-	scope_shown(&inner)->opened = name;
-	inner.levels[++inner.depth] = (scope_level){ .is_stacks = true };
-	return group_ledger_labelled(ledger, &scope_nesting, KINDS_ALL, scope_label, &inner);
+	query asked = query_inside(scope, scope->depth, DIMENSION_STACK, ledger->value);
+	asked.where.all[asked.where.count++] = (query_condition){ scope_shown(scope)->by, name };
+	return query_group(ledger, &asked);
 }

@@ -4,12 +4,11 @@
  */
 #pragma once
 
-#include "ledger/group.h"
 #include "ledger/stack_tree.h"
+#include "query/group.h"
 
 typedef struct {
-	dimension by;
-	bool is_stacks;       /* The rows are stacks, and by means nothing. */
+	dimension by;         /* It may be DIMENSION_STACK. */
 	const char *opened;   /* The name of the row that the next level is inside. */
 	const char *selected; /* The name of the row under the cursor; NULL for the first. */
 } scope_level;
@@ -30,8 +29,10 @@ static inline scope_level *scope_shown(top_scope *scope)
 /* Makes the scope serve a profile, which it borrows; or with NULL frees what it holds. */
 void scope_set_profile(top_scope *scope, const run_profile *profile);
 
-/* Returns the word for a level's rows: a dimension's name, or "stack". */
-const char *scope_level_name(const scope_level *level);
+static inline bool scope_shows_stacks(const top_scope *scope)
+{
+	return scope->levels[scope->depth].by == DIMENSION_STACK;
+}
 
 /* Tells whether a level above the one that is shown has this dimension. */
 bool scope_is_inside(const top_scope *scope, dimension by);
@@ -42,12 +43,9 @@ bool scope_is_inside(const top_scope *scope, dimension by);
  */
 void scope_open(top_scope *scope, const char *name, const nesting *preferred);
 
-/*
- * With this nesting, and a top_scope as its data, the label leaves out the entries that are outside
- * the opened rows, and names the rows of the shown level. Main callers then have their lines.
+/* Returns the query for the rows of the shown level, inside the opened rows. It borrows the scope.
  */
-extern const nesting scope_nesting;
-group_label scope_label;
+query scope_query(top_scope *scope, value_id value);
 
 /* One frame of a stack that is shown. */
 typedef struct {
@@ -64,4 +62,4 @@ size_t scope_find_owner(const GArray *frames);
 size_t scope_find_caller(const GArray *frames);
 
 /* Returns the stacks of one row of the shown level, as a new group. */
-group *scope_group_stacks(const top_scope *scope, const memory_ledger *ledger, const char *name);
+group *scope_group_stacks(top_scope *scope, const memory_ledger *ledger, const char *name);

@@ -1,12 +1,8 @@
 #include "report/top/session.h"
 
 #include "base/error.h"
-#include "report/advice.h"
-#include "report/cgroup.h"
-#include "report/kernel_advice.h"
-#include "report/run_warnings.h"
-#include "report/runtime_advice.h"
 #include "report/top/processes.h"
+#include "report/words.h"
 
 enum {
 	LOGGED_LIMIT = 20,
@@ -21,33 +17,52 @@ static void keep_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level 
 		g_ptr_array_add(logged, g_strdup(message));
 }
 
-const live_result *session_trends(const top_session *session)
+const growth *session_trends(const top_session *session)
 {
-	return session->follower ? live_growth_result(session->follower) : NULL;
+	return session->table_trends;
+}
+
+/* Returns the findings that say what the run lacks, with the session's own troubles. */
+static GPtrArray *gather_warnings(const top_session *session)
+{
+	GPtrArray *notes = session->ledger    ? words_of_findings(findings_collect(
+							session->ledger, NULL, FINDINGS_OF_RUN))
+			   : session->profile ? words_of_run(profile_run(session->profile))
+					      : g_ptr_array_new_with_free_func(g_free);
+	if (session->ledger && session->trend_problem)
+		g_ptr_array_add(notes,
+				g_strconcat(session->trend_problem,
+					    "; the chart and the verdicts leave it out.", NULL));
+	for (size_t i = 0; i < session->logged->len; i++)
+		g_ptr_array_add(notes, g_strdup(session->logged->pdata[i]));
+	return notes;
+}
+
+static void add_findings(GPtrArray *notes, const top_session *session, unsigned sorts)
+{
+	/* Trends refer to dumps by index, so they count only while they are up to date. */
+	const growth *trends = session->wanted ? NULL : session->finding_trends;
+	if (session->ledger)
+		g_ptr_array_extend_and_steal(
+			notes, words_of_findings(findings_collect(session->ledger, trends, sorts)));
 }
 
 static void gather_notes(top_session *session)
 {
-	GPtrArray *notes = session->notes;
-	g_ptr_array_set_size(notes, 0);
-	if (session->profile)
-		g_ptr_array_extend_and_steal(notes, run_warnings(profile_run(session->profile)));
-	const live_result *trends = session_trends(session);
-	if (session->ledger && trends && trends->problem)
-		g_ptr_array_add(notes,
-				g_strconcat(trends->problem,
-					    "; the chart and the verdicts leave it out.", NULL));
-	for (size_t i = 0; i < session->logged->len; i++)
-		g_ptr_array_add(notes, g_strdup(session->logged->pdata[i]));
-	session->warning_count = session->caveat_count = notes->len;
-	if (!session->ledger)
-		return;
-	g_ptr_array_extend_and_steal(notes, advice_on_coverage(session->ledger));
-	session->caveat_count = notes->len;
-	g_ptr_array_extend_and_steal(notes, cgroup_advice(session->ledger));
-	g_ptr_array_extend_and_steal(notes, runtime_advice(session->ledger));
-	g_ptr_array_extend_and_steal(notes, kernel_advice(session->ledger));
-	g_ptr_array_extend_and_steal(notes, advice_suggestions(session->ledger));
+	g_clear_pointer(&session->all_notes, g_ptr_array_unref);
+	g_ptr_array_unref(session->notes);
+	session->notes = gather_warnings(session);
+	session->warning_count = session->notes->len;
+	add_findings(session->notes, session, FINDINGS_OF_COVERAGE);
+}
+
+const GPtrArray *session_all_notes(top_session *session)
+{
+	if (!session->all_notes) {
+		session->all_notes = gather_warnings(session);
+		add_findings(session->all_notes, session, FINDINGS_ALL & ~FINDINGS_OF_RUN);
+	}
+	return session->all_notes;
 }
 
 void session_sort(top_session *session)
@@ -62,24 +77,44 @@ static void group_rows(top_session *session)
 {
 	g_clear_pointer(&session->root, group_free);
 	if (session->ledger) {
-		session->root = group_ledger_labelled(session->ledger, &scope_nesting, KINDS_ALL,
-						      scope_label, &session->scope);
+		query asked = scope_query(&session->scope, session->value);
+		session->root = query_group(session->ledger, &asked);
 		group_drop_empty(session->root);
 	}
 	session_sort(session);
 }
 
-static void restart_trends(top_session *session)
+static void choose_dumps(top_session *session)
 {
-	g_clear_pointer(&session->follower, live_growth_free);
+	g_clear_pointer(&session->wanted, g_array_unref);
 	if (session->profile)
-		session->follower = live_growth_new(session->profile, session->options->rules,
-						    &scope_nesting, scope_label, &session->scope);
+		session->wanted = series_choose_dumps(profile_run(session->profile), 0);
+}
+
+/* The findings' series stays unless the run or the value is another, since no row is opened in it.
+ */
+static void restart_trends(top_session *session, bool keeps_findings)
+{
+	g_clear_pointer(&session->table_trends, growth_free);
+	g_clear_pointer(&session->table_sums, series_free);
+	g_hash_table_remove_all(session->unreadable);
+	if (!keeps_findings) {
+		g_clear_pointer(&session->finding_trends, growth_free);
+		g_clear_pointer(&session->finding_sums, series_free);
+	}
+	choose_dumps(session);
+	if (!session->profile)
+		return;
+	query asked = scope_query(&session->scope, session->value);
+	session->table_sums = series_new(&asked);
+	if (!session->finding_sums)
+		session->finding_sums =
+			findings_series_new(profile_run(session->profile), session->value);
 }
 
 void session_regroup(top_session *session)
 {
-	restart_trends(session);
+	restart_trends(session, true);
 	group_rows(session);
 }
 
@@ -112,9 +147,9 @@ static void load_dump(top_session *session)
 	g_clear_pointer(&session->service_text, g_free);
 	if (session->profile) {
 		const run *files = profile_run(session->profile);
-		profile_choose(session->profile, find_shown_dump(session, files));
+		session->shown = find_shown_dump(session, files);
 		g_autoptr(GError) cause = NULL;
-		session->ledger = profile_ledger(session->profile, files->chosen,
+		session->ledger = profile_ledger(session->profile, session->shown, session->value,
 						 session->options->rules, &cause);
 		set_problem(session, cause);
 		session->service_text = processes_describe_service(&files->choice);
@@ -147,19 +182,19 @@ static void use_profile(top_session *session, run_profile *profile)
 	if (profile)
 		session->value = profile_value(profile);
 	scope_set_profile(&session->scope, profile);
-	restart_trends(session);
+	restart_trends(session, false);
 	load_dump(session);
 }
 
 static run_profile *open_profile(top_session *session, const char *wanted, const char *at,
 				 GError **error)
 {
-	value_id usual =
-		g_strcmp0(wanted, SERVICE_LABEL) == 0 ? VALUE_PROPORTIONAL : VALUE_RESIDENT;
+
 	choice_request request = { .process = wanted,
 				   .at = at ? at : "last",
 				   .starts_series = true,
-				   .value = session->has_user_value ? session->value : usual,
+				   .value = session->has_user_value ? session->value
+								    : query_usual_value(wanted),
 				   .takes_all = true,
 				   .follows = true };
 	g_autoptr(GPtrArray) earlier = session->logged;
@@ -223,22 +258,70 @@ void session_update(top_session *session)
 		return;
 	}
 	if (has_changed) {
-		live_growth_restart(session->follower);
+		choose_dumps(session);
 		load_dump(session);
-	} else {
-		profile_choose(session->profile,
-			       find_shown_dump(session, profile_run(session->profile)));
 	}
 	follow_better_process(session);
 }
 
+static const char *find_unreadable(const top_session *session, size_t index)
+{
+	uint64_t key = run_dump_key(profile_run(session->profile), index);
+	return g_hash_table_lookup(session->unreadable, &key);
+}
+
+static void read_dump(top_session *session, size_t index)
+{
+	const run *files = profile_run(session->profile);
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(memory_ledger) other =
+		index == session->shown ? NULL
+					: profile_ledger(session->profile, index, session->value,
+							 session->options->rules, &cause);
+	if (cause) {
+		uint64_t key = run_dump_key(files, index);
+		g_hash_table_insert(session->unreadable, g_memdup2(&key, sizeof(key)),
+				    g_strdup(cause->message));
+		return;
+	}
+	series_add(session->table_sums, other ? other : session->ledger);
+	if (series_find(session->finding_sums, files, index) == INDEX_NONE)
+		series_add(session->finding_sums, other ? other : session->ledger);
+}
+
+static void judge_trends(top_session *session)
+{
+	const run *files = profile_run(session->profile);
+	g_autoptr(GArray) wanted = g_steal_pointer(&session->wanted);
+	g_clear_pointer(&session->trend_problem, g_free);
+	for (size_t i = 0; i < wanted->len && !session->trend_problem; i++)
+		session->trend_problem =
+			g_strdup(find_unreadable(session, g_array_index(wanted, size_t, i)));
+	g_clear_pointer(&session->table_trends, growth_free);
+	g_clear_pointer(&session->finding_trends, growth_free);
+	series_trim(session->table_sums, files, wanted);
+	series_trim(session->finding_sums, files, wanted);
+	session->table_trends = growth_judge(session->table_sums, files, wanted, 0);
+	session->finding_trends = findings_judge(session->finding_sums, files, wanted);
+}
+
 bool session_work(top_session *session, int64_t deadline_microseconds)
 {
-	if (!session->ledger || live_growth_is_current(session->follower))
+	if (!session->ledger || !session->wanted)
 		return false;
-	live_growth_read(session->follower, deadline_microseconds);
-	if (!live_growth_is_current(session->follower))
-		return true;
+	bool has_read = false;
+	for (size_t i = 0; i < session->wanted->len; i++) {
+		size_t index = g_array_index(session->wanted, size_t, i);
+		if (series_find(session->table_sums, profile_run(session->profile), index) !=
+			    INDEX_NONE ||
+		    find_unreadable(session, index))
+			continue;
+		if (has_read && g_get_monotonic_time() > deadline_microseconds)
+			return true;
+		read_dump(session, index);
+		has_read = true;
+	}
+	judge_trends(session);
 	session_sort(session);
 	gather_notes(session);
 	return false;
@@ -248,11 +331,12 @@ void session_set_value(top_session *session, value_id value)
 {
 	session->value = value;
 	session->has_user_value = true;
-	if (!session->profile || !profile_set_value(session->profile, value, NULL)) {
+	if (!session->profile ||
+	    (value_is_history(value) && !profile_load_history(session->profile, NULL))) {
 		reopen(session);
 		return;
 	}
-	restart_trends(session);
+	restart_trends(session, false);
 	load_dump(session);
 }
 
@@ -262,6 +346,8 @@ top_session *session_new(const top_options *options, GError **error)
 	*session = (top_session){ .options = options,
 				  .notes = g_ptr_array_new_with_free_func(g_free),
 				  .scope.levels[0].by = options->levels.by[0],
+				  .unreadable = g_hash_table_new_full(g_int64_hash, g_int64_equal,
+								      g_free, g_free),
 				  .value = options->value,
 				  .has_user_value = options->has_value,
 				  .logged = g_ptr_array_new_with_free_func(g_free) };
@@ -295,6 +381,8 @@ void session_free(top_session *session)
 	g_log_remove_handler(G_LOG_DOMAIN, session->log_handler);
 	g_ptr_array_unref(session->notes);
 	g_ptr_array_unref(session->logged);
+	g_hash_table_unref(session->unreadable);
+	g_free(session->trend_problem);
 	g_free(session->process);
 	g_free(session->problem);
 	g_free(session);

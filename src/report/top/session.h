@@ -1,6 +1,7 @@
 /* What top shows, apart from how it is drawn: the run, the dump, the rows and the notes. */
 #pragma once
 
+#include "findings/findings.h"
 #include "report/top/rows.h"
 #include "report/top/top.h"
 
@@ -11,14 +12,15 @@ typedef struct {
 	 * from ledger to rows are NULL too, and problem says why. */
 	run_profile *profile;
 	char *problem;
-	memory_ledger *ledger; /* Of the run's chosen dump. */
+	memory_ledger *ledger; /* Of the dump that is shown. */
 	group *root;           /* Its part in the scope. */
 	GArray *rows;          /* Of top_row. */
 	char *service_text;    /* From processes_describe_service. */
-	/* Paragraphs. The first warning_count say what the run lacks, those up to caveat_count why
-	 * its numbers are rough, and the rest are advice. */
+	/* Paragraphs. The first warning_count say what the run lacks, and the rest why its numbers
+	 * are rough. */
 	GPtrArray *notes;
-	size_t warning_count, caveat_count;
+	size_t warning_count;
+	size_t shown; /* The index of the dump that is shown. */
 
 	top_scope scope; /* Call session_regroup after changing its levels. */
 	row_order order; /* Call session_sort after changing these two. */
@@ -31,7 +33,14 @@ typedef struct {
 	bool has_user_process, has_user_value;
 	uint64_t pinned_key;
 	double pinned_seconds;
-	live_growth *follower;
+	/* The rows over time, of the table and for the findings; and the latest verdicts on them.
+	 */
+	time_series *table_sums, *finding_sums;
+	growth *table_trends, *finding_trends;
+	GArray *wanted; /* The dumps that those are to have, or NULL once they have been judged. */
+	GHashTable *unreadable; /* From a dump's key to the reason. */
+	char *trend_problem;
+	GPtrArray *all_notes; /* NULL until they are asked for. */
 	GPtrArray *logged;
 	unsigned log_handler;
 } top_session;
@@ -50,7 +59,10 @@ void session_update(top_session *session);
 bool session_work(top_session *session, int64_t deadline_microseconds);
 
 /* Returns the trends of the rows, or NULL while they are being read for the first time. */
-const live_result *session_trends(const top_session *session);
+const growth *session_trends(const top_session *session);
+
+/* Returns the notes with all the findings, which may take reading other dumps. */
+const GPtrArray *session_all_notes(top_session *session);
 
 void session_regroup(top_session *session);
 void session_sort(top_session *session);

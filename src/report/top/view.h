@@ -20,8 +20,7 @@ typedef struct {
 	int visible_lines; /* Of the table or page, when it was last drawn. */
 } top_view;
 
-/* Returns the index of the row under the cursor, at first the program's first. The session must
- * have a row. */
+/* Returns the index of the row under the cursor. The session must have a row. */
 static inline int view_selected_row(const top_view *view)
 {
 	const GArray *rows = view->session->rows;
@@ -29,7 +28,7 @@ static inline int view_selected_row(const top_view *view)
 	for (size_t i = 0; name && i < rows->len; i++)
 		if (g_array_index(rows, top_row, i).sum->name == name)
 			return (int)i;
-	return rows->len > 1 && rows_is_profiler(&g_array_index(rows, top_row, 0));
+	return 0;
 }
 
 /* Returns the row under the cursor, or NULL if there are no rows. */

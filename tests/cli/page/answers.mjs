@@ -102,8 +102,7 @@ await runScenario({
 	async service(page) {
 		await page.open(path);
 		const whole = summary("--process", "all", "--by", "kind", run);
-		const overhead = whole.rows.find(({ name }) => name === "profiler")?.proportional ?? NaN;
-		assert.deepEqual(await page.texts("#peak-size"), [mebibytes(whole.total - overhead)]);
+		assert.deepEqual(await page.texts("#peak-size"), [mebibytes(whole.total)]);
 		const names = await page.texts("#process-tree a");
 		assert.equal(new Set(names).size, 5);
 		assert.match(names[0], /the whole service, 4 processes/);

@@ -10,12 +10,16 @@ import { Browser } from "./browser.mjs";
  */
 
 /**
+ * What dmprof summary says, less the profiler's own row, which the page leaves out.
  * @param {string[]} words
  * @returns {Summary}
  */
 export function summary(...words) {
-	return JSON.parse(execFileSync("dmprof", ["summary", "--json", ...words],
+	const found = JSON.parse(execFileSync("dmprof", ["summary", "--json", ...words],
 		{ encoding: "utf8", stdio: "pipe", maxBuffer: Infinity }));
+	const own = found.rows.findIndex((/** @type {Row} */ { name }) => /^(\[|mmap-)?profiler\]?$/.test(name));
+	if (own >= 0) found.total -= found.rows.splice(own, 1)[0][found.value];
+	return found;
 }
 
 /** @param {number} bytes */

@@ -19,8 +19,7 @@ const named = (rows, name) => rows?.find((row) => row.name === name);
 /** @param {Reader} page */
 async function showsThePeak(page) {
 	const peak = summary("--by", "component,function", run);
-	const overhead = summary("--by", "kind", run).rows.find(({ name }) => name === "profiler")?.resident ?? NaN;
-	assert.deepEqual(await page.texts("#peak-size"), [mebibytes(peak.total - overhead)]);
+	assert.deepEqual(await page.texts("#peak-size"), [mebibytes(peak.total)]);
 	await page.assertText("#peak-when", /plus [0-9.]+ [KM]iB for the profiler$/);
 	await page.assertText("#peak-groups li", new RegExp(`^story${mebibytes(peak.rows[0].resident)}`));
 	await page.assertText("#peak-owners .name", /^fill_cache\nload_index$/m);

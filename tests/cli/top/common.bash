@@ -88,11 +88,16 @@ table() {
 		/ VERDICT / { inside = 1 }'
 }
 
-# Prints the rows of a summary as lines of SIZE|NAME.
+# Prints the rows of a summary as lines of SIZE|NAME, without the profiler's memory.
 # usage: summary_rows VALUE ARGUMENT...
 summary_rows() {
-	dmprof summary --json --at last --value "$@" 2>/dev/null |
-		jq -r --arg value "$1" '.rows[] | select(.[$value] > 0) | "\(.[$value]) \(.name)"' |
+	local words=$*
+	[[ $words == *'--by kind'* ]] || words=${words/--by /--by kind,}
+	# shellcheck disable=SC2086 # They are several words.
+	dmprof summary --json --at last --value $words 2>/dev/null |
+		jq -r --arg value "$1" '[.rows[] | select(.name != "profiler") | (.rows // [.])[]] | group_by(.name)
+			| map([(map(.[$value]), map(.resident), map(.virtual) | -add), .[0].name]) | sort[]
+			| select(.[0] < 0) | "\(-.[0]) \(.[3])"' |
 		awk -v value="$1" 'BEGIN { split("B KiB MiB GiB", units) }
 			value ~ /^(blocks|allocations|temporary)$/ { print $1 "|" $2; next }
 			{ for (unit = 1; $1 >= 1023.95; unit++) $1 /= 1024

@@ -44,7 +44,7 @@ function usualView(process) {
 		process, by: "caller", policy: 1, within: [], moment: process.chosen, base: null, query: "",
 		span: null, path: [], ownersFirst: true,
 	};
-	const items = itemsOf(view).filter(({ names: [kind] }) => kind !== "profiler");
+	const items = itemsOf(view);
 	const least = sumOf(items).resident * LEADING_SHARE;
 	const hasLeader = (/** @type {"group" | "function"} */ key) =>
 		[...partition(items, (item) => (item.group.startsWith("[") ? undefined : item[key])).values()]

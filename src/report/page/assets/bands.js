@@ -10,7 +10,7 @@ import { OTHERS } from "./format.js";
 const BAND_LIMIT = 10;
 const COLOURED_LIMIT = 200;
 /** These lie on top. Free pages mirror the blocks, and would shake every band above them. */
-const LIFTED_KINDS = ["heap-other", "heap-free", "profiler"];
+const LIFTED_KINDS = ["heap-other", "heap-free"];
 
 /**
  * @param {{resident: Float64Array}[]} parts

@@ -18,7 +18,6 @@ const KIND_COLOURS = {
 	"file": "#a3b87f",
 	"binary": "#5cb88a",
 	"stack": "#b79cc9",
-	"profiler": "#7f8896",
 	"unknown": "#c4a68a",
 };
 

@@ -31,7 +31,6 @@ export const KIND_MEANINGS = new Map(Object.entries({
 	"file": "mapped files",
 	"binary": "the code and data of the executable and its libraries",
 	"stack": "threads' stacks",
-	"profiler": "dmprof's own memory",
 	"unknown": "mappings with no known owner",
 }));
 
@@ -89,5 +88,4 @@ export function openGroup({ within, by }, name) {
 }
 
 export const PEAK_MEANING = "Of the dumps that are about as high as the highest, the one with the most " +
-	"memory in use. Another can be a few percent higher, with pages that the allocator keeps or the " +
-	"profiler's own memory.";
+	"memory in use. Another can be a few percent higher, with pages that the allocator keeps.";

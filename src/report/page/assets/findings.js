@@ -1,4 +1,4 @@
-/* What the run shows, in sentences that link to their evidence. src/report/page/findings.c finds it. */
+/* What the run shows, in sentences that link to their evidence. src/findings finds it. */
 import { linkTo } from "./address.js";
 import { byId, fill, make } from "./dom.js";
 import { clip } from "./format.js";
@@ -9,24 +9,28 @@ import { sourceElements } from "./source.js";
  * @typedef {object} Finding
  * @property {string} topic
  * @property {string} text
- * @property {string | null} process Another process to open, in place of all that follows.
+ * @property {string[]} next Changes to make, and commands.
+ * @property {string} [process] If it is another process, the link opens that in place of the evidence.
+ * @property {string} [source] The PATH:LINE that it is about.
+ * @property {Evidence} evidence
+ *
+ * @typedef {object} Evidence
  * @property {number} moment An index into the dumps, like base.
  * @property {number | null} base
- * @property {string | null} value
+ * @property {string} value
  * @property {string | null} withinBy The dimension of within, which is the one row to show.
  * @property {string | null} within
- * @property {string | null} by
- * @property {string | null} source The PATH:LINE that it is about.
+ * @property {string} by
  */
 
-const ALARMING_TOPICS = ["grows", "lost", "limit", "died"];
+const ALARMING_TOPICS = ["grows", "lost", "limit", "ended"];
 
 /**
  * @param {Process} process
  * @param {Finding} finding
  */
-function evidenceOf({ label, dumps }, { process, moment, base, value, withinBy, within, by }) {
-	return linkTo(process ? { process } : {
+function evidenceOf({ label, dumps }, { process, evidence: { moment, base, value, withinBy, within, by } }) {
+	return linkTo(process && process !== label ? { process } : {
 		process: label,
 		value,
 		by,
@@ -40,10 +44,12 @@ function evidenceOf({ label, dumps }, { process, moment, base, value, withinBy, 
 export function showFindings(process) {
 	fill(byId("finding-list"), process.findings.map((finding) => {
 		const link = make("a", "", clip(finding.text));
+		const next = finding.next.map((text) =>
+			make(text.startsWith("dmprof ") ? "code" : "span", "quiet", ` ${clip(text)}`));
 		link.href = evidenceOf(process, finding);
 		const topic = make("b", ALARMING_TOPICS.includes(finding.topic) ? "alarming" : "", finding.topic);
-		return make("li", "", topic, link);
+		return make("li", "", topic, make("span", "", link, ...next));
 	}));
-	const [first] = process.findings.flatMap(({ source }) => sourceElements(process, source));
+	const [first] = process.findings.flatMap(({ source }) => sourceElements(process, source ?? null));
 	fill(byId("finding-source"), first ? [make("h2", "", first.title.replace(/.*\//, "")), first] : []);
 }

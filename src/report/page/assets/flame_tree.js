@@ -34,7 +34,7 @@ export const [GREW, SHRANK] = ["grew", "shrank"];
  * @returns {Strand["stepAt"]}
  */
 function stepsOf({ function: name, place }, heads, ownersFirst) {
-	if (place?.hasStack && name !== "[profiler]") {
+	if (place?.hasStack) {
 		return (depth) => {
 			const step = depth - heads.length;
 			if (step < 0) return { name: heads[depth] };

@@ -1,4 +1,4 @@
-/* What the page says in words: how far the numbers can be trusted, and what to try. */
+/* What the page says in words: how far the numbers can be trusted, and what was left out. */
 import { byId, fill, make } from "./dom.js";
 import { OTHERS, clip, formatCount, formatSize, formatTime } from "./format.js";
 /** @import { View } from "./items.js" */
@@ -24,7 +24,7 @@ export function showCaveats({ process: { dumps, warnings }, moment, base }) {
  * @param {Process} process
  * @param {Contents} contents
  */
-export function showNotes({ advice, churn, foldedCount, checkpoints, checkpointCount }, contents) {
+export function showNotes({ peakNotes, churn, foldedCount, checkpoints, checkpointCount }, contents) {
 	const points = checkpoints.slice(0, LISTED_CHECKPOINTS).map(({ label, seconds, rss }) =>
 		`${formatTime(seconds)}: ${clip(label, 200)}, with an RSS of ${formatSize(rss)}`);
 	if (checkpointCount > points.length)
@@ -36,7 +36,7 @@ export function showNotes({ advice, churn, foldedCount, checkpoints, checkpointC
 			(problem ? [`${label} could not be read: ${problem}`] : [])),
 	];
 	const sections = Object.entries({
-		"About the peak": advice, "Most frequent allocations": churn, "Left out": omissions, "Checkpoints": points,
+		"About the peak": peakNotes, "Most frequent allocations": churn, "Left out": omissions, "Checkpoints": points,
 	});
 	fill(byId("notes"), sections.flatMap(([heading, paragraphs]) => (paragraphs.length > 0
 		? [make("h2", "", heading), ...paragraphs.map((text) => make("p", "", clip(text)))]

@@ -37,8 +37,8 @@ export function showPeak(view) {
 	const isSeries = process.dumps.length > 1;
 	const measure = process.hasResidency ? `${process.value} memory` : "allocated memory";
 	byId("peak-heading").textContent = isSeries ? `Peak ${measure}` : measure;
-	const overhead = sumOf(items.filter(({ names: [kind] }) => kind === "profiler")).resident;
-	byId("peak-size").textContent = formatSize(whole.resident - overhead);
+	const overhead = process.overhead[process.value];
+	byId("peak-size").textContent = formatSize(whole.resident);
 	byId("peak-when").textContent = [
 		isSeries && `at ${formatTime(seconds)}`,
 		process.limit > 0 && `of a limit of ${formatSize(process.limit)}`,

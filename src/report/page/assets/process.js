@@ -36,14 +36,15 @@ import { OTHERS } from "./format.js";
  * @property {string} command
  * @property {boolean} hasResidency
  * @property {boolean} hasSharing
- * @property {boolean} isService
+ * @property {Value} usualValue
+ * @property {Record<Value, number>} overhead The profiler's own memory at the peak, which is in no row.
  * @property {number} limit Of its container's memory, or 0.
  * @property {Finding[]} findings
  * @property {Record<string, {first: number, lines: string[]}>} sources By PATH:LINE.
  * @property {Dump[]} dumps
  * @property {number} peak An index into dumps, like chosen.
  * @property {number} chosen
- * @property {string[]} advice About the peak.
+ * @property {string[]} peakNotes
  * @property {string[]} churn About the calls that allocate most often.
  * @property {string[]} warnings About the whole run, such as that the process was killed.
  * @property {{seconds: number, label: string, rss: number}[]} checkpoints
@@ -173,8 +174,7 @@ export async function loadProcess(index, wanted) {
 		function: tables.strings[name] ?? OTHERS,
 		place: places[place] ?? null,
 	}));
-	const usual = head.isService ? "proportional" : "resident";
-	const value = head.hasSharing ? wanted ?? usual : "resident";
+	const value = head.hasSharing ? wanted ?? head.usualValue : "resident";
 	const [totals] = seriesOf({ changes, dumps: head.dumps, value }, 1, () => 0);
 	return { ...head, foldedCount, rows, changes, totals, index, value };
 }

@@ -1,4 +1,4 @@
-#include "ledger/reserved.h"
+#include "classic/reserved.h"
 
 static bool names_allocator(const char *component)
 {

@@ -1,4 +1,4 @@
-/* A cgroup's account as rows that add up to what it is charged, and sentences that explain it. */
+/* A cgroup's account as rows that add up to what it is charged. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -20,9 +20,3 @@ enum {
 };
 
 void cgroup_make_rows(const cgroup_account *account, cgroup_row rows[CGROUP_ROW_COUNT]);
-
-/*
- * Returns new paragraphs on what filled the cgroup if the OOM killer took one of the folder's
- * processes, or else if it came near its limit. This may read another dump of the run.
- */
-GPtrArray *cgroup_advice(const memory_ledger *ledger);

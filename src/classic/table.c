@@ -1,12 +1,12 @@
-#include "ledger/series.h"
+#include "classic/table.h"
 
 #include "base/intern.h"
-#include "ledger/component.h"
-#include "ledger/reserved.h"
+#include "classic/reserved.h"
+#include "classic/rows.h"
 
-/* A column while the series is read, when its place is not yet known. */
+/* A column while the table is read, when its place is not yet known. */
 typedef struct {
-	series_column column;
+	classic_column column;
 	uint32_t declared; /* Its place among the policy's columns, or INDEX_NONE. */
 	uint32_t rule;     /* The first rule that matched with its name, or RULE_NONE. */
 	int64_t peak_bytes;
@@ -14,19 +14,19 @@ typedef struct {
 } slot;
 
 typedef struct {
-	series *table;
+	classic_table *table;
 	GArray *slots;
 	index_map slots_by_name; /* By the address of the interned name. */
 } builder;
 
 static void clear_row(void *element)
 {
-	g_free(((series_row *)element)->slots);
+	g_free(((classic_row *)element)->slots);
 }
 
-static void series_free(void *element)
+static void classic_table_free(void *element)
 {
-	series *table = element;
+	classic_table *table = element;
 	g_array_unref(table->columns);
 	g_array_unref(table->unlisted);
 	g_array_unref(table->rows);
@@ -52,11 +52,13 @@ static inline slot *slot_named(builder *making, const char *name)
 
 static builder builder_start(const policy *rules)
 {
-	builder making = { g_new0(series, 1), g_array_new(FALSE, FALSE, sizeof(slot)), { 0 } };
+	builder making = { g_new0(classic_table, 1),
+			   g_array_new(FALSE, FALSE, sizeof(slot)),
+			   { 0 } };
 	making.table->rules = rules;
-	making.table->columns = g_array_new(FALSE, FALSE, sizeof(series_column));
-	making.table->unlisted = g_array_new(FALSE, FALSE, sizeof(series_column));
-	making.table->rows = g_array_new(FALSE, FALSE, sizeof(series_row));
+	making.table->columns = g_array_new(FALSE, FALSE, sizeof(classic_column));
+	making.table->unlisted = g_array_new(FALSE, FALSE, sizeof(classic_column));
+	making.table->rows = g_array_new(FALSE, FALSE, sizeof(classic_row));
 	g_array_set_clear_func(making.table->rows, clear_row);
 
 	const char *const *declared = policy_columns(rules);
@@ -87,13 +89,14 @@ typedef struct {
 
 static GArray *tally_entries(builder *making, const memory_ledger *ledger)
 {
+	const policy *rules = making->table->rules;
+	const component_fallback *fallback = classic_rows_fallback(rules);
 	GArray *tallies = g_array_new(FALSE, TRUE, sizeof(tally));
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		const char *name = component_of(ledger, entry, making->table->rules);
+		const char *name = component_of(entry, rules, fallback);
 		bool is_unhooked = entry->bucket == BUCKET_NONE;
-		if (!name ||
-		    (ledger->feed == FEED_CLASSIC_ROWS && is_unhooked && !entry->resident_bytes))
+		if (!name || (is_unhooked && policy_is_classic(rules) && !entry->resident_bytes))
 			continue;
 		slot *column = slot_named(making, name);
 		column->is_used = true;
@@ -111,10 +114,10 @@ static void add_row(builder *making, const memory_ledger *ledger, const char *du
 {
 	const policy *rules = making->table->rules;
 	g_autoptr(GArray) tallies = tally_entries(making, ledger);
-	if (ledger->feed == FEED_LEDGER)
+	if (!policy_is_classic(rules))
 		slot_named(making, intern("total"));
-	series_row row = { dump_path, ledger->dump->meta.time_seconds,
-			   g_new0(int64_t, making->slots->len), making->slots->len };
+	classic_row row = { dump_path, ledger->dump->meta.time_seconds,
+			    g_new0(int64_t, making->slots->len), making->slots->len };
 	g_array_append_val(making->table->rows, row);
 
 	slot *slots = (slot *)making->slots->data;
@@ -130,7 +133,7 @@ static void add_row(builder *making, const memory_ledger *ledger, const char *du
 		slots[i].peak_bytes = MAX(slots[i].peak_bytes, row.slots[i]);
 		reserved_count_rows(&inputs, slots[i].column.name, sum->rows_bytes);
 	}
-	if (ledger->feed == FEED_LEDGER)
+	if (!policy_is_classic(rules))
 		row.slots[slot_named(making, intern("total"))->column.slot] = total_bytes;
 	else
 		for (size_t i = 0; i < row.slot_count; i++)
@@ -161,7 +164,7 @@ static int compare_ledger_slots(const void *a, const void *b)
 
 static void arrange_classic_columns(builder *making)
 {
-	series *table = making->table;
+	classic_table *table = making->table;
 	for (const char *const *name = policy_columns(table->rules); *name; name++)
 		g_array_append_val(table->columns, slot_named(making, intern(*name))->column);
 	g_array_sort(making->slots, compare_classic_slots);
@@ -181,7 +184,7 @@ static void arrange_ledger_columns(builder *making)
 {
 	GArray *columns = making->table->columns;
 	g_array_append_val(columns, slot_named(making, intern("second"))->column);
-	series_column total = slot_named(making, intern("total"))->column;
+	classic_column total = slot_named(making, intern("total"))->column;
 	g_array_sort(making->slots, compare_ledger_slots);
 	for (size_t i = 0; i < making->slots->len; i++)
 		if (g_array_index(making->slots, slot, i).is_used)
@@ -199,22 +202,23 @@ static bool add_dump(GArray *builders, run_profile *profile, size_t index, GErro
 	for (size_t i = 0; i < builders->len; i++) {
 		builder *making = &g_array_index(builders, builder, i);
 		const policy *rules = making->table->rules;
-		if (ledger && ledger->feed != profile_classic_feed(rules))
+		if (i > 0 && policy_is_classic(making[-1].table->rules) != policy_is_classic(rules))
 			g_clear_pointer(&ledger, ledger_free);
 		if (!ledger)
-			ledger = profile_build_ledger(profile, loaded, profile_classic_feed(rules));
-		if (!profile_classify(profile, ledger, rules, error))
+			ledger = classic_rows_build(profile, loaded, rules);
+		if (!classic_rows_classify(ledger, rules, error))
 			return false;
 		add_row(making, ledger, run_dump_at(files, index)->path);
 	}
 	return true;
 }
 
-GPtrArray *series_read(run_profile *profile, const GPtrArray *policies, size_t first, size_t last,
-		       void (*progress)(const char *what, size_t done, size_t total),
-		       GError **error)
+GPtrArray *classic_tables_read(run_profile *profile, const GPtrArray *policies, size_t first,
+			       size_t last,
+			       void (*progress)(const char *what, size_t done, size_t total),
+			       GError **error)
 {
-	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(series_free);
+	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(classic_table_free);
 	g_autoptr(GArray) builders = g_array_new(FALSE, FALSE, sizeof(builder));
 	g_array_set_clear_func(builders, builder_clear);
 	for (size_t i = 0; i < policies->len; i++) {
@@ -239,15 +243,16 @@ GPtrArray *series_read(run_profile *profile, const GPtrArray *policies, size_t f
 	return g_steal_pointer(&tables);
 }
 
-int64_t series_bytes(const series_row *row, const series_column *column)
+int64_t classic_bytes(const classic_row *row, const classic_column *column)
 {
 	return column->slot < row->slot_count ? row->slots[column->slot] : 0;
 }
 
-double series_value(const series *table, const series_row *row, const series_column *column)
+double classic_value(const classic_table *table, const classic_row *row,
+		     const classic_column *column)
 {
 	if (!column->time_unit_seconds)
-		return (double)series_bytes(row, column) / (1024 * 1024);
-	return (row->time_seconds - series_row_at(table, 0)->time_seconds) /
+		return (double)classic_bytes(row, column) / (1024 * 1024);
+	return (row->time_seconds - classic_row_at(table, 0)->time_seconds) /
 	       column->time_unit_seconds;
 }

@@ -1,4 +1,6 @@
-#include "report/change_log.h"
+#include "query/change_log.h"
+
+#include "query/leb128.h"
 
 #include <math.h>
 
@@ -68,45 +70,6 @@ static bool holds_any(const columns *row)
 	return row->of[0] || row->of[1] || row->of[2] || row->of[3] || row->of[4] || row->of[5];
 }
 
-static void append_number(GByteArray *encoded, uint64_t number)
-{
-	uint8_t bytes[10];
-	unsigned count = 0;
-	for (; number >= 0x80; number >>= 7)
-		bytes[count++] = (uint8_t)(number | 0x80);
-	bytes[count++] = (uint8_t)number;
-	g_byte_array_append(encoded, bytes, count);
-}
-
-static uint64_t read_number(const uint8_t **at)
-{
-	uint64_t number = 0;
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-		number |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return number;
-	}
-}
-
-/* Returns false, and appends nothing, if the row did not change. */
-static bool append_row(GByteArray *encoded, uint64_t distance, const columns *old,
-		       const columns *new)
-{
-	unsigned changed = 0;
-	for (unsigned column = 0; column < COLUMN_COUNT; column++)
-		changed |= (unsigned)(old->of[column] != new->of[column]) << column;
-	if (!changed)
-		return false;
-	append_number(encoded, distance << COLUMN_COUNT | changed);
-	for (unsigned column = 0; column < COLUMN_COUNT; column++) {
-		int64_t step = new->of[column] - old->of[column];
-		if (step)
-			append_number(encoded, (uint64_t)ABS(step) * 2 - (step < 0));
-	}
-	return true;
-}
-
 void change_log_end_dump(change_log *log)
 {
 	g_autoptr(GByteArray) before = log->last;
@@ -125,30 +88,28 @@ void change_log_end_dump(change_log *log)
 			apply(&old, &held);
 			has_held = change_reader_next(&reader, &held);
 		}
-		if (append_row(log->encoded, row + 1 - next_row, &old, &new))
+		if (leb128_append_change(log->encoded, row + 1 - next_row, old.of, new.of,
+					 COLUMN_COUNT))
 			next_row = row + 1;
-		if (append_row(log->last, row + 1 - next_held_row, &(columns){ 0 }, &new))
+		if (leb128_append_change(log->last, row + 1 - next_held_row, (columns){ 0 }.of,
+					 new.of, COLUMN_COUNT))
 			next_held_row = row + 1;
 	}
-	append_number(log->encoded, 0);
-	append_number(log->last, 0);
+	leb128_append(log->encoded, 0);
+	leb128_append(log->last, 0);
 	log->dump_count++;
 }
 
 bool change_reader_next(change_reader *reader, row_change *change)
 {
-	uint64_t head = read_number(&reader->at);
+	uint64_t head = leb128_read(&reader->at);
 	if (head == 0) {
 		reader->next_row = 0;
 		return false;
 	}
 	reader->next_row += head >> COLUMN_COUNT;
-	columns steps;
-	for (unsigned column = 0; column < COLUMN_COUNT; column++) {
-		uint64_t zigzag = head >> column & 1 ? read_number(&reader->at) : 0;
-		int64_t size = (int64_t)((zigzag + 1) / 2);
-		steps.of[column] = zigzag & 1 ? -size : size;
-	}
+	columns steps = { 0 };
+	leb128_apply_change(&reader->at, head, steps.of, COLUMN_COUNT);
 	*change = (row_change){ reader->next_row - 1, steps.of[0], steps.of[1], steps.of[2],
 				steps.of[3],          steps.of[4], steps.of[5] };
 	return true;

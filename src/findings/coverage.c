@@ -1,0 +1,103 @@
+/* The reasons not to take one dump's numbers as they stand: estimates, gaps and trouble. */
+#include "findings/detector.h"
+
+static int64_t kind_bytes(const scene *at, memory_kind kind)
+{
+	return at->ledger ? ledger_amount(at->ledger, at->value, KINDS(kind)) : 0;
+}
+
+static bool is_snapshot(const scene *at)
+{
+	return g_strcmp0(at->meta->reason, "snapshot") == 0;
+}
+
+/* For the values that add up all allocations so far. */
+static void detect_in_history(scene *at)
+{
+	if (at->meta->coverage == COVERAGE_SAMPLED)
+		scene_add(
+			at, TOPIC_UNSEEN, 0,
+			"Blocks were sampled, so these numbers are estimates. A row rests on about one sample for each %s that it allocated, and is within about 10%% with 100 of them. A stack that allocated less may be missing.",
+			size_words(at->meta->sample_bytes).text);
+	if (at->meta->coverage == COVERAGE_PARTIAL)
+		scene_add(
+			at, TOPIC_UNSEEN, 0,
+			"Recording was off for a time, and what was allocated then is not counted.");
+	if (run_inherits_history(at->files))
+		finding_advise(
+			scene_add(
+				at, TOPIC_UNSEEN, 0,
+				"This process began by fork, so its counts include what its parent had allocated by then."),
+			"--process all --by process,function leaves that out.");
+}
+
+static void detect_unrecorded(scene *at)
+{
+	const dump_meta *meta = at->meta;
+	if (!dump_has_residency(meta))
+		scene_add(
+			at, TOPIC_UNSEEN, 0,
+			"This profile is from %s, and holds no residency: sizes are live bytes as allocated, touched or not, and the rest of the process is left out.",
+			meta->other_profiler);
+	if (meta->coverage == COVERAGE_SAMPLED)
+		scene_add(
+			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP),
+			"Blocks were sampled about every %s, so the heap's numbers are estimates; an error is one standard deviation.%s",
+			size_words(meta->sample_bytes).text,
+			dump_has_residency(meta) ? " The total is measured." : "");
+	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
+		scene_add(
+			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
+			"Blocks from before dmprof attached have no stacks, and are in %s. A row that gains only what that loses is replacing old blocks, and is no leak.",
+			g_strcmp0(meta->allocator, "glibc") == 0 ? "heap-other"
+								 : "heap-other or unknown");
+	else if (meta->coverage == COVERAGE_PARTIAL)
+		scene_add(
+			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
+			"Recording was off for a time. Blocks from then are in heap-other, with their slack, or in the mappings of a program's own allocator.");
+	if (meta->coverage == COVERAGE_NONE)
+		finding_advise(
+			scene_add(
+				at, TOPIC_UNSEEN, at->total_bytes,
+				"No allocation was recorded, so memory is known by its mapping alone."),
+			"To find its owners, use %s.",
+			is_snapshot(at) ? "dmprof record" : "dmprof ctl PID start in a paused run");
+}
+
+static void detect_misfits(scene *at)
+{
+	const memory_ledger *ledger = at->ledger;
+	if (at->meta->heap_free.reach == FREE_SEARCH_PART &&
+	    scene_is_notable(at, kind_bytes(at, KIND_HEAP_OTHER)))
+		finding_advise(
+			scene_add(
+				at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
+				"Not all of glibc's free chunks could be followed, so heap-other may hold free pages too."),
+			"%s",
+			is_snapshot(at)
+				? "The heap was changing, or is partly in swap; another snapshot may find more."
+				: "Use dmprof snapshot PID, which searches for longer, and holds no thread up.");
+	if (ledger->unrecognized_heap_bytes)
+		scene_add(
+			at, TOPIC_UNSEEN, (int64_t)ledger->unrecognized_heap_bytes,
+			"The allocator lays its memory out in a way that dmprof does not know. The heap's estimate stands, and %s of it is taken from unknown, which may hold more of the heap and its free pages.",
+			size_words(ledger->unrecognized_heap_bytes).text);
+	if (ledger->heap_scale < 1)
+		scene_add(at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP),
+			  "The heap's rows came to more than %s, and were scaled by %.3f to fit.",
+			  at->meta->format ? "the allocator holds" : "the total allows",
+			  ledger->heap_scale);
+}
+
+void detect_coverage(scene *at)
+{
+	if (value_is_history(at->asked_value)) {
+		detect_in_history(at);
+	} else {
+		detect_unrecorded(at);
+		if (at->ledger)
+			detect_misfits(at);
+	}
+	if (at->meta->trouble)
+		scene_add(at, TOPIC_UNSEEN, 0, "The recording had trouble: %s", at->meta->trouble);
+}

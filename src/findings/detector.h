@@ -1,0 +1,91 @@
+/* Private to the findings: what a detector is given, and how it adds a finding. */
+#pragma once
+
+#include "findings/findings.h"
+#include "query/amount.h"
+
+typedef struct {
+	const run *files;
+	size_t dump;
+	const dump_meta *meta; /* That dump's. */
+	const memory_ledger
+		*ledger; /* Likewise. NULL only where findings.h says that none is needed. */
+	const growth *trends;
+	value_id asked_value;
+	value_id value;      /* What findings are measured in, which always counts pages. */
+	int64_t total_bytes; /* The program's, in that value. */
+	GPtrArray *found;
+	unsigned sort; /* Of the detector that is running. */
+} scene;
+
+/* Each adds any number of findings. The table in findings.c gives their sorts and their order. */
+typedef void detector(scene *at);
+detector detect_ending, detect_gaps, detect_dead_members; /* run.c */
+detector detect_limit;                                    /* limit.c */
+detector detect_lost;                                     /* lost.c */
+detector detect_growth, detect_course;                    /* grows.c */
+detector detect_copied;                                   /* copied.c */
+detector detect_hidden;                                   /* hidden.c */
+detector detect_fragmented, detect_free, detect_largest, detect_unknown,
+	detect_larger_heap;                          /* places.c */
+detector detect_coverage;                            /* coverage.c */
+detector detect_runtimes, detect_private_allocators; /* owners.c */
+
+enum {
+	/* No detector says the same thing of more functions or processes than this. */
+	MOST_OF_A_TOPIC = 3,
+	/* A steady leak goes on, so it is judged by what it would gain in a run this much longer.
+	 */
+	LEAK_FORESIGHT = 5,
+};
+
+/* The one rule for what is worth a word: the least size that is, out of a program's memory. */
+int64_t notable_bytes(int64_t total_bytes);
+
+static inline bool scene_is_notable(const scene *at, int64_t size_bytes)
+{
+	return size_bytes >= notable_bytes(at->total_bytes);
+}
+
+/* Returns a size's share of the program's memory. */
+int scene_percent(const scene *at, int64_t size_bytes);
+
+/* Adds up these kinds of the scene's dump, without the pages that the program has given back. */
+group *scene_group(const scene *at, nesting by, unsigned kinds);
+
+/* Adds a finding, whose evidence is at first the scene's dump as a whole. */
+G_GNUC_PRINTF(4, 5)
+finding *scene_add(scene *at, finding_topic topic, int64_t size_bytes, const char *format, ...);
+
+/* Adds a change to make, as a sentence, to what comes next. */
+G_GNUC_PRINTF(2, 3) void finding_advise(finding *found, const char *format, ...);
+
+/* Adds the command "dmprof WORDS", on the run's dump at an index, to what comes next. */
+void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index);
+
+/* Likewise on a dump of any process. */
+void finding_suggest(finding *found, const char *words, const process_dump *file);
+
+/* Makes the evidence one row of a dimension, split by another. */
+void finding_show(finding *found, dimension within, const char *name, dimension by);
+
+/* The nesting, with CALLERS_BY_FUNCTION, whose rows the next two functions take. */
+#define BY_CODE NESTING(DIMENSION_CALLER, DIMENSION_CALLER_SOURCE)
+
+/* As in "answer at server.c:41", from intern(). line_share is the part that its first line has. */
+const char *name_code(const group *row, double line_share);
+
+/* Sets function and source from such a row, if it is the user's own code. */
+void finding_blame(finding *found, const group *row);
+
+/* Calls name_code with the first line's share of the row's amount. */
+const char *name_largest_code(const group *row);
+
+/* Returns a name that is short enough for a sentence, from intern(). */
+const char *name_briefly(const char *name);
+
+/* Formats a size from a file, which may be any number. */
+static inline size_text size_words(uint64_t size_bytes)
+{
+	return size_format((int64_t)MIN(size_bytes, INT64_MAX));
+}

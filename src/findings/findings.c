@@ -1,0 +1,224 @@
+#include "findings/detector.h"
+
+#include "base/intern.h"
+#include "base/terminal.h"
+
+enum {
+	NOTABLE_BYTES = 2 << 20,
+	NOTABLE_PERCENT = 10,
+	NAME_WIDTH = 80,
+};
+
+/* The most important first. */
+static const struct {
+	detector *detect;
+	unsigned sort;
+} detectors[] = {
+	{ detect_ending, FINDINGS_OF_RUN },
+	{ detect_gaps, FINDINGS_OF_RUN },
+	{ detect_dead_members, FINDINGS_OF_KERNEL },
+	{ detect_limit, FINDINGS_OF_KERNEL },
+	{ detect_growth, FINDINGS_OF_TRENDS },
+	{ detect_lost, FINDINGS_OF_SCANS },
+	{ detect_hidden, FINDINGS_OF_KERNEL },
+	{ detect_copied, FINDINGS_OF_PLACES },
+	{ detect_fragmented, FINDINGS_OF_PLACES },
+	{ detect_free, FINDINGS_OF_PLACES },
+	{ detect_largest, FINDINGS_OF_PLACES },
+	{ detect_course, FINDINGS_OF_TRENDS },
+	{ detect_unknown, FINDINGS_OF_PLACES },
+	{ detect_runtimes, FINDINGS_OF_OWNERS },
+	{ detect_private_allocators, FINDINGS_OF_OWNERS },
+	{ detect_coverage, FINDINGS_OF_COVERAGE },
+	{ detect_larger_heap, FINDINGS_OF_OTHER_DUMPS },
+};
+
+const char *finding_topic_name(finding_topic topic)
+{
+	static const char *const names[TOPIC_COUNT] = {
+		"ended",      "limit", "lost",   "grows",  "held",  "largest",
+		"fragmented", "free",  "copied", "hidden", "waste", "unseen",
+	};
+	return names[topic];
+}
+
+int64_t notable_bytes(int64_t total_bytes)
+{
+	return MAX(NOTABLE_BYTES, total_bytes / 100 * NOTABLE_PERCENT);
+}
+
+static void finding_free(void *element)
+{
+	finding *found = element;
+	g_string_free(found->text, TRUE);
+	g_ptr_array_unref(found->next);
+	g_free(found);
+}
+
+static value_id measure_for(const run *files, value_id value)
+{
+	if (value_counts_pages(value))
+		return value;
+	const service *all = files->choice.service;
+	return query_usual_value(all && all->line->has_sharing ? SERVICE_LABEL : NULL);
+}
+
+static GPtrArray *detect_all(scene at, unsigned sorts)
+{
+	at.value = measure_for(at.files, at.asked_value);
+	at.total_bytes = at.ledger ? ledger_amount(at.ledger, at.value, KINDS_PROGRAM)
+				   : (int64_t)dump_meta_footprint(at.meta, at.value);
+	at.found = g_ptr_array_new_with_free_func(finding_free);
+	if (!at.trends || !at.trends->has_verdicts)
+		sorts &= ~FINDINGS_OF_TRENDS;
+	for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {
+		at.sort = detectors[i].sort;
+		if (sorts & at.sort)
+			detectors[i].detect(&at);
+	}
+	return at.found;
+}
+
+GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, unsigned sorts)
+{
+	return detect_all((scene){ profile_run(ledger->profile), ledger->dump_index,
+				   &ledger->dump->meta, ledger, trends,
+				   .asked_value = ledger->value },
+			  sorts);
+}
+
+GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts)
+{
+	return detect_all((scene){ files, files->chosen, &run_dump_at(files, files->chosen)->meta,
+				   .asked_value = value },
+			  sorts);
+}
+
+time_series *findings_series_new(const run *files, value_id value)
+{
+	return series_new(
+		&(query){ measure_for(files, value), BY_CODE, .callers = CALLERS_BY_FUNCTION });
+}
+
+growth *findings_judge(const time_series *sums, const run *files, const GArray *offered)
+{
+	return growth_judge(sums, files, offered, (double)notable_bytes(0) / LEAK_FORESIGHT);
+}
+
+char *finding_paragraph(const finding *found, bool has_commands)
+{
+	GString *text = g_string_new(found->text->str);
+	for (size_t i = 0; i < found->next->len; i++)
+		if (!finding_is_command(found->next->pdata[i]))
+			g_string_append_printf(text, " %s", (char *)found->next->pdata[i]);
+	for (size_t i = 0; has_commands && i < found->next->len; i++)
+		if (finding_is_command(found->next->pdata[i]))
+			g_string_append_printf(text, " Next: %s", (char *)found->next->pdata[i]);
+	return g_string_free(text, FALSE);
+}
+
+int scene_percent(const scene *at, int64_t size_bytes)
+{
+	return (int)MIN(100 * (double)size_bytes / (double)MAX(at->total_bytes, 1) + 0.5, 100);
+}
+
+group *scene_group(const scene *at, nesting by, unsigned kinds)
+{
+	return query_group(at->ledger,
+			   &(query){ at->value, by, kinds, .drops_lazy_free = true,
+				     .callers = nesting_has(&by, DIMENSION_CALLER_SOURCE)
+							? CALLERS_BY_FUNCTION
+							: CALLERS_NONE });
+}
+
+finding *scene_add(scene *at, finding_topic topic, int64_t size_bytes, const char *format, ...)
+{
+	finding *found = g_new(finding, 1);
+	*found = (finding){ topic,
+			    at->sort,
+			    g_string_new(NULL),
+			    size_bytes,
+			    .next = g_ptr_array_new_with_free_func(g_free),
+			    .evidence = { at->value, .by = NESTING(DIMENSION_KIND) },
+			    .dump = at->dump,
+			    .base = at->dump };
+	va_list arguments;
+	va_start(arguments, format);
+	g_string_vprintf(found->text, format, arguments);
+	va_end(arguments);
+	g_ptr_array_add(at->found, found);
+	return found;
+}
+
+void finding_advise(finding *found, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_ptr_array_add(found->next, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+static void add_command(finding *found, const char *words, const char *path)
+{
+	bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./+-")];
+	g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+	finding_advise(found, "dmprof %s %s%s", words, *path == '-' ? "./" : "", quoted);
+}
+
+void finding_suggest(finding *found, const char *words, const process_dump *file)
+{
+	add_command(found, words, file->path);
+}
+
+void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index)
+{
+	const process_dump *file = run_dump_at(at->files, dump_index);
+	if (!at->files->choice.service) {
+		finding_suggest(found, words, file);
+		return;
+	}
+	g_autofree char *folder = g_path_get_dirname(at->files->choice.process->prefix);
+	g_autofree char *all = g_strdup_printf(
+		"%s --process " SERVICE_LABEL " --at %" G_GUINT64_FORMAT, words, file->number);
+	add_command(found, all, folder);
+}
+
+void finding_show(finding *found, dimension within, const char *name, dimension by)
+{
+	found->evidence.where = (query_filter){ { { within, intern(name) } }, 1 };
+	found->evidence.by = NESTING(by);
+}
+
+const char *name_briefly(const char *name)
+{
+	g_autofree char *fitted = terminal_fit(name, NAME_WIDTH);
+	return intern(fitted);
+}
+
+/* Returns the PATH:LINE of a row's first line, or NULL if it has none. */
+static const char *main_source(const group *row)
+{
+	const char *source = group_row_count(row) ? group_row(row, 0)->name : NULL;
+	return source && source[0] != '[' ? source : NULL;
+}
+
+const char *name_code(const group *row, double line_share)
+{
+	if (!main_source(row))
+		return name_briefly(row->name);
+	g_autofree char *name = g_strdup_printf(
+		line_share >= 0.95 ? "%s at %s" : "%s (most of all at %s)", name_briefly(row->name),
+		name_briefly(code_site_intern(row->name, main_source(row))->line));
+	return intern(name);
+}
+
+const char *name_largest_code(const group *row)
+{
+	return name_code(row, (double)group_row(row, 0)->amount / (double)MAX(row->amount, 1));
+}
+
+void finding_blame(finding *found, const group *row)
+{
+	found->function = row->caller ? row->name : NULL;
+	found->source = row->caller ? main_source(row) : NULL;
+}

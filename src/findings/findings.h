@@ -1,0 +1,81 @@
+/*
+ * Findings are what dmprof concludes about a run, in sentences. Every output takes them from here,
+ * so no two can disagree. An output chooses only which sorts it has room or time for.
+ */
+#pragma once
+
+#include "analysis/growth.h"
+
+typedef enum {
+	TOPIC_ENDED,
+	TOPIC_LIMIT,
+	TOPIC_LOST,
+	TOPIC_GROWS,
+	TOPIC_HELD,
+	TOPIC_LARGEST,
+	TOPIC_FRAGMENTED,
+	TOPIC_FREE,
+	TOPIC_COPIED,
+	TOPIC_HIDDEN, /* What RSS hides or overstates. */
+	TOPIC_WASTE,
+	TOPIC_UNSEEN, /* Memory that dmprof could not look into. */
+	TOPIC_COUNT,
+} finding_topic;
+
+const char *finding_topic_name(finding_topic topic);
+
+/* The sorts of findings, as bits of a mask. The first two need no ledger. */
+enum {
+	FINDINGS_OF_RUN = 1 << 0,      /* How the run ended, and what it lacks as a whole. */
+	FINDINGS_OF_COVERAGE = 1 << 1, /* Why the dump's numbers are estimates or incomplete. */
+	FINDINGS_OF_OWNERS = 1 << 2, /* Where the function that is charged is not the real user. */
+	FINDINGS_OF_KERNEL = 1 << 3, /* The cgroup's limit, and what RSS hides or overstates. */
+	FINDINGS_OF_SCANS = 1 << 4,  /* What is lost. A service's need no ledger. */
+	FINDINGS_OF_PLACES = 1 << 5, /* Where the memory is, and why. */
+	FINDINGS_OF_OTHER_DUMPS = 1 << 6, /* Which other dump is worth a look. */
+	FINDINGS_OF_TRENDS = 1 << 7,      /* What grows. They need the trends of findings_judge. */
+	FINDINGS_CAVEATS = FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_OWNERS,
+	FINDINGS_ALL = (1 << 8) - 1,
+};
+
+typedef struct {
+	finding_topic topic;
+	unsigned sort;
+	GString *text;
+	int64_t bytes; /* The size that it is about, or 0 if that is not known. */
+	/* For a claim that something is absent or complete, the bytes that were looked at; or 0. */
+	int64_t covered_bytes;
+	/* From intern(), or NULL where they do not apply. function and source are the user's own.
+	 */
+	const char *process, *function, *source, *holder, *type, *path;
+	/* Of char *: changes to make, as sentences, and commands that work as they are typed. */
+	GPtrArray *next;
+	/* The query that shows it, on the dump at one index, less the dump at base if that differs.
+	 */
+	query evidence;
+	size_t dump, base;
+} finding;
+
+static inline bool finding_is_command(const char *next)
+{
+	return g_str_has_prefix(next, "dmprof ");
+}
+
+/* Returns the text with the changes to make, and with the commands too if has_commands. */
+char *finding_paragraph(const finding *found, bool has_commands);
+
+/*
+ * Returns a new array of finding, the most important first, about a ledger's dump. Those of trends
+ * are about all the dumps of the series, and are left out if trends is NULL. Detectors may read a
+ * few other dumps, and pass over any that cannot be read.
+ */
+GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, unsigned sorts);
+
+/* Likewise from the heads of the dumps alone, about the run's chosen dump and for this value. */
+GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);
+
+/* Makes the series that trends are found in, for a report of this value. */
+time_series *findings_series_new(const run *files, value_id value);
+
+/* Calls growth_judge for that series. */
+growth *findings_judge(const time_series *sums, const run *files, const GArray *offered);
