@@ -185,7 +185,6 @@ class Player:
         if attach.returncode > 0:
             self.run.refusals.append(errors)
             self.run.story.append(errors)
-        else:
-            self.run.attaches += 1
+        self.run.attaches += self.count_runs() > runs_before
         if -attach.returncode in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS):
             self.run.lines.append("0 attach: crashed")
