@@ -162,6 +162,10 @@ are loaded meanwhile, and in a file whose calls cannot be edited, such as a larg
 *-fno-plt*. A comparison in a library that has a variable which begins as such an address, as
 libxml2 has, does not count.
 
+jemalloc gives an arena to each thread that allocates, dmprof's included, and keeps it for later
+threads. With *background_thread* on, as in Redis, the first *attach* may so add two of jemalloc's
+threads for good.
+
 A program that the process starts by exec is not recorded. Children that it forked before
 are not either: attach to a worker, not to its master.
 

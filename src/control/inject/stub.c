@@ -60,12 +60,13 @@ bool stub_enter(const target *process, thread_stop *stopped, uint64_t token, boo
 		.stub_mask = ~(UINT64_C(1) << (SIGNAL_SET_IDS - 1)),
 		.loading_time.tv_nsec = is_alone ? LOADING_NANOSECONDS : 0,
 	};
+	uint64_t call_deadline = stopped->call_deadline;
 	thread_stop_shorten_timeout(stopped,
 				    data_address(process) + offsetof(stub_data, timeout_scratch));
 	if (ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(head.own_mask), &head.own_mask) != 0 ||
 	    !stub_redirect(process, thread, head))
 		return false;
-	*visit = (stub_visit){ *thread, head.own_mask };
+	*visit = (stub_visit){ *thread, head.own_mask, call_deadline };
 	/* From here on, it is the stub that restarts the call or makes it fail. */
 	thread->is_restarted = false;
 	/* The stub does this too, but a signal that is pending now would come before that. */

@@ -30,7 +30,7 @@ void stub_write_arena(const target *process);
 /* A thread as it was when it entered the stub. */
 typedef struct {
 	tracee thread;
-	uint64_t signal_mask;
+	uint64_t signal_mask, call_deadline;
 } stub_visit;
 
 /*

@@ -377,8 +377,12 @@ void stub_leave(const target *process, const stub_visit *visit)
 	thread_stop_begin(&thread, &rules);
 	/* The kernel then restarts the thread's own call, or makes it fail for a handler. */
 	if (thread_stop_await(&thread, &rules) && thread.traced.registers[TRACED_PC] == rest &&
-	    ptrace(PTRACE_SETSIGMASK, tid, sizeof(visit->signal_mask), &visit->signal_mask) == 0)
-		ptrace(PTRACE_SETREGS, tid, NULL, visit->thread.registers);
+	    ptrace(PTRACE_SETSIGMASK, tid, sizeof(visit->signal_mask), &visit->signal_mask) == 0 &&
+	    ptrace(PTRACE_SETREGS, tid, NULL, visit->thread.registers) == 0) {
+		/* The time in the stub comes off the call's timeout too. */
+		thread.traced = visit->thread;
+		thread.call_deadline = visit->call_deadline;
+	}
 	thread_stop_end(&thread);
 }
 
