@@ -3,7 +3,7 @@
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/hooks/rebind.h"
+#include "runtime/rebind/rebind.h"
 
 #include <string.h>
 

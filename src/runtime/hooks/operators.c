@@ -9,7 +9,7 @@
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/hooks/rebind.h"
+#include "runtime/rebind/rebind.h"
 #include "runtime/track/blocks.h"
 
 #include <stdlib.h>

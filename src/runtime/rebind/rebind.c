@@ -1,8 +1,8 @@
-#include "runtime/hooks/rebind.h"
+#include "runtime/rebind/rebind.h"
 
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
-#include "runtime/hooks/got_uses.h"
+#include "runtime/rebind/got_uses.h"
 
 #include <link.h>
 #include <string.h>

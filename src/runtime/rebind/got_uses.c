@@ -1,4 +1,4 @@
-#include "runtime/hooks/got_uses.h"
+#include "runtime/rebind/got_uses.h"
 
 #include <string.h>
 
