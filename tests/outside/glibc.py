@@ -19,9 +19,9 @@ FOLDERS = {
 SHARED = ["support", "include", "sysdeps/generic", "test-skeleton.c"]
 TESTS = r"(tst|bug|test).*|default|errmsg1|failtest|glrefmain"
 MODULES = r".*(mod[a-z]?\d*|-lib\d*|-lib-cb)|glreflib\d|mod(atexit|cxaatexit|dummy\d)"
-# record refuses static programs. The next two kinds are for 32-bit processors and for gdb, and the
-# last test starts threads without bound.
-LEFT_OUT = r".*static.*|.*-time64|.*-printers|tst-eintr1"
+# record refuses static programs. The next two kinds are for 32-bit processors and for gdb. The
+# next needs objects that only glibc's build links in, and the last starts threads without bound.
+LEFT_OUT = r".*static.*|.*-time64|.*-printers|tst-interpose-.*|tst-eintr1"
 
 # These stand in for what glibc's own build generates or keeps to itself.
 HEADERS = {
