@@ -16,6 +16,10 @@ load common
 	assert_between "$(meta Profiler "$(last_dumps)")" 1 $((2 * MIB))
 }
 
+@test "the program's first key is the one that it would get alone" {
+	assert_unharmed -- "$PROGRAMS/threads" first-key
+}
+
 @test "stacks of the minimum size, through a dump, a signal and the exit" {
 	assert_unharmed -- "$PROGRAMS/threads" small-stacks
 	assert_live in_thread 4 400

@@ -7,12 +7,18 @@
 #include "runtime/core/settings.h"
 #include "runtime/track/peak.h"
 
+#include <limits.h>
 #include <linux/membarrier.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 extern void *__libc_stack_end;
+
+/* glibc allocates room for the values of any later key. */
+enum {
+	KEYS_WITHOUT_MALLOC = 32
+};
 
 static struct {
 	thread_state *_Atomic newest;
@@ -203,7 +209,15 @@ bool threads_await_leaving(void)
 void threads_start(thread_handlers handlers)
 {
 	threads.handlers = handlers;
-	pthread_key_create(&threads.ending_key, thread_end);
+	/* The program's keys keep their numbers, and one that it forgot to create is not ours. */
+	pthread_key_t keys[KEYS_WITHOUT_MALLOC];
+	size_t count = 0;
+	while (count < COUNT_OF(keys) && (!count || keys[count - 1] < KEYS_WITHOUT_MALLOC - 1) &&
+	       pthread_key_create(&keys[count], thread_end) == 0)
+		count++;
+	threads.ending_key = count ? keys[--count] : PTHREAD_KEYS_MAX;
+	while (count)
+		pthread_key_delete(keys[--count]);
 }
 
 static void spare_other_states(void)

@@ -276,9 +276,15 @@ static void asynchronous_reads(void)
 	}
 }
 
-CASES({ "aio", asynchronous_reads }, { "many", many }, { "stop-the-world", stop_the_world },
-      { "small-stacks", small_stacks }, { "destructors", destructors },
-      { "attributes-first", attributes_first }, { "cancellation", cancellation },
-      { "exit-among-others", exit_among_others }, { "main-leaves", main_leaves },
-      { "main-leaves-after-c11", main_leaves_after_c11 }, { "raw-exit", raw_exit },
-      { "change-ids", change_ids })
+static void first_key(void)
+{
+	REQUIRE(pthread_setspecific(0, &key) == EINVAL);
+	REQUIRE(pthread_key_create(&key, NULL) == 0 && key == 0);
+}
+
+CASES({ "aio", asynchronous_reads }, { "first-key", first_key }, { "many", many },
+      { "stop-the-world", stop_the_world }, { "small-stacks", small_stacks },
+      { "destructors", destructors }, { "attributes-first", attributes_first },
+      { "cancellation", cancellation }, { "exit-among-others", exit_among_others },
+      { "main-leaves", main_leaves }, { "main-leaves-after-c11", main_leaves_after_c11 },
+      { "raw-exit", raw_exit }, { "change-ids", change_ids })
