@@ -38,9 +38,6 @@ EXTRA_DIST += $(schemas)
 
 include src/base/base.am
 include src/run/run.am
-include src/run/follow/follow.am
-include src/run/thinning/thinning.am
-include src/run/foreign/foreign.am
 include src/symbols/symbols.am
 include src/policy/policy.am
 include src/ledger/ledger.am
@@ -53,6 +50,7 @@ include src/report/report.am
 include src/report/top/top.am
 include src/control/control.am
 include src/control/inject/inject.am
+include src/upkeep/upkeep.am
 include src/serve/serve.am
 include src/cli/cli.am
 

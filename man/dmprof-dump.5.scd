@@ -36,7 +36,7 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 |  _P_*.thinned*
 :  empty; it says that *--max-disk* has removed dumps
 |  _DIR_*/dmprof.lock*
-:  empty; readers hold a shared *flock*(2) on it, which keeps *--max-disk* from thinning
+:  empty; it says that *--max-disk* may thin the folder, and is locked while that happens
 |  _DIR_*/dmprof.lines*
 :  the names and lines that *record* saved, for all processes of the folder
 

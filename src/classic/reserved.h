@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "run/dump.h"
+#include "run/parse/dump.h"
 
 /* One dump's resident bytes under one classic policy. */
 typedef struct {

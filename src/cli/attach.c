@@ -3,9 +3,9 @@
 #include "cli/closing_summary.h"
 #include "cli/command.h"
 #include "cli/installed.h"
-#include "cli/name_keeper.h"
 #include "cli/process_id.h"
 #include "control/recording.h"
+#include "upkeep/name_saver.h"
 
 #include <signal.h>
 
@@ -83,8 +83,8 @@ static int run_attach(const command *self, int argc, char **argv, GError **error
 
 	/* No later command could find a container's binaries by itself. */
 	if (!is_quiet || attachment_root(attached))
-		name_keeper_save(attachment_folder(attached), attachment_root(attached),
-				 start_seconds);
+		names_save_of_running(attachment_folder(attached), attachment_root(attached),
+				      start_seconds);
 	g_autofree char *run_pid = g_strdup_printf("%d", attachment_run_pid(attached));
 	bool is_alone =
 		recording_count_dumps(attachment_folder(attached), 0) ==

@@ -1,16 +1,16 @@
 #include "cli/closing_summary.h"
 #include "cli/command.h"
-#include "cli/disk_keeper.h"
 #include "cli/installed.h"
-#include "cli/name_keeper.h"
 #include "control/companion.h"
 #include "control/jit.h"
 #include "control/launch.h"
 #include "control/preflight.h"
 #include "control/recording.h"
 #include "format/settings.h"
-#include "run/oom.h"
+#include "run/process/oom.h"
 #include "symbols/preserve.h"
+#include "upkeep/disk_limit.h"
+#include "upkeep/name_saver.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -91,8 +91,8 @@ typedef struct {
 	pid_t pid;        /* The command's. */
 	unsigned earlier_dumps;
 	double start_seconds; /* Unix time. */
-	disk_keeper *thinner; /* NULL without --max-disk. */
-	name_keeper *names;   /* NULL with --quiet. */
+	disk_limit *thinner;  /* NULL without --max-disk. */
+	name_saver *names;    /* NULL with --quiet. */
 } recording;
 
 static void print_summary(const recording *made)
@@ -111,17 +111,17 @@ static void print_summary(const recording *made)
 
 static void start_keeping_names(recording *made)
 {
-	made->names = made->is_quiet ? NULL : name_keeper_start(made->chosen->folder);
+	made->names = made->is_quiet ? NULL : name_saver_start(made->chosen->folder);
 }
 
 /* Does all that comes after the command's end. */
 static void finish(recording *made)
 {
 	save_oom_counts(made->chosen->folder);
-	g_clear_pointer(&made->names, name_keeper_finish);
+	g_clear_pointer(&made->names, name_saver_finish);
 	save_perf_maps(made->chosen, made->start_seconds);
 	if (made->thinner)
-		disk_keeper_thin_last(made->thinner);
+		disk_limit_thin_last(made->thinner);
 	if (!made->is_quiet)
 		print_summary(made);
 }
@@ -131,14 +131,14 @@ static void accompany(companion *self, void *data)
 	recording *made = data;
 	if (made->is_in_place)
 		start_keeping_names(made);
-	while (!companion_await_end(self, made->thinner ? disk_keeper_thin(made->thinner) : 500))
+	while (!companion_await_end(self, made->thinner ? disk_limit_thin(made->thinner) : 500))
 		if (made->is_quiet)
 			companion_follow_stderr(self);
 	if (made->is_in_place)
 		finish(made);
 	companion_drop_stderr();
 	if (made->thinner)
-		disk_keeper_stay_with_daemons(made->thinner);
+		disk_limit_stay_with_daemons(made->thinner);
 }
 
 /* Returns only if the command could not be run, or has ended as our child. */
@@ -189,9 +189,9 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 	if (!recording_make_folder(chosen.folder, error))
 		return LAUNCH_FAILED;
 	uint64_t limit_bytes;
-	g_autoptr(disk_keeper) thinner = NULL;
+	g_autoptr(disk_limit) thinner = NULL;
 	if (chosen.max_disk && setting_read_size(chosen.max_disk, &limit_bytes) &&
-	    !(thinner = disk_keeper_new(chosen.folder, limit_bytes, error)))
+	    !(thinner = disk_limit_new(chosen.folder, limit_bytes, error)))
 		return LAUNCH_FAILED;
 
 	recording made = { .chosen = &chosen,
@@ -203,7 +203,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 			   .thinner = thinner };
 	launch_result result = { .failure = LAUNCH_FAILED };
 	if (!run_command(&made, arguments, environment, &result, error)) {
-		g_clear_pointer(&made.names, name_keeper_finish);
+		g_clear_pointer(&made.names, name_saver_finish);
 		if (is_new_folder)
 			rmdir(chosen.folder);
 		return result.failure;

@@ -4,7 +4,7 @@
 #include "cli/run_options.h"
 #include "control/attach.h"
 #include "control/ctl_client.h"
-#include "run/follow/recorded.h"
+#include "run/process/recorded.h"
 
 #include <ftw.h>
 #include <signal.h>

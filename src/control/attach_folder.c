@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "capture/run_files.h"
 #include "capture/sys/system.h"
+#include "capture/write/run_files.h"
 #include "control/inject/threads.h"
 #include "control/recording.h"
 #include "format/format.h"

@@ -1,7 +1,7 @@
 #include "control/companion.h"
 
 #include "base/error.h"
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 
 #include <errno.h>
 #include <fcntl.h>

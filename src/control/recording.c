@@ -1,7 +1,7 @@
 #include "control/recording.h"
 
 #include "base/error.h"
-#include "capture/run_files.h"
+#include "capture/write/run_files.h"
 #include "format/format.h"
 #include "format/settings.h"
 

@@ -1,6 +1,6 @@
 #include "control/relay.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,12 +1,12 @@
 #include "control/snapshot.h"
 
 #include "base/error.h"
-#include "capture/dump_text.h"
-#include "capture/glibc/free_memory.h"
-#include "capture/lines.h"
-#include "capture/proc_stat.h"
-#include "capture/run_files.h"
+#include "capture/arenas/free_memory.h"
+#include "capture/proc/lines.h"
+#include "capture/proc/proc_stat.h"
 #include "capture/sys/system.h"
+#include "capture/write/dump_text.h"
+#include "capture/write/run_files.h"
 #include "control/recording.h"
 #include "format/format.h"
 

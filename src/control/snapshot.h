@@ -1,7 +1,7 @@
 /* Dumps a process that runs without the library, from outside it. */
 #pragma once
 
-#include "capture/cgroup.h"
+#include "capture/proc/cgroup.h"
 
 #include <glib.h>
 #include <sys/types.h>

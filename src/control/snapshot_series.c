@@ -1,10 +1,10 @@
 #include "control/snapshot_series.h"
 
 #include "base/error.h"
-#include "capture/dump_text.h"
-#include "capture/listing.h"
-#include "capture/proc_stat.h"
+#include "capture/proc/listing.h"
+#include "capture/proc/proc_stat.h"
 #include "capture/sys/system.h"
+#include "capture/write/dump_text.h"
 #include "control/snapshot.h"
 
 #include <signal.h>

@@ -2,7 +2,7 @@
 #include "base/duration.h"
 #include "base/intern.h"
 #include "findings/detector.h"
-#include "run/recordings.h"
+#include "run/process/recordings.h"
 
 enum {
 	/* A peak dump with less than this share of the highest RSS has missed the peak. */

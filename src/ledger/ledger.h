@@ -9,7 +9,7 @@
 
 #include "base/index_map.h"
 #include "policy/classifier.h"
-#include "run/dump.h"
+#include "run/parse/dump.h"
 
 /*
  * An entry's bucket is BUCKET_NONE if no stack is charged for it, and BUCKET_MISSING if the dump

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/size.h"
-#include "run/dump.h"
+#include "run/parse/dump.h"
 
 #include <math.h>
 #include <stdio.h>

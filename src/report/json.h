@@ -2,7 +2,7 @@
 #pragma once
 
 #include "findings/findings.h"
-#include "run/status.h"
+#include "run/parse/status.h"
 
 #include <jansson.h>
 #include <stdio.h>

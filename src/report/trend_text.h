@@ -3,7 +3,7 @@
 
 #include "analysis/trend.h"
 #include "base/size.h"
-#include "run/value.h"
+#include "run/parse/value.h"
 
 enum {
 	BAR_LEVELS = 8,

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "format/format.h"
-#include "run/side_file.h"
+#include "run/parse/side_file.h"
 
 void events_free(events *log)
 {

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "run/foreign/run.h"
-#include "run/maps.h"
-#include "run/thinning/merged.h"
+#include "run/foreign_run.h"
+#include "run/parse/maps.h"
+#include "run/process/merged.h"
 
 /* What all stacks had allocated by each of the .stacks files that run_load_allocated has read. */
 typedef struct running_totals {
@@ -334,14 +334,6 @@ bool run_update_process(run *files, GError **error)
 {
 	files->choice.dump_index = files->choice.process->dumps->len - 1;
 	return load_chosen(files, error);
-}
-
-void run_choose(run *files, size_t index)
-{
-	files->chosen = index;
-	files->choice.dump_index =
-		run_dump_at(files, index) - process_dump_at(files->choice.process, 0);
-	files->choice.is_peak = false;
 }
 
 uint64_t run_dump_key(const run *files, size_t index)

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "run/buckets.h"
-#include "run/choice.h"
-#include "run/follow/arrival.h"
-#include "run/history.h"
-#include "run/names.h"
+#include "run/parse/buckets.h"
+#include "run/parse/history.h"
+#include "run/parse/names.h"
+#include "run/process/arrival.h"
+#include "run/process/choice.h"
 
 typedef struct {
 	choice choice;
@@ -53,9 +53,6 @@ bool run_update(run *files, bool *has_changed, GError **error);
 
 /* Likewise for a result of run_open_process, once its process has been listed again. */
 bool run_update_process(run *files, GError **error);
-
-/* Makes the dump at an index of the series the chosen one. */
-void run_choose(run *files, size_t index);
 
 /*
  * Returns a number that stands for the contents of the dump at an index, across updates. A

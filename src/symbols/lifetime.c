@@ -1,6 +1,6 @@
 #include "symbols/lifetime.h"
 
-#include "run/process.h"
+#include "run/process/process.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

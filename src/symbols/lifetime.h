@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "run/code_map.h"
+#include "run/parse/code_map.h"
 
 #include <sys/types.h>
 

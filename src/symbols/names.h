@@ -1,7 +1,7 @@
 /* Turns compilers' names for functions into the short form that policies and reports use. */
 #pragma once
 
-#include "run/code_map.h"
+#include "run/parse/code_map.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -2,8 +2,8 @@
 
 #include "base/authors.h"
 #include "base/files.h"
-#include "run/history.h"
-#include "run/names.h"
+#include "run/parse/history.h"
+#include "run/parse/names.h"
 #include "symbols/keep.h"
 #include "symbols/lifetime.h"
 #include "symbols/module.h"

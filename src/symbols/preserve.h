@@ -1,7 +1,7 @@
 /* Looks a recording's addresses up as it ends, while its binaries are still the recorded ones. */
 #pragma once
 
-#include "run/process.h"
+#include "run/process/process.h"
 
 /* Whether a process has written a dump since that Unix time, and so is not an older recording's. */
 bool preserve_is_recent(const process *found, double since_seconds);

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/intern.h"
-#include "run/side_file.h"
+#include "run/parse/side_file.h"
 #include "symbols/saving.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "run/code_map.h"
+#include "run/parse/code_map.h"
 
 #define SAVED_LINES_NAME "dmprof.lines"
 

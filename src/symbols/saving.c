@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "capture/run_files.h"
+#include "capture/write/run_files.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Gives a run's addresses their names, through libdw and the run's cache. */
 #pragma once
 
-#include "run/code_map.h"
+#include "run/parse/code_map.h"
 
 #include <glib.h>
 

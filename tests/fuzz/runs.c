@@ -4,7 +4,7 @@
 #include "classic/table.h"
 #include "query/group.h"
 #include "run/events.h"
-#include "run/maps.h"
+#include "run/parse/maps.h"
 
 /* One of each version, since they are fed different entries. */
 static const GPtrArray *fixture_policies(void)

@@ -1,4 +1,4 @@
-#include "run/dump.h"
+#include "run/parse/dump.h"
 #include "base/error.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 #include "run/events.h"
-#include "run/history.h"
-#include "run/names.h"
+#include "run/parse/history.h"
+#include "run/parse/names.h"
 #include "unit.h"
 
 #define NAMES "dmprof names 1\n"

@@ -1,7 +1,7 @@
 #include "capture/stop/process_stop.h"
 
-#include "capture/listing.h"
-#include "capture/proc_stat.h"
+#include "capture/proc/listing.h"
+#include "capture/proc/proc_stat.h"
 #include "capture/sys/output.h"
 
 enum {

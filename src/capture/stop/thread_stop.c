@@ -1,6 +1,6 @@
 #include "capture/stop/thread_stop.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 #include "capture/stop/transfer.h"
 
 #include <signal.h>

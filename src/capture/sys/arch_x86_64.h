@@ -45,7 +45,7 @@ enum {
 	/* A frame pointer points to so many words: the caller's one, and the return address. */
 	FRAME_RECORD_WORDS = 2,
 
-	/* Of glibc's record of a thread; see capture/glibc_thread.h. */
+	/* Of glibc's record of a thread; see capture/glibc/thread.h. */
 	THREAD_BLOCK_TID_WORD = 90,
 	THREAD_BLOCK_ALIGNMENT_WORDS = 8,
 	THREAD_BLOCK_WORDS = 256,        /* It is at least this long. */

@@ -39,6 +39,15 @@ static inline bool system_failed(long result)
 	return (unsigned long)result > -4096UL;
 }
 
+/* Turns the result of a system call into what libc's function would give, with errno set. */
+static inline long result_as_libc(long result)
+{
+	if (!system_failed(result))
+		return result;
+	errno = (int)-result;
+	return -1;
+}
+
 /* Like openat(2), with O_CLOEXEC. A file that it creates is readable by its owner only. */
 static inline int system_open(int folder, const char *path, int flags)
 {

@@ -1,6 +1,6 @@
 #include "control/inject/malloc_arena.h"
 
-#include "capture/glibc_malloc.h"
+#include "capture/glibc/malloc.h"
 #include "control/inject/threads.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "control/inject/seccomp.h"
 
-#include "capture/filter_check.h"
+#include "capture/sys/filter_check.h"
 
 #include <errno.h>
 #include <glib.h>

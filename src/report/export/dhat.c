@@ -2,7 +2,7 @@
 #include "query/change_log.h"
 #include "report/export/data.h"
 #include "report/json.h"
-#include "run/peak.h"
+#include "run/process/peak.h"
 
 enum {
 	EVER_BYTES,

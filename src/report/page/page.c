@@ -4,7 +4,7 @@
 
 #include "report/json.h"
 #include "report/page/tables.h"
-#include "run/service.h"
+#include "run/process/service.h"
 
 #include <zlib.h>
 

@@ -1,7 +1,7 @@
 /* Prints the processes of a folder, for people and as JSON. A top of 0 shows them all. */
 #pragma once
 
-#include "run/choice.h"
+#include "run/process/choice.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "report/top/processes.h"
 
 #include "base/size.h"
-#include "run/recordings.h"
+#include "run/process/recordings.h"
 
 #include <unistd.h>
 

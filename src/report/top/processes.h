@@ -1,7 +1,7 @@
 /* Chooses among a followed folder's processes on the user's behalf. */
 #pragma once
 
-#include "run/choice.h"
+#include "run/process/choice.h"
 
 /*
  * While the folder is being written, returns a process that should be shown in place of the chosen

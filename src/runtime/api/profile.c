@@ -1,5 +1,5 @@
 /* The live blocks and mappings as a profile in memory, for dmprof.h. */
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "format/format.h"
 #include "runtime/api/api.h"
 #include "runtime/core/labels.h"

@@ -1,6 +1,6 @@
 #include "runtime/core/descriptor_loan.h"
 
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/errands.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "runtime/core/descriptors.h"
 
-#include "capture/listing.h"
-#include "capture/run_files.h"
+#include "capture/proc/listing.h"
 #include "capture/sys/output.h"
+#include "capture/write/run_files.h"
 #include "format/format.h"
 #include "runtime/core/descriptor_loan.h"
 #include "runtime/core/lock.h"

@@ -1,6 +1,6 @@
 #include "runtime/core/footprint.h"
 
-#include "capture/page_map.h"
+#include "capture/proc/page_map.h"
 #include "capture/sys/arena.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"

@@ -1,7 +1,7 @@
 #include "runtime/core/process.h"
 
-#include "capture/dump_text.h"
 #include "capture/sys/output.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/lock.h"
 
 #include <string.h>

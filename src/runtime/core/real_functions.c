@@ -54,12 +54,14 @@ static void *early_realloc(void *block, size_t size_bytes)
 static void *early_mmap(void *start, size_t size_bytes, int protection, int flags, int fd,
 			off_t offset)
 {
-	return (void *)syscall(SYS_mmap, start, size_bytes, protection, flags, fd, offset);
+	return (void *)result_as_libc(system_call6(SYS_mmap, (long)start, (long)size_bytes,
+						   protection, flags, fd, offset));
 }
 
 static int early_munmap(void *start, size_t size_bytes)
 {
-	return (int)syscall(SYS_munmap, start, size_bytes);
+	return (int)result_as_libc(
+		system_call6(SYS_munmap, (long)start, (long)size_bytes, 0, 0, 0, 0));
 }
 
 real_function_table real_functions = { early_malloc,  early_free, early_calloc,

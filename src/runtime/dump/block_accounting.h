@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "runtime/track/shadow.h"
 
 /* At first one block of a pool; after merging by bucket, a row of the dump's POOLS section. */

@@ -1,6 +1,6 @@
 #include "runtime/dump/dump.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 #include "format/format.h"
 #include "runtime/core/allocator.h"
 #include "runtime/core/descriptors.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/run_files.h"
+#include "capture/write/run_files.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/runtime.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/dump/folder_access.h"
 
-#include "capture/run_files.h"
+#include "capture/write/run_files.h"
 #include "format/format.h"
 #include "runtime/core/descriptors.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/dump/high_water_mark.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/dump/status.h"
 #include "runtime/track/peak.h"

@@ -1,7 +1,7 @@
 #include "runtime/dump/status.h"
 
-#include "capture/dump_text.h"
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
+#include "capture/write/dump_text.h"
 #include "format/format.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/footprint.h"

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "capture/cgroup.h"
-#include "capture/run_files.h"
+#include "capture/proc/cgroup.h"
+#include "capture/write/run_files.h"
 #include "runtime/core/requests.h"
 
 /* Finds the process's memory cgroup. Call it once, from the constructor. */

@@ -29,15 +29,6 @@ static inline bool runtime_prepare(void)
 										     : (call);     \
 	})
 
-/* Turns the result of a system call into what libc's function would give, with errno set. */
-static inline long result_as_libc(long result)
-{
-	if (!system_failed(result))
-		return result;
-	errno = (int)-result;
-	return -1;
-}
-
 /* Returns count times size_bytes, or SIZE_MAX if that overflows. */
 static inline size_t product_or_max(size_t count, size_t size_bytes)
 {
@@ -61,13 +52,6 @@ long hooked_exec_call(long number, long a, long b, long c, long d, long e);
 
 /* Decides, for each operator new and delete, whether to call the real one or malloc and free. */
 void operator_hooks_resolve(void);
-
-/* Hides the operators in a program that starts with none, so that a plugin can have its own. */
-void operator_hooks_withdraw(void);
-
-/* Hides mallocx and its kin if no other library has them, so that a program finds what it would
- * alone. */
-void jemalloc_hooks_withdraw(void);
 
 /* Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
  */

@@ -4,10 +4,8 @@
  * before then, gets the same effect through the standard functions, by name: the executable may
  * have its own.
  */
-#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/rebind/rebind.h"
 #include "runtime/track/blocks.h"
 
 #include <malloc.h>
@@ -114,21 +112,4 @@ void sdallocx(void *block, size_t size_bytes, int flags)
 		extended()->sdallocx(block, size_bytes, flags);
 	else
 		free(block);
-}
-
-static bool withdraw(const char *name, uintptr_t *address)
-{
-	static const char *const names[] = { "mallocx", "rallocx", "xallocx", "dallocx",
-					     "sdallocx" };
-	*address = 0;
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
-}
-
-void jemalloc_hooks_withdraw(void)
-{
-	if (!dynamic_is_defined_elsewhere("mallocx"))
-		rebind_library(code_ranges.own, withdraw, REBIND_OTHERS_CALLS);
 }

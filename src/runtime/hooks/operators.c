@@ -6,10 +6,8 @@
  *
  * Every form takes at most three words, which lets one signature serve them all.
  */
-#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/rebind/rebind.h"
 #include "runtime/track/blocks.h"
 
 #include <stdlib.h>
@@ -74,18 +72,6 @@ DELETE_FORMS(DEFINE_HOOK)
 
 #define LIST_NEW(name) { #name, &target_##name, (void *)own_##name },
 #define LIST_DELETE(name) { #name, &target_##name, (void *)hooked_free },
-
-static bool withdraw(const char *name, uintptr_t *address)
-{
-	*address = 0;
-	return strncmp(name, "_Z", 2) == 0;
-}
-
-void operator_hooks_withdraw(void)
-{
-	if (!dynamic_is_defined_elsewhere("_Znwm"))
-		rebind_library(code_ranges.own, withdraw, REBIND_OTHERS_CALLS);
-}
 
 void operator_hooks_resolve(void)
 {

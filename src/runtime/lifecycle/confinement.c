@@ -1,6 +1,6 @@
 #include "runtime/lifecycle/confinement.h"
 
-#include "capture/filter_check.h"
+#include "capture/sys/filter_check.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/process.h"

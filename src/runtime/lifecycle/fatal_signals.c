@@ -1,6 +1,6 @@
 #include "runtime/lifecycle/fatal_signals.h"
 
-#include "capture/listing.h"
+#include "capture/proc/listing.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/process.h"

@@ -1,6 +1,6 @@
 #include "runtime/lifecycle/last_thread_exit.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/process.h"
 #include "runtime/core/requests.h"

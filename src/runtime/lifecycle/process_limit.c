@@ -1,7 +1,7 @@
 #include "runtime/lifecycle/process_limit.h"
 
-#include "capture/cgroup.h"
-#include "capture/listing.h"
+#include "capture/proc/cgroup.h"
+#include "capture/proc/listing.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/python/script_frames.h"
 
-#include "capture/dump_text.h"
 #include "capture/sys/arena.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/table.h"
 #include "runtime/unwind/unwind.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/python/stack.h"
 
-#include "capture/dump_text.h"
 #include "capture/sys/arena.h"
+#include "capture/write/dump_text.h"
 #include "runtime/python/code.h"
 #include "runtime/python/script_frames.h"
 #include "runtime/unwind/stack_tree.h"

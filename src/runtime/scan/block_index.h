@@ -1,7 +1,7 @@
 /* The live blocks in address order, and the way from any address inside one to the block. */
 #pragma once
 
-#include "capture/address_space.h"
+#include "capture/space/address_space.h"
 #include "runtime/core/runtime.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "runtime/scan/pages.h"
 
-#include "capture/page_map.h"
+#include "capture/proc/page_map.h"
 
 void pages_visit(int pagemap, uintptr_t start, uintptr_t end, range_visitor *visit, void *data)
 {

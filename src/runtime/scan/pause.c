@@ -1,6 +1,6 @@
 #include "runtime/scan/pause.h"
 
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/scan/child.h"
 

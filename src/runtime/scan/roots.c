@@ -1,6 +1,6 @@
 #include "runtime/scan/roots.h"
 
-#include "capture/glibc_thread.h"
+#include "capture/glibc/thread.h"
 #include "runtime/core/allocator.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/scan/pages.h"

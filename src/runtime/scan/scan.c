@@ -1,8 +1,8 @@
 #include "runtime/scan/scan.h"
 #include "runtime/track/peak.h"
 
-#include "capture/dump_text.h"
-#include "capture/proc_stat.h"
+#include "capture/proc/proc_stat.h"
+#include "capture/write/dump_text.h"
 #include "runtime/scan/child.h"
 #include "runtime/scan/copy.h"
 #include "runtime/scan/tally.h"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "capture/address_space.h"
-#include "capture/cgroup.h"
+#include "capture/proc/cgroup.h"
+#include "capture/space/address_space.h"
 #include "capture/sys/output.h"
 #include "runtime/core/requests.h"
 

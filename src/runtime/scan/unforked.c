@@ -1,7 +1,7 @@
 #include "runtime/scan/unforked.h"
 
-#include "capture/lines.h"
-#include "capture/listing.h"
+#include "capture/proc/lines.h"
+#include "capture/proc/listing.h"
 #include "capture/sys/output.h"
 #include "runtime/scan/pages.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/address_space.h"
+#include "capture/space/address_space.h"
 #include "runtime/core/runtime.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "runtime/track/sampler.h"
 
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/settings.h"

@@ -1,7 +1,7 @@
 #include "runtime/track/thread.h"
 
-#include "capture/dump_text.h"
-#include "capture/glibc_thread.h"
+#include "capture/glibc/thread.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/settings.h"

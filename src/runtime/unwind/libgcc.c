@@ -1,5 +1,5 @@
 /* Unwinds through libgcc: for frames that our rules cannot express, and to check the rules. */
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_tree.h"

@@ -1,6 +1,6 @@
 #include "runtime/unwind/stack_tree.h"
 
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 
 /* Kept for tags below NODE_CUT, so that bytes still count when the tree is full. */
 enum {

@@ -1,6 +1,6 @@
 #include "runtime/unwind/unwind.h"
 
-#include "capture/dump_text.h"
+#include "capture/write/dump_text.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_tree.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/authors.h"
 #include "base/files.h"
-#include "run/maps.h"
+#include "run/parse/maps.h"
 #include "symbols/elf/loaded_image.h"
 
 #include <elf.h>

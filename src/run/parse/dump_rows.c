@@ -1,0 +1,177 @@
+/* The sections that are tables: GLOBAL_STATS, STACKTRACES, SPANS, WAITS, OPEN_FILES and HOLDERS. */
+#include "run/parse/dump_sections.h"
+
+static const struct {
+	const char *name;
+	size_t offset;
+	bool is_optional;
+} stats_rows[] = {
+	{ "total", offsetof(dump_stats, total), false },
+	{ "absent", offsetof(dump_stats, absent), true },
+	{ "file-exec", offsetof(dump_stats, by_class[MAPPING_FILE_EXEC]), false },
+	{ "file-nonexec", offsetof(dump_stats, by_class[MAPPING_FILE_NONEXEC]), false },
+	{ "anonymous", offsetof(dump_stats, by_class[MAPPING_ANONYMOUS]), false },
+	{ "stack", offsetof(dump_stats, by_class[MAPPING_STACK]), false },
+	{ "other", offsetof(dump_stats, by_class[MAPPING_OTHER]), false },
+	{ "nonprofiled-total", offsetof(dump_stats, nonprofiled_total), false },
+	{ "nonprofiled-absent", offsetof(dump_stats, nonprofiled_absent), true },
+	{ "nonprofiled-anonymous", offsetof(dump_stats, nonprofiled[MAPPING_ANONYMOUS]), false },
+	{ "nonprofiled-file-exec", offsetof(dump_stats, nonprofiled[MAPPING_FILE_EXEC]), false },
+	{ "nonprofiled-file-nonexec", offsetof(dump_stats, nonprofiled[MAPPING_FILE_NONEXEC]),
+	  false },
+	{ "nonprofiled-stack", offsetof(dump_stats, nonprofiled[MAPPING_STACK]), false },
+	{ "nonprofiled-other", offsetof(dump_stats, nonprofiled[MAPPING_OTHER]), false },
+	{ "profiled-mmap", offsetof(dump_stats, profiled_mmap), false },
+	{ "profiled-malloc", offsetof(dump_stats, profiled_malloc), false },
+};
+
+const extent *dump_stats_find(const dump_stats *stats, const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stats_rows); i++)
+		if (g_str_equal(name, stats_rows[i].name))
+			return (const extent *)((const char *)stats + stats_rows[i].offset);
+	return NULL;
+}
+
+bool dump_read_stats(dump_parser *parser, GError **error)
+{
+	slice name = cursor_word(&parser->at);
+	for (size_t i = 0; i < G_N_ELEMENTS(stats_rows); i++) {
+		if (!slice_is(name, stats_rows[i].name))
+			continue;
+		parser->stats_seen |= 1U << i;
+		char *stats = (char *)&parser->loaded->stats;
+		return dump_read_extent(parser, (extent *)(stats + stats_rows[i].offset), error);
+	}
+	return true;
+}
+
+bool dump_check_stats(dump_parser *parser, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stats_rows); i++)
+		if (!(parser->stats_seen & 1U << i) && !stats_rows[i].is_optional)
+			return cursor_fail(&parser->at, error, "GLOBAL_STATS has no %s row",
+					   stats_rows[i].name);
+
+	dump *loaded = parser->loaded;
+	if (!loaded->meta.format) {
+		loaded->meta.total_bytes = loaded->stats.total.resident_bytes;
+		loaded->meta.heap_bytes = loaded->stats.profiled_malloc.resident_bytes;
+	}
+	return true;
+}
+
+static inline bool read_count(dump_parser *parser, int64_t *count, GError **error)
+{
+	if (G_LIKELY(!cursor_at_line_end(&parser->at) && *parser->at.at != '-')) {
+		uint64_t positive;
+		if (!cursor_read_decimal(&parser->at, "a count", &positive, error))
+			return false;
+		*count = (int64_t)positive;
+		return dump_count_amount(parser, positive, error);
+	}
+	return cursor_read_signed(&parser->at, "a count", count, error) &&
+	       dump_count_amount(parser, ABS(*count), error);
+}
+
+static bool read_added_columns(dump_parser *parser, dump_row *row, GError **error)
+{
+	uint64_t *columns[] = { &row->slack_bytes,
+				&row->error_bytes,
+				&row->pooled.virtual_bytes,
+				&row->pooled.resident_bytes,
+				&row->live_sharing.shared_bytes,
+				&row->live_sharing.share_bytes,
+				&row->slack_sharing.shared_bytes,
+				&row->slack_sharing.share_bytes };
+	for (size_t i = 0; i < G_N_ELEMENTS(columns) && !cursor_at_line_end(&parser->at); i++)
+		if (!dump_read_size(parser, columns[i], error))
+			return false;
+	return true;
+}
+
+bool dump_read_row(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	if (*at->at == 'v' && cursor_accept(at, "virtual"))
+		return true;
+
+	dump_row row = { 0 };
+	if (!dump_read_extent(parser, &row.live, error) ||
+	    !read_count(parser, &row.allocations, error) ||
+	    !read_count(parser, &row.frees, error) || !cursor_expect(at, "@", error) ||
+	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
+		return false;
+	if (parser->loaded->meta.format && !read_added_columns(parser, &row, error))
+		return false;
+	g_array_append_val(parser->loaded->rows, row);
+	return true;
+}
+
+bool dump_read_spans(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	dump_span span;
+	if (!cursor_read_decimal(at, "a context", &span.context, error) ||
+	    !cursor_read_decimal(at, "a count", &span.count, error))
+		return false;
+	uint64_t *times[] = { &span.total_nanoseconds, &span.running_nanoseconds,
+			      &span.waiting_nanoseconds, &span.p99_nanoseconds,
+			      &span.longest_nanoseconds };
+	for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+		if (!cursor_read_decimal(at, "a time", times[i], error))
+			return false;
+	if (!cursor_read_signed(at, "a size", &span.retained_bytes, error) ||
+	    !dump_read_size(parser, &span.peak_rss_bytes, error))
+		return false;
+	g_array_append_val(parser->loaded->spans, span);
+	return true;
+}
+
+bool dump_read_waits(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	dump_wait wait;
+	if (!cursor_read_decimal(at, "a context", &wait.context, error) ||
+	    !cursor_read_decimal(at, "a count", &wait.count, error) ||
+	    !cursor_read_decimal(at, "a time", &wait.waiting_nanoseconds, error))
+		return false;
+	wait.cause = cursor_read_text(at, parser->loaded->strings);
+	g_array_append_val(parser->loaded->waits, wait);
+	return true;
+}
+
+bool dump_read_open_files(dump_parser *parser, GError **error)
+{
+	dump_open_file file;
+	if (!dump_read_size(parser, &file.size_bytes, error) ||
+	    !cursor_read_decimal(&parser->at, "a count", &file.count, error))
+		return false;
+	file.name = cursor_read_text(&parser->at, parser->loaded->strings);
+	g_array_append_val(parser->loaded->open_files, file);
+	return true;
+}
+
+bool dump_read_holders(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	dump_holding row = { 0 };
+	if (!dump_read_size(parser, &row.size_bytes, error) ||
+	    !cursor_read_decimal(at, "a count", &row.blocks, error) ||
+	    !dump_count_amount(parser, row.blocks, error) ||
+	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
+		return false;
+	slice word = cursor_word(at);
+	if (word.length == 0)
+		return cursor_fail_expected(at, "a holder", word, error);
+	g_autofree char *text = slice_copy(word);
+	row.word = g_string_chunk_insert_const(parser->loaded->strings, text);
+	if (slice_is(word, "stack"))
+		row.thread = cursor_read_text(at, parser->loaded->strings);
+	else if ((slice_is(word, "lost") || slice_is(word, "variable") ||
+		  slice_is(word, "mapping")) &&
+		 !cursor_read_decimal(at, "a bucket id", &row.holder_bucket_id, error))
+		return false;
+	g_array_append_val(parser->loaded->holdings, row);
+	return true;
+}

@@ -1,0 +1,50 @@
+/* Private to the dump parser: the readers of each section's lines. */
+#pragma once
+
+#include "run/parse/dump.h"
+
+typedef struct {
+	cursor at;
+	dump *loaded;
+	uint64_t sum;           /* Of all sizes and counts so far. */
+	uint32_t stats_seen;    /* A bit for each row of GLOBAL_STATS. */
+	bool has_skipped_piece; /* The last piece of REGIONS was of a kind that is not known. */
+} dump_parser;
+
+/* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */
+static inline bool dump_count_amount(dump_parser *parser, uint64_t amount, GError **error)
+{
+	if (G_UNLIKELY(amount >= DUMP_SUM_LIMIT - parser->sum))
+		return cursor_fail(&parser->at, error,
+				   "the dump's sizes add up to more than the limit of 1 EiB");
+	parser->sum += amount;
+	return true;
+}
+
+static inline bool dump_read_size(dump_parser *parser, uint64_t *size_bytes, GError **error)
+{
+	return cursor_read_decimal(&parser->at, "a size", size_bytes, error) &&
+	       dump_count_amount(parser, *size_bytes, error);
+}
+
+static inline bool dump_read_extent(dump_parser *parser, extent *size, GError **error)
+{
+	return dump_read_size(parser, &size->virtual_bytes, error) &&
+	       dump_read_size(parser, &size->resident_bytes, error);
+}
+
+/* Each parses the cursor's line, which is in the section that it is named for, into the dump. */
+bool dump_read_meta(dump_parser *parser, GError **error);
+bool dump_read_stats(dump_parser *parser, GError **error);
+bool dump_read_row(dump_parser *parser, GError **error);
+bool dump_read_mmap_list(dump_parser *parser, GError **error);
+bool dump_read_regions(dump_parser *parser, GError **error);
+bool dump_read_pools(dump_parser *parser, GError **error);
+bool dump_read_spans(dump_parser *parser, GError **error);
+bool dump_read_waits(dump_parser *parser, GError **error);
+bool dump_read_open_files(dump_parser *parser, GError **error);
+bool dump_read_holders(dump_parser *parser, GError **error);
+
+/* These check, once a section has ended, that it was complete and consistent. */
+bool dump_check_stats(dump_parser *parser, GError **error);
+bool dump_check_regions(dump_parser *parser, GError **error);

@@ -1,0 +1,141 @@
+# dmprof serve, with Prometheus, pprof and clients that behave badly.
+
+load ../../common
+
+SHOP=$BATS_FILE_TMPDIR/shop
+ENDED=$BATS_FILE_TMPDIR/ended
+
+setup_file() {
+	gcc -g -O0 -o "$SHOP" "$SOURCE/tests/cli/serve/shop.c"
+	(cd "$BATS_FILE_TMPDIR" && touch stop && dmprof record -q -o "$ENDED" -- "$SHOP")
+}
+
+teardown() {
+	touch stop
+	# shellcheck disable=SC2046 # One word for each pid.
+	[ ! -f pids ] || kill $(<pids) || true
+	wait
+}
+
+# Sets PLACE to the new server's ADDRESS:PORT. usage: serve [OPTION...] RUN
+serve() {
+	local log
+	log=$(mktemp -p .)
+	dmprof serve --listen 127.0.0.1:0 "$@" 2>"$log" 3>&- &
+	echo $! >>pids
+	eventually grep http:// "$log"
+	PLACE=$(grep -o '127\.0\.0\.1:[0-9]*' "$log")
+}
+
+get() {
+	curl -sS --noproxy '*' --path-as-is "$@"
+}
+
+status_of() {
+	get -o /dev/null -w '%{http_code}' "$@"
+}
+
+# Prints a YAML file that docs/production.md shows, with minutes turned into the times of a test.
+documented() {
+	sed -n "/^# $1.yml\$/,/^\`\`\`/p" "$SOURCE/docs/production.md" | sed '$d; s/30m/4s/g; s/1m/500ms/g'
+}
+
+# usage: query EXPRESSION JQ-FILTER
+query() {
+	local answer
+	answer=$(get -f "http://$PROMETHEUS/api/v1/query" --data-urlencode "query=$1") &&
+		jq -ceS ".data.result | $2" <<<"$answer"
+}
+
+# usage: scraped_equals_summary PLACE RUN
+scraped_equals_summary() {
+	assert_equal "$(query "sum by (component) (dmprof_resident_bytes{instance=\"$1\"}) > 0" \
+		'map({(.metric.component): (.value[1] | tonumber)}) | add')" \
+		"$(dmprof summary --json --at last --by component "$2" |
+			jq -cS '.rows | map(select(.resident > 0) | {(.name): .resident}) | add')"
+}
+
+@test "Prometheus scrapes two servers, the documented alert names the leaking one, and sums agree" {
+	local steady leaking recorders=()
+	mkdir steady leaking
+	serve steady
+	steady=$PLACE
+	serve leaking
+	leaking=$PLACE
+	assert_equal "$(status_of "http://$steady/metrics")" 503
+
+	dmprof record -q --interval 0.25 -o steady -- "$SHOP" 3>&- &
+	recorders+=($!)
+	dmprof record -q --interval 0.25 -o leaking -- "$SHOP" leak 3>&- &
+	recorders+=($!)
+	eventually get -f "http://$steady/metrics"
+	assert_contains "$(get "http://$steady/metrics")" $'\ndmprof_recorded_processes 1\n'
+	eventually compgen -G 'steady/*.0004.heap'
+
+	documented memory >memory.yml
+	documented prometheus | sed "s/127.0.0.1:7787/$steady\", \"$leaking/" >prometheus.yml
+	PROMETHEUS=127.0.0.1:$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address="$PROMETHEUS" \
+		2>prometheus.log 3>&- &
+	echo $! >>pids
+	eventually query 'ALERTS{alertstate="firing"}' '.[0]'
+	assert_equal "$(query 'ALERTS{alertstate="firing"}' 'map(.metric | [.instance, .component])')" \
+		"[[\"$leaking\",\"shop\"]]"
+
+	touch stop
+	wait "${recorders[@]}"
+	eventually scraped_equals_summary "$steady" steady
+	eventually scraped_equals_summary "$leaking" leaking
+	eventually query 'sum(dmprof_recorded_processes) == 0' '.[0]'
+}
+
+@test "promtool accepts the metrics, whatever a component is called" {
+	jq -n '{version: "DMPROF_POLICY_1", rules: [{name: ("a\"b\\c" + "é" * 200), kind: "heap"}]}' >odd.json
+	serve -p odd.json "$ENDED"
+	get -f "http://$PLACE/metrics" >scraped
+	promtool check metrics <scraped
+	assert_contains "$(<scraped)" 'kind="heap",component="a\"b\\céé'
+	assert_between "$(wc -L <scraped)" 1 250
+}
+
+@test "go tool pprof reads the profile from its URL, with the sample types of Go's heap" {
+	serve "$ENDED"
+	export PPROF_TMPDIR=$PWD no_proxy=127.0.0.1
+	run -0 go tool pprof -symbolize=none -raw "http://$PLACE/debug/pprof/heap"
+	assert_contains "$output" "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
+	run -0 go tool pprof -symbolize=none -top -unit=MB "http://$PLACE/debug/pprof/heap"
+	assert_contains "$(grep load_catalogue <<<"$output")" " 8MB "
+}
+
+@test "it serves the report without source, no file by name, and no foreign host" {
+	serve "$ENDED"
+	get -f "http://$PLACE/" >page.html
+	report_data page.html >page.data
+	grep -q load_catalogue page.data
+	run ! grep -q 'kept = memset' page.data
+	local path
+	for path in "/$(basename "$ENDED"/*.status)" /../shop /%2e%2e/shop "/$SHOP" /metrics/; do
+		assert_equal "$(status_of "http://$PLACE$path")" 404
+	done
+	assert_equal "$(status_of -H 'Host: localhost:1' "http://$PLACE/metrics")" 200
+	assert_equal "$(status_of -H 'Host: localhost.example' "http://$PLACE/metrics")" 403
+	assert_equal "$(status_of -H 'Host: 127.0.0.1.example' "http://$PLACE/")" 403
+}
+
+@test "slow, oversized and malformed requests, and 100 at once, leave it serving" {
+	serve "$ENDED"
+	local scenario
+	for scenario in malformed oversized crowd slow; do
+		python3 "$SOURCE/tests/cli/serve/clients.py" $scenario "${PLACE#*:}"
+	done
+}
+
+@test "a missing run, a bad address and a port in use are refused with the cause" {
+	run -1 dmprof serve missing
+	assert_contains "$output" "missing: No such file or directory"
+	run -2 dmprof serve --listen 127.0.0.1:99999 "$ENDED"
+	assert_contains "$output" "127.0.0.1:99999"
+	serve "$ENDED"
+	run -1 dmprof serve --listen "$PLACE" "$ENDED"
+	assert_contains "$output" "Address already in use"
+}
