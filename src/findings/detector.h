@@ -20,16 +20,16 @@ typedef struct {
 
 /* Each adds any number of findings. The table in findings.c gives their sorts and their order. */
 typedef void detector(scene *at);
-detector detect_ending, detect_gaps, detect_dead_members; /* run.c */
-detector detect_limit;                                    /* limit.c */
-detector detect_lost;                                     /* lost.c */
-detector detect_growth, detect_course;                    /* grows.c */
-detector detect_copied;                                   /* copied.c */
-detector detect_hidden;                                   /* hidden.c */
-detector detect_fragmented, detect_free, detect_largest, detect_unknown,
-	detect_larger_heap;                          /* places.c */
-detector detect_coverage;                            /* coverage.c */
-detector detect_runtimes, detect_private_allocators; /* owners.c */
+detector detect_ending, detect_gaps, detect_dead_members;    /* run.c */
+detector detect_limit;                                       /* limit.c */
+detector detect_lost;                                        /* lost.c */
+detector detect_growth, detect_course;                       /* grows.c */
+detector detect_copied;                                      /* copied.c */
+detector detect_hidden;                                      /* hidden.c */
+detector detect_fragmented, detect_free;                     /* free.c */
+detector detect_largest, detect_unknown, detect_larger_heap; /* places.c */
+detector detect_coverage;                                    /* coverage.c */
+detector detect_runtimes, detect_private_allocators;         /* owners.c */
 
 enum {
 	/* No detector says the same thing of more functions or processes than this. */
@@ -52,6 +52,9 @@ int scene_percent(const scene *at, int64_t size_bytes);
 
 /* Adds up these kinds of the scene's dump, without the pages that the program has given back. */
 group *scene_group(const scene *at, nesting by, unsigned kinds);
+
+/* Returns the size of a kind if it is notable, and otherwise 0. */
+int64_t scene_notable_bytes(const scene *at, memory_kind kind);
 
 /* Adds a finding, whose evidence is at first the scene's dump as a whole. */
 G_GNUC_PRINTF(4, 5)

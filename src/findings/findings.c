@@ -131,6 +131,12 @@ group *scene_group(const scene *at, nesting by, unsigned kinds)
 							: CALLERS_NONE });
 }
 
+int64_t scene_notable_bytes(const scene *at, memory_kind kind)
+{
+	g_autoptr(group) sum = scene_group(at, (nesting){ 0 }, KINDS(kind));
+	return scene_is_notable(at, sum->amount) ? sum->amount : 0;
+}
+
 finding *scene_add(scene *at, finding_topic topic, int64_t size_bytes, const char *format, ...)
 {
 	finding *found = g_new(finding, 1);
