@@ -57,7 +57,8 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 
 *--no-thread*
 	Add no thread, for a program that insists on having only its own. Dumps then come at the peak, as allocations grow, at the end, and
-	when the program asks. *--interval*, *--signal* and *ctl* need the thread.
+	when the program asks. *--interval*, *--signal* and *ctl* need the thread. Without it,
+	recording stops at a chroot, and at a change to a user who cannot reach the folder by its path.
 
 *--max-disk* _BYTES_
 	Keep the folder's recordings within this size, for a recording that is left on. Other
@@ -219,8 +220,7 @@ effective user, the thread keeps root's access to files. A *fork*() in a signal 
 interrupted malloc runs no *pthread_atfork*(3) handlers.
 
 The program's own table has a descriptor of dmprof's only during such a call; during *fork*() or
-exec, where no path leads to the folder; and during a dump with no thread. A process with no thread
-that gives up root keeps two, of its folder and its page map. Before Linux 5.9, under a seccomp
+exec, where no path leads to the folder; and during a dump with no thread. Before Linux 5.9, under a seccomp
 filter, the thread cannot have its own table, and keeps four high numbers in the program's.
 
 When the program installs a seccomp filter that lets the calls under SYSTEM CALLS through, the thread

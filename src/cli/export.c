@@ -157,8 +157,7 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 	g_auto(run_options) input = { .takes_all = true };
 	g_auto(options) given = { 0 };
 	g_autofree char *values = run_options_list_values(0, VALUE_COUNT - 1);
-	g_autofree char *value_help =
-		g_strconcat("Add up one of ", values, "; the last three are of spans", NULL);
+	g_autofree char *value_help = g_strconcat(values, "; the last three are of spans", NULL);
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.path,
 		  "Write to FILE, not to stdout", "FILE" },

@@ -88,7 +88,7 @@ needs_root() {
 	rm -r run
 	run -0 --separate-stderr in_time dmprof record -q -o run --no-thread -- "$PROGRAMS/surroundings" chroot
 	assert_equal "$output$(ls -A empty)" "chroot: done"
-	assert_message "recording stopped: the program has changed its root, and has no thread of dmprof's"
+	assert_message "recording stopped: the program has changed its root or its user, and without a thread dmprof cannot reach the folder"
 }
 
 @test "no signal is delivered to the runtime's thread, or lost" {

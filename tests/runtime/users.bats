@@ -52,6 +52,20 @@ assert_closed_to_others() {
 	assert_closed_to_others
 }
 
+@test "with no thread, it goes on if a path leads to the folder, and otherwise stops with a dump" {
+	OPEN_FOLDER=$(mktemp -d /tmp/dmprof-test.XXXXXX)
+	chmod 755 "$OPEN_FOLDER"
+	run -0 in_time dmprof record -q --no-thread -o "$OPEN_FOLDER/run" -- "$PROGRAMS/surroundings" drop-privileges
+	assert_heap afterwards 1 $((4 * MIB)) --at last "$OPEN_FOLDER/run"
+	assert_equal "$(find "$OPEN_FOLDER/run" -perm /066)" ""
+
+	mkdir -m 700 closed
+	run -0 --separate-stderr in_time dmprof record -q --no-thread -o closed/run -- "$PROGRAMS/surroundings" drop-privileges
+	assert_equal "$output" "drop-privileges: done"
+	assert_contains "${stderr-}" "without a thread dmprof cannot reach the folder"
+	assert_equal "$(dmprof summary --json closed/run 2>/dev/null | jq -r .ending)" stopped
+}
+
 # Makes LIBRARY a copy that any user can load.
 share_library() {
 	LIBRARY=$(mktemp /tmp/libdmprof.XXXXXX)
@@ -60,6 +74,7 @@ share_library() {
 
 teardown() {
 	[ -z "${LIBRARY:-}" ] || rm "$LIBRARY"
+	[ -z "${OPEN_FOLDER:-}" ] || rm -r "$OPEN_FOLDER"
 	[ ! -s nginx.pid ] || kill "$(<nginx.pid)"
 }
 

@@ -171,17 +171,20 @@ static bool is_dumpable(void)
 	return SYSTEM_CALL(SYS_prctl, PR_GET_DUMPABLE) == 1;
 }
 
-/* A process with no helper, that has become another user for good, cannot open these again. */
-static bool must_keep(descriptor_name name)
+bool descriptors_would_be_lost(void)
 {
-	if (requests_have_server() || !process_writes_dumps() || process.is_attached ||
-	    (name != DESCRIPTOR_FOLDER && name != DESCRIPTOR_PAGEMAP))
-		return false;
 	uid_t real = 0, effective = 0, saved = 0;
 	SYSTEM_CALL(SYS_getresuid, &real, &effective, &saved);
-	if (real != effective || saved != effective || descriptors_lead_out())
+	if (descriptors_lead_out())
+		return true;
+	/* See folder_access_begin(). */
+	if (real != effective || saved != effective ||
+	    (!descriptors.subfolder[0] && !descriptors_check_path()))
 		return false;
-	return name == DESCRIPTOR_FOLDER ? descriptors_check_path() : real && !is_dumpable();
+	int folder = open_folder();
+	bool is_lost = folder < 0 || run_folder_check(folder) != 0;
+	system_close(folder);
+	return is_lost;
 }
 
 static void close_unless_held(void)
@@ -189,8 +192,7 @@ static void close_unless_held(void)
 	if (descriptors.per_process.holds || descriptors.per_process.is_parked)
 		return;
 	for (descriptor_name name = 0; name < DESCRIPTOR_COUNT; name++)
-		if (programs[name].identity.inode && !must_keep(name))
-			drop(&programs[name]);
+		drop(&programs[name]);
 }
 
 bool descriptors_hold(void)
@@ -418,9 +420,8 @@ int descriptors_lend_subfolder(void)
 	int fd = -1;
 	if (has_private_helper())
 		descriptor_loan_take(lend_folder, &fd, 1);
-	else if (is_open(&programs[DESCRIPTOR_FOLDER]))
-		fd = (int)SYSTEM_CALL(SYS_fcntl, programs[DESCRIPTOR_FOLDER].fd, F_DUPFD_CLOEXEC,
-				      0);
+	else
+		fd = open_folder();
 	fd = descriptor_move_up(fd);
 	return SYSTEM_CALL(SYS_fcntl, fd, F_SETFD, 0) == 0 ? fd : -1;
 }

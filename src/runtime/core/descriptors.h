@@ -52,6 +52,9 @@ void descriptors_park_all(void);
  */
 bool descriptors_lead_out(void);
 
+/* Whether a process with no helper could not open them again, after a chroot or as another user. */
+bool descriptors_would_be_lost(void);
+
 /* Before a chroot, replaces the parked folders by mounts of their own, from which ".." leads
  * nowhere. */
 void descriptors_confine(void);

@@ -3,6 +3,7 @@
 #include "capture/write/run_files.h"
 #include "format/format.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/settings.h"
 
 #include <sys/stat.h>
 
@@ -33,6 +34,10 @@ int folder_make_for_user(uid_t user)
 	    descriptors_subfolder()[0])
 		return -1;
 
+	/* With no helper to hold a descriptor, the user must be able to get there by the path. */
+	int opened = settings.no_thread ? system_open(folder, ".", O_RDONLY | O_DIRECTORY) : -1;
+	SYSTEM_CALL(SYS_fchmod, opened, (file.st_mode & 07777) | S_IXGRP | S_IXOTH);
+	system_close(opened);
 	char name[32];
 	output out = OUTPUT_OVER(name);
 	output_format(&out, FORMAT_USER_FOLDER_PREFIX "%u", user);

@@ -284,7 +284,7 @@ static bool try_start(void)
 static void go_on_without(void)
 {
 	static const char cause[] =
-		"the program has changed its root, and has no thread of dmprof's";
+		"the program has changed its root or its user, and without a thread dmprof cannot reach the folder";
 	if (process.is_attached && process.is_forked && !dump_count()) {
 		detach_abandon();
 	} else if (process.is_attached) {
@@ -292,7 +292,7 @@ static void go_on_without(void)
 				     ? NEAR_LIMIT_CAUSE
 				     : "dmprof detached, as it could not start its thread again");
 		detach_finish();
-	} else if (descriptors_lead_out()) {
+	} else if (descriptors_would_be_lost()) {
 		request_send(&(request){ REQUEST_LAST, "sandbox", ENDING_STOPPED, .cause = cause });
 		if (process_writes_dumps())
 			diagnostics_print("recording stopped:", cause, 0);
