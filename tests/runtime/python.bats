@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Python's frames and objects, on every CPython from 3.9 to 3.14 that is on PATH.
+# shellcheck disable=SC2030,SC2031 # start_resting sets $PID.
 
 load ../common
 load common
@@ -176,6 +177,42 @@ outlives_daemons() {
 	name=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_config_var("INSTSONAME"))')
 	PYTHONHOME=/usr record -- ./embed "$name" "$(<"$SCRIPTS/arenas.py")"
 	assert_between "$(figure blocks function remember)" 240000 240010
+}
+
+lives_twice() {
+	local home library
+	read -r home library < <("$1" -c 'import sys, sysconfig
+print(sys.base_prefix, "%s/libpython3.%d.so.1.0" % (sysconfig.get_config_var("LIBDIR"), sys.version_info[1]))')
+	PYTHONHOME=$home record -- ./again "$library" 'import sys
+kept = ["x" * 300 + str(i) for i in range(50000)]
+print(sum(map(sys.getsizeof, kept)) + sys.getsizeof(kept), flush=True)'
+	assert_between "$(bytes_at '<string>:2')" "$(($(<recorded.out) * 99 / 100))" "$(($(<recorded.out) * 102 / 100))"
+	assert_equal "$(meta Trouble "$(last_dumps)")" ""
+}
+
+@test "an interpreter that is finalized and started again" {
+	cc -o again "$SCRIPTS/again.c"
+	on_every_python lives_twice
+}
+
+outlives_tracemalloc() {
+	rm -rf run
+	start_resting "$1" "$SCRIPTS/stops_tracing.py"
+	dmprof attach -q -o run "$PID" 3>&- 9>&- &
+	local attacher=$! bytes
+	wait_until compgen -G 'run/*.0001.heap'
+	echo >&9
+	wait_until awk 'END { exit NR < 2 }' ready
+	bytes=$(tail -n 1 ready)
+	kill -TERM "$attacher"
+	wait "$attacher"
+	stop_resting
+	assert_between "$(bytes_at stops_tracing.py:13)" $((bytes * 97 / 100)) $((bytes * 102 / 100))
+	assert_between "$(bytes_at stops_tracing.py:10)" 0 200000
+}
+
+@test "tracemalloc that was running before attach stops without dropping the hooks" {
+	on_every_python outlives_tracemalloc
 }
 
 @test "an unknown version has native frames and a note" {

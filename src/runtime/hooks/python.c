@@ -2,6 +2,7 @@
  * Records the small objects that CPython's own allocator, pymalloc, carves out of its arenas. It
  * passes larger requests on to malloc, where they are recorded like any other.
  */
+#include "runtime/core/diagnostics.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/track/blocks.h"
@@ -11,6 +12,7 @@ enum {
 	DOMAIN_MEM = 1,
 	DOMAIN_OBJECT = 2,
 	LARGEST_OBJECT_BYTES = 512,
+	FRAME_CHUNK_BYTES = 16 << 10,
 	DEBUG_HOOK_BYTES = 24,     /* What Python's debug hooks add to each request. */
 	ARENA_FUNCTION_BYTES = 128 /* The most that the function which maps an arena takes. */
 };
@@ -159,32 +161,88 @@ static void raw_free(void *context, void *block)
 	objects.real[DOMAIN_RAW].free(context, block);
 }
 
-static void install_raw_free(void)
+/*
+ * While tracemalloc runs, returns its copy of the allocator that it wraps; otherwise NULL. It calls
+ * through that copy and puts it back when it stops, so hooks that were above it would be dropped.
+ * Its three copies lie side by side, in an order of their own, and are its hooks' contexts.
+ */
+static python_allocator *find_under_tracemalloc(int domain)
 {
-	if (LOAD(python.layout)->minor != 10 || !python.main_interpreter)
-		return;
-	python.get_allocator(DOMAIN_RAW, &objects.real[DOMAIN_RAW]);
-	python_allocator hooked = objects.real[DOMAIN_RAW];
-	hooked.free = raw_free;
-	python.set_allocator(DOMAIN_RAW, &hooked);
+	python_allocator top[DOMAIN_OBJECT + 1];
+	for (int i = DOMAIN_RAW; i <= DOMAIN_OBJECT; i++)
+		python.get_allocator(i, &top[i]);
+	uintptr_t first = (uintptr_t)top[DOMAIN_MEM].context;
+	return python_owns((uintptr_t)top[DOMAIN_OBJECT].malloc) &&
+			       (uintptr_t)top[DOMAIN_RAW].context == first + sizeof(*top) &&
+			       (uintptr_t)top[DOMAIN_OBJECT].context == first + 2 * sizeof(*top)
+		       ? top[domain].context
+		       : NULL;
 }
 
-static void install(void)
+static python_allocator get_allocator(int domain)
 {
-	install_raw_free();
-	python_allocator *mem = &objects.real[DOMAIN_MEM], *obj = &objects.real[DOMAIN_OBJECT];
-	python.get_allocator(DOMAIN_MEM, mem);
-	python.get_allocator(DOMAIN_OBJECT, obj);
+	python_allocator top;
+	python.get_allocator(domain, &top);
+	return *(find_under_tracemalloc(domain) ?: &top);
+}
+
+static void set_allocator(int domain, python_allocator allocator)
+{
+	python_allocator *copy = find_under_tracemalloc(domain);
+	if (copy)
+		*copy = allocator;
+	else
+		python.set_allocator(domain, &allocator);
+}
+
+static void hook_domain(int domain)
+{
+	python_allocator real = objects.real[domain] = get_allocator(domain);
+	if (domain == DOMAIN_RAW) {
+		real.free = raw_free;
+		set_allocator(domain, real);
+		return;
+	}
 	/* An interpreter that was loaded late finds a shadow that is too coarse for 16-byte
 	 * objects. */
 	objects.least_bytes = shadow.shift > 4 ? 17 : 1;
 	objects.span_bytes =
-		LARGEST_OBJECT_BYTES - (obj->context ? DEBUG_HOOK_BYTES : 0) - objects.least_bytes;
-	python.set_allocator(DOMAIN_MEM, &(python_allocator){ mem->context, mem_malloc, mem_calloc,
-							      mem_realloc, mem_free });
-	python.set_allocator(
-		DOMAIN_OBJECT,
-		&(python_allocator){ obj->context, obj_malloc, obj_calloc, obj_realloc, obj_free });
+		LARGEST_OBJECT_BYTES - (real.context ? DEBUG_HOOK_BYTES : 0) - objects.least_bytes;
+	set_allocator(domain, domain == DOMAIN_MEM
+				      ? (python_allocator){ real.context, mem_malloc, mem_calloc,
+							    mem_realloc, mem_free }
+				      : (python_allocator){ real.context, obj_malloc, obj_calloc,
+							    obj_realloc, obj_free });
+}
+
+static int first_hooked_domain(void)
+{
+	return LOAD(python.layout)->minor == 10 && python.main_interpreter ? DOMAIN_RAW
+									   : DOMAIN_MEM;
+}
+
+static void install(void)
+{
+	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
+		hook_domain(domain);
+}
+
+/*
+ * Python resets its allocators when it is initialized again, and a wrapper that came before ours
+ * puts back what it had found. An unknown allocator is left alone, since it may be calling ours.
+ */
+static void reinstall_if_dropped(void)
+{
+	python_allocator now = get_allocator(DOMAIN_OBJECT);
+	if (now.free == obj_free)
+		return;
+	bool is_plain = python_uses_plain_pymalloc();
+	if (is_plain && now.free != objects.real[DOMAIN_OBJECT].free)
+		diagnostics_mark("Python's allocator was replaced while it ran, so some of its "
+				 "objects may be missing, or stay after they were freed");
+	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
+		if (is_plain || get_allocator(domain).free == objects.real[domain].free)
+			hook_domain(domain);
 }
 
 void python_hooks_attach(void)
@@ -200,23 +258,23 @@ void python_hooks_detach(void)
 	python_detach();
 	if (!python_is_loaded() || !objects.is_installed)
 		return;
-	python_allocator now;
-	python.get_allocator(DOMAIN_OBJECT, &now);
-	/* Another wrapper, such as tracemalloc's, may have come since, and will go on calling ours.
-	 */
-	if (now.malloc != obj_malloc)
+	/* Another wrapper may have come since, and will go on calling ours. */
+	if (get_allocator(DOMAIN_OBJECT).free != obj_free)
 		return;
-	if (objects.real[DOMAIN_RAW].free)
-		python.set_allocator(DOMAIN_RAW, &objects.real[DOMAIN_RAW]);
-	python.set_allocator(DOMAIN_MEM, &objects.real[DOMAIN_MEM]);
-	python.set_allocator(DOMAIN_OBJECT, &objects.real[DOMAIN_OBJECT]);
+	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
+		set_allocator(domain, objects.real[domain]);
 	objects.is_installed = false;
 }
 
 bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 {
-	/* Arenas were 256 KiB until 3.9. The same function maps smaller chunks for frames. */
-	if ((size_bytes != 256 << 10 && size_bytes != 1 << 20) || !process_is_watched())
+	/*
+	 * Arenas were 256 KiB until 3.9. The same function maps smaller chunks for frames, and an
+	 * interpreter that is started again needs one of those even if its old arenas have room.
+	 */
+	bool is_arena = size_bytes == 256 << 10 || size_bytes == 1 << 20;
+	if ((!is_arena && (size_bytes != FRAME_CHUNK_BYTES || !objects.is_installed)) ||
+	    !process_is_watched())
 		return false;
 	if (!LOAD(python.layout)) {
 		/* When sampling, no stack may have passed through the interpreter yet. */
@@ -224,8 +282,7 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 		if (state)
 			modules_locate(caller_pc);
 	}
-	if (!python_is_loaded() || caller_pc < python.module->start ||
-	    caller_pc >= python.module->end)
+	if (!python_is_loaded() || !python_owns(caller_pc))
 		return false;
 	python_arena_allocator arenas;
 	python.get_arena_allocator(&arenas);
@@ -234,7 +291,9 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 	/* Earlier than its first arena, Python may still replace its allocators, and drop ours. */
 	if (!atomic_exchange(&objects.is_installed, true))
 		install();
-	return true;
+	else
+		reinstall_if_dropped();
+	return is_arena;
 }
 
 void python_hooks_await_walks(void)

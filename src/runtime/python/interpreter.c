@@ -49,6 +49,7 @@ static bool find_functions(const struct link_map *file)
 	python.get_allocator = find(file, "PyMem_GetAllocator");
 	python.set_allocator = find(file, "PyMem_SetAllocator");
 	python.get_arena_allocator = find(file, "PyObject_GetArenaAllocator");
+	python.allocator_name = find(file, "_PyMem_GetCurrentAllocatorName");
 	return python.is_finalizing && python.get_allocator && python.set_allocator &&
 	       python.get_arena_allocator;
 }
@@ -129,6 +130,12 @@ static int locate_if_interpreter(struct dl_phdr_info *file, size_t file_bytes, v
 	return symbol != NULL;
 }
 
+bool python_uses_plain_pymalloc(void)
+{
+	const char *name = python.allocator_name ? python.allocator_name() : NULL;
+	return name && strncmp(name, "pymalloc", strlen("pymalloc")) == 0;
+}
+
 bool python_attach(void)
 {
 	dynamic_each_file(locate_if_interpreter, NULL);
@@ -139,10 +146,7 @@ bool python_attach(void)
 	python.code_epoch++;
 	hook_types(file, LOAD(python.layout));
 	int (*is_initialized)(void) = find(file, "Py_IsInitialized");
-	const char *(*allocator_name)(void) = find(file, "_PyMem_GetCurrentAllocatorName");
-	const char *name =
-		is_initialized && allocator_name && is_initialized() ? allocator_name() : NULL;
-	return name && strncmp(name, "pymalloc", strlen("pymalloc")) == 0;
+	return is_initialized && is_initialized() && python_uses_plain_pymalloc();
 }
 
 void python_detach(void)

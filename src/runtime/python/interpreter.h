@@ -33,6 +33,7 @@ typedef struct {
 	void (*get_allocator)(int domain, python_allocator *allocator);
 	void (*set_allocator)(int domain, python_allocator *allocator);
 	void (*get_arena_allocator)(python_arena_allocator *allocator);
+	const char *(*allocator_name)(void); /* May be NULL. */
 	void (*free_code)(void *code);
 	bool is_unsupported; /* An interpreter was found whose frames cannot be read. */
 } python_state;
@@ -47,6 +48,15 @@ static inline bool python_is_loaded(void)
 {
 	return LOAD(python.layout) && LOAD(python.module->loaded);
 }
+
+/* Whether an address is in the file of the interpreter, which must be loaded. */
+static inline bool python_owns(uintptr_t address)
+{
+	return address >= python.module->start && address < python.module->end;
+}
+
+/* Whether that interpreter's objects come straight from pymalloc, with no tool's hooks. */
+bool python_uses_plain_pymalloc(void);
 
 /* Returns the sentence for a dump's Trouble key if the interpreter is unsupported, or else NULL. */
 const char *python_trouble(void);
