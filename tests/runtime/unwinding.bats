@@ -97,3 +97,11 @@ assert_stack() {
 	assert_unharmed -- clang++ -fsyntax-only -x c++ -include cstddef /dev/null
 	assert_stacks_agree
 }
+
+@test "frame pointers are followed in a program that has a malloc of its own" {
+	cc -D_GNU_SOURCE -O1 -fno-builtin -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -pthread \
+		-o framed "$SOURCE/tests/runtime/programs/own_malloc.c"
+	dmprof record -q -o run -- ./framed use
+	run -0 dmprof stacktrace "$(last_dumps | head -n 1)"
+	assert_contains "$output" "map_heap take "
+}

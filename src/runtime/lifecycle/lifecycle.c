@@ -110,7 +110,7 @@ static bool start_dumping(void)
 		diagnostics_warn(
 			"the program has a malloc of its own, so only its mappings are recorded",
 			NULL, 0);
-		unwind_only_by_libgcc();
+		unwind_without_caches();
 		recorder_disable();
 	}
 	status_start();

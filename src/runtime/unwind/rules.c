@@ -46,7 +46,7 @@ static NEVER_INLINE unwind_rule learn(uintptr_t pc)
 	rule |= (place.alias ? RULE_ALIASED : 0) |
 		(range_holds(code_ranges.own, pc) ? RULE_OWN : 0);
 
-	if (unwind_rule_tag(pc) <= UINT32_MAX && may_be_instruction(pc)) {
+	if (!unwind_rules.is_off && unwind_rule_tag(pc) <= UINT32_MAX && may_be_instruction(pc)) {
 		LOCKED(LOCK_MODULES);
 		uint64_t displaced = atomic_exchange(&unwind_rules.entries[unwind_rule_index(pc)],
 						     unwind_rule_tag(pc) << 32 | rule);

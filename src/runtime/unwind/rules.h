@@ -13,6 +13,7 @@ typedef struct {
 	_Atomic uint64_t *entries;
 	_Atomic uint32_t epoch; /* Rises whenever the stacks that threads remember go stale. */
 	range_map registered;   /* The FDEs of generated code, under LOCK_MODULES. */
+	bool is_off;            /* No more rules are kept; see unwind_without_caches(). */
 } unwind_rule_cache;
 
 extern INTERNAL unwind_rule_cache unwind_rules;

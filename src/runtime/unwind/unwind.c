@@ -25,9 +25,9 @@ size_t unwind_cut_depth(void)
 	       larger(halvings, stack_tree_is_crowded() ? CROWDED_HALVINGS : 0);
 }
 
-void unwind_only_by_libgcc(void)
+void unwind_without_caches(void)
 {
-	unwinding.uses_only_libgcc = true;
+	unwind_rules.is_off = true;
 }
 
 void unwinder_reset(thread_unwinder *unwinder, uint32_t root)
@@ -276,9 +276,16 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 	return remember(unwinder, unwinder->known, fresh);
 }
 
+static NEVER_INLINE uint64_t unwind_afresh(thread_unwinder *unwinder, const call_site *caller)
+{
+	unwinder->innermost = unwinder->interned = unwinder->known;
+	unwind_by_rules(unwinder, caller);
+	return key_of_uncached(unwinder, unwind_node(unwinder));
+}
+
 uint64_t unwind_key(thread_unwinder *unwinder, const call_site *caller)
 {
-	if (UNLIKELY(unwinding.uses_only_libgcc))
-		return key_of_uncached(unwinder, unwind_by_libgcc(unwinder, caller));
+	if (UNLIKELY(unwind_rules.is_off))
+		return unwind_afresh(unwinder, caller);
 	return unwind_by_rules(unwinder, caller);
 }

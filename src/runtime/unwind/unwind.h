@@ -53,7 +53,6 @@ typedef struct {
 } thread_unwinder;
 
 typedef struct {
-	bool uses_only_libgcc;
 	_Atomic uint32_t
 		cut_nodes; /* Roughly how many nodes the stacks that were cut have added. */
 	_Atomic uint64_t stacks_checked, stacks_differing; /* Counted by unwind_check(). */
@@ -93,8 +92,8 @@ static inline uint64_t key_mix(uint64_t a, uint64_t b)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Leaves every later walk to libgcc. Cached rules are unsafe if unloading cannot be noticed. */
-void unwind_only_by_libgcc(void);
+/* Makes every later walk read its rules anew. Old ones are unsafe if unloading goes unnoticed. */
+void unwind_without_caches(void);
 
 /* Returns the stack's node by libgcc's unwinder, which is slow but knows every sort of frame. */
 uint32_t unwind_by_libgcc(thread_unwinder *unwinder, const call_site *caller);
