@@ -64,7 +64,7 @@ static int copy_to_memory(const char *path, const char *name, GError **error)
 
 static int copy_libgcc(GError **error)
 {
-	static const char name[] = "libgcc_s.so.1";
+	static const char name[] = ATTACH_LIBGCC_NAME;
 	void *library = dlopen(name, RTLD_LAZY);
 	struct link_map *loaded = NULL;
 	if (library)

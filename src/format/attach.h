@@ -11,7 +11,9 @@
 #include <limits.h>
 #include <stdint.h>
 
+/* The names of the memfd files from which the process loads the library and its dependency. */
 #define ATTACH_LIBRARY_NAME "libdmprof.so"
+#define ATTACH_LIBGCC_NAME "libgcc_s.so.1"
 
 /* The library's function that the thread calls, with the socket as its argument. */
 #define ATTACH_ENTRY "dmprof_attach"

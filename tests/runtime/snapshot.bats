@@ -48,3 +48,32 @@ load measure
 	run -2 dmprof snapshot --for soon $$
 	assert_contains "$output" '--for: expected seconds'
 }
+
+@test "memory that was only read is not resident, on a kernel that does not mark the huge zero page" {
+	[ "$(uname -m)" = x86_64 ] || skip "the stand-in for such a kernel is for x86-64"
+	grep -q '\[never\]' /sys/kernel/mm/transparent_hugepage/enabled && skip "there are no huge pages"
+	start_resting /usr/bin/python3 -c 'import mmap, os, sys
+table = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE)
+table.madvise(mmap.MADV_HUGEPAGE)
+table[: 8 << 20] = b"x" * (8 << 20)
+print(os.getpid() + sum(table[i] for i in range(8 << 20, 1 << 30, 1 << 20)), flush=True)
+sys.stdin.read()'
+	# gdb takes PAGE_IS_PFNZERO out of each PAGEMAP_SCAN request.
+	# shellcheck disable=SC2016
+	gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'catch syscall ioctl' \
+		-ex 'condition 1 $esi == (int)0xc0606610 && (*(long*)($rdx+64) = *(long*)($rdx+72) = 0)' \
+		-ex run --args dmprof snapshot -o run "$PID" 9>&-
+	assert_kernel_total "$(last_dumps)"
+	stop_resting
+}
+
+@test "the files that attach passes in are not the program's" {
+	start_resting /usr/bin/python3 -c 'import os, sys
+for name in "libdmprof.so", "libgcc_s.so.1", "own":
+    os.write(os.memfd_create(name), b"x" * (1 << 20))
+print(os.getpid(), flush=True)
+sys.stdin.read()'
+	dump=$(dmprof snapshot -o run "$PID")
+	stop_resting
+	assert_equal "$(meta UnmappedShared "$dump")" "$MIB"
+}

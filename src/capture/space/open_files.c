@@ -4,10 +4,13 @@
 #include "capture/proc/listing.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
+#include "format/attach.h"
 
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
+#define DELETED " (deleted)"
 
 enum {
 	GROUP_LIMIT = 32
@@ -42,9 +45,15 @@ static bool is_on_tmpfs(search *work, uint64_t device)
 	return false;
 }
 
+/* `dmprof attach` passes these in, and they may still be open during its first dump. */
+static bool is_profilers(const char *name)
+{
+	return strcmp(name, "/memfd:" ATTACH_LIBRARY_NAME DELETED) == 0 ||
+	       strcmp(name, "/memfd:" ATTACH_LIBGCC_NAME DELETED) == 0;
+}
+
 static void read_descriptor(int folder, const char *number, void *data)
 {
-	static const char deleted[] = " (deleted)";
 	search *work = data;
 	address_space_step(work->space);
 	struct statx file = { 0 };
@@ -54,12 +63,14 @@ static void read_descriptor(int folder, const char *number, void *data)
 		return;
 	char name[256] = { 0 };
 	SYSTEM_CALL(SYS_readlinkat, folder, number, name, sizeof(name) - 1);
+	if (is_profilers(name))
+		return;
 	open_file added = { makedev(0, file.stx_dev_minor), file.stx_ino, file.stx_blocks * 512,
 			    .count = 1 };
 	if (strncmp(name, "/memfd:", strlen("/memfd:")) != 0 && !is_on_tmpfs(work, added.device))
 		return;
 	added.name = address_space_keep_text(work->space, name,
-					     (strstr(name, deleted) ?: strchr(name, '\0')) - name);
+					     (strstr(name, DELETED) ?: strchr(name, '\0')) - name);
 	work->space->ran_out |= !VECTOR_PUSH(&work->found->groups, added);
 }
 

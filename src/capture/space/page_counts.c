@@ -26,33 +26,31 @@ typedef struct {
 static bool count_mapping(address_space *space, mapping *area, page_totals *totals)
 {
 	static uint64_t entries[2048];
-	for (uintptr_t page = area->start; page < area->end;) {
-		address_space_step(space);
-		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(entries));
-		/* [vsyscall] lies beyond the page map, and has no pages. */
-		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, entries,
-					  count * sizeof(*entries),
-					  page / page_size() * sizeof(*entries));
-		if (length <= 0)
-			return length == 0;
-		uint64_t any = 0;
-		for (size_t i = 0; i < length / sizeof(*entries); i++, page += page_size()) {
-			any |= entries[i];
-			if (!(entries[i] & PAGE_PRESENT))
-				continue;
-			if (entries[i] & (PAGE_EXCLUSIVE | PAGE_OF_FILE))
-				area->rss_bytes += page_size();
-			else
-				totals->unsure_bytes += page_size();
-			area->private_bytes += entries[i] & PAGE_EXCLUSIVE ? page_size() : 0;
+	/* The huge zero page can look like a file's. Of nameless mappings, only [vdso] has those.
+	 */
+	uint64_t counted =
+		PAGE_EXCLUSIVE | (area->inode || area->permissions[2] == 'x' ? PAGE_OF_FILE : 0);
+	page_walk walk = PAGE_WALK(space->target.pagemap, area->start, area->end, entries);
+	for (bool is_empty = true; page_walk_next(&walk);) {
+		if (walk.entry & PAGE_PRESENT) {
+			is_empty = false;
+			*(walk.entry & counted ? &area->rss_bytes : &totals->unsure_bytes) +=
+				page_size();
+			area->private_bytes += walk.entry & PAGE_EXCLUSIVE ? page_size() : 0;
 		}
-		if (any & PAGE_PRESENT || page >= area->end ||
-		    address_space_skip_untouched(space, &page, area->end))
+		if (!page_walk_ends_batch(&walk))
 			continue;
-		totals->empty_bytes += count * page_size();
+		address_space_step(space);
+		if (is_empty && !page_walk_is_whole(&walk) &&
+		    !address_space_skip_untouched(space, &walk.next, area->end))
+			totals->empty_bytes += walk.count * page_size();
 		if (totals->empty_bytes > totals->empty_limit_bytes)
 			return false;
+		is_empty = true;
 	}
+	/* [vsyscall] lies beyond the page map, which is no error. */
+	if (walk.error)
+		return false;
 	uint64_t shared_bytes = area->rss_bytes - area->private_bytes;
 	area->pss_bytes = area->private_bytes + shared_bytes * space->last_smaps.share / SHARE_ONE;
 	totals->rss_bytes += area->rss_bytes;

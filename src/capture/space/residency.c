@@ -23,7 +23,8 @@ typedef struct {
 enum {
 	SCAN_PRESENT = 1 << 3,
 	SCAN_SWAPPED = 1 << 4,
-	SCAN_ZERO_PAGE = 1 << 5
+	SCAN_ZERO_PAGE = 1 << 5,
+	SCAN_HUGE = 1 << 6
 };
 
 /* The kernel locks the address space during a scan, so each one ends after this many pages. */
@@ -47,7 +48,37 @@ static void add_resident(address_space *space, uintptr_t start, uintptr_t end)
 		space->ran_out = true;
 }
 
-static bool scan_page_map(address_space *space, const mapping *area)
+typedef struct {
+	uint64_t found_bytes, huge_bytes;
+	bool doubts_huge_pages;
+	uint64_t shared_bytes; /* With such doubts, how much more may be taken that is not ours
+				  alone. */
+} scan_state;
+
+static void add_region(address_space *space, const scan_region *region, scan_state *state)
+{
+	bool is_huge = region->categories & SCAN_HUGE;
+	state->found_bytes += region->end - region->start;
+	state->huge_bytes += is_huge ? region->end - region->start : 0;
+	if (!is_huge || !state->doubts_huge_pages) {
+		add_resident(space, region->start, region->end);
+		return;
+	}
+	/* A huge page takes the place of one page of page table entries. */
+	uintptr_t huge_mask = page_size() / sizeof(uint64_t) * page_size() - 1;
+	for (uintptr_t start = region->start, end; start < region->end; start = end) {
+		end = smaller((start | huge_mask) + 1, region->end);
+		if ((page_map_entry(space->target.pagemap, start) &
+		     (PAGE_PRESENT | PAGE_EXCLUSIVE)) == PAGE_PRESENT) {
+			if (state->shared_bytes < end - start)
+				continue;
+			state->shared_bytes -= end - start;
+		}
+		add_resident(space, start, end);
+	}
+}
+
+static bool scan_regions(address_space *space, const mapping *area, scan_state *state)
 {
 	scan_request request = {
 		.size = sizeof(request),
@@ -60,20 +91,43 @@ static bool scan_page_map(address_space *space, const mapping *area)
 		.category_mask = SCAN_ZERO_PAGE,
 		/* A guard page counts as swapped, so ask only where something is. */
 		.category_anyof_mask = SCAN_PRESENT | (area->swap_bytes ? SCAN_SWAPPED : 0),
-		.return_mask = SCAN_PRESENT,
+		.return_mask = SCAN_PRESENT | SCAN_HUGE,
 	};
 	for (;;) {
 		long count = SYSTEM_CALL(SYS_ioctl, space->target.pagemap, SCAN_IOCTL, &request);
 		if (count < 0)
 			return false;
 		for (long i = 0; i < count; i++)
-			add_resident(space, batch.regions[i].start, batch.regions[i].end);
+			add_region(space, &batch.regions[i], state);
 		if (!count || request.walk_end >= area->end)
 			return true;
 		request.start = larger(request.walk_end, batch.regions[count - 1].end);
 		if (request.start >= area->end)
 			return true;
 	}
+}
+
+/*
+ * Linux 6.7 to 6.15 do not mark the huge zero page as a zero page, so memory that was only read
+ * seems resident. The sign of that is more huge pages, and more pages, than the kernel counted.
+ */
+static bool scan_page_map(address_space *space, const mapping *area)
+{
+	size_t count = space->resident.count;
+	uintptr_t last_end = count ? space->resident.items[count - 1].end : 0;
+	scan_state first = { 0 };
+	if (!scan_regions(space, area, &first))
+		return false;
+	if (first.huge_bytes <= area->huge_bytes ||
+	    first.found_bytes <= area->rss_bytes + area->swap_bytes)
+		return true;
+	space->resident.count = count;
+	if (count)
+		space->resident.items[count - 1].end = last_end;
+	uint64_t shared_bytes = area->rss_bytes - smaller(area->private_bytes, area->rss_bytes);
+	return scan_regions(
+		space, area,
+		&(scan_state){ .doubts_huge_pages = true, .shared_bytes = shared_bytes });
 }
 
 bool address_space_skip_untouched(const address_space *space, uintptr_t *page, uintptr_t end)
@@ -115,31 +169,24 @@ static bool read_entries(address_space *space, const mapping *area, uint64_t sha
 {
 	uint64_t found_bytes = 0, passed_bytes = 0,
 		 wanted_bytes = area->rss_bytes + area->swap_bytes;
-	for (uintptr_t page = area->start; page < area->end && found_bytes < wanted_bytes;) {
-		size_t count = smaller((area->end - page) / page_size(), COUNT_OF(batch.entries));
-		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, batch.entries,
-					  count * sizeof(uint64_t),
-					  page / page_size() * sizeof(uint64_t));
-		if (length <= 0)
-			return false;
-		for (size_t i = 0; i < length / sizeof(uint64_t); i++, page += page_size()) {
-			uint64_t entry = batch.entries[i];
-			if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)) || entry & PAGE_GUARD)
+	page_walk walk = PAGE_WALK(space->target.pagemap, area->start, area->end, batch.entries);
+	while ((found_bytes < wanted_bytes || !page_walk_ends_batch(&walk)) &&
+	       page_walk_next(&walk)) {
+		if (!(walk.entry & (PAGE_PRESENT | PAGE_SWAPPED)) || walk.entry & PAGE_GUARD)
+			continue;
+		if (!(walk.entry & (PAGE_SWAPPED | PAGE_EXCLUSIVE))) {
+			passed_bytes += shared_bytes ? 0 : page_size();
+			if (!shared_bytes)
 				continue;
-			if (!(entry & (PAGE_SWAPPED | PAGE_EXCLUSIVE))) {
-				passed_bytes += shared_bytes ? 0 : page_size();
-				if (!shared_bytes)
-					continue;
-				shared_bytes -= page_size();
-			}
-			found_bytes += page_size();
-			if (!counts)
-				add_resident(space, page, page + page_size());
+			shared_bytes -= page_size();
 		}
+		found_bytes += page_size();
+		if (!counts)
+			add_resident(space, walk.page, walk.next);
 	}
 	if (counts)
 		*counts = (page_counts){ found_bytes, passed_bytes };
-	return true;
+	return found_bytes >= wanted_bytes || page_walk_is_whole(&walk);
 }
 
 static bool is_profilers(const address_space *space, const mapping *area)
@@ -228,10 +275,7 @@ bool address_space_is_in_ram(address_space *space, uintptr_t address)
 {
 	if (space->is_guessed || !address_space_resident_bytes(space, address, address + 1))
 		return false;
-	uint64_t entry = 0;
-	if (space->swap_bytes)
-		SYSTEM_CALL(SYS_pread64, space->target.pagemap, &entry, sizeof(entry),
-			    address / page_size() * sizeof(entry));
+	uint64_t entry = space->swap_bytes ? page_map_entry(space->target.pagemap, address) : 0;
 	if (entry & PAGE_SWAPPED)
 		space->warning = "pages in swap are not read, so glibc's arenas and large blocks "
 				 "that begin there may count as unknown";

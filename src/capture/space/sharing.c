@@ -25,19 +25,14 @@ static bool add_pages_not_exclusive(address_space *space, size_t index, uintptr_
 	/* A page in swap never has the exclusive bit. */
 	uint64_t shareable =
 		PAGE_PRESENT | (area->swap_pss_bytes < area->swap_bytes ? PAGE_SWAPPED : 0);
-	for (uintptr_t page = start; page < end;) {
-		address_space_step(space);
-		size_t count = smaller((end - page) / page_size(), COUNT_OF(entries));
-		long length = SYSTEM_CALL(SYS_pread64, space->target.pagemap, entries,
-					  count * sizeof(*entries),
-					  page / page_size() * sizeof(*entries));
-		if (length <= 0)
-			return false;
-		for (size_t i = 0; i < length / sizeof(*entries); i++, page += page_size())
-			if (entries[i] & shareable && !(entries[i] & PAGE_EXCLUSIVE))
-				add_shared(space, index, page, page + page_size());
+	page_walk walk = PAGE_WALK(space->target.pagemap, start, end, entries);
+	while (page_walk_next(&walk)) {
+		if (walk.entry & shareable && !(walk.entry & PAGE_EXCLUSIVE))
+			add_shared(space, index, walk.page, walk.next);
+		if (page_walk_ends_batch(&walk))
+			address_space_step(space);
 	}
-	return true;
+	return page_walk_is_whole(&walk);
 }
 
 /* Adds a mapping's resident pages: all of them, or only the shared ones. False if it cannot tell.

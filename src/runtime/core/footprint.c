@@ -106,20 +106,14 @@ bool own_residency_read(own_residency *found)
 	*found = (own_residency){ 0 };
 	address_range extent;
 	for (size_t i = 0; own_mapping(i, &extent); i++) {
-		for (uint64_t page = extent.start / page_size(), end = extent.end / page_size();
-		     page < end;) {
-			size_t count = smaller(end - page, COUNT_OF(entries));
-			if (SYSTEM_CALL(SYS_pread64, pagemap, entries, count * sizeof(*entries),
-					page * sizeof(*entries)) !=
-			    (long)(count * sizeof(*entries)))
-				return false;
-			for (size_t k = 0; k < count; k++)
-				if (entries[k] & PAGE_PRESENT)
-					*(entries[k] & (PAGE_EXCLUSIVE | PAGE_OF_FILE)
-						  ? &found->sure_bytes
-						  : &found->shared_or_zero_bytes) += page_size();
-			page += count;
-		}
+		page_walk walk = PAGE_WALK(pagemap, extent.start, extent.end, entries);
+		while (page_walk_next(&walk))
+			if (walk.entry & PAGE_PRESENT)
+				*(walk.entry & (PAGE_EXCLUSIVE | PAGE_OF_FILE)
+					  ? &found->sure_bytes
+					  : &found->shared_or_zero_bytes) += page_size();
+		if (!page_walk_is_whole(&walk))
+			return false;
 	}
 	return true;
 }
