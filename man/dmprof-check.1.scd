@@ -45,9 +45,9 @@ groups, as the last rule of l1 does, the name must occur in one of the runs.
 
 # INCOMPLETE RUNS
 
-If the process was killed, a limit on *total* is also held against its highest RSS; in JSON,
+If the process took no last dump, as when it was killed, a limit on *total* is also held against its highest RSS; in JSON,
 the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
-with status 1: the process's recording stopped, another process of the folder stopped
+with status 1: the process's recording stopped other than by a detach, another process of the folder stopped
 before any dump, or a _uid-N_ subfolder or a *.status* file cannot be read.
 
 # OPTIONS

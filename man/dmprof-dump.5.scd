@@ -25,6 +25,8 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  whether the process still runs, and if not how it ended
 |  _P_*.oom*
 :  one line, *oom_kill* _N_: the cgroup's count when *record* found the process killed
+|  _P_*.wait*
+:  one line, *wait_status* _N_: what *wait*(2) told *record* of a command that took no last dump
 |  _P_*.events*
 :  checkpoints and single spans, if the program made any
 |  _P_*.symbols*
@@ -106,6 +108,10 @@ Format key has these:
 	*checkpoint* for a first dump that was taken so that events have a run, or what
 	the program passed to *dmprof_dump*(), which is *request* if it passed none.
 
+*Requested*
+	1, after *Reason*, if the program asked for the dump. *Reason* is then only its label, whatever
+	its text.
+
 *Signal*
 	With the reason *fatal*, the number of the signal that ends the process.
 
@@ -156,13 +162,14 @@ Format key has these:
 	*Clock* is when the dump began, and this is when it had read which pages are shared. A process
 	that exited in between may have left its share to this one. Snapshots do not have it.
 
-*CgroupCurrent*, *CgroupLimit*, *CgroupWorkingSet*
-	Present with a cgroup's account: what it is charged, its limit if it has one, and the
-	charge less the inactive page cache.
+*CgroupCurrent*, *CgroupLimit*, *CgroupHigh*, *CgroupWorkingSet*
+	Present with a cgroup's account: what it is charged, its limit and its *memory.high* if it has
+	them, and the charge less the inactive page cache.
 
-*CgroupAnonymous*, *CgroupPageCache*, *CgroupShared*, *CgroupKernel*
+*CgroupAnonymous*, *CgroupPageCache*, *CgroupShared*, *CgroupKernel*, *CgroupZswap*, *CgroupReclaimableSlab*
 	Parts of that charge, which add up to no more than it. *CgroupShared* is shared memory and
-	tmpfs, which *CgroupPageCache* leaves out.
+	tmpfs, which *CgroupPageCache* leaves out. *CgroupKernel* leaves out the last two and socket
+	buffers; in a dump without the last two keys, it includes all three.
 
 *Allocator*
 	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.
@@ -404,7 +411,7 @@ that is empty or has no *end* is of a recording that stopped at once.
 
 *Ending*
 	*running*, *exit*, *exec*, *signal* or *stopped*. A live process holds a *flock*(2) on
-	the file. *running* means that the process was killed if nobody does, and no process
+	the file. *running* means that the process is gone if nobody does, and no process
 	matches *BootID*, *Pid* and *StartTicks*; or if the one that matches has SIGKILL pending.
 
 *Signal*, *Cause* _TEXT_
@@ -426,6 +433,14 @@ that is empty or has no *end* is of a recording that stopped at once.
 *CgroupCurrent*, *CgroupLimit*, *OomEvents* _TEXT_, *OomKills*
 	Present if the cgroup has a memory limit: its charge and limit, the file that counts its
 	OOM kills, and that count when the process began.
+
+*ExitsUnseen*
+	1 for a Go program, which ends by system calls of its own and so never writes its ending.
+
+*Reaped* _PID STATUS SECONDS_
+	A child that the process has waited for, its status as *wait*(2) gives it, and the process's age
+	then, rounded up. There is a line for each of the last 32 that exited and the last 32 that died
+	of a signal. Readers take from it the ending of a child that is gone and says *running*.
 
 *BootID*, *StartTicks*
 	The machine's boot id, and the start time in _/proc/PID/stat_.
@@ -497,7 +512,8 @@ MAPPED_LIBRARIES:
 The first pair is live, and the second is all that was ever allocated; jemalloc
 counts that only with *prof_accum:true*. In a sampled profile, each pair is divided by
 1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_). Except for Go's, a file without
-*MAPPED_LIBRARIES:* is cut. _TYPE_ is one of:
+*MAPPED_LIBRARIES:*, or pprof's *--- Memory map: ---*, is cut. The mappings may have pprof's short
+form, _START_*-*_END_*:* _PATH_ *(@*_OFFSET_*)*. _TYPE_ is one of:
 
 [[ *heapprofile*
 :[ every block

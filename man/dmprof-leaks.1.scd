@@ -69,6 +69,8 @@ several scans. Under *[lost]*, each block has its own stack and not its leading 
 :  a block that dmprof could not record
 |  *[allocator]*
 :  the allocator, which made the block for itself
+|  *[before-fork]*
+:  nothing in this child, but the block is from before the fork, and another of the parent's threads may have held it
 |  *[lost]*
 :  nothing
 

@@ -238,12 +238,15 @@ holds, since children inherit open files.
 
 # THE CGROUP'S ACCOUNT
 
-A dump has its cgroup's account if the cgroup has a memory limit, or if *snapshot --cgroup* took
-it. *summary* then shows what is charged, the limit, the working set, and five rows that add up to
-the charge: *anonymous*, *page-cache*, *shared* (shared memory and tmpfs), *kernel* and *other*.
-Once the charge reaches 80% of the limit, it explains the largest row.
+A dump has its cgroup's account if the cgroup has a memory limit or *memory.high*, or if *snapshot --cgroup* took
+it. *summary* then shows what is charged, the limit, the working set, and rows that add up to
+the charge: *anonymous*, *page-cache*, *shared* (shared memory and tmpfs), *zswap* and
+*reclaimable-slab* where cgroup v2 has any, *kernel*, and *other*, which has the socket buffers.
+Once the charge reaches 80% of the limit, or of *memory.high* if that is lower, it explains the
+largest row. JSON has *high* where that is set. A cgroup that is not under the reader's
+_/sys/fs/cgroup_, as from a sidecar, has no account, and *snapshot* warns.
 
-dmprof blames the OOM killer if a process's ending is *killed*, its cgroup was last seen at 75%
+dmprof blames the OOM killer if a process took no last dump and may have died of SIGKILL, its cgroup was last seen at 75%
 of its limit or more, and the cgroup's count of OOM kills has risen since it began. If the
 count cannot be read, or has risen by less than the number of such processes, the reports
 say "probably". *record* without *-q* saves the count as _PREFIX_*.oom*, so that it

@@ -176,8 +176,8 @@ such a kind runs without the library, and so do its own children, unless it is s
 Some memory has no stacks, though the ledger still adds up from the mappings:
 
 - the heap of a program that has a malloc of its own, and Go's, with a warning;
-- blocks of a library that was opened with RTLD_DEEPBIND, and of glibc's own
-  *\_\_libc\_malloc*(), which count as the allocator's free memory;
+- blocks of glibc's own *\_\_libc\_malloc*(), which count as the allocator's free memory, and
+  under another allocator those of a library that was opened with RTLD_DEEPBIND;
 - mappings made by raw system calls, which are *unknown*.
 
 ## The peak

@@ -348,19 +348,27 @@ Each process of a run has one of these endings:
 [[ *running*, *exit*, *exec*
 :[ It still runs, it exited, or it ran another program.
 |  *signal*
-:  It died of a signal, and a last dump was taken first.
+:  It died of a signal other than SIGKILL.
 |  *killed*
-:  It is gone and left no last dump, as after SIGKILL, the OOM killer, or an exit by a raw system call, which is how Go programs end.
+:  It died of SIGKILL, as from the OOM killer; or it left no last dump, and its status is not known.
+|  *unknown*
+:  It is a Go program that is gone, and its status is not known.
 |  *stopped*
-:  Recording ended while the program ran on, as on a full disk.
+:  Recording ended while the program ran on, as on a full disk or at a detach.
 
-Every command names the signal, and warns of a process that was killed or whose recording
-stopped. It also says when the peak dump holds less than 90% of the highest RSS that was
+A process takes no last dump after SIGKILL, after a crash that no handler can catch, or if it
+ends by a system call of its own, as Go programs do. Its status is then known if its parent
+was *record* without *-q*, or a recorded process that called *wait*(2) or a relative of it.
+A parent keeps the statuses of its last 32 children that exited, and of the last 32 that died
+of a signal. *system*(3) and *pclose*(3) do not count.
+
+Every command names the signal, and warns of a process that took no last dump or whose recording
+stopped, unless you detached. It also says when the peak dump holds less than 90% of the highest RSS that was
 seen, when a _uid-N_ subfolder cannot be read, and when the folder holds a newer recording
 than the one that it read. These warnings are part of a table, of the page and of JSON;
 exports, *policy*, *phases --jsonl* and the classic commands print them on stderr.
 
-JSON has *ending*, with *signal* or *cause* where they apply; *highest_rss*, which leaves
+JSON has *ending*, with *signal*, *cause* or, from a parent, *exit_status* where they are known; *highest_rss*, which leaves
 out the profiler; and *warnings*, a list of sentences. For a run with no *.status* file,
 *highest_rss* is null, and so is *ending* unless the last dump's reason tells it.
 

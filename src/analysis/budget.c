@@ -43,7 +43,7 @@ bool budget_check_complete(const run *files, GError **error)
 		if (found->status_damage)
 			return fail_incomplete(found->status_damage->message, error);
 		/* Runs from before there were status files pass as they always did. */
-		if (!found->status.has_file || found->status.ending != ENDING_STOPPED ||
+		if (!found->status.has_file || !status_has_failed(&found->status) ||
 		    (found != files->choice.process && !files->choice.service &&
 		     found->dumps->len > 0))
 			continue;
@@ -101,8 +101,7 @@ static int64_t highest_killed_bytes(const choice *made)
 	uint64_t highest_bytes = 0;
 	for (size_t i = 0; i < made->folder.processes->len; i++) {
 		const process *found = made->folder.processes->pdata[i];
-		if ((made->service || found == made->process) &&
-		    found->status.ending == ENDING_KILLED)
+		if ((made->service || found == made->process) && found->status.lacks_last_dump)
 			highest_bytes = MAX(highest_bytes, found->status.highest_rss_bytes);
 	}
 	return (int64_t)highest_bytes;

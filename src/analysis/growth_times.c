@@ -50,7 +50,8 @@ static size_t skip_shutdown(const run *files, size_t first, size_t end)
 
 static bool has_shut_down(const run *files)
 {
-	process_ending ending = files->choice.process->status.ending;
+	const process_status *status = &files->choice.process->status;
+	process_ending ending = status->lacks_last_dump ? ENDING_UNKNOWN : status->ending;
 	return run_has_ended(files) || ending == ENDING_SIGNAL ||
 	       (files->choice.service && ending == ENDING_EXIT);
 }

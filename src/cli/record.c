@@ -8,6 +8,7 @@
 #include "control/recording.h"
 #include "format/settings.h"
 #include "run/process/oom.h"
+#include "run/process/waited.h"
 #include "symbols/preserve.h"
 #include "upkeep/disk_limit.h"
 #include "upkeep/name_saver.h"
@@ -68,11 +69,15 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 	return g_steal_pointer(&arguments);
 }
 
-static void save_oom_counts(const char *folder)
+/* Saves what only we know of how the processes ended. child is NULL unless we waited for it. */
+static void save_endings(const char *folder, const launch_result *child)
 {
 	g_auto(process_list) list = { 0 };
-	if (process_list_folder(&list, folder, NULL))
-		oom_save_counts(list.processes);
+	if (!process_list_folder(&list, folder, NULL))
+		return;
+	oom_save_counts(list.processes);
+	if (child)
+		waited_save(list.processes, child->pid, child->wait_status);
 }
 
 /* A map that the user's own flags asked for may be meant for perf too, so it is only copied. */
@@ -115,9 +120,9 @@ static void start_keeping_names(recording *made)
 }
 
 /* Does all that comes after the command's end. */
-static void finish(recording *made)
+static void finish(recording *made, const launch_result *child)
 {
-	save_oom_counts(made->chosen->folder);
+	save_endings(made->chosen->folder, child);
 	g_clear_pointer(&made->names, name_saver_finish);
 	save_perf_maps(made->chosen, made->start_seconds);
 	if (made->thinner)
@@ -135,7 +140,7 @@ static void accompany(companion *self, void *data)
 		if (made->is_quiet)
 			companion_follow_stderr(self);
 	if (made->is_in_place)
-		finish(made);
+		finish(made, NULL);
 	companion_drop_stderr();
 	if (made->thinner)
 		disk_limit_stay_with_daemons(made->thinner);
@@ -209,7 +214,7 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 		return result.failure;
 	}
 	made.pid = result.pid;
-	finish(&made);
+	finish(&made, &result);
 	return launch_end_alike(&result);
 }
 

@@ -1,6 +1,7 @@
 #include "control/ctl_client.h"
 
 #include "base/error.h"
+#include "capture/proc/proc_stat.h"
 #include "control/inject/threads.h"
 #include "control/peer_socket.h"
 #include "format/attach.h"
@@ -109,9 +110,9 @@ static const char *explain(int cause, control_action action)
 
 static bool is_stopped(pid_t pid, pid_t tid)
 {
-	g_autofree char *stat = thread_read(pid, tid, "stat");
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
-	return name_end && name_end[1] && name_end[2] == 'T';
+	g_autofree char *text = thread_read(pid, tid, "stat");
+	proc_stat stat;
+	return proc_stat_parse(text, &stat) && stat.state == 'T';
 }
 
 int ctl_seconds_to_wait(pid_t pid)

@@ -41,9 +41,7 @@ static bool is_in_group(const series *work, const char *process)
 {
 	char name[CGROUP_PATH_BYTES];
 	cgroup_read_name(work->proc, process, CGROUP_MEMORY, name);
-	size_t length = strcmp(work->group_name, "/") == 0 ? 0 : strlen(work->group_name);
-	return name[0] && strncmp(name, work->group_name, length) == 0 &&
-	       (!name[length] || name[length] == '/');
+	return cgroup_is_within(name, work->group_name);
 }
 
 static void consider_process(int proc, const char *process, void *data)
@@ -137,6 +135,12 @@ static bool find_group(series *work, GError **error)
 	g_autofree char *process = g_strdup_printf("%d", work->plan->pid);
 	cgroup_find(work->proc, process, CGROUP_MEMORY, &work->group);
 	cgroup_read_name(work->proc, process, CGROUP_MEMORY, work->group_name);
+	if (work->group.is_out_of_view) {
+		g_warning(
+			"process %d: its cgroup, %s, is not under /sys/fs/cgroup here, so the run has its processes but not its account; for that, run dmprof in its container or on the host",
+			work->plan->pid, work->group_name);
+		return true;
+	}
 	/* For a process that does not exist, the first round has the better message. */
 	if (work->group.own_folder[0] || !stat_of(work->proc, work->plan->pid).state)
 		return true;

@@ -1,5 +1,7 @@
 #include "control/witness.h"
 
+#include "capture/proc/proc_stat.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -14,9 +16,6 @@ enum {
 	/* A report is one byte: a signal's number, or this once all pending ones are reported. */
 	REPORT_END = 0,
 	ANSWER_MILLISECONDS = 2000,
-	/* Fields of /proc/PID/stat, counted from 1. The first two end with a parenthesis. */
-	STAT_FIELD_STATE = 3,
-	STAT_FIELD_ARGUMENTS_START = 48,
 };
 
 /*
@@ -26,16 +25,10 @@ enum {
 static void take_title(char **arguments)
 {
 	prctl(PR_SET_NAME, TITLE);
-	char text[2048] = "";
-	int fd = open("/proc/self/stat", O_RDONLY);
-	char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
-	close(fd);
-	for (int number = STAT_FIELD_STATE; field && number <= STAT_FIELD_ARGUMENTS_START; number++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return;
-	char *start = GSIZE_TO_POINTER(strtoull(field, &field, 10));
-	char *end = GSIZE_TO_POINTER(strtoull(field, NULL, 10));
+	proc_stat self;
+	proc_stat_read(AT_FDCWD, "/proc/self", &self);
+	char *start = GSIZE_TO_POINTER(self.arguments_start);
+	char *end = GSIZE_TO_POINTER(self.arguments_end);
 	g_autofree char *command = g_strjoinv(" ", arguments);
 	if (!start || end <= start)
 		return;

@@ -8,15 +8,19 @@ enum {
 	NEAR_LIMIT_PERCENT = 80,
 };
 
-/* Returns the index of the largest row, leaving out page cache unless counts_cache. */
-static size_t find_largest(const cgroup_row *rows, bool counts_cache)
+/* Returns the largest row, of all or of those that the kernel cannot reclaim. */
+static cgroup_row find_largest(const cgroup_account *account, bool counts_reclaimable,
+			       bool *is_anonymous)
 {
+	cgroup_row rows[CGROUP_ROW_LIMIT];
 	size_t largest = CGROUP_ANONYMOUS;
-	for (size_t i = 0; i < CGROUP_ROW_COUNT; i++)
+	for (size_t i = 0, count = cgroup_make_rows(account, rows); i < count; i++)
 		if (rows[i].size_bytes > rows[largest].size_bytes &&
-		    (counts_cache || i != CGROUP_PAGE_CACHE))
+		    (counts_reclaimable || !rows[i].is_reclaimable))
 			largest = i;
-	return largest;
+	if (is_anonymous)
+		*is_anonymous = largest == CGROUP_ANONYMOUS;
+	return rows[largest];
 }
 
 static void append_row(GString *text, const cgroup_row *row)
@@ -56,15 +60,14 @@ static void explain_kill(scene *at, const process *victim)
 				   size_words(size_bytes).text);
 	found->process = intern(victim->label);
 	if (last->meta.cgroup.current_bytes > 0) {
-		/* The kernel reclaims page cache before it kills, so that is never the culprit. */
-		cgroup_row rows[CGROUP_ROW_COUNT];
-		cgroup_make_rows(&last->meta.cgroup, rows);
-		size_t largest = find_largest(rows, false);
+		/* The kernel reclaims its caches before it kills, so they are never the culprit. */
+		bool is_anonymous;
+		cgroup_row largest = find_largest(&last->meta.cgroup, false, &is_anonymous);
 		g_string_append(found->text,
 				" The most that the kernel could not reclaim from the cgroup was ");
-		append_row(found->text, &rows[largest]);
-		if (largest != CGROUP_ANONYMOUS)
-			finding_advise(found, "%s", rows[largest].advice);
+		append_row(found->text, &largest);
+		if (!is_anonymous)
+			finding_advise(found, "%s", largest.advice);
 	}
 	if (victim == at->files->choice.process)
 		blame_function(at, found);
@@ -88,10 +91,21 @@ static const process *find_victim(const choice *made)
 	return victim;
 }
 
+static bool is_throttled_first(const cgroup_account *account)
+{
+	return account->high_bytes > 0 &&
+	       (account->limit_bytes == 0 || account->high_bytes < account->limit_bytes);
+}
+
+static uint64_t lowest_limit_bytes(const cgroup_account *account)
+{
+	return is_throttled_first(account) ? account->high_bytes : account->limit_bytes;
+}
+
 static bool is_near(uint64_t size_bytes, const cgroup_account *account)
 {
-	return account->limit_bytes > 0 &&
-	       size_bytes >= account->limit_bytes / 100 * NEAR_LIMIT_PERCENT;
+	uint64_t limit_bytes = lowest_limit_bytes(account);
+	return limit_bytes > 0 && size_bytes >= limit_bytes / 100 * NEAR_LIMIT_PERCENT;
 }
 
 /* Page cache and tmpfs files can fill a cgroup long after the process's own peak. */
@@ -114,24 +128,24 @@ static void explain_fullness(scene *at)
 	const cgroup_account *account = &fullest->meta.cgroup;
 	if (!is_near(account->current_bytes, account))
 		return;
-	finding *found = scene_add(at, TOPIC_LIMIT, (int64_t)account->current_bytes,
-				   "The container is near its limit");
+	finding *found = scene_add(
+		at, TOPIC_LIMIT, (int64_t)account->current_bytes, "The container is near %s",
+		is_throttled_first(account) ? "its memory.high, where the kernel throttles it"
+					    : "its limit");
 	found->base = found->dump = index;
 	GString *text = found->text;
 	if (index != at->dump)
 		g_string_append_printf(text, " with --at %" G_GUINT64_FORMAT, fullest->number);
 	g_string_append_printf(text, ": its cgroup is charged %s of %s",
 			       size_words(account->current_bytes).text,
-			       size_words(account->limit_bytes).text);
+			       size_words(lowest_limit_bytes(account)).text);
 	if (!is_near(fullest->meta.rss_bytes, account))
 		g_string_append_printf(text, ", though RSS is only %s",
 				       size_words(fullest->meta.rss_bytes).text);
-	cgroup_row rows[CGROUP_ROW_COUNT];
-	cgroup_make_rows(account, rows);
-	const cgroup_row *largest = &rows[find_largest(rows, true)];
+	cgroup_row largest = find_largest(account, true, NULL);
 	g_string_append(text, ". The largest part is ");
-	append_row(text, largest);
-	finding_advise(found, "%s", largest->advice);
+	append_row(text, &largest);
+	finding_advise(found, "%s", largest.advice);
 }
 
 void detect_limit(scene *at)

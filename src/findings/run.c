@@ -21,32 +21,43 @@ static finding *add_ending(scene *at, const char *before, const process *one, co
 	return found;
 }
 
+static bool is_incomplete(const process_status *status)
+{
+	return status->lacks_last_dump || status_has_failed(status);
+}
+
+/* Returns a sentence, after a space, for an ending of which there is no evidence; or else "". */
+static const char *words_of_doubt(const process_status *status)
+{
+	if (status->ending == ENDING_UNSEEN)
+		return " A Go program leaves no record of its own exit, and no recorded parent saw its status.";
+	return status->ending == ENDING_KILLED && !status->has_wait_status && status->oom == OOM_NO
+		       ? " How it ended is unknown, because no recorded parent saw its status."
+		       : "";
+}
+
 static void detect_own_ending(scene *at)
 {
 	const process *one = at->files->choice.process;
 	const process_status *status = &one->status;
-	if (status->ending != ENDING_SIGNAL && status->ending != ENDING_KILLED &&
-	    status->ending != ENDING_STOPPED)
+	if (status->ending != ENDING_SIGNAL && !is_incomplete(status))
 		return;
 	const process_dump *last = run_dump_at(at->files, at->files->dumps->len - 1);
 	size_text age = duration_format(run_age_seconds(at->files, &last->meta));
 	GString *text = add_ending(at, "", one, "")->text;
-	if (status->ending == ENDING_SIGNAL) {
+	if (!is_incomplete(status)) {
 		g_string_append_printf(
 			text, ". Its last dump is number %" G_GUINT64_FORMAT ", from %s in.",
 			last->number, age.text);
 		return;
 	}
-	bool is_unexplained = status->ending == ENDING_KILLED && status->oom == OOM_NO;
-	if (is_unexplained)
-		g_string_append(
-			text, ", as by SIGKILL or the OOM killer, and could not take a last dump");
-	else if (status->ending == ENDING_KILLED)
+	if (status->oom != OOM_NO)
 		g_string_append_printf(text, ", at its cgroup's limit of %s",
 				       size_words(status->cgroup_limit_bytes).text);
-	g_string_append_printf(
-		text, ". Whatever it allocated after the dump at %s is missing.%s", age.text,
-		is_unexplained ? " An exit by a raw system call, as in Go, looks the same." : "");
+	else if (status->lacks_last_dump)
+		g_string_append(text, ", and took no last dump");
+	g_string_append_printf(text, ". Whatever it allocated after the dump at %s is missing.%s",
+			       age.text, words_of_doubt(status));
 }
 
 static void add_other(scene *at, const process *other)
@@ -66,6 +77,7 @@ static void add_other(scene *at, const process *other)
 	if (other->status.highest_rss_bytes)
 		g_string_append_printf(text, " Its RSS had reached %s.",
 				       size_words(other->status.highest_rss_bytes).text);
+	g_string_append(text, words_of_doubt(&other->status));
 }
 
 static int compare_highest_rss(const void *a, const void *b)
@@ -86,10 +98,9 @@ void detect_ending(scene *at)
 	unsigned count = 0;
 	for (size_t i = 0; i < sorted->len; i++) {
 		const process *other = sorted->pdata[i];
-		bool is_incomplete = other->status_damage ||
-				     other->status.ending == ENDING_KILLED ||
-				     other->status.ending == ENDING_STOPPED;
-		if (other != made->process && is_incomplete && ++count <= MOST_OF_A_TOPIC)
+		if (other != made->process &&
+		    (other->status_damage || is_incomplete(&other->status)) &&
+		    ++count <= MOST_OF_A_TOPIC)
 			add_other(at, other);
 	}
 	if (count > MOST_OF_A_TOPIC)
@@ -104,7 +115,8 @@ void detect_dead_members(scene *at)
 	const choice *made = &at->files->choice;
 	for (size_t i = 0, count = 0; made->service && i < made->processes->len; i++) {
 		const process *one = made->processes->pdata[i];
-		if (one->status.ending != ENDING_SIGNAL || ++count > MOST_OF_A_TOPIC)
+		if (one->status.ending != ENDING_SIGNAL || one->status.lacks_last_dump ||
+		    ++count > MOST_OF_A_TOPIC)
 			continue;
 		finding *found = add_ending(at, "", one, "");
 		g_string_append_printf(found->text, ". Its RSS had reached %s.",

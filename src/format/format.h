@@ -14,6 +14,9 @@
 /* Followed by a user's id, it names the subfolder for processes that became that user. */
 #define FORMAT_USER_FOLDER_PREFIX "uid-"
 
+/* The Cause in a .status file of a recording that stopped only because the user asked it to. */
+#define FORMAT_CAUSE_DETACHED "dmprof detached"
+
 /* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
 #define FORMAT_KIND_ALLOCATOR "allocator"
 

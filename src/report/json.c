@@ -63,8 +63,11 @@ json_t *json_paragraphs(GPtrArray *paragraphs)
 void json_set_ending(json_t *object, const process_status *status)
 {
 	json_object_set_new(object, "ending", json_text(ending_name(status->ending)));
-	if (status->ending == ENDING_SIGNAL)
+	if (status->ending == ENDING_SIGNAL ||
+	    (status->ending == ENDING_KILLED && status->has_wait_status))
 		set_integer(object, "signal", status->signal_number);
+	if (status->ending == ENDING_EXIT && status->has_wait_status)
+		set_integer(object, "exit_status", status->exit_status);
 	if (status->oom != OOM_NO)
 		json_object_set_new(
 			object, "oom",
@@ -98,16 +101,19 @@ static void set_kernel_details(json_t *kernel, const dump_meta *meta)
 
 static json_t *cgroup_to_json(const cgroup_account *account)
 {
-	cgroup_row rows[CGROUP_ROW_COUNT];
-	cgroup_make_rows(account, rows);
+	cgroup_row rows[CGROUP_ROW_LIMIT];
+	size_t count = cgroup_make_rows(account, rows);
 	json_t *list = json_array();
-	for (size_t i = 0; i < CGROUP_ROW_COUNT; i++)
+	for (size_t i = 0; i < count; i++)
 		json_array_append_new(list, json_pack("{ss sI}", "name", rows[i].name, "bytes",
 						      (json_int_t)rows[i].size_bytes));
-	return json_pack("{sI so sI so}", "current", (json_int_t)account->current_bytes, "limit",
-			 account->limit_bytes ? json_integer((json_int_t)account->limit_bytes)
-					      : json_null(),
-			 "working_set", (json_int_t)account->working_set_bytes, "rows", list);
+	json_t *object = json_pack(
+		"{sI so sI so}", "current", (json_int_t)account->current_bytes, "limit",
+		account->limit_bytes ? json_integer((json_int_t)account->limit_bytes) : json_null(),
+		"working_set", (json_int_t)account->working_set_bytes, "rows", list);
+	if (account->high_bytes)
+		set_integer(object, "high", account->high_bytes);
+	return object;
 }
 
 /* Other keys tell of the coverage of live memory. */
@@ -130,7 +136,7 @@ json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings)
 	json_object_set_new(head, "dump", json_text(ledger->dump->path));
 	set_integer(head, "pid", files->code.pid);
 	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
-	json_object_set_new(head, "reason", json_text(meta->reason ? meta->reason : ""));
+	json_object_set_new(head, "reason", json_text(dump_meta_caption(meta)));
 	set_integer(head, "total", ledger_amount(ledger, ledger->value, KINDS_ALL));
 	json_object_set_new(head, "value", json_string(value_name(ledger->value)));
 	/* Chromium kept no sums but its own, which it too read from the kernel. */

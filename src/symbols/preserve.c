@@ -210,8 +210,7 @@ static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *fi
 	if (!keep_perf_map(&code, map, error))
 		return false;
 	bool has_ended = found->status.ending == ENDING_EXIT ||
-			 found->status.ending == ENDING_SIGNAL ||
-			 found->status.ending == ENDING_KILLED;
+			 found->status.ending == ENDING_SIGNAL || found->status.lacks_last_dump;
 	/* Another user's run could give any pid, and that user could not delete others' maps. */
 	g_autofree char *path = perf_map_path(&code);
 	g_autoptr(GArray) users = authors_of(found->prefix);

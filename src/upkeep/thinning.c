@@ -77,8 +77,10 @@ static uint64_t remove_file(const char *path)
 static uint64_t visit_files(const process *found, uint64_t (*visit)(const char *path))
 {
 	static const char *const numbered[] = { "heap", "buckets", "names", "stacks" };
-	static const char *const others[] = { ".status",  ".maps",       ".events",     ".oom",
-					      ".symbols", ".symbols.id", THINNED_SUFFIX };
+	static const char *const others[] = {
+		".status", ".maps",    ".events",     ".oom",
+		".wait",   ".symbols", ".symbols.id", THINNED_SUFFIX
+	};
 	uint64_t size_bytes = 0;
 	for (size_t sort = 0; sort < G_N_ELEMENTS(numbered); sort++) {
 		for (size_t i = 0; i < found->side_numbers->len; i++) {
@@ -141,7 +143,7 @@ static void offer_runs(GArray *all, const GPtrArray *processes, double now_secon
 			first = found;
 		if (found->highest_footprint_bytes > highest->highest_footprint_bytes)
 			highest = found;
-		if (found->status.ending == ENDING_KILLED &&
+		if (found->status.lacks_last_dump && found->status.ending != ENDING_EXIT &&
 		    (!killed || last_time(found) > last_time(killed)))
 			killed = found;
 	}

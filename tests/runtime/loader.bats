@@ -26,7 +26,7 @@ load common
 	assert_live in_first_plugin 20 2000
 }
 
-@test "RTLD_DEEPBIND, whose calls pass us by" {
+@test "RTLD_DEEPBIND, whose calls would pass us by" {
 	assert_unharmed -- "$PROGRAMS/loader" deep-binding
 	assert_live in_second_plugin 1 2000
 	assert_live in_first_plugin 0 0

@@ -100,3 +100,16 @@ lose_tree 1512 63"
 		| map(add) | sort | .[length / 10 | floor]' growth.json)" 3998 4400
 	stop_resting
 }
+
+@test "blocks that were freed under RTLD_DEEPBIND, or through a handle of libc, are not lost" {
+	for case in deep-binding libc-by-name; do
+		record --leaks -- "$PROGRAMS/unseen_holders" $case
+		assert_equal "$(lost_rows)" "lose 100000 100"
+	done
+}
+
+@test "a child does not lose the blocks that the parent's other threads held at the fork" {
+	record --leaks -- "$PROGRAMS/unseen_holders" fork
+	assert_equal "$(lost_rows --process all run)" "lose 100000 100"
+	assert_between "$(figure virtual holder '[before-fork]' "$(grep -l '^Lost: 100000' run/*.heap)")" "$MIB" $((2 * MIB))
+}

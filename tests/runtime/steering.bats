@@ -138,6 +138,22 @@ span() {
 	assert_equal "$(dmprof json -p l0 run >/dev/null && meta Reason run/*.heap | grep -cF 'two\x0alines')" 1
 }
 
+@test "a program's label for a dump is only a label" {
+	cat >labels.c <<-'END'
+		#include <dmprof.h>
+		int main(void) { return dmprof_dump("exit") || dmprof_dump("snapshot") || dmprof_dump("time"); }
+	END
+	cc -I "$SOURCE/src/runtime" -o labels labels.c
+	record --interval 0 -- ./labels
+	assert_equal "$(dmprof summary --json --at 1 run | jq -r .reason)" exit
+	for number in 1 2; do
+		run -0 dmprof summary --at $number run
+		assert_contains "${lines[0]}" " s in "
+		assert_lacks "${lines[0]}" "at exit"
+	done
+	assert_equal "$(meta TimedDumpSeconds "$(last_dumps)" | tr -d 0)" .
+}
+
 @test "purging gives pages back under every allocator" {
 	local allocator before after
 	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so; do

@@ -56,6 +56,40 @@ bool cgroup_read_name(int proc, const char *process, cgroup_resource resource,
 	return search.is_v1;
 }
 
+bool cgroup_is_within(const char *name, const char *outer)
+{
+	size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
+	const char *rest = name + length;
+	/* A name outside the reader's cgroup namespace climbs out of its root, as in "/../other".
+	 */
+	return name[0] && strncmp(name, outer, length) == 0 && (!rest[0] || rest[0] == '/') &&
+	       strncmp(rest, "/../", strlen("/../")) != 0 && strcmp(rest, "/..") != 0;
+}
+
+/*
+ * A container that shares the host's cgroup namespace has only its own group, mounted at the root.
+ * So where a group's folder is missing, the root stands for it only if it is the reader's group.
+ */
+static bool is_in_view(int proc, cgroup_resource resource, const char *name, const char *folder)
+{
+	if (!cgroup_is_within(name, "/"))
+		return false;
+	if (SYSTEM_CALL(SYS_faccessat, AT_FDCWD, folder, F_OK) == 0)
+		return true;
+	char own_name[CGROUP_PATH_BYTES];
+	cgroup_read_name(proc, "self", resource, own_name);
+	return strcmp(name, own_name) == 0;
+}
+
+static void take_lower(const char *folder, const char *name, uint64_t *lowest, char *lowest_folder)
+{
+	uint64_t number = read_number(folder, name);
+	if (number && (!*lowest || number < *lowest)) {
+		*lowest = number;
+		memcpy(lowest_folder, folder, strlen(folder) + 1);
+	}
+}
+
 void cgroup_find(int proc, const char *process, cgroup_resource resource, cgroup *found)
 {
 	char name[CGROUP_PATH_BYTES], folder[CGROUP_PATH_BYTES];
@@ -65,20 +99,28 @@ void cgroup_find(int proc, const char *process, cgroup_resource resource, cgroup
 		      found->is_v1 ? resources[resource].controller : "");
 	size_t root_length = out.length;
 	output_format(&out, "%s", strcmp(name, "/") == 0 ? "" : name);
-	/* A container may see only the lower part of the path, mounted at the root. */
+	found->is_out_of_view = name[0] && !is_in_view(proc, resource, name, output_string(&out));
+	if (found->is_out_of_view)
+		return;
 	for (; name[0] == '/'; out.length = strrchr(folder, '/') - folder) {
 		output_string(&out);
 		if (!found->own_folder[0] &&
 		    read_number(folder, resources[resource].usage[found->is_v1]))
 			memcpy(found->own_folder, folder, out.length + 1);
-		uint64_t limit = read_number(folder, resources[resource].limit[found->is_v1]);
-		if (limit && (!found->limit || limit < found->limit)) {
-			found->limit = limit;
-			memcpy(found->limiting_folder, folder, out.length + 1);
-		}
+		take_lower(folder, resources[resource].limit[found->is_v1], &found->limit,
+			   found->limiting_folder);
+		if (resource == CGROUP_MEMORY && !found->is_v1)
+			take_lower(folder, "memory.high", &found->high, found->throttling_folder);
 		if (out.length <= root_length)
 			return;
 	}
+}
+
+const char *cgroup_tightest_folder(const cgroup *group)
+{
+	return group->high && (!group->limit || group->high < group->limit)
+		       ? group->throttling_folder
+		       : group->limiting_folder;
 }
 
 uint64_t cgroup_usage(const cgroup *group)
@@ -96,7 +138,8 @@ typedef enum {
 	STAT_INACTIVE_FILE,
 	STAT_KERNEL,
 	STAT_KERNEL_PART, /* Before Linux 5.18, v2 has only the parts. */
-	STAT_SOCKETS,
+	STAT_ZSWAP,       /* This and the next are within STAT_KERNEL. */
+	STAT_RECLAIMABLE_SLAB,
 	STAT_OOM_KILLS,
 	STAT_COUNT
 } statistic;
@@ -121,7 +164,8 @@ static void read_statistic(const char *line, size_t length, void *data)
 		{ { "pagetables " }, STAT_KERNEL_PART },
 		{ { "percpu " }, STAT_KERNEL_PART },
 		{ { "slab " }, STAT_KERNEL_PART },
-		{ { "sock " }, STAT_SOCKETS },
+		{ { "zswap " }, STAT_ZSWAP },
+		{ { "slab_reclaimable " }, STAT_RECLAIMABLE_SLAB },
 		{ { "oom_kill ", "oom_kill " }, STAT_OOM_KILLS },
 	};
 	statistics *found = data;
@@ -150,15 +194,17 @@ bool cgroup_read_account(const cgroup *group, const char *folder, cgroup_account
 	/* The kernel updates these counts in batches, and they are read at different moments. */
 	uint64_t left_bytes = read_number(folder, resources[CGROUP_MEMORY].usage[group->is_v1]);
 	*account =
-		(cgroup_account){ left_bytes, group->limit,
+		(cgroup_account){ left_bytes, group->limit, group->high,
 				  .working_set = left_bytes -
 						 smaller(left_bytes, values[STAT_INACTIVE_FILE]) };
 	account->anonymous = take(&left_bytes, values[STAT_ANONYMOUS]);
 	account->shared = take(&left_bytes, values[STAT_SHARED]);
-	account->kernel = take(
+	uint64_t kernel_bytes = take(
 		&left_bytes, group->is_v1 ? read_number(folder, "memory.kmem.usage_in_bytes")
-					  : larger(values[STAT_KERNEL], values[STAT_KERNEL_PART]) +
-						    values[STAT_SOCKETS]);
+					  : larger(values[STAT_KERNEL], values[STAT_KERNEL_PART]));
+	account->zswap = take(&kernel_bytes, values[STAT_ZSWAP]);
+	account->reclaimable_slab = take(&kernel_bytes, values[STAT_RECLAIMABLE_SLAB]);
+	account->kernel = kernel_bytes;
 	account->page_cache = take(
 		&left_bytes, values[STAT_FILE] - smaller(values[STAT_FILE], values[STAT_SHARED]));
 	return account->current;

@@ -8,8 +8,12 @@
 enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
+	FIELD_CHILDREN_FAULTS = 11,
 	FIELD_THREADS = 20,
 	FIELD_START = 22,
+	FIELD_LAST_CPU = 39,
+	FIELD_ARGUMENTS_START = 48,
+	FIELD_ARGUMENTS_END = 49,
 	FIELD_WAIT_STATUS = 52
 };
 
@@ -24,15 +28,28 @@ bool proc_stat_read(int proc, const char *process, proc_stat *found)
 {
 	char text[1024];
 	lines_read_start(proc, process, "stat", text, sizeof(text));
+	return proc_stat_parse(text, found);
+}
+
+bool proc_stat_parse(const char *text, proc_stat *found)
+{
 	/* The name, in parentheses, may hold anything. */
-	const char *state = strrchr(text, ')');
+	const char *state = text ? strrchr(text, ')') : NULL;
 	*found = (proc_stat){ 0 };
 	if (!state || !*++state)
 		return false;
 	state++;
-	*found = (proc_stat){ *state, (pid_t)read_field(state, FIELD_PARENT),
-			      read_field(state, FIELD_THREADS), read_field(state, FIELD_START),
-			      (int)read_field(state, FIELD_WAIT_STATUS) };
+	*found = (proc_stat){
+		.state = *state,
+		.parent = (pid_t)read_field(state, FIELD_PARENT),
+		.children_faults = read_field(state, FIELD_CHILDREN_FAULTS),
+		.thread_count = read_field(state, FIELD_THREADS),
+		.start_ticks = read_field(state, FIELD_START),
+		.last_cpu = read_field(state, FIELD_LAST_CPU),
+		.wait_status = (int)read_field(state, FIELD_WAIT_STATUS),
+		.arguments_start = read_field(state, FIELD_ARGUMENTS_START),
+		.arguments_end = read_field(state, FIELD_ARGUMENTS_END),
+	};
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "capture/stop/timeout.h"
 
+#include "capture/proc/proc_stat.h"
 #include "capture/sys/output.h"
 
 #include <string.h>
@@ -12,7 +13,6 @@ enum {
 	RING_HAS_ARGUMENT = 1 << 3,
 	RING_TIME_IS_ABSOLUTE = 1 << 5,
 	RING_ARGUMENT_IS_REGISTERED = 1 << 6,
-	CPU_FIELD = 39, /* Of the stat file. */
 	CPU_LIMIT = 4096,
 	/* NTP may make CLOCK_MONOTONIC slower than the scheduler's clock, by one part in so many.
 	 */
@@ -144,10 +144,8 @@ static uint64_t last_cpu(const tracee *thread)
 {
 	char text[1024];
 	tracee_read_file(thread, "stat", text, sizeof(text));
-	const char *at = strrchr(text, ')');
-	for (int field = 2; at && field < CPU_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	return at++ ? text_read_number(&at, 10) : CPU_LIMIT;
+	proc_stat stat;
+	return proc_stat_parse(text, &stat) ? stat.last_cpu : CPU_LIMIT;
 }
 
 /*

@@ -110,10 +110,14 @@ static void write_account(output *out, const cgroup_account *account)
 		      account->working_set);
 	if (account->limit)
 		output_format(out, "CgroupLimit: %lu\n", account->limit);
+	if (account->high)
+		output_format(out, "CgroupHigh: %lu\n", account->high);
 	output_format(out, "CgroupAnonymous: %lu\nCgroupPageCache: %lu\n", account->anonymous,
 		      account->page_cache);
 	output_format(out, "CgroupShared: %lu\nCgroupKernel: %lu\n", account->shared,
 		      account->kernel);
+	output_format(out, "CgroupZswap: %lu\nCgroupReclaimableSlab: %lu\n", account->zswap,
+		      account->reclaimable_slab);
 }
 
 static void write_free_memory(output *out, const free_memory *found)

@@ -1,5 +1,6 @@
 #include "control/inject/safe_point.h"
 
+#include "capture/proc/proc_stat.h"
 #include "control/inject/threads.h"
 
 #include <linux/futex.h>
@@ -40,14 +41,11 @@ bool safe_point_may_wake_others(pid_t pid, pid_t tid)
 	return children && children[0] && is_child_signal_unexpected(pid, tid);
 }
 
-/* The stat file's ninth field after the name counts the page faults of children that were reaped.
- */
 static bool has_had_children(pid_t pid, pid_t tid)
 {
 	g_autofree char *text = thread_read(pid, tid, "stat");
-	const char *name_end = text ? strrchr(text, ')') : NULL;
-	g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", 11);
-	return g_strv_length(fields) > 9 && !g_str_equal(fields[9], "0");
+	proc_stat stat;
+	return proc_stat_parse(text, &stat) && stat.children_faults;
 }
 
 static stop_cost cost_to_itself(pid_t pid, pid_t tid)

@@ -119,12 +119,18 @@ static bool add_entries(reader *state, memory_ledger *ledger, GError **error)
 	return true;
 }
 
+/* The runtime also calls a dump "peak" when a later one goes on to top it. */
+static const char *caption_of(const dump_meta *meta)
+{
+	return g_strcmp0(meta->reason, "peak") == 0 ? "high point" : dump_meta_caption(meta);
+}
+
 static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 {
 	const dump_meta *meta = &ledger->dump->meta;
 	return json_pack("{sI sf so sI sb sb so}", "number", (json_int_t)MIN(number, INT64_MAX),
 			 "seconds", run_age_seconds(profile_run(ledger->profile), meta), "reason",
-			 json_text(meta->reason ? meta->reason : ""), "swap",
+			 json_text(caption_of(meta)), "swap",
 			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
 			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
 			 "caveats",

@@ -207,7 +207,7 @@ void phases_print_json(FILE *out, const phases *found)
 		"dump", json_text(found->dump->path),
 		"pid", json_unsigned(found->run->code.pid),
 		"seconds", run_age_seconds(found->run, meta),
-		"reason", json_text(meta->reason ? meta->reason : ""),
+		"reason", json_text(dump_meta_caption(meta)),
 		"process", json_text(found->run->choice.process->label),
 		"dropped",
 			"spans", json_unsigned(found->dropped_slices),

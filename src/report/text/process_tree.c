@@ -84,7 +84,8 @@ static GArray *make_nodes(const choice *made, const timeline *line, const moment
 
 static bool has_died(const node *at)
 {
-	return at->ending == ENDING_KILLED || at->ending == ENDING_STOPPED;
+	return at->ending == ENDING_KILLED || at->ending == ENDING_UNSEEN ||
+	       at->ending == ENDING_STOPPED;
 }
 
 static int compare_weights(const void *a, const void *b)

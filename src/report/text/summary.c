@@ -194,13 +194,13 @@ static void print_cgroup(FILE *out, const cgroup_account *account)
 {
 	if (account->current_bytes == 0)
 		return;
-	cgroup_row rows[CGROUP_ROW_COUNT];
-	cgroup_make_rows(account, rows);
+	cgroup_row rows[CGROUP_ROW_LIMIT];
+	size_t count = cgroup_make_rows(account, rows);
 	g_autoptr(text_table) table = table_new("rrll");
 	table_set_width(table, 0, 10, 0);
 	table_set_width(table, 1, 6, 1);
 	table_add_several(table, "CHARGED\tSHARE\tCGROUP\t");
-	for (size_t i = 0; i < CGROUP_ROW_COUNT; i++) {
+	for (size_t i = 0; i < count; i++) {
 		table_add(table, size_format((int64_t)rows[i].size_bytes).text);
 		table_add_printf(table, "%.1f%%",
 				 100 * (double)rows[i].size_bytes / (double)account->current_bytes);
@@ -209,10 +209,18 @@ static void print_cgroup(FILE *out, const cgroup_account *account)
 	}
 	table_add(table, size_format((int64_t)account->current_bytes).text);
 	table_add_several(table, "100.0%\ttotal");
-	table_add_printf(table, "the working set is %s, and the limit %s",
-			 size_format((int64_t)account->working_set_bytes).text,
-			 account->limit_bytes ? size_format((int64_t)account->limit_bytes).text
-					      : "is not set");
+	g_autofree char *high =
+		account->high_bytes
+			? g_strconcat(", memory.high ",
+				      size_format((int64_t)account->high_bytes).text, NULL)
+			: g_strdup("");
+	g_autofree char *limit =
+		account->limit_bytes
+			? g_strconcat(", and the limit ",
+				      size_format((int64_t)account->limit_bytes).text, NULL)
+			: g_strdup(account->high_bytes ? "" : ", and the limit is not set");
+	table_add_printf(table, "the working set is %s%s%s",
+			 size_format((int64_t)account->working_set_bytes).text, high, limit);
 	fputc('\n', out);
 	table_print(out, table);
 }

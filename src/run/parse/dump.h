@@ -27,12 +27,14 @@ typedef struct {
 	uint64_t huge_bytes, lazy_free_bytes, locked_bytes;
 } page_states;
 
-/* What a memory cgroup is charged. The last four add up to at most current_bytes. */
+/* What a memory cgroup is charged. The parts add up to at most current_bytes. */
 typedef struct {
 	uint64_t current_bytes; /* 0 if there is no account. */
 	uint64_t limit_bytes;   /* 0 if there is no limit. */
+	uint64_t high_bytes;    /* Where the kernel begins to throttle it, or 0. */
 	uint64_t working_set_bytes;
 	uint64_t anonymous_bytes, page_cache_bytes, shared_bytes, kernel_bytes;
+	uint64_t zswap_bytes, reclaimable_slab_bytes; /* kernel_bytes leaves these out. */
 } cgroup_account;
 
 /* Which of the program's allocations were recorded. */
@@ -56,7 +58,9 @@ typedef struct {
 	double age_seconds;
 	double unrecorded_seconds; /* The part of that time for which recording was off. */
 	double dump_seconds, timed_dump_seconds;
-	char *reason, *command_line, *run_id, *allocator, *trouble;
+	char *reason; /* Always one of the profiler's own words. */
+	char *label;  /* What the program passed to dmprof_dump(). The reason is then "request". */
+	char *command_line, *run_id, *allocator, *trouble;
 	uint64_t pid, parent_pid, page_size_bytes;
 	/* For Chromium's dumps, total and heap are from GLOBAL_STATS. */
 	uint64_t total_bytes, profiler_bytes, heap_bytes;
@@ -91,6 +95,12 @@ typedef struct {
 	uint64_t lost_bytes;
 	char *scan_refusal; /* Why a scan that was asked for was not made. */
 } dump_meta;
+
+/* Returns what to show as the reason for a dump, which is the program's label if it has one. */
+static inline const char *dump_meta_caption(const dump_meta *meta)
+{
+	return meta->label ?: meta->reason ?: "";
+}
 
 /* Frees the strings of meta, and sets all of it to zero. */
 void dump_meta_clear(dump_meta *meta);

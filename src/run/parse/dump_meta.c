@@ -44,11 +44,15 @@ static const field_layout meta_fields[] = {
 	{ "UnmappedShared:", FIELD_SIZE, offsetof(dump_meta, unmapped_shared_bytes) },
 	{ "CgroupCurrent:", FIELD_SIZE, offsetof(dump_meta, cgroup.current_bytes) },
 	{ "CgroupLimit:", FIELD_SIZE, offsetof(dump_meta, cgroup.limit_bytes) },
+	{ "CgroupHigh:", FIELD_SIZE, offsetof(dump_meta, cgroup.high_bytes) },
 	{ "CgroupWorkingSet:", FIELD_SIZE, offsetof(dump_meta, cgroup.working_set_bytes) },
 	{ "CgroupAnonymous:", FIELD_SIZE, offsetof(dump_meta, cgroup.anonymous_bytes) },
 	{ "CgroupPageCache:", FIELD_SIZE, offsetof(dump_meta, cgroup.page_cache_bytes) },
 	{ "CgroupShared:", FIELD_SIZE, offsetof(dump_meta, cgroup.shared_bytes) },
 	{ "CgroupKernel:", FIELD_SIZE, offsetof(dump_meta, cgroup.kernel_bytes) },
+	{ "CgroupZswap:", FIELD_SIZE, offsetof(dump_meta, cgroup.zswap_bytes) },
+	{ "CgroupReclaimableSlab:", FIELD_SIZE,
+	  offsetof(dump_meta, cgroup.reclaimable_slab_bytes) },
 	{ "Free:", FIELD_SIZE, offsetof(dump_meta, heap_free.pages.resident_bytes) },
 	{ "FreeVirtual:", FIELD_SIZE, offsetof(dump_meta, heap_free.pages.virtual_bytes) },
 	{ "FreePrivate:", FIELD_SIZE, offsetof(dump_meta, heap_free.private_bytes) },
@@ -68,6 +72,7 @@ const char *dump_coverage_name(dump_coverage coverage)
 void dump_meta_clear(dump_meta *meta)
 {
 	g_free(meta->reason);
+	g_free(meta->label);
 	g_free(meta->command_line);
 	g_free(meta->run_id);
 	g_free(meta->allocator);
@@ -155,6 +160,10 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		return read_coverage(at, meta, error);
 	if (slice_is(key, "FreeSearch:"))
 		return read_free_search(at, meta, error);
+	if (slice_is(key, "Requested:") && !meta->label) {
+		meta->label = meta->reason;
+		meta->reason = g_strdup("request");
+	}
 	meta->has_sharing |= slice_is(key, "Proportional:");
 	meta->is_scanned |= slice_is(key, "Lost:");
 	const field_layout *field = field_find(meta_fields, key);

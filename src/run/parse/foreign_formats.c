@@ -20,6 +20,8 @@ static const struct {
 	{ "\\s*= Start\\s", "an mtrace log" },
 	{ "\\s*(goroutine|threadcreate) profile:", "a Go profile of goroutines or threads" },
 	{ "\\s*--- (contention|mutex)", "a profile of lock contention" },
+	{ "\\s*--- heapz \\d", "a Java heap profile in pprof's old text form" },
+	{ "\\s*--- threadz \\d", "a profile of threads" },
 	{ "\\x00{8}\\x03\\x00{15}", "a gperftools CPU profile" },
 	{ "go1\\.\\d+ heap dump", "a Go heap dump" },
 	{ "JAVA PROFILE ", "a Java heap dump (HPROF)" },

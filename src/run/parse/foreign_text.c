@@ -2,14 +2,15 @@
 
 #include "base/error.h"
 #include "run/parse/buckets.h"
+#include "run/parse/foreign_text_maps.h"
 #include "run/parse/foreign_text_names.h"
-#include "run/parse/maps.h"
 
 #include <math.h>
 
 #define JEMALLOC_PREFIX "heap_v2/"
 #define SYMBOLS_HEADING "--- symbol"
 #define MAPS_HEADING "MAPPED_LIBRARIES:"
+#define PPROF_MAPS_HEADING "--- Memory map: ---"
 
 static bool next_starts_with(const cursor *at, const char *prefix)
 {
@@ -142,7 +143,7 @@ static bool next_stack_line(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
 	if (cursor_next_line(at))
-		return !cursor_accept(at, MAPS_HEADING);
+		return !cursor_accept(at, MAPS_HEADING) && !cursor_accept(at, PPROF_MAPS_HEADING);
 	/* Go writes no mappings. */
 	if (cursor_finish(at, error) && !is_go(parser->loaded))
 		g_set_error(error, DMPROF_ERROR, ERROR_CUT,
@@ -303,8 +304,7 @@ bool text_profile_read(dump_parser *parser, GError **error)
 	if (cursor_accept(at, SYMBOLS_HEADING) && !text_names_read_symbols(at, symbols, error))
 		return false;
 	skip_warnings(at, warning);
-	if (!read_stacks(parser, error) ||
-	    !maps_read_lines(at, loaded->foreign->maps_text, loaded->foreign->modules, error))
+	if (!read_stacks(parser, error) || !text_maps_read(at, loaded->foreign, error))
 		return false;
 
 	if (loaded->meta.sample_bytes > 1)

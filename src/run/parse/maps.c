@@ -59,33 +59,34 @@ GArray *maps_new_modules(void)
 	return modules;
 }
 
-bool maps_read_lines(cursor *at, GString *text, GArray *modules, GError **error)
+bool maps_read_line(cursor *at, GString *text, GArray *modules, GError **error)
 {
-	while (cursor_next_line(at)) {
-		const char *start = at->at;
-		maps_line line;
-		if (!maps_read_range(at, &line, error) || !maps_read_details(at, &line, error))
-			return false;
+	const char *start = at->at;
+	maps_line line;
+	if (!maps_read_range(at, &line, error) || !maps_read_details(at, &line, error))
+		return false;
 
-		for (const char *next = start; next < at->line_end; next++)
-			g_string_append_c(text, *next == '\t' ? ' ' : *next);
-		if (line.path.length == 0 && at->line_end < at->end && *at->line_end == ' ')
-			g_string_append_c(text, ' ');
-		g_string_append_c(text, '\n');
+	for (const char *next = start; next < at->line_end; next++)
+		g_string_append_c(text, *next == '\t' ? ' ' : *next);
+	if (line.path.length == 0 && at->line_end < at->end && *at->line_end == ' ')
+		g_string_append_c(text, ' ');
+	g_string_append_c(text, '\n');
 
-		if (modules && line.permissions.start[2] == 'x' && line.path.length > 0 &&
-		    line.path.start[0] == '/') {
-			code_module module = { .start = line.start,
-					       .end = line.end,
-					       .file_offset = line.file_offset,
-					       .path = slice_copy(line.path) };
-			g_array_append_val(modules, module);
-		}
+	if (modules && line.permissions.start[2] == 'x' && line.path.length > 0 &&
+	    line.path.start[0] == '/') {
+		code_module module = { .start = line.start,
+				       .end = line.end,
+				       .file_offset = line.file_offset,
+				       .path = slice_copy(line.path) };
+		g_array_append_val(modules, module);
 	}
-	return cursor_finish(at, error);
+	return true;
 }
 
 bool maps_parse(cursor at, GString *text, GArray *modules, GError **error)
 {
-	return maps_read_lines(&at, text, modules, error);
+	while (cursor_next_line(&at))
+		if (!maps_read_line(&at, text, modules, error))
+			return false;
+	return cursor_finish(&at, error);
 }

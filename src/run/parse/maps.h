@@ -24,8 +24,8 @@ bool maps_read_permissions(cursor *at, slice *permissions, GError **error);
  */
 bool maps_parse(cursor at, GString *text, GArray *modules, GError **error);
 
-/* Like maps_parse, for the lines after the cursor's. On failure, the cursor is at the bad line. */
-bool maps_read_lines(cursor *at, GString *text, GArray *modules, GError **error);
+/* Like maps_parse, for the one line that the cursor is at. */
+bool maps_read_line(cursor *at, GString *text, GArray *modules, GError **error);
 
 /* Returns an empty array of code_module, which will free the strings of its modules. */
 GArray *maps_new_modules(void);

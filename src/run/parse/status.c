@@ -2,21 +2,20 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "capture/proc/proc_stat.h"
 #include "format/signal_name.h"
 #include "run/parse/field.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
 	STATUS_VERSION = 1,
 	STATUS_LIMIT_BYTES = 4 << 20,
 	READ_ATTEMPTS = 8,
-	/* Fields of /proc/PID/stat, counted from 1. The first two end with a parenthesis. */
-	STAT_FIELD_STATE = 3,
-	STAT_FIELD_START_TICKS = 22,
 };
 
 static const field_layout fields[] = {
@@ -33,6 +32,7 @@ static const field_layout fields[] = {
 	{ "StartTicks:", FIELD_NUMBER, offsetof(process_status, start_ticks) },
 	{ "CommandLine:", FIELD_TEXT, offsetof(process_status, command_line) },
 	{ "Forked:", FIELD_NUMBER, offsetof(process_status, is_forked) },
+	{ "ExitsUnseen:", FIELD_NUMBER, offsetof(process_status, exits_unseen) },
 	{ "StartClock:", FIELD_SECONDS, offsetof(process_status, start_clock_seconds) },
 	{ "CgroupCurrent:", FIELD_SIZE, offsetof(process_status, cgroup_current_bytes) },
 	{ "CgroupLimit:", FIELD_SIZE, offsetof(process_status, cgroup_limit_bytes) },
@@ -43,8 +43,8 @@ static const field_layout fields[] = {
 
 const char *ending_name(process_ending ending)
 {
-	static const char *const names[] = { NULL,     "running", "exit",   "exec",
-					     "signal", "killed",  "stopped" };
+	static const char *const names[] = { NULL,     "running", "exit",    "exec",
+					     "signal", "killed",  "stopped", "unknown" };
 	return names[ending];
 }
 
@@ -56,6 +56,7 @@ void status_clear(process_status *status)
 	g_free(status->recording);
 	g_free(status->boot_id);
 	g_free(status->oom_events);
+	g_clear_pointer(&status->reaped, g_array_unref);
 	*status = (process_status){ 0 };
 }
 
@@ -92,6 +93,19 @@ static bool read_ending(cursor *at, process_ending *ending, GError **error)
 				    error);
 }
 
+static bool read_reaped(cursor *at, process_status *status, GError **error)
+{
+	reaped_child child;
+	if (!cursor_read_decimal(at, "a pid", &child.pid, error) ||
+	    !cursor_read_decimal(at, "a wait status", &child.wait_status, error) ||
+	    !cursor_read_decimal(at, "seconds", &child.age_seconds, error))
+		return false;
+	if (!status->reaped)
+		status->reaped = g_array_new(FALSE, FALSE, sizeof(reaped_child));
+	g_array_append_val(status->reaped, child);
+	return true;
+}
+
 static bool read_fields(cursor *at, process_status *status, GError **error)
 {
 	while (cursor_next_line(at) && !is_end_line(*at)) {
@@ -100,6 +114,8 @@ static bool read_fields(cursor *at, process_status *status, GError **error)
 		if (field && !field_read(at, field, status, error))
 			return false;
 		if (slice_is(key, "Ending:") && !read_ending(at, &status->ending, error))
+			return false;
+		if (slice_is(key, "Reaped:") && !read_reaped(at, status, error))
 			return false;
 		if (status->highest_rss_bytes >= DUMP_SUM_LIMIT)
 			return cursor_fail(at, error, "the size is over the limit of 1 EiB");
@@ -190,15 +206,11 @@ static char *read_proc_file(const process_status *status, const char *name)
 static char state_of(const process_status *status)
 {
 	g_autofree char *text = read_proc_file(status, "stat");
-	const char *name_end = text ? strrchr(text, ')') : NULL;
-	if (!name_end || name_end[1] != ' ' || !status_is_of_this_boot(status))
+	proc_stat now;
+	if (!proc_stat_parse(text, &now) || !status_is_of_this_boot(status) ||
+	    now.start_ticks != status->start_ticks)
 		return 0;
-	g_auto(GStrv) words = g_strsplit(name_end + 2, " ", -1);
-	size_t ticks_index = STAT_FIELD_START_TICKS - STAT_FIELD_STATE;
-	if (g_strv_length(words) <= ticks_index ||
-	    g_ascii_strtoull(words[ticks_index], NULL, 10) != status->start_ticks)
-		return 0;
-	return words[0][0];
+	return now.state;
 }
 
 bool status_is_in_process_table(const process_status *status)
@@ -235,8 +247,9 @@ static bool load_from(int descriptor, const char *path, process_status *status, 
 	status_clear(status);
 	if (!read_status(descriptor, path, status, error))
 		return false;
-	if (status->ending == ENDING_RUNNING)
-		status->ending = ENDING_KILLED;
+	status->lacks_last_dump = status->ending == ENDING_RUNNING;
+	if (status->lacks_last_dump)
+		status->ending = status->exits_unseen ? ENDING_UNSEEN : ENDING_KILLED;
 	return true;
 }
 
@@ -248,6 +261,23 @@ bool status_load(const char *path, process_status *status, GError **error)
 	bool is_loaded = load_from(descriptor, path, status, error);
 	close(descriptor);
 	return is_loaded;
+}
+
+void status_take_wait_status(process_status *status, uint64_t wait_status)
+{
+	int bits = (uint16_t)wait_status;
+	status->has_wait_status = true;
+	status->exit_status = WIFEXITED(bits) ? WEXITSTATUS(bits) : 0;
+	status->signal_number = WIFEXITED(bits) ? 0 : WTERMSIG(bits);
+	status->ending = WIFEXITED(bits)             ? ENDING_EXIT
+			 : WTERMSIG(bits) == SIGKILL ? ENDING_KILLED
+						     : ENDING_SIGNAL;
+}
+
+bool status_has_failed(const process_status *status)
+{
+	return status->ending == ENDING_STOPPED &&
+	       g_strcmp0(status->cause, FORMAT_CAUSE_DETACHED) != 0;
 }
 
 void status_infer(process_status *status, const dump_meta *last)
@@ -280,7 +310,10 @@ char *status_describe(const process_status *status)
 	case ENDING_RUNNING:
 		return g_strdup("is still running");
 	case ENDING_EXIT:
-		return g_strdup("exited");
+		return status->has_wait_status
+			       ? g_strdup_printf("exited with status %" G_GUINT64_FORMAT,
+						 status->exit_status)
+			       : g_strdup("exited");
 	case ENDING_EXEC:
 		return g_strdup("called exec");
 	case ENDING_SIGNAL:
@@ -290,8 +323,11 @@ char *status_describe(const process_status *status)
 			return g_strdup(status->oom == OOM_CERTAIN
 						? "was killed by the OOM killer"
 						: "was probably killed by the OOM killer");
-		return g_strdup("was killed");
+		return g_strdup(status->has_wait_status ? "was killed by SIGKILL"
+							: "was killed or crashed");
 	case ENDING_STOPPED:
+		if (!status_has_failed(status))
+			return g_strdup("ran on after dmprof detached");
 		return g_strdup_printf("ran on after its recording stopped (%s)",
 				       status->cause && *status->cause
 					       ? status->cause

@@ -11,9 +11,11 @@ typedef enum {
 	ENDING_RUNNING,
 	ENDING_EXIT,
 	ENDING_EXEC,
-	ENDING_SIGNAL,  /* It died of a signal, after a last dump. */
-	ENDING_KILLED,  /* It is gone, and had no chance to take a last dump. */
+	ENDING_SIGNAL,  /* It died of a signal other than SIGKILL. */
+	ENDING_KILLED,  /* It died of SIGKILL; or is gone, though an exit would have been recorded.
+			 */
 	ENDING_STOPPED, /* Recording ended while the program ran on. */
+	ENDING_UNSEEN,  /* It is gone, and is a program whose exit is not recorded either. */
 } process_ending;
 
 /* Returns the word that JSON and tables use for an ending, or NULL for ENDING_UNKNOWN. */
@@ -26,12 +28,23 @@ typedef enum {
 	OOM_CERTAIN,
 } oom_verdict;
 
+/* A child that a process has waited for. */
+typedef struct {
+	uint64_t pid, wait_status;
+	uint64_t age_seconds; /* The parent's age at that time, rounded up. */
+} reaped_child;
+
 /* A number that is not known is 0, and a string is NULL. */
 typedef struct {
 	bool has_file; /* If not, the most that is known is what the last dump implies. */
 	process_ending ending;
-	uint64_t signal_number;     /* With ENDING_SIGNAL. */
-	char *cause;                /* With ENDING_STOPPED. */
+	uint64_t signal_number; /* With ENDING_SIGNAL, and with ENDING_KILLED if a parent saw it. */
+	bool lacks_last_dump;   /* It is gone, and could not note its own ending. */
+	bool has_wait_status;   /* Then its parent's wait(2) has told the ending. */
+	uint64_t exit_status;   /* With that and ENDING_EXIT. */
+	uint64_t exits_unseen;  /* 1 for a program that ends by its own system calls, as Go's do. */
+	GArray *reaped;         /* Of reaped_child, or NULL. */
+	char *cause;            /* With ENDING_STOPPED. */
 	uint64_t highest_rss_bytes; /* Without the profiler's memory. */
 	double age_seconds;         /* The process's age when it last updated the file. */
 	double started_seconds;     /* Unix time. */
@@ -60,10 +73,16 @@ void status_clear(process_status *status);
 bool status_parse(cursor at, process_status *status, GError **error);
 
 /*
- * Like status_parse for the file at path, but gives ENDING_KILLED if the file says "running" and
+ * Like status_parse for the file at path, but sets lacks_last_dump if the file says "running" and
  * its process is gone or has been sent SIGKILL. It is not an error if there is no such file.
  */
 bool status_load(const char *path, process_status *status, GError **error);
+
+/* Sets the ending of a process that lacks a last dump, from the status that wait(2) gave. */
+void status_take_wait_status(process_status *status, uint64_t wait_status);
+
+/* Whether recording stopped for a cause other than that the user detached. */
+bool status_has_failed(const process_status *status);
 
 /* Tells whether the process ran on this machine since it last booted. */
 bool status_is_of_this_boot(const process_status *status);

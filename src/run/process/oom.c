@@ -44,9 +44,14 @@ static char *saved_path(const process *found)
 	return g_strconcat(found->prefix, ".oom", NULL);
 }
 
+static bool may_be_killed(const process_status *status)
+{
+	return status->ending == ENDING_KILLED || status->ending == ENDING_UNSEEN;
+}
+
 static bool was_killed_near_limit(const process_status *status)
 {
-	return status->ending == ENDING_KILLED && status->cgroup_limit_bytes > 0 &&
+	return may_be_killed(status) && status->cgroup_limit_bytes > 0 &&
 	       MAX(status->cgroup_current_bytes, status->highest_rss_bytes) >=
 		       status->cgroup_limit_bytes / 100 * NEAR_LIMIT_PERCENT;
 }
@@ -84,6 +89,8 @@ void oom_judge(const GPtrArray *processes)
 	for (size_t i = 0; i < processes->len; i++) {
 		process *found = processes->pdata[i];
 		found->status.oom = judge(processes, found);
+		if (found->status.oom != OOM_NO)
+			found->status.ending = ENDING_KILLED;
 	}
 }
 
@@ -93,7 +100,7 @@ void oom_save_counts(const GPtrArray *processes)
 		const process *found = processes->pdata[i];
 		g_autofree char *path = saved_path(found);
 		uint64_t count;
-		if (found->status.ending != ENDING_KILLED || read_count(NULL, path, &count) ||
+		if (!may_be_killed(&found->status) || read_count(NULL, path, &count) ||
 		    !read_live_count(found, &count))
 			continue;
 		g_autofree char *text =

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "run/process/oom.h"
 #include "run/process/peak.h"
+#include "run/process/waited.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -222,8 +223,11 @@ static bool list_processes(GPtrArray *all, const char *folder_part, const char *
 	return true;
 }
 
-/* Sorts the processes and their files, and drops those that have only side files so far. */
-static void finish_list(GPtrArray *all)
+/*
+ * Sorts the processes and their files, drops those that have only side files so far, and settles
+ * their endings. parents are the processes that may have waited for them.
+ */
+static void finish_list(GPtrArray *all, const GPtrArray *parents)
 {
 	for (unsigned i = all->len; i-- > 0;) {
 		process *found = all->pdata[i];
@@ -232,6 +236,7 @@ static void finish_list(GPtrArray *all)
 			g_ptr_array_remove_index_fast(all, i);
 	}
 	g_ptr_array_sort(all, compare_processes);
+	waited_resolve(all, parents);
 	oom_judge(all);
 }
 
@@ -267,7 +272,7 @@ bool process_list_folder(process_list *list, const char *folder, GError **error)
 		return false;
 	for (size_t i = 0; i < user_folders->len; i++)
 		list_user_folder(list, user_folders->pdata[i]);
-	finish_list(list->processes);
+	finish_list(list->processes, list->processes);
 	qualify_labels(list->processes, strlen(folder_part));
 	if (list->processes->len > 0)
 		return true;
@@ -310,7 +315,10 @@ bool process_list_for_dump(process_list *list, const char *path, size_t *index, 
 		g_autofree char *label = slice_copy(name.label);
 		if (!list_processes(all, folder_part, label, NULL, error))
 			return false;
-		finish_list(all);
+		g_autoptr(GPtrArray) parents = g_ptr_array_new_with_free_func(process_free);
+		if (all->len > 0 && ((const process *)all->pdata[0])->status.lacks_last_dump)
+			list_processes(parents, folder_part, NULL, NULL, NULL);
+		finish_list(all, parents);
 		const process *found = all->len ? all->pdata[0] : NULL;
 		for (*index = 0; found && *index < found->dumps->len; ++*index)
 			if (g_str_has_prefix(path, process_dump_at(found, *index)->path))

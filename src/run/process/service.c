@@ -112,6 +112,9 @@ static void set_ending(process_status *status, const timeline *line, const proce
 	}
 	*status = (process_status){ .ending = last->ending,
 				    .signal_number = last->signal_number,
+				    .lacks_last_dump = last->lacks_last_dump,
+				    .has_wait_status = last->has_wait_status,
+				    .exit_status = last->exit_status,
 				    .cause = g_strdup(last->cause),
 				    .oom = last->oom };
 }

@@ -100,7 +100,7 @@ static lifespan measure_life(const timeline *line, uint32_t member)
 		life.start_seconds = -INFINITY;
 	if (life.is_snapshot || status->ending == ENDING_RUNNING)
 		life.gone_seconds = life.end_seconds = INFINITY;
-	else if (status->ending == ENDING_KILLED)
+	else if (status->lacks_last_dump)
 		life.gone_seconds += STATUS_LAG_SECONDS;
 	else if (status->ending == ENDING_STOPPED || status->ending == ENDING_UNKNOWN)
 		life.gone_seconds = INFINITY;

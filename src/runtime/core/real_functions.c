@@ -12,6 +12,8 @@
 #include <string.h>
 #include <unwind.h>
 
+REAL_DECLARE(dlopen);
+
 enum {
 	EARLY_HEADER_BYTES = 16
 };
@@ -175,7 +177,7 @@ void *real_function_find(const char *name)
 
 void *real_function_find_in(const char *path, const char *name)
 {
-	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+	void *library = REAL(dlopen)(path, RTLD_LAZY | RTLD_NOLOAD);
 	void *found = library ? dlsym(library, name) : NULL;
 	if (library)
 		dlclose(library);
@@ -193,5 +195,6 @@ void real_functions_fill_all(void)
 {
 	extern INTERNAL real_function_slot __start_dmprof_real[], __stop_dmprof_real[];
 	for (real_function_slot *slot = __start_dmprof_real; slot < __stop_dmprof_real; slot++)
-		real_function_fill(slot);
+		if (!LOAD(slot->address))
+			real_function_fill(slot);
 }

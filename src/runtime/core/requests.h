@@ -8,7 +8,7 @@
 
 typedef enum {
 	REQUEST_BEGIN,  /* Write the .status file; or, after REQUEST_LAST, take that back. */
-	REQUEST_DUMP,   /* Take a dump. */
+	REQUEST_DUMP,   /* Take a dump for the program, whose label is the reason. */
 	REQUEST_PEAK,   /* Take a dump if memory is at a new high. */
 	REQUEST_GROWTH, /* Take a dump if memory has grown enough since the last. */
 	REQUEST_LAST,   /* Take a dump if a reason is given, note the ending, and take no more. */

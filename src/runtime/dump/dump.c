@@ -47,6 +47,7 @@ typedef struct {
 	uint64_t next_try; /* After a dump was left out, the age before which none comes unasked. */
 	bool has_events_file;
 	uint32_t fatal_signal;
+	const char *label; /* The program's own text, during a dump that it asked for. */
 	bool wants_scan;
 	const thread_registers *scan_sender;
 	const char *scan_refusal;
@@ -235,6 +236,8 @@ static void write_heap(output *out, const void *facts)
 	if (settings.checks_stacks)
 		output_format(out, "CheckedStacks: %lu\nDifferingStacks: %lu\n",
 			      LOAD(unwinding.stacks_checked), LOAD(unwinding.stacks_differing));
+	if (run->label)
+		output_format(out, "Requested: 1\n");
 	if (process.is_attached)
 		output_format(out, "Attached: 1\n");
 	if (run->fatal_signal)
@@ -443,7 +446,8 @@ int dump_take(const char *reason)
 
 	static char kept_reason[LABEL_BYTES_LIMIT + 1];
 	output reason_copy = OUTPUT_OVER(kept_reason);
-	output_bytes(&reason_copy, reason, label_kept_bytes(reason));
+	const char *caption = run->label ?: reason;
+	output_bytes(&reason_copy, caption, label_kept_bytes(caption));
 	dump_facts facts = {
 		.unix_milliseconds = dump_unix_milliseconds(),
 		.age_nanoseconds = start,
@@ -463,7 +467,7 @@ int dump_take(const char *reason)
 	status_note_rss(program_resident_bytes_dumped());
 	uint64_t mark_bytes = high_water_mark_read();
 	arena_allow_reserve(true);
-	error = capture(facts.reason);
+	error = capture(reason);
 	facts.coverage = recorder_coverage();
 	capture_quality quality = peak_dump_captured(captured_own_bytes());
 	if (quality != CAPTURE_WHOLE && !run->space.warning)
@@ -472,10 +476,10 @@ int dump_take(const char *reason)
 
 	if (error) {
 		handle_error("cannot take a dump", NULL, error);
-	} else if (quality != CAPTURE_NEEDLESS || !is_unasked(facts.reason)) {
+	} else if (quality != CAPTURE_NEEDLESS || !is_unasked(reason)) {
 		kernel_facts_read(&run->kernel, &run->space);
 		cgroup_account account;
-		if (cgroup_read_account(status_cgroup(), status_cgroup()->limiting_folder,
+		if (cgroup_read_account(status_cgroup(), cgroup_tightest_folder(status_cgroup()),
 					&account))
 			facts.account = &account;
 		if (run->wants_scan)
@@ -490,7 +494,15 @@ int dump_take(const char *reason)
 	run->times.last_processor_time = thread_processor_time() - processor_start;
 	uint64_t cost = process_age() - start;
 	run->times.all_cost += cost;
-	run->times.timed_cost += strcmp(facts.reason, "time") == 0 ? cost : 0;
+	run->times.timed_cost += strcmp(reason, "time") == 0 ? cost : 0;
+	return error;
+}
+
+int dump_take_requested(const char *label)
+{
+	run->label = label;
+	int error = dump_take("request");
+	run->label = NULL;
 	return error;
 }
 

@@ -14,6 +14,9 @@
  */
 int dump_take(const char *reason);
 
+/* Takes a dump for dmprof_dump(). The label is written as its Reason, and has no other effect. */
+int dump_take_requested(const char *label);
+
 /* Takes a timed dump. round is the clock's reading at which the whole tree is due to dump, or 0. */
 int dump_take_timed(uint64_t round);
 

@@ -4,8 +4,10 @@
 #include "capture/write/dump_text.h"
 #include "format/format.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/footprint.h"
 #include "runtime/core/process.h"
+#include "runtime/dump/reaped.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -14,7 +16,7 @@
 
 /* An escape makes one byte four, so the texts are cut to fit the file whatever they hold. */
 enum {
-	FILE_BYTES = 2048,
+	FILE_BYTES = 2048 + REAPED_TEXT_BYTES,
 	TEXT_BYTES = 480
 };
 
@@ -29,6 +31,7 @@ typedef struct {
 static struct {
 	char boot_id[48], text[FILE_BYTES];
 	cgroup group;
+	bool exits_unseen;
 	struct {
 		status_fields fields;
 		uint64_t oom_kills, last_tick;
@@ -79,6 +82,9 @@ static void format_fields(const status_fields *fields)
 		dump_write_seconds(&out, "StartClock", process.per_process.birth);
 		if (process.is_forked)
 			output_format(&out, "Forked: 1\n");
+		if (status.exits_unseen)
+			output_format(&out, "ExitsUnseen: 1\n");
+		reaped_write(&out);
 		if (status.group.limit)
 			write_cgroup(&out);
 		output_format(&out, "BootID: %s\nStartTicks: %lu\n", status.boot_id,
@@ -127,6 +133,8 @@ static int lock_and_map(int fd)
 void status_start(void)
 {
 	cgroup_find(descriptor_get(DESCRIPTOR_PROC), "self", CGROUP_MEMORY, &status.group);
+	/* Go exits, and dies of signals, by system calls of its own. cgo exports this function. */
+	status.exits_unseen = dynamic_is_defined_elsewhere("crosscall2");
 }
 
 const cgroup *status_cgroup(void)
@@ -147,8 +155,11 @@ static void find_cgroup_again(void)
 
 void status_tick(void)
 {
-	if (process_age() - status.per_process.last_tick < SECOND)
+	if (process_age() - status.per_process.last_tick < SECOND) {
+		if (reaped_has_news())
+			update();
 		return;
+	}
 	status.per_process.last_tick = process_age();
 	find_cgroup_again();
 	update();
@@ -198,6 +209,7 @@ void status_close(void)
 	if (page)
 		SYSTEM_CALL(SYS_munmap, page, page_size());
 	RESET(status.per_process);
+	reaped_forget();
 }
 
 void status_remove(run_files *files)
@@ -239,5 +251,6 @@ void status_create_stopped(int folder, const char *program, pid_t pid, pid_t par
 void status_after_fork(void)
 {
 	RESET(status.per_process);
+	reaped_forget();
 	own_pages[OWN_PAGE_STATUS] = NULL;
 }

@@ -4,9 +4,8 @@
  */
 #pragma once
 
+#include "format/format.h"
 #include "runtime/core/runtime.h"
-
-#define DETACH_CAUSE "dmprof detached"
 
 /* Waits for a detach that is under way. Returns false if the process stays recorded. */
 bool attachment_await_vacancy(void);

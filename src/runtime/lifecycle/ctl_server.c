@@ -37,7 +37,7 @@ static int act(control_action action, int sample_bytes, const char **cause)
 	case CONTROL_SCAN:
 		return scan(cause);
 	case CONTROL_DETACH:
-		detach_begin(DETACH_CAUSE);
+		detach_begin(FORMAT_CAUSE_DETACHED);
 		return 0;
 	case CONTROL_STATE:
 		return process_writes_dumps() ? 0 : EIO;

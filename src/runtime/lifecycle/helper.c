@@ -65,7 +65,7 @@ static int perform(const request *asked)
 	case REQUEST_BEGIN:
 		return dump_begin_run();
 	case REQUEST_DUMP:
-		return dump_take(asked->reason);
+		return dump_take_requested(asked->reason);
 	case REQUEST_PEAK:
 		return peak_is_due() ? dump_take(asked->reason) : 0;
 	case REQUEST_GROWTH:
@@ -120,7 +120,7 @@ static void greet_client(void)
 static bool look_around(void)
 {
 	if (detach_is_due()) {
-		detach_begin(DETACH_CAUSE);
+		detach_begin(FORMAT_CAUSE_DETACHED);
 		return false;
 	}
 	fatal_signals_watch();

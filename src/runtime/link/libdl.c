@@ -5,7 +5,7 @@
  * glibc then refuses the library. A name that is defined here gets no version, so the loader takes
  * it from wherever the running glibc has it. Until 2.34 that was libdl for most of these.
  */
-char dladdr, dlclose, dlerror, dlopen, dlsym;
+char dladdr, dlclose, dlerror, dlsym;
 
 /* Since 2.35. The library's reference is weak. */
 char _dl_find_object;

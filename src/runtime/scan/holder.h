@@ -12,7 +12,8 @@ typedef enum {
 	HOLDER_ANONYMOUS,  /* A mapping that passed no hook. */
 	HOLDER_UNRECORDED, /* A heap block that was not recorded. */
 	HOLDER_EPOLL,
-	HOLDER_ALLOCATOR, /* The allocator made the block for itself. */
+	HOLDER_ALLOCATOR,   /* The allocator made the block for itself. */
+	HOLDER_BEFORE_FORK, /* It may have been held by a thread that a fork left behind. */
 	HOLDER_TYPE_COUNT,
 } holder_type;
 

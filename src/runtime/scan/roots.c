@@ -260,14 +260,18 @@ static bool is_allocators_own(uint32_t bucket)
 	return false;
 }
 
-/* Its variables are no roots, since they keep stale pointers to blocks that it has handed out. */
-static void mark_allocators_blocks(root_search *search)
+static bool is_from_before_fork(uint32_t bucket)
+{
+	return bucket <= bucket_last_inherited;
+}
+
+/* Gives a holder to the blocks of some buckets that no root has reached, and to what they hold. */
+static void mark_remaining(root_search *search, holder_type type, bool (*is_held)(uint32_t bucket))
 {
 	const block_index *index = &search->found->marks.index;
-	search->holder = (block_holder){ .type = HOLDER_ALLOCATOR };
+	search->holder = (block_holder){ .type = type };
 	for (uint32_t number = 1; number <= index->count; number++)
-		if (!index->blocks[number].mark &&
-		    is_allocators_own(indexed_bucket(&index->blocks[number])))
+		if (!index->blocks[number].mark && is_held(indexed_bucket(&index->blocks[number])))
 			mark_words(search, &(uintptr_t){ index->blocks[number].address }, 1);
 	mark_spread(&search->found->marks);
 }
@@ -315,7 +319,11 @@ bool roots_mark(reachability *found, const address_space *space, const pause_sta
 		mark_range(&search, (block_holder){ .type = HOLDER_UNRECORDED }, block.start,
 			   block.end);
 	mark_spread(&found->marks);
+	/* Its variables are no roots, since they keep stale pointers to blocks that it gave out. */
 	if (!allocator_is_glibc())
-		mark_allocators_blocks(&search);
+		mark_remaining(&search, HOLDER_ALLOCATOR, is_allocators_own);
+	/* The registers of the parent's other threads are gone, and their stacks may be reused. */
+	if (bucket_last_inherited)
+		mark_remaining(&search, HOLDER_BEFORE_FORK, is_from_before_fork);
 	return !search.ran_out;
 }

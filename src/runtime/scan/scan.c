@@ -265,7 +265,7 @@ void scan_write_holders(output *out)
 {
 	static const char *const words[HOLDER_TYPE_COUNT] = {
 		"lost",      "variable",   "mapping", "stack",     "thread-local",
-		"anonymous", "unrecorded", "epoll",   "allocator",
+		"anonymous", "unrecorded", "epoll",   "allocator", "before-fork",
 	};
 	if (scan->is_kept)
 		output_format(out, "HOLDERS:\n");

@@ -4,6 +4,8 @@
 
 table bucket_table;
 TABLE_ROOT(bucket_table);
+uint32_t bucket_last_inherited;
+TABLE_ROOT(bucket_last_inherited);
 
 bool buckets_start(void)
 {
@@ -13,9 +15,9 @@ bool buckets_start(void)
 	return true;
 }
 
-uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag)
+uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag, uint32_t number)
 {
-	uint32_t added = table_add(&bucket_table, sizeof(bucket_record)), number = 0;
+	uint32_t added = table_add(&bucket_table, sizeof(bucket_record));
 	if (!added)
 		return 0;
 	bucket_at(added)->tag = tag;

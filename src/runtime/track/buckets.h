@@ -64,6 +64,12 @@ enum {
 
 extern INTERNAL table bucket_table;
 
+/*
+ * In the child of a process that had other threads, the last bucket that it inherited; otherwise 0.
+ * Those buckets get no new blocks, so that a scan can tell the blocks from before the fork.
+ */
+extern INTERNAL uint32_t bucket_last_inherited;
+
 /* Reserves the numbers of the buckets that every run has. Returns false if memory ran out. */
 bool buckets_start(void);
 
@@ -78,8 +84,8 @@ static inline bool bucket_exists(uint32_t number)
 	return number && number <= table_last(&bucket_table);
 }
 
-/* The slow path of bucket_of(). holder is the node that the bucket hangs on. */
-uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag);
+/* The slow path of bucket_of(). holder is the node that the bucket hangs on, in place of number. */
+uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag, uint32_t number);
 
 /* Returns the bucket for a stack and a tag, which it adds if need be; or 0 if memory ran out. */
 static ALWAYS_INLINE uint32_t bucket_of(uint32_t node, bucket_tag tag)
@@ -93,7 +99,8 @@ static ALWAYS_INLINE uint32_t bucket_of(uint32_t node, bucket_tag tag)
 		if (UNLIKELY(holder == NODE_CUT))
 			return 0;
 	}
-	return LOAD(node_at(holder)->bucket) ?: bucket_add(node, holder, tag);
+	uint32_t number = LOAD(node_at(holder)->bucket);
+	return number > bucket_last_inherited ? number : bucket_add(node, holder, tag, number);
 }
 
 /* Returns the entry that has the key or, if there is none, the entry that the key should replace.

@@ -220,18 +220,27 @@ void threads_start(thread_handlers handlers)
 		pthread_key_delete(keys[--count]);
 }
 
-static void spare_other_states(void)
+/* Returns whether any of them was a thread's. */
+static bool spare_other_states(void)
 {
 	LOCKED(LOCK_THREADS);
-	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
-		if (state != this_thread.state)
-			make_spare(state);
+	bool had_threads = false;
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
+		if (state == this_thread.state)
+			continue;
+		had_threads |= state->is_watched || LOAD(state->tid);
+		make_spare(state);
+	}
+	return had_threads;
 }
 
 void threads_after_fork(void)
 {
 	RESET(threads.per_process);
-	spare_other_states();
+	if (spare_other_states()) {
+		bucket_last_inherited = table_last(&bucket_table);
+		unwind_forget_stacks();
+	}
 	thread_state *state = this_thread.state ?: this_thread.ended ? NULL : thread_state_take();
 	if (state) {
 		thread_state_adopt(state);

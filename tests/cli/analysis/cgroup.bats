@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Reading a cgroup's account, and the evidence of an OOM kill. tests/runtime/guest.bats has the real
 # kernel's; these are the cases that it cannot arrange.
+# shellcheck disable=SC2030,SC2031 # run sets $output.
 
 load ../../common
 load ../fixtures
@@ -86,4 +87,46 @@ The largest part is 180.0 MiB of shared memory"
 	dmprof record -o format1 -- true
 	rm memory.events
 	assert_equal "$(verdict)" "killed certain"
+}
+
+# usage: snapshot_of_files NAME FOLDER MAX HIGH STAT-LINE...
+snapshot_of_files() {
+	local alone=(unshare --map-root-user --mount --pid --fork --mount-proc)
+	"${alone[@]}" true || skip "user namespaces are not allowed here"
+	run -0 "${alone[@]}" bash "$BATS_TEST_DIRNAME/cgroup-files" "$@"
+}
+
+# usage: assert_largest ROW MIB ADVICE STAT-LINE...
+assert_largest() {
+	snapshot_of_files /app /app $((1000 * MIB)) max "anon $((50 * MIB))" "${@:4}"
+	assert_equal "$(dmprof summary --json run | jq -r '.cgroup.rows
+		| "\(max_by(.bytes) | "\(.name) \(.bytes / 1048576)") \(map(.bytes) | add / 1048576)"')" "$1 $2 900"
+	run -0 dmprof summary run
+	assert_contains "$(tr -s '\n ' ' ' <<<"$output")" "$3"
+	assert_lacks "$output" "leak of address space"
+}
+
+@test "socket buffers, zswap and reclaimable slab each have their row and their advice" {
+	assert_largest other 840 "ss -m" "kernel $((10 * MIB))" "sock $((840 * MIB))"
+	assert_largest zswap 840 memory.zswap.max "kernel $((850 * MIB))" "zswap $((840 * MIB))" "zswapped $((2000 * MIB))"
+	assert_largest reclaimable-slab 835 "different paths" "kernel $((850 * MIB))" "slab $((840 * MIB))" \
+		"slab_reclaimable $((835 * MIB))"
+}
+
+@test "memory.high counts as a limit" {
+	for max in max $((4000 * MIB)); do
+		snapshot_of_files /app /app "$max" $((1000 * MIB)) "anon $((900 * MIB))"
+		assert_equal "$(dmprof summary --json run | jq .cgroup.high)" $((1000 * MIB))
+		run -0 dmprof summary run
+		assert_contains "$(tr -s '\n ' ' ' <<<"$output")" \
+			"near its memory.high, where the kernel throttles it: its cgroup is charged 900.0 MiB of 1000.0 MiB"
+	done
+}
+
+@test "from a sidecar, the reader's own account is not taken for the process's" {
+	for name in /../other.scope /pods/other.scope; do
+		snapshot_of_files $name '' $((1000 * MIB)) max "anon $((900 * MIB))"
+		assert_contains "$output" "its cgroup, $name, is not under /sys/fs/cgroup here"
+		assert_equal "$(dmprof summary --json run | jq -c '[.cgroup, (.processes | length)]')" "[null,1]"
+	done
 }

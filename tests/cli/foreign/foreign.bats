@@ -211,7 +211,20 @@ assert_named() {
 	assert_contains "$output" "; dmprof reads its own and Chromium's dumps, and the heap profiles of"
 }
 
+@test "pprof's short memory map names the same functions as the full one" {
+	# shellcheck disable=SC2016 # $build is pprof's.
+	perl -pe 's/^MAPPED_LIBRARIES:/--- Memory map: ---\n  build=$ENV{BATS_FILE_TMPDIR}/;
+		s/^(\w+-\w+) r-xp (\w+) \S+ \d+ +(\S+)/  $1: $3 (\@$2) 0123abcd/ or s/^\w+-\w+ .*\n//;
+		s/: \Q$ENV{BATS_FILE_TMPDIR}/: \$build/' gperftools/hoard.0003.heap >short.txt
+	# shellcheck disable=SC2016
+	grep -F ': $build/hoard (@' short.txt
+	dmprof summary --json --by function gperftools/hoard.0003.heap | jq -e .rows >full.json
+	dmprof summary --json --by function short.txt | jq .rows | diff full.json -
+}
+
 @test "other formats are refused by name" {
+	printf '%s\n' '--- heapz 1 ---' 'format = java' 'resolution = bytes' >java.txt
+	assert_named java.txt "a Java heap profile"
 	valgrind -q --tool=massif --massif-out-file=massif.out true
 	assert_named massif.out "a massif profile"
 	valgrind -q --tool=dhat --dhat-out-file=dhat.out true

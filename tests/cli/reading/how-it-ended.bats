@@ -253,3 +253,22 @@ assert_every_reader_says() {
 	dmprof record -q -o many -- ./many-stacks 200000
 	assert_equal "$(dmprof summary --json many | jq -c .warnings)" "[]"
 }
+
+@test "an ending that nobody saw is called unknown, and a parent's status settles it" {
+	write_status format1/server.77 'Ending: running' 'Pid: 77' 'ParentPid: 78' 'StartClock: 100'
+	run_flat 0 summary -p ledger format1
+	assert_contains "$output" "How it ended is unknown"
+	# The first line is of an earlier child with the same pid.
+	write_status format1/worker.78 'Ending: exit' 'Pid: 78' 'StartClock: 50' 'Reaped: 77 11 20' 'Reaped: 77 9 60'
+	run_flat 0 summary -p ledger format1
+	assert_contains "$output" "server.77 was killed by SIGKILL"
+	assert_lacks "$output" "How it ended"
+}
+
+@test "a detach is no fault" {
+	write_status format1/server.77 'Ending: stopped' 'Cause: dmprof detached'
+	assert_equal "$(dmprof summary --json format1 | jq -c '[.ending, .warnings]')" '["stopped",[]]'
+	assert_check 0 1G format1
+	write_status format1/server.77 'Ending: stopped' 'Cause: dmprof detached, as the limit on processes was near'
+	assert_check 1 1G format1
+}

@@ -23,13 +23,11 @@ export function listDumps({ label, command, dumps, totals, peak, hasSharing, val
 	byId("title").textContent = clip(label);
 	byId("command").textContent = byId("command").title = clip(command);
 	const options = () => dumps.map(({ number, seconds, reason, hasTrouble }, index) => {
-		// The runtime also calls a dump "peak" when a later one goes on to top it.
-		const why = reason === "peak" ? "high point" : clip(reason, 40);
 		const parts = [
 			`#${number}`,
 			formatTime(seconds),
 			formatSize(totals[index]),
-			index === peak && dumps.length > 1 ? "peak" : why,
+			index === peak && dumps.length > 1 ? "peak" : clip(reason, 40),
 			hasTrouble && "trouble",
 		];
 		return new Option(parts.filter(Boolean).join(" · "), String(index));
