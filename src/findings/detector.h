@@ -84,6 +84,34 @@ void finding_blame(finding *found, const group *row);
 /* Calls name_code with the first line's share of the row's amount. */
 const char *name_largest_code(const group *row);
 
+/* The code that a finding names. */
+typedef struct {
+	const char *name;              /* To begin a sentence with. */
+	const char *function, *source; /* As in a finding. */
+	int64_t amount;
+	const group *row;        /* The row that it explains, or the first of several. */
+	trend_verdict verdict;   /* Of a gain. */
+	double bytes_per_second; /* Likewise. */
+	/* The rest is private. */
+	const char *caller, *helper;
+	bool has_other_helpers;
+} blamed_code;
+
+/*
+ * Returns a new array of blamed_code for a BY_CODE row of this query. It has the
+ * row's function or, if that is a helper that holds the memory for others, its callers.
+ */
+GArray *blame_row(const memory_ledger *ledger, query asked, const group *row);
+
+/* Likewise for what these rows of the scene's trends have gained. */
+GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count);
+
+static inline void finding_place(finding *found, const blamed_code *place)
+{
+	found->function = place->function;
+	found->source = place->source;
+}
+
 /* Returns a name that is short enough for a sentence, from intern(). */
 const char *name_briefly(const char *name);
 

@@ -1,11 +1,6 @@
 /* What the trends show: what keeps growing, and what only looks as if it might. */
 #include "findings/detector.h"
 
-static double line_share(const growth_row *row)
-{
-	return growth_row_at(row, 0)->trend.gained_bytes / MAX(row->trend.gained_bytes, 1);
-}
-
 /* Trends are of the whole run, so they are measured against its highest total. */
 static bool is_notable(const scene *at, double size_bytes)
 {
@@ -66,15 +61,20 @@ static void detect_growth_outside(scene *at)
 void detect_growth(scene *at)
 {
 	const growth_row *total = at->trends->total;
-	for (size_t i = 0, count = 0; i < group_row_count(&total->sum) && count < MOST_OF_A_TOPIC;
-	     i++) {
-		const growth_row *row = growth_row_at(total, i);
-		if (!is_notable_rise(at, row))
-			continue;
-		count++;
-		finding *found = add_rise(at, row, name_code(&row->sum, line_share(row)));
-		finding_blame(found, &row->sum);
-		finding_show(found, DIMENSION_CALLER, row->sum.name, DIMENSION_CALLER_SOURCE);
+	const growth_row *rising[MOST_OF_A_TOPIC];
+	size_t count = 0;
+	for (size_t i = 0; i < group_row_count(&total->sum) && count < MOST_OF_A_TOPIC; i++)
+		if (is_notable_rise(at, growth_row_at(total, i)))
+			rising[count++] = growth_row_at(total, i);
+	g_autoptr(GArray) places = blame_gains(at, rising, count);
+	for (size_t i = 0; i < places->len; i++) {
+		const blamed_code *place = &g_array_index(places, blamed_code, i);
+		growth_row part = *(const growth_row *)place->row;
+		part.trend.gained_bytes = (double)place->amount;
+		part.trend.bytes_per_second = place->bytes_per_second;
+		finding *found = add_rise(at, &part, place->name);
+		finding_place(found, place);
+		finding_show(found, DIMENSION_CALLER, part.sum.name, DIMENSION_CALLER_SOURCE);
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	}
 	detect_growth_outside(at);

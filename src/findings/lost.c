@@ -34,10 +34,14 @@ static void blame_lost(const scene *at, finding *found)
 		lost, &(query){ VALUE_VIRTUAL, BY_CODE, .callers = CALLERS_BY_FUNCTION });
 	if (!group_row_count(sums))
 		return;
-	const group *most = group_row(sums, 0);
-	g_string_append_printf(found->text, " %s allocated %s of that.", name_largest_code(most),
-			       size_format(most->amount).text);
-	finding_blame(found, most);
+	g_autoptr(GArray) places =
+		blame_row(lost, (query){ .value = VALUE_VIRTUAL }, group_row(sums, 0));
+	for (size_t i = 0; i < places->len; i++) {
+		const blamed_code *place = &g_array_index(places, blamed_code, i);
+		g_string_append_printf(found->text, " %s allocated %s of that.", place->name,
+				       size_format(place->amount).text);
+	}
+	finding_place(found, &g_array_index(places, blamed_code, 0));
 }
 
 /* A scanned dump other than the peak was asked for by the user. Otherwise the last scan counts. */

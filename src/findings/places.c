@@ -40,18 +40,28 @@ static void detect_binaries(scene *at)
 			DIMENSION_KIND, kind_name(KIND_BINARY), DIMENSION_MODULE);
 }
 
+static void add_largest(scene *at, const group *row)
+{
+	g_autoptr(GArray) places =
+		blame_row(at->ledger, (query){ at->value, .kinds = KINDS_OWNED }, row);
+	for (size_t i = 0; i < places->len; i++) {
+		const blamed_code *place = &g_array_index(places, blamed_code, i);
+		finding *found = scene_add(at, TOPIC_LARGEST, place->amount, "%s holds %s (%d%%).",
+					   place->name, size_format(place->amount).text,
+					   scene_percent(at, place->amount));
+		finding_place(found, place);
+		finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
+		if (row->caller && place->amount == row->amount)
+			describe_spread(at, found);
+	}
+}
+
 void detect_largest(scene *at)
 {
 	g_autoptr(group) owned = scene_group(at, BY_CODE, KINDS_OWNED);
 	const group *most = group_row_count(owned) ? group_row(owned, 0) : NULL;
 	if (most && scene_is_notable(at, most->amount)) {
-		finding *found = scene_add(at, TOPIC_LARGEST, most->amount, "%s holds %s (%d%%).",
-					   name_largest_code(most), size_format(most->amount).text,
-					   scene_percent(at, most->amount));
-		finding_blame(found, most);
-		finding_show(found, DIMENSION_CALLER, most->name, DIMENSION_CALLER_SOURCE);
-		if (most->caller)
-			describe_spread(at, found);
+		add_largest(at, most);
 	} else if (most && scene_is_notable(at, owned->amount)) {
 		finding *found = scene_add(
 			at, TOPIC_LARGEST, owned->amount,

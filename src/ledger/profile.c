@@ -204,7 +204,7 @@ call_stack profile_stack(const run_profile *profile, uint32_t index)
 			     stack->depth };
 }
 
-static const char *source_with_line(const source_frame *frame)
+const char *profile_frame_source(const source_frame *frame)
 {
 	if (!frame->source || !frame->line)
 		return intern(frame->source);
@@ -224,7 +224,7 @@ static void describe_frames(const run_profile *profile, uint32_t index, bucket_f
 		return;
 	}
 	facts->function = intern(facts->owner.frame->function);
-	facts->source = source_with_line(facts->owner.frame);
+	facts->source = profile_frame_source(facts->owner.frame);
 
 	if (profile->callers)
 		facts->caller =
@@ -234,7 +234,7 @@ static void describe_frames(const run_profile *profile, uint32_t index, bucket_f
 		facts->caller = facts->owner;
 	bool is_owner = facts->caller.frame == facts->owner.frame;
 	facts->caller_function = is_owner ? facts->function : intern(facts->caller.frame->function);
-	facts->caller_source = is_owner ? facts->source : source_with_line(facts->caller.frame);
+	facts->caller_source = is_owner ? facts->source : profile_frame_source(facts->caller.frame);
 }
 
 const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
@@ -278,6 +278,41 @@ const code_site *profile_caller_site(run_profile *profile, uint32_t index)
 	return facts->caller_site;
 }
 
+owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner)
+{
+	for (uint32_t depth = stack.depth - 1; depth > inner.depth; depth--) {
+		const symbol *address = call_stack_symbol(stack, depth);
+		for (uint32_t i = address->frame_count; i-- > 0;)
+			if (g_str_equal(address->frames[i].function, inner.frame->function) &&
+			    g_strcmp0(address->frames[i].source, inner.frame->source) == 0)
+				return (owner_frame){ address, &address->frames[i], depth };
+	}
+	return inner;
+}
+
+owner_frame call_stack_step(call_stack stack, owner_frame at)
+{
+	if (++at.frame < at.address->frames + at.address->frame_count)
+		return at;
+	if (++at.depth == stack.depth)
+		return (owner_frame){ 0 };
+	at.address = call_stack_symbol(stack, at.depth);
+	at.frame = at.address->frames;
+	return at;
+}
+
+owner_frame profile_next_caller(run_profile *profile, uint32_t index, owner_frame at)
+{
+	call_stack stack = profile_stack(profile, index);
+	bool keeps_to_own = profile_facts(profile, index)->has_own_caller;
+	do {
+		at = call_stack_step(stack, at);
+		if (keeps_to_own)
+			at = callers_find(profile->callers, stack.frames, stack.depth, at);
+	} while (at.address && (!at.address->named || at.address->made_up));
+	return at;
+}
+
 static const char *type_name(run_profile *profile, uint32_t index)
 {
 	const char *mangled = buckets_get(profile->run->buckets, index)->mangled_type;
@@ -313,7 +348,8 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 			profile_facts(profile, ledger_entry_calling_bucket(entry))->caller.frame;
 		subject.function =
 			facts->heap ? intern(facts->owner.frame->function) : facts->function;
-		subject.source = facts->heap ? source_with_line(facts->owner.frame) : facts->source;
+		subject.source =
+			facts->heap ? profile_frame_source(facts->owner.frame) : facts->source;
 		subject.caller = dimension_value(DIMENSION_CALLER, profile, entry);
 		subject.caller_path = caller ? caller->source : NULL;
 		subject.module = dimension_value(DIMENSION_MODULE, profile, entry);

@@ -106,6 +106,12 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 	return &stack.symbols[stack.frames[depth]];
 }
 
+/* Returns the frame that called this one, inlined or not. Its address is NULL if there is none. */
+owner_frame call_stack_step(call_stack stack, owner_frame at);
+
+/* Returns the outermost call of a frame's function, which is that frame unless it is recursive. */
+owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner);
+
 /* Returns the stack of a ledger entry's bucket. Its depth is 0 if the entry has no stack. */
 call_stack profile_stack(const run_profile *profile, uint32_t bucket);
 
@@ -132,6 +138,15 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
 /* Returns a bucket's caller with its line, or NULL. */
 const code_site *profile_caller_site(run_profile *profile, uint32_t bucket);
+
+/*
+ * Returns the next frame outwards that has a name and is in the user's own code, or in any code if
+ * the bucket's stack has none of the user's. Its address is NULL if there is none.
+ */
+owner_frame profile_next_caller(run_profile *profile, uint32_t bucket, owner_frame at);
+
+/* Returns a frame's PATH:LINE, from intern(), or NULL. */
+const char *profile_frame_source(const source_frame *frame);
 
 /* Returns the description of an entry against which this policy's rules are matched. */
 classifier_subject profile_subject(run_profile *profile, const ledger_entry *entry,

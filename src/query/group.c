@@ -108,13 +108,18 @@ static int compare_rows(const void *a, const void *b)
 	return strcmp(left->name, right->name);
 }
 
+void group_sort(group *parent)
+{
+	g_ptr_array_sort(parent->rows, compare_rows);
+}
+
 /* Sorts the rows and chooses their callers. */
 static void finish(group *parent)
 {
 	group_choose_caller(parent, parent->amount);
 	if (!parent->rows)
 		return;
-	g_ptr_array_sort(parent->rows, compare_rows);
+	group_sort(parent);
 	for (size_t i = 0; i < parent->rows->len; i++)
 		finish(parent->rows->pdata[i]);
 }

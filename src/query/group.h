@@ -42,6 +42,9 @@ const group *group_find(const group *parent, const char *name);
 /* For a tree that is built by hand: finds or adds a row, which begins a struct of row_bytes. */
 group *group_open_row(group *parent, const char *name, size_t row_bytes, GDestroyNotify free_row);
 
+/* Sorts the rows that were added so, largest first. */
+void group_sort(group *parent);
+
 /* Counts an amount towards the choice of a row's caller. The caller may be NULL. */
 void group_count_caller(group *row, const code_site *caller, int64_t amount);
 

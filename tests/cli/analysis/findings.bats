@@ -175,7 +175,7 @@ assert_agree() {
 @test "more than 500 dumps" {
 	# shellcheck disable=SC2046 # One word for each step.
 	record_orders run $(yes step | head -n 600)
-	assert_agree grows '^keep at service.c:[0-9]+ keeps growing, at \+128.0 KiB/s'
+	assert_agree grows '^route_upload at service.c:[0-9]+, through keep at service.c:[0-9]+, keeps growing, at \+96.0 KiB/s'
 	assert_between "$(jq '.times | length' growth.json)" 250 502
 }
 
