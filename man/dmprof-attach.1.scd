@@ -26,8 +26,8 @@ rises at first, as a leak does, but *heap-other* falls by as much and the total 
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
 dmprof's thread and releases the record of blocks. The run's
-ending is *stopped*. The library stays loaded, with its table of stacks, and attaching
-again starts a new run.
+ending is *stopped*. The library stays loaded, with its table of stacks and a page or two
+of trampolines, and attaching again starts a new run.
 
 # OPTIONS
 
@@ -80,6 +80,9 @@ The chosen thread starts a second one, which loads the library. It then goes bac
 it was doing, with all its registers. If it was the only thread, it first waits up to 8 ms
 for the loading. The second thread has its own descriptor table, and leaves neither its
 stack nor a malloc arena behind.
+
+In each of the allocator's functions, one instruction is then replaced by a jump, while the
+threads run on. So the functions keep their addresses, and calls through any pointer are seen.
 
 The system call that a thread was waiting in does not show the stop:
 
@@ -152,15 +155,15 @@ while it waited. It begins again if the kernel has no _/proc/PID/sched_, if a cp
 *attach* off that CPU, or if it is a socket's and Linux is older than 5.6. A restartable
 sequence is recognized from Linux 5.13 on.
 
-Calls through a pointer to *malloc* or *free* that the program took before are not seen. A
-block that is freed that way stays in the run until its address is used again.
+The allocator cannot be patched if the process may not change its code, as under
+*MemoryDenyWriteExecute*, or if one of its functions has a breakpoint or unfamiliar code. Then
+only the calls through the PLT of files that are already loaded are seen, and the run says so.
 
-The address of such a function is another while dmprof is attached. But on x86-64, if the program
-is found to compare one, as in *release == free*, the addresses stay the same, and then no call
-through a pointer is seen. They differ all the same in what *dlsym*(3) returns, in libraries that
-are loaded meanwhile, and in a file whose calls cannot be edited, such as a large one built with
-*-fno-plt*. A comparison in a library that has a variable which begins as such an address, as
-libxml2 has, does not count.
+The other functions that dmprof hooks, such as *mmap*(2) and *sigaction*(2), have another address
+while it is attached, and calls through a pointer to one that was taken before are not seen.
+
+A uprobe that is set on one of the allocator's functions during a recording must stay until the
+detach. When it is removed, the kernel writes the file's byte back, which may be over the patch.
 
 jemalloc gives an arena to each thread that allocates, dmprof's included, and keeps it for later
 threads. With *background_thread* on, as in Redis, the first *attach* may so add two of jemalloc's

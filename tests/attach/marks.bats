@@ -55,8 +55,7 @@ status_kib() {
 }
 
 @test "a program that compares a stored pointer with free finds it equal, and its calls are seen" {
-	[ "$(uname -m)" = x86_64 ] || skip "comparisons are found only in the code of x86-64"
-	for flags in -O0 -O2 "-O2 -fno-pie -no-pie" "-O2 -fcf-protection -Wl,-z,now,-z,ibtplt"; do
+	for flags in -O0 -O2 "-O2 -fno-pie -no-pie" "-O2 -fno-plt -Wl,-z,now"; do
 		# shellcheck disable=SC2086 # These are several words.
 		cc $flags -o comparing "$SOURCE/tests/attach/programs/comparing.c"
 		start_resting ./comparing

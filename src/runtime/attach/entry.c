@@ -2,6 +2,7 @@
 #include "format/attach.h"
 #include "runtime/attach/interpose.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/diagnostics.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/loader_lock.h"
 #include "runtime/core/real_functions.h"
@@ -60,6 +61,7 @@ static const char *start_recording(attach_call *call)
 {
 	descriptors_adopt(call->folder, call->client);
 	call->folder = -1;
+	diagnostics_restart_silently();
 	if (process.is_injected && !interpose_install())
 		return "its calls cannot be redirected, as it may not make its libraries' tables "
 		       "writable";

@@ -6,7 +6,16 @@
 
 #include <stdbool.h>
 
-/* Returns false if some calls could not be redirected. */
+/*
+ * Returns false if the hooks could not be installed. If only some calls will reach them, it marks
+ * the recording with which and why.
+ */
 bool interpose_install(void);
 
 void interpose_remove(void);
+
+/* Returns the hook that the runtime exports under a name, or NULL. */
+void *interpose_hook(const char *name);
+
+/* Returns the function that this hook replaces, or NULL if the program needs no such hook. */
+void *interpose_replaced(const char *name);

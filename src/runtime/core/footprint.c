@@ -89,12 +89,15 @@ uint64_t resident_bytes_now(void)
 
 bool own_mapping(size_t index, address_range *extent)
 {
-	if (index > OWN_PAGE_COUNT + 1)
-		return arena_chunk(index - OWN_PAGE_COUNT - 2, extent);
-	*extent = index == OWN_PAGE_COUNT ? code_ranges.own : own_signal_stack;
+	const address_range others[] = { code_ranges.own, own_signal_stack,
+					 code_ranges.trampolines };
+	if (index >= OWN_PAGE_COUNT + COUNT_OF(others))
+		return arena_chunk(index - OWN_PAGE_COUNT - COUNT_OF(others), extent);
 	if (index < OWN_PAGE_COUNT) {
 		uintptr_t page = (uintptr_t)own_pages[index];
 		*extent = (address_range){ page, page ? page + page_size() : 0 };
+	} else {
+		*extent = others[index - OWN_PAGE_COUNT];
 	}
 	return true;
 }

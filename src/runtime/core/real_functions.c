@@ -162,6 +162,7 @@ void real_functions_resolve(void)
 	code_ranges.libpthread = code_range_of(find_next("pthread_getconcurrency"));
 	if (!range_holds(code_ranges.libc, (uintptr_t)found.malloc))
 		code_ranges.allocator = code_range_of((void *)found.malloc);
+	code_ranges.malloc_or_free = smaller((uintptr_t)found.malloc, (uintptr_t)found.free);
 	real_functions = found;
 }
 
@@ -191,9 +192,26 @@ void *real_function_fill(real_function_slot *slot)
 	return found;
 }
 
+extern INTERNAL real_function_slot __start_dmprof_real[], __stop_dmprof_real[];
+
+#define REDIRECT(member)                                                                           \
+	if (strcmp(name, #member) == 0)                                                            \
+	__atomic_store_n(&real_functions.member, (__typeof__(real_functions.member))function,      \
+			 __ATOMIC_RELEASE)
+
+void real_function_redirect(const char *name, void *function)
+{
+	REDIRECT(malloc);
+	REDIRECT(free);
+	REDIRECT(calloc);
+	REDIRECT(realloc);
+	for (real_function_slot *slot = __start_dmprof_real; slot < __stop_dmprof_real; slot++)
+		if (strcmp(name, slot->name) == 0)
+			STORE(slot->address, function);
+}
+
 void real_functions_fill_all(void)
 {
-	extern INTERNAL real_function_slot __start_dmprof_real[], __stop_dmprof_real[];
 	for (real_function_slot *slot = __start_dmprof_real; slot < __stop_dmprof_real; slot++)
 		if (!LOAD(slot->address))
 			real_function_fill(slot);

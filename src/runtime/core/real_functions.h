@@ -24,7 +24,9 @@ extern INTERNAL real_function_table real_functions;
 /* Where each of these is loaded. The allocator's range is empty if it is glibc's own. */
 typedef struct {
 	address_range own, libc, loader, libgcc, allocator;
-	address_range libpthread; /* Since glibc 2.34 it is the same as libc. */
+	address_range libpthread;  /* Since glibc 2.34 it is the same as libc. */
+	address_range trampolines; /* Those of the allocator's patches, if it has had any. */
+	uintptr_t malloc_or_free;  /* The lower of these two functions' entries. */
 } code_range_table;
 
 extern INTERNAL code_range_table code_ranges;
@@ -67,6 +69,9 @@ void *real_function_fill(real_function_slot *slot);
 
 /* Looks up every declared name now, since dlsym is unsafe where some are called, as after vfork. */
 void real_functions_fill_all(void);
+
+/* Has the hooks call another function in place of the real one of this name, from now on. */
+void real_function_redirect(const char *name, void *function);
 
 /* Whether a block is an early block. Such a block must never be passed to the real allocator. */
 bool is_early_block(const void *block);

@@ -1,16 +1,21 @@
 /*
  * Hooks for an allocator's further entry points, such as mi_malloc, tc_free and its own strdup.
- * They are put in place by rebinding, and only for the functions that the program's allocator has.
- * Every one takes at most six words and returns at most one, which lets one signature serve them
- * all.
+ * They are put in place by rebinding or patching, and only for the functions that the program's
+ * allocator has. Every one takes at most six words and returns at most one, which lets one
+ * signature serve them all.
  */
 #include "runtime/core/diagnostics.h"
+#include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/inner_calls.h"
 #include "runtime/rebind/rebind.h"
 #include "runtime/track/blocks.h"
 
 #include <string.h>
+#include <unwind.h>
+
+__thread uintptr_t inner_calls;
 
 typedef enum {
 	ALLOCATES,
@@ -36,7 +41,7 @@ typedef uintptr_t word;
 typedef void *any_function(word, word, word, word, word, word);
 
 typedef struct {
-	const char *name;
+	char name[32]; /* A pointer would cost a relocation. */
 	any_function *hook;
 	effect does;
 	uint8_t block, count, size;
@@ -59,10 +64,21 @@ static struct {
 	bool (*visit_heap)(const void *heap, bool visits_blocks, heap_visitor *visit, void *data);
 } originals;
 
-static void *call_original(size_t index, const word *arguments)
+/* The personality routine of call_original(), for an exception from a function such as mi_new. */
+__attribute__((used)) static _Unwind_Reason_Code leave_original(void)
 {
-	return originals.functions[index](arguments[0], arguments[1], arguments[2], arguments[3],
-					  arguments[4], arguments[5]);
+	inner_calls = 0;
+	return _URC_CONTINUE_UNWIND;
+}
+
+/* A cleanup attribute would use libgcc's routine, which fails under another unwinder. */
+static NEVER_INLINE void *call_original(size_t index, const word *arguments)
+{
+	/* 0x1b says that the address is stored as a distance of four bytes. */
+	__asm__(".cfi_personality 0x1b, leave_original");
+	return WITHOUT_INNER_HOOKS(originals.functions[index](arguments[0], arguments[1],
+							      arguments[2], arguments[3],
+							      arguments[4], arguments[5]));
 }
 
 static size_t string_bytes(const void *text, effect does)
@@ -163,13 +179,38 @@ static const extension extensions[EXTENSION_COUNT] = {
 #undef EXTENSION
 };
 
+/* This avoids dlsym, as it may run while the allocator initializes itself. */
+static uintptr_t find_heap_visitor(void)
+{
+	const struct link_map *file = dynamic_file_at((void *)code_ranges.allocator.start);
+	dynamic_tables tables = dynamic_read(file->l_addr, file->l_ld);
+	const ElfW(Sym) *symbol = dynamic_find(&tables, "mi_heap_visit_blocks");
+	return symbol ? file->l_addr + symbol->st_value : 0;
+}
+
+bool extension_hook_at(size_t index, const char **name, void **hook)
+{
+	if (index >= EXTENSION_COUNT)
+		return false;
+	*name = extensions[index].name;
+	*hook = (void *)extensions[index].hook;
+	return true;
+}
+
+void extension_hook_redirect(size_t index, void *original)
+{
+	originals.functions[index] = (any_function *)original;
+	if (original && extensions[index].does == DESTROYS_HEAP)
+		originals.visit_heap = (__typeof__(originals.visit_heap))find_heap_visitor();
+}
+
 static bool choose_hook(const char *name, uintptr_t *address)
 {
-	if (strcmp(name, "mi_heap_visit_blocks") == 0)
-		originals.visit_heap = (__typeof__(originals.visit_heap))*address;
 	for (size_t i = 0; i < EXTENSION_COUNT; i++) {
 		if (strcmp(name, extensions[i].name) == 0) {
-			originals.functions[i] = (any_function *)*address;
+			/* An earlier attach may have left a patch at this address. */
+			if (!originals.functions[i])
+				extension_hook_redirect(i, (void *)*address);
 			*address = (uintptr_t)extensions[i].hook;
 			return true;
 		}
@@ -177,10 +218,9 @@ static bool choose_hook(const char *name, uintptr_t *address)
 	return false;
 }
 
-void extension_hooks_install(void)
+void extension_hooks_install(rebind_scope scope)
 {
-	if (code_ranges.allocator.end &&
-	    !rebind_library(code_ranges.allocator, choose_hook, REBIND_OTHERS_CALLS))
+	if (code_ranges.allocator.end && !rebind_library(code_ranges.allocator, choose_hook, scope))
 		diagnostics_mark(
 			"the allocator's own entry points could not be hooked, so blocks "
 			"that pass through them are missing, or stay after they are freed");

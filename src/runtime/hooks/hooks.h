@@ -3,6 +3,7 @@
 
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/memory_limit.h"
+#include "runtime/rebind/rebind.h"
 
 /* Points malloc, calloc, realloc and free at the cheapest code that serves a mode. */
 void malloc_hooks_select(recording_mode mode);
@@ -53,9 +54,21 @@ long hooked_exec_call(long number, long a, long b, long c, long d, long e);
 /* Decides, for each operator new and delete, whether to call the real one or malloc and free. */
 void operator_hooks_resolve(void);
 
+/* Returns the name of an operator that has a hook, or NULL past the last index. */
+const char *operator_name_at(size_t index);
+
+/* Has the hooks call a real operator by the address that callable_form gives for it. */
+void operator_hooks_redirect(void *(*callable_form)(void *function));
+
 /* Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
  */
-void extension_hooks_install(void);
+void extension_hooks_install(rebind_scope scope);
+
+/* Gives the name and the hook of one such entry point. Returns false past the last index. */
+bool extension_hook_at(size_t index, const char **name, void **hook);
+
+/* Sets the function that this hook passes its calls on to. */
+void extension_hook_redirect(size_t index, void *original);
 
 /*
  * Call it for each new mapping. Returns whether it is an arena of

@@ -25,9 +25,9 @@ typedef struct {
  */
 static address_range find_allocator_code(void)
 {
-	const struct link_map *libc = dynamic_file_at((void *)real_functions.malloc);
+	uintptr_t first = code_ranges.malloc_or_free;
+	const struct link_map *libc = dynamic_file_at((void *)first);
 	dynamic_tables tables = dynamic_read(libc->l_addr, libc->l_ld);
-	uintptr_t first = smaller((uintptr_t)real_functions.malloc, (uintptr_t)real_functions.free);
 	address_range code = { 0, first + 1 };
 	for (size_t i = 0, count = dynamic_symbol_count(&tables); i < count; i++) {
 		const char *name = tables.names + tables.symbols[i].st_name;

@@ -23,30 +23,30 @@ enum {
 	FLAG_ZERO = 0x40
 };
 
-typedef struct {
-	__typeof__(mallocx) *mallocx;
-	__typeof__(rallocx) *rallocx;
-	__typeof__(xallocx) *xallocx;
-	__typeof__(dallocx) *dallocx;
-	__typeof__(sdallocx) *sdallocx;
-} extended_functions;
+REAL_DECLARE(mallocx);
+REAL_DECLARE(rallocx);
+REAL_DECLARE(xallocx);
+REAL_DECLARE(dallocx);
+REAL_DECLARE(sdallocx);
 
-static const extended_functions *extended(void)
+/* It looks the functions up only once, even if there are none. */
+static void resolve(void)
 {
-	static extended_functions found;
 	static atomic_bool is_resolved;
-	if (UNLIKELY(!LOAD(is_resolved))) {
-		runtime_prepare();
-		if (real_function_find("mallocx"))
-			found = (extended_functions){ real_function_find("mallocx"),
-						      real_function_find("rallocx"),
-						      real_function_find("xallocx"),
-						      real_function_find("dallocx"),
-						      real_function_find("sdallocx") };
-		STORE(is_resolved, true);
+	if (LIKELY(LOAD(is_resolved)))
+		return;
+	runtime_prepare();
+	if (REAL(mallocx)) {
+		(void)REAL(rallocx);
+		(void)REAL(xallocx);
+		(void)REAL(dallocx);
+		(void)REAL(sdallocx);
 	}
-	return &found;
+	STORE(is_resolved, true);
 }
+
+/* Gives jemalloc's function, or NULL. */
+#define EXTENDED(name) (resolve(), (__typeof__(&(name)))LOAD(real_##name.address))
 
 static void *allocate_as_asked(size_t size_bytes, int flags)
 {
@@ -59,15 +59,15 @@ static void *allocate_as_asked(size_t size_bytes, int flags)
 
 void *mallocx(size_t size_bytes, int flags)
 {
-	if (!extended()->mallocx)
+	if (!EXTENDED(mallocx))
 		return allocate_as_asked(size_bytes, flags);
-	void *block = GIVING_WAY(extended()->mallocx(size_bytes, flags), NULL, size_bytes);
+	void *block = GIVING_WAY(EXTENDED(mallocx)(size_bytes, flags), NULL, size_bytes);
 	return block_record(block, size_bytes, &CALLER());
 }
 
 void *rallocx(void *block, size_t size_bytes, int flags)
 {
-	if (!extended()->rallocx) {
+	if (!EXTENDED(rallocx)) {
 		void *copy = allocate_as_asked(size_bytes, flags);
 		if (copy) {
 			memcpy(copy, block, smaller(size_bytes, malloc_usable_size(block)));
@@ -76,17 +76,17 @@ void *rallocx(void *block, size_t size_bytes, int flags)
 		return copy;
 	}
 	live_block old = block_resize_begin(block, size_bytes);
-	void *moved = GIVING_WAY(extended()->rallocx(block, size_bytes, flags), NULL, size_bytes);
+	void *moved = GIVING_WAY(EXTENDED(rallocx)(block, size_bytes, flags), NULL, size_bytes);
 	(moved ? block_resize_done : block_resize_failed)(&old);
 	return block_record(moved, size_bytes, &CALLER());
 }
 
 size_t xallocx(void *block, size_t size_bytes, size_t extra_bytes, int flags)
 {
-	if (!extended()->xallocx)
+	if (!EXTENDED(xallocx))
 		return malloc_usable_size(block);
 	live_block old = block_resize_begin(block, size_bytes);
-	size_t real_bytes = extended()->xallocx(block, size_bytes, extra_bytes, flags);
+	size_t real_bytes = EXTENDED(xallocx)(block, size_bytes, extra_bytes, flags);
 	if (real_bytes < size_bytes) {
 		block_resize_failed(&old);
 		return real_bytes;
@@ -99,8 +99,8 @@ size_t xallocx(void *block, size_t size_bytes, size_t extra_bytes, int flags)
 void dallocx(void *block, int flags)
 {
 	block_forget(block);
-	if (extended()->dallocx)
-		extended()->dallocx(block, flags);
+	if (EXTENDED(dallocx))
+		EXTENDED(dallocx)(block, flags);
 	else
 		free(block);
 }
@@ -108,8 +108,8 @@ void dallocx(void *block, int flags)
 void sdallocx(void *block, size_t size_bytes, int flags)
 {
 	block_forget(block);
-	if (extended()->sdallocx)
-		extended()->sdallocx(block, size_bytes, flags);
+	if (EXTENDED(sdallocx))
+		EXTENDED(sdallocx)(block, size_bytes, flags);
 	else
 		free(block);
 }

@@ -8,6 +8,7 @@
  */
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/inner_calls.h"
 #include "runtime/track/blocks.h"
 
 #include <stdlib.h>
@@ -31,6 +32,8 @@ typedef void *operator_function(size_t first, size_t second, size_t third);
 	FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t) FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 /* clang-format on */
 
+static void *(*callable_form_of)(void *function);
+
 /* Only a real operator new can call the new-handler and throw. */
 static void *new_failed(const char *name, size_t size_bytes, size_t second, size_t third)
 {
@@ -39,8 +42,15 @@ static void *new_failed(const char *name, size_t size_bytes, size_t second, size
 	real = real ?: real_function_find_in("libstdc++.so.6", name) ?: real_function_find_in("libc++.so.1", name);
 	if (!real && !strstr(name, "nothrow"))
 		abort();
-	void *block = real ? ((operator_function *)real)(size_bytes, second, third) : NULL;
-	return is_allocators ? block_record(block, size_bytes, &CALLER()) : block;
+	if (!real)
+		return NULL;
+	operator_function *call =
+		(operator_function *)(callable_form_of ? callable_form_of(real) : real);
+	/* The hooks stay on, for the new-handler's sake, so one of them may see the block first. */
+	inner_calls = 0;
+	void *block = call(size_bytes, second, third);
+	bool is_seen = inner_calls == ~(uintptr_t)block;
+	return is_allocators && !is_seen ? block_record(block, size_bytes, &CALLER()) : block;
 }
 
 #define DEFINE_HOOK(name)                                                                          \
@@ -73,13 +83,24 @@ DELETE_FORMS(DEFINE_HOOK)
 #define LIST_NEW(name) { #name, &target_##name, (void *)own_##name },
 #define LIST_DELETE(name) { #name, &target_##name, (void *)hooked_free },
 
+static const struct {
+	const char *name;
+	operator_function **target;
+	void *own;
+} forms[] = { NEW_FORMS(LIST_NEW) ALIGNED_NEW_FORMS(LIST_NEW) DELETE_FORMS(LIST_DELETE) };
+
+const char *operator_name_at(size_t index)
+{
+	return index < COUNT_OF(forms) ? forms[index].name : NULL;
+}
+
+void operator_hooks_redirect(void *(*callable_form)(void *function))
+{
+	callable_form_of = callable_form;
+}
+
 void operator_hooks_resolve(void)
 {
-	static const struct {
-		const char *name;
-		operator_function **target;
-		void *own;
-	} forms[] = { NEW_FORMS(LIST_NEW) ALIGNED_NEW_FORMS(LIST_NEW) DELETE_FORMS(LIST_DELETE) };
 	static atomic_bool is_resolved;
 	if (is_resolved)
 		return;

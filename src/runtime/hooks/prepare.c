@@ -27,7 +27,7 @@ static void install_hooks(void)
 		rebind_library(code_ranges.own, withdraw_jemalloc, REBIND_OTHERS_CALLS);
 	if (!dynamic_is_defined_elsewhere("_Znwm"))
 		rebind_library(code_ranges.own, withdraw_operators, REBIND_OTHERS_CALLS);
-	extension_hooks_install();
+	extension_hooks_install(REBIND_OTHERS_CALLS);
 }
 
 bool runtime_prepare_slowly(void)

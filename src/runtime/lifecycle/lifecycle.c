@@ -129,7 +129,6 @@ static bool start_dumping(void)
 
 const char *lifecycle_attach(void)
 {
-	diagnostics_restart_silently();
 	process_restart(descriptor_get(DESCRIPTOR_PROC));
 	peak_after_fork();
 	schedule_after_fork();

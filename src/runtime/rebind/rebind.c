@@ -2,7 +2,6 @@
 
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
-#include "runtime/rebind/got_uses.h"
 
 #include <link.h>
 #include <string.h>
@@ -52,7 +51,6 @@ static bool is_defined_function(const ElfW(Sym) * symbol)
 
 enum {
 	REBOUND_LIMIT = 384,
-	CACHE_LINE_BYTES = 64,
 };
 
 typedef struct {
@@ -72,11 +70,6 @@ typedef struct {
 	const char *name;
 	void *slot;
 	int type;
-	/*
-	 * For a slot of the GOT, the addend of its relocation, which is 0 and no longer needed.
-	 * Calls are sent through it when the slot itself must keep the function's address.
-	 */
-	void *spare;
 } reference;
 
 typedef struct rebinding rebinding;
@@ -86,11 +79,6 @@ struct rebinding {
 	rebind_choice *choose;
 	rebind_scope scope;
 	size_t first; /* The first of the rebound functions that is this library's. */
-	/* Of one file: the GOT's slots with these functions, and whether a variable begins as one.
-	 */
-	address_range slots;
-	bool has_variable;
-	bool keeps_addresses; /* Some code compares one, so only calls are rebound. */
 	bool has_failed;
 };
 
@@ -110,6 +98,8 @@ static int rebind_symbols(struct dl_phdr_info *file, size_t file_bytes, void *da
 		    !work->choose(function.name, &function.replacement))
 			continue;
 		rebound.functions[rebound.count++] = function;
+		if (work->scope == REBIND_PLT_CALLS)
+			continue;
 		/* The loader passes over a symbol whose value is 0. */
 		work->has_failed |= !write_word(
 			file, &symbol->st_value, symbol->st_value,
@@ -125,54 +115,21 @@ static uintptr_t read_word(const void *place)
 	return value;
 }
 
-typedef struct {
-	const reference *from;
-	bool is_trial, has_failed;
-} call_move;
-
-static void move_call(const got_use *use, void *data)
-{
-	call_move *move = data;
-	if (!use->is_call)
-		return;
-	/* A thread that runs the instruction sees a change within one cache line whole. */
-	uintptr_t line_end = (use->place | (CACHE_LINE_BYTES - 1)) + 1;
-	int64_t wanted = (int64_t)((uintptr_t)move->from->spare - use->place - sizeof(int32_t));
-	int32_t distance = (int32_t)wanted;
-	move->has_failed |= use->place + sizeof(distance) > line_end || distance != wanted;
-	if (move->is_trial || move->has_failed)
-		return;
-	uintptr_t place = smaller(use->place, line_end - sizeof(uintptr_t));
-	uintptr_t old = read_word((void *)place), changed = old;
-	memcpy((char *)&changed + (use->place - place), &distance, sizeof(distance));
-	move->has_failed = !write_word(move->from->file, (void *)place, old, changed);
-}
-
-static bool write_spare(const reference *found, uintptr_t value)
-{
-	return write_word(found->file, found->spare, read_word(found->spare), value);
-}
-
-/* Sends the calls through a slot to a replacement, and leaves the slot. Returns false if it cannot.
+/* The loader would bind a lazy call to the original, since the library's symbols stay as they are.
  */
-static bool move_calls(const reference *found, uintptr_t replacement)
+static void rebind_plt_call(rebinding *work, const reference *found)
 {
-	address_range slot = { (uintptr_t)found->slot, (uintptr_t)found->slot + sizeof(uintptr_t) };
-	call_move trial = { found, .is_trial = true }, move = { found, .is_trial = false };
-	return got_uses_find(found->file, slot, move_call, &trial) && !trial.has_failed &&
-	       write_spare(found, replacement) &&
-	       got_uses_find(found->file, slot, move_call, &move) && !move.has_failed;
-}
-
-static bool replace(const rebinding *work, const reference *found, const rebound_function *function)
-{
-	/* Calls that an earlier recording has moved stay so. */
-	if (found->spare && read_word(found->spare) && !write_spare(found, function->replacement))
-		return false;
-	if (work->keeps_addresses && found->type != RELOCATION_JUMP_SLOT &&
-	    (!found->spare || move_calls(found, function->replacement)))
-		return true;
-	return write_word(found->file, found->slot, function->original, function->replacement);
+	if (found->type != RELOCATION_JUMP_SLOT ||
+	    range_holds(work->library, (uintptr_t)found->symbol))
+		return;
+	uintptr_t bound = read_word(found->slot);
+	bool is_lazy = found->symbol->st_shndx == SHN_UNDEF && protection_at(found->file, bound);
+	for (const rebound_function *function = rebound.functions + work->first;
+	     function < rebound.functions + rebound.count; function++)
+		if ((is_lazy || bound == function->original) &&
+		    strcmp(function->name, found->name) == 0)
+			work->has_failed |=
+				!write_word(found->file, found->slot, bound, function->replacement);
 }
 
 static void rebind_reference(rebinding *work, const reference *found)
@@ -189,9 +146,9 @@ static void rebind_reference(rebinding *work, const reference *found)
 		bool keeps_original = is_spared || (!function->replacement && !is_weak);
 		if ((keeps_original ? bound != function->original : bound == function->original) &&
 		    strcmp(function->name, found->name) == 0)
-			work->has_failed |= !(keeps_original ? write_word(found->file, found->slot,
-									  bound, function->original)
-							     : replace(work, found, function));
+			work->has_failed |= !write_word(found->file, found->slot, bound,
+							keeps_original ? function->original
+								       : function->replacement);
 	}
 }
 
@@ -208,69 +165,21 @@ static int visit_references(struct dl_phdr_info *file, size_t file_bytes, void *
 			int type = ELF64_R_TYPE(relocation->r_info);
 			if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GOT ||
 			    type == RELOCATION_WORD)
-				work->visit(
-					work,
-					&(reference){
-						file, symbol, tables.names + symbol->st_name,
-						(void *)(file->dlpi_addr + relocation->r_offset),
-						type,
-						type == RELOCATION_GOT
-							? (void *)&relocation->r_addend
-							: NULL });
+				work->visit(work, &(reference){ file, symbol,
+								tables.names + symbol->st_name,
+								(void *)(file->dlpi_addr +
+									 relocation->r_offset),
+								type });
 		}
 	}
 	return 0;
 }
 
-static const rebound_function *function_in(const rebinding *work, const void *slot)
-{
-	for (size_t i = work->first; i < rebound.count; i++)
-		if (rebound.functions[i].original == read_word(slot))
-			return &rebound.functions[i];
-	return NULL;
-}
-
-static void note_slot(rebinding *work, const reference *found)
-{
-	uintptr_t slot = (uintptr_t)found->slot;
-	if (!range_holds(work->library, read_word(found->slot)) || !function_in(work, found->slot))
-		return;
-	work->has_variable |= found->type == RELOCATION_WORD;
-	if (found->type == RELOCATION_GOT)
-		work->slots = (address_range){ smaller(work->slots.start ?: slot, slot),
-					       larger(work->slots.end, slot + sizeof(slot)) };
-}
-
-/*
- * Blocks would seem to leak if they were seen to come through one pointer and not to go through
- * another. So all the functions keep their addresses together.
- */
-static void note_comparison(const got_use *use, void *data)
-{
-	rebinding *work = data;
-	work->keeps_addresses |= !use->is_call && function_in(work, (void *)use->slot);
-}
-
-static int find_comparisons(struct dl_phdr_info *file, size_t file_bytes, void *data)
-{
-	rebinding *whole = data;
-	rebinding work = { note_slot, whole->library, .first = whole->first };
-	visit_references(file, file_bytes, &work);
-	/* A library such as libxml2 compares its variable for the allocator, which is rebound too.
-	 */
-	bool is_library = file->dlpi_name[0];
-	if (work.slots.end && !(is_library && work.has_variable) &&
-	    !range_holds(code_ranges.own, work.slots.start))
-		got_uses_find(file, work.slots, note_comparison, whole);
-	return whole->keeps_addresses;
-}
-
 bool rebind_library(address_range library, rebind_choice *choose, rebind_scope scope)
 {
-	rebinding work = { rebind_reference, library, choose, scope, .first = rebound.count };
+	rebinding work = { scope == REBIND_PLT_CALLS ? rebind_plt_call : rebind_reference, library,
+			   choose, scope, .first = rebound.count };
 	dynamic_each_file(rebind_symbols, &work);
-	if (rebound.count > work.first && scope == REBIND_ALL_CALLS)
-		dynamic_each_file(find_comparisons, &work);
 	if (rebound.count > work.first)
 		dynamic_each_file(visit_references, &work);
 	return !work.has_failed;
@@ -304,19 +213,12 @@ static int restore_symbols(struct dl_phdr_info *file, size_t file_bytes, void *d
 	return 0;
 }
 
-static void restore_word(const reference *found, void *place)
-{
-	uintptr_t bound = read_word(place), original = original_of(found->name, bound);
-	if (original != bound)
-		write_word(found->file, place, bound, original);
-}
-
 static void restore_reference(rebinding *work, const reference *found)
 {
 	(void)work;
-	restore_word(found, found->slot);
-	if (found->spare)
-		restore_word(found, found->spare);
+	uintptr_t bound = read_word(found->slot), original = original_of(found->name, bound);
+	if (original != bound)
+		write_word(found->file, found->slot, bound, original);
 }
 
 void rebind_undo(void)
@@ -326,35 +228,4 @@ void rebind_undo(void)
 	dynamic_each_file(restore_symbols, NULL);
 	dynamic_each_file(visit_references, &(rebinding){ .visit = restore_reference });
 	rebound.count = 0;
-}
-
-typedef struct {
-	address_range library;
-	uintptr_t old, replacement;
-} pointer_change;
-
-static int change_pointers(struct dl_phdr_info *file, size_t file_bytes, void *data)
-{
-	(void)file_bytes;
-	const pointer_change *change = data;
-	/* Another library may lie between this one's segments. */
-	if (file->dlpi_addr != change->library.start)
-		return 0;
-	for (const ElfW(Phdr) *segment = file->dlpi_phdr;
-	     segment < file->dlpi_phdr + file->dlpi_phnum; segment++) {
-		uintptr_t start = file->dlpi_addr + segment->p_vaddr;
-		if (segment->p_type != PT_GNU_RELRO)
-			continue;
-		for (uintptr_t *word = (uintptr_t *)(start - start % sizeof(*word));
-		     (uintptr_t)(word + 1) <= start + segment->p_memsz; word++)
-			if (*word == change->old &&
-			    !write_word(file, word, change->old, change->replacement))
-				return 1;
-	}
-	return 0;
-}
-
-bool rebind_pointers(address_range library, uintptr_t old, uintptr_t replacement)
-{
-	return !dynamic_each_file(change_pointers, &(pointer_change){ library, old, replacement });
 }

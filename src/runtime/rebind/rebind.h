@@ -18,12 +18,8 @@ typedef bool rebind_choice(const char *name, uintptr_t *address);
 
 typedef enum {
 	REBIND_OTHERS_CALLS, /* The library's own calls still reach the originals. */
-	/*
-	 * For a program that has been running, and may have stored a function's address. If any
-	 * code compares such an address, the references keep theirs, and only the calls are
-	 * rebound.
-	 */
 	REBIND_ALL_CALLS,
+	REBIND_PLT_CALLS, /* Only other files' PLT slots change, and so no function's address. */
 } rebind_scope;
 
 /*
@@ -34,6 +30,3 @@ bool rebind_library(address_range library, rebind_choice *choose, rebind_scope s
 
 /* Takes back every replacement by one of the runtime's functions, in libraries loaded since too. */
 void rebind_undo(void);
-
-/* Replaces a pointer wherever it is in a library's RELRO segment. Returns as rebind_library(). */
-bool rebind_pointers(address_range library, uintptr_t old, uintptr_t replacement);

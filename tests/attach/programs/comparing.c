@@ -1,6 +1,7 @@
 /*
  * For each line of its input, stores the addresses of malloc and free, and checks that all it has
- * ever stored are equal to those functions. The test builds it in several ways.
+ * ever stored are equal to those functions. It also calls through those of the start.
+ * The test builds it in several ways.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,8 +23,10 @@ __attribute__((noinline)) static int is_default(const volatile allocator *chosen
 __attribute__((noinline)) static void keep_one_of_two(void)
 {
 	block = malloc(500);
+	stored[1].release(block);
+	block = stored[1].allocate(600);
 	free(block);
-	block = malloc(1000);
+	block = stored[1].allocate(1000);
 }
 
 int main(void)

@@ -1,0 +1,344 @@
+/*
+ * A jump takes five bytes, and a function's first instruction is often shorter. So the jump may
+ * replace a later instruction of the prologue, if all before it can be undone. Failing that, a jump
+ * of two bytes leads to a relay in the padding nearby.
+ */
+#include "runtime/patch/trampoline.h"
+#include "runtime/patch/x86_decoder.h"
+
+#ifdef __x86_64__
+
+enum {
+	SHORT_JUMP_BYTES = 2,
+	JUMP_BYTES = 5,
+	PROLOGUE_LIMIT = 20,
+	PROLOGUE_LIMIT_BYTES = 64,
+	FUNCTION_ALIGNMENT = 16,
+
+	PUSH = 0x50,
+	POP = 0x58,
+	SHORT_JUMP_IF = 0x70,
+	JUMP_IF = X86_ESCAPED + 0x80,
+	IF_EQUAL = 4,
+	ARITHMETIC_LONG = 0x81,
+	ARITHMETIC_SHORT = 0x83,
+	COMPARE = 7, /* The operation of those two that is cmp. */
+	RETURN = 0xc3,
+	BREAKPOINT = 0xcc,
+	CALL = 0xe8,
+	JUMP = 0xe9,
+	SHORT_JUMP = 0xeb,
+	INDIRECT = 0xff,
+	END_BRANCH = X86_ESCAPED + 0x1e,
+	LONG_NOP = X86_ESCAPED + 0x1f,
+
+	MODRM_SUBTRACT_FROM_RSP = 0xec,
+	MODRM_ADD_TO_RSP = 0xc4,
+	RSP = 4,
+	RAX = 0,
+	RDX = 2,
+};
+
+/* The first instructions of a function. All but the last can be undone. */
+typedef struct {
+	x86_instruction steps[PROLOGUE_LIMIT];
+	size_t count;
+} prologue;
+
+static int operation_of(const x86_instruction *step)
+{
+	return step->modrm >> 3 & 7;
+}
+
+static bool is_push(const x86_instruction *step)
+{
+	return (step->opcode & ~7) == PUSH && !step->is_16_bit;
+}
+
+static bool is_arithmetic(const x86_instruction *step)
+{
+	return step->opcode == ARITHMETIC_LONG || step->opcode == ARITHMETIC_SHORT;
+}
+
+static bool grows_stack(const x86_instruction *step)
+{
+	return is_arithmetic(step) && step->rex == 0x48 && step->modrm == MODRM_SUBTRACT_FROM_RSP;
+}
+
+/* Returns a bit for each register that holds nothing at a function's entry. */
+static unsigned scratch_registers(int argument_count)
+{
+	static const uint8_t argument_registers[] = { 7, 6, RDX, 1, 8, 9 };
+	unsigned scratch = 1 << RAX | 1 << 10 | 1 << 11;
+	for (size_t i = argument_count; i < COUNT_OF(argument_registers); i++)
+		scratch |= 1U << argument_registers[i];
+	return scratch;
+}
+
+/* spare has a bit for each register that may be overwritten: it is scratch, or has been pushed. */
+static bool can_undo(const x86_instruction *step, unsigned *spare)
+{
+	int high = (step->rex & 1) << 3, low = step->modrm & 7;
+	unsigned in_opcode = 1U << (high | (step->opcode & 7));
+	bool is_operand_spare = step->modrm >> 6 == 3 && *spare >> (high | low) & 1;
+	bool is_register_spare = *spare >> ((step->rex & 4) << 1 | operation_of(step)) & 1;
+	switch (step->opcode) {
+	case PUSH ... PUSH + 7:
+		*spare |= in_opcode;
+		return is_push(step) && in_opcode != 1 << RSP;
+	case END_BRANCH:
+		return step->modrm == 0xfa;
+	case 0x38 ... 0x3d: /* cmp */
+	case 0x84 ... 0x85: /* test */
+		return true;
+	case 0x80:
+		return operation_of(step) == COMPARE;
+	case ARITHMETIC_LONG:
+	case ARITHMETIC_SHORT:
+		return operation_of(step) == COMPARE || grows_stack(step) || is_operand_spare;
+	case 0x01: /* add, or, and, sub, xor, mov and shifts, into the ModRM operand */
+	case 0x09:
+	case 0x21:
+	case 0x29:
+	case 0x31:
+	case 0x89:
+	case 0xc1:
+	case 0xd1:
+	case 0xd3:
+		return is_operand_spare;
+	case 0x63: /* movslq, mov, lea, imul and movzx, into a register */
+	case 0x8b:
+	case 0x8d:
+	case X86_ESCAPED + 0xaf:
+	case X86_ESCAPED + 0xb6 ... X86_ESCAPED + 0xb7:
+		return is_register_spare;
+	case 0xb8 ... 0xbf: /* mov of a constant */
+		return *spare & in_opcode;
+	case 0xf7: /* Operation 4 is mul, into rax and rdx. */
+		return operation_of(step) == 4 && *spare >> RDX & 1;
+	case X86_ESCAPED + 0x90 ... X86_ESCAPED + 0x9f: /* setcc, unless into ah, ch, dh or bh */
+		return is_operand_spare && (step->rex || low < 4);
+	default:
+		return false;
+	}
+}
+
+/* The prologue ends where the function first jumps back to, as only a call may reach the patch. */
+static bool read_prologue(const patch *target, prologue *found)
+{
+	const uint8_t *end = target->entry + target->size_bytes;
+	const uint8_t *limit = target->entry + smaller(target->size_bytes, PROLOGUE_LIMIT_BYTES);
+	x86_instruction step;
+	for (const uint8_t *at = target->entry; at < end; at = step.end) {
+		if (!x86_decode(at, end, &step))
+			return false;
+		if (step.is_branch && step.opcode != CALL && step.target >= target->entry &&
+		    step.target < limit)
+			limit = step.target;
+	}
+	unsigned spare = scratch_registers(target->argument_count);
+	found->count = 0;
+	for (const uint8_t *at = target->entry;
+	     at < limit && found->count < PROLOGUE_LIMIT && x86_decode(at, end, &step);
+	     at = step.end) {
+		/* An indirect call would return into the trampoline, which has no unwind data. */
+		if (step.opcode == INDIRECT && operation_of(&step) / 2 == 1)
+			break;
+		found->steps[found->count++] = step;
+		if (!can_undo(&step, &spare))
+			break;
+	}
+	return true;
+}
+
+static bool has_room(const x86_instruction *step, size_t jump_bytes)
+{
+	return step->opcode != END_BRANCH && step->start + jump_bytes <= step->end &&
+	       (uintptr_t)step->start % ATOMIC_BLOCK_BYTES + jump_bytes <= ATOMIC_BLOCK_BYTES;
+}
+
+static bool suits_relay(const patch_set *set, const patch *target, const uint8_t *site,
+			const uint8_t *place)
+{
+	for (const patch *earlier = set->patches; earlier < target; earlier++)
+		if (earlier->relay.place && earlier->relay.place < place + JUMP_BYTES &&
+		    place < earlier->relay.place + JUMP_BYTES)
+			return false;
+	ptrdiff_t distance = place - (site + SHORT_JUMP_BYTES);
+	return distance == (int8_t)distance;
+}
+
+/* Returns the end of the padding at an address, which is that address if there is none. */
+static const uint8_t *skip_padding(const uint8_t *at)
+{
+	const uint8_t *limit = at + -(uintptr_t)at % FUNCTION_ALIGNMENT;
+	x86_instruction step;
+	while (at < limit) {
+		if (*at == BREAKPOINT && limit[-1] == BREAKPOINT)
+			at++;
+		else if (x86_decode(at, limit, &step) &&
+			 (step.opcode == LONG_NOP || (step.opcode == 0x90 && !step.rex)))
+			at = step.end;
+		else
+			break;
+	}
+	return at;
+}
+
+/*
+ * Code cannot be decoded backwards, so padding before an entry must begin with bytes that no other
+ * instruction ends with: a long nop, or more breakpoints than a distance has bytes.
+ */
+static const uint8_t *padding_before(const uint8_t *entry)
+{
+	for (size_t back = JUMP_BYTES; back < FUNCTION_ALIGNMENT; back++) {
+		const uint8_t *at = entry - back;
+		if (skip_padding(at) != entry)
+			continue;
+		if (memcmp(at, "\x0f\x1f\x44\0", JUMP_BYTES) == 0 ||
+		    memcmp(at, "\x0f\x1f\x80\0", JUMP_BYTES) == 0 ||
+		    memcmp(at, "\x0f\x1f\x84\0", JUMP_BYTES) == 0)
+			return at;
+		if (memcmp(at, "\xcc\xcc\xcc\xcc\xcc\xcc", JUMP_BYTES + 1) == 0)
+			return at + 1;
+	}
+	return NULL;
+}
+
+/* Padding that follows a return or a jump is never run. The search goes on into later functions. */
+static const uint8_t *find_relay(const patch_set *set, const patch *target, const uint8_t *site)
+{
+	const uint8_t *place = padding_before(target->entry);
+	if (place && suits_relay(set, target, site, place))
+		return place;
+	const uint8_t *limit =
+		(const uint8_t *)page_ceiling((uintptr_t)target->entry + target->size_bytes);
+	x86_instruction step;
+	for (const uint8_t *at = site; at < site + INT8_MAX && x86_decode(at, limit, &step);) {
+		at = step.end;
+		if (step.opcode != RETURN && step.opcode != JUMP && step.opcode != SHORT_JUMP)
+			continue;
+		at = skip_padding(step.end);
+		for (place = step.end; (uintptr_t)at % 8 == 0 && place + JUMP_BYTES <= at; place++)
+			if (suits_relay(set, target, site, place))
+				return place;
+	}
+	return NULL;
+}
+
+/*
+ * Returns the instruction to replace. The first one is the last choice: when a uprobe there is
+ * removed, the kernel writes the file's byte back, which would spoil the jump.
+ */
+static const x86_instruction *choose_site(const patch_set *set, patch *target, const prologue *code)
+{
+	for (size_t i = 1; i <= code->count; i++)
+		if (has_room(&code->steps[i % code->count], JUMP_BYTES))
+			return &code->steps[i % code->count];
+	for (size_t i = 1; i <= code->count; i++) {
+		const x86_instruction *step = &code->steps[i % code->count];
+		if (has_room(step, SHORT_JUMP_BYTES) &&
+		    (target->relay.place = (uint8_t *)find_relay(set, target, step->start)))
+			return step;
+	}
+	return NULL;
+}
+
+static void put_byte(code_writer *out, uint8_t byte)
+{
+	*out->at++ = byte;
+}
+
+static void store_distance(code_writer *out, uint8_t *field, const uint8_t *from, const uint8_t *to)
+{
+	int32_t distance = (int32_t)(to - from);
+	out->has_failed |= distance != to - from;
+	memcpy(field, &distance, sizeof(distance));
+}
+
+static void put_branch(code_writer *out, int opcode, const uint8_t *to)
+{
+	if (opcode & X86_ESCAPED)
+		put_byte(out, 0x0f);
+	put_byte(out, opcode);
+	out->at += sizeof(int32_t);
+	store_distance(out, out->at - sizeof(int32_t), out->at, to);
+}
+
+static void put_moved(code_writer *out, const x86_instruction *step)
+{
+	if (step->opcode == CALL) {
+		/* This pushes the return address that follows the jump. */
+		code_put(out, "\xff\x35\x05\0\0\0", 6);
+		put_branch(out, JUMP, step->target);
+		code_put(out, &step->end, sizeof(step->end));
+	} else if (step->is_branch) {
+		bool is_plain = step->opcode == JUMP || step->opcode == SHORT_JUMP;
+		put_branch(out, is_plain ? JUMP : JUMP_IF | (step->opcode & 0xf), step->target);
+	} else {
+		uint8_t *copy = out->at;
+		code_put(out, step->start, step->end - step->start);
+		if (step->target)
+			store_distance(out, copy + step->distance_at, out->at, step->target);
+	}
+}
+
+static void put_undoing(code_writer *out, const x86_instruction *step)
+{
+	if (!is_push(step) && !grows_stack(step))
+		return;
+	code_put(out, step->start, step->end - step->start);
+	if (is_push(step))
+		out->at[-1] += POP - PUSH;
+	else
+		out->at[step->opcode == ARITHMETIC_SHORT ? -2 : -5] = MODRM_ADD_TO_RSP;
+}
+
+/* Goes to the replacement, unless the thread bypasses it: then to the code that follows. */
+static void put_gate(code_writer *out, const patch_set *set, const uint8_t *replacement)
+{
+	int32_t offset = (int32_t)bypass_offset(set);
+	code_put(out, "\x64\x48\x83\x3c\x25", 5); /* cmpq $PATCH_BYPASSED, %fs:offset */
+	code_put(out, &offset, sizeof(offset));
+	put_byte(out, PATCH_BYPASSED);
+	ptrdiff_t distance = replacement - out->at;
+	if (distance > -JUMP_REACH_BYTES && distance < JUMP_REACH_BYTES) {
+		put_branch(out, JUMP_IF | (IF_EQUAL ^ 1), replacement);
+		return;
+	}
+	put_byte(out, SHORT_JUMP_IF | IF_EQUAL);
+	put_byte(out, 6 + sizeof(replacement));
+	code_put(out, "\xff\x25\0\0\0\0", 6); /* Jumps to the address that follows. */
+	code_put(out, &replacement, sizeof(replacement));
+}
+
+bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
+{
+	prologue code;
+	const x86_instruction *site =
+		read_prologue(target, &code) ? choose_site(set, target, &code) : NULL;
+	if (!site)
+		return false;
+
+	target->jump.place = (uint8_t *)site->start;
+	code_edit *far = target->relay.place ? &target->relay : &target->jump;
+	far->size_bytes = JUMP_BYTES;
+	far->after[0] = JUMP;
+	store_distance(out, far->after + 1, far->place + JUMP_BYTES, out->at);
+	if (target->relay.place) {
+		target->jump.size_bytes = SHORT_JUMP_BYTES;
+		target->jump.after[0] = SHORT_JUMP;
+		target->jump.after[1] = far->place - (site->start + SHORT_JUMP_BYTES);
+	}
+
+	for (const x86_instruction *step = site; step > code.steps; step--)
+		put_undoing(out, step - 1);
+	put_gate(out, set, target->replacement);
+	target->original = out->at;
+	for (const x86_instruction *step = code.steps; step <= site; step++)
+		put_moved(out, step);
+	put_branch(out, JUMP, site->end);
+	return true;
+}
+
+#endif
