@@ -11,7 +11,8 @@ dmprof-check - hold a run's memory to a budget
 # DESCRIPTION
 
 Prints each budget with its use, and for a broken one the functions that hold or gained
-the most. The status is 3 if a budget is broken, and 1 if the run or the budget file is unfit.
+the most. The status is 3 if a budget is broken, and 1 if the run or the budget file is unfit,
+or if a budget cannot be judged.
 
 # THE BUDGET FILE
 
@@ -50,17 +51,28 @@ the row then has *highest_rss* if that was the larger. An incomplete run or base
 with status 1: the process's recording stopped other than by a detach, another process of the folder stopped
 before any dump, or a _uid-N_ subfolder or a *.status* file cannot be read.
 
+# BUDGETS THAT CANNOT BE JUDGED
+
+A budget passes only if it would still hold with all the memory that could be its own and that dmprof
+could not look into. Otherwise the status is 1, unless another budget is broken. That memory is:
+
+- for a component, the heap of a built-in allocator or of a garbage collector, and memory that
+  was not recorded, as in a snapshot or before *attach*; for an increase, what these gained;
+- for *total* at the peak, the rest of the highest RSS, if the peak dump has less than 90% of that;
+- for *lost*, what *dmprof-leaks*(1) lists under WHAT A SCAN CANNOT JUDGE.
+
 # OPTIONS
 
 *--allow-incomplete*
-	Check an incomplete run all the same, with a warning.
+	Check an incomplete run all the same, with a warning, and pass a budget that cannot be judged.
+	Its result reads *unsure*.
 
 *--base* _RUN_
 	The run that *increase* is measured against.
 
 *--json*
-	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed* and
-	*functions*. As in a budget, *total* leaves out the profiler.
+	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed*, *judged*,
+	*functions* and any *unseen* bytes. As in a budget, *total* leaves out the profiler.
 
 *-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
 

@@ -21,7 +21,9 @@ is after its destructors have run, so to see what a container holds, use *ctl* _
 while it runs. That works in any recording of every block, and prints the dump's path.
 
 *leaks* reads the last scanned dump, unless *--at* or _RUN_ names another. It prints what is lost,
-the three stacks that lost the most, and what holds the rest. Sizes are bytes as requested. A lost
+the three stacks that lost the most, and what holds the rest. If the exit freed more than half of what
+an earlier scan found held, the holders are from that scan. It also names other processes that lost
+blocks, and memory that the scan could not judge. Sizes are bytes as requested. A lost
 list, tree or cycle counts whole under the stack of its leading block, which is the one that no
 other lost block refers to or, in a cycle, the one at the lowest address. The status is 0 even if
 something is lost; to fail on that, see BUDGETS.
@@ -41,7 +43,8 @@ something is lost; to fail on that, see BUDGETS.
 
 *--json*
 	Print *lost* and *blocks*; *rows*, with *name*, *lost*, *blocks* and any *caller*; *held*;
-	*holders*, with *name*, *held* and *blocks*; *dumps*; *warnings*; and *findings*, as in *dmprof*(1).
+	*holders*, with *name*, *held* and *blocks*; *unseen*, the resident bytes that were not judged;
+	*dumps*; *warnings*; and *findings*, as in *dmprof*(1).
 
 The other options are those of *summary* in *dmprof*(1).
 
@@ -89,10 +92,23 @@ tracks, such as lists, are on the collector's lists and so are never lost.
 {"limits": {"total": "200M"}, "lost": "64K"}
 ```
 
-*check* holds *lost* against the last scan, whichever dump the other limits are of. In JSON its
-row has *"budget": "lost"*. A run with no scan is an error. So is one whose last scan was refused,
-or with *"process": "all"* a process that has none, unless you give *--allow-incomplete*. A policy
+*check* holds *lost* against the last scan, whichever dump the other limits are of. Unless a process
+is named, it must hold for each process; with *"process": "all"*, for their sum. In JSON its row has
+*"budget": "lost"*, and *process* if another one lost the most. A run with no scan is an error. Unless you
+give *--allow-incomplete*, so is a last scan that was refused, a process that has none (other than a small
+one that was not asked about), and more unjudged memory than the budget has room for. A policy
 with a *holder* key needs a scanned dump too.
+
+# WHAT A SCAN CANNOT JUDGE
+
+A scan judges the blocks that were recorded. *leaks* says "nothing is lost" only if none of these is there:
+
+- The heap of V8, Java or Go, or of a jemalloc, mimalloc, tcmalloc or PartitionAlloc that is built into
+  a module under other names than *malloc*. If the program unmapped it before the scan, its size at the
+  peak counts.
+- 2 MiB or more of Python's objects, since the collector's own lists reach every container.
+- 2 MiB or more of *unknown*, or of one function's anonymous mappings. A budget leaves out up to three
+  mappings that were filled at once, since those look like buffers and not like an allocator's.
 
 # WHAT A SCAN SEES
 

@@ -2,9 +2,16 @@
 
 #include "analysis/diff.h"
 #include "base/error.h"
+#include "base/intern.h"
+#include "base/size.h"
 #include "classic/reserved.h"
 #include "ledger/component.h"
 #include "ledger/profile.h"
+
+enum {
+	/* A peak dump with less than this share of the highest RSS has missed the peak. */
+	PEAK_PERCENT = 90,
+};
 
 static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
 static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, 2 };
@@ -128,6 +135,68 @@ static void measure(const budget *limits, budget_item *item, int64_t killed_byte
 		find_functions(item, used);
 }
 
+static void set_unseen(budget_item *item, const GArray *parts, int64_t size_bytes)
+{
+	if (size_bytes <= item->unseen_bytes)
+		return;
+	g_autofree char *phrase = unseen_describe(parts);
+	item->unseen_bytes = size_bytes;
+	item->unseen = intern(phrase);
+}
+
+/* Returns the parts that could be a component's, other than those that it is charged with. */
+static GArray *find_unowned(const memory_ledger *ledger, const char *component)
+{
+	GArray *parts = unseen_find(ledger, ledger->value, CLAIM_OWNERS);
+	for (unsigned i = parts->len; i-- > 0;)
+		if (unseen_at(parts, i)->component == component)
+			g_array_remove_index(parts, i);
+	return parts;
+}
+
+/* A total counts every page, but only of the moments at which there was a dump. */
+static void measure_missed_peak(budget_item *item, const choice *made)
+{
+	int64_t highest_bytes =
+		(int64_t)MIN(made->process->status.highest_rss_bytes, DUMP_SUM_LIMIT);
+	if (item->is_increase || made->service || !made->is_peak ||
+	    item->used_bytes >= highest_bytes / 100 * PEAK_PERCENT)
+		return;
+	item->unseen_bytes = highest_bytes - item->used_bytes;
+	g_autofree char *phrase = g_strdup_printf("%s of the highest RSS, which no dump caught",
+						  size_format(item->unseen_bytes).text);
+	item->unseen = intern(phrase);
+}
+
+/* A kind, or a component that is told by its mappings, is whole whatever was recorded. */
+static bool needs_stacks(const policy *rules, const char *component)
+{
+	if (component[0] == '[' || (policy_is_classic(rules) && policy_name_is_reserved(component)))
+		return false;
+	for (rule_key key = 0; key < KEY_COUNT; key++)
+		if (key != KEY_KIND && key != KEY_MAPPEDPATHNAME && key != KEY_MAPPEDPERMISSION &&
+		    key != KEY_PROCESS && policy_has_key(rules, key))
+			return true;
+	return false;
+}
+
+static void measure_unseen(budget_item *item, const memory_ledger *base,
+			   const memory_ledger *ledger, const policy *rules)
+{
+	if (g_str_equal(item->name, BUDGET_TOTAL)) {
+		measure_missed_peak(item, &profile_run(ledger->profile)->choice);
+		return;
+	}
+	if (!needs_stacks(rules, item->name))
+		return;
+	g_autoptr(GArray) parts = find_unowned(ledger, item->name);
+	g_autoptr(GArray) before =
+		item->is_increase && base ? find_unowned(base, item->name) : NULL;
+	int64_t size_bytes = unseen_sum(parts) - (before ? unseen_sum(before) : 0);
+	if (!before || size_bytes >= UNSEEN_LEAST_BYTES)
+		set_unseen(item, parts, size_bytes);
+}
+
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error)
 {
@@ -158,19 +227,53 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 		if (!occurs)
 			g_warning("%s: no memory is in \"%s\"", ledger->dump->path, item->name);
 		measure(limits, item, highest_killed_bytes(&profile_run(ledger->profile)->choice));
+		measure_unseen(item, base, ledger, rules);
 	}
 	return true;
 }
 
+static uint64_t lost_bytes_of(const leaks *found, size_t index)
+{
+	return ((const memory_ledger *)found->ledgers->pdata[index])->dump->meta.lost_bytes;
+}
+
 bool budget_apply_lost(budget *limits, const leaks *found, bool allows_incomplete, GError **error)
 {
-	if (found->gaps->len > 0 && !allows_incomplete)
-		return fail_incomplete(found->gaps->pdata[0], error);
 	budget_item *item = budget_item_at(limits, limits->items->len - 1);
-	limits->lost = leaks_group_lost(found, &by_function);
+	const choice *made = &found->asked->choice;
+	size_t worst = 0;
+	for (size_t i = 0; i < found->ledgers->len; i++) {
+		if (lost_bytes_of(found, i) > lost_bytes_of(found, worst))
+			worst = i;
+		g_autoptr(GArray) parts =
+			unseen_by_scan(found->ledgers->pdata[i], CLAIM_NO_LOST_BLOCKS);
+		if (parts->len > 0)
+			set_unseen(item, parts,
+				   unseen_sum(parts) + (made->service ? item->unseen_bytes : 0));
+	}
+	limits->lost = made->service ? leaks_group_lost(found, &by_function)
+				     : leaks_group_lost_by(found, worst, &by_function);
 	item->used_bytes = item->held_bytes = limits->lost->amount;
+	const char *label =
+		profile_label(((const memory_ledger *)found->ledgers->pdata[worst])->profile);
+	if (!made->service && item->used_bytes > 0 && !g_str_equal(label, made->process->label))
+		item->process = label;
 	if (budget_item_is_broken(item))
 		find_functions(item, limits->lost);
+	return found->gaps->len == 0 || allows_incomplete ||
+	       fail_incomplete(found->gaps->pdata[0], error);
+}
+
+bool budget_check_judged(const budget *limits, GError **error)
+{
+	for (size_t i = 0; i < limits->items->len && !budget_count_broken(limits); i++) {
+		const budget_item *item = budget_item_at(limits, i);
+		if (!budget_item_is_judged(item))
+			return json_file_fail(
+				limits->file, item->line, error,
+				"\"%s\" cannot be judged, because dmprof could not look into %s; give --allow-incomplete to check the rest",
+				item->name, item->unseen);
+	}
 	return true;
 }
 

@@ -24,6 +24,12 @@ typedef struct {
 	int64_t used_bytes;
 	bool is_highest_rss; /* The process was killed, and used_bytes is its highest RSS instead.
 			      */
+	/* Memory that may belong to the item though it is not counted, and a phrase from intern().
+	 */
+	int64_t unseen_bytes;
+	const char *unseen;
+	const char
+		*process; /* For lost bytes, the one that lost them, if it is not the chosen one. */
 	/* If it is broken, the functions that hold or gained the most. */
 	const group *functions[BUDGET_FUNCTION_LIMIT];
 	size_t function_count;
@@ -32,6 +38,13 @@ typedef struct {
 static inline bool budget_item_is_broken(const budget_item *item)
 {
 	return item->used_bytes > item->allowed_bytes;
+}
+
+/* Tells whether the item would also hold if all the unseen memory counted, or is broken anyway. */
+static inline bool budget_item_is_judged(const budget_item *item)
+{
+	return budget_item_is_broken(item) ||
+	       item->used_bytes + item->unseen_bytes <= item->allowed_bytes;
 }
 
 /* Private: the groupings that a budget is measured on, each nested down to functions. */
@@ -75,9 +88,14 @@ bool budget_check_complete(const run *files, GError **error);
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error);
 
-/* Measures the item for lost bytes. Fails if the scans leave something out, unless that is allowed.
+/*
+ * Measures the item for lost bytes: those of a service, or else of the process that lost the most.
+ * Fails if a scan is missing, unless that is allowed.
  */
 bool budget_apply_lost(budget *limits, const leaks *found, bool allows_incomplete, GError **error);
+
+/* Fails if no item of an applied budget is broken, but one cannot be judged. */
+bool budget_check_judged(const budget *limits, GError **error);
 
 /* Returns how many items of an applied budget are over their allowance. */
 size_t budget_count_broken(const budget *limits);

@@ -3,8 +3,15 @@
 #include "base/intern.h"
 #include "ledger/holders.h"
 
+static void free_optional_ledger(void *ledger)
+{
+	if (ledger)
+		ledger_free(ledger);
+}
+
 void leaks_free(leaks *found)
 {
+	g_ptr_array_unref(found->holding);
 	g_ptr_array_unref(found->lost);
 	g_ptr_array_unref(found->ledgers);
 	g_ptr_array_unref(found->profiles);
@@ -12,13 +19,40 @@ void leaks_free(leaks *found)
 	g_free(found);
 }
 
-static bool add_scan(leaks *found, run_profile *profile, const policy *rules, GError **error)
+static uint64_t held_bytes(const process_dump *scan)
+{
+	return scan->meta.heap_bytes - MIN(scan->meta.lost_bytes, scan->meta.heap_bytes);
+}
+
+const process_dump *leaks_live_scan(const process *one)
+{
+	const process_dump *last = choice_last_scan(one);
+	if (!last || g_strcmp0(last->meta.reason, "exit") != 0)
+		return NULL;
+	for (size_t i = (size_t)(last - process_dump_at(one, 0)); i-- > 0;) {
+		const process_dump *file = process_dump_at(one, i);
+		if (file->meta.is_scanned)
+			return held_bytes(file) / 2 > held_bytes(last) ? file : NULL;
+	}
+	return NULL;
+}
+
+static bool add_scan(leaks *found, run_profile *profile, const policy *rules, leaks_scope scope,
+		     GError **error)
 {
 	memory_ledger *ledger = profile_chosen_ledger(profile, NULL, error);
 	if (!ledger)
 		return false;
-
 	g_ptr_array_add(found->ledgers, ledger);
+
+	const run *files = profile_run(profile);
+	unsigned index;
+	memory_ledger *live = NULL;
+	if (scope == LEAKS_WITH_LIVE_HOLDERS &&
+	    g_ptr_array_find(files->dumps, leaks_live_scan(files->choice.process), &index) &&
+	    !(live = profile_ledger(profile, index, ledger->value, NULL, error)))
+		return false;
+	g_ptr_array_add(found->holding, live);
 	memory_ledger *lost = holders_lost_ledger(profile, ledger->dump);
 	g_ptr_array_add(found->lost, lost);
 	return !rules || profile_classify(lost, rules, FEED_LEDGER, error);
@@ -36,25 +70,30 @@ static void note_gap(leaks *found, const process *one)
 		g_ptr_array_add(found->gaps, g_strdup_printf("%s has no scan", one->label));
 }
 
-leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open, const void *data,
-		  GError **error)
+leaks *leaks_read(run_profile *profile, const policy *rules, leaks_scope scope, leaks_opener *open,
+		  const void *data, GError **error)
 {
 	g_autoptr(leaks) found = g_new(leaks, 1);
 	*found = (leaks){ profile_run(profile),
 			  g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free),
 			  g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free),
+			  g_ptr_array_new_with_free_func(free_optional_ledger),
 			  g_ptr_array_new_with_free_func((GDestroyNotify)profile_free),
 			  g_ptr_array_new_with_free_func(g_free) };
 	const choice *made = &profile_run(profile)->choice;
 	const process_dump *chosen = process_dump_at(made->process, made->dump_index);
 	if (chosen->meta.is_scanned && !made->is_peak && chosen != choice_last_scan(made->process))
-		return add_scan(found, profile, rules, error) ? g_steal_pointer(&found) : NULL;
+		return add_scan(found, profile, rules, LEAKS_OF_CHOICE, error)
+			       ? g_steal_pointer(&found)
+			       : NULL;
 
 	for (size_t i = 0; i < made->processes->len; i++) {
 		const process *one = made->processes->pdata[i];
-		if (!made->service && one != made->process)
+		bool is_chosen = made->service || one == made->process;
+		if (!is_chosen && scope != LEAKS_OF_EVERY_PROCESS)
 			continue;
-		note_gap(found, one);
+		if (is_chosen || one->highest_footprint_bytes >= LEAKS_LEAST_PROCESS_BYTES)
+			note_gap(found, one);
 		const process_dump *last = choice_last_scan(one);
 		run_profile *scanned = profile;
 		if (last && last != chosen) {
@@ -62,7 +101,7 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open,
 				return NULL;
 			g_ptr_array_add(found->profiles, scanned);
 		}
-		if (last && !add_scan(found, scanned, rules, error))
+		if (last && !add_scan(found, scanned, rules, scope, error))
 			return NULL;
 	}
 	for (size_t i = 0; made->service && i < made->without_dumps->len; i++)
@@ -74,12 +113,20 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open,
 	return NULL;
 }
 
-static group *group_all(const GPtrArray *ledgers, const nesting *levels)
+static group *group_blocks(const memory_ledger *ledger, const nesting *levels)
 {
-	query asked = { VALUE_VIRTUAL, *levels, KINDS(KIND_HEAP), .callers = CALLERS_BY_FUNCTION };
+	return query_group(ledger, &(query){ VALUE_VIRTUAL, *levels, KINDS(KIND_HEAP),
+					     .callers = CALLERS_BY_FUNCTION });
+}
+
+/* Takes each ledger from preferred, unless that or its element is NULL. */
+static group *group_all(const GPtrArray *ledgers, const GPtrArray *preferred, const nesting *levels)
+{
 	group *sum = NULL;
 	for (size_t i = 0; i < ledgers->len; i++) {
-		g_autoptr(group) part = query_group(ledgers->pdata[i], &asked);
+		g_autoptr(group) part = group_blocks(
+			preferred && preferred->pdata[i] ? preferred->pdata[i] : ledgers->pdata[i],
+			levels);
 		if (sum)
 			group_add(sum, part);
 		else
@@ -90,12 +137,27 @@ static group *group_all(const GPtrArray *ledgers, const nesting *levels)
 
 group *leaks_group_lost(const leaks *found, const nesting *levels)
 {
-	return group_all(found->lost, levels);
+	return group_all(found->lost, NULL, levels);
+}
+
+group *leaks_group_lost_by(const leaks *found, size_t index, const nesting *levels)
+{
+	return group_blocks(found->lost->pdata[index], levels);
+}
+
+int64_t leaks_unseen_bytes(const leaks *found, unsigned claim)
+{
+	int64_t sum_bytes = 0;
+	for (size_t i = 0; i < found->ledgers->len; i++) {
+		g_autoptr(GArray) parts = unseen_by_scan(found->ledgers->pdata[i], claim);
+		sum_bytes += unseen_sum(parts);
+	}
+	return sum_bytes;
 }
 
 group *leaks_group_held(const leaks *found)
 {
-	group *held = group_all(found->ledgers, &(nesting){ { DIMENSION_HOLDER }, 1 });
+	group *held = group_all(found->ledgers, found->holding, &NESTING(DIMENSION_HOLDER));
 	group_remove(held, intern(HOLDER_LOST));
 	/* These blocks were freed between the dump and its scan. */
 	group_remove(held, dimension_bracketed_kind(KIND_HEAP));

@@ -1,16 +1,37 @@
 /* What the scans of one process, or of all of a service's, found to be lost or held. */
 #pragma once
 
-#include "ledger/profile.h"
+#include "analysis/unseen.h"
 #include "query/group.h"
 
 typedef struct {
 	const run *asked; /* The process or service that was asked about. */
-	/* Of memory_ledger, one of each for each process: its dump's, and its lost structures'. */
-	GPtrArray *ledgers, *lost;
+	/*
+	 * Of memory_ledger, one of each for each process: its scan's, its lost structures', and
+	 * that of an earlier scan which shows its holders better, or NULL.
+	 */
+	GPtrArray *ledgers, *lost, *holding;
 	GPtrArray *profiles; /* Those that were opened for them. */
 	GPtrArray *gaps;     /* Of char *: sentences on what the scans do not cover. */
 } leaks;
+
+enum {
+	/* A smaller process that was not asked about and has no scan, such as a shell, is no gap.
+	 */
+	LEAKS_LEAST_PROCESS_BYTES = 8 << 20,
+};
+
+typedef enum {
+	LEAKS_OF_CHOICE,
+	LEAKS_WITH_LIVE_HOLDERS, /* Take holders from leaks_live_scan, where there is one. */
+	LEAKS_OF_EVERY_PROCESS,  /* Read every scanned process that fits the user's request. */
+} leaks_scope;
+
+/*
+ * Returns the last scan of a process that was still running, if its last scan of all came after it
+ * had freed most of its heap to exit. Otherwise returns NULL.
+ */
+const process_dump *leaks_live_scan(const process *one);
 
 /* Opens the run of the dump at path. */
 typedef run_profile *leaks_opener(const void *data, const char *path, GError **error);
@@ -20,11 +41,17 @@ typedef run_profile *leaks_opener(const void *data, const char *path, GError **e
  * otherwise the last scan of each of the chosen processes. Fails if none of them has a scan.
  * Borrows the profile. rules may be NULL.
  */
-leaks *leaks_read(run_profile *profile, const policy *rules, leaks_opener *open, const void *data,
-		  GError **error);
+leaks *leaks_read(run_profile *profile, const policy *rules, leaks_scope scope, leaks_opener *open,
+		  const void *data, GError **error);
 void leaks_free(leaks *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(leaks, leaks_free)
 
 /* These add up bytes as requested: of the lost structures, and of all other blocks by holder. */
 group *leaks_group_lost(const leaks *found, const nesting *levels);
 group *leaks_group_held(const leaks *found);
+
+/* Like leaks_group_lost, for the process at an index. */
+group *leaks_group_lost_by(const leaks *found, size_t index, const nesting *levels);
+
+/* Returns how many bytes the scans could not judge, for a claim of unseen.h. */
+int64_t leaks_unseen_bytes(const leaks *found, unsigned claim);

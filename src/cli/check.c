@@ -14,7 +14,7 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 		{ "base", 0, 0, G_OPTION_ARG_FILENAME, &base_path,
 		  "Measure increases against this old run", "RUN" },
 		{ "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
-		  "Check a run even if its recording stopped early", NULL },
+		  "Check a run even if dmprof could not see all of it", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
 		{ 0 },
 	};
@@ -50,9 +50,13 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 	if (!budget_apply(limits, base, ledger, rules, error))
 		return STATUS_FAILED;
 	g_autoptr(leaks) found =
-		limits->limits_lost ? run_options_read_leaks(&input, new, NULL, error) : NULL;
+		limits->limits_lost
+			? run_options_read_leaks(&input, new, NULL, LEAKS_OF_EVERY_PROCESS, error)
+			: NULL;
 	if (limits->limits_lost &&
 	    (!found || !budget_apply_lost(limits, found, allows_incomplete, error)))
+		return STATUS_FAILED;
+	if (!allows_incomplete && !budget_check_judged(limits, error))
 		return STATUS_FAILED;
 
 	if (is_json)

@@ -15,8 +15,11 @@ static int run_leaks(const command *self, int argc, char **argv, GError **error)
 	input.value = VALUE_RESIDENT;
 	input.scan = g_strcmp0(input.process, SERVICE_LABEL) == 0 ? SCAN_IGNORED : SCAN_NEEDED;
 	g_autoptr(run_profile) profile = run_options_open(&input, arguments[0], error);
+	bool is_dump_given = input.at || !g_file_test(arguments[0], G_FILE_TEST_IS_DIR);
+	leaks_scope scope = is_dump_given ? LEAKS_OF_CHOICE : LEAKS_WITH_LIVE_HOLDERS;
 	g_autoptr(leaks) found =
-		profile ? run_options_read_leaks(&input, profile, chosen.rules, error) : NULL;
+		profile ? run_options_read_leaks(&input, profile, chosen.rules, scope, error)
+			: NULL;
 	if (!found)
 		return STATUS_FAILED;
 

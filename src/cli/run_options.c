@@ -255,9 +255,9 @@ static run_profile *open_scan(const void *input, const char *path, GError **erro
 }
 
 leaks *run_options_read_leaks(const run_options *input, run_profile *profile, const policy *rules,
-			      GError **error)
+			      leaks_scope scope, GError **error)
 {
-	return leaks_read(profile, rules, open_scan, input, error);
+	return leaks_read(profile, rules, scope, open_scan, input, error);
 }
 
 static char *value_for(GStrv pair, run_side side)

@@ -67,7 +67,7 @@ run_profile *run_options_open_choice(const run_options *input, const choice_requ
 
 /* Calls leaks_read() for a profile that was opened with these options. */
 leaks *run_options_read_leaks(const run_options *input, run_profile *profile, const policy *rules,
-			      GError **error);
+			      leaks_scope scope, GError **error);
 
 /* Prints each paragraph as a warning on stderr, and frees the array. */
 void run_options_warn(GPtrArray *paragraphs);

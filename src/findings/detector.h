@@ -1,6 +1,7 @@
 /* Private to the findings: what a detector is given, and how it adds a finding. */
 #pragma once
 
+#include "analysis/unseen.h"
 #include "findings/findings.h"
 #include "query/amount.h"
 
@@ -62,6 +63,9 @@ finding *scene_add(scene *at, finding_topic topic, int64_t size_bytes, const cha
 
 /* Adds a change to make, as a sentence, to what comes next. */
 G_GNUC_PRINTF(2, 3) void finding_advise(finding *found, const char *format, ...);
+
+/* Adds the way, if there is one, to look into a part of the profile's memory. */
+void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part);
 
 /* Adds the command "dmprof WORDS", on the run's dump at an index, to what comes next. */
 void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index);

@@ -94,6 +94,15 @@ GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts)
 			  sorts);
 }
 
+int64_t findings_unseen_bytes(const memory_ledger *ledger)
+{
+	value_id value = measure_for(profile_run(ledger->profile), ledger->value);
+	g_autoptr(GArray) parts = unseen_find(ledger, value, CLAIM_EXACT);
+	int64_t size_bytes = unseen_sum(parts);
+	return size_bytes >= notable_bytes(ledger_amount(ledger, value, KINDS_PROGRAM)) ? size_bytes
+											: 0;
+}
+
 time_series *findings_series_new(const run *files, value_id value)
 {
 	return series_new(

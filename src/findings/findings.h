@@ -74,6 +74,15 @@ GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, u
 /* Likewise from the heads of the dumps alone, about the run's chosen dump and for this value. */
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);
 
+/* Adds what the scans in these ledgers, one for each process of a service, could not judge. */
+void findings_add_unjudged(GPtrArray *findings, const GPtrArray *ledgers);
+
+/*
+ * Returns how many of a ledger's bytes are in no recorded block though they may hold some, or 0 if
+ * that is not worth a word.
+ */
+int64_t findings_unseen_bytes(const memory_ledger *ledger);
+
 /* Makes the series that trends are found in, for a report of this value. */
 time_series *findings_series_new(const run *files, value_id value);
 

@@ -1,19 +1,7 @@
 /* Memory whose real user is hidden, by a language runtime or by the program's own allocator. */
-#include "analysis/private_allocators.h"
+#include "analysis/unseen.h"
 #include "findings/detector.h"
 #include "symbols/perf_map.h"
-
-/* Names the collected heaps, of which a service may have several, and notes their tools. */
-static const char *label_heap(void *tools, dimension by G_GNUC_UNUSED, const memory_ledger *ledger,
-			      const ledger_entry *entry)
-{
-	const bucket_facts *facts =
-		entry->details->mapped_path ? profile_facts(ledger->profile, entry->bucket) : NULL;
-	if (!facts || !facts->heap)
-		return NULL;
-	g_hash_table_insert(tools, (char *)facts->function, (char *)facts->heap->tool);
-	return facts->function;
-}
 
 /* Without --jit, V8 runs all interpreted functions in the same few frames of its own. */
 static bool hides_script(call_stack stack)
@@ -52,21 +40,6 @@ static int64_t sum_hidden_scripts(const memory_ledger *ledger, value_id value)
 
 void detect_runtimes(scene *at)
 {
-	g_autoptr(GHashTable) tools = g_hash_table_new(NULL, NULL);
-	g_autoptr(group) heaps =
-		query_group(at->ledger, &(query){ at->value, NESTING(DIMENSION_FUNCTION),
-						  .label = label_heap, .data = tools });
-	for (size_t i = 0; i < group_row_count(heaps); i++) {
-		const group *heap = group_row(heaps, i);
-		if (!scene_is_notable(at, heap->amount))
-			continue;
-		finding *found = scene_add(
-			at, TOPIC_UNSEEN, heap->amount,
-			"%s, %s, is garbage-collected and shared by all of the program's code, so no function is charged with it.",
-			heap->name, size_format(heap->amount).text);
-		finding_advise(found, "To see its objects, use %s.",
-			       (char *)g_hash_table_lookup(tools, heap->name));
-	}
 	int64_t hidden_bytes = sum_hidden_scripts(at->ledger, at->value);
 	if (scene_is_notable(at, hidden_bytes))
 		finding_advise(
@@ -77,27 +50,98 @@ void detect_runtimes(scene *at)
 			"Recording with dmprof record --jit names them; Java must also exit normally.");
 }
 
-void detect_private_allocators(scene *at)
+static bool has_frame(call_stack stack, const char *part)
 {
-	g_autoptr(GArray) all = private_allocators_find(at->ledger, notable_bytes(at->total_bytes));
-	for (size_t i = 0; i < MIN(all->len, MOST_OF_A_TOPIC); i++) {
-		const private_allocator *one = &g_array_index(all, private_allocator, i);
-		const char *owner = profile_facts(at->ledger->profile, one->bucket)->function;
-		finding *found = scene_add(at, TOPIC_UNSEEN, (int64_t)one->size.resident_bytes,
-					   "%s only mapped the %s that it is charged with: ",
-					   name_briefly(owner ? owner : "its owner"),
-					   size_words(one->size.resident_bytes).text);
-		if (one->has_filled_late)
-			g_string_append(found->text, "it filled long after it was mapped.");
-		else
-			g_string_append_printf(found->text,
-					       "it is the used part of a reservation of %s.",
-					       size_words(one->size.virtual_bytes).text);
-		g_string_append(
-			found->text,
-			" It probably belongs to an allocator of the program's own, and other code filled it.");
+	for (uint32_t depth = 0; depth < stack.depth; depth++) {
+		const symbol *frame = call_stack_symbol(stack, depth);
+		if (strstr(frame->name, part) || (frame->module && strstr(frame->module, part)))
+			return true;
+	}
+	return false;
+}
+
+void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part)
+{
+	static const struct {
+		const char *frame, *setting;
+	} switches[] = {
+		{ "libarrow", "ARROW_DEFAULT_MEMORY_POOL=system" },
+		{ "zend_mm_", "USE_ZEND_ALLOC=0" },
+		{ "php_", "USE_ZEND_ALLOC=0" },
+	};
+	if (part->bucket == BUCKET_NONE || part->cause == UNSEEN_FEW_MAPPINGS)
+		return;
+	const bucket_facts *facts = profile_facts(profile, part->bucket);
+	if (facts->heap) {
+		finding_advise(found, "To see its objects, use %s.", facts->heap->tool);
+		return;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)
+		if (has_frame(profile_stack(profile, part->bucket), switches[i].frame)) {
+			finding_advise(found, "Record with %s, which makes it use malloc.",
+				       switches[i].setting);
+			return;
+		}
+	if (part->cause == UNSEEN_BUILT_IN)
+		finding_advise(found,
+			       "To see its blocks, record a build of %s that calls malloc instead.",
+			       part->module);
+	else if (facts->has_own_caller && facts->caller.frame == facts->owner.frame)
 		finding_advise(
 			found,
-			"To see which, mark that allocator's blocks with dmprof.h(3), or make it use malloc.");
+			"If that is an allocator, mark its blocks with dmprof.h(3), or make it use malloc.");
+	else if (facts->module)
+		finding_advise(found, "Look for a setting that makes %s use malloc.",
+			       facts->module);
+}
+
+static finding *add_mapper(scene *at, const unseen_part *part)
+{
+	g_autoptr(group) rows =
+		query_group(at->ledger, &(query){ at->value, .by = NESTING(DIMENSION_FUNCTION) });
+	const group *row = part->name ? group_find(rows, part->name) : NULL;
+	size_text mapped = size_format(part->size_bytes);
+	size_text charged = row ? size_format(row->amount) : mapped;
+	finding *found = scene_add(at, TOPIC_UNSEEN, part->size_bytes, "%s only mapped ",
+				   name_briefly(part->name ?: "Its owner"));
+	if (!g_str_equal(mapped.text, charged.text))
+		g_string_append_printf(found->text, "%s of ", mapped.text);
+	g_string_append_printf(found->text, "the %s that it is charged with: ", charged.text);
+	if (part->cause == UNSEEN_FILLED_LATE)
+		g_string_append(found->text, "it filled long after it was mapped.");
+	else
+		g_string_append_printf(found->text, "it is the used part of a reservation of %s.",
+				       size_words(part->virtual_bytes).text);
+	g_string_append(found->text,
+			" It probably belongs to an allocator, and other code filled it.");
+	return found;
+}
+
+static finding *add_unseen(scene *at, const unseen_part *part)
+{
+	size_text size = size_format(part->size_bytes);
+	if (part->cause == UNSEEN_COLLECTED)
+		return scene_add(
+			at, TOPIC_UNSEEN, part->size_bytes,
+			"%s, %s, is garbage-collected and shared by all of the program's code, so no function is charged with it.",
+			part->name, size.text);
+	if (part->cause == UNSEEN_BUILT_IN)
+		return scene_add(
+			at, TOPIC_UNSEEN, part->size_bytes,
+			"%s is in the %s that is built into %s, whose blocks dmprof cannot see. It is charged to the code that made that heap grow, which may not be what filled it.",
+			size.text, part->name, part->module);
+	return add_mapper(at, part);
+}
+
+void detect_private_allocators(scene *at)
+{
+	g_autoptr(GArray) parts = unseen_find(at->ledger, at->value, CLAIM_EXACT);
+	for (size_t i = 0, count = 0; i < parts->len && count < MOST_OF_A_TOPIC; i++) {
+		const unseen_part *part = unseen_at(parts, i);
+		/* Memory with no stack has findings of its own. */
+		if (part->bucket == BUCKET_NONE || !scene_is_notable(at, part->size_bytes))
+			continue;
+		count++;
+		finding_advise_on_unseen(add_unseen(at, part), at->ledger->profile, part);
 	}
 }

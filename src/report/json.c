@@ -156,7 +156,12 @@ json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings)
 	json_object_set_new(head, "process", json_text(files->choice.process->label));
 	json_object_set_new(head, "command", json_text(meta->command_line));
 	json_object_set_new(head, "allocator", json_text(meta->allocator));
-	json_object_set_new(head, "coverage", json_string(dump_coverage_name(meta->coverage)));
+	int64_t unseen_bytes = findings_unseen_bytes(ledger);
+	dump_coverage coverage = meta->coverage == COVERAGE_EXACT && unseen_bytes ? COVERAGE_PARTIAL
+										  : meta->coverage;
+	json_object_set_new(head, "coverage", json_string(dump_coverage_name(coverage)));
+	if (unseen_bytes)
+		set_integer(head, "unseen", (uint64_t)unseen_bytes);
 	if (meta->coverage == COVERAGE_SAMPLED)
 		set_integer(head, "sample", meta->sample_bytes);
 	if (ledger->unrecognized_heap_bytes)

@@ -17,7 +17,9 @@ static size_text format_for(const budget_item *item, int64_t size_bytes)
 
 static void add_item(text_table *table, const budget_item *item)
 {
-	table_add(table, budget_item_is_broken(item) ? "BROKEN" : "ok");
+	table_add(table, budget_item_is_broken(item)   ? "BROKEN"
+			 : budget_item_is_judged(item) ? "ok"
+						       : "unsure");
 	table_add(table, format_for(item, item->used_bytes).text);
 	table_add(table, format_for(item, item->allowed_bytes).text);
 	if (item->allowed_bytes > 0)
@@ -32,6 +34,8 @@ static void add_item(text_table *table, const budget_item *item)
 				 base.text);
 	else if (item->is_increase)
 		table_add_printf(table, "%s: increase over %s", item->name, base.text);
+	else if (item->process)
+		table_add_printf(table, "%s: limit, against %s", item->name, item->process);
 	else
 		table_add_printf(table, "%s: limit%s", item->name,
 				 item->is_highest_rss ? ", against the highest RSS" : "");
@@ -56,6 +60,15 @@ static void print_functions(FILE *out, const budget_item *item)
 	fputc('\n', out);
 	paragraph_print(out, title);
 	table_print(out, table);
+}
+
+static void print_unseen(FILE *out, const budget_item *item)
+{
+	g_autofree char *text =
+		g_strdup_printf("%s may be over its budget: dmprof could not look into %s.",
+				item->name, item->unseen);
+	fputc('\n', out);
+	paragraph_print(out, text);
 }
 
 /* Counts the folder's processes that the budget was not held against. An exec makes no new one. */
@@ -93,7 +106,11 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 	for (size_t i = 0; i < limits->items->len; i++)
 		if (budget_item_is_broken(budget_item_at(limits, i)))
 			print_functions(out, budget_item_at(limits, i));
-	print_unchecked(out, ledger);
+		else if (!budget_item_is_judged(budget_item_at(limits, i)))
+			print_unseen(out, budget_item_at(limits, i));
+	/* Lost bytes are judged in every process. */
+	if (limits->items->len > limits->limits_lost)
+		print_unchecked(out, ledger);
 	diff_print_caveats(out, base, ledger);
 	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_OF_OTHER_DUMPS);
 	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
@@ -113,7 +130,7 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 					     caller ? json_text(caller) : NULL));
 	}
 	/* clang-format off */
-	return json_pack("{so ss sb sI sI sI sI so* so* so* so}",
+	return json_pack("{so ss sb sI sI sI sI sb so* so* so* so* so* so}",
 		"name", json_text(item->name),
 		"budget", item->is_increase ? "increase" : item->is_lost ? "lost" : "limit",
 		"passed", !budget_item_is_broken(item),
@@ -121,6 +138,9 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 		"allowed", (json_int_t)item->allowed_bytes,
 		"resident", (json_int_t)item->resident_bytes,
 		amount_key, (json_int_t)item->held_bytes,
+		"judged", budget_item_is_judged(item),
+		"unseen", item->unseen_bytes ? json_integer(item->unseen_bytes) : NULL,
+		"process", item->process ? json_text(item->process) : NULL,
 		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
 		"percent", item->is_percent ? json_real(item->percent) : NULL,
 		"highest_rss", item->is_highest_rss ? json_integer(item->used_bytes) : NULL,

@@ -20,24 +20,46 @@ static char *describe_amount(const group *sum)
 			       sum->amounts[VALUE_BLOCKS] == 1 ? "" : "s");
 }
 
-static void print_title(FILE *out, const leaks *found, const group *lost, const group *held)
+static char *describe_scan(const memory_ledger *ledger)
 {
-	const memory_ledger *first = found->ledgers->pdata[0];
-	const run *files = profile_run(first->profile);
-	g_autofree char *subject =
-		found->ledgers->len > 1
-			? g_strdup_printf("The last scans of %u processes", found->ledgers->len)
-			: g_strdup_printf(
-				  "%s, dump %" G_GUINT64_FORMAT " (%s) at %s",
-				  profile_label(first->profile),
-				  run_dump_at(files, files->chosen)->number,
-				  first->dump->meta.reason ?: "scan",
-				  duration_format(run_age_seconds(files, &first->dump->meta)).text);
+	const run *files = profile_run(ledger->profile);
+	return g_strdup_printf("dump %" G_GUINT64_FORMAT " (%s) at %s",
+			       run_dump_at(files, ledger->dump_index)->number,
+			       ledger->dump->meta.reason ?: "scan",
+			       duration_format(run_age_seconds(files, &ledger->dump->meta)).text);
+}
+
+/* Tells whether the findings show memory that is lost elsewhere, or that could be. */
+static bool has_doubts(const GPtrArray *findings)
+{
+	for (size_t i = 0; i < findings->len; i++)
+		if (((const finding *)findings->pdata[i])->topic != TOPIC_HELD)
+			return true;
+	return false;
+}
+
+static void print_title(FILE *out, const leaks *found, const group *lost, const group *held,
+			bool is_all_clear)
+{
+	const memory_ledger *first = found->ledgers->pdata[0], *live = found->holding->pdata[0];
 	g_autofree char *lost_amount = describe_amount(lost), *held_amount = describe_amount(held);
-	g_autofree char *title = g_strdup_printf(
-		"%s: %s lost; %s reachable.", subject,
-		lost->amounts[VALUE_BLOCKS] ? lost_amount : "nothing is", held_amount);
-	paragraph_print(out, title);
+	g_autofree char *scan = describe_scan(first),
+			*live_scan = live ? describe_scan(live) : NULL;
+	g_autoptr(GString) title = g_string_new(NULL);
+	if (found->ledgers->len > 1)
+		g_string_printf(title, "The last scans of %u processes: ", found->ledgers->len);
+	else
+		g_string_printf(title, "%s, %s: ", profile_label(first->profile), scan);
+	if (lost->amounts[VALUE_BLOCKS])
+		g_string_append_printf(title, "%s lost", lost_amount);
+	else
+		g_string_append(title, is_all_clear ? "nothing is lost"
+						    : "no lost block among those that were judged");
+	g_string_append_printf(title, "; %s reachable", held_amount);
+	if (live && found->ledgers->len == 1)
+		g_string_append_printf(title, " in %s, before the exit freed them", live_scan);
+	g_string_append_c(title, '.');
+	paragraph_print(out, title->str);
 }
 
 /* Prints the rows, or returns them as JSON if out is NULL. word is "lost" or "held". */
@@ -145,9 +167,11 @@ static GPtrArray *list_warnings(const leaks *found)
 
 static GPtrArray *collect_findings(const leaks *found, unsigned sorts)
 {
-	return found->asked->choice.service
-		       ? findings_of_heads(found->asked, VALUE_RESIDENT, sorts)
-		       : findings_collect(found->ledgers->pdata[0], NULL, sorts);
+	if (!found->asked->choice.service)
+		return findings_collect(found->ledgers->pdata[0], NULL, sorts);
+	GPtrArray *findings = findings_of_heads(found->asked, VALUE_RESIDENT, sorts);
+	findings_add_unjudged(findings, found->ledgers);
+	return findings;
 }
 
 void leaks_print_table(FILE *out, const leaks *found, const nesting *levels, size_t top,
@@ -157,12 +181,12 @@ void leaks_print_table(FILE *out, const leaks *found, const nesting *levels, siz
 
 	group_keep_top(lost, top);
 	group_keep_top(held, has_stacks ? MIN(top, HOLDER_COUNT) : top);
-	print_title(out, found, lost, held);
+	g_autoptr(GPtrArray) findings = collect_findings(found, FINDINGS_OF_SCANS);
+	print_title(out, found, lost, held, found->gaps->len == 0 && !has_doubts(findings));
 	write_rows(out, lost, "lost", *levels, true);
 	if (has_stacks)
 		print_largest_stacks(out, found);
 	write_rows(out, held, "held", NESTING(DIMENSION_HOLDER), false);
-	g_autoptr(GPtrArray) findings = collect_findings(found, FINDINGS_OF_SCANS);
 	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 	paragraph_print_all(out, list_warnings(found), "\n");
 }
@@ -179,8 +203,14 @@ void leaks_print_json(FILE *out, const leaks *found, const nesting *levels, size
 		json_array_append_new(
 			dumps,
 			json_text(((const memory_ledger *)found->ledgers->pdata[i])->dump->path));
+	for (size_t i = 0; i < found->holding->len; i++) {
+		const memory_ledger *live = found->holding->pdata[i];
+		if (live)
+			json_array_append_new(dumps, json_text(live->dump->path));
+	}
 	json_print(out,
-		   json_pack("{sI sI so sI so so so so}", "lost", (json_int_t)lost->amount,
+		   json_pack("{sI sI sI so sI so so so so}", "lost", (json_int_t)lost->amount,
+			     "unseen", (json_int_t)leaks_unseen_bytes(found, CLAIM_NOTHING_LOST),
 			     "blocks", (json_int_t)lost->amounts[VALUE_BLOCKS], "rows",
 			     write_rows(NULL, lost, "lost", *levels, true), "held",
 			     (json_int_t)held->amount, "holders",

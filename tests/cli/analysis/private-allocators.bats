@@ -36,6 +36,13 @@ said() {
 	done
 }
 
+@test "one function's mappings get one note, with the size of its row" {
+	dmprof record -q -o twice -- "$BATS_FILE_TMPDIR/mapper" twice
+	dmprof summary --json --by function twice >found
+	assert_equal "$(jq -c '[.findings[] | select(.text | contains("only mapped")).bytes]' found)" \
+		"$(jq -c '[.rows[] | select(.name == "reserve").resident]' found)"
+}
+
 @test "a mapping that its owner fills at once is its own" {
 	text=$(said own summary)
 	assert_contains "$text" " reserve "

@@ -2,6 +2,7 @@
  * Fills anonymous mappings in the way that its argument names:
  *   reserved  a bump allocator reserves 1 GiB for a tiny request, and later ones use 48 MiB of it
  *   late      the same with 24 MiB, all of which is used, over a second
+ *   twice     the same as reserved, from two stacks
  *   own       a function maps 48 MiB for itself and fills it at once
  */
 #include "runtime/dmprof.h"
@@ -32,7 +33,11 @@ static void use(size_t size_bytes)
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "reserved";
-	if (strcmp(way, "reserved") == 0) {
+	if (strcmp(way, "twice") == 0) {
+		reserve(1024 * MIB, MAP_NORESERVE);
+		use(16 * MIB);
+	}
+	if (strcmp(way, "reserved") == 0 || strcmp(way, "twice") == 0) {
 		reserve(1024 * MIB, MAP_NORESERVE);
 		use(48 * MIB);
 		return 0;
