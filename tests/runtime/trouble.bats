@@ -46,7 +46,7 @@ assert_only_whole_dumps() {
 		free = lambda: os.statvfs("disk").f_bavail * 4096
 		assert dump() == 0
 		with open("disk/filler", "wb") as filler:
-		    filler.write(bytes(free() - 6600000))
+		    os.posix_fallocate(filler.fileno(), 0, free() - 6600000)
 		import argparse, decimal, email.parser
 		def keep(): return bytearray(b"x") * 30000000
 		kept = keep()
@@ -57,7 +57,7 @@ assert_only_whole_dumps() {
 		os._exit(0)
 	END
 	with_own_mounts 'mount -t tmpfs -o size=64000000 none disk
-		dmprof record -q -o disk/run -- /usr/bin/python3 filler.py
+		dmprof record -q -o disk/run --interval 0 -- /usr/bin/python3 filler.py
 		cp -a disk/run run'
 	assert_message "dumps were left out while the disk was nearly full"
 	assert_only_whole_dumps
