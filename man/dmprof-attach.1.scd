@@ -6,7 +6,7 @@ dmprof-attach - record a process that is already running
 
 # SYNOPSIS
 
-*dmprof attach* [*-o* _DIR_] [*--sample* _BYTES_] [*--interval* _SECONDS_] [*--for* _SECONDS_] [*--force*] [*-q*] _PID_++
+*dmprof attach* [*-o* _DIR_] [*--tree*] [*--sample* _BYTES_] [*--interval* _SECONDS_] [*--for* _SECONDS_] [*--force*] [*-q*] _PID_++
 *dmprof ctl* _PID_ *detach*
 
 # DESCRIPTION
@@ -33,6 +33,10 @@ of trampolines, and attaching again starts a new run.
 
 *-o*, *--output* _DIR_
 	Write the run here. The default is *dmprof-*_NAME_*.*_PID_.
+
+*--tree*
+	Attach to the process's descendants too, such as a service's workers. One that refuses, or that
+	is started later by exec, gets a snapshot each second.
 
 *--sample* _BYTES_, *--interval* _SECONDS_
 	As in *dmprof-record*(1).
@@ -170,7 +174,7 @@ threads. With *background_thread* on, as in Redis, the first *attach* may so add
 threads for good.
 
 A program that the process starts by exec is not recorded. Children that it forked before
-are not either: attach to a worker, not to its master.
+need *--tree*; without it, *attach* warns if they hold more than their parent.
 
 An executable with a malloc of its own has only its mappings recorded. JavaScript and Java
 functions have names only if the program was started with the flags of *record --jit*.

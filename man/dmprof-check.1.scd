@@ -6,7 +6,7 @@ dmprof-check - hold a run's memory to a budget
 
 # SYNOPSIS
 
-*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*] _BUDGET.json RUN_
+*dmprof check* [*-p* _POLICY_] [*--base* _RUN_] [*--allow-incomplete*] [*--json*|*--markdown*] _BUDGET.json RUN_
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ dmprof-growth - tell a leak from a cache
 
 # SYNOPSIS
 
-*dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _RUN_
+*dmprof growth* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--markdown*] _RUN_
 
 # DESCRIPTION
 

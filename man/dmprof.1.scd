@@ -6,11 +6,15 @@ dmprof - say where every byte of a process's memory is
 
 # SYNOPSIS
 
+*dmprof why* _PID_++
 *dmprof record* [*-o* _DIR_] [_OPTION_...] *--* _COMMAND_...++
 *dmprof summary* [_OPTION_...] _RUN_++
 *dmprof* _COMMAND_ [_OPTION_...] [_ARGUMENT_...]
 
 # DESCRIPTION
+
+*why* leads from a PID, a command or a run to the cause in one step. The other commands are its parts,
+and go further.
 
 *record* runs a program and writes numbered dumps of its memory into a folder. The other
 commands read that recording, or _run_, at any time, even while the program runs. They divide the
@@ -24,6 +28,11 @@ command takes *--help*, and *dmprof --version* prints the version.
 # COMMANDS
 
 A command that names no page is described further down on this one.
+
+## Start here
+
+*why*
+	Say what holds the memory, and what to do; see *dmprof-why*(1).
 
 ## Record
 
@@ -39,7 +48,7 @@ A command that names no page is described further down on this one.
 *ctl*
 	Steer a process that is being recorded.
 
-## Find the cause
+## Look closer
 
 *summary*
 	Show who holds the memory in one dump.
@@ -187,7 +196,7 @@ GiB of the process's RSS.
 
 # SUMMARY
 
-*dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] _RUN_
+*dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] [*--markdown*] _RUN_
 
 With no options, shows the lines of your own code that hold the most in one dump, its
 kinds, its largest components and functions, the cgroup's account, and what to try where
@@ -216,6 +225,11 @@ and their ancestors; those that were killed or stopped count as the largest.
 *--brief*
 	Show only the total, the tree of processes, the largest kinds and components, and the
 	findings.
+
+*--markdown*
+	Print the tables and sentences as Markdown, for a ticket or a pull request. Names that could be
+	taken for markup, a link or a mention are in code spans. *why*, *diff*, *growth* and *check*
+	take it too.
 
 *--json*
 	Print bytes, nested once for each dimension (by default *kind*), largest
@@ -267,7 +281,7 @@ The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with th
 
 # DIFF
 
-*dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*] _OLD-RUN NEW-RUN_
+*dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--markdown*] _OLD-RUN NEW-RUN_
 
 Shows the new dump less the old, largest change first. The rows add up to the change in the total.
 They are matched by name, so a change of addresses or a rebuild makes no difference. A line of
@@ -426,6 +440,7 @@ policies.
 # EXAMPLES
 
 ```
+dmprof why 1234
 dmprof record -o run -- ./server
 dmprof summary run
 dmprof summary --by component,function --at last run

@@ -1,51 +1,42 @@
-#include "control/attach.h"
 #include "base/error.h"
+#include "base/size.h"
 #include "cli/closing_summary.h"
 #include "cli/command.h"
 #include "cli/installed.h"
 #include "cli/process_id.h"
+#include "control/ctl_client.h"
+#include "control/descendants.h"
 #include "control/recording.h"
+#include "control/watch.h"
 #include "upkeep/name_saver.h"
 
-#include <signal.h>
-
 enum {
-	LOOK_NANOSECONDS = 100000000
+	SNAPSHOT_NANOSECONDS = 1000000000,
+	NOTABLE_CHILDREN_BYTES = 4 << 20,
 };
 
-/* They wait until the recording can end properly. */
-static sigset_t block_interrupts(void)
+static void warn_of_children(pid_t pid)
 {
-	sigset_t signals;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
-	struct sigaction on_hangup;
-	if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler == SIG_IGN)
-		sigdelset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signals;
-}
-
-static void await_end(attachment *attached, const sigset_t *interrupts, uint64_t nanoseconds)
-{
-	int64_t start = g_get_monotonic_time();
-	for (uint64_t passed = 0; passed < nanoseconds && !attachment_is_over(attached);
-	     passed = (g_get_monotonic_time() - start) * 1000) {
-		struct timespec pause = { 0, (long)MIN(nanoseconds - passed, LOOK_NANOSECONDS) };
-		if (sigtimedwait(interrupts, NULL, &pause) > 0)
-			return;
-	}
+	g_autoptr(GArray) descendants = descendants_list(pid);
+	uint64_t own_bytes = descendants_own_bytes(pid), their_bytes = 0;
+	for (size_t i = 0; i < descendants->len; i++)
+		their_bytes += descendants_own_bytes(g_array_index(descendants, pid_t, i));
+	if (their_bytes > MAX(own_bytes, NOTABLE_CHILDREN_BYTES))
+		g_warning("the children of process %d hold %s to its own %s, and are not recorded; "
+			  "--tree records them too",
+			  pid, size_format((int64_t)their_bytes).text,
+			  size_format((int64_t)own_bytes).text);
 }
 
 static int run_attach(const command *self, int argc, char **argv, GError **error)
 {
 	g_autofree char *folder = NULL, *interval = NULL, *sample = NULL, *duration = NULL;
-	gboolean is_forced = FALSE, is_quiet = FALSE;
+	gboolean is_forced = FALSE, is_quiet = FALSE, takes_tree = FALSE;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
 		  "Write the run here (default: dmprof-NAME.PID)", "DIR" },
+		{ "tree", 0, 0, G_OPTION_ARG_NONE, &takes_tree, "Record its descendants too",
+		  NULL },
 		{ "sample", 0, 0, G_OPTION_ARG_FILENAME, &sample,
 		  "Record one block in this many bytes, on average", "BYTES" },
 		{ "interval", 0, 0, G_OPTION_ARG_FILENAME, &interval,
@@ -68,17 +59,30 @@ static int run_attach(const command *self, int argc, char **argv, GError **error
 		return STATUS_USAGE;
 
 	g_autofree char *library = installed_library();
-	sigset_t interrupts = block_interrupts();
+	/* The children of a process that is being recorded are recorded too. */
+	bool is_recorded = ctl_find_server(&(pid_t){ pid });
+	sigset_t interrupts = watch_block_interrupts();
 	double start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
-	g_autoptr(attachment) attached = attachment_start(
-		&(attach_options){ pid, library, folder, interval, sample, is_forced }, error);
-	if (!attached)
+	g_autoptr(watch) watching = watch_start(
+		&(watch_options){ { pid, library, folder, interval, sample, is_forced },
+				  takes_tree,
+				  .needs_attach = true,
+				  .most_attached = UINT_MAX,
+				  .snapshot_nanoseconds = takes_tree ? SNAPSHOT_NANOSECONDS : 0 },
+		&interrupts, error);
+	if (!watching)
 		return STATUS_FAILED;
+	const attachment *attached = watch_attachment(watching);
 	if (!is_quiet)
-		command_say("recording process %d in %s; Ctrl-C ends that", pid,
-			    attachment_folder(attached));
-	await_end(attached, &interrupts, nanoseconds);
-	attachment_end(attached);
+		command_say("recording process %d%s in %s; Ctrl-C ends that", pid,
+			    takes_tree ? " and its descendants" : "", attachment_folder(attached));
+	for (size_t i = 0; i < watch_refusals(watching)->len; i++)
+		g_warning("%s; it gets snapshots instead",
+			  (char *)watch_refusals(watching)->pdata[i]);
+	if (!takes_tree && !is_recorded)
+		warn_of_children(pid);
+	watch_wait(watching, nanoseconds, NULL);
+	watch_end(watching);
 	sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
 
 	/* No later command could find a container's binaries by itself. */
@@ -90,8 +94,9 @@ static int run_attach(const command *self, int argc, char **argv, GError **error
 		recording_count_dumps(attachment_folder(attached), 0) ==
 		recording_count_dumps(attachment_folder(attached), attachment_run_pid(attached));
 	if (!is_quiet)
-		closing_summary_print(attachment_folder(attached), is_alone ? NULL : run_pid,
-				      "growth");
+		closing_summary_print(attachment_folder(attached),
+				      is_alone || takes_tree ? NULL : run_pid,
+				      takes_tree ? "why" : "growth");
 	return STATUS_OK;
 }
 

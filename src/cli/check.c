@@ -16,10 +16,13 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 		{ "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
 		  "Check a run even if dmprof could not see all of it", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, in bytes", NULL },
+		MARKDOWN_OPTION,
 		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);
-	g_autoptr(budget) limits = arguments ? budget_load(arguments[0], error) : NULL;
+	g_autoptr(budget) limits = arguments && command_check_format(is_json, error)
+					   ? budget_load(arguments[0], error)
+					   : NULL;
 	if (!limits || !budget_check_base(limits, base_path != NULL, error))
 		return STATUS_FAILED;
 	if (limits->process && !input.process_pair)

@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "cli/progress.h"
 #include "format/settings.h"
+#include "report/text/markdown.h"
 
 #include <stdio.h>
 
@@ -74,5 +75,20 @@ bool command_read_seconds(const char *flag, const char *text, uint64_t *nanoseco
 		return true;
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
 		    "%s: expected seconds above 0, such as 0.5, found \"%s\"", flag, text);
+	return false;
+}
+
+gboolean command_choose_markdown(const char *flag G_GNUC_UNUSED, const char *value G_GNUC_UNUSED,
+				 void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	markdown_turn_on();
+	return TRUE;
+}
+
+bool command_check_format(bool is_json, GError **error)
+{
+	if (!is_json || !markdown_is_on())
+		return true;
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--json does not go with --markdown");
 	return false;
 }

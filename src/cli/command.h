@@ -36,5 +36,18 @@ GStrv command_parse(const command *self, GOptionContext *options, int argc, char
 bool command_read_seconds(const char *flag, const char *text, uint64_t *nanoseconds,
 			  GError **error);
 
+gboolean command_choose_markdown(const char *flag, const char *value, void *data, GError **error);
+
+/* The entry of --markdown, for a command whose text is all tables and paragraphs. */
+#define MARKDOWN_OPTION                                                                            \
+	{                                                                                          \
+		"markdown", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK,                        \
+			(void *)command_choose_markdown,                                           \
+			"Print Markdown, for a ticket or a pull request", NULL                     \
+	}
+
+/* Fails if both --json and --markdown were given. */
+bool command_check_format(bool is_json, GError **error);
+
 /* Prints one line to stderr, after "dmprof: ", with nothing in it that a terminal would obey. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -8,8 +8,9 @@ static int run_diff(const command *self, int argc, char **argv, GError **error)
 				      .needs_lines = true,
 				      .prints_warnings = true };
 	grouping chosen;
-	g_auto(GStrv) arguments =
-		grouping_parse(&chosen, "kind,function", &input, self, NULL, argc, argv, 2, error);
+	const GOptionEntry entries[] = { MARKDOWN_OPTION, { 0 } };
+	g_auto(GStrv) arguments = grouping_parse(&chosen, "kind,function", &input, self, entries,
+						 argc, argv, 2, error);
 	if (!arguments)
 		return STATUS_FAILED;
 

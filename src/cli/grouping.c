@@ -47,7 +47,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 				  argument_count, argument_count, error);
 
 	*chosen = (grouping){ .has_levels = by != NULL, .is_json = is_json };
-	if (!arguments || !parse_top(chosen, top, error) ||
+	if (!arguments || !command_check_format(is_json, error) || !parse_top(chosen, top, error) ||
 	    (!input->has_fixed_value &&
 	     !run_options_parse_value(input, value, self->name, VALUE_RESIDENT,
 				      VALUE_LEDGER_COUNT - 1, &input->value, error)) ||

@@ -10,8 +10,9 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 				      .needs_lines = true,
 				      .prints_warnings = true };
 	grouping chosen;
+	const GOptionEntry entries[] = { MARKDOWN_OPTION, { 0 } };
 	g_auto(GStrv) arguments =
-		grouping_parse(&chosen, "function", &input, self, NULL, argc, argv, 1, error);
+		grouping_parse(&chosen, "function", &input, self, entries, argc, argv, 1, error);
 	g_autoptr(run_profile) profile =
 		arguments ? run_options_open(&input, arguments[0], error) : NULL;
 	if (!profile)

@@ -12,18 +12,19 @@
 extern const command record_command, snapshot_command, ctl_command, summary_command, report_command,
 	export_command, diff_command, growth_command, leaks_command, churn_command, check_command,
 	phases_command, policy_command, csv_command, json_command, list_command, expand_command,
-	pprof_command, stacktrace_command, attach_command, top_command, serve_command;
+	pprof_command, stacktrace_command, attach_command, top_command, serve_command, why_command;
 
 /* In the order of --help, where a heading stands over its command and those after it. */
 static const struct {
 	const command *listed;
 	const char *heading;
 } commands[] = {
+	{ &why_command, "Start here" },
 	{ &record_command, "Record" },
 	{ &attach_command, NULL },
 	{ &snapshot_command, NULL },
 	{ &ctl_command, NULL },
-	{ &summary_command, "Find the cause" },
+	{ &summary_command, "Look closer" },
 	{ &growth_command, NULL },
 	{ &leaks_command, NULL },
 	{ &churn_command, NULL },
@@ -57,7 +58,7 @@ static void print_help(FILE *out)
 			fprintf(out, "\n%s:\n", commands[i].heading);
 		fprintf(out, "  %-11s %s\n", commands[i].listed->name, commands[i].listed->summary);
 	}
-	fputs("\nExample:\n  dmprof record -o run -- ./server\n  dmprof summary run\n\n"
+	fputs("\nExamples:\n  dmprof why 1234\n  dmprof record -o run -- ./server\n  dmprof summary run\n\n"
 	      "See dmprof COMMAND --help, and dmprof(1).\n",
 	      out);
 }

@@ -10,3 +10,9 @@ pid_t process_id_parse(const char *text, GError **error)
 			    text);
 	return (pid_t)pid;
 }
+
+bool process_id_is_meant(const char *text)
+{
+	return *text && !text[strspn(text, G_CSET_DIGITS)] &&
+	       !g_file_test(text, G_FILE_TEST_EXISTS);
+}

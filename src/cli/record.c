@@ -1,3 +1,5 @@
+#include "cli/record.h"
+
 #include "cli/closing_summary.h"
 #include "cli/command.h"
 #include "cli/installed.h"
@@ -92,6 +94,7 @@ typedef struct {
 	const recording_options *chosen;
 	const char *program;
 	bool is_quiet;
+	bool has_reader;  /* Our caller reads the run afterwards, and prints to stdout. */
 	bool is_in_place; /* The command takes our place, and so a companion ends the recording. */
 	pid_t pid;        /* The command's. */
 	unsigned earlier_dumps;
@@ -127,7 +130,7 @@ static void finish(recording *made, const launch_result *child)
 	save_perf_maps(made->chosen, made->start_seconds);
 	if (made->thinner)
 		disk_limit_thin_last(made->thinner);
-	if (!made->is_quiet)
+	if (!made->is_quiet && !made->has_reader)
 		print_summary(made);
 }
 
@@ -155,21 +158,65 @@ static bool run_command(recording *made, char **arguments, char **environment,
 	 * only so that our caller waits for the summary and the names too.
 	 */
 	bool has_last_work = !made->is_quiet || made->chosen->jit;
-	made->is_in_place =
-		(!has_last_work && !made->thinner) ||
-		((!has_last_work || launch_is_main_process()) && companion_can_be_apart());
+	made->is_in_place = (!has_last_work && !made->thinner) ||
+			    ((!has_last_work || (launch_is_main_process() && !made->has_reader)) &&
+			     companion_can_be_apart());
 	bool needs_companion = made->thinner || (made->is_in_place && has_last_work);
 	pid_t beside = needs_companion ? companion_start(accompany, made, error) : 0;
 	if (beside < 0)
 		return false;
 	if (!made->is_in_place) {
 		start_keeping_names(made);
-		return launch_run(arguments, environment, result, error);
+		return launch_run(arguments, environment, made->has_reader, result, error);
 	}
 	result->failure = launch_in_place(arguments, environment, error);
 	if (beside)
 		kill(beside, SIGKILL);
 	return false;
+}
+
+/* made has the caller's choices. Returns false, with result->failure, if nothing was run. */
+static bool record(recording made, char **arguments, launch_result *result, GError **error)
+{
+	const recording_options *chosen = made.chosen;
+	*result = (launch_result){ .failure = LAUNCH_FAILED };
+	g_autofree char *library = installed_library();
+	g_auto(GStrv) environment = recording_environment(chosen, library, error);
+	if (!environment)
+		return false;
+	if (!made.has_reader && !preflight_check(arguments[0], library, error)) {
+		result->failure = LAUNCH_CANNOT_RUN;
+		return false;
+	}
+	bool is_new_folder = !g_file_test(chosen->folder, G_FILE_TEST_EXISTS);
+	if (!recording_make_folder(chosen->folder, error))
+		return false;
+	uint64_t limit_bytes;
+	g_autoptr(disk_limit) thinner = NULL;
+	if (chosen->max_disk && setting_read_size(chosen->max_disk, &limit_bytes) &&
+	    !(thinner = disk_limit_new(chosen->folder, limit_bytes, error)))
+		return false;
+
+	made.program = arguments[0];
+	made.pid = getpid();
+	made.earlier_dumps = recording_count_dumps(chosen->folder, 0);
+	made.start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
+	made.thinner = thinner;
+	if (!run_command(&made, arguments, environment, result, error)) {
+		g_clear_pointer(&made.names, name_saver_finish);
+		if (is_new_folder)
+			rmdir(chosen->folder);
+		return false;
+	}
+	made.pid = result->pid;
+	finish(&made, result);
+	return true;
+}
+
+bool record_silently(const recording_options *chosen, char **arguments, launch_result *result,
+		     GError **error)
+{
+	return record((recording){ chosen, .has_reader = true }, arguments, result, error);
 }
 
 static int run_record(const command *self, int argc, char **argv, GError **error)
@@ -183,39 +230,10 @@ static int run_record(const command *self, int argc, char **argv, GError **error
 		g_autofree char *name = g_path_get_basename(arguments[0]);
 		chosen.folder = g_strdup_printf("dmprof-%s.%d", name, getpid());
 	}
-
-	g_autofree char *library = installed_library();
-	g_auto(GStrv) environment = recording_environment(&chosen, library, error);
-	if (!environment)
-		return LAUNCH_FAILED;
-	if (!preflight_check(arguments[0], library, error))
-		return LAUNCH_CANNOT_RUN;
-	bool is_new_folder = !g_file_test(chosen.folder, G_FILE_TEST_EXISTS);
-	if (!recording_make_folder(chosen.folder, error))
-		return LAUNCH_FAILED;
-	uint64_t limit_bytes;
-	g_autoptr(disk_limit) thinner = NULL;
-	if (chosen.max_disk && setting_read_size(chosen.max_disk, &limit_bytes) &&
-	    !(thinner = disk_limit_new(chosen.folder, limit_bytes, error)))
-		return LAUNCH_FAILED;
-
-	recording made = { .chosen = &chosen,
-			   .program = arguments[0],
-			   .is_quiet = is_quiet,
-			   .pid = getpid(),
-			   .earlier_dumps = recording_count_dumps(chosen.folder, 0),
-			   .start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC,
-			   .thinner = thinner };
-	launch_result result = { .failure = LAUNCH_FAILED };
-	if (!run_command(&made, arguments, environment, &result, error)) {
-		g_clear_pointer(&made.names, name_saver_finish);
-		if (is_new_folder)
-			rmdir(chosen.folder);
-		return result.failure;
-	}
-	made.pid = result.pid;
-	finish(&made, &result);
-	return launch_end_alike(&result);
+	launch_result result;
+	return record((recording){ &chosen, .is_quiet = is_quiet }, arguments, &result, error)
+		       ? launch_end_alike(&result)
+		       : result.failure;
 }
 
 const command record_command = {

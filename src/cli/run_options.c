@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/installed.h"
 #include "cli/output_file.h"
+#include "cli/process_id.h"
 #include "cli/progress.h"
 #include "report/words.h"
 
@@ -200,6 +201,13 @@ static bool keep_others(const choice *made, profile_options options, GError **er
 run_profile *run_options_open_choice(const run_options *input, const choice_request *request,
 				     const char *path, GError **error)
 {
+	if (process_id_is_meant(path)) {
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+			    "%s: no such run; for the process with that id, use dmprof why %s, "
+			    "which also leaves a run",
+			    path, path);
+		return NULL;
+	}
 	g_autofree char *data_folder = installed_data_folder();
 	g_autofree char *wrappers_path = g_build_filename(data_folder, "wrappers.txt", NULL);
 	g_autofree char *libraries_path = g_build_filename(data_folder, "libraries.txt", NULL);

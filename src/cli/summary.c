@@ -13,6 +13,7 @@ static int run_summary(const command *self, int argc, char **argv, GError **erro
 	gboolean is_brief = FALSE;
 	const GOptionEntry entries[] = {
 		{ "brief", 0, 0, G_OPTION_ARG_NONE, &is_brief, "Print only a few lines", NULL },
+		MARKDOWN_OPTION,
 		{ 0 },
 	};
 	g_auto(GStrv) arguments =

@@ -58,7 +58,7 @@ G_GNUC_NORETURN static void become(char **arguments, char **environment,
  * Our copy of a pipe would keep its other end from seeing the command close it. Closed standard
  * descriptors are filled, so that what we open next is not taken for one.
  */
-static void let_go_of_descriptors(int *kept)
+static void let_go_of_descriptors(int *kept, bool keeps_stdout)
 {
 	int moved = dup2(*kept, STDERR_FILENO + 1);
 	if (*kept < moved)
@@ -69,7 +69,8 @@ static void let_go_of_descriptors(int *kept)
 	if (nothing < 0)
 		return;
 	dup2(nothing, STDIN_FILENO);
-	dup2(nothing, STDOUT_FILENO);
+	if (!keeps_stdout || fcntl(STDOUT_FILENO, F_GETFD) < 0)
+		dup2(nothing, STDOUT_FILENO);
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		dup2(nothing, STDERR_FILENO);
 	if (nothing > STDERR_FILENO)
@@ -88,7 +89,8 @@ int launch_in_place(char **arguments, char **environment, GError **error)
 	return report_failure(arguments[0], errno, error);
 }
 
-bool launch_run(char **arguments, char **environment, launch_result *result, GError **error)
+bool launch_run(char **arguments, char **environment, bool keeps_stdout, launch_result *result,
+		GError **error)
 {
 	inherited_signals inherited;
 	sigset_t signals;
@@ -110,7 +112,7 @@ bool launch_run(char **arguments, char **environment, launch_result *result, GEr
 	}
 
 	close(ends[1]);
-	let_go_of_descriptors(&ends[0]);
+	let_go_of_descriptors(&ends[0], keeps_stdout);
 	/* It comes second, so that it cannot get a signal that the command has missed. */
 	witness beside = witness_start(arguments);
 	int cause = 0;

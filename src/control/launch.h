@@ -29,10 +29,12 @@ int launch_in_place(char **arguments, char **environment, GError **error);
 
 /*
  * Runs the command as a child, passes on the signals that only we get, and waits for it to end.
- * Afterwards only stderr is still ours: stdin and stdout are /dev/null, and the rest are closed.
+ * Afterwards stderr is still ours, and stdout if keeps_stdout. The other standard descriptors are
+ * /dev/null, and the rest are closed.
  * Returns false, with an error and result->failure, if the command could not be run.
  */
-bool launch_run(char **arguments, char **environment, launch_result *result, GError **error);
+bool launch_run(char **arguments, char **environment, bool keeps_stdout, launch_result *result,
+		GError **error);
 
 /* Returns the command's exit status, or dies of the signal that it died of. */
 int launch_end_alike(const launch_result *result);

@@ -5,6 +5,7 @@
 #include "capture/proc/proc_stat.h"
 #include "capture/sys/system.h"
 #include "capture/write/dump_text.h"
+#include "control/descendants.h"
 #include "control/snapshot.h"
 
 #include <signal.h>
@@ -29,14 +30,6 @@ static proc_stat stat_of(int proc, pid_t pid)
 	return stat;
 }
 
-static bool descends_from(int proc, pid_t pid, pid_t ancestor)
-{
-	/* The bound is against a loop of ids that were reused while this looked. */
-	for (int depth = 0; pid && pid != ancestor && depth < 4096; depth++)
-		pid = stat_of(proc, pid).parent;
-	return pid == ancestor;
-}
-
 static bool is_in_group(const series *work, const char *process)
 {
 	char name[CGROUP_PATH_BYTES];
@@ -44,13 +37,11 @@ static bool is_in_group(const series *work, const char *process)
 	return cgroup_is_within(name, work->group_name);
 }
 
-static void consider_process(int proc, const char *process, void *data)
+static void consider_process(int proc G_GNUC_UNUSED, const char *process, void *data)
 {
 	series *work = data;
 	pid_t pid = (pid_t)g_ascii_strtoll(process, NULL, 10);
-	if (pid != work->plan->pid && pid != getpid() &&
-	    (work->plan->scope == SCOPE_TREE ? descends_from(proc, pid, work->plan->pid)
-					     : is_in_group(work, process)))
+	if (pid != work->plan->pid && pid != getpid() && is_in_group(work, process))
 		g_array_append_val(work->members, pid);
 }
 
@@ -60,8 +51,12 @@ static void list_members(series *work)
 	bool has_first = stat_of(work->proc, work->plan->pid).start_ticks == work->start_ticks;
 	if (has_first)
 		g_array_append_val(work->members, work->plan->pid);
-	if (work->plan->scope == SCOPE_CGROUP || (has_first && work->plan->scope == SCOPE_TREE))
+	if (work->plan->scope == SCOPE_CGROUP)
 		listing_read(work->proc, ".", consider_process, work);
+	if (has_first && work->plan->scope == SCOPE_TREE) {
+		g_autoptr(GArray) descendants = descendants_list(work->plan->pid);
+		g_array_append_vals(work->members, descendants->data, descendants->len);
+	}
 }
 
 /* Returns how many dumps it wrote, or -1 with an error. */

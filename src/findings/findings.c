@@ -55,6 +55,11 @@ static void finding_free(void *element)
 	g_free(found);
 }
 
+GPtrArray *findings_new(void)
+{
+	return g_ptr_array_new_with_free_func(finding_free);
+}
+
 static value_id measure_for(const run *files, value_id value)
 {
 	if (value_counts_pages(value))
@@ -68,7 +73,7 @@ static GPtrArray *detect_all(scene at, unsigned sorts)
 	at.value = measure_for(at.files, at.asked_value);
 	at.total_bytes = at.ledger ? ledger_amount(at.ledger, at.value, KINDS_PROGRAM)
 				   : (int64_t)dump_meta_footprint(at.meta, at.value);
-	at.found = g_ptr_array_new_with_free_func(finding_free);
+	at.found = findings_new();
 	if (!at.trends || !at.trends->has_verdicts)
 		sorts &= ~FINDINGS_OF_TRENDS;
 	for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {

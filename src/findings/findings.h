@@ -42,7 +42,8 @@ typedef struct {
 	finding_topic topic;
 	unsigned sort;
 	GString *text;
-	int64_t bytes; /* The size that it is about, or 0 if that is not known. */
+	int64_t bytes;           /* The size that it is about, or 0 if that is not known. */
+	double bytes_per_second; /* Of a steady leak, and otherwise 0. */
 	/* For a claim that something is absent or complete, the bytes that were looked at; or 0. */
 	int64_t covered_bytes;
 	/* From intern(), or NULL where they do not apply. function and source are the user's own.
@@ -60,6 +61,9 @@ static inline bool finding_is_command(const char *next)
 {
 	return g_str_has_prefix(next, "dmprof ");
 }
+
+/* Returns a new, empty array that owns the findings that are added to it. */
+GPtrArray *findings_new(void);
 
 /* Returns the text with the changes to make, and with the commands too if has_commands. */
 char *finding_paragraph(const finding *found, bool has_commands);

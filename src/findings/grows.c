@@ -33,6 +33,8 @@ static finding *add_rise(scene *at, const growth_row *row, const char *name)
 		g_string_append(found->text, ", which is in no RSS.");
 	if (row->trend.verdict != TREND_GROWING)
 		finding_advise(found, "Record for longer to see whether it stops.");
+	if (row->trend.verdict == TREND_GROWING)
+		found->bytes_per_second = row->trend.bytes_per_second;
 	found->dump = row->highest_dump;
 	found->base = at->trends->times.indexes[0];
 	return found;

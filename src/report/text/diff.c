@@ -16,7 +16,8 @@ void diff_print_side(FILE *out, const char *role, const memory_ledger *ledger)
 	const dump *shown = ledger->dump;
 	g_autofree char *path = terminal_text(shown->path);
 	g_autofree char *overhead = words_of_overhead(ledger);
-	fprintf(out, "%s: %s, %s%s at %s%s\n", role, path,
+	paragraph_print_line(
+		out, "%s: %s, %s%s at %s%s", role, path,
 		amount_format(ledger->value, ledger_amount(ledger, ledger->value, KINDS_PROGRAM),
 			      false)
 			.text,

@@ -1,25 +1,60 @@
 #include "report/text/paragraph.h"
 
 #include "base/terminal.h"
+#include "report/text/markdown.h"
 
 #include <stdbool.h>
 
-void paragraph_print(FILE *out, const char *text)
+/* The first line begins with lead, and the others with as many spaces. */
+static void print_wrapped(FILE *out, const char *lead, const char *text, size_t room)
 {
 	g_autofree char *safe = terminal_text(text);
+	if (markdown_is_on()) {
+		g_autofree char *marked = markdown_text(safe);
+		fprintf(out, "%s%s\n\n", lead, marked);
+		return;
+	}
 	g_auto(GStrv) words = g_strsplit(safe, " ", -1);
-	size_t column = 0;
+	size_t indent = strlen(lead), column = indent;
+	fputs(lead, out);
 	for (char **word = words; *word; word++) {
 		size_t width = terminal_width(*word);
-		if (column > 0) {
-			bool fits = column + 1 + width <= SCREEN_WIDTH;
-			fputc(fits ? ' ' : '\n', out);
-			column = fits ? column + 1 : 0;
+		if (word > words) {
+			bool fits = column + 1 + width <= room;
+			fprintf(out, "%s%*s", fits ? " " : "\n", fits ? 0 : (int)indent, "");
+			column = fits ? column + 1 : indent;
 		}
 		fputs(*word, out);
 		column += width;
 	}
 	fputc('\n', out);
+}
+
+void paragraph_print(FILE *out, const char *text)
+{
+	print_wrapped(out, "", text, SCREEN_WIDTH);
+}
+
+void paragraph_print_line(FILE *out, const char *format, ...)
+{
+	va_list values;
+	va_start(values, format);
+	g_autofree char *text = g_strdup_vprintf(format, values);
+	va_end(values);
+	print_wrapped(out, "", text, SIZE_MAX);
+}
+
+void paragraph_print_finding(FILE *out, const finding *found, const char *number)
+{
+	g_autofree char *text = finding_paragraph(found, false);
+	print_wrapped(out, number ?: "", text, SCREEN_WIDTH);
+	int indent = number ? (int)strlen(number) : 2;
+	for (size_t i = 0; i < found->next->len; i++) {
+		g_autofree char *safe = terminal_text(found->next->pdata[i]);
+		g_autofree char *code = markdown_is_on() ? markdown_code(safe) : NULL;
+		if (finding_is_command(safe))
+			fprintf(out, "%*snext: %s\n%s", indent, "", code ?: safe, code ? "\n" : "");
+	}
 }
 
 void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator)
@@ -38,13 +73,7 @@ void paragraph_print_findings(FILE *out, const GPtrArray *findings, unsigned sor
 		const finding *found = findings->pdata[i];
 		if (!(found->sort & sorts))
 			continue;
-		g_autofree char *text = finding_paragraph(found, false);
 		fputs(separator, out);
-		paragraph_print(out, text);
-		for (size_t k = 0; k < found->next->len; k++) {
-			g_autofree char *safe = terminal_text(found->next->pdata[k]);
-			if (finding_is_command(safe))
-				fprintf(out, "  next: %s\n", safe);
-		}
+		paragraph_print_finding(out, found, NULL);
 	}
 }

@@ -10,6 +10,12 @@
 
 void paragraph_print(FILE *out, const char *text);
 
+/* Prints a paragraph that stays on one line, such as a title or a path. */
+G_GNUC_PRINTF(2, 3) void paragraph_print_line(FILE *out, const char *format, ...);
+
+/* Prints a finding, as an item of a list if it has a number such as "1. ", or else NULL. */
+void paragraph_print_finding(FILE *out, const finding *found, const char *number);
+
 /* Prints each string of an array as a paragraph, with separator before it, and frees the array. */
 void paragraph_print_all(FILE *out, GPtrArray *paragraphs, const char *separator);
 

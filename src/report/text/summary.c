@@ -22,7 +22,7 @@ enum {
 static void print_fitted(FILE *out, const char *text)
 {
 	g_autofree char *safe = terminal_cut(text, SCREEN_WIDTH);
-	fprintf(out, "%s\n", safe);
+	paragraph_print_line(out, "%s", safe);
 }
 
 /* As in: all: 160 MiB proportional in 5 processes at its peak, 1.42 s in (moment 15 of 17) */
@@ -89,7 +89,7 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 			line, " (dump %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ")",
 			shown->number, run_dump_at(files, files->dumps->len - 1)->number);
 	g_autofree char *overhead = words_of_overhead(ledger);
-	fprintf(out, "%s%s\n", line->str, overhead);
+	paragraph_print_line(out, "%s%s", line->str, overhead);
 }
 
 static void print_title(FILE *out, const memory_ledger *ledger)
@@ -314,7 +314,7 @@ static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension b
 			break;
 		g_string_append(line, item);
 	}
-	fprintf(out, "%s\n", line->str);
+	paragraph_print_line(out, "%s", line->str);
 }
 
 void summary_print_brief(FILE *out, const memory_ledger *ledger)

@@ -1,6 +1,7 @@
 #include "report/text/table.h"
 
 #include "base/terminal.h"
+#include "report/text/markdown.h"
 
 #include <stdbool.h>
 
@@ -95,6 +96,22 @@ static void print_line(FILE *out, const text_table *table, const size_t *widths,
 	fputc('\n', out);
 }
 
+static void print_markdown_line(FILE *out, const text_table *table, const size_t *widths,
+				char *const *cells)
+{
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
+	g_autoptr(GString) alignments = g_string_new(NULL);
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (widths[i] == 0)
+			continue;
+		g_ptr_array_add(shown, cells[i]);
+		g_string_append_c(alignments, table->columns[i].is_right_aligned ? 'r' : 'l');
+	}
+	bool is_first = cells == (char *const *)table->cells->pdata;
+	markdown_print_row(out, (const char *const *)shown->pdata, shown->len,
+			   is_first ? alignments->str : NULL);
+}
+
 void table_print(FILE *out, const text_table *table)
 {
 	g_assert(table->cells->len % table->column_count == 0);
@@ -102,6 +119,7 @@ void table_print(FILE *out, const text_table *table)
 	for (size_t column = 0; column < table->column_count; column++)
 		widths[column] = measure(table, column);
 	for (size_t i = 0; i < table->cells->len; i += table->column_count)
-		print_line(out, table, widths, (char *const *)table->cells->pdata + i);
+		(markdown_is_on() ? print_markdown_line : print_line)(
+			out, table, widths, (char *const *)table->cells->pdata + i);
 	g_free(widths);
 }

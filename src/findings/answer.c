@@ -1,0 +1,308 @@
+#include "findings/answer.h"
+
+#include "base/duration.h"
+#include "base/intern.h"
+#include "findings/detector.h"
+#include "findings/ranking.h"
+
+#include <signal.h>
+
+enum {
+	/* Of a larger service, only the processes that hold or gained the most are read. */
+	MOST_MEMBERS = 16,
+	/* In choosing those, a byte that was gained counts as much as this many that are held. */
+	GAIN_WEIGHT = 20,
+};
+
+typedef struct {
+	const answer_request *request;
+	const choice *made;
+	bool is_service;
+	GPtrArray *findings;
+	bool has_verdicts;    /* Some process had enough dumps to tell what grows. */
+	bool has_live_member; /* Some process went on after its last dump. */
+} inquiry;
+
+static const dump_meta *meta_at(const process *one, size_t index)
+{
+	return &process_dump_at(one, index)->meta;
+}
+
+static const dump_meta *last_meta(const process *one)
+{
+	return meta_at(one, one->dumps->len - 1);
+}
+
+static bool has_ended(const process *one)
+{
+	return one->status.ending >= ENDING_EXIT && one->status.ending != ENDING_STOPPED;
+}
+
+/* Being detached from, or being told to stop, is no cause of anything. */
+static bool has_ended_badly(const process *one)
+{
+	uint64_t number = one->status.signal_number;
+	if (one->status.ending == ENDING_SIGNAL)
+		return number != SIGINT && number != SIGTERM && number != SIGHUP &&
+		       number != SIGQUIT && number != SIGPIPE;
+	if (one->status.ending == ENDING_STOPPED)
+		return !one->dumps->len || !last_meta(one)->is_attached;
+	return one->status.ending == ENDING_KILLED;
+}
+
+static const process *find_process(const choice *made, const char *label)
+{
+	for (size_t i = 0; label && i < made->folder.processes->len; i++)
+		if (g_str_equal(((process *)made->folder.processes->pdata[i])->label, label))
+			return made->folder.processes->pdata[i];
+	return NULL;
+}
+
+typedef bool finding_filter(const inquiry *work, const finding *found, const process *one);
+
+/* Moves the findings that pass to the answer, as those of a process unless it is NULL. */
+static void take(inquiry *work, GPtrArray *findings, finding_filter *passes, const process *one)
+{
+	for (size_t i = 0; i < findings->len; i++) {
+		finding *found = findings->pdata[i];
+		if (!passes(work, found, one))
+			continue;
+		if (one && !found->process)
+			found->process = intern(one->label);
+		/* What has ended will gain no more. */
+		if (one && has_ended(one))
+			found->bytes_per_second = 0;
+		g_ptr_array_add(work->findings, g_ptr_array_steal_index(findings, i--));
+	}
+	g_ptr_array_unref(findings);
+}
+
+/* Only the sum of a service's processes can tell these, since they are about shared pages. */
+static bool is_of_service(const finding *found)
+{
+	return found->topic == TOPIC_COPIED ||
+	       (found->topic == TOPIC_LARGEST && found->sort == FINDINGS_OF_PLACES);
+}
+
+static bool passes_for_member(const inquiry *work, const finding *found, const process *one)
+{
+	if (found->topic == TOPIC_ENDED)
+		return g_strcmp0(found->process, one->label) == 0 && has_ended_badly(one);
+	if (found->sort == FINDINGS_OF_SCANS && found->topic == TOPIC_HELD)
+		return false;
+	return !work->is_service || (!is_of_service(found) && found->sort != FINDINGS_OF_RUN);
+}
+
+static bool passes_for_service(const inquiry *work, const finding *found,
+			       const process *one G_GNUC_UNUSED)
+{
+	const process *about = find_process(work->made, found->process);
+	if (found->topic == TOPIC_ENDED)
+		return about && !about->dumps->len && has_ended_badly(about);
+	return is_of_service(found) || found->topic == TOPIC_GROWS ||
+	       (found->sort == FINDINGS_OF_RUN && found->bytes == 0);
+}
+
+/* A snapshot has the time to tell blocks from the free space between them. */
+static bool passes_from_before(const inquiry *work G_GNUC_UNUSED, const finding *found,
+			       const process *one G_GNUC_UNUSED)
+{
+	return found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD;
+}
+
+static value_id value_of(const inquiry *work)
+{
+	return work->is_service && work->made->service->line->has_sharing ? VALUE_PROPORTIONAL
+									  : VALUE_RESIDENT;
+}
+
+static void read_before(inquiry *work, const process *one)
+{
+	const answer_request *request = work->request;
+	g_autofree char *path = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
+	if (!last_meta(one)->is_attached || !g_file_test(path, G_FILE_TEST_IS_DIR))
+		return;
+	choice_request wanted = { work->is_service ? one->label : NULL, .value = value_of(work) };
+	g_autoptr(run_profile) profile = request->open(request->data, &wanted, path, NULL);
+	g_autoptr(memory_ledger) ledger =
+		profile ? profile_chosen_ledger(profile, NULL, NULL) : NULL;
+	if (ledger)
+		take(work, findings_collect(ledger, NULL, FINDINGS_OF_PLACES), passes_from_before,
+		     one);
+}
+
+/* A process is judged as it was last, before any shutdown; or at its peak, if it was brief. */
+static bool read_member(inquiry *work, run_profile *profile, GError **error)
+{
+	const run *files = profile_run(profile);
+	const process *one = files->choice.process;
+	g_autoptr(time_series) sums = findings_series_new(files, VALUE_RESIDENT);
+	g_autoptr(memory_ledger) last = NULL;
+	g_autoptr(GError) failure = NULL;
+	g_autoptr(GArray) indexes =
+		growth_read(profile, 0, NULL, &sums, 1, &last, work->request->progress, &failure);
+	g_autoptr(growth) trends = indexes ? findings_judge(sums, files, indexes) : NULL;
+	g_autoptr(memory_ledger) ledger = profile_ledger(
+		profile, trends ? last->dump_index : files->chosen, value_of(work), NULL, error);
+	if (!ledger)
+		return false;
+	work->has_verdicts |= trends && trends->has_verdicts;
+	work->has_live_member |= !has_ended(one);
+	take(work, findings_collect(ledger, trends, FINDINGS_ALL & ~FINDINGS_OF_OTHER_DUMPS),
+	     passes_for_member, one);
+	read_before(work, one);
+	return true;
+}
+
+static double interest_of(const process *one)
+{
+	double first_bytes = (double)process_dump_footprint(process_dump_at(one, 0));
+	double highest_bytes = (double)one->highest_footprint_bytes;
+	return has_ended_badly(one) ? HUGE_VAL
+				    : highest_bytes + GAIN_WEIGHT * (highest_bytes - first_bytes);
+}
+
+static int compare_interest(const void *a, const void *b)
+{
+	double left = interest_of(*(process *const *)a), right = interest_of(*(process *const *)b);
+	return (left < right) - (left > right);
+}
+
+static bool read_members(inquiry *work, GError **error)
+{
+	const answer_request *request = work->request;
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+	g_ptr_array_extend(sorted, work->made->processes, NULL, NULL);
+	g_ptr_array_sort(sorted, compare_interest);
+	for (size_t i = 0; i < MIN(sorted->len, MOST_MEMBERS); i++) {
+		choice_request wanted = { .process = ((process *)sorted->pdata[i])->label };
+		g_autoptr(run_profile) profile =
+			request->open(request->data, &wanted, request->path, error);
+		if (!profile || !read_member(work, profile, error))
+			return false;
+	}
+	return true;
+}
+
+/* Gives a finding about a service's sum the process that holds most of it, if one does. */
+static void find_holder(finding *found, const memory_ledger *ledger)
+{
+	query asked = found->evidence;
+	asked.by = NESTING(DIMENSION_PROCESS);
+	g_autoptr(group) sums = query_group(ledger, &asked);
+	if (!found->process && asked.where.count && group_row_count(sums) &&
+	    group_row(sums, 0)->amount > sums->amount / 4 * 3)
+		found->process = group_row(sums, 0)->name;
+}
+
+static bool read_service(inquiry *work, run_profile *profile, GError **error)
+{
+	g_autoptr(memory_ledger) ledger =
+		profile_ledger(profile, profile_run(profile)->chosen, value_of(work), NULL, error);
+	if (!ledger)
+		return false;
+	take(work, findings_collect(ledger, NULL, FINDINGS_OF_RUN | FINDINGS_OF_PLACES),
+	     passes_for_service, NULL);
+	for (size_t i = 0; i < work->findings->len; i++)
+		find_holder(work->findings->pdata[i], ledger);
+	return read_members(work, error);
+}
+
+/* Says what was looked for in vain, and what a look of this length cannot show. */
+static void add_calm(const inquiry *work, scene *at, const answer *whole)
+{
+	size_text time = duration_format(whole->seconds);
+	finding *found =
+		work->has_verdicts
+			? scene_add(at, TOPIC_HELD, whole->highest_bytes,
+				    "Nothing kept growing in %s, and dmprof saw little waste.",
+				    time.text)
+			: scene_add(
+				  at, TOPIC_HELD, whole->highest_bytes,
+				  "dmprof saw little waste. The run is too short to tell whether anything grows.");
+	found->covered_bytes = whole->highest_bytes;
+	if (work->has_live_member)
+		finding_advise(
+			found,
+			"A slow leak, or one that needs other requests, takes longer to show. If memory does rise over hours, ask again under load, with --for 600.");
+	/* It goes before the caveats, which qualify it. */
+	size_t place = 0;
+	while (at->found->pdata[place] != found && !finding_is_caveat(at->found->pdata[place]))
+		place++;
+	g_ptr_array_insert(at->found, (int)place,
+			   g_ptr_array_steal_index(at->found, at->found->len - 1));
+}
+
+static void add_refusals(const GPtrArray *refusals, scene *at)
+{
+	if (!refusals || refusals->len == 0)
+		return;
+	finding *found = scene_add(
+		at, TOPIC_UNSEEN, 0,
+		"dmprof took snapshots from outside, which show the kinds of memory but not the code that allocates: %s.",
+		(char *)refusals->pdata[0]);
+	if (refusals->len > 1)
+		g_string_append_printf(found->text, " In all, %u processes were refused.",
+				       refusals->len);
+}
+
+static void conclude(inquiry *work, answer *whole)
+{
+	scene at = { .found = work->findings, .sort = FINDINGS_OF_COVERAGE };
+	ranking_merge(work->findings, work->is_service);
+	ranking_sort(work->findings, whole->highest_bytes);
+	add_refusals(work->request->refusals, &at);
+	bool has_alarm = false;
+	for (size_t i = 0; i < work->findings->len; i++)
+		has_alarm |= finding_is_alarm(work->findings->pdata[i]);
+	if (!has_alarm)
+		add_calm(work, &at, whole);
+}
+
+static bool has_several_processes(const char *path)
+{
+	g_auto(process_list) list = { 0 };
+	return g_file_test(path, G_FILE_TEST_IS_DIR) && process_list_folder(&list, path, NULL) &&
+	       list.processes->len > 1;
+}
+
+answer *answer_find(const answer_request *request, GError **error)
+{
+	choice_request wanted = { request->process, .takes_all = true };
+	if (!wanted.process && has_several_processes(request->path))
+		wanted.process = SERVICE_LABEL;
+	g_autoptr(run_profile) profile =
+		request->open(request->data, &wanted, request->path, error);
+	if (!profile)
+		return NULL;
+	const run *files = profile_run(profile);
+	g_autoptr(answer) whole = g_new0(answer, 1);
+	whole->findings = findings_new();
+	inquiry work = { request, &files->choice, files->choice.service != NULL,
+			 .findings = whole->findings };
+	if (!(work.is_service ? read_service : read_member)(&work, profile, error))
+		return NULL;
+
+	const process *first =
+		work.is_service ? work.made->processes->pdata[0] : work.made->process;
+	for (size_t i = 0; work.is_service && i < work.made->processes->len; i++) {
+		const process *image = work.made->processes->pdata[i];
+		if (image->pid == first->pid && first->status.ending == ENDING_EXEC)
+			first = image;
+	}
+	whole->label = intern(first->label);
+	whole->process_count = work.is_service ? process_count_pids(work.made->processes) : 1;
+	whole->highest_bytes = (int64_t)dump_meta_footprint(
+		&run_dump_at(files, files->chosen)->meta, value_of(&work));
+	whole->seconds = run_age_seconds(files, &run_dump_at(files, files->dumps->len - 1)->meta) -
+			 run_age_seconds(files, &run_dump_at(files, 0)->meta);
+	work.is_service = whole->process_count > 1;
+	conclude(&work, whole);
+	return g_steal_pointer(&whole);
+}
+
+void answer_free(answer *found)
+{
+	g_ptr_array_unref(found->findings);
+	g_free(found);
+}

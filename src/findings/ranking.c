@@ -1,0 +1,165 @@
+#include "findings/ranking.h"
+
+#include "findings/detector.h"
+
+enum {
+	/* Any healthy program has some waste. It is a cause from this size and share on. */
+	CAUSE_BYTES = 8 << 20,
+	CAUSE_PERCENT = 20,
+	/* From this size on, it is a cause wherever it is notable. */
+	LARGE_BYTES = 64 << 20,
+	/* Many libraries lose a few blocks as they start. */
+	LOST_BYTES = 256 << 10,
+	/* A leak in a running process weighs as much as it will gain in this time. */
+	FORESIGHT_SECONDS = 3600,
+	NAMED_PROCESSES = 4,
+};
+
+bool finding_is_caveat(const finding *found)
+{
+	return found->topic == TOPIC_UNSEEN &&
+	       found->sort & (FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_SCANS);
+}
+
+bool finding_is_alarm(const finding *found)
+{
+	return found->topic != TOPIC_LARGEST && found->topic != TOPIC_HELD &&
+	       found->topic != TOPIC_UNSEEN;
+}
+
+/* Returns the row that a finding is about, or NULL. */
+static const char *subject_of(const finding *found)
+{
+	const query_filter *where = &found->evidence.where;
+	if (found->function || !where->count || where->all[0].by == DIMENSION_KIND)
+		return found->function;
+	return where->all[where->count - 1].name;
+}
+
+static char *without_numbers(const finding *found)
+{
+	g_autoptr(GRegex) numbers =
+		g_regex_new("[0-9][0-9.,]*( ([KMGT]i)?B| [mun]?s\\b)?", G_REGEX_RAW, 0, NULL);
+	return g_regex_replace_literal(numbers, found->text->str, -1, 0, "", 0, NULL);
+}
+
+static bool says_the_same(const finding *one, const finding *other)
+{
+	if (one->topic != other->topic || one->sort != other->sort ||
+	    subject_of(one) != subject_of(other))
+		return false;
+	if (subject_of(one))
+		return one->process != other->process;
+	g_autofree char *left = without_numbers(one), *right = without_numbers(other);
+	return g_strcmp0(left, right) == 0;
+}
+
+static double weight_of(const finding *found)
+{
+	double size_bytes = (double)found->bytes;
+	switch (found->topic) {
+	case TOPIC_GROWS:
+		return MAX(2 * size_bytes, found->bytes_per_second * FORESIGHT_SECONDS);
+	case TOPIC_LOST:
+		return LEAK_FORESIGHT * size_bytes;
+	case TOPIC_UNSEEN:
+		return size_bytes / 2;
+	default:
+		return finding_is_alarm(found) ? 2 * size_bytes : size_bytes;
+	}
+}
+
+static int class_of(const finding *found)
+{
+	if (found->topic == TOPIC_ENDED || found->topic == TOPIC_LIMIT)
+		return (int)found->topic;
+	return TOPIC_COUNT + finding_is_caveat(found);
+}
+
+static int compare_importance(const void *a, const void *b)
+{
+	const finding *left = *(finding *const *)a, *right = *(finding *const *)b;
+	if (class_of(left) != class_of(right))
+		return class_of(left) - class_of(right);
+	return (weight_of(left) < weight_of(right)) - (weight_of(left) > weight_of(right));
+}
+
+static void name_others(finding *kept, const GPtrArray *labels)
+{
+	g_string_append(kept->text, " The same holds for ");
+	for (size_t i = 0; i < MIN(labels->len, NAMED_PROCESSES); i++)
+		g_string_append_printf(kept->text, "%s%s",
+				       i == 0                 ? ""
+				       : i + 1 == labels->len ? " and "
+							      : ", ",
+				       (const char *)labels->pdata[i]);
+	if (labels->len > NAMED_PROCESSES)
+		g_string_append_printf(kept->text, " and %u more", labels->len - NAMED_PROCESSES);
+	g_string_append_printf(kept->text, "; together that is %s.", size_format(kept->bytes).text);
+}
+
+void ranking_merge(GPtrArray *findings, bool names_processes)
+{
+	g_ptr_array_sort(findings, compare_importance);
+	for (size_t i = 0; i < findings->len; i++) {
+		finding *kept = findings->pdata[i];
+		g_autoptr(GPtrArray) labels = g_ptr_array_new();
+		for (size_t k = i + 1; k < findings->len; k++) {
+			const finding *other = findings->pdata[k];
+			if (!says_the_same(kept, other))
+				continue;
+			if (kept->process && other->process && other->process != kept->process &&
+			    !g_ptr_array_find(labels, other->process, NULL)) {
+				g_ptr_array_add(labels, (char *)other->process);
+				kept->bytes += MIN(other->bytes, INT64_MAX - kept->bytes);
+				kept->bytes_per_second += other->bytes_per_second;
+			}
+			g_ptr_array_remove_index(findings, k--);
+		}
+		if (!names_processes || !kept->process || finding_is_caveat(kept))
+			continue;
+		if (!strstr(kept->text->str, kept->process)) {
+			g_autofree char *lead = g_strdup_printf("In %s: ", kept->process);
+			g_string_prepend(kept->text, lead);
+		}
+		if (labels->len > 0)
+			name_others(kept, labels);
+	}
+}
+
+static bool is_cause(const finding *found, int64_t total_bytes)
+{
+	switch (found->topic) {
+	case TOPIC_ENDED:
+	case TOPIC_LIMIT:
+	case TOPIC_GROWS:
+		return true;
+	case TOPIC_LOST:
+		return found->bytes >= LOST_BYTES;
+	default:
+		if (finding_is_caveat(found) && found->bytes == 0)
+			return true;
+		return found->bytes >= MAX(CAUSE_BYTES, notable_bytes(total_bytes)) &&
+		       found->bytes >= MIN(LARGE_BYTES, total_bytes / 100 * CAUSE_PERCENT);
+	}
+}
+
+/* That a function holds much is no news after a finding that it leaks. */
+static bool repeats_earlier(const GPtrArray *findings, size_t index)
+{
+	const finding *found = findings->pdata[index];
+	for (size_t i = 0; found->topic == TOPIC_LARGEST && subject_of(found) && i < index; i++) {
+		const finding *earlier = findings->pdata[i];
+		if (subject_of(earlier) == subject_of(found) && earlier->topic != TOPIC_FRAGMENTED)
+			return true;
+	}
+	return false;
+}
+
+void ranking_sort(GPtrArray *findings, int64_t total_bytes)
+{
+	g_ptr_array_sort(findings, compare_importance);
+	for (size_t i = 0; i < findings->len; i++)
+		if (!is_cause(findings->pdata[i], total_bytes) || repeats_earlier(findings, i))
+			g_ptr_array_remove_index(findings, i--);
+}
