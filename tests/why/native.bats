@@ -9,7 +9,7 @@ load why
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cc -g -pthread -o planted "$PLANTED/planted.c"
-	cc -g -pthread -static -o static "$PLANTED/planted.c"
+	cc -g -pthread -static -o planted-static "$PLANTED/planted.c"
 	run_cases lost lost_once slow unjoined stacks mappings fragmented fragmented_command free_pages \
 		arenas copying helpers deleted shared sockets holder holder_command peak past_peak killed \
 		static threshold container channel full_cache
@@ -55,7 +55,7 @@ killed() {
 }
 
 static() {
-	start ../static lost
+	start ../planted-static lost
 	ask
 	expect grows heap
 	assert_contains "$(jq -r '.findings[] | select(.topic == "unseen").text' answer.json)" static
