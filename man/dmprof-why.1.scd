@@ -1,0 +1,100 @@
+dmprof-why(1)
+
+# NAME
+
+dmprof-why - say what holds a program's memory, and what to do about it
+
+# SYNOPSIS
+
+*dmprof why* [*-o* _DIR_] [*--for* _SECONDS_] [*--no-attach*] [*--json*|*--markdown*] _PID_++
+*dmprof why* [*-o* _DIR_] [*--json*|*--markdown*] *--* _COMMAND_...++
+*dmprof why* [*--json*|*--markdown*] _RUN_
+
+# DESCRIPTION
+
+Prints one screen of findings, the most important first. Each has a cause, its size, and
+what to do next: a change to make, or a command to copy. The last line is the path of the run,
+which every other command can read. A number is a PID unless a file of that name exists.
+
+## A PID
+
+*why* takes the process and all its descendants. It first reads them from outside, as *dmprof
+snapshot* does, into the run's subfolder _before_. Then it attaches, records for 10 seconds, and
+detaches; *dmprof-attach*(1) says what a process goes through, and which permission that needs.
+The program should be under its usual load meanwhile. A terminal shows the progress, and Ctrl-C
+gives the answer so far.
+
+It attaches to the first process and the largest others, 16 in all, and children that those fork
+meanwhile are recorded too. Any other process gets a series of snapshots, and so does one that
+refuses, such as a static program. Snapshots show which kind of memory grows, but not the code that
+allocates it, and the answer says so.
+
+Blocks from before the attach have no stacks. So a PID leads to the line of a leak that goes on, but
+for memory that is held steadily it shows only the kind. Start the program under *why* to see that
+memory's owners.
+
+## A command
+
+*why* records the command and its children as *dmprof record --leaks* does, until the command
+ends; end a server with Ctrl-C. The findings go to stdout after the command's own output. A program
+that cannot load the library gets snapshots instead.
+
+## A run
+
+*why* reads all the processes of a folder, or the one that *--process* or a *.heap* file names.
+Of a service with more than 16, it looks closely at those that died, gained the most or hold the most.
+
+# THE ANSWER
+
+The findings are those that *dmprof*(1) describes, about each process as it was last, before any
+shutdown. In a service, each names its process, and equal findings of several are one.
+
+A death or a cgroup's limit comes first. The rest are sorted by size, and a steady leak in a running
+process counts with what it would gain in an hour. What dmprof could not see comes last.
+
+Every program has some free pages and slack, so *why* leaves out what is less than 8 MiB, or both
+less than a fifth of the total and less than 64 MiB. Growth is not held to that, and lost blocks
+count from 256 KiB on. Being stopped by SIGINT or SIGTERM is no finding. *dmprof summary* and *dmprof
+growth* show the small findings too.
+
+If nothing is wrong, *why* says so, with the time for which it looked. The only topics are then
+*largest*, *held* and *unseen*. A cache that is still filling cannot be told from a leak, and a
+leak that needs more time than *--for* does not show.
+
+# OPTIONS
+
+*-o*, *--output* _DIR_
+	Write the run here. The folder must have no run yet. The default is a new folder called
+	*dmprof-*_NAME_*.*_PID_, in the current folder or, if that cannot be written to, in *TMPDIR*.
+
+*--for* _SECONDS_
+	Watch a PID for this long.
+
+*--no-attach*
+	Take only snapshots of a PID, so that nothing is loaded into it and it is never stopped.
+
+*--json*
+	Print *{"run":* _PATH_*, "findings": [*...*]}*, with all findings, where the text has the
+	first five.
+
+*--markdown*
+	Print Markdown, for a ticket or a pull request.
+
+*--process*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+
+# EXIT STATUS
+
+For a PID or a run it is 0, whatever was found, or as in *dmprof*(1) after an error. For a command
+it is the command's, as in *dmprof-record*(1).
+
+# EXAMPLES
+
+```
+sudo dmprof why "$(systemctl show -P MainPID shop)"
+dmprof why --for 600 --markdown 1234 >ticket.md
+dmprof why -- python3 export.py
+```
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-attach*(1), *dmprof-growth*(1), *dmprof-record*(1)
