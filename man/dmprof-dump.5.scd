@@ -185,6 +185,9 @@ Format key has these:
 *SampleBytes*
 	The mean distance between samples when last sampling, or 0.
 
+*CpuSeconds*
+	The CPU time that the process has used, less that of the thread that took the dump.
+
 *DumpSeconds*, *TimedDumpSeconds*
 	The time that the earlier dumps took: all, and those with reason *time*.
 

@@ -57,6 +57,7 @@ typedef struct {
 	/* The time since the process image began. */
 	double age_seconds;
 	double unrecorded_seconds; /* The part of that time for which recording was off. */
+	double cpu_seconds;        /* Used so far, by all threads but the one that dumped. */
 	double dump_seconds, timed_dump_seconds;
 	char *reason; /* Always one of the profiler's own words. */
 	char *label;  /* What the program passed to dmprof_dump(). The reason is then "request". */

@@ -6,6 +6,7 @@
 
 static const field_layout meta_fields[] = {
 	{ "Seconds:", FIELD_SECONDS, offsetof(dump_meta, age_seconds) },
+	{ "CpuSeconds:", FIELD_SECONDS, offsetof(dump_meta, cpu_seconds) },
 	{ "DumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, dump_seconds) },
 	{ "TimedDumpSeconds:", FIELD_SECONDS, offsetof(dump_meta, timed_dump_seconds) },
 	{ "UnrecordedSeconds:", FIELD_SECONDS, offsetof(dump_meta, unrecorded_seconds) },

@@ -32,6 +32,8 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 	sum->pss_bytes -= MIN(part->overlap_bytes, sum->pss_bytes);
 	/* Children inherit open files, so a sum would count one file many times. */
 	sum->unmapped_shared_bytes = MAX(sum->unmapped_shared_bytes, meta->unmapped_shared_bytes);
+	sum->cpu_seconds += meta->cpu_seconds;
+	sum->is_attached |= meta->is_attached;
 	sum->unrecorded_seconds = MAX(sum->unrecorded_seconds, meta->unrecorded_seconds);
 	sum->sample_bytes = MAX(sum->sample_bytes, meta->sample_bytes);
 }

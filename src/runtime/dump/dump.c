@@ -225,11 +225,21 @@ static void write_names(output *out)
 	side_files_write_names(out, &run->space);
 }
 
+/* Unlike the clock, this stands still while the process is stopped. */
+static uint64_t processor_time(clockid_t whose)
+{
+	struct timespec used = { 0 };
+	SYSTEM_CALL(SYS_clock_gettime, whose, &used);
+	return used.tv_sec * (uint64_t)SECOND + used.tv_nsec;
+}
+
 static void write_heap(output *out, const void *facts)
 {
 	pacing_step();
 	dump_write_meta(out, facts, &run->space, run->counted.rows.items, run->counted.rows.count);
 	dump_write_seconds(out, "ReadClock", run->read_clock);
+	uint64_t own_time = processor_time(CLOCK_THREAD_CPUTIME_ID);
+	dump_write_seconds(out, "CpuSeconds", processor_time(CLOCK_PROCESS_CPUTIME_ID) - own_time);
 	dump_write_seconds(out, "DumpSeconds", run->times.all_cost);
 	dump_write_seconds(out, "TimedDumpSeconds", run->times.timed_cost);
 	dump_write_seconds(out, "UnrecordedSeconds", run->time_off);
@@ -421,14 +431,6 @@ static int write_files(const dump_facts *facts)
 	return error ? error : write_events();
 }
 
-/* Unlike the clock, this stands still while the process is stopped. */
-static uint64_t thread_processor_time(void)
-{
-	struct timespec used = { 0 };
-	SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * (uint64_t)SECOND + used.tv_nsec;
-}
-
 int dump_take(const char *reason)
 {
 	if (process.phase != PHASE_RECORDING)
@@ -442,7 +444,7 @@ int dump_take(const char *reason)
 		return error;
 	if (!run_folder_has_room(descriptor_get(DESCRIPTOR_FOLDER), 0))
 		return handle_write_error(ENOSPC);
-	uint64_t start = process_age(), processor_start = thread_processor_time();
+	uint64_t start = process_age(), processor_start = processor_time(CLOCK_THREAD_CPUTIME_ID);
 
 	static char kept_reason[LABEL_BYTES_LIMIT + 1];
 	output reason_copy = OUTPUT_OVER(kept_reason);
@@ -491,7 +493,7 @@ int dump_take(const char *reason)
 	high_water_mark_discount_dump(mark_bytes);
 
 	run->times.last_start = start;
-	run->times.last_processor_time = thread_processor_time() - processor_start;
+	run->times.last_processor_time = processor_time(CLOCK_THREAD_CPUTIME_ID) - processor_start;
 	uint64_t cost = process_age() - start;
 	run->times.all_cost += cost;
 	run->times.timed_cost += strcmp(reason, "time") == 0 ? cost : 0;
