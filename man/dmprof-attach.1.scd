@@ -22,7 +22,7 @@ later, and children that are forked later. *dmprof ctl* steers it.
 Blocks from before have no stacks. They are *heap-other* under glibc's malloc, and may be
 *unknown* under another, whose earlier mappings cannot be told from the program's own. So read
 an attached run with *dmprof growth* or *dmprof diff*. A cache that only replaces its old entries
-rises at first, as a leak does, but *heap-other* falls by as much and the total stays level.
+rises at first, as a leak does, and *growth* nets that against what the older blocks lose.
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
 dmprof's thread and releases the record of blocks. The run's

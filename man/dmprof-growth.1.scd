@@ -33,7 +33,7 @@ files, with a star for each number in the name. JSON has them in *outside*. With
 [[ *growing*
 :[ Rises steadily for as long as the process works: a leak.
 |  *unsettled*
-:  Was rising at the end, too briefly or unevenly to tell.
+:  May be rising still, but the run is too short to tell: record for longer.
 |  *levels-off*
 :  Rose, and then stopped or nearly so: a cache.
 |  *sawtooth*
@@ -43,19 +43,44 @@ files, with a star for each number in the name. JSON has them in *outside*. With
 |  *shrinking*, *flat*
 :  Falls, or does not move.
 
-The program's work is measured in bytes allocated or touched. A row that stopped rising only when
-the work did is judged without the idle time, and its rate is per second of work. A cache that was
-still filling at that point looks the same, as does a table that a program builds and then uses
-without allocating. Work that lasted under 0.7 s is taken to be start-up.
+A verdict covers one process, or with *--process all* the recorded ones, for the time of the run. A
+change of under 64 KiB, or one that sampling cannot show, is *flat*. Another process of the run
+whose total rises gets a finding; a process that was not recorded is not covered.
 
-If memory also swings widely between dumps, a slow leak may be reported as *sawtooth* or
-*unsettled*, and its rate is rougher. Record with a shorter *--interval*.
+The program's work is measured in bytes allocated or touched, and in CPU time. A row that stopped
+rising only when the work did is judged without the idle time, and its rate is per second of work. A
+cache that was still filling at that point looks the same. A program that stops allocating but goes
+on using the CPU, as on a full pool, is not idle; nor is one that polls nearly as busily as it
+worked. Snapshots do not show work, so there all time counts. Work that lasted under 0.7 s is taken
+to be start-up. Binaries, and what Python's imports and *dlopen*(3) allocate, are *growing* only in
+a run of a minute or more, and never by leaving idle time out.
+
+After *dmprof attach*, a row whose gain is explained by what the older blocks lost is a full cache
+that replaces its entries. It *levels-off*, and its gain is net of that loss. Where the loss could
+belong to several rows, they are *unsettled*.
+
+# ACCURACY
+
+_tests/unit/verdict_rates.c_ judges made-up series of 28 known causes: leaks that are steady, in
+bursts, late, under a sawtooth or a collector, or followed by idling; caches, pools, warm-up,
+sawteeth, spikes and noise; some of them sampled. They are timed as recordings of 3 seconds to a day,
+as recordings of 10 seconds, and as 10 to 40 snapshots. A miss is a leak that is neither *growing*
+nor *unsettled*, and a false alarm is anything else that is *growing*. On five seeds that were not
+used in tuning, with 21,000 series of each sort:
+
+- Of the leaks, 1.4% were missed, and 8.9% were *unsettled*.
+- Of the others, 0.3% were false alarms, and 1.6% were *unsettled*.
+
+Most misses and undecided leaks lie under teeth that are nearly as tall as the leak's gain, where
+up to 9% are missed and 40% are *unsettled*. Record those for longer, or with a shorter *--interval*.
+Real programs may have other shapes.
 
 # JSON
 
 With *--json*, each of *rows* has *name*, *verdict*, *bytes_per_second*, *kind*,
 *resident*, *gained*, *idle_seconds* (the time that was left out in judging it), and
-*series*, its bytes at each of *times*. *total* is the last of their sum. For *findings*, see
+*series*, its bytes at each of *times*. *total* is the last of their sum, and *resolution* the
+least change that counts. For *findings*, see
 *dmprof*(1).
 
 # SEE ALSO

@@ -256,8 +256,9 @@ row, and their totals include it unless the command says otherwise.
 # FINDINGS
 
 Findings are what dmprof concludes, in sentences, the most important first. Every output takes them
-from one list. Those about a dump are in *summary*, and so at the end of *record*. Those that take a
-series of dumps are in *growth*, with the warnings and what RSS hides. *leaks* has those of the
+from one list. *summary*, and so the end of *record*, has them all, unless the dumps are too large
+to read quickly; it then says only whether the total grows. *growth* has those that take a
+series of dumps, with the warnings and what RSS hides. *leaks* has those of the
 scans. The page, which *serve* also gives, and *top* have them all.
 
 A size is worth a finding from 2 MiB and 10% of the program's memory on, and a steady leak from a

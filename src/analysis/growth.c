@@ -163,6 +163,48 @@ static double swing_of(const growth_row *row)
 	return row->highest_bytes - row->lowest_bytes;
 }
 
+/* Without stacks, these kinds are what a process had before an attach. */
+#define KINDS_OLD (KINDS(KIND_HEAP_OTHER) | KINDS(KIND_UNKNOWN))
+#define KINDS_NEW (KINDS_BLOCKS | KINDS(KIND_MMAP))
+
+static void measure_replacement(growth *found, const run *files)
+{
+	size_t last = found->times.count - 1;
+	const dump_meta *start = &run_dump_at(files, found->times.indexes[0])->meta;
+	const dump_meta *end = &run_dump_at(files, found->times.indexes[last])->meta;
+	if (!start->is_attached || !value_counts_pages(series_query(found->sums)->value))
+		return;
+	g_autofree series_point *points = g_new(series_point, series_slot_count(found->sums));
+	for (size_t i = 0; i < series_cell_count(found->sums); i++) {
+		series_read_cell(found->sums, i, points);
+		double gain = (double)(points[found->counted_slots[last]].of[SERIES_AMOUNT] -
+				       points[found->counted_slots[0]].of[SERIES_AMOUNT]);
+		unsigned kinds = KINDS(series_cell_at(found->sums, i).kind);
+		found->replaced.new_gain_bytes += kinds & KINDS_NEW ? gain : 0;
+		found->replaced.old_loss_bytes -= kinds & KINDS_OLD ? gain : 0;
+	}
+	/* A leak that fills the holes between old blocks takes from heap-other too. */
+	found->replaced.old_loss_bytes -=
+		MAX((double)start->heap_free.hole_bytes - (double)end->heap_free.hole_bytes, 0);
+}
+
+/* A leak beside the imports shows in the late gain, and without one the whole gain decides. */
+static bool is_mostly_loading(const growth *found, const growth_row *row, const cell_course *cells)
+{
+	int64_t gain[2] = { 0 }, late_gain[2] = { 0 };
+	for (size_t i = 0; i < row->cells->len; i++) {
+		bool is_loading =
+			series_cell_at(found->sums, g_array_index(row->cells, uint32_t, i))
+				.is_loading;
+		gain[is_loading] += cells[i].last - cells[i].first;
+		late_gain[is_loading] += cells[i].last - cells[i].late;
+	}
+	double resolution =
+		growth_times_resolution(&found->times, series_query(found->sums)->value);
+	return gain[true] > 2 * MAX(gain[false], 0) &&
+	       (double)late_gain[false] < MAX((double)late_gain[true], resolution);
+}
+
 static void judge(const growth *found, growth_row *row, double least_bytes)
 {
 	row_course course = follow(found, row);
@@ -178,10 +220,17 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 	/* What is outside the ledger needs no allocation to grow, so idle time cannot be told. */
 	if (row->sum.kinds == KINDS(KIND_COUNT))
 		times.work_bytes = NULL;
+	row->is_loading = is_mostly_loading(found, row, course.cells);
 	if (swing_of(row) >= least_bytes)
 		row->trend = growth_times_judge(&times, course.amounts, course.variance,
-						course.lazy_free_bytes,
+						course.lazy_free_bytes, row->is_loading,
 						series_query(found->sums)->value);
+	if (row->sum.kinds & (KINDS_OLD | KINDS_NEW))
+		replacement_correct(found->replaced,
+				    !(row->sum.kinds & KINDS_OLD)   ? BLOCKS_NEW
+				    : !(row->sum.kinds & KINDS_NEW) ? BLOCKS_OLD
+								    : BLOCKS_BOTH,
+				    &row->trend);
 	find_kind(found, row, course.cells);
 	if (row->sum.name)
 		find_caller(found, row, course.cells);
@@ -195,7 +244,7 @@ static double weight_of(const growth_row *row)
 	if (row->trend.verdict == TREND_FLAT)
 		return 0;
 	double weight = MAX(row->trend.gained_bytes, swing_of(row) / RISING_ADVANTAGE);
-	return trend_is_rising(row->trend) ? RISING_ADVANTAGE * weight : weight;
+	return MAX(weight, RISING_ADVANTAGE * row->trend.risen_bytes);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -265,6 +314,7 @@ growth *growth_judge(const time_series *sums, const run *files, const GArray *of
 			      TREND_FEWEST_MOMENTS;
 	if (found->has_verdicts) {
 		growth_times_measure_work(&found->times, files);
+		measure_replacement(found, files);
 		judge_all(found, found->total, least_bytes);
 		judge_all(found, found->outside, least_bytes);
 	}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/growth_times.h"
+#include "analysis/replacement.h"
 #include "query/group.h"
 #include "query/series.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 	size_t highest_dump; /* An index into the run's dumps. */
 	trend trend;         /* Flat unless there are verdicts. */
 	bool has_moved;
+	bool is_loading; /* Most of what it gained is code that was being loaded. */
 	/* The kind that it gained most of late; if it is not rising, the kind that it held most. */
 	memory_kind kind; /* KIND_COUNT for a row that is outside the ledger. */
 	/* The rest is private. */
@@ -36,7 +38,9 @@ typedef struct {
 	growth_row *total;
 	/* Its rows are page tables and open files that change. They are no part of the total. */
 	growth_row *outside;
-	uint32_t *slots, *counted_slots; /* Private. */
+	/* The rest is private. */
+	uint32_t *slots, *counted_slots;
+	replacement replaced;
 } growth;
 
 /*

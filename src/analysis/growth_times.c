@@ -1,15 +1,13 @@
 #include "analysis/growth_times.h"
 
-#include <math.h>
-
 /* The shortest end of a run in which a leak is looked for. */
 #define LATE_SHARE (1.0 / 3)
 
 enum {
 	/* Residency moves by pages, and a row's share of them with what its neighbours do. */
 	RESOLUTION_PAGES = 4,
-	USUAL_PAGE_BYTES = 4096,
-	RESOLUTION_ERRORS = 3,
+	/* Tables of names, buffers and the like gain this much in any program. */
+	RESOLUTION_BYTES = 64 << 10,
 	RESOLUTION_BLOCKS = 16,
 	/* The kernel counts pages as lazily freed late, and misses some. This part may be wrong. */
 	LAZY_FREE_RATIO = 20,
@@ -22,6 +20,7 @@ void growth_times_clear(growth_times *times)
 	g_free(times->indexes);
 	g_free(times->seconds);
 	g_free(times->work_bytes);
+	g_free(times->cpu_seconds);
 	*times = (growth_times){ 0 };
 }
 
@@ -115,6 +114,10 @@ void growth_times_measure_work(growth_times *times, const run *files)
 	if (allocated->len == 0)
 		return;
 	times->work_bytes = g_new0(double, times->count);
+	times->cpu_seconds = g_new(double, times->count);
+	for (size_t time = 0; time < times->count; time++)
+		times->cpu_seconds[time] =
+			run_dump_at(files, times->indexes[time])->meta.cpu_seconds;
 	double grown_bytes = 0;
 	for (size_t time = 1; time < times->count; time++) {
 		size_t before = times->indexes[time - 1], now = times->indexes[time];
@@ -130,14 +133,40 @@ void growth_times_measure_work(growth_times *times, const run *files)
 	times->has_churn = times->work_bytes[times->count - 1] > CHURN_FACTOR * grown_bytes;
 }
 
-trend growth_times_judge(const growth_times *times, const double *amounts, double variance,
-			 double lazy_free_bytes, value_id value)
+double growth_times_resolution(const growth_times *times, value_id value)
 {
-	double page_bytes = (double)MAX(times->page_size_bytes, USUAL_PAGE_BYTES);
-	double step = value_is_count(value) ? RESOLUTION_BLOCKS : RESOLUTION_PAGES * page_bytes;
-	step = MAX(step, lazy_free_bytes / LAZY_FREE_RATIO);
-	double resolution_bytes = MAX(step, RESOLUTION_ERRORS * sqrt(variance));
-	return trend_judge(&(trend_series){ times->seconds, amounts, times->count, resolution_bytes,
-					    times->has_shut_down, times->work_bytes,
-					    times->has_churn });
+	return value_is_count(value)
+		       ? RESOLUTION_BLOCKS
+		       : MAX(RESOLUTION_PAGES * (double)times->page_size_bytes, RESOLUTION_BYTES);
+}
+
+trend growth_times_judge(const growth_times *times, const double *amounts, double variance,
+			 double lazy_free_bytes, bool is_loading, value_id value)
+{
+	double resolution_bytes =
+		MAX(growth_times_resolution(times, value), lazy_free_bytes / LAZY_FREE_RATIO);
+	return trend_judge(&(trend_series){
+		times->seconds, amounts, times->count, resolution_bytes, times->has_shut_down,
+		times->work_bytes, times->has_churn, times->cpu_seconds, variance, is_loading });
+}
+
+trend growth_times_judge_heads(const process *one, value_id value)
+{
+	g_auto(growth_times) times = { .seconds = g_new(double, one->dumps->len),
+				       .has_shut_down = one->status.ending != ENDING_RUNNING };
+	g_autofree double *amounts = g_new(double, one->dumps->len);
+	double lazy_free_bytes = 0;
+	for (size_t i = 0; i < one->dumps->len; i++) {
+		const dump_meta *meta = &process_dump_at(one, i)->meta;
+		if (meta->age_seconds <= (times.count ? times.seconds[times.count - 1] : 0))
+			continue;
+		lazy_free_bytes = MAX(lazy_free_bytes, (double)meta->pages.lazy_free_bytes);
+		amounts[times.count] = MAX((double)dump_meta_footprint(meta, value) -
+						   (double)meta->pages.lazy_free_bytes,
+					   0);
+		times.seconds[times.count++] = meta->age_seconds;
+	}
+	if (trend_count_moments(times.seconds, times.count) < TREND_FEWEST_MOMENTS)
+		return (trend){ .verdict = TREND_FLAT };
+	return growth_times_judge(&times, amounts, 0, lazy_free_bytes, false, value);
 }

@@ -9,9 +9,9 @@ typedef struct {
 	double *seconds; /* The process's age at each. */
 	size_t count;
 	bool has_ended; /* The last dump was taken at exit or exec, and does not count. */
-	/* These three are has_ended, has_churn and work_bytes of each row's trend_series. */
+	/* These are has_ended, and the members of the same names, of each row's trend_series. */
 	bool has_shut_down, has_churn;
-	double *work_bytes;
+	double *work_bytes, *cpu_seconds;
 	uint64_t page_size_bytes;
 } growth_times;
 
@@ -28,9 +28,15 @@ size_t growth_times_late(const growth_times *times);
 /* Fills in the work, if the run tells it. There must be at least one time. */
 void growth_times_measure_work(growth_times *times, const run *files);
 
+/* Returns the least change of a value that gets a verdict other than flat. */
+double growth_times_resolution(const growth_times *times, value_id value);
+
 /*
  * Judges a row that had these amounts of a value, and at most this variance and these lazily
  * freed bytes. The times must make TREND_FEWEST_MOMENTS.
  */
 trend growth_times_judge(const growth_times *times, const double *amounts, double variance,
-			 double lazy_free_bytes, value_id value);
+			 double lazy_free_bytes, bool is_loading, value_id value);
+
+/* Judges the total of any process from the heads of its dumps. It is flat if they are too few. */
+trend growth_times_judge_heads(const process *one, value_id value);

@@ -3,11 +3,12 @@
  * windows that end there, so that start-up, or a cache that filled early, does not hide it. What
  * is no leak is named by its rises and falls. All shares are of time, never of the dumps, which
  * crowd at the start and at peaks. What is no leak by the wall clock is judged once more, without
- * the time in which the process was idle.
+ * the time in which the process was idle. Where a leak is neither shown nor ruled out, the verdict
+ * is unsettled.
  */
 #include "analysis/trend.h"
 
-#include "analysis/fit.h"
+#include "analysis/doubt.h"
 #include "analysis/working_time.h"
 
 #include <glib.h>
@@ -23,6 +24,10 @@
 #define LEAST_WORK_SECONDS 0.7
 /* Keeping all that was allocated in less than this share of a run may be just loading data. */
 #define LOADING_SHARE 0.2
+/* Code that has been loading steadily for this long is loaded again and again. */
+#define LONGEST_LOADING_SECONDS 60
+/* A change in an estimate counts from this many standard deviations on. */
+#define RESOLUTION_ERRORS 3
 
 /* A curve looks straight from close by, so a shorter window must keep its pace better. */
 static const struct {
@@ -275,6 +280,13 @@ static double find_any_leak(stretch moments, double resolution_bytes)
 	return rate > 0 ? rate : find_leak_under_saw(moments, resolution_bytes);
 }
 
+/* Returns what one sampled block stands for, or 0 if the sizes are exact. */
+static double sample_bytes_of(const trend_series *series)
+{
+	stretch whole = { series->seconds, series->bytes, series->count };
+	return series->variance / MAX(bounds_of(whole).highest, 1);
+}
+
 static trend judge_by_wall_clock(const trend_series *series)
 {
 	stretch whole = { series->seconds, series->bytes, series->count };
@@ -340,24 +352,59 @@ static bool judge_by_work(const trend_series *series, double least_rise_bytes, t
 	trend_verdict verdict = rate > 0 && !may_be_loading ? TREND_GROWING : TREND_UNSETTLED;
 	if (rate <= 0 && found->verdict == TREND_LEVELS_OFF)
 		rate = find_late_rise(moments, series->resolution_bytes);
-	if (rate > 0)
-		*found = (trend){ verdict, rate, gain_of(points), run_seconds - work_seconds };
+	if (rate > 0 ||
+	    doubt_may_still_rise(moments, series->resolution_bytes, sample_bytes_of(series)))
+		*found = (trend){ verdict, rate, gain_of(points),
+				  .idle_seconds = run_seconds - work_seconds };
 	return rate > 0 && verdict == TREND_GROWING;
 }
 
-trend trend_judge(const trend_series *series)
+static trend find_verdict(const trend_series *series)
 {
 	trend found = judge_by_wall_clock(series);
-	if (found.verdict == TREND_FLAT || found.verdict == TREND_SHRINKING)
-		return found;
 	stretch points = points_of(series);
+	if (bounds_of(points).range < series->resolution_bytes || found.verdict == TREND_SHRINKING)
+		return found;
+	point_store store;
+	if (found.verdict != TREND_GROWING &&
+	    doubt_may_still_rise(keep_moments(points, &store), series->resolution_bytes,
+				 sample_bytes_of(series)))
+		found.verdict = TREND_UNSETTLED;
+	if (found.verdict == TREND_FLAT)
+		return found;
 	found.gained_bytes = gain_of(points);
-	if (found.verdict == TREND_GROWING || !series->work_bytes)
+	if (series->is_loading && found.verdict == TREND_GROWING &&
+	    stretch_length_seconds(points) < LONGEST_LOADING_SECONDS)
+		found.verdict = TREND_UNSETTLED;
+	if (found.verdict == TREND_GROWING || series->is_loading || !series->work_bytes)
 		return found;
 
 	/* Small rises may be noise from idle time, or they may be a leak on top of a large
 	 * start-up. */
 	if (!judge_by_work(series, bounds_of(points).range / 4 / (double)points.count, &found))
 		judge_by_work(series, 0, &found);
+	return found;
+}
+
+/* Estimates stray only as sampled blocks come and go, so one that never falls has no noise. */
+static double sampling_resolution(const trend_series *series)
+{
+	stretch whole = { series->seconds, series->bytes, series->count };
+	return RESOLUTION_ERRORS * MIN(sqrt(series->variance), MAX(doubt_deepest_fall(whole),
+								   0.8 * sample_bytes_of(series)));
+}
+
+trend trend_judge(const trend_series *given)
+{
+	trend_series series = *given;
+	series.resolution_bytes = MAX(given->resolution_bytes, sampling_resolution(given));
+	trend found = find_verdict(&series);
+	double seconds = stretch_length_seconds(points_of(&series)) - found.idle_seconds;
+	/* An uneven rise has no one rate, so it is given no more than its mean. */
+	if (found.verdict == TREND_UNSETTLED &&
+	    (found.bytes_per_second <= 0 || found.bytes_per_second * seconds > found.gained_bytes))
+		found.bytes_per_second = found.gained_bytes / seconds;
+	if (trend_is_rising(found))
+		found.risen_bytes = MIN(found.gained_bytes, found.bytes_per_second * seconds);
 	return found;
 }

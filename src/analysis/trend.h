@@ -12,7 +12,7 @@
 
 typedef enum {
 	TREND_GROWING,    /* It rises steadily for as long as the process works. */
-	TREND_UNSETTLED,  /* It was rising at the end, but too briefly or unevenly to tell. */
+	TREND_UNSETTLED,  /* It may be rising still, but the run is too short to tell. */
 	TREND_LEVELS_OFF, /* It rose, and then stopped or nearly so. */
 	TREND_SAWTOOTH,   /* It rises and falls again and again. */
 	TREND_SPIKE,      /* It rose and fell once, or is high only briefly. */
@@ -36,6 +36,10 @@ typedef struct {
 	 */
 	const double *work_bytes;
 	bool has_churn; /* It allocated much more than it kept, so work_bytes follows its load. */
+	const double *cpu_seconds; /* The process's CPU time by each time, or NULL. */
+	double variance;           /* The highest, if the sizes are estimated from samples. */
+	/* It is code being loaded, which comes to an end however steadily it rises for a while. */
+	bool is_loading;
 } trend_series;
 
 typedef struct {
@@ -43,6 +47,8 @@ typedef struct {
 	double bytes_per_second; /* For a leak, its latest steady rate, per second of work. */
 	double gained_bytes;     /* How far above its lowest it ended, not counting shutdown. */
 	double idle_seconds;     /* The time that was left out, if that is what revealed a leak. */
+	double risen_bytes; /* If it is rising, the part of its gain that its rate accounts for. */
+	double replaced_bytes; /* What it gained only in place of blocks from before an attach. */
 } trend;
 
 static inline bool trend_is_rising(trend found)

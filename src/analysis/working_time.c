@@ -9,6 +9,14 @@
 /* Idle time may hold this share of all work, or timers and health checks at this rate. */
 #define IDLE_WORK_SHARE 0.03
 #define IDLE_BYTES_PER_SECOND 16384
+/* Timers may use this share of a core while a process is idle. */
+#define IDLE_CPU_LOAD 0.001
+/*
+ * A process that allocates nothing still works if it uses this share of its former CPU time. Much
+ * of that went on new pages, unless it had churn.
+ */
+#define BUSY_CPU_SHARE 0.07
+#define BUSY_CPU_SHARE_AFTER_CHURN 0.5
 
 /* Step i is the time from point i - 1 to point i. */
 static double step_seconds(const trend_series *series, size_t step)
@@ -47,7 +55,10 @@ static size_t find_last_held(const trend_series *series)
 	size_t freed = held;
 	while (bytes[freed] > bytes[last] + series->resolution_bytes)
 		freed++;
-	return may_be_shutdown(series, freed) ? held : 0;
+	if (may_be_shutdown(series, freed))
+		return held;
+	/* A leak under a saw may have stopped in a trough. */
+	return bytes[last] > lowest + (highest - lowest) / 3 ? last : 0;
 }
 
 /* Returns the median rate of work over the steps in which the series rose, or 0 for none. */
@@ -75,6 +86,26 @@ static size_t skip_busy_shutdown(const trend_series *series, size_t last, double
 	return start > 0 && may_be_shutdown(series, start) ? start : last;
 }
 
+/* Whether the process went on working in the steps in which it allocated next to nothing. */
+static bool stayed_busy(const trend_series *series, size_t last, double full_rate)
+{
+	g_autofree double *quiet = g_new(double, series->count);
+	g_autofree double *full = g_new(double, series->count);
+	size_t quiet_count = 0, full_count = 0;
+	for (size_t step = 1; series->cpu_seconds && step <= last; step++) {
+		double load = (series->cpu_seconds[step] - series->cpu_seconds[step - 1]) /
+			      step_seconds(series, step);
+		if (is_idle(series, step, full_rate))
+			quiet[quiet_count++] = load;
+		else
+			full[full_count++] = load;
+	}
+	double share = series->has_churn ? BUSY_CPU_SHARE_AFTER_CHURN : BUSY_CPU_SHARE;
+	return quiet_count > 0 && full_count > 0 &&
+	       fit_median(quiet, quiet_count) >
+		       MAX(IDLE_CPU_LOAD, share * fit_median(full, full_count));
+}
+
 size_t working_time_points(const trend_series *series, double least_rise_bytes, double *seconds,
 			   double *bytes)
 {
@@ -83,6 +114,8 @@ size_t working_time_points(const trend_series *series, double least_rise_bytes, 
 	if (full_rate <= 0)
 		return 0;
 	last = skip_busy_shutdown(series, last, full_rate);
+	if (stayed_busy(series, last, full_rate))
+		return 0;
 
 	seconds[0] = 0;
 	bytes[0] = series->bytes[0];

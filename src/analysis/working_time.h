@@ -15,7 +15,7 @@
  * the wall clock, so a burst of allocation at start-up does not swamp the rest.
  *
  * Returns 0 if the series is clearly no leak: it was given back while the process lived on, or it
- * stood still through a fair amount of light work.
+ * stood still through a fair amount of light work, or while the process went on using the CPU.
  */
 size_t working_time_points(const trend_series *series, double least_rise_bytes, double *seconds,
 			   double *bytes);

@@ -21,16 +21,16 @@ typedef struct {
 
 /* Each adds any number of findings. The table in findings.c gives their sorts and their order. */
 typedef void detector(scene *at);
-detector detect_ending, detect_gaps, detect_dead_members;    /* run.c */
-detector detect_limit;                                       /* limit.c */
-detector detect_lost;                                        /* lost.c */
-detector detect_growth, detect_course;                       /* grows.c */
-detector detect_copied;                                      /* copied.c */
-detector detect_hidden;                                      /* hidden.c */
-detector detect_fragmented, detect_free;                     /* free.c */
-detector detect_largest, detect_unknown, detect_larger_heap; /* places.c */
-detector detect_coverage;                                    /* coverage.c */
-detector detect_runtimes, detect_private_allocators;         /* owners.c */
+detector detect_ending, detect_gaps, detect_dead_members;      /* run.c */
+detector detect_limit;                                         /* limit.c */
+detector detect_lost;                                          /* lost.c */
+detector detect_growth, detect_growth_unjudged, detect_course; /* grows.c */
+detector detect_copied;                                        /* copied.c */
+detector detect_hidden;                                        /* hidden.c */
+detector detect_fragmented, detect_free;                       /* free.c */
+detector detect_largest, detect_unknown, detect_larger_heap;   /* places.c */
+detector detect_coverage;                                      /* coverage.c */
+detector detect_runtimes, detect_private_allocators;           /* owners.c */
 
 enum {
 	/* No detector says the same thing of more functions or processes than this. */

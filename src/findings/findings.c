@@ -3,7 +3,10 @@
 #include "base/intern.h"
 #include "base/terminal.h"
 
+#include <sys/stat.h>
+
 enum {
+	QUICK_READ_BYTES = 16 << 20,
 	NOTABLE_BYTES = 2 << 20,
 	NOTABLE_PERCENT = 10,
 	NAME_WIDTH = 80,
@@ -19,6 +22,7 @@ static const struct {
 	{ detect_dead_members, FINDINGS_OF_KERNEL },
 	{ detect_limit, FINDINGS_OF_KERNEL },
 	{ detect_growth, FINDINGS_OF_TRENDS },
+	{ detect_growth_unjudged, FINDINGS_OF_TOTALS },
 	{ detect_lost, FINDINGS_OF_SCANS },
 	{ detect_hidden, FINDINGS_OF_KERNEL },
 	{ detect_copied, FINDINGS_OF_PLACES },
@@ -90,6 +94,36 @@ GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, u
 				   &ledger->dump->meta, ledger, trends,
 				   .asked_value = ledger->value },
 			  sorts);
+}
+
+static bool is_quick_to_read(const run *files)
+{
+	const choice *made = &files->choice;
+	int64_t size_bytes = 0;
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const process *one = made->processes->pdata[i];
+		if (!made->service && one != made->process)
+			continue;
+		for (size_t k = 0; k < one->dumps->len && size_bytes <= QUICK_READ_BYTES; k++) {
+			struct stat file;
+			size_bytes +=
+				stat(process_dump_at(one, k)->path, &file) == 0 ? file.st_size : 0;
+		}
+	}
+	return size_bytes <= QUICK_READ_BYTES;
+}
+
+GPtrArray *findings_collect_quickly(const memory_ledger *ledger)
+{
+	const run *files = profile_run(ledger->profile);
+	g_autoptr(time_series) sums = findings_series_new(files, ledger->value);
+	g_autoptr(memory_ledger) last = NULL;
+	g_autoptr(GArray) indexes =
+		is_quick_to_read(files)
+			? growth_read(ledger->profile, 0, NULL, &sums, 1, &last, NULL, NULL)
+			: NULL;
+	g_autoptr(growth) trends = indexes ? findings_judge(sums, files, indexes) : NULL;
+	return findings_collect(ledger, trends, FINDINGS_ALL);
 }
 
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts)

@@ -34,8 +34,9 @@ enum {
 	FINDINGS_OF_PLACES = 1 << 5, /* Where the memory is, and why. */
 	FINDINGS_OF_OTHER_DUMPS = 1 << 6, /* Which other dump is worth a look. */
 	FINDINGS_OF_TRENDS = 1 << 7,      /* What grows. They need the trends of findings_judge. */
+	FINDINGS_OF_TOTALS = 1 << 8, /* Which processes grow, of those that the trends leave out. */
 	FINDINGS_CAVEATS = FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_OWNERS,
-	FINDINGS_ALL = (1 << 8) - 1,
+	FINDINGS_ALL = (1 << 9) - 1,
 };
 
 typedef struct {
@@ -74,6 +75,12 @@ char *finding_paragraph(const finding *found, bool has_commands);
  * few other dumps, and pass over any that cannot be read.
  */
 GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, unsigned sorts);
+
+/*
+ * Likewise for all sorts, with the run's trends if its dumps are quick to read. If they are not,
+ * only the trend of its total is found.
+ */
+GPtrArray *findings_collect_quickly(const memory_ledger *ledger);
 
 /* Likewise from the heads of the dumps alone, about the run's chosen dump and for this value. */
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);

@@ -1,4 +1,5 @@
 /* What the trends show: what keeps growing, and what only looks as if it might. */
+#include "base/intern.h"
 #include "findings/detector.h"
 
 /* Trends are of the whole run, so they are measured against its highest total. */
@@ -11,30 +12,43 @@ static bool is_notable(const scene *at, double size_bytes)
 static bool is_notable_rise(const scene *at, const growth_row *row)
 {
 	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
-	return trend_is_rising(row->trend) && is_notable(at, factor * row->trend.gained_bytes);
+	/* A program that ended while it was still loading code was just short. */
+	if (row->trend.verdict == TREND_UNSETTLED && row->is_loading &&
+	    (at->trends->times.has_ended || row->kind == KIND_BINARY))
+		return false;
+	return is_notable(at, factor * row->trend.risen_bytes);
+}
+
+/* detail follows the size that was gained. */
+static finding *add_trend(scene *at, trend rise, const char *name, const char *detail)
+{
+	int64_t gained_bytes = amount_round(rise.gained_bytes);
+	size_text gain = size_format(gained_bytes);
+	if (rise.verdict != TREND_GROWING) {
+		finding *found = scene_add(
+			at, TOPIC_GROWS, gained_bytes,
+			"%s gained %s%s. The run was too short to tell whether it would stop.",
+			name, gain.text, detail);
+		finding_advise(found, "Record for longer.");
+		return found;
+	}
+	finding *found = scene_add(
+		at, TOPIC_GROWS, gained_bytes, "%s keeps growing, at %s. It has gained %s%s", name,
+		amount_format_rate(at->value, rise.bytes_per_second).text, gain.text, detail);
+	found->bytes_per_second = rise.bytes_per_second;
+	if (rise.risen_bytes < rise.gained_bytes / 2)
+		g_string_append_printf(found->text, "; that rate accounts for %s of it",
+				       size_format(amount_round(rise.risen_bytes)).text);
+	g_string_append_c(found->text, '.');
+	return found;
 }
 
 static finding *add_rise(scene *at, const growth_row *row, const char *name)
 {
-	int64_t gained_bytes = amount_round(row->trend.gained_bytes);
-	finding *found =
-		row->trend.verdict == TREND_GROWING
-			? scene_add(at, TOPIC_GROWS, gained_bytes,
-				    "%s keeps growing, at %s. It has gained %s", name,
-				    amount_format_rate(at->value, row->trend.bytes_per_second).text,
-				    size_format(gained_bytes).text)
-			: scene_add(
-				  at, TOPIC_GROWS, gained_bytes,
-				  "%s was still rising at the end, but too briefly or unevenly to call it a leak. It has gained %s",
-				  name, size_format(gained_bytes).text);
-	if (row->kind < KIND_COUNT)
-		g_string_append_printf(found->text, ", mostly %s.", kind_name(row->kind));
-	else
-		g_string_append(found->text, ", which is in no RSS.");
-	if (row->trend.verdict != TREND_GROWING)
-		finding_advise(found, "Record for longer to see whether it stops.");
-	if (row->trend.verdict == TREND_GROWING)
-		found->bytes_per_second = row->trend.bytes_per_second;
+	g_autofree char *detail = row->kind < KIND_COUNT
+					  ? g_strconcat(", mostly ", kind_name(row->kind), NULL)
+					  : g_strdup(", which is in no RSS");
+	finding *found = add_trend(at, row->trend, name, detail);
 	found->dump = row->highest_dump;
 	found->base = at->trends->times.indexes[0];
 	return found;
@@ -60,6 +74,56 @@ static void detect_growth_outside(scene *at)
 	}
 }
 
+/* Reports a process whose rows were not judged, if its total rises. Returns whether it did. */
+static bool detect_growth_of(scene *at, const process *one, const char *name)
+{
+	trend rise = growth_times_judge_heads(one, at->value);
+	double factor = rise.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
+	int64_t highest_bytes = (int64_t)MIN(one->highest_footprint_bytes, INT64_MAX);
+	if (amount_round(factor * rise.risen_bytes) < notable_bytes(highest_bytes))
+		return false;
+	finding *found = add_trend(at, rise, name, "");
+	found->process = intern(one->label);
+	if (one == at->files->choice.process)
+		scene_suggest(at, found, "growth", 0);
+	else
+		finding_suggest(found, "growth", process_dump_at(one, 0));
+	return true;
+}
+
+static double last_age_seconds(const process *one)
+{
+	return process_dump_at(one, one->dumps->len - 1)->meta.age_seconds;
+}
+
+/* A helper that did its job and left, as a compiler does, has given its memory back. */
+static bool was_brief(const process *other, const process *shown)
+{
+	return (other->status.ending == ENDING_EXIT || other->status.ending == ENDING_EXEC) &&
+	       last_age_seconds(other) < last_age_seconds(shown) / 2;
+}
+
+void detect_growth_unjudged(scene *at)
+{
+	const choice *made = &at->files->choice;
+	if (!at->trends)
+		detect_growth_of(at, made->process,
+				 made->service ? "The service" : made->process->label);
+	const GPtrArray *all = made->folder.processes;
+	for (size_t i = 0, count = 0; !made->service && i < all->len && count < MOST_OF_A_TOPIC;
+	     i++) {
+		process *other = all->pdata[i];
+		if (other == made->process || other->dumps->len < TREND_FEWEST_MOMENTS ||
+		    g_strcmp0(other->status.recording, made->process->status.recording) != 0)
+			continue;
+		process_read_heads(other);
+		if (was_brief(other, made->process))
+			continue;
+		g_autofree char *name = g_strdup_printf("Another process, %s,", other->label);
+		count += detect_growth_of(at, other, name);
+	}
+}
+
 void detect_growth(scene *at)
 {
 	const growth_row *total = at->trends->total;
@@ -82,12 +146,28 @@ void detect_growth(scene *at)
 	detect_growth_outside(at);
 }
 
+static void add_replacing(scene *at, const growth_row *row)
+{
+	int64_t size_bytes = amount_round(row->trend.replaced_bytes);
+	finding *found = scene_add(
+		at, TOPIC_LARGEST, size_bytes,
+		"%s gained %s that the blocks from before the attach lost, so it is probably a full cache that replaces its entries.",
+		name_briefly(row->sum.name), size_format(size_bytes).text);
+	finding_advise(found, "To be sure, attach for long enough to see it stop.");
+	found->base = found->dump = row->highest_dump;
+	finding_blame(found, &row->sum);
+	finding_show(found, DIMENSION_CALLER, row->sum.name, DIMENSION_CALLER_SOURCE);
+}
+
 void detect_course(scene *at)
 {
 	const growth_row *total = at->trends->total, *most = NULL;
 	for (size_t i = 0; i < group_row_count(&total->sum); i++) {
 		const growth_row *row = growth_row_at(total, i);
-		if (KINDS(row->kind) & (KINDS_BLOCKS | KINDS(KIND_MMAP)) &&
+		if (is_notable(at, LEAK_FORESIGHT * row->trend.replaced_bytes))
+			add_replacing(at, row);
+		if (row->trend.replaced_bytes == 0 &&
+		    KINDS(row->kind) & (KINDS_BLOCKS | KINDS(KIND_MMAP)) &&
 		    (!most || row->highest_bytes > most->highest_bytes))
 			most = row;
 	}

@@ -14,7 +14,7 @@ typedef struct {
 /* A record in the table of cells has only as many names as the query has levels. */
 typedef struct {
 	const code_site *caller;
-	uint64_t kind;
+	uint32_t kind, is_loading;
 	const char *names[DIMENSION_COUNT];
 } cell_key;
 
@@ -102,6 +102,19 @@ static cell_sum *sum_for(time_series *sums, GArray *now, const cell_key *key)
 	return &g_array_index(now, cell_sum, index);
 }
 
+static bool is_loading(const memory_ledger *ledger, const ledger_entry *entry)
+{
+	if (entry->kind == KIND_BINARY)
+		return true;
+	call_stack stack = profile_stack(ledger->profile, ledger_entry_calling_bucket(entry));
+	for (uint32_t depth = 0; depth < stack.depth; depth++) {
+		const char *name = call_stack_symbol(stack, depth)->name;
+		if (strcmp(name, "_find_and_load") == 0 || strcmp(name, "dlopen") == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Returns the variance of the heap's estimates. */
 static double add_entries(time_series *sums, GArray *now, const memory_ledger *ledger)
 {
@@ -122,6 +135,7 @@ static double add_entries(time_series *sums, GArray *now, const memory_ledger *l
 			continue;
 		key.caller = query_caller(asked, ledger, entry);
 		key.kind = entry->kind;
+		key.is_loading = is_loading(ledger, entry);
 		cell_sum *sum = sum_for(sums, now, &key);
 		int64_t amount = (int64_t)ledger_entry_amount(entry, asked->value);
 		sum->point.of[SERIES_AMOUNT] += amount;
@@ -230,7 +244,7 @@ series_cell series_cell_at(const time_series *sums, size_t index)
 {
 	GArray *all = sums->cells.all;
 	const cell_key *key = (const cell_key *)(all->data + index * g_array_get_element_size(all));
-	return (series_cell){ key->names, key->caller, (memory_kind)key->kind };
+	return (series_cell){ key->names, key->caller, (memory_kind)key->kind, key->is_loading };
 }
 
 void series_read_cell(const time_series *sums, size_t index, series_point *points)

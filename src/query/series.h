@@ -2,7 +2,8 @@
  * The answer to a query over many dumps. Each dump is read once, in any order, and only the changes
  * of its sums are kept, so a series can follow a run that is still growing.
  *
- * The sums are those of cells: the entries that have the same names, kind and caller. A row at any
+ * The sums are those of cells: the entries that have the same names, kind and caller,
+ * and that all are or are not code being loaded. A row at any
  * level is a set of cells. Lazily freed pages are always left out, and names are lasting.
  */
 #pragma once
@@ -44,6 +45,7 @@ typedef struct {
 	const code_site *caller;
 	/* KIND_COUNT for page tables and open files, which are in no ledger and have one name. */
 	memory_kind kind;
+	bool is_loading; /* It is a binary, or was allocated under an import or dlopen. */
 } series_cell;
 
 size_t series_cell_count(const time_series *sums);

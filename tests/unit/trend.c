@@ -210,7 +210,7 @@ static bool is_judged_rightly(size_t shape, GRand *random, GString *misses)
 	}
 
 	trend found = trend_judge(
-		&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended, NULL, false });
+		&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, .has_ended = has_ended });
 	double rate = found.bytes_per_second * end / MIB;
 	if (shapes[shape].verdicts & ONLY(found.verdict) &&
 	    (found.verdict != TREND_GROWING ||
@@ -319,7 +319,7 @@ static trend judge_under_load(size_t shape, GRand *random)
 		count++;
 	}
 	return trend_judge(&(trend_series){ seconds, bytes, count, 4 * PAGE_BYTES, has_ended,
-					    work_bytes, true });
+					    work_bytes, .has_churn = true });
 }
 
 START_TEST(a_leak_survives_idling_and_a_cache_does_not_become_one)
@@ -354,7 +354,7 @@ START_TEST(the_fewest_dumps_are_enough)
 	for (size_t i = 0; i < TREND_FEWEST_MOMENTS; i++)
 		bytes[i] = shortest[_i].mib[i] * MIB;
 	trend found = trend_judge(&(trend_series){ shortest[_i].seconds, bytes,
-						   TREND_FEWEST_MOMENTS, 1, false, NULL, false });
+						   TREND_FEWEST_MOMENTS, .resolution_bytes = 1 });
 	ck_assert_str_eq(trend_verdict_name(found.verdict),
 			 trend_verdict_name(shortest[_i].verdict));
 }
@@ -373,8 +373,8 @@ START_TEST(an_uneven_rise_that_ends_with_the_work_has_not_levelled_off)
 		bytes[i] = working[done] * 1e6;
 		work_bytes[i] = (double)done * 15e6;
 	}
-	trend_series series = { seconds, bytes, G_N_ELEMENTS(seconds), 4 * PAGE_BYTES, false,
-				NULL,    true };
+	trend_series series = { seconds,        bytes, G_N_ELEMENTS(seconds),
+				4 * PAGE_BYTES, false, .has_churn = true };
 	ck_assert_str_eq(trend_verdict_name(trend_judge(&series).verdict), "levels-off");
 	series.work_bytes = work_bytes;
 	ck_assert(trend_is_rising(trend_judge(&series)));

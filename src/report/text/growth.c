@@ -141,6 +141,32 @@ static void print_idle_note(FILE *out, const growth *found)
 	paragraph_print(out, note);
 }
 
+static double resolution_of(const growth *found)
+{
+	return growth_times_resolution(&found->times, series_query(found->sums)->value);
+}
+
+/* Where nothing rises, says what the verdicts cover, so that they do not pass for an all-clear. */
+static void print_scope(FILE *out, const growth *found, const memory_ledger *last)
+{
+	if (trend_is_rising(found->total->trend) || found->total->holds_rise)
+		return;
+	const dump_meta *meta = &last->dump->meta;
+	g_autofree char *note = g_strdup_printf(
+		"The verdicts cover %s of %s for %s, and %s. A row is flat if it moved by less than %s%s.",
+		dump_has_residency(meta) ? "the memory" : "only the profiled blocks",
+		profile_run(last->profile)->choice.service ? "the recorded processes"
+							   : profile_label(last->profile),
+		duration_format(found->seconds[found->count - 1] - found->seconds[0]).text,
+		profile_run(last->profile)->choice.service ? "no other process"
+							   : "no child or other process",
+		amount_format(last->value, amount_round(resolution_of(found)), false).text,
+		meta->coverage == COVERAGE_SAMPLED ? ", or than sampling can show"
+						   : ", or only wobbled");
+	fputc('\n', out);
+	paragraph_print(out, note);
+}
+
 void growth_print_table(FILE *out, const growth *found, const memory_ledger *last,
 			const GPtrArray *findings)
 {
@@ -165,6 +191,7 @@ void growth_print_table(FILE *out, const growth *found, const memory_ledger *las
 		fputs("\nThe rows under the total are in no RSS, but the machine and a container pay for them.\n",
 		      out);
 	print_idle_note(out, found);
+	print_scope(out, found, last);
 	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 }
 
@@ -175,6 +202,8 @@ void growth_print_json(FILE *out, const growth *found, const memory_ledger *last
 	for (size_t time = 0; time < found->count; time++)
 		json_array_append_new(times, json_real(found->seconds[time]));
 	json_object_set_new(document, "times", times);
+	json_object_set_new(document, "resolution",
+			    json_integer(amount_round(resolution_of(found))));
 	json_object_set_new(document, "total", json_integer(found->total->sum.amount));
 	tree_column columns[COLUMN_COUNT];
 	tree_view view = view_of(found, columns);

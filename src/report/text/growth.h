@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 /* The findings that the output has. */
-#define GROWTH_FINDINGS (FINDINGS_CAVEATS | FINDINGS_OF_KERNEL | FINDINGS_OF_TRENDS)
+#define GROWTH_FINDINGS                                                                            \
+	(FINDINGS_CAVEATS | FINDINGS_OF_KERNEL | FINDINGS_OF_TRENDS | FINDINGS_OF_TOTALS)
 
 /* Prints each row's verdict, rate and sparkline. last is the ledger of the last dump that counts.
  */

@@ -279,7 +279,7 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	const run *files = profile_run(ledger->profile);
 	bool has_tree = print_service_lead(out, files, top);
 	print_title(out, ledger);
-	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	g_autoptr(GPtrArray) findings = findings_collect_quickly(ledger);
 	paragraph_print_findings(out, findings, LEADING_FINDINGS, "\n");
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
@@ -325,7 +325,7 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
 	print_own_tree(out, files, BRIEF_PROCESS_COUNT);
-	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	g_autoptr(GPtrArray) findings = findings_collect_quickly(ledger);
 	paragraph_print_findings(out, findings, FINDINGS_ALL, "");
 }
 
@@ -347,7 +347,7 @@ void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *
 
 void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_ALL);
+	g_autoptr(GPtrArray) findings = findings_collect_quickly(ledger);
 	g_autoptr(group) root =
 		query_group(ledger, &(query){ ledger->value, *levels, .kinds = KINDS_ALL });
 	group_keep_top(root, top);

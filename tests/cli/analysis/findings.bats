@@ -37,7 +37,7 @@ has_verdicts() {
 	[ -s shown ] && ! grep -vxFf verdicts shown
 }
 
-# Leaves summary's findings in "now", and those that only growth has in "trends".
+# Leaves summary's findings in "now", and those of them that need a series in "trends".
 # usage: assert_commands_agree OPTION...
 assert_commands_agree() {
 	dmprof summary --json "$@" run >summary.json 2>summary.stderr
@@ -55,6 +55,7 @@ assert_commands_agree() {
 	fi
 	jq .findings growth.json >all
 	jq 'map(select(.topic == "grows" or .topic == "largest"))' all >trends
+	assert_equal "$(jq -sc '.[0] - .[1]' trends now)" '[]'
 	jq -r '.rows[] | "\(.name) \(.verdict)"' growth.json >verdicts
 	dmprof growth --top 0 "$@" run >text
 	says all <text
@@ -72,7 +73,7 @@ assert_page_agrees() {
 	grep -am 1 '^{"head"' page.data | jq .head >head.json
 	diff <(jq -S '.findings | map(del(.evidence)) | sort' head.json) \
 		<(jq -Ss --slurpfile head head.json '($head[0] | .dumps[.peak].caveats) as $caveats
-			| add | map(select(.text as $text | any($caveats[]; startswith($text)) | not)) | sort' now trends)
+			| add | map(select(.text as $text | any($caveats[]; startswith($text)) | not)) | sort' now)
 }
 
 # usage: assert_top_agrees OPTION...
@@ -83,7 +84,7 @@ assert_top_agrees() {
 	[ ! -s verdicts ] || eventually has_verdicts
 	press w
 	sees 'arnings (and|or) findings'
-	jq -s add now trends >both
+	cp now both
 	eventually screen_says both
 	# It has nothing else, besides what summary puts on stderr.
 	assert_equal "$(screen | sed '1,2d; $d' | awk -v RS= 'END { print NR }')" \

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Verdicts on real programs that look like leaks and are none, and on leaks that could be overlooked.
+
+load ../../common
+load ../../runtime/common
+
+HERE=$SOURCE/tests/cli/growth
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	cc -g -o pool "$HERE/pool.c"
+	cc -g -o server "$SOURCE/docs/server.c"
+}
+
+teardown() {
+	[ -z "${CACHE-}" ] || kill "$CACHE"
+}
+
+# usage: verdict_of NAME
+verdict_of() {
+	jq -r --arg name "$1" '.rows[] | select(.name == $name).verdict' found
+}
+
+alarms() {
+	jq -c '[.findings[] | select(.topic == "grows") | .function // .process // .text]' found
+}
+
+# usage: record COMMAND...
+record() {
+	dmprof record -q -o run "$@"
+	dmprof growth --json run >found
+}
+
+# usage: attach_to_cache [ARGUMENT]
+attach_to_cache() {
+	/usr/bin/python3 "$HERE/full_cache.py" "$@" >ready 3>&- &
+	CACHE=$!
+	timeout 60 sh -c 'until [ -s ready ]; do sleep 0.05; done'
+	run dmprof attach -o run --for 5 "$CACHE"
+	[[ $output != *ptrace_scope* ]] || skip "attaching is not allowed"
+	assert_equal "$status" 0
+	dmprof growth --json run >found
+}
+
+@test "a full pool under steady load levels off, and the table says what that covers" {
+	record -- "$BATS_FILE_TMPDIR/pool"
+	assert_equal "$(verdict_of new_slab) $(alarms)" "levels-off []"
+	dmprof growth run >table
+	assert_contains "$(tr '\n' ' ' <table)" "and no child or other process. A row is flat if it moved by less than"
+}
+
+@test "the same rise, followed by real idling, is reported, and at the end of record too" {
+	dmprof record -o run -- "$BATS_FILE_TMPDIR/pool" idle 2>closing
+	dmprof growth --json run >found
+	assert_equal "$(alarms)" '["new_slab"]'
+	assert_contains "$(tr -s '\n ' ' ' <closing)" "$(jq -r '.findings[] | select(.topic == "grows").text' found)"
+}
+
+@test "after an attach, a full cache that replaces its entries is no leak" {
+	attach_to_cache
+	assert_equal "$(verdict_of profile) $(alarms)" "levels-off []"
+	jq -e 'any(.findings[]; .function == "profile" and (.text | contains("probably a full cache")))' found
+}
+
+@test "after an attach, a leak beside such a cache is still found" {
+	attach_to_cache leak
+	assert_equal "$(verdict_of profile) $(alarms)" 'levels-off ["audit"]'
+}
+
+@test "imports and the binaries that they load are no leak" {
+	record -- /usr/bin/python3 "$HERE/imports.py"
+	assert_equal "$(alarms) $(jq -c '[.rows[] | select(.verdict == "growing").name]' found)" "[] []"
+}
+
+@test "a leak with few samples is not said to level off" {
+	record --sample 256K -- "$BATS_FILE_TMPDIR/server"
+	[[ $(verdict_of answer) =~ ^(growing|unsettled)$ ]]
+	jq -e 'all(.times[-1] as $seconds | .rows[] | select(.verdict == "unsettled")
+		| .bytes_per_second * $seconds < 1.5 * .gained; .)' found
+}
+
+@test "a process that is flat is no all-clear while another of the run grows" {
+	# shellcheck disable=SC2016 # It is Perl.
+	dmprof record -q -o run -- perl -e 'if (fork) { wait; exit }
+		for (1 .. 150) { push @kept, "x" x (2e5 + $_); select undef, undef, undef, 0.02 }'
+	local first=(run/*.0001.heap) parent child
+	parent=$(meta ParentPid "${first[@]}" | grep -xFf <(meta Pid "${first[@]}"))
+	child=$(meta Pid "${first[@]}" | grep -vx "$parent")
+	dmprof growth --json --process "$parent" run >found
+	assert_equal "$(alarms)" "[\"perl.$child\"]"
+	eval "$(jq -r '.findings[] | select(.topic == "grows").next[-1]' found)" | grep -E '^(growing|unsettled) '
+}
