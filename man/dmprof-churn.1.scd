@@ -39,7 +39,7 @@ The same numbers are the values *allocations*, *allocated* and *temporary* of *s
 # OPTIONS
 
 *--by* _DIM_[,_DIM_]
-	Group by these dimensions, and not by *function*. *caller-source* gives the line of your own
+	Group by these dimensions, and not by *caller*, or *function* in JSON. *caller-source* gives the line of your own
 	code, in Python too.
 
 *--top* _N_
@@ -50,6 +50,7 @@ The same numbers are the values *allocations*, *allocated* and *temporary* of *s
 	*allocated* and *temporary*; *recorded_seconds*; and *rows*. A row has *name*, those three
 	numbers, *caller* if it has a main one, and *rows* if it is nested.
 
+*--focus*, *--ignore*, *--hide*, *--where*,
 *-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
 
 # LIMITS

@@ -15,7 +15,7 @@ bytes that it gained and the kind that it mostly is. Rows are ranked by their ga
 one that is still rising comes first unless another gained 50 times more. It leaves out
 the profiler, the dump at exit and the dumps of a shutdown that frees the heap. It needs
 five dumps that are apart in time, and of more than 500 it reads from 250 to 500, spread evenly
-over the time. *--by* (by default *function*),
+over the time. *--by* (by default *caller*, and *function* in JSON),
 *--value*, *-p*, *--top* and the other options are those of *summary* in *dmprof*(1).
 
 A row's *MAIN CALLER* is the function of your own that accounts for the most of its change; for a

@@ -32,7 +32,7 @@ something is lost; to fail on that, see BUDGETS.
 
 *--by* _DIM_[,_DIM_]
 	Group the lost structures by these dimensions of their leading blocks. The default is
-	*function*.
+	*caller*, and *function* in JSON.
 
 *--top* _N_
 	Show _N_ rows of each table, or all for 0.

@@ -54,7 +54,7 @@ the dump is. Press *n* for a new one, or record with *--interval*.
 *--at* *peak*|*first*|*last*|_NUMBER_
 	Start held at this dump.
 
-*-p*, *--policy*, *--own*, *--keep*, *--sysroot*, *--debug-dir*
+*--focus*, *--ignore*, *--hide*, *--where*, *-p*, *--policy*, *--own*, *--keep*, *--sysroot*, *--debug-dir*
 	As in *dmprof*(1).
 
 # KEYS

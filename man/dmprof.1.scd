@@ -141,6 +141,36 @@ folder, and are ignored for a file.
 	a machine without the binaries. In a folder, this is for every process that
 	*--process* allows.
 
+# CHOOSING ROWS
+
+*summary*, *diff*, *growth*, *churn*, *leaks*, *export* and *top* take these options. A _REGEX_ is
+searched for in each frame's function, source path and module. Memory with no stack has the frames
+that the exports give it: its kind in brackets, and its module, thread or path.
+
+*--focus* _REGEX_
+	Count only the stacks that have a frame that matches.
+
+*--ignore* _REGEX_
+	Count only the stacks that have no such frame. Both options give the totals that they give
+	in pprof.
+
+*--hide* _REGEX_
+	Take the frames that match as allocation wrappers, so that their callers own the memory.
+	Exports leave these frames out.
+
+*--where* _DIM_=_NAME_
+	Count only the row that *--by* _DIM_ calls _NAME_. If it is repeated, memory must have one
+	of the names that are given for each dimension.
+
+*--by stack*
+	Show a tree from the owner frame out through its callers, to at most 64 levels. It must be
+	the last dimension. A table does not open rows under 1% of the total. In *top*, each whole
+	stack is a row.
+
+Rows, their totals, and the findings on what is largest or grows count only what is selected. A
+report's headline and its other findings are about the whole process. In JSON, *total* is the
+selected amount, and *selection* has the options that left memory out.
+
 # SNAPSHOT
 
 *dmprof snapshot* [*-o* _DIR_] [*--tree*|*--cgroup*] [*--interval* _SECONDS_] [*--for* _SECONDS_] _PID_
@@ -265,6 +295,9 @@ A size is worth a finding from 2 MiB and 10% of the program's memory on, and a s
 fifth of that. Lost blocks, endings and gaps in a recording always are. Pages that were given back
 with MADV_FREE are charged to no function in a finding.
 
+A function that allocates for several callers is a helper. A finding then names the callers that
+have a tenth of its memory or more, each with its own caller, and says which helper they went through.
+
 The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with these keys:
 
 [[ *topic*
@@ -287,7 +320,7 @@ The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with th
 Shows the new dump less the old, largest change first. The rows add up to the change in the total.
 They are matched by name, so a change of addresses or a rebuild makes no difference. A line of
 source that only moved goes by its new number, and a rebuilt module's unnamed functions are one
-row. *--by* (by default *kind,function*), *--value*, *-p*, *--top* and *--json* are those of
+row. *--by* (by default *kind,caller*, and *kind,function* in JSON), *--value*, *-p*, *--top* and *--json* are those of
 *summary*; the JSON also has *old* and *new*. *--at* and *--process* take one value for both
 sides, or _OLD_,_NEW_.
 

@@ -13,8 +13,8 @@ enum {
 	PEAK_PERCENT = 90,
 };
 
-static const nesting by_function = { { DIMENSION_FUNCTION }, 1 };
-static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, 2 };
+static const nesting by_function = { { DIMENSION_FUNCTION }, .count = 1 };
+static const nesting by_component = { { DIMENSION_COMPONENT, DIMENSION_FUNCTION }, .count = 2 };
 
 bool budget_check_base(const budget *limits, bool has_base, GError **error)
 {

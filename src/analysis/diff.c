@@ -91,10 +91,13 @@ group *diff_ledgers(const memory_ledger *before, const memory_ledger *after, con
 	compare_builds(&names, &profile_run(before->profile)->code,
 		       &profile_run(after->profile)->code);
 
-	query asked = {
-		after->value,           *levels,       kinds, .callers = CALLERS_BY_FUNCTION,
-		.label = matched_label, .data = &names
-	};
+	query asked = { after->value,
+			*levels,
+			kinds,
+			.callers = CALLERS_BY_FUNCTION,
+			.label = matched_label,
+			.data = &names,
+			.is_selective = true };
 	g_autoptr(group) old = query_group(before, &asked);
 	group *change = query_group(after, &asked);
 	group_subtract(change, old);

@@ -49,10 +49,10 @@ static void make_rows(growth *found)
 	for (uint32_t i = 0; i < series_cell_count(found->sums); i++) {
 		series_cell cell = series_cell_at(found->sums, i);
 		bool is_outside = cell.kind == KIND_COUNT;
-		size_t depth = is_outside ? 1 : series_query(found->sums)->by.count;
+		size_t depth = is_outside ? 1 : nesting_depth(&series_query(found->sums)->by);
 		growth_row *row = is_outside ? found->outside : found->total;
 		add_cells(row, &i, 1);
-		for (size_t level = 0; level < depth; level++)
+		for (size_t level = 0; level < depth && cell.names[level]; level++)
 			add_cells(row = row_named(row, cell.names[level]), &i, 1);
 	}
 }

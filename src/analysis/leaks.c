@@ -115,8 +115,9 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_scope scope, 
 
 static group *group_blocks(const memory_ledger *ledger, const nesting *levels)
 {
-	return query_group(ledger, &(query){ VALUE_VIRTUAL, *levels, KINDS(KIND_HEAP),
-					     .callers = CALLERS_BY_FUNCTION });
+	return query_group(ledger,
+			   &(query){ VALUE_VIRTUAL, *levels, KINDS(KIND_HEAP),
+				     .callers = CALLERS_BY_FUNCTION, .is_selective = true });
 }
 
 /* Takes each ledger from preferred, unless that or its element is NULL. */

@@ -82,6 +82,11 @@ static bool make_request(export_request *request, const format *chosen, const op
 	if (is_time && given->component)
 		return REFUSE(error, "components hold memory, so -c does not go with --value %s",
 			      given->value);
+	if (is_time && (input->selection->words || input->selection->hide))
+		return REFUSE(
+			error,
+			"--focus, --ignore, --hide and --where choose memory, so they do not go with --value %s",
+			given->value);
 	if (chosen->has_every_dump && input->at)
 		return REFUSE(error, "%s holds every dump, so it does not go with --at",
 			      chosen->name);
@@ -102,7 +107,8 @@ static bool prepare_options(run_options *input, export_request *request, const f
 	bool is_cumulative = is_time || value_is_history(request->value);
 	if (is_cumulative && !input->at && g_file_test(path, G_FILE_TEST_IS_DIR))
 		input->at = g_strdup("last");
-	if (!given->policy && !given->component && (is_time || !chosen->names_components))
+	if (!given->policy && !given->component && !run_options_select_components(input) &&
+	    (is_time || !chosen->names_components))
 		return true;
 	request->rules = run_options_load_policy(input, given->policy, error);
 	return request->rules != NULL;
@@ -154,7 +160,7 @@ static bool export(run_options *input, const options *given, char **arguments, G
 
 static int run_export(const command *self, int argc, char **argv, GError **error)
 {
-	g_auto(run_options) input = { .takes_all = true };
+	g_auto(run_options) input = { .takes_all = true, .selects_rows = true };
 	g_auto(options) given = { 0 };
 	g_autofree char *values = run_options_list_values(0, VALUE_COUNT - 1);
 	g_autofree char *value_help = g_strconcat(values, "; the last three are of spans", NULL);

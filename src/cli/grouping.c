@@ -15,6 +15,13 @@ static bool parse_top(grouping *chosen, const char *text, GError **error)
 	return true;
 }
 
+static void lead_with_own_code(nesting *levels)
+{
+	for (size_t i = 0; i < levels->count; i++)
+		if (levels->by[i] == DIMENSION_FUNCTION)
+			levels->by[i] = DIMENSION_CALLER;
+}
+
 GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *input,
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,
 		     unsigned argument_count, GError **error)
@@ -23,7 +30,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	gboolean is_json = FALSE;
 	const GOptionEntry shared[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
-		  "Group by kind, component, module, function, source, caller, caller-source, holder, thread, context, pool, mapping or process",
+		  "Group by kind, component, module, function, source, caller, caller-source, holder, thread, context, pool, mapping, process or stack",
 		  "DIM[,DIM]" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
@@ -41,7 +48,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 		g_array_insert_val(all, 1, value_entry);
 	for (; entries && entries->long_name; entries++)
 		g_array_append_vals(all, entries, 1);
-	input->takes_all = true;
+	input->takes_all = input->selects_rows = true;
 	g_auto(GStrv) arguments =
 		run_options_parse(input, self, (const GOptionEntry *)all->data, argc, argv,
 				  argument_count, argument_count, error);
@@ -53,10 +60,13 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 				      VALUE_LEDGER_COUNT - 1, &input->value, error)) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
+	if (!by && !is_json)
+		lead_with_own_code(&chosen->levels);
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
 	if (nesting_has(&chosen->levels, DIMENSION_HOLDER) && !input->finds_scans)
 		input->scan = SCAN_NEEDED;
-	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT);
+	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT) ||
+			    run_options_select_components(input);
 	if (needs_policy && !(chosen->rules = run_options_load_policy(input, policy_name, error)))
 		return NULL;
 	return g_steal_pointer(&arguments);

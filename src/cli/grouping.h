@@ -17,6 +17,7 @@ typedef struct {
 /*
  * Like run_options_parse, but also takes these options and fills in chosen. It loads the policy,
  * and sets input->needs_lines if the levels need it. default_levels is written as for --by.
+ * They are JSON's; a table for people has caller in the place of function.
  */
 GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *input,
 		     const command *self, const GOptionEntry *entries, int argc, char **argv,

@@ -19,8 +19,8 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 		return STATUS_FAILED;
 
 	const run *files = profile_run(profile);
-	g_autoptr(time_series) table_sums =
-		series_new(&(query){ input.value, chosen.levels, .callers = CALLERS_BY_FUNCTION });
+	g_autoptr(time_series) table_sums = series_new(&(query){
+		input.value, chosen.levels, .callers = CALLERS_BY_FUNCTION, .is_selective = true });
 	g_autoptr(time_series) finding_sums = findings_series_new(files, input.value);
 	g_autoptr(memory_ledger) last = NULL;
 	g_autoptr(GArray) indexes = growth_read(profile, files->chosen, chosen.rules,

@@ -20,6 +20,7 @@ void run_options_clear(run_options *input)
 	g_free(input->sysroot);
 	g_free(input->own);
 	g_strfreev(input->debug_dirs);
+	g_clear_pointer(&input->selection, selection_free);
 	g_clear_pointer(&input->policies, g_ptr_array_unref);
 }
 
@@ -56,6 +57,54 @@ static void warn_unless_folder(const char *option, const char *path)
 {
 	if (path && !g_file_test(path, G_FILE_TEST_IS_DIR))
 		g_warning("%s: %s is not a folder", option, path);
+}
+
+typedef struct {
+	char *focus, *ignore, *hide;
+	GStrv where;
+} selection_texts;
+
+static void selection_texts_clear(selection_texts *given)
+{
+	g_free(given->focus);
+	g_free(given->ignore);
+	g_free(given->hide);
+	g_strfreev(given->where);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection_texts, selection_texts_clear)
+
+static void add_selection_entries(GOptionContext *options, selection_texts *given)
+{
+	const GOptionEntry entries[] = {
+		{ "focus", 0, 0, G_OPTION_ARG_FILENAME, &given->focus,
+		  "Count only stacks with a function, file or module that matches", "REGEX" },
+		{ "ignore", 0, 0, G_OPTION_ARG_FILENAME, &given->ignore,
+		  "Leave out stacks with a frame that matches", "REGEX" },
+		{ "hide", 0, 0, G_OPTION_ARG_FILENAME, &given->hide,
+		  "Charge the memory of frames that match to their callers", "REGEX" },
+		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->where,
+		  "Count only the row of this name; may be repeated", "DIM=NAME" },
+		{ 0 },
+	};
+	g_option_context_add_main_entries(options, entries, NULL);
+}
+
+static bool parse_selection(run_options *input, const selection_texts *given, GError **error)
+{
+	row_selection *chosen = input->selection =
+		selection_parse(given->focus, given->ignore, given->hide, given->where, error);
+	if (!chosen)
+		return false;
+	input->needs_lines |= chosen->focus || chosen->ignore || chosen->hide ||
+			      nesting_needs_lines(&chosen->dimensions);
+	if (nesting_has(&chosen->dimensions, DIMENSION_HOLDER))
+		input->scan = SCAN_NEEDED;
+	return true;
+}
+
+bool run_options_select_components(const run_options *input)
+{
+	return input->selection && nesting_has(&input->selection->dimensions, DIMENSION_COMPONENT);
 }
 
 GStrv run_options_parse(run_options *input, const command *self, const GOptionEntry *entries,
@@ -96,11 +145,15 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
 	g_autoptr(GOptionContext) options = command_options(self);
 	if (entries)
 		g_option_context_add_main_entries(options, entries, NULL);
+	g_auto(selection_texts) given = { 0 };
+	if (input->selects_rows)
+		add_selection_entries(options, &given);
 	g_option_context_add_main_entries(options, input->compares_runs ? for_two : for_one, NULL);
 	g_option_context_add_main_entries(options, shared, NULL);
 	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, fewest, most, error);
 	if (!arguments || !split_pair("--process", &input->process_pair, error) ||
-	    !split_pair("--at", &input->at_pair, error))
+	    !split_pair("--at", &input->at_pair, error) ||
+	    (input->selects_rows && !parse_selection(input, &given, error)))
 		return NULL;
 	warn_unless_folder("--sysroot", input->sysroot);
 	for (char **folder = input->debug_dirs; folder && *folder; folder++)
@@ -117,6 +170,8 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 	if (!input->policies)
 		input->policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_free);
 	g_ptr_array_add(input->policies, rules);
+	if (run_options_select_components(input))
+		input->selection->rules = rules;
 	input->needs_lines |= policy_needs_lines(rules);
 	if (policy_has_key(rules, KEY_HOLDER))
 		input->scan = MAX(input->scan, SCAN_PREFERRED);
@@ -222,6 +277,7 @@ run_profile *run_options_open_choice(const run_options *input, const choice_requ
 		.wrappers_path = wrappers_path,
 		.libraries_path = libraries_path,
 		.own_expression = input->own,
+		.selection = input->selection,
 	};
 	run_profile *profile = profile_open(path, &options, error);
 	if (profile && input->keep && !keep_others(&profile_run(profile)->choice, options, error))

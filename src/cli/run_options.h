@@ -12,7 +12,8 @@ typedef struct {
 	char *process, *at, *sysroot, *own;
 	GStrv debug_dirs;
 	gboolean keep;
-	GPtrArray *policies; /* Of policy: all that were loaded, in order. */
+	row_selection *selection; /* NULL unless selects_rows. */
+	GPtrArray *policies;      /* Of policy: all that were loaded, in order. */
 	/* The command sets these before it opens a run. */
 	bool is_first_dump, starts_series; /* See choice_request. */
 	bool needs_lines; /* For owner frames, inlined frames or sources. Policies set it too. */
@@ -20,8 +21,9 @@ typedef struct {
 	scan_need scan;       /* A policy that looks at holders raises it to SCAN_PREFERRED. */
 	value_id value;       /* Of the ledgers. It must not be a time. */
 	bool has_fixed_value; /* Set before parsing: the command has no --value. */
-	bool finds_scans;     /* Set before parsing: the command sets scan itself. */
-	bool takes_all;       /* --process all reads every process as one ledger. */
+	bool selects_rows; /* Set before parsing: it takes --focus, --ignore, --hide and --where. */
+	bool finds_scans;  /* Set before parsing: the command sets scan itself. */
+	bool takes_all;    /* --process all reads every process as one ledger. */
 	/* The command's own output has the FINDINGS_OF_RUN, so opening does not put them on stderr.
 	 */
 	bool prints_warnings;
@@ -47,6 +49,9 @@ GStrv run_options_parse(run_options *input, const command *self, const GOptionEn
  * Load policies before opening a run, because they decide how much is symbolized.
  */
 const policy *run_options_load_policy(run_options *input, const char *name, GError **error);
+
+/* Tells whether --where names a component, so that the command must load a policy. */
+bool run_options_select_components(const run_options *input);
 
 /* Returns the names of the values from first to last, as a new list with commas. */
 char *run_options_list_values(value_id first, value_id last);

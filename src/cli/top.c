@@ -75,6 +75,7 @@ static bool visit_begin(visit *made, pid_t pid, const char *sample, recorded_pla
 static int run_top(const command *self, int argc, char **argv, GError **error)
 {
 	g_auto(run_options) input = { .takes_all = true,
+				      .selects_rows = true,
 				      .needs_lines = true,
 				      .prints_warnings = true,
 				      .progress = top_show_progress };

@@ -216,7 +216,8 @@ static void explain(const search *task, const bundle *function)
 	}
 	g_autoptr(GPtrArray) further = find_callers(task->profile, sole);
 	bool is_helper = has_several_callers(task->profile, function->function);
-	bool is_inside_helper = function == task->whole && count_named(further, sole, least) > 1;
+	bool is_inside_helper =
+		function == task->whole && has_several_callers(task->profile, sole->function);
 	/* The outermost function, such as main, calls everything, and so explains nothing. */
 	if ((is_helper && further->len > 0) || is_inside_helper)
 		explain(task, sole);
@@ -263,7 +264,7 @@ static void blame(GArray *places, blamed_code start, query asked, const blame_te
 		add_strands(whole->strands, &by_bucket, &asked, &terms[i]);
 	for (size_t i = 0; i < whole->strands->len; i++)
 		whole->weight += g_array_index(whole->strands, strand, i).weight;
-	if (whole->weight > 0)
+	if (count > 0 && whole->weight > 0)
 		explain(&(search){ terms[0].ledger->profile, whole, &start, places }, whole);
 	else
 		merge_place(places, start);
@@ -307,7 +308,7 @@ static memory_ledger *load_other(const scene *at, size_t index)
 GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count)
 {
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(blamed_code));
-	if (count == 0)
+	if (count == 0 || !at->ledger)
 		return places;
 	/* Start-up may have added more than a leak has yet, so the second half of the rise decides.
 	 */
@@ -334,7 +335,7 @@ GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count
 				     amount_round(rise.gained_bytes));
 		start.verdict = rise.verdict;
 		start.bytes_per_second = rise.bytes_per_second;
-		blame(places, start, (query){ .value = at->value }, terms,
+		blame(places, start, (query){ at->value, .is_selective = true }, terms,
 		      has_all ? G_N_ELEMENTS(terms) : 0);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)

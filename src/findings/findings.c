@@ -144,8 +144,8 @@ int64_t findings_unseen_bytes(const memory_ledger *ledger)
 
 time_series *findings_series_new(const run *files, value_id value)
 {
-	return series_new(
-		&(query){ measure_for(files, value), BY_CODE, .callers = CALLERS_BY_FUNCTION });
+	return series_new(&(query){ measure_for(files, value), BY_CODE,
+				    .callers = CALLERS_BY_FUNCTION, .is_selective = true });
 }
 
 growth *findings_judge(const time_series *sums, const run *files, const GArray *offered)

@@ -137,6 +137,9 @@ void detect_growth(scene *at)
 		const blamed_code *place = &g_array_index(places, blamed_code, i);
 		growth_row part = *(const growth_row *)place->row;
 		part.trend.gained_bytes = (double)place->amount;
+		if (part.trend.bytes_per_second > 0)
+			part.trend.risen_bytes *=
+				place->bytes_per_second / part.trend.bytes_per_second;
 		part.trend.bytes_per_second = place->bytes_per_second;
 		finding *found = add_rise(at, &part, place->name);
 		finding_place(found, place);

@@ -11,9 +11,10 @@ enum {
 /* A function that only calls a library, as a compiler's main does, says little by its own name. */
 static void describe_spread(const scene *at, finding *found)
 {
-	g_autoptr(group) sums = query_group(
-		at->ledger, &(query){ at->value, NESTING(DIMENSION_FUNCTION), KINDS_OWNED,
-				      found->evidence.where, .drops_lazy_free = true });
+	g_autoptr(group) sums =
+		query_group(at->ledger, &(query){ at->value, NESTING(DIMENSION_FUNCTION),
+						  KINDS_OWNED, found->evidence.where,
+						  .is_selective = true, .drops_lazy_free = true });
 	if (group_row_count(sums) < 3 || group_row(sums, 0)->amount > sums->amount / 2)
 		return;
 	const group *first = group_row(sums, 0), *second = group_row(sums, 1);
@@ -42,8 +43,8 @@ static void detect_binaries(scene *at)
 
 static void add_largest(scene *at, const group *row)
 {
-	g_autoptr(GArray) places =
-		blame_row(at->ledger, (query){ at->value, .kinds = KINDS_OWNED }, row);
+	g_autoptr(GArray) places = blame_row(
+		at->ledger, (query){ at->value, .kinds = KINDS_OWNED, .is_selective = true }, row);
 	for (size_t i = 0; i < places->len; i++) {
 		const blamed_code *place = &g_array_index(places, blamed_code, i);
 		finding *found = scene_add(at, TOPIC_LARGEST, place->amount, "%s holds %s (%d%%).",
@@ -58,7 +59,9 @@ static void add_largest(scene *at, const group *row)
 
 void detect_largest(scene *at)
 {
-	g_autoptr(group) owned = scene_group(at, BY_CODE, KINDS_OWNED);
+	g_autoptr(group) owned = query_group(
+		at->ledger, &(query){ at->value, BY_CODE, KINDS_OWNED, .is_selective = true,
+				      .drops_lazy_free = true, .callers = CALLERS_BY_FUNCTION });
 	const group *most = group_row_count(owned) ? group_row(owned, 0) : NULL;
 	if (most && scene_is_notable(at, most->amount)) {
 		add_largest(at, most);

@@ -4,14 +4,14 @@
 #include "base/intern.h"
 #include "ledger/holders.h"
 
-static const char *const dimension_names[DIMENSION_COUNT + 1] = {
+static const char *const dimension_names[DIMENSION_STACK + 2] = {
 	"kind", "component", "module",  "function", "source",        "thread", "context",
-	"pool", "mapping",   "process", "caller",   "caller-source", "holder",
+	"pool", "mapping",   "process", "caller",   "caller-source", "holder", "stack",
 };
 
 const char *dimension_name(dimension by)
 {
-	return by == DIMENSION_STACK ? "stack" : dimension_names[by];
+	return dimension_names[by];
 }
 
 bool nesting_has(const nesting *levels, dimension by)
@@ -27,11 +27,14 @@ bool nesting_needs_lines(const nesting *levels)
 	return nesting_has(levels, DIMENSION_FUNCTION) || nesting_has(levels, DIMENSION_SOURCE) ||
 	       nesting_has(levels, DIMENSION_MODULE) || nesting_has(levels, DIMENSION_CALLER) ||
 	       nesting_has(levels, DIMENSION_CALLER_SOURCE) ||
-	       nesting_has(levels, DIMENSION_HOLDER);
+	       nesting_has(levels, DIMENSION_HOLDER) || nesting_has(levels, DIMENSION_STACK);
 }
 
-static bool fail_unknown(const char *word, GError **error)
+bool dimension_parse(const char *word, dimension *by, GError **error)
 {
+	for (*by = 0; *by <= DIMENSION_STACK; ++*by)
+		if (g_str_equal(word, dimension_names[*by]))
+			return true;
 	g_autofree char *valid = g_strjoinv(", ", (char **)dimension_names);
 	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "no dimension \"%s\"; there are %s", word,
 		    valid);
@@ -44,19 +47,24 @@ bool nesting_parse(const char *text, nesting *parsed, GError **error)
 	g_auto(GStrv) words = g_strsplit(text, ",", -1);
 	for (char **word = words; *word; word++) {
 		g_strstrip(*word);
-		dimension by = 0;
-		while (by < DIMENSION_COUNT && !g_str_equal(*word, dimension_names[by]))
-			by++;
-		if (by == DIMENSION_COUNT)
-			return fail_unknown(*word, error);
+		dimension by;
+		if (!dimension_parse(*word, &by, error))
+			return false;
 		if (nesting_has(parsed, by)) {
 			g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
 				    "the dimension %s is given twice", *word);
 			return false;
 		}
+		if (parsed->unfolds_stack) {
+			g_set_error(error, DMPROF_ERROR, ERROR_USAGE,
+				    "stack must be the last dimension, and so come after %s",
+				    *word);
+			return false;
+		}
 		parsed->by[parsed->count++] = by;
+		parsed->unfolds_stack = by == DIMENSION_STACK;
 	}
-	return parsed->count > 0 || fail_unknown(text, error);
+	return parsed->count > 0 || dimension_parse(text, parsed->by, error);
 }
 
 /* These two are asked for every entry, and interning takes a lock. */

@@ -18,8 +18,7 @@ typedef enum {
 	DIMENSION_CALLER_SOURCE,
 	DIMENSION_HOLDER,
 	DIMENSION_COUNT,
-	/* A whole stack. It has no name of its own, so only a query with a label can group by it.
-	 */
+	/* A whole stack has no one name. A query unfolds it into frames, or names it by a label. */
 	DIMENSION_STACK = DIMENSION_COUNT,
 } dimension;
 
@@ -31,12 +30,26 @@ const char *dimension_name(dimension by);
 
 /* The dimensions of a nested grouping, outermost first. None occurs twice. */
 typedef struct {
-	dimension by[DIMENSION_COUNT];
+	dimension by[DIMENSION_COUNT + 1];
 	size_t count;
+	/* The last is DIMENSION_STACK, and is a level for each frame from the owner outwards. */
+	bool unfolds_stack;
 } nesting;
 
 /* Makes a nesting of these dimensions. */
-#define NESTING(...) ((nesting){ { __VA_ARGS__ }, G_N_ELEMENTS(((dimension[]){ __VA_ARGS__ })) })
+#define NESTING(...)                                                                               \
+	((nesting){ { __VA_ARGS__ }, .count = G_N_ELEMENTS(((dimension[]){ __VA_ARGS__ })) })
+
+/* Rows are nested no deeper than this. A stack loses the frames that are further out. */
+#define NESTING_MOST_LEVELS 64
+
+static inline size_t nesting_depth(const nesting *levels)
+{
+	return levels->unfolds_stack ? NESTING_MOST_LEVELS : levels->count;
+}
+
+/* Finds the dimension of this name. The error is an ERROR_USAGE that lists the dimensions. */
+bool dimension_parse(const char *word, dimension *by, GError **error);
 
 /* Parses DIM[,DIM...]. The error is an ERROR_USAGE that lists the dimensions. */
 bool nesting_parse(const char *text, nesting *parsed, GError **error);

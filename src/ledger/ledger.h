@@ -106,6 +106,13 @@ static inline uint32_t ledger_entry_calling_bucket(const ledger_entry *entry)
 	return entry->details->creator ? entry->details->creator - 1 : entry->bucket;
 }
 
+/* Returns the module, thread or path that tells apart entries with no stack, or NULL. */
+static inline const char *ledger_entry_place(const ledger_entry *entry)
+{
+	const char *name = entry->details->belongs_to ?: entry->details->mapped_path;
+	return name && *name ? name : NULL;
+}
+
 /* Returns how much of a value, which must not be a time, the entry holds. */
 static inline uint64_t ledger_entry_amount(const ledger_entry *entry, value_id value)
 {

@@ -103,10 +103,16 @@ static bool start_facts(run_profile *profile, GError **error)
 	profile->distinct_facts = g_hash_table_new_full(hash_facts, facts_equal, g_free, NULL);
 	profile->owners =
 		owners_new(options->wrappers_path, profile->symbols, profile->symbol_count, error);
-	if (!profile->owners || (!options->libraries_path && !options->own_expression))
-		return profile->owners != NULL;
+	if (!profile->owners)
+		return false;
+	frame_list *hidden = options->selection ? options->selection->hide : NULL;
+	owners_hide(profile->owners, hidden);
+	if (!options->libraries_path && !options->own_expression)
+		return true;
 	profile->callers = callers_new(options->libraries_path, options->own_expression,
 				       profile->symbols, profile->symbol_count, error);
+	if (profile->callers)
+		callers_hide(profile->callers, hidden);
 	return profile->callers != NULL;
 }
 
@@ -164,6 +170,18 @@ bool profile_update(run_profile *profile, bool *has_changed, GError **error)
 value_id profile_value(const run_profile *profile)
 {
 	return profile->options.choice.value;
+}
+
+const row_selection *profile_selection(const run_profile *profile)
+{
+	const row_selection *chosen = profile->options.selection;
+	return chosen && chosen->words ? chosen : NULL;
+}
+
+bool profile_hides(const run_profile *profile, const symbol *address, const source_frame *frame)
+{
+	const row_selection *chosen = profile->options.selection;
+	return chosen && chosen->hide && frame_list_has_frame(chosen->hide, address, frame);
 }
 
 bool profile_load_history(run_profile *profile, GError **error)
@@ -290,14 +308,31 @@ owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner)
 	return inner;
 }
 
-owner_frame call_stack_step(call_stack stack, owner_frame at)
+static owner_frame step_outwards(call_stack stack, owner_frame at)
 {
 	if (++at.frame < at.address->frames + at.address->frame_count)
 		return at;
-	if (++at.depth == stack.depth)
+	if (++at.depth >= stack.depth)
 		return (owner_frame){ 0 };
 	at.address = call_stack_symbol(stack, at.depth);
 	at.frame = at.address->frames;
+	return at;
+}
+
+/* What lies beyond these is the same in every program. */
+static bool is_start_up(const char *function)
+{
+	return g_str_equal(function, "main") || g_str_has_prefix(function, "__libc_start_");
+}
+
+owner_frame profile_outer_frame(run_profile *profile, uint32_t index, owner_frame at)
+{
+	call_stack stack = profile_stack(profile, index);
+	if (!at.address->is_script && is_start_up(at.frame->function))
+		return (owner_frame){ 0 };
+	do
+		at = step_outwards(stack, at);
+	while (at.address && owners_pass_over(profile->owners, stack.frames, stack.depth, at));
 	return at;
 }
 
@@ -306,10 +341,10 @@ owner_frame profile_next_caller(run_profile *profile, uint32_t index, owner_fram
 	call_stack stack = profile_stack(profile, index);
 	bool keeps_to_own = profile_facts(profile, index)->has_own_caller;
 	do {
-		at = call_stack_step(stack, at);
+		at = profile_outer_frame(profile, index, at);
 		if (keeps_to_own)
 			at = callers_find(profile->callers, stack.frames, stack.depth, at);
-	} while (at.address && (!at.address->named || at.address->made_up));
+	} while (at.address && !at.address->named);
 	return at;
 }
 
@@ -468,6 +503,8 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, value_id 
 	    (profile->members && !members_build(profile->members, ledger, dump_index, error)) ||
 	    (value_is_history(ledger->value) && !add_allocated(ledger, dump_index, error)))
 		return NULL;
+	if (!rules && profile_selection(profile))
+		rules = profile_selection(profile)->rules;
 	if (rules && !profile_classify(ledger, rules, FEED_LEDGER, error))
 		return NULL;
 	return g_steal_pointer(&ledger);

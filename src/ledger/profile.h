@@ -9,6 +9,7 @@
 
 #include "ledger/code_site.h"
 #include "ledger/ledger.h"
+#include "ledger/selection.h"
 #include "policy/caller.h"
 #include "policy/collected_heap.h"
 #include "run/run.h"
@@ -23,6 +24,7 @@ typedef struct {
 	const char *wrappers_path;
 	/* As callers_new() takes them. With neither, no code is the user's own. */
 	const char *libraries_path, *own_expression;
+	const row_selection *selection; /* It must outlive the profile; or NULL. */
 } profile_options;
 
 /*
@@ -42,6 +44,12 @@ bool profile_update(run_profile *profile, bool *has_changed, GError **error);
 
 /* Returns the value that the profile was opened for. */
 value_id profile_value(const run_profile *profile);
+
+/* Returns the selection that the profile was opened with if that leaves memory out, or NULL. */
+const row_selection *profile_selection(const run_profile *profile);
+
+/* Tells whether the selection hides a frame. */
+bool profile_hides(const run_profile *profile, const symbol *address, const source_frame *frame);
 
 /* Reads all the history, and keeps it up to date. What profile_update says of ledgers applies. */
 bool profile_load_history(run_profile *profile, GError **error);
@@ -106,9 +114,6 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 	return &stack.symbols[stack.frames[depth]];
 }
 
-/* Returns the frame that called this one, inlined or not. Its address is NULL if there is none. */
-owner_frame call_stack_step(call_stack stack, owner_frame at);
-
 /* Returns the outermost call of a frame's function, which is that frame unless it is recursive. */
 owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner);
 
@@ -138,6 +143,9 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
 /* Returns a bucket's caller with its line, or NULL. */
 const code_site *profile_caller_site(run_profile *profile, uint32_t bucket);
+
+/* Returns the next frame outwards that could be an owner. Its address is NULL if there is none. */
+owner_frame profile_outer_frame(run_profile *profile, uint32_t bucket, owner_frame at);
 
 /*
  * Returns the next frame outwards that has a name and is in the user's own code, or in any code if

@@ -104,7 +104,7 @@ uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name)
 	return child_with_frame(tree, parent, number_frame(tree, frame));
 }
 
-/* The numbers of a symbol's frames, outermost first. */
+/* The numbers of a symbol's frames, outermost first. Those that are hidden have INDEX_NONE. */
 static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uint32_t index)
 {
 	uint32_t first = index_map_get(&tree->first_frame_by_symbol, index);
@@ -112,17 +112,23 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 		const symbol *address = &all[index];
 		first = tree->symbol_frames->len;
 		index_map_set(&tree->first_frame_by_symbol, index, first);
+		bool is_inlined = false;
 		for (uint32_t i = address->frame_count; i-- > 0;) {
+			if (profile_hides(tree->profile, address, &address->frames[i])) {
+				g_array_append_val(tree->symbol_frames, (uint32_t){ INDEX_NONE });
+				continue;
+			}
 			tree_frame frame = {
 				.name = intern(address->frames[i].function),
 				.source = intern(address->frames[i].source),
 				.module = intern(address->module),
 				.line = address->frames[i].line,
-				.is_inlined = i + 1 < address->frame_count,
+				.is_inlined = is_inlined,
 				.is_code = !address->made_up,
 			};
 			uint32_t number = number_frame(tree, frame);
 			g_array_append_val(tree->symbol_frames, number);
+			is_inlined = true;
 		}
 	}
 	return &g_array_index(tree->symbol_frames, uint32_t, first);
@@ -131,9 +137,8 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	uint32_t node = stack_tree_child(tree, under, dimension_bracketed_kind(entry->kind));
-	const char *name = entry->details->belongs_to ? entry->details->belongs_to
-						      : entry->details->mapped_path;
-	return name && *name ? stack_tree_child(tree, node, name) : node;
+	const char *name = ledger_entry_place(entry);
+	return name ? stack_tree_child(tree, node, name) : node;
 }
 
 uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *entry)
@@ -149,8 +154,11 @@ uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *
 	for (uint32_t depth = stack.depth; depth-- > 0;) {
 		const uint32_t *frames = frames_of_symbol(tree, stack.symbols, stack.frames[depth]);
 		for (uint32_t i = 0; i < call_stack_symbol(stack, depth)->frame_count; i++)
-			node = child_with_frame(tree, node, frames[i]);
+			if (frames[i] != INDEX_NONE)
+				node = child_with_frame(tree, node, frames[i]);
 	}
+	if (node == under)
+		return place_without_stack(tree, under, entry);
 	index_map_set(&tree->by_bucket, pair_key(under, entry->bucket), node);
 	return node;
 }

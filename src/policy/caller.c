@@ -11,6 +11,7 @@ struct callers {
 	bool lists_own; /* Otherwise it lists what is not the user's. */
 	const symbol *frames;
 	uint32_t *own_frames;
+	frame_list *hidden; /* Or NULL. */
 };
 
 callers *callers_new(const char *libraries_path, const char *own_expression, const symbol *frames,
@@ -21,7 +22,8 @@ callers *callers_new(const char *libraries_path, const char *own_expression, con
 	if (!list)
 		return NULL;
 	callers *finder = g_new(callers, 1);
-	*finder = (callers){ list, own_expression != NULL, frames, g_new0(uint32_t, frame_count) };
+	*finder = (callers){ list, own_expression != NULL, frames,
+			     .own_frames = g_new0(uint32_t, frame_count) };
 	return finder;
 }
 
@@ -32,8 +34,15 @@ void callers_free(callers *finder)
 	g_free(finder);
 }
 
+void callers_hide(callers *finder, frame_list *hidden)
+{
+	finder->hidden = hidden;
+}
+
 static bool is_own(const callers *finder, const symbol *address, const source_frame *frame)
 {
+	if (finder->hidden && frame_list_has_frame(finder->hidden, address, frame))
+		return false;
 	/* A script frame's module is its interpreter, which says nothing of who wrote the script.
 	 */
 	bool is_listed = frame_list_has(finder->list, FRAME_SOURCE, frame->source) ||

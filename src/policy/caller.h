@@ -14,5 +14,8 @@ callers *callers_new(const char *libraries_path, const char *own_expression, con
 		     size_t frame_count, GError **error);
 void callers_free(callers *finder);
 
+/* Takes these frames out of the user's code. Call it before callers_find. The list is borrowed. */
+void callers_hide(callers *finder, frame_list *hidden);
+
 /* Returns the caller in the stack that has this owner. Its address is NULL if there is none. */
 owner_frame callers_find(callers *finder, const uint32_t *stack, uint32_t depth, owner_frame owner);

@@ -117,3 +117,10 @@ bool frame_list_has(frame_list *list, frame_key key, const char *name)
 	}
 	return matches->count > matches->over_limit;
 }
+
+bool frame_list_has_frame(frame_list *list, const symbol *address, const source_frame *frame)
+{
+	return frame_list_has(list, FRAME_FUNCTION, frame->function) ||
+	       frame_list_has(list, FRAME_SOURCE, frame->source) ||
+	       frame_list_has(list, FRAME_MODULE, address->module);
+}

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "symbols/symbols.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -30,3 +32,6 @@ void frame_list_free(frame_list *list);
 
 /* Tells whether a line with this key matches name, which may be NULL. Answers are remembered. */
 bool frame_list_has(frame_list *list, frame_key key, const char *name);
+
+/* Tells whether a frame of this address has a function, source or module that is listed. */
+bool frame_list_has_frame(frame_list *list, const symbol *address, const source_frame *frame);

@@ -1,7 +1,5 @@
 #include "policy/owner.h"
 
-#include "policy/frame_list.h"
-
 /* What owners.owning_frames holds for a symbol, where it is not a frame's index plus one. */
 #define NOT_YET_KNOWN 0
 #define ALL_WRAPPERS UINT32_MAX
@@ -10,6 +8,7 @@ struct owners {
 	frame_list *wrappers;
 	const symbol *frames;
 	uint32_t *owning_frames;
+	frame_list *hidden; /* Or NULL. */
 };
 
 /* Takes wrappers, which is NULL if they could not be read. */
@@ -18,7 +17,7 @@ static owners *owners_with(frame_list *wrappers, const symbol *frames, size_t fr
 	if (!wrappers)
 		return NULL;
 	owners *finder = g_new(owners, 1);
-	*finder = (owners){ wrappers, frames, g_new0(uint32_t, frame_count) };
+	*finder = (owners){ wrappers, frames, .owning_frames = g_new0(uint32_t, frame_count) };
 	return finder;
 }
 
@@ -42,19 +41,31 @@ void owners_free(owners *finder)
 	g_free(finder);
 }
 
+void owners_hide(owners *finder, frame_list *hidden)
+{
+	finder->hidden = hidden;
+}
+
+static bool is_wrapper(owners *finder, const symbol *address, const source_frame *frame)
+{
+	if (finder->hidden && frame_list_has_frame(finder->hidden, address, frame))
+		return true;
+	/* The list names native code, and a script may use the same names. */
+	return !address->is_script && frame_list_has_frame(finder->wrappers, address, frame);
+}
+
 static uint32_t find_owning_frame(owners *finder, const symbol *address)
 {
-	/* The list names native code, and a script may use the same names. */
-	if (address->is_script)
-		return 1;
-	if (frame_list_has(finder->wrappers, FRAME_MODULE, address->module))
-		return ALL_WRAPPERS;
 	for (uint32_t i = 0; i < address->frame_count; i++)
-		if (!frame_list_has(finder->wrappers, FRAME_FUNCTION,
-				    address->frames[i].function) &&
-		    !frame_list_has(finder->wrappers, FRAME_SOURCE, address->frames[i].source))
+		if (!is_wrapper(finder, address, &address->frames[i]))
 			return i + 1;
 	return ALL_WRAPPERS;
+}
+
+static bool serves_script(const symbol *address, const symbol *script)
+{
+	return script && !address->is_script && address->module &&
+	       address->module == script->module;
 }
 
 static const symbol *innermost_script(const owners *finder, const uint32_t *stack, uint32_t depth)
@@ -63,6 +74,12 @@ static const symbol *innermost_script(const owners *finder, const uint32_t *stac
 		if (finder->frames[stack[i]].is_script)
 			return &finder->frames[stack[i]];
 	return NULL;
+}
+
+bool owners_pass_over(owners *finder, const uint32_t *stack, uint32_t depth, owner_frame at)
+{
+	return at.address->made_up || is_wrapper(finder, at.address, at.frame) ||
+	       serves_script(at.address, innermost_script(finder, stack, depth));
 }
 
 owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
@@ -79,9 +96,7 @@ owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
 		uint32_t *owning = &finder->owning_frames[stack[i]];
 		if (*owning == NOT_YET_KNOWN)
 			*owning = find_owning_frame(finder, address);
-		bool serves_script = script && !address->is_script && address->module &&
-				     address->module == script->module;
-		if (*owning == ALL_WRAPPERS || serves_script) {
+		if (*owning == ALL_WRAPPERS || serves_script(address, script)) {
 			/* Unnamed code that a wrapper called in its own module is part of it. */
 			unnamed = (owner_frame){ 0 };
 			if (address->named || !outermost_wrapper.address)

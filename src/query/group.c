@@ -139,7 +139,7 @@ static void cancel_errors(group *sum, double heap_variance)
 static void add_entry(group *root, const query *asked, const memory_ledger *ledger,
 		      const ledger_entry *entry)
 {
-	const char *names[DIMENSION_COUNT];
+	const char *names[NESTING_MOST_LEVELS];
 	if (!query_name_entry(asked, ledger, entry, names))
 		return;
 	group part = { .variance = ledger_entry_variance(entry, asked->value),
@@ -150,7 +150,7 @@ static void add_entry(group *root, const query *asked, const memory_ledger *ledg
 	const code_site *caller = query_caller(asked, ledger, entry);
 	group *sum = root;
 	add_sums(sum, &part, 1);
-	for (size_t level = 0; level < asked->by.count; level++) {
+	for (size_t level = 0; level < nesting_depth(&asked->by) && names[level]; level++) {
 		sum = row_named(sum, names[level]);
 		add_sums(sum, &part, 1);
 		if (asked->callers != CALLERS_NONE)
@@ -176,11 +176,21 @@ group *query_group(const memory_ledger *ledger, const query *asked)
 	if (asked->value != VALUE_BLOCKS) {
 		cancel_errors(root, heap_variance);
 		/* The total is measured. */
-		if ((!asked->kinds || asked->kinds == KINDS_ALL) && asked->where.count == 0)
+		if ((!asked->kinds || asked->kinds == KINDS_ALL) &&
+		    !query_is_filtered(asked, ledger))
 			root->variance = 0;
 	}
 	finish(root);
 	return root;
+}
+
+int64_t query_selected_amount(const memory_ledger *ledger, unsigned kinds)
+{
+	if (!profile_selection(ledger->profile))
+		return ledger_amount(ledger, ledger->value, kinds);
+	g_autoptr(group) sum = query_group(
+		ledger, &(query){ ledger->value, .kinds = kinds, .is_selective = true });
+	return sum->amount;
 }
 
 static void merge(group *sum, const group *other, int sign)

@@ -5,7 +5,10 @@
 
 #include "query/query.h"
 
-/* A group's sums are exactly those of its rows. A group borrows nothing from its ledgers. */
+/*
+ * A group's sums are exactly those of its rows, unless an unfolded stack ends at it. A group
+ * borrows nothing from its ledgers.
+ */
 typedef struct {
 	const char *name;                    /* From intern(); NULL for the root. */
 	int64_t amount;                      /* Of the query's value. Rows are sorted by it. */
@@ -23,6 +26,9 @@ typedef struct {
 
 /* Adds up a ledger as the query asks, and returns the root. Rows are sorted largest first. */
 group *query_group(const memory_ledger *ledger, const query *asked);
+
+/* Returns how much of the ledger's value the user has selected, in a mask of KINDS. */
+int64_t query_selected_amount(const memory_ledger *ledger, unsigned kinds);
 
 void group_free(group *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(group, group_free)

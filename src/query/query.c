@@ -1,8 +1,20 @@
 #include "query/query.h"
 
+#include "base/intern.h"
+
 value_id query_usual_value(const char *wanted)
 {
 	return g_strcmp0(wanted, SERVICE_LABEL) == 0 ? VALUE_PROPORTIONAL : VALUE_RESIDENT;
+}
+
+static const row_selection *selection_for(const query *asked, const memory_ledger *ledger)
+{
+	return asked->is_selective ? profile_selection(ledger->profile) : NULL;
+}
+
+bool query_is_filtered(const query *asked, const memory_ledger *ledger)
+{
+	return asked->where.count > 0 || selection_for(asked, ledger);
 }
 
 static bool takes(const query *asked, const memory_ledger *ledger, const ledger_entry *entry)
@@ -13,7 +25,20 @@ static bool takes(const query *asked, const memory_ledger *ledger, const ledger_
 		if (dimension_lasting_label(asked->where.all[i].by, ledger, entry) !=
 		    asked->where.all[i].name)
 			return false;
-	return true;
+	const row_selection *chosen = selection_for(asked, ledger);
+	return !chosen || selection_takes(chosen, ledger, entry);
+}
+
+static void name_callers(const memory_ledger *ledger, const ledger_entry *entry, const char **names,
+			 size_t count)
+{
+	const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
+	owner_frame at = facts->heap ? (owner_frame){ 0 } : facts->owner;
+	for (size_t i = 0; i < count; i++) {
+		if (at.address)
+			at = profile_outer_frame(ledger->profile, entry->bucket, at);
+		names[i] = at.address ? intern(at.frame->function) : NULL;
+	}
 }
 
 bool query_name_entry(const query *asked, const memory_ledger *ledger, const ledger_entry *entry,
@@ -21,8 +46,10 @@ bool query_name_entry(const query *asked, const memory_ledger *ledger, const led
 {
 	if (!takes(asked, ledger, entry))
 		return false;
-	for (size_t level = 0; level < asked->by.count; level++) {
-		dimension by = asked->by.by[level];
+	size_t count = asked->by.count;
+	for (size_t level = 0; level < count; level++) {
+		dimension by = asked->by.unfolds_stack && level + 1 == count ? DIMENSION_FUNCTION
+									     : asked->by.by[level];
 		names[level] = asked->label ? asked->label(asked->data, by, ledger, entry)
 			       : asked->has_lasting_names
 				       ? dimension_lasting_label(by, ledger, entry)
@@ -30,6 +57,8 @@ bool query_name_entry(const query *asked, const memory_ledger *ledger, const led
 		if (!names[level])
 			return false;
 	}
+	if (asked->by.unfolds_stack)
+		name_callers(ledger, entry, names + count, NESTING_MOST_LEVELS - count);
 	return true;
 }
 

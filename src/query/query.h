@@ -37,6 +37,7 @@ typedef struct {
 	/* A mask of KINDS. 0 stands for KINDS_PROGRAM, which is what people are shown. */
 	unsigned kinds;
 	query_filter where;
+	bool is_selective;      /* Leave out what the user did not select; see profile_selection. */
 	bool drops_lazy_free;   /* Leave out the pages that were given back with MADV_FREE. */
 	bool has_lasting_names; /* Name rows by dimension_lasting_label. */
 	query_callers callers;
@@ -50,7 +51,13 @@ typedef struct {
  */
 value_id query_usual_value(const char *wanted);
 
-/* Fills in an entry's name at each level. Returns false if the query leaves the entry out. */
+/* Tells whether a filter or the user's selection may leave out some of the query's kinds. */
+bool query_is_filtered(const query *asked, const memory_ledger *ledger);
+
+/*
+ * Fills in an entry's name at each of nesting_depth levels, and NULL past the end of its stack.
+ * Returns false if the query leaves the entry out.
+ */
 bool query_name_entry(const query *asked, const memory_ledger *ledger, const ledger_entry *entry,
 		      const char **names);
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
 	const code_site *caller;
 	uint32_t kind, is_loading;
-	const char *names[DIMENSION_COUNT];
+	const char *names[NESTING_MOST_LEVELS];
 } cell_key;
 
 typedef struct {
@@ -62,7 +62,8 @@ static void clear_log(void *element)
 
 time_series *series_new(const query *asked)
 {
-	size_t key_bytes = offsetof(cell_key, names) + MAX(asked->by.count, 1) * sizeof(char *);
+	size_t key_bytes =
+		offsetof(cell_key, names) + MAX(nesting_depth(&asked->by), 1) * sizeof(char *);
 	time_series *sums = g_new(time_series, 1);
 	*sums = (time_series){ *asked, g_array_new(FALSE, FALSE, sizeof(slot)),
 			       .cells = record_table_new(key_bytes, key_bytes),
@@ -186,7 +187,7 @@ void series_add(time_series *sums, const memory_ledger *ledger)
 	g_autoptr(GArray) now =
 		g_array_set_size(g_array_new(FALSE, TRUE, sizeof(cell_sum)), sums->logs->len);
 	double heap_variance = add_entries(sums, now, ledger);
-	if (value_counts_pages(sums->asked.value) && sums->asked.where.count == 0)
+	if (value_counts_pages(sums->asked.value) && !query_is_filtered(&sums->asked, ledger))
 		add_all_outside(sums, now, ledger->dump);
 	for (size_t i = 0; i < now->len; i++) {
 		cell_sum *sum = &g_array_index(now, cell_sum, i);

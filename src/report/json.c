@@ -137,7 +137,10 @@ json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings)
 	set_integer(head, "pid", files->code.pid);
 	json_object_set_new(head, "seconds", json_real(run_age_seconds(files, meta)));
 	json_object_set_new(head, "reason", json_text(dump_meta_caption(meta)));
-	set_integer(head, "total", ledger_amount(ledger, ledger->value, KINDS_ALL));
+	set_integer(head, "total", query_selected_amount(ledger, KINDS_ALL));
+	if (profile_selection(ledger->profile))
+		json_object_set_new(head, "selection",
+				    json_text(profile_selection(ledger->profile)->words));
 	json_object_set_new(head, "value", json_string(value_name(ledger->value)));
 	/* Chromium kept no sums but its own, which it too read from the kernel. */
 	set_integer(kernel, "rss", meta->format ? meta->rss_bytes : meta->total_bytes);

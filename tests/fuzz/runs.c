@@ -54,9 +54,9 @@ static void check_sharing(const memory_ledger *ledger)
 
 static void check_ledger(run_profile *profile, const dump *loaded)
 {
-	static const nesting levels = {
-		{ DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING, DIMENSION_CONTEXT }, 4
-	};
+	static const nesting levels = { { DIMENSION_KIND, DIMENSION_COMPONENT, DIMENSION_MAPPING,
+					  DIMENSION_CONTEXT },
+					.count = 4 };
 	g_autoptr(memory_ledger) ledger = profile_build_ledger(profile, loaded);
 	g_assert(profile_classify(ledger, fixture_policies()->pdata[0], FEED_LEDGER, NULL));
 	g_autoptr(group) root = query_group(ledger, &(query){ .by = levels, .kinds = KINDS_ALL });

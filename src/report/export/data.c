@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "ledger/component.h"
+#include "query/query.h"
 #include "report/words.h"
 
 const dump_meta *export_meta(const export_request *request)
@@ -25,7 +26,8 @@ bool export_wants(export_request *request, const memory_ledger *ledger, const le
 	    dimension_label(DIMENSION_COMPONENT, ledger, entry) != request->component)
 		return false;
 	request->has_seen_component = true;
-	return true;
+	return query_name_entry(&(query){ .kinds = KINDS_ALL, .is_selective = true }, ledger, entry,
+				NULL);
 }
 
 bool export_check_component(const export_request *request, GError **error)

@@ -4,7 +4,7 @@
 #include "ledger/stack_tree.h"
 #include "report/export/export.h"
 
-/* Tells whether an entry belongs to the requested component. All do if none was requested. */
+/* Tells whether an entry is selected, and belongs to the component if one was requested. */
 bool export_wants(export_request *request, const memory_ledger *ledger, const ledger_entry *entry);
 
 /*

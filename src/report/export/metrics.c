@@ -50,7 +50,7 @@ static void write_sizes(FILE *out, const char *name, const char *help, const mem
 			value_id value, GHashTable *labels)
 {
 	static const nesting levels = { { DIMENSION_PROCESS, DIMENSION_KIND, DIMENSION_COMPONENT },
-					3 };
+					.count = 3 };
 
 	g_autoptr(group) sums = query_group(
 		ledger, &(query){ value, levels, KINDS_ALL, .label = label_entry, .data = labels });

@@ -101,7 +101,10 @@ static uint32_t write_location(writer *to, uint32_t node, uint32_t caller)
 {
 	Pprof__Location location = PPROF__LOCATION__INIT;
 	location.id = ++to->location_count;
-	location.mapping_id = mapping_id(to, stack_tree_frame(to->tree, node)->module);
+	/* In the program's mapping, a frame such as [heap-free] would match a -focus on its name.
+	 */
+	const char *module = stack_tree_frame(to->tree, node)->module;
+	location.mapping_id = module ? mapping_id(to, module) : 0;
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	for (; node != caller; node = stack_tree_node(to->tree, node)->parent) {
 		Pprof__Line line = PPROF__LINE__INIT;

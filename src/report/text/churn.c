@@ -41,9 +41,9 @@ static const char *label_calls(void *data G_GNUC_UNUSED, dimension by, const mem
 
 static group *add_up(const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	group *root = query_group(ledger,
-				  &(query){ VALUE_ALLOCATIONS, *levels,
-					    .callers = CALLERS_BY_FUNCTION, .label = label_calls });
+	group *root = query_group(ledger, &(query){ VALUE_ALLOCATIONS, *levels,
+						    .callers = CALLERS_BY_FUNCTION,
+						    .label = label_calls, .is_selective = true });
 	group_keep_top(root, top);
 	return root;
 }
@@ -117,6 +117,7 @@ void churn_print_table(FILE *out, const memory_ledger *ledger, const nesting *le
 		fprintf(out, " in %s", duration_format(facts.seconds).text);
 	fputs(facts.has_temporary ? "; a temporary one is freed before its thread's next\n" : "\n",
 	      out);
+	tree_print_selection(out, ledger);
 	paragraph_print_all(out, words_of_run(files), "\n");
 
 	fputc('\n', out);

@@ -57,6 +57,7 @@ void diff_print_table(FILE *out, const memory_ledger *before, const memory_ledge
 	};
 	diff_print_side(out, "old", before);
 	diff_print_side(out, "new", after);
+	tree_print_selection(out, after);
 	fputc('\n', out);
 	group_table_print(out, change, &style);
 	diff_print_caveats(out, before, after);

@@ -183,6 +183,7 @@ void growth_print_table(FILE *out, const growth *found, const memory_ledger *las
 		value == VALUE_RESIDENT ? "" : ", ",
 		has_lazy_free ? " or the pages that were given back with MADV_FREE" : "");
 	paragraph_print(out, title);
+	tree_print_selection(out, last);
 	fputc('\n', out);
 	tree_column columns[COLUMN_COUNT];
 	tree_view view = view_of(found, columns);

@@ -130,6 +130,8 @@ static void print_largest_stacks(FILE *out, const leaks *found)
 		g_auto(index_map) places = { 0 };
 		for (size_t k = 0; k < lost->entries->len; k++) {
 			const ledger_entry *entry = ledger_entry_at(lost, k);
+			if (!query_name_entry(&(query){ .is_selective = true }, lost, entry, NULL))
+				continue;
 			if (index_map_get(&places, entry->bucket) == INDEX_NONE) {
 				index_map_set(&places, entry->bucket, stacks->len);
 				g_array_append_vals(
@@ -183,6 +185,7 @@ void leaks_print_table(FILE *out, const leaks *found, const nesting *levels, siz
 	group_keep_top(held, has_stacks ? MIN(top, HOLDER_COUNT) : top);
 	g_autoptr(GPtrArray) findings = collect_findings(found, FINDINGS_OF_SCANS);
 	print_title(out, found, lost, held, found->gaps->len == 0 && !has_doubts(findings));
+	tree_print_selection(out, found->ledgers->pdata[0]);
 	write_rows(out, lost, "lost", *levels, true);
 	if (has_stacks)
 		print_largest_stacks(out, found);

@@ -100,6 +100,7 @@ static void print_title(FILE *out, const memory_ledger *ledger)
 		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
 		print_fitted(out, line);
 	}
+	tree_print_selection(out, ledger);
 }
 
 static group_table_style style_for(const memory_ledger *ledger, tree_view view)
@@ -144,8 +145,8 @@ static const char *describe_module(const group *row)
 static bool print_largest(FILE *out, const memory_ledger *ledger, nesting levels, unsigned kinds,
 			  size_t top)
 {
-	g_autoptr(group) root =
-		query_group(ledger, &(query){ ledger->value, levels, .kinds = kinds });
+	g_autoptr(group) root = query_group(
+		ledger, &(query){ ledger->value, levels, .kinds = kinds, .is_selective = true });
 	if (root->amount == 0)
 		return false;
 	group_drop_empty(root);
@@ -178,7 +179,7 @@ static void print_own_code(FILE *out, const memory_ledger *ledger, size_t top)
 {
 	g_autoptr(group) root =
 		query_group(ledger, &(query){ ledger->value, NESTING(DIMENSION_CALLER_SOURCE),
-					      .label = label_own_line });
+					      .label = label_own_line, .is_selective = true });
 	if (root->amount == 0)
 		return;
 	group_drop_empty(root);
@@ -284,12 +285,11 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
 	print_own_code(out, ledger, top);
-	print_largest(out, ledger, (nesting){ { DIMENSION_KIND }, 1 }, KINDS_PROGRAM, 0);
-	print_largest(out, ledger, (nesting){ { DIMENSION_COMPONENT }, 1 }, KINDS_PROGRAM, top);
-	if (!print_largest(out, ledger, (nesting){ { DIMENSION_FUNCTION, DIMENSION_MODULE }, 2 },
+	print_largest(out, ledger, NESTING(DIMENSION_KIND), KINDS_PROGRAM, 0);
+	print_largest(out, ledger, NESTING(DIMENSION_COMPONENT), KINDS_PROGRAM, top);
+	if (!print_largest(out, ledger, NESTING(DIMENSION_FUNCTION, DIMENSION_MODULE),
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
-		print_largest(out, ledger, (nesting){ { DIMENSION_MAPPING }, 1 }, KINDS_PROGRAM,
-			      top);
+		print_largest(out, ledger, NESTING(DIMENSION_MAPPING), KINDS_PROGRAM, top);
 	if (!has_tree)
 		processes_print_list(out, &files->choice, top);
 	paragraph_print_findings(out, findings, FINDINGS_ALL & ~LEADING_FINDINGS, "\n");
@@ -298,7 +298,8 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 /* As many of the largest rows as fit on a line, down to a hundredth of the total. */
 static void print_brief_line(FILE *out, const memory_ledger *ledger, dimension by)
 {
-	g_autoptr(group) root = query_group(ledger, &(query){ ledger->value, .by = NESTING(by) });
+	g_autoptr(group) root = query_group(
+		ledger, &(query){ ledger->value, .by = NESTING(by), .is_selective = true });
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_string_printf(line, "  by %s:%*s", dimension_name(by),
 			9 - (int)strlen(dimension_name(by)), "");
@@ -322,6 +323,7 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	const run *files = profile_run(ledger->profile);
 	print_service_lead(out, files, BRIEF_PROCESS_COUNT);
 	print_headline(out, ledger);
+	tree_print_selection(out, ledger);
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
 	print_own_tree(out, files, BRIEF_PROCESS_COUNT);
@@ -331,7 +333,8 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 
 void summary_print_table(FILE *out, const memory_ledger *ledger, const nesting *levels, size_t top)
 {
-	g_autoptr(group) root = query_group(ledger, &(query){ ledger->value, .by = *levels });
+	g_autoptr(group) root =
+		query_group(ledger, &(query){ ledger->value, .by = *levels, .is_selective = true });
 	group_keep_top(root, top);
 	group_table_style style =
 		style_for(ledger, (tree_view){ .levels = *levels, .has_total = true });
@@ -349,7 +352,8 @@ void summary_print_json(FILE *out, const memory_ledger *ledger, const nesting *l
 {
 	g_autoptr(GPtrArray) findings = findings_collect_quickly(ledger);
 	g_autoptr(group) root =
-		query_group(ledger, &(query){ ledger->value, *levels, .kinds = KINDS_ALL });
+		query_group(ledger, &(query){ ledger->value, *levels, .kinds = KINDS_ALL,
+					      .is_selective = true });
 	group_keep_top(root, top);
 	json_t *document = json_ledger_head(ledger, findings);
 	json_object_set_new(document, "rows", group_table_to_json(root, ledger->value));

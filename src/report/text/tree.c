@@ -6,11 +6,14 @@
 #include "report/text/paragraph.h"
 #include "report/text/table.h"
 
+#include <unistd.h>
+
 typedef struct {
 	text_table *table;
 	const tree_view *view;
 	size_t name_width; /* Longer names are shortened. */
 	bool has_remarks;
+	int64_t least_opened; /* A smaller row of a stack is shown without its callers. */
 } builder;
 
 char *tree_amount_text(const tree_view *view, const tree_column *column, const group *row)
@@ -37,7 +40,8 @@ static void add_line(const builder *build, const group *row, int level)
 	table_add_printf(build->table, "%*s%s", 2 * level, "", name);
 	const char *remark = row->name && build->has_remarks ? view->remark(row) : NULL;
 	table_add(build->table, remark ? remark : "");
-	table_add(build->table, view->hides_callers ? "" : tree_caller_text(row));
+	table_add(build->table,
+		  view->hides_callers || view->levels.unfolds_stack ? "" : tree_caller_text(row));
 }
 
 /* Whether a row's only nested row repeats its name, as [heap-free] does under heap-free. */
@@ -56,7 +60,9 @@ static void add_rows(const builder *build, const group *parent, int level)
 	for (size_t i = 0; i < group_row_count(parent); i++) {
 		const group *row = group_row(parent, i);
 		add_line(build, row, level);
-		if (!build->view->is_compact && !has_only_echo(row))
+		bool is_small = (size_t)level + 1 >= build->view->levels.count &&
+				ABS(row->amount) < build->least_opened;
+		if (!build->view->is_compact && !is_small && !has_only_echo(row))
 			add_rows(build, row, level + 1);
 	}
 }
@@ -116,6 +122,10 @@ void tree_print(FILE *out, const group *root, const tree_view *view)
 	builder build = { table, view, .name_width = SIZE_MAX };
 	if (view->is_compact)
 		fit_to_screen(&build, root, room);
+	if (!isatty(fileno(out)))
+		build.name_width = SIZE_MAX;
+	for (size_t i = 0; view->levels.unfolds_stack && i < group_row_count(root); i++)
+		build.least_opened += ABS(group_row(root, i)->amount) / 100;
 
 	add_headings(table, view);
 	add_rows(&build, root, 0);
@@ -124,6 +134,15 @@ void tree_print(FILE *out, const group *root, const tree_view *view)
 	if (view->after_total)
 		add_rows(&build, view->after_total, 0);
 	table_print(out, table);
+}
+
+void tree_print_selection(FILE *out, const memory_ledger *ledger)
+{
+	const row_selection *chosen = profile_selection(ledger->profile);
+	if (!chosen)
+		return;
+	g_autofree char *words = terminal_text(chosen->words);
+	fprintf(out, "Rows count only what is selected by %s.\n", words);
 }
 
 void tree_set_members(json_t *object, const group *sum, const tree_view *view)

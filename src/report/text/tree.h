@@ -38,7 +38,7 @@ struct tree_view {
 	bool has_total;
 	const group *after_total; /* Its rows follow the total; or NULL. */
 	bool hides_callers;
-	/* A compact table has no nested rows, and its names are cut to fit the screen. */
+	/* A compact table has no nested rows, and its names are cut to fit a terminal. */
 	bool is_compact;
 	/* If set, a compact table prints what this returns, unless that is NULL, after each name.
 	 */
@@ -52,6 +52,9 @@ tree_json tree_amount_json;
 
 /* Prints every row of root. To print fewer, call group_keep_top first. */
 void tree_print(FILE *out, const group *root, const tree_view *view);
+
+/* Prints a line that says which memory the tables count, unless they count all of it. */
+void tree_print_selection(FILE *out, const memory_ledger *ledger);
 
 /* Returns an array with an object for each row: its name, its columns, and any caller and rows. */
 json_t *tree_rows_to_json(const group *parent, const tree_view *view);

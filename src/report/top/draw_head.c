@@ -77,11 +77,14 @@ static void draw_total(const top_session *session, text_pen pen)
 	const run *files = profile_run(session->profile);
 	bool is_as_allocated =
 		ledger->value == VALUE_RESIDENT && !dump_has_residency(&ledger->dump->meta);
-	canvas_printf(&pen, STYLE_STRONG, "%s %s",
-		      amount_format(ledger->value,
-				    ledger_amount(ledger, ledger->value, KINDS_PROGRAM), false)
-			      .text,
-		      is_as_allocated ? "allocated" : value_name(ledger->value));
+	canvas_printf(
+		&pen, STYLE_STRONG, "%s %s",
+		amount_format(ledger->value, query_selected_amount(ledger, KINDS_PROGRAM), false)
+			.text,
+		is_as_allocated ? "allocated" : value_name(ledger->value));
+	if (profile_selection(session->profile))
+		canvas_printf(&pen, STYLE_PLAIN, " with %s",
+			      profile_selection(session->profile)->words);
 	if (files->choice.service) {
 		unsigned count =
 			timeline_moment(files->choice.service->line, session->shown)->parts->len;

@@ -74,6 +74,7 @@ static query query_inside(top_scope *scope, size_t depth, dimension by, value_id
 {
 	query asked = { value,
 			NESTING(by),
+			.is_selective = true,
 			.has_lasting_names = true,
 			.callers = CALLERS_BY_LINE,
 			.label = by == DIMENSION_STACK ? name_stack : NULL,

@@ -98,7 +98,9 @@ load ../fixtures
 	long=$(printf '名前%.0s' {1..80})
 	sed -i "s/Session::open/$long/" format1/server.77.symbols
 	sed -i "s/^CommandLine: .*/CommandLine: $long/" format1/server.*.heap
-	assert_between "$(dmprof summary -p ledger format1 | wc -L)" 80 99
+	assert_between "$(script -qec 'dmprof summary -p ledger format1 2>/dev/null' /dev/null </dev/null | wc -L)" 80 99
+	# A pipe gets whole names.
+	assert_between "$(dmprof summary -p ledger format1 | wc -L)" 300 400
 }
 
 @test "bars are plain where the locale has no blocks" {
@@ -106,7 +108,7 @@ load ../fixtures
 }
 
 @test "a bad command line has status 2" {
-	assert_refuses 2 'no dimension "size"; there are kind, component, module, function, source, thread, context, pool, mapping, process, caller, caller-source, holder' \
+	assert_refuses 2 'no dimension "size"; there are kind, component, module, function, source, thread, context, pool, mapping, process, caller, caller-source, holder, stack' \
 		summary --by kind,size format1
 	assert_refuses 2 'the dimension kind is given twice' summary --by kind,kind format1
 	assert_refuses 2 '--top takes a number of rows, or 0 for all, not "-1"' summary --top=-1 format1

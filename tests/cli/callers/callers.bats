@@ -52,8 +52,8 @@ top_three() {
 		"find_user open_connection read_feed"
 	assert_equal "$(dmprof diff --json --by component "$RUN" "$SHORT" | jq -r "$callers")" \
 		"find_user open_connection read_feed"
-	dmprof growth "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
-	dmprof diff "$SHORT" "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
+	dmprof growth --by function "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
+	dmprof diff --by function "$SHORT" "$RUN" | grep 'SSL_SESSION_new  *open_connection$'
 
 	echo '{"limits": {"openssl": "1M"}}' >budget.json
 	run -3 dmprof check budget.json "$RUN"

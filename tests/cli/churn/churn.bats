@@ -50,7 +50,7 @@ assert_within() {
 @test "the table has the rate, the mean size and the temporary share" {
 	run -0 dmprof churn --top 2 "$KNOWN"
 	[[ ${lines[0]} =~ ^calls\.[0-9]+:\ 451,1[0-9]{2}\ allocations\ in\  ]]
-	assert_equal "$(xargs <<<"${lines[1]}")" "ALLOCATIONS PER SECOND ALLOCATED MEAN SIZE TEMPORARY FUNCTION"
+	assert_equal "$(xargs <<<"${lines[1]}")" "ALLOCATIONS PER SECOND ALLOCATED MEAN SIZE TEMPORARY CALLER"
 	read -r calls rate rest < <(xargs <<<"${lines[3]}")
 	assert_equal "$calls $rest" "200,000 19.1 MiB 100 B 50.0% in_pairs"
 	assert_within "${rate//,/}" "$(dmprof churn --json "$KNOWN" | jq '200000 / .recorded_seconds | floor')" 1
