@@ -194,6 +194,16 @@ managers. It lies beside *wrappers.txt* and has the same form. A *module* patter
 tried on the base name and on the path, and does not apply to script frames. *--own*
 replaces the list; see *dmprof*(1).
 
+The run itself shows three more kinds of code that are not the user's, unless *--own* is given:
+
+- the launchers in _PREFIX_*/bin* and the libraries in _PREFIX_*/lib*, where Python's library
+  or packages are under _PREFIX_, as in a virtual or conda environment;
+- generated Python code, such as *<string>*, if the user has any script file;
+- in a Rust program with no source lines, the crates whose names do not begin with the same word
+  as the crate that has *main*. Build with debug information if a workspace's names differ more.
+
+A Rust closure, and so the body of an async function, has the name of the function around it.
+
 The caller of a garbage-collected heap is *[V8 heap]*, *[Java heap]* or *[Go heap]*.
 Reports give that as its function too, but the keys *function*, *source* and *module*
 still describe the frame that mapped it.

@@ -31,6 +31,7 @@ detector detect_fragmented, detect_free;                       /* free.c */
 detector detect_largest, detect_unknown, detect_larger_heap;   /* places.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_runtimes, detect_private_allocators;           /* owners.c */
+detector detect_unnamed;                                       /* unnamed.c */
 
 enum {
 	/* No detector says the same thing of more functions or processes than this. */

@@ -33,6 +33,7 @@ static const struct {
 	{ detect_unknown, FINDINGS_OF_PLACES },
 	{ detect_runtimes, FINDINGS_OF_OWNERS },
 	{ detect_private_allocators, FINDINGS_OF_OWNERS },
+	{ detect_unnamed, FINDINGS_OF_PLACES },
 	{ detect_coverage, FINDINGS_OF_COVERAGE },
 	{ detect_larger_heap, FINDINGS_OF_OTHER_DUMPS },
 };

@@ -1,6 +1,6 @@
 #include "policy/caller.h"
 
-#include "policy/frame_list.h"
+#include "policy/layout.h"
 
 /* What callers.own_frames holds for a symbol, where it is not a frame's index plus one. */
 #define NOT_YET_KNOWN 0
@@ -11,7 +11,8 @@ struct callers {
 	bool lists_own; /* Otherwise it lists what is not the user's. */
 	const symbol *frames;
 	uint32_t *own_frames;
-	frame_list *hidden; /* Or NULL. */
+	frame_list *hidden;     /* Or NULL. */
+	program_layout *layout; /* NULL if lists_own. */
 };
 
 callers *callers_new(const char *libraries_path, const char *own_expression, const symbol *frames,
@@ -24,12 +25,15 @@ callers *callers_new(const char *libraries_path, const char *own_expression, con
 	callers *finder = g_new(callers, 1);
 	*finder = (callers){ list, own_expression != NULL, frames,
 			     .own_frames = g_new0(uint32_t, frame_count) };
+	if (!own_expression)
+		finder->layout = layout_new(list, frames, frame_count);
 	return finder;
 }
 
 void callers_free(callers *finder)
 {
 	frame_list_free(finder->list);
+	g_clear_pointer(&finder->layout, layout_free);
 	g_free(finder->own_frames);
 	g_free(finder);
 }
@@ -54,7 +58,8 @@ static bool is_own(const callers *finder, const symbol *address, const source_fr
 		is_listed |= frame_list_has(finder->list, FRAME_FUNCTION, frame->function);
 	if (finder->lists_own)
 		return is_listed;
-	return !is_listed && (address->module || frame->source);
+	return !is_listed && (address->module || frame->source) &&
+	       !layout_is_foreign(finder->layout, address, frame);
 }
 
 /* Returns one more than the index of the first own frame from first on, or NONE_OWN. */

@@ -95,13 +95,20 @@ char *name_from_source(const char *text)
 	return g_string_free(name, FALSE);
 }
 
-/* Rust's <Type as Trait> and <impl Type> are part of the path; only arguments go. */
+/*
+ * Rust's <Type as Trait> and <impl Type> are part of the path; only arguments go. An async
+ * function's body is a closure by its symbol, so closures go by the function around them.
+ */
 static char *name_from_rust(const char *text)
 {
 	GString *name = g_string_sized_new(64);
 	for (const char *at = text; *at;) {
 		if (g_str_has_prefix(at, "::<") && !g_str_has_prefix(at, "::<impl "))
 			at = skip_brackets(text, at + 2);
+		else if (g_str_has_prefix(at, "::{{closure}}"))
+			at += strlen("::{{closure}}");
+		else if (g_str_has_prefix(at, "::{closure#") && strchr(at, '}'))
+			at = strchr(at, '}') + 1;
 		else if (*at == '<' && at > text && is_word_character(at[-1]))
 			at = skip_brackets(text, at);
 		else
