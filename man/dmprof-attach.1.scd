@@ -25,9 +25,8 @@ an attached run with *dmprof growth* or *dmprof diff*. A cache that only replace
 rises at first, as a leak does, and *growth* nets that against what the older blocks lose.
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
-dmprof's thread and releases the record of blocks. The run's
-ending is *stopped*. The library stays loaded, with its table of stacks and a page or two
-of trampolines, and attaching again starts a new run.
+dmprof's thread and unmaps its tables. The run's ending is *stopped*. The library stays loaded, in
+under 2 MiB of address space, and attaching again starts a new run.
 
 # OPTIONS
 

@@ -154,7 +154,7 @@ program compete, dmprof gives way:
 *Address space and data* (*ulimit -v*, *ulimit -d*)
 	If malloc, mmap or *pthread_create*() fails for want of what dmprof holds, it takes a
 	last dump if it can, stops recording with a message, and unmaps its tables. The call is
-	then tried again. About 2 MiB stays mapped, and 70 KiB for each thread. A stack that
+	then tried again. About 2 MiB stays mapped. A stack that
 	cannot grow, or a *dlopen*() that fails, is not noticed.
 
 *Locked memory* (*mlockall*(2))

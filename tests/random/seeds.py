@@ -15,7 +15,7 @@ from pathlib import Path
 
 from runs import Player, Run
 
-# The library stays loaded after a detach, with libgcc_s and its table of stacks.
+# The library stays loaded after a detach, with libgcc_s and its thread's stack.
 LIBRARY_KIB = 2048
 # Load can make any wait late once, but not the same one in every run.
 LATE_REPEATS = 4

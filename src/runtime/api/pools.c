@@ -16,7 +16,8 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size)
 		thread_bucket(state, &CALLER(), (bucket_tag){ .pool = label, .type = BUCKET_POOL });
 	if (!bucket)
 		return;
-	temporary_watch(&state->newest, start, bucket_cache_add(state->bucket_cache, bucket, size));
+	temporary_watch(&state->newest, start,
+			bucket_cache_add(state->caches->buckets, bucket, size));
 	pools_add(label, &(live_block){ start, size, bucket });
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 } label_entry;
 
 static struct {
-	label_entry *entries[LABEL_LIMIT + 2];
+	label_entry **entries;        /* There are LABEL_LIMIT + 2, once there is one. */
 	_Atomic uint32_t heads[4096]; /* The chains of a hash table. */
 	_Atomic uint32_t last;
 } labels;
@@ -47,6 +47,9 @@ static uint32_t find(_Atomic uint32_t *head, const char *name, size_t kept_bytes
 
 static uint32_t add(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 {
+	labels.entries = labels.entries ?: arena_take_lasting((LABEL_LIMIT + 2) * sizeof(void *));
+	if (!labels.entries)
+		return 0;
 	label_entry *added = arena_take_lasting(sizeof(label_entry) + kept_bytes + sizeof("..."));
 	if (!added)
 		return 0;

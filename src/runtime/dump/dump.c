@@ -115,7 +115,7 @@ static void claim_thread_stacks(void)
 {
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
 		pid_t tid = LOAD(state->tid);
-		address_range stack = state->unwinder.stack;
+		address_range stack = state->stack;
 		if (tid && state->owns_stack && LOAD(state->tid) == tid)
 			address_space_claim(
 				&run->space, LAYER_STACKS,

@@ -69,8 +69,9 @@ static uint64_t whole(const bucket_record *record, uint64_t count)
 static void count_caches(void)
 {
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
-		for (size_t i = 0; i < BUCKET_CACHE_ENTRIES; i++) {
-			bucket_cache_entry *entry = &state->bucket_cache[i];
+		thread_caches *caches = __atomic_load_n(&state->caches, __ATOMIC_ACQUIRE);
+		for (size_t i = 0; caches && i < BUCKET_CACHE_ENTRIES; i++) {
+			bucket_cache_entry *entry = &caches->buckets[i];
 			uint32_t number = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
 			uint64_t bytes = LOAD(entry->bytes), temporary = LOAD(entry->temporary);
 			if (number && LOAD(entry->bucket) == number) {

@@ -1,37 +1,33 @@
 /* The calls that set or report a signal's action. They hide the handler of fatal_signals.h. */
 #include "runtime/core/real_functions.h"
-#include "runtime/core/this_thread.h"
 #include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/signal_stack.h"
 
 REAL_DECLARE(sigaction);
 REAL_DECLARE(sigaltstack);
 
-static void note_change(int number)
-{
-	BUSY();
-	fatal_signals_note_change(number);
-}
-
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static int exchange(int number, const struct sigaction *action, struct sigaction *old)
 {
 	int result = REAL(sigaction)(number, action, old);
 	if (result == 0 && old)
 		fatal_signals_hide(number, old);
-	if (result == 0 && action)
-		note_change(number);
 	return result;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+	if (!action)
+		return exchange(number, NULL, old);
+	CHANGING_ACTION(number);
+	return exchange(number, action, old);
 }
 
 EXPORTED extern __typeof__(sigaction) __sigaction __THROW __attribute__((alias("sigaction")));
 
-static sighandler_t finish_change(int number, sighandler_t old_handler)
+static sighandler_t hide(int number, sighandler_t old_handler)
 {
 	struct sigaction old = { .sa_handler = old_handler };
-	if (old_handler == SIG_ERR)
-		return SIG_ERR;
 	fatal_signals_hide(number, &old);
-	note_change(number);
 	return old.sa_handler;
 }
 
@@ -40,7 +36,8 @@ static sighandler_t finish_change(int number, sighandler_t old_handler)
 	REAL_DECLARE(name);                                                                        \
 	EXPORTED sighandler_t name(int number, sighandler_t handler)                               \
 	{                                                                                          \
-		return finish_change(number, REAL(name)(number, handler));                         \
+		CHANGING_ACTION(number);                                                           \
+		return hide(number, REAL(name)(number, handler));                                  \
 	}
 
 /* glibc has it, but declares it only for old standards. */
@@ -52,7 +49,16 @@ DEFINE_HOOK(bsd_signal)
 DEFINE_HOOK(ssignal)
 DEFINE_HOOK(sysv_signal)
 DEFINE_HOOK(__sysv_signal)
-DEFINE_HOOK(sigset)
+
+REAL_DECLARE(sigset);
+
+/* It reads and changes the thread's mask too, which the lock would undo. */
+EXPORTED sighandler_t sigset(int number, sighandler_t handler)
+{
+	sighandler_t old = hide(number, REAL(sigset)(number, handler));
+	CHANGING_ACTION(number);
+	return old;
+}
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {

@@ -27,7 +27,7 @@ static void note_stack(thread_state *state, const pthread_attr_t *attributes)
 	state->owns_stack = (uintptr_t)start + size_bytes == 0;
 	pthread_attr_getstacksize(attributes ? attributes : &defaults, &size_bytes);
 	uintptr_t low = state->owns_stack ? 0 : (uintptr_t)start;
-	state->unwinder.stack = (address_range){ low, low + size_bytes };
+	state->stack = (address_range){ low, low + size_bytes };
 }
 
 static void begin_thread(thread_state *state)
@@ -35,12 +35,12 @@ static void begin_thread(thread_state *state)
 	if (state->owns_stack) {
 		/* glibc's record of the thread lies in the top page. */
 		uintptr_t end = page_ceiling((uintptr_t)pthread_self() + 1);
-		state->unwinder.stack = (address_range){ end - state->unwinder.stack.end, end };
+		state->stack = (address_range){ end - state->stack.end, end };
 	}
 	BUSY();
 	thread_state_adopt(state);
 	if (state->owns_stack)
-		regions_add_thread_stack(state->unwinder.stack, state->creator);
+		regions_add_thread_stack(state->stack, state->creator);
 }
 
 static void *run_thread(void *data)

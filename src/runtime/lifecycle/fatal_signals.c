@@ -3,6 +3,7 @@
 #include "capture/proc/listing.h"
 #include "capture/sys/output.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
@@ -233,25 +234,40 @@ static void guard(int number)
 	}
 }
 
-void fatal_signals_note_change(int number)
+action_change fatal_signals_begin_change(int number)
 {
-	if (fatal.is_on && process_is_ours())
-		guard(number);
+	action_change change = { number, .is_locked = process.is_attached || fatal.is_on };
+	change.is_locked = change.is_locked && lock_may_take(LOCK_ACTIONS) && process_is_ours();
+	if (change.is_locked)
+		change.held = lock_take(LOCK_ACTIONS);
+	return change;
+}
+
+void fatal_signals_end_change(const action_change *change)
+{
+	if (!change->is_locked)
+		return;
+	BUSY();
+	if (fatal.is_on)
+		guard(change->number);
+	lock_release(&change->held);
 }
 
 void fatal_signals_start(void)
 {
 	fatal.is_init = process.per_process.pid == 1;
-	fatal.is_on = true;
 	signal_stack_add();
+	LOCKED(LOCK_ACTIONS);
+	fatal.is_on = true;
 	for (int number = 1; number < NSIG; number++)
 		guard(number);
 }
 
 void fatal_signals_stop(void)
 {
-	if (!atomic_exchange(&fatal.is_on, false))
+	if (!fatal.is_on)
 		return;
+	LOCKED(LOCK_ACTIONS);
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction now;
 		signal_note_ignored(number, false);
@@ -263,6 +279,7 @@ void fatal_signals_stop(void)
 		else
 			REAL(sigaction)(number, &now, NULL);
 	}
+	fatal.is_on = false;
 }
 
 void fatal_signals_after_fork(void)

@@ -6,8 +6,9 @@
  */
 #pragma once
 
+#include "runtime/core/lock.h"
+
 #include <signal.h>
-#include <stdbool.h>
 
 /* Installs the handler for every fatal signal that has its default action. */
 void fatal_signals_start(void);
@@ -19,8 +20,22 @@ void fatal_signals_stop(void);
  */
 void fatal_signals_hide(int number, struct sigaction *action);
 
-/* Call it when the program has set a signal's action. It installs the handler again if need be. */
-void fatal_signals_note_change(int number);
+typedef struct {
+	int number;
+	bool is_locked;
+	held_lock held;
+} action_change;
+
+action_change fatal_signals_begin_change(int number);
+void fatal_signals_end_change(const action_change *change);
+
+/*
+ * The program may set a signal's action in the rest of the scope, in which the runtime sets none.
+ * At its end, the handler is installed again if need be.
+ */
+#define CHANGING_ACTION(number)                                                                    \
+	__attribute__((cleanup(fatal_signals_end_change), unused))                                 \
+	const action_change action_changed = fatal_signals_begin_change(number)
 
 /*
  * Ends the process if such a signal is pending for a thread that cannot run the handler, since it

@@ -120,9 +120,11 @@ static bool place_block(block_index *index, uint32_t number)
 
 bool block_index_build(block_index *index, const address_space *space)
 {
-	static shadow_batch batch;
+	shadow_batch *batch = arena_take(sizeof(*batch));
+	if (!batch)
+		return false;
 	uint64_t count = 0;
-	shadow_walk(&batch, count_blocks, &count);
+	shadow_walk(batch, count_blocks, &count);
 	*index = (block_index){
 		.blocks = count < INT32_MAX ? block_index_take((count + 1) * sizeof(indexed_block))
 					    : NULL,
@@ -131,7 +133,7 @@ bool block_index_build(block_index *index, const address_space *space)
 	if (!index->blocks || !index->leaves)
 		return false;
 	builder build = { index, space, 0 };
-	shadow_walk(&batch, add_blocks, &build);
+	shadow_walk(batch, add_blocks, &build);
 	for (uint32_t number = 1; number <= index->count; number++)
 		if (!place_block(index, number))
 			return false;

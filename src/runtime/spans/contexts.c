@@ -34,7 +34,7 @@ typedef struct {
 } context_entry;
 
 static struct {
-	context_entry *entries[CONTEXT_LIMIT + 2];
+	context_entry **entries;      /* There are CONTEXT_LIMIT + 2, once there is one. */
 	_Atomic uint32_t heads[4096]; /* The chains of a hash table. */
 	_Atomic uint32_t last, cause_count;
 } contexts;
@@ -66,7 +66,8 @@ static uint32_t intern(uint32_t parent, uint32_t label, bool is_task, uint32_t l
 	if ((found = find(head, parent, label, is_task)) || contexts_last() >= limit)
 		return found;
 	context_entry *added = arena_take(sizeof(*added));
-	if (!added)
+	if (!added ||
+	    !fill_once((void *_Atomic *)&contexts.entries, (CONTEXT_LIMIT + 2) * sizeof(void *)))
 		return 0;
 	*added = (context_entry){ parent, label, parent ? contexts.entries[parent]->depth + 1 : 1,
 				  LOAD(*head), .is_task = is_task };

@@ -30,16 +30,20 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 		missed_add((uintptr_t)block, size_bytes);
 		return;
 	}
-	thread_renew_stack_if_stale(state);
+	if (!thread_renew_stack_if_stale(state)) {
+		recorder_out_of_memory();
+		return;
+	}
+	thread_caches *caches = state->caches;
 	bucket_tag tag = { .context = state->spans.context };
-	uint64_t key = unwind_key(&state->unwinder, caller) +
+	uint64_t key = unwind_key(&caches->unwinder, caller) +
 		       state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
 	key += thread_script_key(state);
-	bucket_cache_entry *entry = bucket_cache_find(state->bucket_cache, key);
+	bucket_cache_entry *entry = bucket_cache_find(caches->buckets, key);
 	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
 		bucket_cache_replace(
 			entry, key,
-			bucket_of(python_stack_node(state->python_stack, &state->unwinder), tag));
+			bucket_of(python_stack_node(state->python_stack, &caches->unwinder), tag));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
 	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {

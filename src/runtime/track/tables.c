@@ -18,7 +18,7 @@ bool tables_create(void)
 static void clear_threads(void)
 {
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
-		arena_clear(state->bucket_cache, sizeof(state->bucket_cache));
+		state->caches = NULL;
 		RESET(state->spans);
 		RESET(state->newest);
 		state->python_stack = NULL;

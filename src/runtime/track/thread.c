@@ -35,24 +35,28 @@ thread_state *threads_newest(void)
 	return LOAD(threads.newest);
 }
 
-void thread_renew_stack(thread_state *state)
+bool thread_renew_stack(thread_state *state)
 {
+	if (!fill_once((void *_Atomic *)&state->caches, sizeof(*state->caches)))
+		return false;
+	state->caches->unwinder.stack = state->stack;
 	state->stack_epoch = LOAD(unwind_rules.epoch);
 	uint32_t root = NODE_ROOT;
 	char name[32] = { 0 };
 	if (settings.thread_names && SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name) == 0)
 		root = node_child(root, MADE_UP_FRAME(MADE_UP_THREADS + label_of(name)));
-	unwinder_reset(&state->unwinder, root);
+	unwinder_reset(&state->caches->unwinder, root);
+	return true;
 }
 
 void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node)
 {
 	if (state->python_stack) {
-		if (!python_stack_check(state->python_stack, &state->unwinder, node))
+		if (!python_stack_check(state->python_stack, &state->caches->unwinder, node))
 			unwinding.stacks_differing++;
-		node = unwind_node(&state->unwinder);
+		node = unwind_node(&state->caches->unwinder);
 	}
-	unwind_check(&state->unwinder, caller, node);
+	unwind_check(&state->caches->unwinder, caller, node);
 }
 
 static void make_spare(thread_state *state)
@@ -98,7 +102,7 @@ thread_state *thread_state_take(void)
 		return NULL;
 	}
 	state->stack_epoch = LOAD(unwind_rules.epoch) - 1;
-	state->unwinder.stack = (address_range){ 0 };
+	state->stack = (address_range){ 0 };
 	state->owns_stack = false;
 	state->newest.address = 0;
 	state->start_argument = NULL;
@@ -155,9 +159,9 @@ thread_state *thread_attach(void)
 		return NULL;
 	}
 	if (process.is_injected)
-		state->unwinder.stack = find_stack();
+		state->stack = find_stack();
 	else if (!LOAD(state->older) && range_holds(main_stack(), (uintptr_t)&state))
-		state->unwinder.stack = main_stack();
+		state->stack = main_stack();
 	thread_state_adopt(state);
 	if (LOAD(state->tid) && LOAD(state->tid) == SYSTEM_CALL(SYS_getpid))
 		thread_state_watch(state);

@@ -13,6 +13,12 @@
 
 #include <pthread.h>
 
+/* Nearly all of a thread's memory. Unlike its state, this is unmapped with the tables. */
+typedef struct {
+	thread_unwinder unwinder;
+	bucket_cache_entry buckets[BUCKET_CACHE_ENTRIES];
+} thread_caches;
+
 /*
  * A thread takes a state when it first needs one, and a later thread reuses it. Only its thread
  * writes to it; the thread that dumps reads the atomic fields and the bounds of the stack.
@@ -32,8 +38,8 @@ struct thread_state {
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
 	python_stack *python_stack; /* NULL until the first walk in a process that runs Python. */
-	thread_unwinder unwinder;
-	bucket_cache_entry bucket_cache[BUCKET_CACHE_ENTRIES];
+	address_range stack;
+	thread_caches *caches; /* NULL until the first walk, and after tables_release(). */
 };
 
 typedef struct {
@@ -74,7 +80,7 @@ bool threads_await_leaving(void);
 /* The slow paths of the functions below. */
 thread_state *thread_attach(void);
 void thread_detach(void);
-void thread_renew_stack(thread_state *state);
+bool thread_renew_stack(thread_state *state);
 
 /* Walks the last stack again with nothing remembered, and counts whether it differs from node. */
 void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node);
@@ -127,11 +133,13 @@ static ALWAYS_INLINE void thread_leave_scope(thread_state *const *state)
 #define ENTERED(name)                                                                              \
 	thread_state *const name __attribute__((cleanup(thread_leave_scope))) = thread_enter()
 
-/* Call it before a walk. It drops the remembered stack after unwind_forget_stacks(). */
-static ALWAYS_INLINE void thread_renew_stack_if_stale(thread_state *state)
+/*
+ * Call it before a walk. It drops the remembered stack after unwind_forget_stacks(). Returns false
+ * if there is no memory for the thread's caches.
+ */
+static ALWAYS_INLINE bool thread_renew_stack_if_stale(thread_state *state)
 {
-	if (UNLIKELY(state->stack_epoch != LOAD(unwind_rules.epoch)))
-		thread_renew_stack(state);
+	return LIKELY(state->stack_epoch == LOAD(unwind_rules.epoch)) || thread_renew_stack(state);
 }
 
 /* Walks the thread's Python stack, if the process has an interpreter, and returns its hash or 0. */
@@ -144,11 +152,12 @@ static ALWAYS_INLINE uint64_t thread_script_key(thread_state *state)
 static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site *caller,
 					    bucket_tag tag)
 {
-	thread_renew_stack_if_stale(state);
+	if (!thread_renew_stack_if_stale(state))
+		return 0;
 	tag.context = state->spans.context;
-	unwind_key(&state->unwinder, caller);
+	unwind_key(&state->caches->unwinder, caller);
 	thread_script_key(state);
-	uint32_t node = python_stack_node(state->python_stack, &state->unwinder);
+	uint32_t node = python_stack_node(state->python_stack, &state->caches->unwinder);
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, node);
 	return bucket_of(node, tag);
