@@ -57,7 +57,7 @@ assert_commands_agree() {
 	jq 'map(select(.topic == "grows" or .topic == "largest"))' all >trends
 	assert_equal "$(jq -sc '.[0] - .[1]' trends now)" '[]'
 	jq -r '.rows[] | "\(.name) \(.verdict)"' growth.json >verdicts
-	dmprof growth --top 0 "$@" run >text
+	dmprof growth --by function --top 0 "$@" run >text
 	says all <text
 	local name verdict
 	while read -r name verdict; do
