@@ -230,11 +230,18 @@ These sizes are keys of *kernel* in *summary --json*. Any that is large is also 
 :  Locked in RAM.
 |  *page_tables*
 :  The kernel's page tables. Outside RSS and the total.
+|  *socket_buffers*
+:  Queued in its TCP, UDP and Unix sockets. Also outside RSS and the total.
 |  *unmapped_shared*
 :  Open memfd and tmpfs files, less what is mapped. Also outside RSS and the total.
 
 For all processes these are sums, except that *unmapped_shared* is the most that one
 holds, since children inherit open files.
+
+For TCP, *socket_buffers* is the data alone, without the kernel's records of it. What waits in a Unix
+socket counts with its sender, and is missed by a recording under a seccomp filter and by a snapshot from
+another network namespace. A socket that several processes have open counts with each. Where the
+kernel's tables are slow to read, the dumps that nobody asked for repeat the last size, so as to spend under 1% of its time on them.
 
 # THE CGROUP'S ACCOUNT
 

@@ -335,9 +335,10 @@ static bool check_dumps(const growth_times *times, const run *files, size_t firs
 		return true;
 	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
 		    "%s: too few dumps to tell a trend: it takes %d at different times%s, and from "
-		    "this one on the run has %zu; record for longer, or with a shorter --interval",
+		    "this one on the run has %zu; let it run for longer, or %s",
 		    run_dump_at(files, first)->path, TREND_FEWEST_MOMENTS,
-		    times->has_ended ? " before the exit" : "", moments);
+		    times->has_ended ? " before the exit" : "", moments,
+		    dump_meta_way_to_more(&run_dump_at(files, first)->meta));
 	return false;
 }
 

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/size.h"
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/process_id.h"
@@ -20,6 +21,18 @@ static control_action action_named(const char *name, GError **error)
 	return 0;
 }
 
+/* It goes to stderr, since scripts know a purge to print nothing. */
+static void report_purge(pid_t pid, int64_t before_bytes)
+{
+	int64_t after_bytes = (int64_t)ctl_resident_bytes(pid);
+	if (before_bytes == 0 || after_bytes == 0)
+		return;
+	g_message("freed %s; the RSS of process %d went from %s to %s",
+		  after_bytes < before_bytes ? size_format(before_bytes - after_bytes).text
+					     : "nothing",
+		  pid, size_format(before_bytes).text, size_format(after_bytes).text);
+}
+
 static int run_ctl(const command *self, int argc, char **argv, GError **error)
 {
 	g_autoptr(GOptionContext) options = command_options(self);
@@ -29,9 +42,15 @@ static int run_ctl(const command *self, int argc, char **argv, GError **error)
 	if (!action)
 		return STATUS_USAGE;
 
+	pid_t served = pid;
+	int64_t before_bytes = action == CONTROL_PURGE && ctl_find_server(&served)
+				       ? (int64_t)ctl_resident_bytes(served)
+				       : 0;
 	g_autofree char *answer = ctl_send(pid, action, error);
 	if (!answer)
 		return STATUS_FAILED;
+	if (action == CONTROL_PURGE)
+		report_purge(served, before_bytes);
 	g_autofree char *safe = terminal_text(answer);
 	if (*safe)
 		puts(safe);

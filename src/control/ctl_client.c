@@ -115,16 +115,20 @@ static bool is_stopped(pid_t pid, pid_t tid)
 	return proc_stat_parse(text, &stat) && stat.state == 'T';
 }
 
+uint64_t ctl_resident_bytes(pid_t pid)
+{
+	g_autofree char *statm = thread_read(pid, threads_find_alive(pid), "statm");
+	const char *field = statm ? strchr(statm, ' ') : NULL;
+	return field ? g_ascii_strtoull(field, NULL, 10) * getpagesize() : 0;
+}
+
 int ctl_seconds_to_wait(pid_t pid)
 {
 	enum {
 		LEAST_SECONDS = 10,
 		SECONDS_PER_GIB = 10
 	};
-	g_autofree char *statm = thread_read(pid, threads_find_alive(pid), "statm");
-	const char *field = statm ? strchr(statm, ' ') : NULL;
-	uint64_t resident_bytes = field ? g_ascii_strtoull(field, NULL, 10) * getpagesize() : 0;
-	return LEAST_SECONDS + (int)(resident_bytes * SECONDS_PER_GIB >> 30);
+	return LEAST_SECONDS + (int)(ctl_resident_bytes(pid) * SECONDS_PER_GIB >> 30);
 }
 
 static char *give_up(pid_t pid, pid_t tid, int seconds, GError **error)

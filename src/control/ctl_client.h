@@ -24,5 +24,8 @@ bool ctl_find_server(pid_t *pid);
 /* Waits a few seconds for the runtime's threads to end, and returns whether they have. */
 bool ctl_await_detach(pid_t pid);
 
+/* Returns a process's RSS, or 0 if it is gone. */
+uint64_t ctl_resident_bytes(pid_t pid);
+
 /* Returns how long a process may take over a dump, which is longer the more memory it has. */
 int ctl_seconds_to_wait(pid_t pid);

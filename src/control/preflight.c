@@ -13,6 +13,10 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
+#define WAYS_WITHOUT_GLIBC                                                                         \
+	". To see who allocates, record a build that is linked dynamically against glibc. "        \
+	"dmprof snapshot PID works on this one, and shows its memory by mapping"
+
 /* The kernel follows this many scripts to an interpreter. */
 enum {
 	SCRIPT_DEPTH_LIMIT = 5
@@ -115,9 +119,9 @@ static const char *find_obstacle(const char *path, GMappedFile *file, const char
 	g_autofree char *loader = loader_of(elf);
 	/* The loader itself has no loader either, and can run a program. */
 	if (!loader && !found.is_library)
-		return "it is statically linked, so nothing can be preloaded; dmprof snapshot PID still works";
+		return "it is statically linked, so nothing can be preloaded" WAYS_WITHOUT_GLIBC;
 	if (loader && strstr(loader, "musl"))
-		return "it uses musl, and the runtime needs glibc; dmprof snapshot PID still works";
+		return "it uses musl, and the runtime needs glibc" WAYS_WITHOUT_GLIBC;
 	if (found.has_sanitizer)
 		return "it uses a sanitizer, which must be the first library loaded";
 	if (found.is_go)

@@ -11,6 +11,38 @@ static bool is_snapshot(const scene *at)
 	return g_strcmp0(at->meta->reason, "snapshot") == 0;
 }
 
+/* The library needs a shared glibc, and cannot share a process with a sanitizer. */
+bool scene_can_record(const scene *at)
+{
+	if (at->meta->coverage != COVERAGE_NONE)
+		return true;
+	if (!at->ledger)
+		return g_strcmp0(at->meta->allocator, "other") != 0;
+	bool has_glibc = false;
+	for (size_t i = 0; i < at->ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
+		const char *module = entry->kind == KIND_BINARY ? entry->details->belongs_to : NULL;
+		if (!module)
+			continue;
+		if (g_str_has_prefix(module, "libasan.") || g_str_has_prefix(module, "libtsan."))
+			return false;
+		has_glibc |= g_str_has_prefix(module, "libc.so.6") ||
+			     g_str_has_prefix(module, "libc-2.");
+	}
+	return has_glibc;
+}
+
+static const char *way_to_owners(const scene *at)
+{
+	if (!scene_can_record(at))
+		return "This program cannot load dmprof's library. To find the owners, record a build that is linked dynamically against glibc, with no sanitizer.";
+	if (at->meta->profiler_bytes == 0)
+		return "To find its owners, use dmprof attach PID while it runs, or restart it under dmprof record.";
+	return at->meta->lacks_thread
+		       ? "To find its owners, record without --paused."
+		       : "To find its owners, use dmprof ctl PID start while it runs.";
+}
+
 /* For the values that add up all allocations so far. */
 static void detect_in_history(scene *at)
 {
@@ -60,8 +92,7 @@ static void detect_unrecorded(scene *at)
 			scene_add(
 				at, TOPIC_UNSEEN, at->total_bytes,
 				"No allocation was recorded, so memory is known by its mapping alone."),
-			"To find its owners, use %s.",
-			is_snapshot(at) ? "dmprof record" : "dmprof ctl PID start in a paused run");
+			"%s", way_to_owners(at));
 }
 
 static void detect_misfits(scene *at)

@@ -68,6 +68,12 @@ G_GNUC_PRINTF(2, 3) void finding_advise(finding *found, const char *format, ...)
 /* Adds the way, if there is one, to look into a part of the profile's memory. */
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part);
 
+/* Adds what to do about full socket buffers. */
+void finding_advise_on_sockets(finding *found);
+
+/* Tells whether dmprof's library can be loaded into the scene's program. */
+bool scene_can_record(const scene *at);
+
 /* Adds the command "dmprof WORDS", on the run's dump at an index, to what comes next. */
 void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index);
 

@@ -66,34 +66,62 @@ void detect_fragmented(scene *at)
 	detect_holes(at);
 }
 
+/* Returns what the program itself can do, or NULL if its allocator is not known. */
 static const char *way_to_release(const char *allocator)
 {
 	static const struct {
 		const char *allocator, *advice;
 	} ways[] = {
-		{ "glibc",
-		  "Try malloc_trim(0) after large frees, or MALLOC_ARENA_MAX=2 if there are "
-		  "many threads." },
-		{ "jemalloc", "Try MALLOC_CONF=background_thread:true,dirty_decay_ms:1000." },
-		{ "tcmalloc",
-		  "Try TCMALLOC_RELEASE_RATE=10, or MallocExtension_ReleaseFreeMemory() "
-		  "after large frees." },
-		{ "mimalloc", "Try mi_collect(true) after large frees." },
+		{ "glibc", "Call malloc_trim(0) after large frees." },
+		{ "jemalloc", "Set MALLOC_CONF=background_thread:true,dirty_decay_ms:1000." },
+		{ "tcmalloc", "Call MallocExtension_ReleaseFreeMemory() after large frees." },
+		{ "mimalloc",
+		  "Call mi_collect(true) after large frees, in the thread that allocated." },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
 		if (g_strcmp0(allocator, ways[i].allocator) == 0)
 			return ways[i].advice;
-	return "Look for the allocator's way to release them.";
+	return NULL;
+}
+
+static void advise_purge(const scene *at, finding *found)
+{
+	const dump_meta *meta = at->meta;
+	process_ending ending = at->files->choice.process->status.ending;
+	/* Another thread's mi_collect leaves a thread's pages alone. */
+	if (meta->lacks_thread || !scene_can_record(at) ||
+	    g_str_equal(meta->allocator, "mimalloc") || ending == ENDING_EXIT ||
+	    ending == ENDING_EXEC || ending == ENDING_SIGNAL || ending == ENDING_KILLED)
+		return;
+	bool is_recorded = ending == ENDING_RUNNING && meta->coverage != COVERAGE_NONE;
+	finding_advise(found, "To return them now, with no restart, run dmprof ctl PID purge%s.",
+		       is_recorded ? "" : " while dmprof attach PID is running");
 }
 
 void detect_free(scene *at)
 {
 	int64_t size_bytes = scene_notable_bytes(at, KIND_HEAP_FREE);
-	if (size_bytes)
-		finding_advise(
-			scene_add(
-				at, TOPIC_FREE, size_bytes,
-				"%s is heap-free: pages that the program has freed and the allocator has kept. It is not a leak.",
-				size_format(size_bytes).text),
-			"%s", way_to_release(at->meta->allocator));
+	if (!size_bytes)
+		return;
+	finding *found = scene_add(
+		at, TOPIC_FREE, size_bytes,
+		"%s is heap-free: pages that the program has freed and the allocator has kept. It is not a leak.",
+		size_format(size_bytes).text);
+	/* glibc trims a top chunk from 128 KiB on, until freeing a mapped block raises that limit.
+	 */
+	int64_t top_bytes = (int64_t)MIN(at->meta->thread_top_bytes, (uint64_t)size_bytes);
+	if (top_bytes >= size_bytes / 4) {
+		g_string_append_printf(
+			found->text,
+			" %s of it is at the ends of threads' arenas, where malloc_trim does not reach. glibc keeps that much once freeing a large block has raised its mmap threshold.",
+			size_format(top_bytes).text);
+		finding_advise(found,
+			       "Set MALLOC_MMAP_THRESHOLD_=131072, which fixes the threshold.");
+		if (!scene_is_notable(at, size_bytes - top_bytes))
+			return;
+	}
+	const char *way = way_to_release(at->meta->allocator);
+	finding_advise(found, "%s", way ?: "Look for the allocator's way to release them.");
+	if (way)
+		advise_purge(at, found);
 }

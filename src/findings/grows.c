@@ -66,6 +66,8 @@ static void detect_growth_outside(scene *at)
 			g_string_append(found->text,
 					" Growing page tables mean a leak of address space.");
 			scene_suggest(at, found, "growth --value virtual", found->base);
+		} else if (g_str_equal(row->sum.name, SERIES_SOCKET_BUFFERS)) {
+			finding_advise_on_sockets(found);
 		} else {
 			finding_advise(
 				found,

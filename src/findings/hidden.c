@@ -1,6 +1,6 @@
 /*
  * The memory that RSS hides or overstates: huge pages, memory that is mapped more than once, lazily
- * freed pages, locked pages, page tables, and open memfd or tmpfs files.
+ * freed pages, locked pages, page tables, socket buffers, and open memfd or tmpfs files.
  */
 #include "findings/detector.h"
 
@@ -121,6 +121,21 @@ static void explain_open_files(const scene *at, finding *found)
 	finding_advise(found, "Close each, and delete it if it has a path, once it is used.");
 }
 
+void finding_advise_on_sockets(finding *found)
+{
+	finding_advise(
+		found,
+		"Find the full queues with ss -tuxmp. Read or close those sockets, or cap their buffers with SO_SNDBUF and SO_RCVBUF.");
+}
+
+static void explain_sockets(const scene *at G_GNUC_UNUSED, finding *found)
+{
+	g_string_append(
+		found->text,
+		" is in socket buffers, as data that the program or its peers have yet to read. That is RAM, and a container pays for it, but it is in no RSS.");
+	finding_advise_on_sockets(found);
+}
+
 typedef struct {
 	size_t offset; /* Of the size, in dump_meta. */
 	bool is_outside_rss;
@@ -174,6 +189,7 @@ void detect_hidden(scene *at)
 		{ offsetof(dump_meta, pages.lazy_free_bytes), false, explain_lazy_free },
 		{ offsetof(dump_meta, pages.locked_bytes), false, explain_locked },
 		{ offsetof(dump_meta, page_table_bytes), true, explain_page_tables },
+		{ offsetof(dump_meta, socket_bytes), true, explain_sockets },
 		{ offsetof(dump_meta, unmapped_shared_bytes), true, explain_open_files },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)

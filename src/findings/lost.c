@@ -81,7 +81,8 @@ static void detect_freed_at_exit(scene *at, const process *one, const process_du
 		"%s of the blocks at the peak had been freed by the scan at exit. They were not lost, but the scan cannot show a container that grew until the program ended.",
 		size_format(freed_bytes).text);
 	finding_advise(found,
-		       "To see what holds them, use dmprof ctl PID scan while the program runs.");
+		       "To see what holds them, %suse dmprof ctl PID scan while the program runs.",
+		       scan->meta.lacks_thread ? "record without --no-thread, and " : "");
 	finding_suggest(found, "summary --by caller-source", peak);
 }
 

@@ -137,7 +137,7 @@ static void detect_missed_peak(scene *at, const process *one)
 		(int)(100 * (double)peak_bytes / (double)highest_bytes),
 		size_words(highest_bytes).text);
 	found->process = intern(one->label);
-	finding_advise(found, "A shorter --interval may catch it.");
+	finding_advise(found, "To catch it, %s.", dump_meta_way_to_more(&process_peak(one)->meta));
 }
 
 static void detect_newer_recording(scene *at, const choice *made)
@@ -184,7 +184,8 @@ static void detect_service_gaps(scene *at, const service *all)
 				at, TOPIC_UNSEEN, (int64_t)when->doubt_bytes,
 				"Some processes had no dump at this moment, and count with the smaller of their dumps before and after it. The total may have been up to %s higher.",
 				size_words(when->doubt_bytes).text),
-			"A shorter --interval narrows that.");
+			"To narrow that, %s.",
+			dump_meta_way_to_more(&process_peak(one.process)->meta));
 	const process *missed = find_missed_peak(all);
 	if (missed)
 		detect_missed_peak(at, missed);

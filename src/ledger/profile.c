@@ -162,6 +162,14 @@ run_profile *profile_open(const char *path, const profile_options *options, GErr
 	return profile;
 }
 
+run_profile *profile_open_beside(const run_profile *profile, const char *path, GError **error)
+{
+	profile_options options = profile->options;
+	options.choice = (choice_request){ 0 };
+	options.with_history = options.symbols.keep = false;
+	return profile_open(path, &options, error);
+}
+
 bool profile_update(run_profile *profile, bool *has_changed, GError **error)
 {
 	return run_update(profile->run, has_changed, error) && catch_up(profile, error);

@@ -32,6 +32,10 @@ typedef struct {
  * options->symbols must outlive the profile.
  */
 run_profile *profile_open(const char *path, const profile_options *options, GError **error);
+
+/* Opens a dump of another process with the same options. */
+run_profile *profile_open_beside(const run_profile *profile, const char *path, GError **error);
+
 void profile_free(run_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_profile, profile_free)
 

@@ -158,6 +158,8 @@ static void add_outside(time_series *sums, GArray *now, const char *name, uint64
 static void add_all_outside(time_series *sums, GArray *now, const dump *loaded)
 {
 	add_outside(sums, now, SERIES_PAGE_TABLES, loaded->meta.page_table_bytes);
+	if (loaded->meta.socket_bytes > 0)
+		add_outside(sums, now, SERIES_SOCKET_BUFFERS, loaded->meta.socket_bytes);
 	for (size_t i = 0; i < loaded->open_files->len; i++) {
 		const dump_open_file *file = &g_array_index(loaded->open_files, dump_open_file, i);
 		/* Files that differ only in a number are one leak. */

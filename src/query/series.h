@@ -14,6 +14,7 @@
 #define SERIES_DUMP_LIMIT 500
 
 #define SERIES_PAGE_TABLES "[page tables]"
+#define SERIES_SOCKET_BUFFERS "[socket buffers]"
 
 /*
  * Returns a new array of size_t with the indexes, from first on, of the dumps that a series is made

@@ -93,6 +93,7 @@ static void set_kernel_details(json_t *kernel, const dump_meta *meta)
 		{ "locked", meta->pages.locked_bytes },
 		{ "mapped_again", meta->mapped_again_bytes },
 		{ "page_tables", meta->page_table_bytes },
+		{ "socket_buffers", meta->socket_bytes },
 		{ "unmapped_shared", meta->unmapped_shared_bytes },
 	};
 	for (size_t i = 0; meta->has_sharing && i < G_N_ELEMENTS(details); i++)

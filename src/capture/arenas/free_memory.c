@@ -12,7 +12,9 @@ enum {
 	END_CHUNKS = 16,
 	/* Small chunks make up a page only with fast ones, since any others are merged when freed.
 	 */
-	MANY_FAST_CHUNKS = 256
+	MANY_FAST_CHUNKS = 256,
+	/* A smaller heap has no top chunk that is worth the reads. */
+	LARGE_HEAP_BYTES = 256 * 1024
 };
 
 typedef struct {
@@ -224,7 +226,29 @@ static uint64_t allocator_bytes(const address_space *space)
 	return size_bytes;
 }
 
-void free_memory_find(address_space *space, free_memory_scratch *scratch, free_memory_budget budget)
+/* A thread's arena lies in its own first heap, and its top chunk reaches to the end of its last. */
+static uint64_t sum_thread_tops(search *state)
+{
+	const address_space *space = state->window.space;
+	uint64_t size_bytes = 0;
+	for (size_t i = 0; i < state->arenas->lists.count; i++) {
+		uintptr_t arena = state->arenas->lists.items[i], top;
+		size_t index = address_space_piece_after(space, arena);
+		chunk_header header;
+		if (index < space->pieces.count &&
+		    space->pieces.items[index].kind == KIND_ALLOCATOR &&
+		    window_read(&state->window, arena + offsetof(arena_lists, top), &top,
+				sizeof(top)) &&
+		    read_header(state, top, &header) &&
+		    (top + chunk_bytes(header)) % page_size() == 0)
+			size_bytes +=
+				address_space_resident_bytes(space, top, top + chunk_bytes(header));
+	}
+	return size_bytes;
+}
+
+static void search_arenas(address_space *space, free_memory_scratch *scratch,
+			  free_memory_budget budget, bool follows_lists)
 {
 	/* A page in swap only shortens the search, which says so in its own way. */
 	const char *warning = space->warning;
@@ -234,7 +258,9 @@ void free_memory_find(address_space *space, free_memory_scratch *scratch, free_m
 			 &scratch->arenas,
 			 &scratch->cover };
 	glibc_arenas_find(&scratch->arenas, &state.window);
-	if (state.arenas->lists.count && page_cover_begin(state.cover, allocator_bytes(space))) {
+	space->heap_free.thread_top_bytes = sum_thread_tops(&state);
+	if (follows_lists && state.arenas->lists.count &&
+	    page_cover_begin(state.cover, allocator_bytes(space))) {
 		free_search reach = follow_lists(&state, budget.hole_reads);
 		if (page_cover_finish(state.cover, &space->heap_free.hole_bytes))
 			space->heap_free.reach = state.arenas->are_all ? reach : FREE_SEARCH_PART;
@@ -243,4 +269,21 @@ void free_memory_find(address_space *space, free_memory_scratch *scratch, free_m
 		add_up(space, state.cover->whole.items[i]);
 	memory_reader_close(&space->memory);
 	space->warning = warning;
+}
+
+void free_memory_find(address_space *space, free_memory_scratch *scratch, free_memory_budget budget)
+{
+	search_arenas(space, scratch, budget, true);
+}
+
+void free_memory_find_tops(address_space *space, free_memory_scratch *scratch,
+			   free_memory_budget budget)
+{
+	for (const piece *part = space->pieces.items;
+	     part < space->pieces.items + space->pieces.count; part++)
+		if (part->kind == KIND_ALLOCATOR && part->start % SMALL_ARENA_BYTES == 0 &&
+		    part->resident_bytes >= LARGE_HEAP_BYTES) {
+			search_arenas(space, scratch, budget, false);
+			return;
+		}
 }

@@ -16,3 +16,7 @@ typedef struct {
 /* Fills space->heap_free. Call it after address_space_partition(). */
 void free_memory_find(address_space *space, free_memory_scratch *scratch,
 		      free_memory_budget budget);
+
+/* Likewise sets only thread_top_bytes, which takes a few reads for each arena. */
+void free_memory_find_tops(address_space *space, free_memory_scratch *scratch,
+			   free_memory_budget budget);

@@ -58,8 +58,11 @@ static void read_descriptor(int folder, const char *number, void *data)
 	address_space_step(work->space);
 	struct statx file = { 0 };
 	if (SYSTEM_CALL(SYS_statx, folder, number, AT_STATX_DONT_SYNC,
-			STATX_TYPE | STATX_INO | STATX_BLOCKS, &file) != 0 ||
-	    !S_ISREG(file.stx_mode) || !file.stx_blocks || file.stx_dev_major)
+			STATX_TYPE | STATX_INO | STATX_BLOCKS, &file) != 0)
+		return;
+	if (S_ISSOCK(file.stx_mode))
+		work->space->ran_out |= !VECTOR_PUSH(&work->found->sockets.inodes, file.stx_ino);
+	if (!S_ISREG(file.stx_mode) || !file.stx_blocks || file.stx_dev_major)
 		return;
 	char name[256] = { 0 };
 	SYSTEM_CALL(SYS_readlinkat, folder, number, name, sizeof(name) - 1);
@@ -130,11 +133,13 @@ static void merge_by_name(open_files *found, address_space *space)
 void open_files_read(open_files *found, address_space *space)
 {
 	found->groups.count = found->tmpfs_devices.count = found->size_bytes = 0;
+	found->sockets.inodes.count = 0;
 	char path[64];
 	output out = OUTPUT_OVER(path);
 	output_format(&out, "%s/fd", space->target.process);
 	listing_read(space->target.proc, output_string(&out), read_descriptor,
 		     &(search){ found, space, false });
+	socket_buffers_read(&found->sockets, space);
 
 	VECTOR_SORT(&found->groups, precedes_by_file);
 	/* Several descriptors may be open on one file. */

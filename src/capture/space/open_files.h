@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/space/address_space.h"
+#include "capture/space/sockets.h"
 
 typedef struct {
 	uint64_t device, inode;
@@ -18,6 +18,7 @@ typedef struct {
 	groups; /* One for each name, the largest first. Past 32, they are "[others]". */
 	VECTOR(uint64_t) tmpfs_devices;
 	uint64_t size_bytes;
+	socket_buffers sockets; /* Found in the same pass over the descriptors. */
 } open_files;
 
 /* Fills found, for the process whose mappings space has. What cannot be read is left out. */

@@ -101,6 +101,7 @@ static void write_kernel_facts(output *out, const kernel_facts *kernel, const ad
 	output_format(out, "PageTables: %lu\nMappedAgain: %lu\nUnmappedShared: %lu\n",
 		      kernel->page_table_bytes, kernel->mapped_again_bytes,
 		      kernel->files.size_bytes);
+	output_format(out, "SocketBuffers: %lu\n", kernel->files.sockets.size_bytes);
 	output_text_line(out, "Title: ", kernel->title);
 }
 
@@ -151,6 +152,8 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 	write_values(out, "Profiler", all.profiler);
 	if (space->heap_free.reach)
 		write_free_memory(out, &space->heap_free);
+	if (space->heap_free.thread_top_bytes)
+		output_format(out, "FreeThreadTops: %lu\n", space->heap_free.thread_top_bytes);
 	write_kernel_facts(out, facts->kernel, space);
 	dump_write_seconds(out, "Clock", facts->clock);
 	if (facts->round)

@@ -85,7 +85,11 @@ typedef struct {
 	uint64_t pss_bytes;
 	page_states pages;
 	uint64_t mapped_again_bytes; /* What the total counts more than once. */
-	uint64_t page_table_bytes, unmapped_shared_bytes; /* These lie outside the total. */
+	/* These lie outside the total. */
+	uint64_t page_table_bytes, unmapped_shared_bytes, socket_bytes;
+	uint64_t thread_top_bytes; /* Resident and free, at the ends of glibc's arenas for threads.
+				    */
+	uint64_t lacks_thread;     /* It was recorded with --no-thread. */
 	cgroup_account cgroup;
 	struct {
 		free_search reach;
@@ -102,6 +106,9 @@ static inline const char *dump_meta_caption(const dump_meta *meta)
 {
 	return meta->label ?: meta->reason ?: "";
 }
+
+/* Returns a clause, such as "record with a shorter --interval", that suits what wrote the dump. */
+const char *dump_meta_way_to_more(const dump_meta *meta);
 
 /* Frees the strings of meta, and sets all of it to zero. */
 void dump_meta_clear(dump_meta *meta);

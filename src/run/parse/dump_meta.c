@@ -42,6 +42,9 @@ static const field_layout meta_fields[] = {
 	{ "Locked:", FIELD_SIZE, offsetof(dump_meta, pages.locked_bytes) },
 	{ "MappedAgain:", FIELD_SIZE, offsetof(dump_meta, mapped_again_bytes) },
 	{ "PageTables:", FIELD_SIZE, offsetof(dump_meta, page_table_bytes) },
+	{ "SocketBuffers:", FIELD_SIZE, offsetof(dump_meta, socket_bytes) },
+	{ "FreeThreadTops:", FIELD_SIZE, offsetof(dump_meta, thread_top_bytes) },
+	{ "NoThread:", FIELD_NUMBER, offsetof(dump_meta, lacks_thread) },
 	{ "UnmappedShared:", FIELD_SIZE, offsetof(dump_meta, unmapped_shared_bytes) },
 	{ "CgroupCurrent:", FIELD_SIZE, offsetof(dump_meta, cgroup.current_bytes) },
 	{ "CgroupLimit:", FIELD_SIZE, offsetof(dump_meta, cgroup.limit_bytes) },
@@ -171,4 +174,16 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 	if (field && field->type == FIELD_SIZE)
 		return dump_read_size(parser, (uint64_t *)((char *)meta + field->offset), error);
 	return !field || field_read(at, field, meta, error);
+}
+
+const char *dump_meta_way_to_more(const dump_meta *meta)
+{
+	if (!meta->format)
+		return "have its profiler write more dumps";
+	if (meta->lacks_thread)
+		return "record without --no-thread, which takes no timed dumps";
+	/* Only a snapshot finds none of dmprof's memory in the process. */
+	if (meta->coverage == COVERAGE_NONE && meta->profiler_bytes == 0)
+		return "take more snapshots, as with dmprof snapshot --interval 0.5 --for 10 PID";
+	return "record with a shorter --interval";
 }

@@ -20,6 +20,8 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 		offsetof(dump_meta, pages.locked_bytes),
 		offsetof(dump_meta, mapped_again_bytes),
 		offsetof(dump_meta, page_table_bytes),
+		offsetof(dump_meta, socket_bytes),
+		offsetof(dump_meta, thread_top_bytes),
 		offsetof(dump_meta, heap_free.hole_bytes),
 	};
 	const dump_meta *meta = &part->file->meta;
@@ -35,6 +37,7 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 	sum->cpu_seconds += meta->cpu_seconds;
 	sum->is_attached |= meta->is_attached;
 	sum->unrecorded_seconds = MAX(sum->unrecorded_seconds, meta->unrecorded_seconds);
+	sum->lacks_thread |= meta->lacks_thread;
 	sum->sample_bytes = MAX(sum->sample_bytes, meta->sample_bytes);
 }
 

@@ -250,6 +250,8 @@ static void write_heap(output *out, const void *facts)
 		output_format(out, "Requested: 1\n");
 	if (process.is_attached)
 		output_format(out, "Attached: 1\n");
+	if (settings.no_thread)
+		output_format(out, "NoThread: 1\n");
 	if (run->fatal_signal)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
 	events_write_dropped(out);
@@ -479,6 +481,8 @@ int dump_take(const char *reason)
 	if (error) {
 		handle_error("cannot take a dump", NULL, error);
 	} else if (quality != CAPTURE_NEEDLESS || !is_unasked(reason)) {
+		if (!is_unasked(reason))
+			run->kernel.files.sockets.fresh_until = 0;
 		kernel_facts_read(&run->kernel, &run->space);
 		cgroup_account account;
 		if (cgroup_read_account(status_cgroup(), cgroup_tightest_folder(status_cgroup()),

@@ -27,12 +27,14 @@ static bool may_read(uint64_t reads_so_far)
 
 void account_for_free_memory(address_space *space, free_memory_scratch *scratch, const char *reason)
 {
-	if (recorder_is_exact() || !allocator_is_glibc())
+	if (!allocator_is_glibc())
 		return;
 	bool holds_thread = strcmp(reason, "peak") == 0 ||
 			    (strcmp(reason, "growth") == 0 && !this_thread.is_helper);
 	bool is_patient = strcmp(reason, "ctl") == 0 || strcmp(reason, "attach") == 0 ||
 			  strcmp(reason, "detach") == 0;
 	read_limit = holds_thread ? HOLDING_READS : is_patient ? PATIENT_READS : USUAL_READS;
-	free_memory_find(space, scratch, (free_memory_budget){ may_read, .hole_reads = 0 });
+	/* Where every block is known, so are the free pages, but not why glibc keeps them. */
+	(recorder_is_exact() ? free_memory_find_tops : free_memory_find)(
+		space, scratch, (free_memory_budget){ may_read, .hole_reads = 0 });
 }

@@ -108,7 +108,7 @@ record_service() {
 }
 
 @test "with too few dumps it says so" {
-	assert_refuses 1 "chromium/$(basename chromium/*.0001.heap): too few dumps to tell a trend: it takes 5 at different times, and from this one on the run has 2; record for longer, or with a shorter --interval" \
+	assert_refuses 1 "chromium/$(basename chromium/*.0001.heap): too few dumps to tell a trend: it takes 5 at different times, and from this one on the run has 2; let it run for longer, or have its profiler write more dumps" \
 		growth chromium
 	run -1 dmprof growth --json --at last "$RUN"
 	assert_contains "$output" "5 at different times before the exit, and from this one on the run has 0"
