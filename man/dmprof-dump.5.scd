@@ -158,6 +158,9 @@ Format key has these:
 	Seconds on the machine's monotonic clock. Dumps that were taken together have the same
 	*Round*: timed dumps, and one round of *snapshot*. Other dumps have none.
 
+*HighestRss*
+	In a snapshot, the highest RSS that the process has had, which the kernel calls VmHWM.
+
 *ReadClock*
 	*Clock* is when the dump began, and this is when it had read which pages are shared. A process
 	that exited in between may have left its share to this one. Snapshots do not have it.

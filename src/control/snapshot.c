@@ -187,6 +187,8 @@ static char *describe_and_write(address_space *space, pid_t pid, const snapshot_
 		.unix_milliseconds = dump_unix_milliseconds(),
 		.age_nanoseconds = age_of(&stat),
 		.clock = dump_clock(),
+		.highest_rss_bytes =
+			proc_status_bytes(space->target.proc, space->target.thread, "VmHWM:"),
 		.round = round->round,
 		.account = round->account,
 		.run_id = identify(space->target.proc, pid, &stat),

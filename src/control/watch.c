@@ -11,6 +11,8 @@ enum {
 	LOOK_NANOSECONDS = SECOND / 10,
 	/* A refusal can take seconds, and a service's workers are mostly refused alike. */
 	REFUSING_SECONDS = 6,
+	/* Fewer snapshots than this could not tell what grows. */
+	FEWEST_ROUNDS = 12,
 };
 
 /* How a process is watched. The first stands for one that has not been seen before. */
@@ -188,7 +190,8 @@ int watch_wait(watch *watching, uint64_t nanoseconds, void (*progress)(size_t do
 			take_snapshots(watching, start + passed);
 			/* Reading a large process holds its mappings still, so leave it most of the
 			 * time. */
-			next_round = passed + MAX(step, 4 * (dump_clock() - start - passed));
+			uint64_t rest = 4 * (dump_clock() - start - passed);
+			next_round = passed + MAX(step, MIN(rest, nanoseconds / FEWEST_ROUNDS));
 		}
 		if (progress)
 			progress(passed / SECOND, (nanoseconds - 1) / SECOND + 1);

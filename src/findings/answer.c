@@ -17,7 +17,7 @@ enum {
 typedef struct {
 	const answer_request *request;
 	const choice *made;
-	bool is_service;
+	bool is_service, has_before;
 	GPtrArray *findings;
 	bool has_verdicts;    /* Some process had enough dumps to tell what grows. */
 	bool has_live_member; /* Some process went on after its last dump. */
@@ -45,9 +45,7 @@ static bool has_ended_badly(const process *one)
 	if (one->status.ending == ENDING_SIGNAL)
 		return number != SIGINT && number != SIGTERM && number != SIGHUP &&
 		       number != SIGQUIT && number != SIGPIPE;
-	if (one->status.ending == ENDING_STOPPED)
-		return !one->dumps->len || !last_meta(one)->is_attached;
-	return one->status.ending == ENDING_KILLED;
+	return one->status.ending == ENDING_KILLED || status_has_failed(&one->status);
 }
 
 static const process *find_process(const choice *made, const char *label)
@@ -60,8 +58,13 @@ static const process *find_process(const choice *made, const char *label)
 
 typedef bool finding_filter(const inquiry *work, const finding *found, const process *one);
 
-/* Moves the findings that pass to the answer, as those of a process unless it is NULL. */
-static void take(inquiry *work, GPtrArray *findings, finding_filter *passes, const process *one)
+/*
+ * Moves a profile's findings that pass to the answer, as those of a process unless it is NULL.
+ * There is no table beside them here, so one that only gives a size gets the command that shows
+ * more.
+ */
+static void take(inquiry *work, const run_profile *profile, GPtrArray *findings,
+		 finding_filter *passes, const process *one)
 {
 	for (size_t i = 0; i < findings->len; i++) {
 		finding *found = findings->pdata[i];
@@ -72,6 +75,11 @@ static void take(inquiry *work, GPtrArray *findings, finding_filter *passes, con
 		/* What has ended will gain no more. */
 		if (one && has_ended(one))
 			found->bytes_per_second = 0;
+		if (found->topic == TOPIC_LARGEST && found->next->len == 0)
+			scene_suggest(&(scene){ .files = profile_run(profile) }, found,
+				      found->function ? "summary --by caller-source,function"
+						      : "summary",
+				      found->dump);
 		g_ptr_array_add(work->findings, g_ptr_array_steal_index(findings, i--));
 	}
 	g_ptr_array_unref(findings);
@@ -88,7 +96,19 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 {
 	if (found->topic == TOPIC_ENDED)
 		return g_strcmp0(found->process, one->label) == 0 && has_ended_badly(one);
-	if (found->sort == FINDINGS_OF_SCANS && found->topic == TOPIC_HELD)
+	/* The others are read in their turn. */
+	if (found->process && !g_str_equal(found->process, one->label))
+		return false;
+	/* The answer makes no claim that nothing is lost, and so needs none of its limits. */
+	if (found->sort == FINDINGS_OF_SCANS && found->topic != TOPIC_LOST)
+		return false;
+	/* The findings from before say what the old blocks are, and a refusal what snapshots lack.
+	 */
+	bool has_refusals = work->request->refusals && work->request->refusals->len > 0;
+	if (found->sort == FINDINGS_OF_COVERAGE && found->bytes > 0 &&
+	    (last_meta(one)->is_attached
+		     ? work->has_before
+		     : has_refusals && last_meta(one)->coverage == COVERAGE_NONE))
 		return false;
 	return !work->is_service || (!is_of_service(found) && found->sort != FINDINGS_OF_RUN);
 }
@@ -103,11 +123,12 @@ static bool passes_for_service(const inquiry *work, const finding *found,
 	       (found->sort == FINDINGS_OF_RUN && found->bytes == 0);
 }
 
-/* A snapshot has the time to tell blocks from the free space between them. */
+/* Only a snapshot tells old blocks from the free space between them, and knows of an old peak. */
 static bool passes_from_before(const inquiry *work G_GNUC_UNUSED, const finding *found,
 			       const process *one G_GNUC_UNUSED)
 {
-	return found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD;
+	return found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD ||
+	       found->sort == FINDINGS_OF_OTHER_DUMPS;
 }
 
 static value_id value_of(const inquiry *work)
@@ -120,15 +141,26 @@ static void read_before(inquiry *work, const process *one)
 {
 	const answer_request *request = work->request;
 	g_autofree char *path = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
-	if (!last_meta(one)->is_attached || !g_file_test(path, G_FILE_TEST_IS_DIR))
+	if (!last_meta(one)->is_attached || !work->has_before)
 		return;
 	choice_request wanted = { work->is_service ? one->label : NULL, .value = value_of(work) };
 	g_autoptr(run_profile) profile = request->open(request->data, &wanted, path, NULL);
 	g_autoptr(memory_ledger) ledger =
 		profile ? profile_chosen_ledger(profile, NULL, NULL) : NULL;
-	if (ledger)
-		take(work, findings_collect(ledger, NULL, FINDINGS_OF_PLACES), passes_from_before,
-		     one);
+	if (!ledger)
+		return;
+	size_t first = work->findings->len;
+	take(work, profile,
+	     findings_collect(ledger, NULL, FINDINGS_OF_PLACES | FINDINGS_OF_OTHER_DUMPS),
+	     passes_from_before, one);
+	for (size_t i = first; i < work->findings->len; i++) {
+		finding *found = work->findings->pdata[i];
+		if (found->topic == TOPIC_HELD)
+			g_ptr_array_set_size(found->next, 0);
+		finding_advise(
+			found,
+			"That memory is from before dmprof attached. To see which code allocates it, start the program with dmprof why -- COMMAND.");
+	}
 }
 
 /* A process is judged as it was last, before any shutdown; or at its peak, if it was brief. */
@@ -148,8 +180,7 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 		return false;
 	work->has_verdicts |= trends && trends->has_verdicts;
 	work->has_live_member |= !has_ended(one);
-	take(work, findings_collect(ledger, trends, FINDINGS_ALL & ~FINDINGS_OF_OTHER_DUMPS),
-	     passes_for_member, one);
+	take(work, profile, findings_collect(ledger, trends, FINDINGS_ALL), passes_for_member, one);
 	read_before(work, one);
 	return true;
 }
@@ -201,7 +232,7 @@ static bool read_service(inquiry *work, run_profile *profile, GError **error)
 		profile_ledger(profile, profile_run(profile)->chosen, value_of(work), NULL, error);
 	if (!ledger)
 		return false;
-	take(work, findings_collect(ledger, NULL, FINDINGS_OF_RUN | FINDINGS_OF_PLACES),
+	take(work, profile, findings_collect(ledger, NULL, FINDINGS_OF_RUN | FINDINGS_OF_PLACES),
 	     passes_for_service, NULL);
 	for (size_t i = 0; i < work->findings->len; i++)
 		find_holder(work->findings->pdata[i], ledger);
@@ -215,16 +246,16 @@ static void add_calm(const inquiry *work, scene *at, const answer *whole)
 	finding *found =
 		work->has_verdicts
 			? scene_add(at, TOPIC_HELD, whole->highest_bytes,
-				    "Nothing kept growing in %s, and dmprof saw little waste.",
+				    "No sign of a leak or of waste: nothing kept growing in %s.",
 				    time.text)
 			: scene_add(
 				  at, TOPIC_HELD, whole->highest_bytes,
-				  "dmprof saw little waste. The run is too short to tell whether anything grows.");
+				  "No sign of waste. The run is too short to tell whether anything grows.");
 	found->covered_bytes = whole->highest_bytes;
 	if (work->has_live_member)
 		finding_advise(
 			found,
-			"A slow leak, or one that needs other requests, takes longer to show. If memory does rise over hours, ask again under load, with --for 600.");
+			"A slow leak takes longer to show, and needs requests. If memory does rise over hours, run dmprof why again under load, with --for 600.");
 	/* It goes before the caveats, which qualify it. */
 	size_t place = 0;
 	while (at->found->pdata[place] != found && !finding_is_caveat(at->found->pdata[place]))
@@ -237,13 +268,13 @@ static void add_refusals(const GPtrArray *refusals, scene *at)
 {
 	if (!refusals || refusals->len == 0)
 		return;
-	finding *found = scene_add(
+	g_autofree char *count = refusals->len > 1
+					 ? g_strdup_printf("%u processes were", refusals->len)
+					 : g_strdup("One process was");
+	scene_add(
 		at, TOPIC_UNSEEN, 0,
-		"dmprof took snapshots from outside, which show the kinds of memory but not the code that allocates: %s.",
-		(char *)refusals->pdata[0]);
-	if (refusals->len > 1)
-		g_string_append_printf(found->text, " In all, %u processes were refused.",
-				       refusals->len);
+		"%s seen only in snapshots, which show the kinds of memory but not the code that allocates (%s).",
+		count, (char *)refusals->pdata[0]);
 }
 
 static void conclude(inquiry *work, answer *whole)
@@ -278,8 +309,9 @@ answer *answer_find(const answer_request *request, GError **error)
 	const run *files = profile_run(profile);
 	g_autoptr(answer) whole = g_new0(answer, 1);
 	whole->findings = findings_new();
+	g_autofree char *before = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
 	inquiry work = { request, &files->choice, files->choice.service != NULL,
-			 .findings = whole->findings };
+			 g_file_test(before, G_FILE_TEST_IS_DIR), .findings = whole->findings };
 	if (!(work.is_service ? read_service : read_member)(&work, profile, error))
 		return NULL;
 

@@ -32,6 +32,8 @@ detector detect_largest, detect_unknown, detect_larger_heap;   /* places.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_runtimes, detect_private_allocators;           /* owners.c */
 detector detect_unnamed;                                       /* unnamed.c */
+detector detect_stacks, detect_mapped_files;                   /* mapped.c */
+detector detect_past_peak, detect_more_processes;              /* past.c */
 
 enum {
 	/* No detector says the same thing of more functions or processes than this. */

@@ -28,6 +28,9 @@ static const struct {
 	{ detect_copied, FINDINGS_OF_PLACES },
 	{ detect_fragmented, FINDINGS_OF_PLACES },
 	{ detect_free, FINDINGS_OF_PLACES },
+	{ detect_more_processes, FINDINGS_OF_PLACES },
+	{ detect_stacks, FINDINGS_OF_PLACES },
+	{ detect_mapped_files, FINDINGS_OF_PLACES },
 	{ detect_largest, FINDINGS_OF_PLACES },
 	{ detect_course, FINDINGS_OF_TRENDS },
 	{ detect_unknown, FINDINGS_OF_PLACES },
@@ -35,6 +38,7 @@ static const struct {
 	{ detect_private_allocators, FINDINGS_OF_OWNERS },
 	{ detect_unnamed, FINDINGS_OF_PLACES },
 	{ detect_coverage, FINDINGS_OF_COVERAGE },
+	{ detect_past_peak, FINDINGS_OF_OTHER_DUMPS },
 	{ detect_larger_heap, FINDINGS_OF_OTHER_DUMPS },
 };
 

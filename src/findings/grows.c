@@ -9,6 +9,14 @@ static bool is_notable(const scene *at, double size_bytes)
 	       notable_bytes(amount_round(at->trends->total->highest_bytes));
 }
 
+/* The program kept all that it allocated, from its start on, and has idled for longer since. */
+static bool was_loaded(const scene *at, const growth_row *row)
+{
+	const growth_times *times = &at->trends->times;
+	double seconds = times->seconds[times->count - 1] - times->seconds[0];
+	return !at->meta->is_attached && !times->has_churn && row->trend.idle_seconds > seconds / 2;
+}
+
 static bool is_notable_rise(const scene *at, const growth_row *row)
 {
 	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
@@ -177,15 +185,18 @@ void detect_course(scene *at)
 			most = row;
 	}
 	if (!most || !is_notable(at, most->highest_bytes - most->lowest_bytes) ||
-	    (most->trend.verdict != TREND_LEVELS_OFF && most->trend.verdict != TREND_SAWTOOTH))
+	    (most->trend.verdict != TREND_LEVELS_OFF && most->trend.verdict != TREND_SAWTOOTH &&
+	     !was_loaded(at, most)))
 		return;
 	int64_t highest_bytes = amount_round(most->highest_bytes);
-	finding *found =
-		scene_add(at, TOPIC_LARGEST, highest_bytes,
-			  most->trend.verdict == TREND_LEVELS_OFF
-				  ? "%s rose to %s and then stopped, as a cache does."
-				  : "%s takes up to %s and gives it back, again and again.",
-			  name_briefly(most->sum.name), size_format(highest_bytes).text);
+	finding *found = scene_add(
+		at, TOPIC_LARGEST, highest_bytes,
+		was_loaded(at, most)
+			? "%s rose to %s at the start, and the program has been idle since. That is data that it loaded, or else a leak that shows only under load."
+		: most->trend.verdict == TREND_LEVELS_OFF
+			? "%s rose to %s and then stopped, as a cache does."
+			: "%s takes up to %s and gives it back, again and again.",
+		name_briefly(most->sum.name), size_format(highest_bytes).text);
 	found->base = found->dump = most->highest_dump;
 	finding_blame(found, &most->sum);
 	finding_show(found, DIMENSION_CALLER, most->sum.name, DIMENSION_CALLER_SOURCE);

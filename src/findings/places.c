@@ -100,6 +100,10 @@ void detect_larger_heap(scene *at)
 	/* A service's sum counts inherited blocks in every process. */
 	if (at->files->choice.service)
 		return;
+	/* A peak that has passed says the same, and more. */
+	if (at->found->len > 0 &&
+	    ((finding *)at->found->pdata[at->found->len - 1])->sort == at->sort)
+		return;
 	size_t largest = 0;
 	for (size_t i = 1; i < at->files->dumps->len; i++)
 		if (run_dump_at(at->files, i)->meta.heap_bytes >

@@ -12,13 +12,14 @@ enum {
 	LOST_BYTES = 256 << 10,
 	/* A leak in a running process weighs as much as it will gain in this time. */
 	FORESIGHT_SECONDS = 3600,
+	SIDE_EFFECT_RATIO = 10,
 	NAMED_PROCESSES = 4,
 };
 
 bool finding_is_caveat(const finding *found)
 {
 	return found->topic == TOPIC_UNSEEN &&
-	       found->sort & (FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_SCANS);
+	       found->sort & (FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE);
 }
 
 bool finding_is_alarm(const finding *found)
@@ -144,16 +145,49 @@ static bool is_cause(const finding *found, int64_t total_bytes)
 	}
 }
 
-/* That a function holds much is no news after a finding that it leaks. */
+static bool repeats(const finding *found, const finding *earlier)
+{
+	/* A leak drags others along: the table that lists its blocks, their slack, its page tables.
+	 */
+	if (found->topic == TOPIC_GROWS && earlier->topic == TOPIC_GROWS)
+		return found->process == earlier->process &&
+		       weight_of(found) < weight_of(earlier) / SIDE_EFFECT_RATIO;
+	if (found->topic != TOPIC_LARGEST)
+		return false;
+	/* That a function holds much is no news after a finding that it leaks. */
+	return (subject_of(found) && subject_of(earlier) == subject_of(found) &&
+		earlier->topic != TOPIC_FRAGMENTED) ||
+	       (!found->function && earlier->topic == TOPIC_LARGEST &&
+		earlier->bytes == found->bytes);
+}
+
 static bool repeats_earlier(const GPtrArray *findings, size_t index)
 {
-	const finding *found = findings->pdata[index];
-	for (size_t i = 0; found->topic == TOPIC_LARGEST && subject_of(found) && i < index; i++) {
-		const finding *earlier = findings->pdata[i];
-		if (subject_of(earlier) == subject_of(found) && earlier->topic != TOPIC_FRAGMENTED)
+	for (size_t i = 0; i < index; i++)
+		if (repeats(findings->pdata[index], findings->pdata[i]))
 			return true;
-	}
 	return false;
+}
+
+/* A death is not a cause, so it takes in the first of the findings about that process's memory. */
+static void explain_death(GPtrArray *findings)
+{
+	finding *death = findings->len ? findings->pdata[0] : NULL;
+	for (size_t i = 1; death && death->topic == TOPIC_ENDED && i < findings->len; i++) {
+		finding *cause = findings->pdata[i];
+		if (cause->topic == TOPIC_ENDED || finding_is_caveat(cause) ||
+		    (cause->process && cause->process != death->process))
+			continue;
+		g_string_append_printf(
+			death->text, " %s%s",
+			cause->topic == TOPIC_LIMIT ? "" : "Until then: ", cause->text->str);
+		death->function = cause->function;
+		death->source = cause->source;
+		for (size_t k = 0; k < cause->next->len; k++)
+			g_ptr_array_add(death->next, g_strdup(cause->next->pdata[k]));
+		g_ptr_array_remove_index(findings, i);
+		return;
+	}
 }
 
 void ranking_sort(GPtrArray *findings, int64_t total_bytes)
@@ -162,4 +196,5 @@ void ranking_sort(GPtrArray *findings, int64_t total_bytes)
 	for (size_t i = 0; i < findings->len; i++)
 		if (!is_cause(findings->pdata[i], total_bytes) || repeats_earlier(findings, i))
 			g_ptr_array_remove_index(findings, i--);
+	explain_death(findings);
 }

@@ -24,7 +24,7 @@ by_pid() {
 
 # usage: by_command PROGRAM EXPECT-ARGUMENT...
 by_command() {
-	ask -- ../planted "$1" 150
+	ask -- ../planted "$1" 400
 	expect "${@:2}"
 }
 

@@ -74,7 +74,7 @@ four_leaks() {
 		--worker-class uvicorn.workers.UvicornWorker --workers 2 four_leaks:app
 	both_serve() { [ "$(grep -c 'startup complete' log)" -eq 2 ]; }
 	eventually both_serve
-	request() { get '{price,check,watch,session,ok}?[1-6]'; }
+	request() { get '{price,check,watch,session,ok}?[1-15]'; }
 	request
 	ask_under_load request
 	expect grows four_leaks.py
@@ -145,7 +145,7 @@ connections() {
 	dmprof why --json -- /usr/sbin/nginx -e stderr -c "$PWD/nginx.conf" >answer.json 2>log &
 	echo $! >>started
 	eventually get ''
-	sleep 2
+	sleep 8
 	kill -QUIT "$(<server.pid)"
 	wait $!
 	expect 'largest|held' 'ngx_event_process_init|ngx_worker_process|nginx\+' 'ngx_|nginx\+'

@@ -45,26 +45,29 @@ rss_bytes() {
 }
 
 # Carries out a command from the first finding of answer.json, and checks its effect.
-# usage: follow_command COMMAND CAUSE
+# usage: follow_command COMMAND REGEX
 follow_command() {
-	local before bytes
-	bytes=$(jq '.findings[0].bytes' answer.json)
-	case $1 in
-	*' purge'*)
-		before=$(rss_bytes "$PID")
-		eval "$1"
-		assert_between "$(rss_bytes "$PID")" 0 $((before - bytes / 2))
-		;;
-	'dmprof why -- '*)
-		: >again.err
-		eval "exec $1" >again.out 2>again.err 3>&- &
-		eventually grep -q ready again.err
-		kill $!
-		wait $! || true
-		grep -E "$2" again.out
-		;;
-	*) eval "$1" | grep -E "$2" ;;
-	esac
+	local before
+	if [[ $1 != *' purge'* ]]; then
+		eval "$1" | grep -E "$2"
+		return
+	fi
+	before=$(rss_bytes "$PID")
+	eval "$1"
+	assert_between "$(rss_bytes "$PID")" 0 $((before - $(jq '.findings[0].bytes' answer.json) / 2))
+}
+
+# Starts the program anew under why, whose findings must then match. usage: follow_restart REGEX
+follow_restart() {
+	: >again.err
+	dmprof why -- "${COMMAND[@]}" >again.out 2>again.err &
+	echo $! >>started
+	eventually grep -q ready again.err
+	sleep 3
+	kill $!
+	wait $! || true
+	cat again.out
+	grep -qE "$1" again.out
 }
 
 # Runs the program again with a setting, which must save half of what the finding is about.
@@ -87,6 +90,7 @@ follow_advice() {
 			follow_command "$next" "$1" </dev/null
 			continue
 		fi
+		[[ $next != *'dmprof why -- COMMAND'* ]] || follow_restart "$1" </dev/null
 		grep -oE '\b(MALLOC|GLIBC|TCMALLOC|MIMALLOC)_[A-Z_]+=[^ ]*[^ .,;]' <<<"$next" | while read -r setting; do
 			follow_setting "$setting" "$rss" </dev/null
 		done

@@ -158,6 +158,8 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 	dump_write_seconds(out, "Clock", facts->clock);
 	if (facts->round)
 		dump_write_seconds(out, "Round", facts->round);
+	if (facts->highest_rss_bytes)
+		output_format(out, "HighestRss: %lu\n", facts->highest_rss_bytes);
 	if (facts->account)
 		write_account(out, facts->account);
 	if (space->warning || space->caveat)

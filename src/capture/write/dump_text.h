@@ -35,7 +35,8 @@ typedef struct {
 /* The values of META's keys that cannot be worked out from the address space. */
 typedef struct {
 	uint64_t unix_milliseconds, age_nanoseconds;
-	uint64_t clock; /* The monotonic clock, in nanoseconds. */
+	uint64_t clock;             /* The monotonic clock, in nanoseconds. */
+	uint64_t highest_rss_bytes; /* The kernel's mark, in a snapshot; otherwise 0. */
 	uint64_t round; /* The same in all the dumps that are taken together; otherwise 0. */
 	const cgroup_account *account; /* NULL for none. */
 	uint64_t run_id, sample_bytes;

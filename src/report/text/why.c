@@ -25,9 +25,22 @@ static void print_title(FILE *out, const answer *whole)
 	paragraph_print(out, title->str);
 }
 
+/* Several leaks share their advice, which is printed with the first. */
+static void print_finding(FILE *out, finding shown, const char *number, GHashTable *given)
+{
+	g_autoptr(GPtrArray) next = g_ptr_array_new();
+	for (size_t i = 0; i < shown.next->len; i++)
+		if (g_hash_table_add(given, shown.next->pdata[i]))
+			g_ptr_array_add(next, shown.next->pdata[i]);
+	shown.next = next;
+	fputc('\n', out);
+	paragraph_print_finding(out, &shown, number);
+}
+
 void why_print_text(FILE *out, const answer *whole, const char *path)
 {
 	print_title(out, whole);
+	g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
 	unsigned count = 0;
 	for (size_t i = 0; i < whole->findings->len; i++) {
 		const finding *found = whole->findings->pdata[i];
@@ -36,8 +49,7 @@ void why_print_text(FILE *out, const answer *whole, const char *path)
 		if (!is_note && ++count > MOST_CAUSES)
 			continue;
 		g_autofree char *number = is_note ? NULL : g_strdup_printf("%u. ", count);
-		fputc('\n', out);
-		paragraph_print_finding(out, found, number);
+		print_finding(out, *found, number, given);
 	}
 	fputc('\n', out);
 	if (count > MOST_CAUSES)

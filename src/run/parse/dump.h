@@ -66,6 +66,7 @@ typedef struct {
 	/* For Chromium's dumps, total and heap are from GLOBAL_STATS. */
 	uint64_t total_bytes, profiler_bytes, heap_bytes;
 	uint64_t rss_bytes, swap_bytes;
+	uint64_t highest_rss_bytes; /* Since the process began. Only a snapshot has it. */
 	dump_coverage coverage;
 	uint64_t sample_bytes;
 	uint64_t is_attached; /* The run began when `dmprof attach` came, not with the process. */

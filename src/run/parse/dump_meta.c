@@ -32,6 +32,7 @@ static const field_layout meta_fields[] = {
 	{ "Clock:", FIELD_SECONDS, offsetof(dump_meta, clock_seconds) },
 	{ "ReadClock:", FIELD_SECONDS, offsetof(dump_meta, read_clock_seconds) },
 	{ "Round:", FIELD_SECONDS, offsetof(dump_meta, round_seconds) },
+	{ "HighestRss:", FIELD_SIZE, offsetof(dump_meta, highest_rss_bytes) },
 	{ "Private:", FIELD_SIZE, offsetof(dump_meta, private_bytes) },
 	{ "Proportional:", FIELD_SIZE, offsetof(dump_meta, proportional_bytes) },
 	{ "ProfilerPrivate:", FIELD_SIZE, offsetof(dump_meta, profiler_private_bytes) },

@@ -93,7 +93,7 @@ static void keep_one_in_eight(void)
 	for (int i = 0; i < 65536; i++)
 		kept[i] = memset(malloc(500), 1, 500);
 	for (int i = 0; i < 65536; i++)
-		if (i % 16 > 1)
+		if (i % 8)
 			free(kept[i]);
 }
 
@@ -201,8 +201,10 @@ static void sort_in_memory(void)
 
 static void export_once(void)
 {
-	if (tick == 40)
-		sort_in_memory();
+	if (tick != 40)
+		return;
+	sort_in_memory();
+	sleep(3);
 }
 
 static void queue_until_killed(void)

@@ -14,7 +14,7 @@ struct Sessions {
 		by_id[id] = std::string(3000, 'x');
 	}
 };
-}
+} // namespace shop
 
 int main()
 {

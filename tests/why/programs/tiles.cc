@@ -1,4 +1,5 @@
-// Freeing one mapped block raises glibc's mmap threshold, so each thread's arena then keeps a buffer.
+// Freeing one mapped block raises glibc's mmap threshold, so each thread's arena then keeps a
+// buffer.
 #include <atomic>
 #include <cstdio>
 #include <thread>
