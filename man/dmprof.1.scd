@@ -292,7 +292,8 @@ series of dumps, with the warnings and what RSS hides. *leaks* has those of the
 scans. The page, which *serve* also gives, and *top* have them all.
 
 A size is worth a finding from 2 MiB and 10% of the program's memory on, and a steady leak from a
-fifth of that. Lost blocks, endings and gaps in a recording always are. Pages that were given back
+fifth of that. After *attach*, a steady leak counts from 256 KiB on if it would reach that size in
+an hour. Lost blocks, endings and gaps in a recording always are. Pages that were given back
 with MADV_FREE are charged to no function in a finding.
 
 A function that allocates for several callers is a helper. A finding then names the callers that

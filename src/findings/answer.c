@@ -180,7 +180,8 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 		return false;
 	work->has_verdicts |= trends && trends->has_verdicts;
 	work->has_live_member |= !has_ended(one);
-	take(work, profile, findings_collect(ledger, trends, FINDINGS_ALL), passes_for_member, one);
+	take(work, profile, findings_collect(ledger, trends, FINDINGS_ALL & ~FINDINGS_OF_TOTALS),
+	     passes_for_member, one);
 	read_before(work, one);
 	return true;
 }

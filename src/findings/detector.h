@@ -41,6 +41,10 @@ enum {
 	/* A steady leak goes on, so it is judged by what it would gain in a run this much longer.
 	 */
 	LEAK_FORESIGHT = 5,
+	/* A leak in a process that runs on is also judged by what it would gain in this time. */
+	FORESIGHT_SECONDS = 3600,
+	/* No smaller rise is called a leak. */
+	LEAST_LEAK_BYTES = 256 << 10,
 };
 
 /* The one rule for what is worth a word: the least size that is, out of a program's memory. */

@@ -155,7 +155,7 @@ time_series *findings_series_new(const run *files, value_id value)
 
 growth *findings_judge(const time_series *sums, const run *files, const GArray *offered)
 {
-	return growth_judge(sums, files, offered, (double)notable_bytes(0) / LEAK_FORESIGHT);
+	return growth_judge(sums, files, offered, LEAST_LEAK_BYTES);
 }
 
 char *finding_paragraph(const finding *found, bool has_commands)

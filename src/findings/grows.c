@@ -17,6 +17,15 @@ static bool was_loaded(const scene *at, const growth_row *row)
 	return !at->meta->is_attached && !times->has_churn && row->trend.idle_seconds > seconds / 2;
 }
 
+/* An attach sees moments of a process that may run for weeks, so a leak's rate counts there. */
+static bool is_slow_leak(const scene *at, const growth_row *row)
+{
+	return at->meta->is_attached && row->trend.verdict == TREND_GROWING &&
+	       KINDS(row->kind) & (KINDS(KIND_HEAP) | KINDS(KIND_MMAP) | KINDS(KIND_STACK)) &&
+	       row->trend.risen_bytes >= LEAST_LEAK_BYTES &&
+	       is_notable(at, row->trend.bytes_per_second * FORESIGHT_SECONDS);
+}
+
 static bool is_notable_rise(const scene *at, const growth_row *row)
 {
 	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
@@ -24,7 +33,8 @@ static bool is_notable_rise(const scene *at, const growth_row *row)
 	if (row->trend.verdict == TREND_UNSETTLED && row->is_loading &&
 	    (at->trends->times.has_ended || row->kind == KIND_BINARY))
 		return false;
-	return is_notable(at, factor * row->trend.risen_bytes);
+	return !was_loaded(at, row) &&
+	       (is_notable(at, factor * row->trend.risen_bytes) || is_slow_leak(at, row));
 }
 
 /* detail follows the size that was gained. */
@@ -134,6 +144,26 @@ void detect_growth_unjudged(scene *at)
 	}
 }
 
+/* Returns what to look for where a row keeps growing, or NULL. */
+static const char *way_to_stop(const growth_row *row)
+{
+	bool has_owner = row->sum.name[0] != '[';
+	switch (row->kind) {
+	case KIND_HEAP:
+		return "Look for a missing free, or for a container or cache that keeps this without a bound.";
+	case KIND_STACK:
+		return "Make sure that each thread ends, and join or detach it.";
+	case KIND_MMAP:
+		return has_owner ? "Look for a missing munmap, or for a pool that only grows."
+				 : "Look for a container or cache with no bound.";
+	case KIND_HEAP_OTHER:
+	case KIND_UNKNOWN:
+		return "That memory has no recorded stacks, so no function can be named. Look for a missing free, or for a container or cache with no bound.";
+	default:
+		return NULL;
+	}
+}
+
 void detect_growth(scene *at)
 {
 	const growth_row *total = at->trends->total;
@@ -153,6 +183,8 @@ void detect_growth(scene *at)
 		part.trend.bytes_per_second = place->bytes_per_second;
 		finding *found = add_rise(at, &part, place->name);
 		finding_place(found, place);
+		if (part.trend.verdict == TREND_GROWING && way_to_stop(&part))
+			finding_advise(found, "%s", way_to_stop(&part));
 		finding_show(found, DIMENSION_CALLER, part.sum.name, DIMENSION_CALLER_SOURCE);
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	}

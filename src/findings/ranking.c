@@ -10,8 +10,6 @@ enum {
 	LARGE_BYTES = 64 << 20,
 	/* Many libraries lose a few blocks as they start. */
 	LOST_BYTES = 256 << 10,
-	/* A leak in a running process weighs as much as it will gain in this time. */
-	FORESIGHT_SECONDS = 3600,
 	SIDE_EFFECT_RATIO = 10,
 	NAMED_PROCESSES = 4,
 };

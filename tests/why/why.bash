@@ -44,16 +44,15 @@ rss_bytes() {
 	awk '$1 == "Rss:" { print $2 * 1024 }' "/proc/$1/smaps_rollup"
 }
 
-# Carries out a command from the first finding of answer.json, and checks its effect.
-# usage: follow_command COMMAND REGEX
-follow_command() {
+# A purge must return half of what the first finding is about.
+follow_purge() {
 	local before
-	if [[ $1 != *' purge'* ]]; then
-		eval "$1" | grep -E "$2"
-		return
-	fi
 	before=$(rss_bytes "$PID")
-	eval "$1"
+	dmprof attach -q -o purging "$PID" &
+	echo $! >>started
+	eventually dmprof ctl "$PID" purge
+	kill $!
+	wait $!
 	assert_between "$(rss_bytes "$PID")" 0 $((before - $(jq '.findings[0].bytes' answer.json) / 2))
 }
 
@@ -87,9 +86,11 @@ follow_advice() {
 	while read -r next; do
 		echo "following: $next"
 		if [[ $next == 'dmprof '* ]]; then
-			follow_command "$next" "$1" </dev/null
+			eval "$next" </dev/null >printed
+			grep -E "$1" printed
 			continue
 		fi
+		[[ $next != *'dmprof ctl PID purge'* ]] || follow_purge </dev/null
 		[[ $next != *'dmprof why -- COMMAND'* ]] || follow_restart "$1" </dev/null
 		grep -oE '\b(MALLOC|GLIBC|TCMALLOC|MIMALLOC)_[A-Z_]+=[^ ]*[^ .,;]' <<<"$next" | while read -r setting; do
 			follow_setting "$setting" "$rss" </dev/null
