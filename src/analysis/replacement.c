@@ -17,6 +17,9 @@ void replacement_correct(replacement whole, block_ages ages, trend *found)
 	if (!trend_is_rising(*found) || whole.new_gain_bytes <= 0 ||
 	    loss <= TOLERANCE * whole.new_gain_bytes)
 		return;
+	/* Most of this gain is not in blocks, as where a function starts threads. */
+	if (ages == BLOCKS_NEW && gain > 2 * (whole.new_gain_bytes + loss))
+		return;
 	double net = MAX(whole.new_gain_bytes - loss, 0);
 	bool has_net_gain = net > TOLERANCE * whole.new_gain_bytes;
 	bool is_net_gain = gain > net / 2 && gain < (1 + TOLERANCE) * net;
