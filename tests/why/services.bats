@@ -148,7 +148,9 @@ connections() {
 	sleep 8
 	kill -QUIT "$(<server.pid)"
 	wait $!
-	expect 'largest|held' 'ngx_event_process_init|ngx_worker_process|nginx\+' 'ngx_|nginx\+'
+	# The cause is in ngx_event_process_init, which has no name in Debian's binary.
+	expect largest 'ngx_|nginx\+'
+	assert_between "$(jq '.findings[0].bytes' answer.json)" $((2 * 60000 * 400)) $((2 * 60000 * 500))
 }
 
 table() {
@@ -198,7 +200,7 @@ query() {
 @test "node's objects" { assert_passed node_objects; }
 @test "Redis keys that never expire" { assert_passed redis_keys; }
 @test "PostgreSQL's prepared statements" { assert_passed prepared; }
-@test "nginx with room for too many connections" { assert_passed connections; }
+@test "nginx with room for too many connections: the size, though not the function" { assert_passed connections; }
 @test "an SQLite table in memory" { assert_passed table; }
 @test "healthy: a Python cache with a bound" { assert_passed bounded; }
 @test "healthy: Redis, whose keys are overwritten" { assert_passed redis_steady; }

@@ -43,11 +43,17 @@ steady_lines() {
 		s/[[:space:]]+/ /g; s/^ //; s/ $//; /^(\.\.\.)?$/d' "$1" | sort -u
 }
 
+# Puts each item of a numbered list on one line.
+# usage: list_items FILE
+list_items() {
+	awk -v RS= '/^[0-9]\. / { gsub(/\n/, " "); print }' "$1"
+}
+
 # Prints the lines of SHOWN that are neither a line of PRINTED nor a part of one of its paragraphs.
 # usage: missing_lines SHOWN PRINTED
 missing_lines() {
 	local line paragraphs
-	paragraphs=$(steady_lines <(unwrap <"$2" | awk 'length > 90 && !/  /') | sed 's/.*/ & /')
+	paragraphs=$(steady_lines <(unwrap <"$2" | awk 'length > 90 && !/  /' && list_items "$2") | sed 's/.*/ & /')
 	comm -23 <(steady_lines "$1") <(steady_lines "$2") | while read -r line; do
 		[[ $paragraphs == *" $line "* ]] || echo "$line"
 	done
