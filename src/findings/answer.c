@@ -72,9 +72,10 @@ static void take(inquiry *work, const run_profile *profile, GPtrArray *findings,
 			continue;
 		if (one && !found->process)
 			found->process = intern(one->label);
-		/* What has ended will gain no more. */
-		if (one && has_ended(one))
-			found->bytes_per_second = 0;
+		/* What has ended will gain no more, so its leak is not weighed by the hour. */
+		if (one && has_ended(one) && found->bytes_per_second > 0)
+			found->bytes_per_second =
+				(double)found->bytes * LEAK_FORESIGHT / FORESIGHT_SECONDS;
 		if (found->topic == TOPIC_LARGEST && found->next->len == 0)
 			scene_suggest(&(scene){ .files = profile_run(profile) }, found,
 				      found->function ? "summary --by caller-source,function"

@@ -5,6 +5,9 @@ enum {
 	/* More slack than this for each block is more than headers and rounding explain. */
 	OVERHEAD_BYTES = 32,
 	FRAGMENTED_PERCENT = 25,
+	/* Each of glibc's arenas for threads is made of mappings of this size and alignment. */
+	ARENA_HEAP_BYTES = 64 << 20,
+	MANY_ARENAS = 4,
 };
 
 static void detect_slack(scene *at)
@@ -98,6 +101,33 @@ static void advise_purge(const scene *at, finding *found)
 		       is_recorded ? "" : " while dmprof attach PID is running");
 }
 
+/* Only an arena's newest mapping is not full, so those are counted. */
+static void advise_fewer_arenas(const scene *at, finding *found)
+{
+	const dump *loaded = at->ledger->dump;
+	unsigned count = 0;
+	uint64_t size_bytes = 0;
+	for (size_t i = 0; loaded->pieces && i < loaded->pieces->len; i++) {
+		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
+		const dump_mapping *mapping =
+			&g_array_index(loaded->mappings, dump_mapping, piece->mapping);
+		if (piece->kind != KIND_HEAP_OTHER || mapping->start % ARENA_HEAP_BYTES != 0)
+			continue;
+		size_bytes += piece->size.resident_bytes;
+		count += piece->size.resident_bytes >= 1 << 20 &&
+			 mapping->end - mapping->start < ARENA_HEAP_BYTES / 10 * 9;
+	}
+	if (g_strcmp0(at->meta->allocator, "glibc") != 0 || count < MANY_ARENAS ||
+	    size_bytes < (uint64_t)found->bytes / 2)
+		return;
+	g_string_append_printf(found->text,
+			       " Threads use %u arenas, and one cannot reuse what another keeps.",
+			       count);
+	finding_advise(
+		found,
+		"Set MALLOC_ARENA_MAX=2, unless the threads allocate so often that they would wait for each other.");
+}
+
 void detect_free(scene *at)
 {
 	int64_t size_bytes = scene_notable_bytes(at, KIND_HEAP_FREE);
@@ -120,6 +150,7 @@ void detect_free(scene *at)
 		if (!scene_is_notable(at, size_bytes - top_bytes))
 			return;
 	}
+	advise_fewer_arenas(at, found);
 	const char *way = way_to_release(at->meta->allocator);
 	finding_advise(found, "%s", way ?: "Look for the allocator's way to release them.");
 	if (way)

@@ -10,11 +10,21 @@ static bool is_notable(const scene *at, double size_bytes)
 }
 
 /* The program kept all that it allocated, from its start on, and has idled for longer since. */
-static bool was_loaded(const scene *at, const growth_row *row)
+static bool rose_only_at_start(const scene *at, const growth_row *row)
 {
 	const growth_times *times = &at->trends->times;
 	double seconds = times->seconds[times->count - 1] - times->seconds[0];
 	return !at->meta->is_attached && !times->has_churn && row->trend.idle_seconds > seconds / 2;
+}
+
+/* Loading keeps a processor busy, where a leak waits for its requests. */
+static bool was_loaded(const scene *at, const growth_row *row)
+{
+	const growth_times *times = &at->trends->times;
+	size_t last = times->count - 1;
+	double work_seconds = times->seconds[last] - times->seconds[0] - row->trend.idle_seconds;
+	return rose_only_at_start(at, row) && times->cpu_seconds &&
+	       times->cpu_seconds[last] - times->cpu_seconds[0] > work_seconds / 2;
 }
 
 /* An attach sees moments of a process that may run for weeks, so a leak's rate counts there. */
@@ -66,7 +76,14 @@ static finding *add_rise(scene *at, const growth_row *row, const char *name)
 	g_autofree char *detail = row->kind < KIND_COUNT
 					  ? g_strconcat(", mostly ", kind_name(row->kind), NULL)
 					  : g_strdup(", which is in no RSS");
-	finding *found = add_trend(at, row->trend, name, detail);
+	int64_t gained_bytes = amount_round(row->trend.gained_bytes);
+	finding *found =
+		rose_only_at_start(at, row)
+			? scene_add(
+				  at, TOPIC_GROWS, gained_bytes,
+				  "%s gained %s%s, and the program has been idle since. That is data that it loaded, or else a leak that goes on under load.",
+				  name, size_format(gained_bytes).text, detail)
+			: add_trend(at, row->trend, name, detail);
 	found->dump = row->highest_dump;
 	found->base = at->trends->times.indexes[0];
 	return found;
@@ -183,7 +200,7 @@ void detect_growth(scene *at)
 		part.trend.bytes_per_second = place->bytes_per_second;
 		finding *found = add_rise(at, &part, place->name);
 		finding_place(found, place);
-		if (part.trend.verdict == TREND_GROWING && way_to_stop(&part))
+		if (found->bytes_per_second > 0 && way_to_stop(&part))
 			finding_advise(found, "%s", way_to_stop(&part));
 		finding_show(found, DIMENSION_CALLER, part.sum.name, DIMENSION_CALLER_SOURCE);
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
@@ -224,7 +241,7 @@ void detect_course(scene *at)
 	finding *found = scene_add(
 		at, TOPIC_LARGEST, highest_bytes,
 		was_loaded(at, most)
-			? "%s rose to %s at the start, and the program has been idle since. That is data that it loaded, or else a leak that shows only under load."
+			? "%s loaded %s at the start, and the program has been idle since."
 		: most->trend.verdict == TREND_LEVELS_OFF
 			? "%s rose to %s and then stopped, as a cache does."
 			: "%s takes up to %s and gives it back, again and again.",

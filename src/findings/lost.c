@@ -135,6 +135,9 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 	found->base = found->dump = index;
 	found->evidence.by = NESTING(DIMENSION_HOLDER);
 	if (lost_bytes) {
+		finding_advise(
+			found,
+			"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
 		finding_suggest(found, "leaks --by caller-source", scan);
 		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
 		if (ledger)

@@ -58,7 +58,7 @@ static double weight_of(const finding *found)
 	double size_bytes = (double)found->bytes;
 	switch (found->topic) {
 	case TOPIC_GROWS:
-		return MAX(3 * size_bytes, found->bytes_per_second * FORESIGHT_SECONDS);
+		return MAX(1.5 * size_bytes, found->bytes_per_second * FORESIGHT_SECONDS);
 	case TOPIC_LOST:
 		return LEAK_FORESIGHT * size_bytes;
 	case TOPIC_UNSEEN:

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # How why is called, what it prints, and how it ends; attach --tree; and --markdown.
+# shellcheck disable=SC2016 # Single quotes keep text from the shell.
 
 load ../common
 load why

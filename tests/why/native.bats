@@ -44,7 +44,8 @@ deleted() { by_pid deleted 'grows|hidden' upload-; }
 shared() { by_pid shared 'largest|held' frames; }
 sockets() { by_pid sockets hidden socket; }
 holder() { by_pid holder 'largest|held' 'not freed' load_table; }
-holder_command() { by_command holder 'largest|held' load_table; }
+# Where the machine is busy, loading cannot be told from a leak that then stopped.
+holder_command() { by_command holder 'largest|grows' 'load_table.*(holds|loaded|stopped)' load_table; }
 peak() { by_command peak largest sort_in_memory; }
 past_peak() { by_pid past-peak largest 'peak' sort_in_memory; }
 

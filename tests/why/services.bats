@@ -75,7 +75,7 @@ four_leaks() {
 	both_serve() { [ "$(grep -c 'startup complete' log)" -eq 2 ]; }
 	eventually both_serve
 	request() { get '{price,check,watch,session,ok}?[1-15]'; }
-	request
+	request 0
 	ask_under_load request
 	expect grows four_leaks.py
 	for handler in price check subscribe session; do
@@ -149,7 +149,7 @@ connections() {
 	kill -QUIT "$(<server.pid)"
 	wait $!
 	# The cause is in ngx_event_process_init, which has no name in Debian's binary.
-	expect largest 'ngx_|nginx\+'
+	expect 'largest|grows' 'ngx_|nginx\+'
 	assert_between "$(jq '.findings[0].bytes' answer.json)" $((2 * 60000 * 400)) $((2 * 60000 * 500))
 }
 

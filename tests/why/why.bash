@@ -81,8 +81,8 @@ follow_setting() (
 follow_advice() {
 	local next setting rss
 	rss=$(rss_bytes "${PID:-self}")
-	jq -r '.findings[0].next[]' answer.json >next
-	test -s next
+	jq -r '.findings[0].next[]' answer.json >advice
+	test -s advice
 	while read -r next; do
 		echo "following: $next"
 		if [[ $next == 'dmprof '* ]]; then
@@ -95,7 +95,7 @@ follow_advice() {
 		grep -oE '\b(MALLOC|GLIBC|TCMALLOC|MIMALLOC)_[A-Z_]+=[^ ]*[^ .,;]' <<<"$next" | while read -r setting; do
 			follow_setting "$setting" "$rss" </dev/null
 		done
-	done <next
+	done <advice
 }
 
 # The first finding has one of these topics, and matches with its advice. Then that advice is
@@ -129,7 +129,7 @@ run_cases() {
 		(
 			trap - ERR DEBUG
 			trap stop_all EXIT
-			cd "$BATS_FILE_TMPDIR/$name"
+			cd "$BATS_FILE_TMPDIR/$name" || exit
 			"$name"
 			touch passed
 		) >"$BATS_FILE_TMPDIR/$name/output" 2>&1 3>&- &

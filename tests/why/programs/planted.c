@@ -64,7 +64,7 @@ static void *wait_with_deep_stack(void *started)
 	last = memset(buffer, 1, sizeof(buffer));
 	pthread_barrier_wait(started);
 	pause();
-	return NULL;
+	return last = NULL;
 }
 
 static void run_threads(void *(*work)(void *), int count)
