@@ -138,6 +138,7 @@ look() {
 @test "a worker that copies inherited pages gets a finding with no flag" {
 	dmprof record -q -o run -- "$DYNAMIC" copies </dev/null >/dev/null
 	advice copied run
+	# shellcheck disable=SC2016 # The variable is jq's.
 	assert_json found '.process as $read | .findings[] | select(.topic == "copied")
 		| .function == "load_table" and .process != $read and (.bytes / 1048576 | round) == 16'
 	assert_contains "$(eval "$(tail -n 1 <<<"$ADVICE")")" advised.c:
