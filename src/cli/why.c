@@ -5,6 +5,7 @@
 #include "cli/progress.h"
 #include "cli/record.h"
 #include "cli/run_options.h"
+#include "control/ctl_client.h"
 #include "control/inject/threads.h"
 #include "control/preflight.h"
 #include "control/snapshot_series.h"
@@ -44,13 +45,24 @@ static run_profile *open_run(const void *input, const choice_request *request, c
 	return run_options_open_choice(input, request, path, error);
 }
 
+/* Each process is opened in its turn, and they mostly lack the same binaries. */
+static void warn_once(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+		      const char *message, void *given)
+{
+	if (g_hash_table_add(given, g_strdup(message)))
+		command_say("warning: %s", message);
+}
+
 static bool explain(const why_options *chosen, const char *path, const GPtrArray *refusals,
 		    GError **error)
 {
+	g_autoptr(GHashTable) given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	unsigned handler = g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, warn_once, given);
 	g_autoptr(answer) whole =
 		answer_find(&(answer_request){ path, open_run, &chosen->input,
 					       chosen->input.process, refusals, progress_show },
 			    error);
+	g_log_remove_handler(G_LOG_DOMAIN, handler);
 	progress_clear();
 	if (whole)
 		(chosen->is_json ? why_print_json : why_print_text)(stdout, whole, path);
@@ -104,6 +116,8 @@ static bool look_from_outside(const why_options *chosen, pid_t pid, GError **err
 
 static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds, GError **error)
 {
+	/* The id of a `dmprof record` becomes that of its command. */
+	bool is_recorded = ctl_find_server(&pid);
 	g_autofree char *name = thread_read(pid, pid, "comm");
 	if (!choose_folder(chosen, name ? g_strchomp(name) : "process", pid, error) ||
 	    !look_from_outside(chosen, pid, error))
@@ -117,12 +131,13 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 		    (double)nanoseconds / SECOND);
 	sigset_t interrupts = watch_block_interrupts();
 	double start_seconds = (double)g_get_real_time() / G_USEC_PER_SEC;
-	g_autoptr(watch) watching = watch_start(
-		&(watch_options){ { pid, library, chosen->folder, .interval = interval },
-				  .takes_tree = true,
-				  .most_attached = chosen->attaches ? MOST_ATTACHED : 0,
-				  .snapshot_nanoseconds = step },
-		&interrupts, error);
+	g_autoptr(watch) watching =
+		watch_start(&(watch_options){ { pid, library, chosen->folder,
+						.interval = is_recorded ? NULL : interval },
+					      .takes_tree = true,
+					      .most_attached = chosen->attaches ? MOST_ATTACHED : 0,
+					      .snapshot_nanoseconds = step },
+			    &interrupts, error);
 	watch_wait(watching, nanoseconds, show_watching);
 	progress_clear();
 	watch_end(watching);

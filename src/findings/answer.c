@@ -326,8 +326,8 @@ answer *answer_find(const answer_request *request, GError **error)
 	}
 	whole->label = intern(first->label);
 	whole->process_count = work.is_service ? process_count_pids(work.made->processes) : 1;
-	whole->highest_bytes = (int64_t)dump_meta_footprint(
-		&run_dump_at(files, files->chosen)->meta, value_of(&work));
+	whole->highest_bytes = (int64_t)dump_meta_footprint(&process_peak(work.made->process)->meta,
+							    value_of(&work));
 	whole->seconds = run_age_seconds(files, &run_dump_at(files, files->dumps->len - 1)->meta) -
 			 run_age_seconds(files, &run_dump_at(files, 0)->meta);
 	work.is_service = whole->process_count > 1;

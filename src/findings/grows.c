@@ -76,6 +76,12 @@ static finding *add_rise(scene *at, const growth_row *row, const char *name)
 	g_autofree char *detail = row->kind < KIND_COUNT
 					  ? g_strconcat(", mostly ", kind_name(row->kind), NULL)
 					  : g_strdup(", which is in no RSS");
+	/* With no stacks, a row has only its kind for a name. */
+	if (row->kind == KIND_HEAP_OTHER &&
+	    g_str_equal(name, dimension_bracketed_kind(row->kind))) {
+		name = "The heap";
+		*detail = '\0';
+	}
 	int64_t gained_bytes = amount_round(row->trend.gained_bytes);
 	finding *found =
 		rose_only_at_start(at, row)

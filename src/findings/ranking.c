@@ -150,8 +150,15 @@ static bool repeats(const finding *found, const finding *earlier)
 	if (found->topic == TOPIC_GROWS && earlier->topic == TOPIC_GROWS)
 		return found->process == earlier->process &&
 		       weight_of(found) < weight_of(earlier) / SIDE_EFFECT_RATIO;
+	if (found->topic == TOPIC_HELD && earlier->topic == TOPIC_GROWS)
+		return found->process == earlier->process &&
+		       g_strcmp0(subject_of(earlier), dimension_bracketed_kind(KIND_HEAP_OTHER)) ==
+			       0;
 	if (found->topic != TOPIC_LARGEST)
 		return false;
+	/* The size of the code is of no interest beside a fault. */
+	if (found->evidence.by.by[0] == DIMENSION_MODULE && finding_is_alarm(earlier))
+		return true;
 	/* That a function holds much is no news after a finding that it leaks. */
 	return (subject_of(found) && subject_of(earlier) == subject_of(found) &&
 		earlier->topic != TOPIC_FRAGMENTED) ||

@@ -93,7 +93,7 @@ manual() {
 }
 
 @test "every command has --help with an example, and a mistyped one gets a suggestion" {
-	assert_equal "$(commands | grep -cvx 'top\|serve')" 20
+	assert_equal "$(commands | grep -cvx 'top\|serve')" 21
 	local command
 	for command in $(commands); do
 		assert_contains "$(dmprof "$command" --help | sed -n '/^Example/,$p')" "dmprof $command"
