@@ -49,7 +49,7 @@ Of a service with more than 16, it looks closely at those that died, gained the 
 The findings are those that *dmprof*(1) describes, about each process as it was last, before any
 shutdown. In a service, each names its process, and equal findings of several are one.
 
-A death or a cgroup's limit comes first. The rest are sorted by size, and a steady leak in a running
+A death comes first, with the finding that explains it, and then a cgroup's limit. The rest are sorted by size, and a steady leak in a running
 process counts with what it would gain in an hour. What dmprof could not see comes last.
 
 Every program has some free pages and slack, so *why* leaves out what is less than 8 MiB, or both
