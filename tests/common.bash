@@ -41,11 +41,20 @@ assert_contains() {
 	return 1
 }
 
+# The text must not be empty, as it is when the command that was to print it has crashed.
 # usage: assert_lacks TEXT PART
 assert_lacks() {
+	[ -n "$1" ] || { echo "expected some text, without: $2" >&2 && return 1; }
 	has_part "$1" "$2" || return 0
 	printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2
 	return 1
+}
+
+# A command succeeds, and its output lacks a text.
+# usage: assert_never_prints PART COMMAND...
+assert_never_prints() {
+	local printed
+	printed=$("${@:2}") && assert_lacks "$printed" "$1"
 }
 
 # Waits up to a minute for a command to succeed.

@@ -17,10 +17,14 @@ from runs import Player, Run
 
 # The library stays loaded after a detach, with libgcc_s and its thread's stack.
 LIBRARY_KIB = 2048
-# Load can make any wait late once, but not the same one in every run.
-LATE_REPEATS = 4
+# Load can make a wait late, or two of glibc's threads overlap so that it keeps another stack, but
+# not in every run.
+REPEATS = 4
+ADDRESS_SPACE = "address space after the detach"
 # A program that has died early is still run this far in the other modes.
 FEWEST_STEPS = 25
+# As the manual says, a dump with --no-thread has descriptors that other threads can see meanwhile.
+NUMBERS = re.compile("lowest-descriptor: gets|close-all: by range|has descriptors")
 
 
 @dataclass
@@ -62,6 +66,8 @@ def differences(alone: Run, run: Run) -> dict[str, str]:
     for change, start, end, run_start, run_end in matcher.get_opcodes():
         if change != "equal" and (run_end > run_start or has_finished(run)):
             old, new = expected[start:end], run.lines[run_start:run_end]
+            if "record --no-thread" in run.story and all(map(NUMBERS.search, old + new)):
+                continue
             words = re.sub(r"^\d+ \S+: (?=descriptor|has desc|a pause)|^\d+ ", "", (new or old)[0])
             kind = re.sub(r"N( N)+", "N", re.sub(r"-?\b\d\w*", "N", words))[:70]
             found.setdefault(f"output: {kind}", "".join(
@@ -70,15 +76,18 @@ def differences(alone: Run, run: Run) -> dict[str, str]:
         for key, value in run.state.items():
             if value != alone.state[key]:
                 found[f"{key} after the detach"] = f"{value}, and alone {alone.state[key]}"
-        added_kib = run.address_kib - alone.address_kib
-        if added_kib > LIBRARY_KIB:
-            found["address space after the detach"] = f"{added_kib} KiB more"
     return found
 
 
-def late_steps(trial: Trial) -> set[tuple[str, str]]:
-    return {(mode, step) for mode, run in trial.watched.items()
-            for step in run.late.keys() - trial.alone.late.keys()}
+def chance_differences(trial: Trial) -> dict[tuple[str, str], str]:
+    """Returns, by mode and step, the differences that timing alone can cause."""
+    found = {(mode, step): run.late[step] for mode, run in trial.watched.items()
+             for step in run.late.keys() - trial.alone.late.keys()}
+    for mode, run in trial.watched.items():
+        added_kib = run.address_kib - trial.alone.address_kib
+        if run.state and trial.alone.state and added_kib > LIBRARY_KIB:
+            found[mode, ADDRESS_SPACE] = f"{added_kib} KiB more"
+    return found
 
 
 def judge(tools: Path, seed: int) -> tuple[Trial, dict[tuple[str, str], str]]:
@@ -88,12 +97,14 @@ def judge(tools: Path, seed: int) -> tuple[Trial, dict[tuple[str, str], str]]:
               for kind, text in differences(trial.alone, run).items()}
     if not trial.alone.state or trial.alone.ending == "a hang":
         faults["alone", "the program itself fails"] = trial.alone.ending
-    late = late_steps(trial)
-    for _ in range(LATE_REPEATS):
-        if late:
-            late &= late_steps(play(tools, seed))
-    for mode, step in late:
-        faults[mode, "a wait ends late in every run"] = trial.watched[mode].late[step]
+    first = chance_differences(trial)
+    steady = set(first)
+    for _ in range(REPEATS):
+        if steady:
+            steady &= chance_differences(play(tools, seed)).keys()
+    for mode, step in steady:
+        kind = step if step == ADDRESS_SPACE else "a wait ends late"
+        faults[mode, f"{kind} in every run"] = first[mode, step]
     return trial, faults
 
 

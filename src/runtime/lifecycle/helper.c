@@ -111,9 +111,13 @@ static void retire(void)
 /* `attach` waits for the first dump, which shows that all is well, and is the baseline. */
 static void greet_client(void)
 {
-	if (process_move(PHASE_ATTACHING, PHASE_RECORDING))
-		attachment_tell_client(dump_take("attach") == 0 ? ATTACH_STARTED
-								: "it could not write a dump");
+	if (!process_move(PHASE_ATTACHING, PHASE_RECORDING))
+		return;
+	int error = dump_take("attach");
+	char text[128];
+	output answer = OUTPUT_OVER(text);
+	output_format(&answer, "it could not write a dump: %s", diagnostics_describe(error));
+	attachment_tell_client(error ? output_string(&answer) : ATTACH_STARTED);
 }
 
 /* Looks at what can change without passing a hook. Returns false if the thread must end. */
@@ -306,12 +310,17 @@ static void start_or_stop(void)
 		stop();
 		return;
 	}
-	/* A thread that has yet to be joined may be detaching. */
-	bool is_needed = process_writes_dumps() || process.phase == PHASE_ATTACHING ||
-			 (detach_is_due() && !helper.per_process.tid);
-	if (is_needed && !requests_have_server() && !try_start() &&
-	    process.phase != PHASE_ATTACHING)
-		go_on_without();
+	if (process.phase == PHASE_ATTACHING) {
+		/* Only the thread that attaches has the descriptors to start it with. */
+		if (descriptors_of_caller() && !requests_have_server())
+			try_start();
+	} else if (!requests_have_server()) {
+		/* A thread that has yet to be joined may be detaching. */
+		bool is_needed =
+			process_writes_dumps() || (!helper.per_process.tid && detach_is_due());
+		if (is_needed && !try_start())
+			go_on_without();
+	}
 	descriptors_unpark();
 }
 
