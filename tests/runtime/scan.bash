@@ -13,10 +13,12 @@ valgrind_lost() {
 	tr -d , <valgrind.log | awk '/(definitely|indirectly) lost:/ { sum += $4 } END { print sum + 0 }'
 }
 
-# Prints "NAME BYTES BLOCKS" for each lost row, sorted.
+# Prints "NAME BYTES BLOCKS" for each lost row, sorted; or that the command failed.
 # usage: lost_rows [LEAKS-ARGUMENT...]   (default: "run")
 lost_rows() {
-	dmprof leaks --json "${@:-run}" | jq -r '.rows[] | "\(.name) \(.lost) \(.blocks)"' | LC_ALL=C sort
+	local found
+	found=$(dmprof leaks --json "${@:-run}") || echo "leaks failed"
+	jq -r '.rows[] | "\(.name) \(.lost) \(.blocks)"' <<<"$found" | LC_ALL=C sort
 }
 
 # Prints the holder of the only block of a size, or of several that add up to it, in the last scan.

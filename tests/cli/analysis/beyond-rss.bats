@@ -25,8 +25,8 @@ assert_kernel() {
 
 # Prints the names of the rows that growth calls leaks, inside the total or not.
 leaks() {
-	dmprof growth --json run |
-		jq -r '[.rows[], .outside[] | select(.verdict == "growing").name] | join(",")'
+	dmprof growth --json run >growth.json || echo "growth failed"
+	jq -r '[.rows[], .outside[] | select(.verdict == "growing").name] | join(",")' growth.json
 }
 
 @test "huge pages" {
@@ -62,7 +62,7 @@ leaks() {
 @test "pages that were given back with MADV_FREE are no leak" {
 	record lazy
 	assert_contains "$SCREEN" "was given back with MADV_FREE"
-	assert_lacks "$(dmprof summary run)" "only mapped"
+	assert_never_prints "only mapped" dmprof summary run
 	assert_kernel lazy_free 90 96
 	assert_equal "$(dmprof growth --json run | jq -r '.rows[] | select(.name == "recycle_arena").verdict')" flat
 	assert_equal "$(leaks)" ""

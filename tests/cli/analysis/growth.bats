@@ -69,7 +69,7 @@ assert_rates() {
 record_service() {
 	rm -rf run
 	cc -g -o service "$SOURCE/tests/cli/analysis/service.c"
-	dmprof record -q -o run -- ./service "$@"
+	dmprof record -q -o run -- ./service "$@" >requests-per-second
 	dmprof growth --json run >found
 }
 
@@ -78,7 +78,8 @@ record_service() {
 	assert_equal "$(names_with growing found)" leak_block
 	assert_contains "$(names_with levels-off found)" fill_cache
 	assert_between "$(jq '.rows[0].gained' found)" 18000000 20200000
-	assert_between "$(jq '.rows[0].bytes_per_second | floor' found)" 8000000 12000000
+	assert_between "$(jq '.rows[0].bytes_per_second | floor' found)" \
+		$(($(<requests-per-second) * 8000)) $(($(<requests-per-second) * 12000))
 	assert_between "$(jq '[.rows[] | select(.name == "[heap-free]").gained] | add // 0' found)" 0 1000000
 	assert_contains "$(dmprof growth run)" "The process allocated next to nothing for about"
 }

@@ -4,8 +4,10 @@
  *   blocks  a block of 10,000 bytes
  *   trifle  a block of 200 bytes, beside a cache of 66 MiB
  *   pages   two pages of a mapping, and the service then allocates nothing at all
+ * It prints how many requests it answered in a second.
  */
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -65,6 +67,7 @@ int main(int argc, char **argv)
 
 	struct timespec due;
 	clock_gettime(CLOCK_MONOTONIC, &due);
+	struct timespec start = due, end;
 	for (int request = 0; request < REQUESTS; request++) {
 		if (strcmp(argv[1], "pages") == 0)
 			fill(pages + (size_t)request * TOUCHED_BYTES, TOUCHED_BYTES);
@@ -72,6 +75,10 @@ int main(int argc, char **argv)
 			answer(request, strcmp(argv[1], "trifle") == 0);
 		wait_for_request(&due);
 	}
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	double seconds =
+		(double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
+	dprintf(STDOUT_FILENO, "%.0f\n", REQUESTS / seconds);
 	sleep(2);
 	for (int request = 0; request < REQUESTS; request++) {
 		free(leaked[request]);

@@ -69,7 +69,7 @@ top_three() {
 		"find_user open_connection read_feed"
 	assert_equal "$(dmprof summary --json --by caller --own nowhere "$RUN" | jq .rows)" \
 		"$(dmprof summary --json --by function "$RUN" | jq .rows)"
-	assert_lacks "$(dmprof summary --own nowhere "$RUN")" "YOUR CODE"
+	assert_never_prints "YOUR CODE" dmprof summary --own nowhere "$RUN"
 	run -2 dmprof summary --own 'a)(b' "$RUN"
 	assert_contains "$output" '--own: bad pattern "a)(b"'
 }

@@ -28,7 +28,7 @@ assert_no_perf_map() {
 	assert_equal "$(ls)" run
 	assert_no_perf_map
 	dmprof summary run | sed -n 5p | grep 'keepUpload.* (buffers.js:4)$'
-	assert_lacks "$(dmprof stacktrace run)" "JS:"
+	assert_never_prints "JS:" dmprof stacktrace run
 	assert_lacks "$(summary_text)" "--jit"
 	assert_between "$(mib_of component node)" 48 200
 

@@ -54,7 +54,7 @@ bytes_of() {
 	done
 	run -0 --separate-stderr dmprof summary after.pb.gz
 	assert_contains "$output" main.newEntry
-	assert_lacks "$stderr" warning
+	[[ $stderr != *warning* ]]
 	assert_equal "$(find . -name '*.symbols*')" ""
 }
 

@@ -94,7 +94,9 @@ os._exit(0)'
 	# shellcheck disable=SC2016 # The variables are Perl's.
 	record perl -e '$kept{$_} = "x" x 1000 for 1 .. 16000'
 	assert_holds l1 component perl 15 22
-	assert_equal "$(names l1 function | grep -E 'safesys|Perl_sv_grow')" ''
+	names l1 function >functions
+	assert_equal "$(grep -E 'safesys|Perl_sv_grow' functions)" ''
+	[ -s functions ]
 }
 
 @test "Redis's memory is its own, and its wrappers own none" {
@@ -109,7 +111,9 @@ os._exit(0)'
 	wait "$server"
 	assert_holds l1 component redis 15 22
 	assert_holds l2 component redis-values 15 20
-	assert_equal "$(names l1 function | grep -E '^z(try)?(m|c|re)alloc|sdsnew')" ''
+	names l1 function >functions
+	assert_equal "$(grep -E '^z(try)?(m|c|re)alloc|sdsnew' functions)" ''
+	[ -s functions ]
 }
 
 @test "a C++ program owns what its containers allocate, however it was built" {

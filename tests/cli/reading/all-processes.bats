@@ -116,7 +116,7 @@ assert_near() {
 	done
 	dmprof summary --top 1 "$COPY" >found
 	assert_contains "$(<found)" "[2 more; see --top]"
-	assert_lacks "$(dmprof summary --process "$(worker 1)" "$COPY")" "all:"
+	assert_never_prints "all:" dmprof summary --process "$(worker 1)" "$COPY"
 
 	dmprof summary --json "$COPY" >found
 	assert_equal "$(jq -c --argjson pid "$(worker 0)" '[.value, (.processes[] | select(.pid == $pid)
