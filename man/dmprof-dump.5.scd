@@ -39,6 +39,8 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 :  empty; it says that *--max-disk* has removed dumps
 |  _DIR_*/dmprof.lock*
 :  empty; it says that *--max-disk* may thin the folder, and is locked while that happens
+|  _DIR_*/dmprof.full*
+:  empty; a process began while the disk was nearly full, and later ones may have left no file
 |  _DIR_*/dmprof.lines*
 :  the names and lines that *record* saved, for all processes of the folder
 

@@ -209,6 +209,8 @@ A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONM
 reach the library or the folder, as after a chroot, runs without the library and is listed as
 *stopped*.
 
+So does one that is started under a limit of less than 8 MiB of address space, or 4 MiB of data.
+
 ## What the program can notice
 
 The library adds one thread, which takes no signal of the program's and has a table of descriptors
@@ -218,6 +220,8 @@ later counts its threads after a fork. It is left out of the link count of _/pro
 the other files of _/proc_ show it. While a process that can become root again has another
 effective user, the thread keeps root's access to files. A *fork*() in a signal handler that has
 interrupted malloc runs no *pthread_atfork*(3) handlers.
+
+The thread takes an id, which shows in a new PID namespace, and keeps the folder's file system busy.
 
 The program's own table has a descriptor of dmprof's only during such a call; during *fork*() or
 exec, where no path leads to the folder; and during a dump with no thread. Before Linux 5.9, under a seccomp

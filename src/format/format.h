@@ -73,3 +73,6 @@ static inline mapping_class mapping_class_of(const char *path, const char *permi
 		return MAPPING_ANONYMOUS;
 	return __builtin_strcmp(path, "[stack]") == 0 ? MAPPING_STACK : MAPPING_OTHER;
 }
+
+/* An empty file, which says that a process has begun while the disk was nearly full. */
+#define FORMAT_FULL_MARKER "dmprof.full"

@@ -24,13 +24,31 @@ load common
 @test "a filter that lets the runtime's calls through binds its thread too, and recording goes on" {
 	assert_unharmed -- "$PROGRAMS/sandbox" forbid-reboot
 	assert_equal "$(meta Reason "$(last_dumps)")" exit
-	assert_live rise_and_fall 1 $((64 * MIB)) "$(grep -l 'Reason: peak' run/*.heap | head -n 1)"
+	assert_heap rise_and_fall 1 $((64 * MIB)) run
 }
 
 @test "a program that is started under a filter which stopped the recording does not get the library" {
 	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/sandbox" forbid-and-exec
 	assert_equal "$output" started
 	assert_message "recording stopped: the program installs a seccomp filter"
+}
+
+@test "strict mode and PR_SET_TSC, under which reading the clock faults" {
+	run -6 --separate-stderr in_time dmprof record -q -o strict -- "$PROGRAMS/sandbox" strict
+	assert_unharmed -- "$PROGRAMS/sandbox" no-cycle-counter
+}
+
+@test "exec fails for a bad pointer as it would, and works on a very small stack or under a tight limit" {
+	assert_unharmed -- "$PROGRAMS/sandbox" odd-execs
+	rm -r run
+	assert_unharmed -- sh -c '(ulimit -d 1000; /bin/echo data); (ulimit -v 3500; /bin/echo addresses)'
+}
+
+@test "a launcher whose child mounts another /proc ends as usual" {
+	needs_user_namespace
+	unshare -Urpf --mount-proc true || skip "/proc cannot be mounted here"
+	assert_unharmed -- unshare -Urpf --mount-proc true
+	assert_equal "$(dmprof summary --json run 2>/dev/null | jq -c '[.processes[].ending] | unique')" '["exit"]'
 }
 
 @test "a program counts one thread, and then unshares its user namespace through syscall()" {

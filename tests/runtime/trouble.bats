@@ -67,6 +67,17 @@ assert_only_whole_dumps() {
 	dmprof churn run >/dev/null
 }
 
+@test "processes that begin on a nearly full disk leave it to the program, and one of them says so" {
+	mkdir disk
+	# shellcheck disable=SC2016
+	with_own_mounts 'mount -t tmpfs -o size=4M none disk
+		head -c 3800k /dev/zero >disk/filler
+		dmprof record -q -o disk/run -- sh -ec "for i in \$(seq 90); do /bin/true; done; head -c 250k /dev/zero >disk/more"
+		cp -a disk/run run'
+	assert_message "dumps were left out while the disk was nearly full"
+	assert_equal "$(sed -n 's/^Ending: //p' run/*.status)" stopped
+}
+
 @test "RLIMIT_FSIZE, whose signal never reaches the program" {
 	record_case file-size
 	assert_message "recording stopped: cannot write to $PWD/run: File too large"

@@ -98,7 +98,11 @@ void process_await_thread_exit(pid_t tid)
 
 uint64_t process_age(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	struct timespec now = { 0 };
+	/* seccomp's strict mode makes the vDSO's instruction fault too. */
+	if (LIKELY(!process.lacks_cycle_counter && !system_is_forbidden))
+		clock_gettime(CLOCK_MONOTONIC, &now);
+	else if (SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now) != 0)
+		return 0;
 	return now.tv_sec * (uint64_t)SECOND + now.tv_nsec - process.per_process.birth;
 }

@@ -28,6 +28,7 @@ typedef struct {
 	/* `dmprof attach` began this recording, so the blocks from before it are unknown. */
 	atomic_bool is_attached;
 	bool is_injected; /* It also loaded the library, so the hooks are there only meanwhile. */
+	bool lacks_cycle_counter; /* A thread has asked that reading it should fault. */
 	void (*on_fork)(void);
 	struct {
 		_Atomic pid_t pid;

@@ -308,6 +308,8 @@ void dump_stop_recording(const char *cause, const char *subject, int error)
 	recorder_give_up();
 }
 
+#define DISK_WAS_FULL "dumps were left out while the disk was nearly full"
+
 static bool will_pass(int error)
 {
 	return error == ENOSPC || error == EDQUOT || error == EMFILE || error == ENFILE;
@@ -318,7 +320,7 @@ static int handle_error(const char *cause, const char *subject, int error)
 {
 	if (will_pass(error)) {
 		diagnostics_warn(error == ENOSPC || error == EDQUOT
-					 ? "dumps were left out while the disk was nearly full"
+					 ? DISK_WAS_FULL
 					 : "dumps were left out while no file could be opened",
 				 NULL, 0);
 		run->next_try =
@@ -345,6 +347,11 @@ int dump_begin_run(void)
 	}
 	FOLDER_ACCESS();
 	run->files.folder = descriptor_get(DESCRIPTOR_FOLDER);
+	if (run->files.folder >= 0 && !status_may_be_created(run->files.folder)) {
+		/* One message is enough, however many processes there are. */
+		diagnostics_mark(DISK_WAS_FULL);
+		return handle_write_error(ENOSPC);
+	}
 	run->files.run_id = dump_new_run_id();
 	int error = run->files.folder < 0
 			    ? -run->files.folder
@@ -446,6 +453,12 @@ int dump_take(const char *reason)
 		return error;
 	if (!run_folder_has_room(descriptor_get(DESCRIPTOR_FOLDER), 0))
 		return handle_write_error(ENOSPC);
+	/* A launcher that has made a PID namespace has no helper, and is not in its child's /proc.
+	 */
+	if (!this_thread.is_helper &&
+	    SYSTEM_CALL(SYS_faccessat, descriptor_get(DESCRIPTOR_PROC), "self", F_OK) == -ENOENT &&
+	    run->dumps_written)
+		return ENOENT;
 	uint64_t start = process_age(), processor_start = processor_time(CLOCK_THREAD_CPUTIME_ID);
 
 	static char kept_reason[LABEL_BYTES_LIMIT + 1];

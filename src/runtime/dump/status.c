@@ -165,6 +165,15 @@ void status_tick(void)
 	update();
 }
 
+bool status_may_be_created(int folder)
+{
+	if (run_folder_has_room(folder, FILE_BYTES))
+		return true;
+	int marker = system_open(folder, FORMAT_FULL_MARKER, O_WRONLY | O_CREAT | O_EXCL);
+	system_close(marker);
+	return marker >= 0;
+}
+
 int status_create(run_files *files, const char *program)
 {
 	/* An earlier try has left it empty. */
@@ -240,6 +249,8 @@ void status_note_rss(uint64_t program_bytes)
 void status_create_stopped(int folder, const char *program, pid_t pid, pid_t parent,
 			   const char *cause)
 {
+	if (!status_may_be_created(folder))
+		return;
 	run_files files = { .folder = folder, .run_id = dump_new_run_id() };
 	write_file(&files,
 		   &(status_fields){ ENDING_STOPPED, 0, cause, program, pid, parent, files.run_id,

@@ -21,6 +21,12 @@ const cgroup *status_cgroup(void);
 void status_tick(void);
 
 /*
+ * Whether the disk has room for the file. Of all the folder's processes that find none, the first
+ * may still make one, so that the run does not look complete.
+ */
+bool status_may_be_created(int folder);
+
+/*
  * Creates the file, and so reserves the run's prefix. Returns an error number, or 0. If the file
  * could be made but not filled, it is left empty, which readers take for a recording that stopped.
  */

@@ -68,6 +68,8 @@ EXPORTED int prctl(int option, ...)
 	filter_effect effect = option == PR_SET_SECCOMP
 				       ? before_filter(arguments[0], (void *)arguments[1])
 				       : FILTER_IGNORED;
+	if (option == PR_SET_TSC)
+		process.lacks_cycle_counter = true;
 	int result = REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 	confinement_after_filter(effect, result == 0);
 	/* The thread's name is the outermost frame of its stacks. */

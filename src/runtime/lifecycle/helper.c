@@ -278,8 +278,11 @@ static bool try_start(void)
 		return false;
 	}
 	int error = start();
-	/* EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. */
-	if (error && error != EINVAL)
+	/* EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. It may soon lose
+	 * /proc. */
+	if (error == EINVAL && !process.is_attached)
+		request_send(&(request){ REQUEST_DUMP, .reason = "sandbox" });
+	else if (error)
 		diagnostics_warn("no timed dumps: cannot start a thread", NULL, error);
 	return !error;
 }

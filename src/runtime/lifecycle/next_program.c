@@ -11,6 +11,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 typedef struct {
 	const program_launch *launch;
@@ -18,11 +19,9 @@ typedef struct {
 	bool is_foreign;
 } inspection;
 
-static int open_program(const inspection *work)
+static NEVER_INLINE int open_from_path(const inspection *work)
 {
 	const char *name = work->launch->path;
-	if (!work->launch->searches_path || strchr(name, '/'))
-		return system_open(AT_FDCWD, name, O_RDONLY | O_NONBLOCK);
 	int fd = -1;
 	for (const char *at = work->folders; fd < 0 && *at; at += *at == ':') {
 		char path[512];
@@ -36,22 +35,40 @@ static int open_program(const inspection *work)
 	return fd;
 }
 
+static bool read_at(int fd, void *buffer, size_t size_bytes, uint64_t offset)
+{
+	return SYSTEM_CALL(SYS_pread64, fd, buffer, size_bytes, offset) > 0;
+}
+
+/* It reads little at a time, since the child of vfork may have a very small stack. */
+static bool has_musl_loader(int fd, const ElfW(Ehdr) * header)
+{
+	ElfW(Phdr) segment = { 0 };
+	/* The loader's segment comes before any that is loaded. */
+	for (size_t i = 0; i < header->e_phnum && segment.p_type != PT_INTERP; i++)
+		if (!read_at(fd, &segment, sizeof(segment),
+			     header->e_phoff + i * sizeof(segment)) ||
+		    segment.p_type == PT_LOAD)
+			return false;
+	char path[64] = { 0 };
+	return read_at(fd, path, sizeof(path) - 1, segment.p_offset) && strstr(path, "/ld-musl-");
+}
+
 /* A program is foreign if it is for another architecture, or if its loader is musl's. */
 static void inspect(void *data)
 {
 	inspection *work = data;
-	union {
-		ElfW(Ehdr) header;
-		char bytes[1024]; /* The loader's path follows the program headers. */
-	} start = { 0 };
-	int fd = open_program(work);
-	SYSTEM_CALL(SYS_pread64, fd, &start, sizeof(start), 0);
-	system_close(fd);
+	ElfW(Ehdr) header = { 0 };
 	const ElfW(Ehdr) *own = (const void *)code_ranges.own.start;
-	work->is_foreign = memcmp(start.bytes, ELFMAG, SELFMAG) == 0 &&
-			   (start.header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS] ||
-			    start.header.e_machine != own->e_machine ||
-			    memmem(start.bytes, sizeof(start), "/ld-musl-", strlen("/ld-musl-")));
+	const char *name = work->launch->path;
+	int fd = work->launch->searches_path && !strchr(name, '/')
+			 ? open_from_path(work)
+			 : system_open(AT_FDCWD, name, O_RDONLY | O_NONBLOCK);
+	work->is_foreign = read_at(fd, &header, sizeof(header), 0) &&
+			   memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+			   (header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS] ||
+			    header.e_machine != own->e_machine || has_musl_loader(fd, &header));
+	system_close(fd);
 }
 
 static bool is_foreign(const program_launch *launch)
@@ -73,25 +90,33 @@ static int check_library(const char *library)
 	return library[0] == '/' && (result == -EACCES || result == -ENOENT) ? (int)-result : 0;
 }
 
+/* Under less, the loader could fail for the library's size, before the runtime can give way. */
+static bool has_room_for_library(void)
+{
+	return system_limit(RLIMIT_AS) >= 8 << 20 && system_limit(RLIMIT_DATA) >= 4 << 20;
+}
+
 launch_plan next_program_plan(const program_launch *launch)
 {
 	const struct link_map *own =
 		process_is_prepared() && !process.is_injected && lock_may_take(LOCK_DESCRIPTORS)
 			? dynamic_file_at((void *)code_ranges.own.start)
 			: NULL;
-	char *const *entry = own ? preload_find(launch->environment, own->l_name) : NULL;
+	/* The call itself must be the one to fail for a bad pointer. */
+	bool is_readable = own && (system_is_forbidden || system_can_read(launch->environment));
+	char *const *entry = is_readable ? preload_find(launch->environment, own->l_name) : NULL;
 	if (!entry)
 		return (launch_plan){ .folder = -1 };
 	launch_plan plan = { entry, own->l_name, .folder = -1 };
 	if (system_is_forbidden || is_foreign(launch))
 		return plan;
-	plan.error = check_library(own->l_name);
+	plan.error = has_room_for_library() ? check_library(own->l_name) : ENOMEM;
 	if (!plan.error && process_writes_dumps() && !process.is_attached &&
 	    (plan.folder = descriptors_lend_subfolder()) < 0)
 		plan.error = descriptors_check_path();
 	if (plan.error)
 		plan.obstacle =
-			"it ran another program that cannot reach the folder or libdmprof.so";
+			"it ran another program that cannot reach the folder, or cannot load libdmprof.so";
 	else
 		plan.unwanted_entry = NULL;
 	return plan;

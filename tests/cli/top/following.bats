@@ -37,7 +37,7 @@ assert_shows_dump() {
 	shows ' library_step +library.c:[0-9]+'
 	kill -KILL "$SERVICE"
 	sees "^service.$SERVICE was killed"
-	sees 'could not take a last dump'
+	sees 'took no last dump'
 }
 
 @test "the whole service takes in a new process and its later stacks, and each can be chosen" {

@@ -9,10 +9,12 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 NAMED void before_filter(void)
 {
@@ -130,6 +132,37 @@ static void unshare_alone(void)
 	before_filter();
 }
 
-CASES({ "prctl", by_prctl }, { "syscall", by_syscall_function }, { "libseccomp", by_library },
+static void strict(void)
+{
+	before_filter();
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
+	syscall(SYS_exit, 6);
+}
+
+static void no_cycle_counter(void)
+{
+	prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+	rise_and_fall();
+}
+
+static int exec_true(void *data)
+{
+	(void)data;
+	return execve("/bin/true", (char *[]){ "true", NULL }, environ);
+}
+
+static void odd_execs(void)
+{
+	REQUIRE(execve("/bin/true", (char *[]){ "true", NULL }, (char **)opaque(8)) < 0 &&
+		errno == EFAULT);
+	char *pages = mmap(NULL, 128 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(mprotect(pages + 64 * KIB, 64 * KIB, PROT_READ | PROT_WRITE) == 0);
+	int status = -1;
+	clone(exec_true, pages + 64 * KIB + 1536, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+	REQUIRE(wait(&status) > 0 && status == 0);
+}
+
+CASES({ "strict", strict }, { "no-cycle-counter", no_cycle_counter }, { "odd-execs", odd_execs },
+      { "prctl", by_prctl }, { "syscall", by_syscall_function }, { "libseccomp", by_library },
       { "instruction", by_system_call }, { "forbid-reboot", forbid_reboot },
       { "forbid-and-exec", forbid_and_exec }, { "alone", alone }, { "unshare", unshare_alone })
