@@ -190,6 +190,16 @@ Format key has these:
 *SampleBytes*
 	The mean distance between samples when last sampling, or 0.
 
+*NoThread*
+	1 if the run was recorded with *--no-thread*.
+
+*SocketBuffers*
+	What the kernel has queued for the process's TCP, UDP and Unix sockets.
+
+*FreeThreadTops*
+	Resident bytes in the top chunks of glibc's arenas for threads, if there are any. It is
+	written whatever the coverage.
+
 *CpuSeconds*
 	The CPU time that the process has used, less that of the thread that took the dump.
 

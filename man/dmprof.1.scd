@@ -100,7 +100,9 @@ _RUN_, _DUMP_, _FIRST-DUMP_
 	A folder that dmprof wrote, or one *.heap* file with the rest of its run beside it. The heap
 	profiles of gperftools, jemalloc, Go and pprof serve too, but hold no residency;
 	see *dmprof-dump*(5). Any of these files may be gzipped. They must be regular
-	files: only a policy or a budget may be a pipe.
+	files: only a policy or a budget may be a pipe. Another user's run, and the binaries and sources
+	that it names, are read only as far as that user could read them, even by root. A run that root
+	has copied is root's own. *--debug-dir* offers files with your own rights.
 
 _BYTES_
 	A number, with or without a unit. *K*, *Ki* and *KiB* are 1024 bytes and *KB* is
@@ -215,7 +217,8 @@ GiB of the process's RSS.
 	_/proc/PID/root_.
 
 *purge*
-	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back.
+	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back. It prints to stderr how
+	much that freed, as the process's RSS before and after.
 
 *scan*
 	Write a dump that says what holds each block, and print its path; see *dmprof-leaks*(1).
@@ -277,7 +280,9 @@ It also has *process*, *command*, *allocator*, *coverage* and *processes*, and w
 *highest_rss*; its *peak* is null if it has no dump. It also has *parent*, a pid or null, and
 *title*, its command line as last set. If the dump knows which pages are shared, *kernel* also has
 *pss* and the other sizes that *dmprof-ledger*(7) lists. With a cgroup's account, there is
-*cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *name* and *bytes*.
+*cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *name* and *bytes*. *unseen* is
+the bytes that are in no recorded block though they may hold some, such as a built-in allocator's
+heap. It is present where that is large, and *coverage* is then *partial* instead of *exact*.
 
 Here and in the other reports, a headline gives the program's memory, and dmprof's own beside it. Tables,
 shares and timelines leave dmprof's own memory out. JSON and the exports keep it, as the *profiler*

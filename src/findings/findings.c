@@ -1,5 +1,6 @@
 #include "findings/detector.h"
 
+#include "base/files.h"
 #include "base/intern.h"
 #include "base/terminal.h"
 
@@ -226,7 +227,8 @@ static void add_command(finding *found, const char *words, const char *path)
 
 void finding_suggest(finding *found, const char *words, const process_dump *file)
 {
-	add_command(found, words, file->path);
+	g_autofree char *path = file_name_unzipped(file->path);
+	add_command(found, words, path);
 }
 
 void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index)

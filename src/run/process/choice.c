@@ -269,8 +269,9 @@ static bool list_for_dump(choice *made, const char *path, GError **error)
 bool choice_make(choice *made, const char *path, const choice_request *request, GError **error)
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	g_autofree char *stored = file_or_gzipped(path);
 	bool is_listed = is_folder ? list_folder(made, path, request->follows, error)
-				   : list_for_dump(made, path, error);
+				   : list_for_dump(made, stored, error);
 	bool is_all =
 		is_folder && request->takes_all && g_strcmp0(request->process, SERVICE_LABEL) == 0;
 	if (!is_listed ||

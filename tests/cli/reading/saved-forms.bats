@@ -95,6 +95,7 @@ resave() {
 	find chromium format1 -type f ! -name '*.gz' -delete
 	assert_reads_the_same
 	assert_prints chromium.stacktrace stacktrace chromium/app.01234.0002.heap.gz
+	assert_prints chromium.stacktrace stacktrace chromium/app.01234.0002.heap
 }
 
 @test "a gzipped recording, with its history and events" {
