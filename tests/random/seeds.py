@@ -24,7 +24,7 @@ ADDRESS_SPACE = "address space after the detach"
 # A program that has died early is still run this far in the other modes.
 FEWEST_STEPS = 25
 # As the manual says, a dump with --no-thread has descriptors that other threads can see meanwhile.
-NUMBERS = re.compile("lowest-descriptor: gets|close-all: by range|has descriptors")
+NUMBERS = re.compile(r": (gets \d|by range|has descriptors)")
 
 
 @dataclass

@@ -10,6 +10,7 @@
 #include "runtime/core/this_thread.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/lifecycle/attachment.h"
+#include "runtime/lifecycle/helper.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -87,8 +88,12 @@ static void attach_under_lock(void *data)
 	}
 	if ((refusal = start_recording(call))) {
 		refuse(call, refusal);
+		/* Otherwise a thread that changes its user could start a helper to detach too. */
+		bool is_suspended = helper_suspend();
 		detach_begin(refusal);
 		detach_finish();
+		if (is_suspended)
+			helper_resume();
 	}
 	descriptors_close_all();
 }

@@ -258,6 +258,8 @@ void descriptors_fetch(void)
 
 void descriptors_park(void)
 {
+	if (this_thread.descriptor_table != TABLE_OF_PROGRAM)
+		return;
 	LOCKED(LOCK_DESCRIPTORS);
 	descriptors.per_process.is_parked = true;
 	if (!paths_will_do() || !is_dumpable())

@@ -360,6 +360,13 @@ void helper_begin(void)
 {
 	helper.per_process.demand = WANTED;
 	add_suspensions(0);
+	/* A thread of the program's may be changing its user just as `attach` begins. */
+	for (int i = 0; i < 200 && process.phase == PHASE_ATTACHING && !requests_have_server() &&
+			helper.per_process.demand == WANTED;
+	     i++) {
+		system_sleep(MILLISECOND);
+		add_suspensions(0);
+	}
 	BUSY();
 	if (process.phase == PHASE_RECORDING && !(process.is_attached && !process.is_forked))
 		request_send(&(request){ .type = REQUEST_BEGIN });
