@@ -31,6 +31,10 @@
 #define FORMAT_FRAME_PROFILER "[profiler]"
 #define FORMAT_FRAME_CUT "[cut]"
 
+/* The script frame for an import in Python has this file, and this prefix before the module. */
+#define FORMAT_IMPORT_FILE "<frozen importlib._bootstrap>"
+#define FORMAT_IMPORT_PREFIX "import "
+
 /* How far the search of glibc's lists of free chunks got. */
 typedef enum {
 	FREE_SEARCH_NONE,  /* There was none, or it found no arena. */

@@ -109,8 +109,10 @@ static bool is_loading(const memory_ledger *ledger, const ledger_entry *entry)
 		return true;
 	call_stack stack = profile_stack(ledger->profile, ledger_entry_calling_bucket(entry));
 	for (uint32_t depth = 0; depth < stack.depth; depth++) {
-		const char *name = call_stack_symbol(stack, depth)->name;
-		if (strcmp(name, "_find_and_load") == 0 || strcmp(name, "dlopen") == 0)
+		const symbol *frame = call_stack_symbol(stack, depth);
+		/* Runs of the first release have importlib's own frames. */
+		if (symbol_is_import(frame) || strcmp(frame->name, "_find_and_load") == 0 ||
+		    strcmp(frame->name, "dlopen") == 0)
 			return true;
 	}
 	return false;

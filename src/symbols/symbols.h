@@ -1,6 +1,7 @@
 /* Gives a run's addresses their names, through libdw and the run's cache. */
 #pragma once
 
+#include "format/format.h"
 #include "run/parse/code_map.h"
 
 #include <glib.h>
@@ -21,6 +22,12 @@ typedef struct {
 	/* At least one. Innermost first, so the last is the containing function, called name. */
 	const source_frame *frames;
 } symbol;
+
+/* Whether a frame stands for the import of a Python module, whose name follows that prefix. */
+static inline bool symbol_is_import(const symbol *frame)
+{
+	return frame->is_script && g_str_has_prefix(frame->name, FORMAT_IMPORT_PREFIX);
+}
 
 typedef enum {
 	SYMBOLS_NAMES, /* One frame with no source: a complete cache is enough. */
