@@ -38,6 +38,9 @@ static unsigned minor_version(const struct link_map *file)
 static void free_code(void *code)
 {
 	python.code_epoch++;
+	++*python_code_generation((uintptr_t)code);
+	if ((uintptr_t)code == LOAD(python.import_code))
+		STORE(python.import_code, 0);
 	python.free_code(code);
 }
 
@@ -144,6 +147,9 @@ bool python_attach(void)
 	const struct link_map *file = LOAD(python.module->loaded);
 	/* Code objects may have been freed unseen. */
 	python.code_epoch++;
+	for (size_t i = 0; i < PYTHON_GENERATION_COUNT; i++)
+		python.code_generations[i]++;
+	STORE(python.import_code, 0);
 	hook_types(file, LOAD(python.layout));
 	int (*is_initialized)(void) = find(file, "Py_IsInitialized");
 	return is_initialized && is_initialized() && python_uses_plain_pymalloc();

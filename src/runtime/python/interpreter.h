@@ -19,6 +19,10 @@ typedef struct {
 	void *context, *allocate, *release;
 } python_arena_allocator;
 
+enum {
+	PYTHON_GENERATION_COUNT = 1021
+};
+
 typedef struct {
 	/* NULL until a supported interpreter is found. The other fields are set before it. */
 	const python_layout *_Atomic layout;
@@ -27,6 +31,10 @@ typedef struct {
 	const void *code_type;
 	/* It rises whenever a code object is freed, since the next one often takes its address. */
 	_Atomic uint64_t code_epoch;
+	/* Likewise for each share of the addresses; see python_code_generation(). */
+	_Atomic uint32_t code_generations[PYTHON_GENERATION_COUNT];
+	/* The code object that has the role CODE_IMPORT, or 0 until a stack has shown it. */
+	_Atomic uintptr_t import_code;
 	void *(*thread_state)(void);
 	void *(*main_interpreter)(void);
 	int (*is_finalizing)(void);
@@ -39,6 +47,12 @@ typedef struct {
 } python_state;
 
 extern INTERNAL python_state python;
+
+/* Returns a count that rises when the code object at an address is freed, and seldom otherwise. */
+static inline _Atomic uint32_t *python_code_generation(uintptr_t code)
+{
+	return &python.code_generations[code / 16 % PYTHON_GENERATION_COUNT];
+}
 
 /* Begins to look for an interpreter. Returns whether one is loaded already. */
 bool python_start(void);

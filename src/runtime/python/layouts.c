@@ -4,12 +4,12 @@
 
 /* clang-format off */
 static const python_layout layouts[] = {
-	{ .minor = 9, .top = 24, .previous = 24, .code = 32, .position = 104, .name = 112, .line_table = 120, .file = 104, .first_line = 40, .ascii_text = 48, .wide_text = 72 },
-	{ .minor = 10, .top = 24, .previous = 24, .code = 32, .position = 96, .name = 112, .line_table = 120, .file = 104, .first_line = 40, .ascii_text = 48, .wide_text = 72 },
-	{ .minor = 11, .top = 56, .cframe_top = 8, .code = 32, .position = 56, .entry = 68, .previous = 48, .name = 128, .instructions = 184, .first_traceable = 168, .line_table = 136, .file = 112, .first_line = 72, .ascii_text = 48, .wide_text = 72 },
-	{ .minor = 12, .top = 56, .cframe_top = 0, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 192, .first_traceable = 176, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56 },
-	{ .minor = 13, .top = 72, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 200, .first_traceable = 184, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56 },
-	{ .minor = 14, .top = 72, .code = 0, .position = 56, .entry = 74, .previous = 8, .name = 128, .instructions = 208, .first_traceable = 192, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56 },
+	{ .minor = 9, .top = 24, .previous = 24, .code = 32, .position = 104, .name = 112, .line_table = 120, .file = 104, .first_line = 40, .ascii_text = 48, .wide_text = 72, .locals = 360 },
+	{ .minor = 10, .top = 24, .previous = 24, .code = 32, .position = 96, .name = 112, .line_table = 120, .file = 104, .first_line = 40, .ascii_text = 48, .wide_text = 72, .locals = 352 },
+	{ .minor = 11, .top = 56, .cframe_top = 8, .code = 32, .position = 56, .entry = 68, .previous = 48, .name = 128, .instructions = 184, .first_traceable = 168, .line_table = 136, .file = 112, .first_line = 72, .ascii_text = 48, .wide_text = 72, .locals = 72 },
+	{ .minor = 12, .top = 56, .cframe_top = 0, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 192, .first_traceable = 176, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 72 },
+	{ .minor = 13, .top = 72, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 200, .first_traceable = 184, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 72 },
+	{ .minor = 14, .top = 72, .code = 0, .position = 56, .entry = 74, .previous = 8, .name = 128, .instructions = 208, .first_traceable = 192, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 80 },
 };
 /* clang-format on */
 

@@ -12,6 +12,7 @@ typedef struct {
 	uint8_t previous, code, position, entry; /* In a frame. */
 	uint8_t name, file, first_line, line_table, instructions, first_traceable; /* In code. */
 	uint8_t ascii_text, wide_text; /* In a string. */
+	uint16_t locals;               /* In a frame. */
 } python_layout;
 
 /* These offsets are the same in every version. */
@@ -20,7 +21,9 @@ enum {
 	PYTHON_LENGTH = 16,
 	PYTHON_TYPE_NAME = 24,
 	PYTHON_TYPE_DEALLOC = 48,
+	PYTHON_TYPE_FLAGS = 168,
 	PYTHON_BYTES_DATA = 32,
+	PYTHON_STRING_HASH = 24,
 	PYTHON_STRING_STATE = 32,
 	PYTHON_TYPE_BYTES = 400, /* Later versions add fields beyond these. */
 	PYTHON_DICT_KEYS = 32,
@@ -36,6 +39,12 @@ enum {
 };
 
 #define PYTHON_FIELD(type, object, offset) (*(type *)((uintptr_t)(object) + (offset)))
+
+/* Since 3.14 the low bits of a frame's reference to an object say how it is counted. */
+static inline uintptr_t python_untagged(uintptr_t reference)
+{
+	return reference & ~(uintptr_t)3;
+}
 
 /* Returns the layout of CPython 3.minor, or NULL. */
 const python_layout *python_layout_of(unsigned minor);

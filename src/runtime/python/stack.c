@@ -3,6 +3,7 @@
 #include "capture/sys/arena.h"
 #include "capture/write/dump_text.h"
 #include "runtime/python/code.h"
+#include "runtime/python/imports.h"
 #include "runtime/python/script_frames.h"
 #include "runtime/unwind/stack_tree.h"
 #include "runtime/unwind/unwind.h"
@@ -12,32 +13,58 @@
 enum {
 	MATCH_DISTANCE = 4, /* How many remembered frames each new one is compared with. */
 	PLACE_COUNT = 1024,
+	CODE_COUNT = 256,
+	CHECKPOINT_LIMIT = 128,
 	FIRST_SHIM_OWNER = 3
 };
 
 typedef struct {
 	uintptr_t frame, code, position;
-	uint64_t key; /* The hash of the stack from the outermost frame to this one. */
+	uint64_t key;     /* The hash of the stack from the outermost frame to this one. */
+	uintptr_t import; /* The innermost frame, from this one outwards, that imports; or 0. */
 } python_frame;
 
-/* The script frame that a position in a code object has, while no code object is freed. */
+/* The script frame that a position in a code object has. */
 typedef struct {
 	uint64_t key, address;
-	bool is_comprehension;
 } known_place;
+
+typedef struct {
+	uint64_t key;
+	code_role role;
+	bool is_comprehension;
+} known_code;
 
 typedef struct {
 	uint64_t address;
 	uint32_t node;
 } merged_frame;
 
+/* How far the Python frames and the native ones have been merged. */
+typedef struct {
+	uint32_t node;
+	uint16_t depth, next; /* How many frames are merged, and the next Python frame. */
+	bool is_in_import;    /* No frame of the user's own has come since the last import. */
+} merge_state;
+
+/* The state before a frame of the evaluator, which holds for any stack that begins the same. */
+typedef struct {
+	merge_state state;
+	uint16_t native_depth;
+	uint64_t native_key, python_key;
+} merge_checkpoint;
+
 struct python_stack {
-	size_t count, merged_count;
+	size_t count, merged_count, checkpoint_count;
 	bool is_cut;
 	python_frame known[PYTHON_DEPTH_LIMIT + 1]; /* The outermost frame is at 1. */
 	python_frame fresh[PYTHON_DEPTH_LIMIT];     /* The innermost frame is first. */
 	known_place places[PLACE_COUNT];
+	known_code codes[CODE_COUNT];
+	known_extension extension;
 	uint64_t native[STACK_ADDRESS_LIMIT];
+	uint16_t native_depths[STACK_ADDRESS_LIMIT];
+	merge_checkpoint checkpoints[CHECKPOINT_LIMIT]; /* Along the last stack that was merged. */
 	/* The last stack that was looked up in the tree. The next mostly begins as it does. */
 	merged_frame merged[STACK_ADDRESS_LIMIT + PYTHON_DEPTH_LIMIT];
 	char function[256], file[1024];
@@ -67,7 +94,7 @@ static ALWAYS_INLINE python_frame read_frame(const python_layout *layout, uintpt
 			       layout->minor < 11
 				       ? PYTHON_FIELD(uint32_t, frame, layout->position)
 				       : PYTHON_FIELD(uintptr_t, frame, layout->position),
-			       0 };
+			       0, 0 };
 }
 
 /*
@@ -119,12 +146,21 @@ static ALWAYS_INLINE void remember(const python_layout *layout, python_frame *ca
 	frame.key = is_shim(layout, frame.frame)
 			    ? key_mix(caller->key, 0)
 			    : key_mix(caller->key + frame.code, frame.position);
+	frame.import = python_untagged(frame.code) == LOAD(python.import_code) ? frame.frame
+									       : caller->import;
 	caller[1] = frame;
 }
 
-static ALWAYS_INLINE uint64_t key_of(const python_stack *stack)
+/* Returns the hash of the outermost count frames. */
+static ALWAYS_INLINE uint64_t key_up_to(const python_stack *stack, const python_layout *layout,
+					size_t count)
 {
-	return stack->count ? key_mix(stack->known[stack->count].key, LOAD(python.code_epoch)) : 0;
+	const python_frame *last = &stack->known[count];
+	/* One line may import one module after another, through the very same frames. */
+	const void *name =
+		UNLIKELY(last->import) ? python_imported_name(layout, last->import) : NULL;
+	uint64_t key = last->key + (name ? PYTHON_FIELD(uint64_t, name, PYTHON_STRING_HASH) : 0);
+	return count ? key_mix(key, LOAD(python.code_epoch)) : 0;
 }
 
 /* Steps outwards from frame until it meets a remembered one whose callers have not changed. */
@@ -153,7 +189,7 @@ static NEVER_INLINE uint64_t walk(python_stack *stack, const python_layout *layo
 	for (; fresh-- > stack->fresh; kept++)
 		remember(layout, &known[kept], *fresh);
 	stack->count = kept;
-	return key_of(stack);
+	return key_up_to(stack, layout, stack->count);
 }
 
 uint64_t python_stack_key(python_stack **made)
@@ -170,14 +206,13 @@ uint64_t python_stack_key(python_stack **made)
 		     first_changed(layout, stack->known, stack->count - 1)))
 		return walk(stack, layout, frame);
 	remember(layout, last - 1, read_frame(layout, frame));
-	return key_of(stack);
+	return key_up_to(stack, layout, stack->count);
 }
 
 /* Returns a frame's code object, or NULL if it has none that is alive. */
 static const void *code_of(const python_frame *frame)
 {
-	/* Since 3.14 the low bits say how the reference is counted. */
-	uintptr_t code = frame->code & ~(uintptr_t)3;
+	uintptr_t code = python_untagged(frame->code);
 	bool is_code = is_pointer(code) &&
 		       PYTHON_FIELD(const void *, code, PYTHON_TYPE) == python.code_type &&
 		       PYTHON_FIELD(uint32_t, code, 0);
@@ -192,106 +227,158 @@ static bool names_comprehension(const char *name)
 	       !strcmp(last, "<setcomp>");
 }
 
-/*
- * Fills stack->function. A comprehension takes the name of the function that it is in, as it does
- * since 3.12; then this returns true.
- */
-static bool copy_function(python_stack *stack, const python_layout *layout,
-			  const python_frame *frame)
+/* Fills stack->function and stack->file. */
+static void copy_names(python_stack *stack, const python_layout *layout, const void *named,
+		       const void *code)
 {
-	const python_frame *named = frame;
-	for (;; named--) {
-		python_copy_text(layout, PYTHON_FIELD(const void *, code_of(named), layout->name),
-				 stack->function, sizeof(stack->function));
-		if (!names_comprehension(stack->function) || !code_of(named - 1))
-			return named != frame;
-	}
-}
-
-/* Leaves the address 0 for a frame that is still being set up, whose allocations are its caller's.
- */
-static known_place name_frame(python_stack *stack, const python_layout *layout,
-			      const python_frame *frame)
-{
-	known_place place = { 0 };
-	const void *code = code_of(frame);
-	if (!code)
-		return place;
-	int64_t index = (int32_t)frame->position;
-	if (layout->minor >= 11) {
-		index = (int64_t)(frame->position - (uintptr_t)code - layout->instructions) / 2;
-		if (index < PYTHON_FIELD(int, code, layout->first_traceable))
-			return place;
-	}
-	place.is_comprehension = copy_function(stack, layout, frame);
+	python_copy_text(layout, PYTHON_FIELD(const void *, named, layout->name), stack->function,
+			 sizeof(stack->function));
 	python_copy_text(layout, PYTHON_FIELD(const void *, code, layout->file), stack->file,
 			 sizeof(stack->file));
-	place.address =
-		script_frame_address(stack->function, stack->file, python_line(layout, code, index))
-			?: MADE_UP_FRAME(MADE_UP_CUT);
-	return place;
 }
 
-static known_place place_of(python_stack *stack, const python_layout *layout,
-			    const python_frame *frame)
+/* Returns a hash that tells a frame's code object from earlier ones at the same address. */
+static uint64_t code_key(const python_frame *frame)
 {
-	if (is_shim(layout, frame->frame))
-		return (known_place){ 0 };
-	uint64_t place = key_mix(frame->code, frame->position);
-	uint64_t key = place + LOAD(python.code_epoch);
-	known_place *known = &stack->places[place % PLACE_COUNT];
+	return key_mix(frame->code, LOAD(*python_code_generation(frame->code)));
+}
+
+static known_code describe_code(python_stack *stack, const python_layout *layout,
+				const python_frame *frame)
+{
+	const void *code = is_shim(layout, frame->frame) ? NULL : code_of(frame);
+	if (!code)
+		return (known_code){ .role = CODE_LIBRARY };
+	uint64_t key = code_key(frame);
+	known_code *known = &stack->codes[key % CODE_COUNT];
 	if (known->key != key) {
-		*known = name_frame(stack, layout, frame);
-		known->key = key;
+		copy_names(stack, layout, code, code);
+		*known = (known_code){ key, python_code_role(stack->function, stack->file),
+				       names_comprehension(stack->function) };
 	}
 	return *known;
 }
 
-/* Returns 0 for a frame that is left out. A comprehension stands in for the function that it is in.
- */
-static uint64_t address_of(python_stack *stack, const python_layout *layout, size_t index)
+/* Returns 0 for a frame that is still being set up, whose allocations are its caller's. */
+static uint64_t name_frame(python_stack *stack, const python_layout *layout,
+			   const python_frame *frame)
 {
-	if (layout->minor < 12 && index < stack->count &&
-	    place_of(stack, layout, &stack->known[index + 1]).is_comprehension)
+	const void *code = code_of(frame);
+	if (!code)
 		return 0;
-	return place_of(stack, layout, &stack->known[index]).address;
+	int64_t index = (int32_t)frame->position;
+	if (layout->minor >= 11) {
+		index = (int64_t)(frame->position - (uintptr_t)code - layout->instructions) / 2;
+		if (index < PYTHON_FIELD(int, code, layout->first_traceable))
+			return 0;
+	}
+	/* A comprehension takes the name of the function that it is in, as it does since 3.12. */
+	const python_frame *named = frame;
+	while (describe_code(stack, layout, named).is_comprehension && code_of(named - 1))
+		named--;
+	copy_names(stack, layout, code_of(named), code);
+	return script_frame_address(stack->function, stack->file, python_line(layout, code, index))
+		       ?: MADE_UP_FRAME(MADE_UP_CUT);
 }
 
-typedef struct {
-	python_stack *stack;
-	const python_layout *layout;
-	size_t depth, next; /* How many frames are merged, and the next Python frame. */
-	uint32_t node;
-} merging;
-
-static void add_frame(merging *work, uint64_t address)
+static uint64_t place_of(python_stack *stack, const python_layout *layout,
+			 const python_frame *frame)
 {
-	merged_frame *last = &work->stack->merged[work->depth];
-	if (work->depth++ >= work->stack->merged_count || last->address != address) {
-		*last = (merged_frame){ address, node_child(work->node, address) };
-		work->stack->merged_count = work->depth;
+	if (is_shim(layout, frame->frame))
+		return 0;
+	uint64_t key = key_mix(code_key(frame), frame->position);
+	known_place *known = &stack->places[key % PLACE_COUNT];
+	if (known->key != key)
+		*known = (known_place){ key, name_frame(stack, layout, frame) };
+	return known->address;
+}
+
+/* Returns 0 if the module has no name that can be read, as in a subinterpreter. */
+static uint64_t import_address(python_stack *stack, const python_layout *layout, size_t index)
+{
+	const python_frame *frame = &stack->known[index];
+	if (!LOAD(python.import_code)) {
+		STORE(python.import_code, python_untagged(frame->code));
+		python.code_epoch++;
+		for (size_t i = index; i <= stack->count; i++)
+			remember(layout, &stack->known[i - 1], stack->known[i]);
 	}
-	work->node = last->node;
+	const void *name = python_imported_name(layout, frame->frame);
+	return name ? python_import_address(layout, name) : 0;
+}
+
+/* Returns the address of the next Python frame, or 0 if it is left out. */
+static uint64_t next_address(python_stack *stack, const python_layout *layout, merge_state *at)
+{
+	const python_frame *frame = &stack->known[at->next];
+	code_role role = describe_code(stack, layout, frame).role;
+	if (role == CODE_IMPORT) {
+		at->is_in_import = true;
+		return import_address(stack, layout, at->next);
+	}
+	at->is_in_import &= role != CODE_OWN;
+	if (at->is_in_import)
+		return role == CODE_LIBRARY_MODULE ? place_of(stack, layout, frame) : 0;
+	/* A comprehension stands in for the function that it is in. */
+	if (layout->minor < 12 && at->next < stack->count &&
+	    describe_code(stack, layout, frame + 1).is_comprehension &&
+	    place_of(stack, layout, frame + 1))
+		return 0;
+	return place_of(stack, layout, frame);
+}
+
+static void add_frame(python_stack *stack, merge_state *at, uint64_t address)
+{
+	merged_frame *last = &stack->merged[at->depth];
+	if (at->depth++ >= stack->merged_count || last->address != address) {
+		*last = (merged_frame){ address, node_child(at->node, address) };
+		stack->merged_count = at->depth;
+	}
+	at->node = last->node;
 }
 
 /* Adds the Python frames of the next call of the evaluator. */
-static void add_call(merging *work)
+static void add_call(python_stack *stack, const python_layout *layout, merge_state *at)
 {
-	python_stack *stack = work->stack;
 	do {
-		uint64_t address = address_of(stack, work->layout, work->next);
+		uint64_t address = next_address(stack, layout, at);
 		if (address)
-			add_frame(work, address);
-	} while (++work->next <= stack->count &&
-		 !is_entry(work->layout, stack->known[work->next].frame));
+			add_frame(stack, at, address);
+	} while (++at->next <= stack->count && !is_entry(layout, stack->known[at->next].frame));
 }
 
-static size_t count_calls(const python_stack *stack, const python_layout *layout)
+static size_t count_calls(const python_stack *stack, const python_layout *layout, size_t first)
 {
 	size_t calls = 1;
-	for (size_t i = 2; i <= stack->count; i++)
+	for (size_t i = first + 1; i <= stack->count; i++)
 		calls += is_entry(layout, stack->known[i].frame);
 	return calls;
+}
+
+/* Removes the checkpoints up to the innermost that holds for this stack, and returns that one. */
+static merge_checkpoint resume(python_stack *stack, const python_layout *layout,
+			       const thread_unwinder *native)
+{
+	while (stack->checkpoint_count) {
+		const merge_checkpoint *last = &stack->checkpoints[--stack->checkpoint_count];
+		size_t next = last->state.next;
+		if (!stack->is_cut && next <= stack->count &&
+		    last->native_key == unwind_key_up_to(native, last->native_depth) &&
+		    last->python_key == key_up_to(stack, layout, next) &&
+		    is_entry(layout, stack->known[next].frame))
+			return *last;
+	}
+	return (merge_checkpoint){ .state = { .node = NODE_ROOT, .next = 1 } };
+}
+
+static void add_checkpoint(python_stack *stack, const python_layout *layout,
+			   const thread_unwinder *native, uint16_t native_depth, merge_state at)
+{
+	if (native_depth && at.next <= stack->count && stack->checkpoint_count < CHECKPOINT_LIMIT)
+		stack->checkpoints[stack->checkpoint_count++] =
+			(merge_checkpoint){ at, native_depth,
+					    unwind_key_up_to(native, native_depth),
+					    key_up_to(stack, layout, at.next) };
 }
 
 /*
@@ -306,8 +393,10 @@ uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
 		return unwind_node(native);
 	address_range interpreter = { python.module->start + python.module->alias,
 				      python.module->end + python.module->alias };
-	size_t count = unwind_addresses(native, stack->native), last_place = SIZE_MAX,
-	       evaluators = 0;
+	merge_checkpoint start = resume(stack, layout, native);
+	size_t count =
+		unwind_addresses(native, start.native_depth, stack->native, stack->native_depths);
+	size_t last_place = SIZE_MAX, evaluators = 0;
 	bool is_cut = stack->is_cut;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = stack->native[i];
@@ -317,28 +406,36 @@ uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
 		evaluators += range_holds(python.evaluator, address);
 		is_cut |= address == MADE_UP_FRAME(MADE_UP_CUT);
 	}
-	merging work = { stack, layout, .next = 1, .node = NODE_ROOT };
-	size_t calls = count_calls(stack, layout);
+	merge_state at = start.state;
+	size_t calls = count_calls(stack, layout, at.next);
 	for (size_t i = count; i--;) {
-		while (last_place == SIZE_MAX && work.next <= stack->count)
-			add_call(&work);
-		if (work.next == 1 || i == 0 || !range_holds(interpreter, stack->native[i]))
-			add_frame(&work, stack->native[i]);
+		while (last_place == SIZE_MAX && at.next <= stack->count)
+			add_call(stack, layout, &at);
 		bool is_evaluator = range_holds(python.evaluator, stack->native[i]);
+		if (is_evaluator && !is_cut)
+			add_checkpoint(stack, layout, native, stack->native_depths[i], at);
+		/* An extension keeps the frames from which it calls the allocator itself. */
+		bool is_left_out =
+			range_holds(interpreter, stack->native[i])
+				? at.next > 1 && (i > 0 || at.is_in_import)
+				: at.is_in_import && i > last_place &&
+					  python_is_in_library(&stack->extension, stack->native[i]);
+		if (!is_left_out)
+			add_frame(stack, &at, stack->native[i]);
 		evaluators -= is_evaluator;
 		size_t left_after = i == last_place ? 0
 				    : !is_evaluator ? calls
 				    : is_cut        ? evaluators
 						    : calls - 1;
-		for (; calls > left_after && work.next <= stack->count; calls--)
-			add_call(&work);
+		for (; calls > left_after && at.next <= stack->count; calls--)
+			add_call(stack, layout, &at);
 	}
-	return work.node;
+	return at.node;
 }
 
 bool python_stack_check(python_stack *stack, thread_unwinder *native, uint32_t node)
 {
-	stack->count = stack->merged_count = 0;
+	stack->count = stack->merged_count = stack->checkpoint_count = 0;
 	python_stack_key(&stack);
 	/* The interpreter may have begun to shut down between the two walks. */
 	return python_stack_node(stack, native) == node || python.is_finalizing();

@@ -22,6 +22,7 @@ uint64_t python_stack_key(python_stack **stack);
  * Returns the node for the last native walk with the frames of the last Python walk put in. stack
  * may be NULL. Below the outermost Python frame, the interpreter's own frames are left out, but for
  * the one that allocates. They would make the stacks twice as long, and several times as many.
+ * Imports are shortened as imports.h says.
  */
 uint32_t python_stack_node(python_stack *stack, thread_unwinder *native);
 

@@ -82,20 +82,27 @@ uint32_t unwind_node(thread_unwinder *unwinder)
 	return node;
 }
 
-size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STACK_ADDRESS_LIMIT])
+size_t unwind_addresses(const thread_unwinder *unwinder, size_t least_depth,
+			uint64_t addresses[STACK_ADDRESS_LIMIT],
+			uint16_t depths[STACK_ADDRESS_LIMIT])
 {
 	size_t count = 0;
 	const known_frame *frame = unwinder->uncached_node ? unwinder->known : unwinder->innermost;
-	for (; frame > unwinder->known; frame--) {
+	for (; frame >= unwinder->known + larger(least_depth, 1); frame--) {
 		unwind_rule rule = unwind_rule_for(frame->pc);
-		if (!(rule & RULE_OWN))
-			addresses[count++] =
-				frame->pc +
-				(rule & RULE_ALIASED ? modules_locate(frame->pc).alias : 0);
+		if (rule & RULE_OWN)
+			continue;
+		depths[count] = (uint16_t)(frame - unwinder->known);
+		addresses[count++] =
+			frame->pc + (rule & RULE_ALIASED ? modules_locate(frame->pc).alias : 0);
 	}
+	if (least_depth)
+		return count;
 	for (uint32_t node = unwinder->uncached_node ?: frame->node; node != NODE_ROOT;
-	     node = node_at(node)->parent)
+	     node = node_at(node)->parent) {
+		depths[count] = 0;
 		addresses[count++] = node_at(node)->address;
+	}
 	return count;
 }
 

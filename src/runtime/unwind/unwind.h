@@ -80,9 +80,21 @@ enum {
 	STACK_ADDRESS_LIMIT = STACK_DEPTH_LIMIT + 2
 };
 
-/* Lists the last stack's frames as the tree would hold them, innermost first, and returns how many.
+/*
+ * Lists the last stack's frames as the tree would hold them, innermost first, and returns how many.
+ * depths gets each one's place in the remembered stack, where the outermost is 1; or 0 if it has
+ * none. Unless least_depth is 0, the frames outside that one are left out.
  */
-size_t unwind_addresses(const thread_unwinder *unwinder, uint64_t addresses[STACK_ADDRESS_LIMIT]);
+size_t unwind_addresses(const thread_unwinder *unwinder, size_t least_depth,
+			uint64_t addresses[STACK_ADDRESS_LIMIT],
+			uint16_t depths[STACK_ADDRESS_LIMIT]);
+
+/* Returns the hash of the last stack up to such a depth, or 0 if it has no frame there. */
+static inline uint64_t unwind_key_up_to(const thread_unwinder *unwinder, size_t depth)
+{
+	const known_frame *frame = &unwinder->known[depth];
+	return unwinder->uncached_node || frame > unwinder->innermost ? 0 : frame->key;
+}
 
 /* Hashes two words into one. */
 static inline uint64_t key_mix(uint64_t a, uint64_t b)
