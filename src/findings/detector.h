@@ -29,6 +29,7 @@ detector detect_copied;                                        /* copied.c */
 detector detect_hidden;                                        /* hidden.c */
 detector detect_fragmented, detect_free;                       /* free.c */
 detector detect_largest, detect_unknown, detect_larger_heap;   /* places.c */
+detector detect_imports;                                       /* imports.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_runtimes, detect_private_allocators;           /* owners.c */
 detector detect_unnamed;                                       /* unnamed.c */

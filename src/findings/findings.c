@@ -32,6 +32,7 @@ static const struct {
 	{ detect_more_processes, FINDINGS_OF_PLACES },
 	{ detect_stacks, FINDINGS_OF_PLACES },
 	{ detect_mapped_files, FINDINGS_OF_PLACES },
+	{ detect_imports, FINDINGS_OF_PLACES },
 	{ detect_largest, FINDINGS_OF_PLACES },
 	{ detect_course, FINDINGS_OF_TRENDS },
 	{ detect_unknown, FINDINGS_OF_PLACES },

@@ -159,6 +159,33 @@ remembers_stacks_rightly() {
 	on_every_python remembers_stacks_rightly
 }
 
+charges_imports() {
+	local line bytes
+	"$1" "$SCRIPTS/imports.py" traced >lines
+	assert_equal "$(wc -l <lines)" 3
+	DMPROF_CHECK_STACKS=1 record_at_fixed_addresses -- "$1" "$SCRIPTS/imports.py"
+	assert_stacks_agree
+	while read -r line bytes; do
+		assert_between "$(bytes_at "hooks.py:$line")" $((bytes * 98 / 100)) $((bytes * 102 / 100))
+	done <lines
+	# A package's function is charged to the top-level line that called it, unless that is the user's.
+	assert_between "$(bytes_at arrays.py:3)" 6000000 6100000
+	assert_between "$(bytes_at tools.py:3)" 1000000 1020000
+	# One line imports both of these.
+	assert_between "$(figure virtual kind,function 'heap|import small')" 1000000 1200000
+	assert_between "$(figure virtual kind,function 'heap|import large')" 2000000 2200000
+
+	dmprof export folded --value virtual "$(last_dumps)" >stacks
+	grep -E ';import_module;_gcd_import;import frames;<module>;import frames.core;<module>;import arrays;<module> 6[0-9]{6}$' stacks
+	assert_equal "$(grep -c ';_find_and_load' stacks)" 0
+	dmprof summary --json --at last run | jq -r '.findings[].text' |
+		grep -E '^Importing frames holds 1[12]\.[0-9] MiB \([0-9]+%\), of which arrays is (5\.[89]|6\.[01]) MiB\.'
+}
+
+@test "imports are charged to the chain of modules, and the user's lines in them stay exact" {
+	on_every_python charges_imports
+}
+
 outlives_daemons() {
 	for _ in $(seq "${ROUNDS:-8}"); do
 		rm -rf run
