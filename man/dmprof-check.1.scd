@@ -49,7 +49,15 @@ groups, as the last rule of l1 does, the name must occur in one of the runs.
 If the process took no last dump, as when it was killed, a limit on *total* is also held against its highest RSS; in JSON,
 the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
 with status 1: the process's recording stopped other than by a detach, another process of the folder stopped
-before any dump, or a _uid-N_ subfolder or a *.status* file cannot be read.
+before any dump, a program was run and not recorded, or a _uid-N_ subfolder or a *.status* file cannot be read.
+
+A program is not recorded if it is static, setuid or built for musl, or if its environment lacks the
+*LD_PRELOAD* or *DMPROF_OUTPUT* that *record* set, as under *env -i*. Children that *--no-children*
+leaves alone do not count. dmprof does not notice a program that is only setgid or has capabilities, nor a shell
+that *system*(3) or *popen*(3) starts without those variables.
+
+No budget counts memory that is in no RSS: page tables, socket buffers, and memfd or tmpfs files that
+are open but not mapped. *check* says when there is much of it.
 
 # BUDGETS THAT CANNOT BE JUDGED
 

@@ -26,7 +26,7 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 |  _P_*.oom*
 :  one line, *oom_kill* _N_: the cgroup's count when *record* found the process killed
 |  _P_*.wait*
-:  one line, *wait_status* _N_: what *wait*(2) told *record* of a command that took no last dump
+:  one line, *wait_status* _N_: what *wait*(2) told *record* of a command that took no last dump, or exited with a status other than 0
 |  _P_*.events*
 :  checkpoints and single spans, if the program made any
 |  _P_*.symbols*
@@ -433,7 +433,8 @@ that is empty or has no *end* is of a recording that stopped at once.
 	matches *BootID*, *Pid* and *StartTicks*; or if the one that matches has SIGKILL pending.
 
 *Signal*, *Cause* _TEXT_
-	With *signal*, its number; with *stopped*, why.
+	With *signal*, its number; with *stopped*, why. A cause that begins with *not recorded:* is
+	of a program that ran without the library.
 
 *HighestRss*
 	The highest RSS that was seen, less dmprof's own. Absent if none was.

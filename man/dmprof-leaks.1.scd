@@ -16,7 +16,7 @@ A scan follows every word that could be a pointer, from the program's roots thro
 blocks. A block that it does not reach is *lost*. Any other has a *holder*: the root from which
 the shortest path leads to it. The result is part of a dump.
 
-*record --leaks* scans each process with its last dump, when it exits or dies of a signal. That
+*record --leaks* scans each process with its last dump, when it exits, calls *exec* or dies of a signal. At an exit that
 is after its destructors have run, so to see what a container holds, use *ctl* _PID_ *scan*
 while it runs. That works in any recording of every block, and prints the dump's path.
 
@@ -96,7 +96,7 @@ tracks, such as lists, are on the collector's lists and so are never lost.
 is named, it must hold for each process; with *"process": "all"*, for their sum. In JSON its row has
 *"budget": "lost"*, and *process* if another one lost the most. A run with no scan is an error. Unless you
 give *--allow-incomplete*, so is a last scan that was refused, a process that has none (other than a small
-one that was not asked about), and more unjudged memory than the budget has room for. A policy
+one that was not asked about and took its last dump), and more unjudged memory than the budget has room for. A policy
 with a *holder* key needs a scanned dump too.
 
 # WHAT A SCAN CANNOT JUDGE

@@ -416,8 +416,8 @@ was *record* without *-q*, or a recorded process that called *wait*(2) or a rela
 A parent keeps the statuses of its last 32 children that exited, and of the last 32 that died
 of a signal. *system*(3) and *pclose*(3) do not count.
 
-Every command names the signal, and warns of a process that took no last dump or whose recording
-stopped, unless you detached. It also says when the peak dump holds less than 90% of the highest RSS that was
+Every command names the signal, or an exit status other than 0 that *record* saw. It warns of a program that was run
+and not recorded, and of a process that took no last dump or whose recording stopped, unless you detached. It also says when the peak dump holds less than 90% of the highest RSS that was
 seen, when a _uid-N_ subfolder cannot be read, and when the folder holds a newer recording
 than the one that it read. These warnings are part of a table, of the page and of JSON;
 exports, *policy*, *phases --jsonl* and the classic commands print them on stderr.

@@ -57,7 +57,9 @@ bool budget_check_complete(const run *files, GError **error)
 		g_autofree char *ending = status_describe(&found->status);
 		g_autofree char *what =
 			g_strdup_printf("%s %s%s", found->prefix, ending,
-					found->dumps->len ? "" : " and has no dump");
+					found->dumps->len || status_is_unrecorded(&found->status)
+						? ""
+						: " and has no dump");
 		return fail_incomplete(what, error);
 	}
 	return true;

@@ -3,6 +3,11 @@
 #include "base/intern.h"
 #include "ledger/holders.h"
 
+enum {
+	/* A smaller process, such as a shell, needs no scan. */
+	LEAST_PROCESS_BYTES = 8 << 20,
+};
+
 static void free_optional_ledger(void *ledger)
 {
 	if (ledger)
@@ -58,7 +63,14 @@ static bool add_scan(leaks *found, run_profile *profile, const policy *rules, le
 	return !rules || profile_classify(lost, rules, FEED_LEDGER, error);
 }
 
-/* An image that called exec is never scanned, and has left no memory behind. */
+bool leaks_needs_scan(const process *one)
+{
+	return MAX(one->highest_footprint_bytes, one->status.highest_rss_bytes) >=
+		       LEAST_PROCESS_BYTES ||
+	       one->status.lacks_last_dump || status_has_failed(&one->status);
+}
+
+/* A small image that called exec was only a launcher. */
 static void note_gap(leaks *found, const process *one)
 {
 	const char *refusal = choice_later_refusal(one);
@@ -66,7 +78,8 @@ static void note_gap(leaks *found, const process *one)
 		g_ptr_array_add(found->gaps,
 				g_strdup_printf("the last scan of %s was not made, because %s",
 						one->label, refusal));
-	else if (!choice_last_scan(one) && one->status.ending != ENDING_EXEC)
+	else if (!choice_last_scan(one) &&
+		 (one->status.ending != ENDING_EXEC || leaks_needs_scan(one)))
 		g_ptr_array_add(found->gaps, g_strdup_printf("%s has no scan", one->label));
 }
 
@@ -92,7 +105,7 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_scope scope, 
 		bool is_chosen = made->service || one == made->process;
 		if (!is_chosen && scope != LEAKS_OF_EVERY_PROCESS)
 			continue;
-		if (is_chosen || one->highest_footprint_bytes >= LEAKS_LEAST_PROCESS_BYTES)
+		if (is_chosen || leaks_needs_scan(one))
 			note_gap(found, one);
 		const process_dump *last = choice_last_scan(one);
 		run_profile *scanned = profile;
@@ -104,8 +117,10 @@ leaks *leaks_read(run_profile *profile, const policy *rules, leaks_scope scope, 
 		if (last && !add_scan(found, scanned, rules, scope, error))
 			return NULL;
 	}
-	for (size_t i = 0; made->service && i < made->without_dumps->len; i++)
-		note_gap(found, made->without_dumps->pdata[i]);
+	for (size_t i = 0; i < made->without_dumps->len; i++)
+		if (made->service || (scope == LEAKS_OF_EVERY_PROCESS &&
+				      leaks_needs_scan(made->without_dumps->pdata[i])))
+			note_gap(found, made->without_dumps->pdata[i]);
 	if (found->ledgers->len > 0)
 		return g_steal_pointer(&found);
 	choice_fail_unscanned(made->service ? made->processes->pdata[0] : made->process, NULL,

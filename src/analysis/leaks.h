@@ -15,12 +15,6 @@ typedef struct {
 	GPtrArray *gaps;     /* Of char *: sentences on what the scans do not cover. */
 } leaks;
 
-enum {
-	/* A smaller process that was not asked about and has no scan, such as a shell, is no gap.
-	 */
-	LEAKS_LEAST_PROCESS_BYTES = 8 << 20,
-};
-
 typedef enum {
 	LEAKS_OF_CHOICE,
 	LEAKS_WITH_LIVE_HOLDERS, /* Take holders from leaks_live_scan, where there is one. */
@@ -32,6 +26,12 @@ typedef enum {
  * had freed most of its heap to exit. Otherwise returns NULL.
  */
 const process_dump *leaks_live_scan(const process *one);
+
+/*
+ * Tells whether a process that was not asked about could hide a loss if it has no scan: it was
+ * large, or nothing shows how large it became.
+ */
+bool leaks_needs_scan(const process *one);
 
 /* Opens the run of the dump at path. */
 typedef run_profile *leaks_opener(const void *data, const char *path, GError **error);

@@ -88,6 +88,9 @@ GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);
 /* Adds what the scans in these ledgers, one for each process of a service, could not judge. */
 void findings_add_unjudged(GPtrArray *findings, const GPtrArray *ledgers);
 
+/* Adds the memory that is in no RSS, and so in no budget or scan. The ledger must count pages. */
+void findings_add_outside_rss(GPtrArray *findings, const memory_ledger *ledger);
+
 /*
  * Returns how many of a ledger's bytes are in no recorded block though they may hold some, or 0 if
  * that is not worth a word.

@@ -181,17 +181,29 @@ static void detect_size(scene at, const hidden_size *about)
 	about->explain(&at, found);
 }
 
+static const hidden_size hidden_sizes[] = {
+	{ offsetof(dump_meta, pages.huge_bytes), false, explain_huge },
+	{ offsetof(dump_meta, mapped_again_bytes), false, explain_mapped_again },
+	{ offsetof(dump_meta, pages.lazy_free_bytes), false, explain_lazy_free },
+	{ offsetof(dump_meta, pages.locked_bytes), false, explain_locked },
+	{ offsetof(dump_meta, page_table_bytes), true, explain_page_tables },
+	{ offsetof(dump_meta, socket_bytes), true, explain_sockets },
+	{ offsetof(dump_meta, unmapped_shared_bytes), true, explain_open_files },
+};
+
 void detect_hidden(scene *at)
 {
-	static const hidden_size sizes[] = {
-		{ offsetof(dump_meta, pages.huge_bytes), false, explain_huge },
-		{ offsetof(dump_meta, mapped_again_bytes), false, explain_mapped_again },
-		{ offsetof(dump_meta, pages.lazy_free_bytes), false, explain_lazy_free },
-		{ offsetof(dump_meta, pages.locked_bytes), false, explain_locked },
-		{ offsetof(dump_meta, page_table_bytes), true, explain_page_tables },
-		{ offsetof(dump_meta, socket_bytes), true, explain_sockets },
-		{ offsetof(dump_meta, unmapped_shared_bytes), true, explain_open_files },
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-		detect_size(*at, &sizes[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(hidden_sizes); i++)
+		detect_size(*at, &hidden_sizes[i]);
+}
+
+void findings_add_outside_rss(GPtrArray *findings, const memory_ledger *ledger)
+{
+	scene at = { profile_run(ledger->profile), ledger->dump_index,
+		     &ledger->dump->meta,          ledger,
+		     .value = ledger->value,       .found = findings,
+		     .sort = FINDINGS_OF_KERNEL };
+	for (size_t i = 0; i < G_N_ELEMENTS(hidden_sizes); i++)
+		if (hidden_sizes[i].is_outside_rss)
+			detect_size(at, &hidden_sizes[i]);
 }

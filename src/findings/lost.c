@@ -36,7 +36,7 @@ static void detect_in_members(scene *at)
 				: "Another process, %s, has lost %s, to which nothing points any more.",
 			one->label, size_words(scan->meta.lost_bytes).text);
 		found->process = intern(one->label);
-		found->covered_bytes = (int64_t)scan->meta.heap_bytes;
+		found->covered_bytes = (int64_t)MAX(scan->meta.heap_bytes, scan->meta.lost_bytes);
 		finding_suggest(found, "leaks --by caller-source", scan);
 	}
 }
@@ -86,19 +86,21 @@ static void detect_freed_at_exit(scene *at, const process *one, const process_du
 	finding_suggest(found, "summary --by caller-source", peak);
 }
 
-static void detect_unscanned(scene *at)
+static void detect_unscanned(scene *at, const GPtrArray *others)
 {
-	const choice *made = &at->files->choice;
-	for (size_t i = 0, count = 0; i < made->processes->len && count < MOST_OF_A_TOPIC; i++) {
-		const process *other = made->processes->pdata[i];
-		if (choice_last_scan(other) || other->status.ending == ENDING_EXEC ||
-		    other->highest_footprint_bytes < LEAKS_LEAST_PROCESS_BYTES)
+	for (size_t i = 0, count = 0; i < others->len && count < MOST_OF_A_TOPIC; i++) {
+		const process *other = others->pdata[i];
+		if (choice_last_scan(other) || !leaks_needs_scan(other))
 			continue;
 		count++;
-		scene_add(at, TOPIC_UNSEEN, (int64_t)other->highest_footprint_bytes,
-			  "Another process, %s, held up to %s and has no scan for lost blocks.",
-			  other->label, size_words(other->highest_footprint_bytes).text)
-			->process = intern(other->label);
+		finding *found =
+			scene_add(at, TOPIC_UNSEEN, (int64_t)other->highest_footprint_bytes,
+				  "Another process, %s, ", other->label);
+		if (found->bytes)
+			g_string_append_printf(found->text, "held up to %s and ",
+					       size_words(other->highest_footprint_bytes).text);
+		g_string_append(found->text, "has no scan for lost blocks.");
+		found->process = intern(other->label);
 	}
 }
 
@@ -125,13 +127,18 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 	const choice *made = &at->files->choice;
 	const process_dump *scan = run_dump_at(at->files, index);
 	uint64_t lost_bytes = scan->meta.lost_bytes;
-	finding *found = scene_add(
-		at, lost_bytes ? TOPIC_LOST : TOPIC_HELD,
-		(int64_t)(lost_bytes ?: scan->meta.heap_bytes),
-		"The scan in dump %" G_GUINT64_FORMAT " found %s lost, among %s of blocks.",
-		scan->number, lost_bytes ? size_words(lost_bytes).text : "nothing",
-		size_words(scan->meta.heap_bytes).text);
-	found->covered_bytes = (int64_t)scan->meta.heap_bytes;
+	finding *found =
+		scene_add(at, lost_bytes ? TOPIC_LOST : TOPIC_HELD,
+			  (int64_t)(lost_bytes ?: scan->meta.heap_bytes),
+			  "The scan in dump %" G_GUINT64_FORMAT " found %s lost", scan->number,
+			  lost_bytes ? size_words(lost_bytes).text : "nothing");
+	/* Lost bytes are as requested, whether or not they were touched, and so is this sum. */
+	if (ledger) {
+		found->covered_bytes = ledger_amount(ledger, VALUE_VIRTUAL, KINDS(KIND_HEAP));
+		g_string_append_printf(found->text, ", among %s of blocks",
+				       size_words((uint64_t)found->covered_bytes).text);
+	}
+	g_string_append_c(found->text, '.');
 	found->base = found->dump = index;
 	found->evidence.by = NESTING(DIMENSION_HOLDER);
 	if (lost_bytes) {
@@ -175,7 +182,8 @@ static void detect_in_process(scene *at)
 	if (ledger)
 		detect_unjudged(at, ledger);
 	detect_freed_at_exit(at, one, scan);
-	detect_unscanned(at);
+	detect_unscanned(at, at->files->choice.processes);
+	detect_unscanned(at, at->files->choice.without_dumps);
 }
 
 void detect_lost(scene *at)

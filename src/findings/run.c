@@ -40,7 +40,7 @@ static void detect_own_ending(scene *at)
 {
 	const process *one = at->files->choice.process;
 	const process_status *status = &one->status;
-	if (status->ending != ENDING_SIGNAL && !is_incomplete(status))
+	if (status->ending != ENDING_SIGNAL && !status->exit_status && !is_incomplete(status))
 		return;
 	const process_dump *last = run_dump_at(at->files, at->files->dumps->len - 1);
 	size_text age = duration_format(run_age_seconds(at->files, &last->meta));
@@ -66,6 +66,11 @@ static void add_other(scene *at, const process *other)
 		scene_add(at, TOPIC_ENDED, 0, "How %s ended is unknown: %s.", other->label,
 			  other->status_damage->message)
 			->process = intern(other->label);
+		return;
+	}
+	if (status_is_unrecorded(&other->status)) {
+		g_string_append(add_ending(at, "", other, "")->text,
+				". None of its memory is in this run.");
 		return;
 	}
 	GString *text =

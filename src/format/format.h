@@ -16,6 +16,8 @@
 
 /* The Cause in a .status file of a recording that stopped only because the user asked it to. */
 #define FORMAT_CAUSE_DETACHED "dmprof detached"
+/* The Cause of a program that ran without the library begins so. */
+#define FORMAT_CAUSE_UNRECORDED "not recorded: "
 
 /* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
 #define FORMAT_KIND_ALLOCATOR "allocator"

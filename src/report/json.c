@@ -63,10 +63,9 @@ json_t *json_paragraphs(GPtrArray *paragraphs)
 void json_set_ending(json_t *object, const process_status *status)
 {
 	json_object_set_new(object, "ending", json_text(ending_name(status->ending)));
-	if (status->ending == ENDING_SIGNAL ||
-	    (status->ending == ENDING_KILLED && status->has_wait_status))
+	if (status->ending == ENDING_SIGNAL || (status->has_wait_status && status->signal_number))
 		set_integer(object, "signal", status->signal_number);
-	if (status->ending == ENDING_EXIT && status->has_wait_status)
+	else if (status->has_wait_status)
 		set_integer(object, "exit_status", status->exit_status);
 	if (status->oom != OOM_NO)
 		json_object_set_new(

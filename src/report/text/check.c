@@ -113,6 +113,7 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 		print_unchecked(out, ledger);
 	diff_print_caveats(out, base, ledger);
 	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_OF_OTHER_DUMPS);
+	findings_add_outside_rss(findings, ledger);
 	paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
 }
 
@@ -151,7 +152,9 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 /* As in a budget, the total leaves out the profiler. */
 static json_t *head_of(const memory_ledger *ledger)
 {
-	json_t *head = json_ledger_head(ledger, NULL);
+	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_CAVEATS);
+	findings_add_outside_rss(findings, ledger);
+	json_t *head = json_ledger_head(ledger, findings);
 	json_object_set_new(head, "total",
 			    json_integer(ledger_amount(ledger, ledger->value, KINDS_PROGRAM)));
 	json_object_set_new(head, "unchecked_processes", json_integer(count_unchecked(ledger)));

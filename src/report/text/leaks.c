@@ -169,10 +169,13 @@ static GPtrArray *list_warnings(const leaks *found)
 
 static GPtrArray *collect_findings(const leaks *found, unsigned sorts)
 {
-	if (!found->asked->choice.service)
-		return findings_collect(found->ledgers->pdata[0], NULL, sorts);
-	GPtrArray *findings = findings_of_heads(found->asked, VALUE_RESIDENT, sorts);
-	findings_add_unjudged(findings, found->ledgers);
+	bool is_service = found->asked->choice.service != NULL;
+	GPtrArray *findings = is_service ? findings_of_heads(found->asked, VALUE_RESIDENT, sorts)
+					 : findings_collect(found->ledgers->pdata[0], NULL, sorts);
+	if (is_service)
+		findings_add_unjudged(findings, found->ledgers);
+	for (size_t i = 0; i < found->ledgers->len; i++)
+		findings_add_outside_rss(findings, found->ledgers->pdata[i]);
 	return findings;
 }
 

@@ -269,9 +269,17 @@ void status_take_wait_status(process_status *status, uint64_t wait_status)
 	status->has_wait_status = true;
 	status->exit_status = WIFEXITED(bits) ? WEXITSTATUS(bits) : 0;
 	status->signal_number = WIFEXITED(bits) ? 0 : WTERMSIG(bits);
+	if (status_is_unrecorded(status))
+		return;
 	status->ending = WIFEXITED(bits)             ? ENDING_EXIT
 			 : WTERMSIG(bits) == SIGKILL ? ENDING_KILLED
 						     : ENDING_SIGNAL;
+}
+
+bool status_is_unrecorded(const process_status *status)
+{
+	return status->ending == ENDING_STOPPED && status->cause &&
+	       g_str_has_prefix(status->cause, FORMAT_CAUSE_UNRECORDED);
 }
 
 bool status_has_failed(const process_status *status)
@@ -304,16 +312,30 @@ static char *describe_signal(uint64_t number)
 		      : g_strdup("died of a signal");
 }
 
+static char *describe_exit(const process_status *status)
+{
+	return status->has_wait_status ? g_strdup_printf("exited with status %" G_GUINT64_FORMAT,
+							 status->exit_status)
+				       : g_strdup("exited");
+}
+
+static char *describe_unrecorded(const process_status *status)
+{
+	const char *cause = status->cause + strlen(FORMAT_CAUSE_UNRECORDED);
+	if (!status->has_wait_status)
+		return g_strdup_printf("was run and not recorded (%s)", cause);
+	g_autofree char *ending = status->signal_number ? describe_signal(status->signal_number)
+							: describe_exit(status);
+	return g_strdup_printf("was run and not recorded (%s), and %s", cause, ending);
+}
+
 char *status_describe(const process_status *status)
 {
 	switch (status->ending) {
 	case ENDING_RUNNING:
 		return g_strdup("is still running");
 	case ENDING_EXIT:
-		return status->has_wait_status
-			       ? g_strdup_printf("exited with status %" G_GUINT64_FORMAT,
-						 status->exit_status)
-			       : g_strdup("exited");
+		return describe_exit(status);
 	case ENDING_EXEC:
 		return g_strdup("called exec");
 	case ENDING_SIGNAL:
@@ -326,6 +348,8 @@ char *status_describe(const process_status *status)
 		return g_strdup(status->has_wait_status ? "was killed by SIGKILL"
 							: "was killed or crashed");
 	case ENDING_STOPPED:
+		if (status_is_unrecorded(status))
+			return describe_unrecorded(status);
 		if (!status_has_failed(status))
 			return g_strdup("ran on after dmprof detached");
 		return g_strdup_printf("ran on after its recording stopped (%s)",

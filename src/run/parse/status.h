@@ -41,7 +41,7 @@ typedef struct {
 	uint64_t signal_number; /* With ENDING_SIGNAL, and with ENDING_KILLED if a parent saw it. */
 	bool lacks_last_dump;   /* It is gone, and could not note its own ending. */
 	bool has_wait_status;   /* Then its parent's wait(2) has told the ending. */
-	uint64_t exit_status;   /* With that and ENDING_EXIT. */
+	uint64_t exit_status;   /* With that, unless there is a signal_number. */
 	uint64_t exits_unseen;  /* 1 for a program that ends by its own system calls, as Go's do. */
 	GArray *reaped;         /* Of reaped_child, or NULL. */
 	char *cause;            /* With ENDING_STOPPED. */
@@ -78,8 +78,11 @@ bool status_parse(cursor at, process_status *status, GError **error);
  */
 bool status_load(const char *path, process_status *status, GError **error);
 
-/* Sets the ending of a process that lacks a last dump, from the status that wait(2) gave. */
+/* Sets the ending from the status that wait(2) gave. An unrecorded program stays "stopped". */
 void status_take_wait_status(process_status *status, uint64_t wait_status);
+
+/* Whether it is a program that a recorded process ran without the library. */
+bool status_is_unrecorded(const process_status *status);
 
 /* Whether recording stopped for a cause other than that the user detached. */
 bool status_has_failed(const process_status *status);

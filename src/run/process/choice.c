@@ -98,6 +98,20 @@ const char *choice_later_refusal(const process *found)
 	return NULL;
 }
 
+static const char *way_to_scan(const process *found)
+{
+	const dump_meta *meta = &process_dump_at(found, found->dumps->len - 1)->meta;
+	if (meta->is_attached)
+		return "record with --leaks from the program's start, since a scan must know every block, and after an attach the older ones are unknown";
+	if (meta->coverage != COVERAGE_EXACT)
+		return "record with --leaks from the program's start, without --sample or --paused, since a scan must know every block";
+	if (meta->lacks_thread)
+		return "record with --leaks, and let the program end";
+	return found->status.ending == ENDING_EXIT
+		       ? "record with --leaks, or use dmprof ctl PID scan while the program runs"
+		       : "record with --leaks and let the program end, or use dmprof ctl PID scan while the program runs";
+}
+
 bool choice_fail_unscanned(const process *found, const process_dump *file, GError **error)
 {
 	const char *path = file ? file->path : found->prefix;
@@ -112,12 +126,16 @@ bool choice_fail_unscanned(const process *found, const process_dump *file, GErro
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: no scan was made, because %s",
 			    path, refusal);
 	else
-		g_set_error(
-			error, DMPROF_ERROR, ERROR_INPUT,
-			"%s: no dump has a scan for lost blocks; record with --leaks%s, or use dmprof ctl PID scan while the program runs",
-			path,
-			found->status.ending == ENDING_EXIT ? "" : " and let the program end");
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
+			    "%s: no dump has a scan for lost blocks; %s", path, way_to_scan(found));
 	return false;
+}
+
+/* A launcher such as env is scanned at its exec, but the program that it ran matters more. */
+static bool has_telling_scan(const process *found)
+{
+	const process_dump *scan = choice_last_scan(found);
+	return scan && (scan->meta.lost_bytes || g_strcmp0(scan->meta.reason, "exec") != 0);
 }
 
 static const process *choose_process(GPtrArray *all, bool prefers_scan)
@@ -126,8 +144,8 @@ static const process *choose_process(GPtrArray *all, bool prefers_scan)
 	for (size_t i = 0; i < all->len; i++) {
 		process *found = all->pdata[i];
 		process_read_heads(found);
-		bool differs = prefers_scan && !choice_last_scan(found) != !choice_last_scan(best);
-		if (differs ? choice_last_scan(found) != NULL
+		bool differs = prefers_scan && has_telling_scan(found) != has_telling_scan(best);
+		if (differs ? has_telling_scan(found)
 			    : found->highest_footprint_bytes > best->highest_footprint_bytes)
 			best = found;
 	}
@@ -140,7 +158,7 @@ static const process *choose_process(GPtrArray *all, bool prefers_scan)
 	if (all->len > 1 && !best->is_followed)
 		g_message("reading %s, which has the highest peak of %s%u processes; see --process",
 			  best->label,
-			  prefers_scan && choice_last_scan(best) ? "the scanned among " : "",
+			  prefers_scan && has_telling_scan(best) ? "the scanned among " : "",
 			  all->len);
 	return best;
 }

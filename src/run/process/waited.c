@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SAVED_KEY "wait_status"
@@ -25,8 +26,10 @@ static bool read_saved(const process *found, uint64_t *wait_status)
 /* A folder that was recorded into twice may have a pid twice. The later start is the parent's. */
 static bool may_be_parent(const process_status *parent, const process_status *child)
 {
-	return parent->pid == child->parent_pid && parent->start_ticks <= child->start_ticks &&
-	       g_strcmp0(parent->boot_id, child->boot_id) == 0;
+	/* An unrecorded program's status has no start. */
+	return parent->pid == child->parent_pid &&
+	       (status_is_unrecorded(child) || (parent->start_ticks <= child->start_ticks &&
+						g_strcmp0(parent->boot_id, child->boot_id) == 0));
 }
 
 /* A parent has a status file for each program that it ran, and may have had a child's pid twice. */
@@ -71,15 +74,21 @@ static bool has_later_image(const GPtrArray *processes, const process_status *st
 	return false;
 }
 
+static bool has_unseen_ending(const process_status *status)
+{
+	return status->lacks_last_dump || status_is_unrecorded(status);
+}
+
 void waited_resolve(const GPtrArray *processes, const GPtrArray *parents)
 {
 	for (size_t i = 0; i < processes->len; i++) {
 		process *found = processes->pdata[i];
-		if (!found->status.lacks_last_dump)
+		bool is_unseen = has_unseen_ending(&found->status);
+		if (!is_unseen && found->status.ending != ENDING_EXIT)
 			continue;
-		const reaped_child *noted = find_reaped(parents, &found->status);
+		const reaped_child *noted = is_unseen ? find_reaped(parents, &found->status) : NULL;
 		uint64_t wait_status = noted ? noted->wait_status : 0;
-		if (has_later_image(parents, &found->status))
+		if (found->status.lacks_last_dump && has_later_image(parents, &found->status))
 			found->status.ending = ENDING_EXEC;
 		else if (noted || read_saved(found, &wait_status))
 			status_take_wait_status(&found->status, wait_status);
@@ -93,10 +102,15 @@ void waited_save(const GPtrArray *processes, pid_t child, int wait_status)
 		const process *found = processes->pdata[i];
 		if (found->pid == (uint64_t)child &&
 		    found->status.parent_pid == (uint64_t)getpid() &&
+		    found->status.ending != ENDING_EXEC &&
 		    (!last || found->status.started_seconds > last->status.started_seconds))
 			last = found;
 	}
-	if (!last || !last->status.lacks_last_dump || last->status.has_wait_status)
+	if (!last || last->status.has_wait_status)
+		return;
+	bool has_failed = last->status.ending == ENDING_EXIT && WIFEXITED(wait_status) &&
+			  WEXITSTATUS(wait_status) != 0;
+	if (!has_failed && !has_unseen_ending(&last->status))
 		return;
 	g_autofree char *path = saved_path(last);
 	g_autofree char *text = g_strdup_printf(SAVED_KEY " %d\n", wait_status);

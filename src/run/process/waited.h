@@ -1,6 +1,7 @@
 /*
  * Tells how a process ended that could not take a last dump, from the status that its parent got
- * from wait(2). That parent is either a recorded process or `dmprof record`.
+ * from wait(2). That parent is either a recorded process or `dmprof record`, which also saves any
+ * exit status other than 0.
  */
 #pragma once
 

@@ -358,7 +358,7 @@ int dump_begin_run(void)
 			    : status_create(&run->files, settings.run_name[0] ? settings.run_name
 									      : process.name);
 	if (error && !run->files.prefix[0] && !will_pass(error))
-		unrecorded_note(process.name, process.per_process.pid, error);
+		unrecorded_note(process.name, process.per_process.pid, UNRECORDED_ERROR, error);
 	return handle_write_error(error);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/dump/unrecorded.h"
 
+#include "format/format.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/footprint.h"
@@ -18,7 +19,7 @@ typedef enum {
 typedef struct {
 	_Atomic note_state state;
 	pid_t pid, parent;
-	int error;
+	uint16_t cause, error;
 	char program[48];
 } note;
 
@@ -47,7 +48,7 @@ static note *take_note(note_state wanted)
 	return NULL;
 }
 
-void unrecorded_note(const char *program, pid_t pid, int error)
+void unrecorded_note(const char *program, pid_t pid, unrecorded_cause cause, int error)
 {
 	note *added = take_note(NOTE_FREE);
 	if (!added)
@@ -55,11 +56,28 @@ void unrecorded_note(const char *program, pid_t pid, int error)
 	pid_t caller = (pid_t)SYSTEM_CALL(SYS_getpid);
 	added->pid = pid;
 	added->parent = pid == caller ? (pid_t)SYSTEM_CALL(SYS_getppid) : caller;
+	added->cause = cause;
 	added->error = error;
 	output out = OUTPUT_OVER(added->program);
 	output_format(&out, "%s", strrchr(program, '/') ? strrchr(program, '/') + 1 : program);
 	output_string(&out);
 	STORE(added->state, NOTE_READY);
+}
+
+static const char *describe_cause(unrecorded_cause cause)
+{
+	switch (cause) {
+	case UNRECORDED_ENVIRONMENT:
+		return "its environment lacked dmprof's LD_PRELOAD or DMPROF_OUTPUT";
+	case UNRECORDED_STATIC:
+		return "it is statically linked";
+	case UNRECORDED_FOREIGN:
+		return "it uses musl, or is built for another architecture";
+	case UNRECORDED_PRIVILEGED:
+		return "it is setuid";
+	default:
+		return NULL;
+	}
 }
 
 void unrecorded_write(void)
@@ -69,8 +87,12 @@ void unrecorded_write(void)
 		char program[sizeof(found->program)] = { 0 }, cause[128];
 		memcpy(program, found->program, sizeof(program) - 1);
 		output out = OUTPUT_OVER(cause);
-		output_format(&out, "cannot write to the folder: %s",
-			      diagnostics_describe(found->error));
+		const char *words = describe_cause(found->cause);
+		if (words)
+			output_format(&out, FORMAT_CAUSE_UNRECORDED "%s", words);
+		else
+			output_format(&out, "cannot write to the folder: %s",
+				      diagnostics_describe(found->error));
 		FOLDER_ACCESS();
 		status_create_stopped(descriptor_get(DESCRIPTOR_FOLDER), program, found->pid,
 				      found->parent, output_string(&out));

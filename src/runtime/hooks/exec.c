@@ -60,7 +60,9 @@ static int replace_image(const launch_call *call)
 	 */
 	if (plan.obstacle && !process_is_ours() &&
 	    (path[0] != '/' || SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, F_OK) != -ENOENT))
-		unrecorded_note(path, (pid_t)SYSTEM_CALL(SYS_getpid), plan.error);
+		unrecorded_note(path, (pid_t)SYSTEM_CALL(SYS_getpid), UNRECORDED_ERROR, plan.error);
+	else if (plan.gap && !plan.obstacle)
+		unrecorded_note(path, (pid_t)SYSTEM_CALL(SYS_getpid), plan.gap, 0);
 	ending_before_exec(plan.obstacle);
 	int result = run_as_planned(call, &plan);
 	system_close(plan.folder);
@@ -76,14 +78,14 @@ static int run_file(const launch_call *call, char *const *environment)
 
 static int exec_file(const char *path, char *const arguments[], char *const environment[])
 {
-	return replace_image(
-		&(launch_call){ { path, false, environment }, run_file, .arguments = arguments });
+	return replace_image(&(launch_call){
+		{ path, .environment = environment }, run_file, .arguments = arguments });
 }
 
 static int exec_from_path(const char *name, char *const arguments[], char *const environment[])
 {
-	return replace_image(
-		&(launch_call){ { name, true, environment }, run_file, .arguments = arguments });
+	return replace_image(&(launch_call){
+		{ name, true, .environment = environment }, run_file, .arguments = arguments });
 }
 
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
@@ -114,7 +116,7 @@ static int run_descriptor(const launch_call *call, char *const *environment)
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
 	return replace_image(&(launch_call){
-		{ "", false, environment }, run_descriptor, arguments, .folder = fd });
+		{ "", .environment = environment }, run_descriptor, arguments, .folder = fd });
 }
 
 static int run_at(const launch_call *call, char *const *environment)
@@ -134,16 +136,20 @@ EXPORTED int execveat(int folder, const char *path, char *const arguments[],
 		      char *const environment[], int flags)
 {
 	return replace_image(&(launch_call){
-		{ path, false, environment }, run_at, arguments, folder, .flags = flags });
+		{ path, .environment = environment }, run_at, arguments, folder, .flags = flags });
 }
 
 long hooked_exec_call(long number, long a, long b, long c, long d, long e)
 {
 	if (number == SYS_execve)
-		return replace_image(&(launch_call){
-			{ (char *)a, false, (char **)c }, run_raw, .arguments = (char **)b });
-	return replace_image(&(launch_call){
-		{ (char *)b, false, (char **)d }, run_at, (char **)c, (int)a, .flags = (int)e });
+		return replace_image(&(launch_call){ { (char *)a, .environment = (char **)c },
+						     run_raw,
+						     .arguments = (char **)b });
+	return replace_image(&(launch_call){ { (char *)b, .environment = (char **)d },
+					     run_at,
+					     (char **)c,
+					     (int)a,
+					     .flags = (int)e });
 }
 
 static int exec_list(__typeof__(exec_file) *exec, const char *file, const char *first, va_list rest,
@@ -191,8 +197,9 @@ static int spawn(launch_call call)
 	launch_plan plan = next_program_plan(&call.launch);
 	int error = run_as_planned(&call, &plan);
 	system_close(plan.folder);
-	if (!error && plan.obstacle)
-		unrecorded_note(call.launch.path, *call.child, plan.error);
+	if (!error && (plan.obstacle || plan.gap))
+		unrecorded_note(call.launch.path, *call.child,
+				plan.obstacle ? UNRECORDED_ERROR : plan.gap, plan.error);
 	return error;
 }
 
@@ -202,7 +209,7 @@ static int spawn(launch_call call)
 			  const posix_spawnattr_t *attributes, char *const arguments[],            \
 			  char *const environment[])                                               \
 	{                                                                                          \
-		return spawn((launch_call){ { path, searches_path, environment },                  \
+		return spawn((launch_call){ { path, searches_path, environment, true },            \
 					    run_spawn,                                             \
 					    arguments,                                             \
 					    .child = child,                                        \

@@ -91,9 +91,17 @@ void ending_before_exec(const char *obstacle)
 	uint64_t birth = process.per_process.birth;
 	bool is_retry = last_failed_exec > birth &&
 			birth + process_age() - last_failed_exec < 100 * MILLISECOND;
-	request_send_if_recording(
-		(request){ REQUEST_LAST, is_retry || forking_is_idle_child() ? NULL : "exec",
-			   obstacle ? ENDING_STOPPED : ENDING_EXEC, .cause = obstacle });
+	bool dumps = !is_retry && !forking_is_idle_child(), scans = dumps && settings.finds_leaks;
+	thread_registers own;
+	if (scans) {
+		registers_of_caller(&own);
+		/* The hooks' frames may have the only pointers to the arguments of exec. */
+		uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+		own.general = (address_range){ frame, larger(frame, own.sp) };
+	}
+	request_send_if_recording((request){ REQUEST_LAST, dumps ? "exec" : NULL,
+					     obstacle ? ENDING_STOPPED : ENDING_EXEC,
+					     .cause = obstacle, .sender = scans ? &own : NULL });
 }
 
 void ending_exec_failed(void)

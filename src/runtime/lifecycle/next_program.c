@@ -1,6 +1,7 @@
 #include "runtime/lifecycle/next_program.h"
 
 #include "capture/sys/output.h"
+#include "format/settings.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/errands.h"
@@ -8,31 +9,51 @@
 #include "runtime/core/preload.h"
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/core/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 typedef struct {
 	const program_launch *launch;
 	const char *folders;
-	bool is_foreign;
+	unrecorded_cause found;
 } inspection;
 
-static NEVER_INLINE int open_from_path(const inspection *work)
+static int check_executable(const char *path)
 {
-	const char *name = work->launch->path;
-	int fd = -1;
-	for (const char *at = work->folders; fd < 0 && *at; at += *at == ':') {
+	return (int)SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, X_OK);
+}
+
+static int open_executable(const char *path)
+{
+	int result = check_executable(path);
+	return result < 0 ? result : system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+}
+
+static NEVER_INLINE int try_in_path(const inspection *work, int (*attempt)(const char *path))
+{
+	int result = -1;
+	for (const char *at = work->folders; result < 0 && *at; at += *at == ':') {
 		char path[512];
 		output out = OUTPUT_OVER(path);
 		output_bytes(&out, at, strcspn(at, ":"));
 		at += strcspn(at, ":");
-		output_format(&out, "%s%s", out.length ? "/" : "", name);
-		if (SYSTEM_CALL(SYS_faccessat, AT_FDCWD, output_string(&out), X_OK) == 0)
-			fd = system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+		output_format(&out, "%s%s", out.length ? "/" : "", work->launch->path);
+		result = attempt(output_string(&out));
 	}
-	return fd;
+	return result;
+}
+
+/* Tries each file that the launch may mean, and returns the first result that is not negative. */
+static int try_program(const inspection *work, int (*attempt)(const char *path))
+{
+	const char *name = work->launch->path;
+	return work->launch->searches_path && !strchr(name, '/') ? try_in_path(work, attempt)
+								 : attempt(name);
 }
 
 static bool read_at(int fd, void *buffer, size_t size_bytes, uint64_t offset)
@@ -41,47 +62,105 @@ static bool read_at(int fd, void *buffer, size_t size_bytes, uint64_t offset)
 }
 
 /* It reads little at a time, since the child of vfork may have a very small stack. */
-static bool has_musl_loader(int fd, const ElfW(Ehdr) * header)
+static bool find_segment(int fd, const ElfW(Ehdr) * header, uint32_t type, uint64_t *offset)
 {
 	ElfW(Phdr) segment = { 0 };
-	/* The loader's segment comes before any that is loaded. */
-	for (size_t i = 0; i < header->e_phnum && segment.p_type != PT_INTERP; i++)
-		if (!read_at(fd, &segment, sizeof(segment),
-			     header->e_phoff + i * sizeof(segment)) ||
-		    segment.p_type == PT_LOAD)
+	for (size_t i = 0; i < header->e_phnum && segment.p_type != type; i++)
+		if (!read_at(fd, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment)))
 			return false;
-	char path[64] = { 0 };
-	return read_at(fd, path, sizeof(path) - 1, segment.p_offset) && strstr(path, "/ld-musl-");
+	*offset = segment.p_offset;
+	return segment.p_type == type;
 }
 
-/* A program is foreign if it is for another architecture, or if its loader is musl's. */
+/* The loader itself has no loader either, and can run a program. It has a library's name. */
+static bool is_library(int fd, const ElfW(Ehdr) * header)
+{
+	uint64_t offset;
+	if (!find_segment(fd, header, PT_DYNAMIC, &offset))
+		return false;
+	ElfW(Dyn) entry = { 0 };
+	while (read_at(fd, &entry, sizeof(entry), offset) && entry.d_tag != DT_NULL &&
+	       entry.d_tag != DT_SONAME)
+		offset += sizeof(entry);
+	return entry.d_tag == DT_SONAME;
+}
+
+static NEVER_INLINE unrecorded_cause judge_contents(int fd)
+{
+	ElfW(Ehdr) header = { 0 };
+	const ElfW(Ehdr) *own = (const void *)code_ranges.own.start;
+	if (!read_at(fd, &header, sizeof(header), 0) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return UNRECORDED_NONE;
+	if (header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS] ||
+	    header.e_machine != own->e_machine)
+		return UNRECORDED_FOREIGN;
+	uint64_t offset;
+	if (!find_segment(fd, &header, PT_INTERP, &offset))
+		return is_library(fd, &header) ? UNRECORDED_NONE : UNRECORDED_STATIC;
+	char path[64] = { 0 };
+	return read_at(fd, path, sizeof(path) - 1, offset) && strstr(path, "/ld-musl-")
+		       ? UNRECORDED_FOREIGN
+		       : UNRECORDED_NONE;
+}
+
+/* The loader ignores LD_PRELOAD when exec raises privileges. */
+static NEVER_INLINE bool gains_privileges(int fd)
+{
+	struct stat file = { 0 };
+	SYSTEM_CALL(SYS_fstat, fd, &file);
+	return file.st_mode & S_ISUID && file.st_uid != SYSTEM_CALL(SYS_getuid) &&
+	       SYSTEM_CALL(SYS_prctl, PR_GET_NO_NEW_PRIVS) == 0;
+}
+
 static void inspect(void *data)
 {
 	inspection *work = data;
-	ElfW(Ehdr) header = { 0 };
-	const ElfW(Ehdr) *own = (const void *)code_ranges.own.start;
-	const char *name = work->launch->path;
-	int fd = work->launch->searches_path && !strchr(name, '/')
-			 ? open_from_path(work)
-			 : system_open(AT_FDCWD, name, O_RDONLY | O_NONBLOCK);
-	work->is_foreign = read_at(fd, &header, sizeof(header), 0) &&
-			   memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-			   (header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS] ||
-			    header.e_machine != own->e_machine || has_musl_loader(fd, &header));
+	int fd = try_program(work, open_executable);
+	work->found = judge_contents(fd);
+	if (!work->found && gains_privileges(fd))
+		work->found = UNRECORDED_PRIVILEGED;
 	system_close(fd);
 }
 
-static bool is_foreign(const program_launch *launch)
+static inspection begin_inspection(const program_launch *launch)
 {
-	inspection work = { launch, .folders = launch->searches_path
-						       ? getenv("PATH") ?: "/bin:/usr/bin"
-						       : "" };
+	return (inspection){ launch, .folders = launch->searches_path
+							? getenv("PATH") ?: "/bin:/usr/bin"
+							: "" };
+}
+
+/* Returns what in the program's file keeps the library out. */
+static unrecorded_cause judge_file(const program_launch *launch)
+{
+	inspection work = begin_inspection(launch);
 	/* The child of vfork has a table of descriptors of its own. */
 	if (launch->path && !process_is_ours())
 		inspect(&work);
 	else if (launch->path)
 		errand_run_unseen(inspect, &work, 20 * MILLISECOND);
-	return work.is_foreign;
+	return work.found;
+}
+
+/* A shell's search of PATH calls exec for files that do not exist. */
+static bool may_run(const program_launch *launch)
+{
+	inspection work = begin_inspection(launch);
+	return launch->is_spawned || (launch->path && try_program(&work, check_executable) == 0);
+}
+
+static bool is_to_be_recorded(const program_launch *launch)
+{
+	return !system_is_forbidden && process_writes_dumps() && !process.is_attached &&
+	       !(settings.no_children && (launch->is_spawned || !process_is_ours()));
+}
+
+static bool names_folder(char *const *environment)
+{
+	static const char key[] = VARIABLE_OUTPUT "=";
+	while (*environment && strncmp(*environment, key, sizeof(key) - 1) != 0)
+		environment++;
+	return *environment;
 }
 
 static int check_library(const char *library)
@@ -105,10 +184,14 @@ launch_plan next_program_plan(const program_launch *launch)
 	/* The call itself must be the one to fail for a bad pointer. */
 	bool is_readable = own && (system_is_forbidden || system_can_read(launch->environment));
 	char *const *entry = is_readable ? preload_find(launch->environment, own->l_name) : NULL;
-	if (!entry)
-		return (launch_plan){ .folder = -1 };
-	launch_plan plan = { entry, own->l_name, .folder = -1 };
-	if (system_is_forbidden || is_foreign(launch))
+	launch_plan plan = { entry, entry ? own->l_name : NULL, .folder = -1 };
+	unrecorded_cause in_file = entry && !system_is_forbidden ? judge_file(launch) : 0;
+	if (own && (is_readable || !launch->environment) && is_to_be_recorded(launch)) {
+		plan.gap = in_file;
+		if (!in_file && (!entry || !names_folder(launch->environment)) && may_run(launch))
+			plan.gap = UNRECORDED_ENVIRONMENT;
+	}
+	if (!entry || system_is_forbidden || in_file == UNRECORDED_FOREIGN)
 		return plan;
 	plan.error = has_room_for_library() ? check_library(own->l_name) : ENOMEM;
 	if (!plan.error && process_writes_dumps() && !process.is_attached &&

@@ -5,12 +5,15 @@
  */
 #pragma once
 
+#include "runtime/dump/unrecorded.h"
+
 #include <stdbool.h>
 
 typedef struct {
 	const char *path;   /* NULL for the shell. */
 	bool searches_path; /* A name with no slash is looked up in PATH. */
 	char *const *environment;
+	bool is_spawned; /* It will be a new process, and the call will tell whether it ran. */
 } program_launch;
 
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
 	 */
 	const char *obstacle;
 	int error;
+	unrecorded_cause gap; /* Why the run will lack the program, if it was to be recorded. */
 	int folder; /* A descriptor for the program to inherit, which the caller closes; or -1. */
 } launch_plan;
 
