@@ -1,5 +1,11 @@
 #include "policy/collected_heap.h"
 
+#include "symbols/perf_map.h"
+
+/* Go asks for its heap at these addresses, on x86-64 and on aarch64. */
+#define GO_HEAP_START UINT64_C(0xc000000000)
+#define GO_HEAP_START_AARCH64 UINT64_C(0x4000000000)
+
 static const collected_heap v8_heap = {
 	"[V8 heap]", "a heap snapshot, from node --heapsnapshot-signal=SIGUSR2 or --inspect"
 };
@@ -36,4 +42,17 @@ const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *
 			if (g_str_has_prefix(frames[stack[i]].name, growers[k].function_prefix))
 				return growers[k].heap;
 	return NULL;
+}
+
+const collected_heap *collected_heap_of_process(const char *mapped_path, uint64_t mapped_start)
+{
+	const char *slash = strrchr(mapped_path, '/');
+	jit_runtime runtime = slash ? jit_of_module(slash + 1) : JIT_NONE;
+	if (runtime != JIT_NONE)
+		return runtime == JIT_JAVA ? &java_heap : &v8_heap;
+	bool is_at_go_start =
+		mapped_start == GO_HEAP_START || mapped_start == GO_HEAP_START_AARCH64;
+	return (is_at_go_start && !*mapped_path) || g_str_has_prefix(mapped_path, "[anon: Go:")
+		       ? &go_heap
+		       : NULL;
 }

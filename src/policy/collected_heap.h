@@ -14,3 +14,9 @@ typedef struct {
 /* Takes the stack of an mmap call, as indexes into frames. Returns NULL if it maps no such heap. */
 const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *stack,
 					  uint32_t depth);
+
+/*
+ * Returns the heap of the runtime that a process with this mapping runs, or NULL if the mapping
+ * gives no runtime away. It needs no stack, and so works after an attach and in a snapshot.
+ */
+const collected_heap *collected_heap_of_process(const char *mapped_path, uint64_t mapped_start);
