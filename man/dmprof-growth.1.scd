@@ -47,6 +47,8 @@ A verdict covers one process, or with *--process all* the recorded ones, for the
 change of under 64 KiB, or one that sampling cannot show, is *flat*. Another process of the run
 whose total rises gets a finding; a process that was not recorded is not covered.
 
+A row that rose in steps is *unsettled* until it has paused for longer than it did between them.
+
 The program's work is measured in bytes allocated or touched, and in CPU time. A row that stopped
 rising only when the work did is judged without the idle time, and its rate is per second of work. A
 cache that was still filling at that point looks the same. A program that stops allocating but goes
@@ -68,8 +70,8 @@ as recordings of 10 seconds, and as 10 to 40 snapshots. A miss is a leak that is
 nor *unsettled*, and a false alarm is anything else that is *growing*. On five seeds that were not
 used in tuning, with 21,000 series of each sort:
 
-- Of the leaks, 1.4% were missed, and 8.9% were *unsettled*.
-- Of the others, 0.3% were false alarms, and 1.6% were *unsettled*.
+- Of the leaks, 1.2% were missed, and 8.9% were *unsettled*.
+- Of the others, 0.3% were false alarms, and 2.4% were *unsettled*.
 
 Most misses and undecided leaks lie under teeth that are nearly as tall as the leak's gain, where
 up to 9% are missed and 40% are *unsettled*. Record those for longer, or with a shorter *--interval*.

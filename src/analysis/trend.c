@@ -20,6 +20,8 @@
 #define END_SHARE 0.15
 /* A rise or fall counts if it is this share of the range. */
 #define SWING_SHARE (1.0 / 3)
+/* A rise from one moment to the next is a step if it is this share of the gain. */
+#define STEP_SHARE (1.0 / 12)
 /* Work that is over sooner than this, and is followed by none, is taken to be start-up. */
 #define LEAST_WORK_SECONDS 0.7
 /* Keeping all that was allocated in less than this share of a run may be just loading data. */
@@ -386,6 +388,34 @@ static trend find_verdict(const trend_series *series)
 	return found;
 }
 
+/*
+ * Whether it rose in a few large steps, and has not now paused for longer than it did between two
+ * of them. The next step may then be due.
+ */
+static bool may_step_again(stretch points)
+{
+	double gain_bytes = gain_of(points), stepped_bytes = 0, longest_gap_seconds = 0;
+	size_t steps = 0, step_start = 0, step_end = 0;
+	for (size_t i = 1; i < points.count; i++) {
+		double rise_bytes = points.bytes[i] - points.bytes[i - 1];
+		if (rise_bytes < STEP_SHARE * gain_bytes)
+			continue;
+		stepped_bytes += rise_bytes;
+		/* A dump may fall in the middle of a step. */
+		if (steps == 0 || i > step_end + 1) {
+			if (steps++ > 0)
+				longest_gap_seconds =
+					MAX(longest_gap_seconds,
+					    points.seconds[i] - points.seconds[step_start]);
+			step_start = i - 1;
+		}
+		step_end = i;
+	}
+	return steps >= 2 && stepped_bytes > 0.8 * gain_bytes &&
+	       doubt_deepest_fall(points) < STEP_SHARE * gain_bytes &&
+	       points.seconds[points.count - 1] - points.seconds[step_end] <= longest_gap_seconds;
+}
+
 /* Estimates stray only as sampled blocks come and go, so one that never falls has no noise. */
 static double sampling_resolution(const trend_series *series)
 {
@@ -399,6 +429,11 @@ trend trend_judge(const trend_series *given)
 	trend_series series = *given;
 	series.resolution_bytes = MAX(given->resolution_bytes, sampling_resolution(given));
 	trend found = find_verdict(&series);
+	point_store store;
+	/* Samples come in steps of their own, which doubt.h allows for. */
+	if (found.verdict == TREND_LEVELS_OFF && !series.is_loading && series.variance == 0 &&
+	    may_step_again(keep_moments(points_of(&series), &store)))
+		found = (trend){ TREND_UNSETTLED, .gained_bytes = found.gained_bytes };
 	double seconds = stretch_length_seconds(points_of(&series)) - found.idle_seconds;
 	/* An uneven rise has no one rate, so it is given no more than its mean. */
 	if (found.verdict == TREND_UNSETTLED &&

@@ -96,6 +96,17 @@ static double step(moment now)
 	return now.at > 0.1 + 0.7 * now.knob ? 30 : 1;
 }
 
+/* It ends before the next step is due. */
+static double two_slow_steps(moment now)
+{
+	return 12 * ((now.at > 0.1 + 0.1 * now.knob) + (now.at > 0.62 + 0.1 * now.knob));
+}
+
+static double two_early_steps(moment now)
+{
+	return 12 * ((now.at > 0.1) + (now.at > 0.2 + 0.2 * now.knob));
+}
+
 static double late_step(moment now)
 {
 	return now.at > 0.8 + 0.19 * now.knob ? 30 : 1;
@@ -174,6 +185,8 @@ static const struct {
 	  .has_rough_rate = true },
 	{ SHAPE(saw_on_a_cache), NO_LEAK, .misses = RUNS / 100 },
 	{ SHAPE(drain), ONLY(TREND_SHRINKING), .misses = 0 },
+	{ SHAPE(two_slow_steps), ONLY(TREND_UNSETTLED), .misses = 0 },
+	{ SHAPE(two_early_steps), ONLY(TREND_LEVELS_OFF), .misses = 0 },
 };
 
 /* Steps are fixed or stretch with age, and now and then a peak's dump follows closely. */
