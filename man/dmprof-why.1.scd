@@ -57,9 +57,17 @@ less than a fifth of the total and less than 64 MiB. Growth is not held to that,
 count from 256 KiB on. Being stopped by SIGINT or SIGTERM is no finding. *dmprof summary* and *dmprof
 growth* show the small findings too.
 
-If nothing is wrong, *why* says so, with the time for which it looked. The only topics are then
-*largest*, *held* and *unseen*. A cache that is still filling cannot be told from a leak, and a
-leak that needs more time than *--for* does not show.
+If no fault is found, the only topics are *largest*, *held* and *unseen*. *why* then says that there
+is no sign of a leak, with the time for which it looked, provided that:
+
+- the total did not rise notably (in the second half, of a run that includes the program's start);
+- no row may still be rising, or took the place of memory from before the attach;
+- the process has no heap of Java, Go or node, and its memory is not mostly in other mappings whose
+  blocks dmprof cannot see.
+
+Otherwise it says that a leak is neither shown nor ruled out, and why. A cache that is still filling
+cannot be told from a leak, and a leak that needs more time than *--for* does not show. Nor do files
+in tmpfs that no process has open or mapped.
 
 # OPTIONS
 

@@ -292,7 +292,7 @@ row, and their totals include it unless the command says otherwise.
 
 Findings are what dmprof concludes, in sentences, the most important first. Every output takes them
 from one list. *summary*, and so the end of *record*, has them all, unless the dumps are too large
-to read quickly; it then says only whether the total grows. *growth* has those that take a
+to read quickly; it then leaves what grows to *growth*. *growth* has those that take a
 series of dumps, with the warnings and what RSS hides. *leaks* has those of the
 scans. The page, which *serve* also gives, and *top* have them all.
 

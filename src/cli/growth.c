@@ -33,6 +33,11 @@ static int run_growth(const command *self, int argc, char **argv, GError **error
 	growth *trends = findings_judge(finding_sums, files, indexes);
 	g_autoptr(GPtrArray) findings = findings_collect(last, trends, GROWTH_FINDINGS);
 	growth_free(trends);
+	if (chosen.levels.count == 2 && chosen.levels.by[0] == DIMENSION_CALLER_SOURCE &&
+	    chosen.levels.by[1] == DIMENSION_FUNCTION)
+		findings_drop_command(findings, "growth --by caller-source,function");
+	if (input.value == VALUE_VIRTUAL)
+		findings_drop_command(findings, "growth --value virtual");
 	g_autoptr(growth) found = growth_judge(table_sums, files, indexes, 0);
 	growth_keep_top(found, chosen.top, chosen.has_top || chosen.is_json);
 	(chosen.is_json ? growth_print_json : growth_print_table)(stdout, found, last, findings);

@@ -12,15 +12,19 @@ enum {
 	MOST_MEMBERS = 16,
 	/* In choosing those, a byte that was gained counts as much as this many that are held. */
 	GAIN_WEIGHT = 20,
+	/* A snapshot from before the attach describes the old blocks while this much of them is
+	 * left. */
+	LEFT_PERCENT = 90,
 };
 
 typedef struct {
 	const answer_request *request;
 	const choice *made;
 	bool is_service, has_before;
-	GPtrArray *findings;
-	bool has_verdicts;    /* Some process had enough dumps to tell what grows. */
-	bool has_live_member; /* Some process went on after its last dump. */
+	GPtrArray *findings, *doubts;
+	bool knows_old_blocks; /* Those of the process that is being read, from a snapshot. */
+	bool has_verdicts;     /* Some process had enough dumps to tell what grows. */
+	bool has_live_member;  /* Some process went on after its last dump. */
 } inquiry;
 
 static const dump_meta *meta_at(const process *one, size_t index)
@@ -56,6 +60,29 @@ static const process *find_process(const choice *made, const char *label)
 	return NULL;
 }
 
+static bool has_attached(const choice *made)
+{
+	for (size_t i = 0; i < made->processes->len; i++)
+		if (last_meta(made->processes->pdata[i])->is_attached)
+			return true;
+	return false;
+}
+
+/* Attaching once more would not reach a process that an attach has left to snapshots. */
+static void advise_on_left_out(const inquiry *work, finding *found, const process *one)
+{
+	if (found->sort != FINDINGS_OF_COVERAGE || found->bytes == 0 || !work->is_service ||
+	    last_meta(one)->coverage != COVERAGE_NONE || !has_attached(work->made))
+		return;
+	g_string_printf(
+		found->text,
+		"Some processes, such as %s, were seen only in snapshots, which show the kinds of memory but not the code that allocates.",
+		one->label);
+	g_ptr_array_set_size(found->next, 0);
+	finding_advise(found,
+		       "To record every process, start the program with dmprof why -- COMMAND.");
+}
+
 typedef bool finding_filter(const inquiry *work, const finding *found, const process *one);
 
 /*
@@ -81,7 +108,10 @@ static void take(inquiry *work, const run_profile *profile, GPtrArray *findings,
 				      found->function ? "summary --by caller-source,function"
 						      : "summary",
 				      found->dump);
-		g_ptr_array_add(work->findings, g_ptr_array_steal_index(findings, i--));
+		if (one)
+			advise_on_left_out(work, found, one);
+		g_ptr_array_add(found->sort == FINDINGS_OF_DOUBTS ? work->doubts : work->findings,
+				g_ptr_array_steal_index(findings, i--));
 	}
 	g_ptr_array_unref(findings);
 }
@@ -105,6 +135,10 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 		return false;
 	/* The findings from before say what the old blocks are, and a refusal what snapshots lack.
 	 */
+	const query_filter *where = &found->evidence.where;
+	if (work->knows_old_blocks && found->topic == TOPIC_HELD && where->count &&
+	    where->all[0].name == intern(kind_name(KIND_HEAP_OTHER)))
+		return false;
 	bool has_refusals = work->request->refusals && work->request->refusals->len > 0;
 	if (found->sort == FINDINGS_OF_COVERAGE && found->bytes > 0 &&
 	    (last_meta(one)->is_attached
@@ -125,11 +159,12 @@ static bool passes_for_service(const inquiry *work, const finding *found,
 }
 
 /* Only a snapshot tells old blocks from the free space between them, and knows of an old peak. */
-static bool passes_from_before(const inquiry *work G_GNUC_UNUSED, const finding *found,
+static bool passes_from_before(const inquiry *work, const finding *found,
 			       const process *one G_GNUC_UNUSED)
 {
-	return found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD ||
-	       found->sort == FINDINGS_OF_OTHER_DUMPS;
+	if (found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD)
+		return work->knows_old_blocks;
+	return found->sort == FINDINGS_OF_OTHER_DUMPS;
 }
 
 static value_id value_of(const inquiry *work)
@@ -138,20 +173,26 @@ static value_id value_of(const inquiry *work)
 									  : VALUE_RESIDENT;
 }
 
-static void read_before(inquiry *work, const process *one)
+/* Returns the snapshot of a process from before the attach, or NULL. */
+static run_profile *open_before(const inquiry *work, const process *one)
 {
 	const answer_request *request = work->request;
 	g_autofree char *path = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
 	if (!last_meta(one)->is_attached || !work->has_before)
-		return;
+		return NULL;
 	choice_request wanted = { work->is_service ? one->label : NULL, .value = value_of(work) };
-	g_autoptr(run_profile) profile = request->open(request->data, &wanted, path, NULL);
-	g_autoptr(memory_ledger) ledger =
-		profile ? profile_chosen_ledger(profile, NULL, NULL) : NULL;
-	if (!ledger)
-		return;
+	return request->open(request->data, &wanted, path, NULL);
+}
+
+static int64_t old_block_bytes(const memory_ledger *ledger)
+{
+	return ledger_amount(ledger, VALUE_RESIDENT, KINDS(KIND_HEAP_OTHER));
+}
+
+static void take_before(inquiry *work, const memory_ledger *ledger, const process *one)
+{
 	size_t first = work->findings->len;
-	take(work, profile,
+	take(work, ledger->profile,
 	     findings_collect(ledger, NULL, FINDINGS_OF_PLACES | FINDINGS_OF_OTHER_DUMPS),
 	     passes_from_before, one);
 	for (size_t i = first; i < work->findings->len; i++) {
@@ -181,9 +222,14 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 		return false;
 	work->has_verdicts |= trends && trends->has_verdicts;
 	work->has_live_member |= !has_ended(one);
-	take(work, profile, findings_collect(ledger, trends, FINDINGS_ALL & ~FINDINGS_OF_TOTALS),
-	     passes_for_member, one);
-	read_before(work, one);
+	g_autoptr(run_profile) before = open_before(work, one);
+	g_autoptr(memory_ledger) old = before ? profile_chosen_ledger(before, NULL, NULL) : NULL;
+	work->knows_old_blocks =
+		old && old_block_bytes(ledger) >= old_block_bytes(old) / 100 * LEFT_PERCENT;
+	unsigned sorts = (FINDINGS_ALL & ~FINDINGS_OF_TOTALS) | FINDINGS_OF_DOUBTS;
+	take(work, profile, findings_collect(ledger, trends, sorts), passes_for_member, one);
+	if (old)
+		take_before(work, old, one);
 	return true;
 }
 
@@ -241,15 +287,41 @@ static bool read_service(inquiry *work, run_profile *profile, GError **error)
 	return read_members(work, error);
 }
 
+/* Takes the place of the all-clear, and gives the weightiest reasons against it. */
+static finding *add_doubts(const inquiry *work, scene *at, const answer *whole)
+{
+	ranking_merge(work->doubts, work->is_service);
+	const finding *first = work->doubts->pdata[0];
+	finding *found = scene_add(at, TOPIC_UNSEEN, first->bytes,
+				   "A leak is neither shown nor ruled out in %s.",
+				   duration_format(whole->seconds).text);
+	found->process = first->process;
+	found->function = first->function;
+	found->source = first->source;
+	for (size_t i = 0; i < MIN(work->doubts->len, MOST_OF_A_TOPIC); i++) {
+		const finding *doubt = work->doubts->pdata[i];
+		g_string_append_printf(found->text, " %s", doubt->text->str);
+		for (size_t k = 0; k < doubt->next->len; k++)
+			finding_advise(found, "%s", (char *)doubt->next->pdata[k]);
+	}
+	finding_advise(
+		found,
+		work->has_live_member
+			? "To see whether memory goes on rising, run dmprof why again under load, with --for 600."
+			: "To see whether memory goes on rising, let the program run for longer.");
+	return found;
+}
+
 /* Says what was looked for in vain, and what a look of this length cannot show. */
-static void add_calm(const inquiry *work, scene *at, const answer *whole)
+static finding *add_calm(const inquiry *work, scene *at, const answer *whole)
 {
 	size_text time = duration_format(whole->seconds);
 	finding *found =
 		work->has_verdicts
-			? scene_add(at, TOPIC_HELD, whole->highest_bytes,
-				    "No sign of a leak or of waste: nothing kept growing in %s.",
-				    time.text)
+			? scene_add(
+				  at, TOPIC_HELD, whole->highest_bytes,
+				  "No sign of a leak or of waste: nothing kept growing in %s. Files that were closed in /dev/shm or another tmpfs use memory too, and are not covered.",
+				  time.text)
 			: scene_add(
 				  at, TOPIC_HELD, whole->highest_bytes,
 				  "No sign of waste. The run is too short to tell whether anything grows.");
@@ -258,7 +330,13 @@ static void add_calm(const inquiry *work, scene *at, const answer *whole)
 		finding_advise(
 			found,
 			"A slow leak takes longer to show, and needs requests. If memory does rise over hours, run dmprof why again under load, with --for 600.");
-	/* It goes before the caveats, which qualify it. */
+	return found;
+}
+
+/* The conclusion goes before the caveats, which qualify it. */
+static void add_conclusion(const inquiry *work, scene *at, const answer *whole)
+{
+	finding *found = (work->doubts->len ? add_doubts : add_calm)(work, at, whole);
 	size_t place = 0;
 	while (at->found->pdata[place] != found && !finding_is_caveat(at->found->pdata[place]))
 		place++;
@@ -289,7 +367,7 @@ static void conclude(inquiry *work, answer *whole)
 	for (size_t i = 0; i < work->findings->len; i++)
 		has_alarm |= finding_is_alarm(work->findings->pdata[i]);
 	if (!has_alarm)
-		add_calm(work, &at, whole);
+		add_conclusion(work, &at, whole);
 }
 
 static bool has_several_processes(const char *path)
@@ -312,8 +390,13 @@ answer *answer_find(const answer_request *request, GError **error)
 	g_autoptr(answer) whole = g_new0(answer, 1);
 	whole->findings = findings_new();
 	g_autofree char *before = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
-	inquiry work = { request, &files->choice, files->choice.service != NULL,
-			 g_file_test(before, G_FILE_TEST_IS_DIR), .findings = whole->findings };
+	g_autoptr(GPtrArray) doubts = findings_new();
+	inquiry work = { request,
+			 &files->choice,
+			 files->choice.service != NULL,
+			 g_file_test(before, G_FILE_TEST_IS_DIR),
+			 .findings = whole->findings,
+			 .doubts = doubts };
 	if (!(work.is_service ? read_service : read_member)(&work, profile, error))
 		return NULL;
 

@@ -3,6 +3,7 @@
 
 #include "analysis/unseen.h"
 #include "findings/findings.h"
+#include "policy/collected_heap.h"
 #include "query/amount.h"
 
 typedef struct {
@@ -30,6 +31,8 @@ detector detect_hidden;                                        /* hidden.c */
 detector detect_fragmented, detect_free;                       /* free.c */
 detector detect_largest, detect_unknown, detect_larger_heap;   /* places.c */
 detector detect_imports;                                       /* imports.c */
+detector detect_old_blocks;                                    /* places.c */
+detector detect_doubts;                                        /* doubts.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_runtimes, detect_private_allocators;           /* owners.c */
 detector detect_unnamed;                                       /* unnamed.c */
@@ -74,6 +77,16 @@ G_GNUC_PRINTF(2, 3) void finding_advise(finding *found, const char *format, ...)
 
 /* Adds the way, if there is one, to look into a part of the profile's memory. */
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part);
+
+/* Returns the garbage-collected heap of the scene's process, or NULL if it is not known to have
+ * one. */
+const collected_heap *scene_collected_heap(const scene *at);
+
+/* Adds the runtime's own way to look into such a heap. */
+void finding_advise_on_heap(finding *found, const collected_heap *heap);
+
+/* Tells whether a row of the trends rose only while the program loaded its code or its data. */
+bool scene_was_starting(const scene *at, const growth_row *row);
 
 /* Adds what to do about full socket buffers. */
 void finding_advise_on_sockets(finding *found);

@@ -7,7 +7,8 @@
 #include <sys/stat.h>
 
 enum {
-	QUICK_READ_BYTES = 16 << 20,
+	/* Reading this much takes about a second. */
+	QUICK_READ_BYTES = 256 << 20,
 	NOTABLE_BYTES = 2 << 20,
 	NOTABLE_PERCENT = 10,
 	NAME_WIDTH = 80,
@@ -35,6 +36,7 @@ static const struct {
 	{ detect_imports, FINDINGS_OF_PLACES },
 	{ detect_largest, FINDINGS_OF_PLACES },
 	{ detect_course, FINDINGS_OF_TRENDS },
+	{ detect_old_blocks, FINDINGS_OF_PLACES },
 	{ detect_unknown, FINDINGS_OF_PLACES },
 	{ detect_runtimes, FINDINGS_OF_OWNERS },
 	{ detect_private_allocators, FINDINGS_OF_OWNERS },
@@ -42,6 +44,7 @@ static const struct {
 	{ detect_coverage, FINDINGS_OF_COVERAGE },
 	{ detect_past_peak, FINDINGS_OF_OTHER_DUMPS },
 	{ detect_larger_heap, FINDINGS_OF_OTHER_DUMPS },
+	{ detect_doubts, FINDINGS_OF_DOUBTS },
 };
 
 const char *finding_topic_name(finding_topic topic)
@@ -111,7 +114,9 @@ static bool is_quick_to_read(const run *files)
 		const process *one = made->processes->pdata[i];
 		if (!made->service && one != made->process)
 			continue;
-		for (size_t k = 0; k < one->dumps->len && size_bytes <= QUICK_READ_BYTES; k++) {
+		size_t stride = one->dumps->len / SERIES_DUMP_LIMIT + 1;
+		for (size_t k = 0; k < one->dumps->len && size_bytes <= QUICK_READ_BYTES;
+		     k += stride) {
 			struct stat file;
 			size_bytes +=
 				stat(process_dump_at(one, k)->path, &file) == 0 ? file.st_size : 0;
@@ -123,14 +128,35 @@ static bool is_quick_to_read(const run *files)
 GPtrArray *findings_collect_quickly(const memory_ledger *ledger)
 {
 	const run *files = profile_run(ledger->profile);
+	if (!is_quick_to_read(files)) {
+		scene at = { files, ledger->dump_index, .value = measure_for(files, ledger->value),
+			     .found = findings_collect(ledger, NULL, FINDINGS_ALL),
+			     .sort = FINDINGS_OF_TOTALS };
+		scene_suggest(
+			&at,
+			scene_add(
+				&at, TOPIC_UNSEEN, 0,
+				"The dumps are too large to read quickly, so this says nothing about what grows."),
+			"growth", 0);
+		return at.found;
+	}
 	g_autoptr(time_series) sums = findings_series_new(files, ledger->value);
 	g_autoptr(memory_ledger) last = NULL;
 	g_autoptr(GArray) indexes =
-		is_quick_to_read(files)
-			? growth_read(ledger->profile, 0, NULL, &sums, 1, &last, NULL, NULL)
-			: NULL;
+		growth_read(ledger->profile, 0, NULL, &sums, 1, &last, NULL, NULL);
 	g_autoptr(growth) trends = indexes ? findings_judge(sums, files, indexes) : NULL;
 	return findings_collect(ledger, trends, FINDINGS_ALL);
+}
+
+void findings_drop_command(GPtrArray *findings, const char *words)
+{
+	g_autofree char *start = g_strconcat("dmprof ", words, " ", NULL);
+	for (size_t i = 0; i < findings->len; i++) {
+		GPtrArray *next = ((finding *)findings->pdata[i])->next;
+		for (size_t k = next->len; k-- > 0;)
+			if (g_str_has_prefix(next->pdata[k], start))
+				g_ptr_array_remove_index(next, k);
+	}
 }
 
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts)

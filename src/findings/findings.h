@@ -37,6 +37,9 @@ enum {
 	FINDINGS_OF_TOTALS = 1 << 8, /* Which processes grow, of those that the trends leave out. */
 	FINDINGS_CAVEATS = FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_OWNERS,
 	FINDINGS_ALL = (1 << 9) - 1,
+	/* Why a leak cannot be ruled out. Only an output that would give an all-clear needs them.
+	 */
+	FINDINGS_OF_DOUBTS = 1 << 9,
 };
 
 typedef struct {
@@ -78,11 +81,16 @@ GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, u
 
 /*
  * Likewise for all sorts, with the run's trends if its dumps are quick to read. If they are not,
- * only the trend of its total is found.
+ * nothing is said of its growth, and a finding points to `dmprof growth`.
  */
 GPtrArray *findings_collect_quickly(const memory_ledger *ledger);
 
-/* Likewise from the heads of the dumps alone, about the run's chosen dump and for this value. */
+/* Takes the commands "dmprof WORDS PATH" out of what comes next, for an output that is just that.
+ */
+void findings_drop_command(GPtrArray *findings, const char *words);
+
+/* Like findings_collect from the heads of the dumps alone, about the run's chosen dump and for this
+ * value. */
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);
 
 /* Adds what the scans in these ledgers, one for each process of a service, could not judge. */

@@ -36,14 +36,19 @@ static bool is_slow_leak(const scene *at, const growth_row *row)
 	       is_notable(at, row->trend.bytes_per_second * FORESIGHT_SECONDS);
 }
 
-static bool is_notable_rise(const scene *at, const growth_row *row)
+bool scene_was_starting(const scene *at, const growth_row *row)
 {
-	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
 	/* A program that ended while it was still loading code was just short. */
 	if (row->trend.verdict == TREND_UNSETTLED && row->is_loading &&
 	    (at->trends->times.has_ended || row->kind == KIND_BINARY))
-		return false;
-	return !was_loaded(at, row) &&
+		return true;
+	return was_loaded(at, row);
+}
+
+static bool is_notable_rise(const scene *at, const growth_row *row)
+{
+	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
+	return !scene_was_starting(at, row) &&
 	       (is_notable(at, factor * row->trend.risen_bytes) || is_slow_leak(at, row));
 }
 
@@ -127,10 +132,7 @@ static bool detect_growth_of(scene *at, const process *one, const char *name)
 		return false;
 	finding *found = add_trend(at, rise, name, "");
 	found->process = intern(one->label);
-	if (one == at->files->choice.process)
-		scene_suggest(at, found, "growth", 0);
-	else
-		finding_suggest(found, "growth", process_dump_at(one, 0));
+	finding_suggest(found, "growth", process_dump_at(one, 0));
 	return true;
 }
 
@@ -149,9 +151,6 @@ static bool was_brief(const process *other, const process *shown)
 void detect_growth_unjudged(scene *at)
 {
 	const choice *made = &at->files->choice;
-	if (!at->trends)
-		detect_growth_of(at, made->process,
-				 made->service ? "The service" : made->process->label);
 	const GPtrArray *all = made->folder.processes;
 	for (size_t i = 0, count = 0; !made->service && i < all->len && count < MOST_OF_A_TOPIC;
 	     i++) {
@@ -179,11 +178,30 @@ static const char *way_to_stop(const growth_row *row)
 	case KIND_MMAP:
 		return has_owner ? "Look for a missing munmap, or for a pool that only grows."
 				 : "Look for a container or cache with no bound.";
-	case KIND_HEAP_OTHER:
-	case KIND_UNKNOWN:
-		return "That memory has no recorded stacks, so no function can be named. Look for a missing free, or for a container or cache with no bound.";
 	default:
 		return NULL;
+	}
+}
+
+static void advise_on_rise(const scene *at, finding *found, const growth_row *row)
+{
+	const collected_heap *heap = scene_collected_heap(at);
+	bool lacks_stacks = row->kind == KIND_HEAP_OTHER || row->kind == KIND_UNKNOWN;
+	if (heap && (row->kind == KIND_UNKNOWN || g_str_equal(row->sum.name, heap->name))) {
+		g_string_append_printf(
+			found->text,
+			" This may be garbage that has not been collected yet: dmprof cannot see which objects in the %s are live.",
+			heap->name);
+		finding_advise_on_heap(found, heap);
+	} else if (lacks_stacks) {
+		g_string_append(
+			found->text,
+			" That memory has no recorded stacks, so no function can be named.");
+		scene_suggest(at, found, "summary --by kind,mapping", found->dump);
+	} else {
+		if (found->bytes_per_second > 0 && way_to_stop(row))
+			finding_advise(found, "%s", way_to_stop(row));
+		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	}
 }
 
@@ -206,10 +224,8 @@ void detect_growth(scene *at)
 		part.trend.bytes_per_second = place->bytes_per_second;
 		finding *found = add_rise(at, &part, place->name);
 		finding_place(found, place);
-		if (found->bytes_per_second > 0 && way_to_stop(&part))
-			finding_advise(found, "%s", way_to_stop(&part));
 		finding_show(found, DIMENSION_CALLER, part.sum.name, DIMENSION_CALLER_SOURCE);
-		scene_suggest(at, found, "growth --by caller-source,function", found->base);
+		advise_on_rise(at, found, &part);
 	}
 	detect_growth_outside(at);
 }
@@ -219,7 +235,7 @@ static void add_replacing(scene *at, const growth_row *row)
 	int64_t size_bytes = amount_round(row->trend.replaced_bytes);
 	finding *found = scene_add(
 		at, TOPIC_LARGEST, size_bytes,
-		"%s gained %s that the blocks from before the attach lost, so it is probably a full cache that replaces its entries.",
+		"%s gained %s that the blocks from before the attach lost, so it is probably a full cache that replaces its entries. A leak that fills freed memory looks the same.",
 		name_briefly(row->sum.name), size_format(size_bytes).text);
 	finding_advise(found, "To be sure, attach for long enough to see it stop.");
 	found->base = found->dump = row->highest_dump;

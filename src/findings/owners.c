@@ -60,6 +60,23 @@ static bool has_frame(call_stack stack, const char *part)
 	return false;
 }
 
+const collected_heap *scene_collected_heap(const scene *at)
+{
+	const GArray *mappings =
+		at->ledger && !at->files->choice.service ? at->ledger->dump->mappings : NULL;
+	const collected_heap *heap = NULL;
+	for (size_t i = 0; mappings && i < mappings->len && !heap; i++) {
+		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
+		heap = collected_heap_of_process(mapping->path, mapping->start);
+	}
+	return heap;
+}
+
+void finding_advise_on_heap(finding *found, const collected_heap *heap)
+{
+	finding_advise(found, "To see its objects, use %s.", heap->tool);
+}
+
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part)
 {
 	static const struct {
@@ -73,7 +90,7 @@ void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen
 		return;
 	const bucket_facts *facts = profile_facts(profile, part->bucket);
 	if (facts->heap) {
-		finding_advise(found, "To see its objects, use %s.", facts->heap->tool);
+		finding_advise_on_heap(found, facts->heap);
 		return;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)

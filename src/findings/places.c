@@ -78,11 +78,30 @@ void detect_largest(scene *at)
 	detect_binaries(at);
 }
 
+void detect_old_blocks(scene *at)
+{
+	if (!at->meta->is_attached || at->meta->coverage == COVERAGE_NONE)
+		return;
+	int64_t size_bytes = scene_notable_bytes(at, KIND_HEAP_OTHER);
+	if (!size_bytes)
+		return;
+	finding *found = scene_add(
+		at, TOPIC_HELD, size_bytes,
+		"%s (%d%%) is heap-other: blocks from before dmprof attached, and the free space between those.",
+		size_format(size_bytes).text, scene_percent(at, size_bytes));
+	finding_show(found, DIMENSION_KIND, kind_name(KIND_HEAP_OTHER), DIMENSION_MAPPING);
+	finding_advise(
+		found,
+		"To see which code allocates them, start the program with dmprof why -- COMMAND.");
+}
+
 void detect_unknown(scene *at)
 {
 	const dump_meta *meta = at->meta;
+	bool has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE;
+	const collected_heap *heap = has_missed_start ? scene_collected_heap(at) : NULL;
 	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED &&
-	    !meta->is_attached)
+	    !meta->is_attached && !heap)
 		return;
 	int64_t size_bytes = scene_notable_bytes(at, KIND_UNKNOWN);
 	if (!size_bytes)
@@ -91,6 +110,13 @@ void detect_unknown(scene *at)
 		at, TOPIC_UNSEEN, size_bytes,
 		"%s is unknown: it was mapped by raw system calls, or before recording began.",
 		size_format(size_bytes).text);
+	if (heap) {
+		g_string_append_printf(
+			found->text,
+			" Most of it is probably the garbage-collected %s, which dmprof cannot see into.",
+			heap->name);
+		finding_advise_on_heap(found, heap);
+	}
 	finding_show(found, DIMENSION_KIND, kind_name(KIND_UNKNOWN), DIMENSION_MAPPING);
 	scene_suggest(at, found, "summary --by kind,mapping", at->dump);
 }

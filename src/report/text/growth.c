@@ -185,6 +185,11 @@ void growth_print_table(FILE *out, const growth *found, const memory_ledger *las
 	paragraph_print(out, title);
 	tree_print_selection(out, last);
 	fputc('\n', out);
+	if (profile_selection(last->profile) && group_row_count(&found->total->sum) == 0) {
+		paragraph_print(out, "Nothing matches that in any dump, so there are no verdicts.");
+		paragraph_print_findings(out, findings, FINDINGS_ALL, "\n");
+		return;
+	}
 	tree_column columns[COLUMN_COUNT];
 	tree_view view = view_of(found, columns);
 	tree_print(out, &found->total->sum, &view);

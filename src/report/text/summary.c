@@ -92,6 +92,17 @@ static void print_headline(FILE *out, const memory_ledger *ledger)
 	paragraph_print_line(out, "%s%s", line->str, overhead);
 }
 
+static void print_selection(FILE *out, const memory_ledger *ledger)
+{
+	tree_print_selection(out, ledger);
+	if (!profile_selection(ledger->profile))
+		return;
+	g_autoptr(group) selected = query_group(
+		ledger, &(query){ ledger->value, NESTING(DIMENSION_KIND), .is_selective = true });
+	if (group_row_count(selected) == 0)
+		paragraph_print_line(out, "Nothing matches that in this dump.");
+}
+
 static void print_title(FILE *out, const memory_ledger *ledger)
 {
 	print_headline(out, ledger);
@@ -100,7 +111,7 @@ static void print_title(FILE *out, const memory_ledger *ledger)
 		g_autofree char *line = g_strconcat("command: ", command_line, NULL);
 		print_fitted(out, line);
 	}
-	tree_print_selection(out, ledger);
+	print_selection(out, ledger);
 }
 
 static group_table_style style_for(const memory_ledger *ledger, tree_view view)
@@ -323,7 +334,7 @@ void summary_print_brief(FILE *out, const memory_ledger *ledger)
 	const run *files = profile_run(ledger->profile);
 	print_service_lead(out, files, BRIEF_PROCESS_COUNT);
 	print_headline(out, ledger);
-	tree_print_selection(out, ledger);
+	print_selection(out, ledger);
 	print_brief_line(out, ledger, DIMENSION_KIND);
 	print_brief_line(out, ledger, DIMENSION_COMPONENT);
 	print_own_tree(out, files, BRIEF_PROCESS_COUNT);

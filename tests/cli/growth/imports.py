@@ -1,6 +1,17 @@
-"""Imports one module after another, and then waits, as a service does when it starts."""
+"""Imports one module after another, and then waits, as a service does when it starts.
 
+With an argument, it leaks instead of waiting.
+"""
+
+import sys
 import time
+
+kept: list[bytes] = []
+
+
+def leak() -> None:
+    kept.append(bytes([1]) * 200000)
+
 
 for name in (
     "json decimal asyncio email.mime.text http.server unittest sqlite3 ssl xml.dom.minidom "
@@ -8,4 +19,9 @@ for name in (
 ).split():
     __import__(name)
     time.sleep(0.08)
-time.sleep(2)
+if sys.argv[1:]:
+    for _ in range(200):
+        leak()
+        time.sleep(0.02)
+else:
+    time.sleep(2)

@@ -90,3 +90,27 @@ attach_to_cache() {
 	assert_equal "$(alarms)" "[\"perl.$child\"]"
 	eval "$(jq -r '.findings[] | select(.topic == "grows").next[-1]' found)" | grep -E '^(growing|unsettled) '
 }
+
+@test "summary has the findings of growth, though imports make the dumps large" {
+	record --interval 0.02 -- /usr/bin/python3 "$HERE/imports.py" leak
+	local wanted texts='.findings[] | select(.topic == "grows").text'
+	wanted=$(jq "$texts" found)
+	assert_contains "$wanted" "leak at imports.py:13"
+	dmprof summary --json run >found
+	assert_equal "$(jq "$texts" found)" "$wanted"
+}
+
+@test "growth does not advise itself, and says when a selection matches nothing" {
+	record -- "$BATS_FILE_TMPDIR/pool" idle
+	dmprof growth run >table
+	assert_contains "$(<table)" "next: dmprof growth --by caller-source,function"
+	dmprof growth --by caller-source,function run >table
+	assert_lacks "$(<table)" "next: dmprof growth"
+	dmprof growth --focus absent run >table
+	assert_contains "$(<table)" "Nothing matches"
+	assert_lacks "$(<table)" flat
+	dmprof summary --where kind=heep run >table
+	assert_contains "$(<table)" "Nothing matches"
+	dmprof summary --where kind=heap run >table
+	assert_lacks "$(<table)" "Nothing matches"
+}
