@@ -159,6 +159,18 @@ remembers_stacks_rightly() {
 	on_every_python remembers_stacks_rightly
 }
 
+@test "a loop with more stacks than a thread's cache holds keeps them apart" {
+	{
+		echo 'def serve(kept):'
+		printf '    kept.append(bytes(%d))\n' {2..4001}
+		printf '%s\n' 'import os' 'for _ in range(30): serve(last := [])' 'os._exit(0)'
+	} >loop.py
+	DMPROF_CHECK_STACKS=1 record -- /usr/bin/python3 loop.py
+	assert_stacks_agree
+	# A bytes object has a header of 33 bytes.
+	assert_equal "$(bytes_at loop.py:3000)" 3033
+}
+
 charges_imports() {
 	local line bytes
 	"$1" "$SCRIPTS/imports.py" traced >lines

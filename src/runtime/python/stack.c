@@ -15,6 +15,8 @@ enum {
 	PLACE_COUNT = 1024,
 	CODE_COUNT = 256,
 	CHECKPOINT_LIMIT = 128,
+	NODE_COUNT = 16384,
+	MERGES_BEFORE_NODES = 4 * NODE_COUNT,
 	FIRST_SHIM_OWNER = 3
 };
 
@@ -54,6 +56,11 @@ typedef struct {
 	uint64_t native_key, python_key;
 } merge_checkpoint;
 
+typedef struct {
+	uint64_t key;
+	uint32_t node;
+} known_node;
+
 struct python_stack {
 	size_t count, merged_count, checkpoint_count;
 	bool is_cut;
@@ -62,6 +69,9 @@ struct python_stack {
 	known_place places[PLACE_COUNT];
 	known_code codes[CODE_COUNT];
 	known_extension extension;
+	/* A request loop has more stacks than a thread's cache of buckets holds. */
+	known_node *nodes; /* NULL until the thread has merged enough stacks to be worth it. */
+	uint64_t merges;
 	uint64_t native[STACK_ADDRESS_LIMIT];
 	uint16_t native_depths[STACK_ADDRESS_LIMIT];
 	merge_checkpoint checkpoints[CHECKPOINT_LIMIT]; /* Along the last stack that was merged. */
@@ -386,11 +396,8 @@ static void add_checkpoint(python_stack *stack, const python_layout *layout,
  * stack is cut, they are paired from the innermost. Calls that have no such frame, because the
  * compiler moved part of the evaluator elsewhere, follow the interpreter's innermost frame.
  */
-uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
+static uint32_t merge(python_stack *stack, const python_layout *layout, thread_unwinder *native)
 {
-	const python_layout *layout = LOAD(python.layout);
-	if (!stack || !stack->count || !layout || python.is_finalizing())
-		return unwind_node(native);
 	address_range interpreter = { python.module->start + python.module->alias,
 				      python.module->end + python.module->alias };
 	merge_checkpoint start = resume(stack, layout, native);
@@ -433,10 +440,30 @@ uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
 	return at.node;
 }
 
+uint32_t python_stack_node(python_stack *stack, thread_unwinder *native)
+{
+	const python_layout *layout = LOAD(python.layout);
+	if (!stack || !stack->count || !layout || python.is_finalizing())
+		return unwind_node(native);
+	if (++stack->merges == MERGES_BEFORE_NODES)
+		stack->nodes = arena_take(NODE_COUNT * sizeof(known_node));
+	uint64_t native_key = unwind_key_up_to(native, native->innermost - native->known);
+	if (!stack->nodes || !native_key)
+		return merge(stack, layout, native);
+	uint64_t key = native_key + key_up_to(stack, layout, stack->count);
+	known_node *known = &stack->nodes[key % NODE_COUNT];
+	if (known->key != key)
+		*known = (known_node){ key, merge(stack, layout, native) };
+	return known->node;
+}
+
 bool python_stack_check(python_stack *stack, thread_unwinder *native, uint32_t node)
 {
 	stack->count = stack->merged_count = stack->checkpoint_count = 0;
 	python_stack_key(&stack);
+	const python_layout *layout = LOAD(python.layout);
+	uint32_t again =
+		stack->count && layout ? merge(stack, layout, native) : unwind_node(native);
 	/* The interpreter may have begun to shut down between the two walks. */
-	return python_stack_node(stack, native) == node || python.is_finalizing();
+	return again == node || python.is_finalizing();
 }
