@@ -52,7 +52,7 @@ void forking_become_child(void)
 	forking.per_process.inherited_bytes = heap_counters_sum().total_bytes;
 	process_move(PHASE_ENDING, PHASE_RECORDING);
 	/* Only a fork that passed the hook has given the child the connection to `attach`. */
-	if (process.is_attached ? !process_writes_dumps() || !this_thread.descriptor_holds
+	if (process.is_attached ? !process_writes_dumps() || descriptor_get(DESCRIPTOR_CLIENT) < 0
 				: process.phase == PHASE_DETACHING)
 		detach_abandon();
 	if (settings.no_children)
