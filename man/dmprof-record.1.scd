@@ -222,8 +222,8 @@ So does one that is started under a limit of less than 8 MiB of address space, o
 The library adds one thread, which takes no signal of the program's and has a table of descriptors
 of its own. The thread ends, and later starts again, around calls that need a lone thread or change
 the process's rights, such as *unshare*(2), *chroot*(2) and *setuid*(2), and while Python 3.12 or
-later counts its threads after a fork. It is left out of the link count of _/proc/self/task_, but
-the other files of _/proc_ show it. While a process that can become root again has another
+later counts its threads after a fork. It is left out of the link count of _/proc/self/task_, and of
+what *readdir*(3) lists there, but the other files of _/proc_ show it. While a process that can become root again has another
 effective user, the thread keeps root's access to files. A *fork*() in a signal handler that has
 interrupted malloc runs no *pthread_atfork*(3) handlers.
 

@@ -1,12 +1,15 @@
 /*
- * A program that is about to confine itself may first make sure that it has one thread, by the
- * count of links of /proc/self/task, as Chromium's zygote does. The helper is left out of that
- * count, since it ends for the calls that need a lone thread.
+ * A program may look at /proc/self/task to make sure that it has one thread, as Chromium's zygote
+ * does before it confines itself; to wait until it has; or to signal each thread and await its
+ * answer. The helper is left out of that folder's link count and of its listing. It ends for the
+ * calls that need a lone thread.
  */
+#include "capture/sys/output.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
 #include "runtime/hooks/hooks.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -49,3 +52,25 @@ DEFINE_HOOK(fstatat64, (int folder, const char *path, void *found, int flags), (
 DEFINE_HOOK(__fxstatat64, (int version, int folder, const char *path, void *found, int flags),
 	    (version, folder, path, found, flags))
 /* clang-format on */
+
+static bool names_helper(DIR *folder, const char *name)
+{
+	pid_t tid = requests_server_tid();
+	if (!tid || text_read_number(&name, 10) != (uint64_t)tid || *name || !process_is_ours())
+		return false;
+	struct stat listed = { 0 }, own = { 0 };
+	return SYSTEM_CALL(SYS_fstat, dirfd(folder), &listed) == 0 &&
+	       SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &own, 0) == 0 &&
+	       listed.st_dev == own.st_dev && listed.st_ino == own.st_ino;
+}
+
+#define DEFINE_LISTING_HOOK(name, entry_type)                                                      \
+	REAL_DECLARE(name);                                                                        \
+	EXPORTED struct entry_type *name(DIR *folder)                                              \
+	{                                                                                          \
+		struct entry_type *entry = REAL(name)(folder);                                     \
+		return entry && names_helper(folder, entry->d_name) ? REAL(name)(folder) : entry;  \
+	}
+
+DEFINE_LISTING_HOOK(readdir, dirent)
+DEFINE_LISTING_HOOK(readdir64, dirent64)

@@ -20,16 +20,18 @@ NAMED void as_other_user(void)
 static long newest_thread(const char *line)
 {
 	long newest = 0;
-	DIR *tasks = opendir("/proc/self/task");
-	REQUIRE(tasks);
-	for (struct dirent *task; (task = readdir(tasks));) {
+	/* Unlike readdir, this shows the runtime's thread. */
+	struct dirent **tasks;
+	int count = scandir("/proc/self/task", &tasks, NULL, NULL);
+	REQUIRE(count > 2);
+	for (int i = 0; i < count; i++) {
+		const struct dirent *task = tasks[i];
 		char path[300], text[4096];
 		snprintf(path, sizeof(path), "/proc/self/task/%s/status", task->d_name);
 		REQUIRE(task->d_name[0] == '.' ||
 			strstr(read_proc_file(path, text, sizeof(text)), line));
 		newest = strtol(task->d_name, NULL, 10);
 	}
-	closedir(tasks);
 	return newest;
 }
 

@@ -73,14 +73,17 @@ static void forbid(int number)
 static void forbid_reboot(void)
 {
 	forbid(SYS_reboot);
-	DIR *tasks = opendir("/proc/self/task");
-	for (struct dirent *task; (task = readdir(tasks));) {
+	/* Unlike readdir, this shows the runtime's thread. */
+	struct dirent **tasks;
+	int count = scandir("/proc/self/task", &tasks, NULL, NULL);
+	REQUIRE(count > 2);
+	for (int i = 0; i < count; i++) {
+		const struct dirent *task = tasks[i];
 		char path[300], text[4096];
 		snprintf(path, sizeof(path), "/proc/self/task/%s/status", task->d_name);
 		REQUIRE(task->d_name[0] == '.' ||
 			strstr(read_proc_file(path, text, sizeof(text)), "Seccomp:\t2"));
 	}
-	closedir(tasks);
 	rise_and_fall();
 }
 
@@ -128,6 +131,8 @@ static void unshare_alone(void)
 	REQUIRE(stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3);
 	REQUIRE(fstatat(open("/proc", O_RDONLY), "self/task/", &tasks, 0) == 0 &&
 		tasks.st_nlink == 3);
+	DIR *listing = opendir("/proc/self/task");
+	REQUIRE(readdir(listing) && readdir(listing) && readdir(listing) && !readdir(listing));
 	REQUIRE(syscall(SYS_unshare, CLONE_NEWUSER) == 0);
 	before_filter();
 }
