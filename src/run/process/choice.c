@@ -131,27 +131,22 @@ bool choice_fail_unscanned(const process *found, const process_dump *file, GErro
 	return false;
 }
 
-/*
- * A process that lost blocks matters most. A launcher such as env is scanned at its exec, but the
- * program that it ran matters more.
- */
-static int interest_of_scan(const process *found)
+/* A launcher such as env is scanned at its exec, but the program that it ran matters more. */
+static bool has_telling_scan(const process *found)
 {
 	const process_dump *scan = choice_last_scan(found);
-	return !scan ? 0 : scan->meta.lost_bytes ? 2 : g_strcmp0(scan->meta.reason, "exec") != 0;
+	return scan && (scan->meta.lost_bytes || g_strcmp0(scan->meta.reason, "exec") != 0);
 }
 
 static const process *choose_process(GPtrArray *all, bool prefers_scan)
 {
-	static const char *const groups[] = { "", "the scanned among ",
-					      "those that lost blocks among " };
 	const process *best = all->pdata[0];
 	for (size_t i = 0; i < all->len; i++) {
 		process *found = all->pdata[i];
 		process_read_heads(found);
-		int lead = prefers_scan ? interest_of_scan(found) - interest_of_scan(best) : 0;
-		if (lead ? lead > 0
-			 : found->highest_footprint_bytes > best->highest_footprint_bytes)
+		bool differs = prefers_scan && has_telling_scan(found) != has_telling_scan(best);
+		if (differs ? has_telling_scan(found)
+			    : found->highest_footprint_bytes > best->highest_footprint_bytes)
 			best = found;
 	}
 	for (size_t i = 0; i < all->len; i++) {
@@ -162,7 +157,9 @@ static const process *choose_process(GPtrArray *all, bool prefers_scan)
 	}
 	if (all->len > 1 && !best->is_followed)
 		g_message("reading %s, which has the highest peak of %s%u processes; see --process",
-			  best->label, groups[prefers_scan ? interest_of_scan(best) : 0], all->len);
+			  best->label,
+			  prefers_scan && has_telling_scan(best) ? "the scanned among " : "",
+			  all->len);
 	return best;
 }
 
