@@ -110,3 +110,8 @@ has_dumps() {
 	assert_unharmed --no-children -- "$PROGRAMS/children" interrupting-malloc
 	assert_live in_parent 1 1000
 }
+
+@test "fork and setuid in a signal handler that has interrupted fork" {
+	assert_unharmed --no-children -- "$PROGRAMS/children" interrupting-fork
+	assert_live in_parent 1 1000
+}

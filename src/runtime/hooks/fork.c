@@ -56,8 +56,8 @@ static pid_t fork_once(void)
 
 EXPORTED pid_t fork(void)
 {
-	/* With a second thread, glibc's fork takes malloc's locks. */
-	if (process_writes_dumps() && allocator_is_interrupted())
+	/* With a second thread, glibc's fork takes its own lock and malloc's. */
+	if (process_writes_dumps() && lock_holder_is_interrupted())
 		return bare_fork();
 	pid_t child = fork_once();
 	return child < 0 && errno == EAGAIN && helper_make_room() ? fork_once() : child;

@@ -94,7 +94,7 @@ static uid_t lasting_user(uid_t real, uid_t effective, uid_t saved)
 /* Returns whether the helper was suspended. */
 static bool begin_change(uid_t new_user, bool changes_root)
 {
-	return !allocator_is_interrupted() && confinement_before_change(new_user, changes_root);
+	return !lock_holder_is_interrupted() && confinement_before_change(new_user, changes_root);
 }
 
 /*

@@ -7,7 +7,10 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 #include <unwind.h>
+
+REAL_DECLARE(fork);
 
 enum {
 	FRAME_LIMIT = 32
@@ -15,8 +18,9 @@ enum {
 
 typedef struct {
 	unsigned frame_count;
-	address_range allocator; /* It is empty until the search has passed a signal's frame. */
-	bool is_in_allocator;
+	bool has_passed_signal;
+	address_range allocator; /* It is empty unless the allocator is glibc's. */
+	bool is_in_holder;
 } search;
 
 /*
@@ -45,23 +49,26 @@ static _Unwind_Reason_Code look(struct _Unwind_Context *context, void *data)
 	search *found = data;
 	int was_interrupted;
 	_Unwind_GetIPInfo(context, &was_interrupted);
-	if (was_interrupted && !found->allocator.end)
+	if (was_interrupted && !found->has_passed_signal && allocator_is_glibc())
 		found->allocator = find_allocator_code();
-	found->is_in_allocator = range_holds(found->allocator, _Unwind_GetRegionStart(context));
-	return found->is_in_allocator || ++found->frame_count == FRAME_LIMIT ? _URC_END_OF_STACK
-									     : _URC_NO_REASON;
+	found->has_passed_signal |= was_interrupted;
+	uintptr_t function = _Unwind_GetRegionStart(context);
+	found->is_in_holder = found->has_passed_signal && (function == (uintptr_t)REAL(fork) ||
+							   range_holds(found->allocator, function));
+	return found->is_in_holder || ++found->frame_count == FRAME_LIMIT ? _URC_END_OF_STACK
+									  : _URC_NO_REASON;
 }
 
-bool allocator_is_interrupted(void)
+bool lock_holder_is_interrupted(void)
 {
 	/* A handler runs with its signal blocked, which spares most callers the search. */
 	uint64_t blocked = 0;
 	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof(blocked));
-	if (!blocked || !allocator_is_glibc())
+	if (!blocked)
 		return false;
 
 	search found = { 0 };
 	BUSY();
 	_Unwind_Backtrace(look, &found);
-	return found.is_in_allocator;
+	return found.is_in_holder;
 }

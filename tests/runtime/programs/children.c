@@ -226,9 +226,27 @@ static void interrupting_malloc(void)
 	in_parent();
 }
 
+/* Nor does its fork. */
+static void interrupting_fork(void)
+{
+	sigaction(SIGALRM,
+		  &(struct sigaction){ .sa_handler = fork_in_handler, .sa_flags = SA_RESTART },
+		  NULL);
+	ualarm(500, 0);
+	while (fork_count < 20) {
+		pid_t child = fork();
+		if (child == 0)
+			_exit(0);
+		REQUIRE(child > 0);
+	}
+	while (wait(NULL) > 0)
+		continue;
+	in_parent();
+}
+
 CASES({ "child", in_child }, { "interrupting-malloc", interrupting_malloc },
-      { "among-threads", among_threads }, { "handlers", handlers },
-      { "without-handlers", without_handlers }, { "from-thread", from_thread },
-      { "daemon", become_daemon }, { "spawning", spawning }, { "failing-execs", failing_execs },
-      { "exec", replace_image }, { "_exit", underscore_exit }, { "quick-exit", quick },
-      { "exit-in-handler", exit_in_handler })
+      { "interrupting-fork", interrupting_fork }, { "among-threads", among_threads },
+      { "handlers", handlers }, { "without-handlers", without_handlers },
+      { "from-thread", from_thread }, { "daemon", become_daemon }, { "spawning", spawning },
+      { "failing-execs", failing_execs }, { "exec", replace_image }, { "_exit", underscore_exit },
+      { "quick-exit", quick }, { "exit-in-handler", exit_in_handler })
