@@ -4,6 +4,9 @@
 load ../common
 load common
 
+# tcmalloc takes 2 MiB more when its heap happens to cross into another leaf of its page map.
+if setarch -R true 2>/dev/null; then IN_TIME+=(setarch -R); fi
+
 # Runs a case under each allocator, and then a function that looks at the recording.
 # usage: under_each_allocator PROGRAM CASE FUNCTION
 under_each_allocator() {

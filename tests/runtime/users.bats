@@ -52,6 +52,7 @@ assert_closed_to_others() {
 	assert_closed_to_others
 }
 
+# shellcheck disable=SC2030 # teardown runs in the same shell as the test.
 @test "with no thread, it goes on if a path leads to the folder, and otherwise stops with a dump" {
 	OPEN_FOLDER=$(mktemp -d /tmp/dmprof-test.XXXXXX)
 	chmod 755 "$OPEN_FOLDER"
@@ -72,6 +73,7 @@ share_library() {
 	install -m 644 "$RUNTIME" "$LIBRARY"
 }
 
+# shellcheck disable=SC2031
 teardown() {
 	[ -z "${LIBRARY:-}" ] || rm "$LIBRARY"
 	[ -z "${OPEN_FOLDER:-}" ] || rm -r "$OPEN_FOLDER"

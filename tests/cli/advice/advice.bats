@@ -58,7 +58,8 @@ look() {
 		rm -rf run
 		# A decay that never ends keeps the pages for the dump, however slow the machine is.
 		MALLOC_CONF=dirty_decay_ms:-1 MIMALLOC_DECOMMIT_DELAY=600000 MIMALLOC_PURGE_DELAY=600000 \
-			LD_PRELOAD=$library dmprof record -q -o run -- "$DYNAMIC" holes </dev/null >/dev/null
+			dmprof record -q -o run -- env LD_PRELOAD="$BUILD/libdmprof.so $library" "$DYNAMIC" holes \
+			</dev/null >/dev/null
 		advice free --at last run
 		assert_contains "$ADVICE" "$change"
 		assert_lacks "$ADVICE" purge

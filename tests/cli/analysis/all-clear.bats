@@ -47,7 +47,7 @@ assert_unrecorded() {
 @test "what an image lost before its exec is found, and the arguments of exec are not lost" {
 	record 0 -- ./escapes exec
 	run_flat 3 check lost.json run
-	assert_equal "$(dmprof leaks --json run | jq '.lost >= 99000 and .lost <= 100000')" true
+	assert_equal "$(dmprof leaks --json --process escapes run | jq '.lost >= 99000 and .lost <= 100000')" true
 	record 0 -- ./escapes exec-arguments
 	assert_equal "$(dmprof leaks --json --process escapes run | jq .lost)" 0
 }
