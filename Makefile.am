@@ -48,6 +48,7 @@ include src/analysis/policy/policy.am
 include src/findings/findings.am
 include src/report/report.am
 include src/report/top/top.am
+include src/heap/heap.am
 include src/control/control.am
 include src/control/inject/inject.am
 include src/upkeep/upkeep.am

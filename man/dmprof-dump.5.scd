@@ -82,6 +82,7 @@ VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
 REGIONS:
 POOLS:
 HOLDERS:
+HEAP_GRAPH:
 OPEN_FILES:
 SPANS:
 WAITS:
@@ -220,6 +221,14 @@ Format key has these:
 	Present in a scanned dump: the lost bytes as requested, how long the scan took, and for
 	how long the threads were stopped.
 
+*HeapGraph*
+	Present with HEAP\_GRAPH. It is *paused* or *core* if the memory is of one moment. It is
+	*running* if the process was not paused, and *partial* if a core lacks some of the memory.
+	With those two, no block is called lost and *Lost* is absent.
+
+*Core* _TEXT_
+	The core file that the dump was made from. Its resident sizes are of what that file holds.
+
 *ScanRefused* _TEXT_
 	Why a scan that was asked for was not made.
 
@@ -306,6 +315,23 @@ instant of the scan. That is a little later than the rest of the dump. _OTHER-BU
 
 _TEXT_ is the thread's name. Any other _WORD_, such as *thread-local*, stands for the
 holder *[*_WORD_*]*.
+
+## HEAP_GRAPH
+
+```
+type ID TEXT
+holder ID variable|function|other|unreachable|lost TEXT
+step ID PARENT TEXT
+blocks BYTES RESIDENT BLOCKS BUCKET TYPE PATH [LEADING-BUCKET]
+```
+
+A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1 in order, and 0 is
+*[untyped]*. Holders and steps are numbered together in the same way, and each is a path: a holder's
+_TEXT_ is its whole name, and a step's is added to that of the earlier path _PARENT_.
+
+A *blocks* row is the part of a bucket's live blocks that has one type and one path. An object's
+buffers add to its _BYTES_ and _RESIDENT_, but not to _BLOCKS_. Blocks that were not recorded are
+in bucket 0, which has no stack. A lost row of a recording ends with its leading block's bucket.
 
 ## OPEN_FILES
 

@@ -1,0 +1,30 @@
+/* The program and the libraries that an image's process had loaded, and their symbols. */
+#pragma once
+
+#include "heap/image/image.h"
+
+typedef struct module_symbols module_symbols;
+
+typedef struct {
+	const char *path;    /* As the process sees it. */
+	uint64_t start, end; /* From its ELF header to the end of its bss. */
+	uint64_t bias;       /* What the loader added to the addresses in the file. */
+	/* Why its file cannot be used, as "PATH: cause"; or NULL. */
+	char *problem;
+	module_symbols *symbols; /* Private. */
+} image_module;
+
+/* Returns the module that holds an address, or NULL. */
+image_module *image_module_at(const heap_image *image, uint64_t address);
+
+/*
+ * Returns the address of a variable or function that a module defines in .dynsym or .symtab, or 0.
+ * The first call for a module indexes its symbols.
+ */
+uint64_t image_module_find(image_module *module, const char *name);
+
+/* Returns the first module that exports a symbol, or NULL. It indexes nothing. */
+image_module *image_find_exporter(const heap_image *image, const char *name);
+
+/* Returns the linkage name of the variable or function that holds an address, or NULL. */
+const char *image_module_name_at(image_module *module, uint64_t address);
