@@ -26,7 +26,7 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 
 *pprof*
 	profile.proto with lines and inlined frames. It has every memory value as a sample
-	type, and the labels kind, component, thread, context, pool and holder. A file is gzipped;
+	type, and the labels kind, component, thread, context, pool, holder, type and path. A file is gzipped;
 	stdout has a form that *go tool pprof* can read from a pipe.
 
 *dhat*

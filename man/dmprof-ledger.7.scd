@@ -100,7 +100,16 @@ its kind in brackets, as in *[heap-free]*.
 
 *holder*
 	In a scanned dump, what keeps a block reachable: a variable, a thread's stack, the owner
-	of a mapping, or *[lost]*; see *dmprof-leaks*(1).
+	of a mapping, or *[lost]*; see *dmprof-leaks*(1). A Python object's holder is a module's
+	variable, as in *shop.SESSIONS*, a running function, or *[unreachable]*; see *dmprof-python*(7).
+
+*type*
+	In a dump from *snapshot --heap* or *--core*, a block's class, as in *dict* or *shop.Order*.
+	A buffer counts with the object that owns it. Any other block is *[untyped]*.
+
+*path*
+	The way from the holder to the block, without indexes, keys and a container's inner
+	nodes, as in *shop.SESSIONS[\*].history[\*]*. Where that is not known, it is the holder.
 
 *thread*
 	The name of the allocating thread, if names were recorded, or of the thread

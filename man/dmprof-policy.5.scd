@@ -147,6 +147,10 @@ such as the module of *heap-free*.
 	*dmprof-leaks*(1). It matches only in a scanned dump, so with such a policy the
 	last of those is read by default.
 
+*type*, *path*
+	A block's class, and the way to it from its holder, as in *shop\\.Order* and
+	*shop\\.SESSIONS\\[.\**. They too need a scanned dump, from *snapshot --heap* or *--core*.
+
 *any-function*, *any-source*, *any-module*
 	Holds if any one frame matches, inlined ones too. Groups come from the
 	innermost that does. Two such keys need not hold for the same frame.

@@ -203,10 +203,11 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 		  const policy *rules, GError **error)
 {
 	const memory_ledger *unscanned = base && !base->dump->meta.is_scanned ? base : ledger;
-	if (policy_has_key(rules, KEY_HOLDER) && !unscanned->dump->meta.is_scanned) {
-		g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
-			    "%s: the policy %s looks at holders, which only a dump with a scan has",
-			    unscanned->dump->path, policy_label(rules));
+	if (policy_needs_scan(rules) && !unscanned->dump->meta.is_scanned) {
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: the policy %s looks at holders, types or paths, which only a dump with a scan has",
+			unscanned->dump->path, policy_label(rules));
 		return false;
 	}
 	query asked = { ledger->value, by_function, .callers = CALLERS_BY_FUNCTION };

@@ -30,7 +30,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	gboolean is_json = FALSE;
 	const GOptionEntry shared[] = {
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &by,
-		  "Group by kind, component, module, function, source, caller, caller-source, holder, thread, context, pool, mapping, process or stack",
+		  "Group by kind, component, module, function, source, caller, caller-source, holder, type, path, thread, context, pool, mapping, process or stack",
 		  "DIM[,DIM]" },
 		{ "policy", 'p', 0, G_OPTION_ARG_FILENAME, &policy_name,
 		  "Name components by this policy, not " DEFAULT_POLICY, "POLICY" },
@@ -63,7 +63,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 	if (!by && !is_json)
 		lead_with_own_code(&chosen->levels);
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);
-	if (nesting_has(&chosen->levels, DIMENSION_HOLDER) && !input->finds_scans)
+	if (nesting_needs_scan(&chosen->levels) && !input->finds_scans)
 		input->scan = SCAN_NEEDED;
 	bool needs_policy = policy_name || nesting_has(&chosen->levels, DIMENSION_COMPONENT) ||
 			    run_options_select_components(input);

@@ -97,7 +97,7 @@ static bool parse_selection(run_options *input, const selection_texts *given, GE
 		return false;
 	input->needs_lines |= chosen->focus || chosen->ignore || chosen->hide ||
 			      nesting_needs_lines(&chosen->dimensions);
-	if (nesting_has(&chosen->dimensions, DIMENSION_HOLDER))
+	if (nesting_needs_scan(&chosen->dimensions))
 		input->scan = SCAN_NEEDED;
 	return true;
 }
@@ -173,7 +173,7 @@ const policy *run_options_load_policy(run_options *input, const char *name, GErr
 	if (run_options_select_components(input))
 		input->selection->rules = rules;
 	input->needs_lines |= policy_needs_lines(rules);
-	if (policy_has_key(rules, KEY_HOLDER))
+	if (policy_needs_scan(rules))
 		input->scan = MAX(input->scan, SCAN_PREFERRED);
 	return rules;
 }

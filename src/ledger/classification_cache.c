@@ -31,7 +31,8 @@ static unsigned hash_region(const void *key)
 	return ledger_entry_calling_bucket(entry) * 31 +
 	       g_direct_hash(entry->details->mapped_path) +
 	       g_direct_hash(entry->details->belongs_to) + g_direct_hash(entry->details->process) +
-	       g_direct_hash(entry->details->holder_word) + entry->details->holder_bucket * 1021;
+	       g_direct_hash(entry->details->holder_word) + entry->details->holder_bucket * 1021 +
+	       g_direct_hash(entry->details->type) * 7 + g_direct_hash(entry->details->steps) * 13;
 }
 
 static gboolean is_same_region(const void *a, const void *b)
@@ -43,7 +44,8 @@ static gboolean is_same_region(const void *a, const void *b)
 	       left->mapped_permission == right->mapped_permission &&
 	       left->belongs_to == right->belongs_to && left->process == right->process &&
 	       left->holder_word == right->holder_word &&
-	       left->holder_bucket == right->holder_bucket;
+	       left->holder_bucket == right->holder_bucket && left->type == right->type &&
+	       left->steps == right->steps;
 }
 
 classification_cache *classification_cache_new(run_profile *profile, const policy *rules,
@@ -133,7 +135,7 @@ prefetch_ahead(const classification_cache *cache, const buckets *table, const le
 bool classification_cache_apply(classification_cache *cache, memory_ledger *ledger, GError **error)
 {
 	const buckets *table = profile_run(cache->profile)->buckets;
-	bool looks_at_holder = policy_has_key(cache->rules, KEY_HOLDER);
+	bool looks_at_holder = policy_needs_scan(cache->rules);
 	const char *no_bucket = intern(COMPONENT_NO_BUCKET);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);

@@ -5,8 +5,8 @@
 #include "ledger/holders.h"
 
 static const char *const dimension_names[DIMENSION_STACK + 2] = {
-	"kind", "component", "module",  "function", "source",        "thread", "context",
-	"pool", "mapping",   "process", "caller",   "caller-source", "holder", "stack",
+	"kind",    "component", "module", "function",      "source", "thread", "context", "pool",
+	"mapping", "process",   "caller", "caller-source", "holder", "type",   "path",    "stack",
 };
 
 const char *dimension_name(dimension by)
@@ -27,7 +27,14 @@ bool nesting_needs_lines(const nesting *levels)
 	return nesting_has(levels, DIMENSION_FUNCTION) || nesting_has(levels, DIMENSION_SOURCE) ||
 	       nesting_has(levels, DIMENSION_MODULE) || nesting_has(levels, DIMENSION_CALLER) ||
 	       nesting_has(levels, DIMENSION_CALLER_SOURCE) ||
-	       nesting_has(levels, DIMENSION_HOLDER) || nesting_has(levels, DIMENSION_STACK);
+	       nesting_has(levels, DIMENSION_HOLDER) || nesting_has(levels, DIMENSION_PATH) ||
+	       nesting_has(levels, DIMENSION_STACK);
+}
+
+bool nesting_needs_scan(const nesting *levels)
+{
+	return nesting_has(levels, DIMENSION_HOLDER) || nesting_has(levels, DIMENSION_TYPE) ||
+	       nesting_has(levels, DIMENSION_PATH);
 }
 
 bool dimension_parse(const char *word, dimension *by, GError **error)
@@ -136,6 +143,10 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 		return profile_facts(profile, ledger_entry_calling_bucket(entry))->caller_source;
 	case DIMENSION_HOLDER:
 		return holders_name(profile, entry);
+	case DIMENSION_TYPE:
+		return entry->details->type;
+	case DIMENSION_PATH:
+		return holders_path(profile, entry);
 	default:
 		g_assert_not_reached();
 	}
@@ -144,6 +155,8 @@ const char *dimension_value(dimension by, run_profile *profile, const ledger_ent
 const char *dimension_label(dimension by, const memory_ledger *ledger, const ledger_entry *entry)
 {
 	const char *value = dimension_value(by, ledger->profile, entry);
+	if (!value && by == DIMENSION_TYPE && KINDS_BLOCKS & KINDS(entry->kind))
+		return intern(TYPE_UNTYPED);
 	return value ? value : dimension_bracketed_kind(entry->kind);
 }
 

@@ -17,6 +17,8 @@ typedef enum {
 	DIMENSION_CALLER,
 	DIMENSION_CALLER_SOURCE,
 	DIMENSION_HOLDER,
+	DIMENSION_TYPE,
+	DIMENSION_PATH,
 	DIMENSION_COUNT,
 	/* A whole stack has no one name. A query unfolds it into frames, or names it by a label. */
 	DIMENSION_STACK = DIMENSION_COUNT,
@@ -24,6 +26,9 @@ typedef enum {
 
 /* The name of the row that stands for those that are too small to show. */
 #define GROUP_OTHERS "[others]"
+
+/* The type of a block whose type is not known. */
+#define TYPE_UNTYPED "[untyped]"
 
 /* Returns the word that --by takes for a dimension. */
 const char *dimension_name(dimension by);
@@ -58,6 +63,9 @@ bool nesting_has(const nesting *levels, dimension by);
 
 /* Tells whether any level describes a frame, and so needs a profile with SYMBOLS_LINES. */
 bool nesting_needs_lines(const nesting *levels);
+
+/* Tells whether any level is known only in a scanned dump. */
+bool nesting_needs_scan(const nesting *levels);
 
 /* Returns an entry's value in a dimension, from intern(), or NULL if it has none. */
 const char *dimension_value(dimension by, run_profile *profile, const ledger_entry *entry);

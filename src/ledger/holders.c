@@ -21,6 +21,9 @@ static entry_details with_holder(entry_details details, const dump_holding *row,
 	details.holder_bucket = index == INDEX_NONE ? 0 : index + 1;
 	details.holder_word = g_str_equal(row->word, "stack") ? bracketed("stack of ", row->thread)
 							      : bracketed("", row->word);
+	details.type = intern(row->type);
+	details.steps = intern(row->steps);
+	details.also = intern(row->also);
 	return details;
 }
 
@@ -106,6 +109,15 @@ const char *holders_name(run_profile *profile, const ledger_entry *entry)
 		return intern(variable->name);
 	return variable->module ? bracketed("data of ", variable->module)
 				: entry->details->holder_word;
+}
+
+const char *holders_path(run_profile *profile, const ledger_entry *entry)
+{
+	const char *holder = holders_name(profile, entry);
+	if (!holder || !entry->details->steps)
+		return holder;
+	g_autofree char *path = g_strconcat(holder, entry->details->steps, NULL);
+	return intern(path);
 }
 
 memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)

@@ -14,6 +14,9 @@ void holders_divide(memory_ledger *ledger, const buckets *table);
 /* Returns the name of an entry's holder, from intern(), or NULL if it has none. */
 const char *holders_name(run_profile *profile, const ledger_entry *entry);
 
+/* Likewise for the way from the holder to the entry's blocks, which begins with that name. */
+const char *holders_path(run_profile *profile, const ledger_entry *entry);
+
 /*
  * Returns a ledger of the lost blocks of one process's scanned dump, which it borrows. Each lost
  * structure is charged to its leading block's bucket. The value is bytes as requested.

@@ -32,7 +32,8 @@ typedef struct {
 	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
 	 */
 	const char *holder_word;
-	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
+	const char *type, *steps, *also; /* As in dump_holding. */
+	uint32_t holder_bucket;          /* 1 more than the index of the bucket that names it. */
 	/* For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
 	 */
 	uint32_t creator;

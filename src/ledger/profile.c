@@ -400,6 +400,8 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		subject.context = dimension_value(DIMENSION_CONTEXT, profile, entry);
 		subject.pool = dimension_value(DIMENSION_POOL, profile, entry);
 		subject.holder = dimension_value(DIMENSION_HOLDER, profile, entry);
+		subject.type = dimension_value(DIMENSION_TYPE, profile, entry);
+		subject.path = dimension_value(DIMENSION_PATH, profile, entry);
 		subject.process = dimension_value(DIMENSION_PROCESS, profile, entry);
 	}
 	return subject;

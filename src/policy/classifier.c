@@ -195,6 +195,8 @@ const char *classifier_subject_value(const classifier_subject *subject, rule_key
 		[KEY_CALLER] = subject->caller,
 		[KEY_CALLER_SOURCE] = subject->caller_path,
 		[KEY_HOLDER] = subject->holder,
+		[KEY_TYPE] = subject->type,
+		[KEY_PATH] = subject->path,
 	};
 	return values[key];
 }

@@ -18,7 +18,8 @@ typedef struct {
 	const char *mapped_path; /* "" for an anonymous mapping. */
 	const char *mapped_permission;
 	const char *source; /* Patterns do not see a :LINE at its end. */
-	const char *function, *module, *thread, *context, *pool, *process, *holder;
+	const char *function, *module, *thread, *context, *pool, *process;
+	const char *holder, *type, *path;
 	const char *caller, *caller_path; /* The path has no line number. */
 } classifier_subject;
 

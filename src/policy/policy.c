@@ -184,12 +184,18 @@ bool policy_has_key(const policy *rules, rule_key key)
 	return has_any_key(rules, 1U << key);
 }
 
+bool policy_needs_scan(const policy *rules)
+{
+	return has_any_key(rules, 1U << KEY_HOLDER | 1U << KEY_TYPE | 1U << KEY_PATH);
+}
+
 bool policy_needs_lines(const policy *rules)
 {
 	return has_any_key(rules, 1U << KEY_STACKSOURCEFILE | 1U << KEY_FUNCTION |
 					  1U << KEY_SOURCE | 1U << KEY_MODULE | 1U << KEY_CALLER |
 					  1U << KEY_CALLER_SOURCE | 1U << KEY_HOLDER |
-					  1U << KEY_ANY_FUNCTION | 1U << KEY_ANY_SOURCE);
+					  1U << KEY_PATH | 1U << KEY_ANY_FUNCTION |
+					  1U << KEY_ANY_SOURCE);
 }
 
 bool policy_name_is_fixed_column(const char *component)

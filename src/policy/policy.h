@@ -76,6 +76,9 @@ bool policy_needs_lines(const policy *rules);
 /* Whether any rule has a pattern for this key. */
 bool policy_has_key(const policy *rules, rule_key key);
 
+/* Whether any rule looks at what only a scanned dump knows. */
+bool policy_needs_scan(const policy *rules);
+
 /*
  * Whether the classic commands compute a component of this name instead of matching it. Rules
  * can match unhooked-KIND, so those names are not among them.

@@ -40,6 +40,8 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 	page_place place = { entry->bucket,
 			     ledger_entry_calling_bucket(entry),
 			     dimension_value(DIMENSION_HOLDER, series->profile, entry),
+			     dimension_value(DIMENSION_TYPE, series->profile, entry),
+			     dimension_value(DIMENSION_PATH, series->profile, entry),
 			     dimension_value(DIMENSION_MODULE, series->profile, entry),
 			     dimension_label(DIMENSION_FUNCTION, ledger, entry),
 			     dimension_value(detail, series->profile, entry) };

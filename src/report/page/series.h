@@ -21,10 +21,10 @@ typedef struct {
 /* Where memory comes from, which is what the page's tables expand to. */
 typedef struct {
 	uint32_t bucket, calling_bucket;
-	const char *holder;   /* Or NULL. */
-	const char *module;   /* Or NULL. */
-	const char *function; /* As a report labels it. */
-	const char *detail;   /* The mapping, or the thread whose stack it is; or NULL. */
+	const char *holder, *type, *path; /* Or NULL. */
+	const char *module;               /* Or NULL. */
+	const char *function;             /* As a report labels it. */
+	const char *detail; /* The mapping, or the thread whose stack it is; or NULL. */
 } page_place;
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 enum {
 	ABSENT = -1,
-	PLACE_FIELD_COUNT = 11,
+	PLACE_FIELD_COUNT = 13,
 };
 
 /* Each table holds only what the rows refer to. The maps give what is in them so far. */
@@ -104,6 +104,8 @@ static json_int_t place_number(tables *made, uint32_t index)
 	append_string(made, made->places, facts->context);
 	append_string(made, made->places, facts->pool);
 	append_string(made, made->places, place->holder);
+	append_string(made, made->places, place->type);
+	append_string(made, made->places, place->path);
 	append_string(made, made->places, place->module);
 	append_string(made, made->places, facts->source);
 	facts = profile_facts(made->series->profile, place->calling_bucket);

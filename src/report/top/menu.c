@@ -72,6 +72,9 @@ top_menu *menu_of_dimensions(top_session *session)
 		[DIMENSION_PROCESS] = "when all are shown as one",
 		[DIMENSION_CALLER] = "the nearest function of your own",
 		[DIMENSION_CALLER_SOURCE] = "the nearest line of your own",
+		[DIMENSION_HOLDER] = "the variable that holds it, in a scan",
+		[DIMENSION_TYPE] = "the class, with snapshot --heap",
+		[DIMENSION_PATH] = "the way from that variable",
 	};
 	top_menu *menu = menu_new("Dimension", apply_dimension);
 	const scope_level *level = scope_shown(&session->scope);

@@ -209,6 +209,10 @@ typedef struct {
 	uint64_t holder_bucket_id; /* That of the variable, the mapping or the leading block; or 0.
 				    */
 	const char *thread;        /* For a stack. */
+	/* The rest are NULL where they are not known. */
+	const char *type;
+	const char *steps; /* The path without the holder's name, as in "[*].history". */
+	const char *also;  /* Another holder that refers to most of these objects. */
 } dump_holding;
 
 typedef struct foreign_profile foreign_profile;

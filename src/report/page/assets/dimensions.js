@@ -15,6 +15,8 @@ export const DIMENSIONS = {
 	"source": ["Source line", "the owner's line", "kind"],
 	"module": ["Module", "the executable or library that the owner is in", "function"],
 	"holder": ["Holder", "in a scanned dump, the variable or stack from which a block is reached", "caller"],
+	"type": ["Type", "with snapshot --heap, the class of the object that a block is or belongs to", "path"],
+	"path": ["Path", "the way from the holder to a block, without indexes and keys", "type"],
 	"thread": ["Thread", "the thread that allocated, with record --thread-names", "caller"],
 	"context": ["Context", "the spans that were open, as marked with dmprof.h", "caller"],
 	"pool": ["Pool", "an allocator of the program's own, as marked with dmprof.h", "caller"],
@@ -63,6 +65,7 @@ export function nameIn({ names, function: name, place }, by, policy) {
 	let own = place.tags[by];
 	if (by === "mapping") own = isStack ? "" : place.detail;
 	if (by === "thread" && isStack) own = place.detail;
+	if (by === "type" && (names[0] === "heap" || names[0] === "heap-slack")) own ||= "[untyped]";
 	return own || `[${names[0]}]`;
 }
 

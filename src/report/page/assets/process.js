@@ -79,7 +79,9 @@ import { OTHERS } from "./format.js";
  * }} Process
  */
 
-const PLACE_TAGS = ["thread", "context", "pool", "holder", "module", "source", "caller", "caller-source"];
+const PLACE_TAGS = [
+	"thread", "context", "pool", "holder", "type", "path", "module", "source", "caller", "caller-source",
+];
 
 /**
  * A block is a line of JSON and then any bytes, deflated and in base64.

@@ -106,8 +106,8 @@ export function cellsOf(columns, sum) {
 export function framesOf(process, place, items, format) {
 	const kinds = [...partition(items, ({ names }) => names[0])]
 		.map(([kind, members]) => `${kind} ${format(sumOf(members).resident)}`);
-	const { detail: mapping, tags: { thread, context, pool, holder } } = place;
-	const tags = Object.entries({ mapping, thread, context, pool, holder })
+	const { detail: mapping, tags: { thread, context, pool, holder, type } } = place;
+	const tags = Object.entries({ mapping, thread, context, pool, holder, type })
 		.filter(([, value]) => value)
 		.map(([tag, value]) => `${tag} ${clip(value)}`);
 
