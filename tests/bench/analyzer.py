@@ -1,11 +1,11 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Measures `dmprof csv` on a generated run, on ten times its buckets and on ten times its dumps.
 
-usage: analyzer.py DMPROF [REFERENCE-FOLDER]
+usage: analyzer.py BUILD-DIR [REFERENCE-FOLDER]
 
 REFERENCE-FOLDER holds `make-run`, which writes a run with the policy j3, and `run-reference`,
 which runs Chromium's analyzer. With it, the two analyzers are also compared on that run.
-Commands are run in turn, and each figure is the best of its runs.
+Commands alternate, and each figure is the best of ROUNDS (default 3) runs.
 """
 import json
 import os
@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from measuring import DMPROF, ROUNDS, Usage, measure_reader, print_markdown
 
 BUCKETS, DUMPS, RULES = 50_000, 40, 60
 STATS = ["total", "file-exec", "file-nonexec", "anonymous", "stack", "other"]
@@ -58,49 +60,39 @@ def write_run(folder, bucket_count, dump_count):
     return folder
 
 
-def measure(rounds, *jobs):
-    """Each job is (program, folder). Returns (seconds, MiB, output) for each."""
-    results = [[] for _ in jobs]
-    for _ in range(rounds):
-        for (program, folder), result in zip(jobs, results):
-            # A child of this script would start with the script's own peak.
-            done = subprocess.run(
-                ["/usr/bin/time", "-f", "%e %M", program, "csv", "-p", "j3",
-                 next(folder.glob("*.0001.heap"))],
-                env=dict(os.environ, DMPROF_POLICY_DIR=str(folder / "policies")),
-                capture_output=True, check=True)
-            seconds, kibibytes = done.stderr.split()[-2:]
-            result.append((float(seconds), int(kibibytes) / 1024, done.stdout))
-    return [min(result) for result in results]
+def compare(jobs: dict[str, tuple[Path, Path]]) -> list[list[str]]:
+    """Each job is a program and a run. Returns a row for each, set against the first."""
+    found = {name: [] for name in jobs}
+    for _ in range(ROUNDS):
+        for name, (program, folder) in jobs.items():
+            found[name].append(measure_reader(
+                [program, "csv", "-p", "j3", next(folder.glob("*.0001.heap"))], f"{name}.csv",
+                DMPROF_POLICY_DIR=str(folder / "policies")))
+    best = [Usage(*map(min, zip(*runs))) for runs in found.values()]
+    return [[name, str(used), f"{used.wall / best[0].wall:.1f}×",
+             f"{used.peak_bytes / best[0].peak_bytes:.1f}×"] for name, used in zip(jobs, best)]
 
 
-def report(name, found, base):
-    print(f"{name:20} {found[0]:7.2f} s {found[0] / base[0]:6.1f}x"
-          f" {found[1]:7.0f} MiB {found[1] / base[1]:6.2f}x", flush=True)
-
-
-def main():
-    if len(sys.argv) not in (2, 3):
+def main() -> None:
+    if len(sys.argv) > 3:
         sys.exit(__doc__)
-    dmprof = os.path.abspath(sys.argv[1])
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        shapes = {"base": (BUCKETS, DUMPS), "10x the buckets": (10 * BUCKETS, DUMPS),
-                  "10x the dumps": (BUCKETS, 10 * DUMPS)}
-        results = measure(3, *((dmprof, write_run(scratch / label, *shape))
-                               for label, shape in shapes.items()))
-        for label, result in zip(shapes, results):
-            report(label, result, results[0])
-
-        if len(sys.argv) == 3:
-            reference, folder = Path(sys.argv[2]).resolve(), scratch / "reference"
+    reference = Path(sys.argv[2]).resolve() if len(sys.argv) == 3 else None
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        shapes = {"dmprof": (BUCKETS, DUMPS), "with ten times the buckets": (10 * BUCKETS, DUMPS),
+                  "with ten times the dumps": (BUCKETS, 10 * DUMPS)}
+        rows = compare({name: (DMPROF, write_run(Path(name), *shape))
+                        for name, shape in shapes.items()})
+        if reference:
+            folder = Path("reference")
             subprocess.run([reference / "make-run", folder, f"--buckets={BUCKETS}",
                             f"--dumps={DUMPS}", f"--rules={RULES}"], check=True)
-            ours, theirs = measure(3, (dmprof, folder), (reference / "run-reference", folder))
-            if ours[2] != theirs[2]:
+            jobs = {"dmprof, on a run with harder patterns": (DMPROF, folder),
+                    "Chromium's analyzer, on that run": (reference / "run-reference", folder)}
+            rows += compare(jobs)
+            if len({Path(f"{name}.csv").read_bytes() for name in jobs}) > 1:
                 sys.exit("the two analyzers print different numbers")
-            report("dmprof", ours, ours)
-            report("Chromium's analyzer", theirs, ours)
+        print_markdown("csv", ["`csv`", "Takes", "Time", "Memory"], rows)
 
 
 main()

@@ -1,120 +1,20 @@
 #!/usr/bin/python3
-"""Measures what the runtime costs its host, beside heaptrack and jemalloc's profiler.
+"""Measures the runtime in detail: instructions beside jemalloc's profiler, single costs, and scans.
 
-usage: runtime.py BUILD-DIR [time|instructions|costs|calls|objects|scans|leaks]... [WORKLOAD]...
-Commands alternate, and each figure is the best of ROUNDS (default 5) runs.
+usage: runtime.py BUILD-DIR [instructions|costs|scans|leaks]... [WORKLOAD]...
+Commands alternate, and each figure is the best of ROUNDS (default 3) runs.
 """
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
 
-from measuring import (BUILD, ENVIRONMENT, MIB, RECORD, ROUNDS, Usage, clear_output, disk_bytes,
-                       measure, meta, print_table)
+from cases import CASES
+from measuring import BUILD, ENVIRONMENT, RECORD, ROUNDS, clear_output, measure, meta, print_table
 
-INPUTS = Path(__file__).resolve().parent / "workloads"
-
-WORKLOADS = {
-    "python": ["/usr/bin/python3", INPUTS / "dicts.py"],
-    "sqlite": ["sqlite3", "-batch", "-init", INPUTS / "queries.sql", ":memory:", ".quit"],
-    "perl": ["perl", INPUTS / "hashes.pl"],
-    "clang": ["clang++", "-std=c++17", "-fintegrated-cc1", "-fsyntax-only",
-              INPUTS / "headers.cpp"],
-    "churn": [BUILD / "tests/bench/churn"],
-}
-# It does little but allocate, and is kept out of the means.
-SHELL_LOOP = ["bash", "-c", "for ((i = 0; i < 300000; i++)); do text=item$i; done"]
-
-
-def time_workload(command):
-    variants = {"plain": [], "exact": RECORD + ["--"],
-                "sampled": RECORD + ["--sample", "512K", "--"],
-                "heaptrack": ["heaptrack", "-o", "out/heaptrack"]}
-    runs = {name: [] for name in variants}
-    sizes, reading = {}, {"exact": [], "heaptrack": []}
-    for _ in range(ROUNDS):
-        for name, prefix in variants.items():
-            clear_output()
-            runs[name].append(measure(prefix + command))
-            if name in ("exact", "sampled"):
-                sizes[name] = max(sizes.get(name, 0), *meta("Profiler"))
-            if name == "exact":
-                sizes["disk"] = max(sizes.get("disk", 0), disk_bytes())
-                share = meta("TimedDumpSeconds")[-1] / meta("Seconds")[-1]
-                sizes["share"] = max(sizes.get("share", 0), share)
-                reading[name].append(measure([BUILD / "dmprof", "summary", "out/run"]).wall)
-            if name == "heaptrack":
-                reading[name].append(measure(["heaptrack_print", *Path("out").iterdir()]).wall)
-    best = {name: Usage(*map(min, zip(*found))) for name, found in runs.items()}
-    return best, sizes, min(reading["exact"]) / min(reading["heaptrack"])
-
-
-def bench_time(workloads):
-    times, memory = {}, {}
-    for name, command in workloads.items():
-        best, sizes, reading = time_workload(command)
-        plain = best["plain"]
-        times[name] = [best["exact"].wall / plain.wall, best["exact"].cpu / plain.cpu,
-                       best["sampled"].wall / plain.wall,
-                       best["heaptrack"].wall / plain.wall, best["heaptrack"].cpu / plain.cpu]
-        memory[name] = [plain.peak_bytes / MIB, sizes["exact"] / MIB, sizes["sampled"] / MIB,
-                        sizes["disk"] / 1e6, sizes["share"], reading]
-    print_table("Time, against the unprofiled run",
-                dict.fromkeys(["wall", "CPU", "sampled wall", "heaptrack wall", "heaptrack CPU"],
-                              "{:.2f}x"), times)
-    ours, theirs = (geometric_mean(row[i] for row in times.values()) - 1 for i in (1, 4))
-    print(f"\nWe add {ours / theirs:.3f} of the CPU time that heaptrack adds.")
-    print_table("Space, the worst of the runs; summary's time against heaptrack_print's",
-                {"own peak": "{:.0f} MiB", "profiler": "{:.1f} MiB", "sampled": "{:.1f} MiB",
-                 "on disk": "{:.1f} MB", "timed dumps": "{:.1%}", "summary": "{:.2f}"}, memory)
-
-
-def bench_calls(workloads):
-    """The wall time that recording adds, divided among the allocations. It includes their frees."""
-    rows = {}
-    for name, command in {**workloads, "shell": SHELL_LOOP}.items():
-        plain = exact = float("inf")
-        for _ in range(ROUNDS):
-            clear_output()
-            plain = min(plain, measure(command).wall)
-            exact = min(exact, measure(RECORD + ["--"] + command).wall)
-        churn = subprocess.check_output([BUILD / "dmprof", "churn", "out/run"], text=True)
-        count = int(re.search(r"([\d,]+) allocations", churn)[1].replace(",", ""))
-        rows[name] = [exact / plain, count / 1e6, (exact - plain) / count * 1e9]
-    print_table("The cost of one allocation",
-                {"wall": "{:.2f}", "millions": "{:.2f}", "added": "{:.0f} ns"}, rows)
-
-
-def bench_objects(_):
-    """Python with its own allocator, where each small object is a block."""
-    script = str(INPUTS / "dicts.py")
-    deep = f"def call(n): call(n - 1) if n else exec(open({script!r}).read(), {{}})\ncall(41)"
-    python = ["/usr/bin/python3"]
-    variants = {"plain": python, "exact": RECORD + ["--"] + python,
-                "sampled": RECORD + ["--sample", "512K", "--"] + python}
-    if shutil.which("memray"):
-        # It is set against the interpreter that it was installed for.
-        variants["its plain"] = [Path(shutil.which("memray")).resolve().with_name("python3")]
-        variants["memray"] = ["memray", "run", "-q", "--native", "--trace-python-allocators",
-                              "-o", "out/memray"]
-    rows = {}
-    for name, arguments in {"shallow": [script], "45 frames": ["-c", deep]}.items():
-        best = dict.fromkeys(variants, float("inf"))
-        for _ in range(ROUNDS):
-            for variant, command in variants.items():
-                clear_output()
-                used = measure(command + arguments, PYTHONMALLOC="pymalloc")
-                best[variant] = min(best[variant], used.wall)
-        rows[name] = [best["exact"] / best["plain"], best["sampled"] / best["plain"]]
-        if "memray" in best:
-            rows[name].append(best["memray"] / best["its plain"])
-    columns = [name for name in variants if not name.endswith("plain")]
-    print_table("Python's objects: wall time, against the unprofiled run",
-                dict.fromkeys(columns, "{:.2f}x"), rows)
+WORKLOADS = {name: CASES[name].command for name in ["python", "sqlite", "perl", "clang", "churn"]}
 
 
 def count_instructions(command, **variables):
@@ -141,7 +41,7 @@ def bench_instructions(workloads):
                                       MALLOC_CONF="prof:true,prof_final:true,prof_prefix:out/j")
         rows[name] = [sampled / plain, paused / plain, profiled / jemalloc]
     print_table("Instructions, against the same allocator unprofiled",
-                dict.fromkeys(["--sample 512K", "--paused", "jemalloc's"], "{:.3f}x"), rows)
+                dict.fromkeys(["--sample 512K", "--paused", "jemalloc's"], "{:.3f}×"), rows)
 
 
 def cost(case, **variables):
@@ -194,13 +94,13 @@ def bench_leaks(workloads):
         rows[name] = [ours / theirs, int(re.search(r"^Lost: (\d+)", last, re.M)[1]),
                       sum(map(int, lost))]
     print_table("record --leaks, against valgrind --leak-check=full",
-                {"wall": "{:.3f}x", "lost bytes": "{}", "valgrind's": "{}"}, rows)
+                {"wall": "{:.3f}×", "lost bytes": "{}", "valgrind's": "{}"}, rows)
 
 
 def main():
-    parts = {"time": bench_time, "instructions": bench_instructions, "costs": bench_costs,
-             "calls": bench_calls, "objects": bench_objects,
-             "scans": bench_scans, "leaks": bench_leaks}
+    parts = {"instructions": bench_instructions, "costs": bench_costs, "scans": bench_scans,
+             "leaks": bench_leaks}
+    ENVIRONMENT.update(CASES["python"].variables)
     chosen = sys.argv[2:]
     if set(chosen) - set(parts) - set(WORKLOADS):
         sys.exit(__doc__)

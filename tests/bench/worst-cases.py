@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Measures the cases in which a profiler stalls its host or grows out of bounds.
 
-usage: worst-cases.py BUILD-DIR [waits|recursion|fork|configure|stacks|attach|redis]...
-Commands alternate, and each figure is the median of ROUNDS (default 5) runs.
+usage: worst-cases.py BUILD-DIR [waits|recursion|fork|attach|redis]...
+Commands alternate, and each figure is the median of ROUNDS (default 3) runs.
 The first part needs 9 GiB of memory.
 """
 import os
@@ -13,10 +13,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measuring import (BUILD, MIB, RECORD, ROUNDS, clear_output, disk_bytes, measure, meta,
+from measuring import (BUILD, DMPROF, MIB, RECORD, ROUNDS, clear_output, disk_bytes, measure, meta,
                        print_table)
 
-DMPROF = BUILD / "dmprof"
 CASES = BUILD / "tests/bench/worst-cases"
 MANY_STACKS = BUILD / "tests/bench/many-stacks"
 PLAIN, EXACT, SAMPLED = [], RECORD + ["--"], RECORD + ["--sample", "512K", "--"]
@@ -67,32 +66,7 @@ def bench_fork():
         child_bytes = sum(file.stat().st_size for file in files if f".{parent}." not in file.name)
         rows[f"{blocks:,} blocks"] = [plain * 1000, exact / plain, child_bytes / 100 / 1024]
     print_table("A child that exits at once, of a parent with 100,000 stacks",
-                {"unprofiled CPU": "{:.2f} ms", "recorded": "{:.1f}x", "disk": "{:.1f} KiB"}, rows)
-
-
-def bench_configure():
-    Path("configure.ac").write_text(
-        "AC_INIT([small], [1])\nAC_PROG_CC\nAC_CHECK_HEADERS([fcntl.h limits.h])\n"
-        "AC_CHECK_FUNCS([mmap strdup])\nAC_OUTPUT\n")
-    subprocess.run(["autoconf"], check=True)
-    plain, exact = alternate(lambda prefix: measure(prefix + ["./configure"]).cpu, PLAIN, EXACT)
-    processes = len(list(Path("out/run").glob("*.0001.heap")))
-    report = measure([DMPROF, "report", "-o", "out/report.html", "out/run"])
-    print(f"\nA small configure, {processes} processes: {exact / plain:.1f}x the CPU time, "
-          f"{disk_bytes() / MIB:.0f} MiB of disk; its report takes {report.wall:.1f} s")
-
-
-def bench_stacks():
-    clear_output()
-    measure(EXACT + [MANY_STACKS, "1000000"])
-    rows = {}
-    for command in ["summary", "churn", "report -o out/file", "export pprof -o out/file",
-                    "export svg -o out/file", "export folded -o out/file",
-                    "export perfetto -o out/file", "export dhat -o out/file"]:
-        used = measure([DMPROF, *command.split(), "out/run"])
-        rows[command.split(" -o")[0]] = [used.wall, used.peak_bytes / MIB]
-    print_table("A million stacks in the analyzer, one run each",
-                {"time": "{:.1f} s", "memory": "{:.0f} MiB"}, rows)
+                {"unprofiled CPU": "{:.2f} ms", "recorded": "{:.1f}×", "disk": "{:.1f} KiB"}, rows)
 
 
 def bench_attach():

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Real programs lose nothing that valgrind does not report; `make bench` runs it beside them.
+# Real programs lose nothing that valgrind does not report; `make bench-details` runs it beside them.
 
 load ../common
 load common
