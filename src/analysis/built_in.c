@@ -1,26 +1,12 @@
 #include "analysis/built_in.h"
 
 #include "base/intern.h"
+#include "format/allocators.h"
 #include "symbols/elf/elf_file.h"
 
 enum {
 	/* An allocator's own functions that map memory are among this many innermost frames. */
 	MAPPER_DEPTH = 4,
-};
-
-static const struct {
-	const char *name;
-	const char *mappers[4]; /* Parts of those functions' names, which may have any prefix. */
-	/* What a stripped file still has. Bare names would match programs that only mention one. */
-	const char *constant, *section;
-} allocators[] = {
-	{ "jemalloc", { "pages_map", "extent_alloc_" }, .constant = "<jemalloc>: " },
-	{ "mimalloc", { "mi_os_", "mi_unix_mmap", "mi_prim_alloc" }, .constant = "mimalloc: " },
-	{ "tcmalloc",
-	  { "tcmalloc::", "TCMalloc_SystemAlloc" },
-	  "src/tcmalloc.cc",
-	  "google_malloc" },
-	{ "PartitionAlloc", { "partition_alloc::" }, .constant = "partition_alloc" },
 };
 
 static const char *search_file(const char *named_by, const char *path)
@@ -29,14 +15,12 @@ static const char *search_file(const char *named_by, const char *path)
 	if (!file)
 		return NULL;
 	byte_span constants = elf_file_section_bytes(file, ".rodata");
-	for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++) {
-		const char *constant = allocators[i].constant;
-		/* A prefix of messages ends with a space. Any other constant is a whole string. */
-		size_t size_bytes = strlen(constant) + !g_str_has_suffix(constant, " ");
-		if ((allocators[i].section && elf_file_section(file, allocators[i].section)) ||
-		    memmem(constants.at, (size_t)(constants.end - constants.at), constant,
-			   size_bytes))
-			return allocators[i].name;
+	for (size_t i = 0; i < FAMILY_COUNT; i++) {
+		const allocator_family *family = &allocator_families[i];
+		if ((family->section[0] && elf_file_section(file, family->section)) ||
+		    memmem(constants.at, (size_t)(constants.end - constants.at), family->constant,
+			   family_constant_bytes(family)))
+			return allocator_families[i].name;
 	}
 	return NULL;
 }
@@ -57,10 +41,10 @@ static const char *allocator_in_file(const char *named_by, const char *path)
 
 static const char *allocator_of_function(const char *function)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++)
-		for (const char *const *part = allocators[i].mappers; *part; part++)
-			if (strstr(function, *part))
-				return allocators[i].name;
+	for (size_t i = 0; i < FAMILY_COUNT; i++)
+		for (size_t part = 0; allocator_families[i].mappers[part][0]; part++)
+			if (strstr(function, allocator_families[i].mappers[part]))
+				return allocator_families[i].name;
 	return NULL;
 }
 

@@ -8,6 +8,7 @@
 #include "capture/write/dump_text.h"
 #include "capture/write/run_files.h"
 #include "control/recording.h"
+#include "format/allocators.h"
 #include "format/format.h"
 
 #include <string.h>
@@ -58,14 +59,14 @@ static int read_address_space(address_space *space, int proc, pid_t pid)
 
 static const char *allocator_of(const address_space *space)
 {
-	static const char *const names[] = { "jemalloc", "tcmalloc", "mimalloc" };
 	const char *found = "other";
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		const char *path = address_space_text(space, space->mappings.items[i].path);
 		const char *library = g_strrstr(path, "/lib");
-		for (size_t name = 0; library && name < G_N_ELEMENTS(names); name++)
-			if (g_str_has_prefix(library + strlen("/lib"), names[name]))
-				return names[name];
+		for (size_t name = 0; library && name < FAMILY_COUNT; name++)
+			if (g_str_has_prefix(library + strlen("/lib"),
+					     allocator_families[name].name))
+				return allocator_families[name].name;
 		if (g_str_has_suffix(path, "/libc.so.6"))
 			found = "glibc";
 	}

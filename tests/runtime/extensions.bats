@@ -13,7 +13,7 @@ path_of() {
 }
 
 @test "every function that an allocator exports is hooked, or is excused" {
-	sed -n 's/^EXTENSION(\([^,]*\),.*/\1/p' "$SOURCE/src/runtime/hooks/extension_list.h" |
+	sed -n '/^ENTRY(__libc_malloc,/,/built-in/s/^ENTRY(\([^,]*\),.*/\1/p' "$SOURCE/src/format/allocator_entries.h" |
 		cat - "$SOURCE/tests/runtime/exports.txt" >hooked
 	for allocator in libc.so.6 "${LIBRARIES[@]}"; do
 		nm -D --defined-only "$(path_of "$allocator")" | awk '$2 ~ /[TWi]/ { sub(/@.*/, "", $3); print $3 }' >exported

@@ -4,6 +4,7 @@
  * header has them.
  */
 #include "cases.h"
+#include "format/allocators.h"
 
 #include <dlfcn.h>
 #include <stdint.h>
@@ -12,8 +13,8 @@ typedef uintptr_t word;
 typedef void *any_function(word, word, word, word, word, word);
 
 static const char *const names[] = {
-#define EXTENSION(name, ...) #name,
-#include "runtime/hooks/extension_list.h"
+#define ENTRY(name, effect, ...) GROUP >= ENTRIES_LIBC && (effect) < MEASURES ? #name : "",
+#include "format/allocator_entries.h"
 };
 
 static long block_count, byte_count;
