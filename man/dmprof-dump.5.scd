@@ -201,6 +201,10 @@ Format key has these:
 	Resident bytes in the top chunks of glibc's arenas for threads, if there are any. It is
 	written whatever the coverage.
 
+*FreePools*
+	Resident bytes in the empty pools of pymalloc, Python's allocator. They are part of *Free*,
+	as the free blocks of its other pools are of *FreeHoles*.
+
 *CpuSeconds*
 	The CPU time that the process has used, less that of the thread that took the dump.
 
@@ -282,7 +286,8 @@ shared SHARED SHARED-PSS
 A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
-thread's name for *stack*. The pieces add up to the total, and those of a bucket
+thread's name for *stack*. For *allocator* it is *pymalloc* where that allocator's arenas were
+recognized by their headers. The pieces add up to the total, and those of a bucket
 to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
 about the piece before it; either is left out if it would be all zeros.
 

@@ -150,6 +150,18 @@ void detect_free(scene *at)
 		if (!scene_is_notable(at, size_bytes - top_bytes))
 			return;
 	}
+	int64_t pool_bytes = (int64_t)MIN(at->meta->empty_pool_bytes, (uint64_t)size_bytes);
+	if (pool_bytes >= size_bytes / 4) {
+		g_string_append_printf(
+			found->text,
+			" %s of it is in Python's arenas, each of which is released only when its last object is freed.",
+			size_format(pool_bytes).text);
+		finding_advise(
+			found,
+			"Python reuses that for new objects. To avoid it, build large temporary structures in batches, or in a child process.");
+		if (!scene_is_notable(at, size_bytes - pool_bytes))
+			return;
+	}
 	advise_fewer_arenas(at, found);
 	const char *way = way_to_release(at->meta->allocator);
 	finding_advise(found, "%s", way ?: "Look for the allocator's way to release them.");

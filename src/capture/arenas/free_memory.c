@@ -2,6 +2,7 @@
 
 #include "capture/glibc/malloc.h"
 #include "capture/sys/system.h"
+#include "format/pymalloc.h"
 
 #include <string.h>
 
@@ -200,6 +201,35 @@ static free_search follow_lists(search *state, uint64_t hole_reads)
 						       : FREE_SEARCH_PAGES;
 }
 
+/*
+ * Counts pymalloc's empty pools as free pages, and the free blocks of its other pools as holes.
+ * Returns whether it read them all.
+ */
+static bool count_pools(search *state, const piece *arenas, uint64_t *hole_bytes)
+{
+	address_space *space = state->window.space;
+	uint32_t step_bytes = PYMALLOC_SMALL_POOL_BYTES;
+	for (uintptr_t at = arenas->start; at < arenas->end; at += step_bytes) {
+		pymalloc_pool pool;
+		if (!address_space_resident_bytes(space, at, at + 1))
+			continue;
+		if (!window_read(&state->window, at, &pool, sizeof(pool)))
+			return false;
+		if (!pymalloc_pool_bytes(&pool, at))
+			continue;
+		step_bytes = pymalloc_pool_bytes(&pool, at);
+		if (pool.used_count) {
+			*hole_bytes += pool.carved_end - sizeof(pool) -
+				       (uint64_t)pool.used_count * pymalloc_block_bytes(&pool);
+			continue;
+		}
+		space->heap_free.pool_bytes +=
+			address_space_resident_bytes(space, at, at + step_bytes);
+		state->window.has_stopped |= !page_cover_add(state->cover, at, at + step_bytes);
+	}
+	return true;
+}
+
 /* Only what the dump counts as the allocator's can be its free memory. */
 static void add_up(address_space *space, address_range pages)
 {
@@ -262,8 +292,15 @@ static void search_arenas(address_space *space, free_memory_scratch *scratch,
 	if (follows_lists && state.arenas->lists.count &&
 	    page_cover_begin(state.cover, allocator_bytes(space))) {
 		free_search reach = follow_lists(&state, budget.hole_reads);
+		uint64_t pool_hole_bytes = 0;
+		for (const piece *part = space->pieces.items;
+		     part < space->pieces.items + space->pieces.count; part++)
+			if (part->kind == KIND_ALLOCATOR && part->owner &&
+			    !count_pools(&state, part, &pool_hole_bytes))
+				reach = FREE_SEARCH_PART;
 		if (page_cover_finish(state.cover, &space->heap_free.hole_bytes))
 			space->heap_free.reach = state.arenas->are_all ? reach : FREE_SEARCH_PART;
+		space->heap_free.hole_bytes += pool_hole_bytes;
 	}
 	for (size_t i = 0; space->heap_free.reach && i < state.cover->whole.count; i++)
 		add_up(space, state.cover->whole.items[i]);

@@ -128,6 +128,7 @@ typedef struct {
 	uint64_t virtual_bytes, resident_bytes;
 	sharing shared;
 	uint64_t hole_bytes; /* The free bytes of its other pages. */
+	uint64_t pool_bytes; /* Of resident_bytes, those in pymalloc's empty pools. */
 	/* Resident bytes in the top chunks of threads' arenas. It is set whatever the reach. */
 	uint64_t thread_top_bytes;
 } free_memory;

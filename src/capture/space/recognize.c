@@ -4,6 +4,7 @@
 #include "capture/glibc/thread.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
+#include "format/pymalloc.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -383,8 +384,40 @@ static uint64_t mapped_block_bytes(const chunk_header *header)
 	return is_mapped ? size_bytes : 0;
 }
 
-/* The first resident page from start on that begins a block or, as *is_gone says, is unmapped; or
- * end. */
+/* Returns the size of pymalloc's pool at an address, and copies its header; or returns 0. */
+static uint32_t read_pool(address_space *space, uintptr_t address, pymalloc_pool *pool)
+{
+	return read_if_resident(space, address, pool, sizeof(*pool))
+		       ? 0
+		       : pymalloc_pool_bytes(pool, address);
+}
+
+/* A page's first two words rule most pages out, which saves reading a pool's whole header. */
+static bool begins_pool(address_space *space, uintptr_t page, const chunk_header *words)
+{
+	pymalloc_pool pool;
+	uint64_t used_count = words->previous_bytes, first_free = words->size_and_flags;
+	return (first_free ? first_free - page : used_count * PYMALLOC_GRAIN_BYTES - 1) <
+		       PYMALLOC_POOL_BYTES &&
+	       read_pool(space, page, &pool);
+}
+
+/* Returns the end of the arenas of pymalloc that follow each other from start on; or start. */
+static uintptr_t skip_pymalloc_arenas(address_space *space, uintptr_t start, uintptr_t end)
+{
+	pymalloc_pool first, other;
+	for (uint64_t size_bytes; start < end && (size_bytes = read_pool(space, start, &first));) {
+		/* An arena that is not aligned has part of a pool unused at each end. */
+		start += (PYMALLOC_ARENA_POOLS - 1) * size_bytes;
+		if (read_pool(space, start, &other) ? other.arena == first.arena
+						    : read_pool(space, start + size_bytes, &other))
+			start += size_bytes;
+	}
+	return smaller(start, end);
+}
+
+/* The first resident page from start on that begins a block or a pool or, as *is_gone says, is
+ * unmapped; or end. */
 static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintptr_t end,
 				   bool *is_gone)
 {
@@ -407,7 +440,8 @@ static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintpt
 		space->probed_pages += larger(copied, 1);
 		for (size_t i = 0; i < count; i++) {
 			*is_gone = i >= (size_t)copied;
-			if (*is_gone || mapped_block_bytes(&headers[i]))
+			if (*is_gone || mapped_block_bytes(&headers[i]) ||
+			    begins_pool(space, pages[i], &headers[i]))
 				return pages[i];
 		}
 	}
@@ -427,6 +461,12 @@ claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t e
 		space->mapped_block.start = smaller(space->mapped_block.end, end);
 		return (claim){ start, space->mapped_block.start, .kind = KIND_ALLOCATOR };
 	}
+
+	uintptr_t arenas_end = skip_pymalloc_arenas(space, start, end);
+	if (arenas_end > start)
+		return (claim){ start, arenas_end, KIND_ALLOCATOR,
+				.owner = address_space_keep_text(space, PYMALLOC_NAME,
+								 strlen(PYMALLOC_NAME)) };
 
 	/* PROT_NONE never gets here, so a fault means that the pages have gone. */
 	*vanished = error == EFAULT;

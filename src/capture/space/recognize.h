@@ -10,8 +10,9 @@ void recognize_binaries(address_space *space);
 void recognize_arenas_and_stacks(address_space *space);
 
 /*
- * Searches unclaimed anonymous memory for the large blocks that glibc maps one by one. Returns a
- * claim that begins at start: KIND_ALLOCATOR for such a block, or KIND_UNKNOWN for the memory up to
- * the next one. Sets *vanished if that range has been unmapped since the mappings were listed.
+ * Searches unclaimed anonymous memory for the large blocks that glibc maps one by one, and for
+ * pymalloc's arenas, whose claims have an owner. Returns a claim that begins at start:
+ * KIND_ALLOCATOR for either, or KIND_UNKNOWN for the memory up to the next one. Sets *vanished if
+ * that range has been unmapped since the mappings were listed.
  */
 claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t end, bool *vanished);

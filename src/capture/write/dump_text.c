@@ -152,6 +152,8 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 	write_values(out, "Profiler", all.profiler);
 	if (space->heap_free.reach)
 		write_free_memory(out, &space->heap_free);
+	if (space->heap_free.pool_bytes)
+		output_format(out, "FreePools: %lu\n", space->heap_free.pool_bytes);
 	if (space->heap_free.thread_top_bytes)
 		output_format(out, "FreeThreadTops: %lu\n", space->heap_free.thread_top_bytes);
 	write_kernel_facts(out, facts->kernel, space);

@@ -90,6 +90,7 @@ typedef struct {
 	uint64_t page_table_bytes, unmapped_shared_bytes, socket_bytes;
 	uint64_t thread_top_bytes; /* Resident and free, at the ends of glibc's arenas for threads.
 				    */
+	uint64_t empty_pool_bytes; /* Resident and free, in pymalloc's arenas. */
 	uint64_t lacks_thread;     /* It was recorded with --no-thread. */
 	cgroup_account cgroup;
 	struct {

@@ -22,6 +22,7 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 		offsetof(dump_meta, page_table_bytes),
 		offsetof(dump_meta, socket_bytes),
 		offsetof(dump_meta, thread_top_bytes),
+		offsetof(dump_meta, empty_pool_bytes),
 		offsetof(dump_meta, heap_free.hole_bytes),
 	};
 	const dump_meta *meta = &part->file->meta;
