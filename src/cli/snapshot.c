@@ -15,8 +15,8 @@ static void print_path(const char *path)
 
 static int run_snapshot(const command *self, int argc, char **argv, GError **error)
 {
-	g_autofree char *folder = NULL, *interval = NULL, *duration = NULL;
-	gboolean takes_tree = FALSE, takes_cgroup = FALSE;
+	g_autofree char *folder = NULL, *interval = NULL, *duration = NULL, *max_pause = NULL;
+	gboolean takes_tree = FALSE, takes_cgroup = FALSE, reads_heap = FALSE;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
 		  "Write the dumps here (default: dmprof-snapshot.PID)", "DIR" },
@@ -27,6 +27,10 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 		  "Repeat at this step, until Ctrl-C or the process's end", "SECONDS" },
 		{ "for", 0, 0, G_OPTION_ARG_FILENAME, &duration,
 		  "Repeat for this long, by default every second", "SECONDS" },
+		{ "heap", 0, 0, G_OPTION_ARG_NONE, &reads_heap,
+		  "Read its heap too: the blocks, their types, and what holds them", NULL },
+		{ "max-pause", 0, 0, G_OPTION_ARG_FILENAME, &max_pause,
+		  "With --heap, pause it for no longer than this (default: 0.5)", "SECONDS" },
 		{ 0 },
 	};
 	g_autoptr(GOptionContext) options = command_options(self);
@@ -39,10 +43,12 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 					: SCOPE_PROCESS,
 		.interval = duration ? 1000000000 : 0,
 		.duration = UINT64_MAX,
+		.reads_heap = reads_heap,
 		.on_dump = print_path,
 	};
 	if (!plan.pid || !command_read_seconds("--interval", interval, &plan.interval, error) ||
-	    !command_read_seconds("--for", duration, &plan.duration, error))
+	    !command_read_seconds("--for", duration, &plan.duration, error) ||
+	    !command_read_seconds("--max-pause", max_pause, &plan.max_pause, error))
 		return STATUS_USAGE;
 	if (takes_tree && takes_cgroup) {
 		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--tree does not go with --cgroup");

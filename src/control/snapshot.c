@@ -10,6 +10,8 @@
 #include "control/recording.h"
 #include "format/allocators.h"
 #include "format/format.h"
+#include "heap/heap.h"
+#include "heap/image/live.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -40,7 +42,7 @@ static int read_mappings(address_space *space, address_space_target *target, pid
 
 static int read_address_space(address_space *space, int proc, pid_t pid)
 {
-	address_space_target target = { .proc = proc };
+	address_space_target target = { .proc = proc, .pagemap = -1 };
 	g_snprintf(target.process, sizeof(target.process), "%d", pid);
 	int error = read_mappings(space, &target, pid);
 	if (error)
@@ -52,7 +54,6 @@ static int read_address_space(address_space *space, int proc, pid_t pid)
 	address_space_partition(space);
 	static free_memory_scratch scratch;
 	free_memory_find(space, &scratch, (free_memory_budget){ may_read_free_chunks, HOLE_READS });
-	system_close(space->target.pagemap);
 
 	return space->ran_out ? ENOMEM : 0;
 }
@@ -140,13 +141,20 @@ static int reserve(run_files *files, pid_t pid, const char *extension)
 typedef struct {
 	const address_space *space;
 	const dump_facts *facts;
+	const heap_survey *heap; /* Or NULL. */
 } snapshot;
 
 static void write_heap(output *out, const void *data)
 {
 	const snapshot *taken = data;
-	dump_write_meta(out, taken->facts, taken->space, NULL, 0);
-	dump_write_memory(out, taken->space, NULL, 0);
+	const bucket_row *blocks = taken->heap ? heap_survey_row(taken->heap) : NULL;
+	size_t row_count = blocks && blocks->virtual_bytes;
+	dump_write_meta(out, taken->facts, taken->space, blocks, row_count);
+	if (taken->heap)
+		heap_survey_write_meta(out, taken->heap);
+	dump_write_memory(out, taken->space, blocks, row_count);
+	if (taken->heap)
+		heap_survey_write_graph(out, taken->heap);
 	dump_write_open_files(out, &taken->facts->kernel->files, taken->space);
 }
 
@@ -177,8 +185,26 @@ static char *write_dump(const snapshot *taken, const char *folder, GError **erro
 	return g_build_filename(folder, file, NULL);
 }
 
+static heap_survey *read_heap(address_space *space, pid_t pid, const snapshot_round *round,
+			      GError **error)
+{
+	g_autofree char *name = g_strdup_printf("process %d", pid);
+	uint64_t thread_top_bytes = space->heap_free.thread_top_bytes;
+	heap_image *image = live_image_take(space, round->max_pause, round->folder, error);
+	space->heap_free.thread_top_bytes = thread_top_bytes;
+	heap_survey *survey =
+		image ? heap_survey_make(image, &(heap_hints){ .allocator = allocator_of(space) },
+					 name, error)
+		      : NULL;
+	if (survey && heap_survey_trouble(survey)) {
+		space->warning = heap_survey_trouble(survey);
+		g_warning("%s: %s", name, space->warning);
+	}
+	return survey;
+}
+
 static char *describe_and_write(address_space *space, pid_t pid, const snapshot_round *round,
-				GError **error)
+				const heap_survey *heap, GError **error)
 {
 	static kernel_facts kernel;
 	kernel_facts_read(&kernel, space);
@@ -201,14 +227,19 @@ static char *describe_and_write(address_space *space, pid_t pid, const snapshot_
 		.allocator = allocator_of(space),
 		.coverage = "none",
 	};
-	return write_dump(&(snapshot){ space, &facts }, round->folder, error);
+	return write_dump(&(snapshot){ space, &facts, heap }, round->folder, error);
 }
 
 char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GError **error)
 {
-	static address_space space;
+	static address_space space = { .target.pagemap = -1 };
 	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
 	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid);
+	g_autoptr(GError) failure = NULL;
+	g_autoptr(heap_survey) heap =
+		!cause && round->reads_heap ? read_heap(&space, pid, round, &failure) : NULL;
+	system_close(space.target.pagemap);
+	space.target.pagemap = -1;
 	/* A process that ends while it is being read would seem to have shrunk. */
 	char statm[2] = "";
 	if (!cause &&
@@ -220,8 +251,10 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 	if (cause)
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "process %d: %s", pid,
 			    g_strerror(*has_ended ? ESRCH : cause));
+	else if (failure)
+		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (recording_make_folder(round->folder, error))
-		path = describe_and_write(&space, pid, round, error);
+		path = describe_and_write(&space, pid, round, heap, error);
 	system_close(proc);
 	return path;
 }

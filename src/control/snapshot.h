@@ -6,10 +6,16 @@
 #include <glib.h>
 #include <sys/types.h>
 
+enum {
+	SNAPSHOT_DEFAULT_MAX_PAUSE = 500000000
+};
+
 typedef struct {
 	const char *folder;
 	uint64_t round;                /* The clock's reading when this round of snapshots began. */
 	const cgroup_account *account; /* NULL for none. */
+	bool reads_heap;
+	uint64_t max_pause; /* In nanoseconds. */
 } snapshot_round;
 
 /*

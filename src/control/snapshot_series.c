@@ -63,7 +63,8 @@ static void list_members(series *work)
 static int take_round(series *work, bool is_first, GError **error)
 {
 	cgroup_account account;
-	snapshot_round round = { work->plan->folder, dump_clock(), NULL };
+	snapshot_round round = { work->plan->folder, dump_clock(), NULL, work->plan->reads_heap,
+				 work->plan->max_pause ?: SNAPSHOT_DEFAULT_MAX_PAUSE };
 	if (work->plan->scope == SCOPE_CGROUP &&
 	    cgroup_read_account(&work->group, work->group.own_folder, &account))
 		round.account = &account;

@@ -20,6 +20,8 @@ typedef struct {
 	const char *folder;
 	/* In nanoseconds. An interval of 0 means one round, and a duration of UINT64_MAX no end. */
 	uint64_t interval, duration;
+	bool reads_heap;
+	uint64_t max_pause; /* In nanoseconds; 0 for the default. */
 	void (*on_dump)(const char *path);
 } snapshot_plan;
 

@@ -156,7 +156,7 @@ static void take_snapshot(watch *watching, pid_t pid, const snapshot_round *roun
 
 static void take_snapshots(watch *watching, uint64_t round_clock)
 {
-	snapshot_round round = { watching->options.attach.folder, round_clock, NULL };
+	snapshot_round round = { watching->options.attach.folder, round_clock, .account = NULL };
 	g_autoptr(GArray) members = list_members(watching);
 	for (size_t i = 0; i < members->len; i++) {
 		pid_t pid = g_array_index(members, pid_t, i), server = pid;

@@ -1,6 +1,8 @@
 /* The layout of glibc's heap on a 64-bit processor, from its malloc/malloc.c and malloc/arena.c. */
 #pragma once
 
+#include "capture/sys/system.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +13,7 @@
 enum {
 	CHUNK_FOLLOWS_USED = 1, /* The chunk before it is in use, in a fast bin or in a tcache. */
 	CHUNK_IS_MMAPPED = 2,
+	CHUNK_OF_THREAD_ARENA = 4,
 	CHUNK_FLAGS = 7,
 	CHUNK_ALIGNMENT = 16,
 	SMALLEST_CHUNK_BYTES = 32,
@@ -42,6 +45,16 @@ typedef struct {
 	uint64_t next; /* The start of the next arena, in a ring of all. */
 } arena_lists;
 
+/* The rest of struct malloc_state. */
+typedef struct {
+	uint64_t next_free, thread_count, system_bytes, most_system_bytes;
+} arena_tail;
+
+/* The start of struct heap_info, with which each heap of a thread's arena begins. */
+typedef struct {
+	uint64_t arena, previous, size_bytes, writable_bytes;
+} heap_header;
+
 /* Returns the address by which a ring refers to its bin. arena is that of the arena_lists. */
 static inline uintptr_t bin_address(uintptr_t arena, size_t bin)
 {
@@ -51,4 +64,17 @@ static inline uintptr_t bin_address(uintptr_t arena, size_t bin)
 static inline uint64_t chunk_bytes(chunk_header header)
 {
 	return header.size_and_flags & ~(uint64_t)CHUNK_FLAGS;
+}
+
+/* Returns the size of the mapping that begins with this header, or 0 if no large block does. */
+static inline uint64_t mapped_chunk_bytes(chunk_header header)
+{
+	/* Since glibc 2.43 the size leaves the header out. */
+	uint64_t size_bytes = page_ceiling(chunk_bytes(header));
+	uint64_t rest_bytes = size_bytes - chunk_bytes(header);
+	bool is_mapped = !header.previous_bytes &&
+			 (header.size_and_flags & CHUNK_FLAGS) == CHUNK_IS_MMAPPED &&
+			 (!rest_bytes || rest_bytes == sizeof(header)) &&
+			 !(header.size_and_flags >> USER_ADDRESS_BITS);
+	return is_mapped ? size_bytes : 0;
 }

@@ -10,12 +10,12 @@ memory_reader memory_reader_open(int proc, const char *thread, bool is_own)
 	if (is_own) {
 		int ends[2] = { -1, -1 };
 		int result = (int)SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK);
-		return (memory_reader){ result < 0 ? result : ends[0], ends[1] };
+		return (memory_reader){ result < 0 ? result : ends[0], ends[1], NULL };
 	}
 	char path[64];
 	output out = OUTPUT_OVER(path);
 	output_format(&out, "%s/mem", thread);
-	return (memory_reader){ system_open(proc, output_string(&out), O_RDONLY), -1 };
+	return (memory_reader){ system_open(proc, output_string(&out), O_RDONLY), -1, NULL };
 }
 
 void memory_reader_close(const memory_reader *reader)
@@ -40,6 +40,8 @@ static long read_through_pipe(const memory_reader *reader, const uintptr_t *addr
 long memory_read_each(const memory_reader *reader, const uintptr_t *addresses, size_t count,
 		      size_t size_bytes, void *copy)
 {
+	if (reader->saved)
+		return reader->saved->read_each(reader->saved, addresses, count, size_bytes, copy);
 	if (reader->fd < 0)
 		return reader->fd;
 	bool is_own = reader->pipe_end >= 0;

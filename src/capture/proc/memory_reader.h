@@ -17,9 +17,16 @@ enum {
 	MEMORY_RANGE_LIMIT = 256  /* The most addresses that one call can take. */
 };
 
+/* Memory that was saved earlier, as in a core file. read_each() is like memory_read_each(). */
+typedef struct saved_memory {
+	long (*read_each)(struct saved_memory *self, const uintptr_t *addresses, size_t count,
+			  size_t size_bytes, void *copy);
+} saved_memory;
+
 typedef struct {
 	int fd;       /* The file to read from, or a negative error number if it is refused. */
 	int pipe_end; /* The pipe's end for writing, or -1 for another process. */
+	saved_memory *saved; /* If it is not NULL, it is read in place of the process. */
 } memory_reader;
 
 /* Opens a reader for the thread with this folder in /proc. A refusal shows when it is used. */

@@ -8,6 +8,7 @@
 enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
+	FIELD_FLAGS = 9,
 	FIELD_CHILDREN_FAULTS = 11,
 	FIELD_THREADS = 20,
 	FIELD_START = 22,
@@ -42,6 +43,7 @@ bool proc_stat_parse(const char *text, proc_stat *found)
 	*found = (proc_stat){
 		.state = *state,
 		.parent = (pid_t)read_field(state, FIELD_PARENT),
+		.flags = (uint32_t)read_field(state, FIELD_FLAGS),
 		.children_faults = read_field(state, FIELD_CHILDREN_FAULTS),
 		.thread_count = read_field(state, FIELD_THREADS),
 		.start_ticks = read_field(state, FIELD_START),

@@ -5,9 +5,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Among the flags: it is the child of a fork, and has run no other program since. */
+#define PROCESS_HAS_ONLY_FORKED 0x40
+
 typedef struct {
 	char state; /* Such as 'Z' once the main thread has ended. */
 	pid_t parent;
+	uint32_t flags;
 	uint64_t children_faults; /* The minor page faults of the children that it has reaped. */
 	uint64_t thread_count;
 	uint64_t start_ticks; /* When the process began, in clock ticks since the boot. */

@@ -32,6 +32,7 @@ typedef struct {
 	/* Avoid smaps if a mapping may have so many resident bytes, given RSS now; 0 for never. */
 	uint64_t smaps_limit_bytes, rss_bytes;
 	void (*between_steps)(void); /* May be NULL. The reader can rest in it. */
+	saved_memory *saved; /* What the partition reads in place of the process, or NULL. */
 } address_space_target;
 
 /* One entry of /proc/PID/smaps. */

@@ -161,6 +161,7 @@ void address_space_partition(address_space *space)
 {
 	space->memory =
 		memory_reader_open(space->target.proc, space->target.thread, space->target.is_own);
+	space->memory.saved = space->target.saved;
 	recognize_binaries(space);
 	recognize_arenas_and_stacks(space);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)

@@ -220,9 +220,7 @@ static bool is_reserved(const address_space *space, const mapping *area, address
 /* Returns the size of the arena's heap that begins at an address of area, or 0 if none does. */
 static uint64_t arena_bytes_at(address_space *space, const mapping *area, uintptr_t address)
 {
-	struct {
-		uint64_t arena, previous, size_bytes, writable_bytes;
-	} heap;
+	heap_header heap;
 	/* An arena's state follows the header of its first heap. */
 	if (read_if_resident(space, address, &heap, sizeof(heap)) ||
 	    heap.arena <= SMALL_ARENA_BYTES || heap.arena % SMALL_ARENA_BYTES < sizeof(heap) ||
@@ -372,18 +370,6 @@ void recognize_arenas_and_stacks(address_space *space)
 	}
 }
 
-static uint64_t mapped_block_bytes(const chunk_header *header)
-{
-	/* Since glibc 2.43 the size leaves the header out. */
-	uint64_t size_bytes = page_ceiling(chunk_bytes(*header));
-	uint64_t rest_bytes = size_bytes - chunk_bytes(*header);
-	bool is_mapped = !header->previous_bytes &&
-			 (header->size_and_flags & CHUNK_FLAGS) == CHUNK_IS_MMAPPED &&
-			 (!rest_bytes || rest_bytes == sizeof(*header)) &&
-			 !(header->size_and_flags >> USER_ADDRESS_BITS);
-	return is_mapped ? size_bytes : 0;
-}
-
 /* Returns the size of pymalloc's pool at an address, and copies its header; or returns 0. */
 static uint32_t read_pool(address_space *space, uintptr_t address, pymalloc_pool *pool)
 {
@@ -440,7 +426,7 @@ static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintpt
 		space->probed_pages += larger(copied, 1);
 		for (size_t i = 0; i < count; i++) {
 			*is_gone = i >= (size_t)copied;
-			if (*is_gone || mapped_block_bytes(&headers[i]) ||
+			if (*is_gone || mapped_chunk_bytes(headers[i]) ||
 			    begins_pool(space, pages[i], &headers[i]))
 				return pages[i];
 		}
@@ -456,7 +442,7 @@ claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t e
 	chunk_header header;
 	int error = continues ? 0 : read_if_resident(space, start, &header, sizeof(header));
 	if (!continues && !error)
-		space->mapped_block.end = start + mapped_block_bytes(&header);
+		space->mapped_block.end = start + mapped_chunk_bytes(header);
 	if (!error && start < space->mapped_block.end) {
 		space->mapped_block.start = smaller(space->mapped_block.end, end);
 		return (claim){ start, space->mapped_block.start, .kind = KIND_ALLOCATOR };

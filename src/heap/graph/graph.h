@@ -17,7 +17,8 @@ enum {
 	BLOCK_IS_POOLED = 1 << 1, /* It is from an interpreter's own allocator, not from malloc. */
 	/* It is on a free list above its allocator. It is never reached, and counts as free. */
 	BLOCK_IS_FREE = 1 << 2,
-	BLOCK_IS_RECORDED = 1 << 3, /* Its size is as requested, and it has a bucket. */
+	BLOCK_IS_RECORDED = 1 << 3, /* A recording has its stack, and its size as requested. */
+	BLOCK_MAY_LEAD = 1 << 4,    /* Private. */
 	/* This bit and the seven above it are for the language that has typed the block. */
 	BLOCK_LANGUAGE_BIT = 1 << 8
 };

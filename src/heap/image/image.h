@@ -44,11 +44,15 @@ typedef struct image_source image_source;
 typedef struct {
 	pid_t pid;
 	bool is_core;
-	bool is_consistent; /* All of it is from one moment, and no private memory is missing. */
-	GArray *regions;    /* Of image_region, in address order. */
-	GArray *contents;   /* Of address_range, in order: the memory that the process has used. */
-	GArray *threads;    /* Of image_thread. */
-	GPtrArray *modules; /* Of image_module, in address order; see modules.h. */
+	bool is_running;     /* The process was not paused, so its memory is not of one moment. */
+	bool is_partial;     /* Some of its private memory is missing. */
+	bool is_forked;      /* It is the child of a fork, and has run no other program since. */
+	GPtrArray *troubles; /* Of clauses that say what could not be read, and why. */
+	GArray *epoll_words; /* Of uint64_t: the program's data that the kernel keeps for epoll. */
+	GArray *regions;     /* Of image_region, in address order. */
+	GArray *contents;    /* Of address_range, in order: the memory that the process has used. */
+	GArray *threads;     /* Of image_thread. */
+	GPtrArray *modules;  /* Of image_module, in address order; see modules.h. */
 
 	/* Private. */
 	image_source *source;
@@ -60,6 +64,8 @@ typedef struct {
 
 void image_free(heap_image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_image, image_free)
+
+void image_add_trouble(heap_image *image, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Private: the slow path of image_view(). */
 const uint8_t *image_load_page(heap_image *image, uint64_t number);

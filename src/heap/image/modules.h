@@ -6,9 +6,10 @@
 typedef struct module_symbols module_symbols;
 
 typedef struct {
-	const char *path;    /* As the process sees it. */
-	uint64_t start, end; /* From its ELF header to the end of its bss. */
-	uint64_t bias;       /* What the loader added to the addresses in the file. */
+	const char *path;            /* As the process sees it. */
+	uint64_t start, end;         /* From its ELF header to the end of its bss. */
+	uint64_t bias;               /* What the loader added to the addresses in the file. */
+	uint64_t thread_local_bytes; /* The size of its variables in each thread. */
 	/* Why its file cannot be used, as "PATH: cause"; or NULL. */
 	char *problem;
 	module_symbols *symbols; /* Private. */
@@ -28,3 +29,15 @@ image_module *image_find_exporter(const heap_image *image, const char *name);
 
 /* Returns the linkage name of the variable or function that holds an address, or NULL. */
 const char *image_module_name_at(image_module *module, uint64_t address);
+
+/* The rest is for the image itself. */
+
+/* Lists the modules of an image's regions, and opens their files. */
+void image_find_modules(heap_image *image);
+void image_module_free(image_module *module);
+
+/* Whether the page at an address was mapped from a module's file. */
+bool image_module_has_page(const heap_image *image, uint64_t address);
+
+/* Reads that page from the file. module may be NULL. Returns false if it cannot. */
+bool image_module_read(const image_module *module, uint64_t address, uint8_t *page);
