@@ -327,12 +327,14 @@ holder *[*_WORD_*]*.
 type ID TEXT
 holder ID variable|function|other|unreachable|lost TEXT
 step ID PARENT TEXT
+also PATH HOLDER
 blocks BYTES RESIDENT BLOCKS BUCKET TYPE PATH [LEADING-BUCKET]
 ```
 
 A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1 in order, and 0 is
 *[untyped]*. Holders and steps are numbered together in the same way, and each is a path: a holder's
-_TEXT_ is its whole name, and a step's is added to that of the earlier path _PARENT_.
+_TEXT_ is its whole name, and a step's is added to that of the earlier path _PARENT_. An *also*
+row names a second holder that keeps the blocks of _PATH_.
 
 A *blocks* row is the part of a bucket's live blocks that has one type and one path. An object's
 buffers add to its _BYTES_ and _RESIDENT_, but not to _BLOCKS_. Blocks that were not recorded are

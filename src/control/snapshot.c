@@ -40,7 +40,7 @@ static int read_mappings(address_space *space, address_space_target *target, pid
 	return error;
 }
 
-static int read_address_space(address_space *space, int proc, pid_t pid)
+static int read_address_space(address_space *space, int proc, pid_t pid, bool reads_heap)
 {
 	address_space_target target = { .proc = proc, .pagemap = -1 };
 	g_snprintf(target.process, sizeof(target.process), "%d", pid);
@@ -53,7 +53,8 @@ static int read_address_space(address_space *space, int proc, pid_t pid)
 	address_space_read_residency(space);
 	address_space_partition(space);
 	static free_memory_scratch scratch;
-	free_memory_find(space, &scratch, (free_memory_budget){ may_read_free_chunks, HOLE_READS });
+	(reads_heap ? free_memory_find_tops : free_memory_find)(
+		space, &scratch, (free_memory_budget){ may_read_free_chunks, HOLE_READS });
 
 	return space->ran_out ? ENOMEM : 0;
 }
@@ -234,7 +235,7 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 {
 	static address_space space = { .target.pagemap = -1 };
 	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
-	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid);
+	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid, round->reads_heap);
 	g_autoptr(GError) failure = NULL;
 	g_autoptr(heap_survey) heap =
 		!cause && round->reads_heap ? read_heap(&space, pid, round, &failure) : NULL;

@@ -88,12 +88,23 @@ static sharing sharing_less(sharing whole, sharing part)
 			  whole.pss_parts - smaller(whole.pss_parts, part.pss_parts) };
 }
 
+/* An interpreter's arenas are the allocator's pieces that have an owner. */
+static uint64_t sum_interpreter_arenas(const address_space *space)
+{
+	uint64_t size_bytes = 0;
+	for (size_t i = 0; i < space->pieces.count; i++)
+		if (space->pieces.items[i].kind == KIND_ALLOCATOR && space->pieces.items[i].owner)
+			size_bytes += space->pieces.items[i].resident_bytes;
+	return size_bytes;
+}
+
 /* What is left of the arenas' pages is free. */
-static void claim_arenas(heap_graph *graph, const page_walker *blocks)
+static void claim_arenas(heap_graph *graph, const page_walker *blocks, const page_walker *pooled)
 {
 	address_space *space = graph->image->source->space;
 	const GArray *arenas = graph->state->arenas;
 	page_walker walk = { .space = space };
+	uint64_t pools_bytes = sum_interpreter_arenas(space);
 	for (size_t i = 0; i < arenas->len; i++) {
 		address_range arena = g_array_index(arenas, address_range, i);
 		address_space_claim(space, LAYER_MAPPED,
@@ -108,6 +119,7 @@ static void claim_arenas(heap_graph *graph, const page_walker *blocks)
 		walk.covered_virtual - smaller(walk.covered_virtual, blocks->covered_virtual),
 		walk.covered_resident - smaller(walk.covered_resident, blocks->covered_resident),
 		sharing_less(walk.covered_shared, blocks->covered_shared),
+		.pool_bytes = pools_bytes - smaller(pools_bytes, pooled->covered_resident),
 		.thread_top_bytes = space->heap_free.thread_top_bytes,
 	};
 }
@@ -117,7 +129,7 @@ heap_tally tally_make(heap_graph *graph)
 	heap_tally sums = { .rows = g_array_new(FALSE, FALSE, sizeof(tally_row)) };
 	g_autofree path_id *chosen = choose_paths(graph);
 	g_auto(index_map) places = { 0 };
-	page_walker walk = { .space = graph->image->source->space };
+	page_walker walk = { .space = graph->image->source->space }, pooled = walk;
 	for (block_id id = 1; id <= graph->block_count; id++) {
 		const heap_block *block = &graph->blocks[id];
 		if (id % 64 == 0)
@@ -133,8 +145,11 @@ heap_tally tally_make(heap_graph *graph)
 		row->resident_bytes += resident_bytes_of(&walk, block->address, end);
 		row->blocks += !(block->flags & BLOCK_IS_PART);
 		cover(&walk, block->address, end);
+		if (block->flags & BLOCK_IS_POOLED)
+			cover(&pooled, block->address, end);
 	}
 	count_pages(&walk);
+	count_pages(&pooled);
 
 	bucket_row *all = &sums.all;
 	for (size_t i = 0; i < sums.rows->len; i++) {
@@ -152,7 +167,7 @@ heap_tally tally_make(heap_graph *graph)
 				 (uint64_t)((double)walk.covered_shared.pss_parts * share) };
 	all->slack_shared = sharing_less(walk.covered_shared, all->shared);
 	if (!graph->state->has_records)
-		claim_arenas(graph, &walk);
+		claim_arenas(graph, &walk, &pooled);
 	return sums;
 }
 
@@ -182,8 +197,10 @@ void tally_write(output *out, const heap_graph *graph, const heap_tally *sums)
 			    *paths = g_new0(uint32_t, path_count);
 	for (size_t i = 0; i < sums->rows->len; i++) {
 		types[rows[i].type] = rows[i].type != 0;
-		for (path_id path = rows[i].path; path; path = graph_path(graph, path)->parent)
+		for (path_id path = rows[i].path; path; path = graph_path(graph, path)->parent) {
 			paths[path] = 1;
+			paths[search_holder_of(graph, graph_path(graph, path)->also)] = 1;
+		}
 	}
 	output_format(out, "HEAP_GRAPH:\n");
 	for (type_id type = 1, number = 0; type < type_count; type++) {
@@ -197,6 +214,11 @@ void tally_write(output *out, const heap_graph *graph, const heap_tally *sums)
 			continue;
 		paths[path] = ++number;
 		write_path(out, graph, path, paths);
+	}
+	for (path_id path = 1; path < path_count; path++) {
+		path_id also = search_holder_of(graph, graph_path(graph, path)->also);
+		if (paths[path] && also && paths[also])
+			output_format(out, "also %u %u\n", paths[path], paths[also]);
 	}
 	for (size_t i = 0; i < sums->rows->len; i++) {
 		const tally_row *row = &rows[i];

@@ -22,7 +22,9 @@ static path_id find_holder(heap_graph *graph, holder_sort sort, const char *name
 	path_id path = index_map_get(&state->holders, key);
 	if (path == INDEX_NONE) {
 		path = state->path_nodes->len;
-		path_node holder = { .text = text, .leading_bucket = leading_bucket, .sort = sort };
+		path_node holder = {
+			.holder = path, .text = text, .leading_bucket = leading_bucket, .sort = sort
+		};
 		g_array_append_val(state->path_nodes, holder);
 		index_map_set(&state->holders, key, path);
 	}
@@ -37,6 +39,16 @@ path_id search_holder(heap_graph *graph, holder_sort sort, const char *name)
 path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket)
 {
 	return find_holder(graph, HELD_BY_LOST, "[lost]", leading_bucket);
+}
+
+path_id search_holder_of(const heap_graph *graph, path_id path)
+{
+	return graph_path(graph, path)->holder;
+}
+
+void search_set_also(heap_graph *graph, path_id path, path_id holder)
+{
+	graph_path(graph, path)->also = holder;
 }
 
 step_id search_step(heap_graph *graph, const char *text)
@@ -73,7 +85,12 @@ static path_id find_child(heap_graph *graph, path_id path, step_id step, type_id
 	path_node parent = *graph_path(graph, path);
 	if (parent.depth == DEPTH_LIMIT || state->path_nodes->len >= PATH_LIMIT)
 		return path;
-	path_node added = { path, step, type, .depth = parent.depth + 1, .sort = parent.sort };
+	path_node added = { path,
+			    parent.holder,
+			    .text = step,
+			    .from_type = type,
+			    .depth = parent.depth + 1,
+			    .sort = parent.sort };
 	g_array_append_val(state->path_nodes, added);
 	index_map_set(&state->children, key, state->path_nodes->len - 1);
 	return state->path_nodes->len - 1;

@@ -21,6 +21,12 @@ typedef enum {
 /* Returns the path that is just this holder. The name is copied, and is shown as it is. */
 path_id search_holder(heap_graph *graph, holder_sort sort, const char *name);
 
+/* Returns the holder with which a path begins. */
+path_id search_holder_of(const heap_graph *graph, path_id path);
+
+/* Notes that another holder also keeps the blocks of a path, so that freeing one frees nothing. */
+void search_set_also(heap_graph *graph, path_id path, path_id holder);
+
 /* Returns the step with this text, such as ".history" or "[*]". It hashes the text, so keep it. */
 step_id search_step(heap_graph *graph, const char *text);
 

@@ -23,7 +23,8 @@ typedef struct {
 } block_zone;
 
 typedef struct {
-	path_id parent;          /* 0 for a holder. */
+	path_id parent; /* 0 for a holder. */
+	path_id holder, also;
 	uint32_t text;           /* A step_id, or for a holder a number in holder_names. */
 	type_id from_type;       /* Of the first block that was left by this step. */
 	uint32_t leading_bucket; /* For a lost structure of a recording. */
