@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #define FORMAT_VERSION 1
+/* The version of .names and .stacks files, which have packed lines from 2 on. */
+#define FORMAT_PACKED_VERSION 2
 
 #define FORMAT_DUMP_HEADER "heap profile: DUMP_DEEP_5"
 #define FORMAT_NAMES_HEADER "dmprof names"
@@ -25,6 +27,8 @@
 /* Buckets that every run has: mmap buckets of one made-up frame each. */
 #define FORMAT_BUCKET_ALLOCATOR 1
 #define FORMAT_BUCKET_PROFILER 2
+/* In STACKTRACES, the malloc bucket that stands for all the rows of SMALL_ROWS. */
+#define FORMAT_BUCKET_SMALL 16777216
 
 /* No mapping has an address from here on: these frames are made up, or of a reused address. */
 #define FORMAT_UNMAPPABLE_START UINT64_C(0x4000000000000000)
@@ -32,6 +36,7 @@
 #define FORMAT_FRAME_ALLOCATOR "[allocator]"
 #define FORMAT_FRAME_PROFILER "[profiler]"
 #define FORMAT_FRAME_CUT "[cut]"
+#define FORMAT_FRAME_SMALL "[small]"
 
 /* The script frame for an import in Python has this file, and this prefix before the module. */
 #define FORMAT_IMPORT_FILE "<frozen importlib._bootstrap>"

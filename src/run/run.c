@@ -103,9 +103,10 @@ static bool parse_buckets(void *table, cursor at, GError **error)
 	return buckets_parse(table, at, error);
 }
 
-static bool parse_names(void *table, cursor at, GError **error)
+static bool parse_names(void *target, cursor at, GError **error)
 {
-	return names_parse(table, at, error);
+	run *files = target;
+	return names_parse(files->names, files->buckets, at, error);
 }
 
 static bool parse_history(void *past, cursor at, GError **error)
@@ -251,8 +252,7 @@ static bool load_own_files(run *files, GError **error)
 	}
 	return load_side_files(files, &buckets_files, files->buckets, first_number, last_number,
 			       error) &&
-	       load_side_files(files, &names_files, files->names, first_number, last_number,
-			       error) &&
+	       load_side_files(files, &names_files, files, first_number, last_number, error) &&
 	       load_maps(files, error);
 }
 

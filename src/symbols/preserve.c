@@ -79,7 +79,7 @@ static GHashTable *read_addresses(const process *found, name_table *names)
 		g_autoptr(GBytes) names_file = read_side_file(found, i, "names");
 		g_autoptr(GBytes) buckets_file = read_side_file(found, i, "buckets");
 		g_autoptr(GBytes) stacks_file = read_side_file(found, i, "stacks");
-		names_parse(names, cursor_over("", names_file), NULL);
+		names_parse(names, live, cursor_over("", names_file), NULL);
 		buckets_parse(live, cursor_over("", buckets_file), NULL);
 		history_parse(past, cursor_over("", stacks_file), NULL);
 	}

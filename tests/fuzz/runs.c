@@ -105,7 +105,7 @@ void fuzz_side_files(const char *text, size_t size_bytes)
 		history_add_buckets(past, stacks);
 
 	g_autoptr(name_table) names = names_new();
-	if (fuzz_check(names_parse(names, at, &error), &error))
+	if (fuzz_check(names_parse(names, stacks, at, &error), &error))
 		g_free(names_context_path(names, names->contexts->len - 1));
 
 	g_autoptr(events) log = events_parse(at, size_bytes % 2, &error);

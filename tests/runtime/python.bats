@@ -269,6 +269,6 @@ outlives_tracemalloc() {
 
 @test "--no-script-frames leaves the interpreter alone" {
 	record --no-script-frames -- /usr/bin/python3 "$SCRIPTS/arenas.py"
-	assert_equal "$(cat run/*.names | grep -c '^script')" 0
+	assert_equal "$(cat run/*.names | grep -c '^line ')" 0
 	assert_between "$(figure resident kind mmap)" $((30 * MIB)) $((40 * MIB))
 }

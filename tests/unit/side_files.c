@@ -45,14 +45,15 @@ END_TEST
 START_TEST(names_build_on_earlier_files)
 {
 	g_autoptr(name_table) table = names_new();
+	g_autoptr(buckets) stacks = buckets_new();
 	ck_assert(names_parse(
-		table,
+		table, stacks,
 		cursor_over_text(
 			"t", NAMES
 			"module 10 20 8 AB01 /a\\x5cb\nlabel 1 get\ncontext 1 0 task 1\nend\n"),
 		NULL));
 	ck_assert(names_parse(
-		table,
+		table, stacks,
 		cursor_over_text("t",
 				 NAMES "label 2 io\ncontext 2 1 span 2\nbucket 7 2 2 0\nend\n"),
 		NULL));
@@ -110,7 +111,7 @@ END_TEST
 static const struct {
 	const char *text, *message;
 } bad_files[] = {
-	{ "dmprof names 2\n", "t:1: format 2 needs a later dmprof" },
+	{ "dmprof names 3\n", "t:1: format 3 needs a later dmprof" },
 	{ NAMES "label 2 x\nend\n", "t:2: expected label 1, found 2" },
 	{ NAMES "label 1 x\ncontext 1 1 span 1\nend\n", "t:3: there is no context 1" },
 	{ NAMES "bucket 3 4294967296 0 0\nend\n", "t:2: there is no label 4294967296" },
@@ -128,6 +129,7 @@ static void assert_refused(const char *text, const char *message)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(name_table) table = names_new();
+	g_autoptr(buckets) stacks = buckets_new();
 	g_autoptr(history) past = history_new();
 	cursor at = cursor_over_text("t", text);
 	if (g_str_has_prefix(text, EVENTS))
@@ -135,7 +137,7 @@ static void assert_refused(const char *text, const char *message)
 	else if (g_str_has_prefix(text, STACKS))
 		ck_assert(!history_parse(past, at, &error));
 	else
-		ck_assert(!names_parse(table, at, &error));
+		ck_assert(!names_parse(table, stacks, at, &error));
 	ck_assert_str_eq(error->message, message);
 }
 

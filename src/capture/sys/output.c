@@ -1,6 +1,7 @@
 #include "capture/sys/output.h"
 
 #include "capture/sys/system.h"
+#include "format/packed.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -38,6 +39,21 @@ void output_bytes(output *out, const char *bytes, size_t length)
 		length -= fitting;
 		output_flush(out);
 	}
+}
+
+void output_character(output *out, char character)
+{
+	if (out->length < out->capacity)
+		out->buffer[out->length++] = character;
+	else
+		output_bytes(out, &character, 1);
+}
+
+void output_packed(output *out, uint64_t value)
+{
+	for (; value >= PACKED_MORE; value >>= PACKED_DIGIT_BITS)
+		output_character(out, PACKED_DIGITS[PACKED_MORE + value % PACKED_MORE]);
+	output_character(out, PACKED_DIGITS[value]);
 }
 
 const char *output_string(output *out)

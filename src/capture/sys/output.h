@@ -34,6 +34,11 @@ void output_text_line(output *out, const char *prefix, const char *text);
 void output_decimal(output *out, const char *prefix, uint64_t value);
 void output_hex(output *out, const char *prefix, uint64_t value);
 
+void output_character(output *out, char character);
+
+/* Writes a number of a packed line; see format/packed.h. */
+void output_packed(output *out, uint64_t value);
+
 /* Ends the text of an OUTPUT_OVER() with a zero byte, and returns it. */
 const char *output_string(output *out);
 

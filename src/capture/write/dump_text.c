@@ -197,22 +197,73 @@ static void write_global_stats(output *out, const sums *all)
 	write_statistic(out, "profiled-", "malloc", all->profiled_malloc);
 }
 
+/* Counts the columns up to the last that is not 0. */
+static size_t count_columns(const uint64_t *columns, size_t count)
+{
+	while (count && !columns[count - 1])
+		count--;
+	return count;
+}
+
 static void write_row(output *out, const bucket_row *row)
 {
 	uint64_t allocations = larger(row->allocations, row->blocks);
-	output_format(out, "%10lu %10lu %6lu %6lu @ %u", row->virtual_bytes, row->resident_bytes,
-		      allocations, allocations - row->blocks, row->bucket);
+	output_decimal(out, "", row->virtual_bytes);
+	output_decimal(out, " ", row->resident_bytes);
+	output_decimal(out, " ", allocations);
+	output_decimal(out, " ", allocations - row->blocks);
+	output_decimal(out, " @ ", row->bucket);
 	amount live = amount_of(0, row->resident_bytes, row->shared),
 	       slack = amount_of(0, row->slack_bytes, row->slack_shared);
 	uint64_t added[] = { row->slack_bytes,     row->error_bytes,      row->pooled_virtual,
 			     row->pooled_resident, live.shared_bytes,     live.shared_pss_bytes,
 			     slack.shared_bytes,   slack.shared_pss_bytes };
-	size_t count = COUNT_OF(added);
-	while (count && !added[count - 1])
-		count--;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0, count = count_columns(added, COUNT_OF(added)); i < count; i++)
 		output_decimal(out, " ", added[i]);
-	output_bytes(out, "\n", 1);
+	output_character(out, '\n');
+}
+
+/* A small row's bytes are most often all shared or all private, so those take one digit. */
+static uint64_t shared_column(amount value)
+{
+	return !value.shared_bytes ? 0 : value.resident_bytes - value.shared_bytes + 1;
+}
+
+void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket)
+{
+	amount live = amount_of(0, row->resident_bytes, row->shared),
+	       slack = amount_of(0, row->slack_bytes, row->slack_shared);
+	uint64_t columns[] = { row->bucket - last_bucket,
+			       row->virtual_bytes,
+			       row->slack_bytes,
+			       row->blocks - 1,
+			       larger(row->allocations, row->blocks) - row->blocks,
+			       row->virtual_bytes - row->resident_bytes,
+			       shared_column(live),
+			       live.shared_pss_bytes,
+			       shared_column(slack),
+			       slack.shared_pss_bytes,
+			       row->error_bytes };
+	for (size_t i = 0, count = count_columns(columns, COUNT_OF(columns)); i < count; i++)
+		output_packed(out, columns[i]);
+	output_character(out, '\n');
+}
+
+static void write_rows(output *out, const bucket_row *rows, size_t row_count)
+{
+	bucket_row small = { .bucket = FORMAT_BUCKET_SMALL };
+	for (const bucket_row *row = rows; row < rows + row_count; row++) {
+		if (!row->is_small) {
+			write_row(out, row);
+			continue;
+		}
+		small.virtual_bytes += row->virtual_bytes;
+		small.resident_bytes += row->resident_bytes;
+		small.blocks += row->blocks;
+		small.allocations += larger(row->allocations, row->blocks);
+	}
+	if (small.blocks)
+		write_row(out, &small);
 }
 
 static void write_whole_bucket(output *out, uint32_t bucket, amount value)
@@ -276,8 +327,8 @@ void dump_write_memory(output *out, const address_space *space, const bucket_row
 	output_format(out, "STACKTRACES:\n%10s %10s\n", "virtual", "committed");
 	write_whole_bucket(out, FORMAT_BUCKET_ALLOCATOR, all.allocator);
 	write_whole_bucket(out, FORMAT_BUCKET_PROFILER, all.profiler);
-	for (size_t i = 0; i < row_count; i++)
-		write_row(out, &rows[i]);
+	if (row_count)
+		write_rows(out, rows, row_count);
 	write_regions(out, space);
 }
 

@@ -19,6 +19,7 @@ enum {
 	MADE_UP_ALLOCATOR = 1,
 	MADE_UP_PROFILER,
 	MADE_UP_CUT,
+	MADE_UP_SMALL,
 	MADE_UP_THREADS,
 	MADE_UP_SCRIPTS = 1 << 24 /* The lines of scripts are numbered from here. */
 };
@@ -30,6 +31,7 @@ typedef struct {
 	sharing shared, slack_shared; /* Of resident_bytes, and of slack_bytes. */
 	uint32_t bucket;
 	bool is_mmap;
+	bool is_small; /* It goes in SMALL_ROWS. STACKTRACES has only the sum of such rows. */
 } bucket_row;
 
 /* The values of META's keys that cannot be worked out from the address space. */
@@ -52,6 +54,9 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 /* Writes the sections GLOBAL_STATS, STACKTRACES and REGIONS. The caller may add others. */
 void dump_write_memory(output *out, const address_space *space, const bucket_row *rows,
 		       size_t row_count);
+
+/* Writes a line of SMALL_ROWS. last_bucket is that of the line before, or 0. */
+void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket);
 
 /* Writes the section OPEN_FILES, if there are any. */
 void dump_write_open_files(output *out, const open_files *files, const address_space *space);

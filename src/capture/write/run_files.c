@@ -233,7 +233,7 @@ static int write_numbered_files(run_files *files, uint32_t number, const dump_wr
 				uint64_t unix_milliseconds)
 {
 	output *out = run_files_begin(files);
-	output_format(out, FORMAT_STACKS_HEADER " %d\n", FORMAT_VERSION);
+	output_format(out, FORMAT_STACKS_HEADER " %d\n", FORMAT_PACKED_VERSION);
 	if (writers->stacks)
 		writers->stacks(out);
 	output_format(out, "end\n");
@@ -250,7 +250,7 @@ static int write_numbered_files(run_files *files, uint32_t number, const dump_wr
 		return error;
 
 	out = run_files_begin(files);
-	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_VERSION);
+	output_format(out, FORMAT_NAMES_HEADER " %d\n", FORMAT_PACKED_VERSION);
 	if (number == 1)
 		dump_write_first_names(out);
 	if (writers->names)

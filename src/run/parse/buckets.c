@@ -44,6 +44,14 @@ uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = intern_address(table, addresses[i]);
 
+	uint32_t known = buckets_find(table, id);
+	if (known != INDEX_NONE && buckets_get(table, known)->depth == depth &&
+	    buckets_is_mmap(table, known) == is_mmap &&
+	    !memcmp(buckets_stack(table, buckets_get(table, known)), frames,
+		    depth * sizeof(*frames))) {
+		g_array_set_size(table->frames, added.first_frame);
+		return known;
+	}
 	index_map_set(&table->by_id, id, table->all->len);
 	g_array_append_val(table->all, added);
 	g_byte_array_append(table->is_mmap, &(uint8_t){ is_mmap }, 1);

@@ -47,7 +47,7 @@ static inline bool buckets_read_frame(cursor *at, size_t depth, uint64_t *addres
 
 /*
  * Adds a bucket and returns its index. addresses is copied, and has the innermost frame first.
- * depth must not exceed BUCKET_DEPTH_LIMIT.
+ * depth must not exceed BUCKET_DEPTH_LIMIT. A bucket that the table has already keeps its index.
  */
 uint32_t buckets_add(buckets *table, uint64_t id, bool is_mmap, const uint64_t *addresses,
 		     size_t depth);

@@ -16,6 +16,7 @@ typedef enum {
 	SECTION_GLOBAL_STATS,
 	SECTION_STACKTRACES,
 	SECTION_REGIONS,
+	SECTION_SMALL_ROWS,
 	SECTION_POOLS,
 	SECTION_SPANS,
 	SECTION_WAITS,
@@ -34,6 +35,7 @@ static const struct {
 	[SECTION_GLOBAL_STATS] = { "GLOBAL_STATS:", dump_read_stats },
 	[SECTION_STACKTRACES] = { "STACKTRACES:", dump_read_row },
 	[SECTION_REGIONS] = { "REGIONS:", dump_read_regions },
+	[SECTION_SMALL_ROWS] = { "SMALL_ROWS:", dump_read_small_row },
 	[SECTION_POOLS] = { "POOLS:", dump_read_pools },
 	[SECTION_SPANS] = { "SPANS:", dump_read_spans },
 	[SECTION_WAITS] = { "WAITS:", dump_read_waits },
@@ -192,6 +194,8 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 		return fail_missing(at, SECTION_END, error);
 	if (meta->is_scanned && !seen[SECTION_HOLDERS])
 		return fail_missing(at, SECTION_HOLDERS, error);
+	if (seen[SECTION_SMALL_ROWS] && !dump_check_small_rows(parser, error))
+		return false;
 	parser->loaded->has_regions = seen[SECTION_REGIONS];
 	return !seen[SECTION_REGIONS] || dump_check_regions(parser, error);
 }

@@ -1,5 +1,6 @@
-/* The sections that are tables: GLOBAL_STATS, STACKTRACES, SPANS, WAITS, OPEN_FILES and HOLDERS. */
+/* The sections that are tables, such as GLOBAL_STATS, STACKTRACES, SPANS and HOLDERS. */
 #include "run/parse/dump_sections.h"
+#include "run/parse/packed.h"
 
 static const struct {
 	const char *name;
@@ -106,6 +107,77 @@ bool dump_read_row(dump_parser *parser, GError **error)
 		return false;
 	g_array_append_val(parser->loaded->rows, row);
 	return true;
+}
+
+/* The column is 0 if nothing is shared, and otherwise the private bytes plus 1. */
+static sharing small_sharing(uint64_t size_bytes, uint64_t column, uint64_t share_bytes)
+{
+	return (sharing){ column ? size_bytes - MIN(column - 1, size_bytes) : 0, share_bytes };
+}
+
+bool dump_read_small_row(dump_parser *parser, GError **error)
+{
+	enum {
+		VIRTUAL,
+		SLACK,
+		MORE_BLOCKS,
+		FREES,
+		ABSENT,
+		PRIVATE,
+		PSS,
+		SLACK_PRIVATE,
+		SLACK_PSS,
+		DEVIATION,
+		COLUMN_COUNT
+	};
+	cursor *at = &parser->at;
+	uint64_t columns[COLUMN_COUNT] = { 0 };
+	if (!packed_read_id(at, &parser->small_bucket_id, error))
+		return false;
+	for (size_t i = 0; i < COLUMN_COUNT && !cursor_at_line_end(at); i++)
+		if (!packed_read_number(at, "a packed number", &columns[i], error) ||
+		    !dump_count_amount(parser, columns[i], error))
+			return false;
+	if (columns[ABSENT] > columns[VIRTUAL])
+		return cursor_fail(at, error, "more bytes are not resident than the row has");
+	uint64_t resident_bytes = columns[VIRTUAL] - columns[ABSENT];
+	dump_row row = {
+		.bucket_id = parser->small_bucket_id,
+		.live = { columns[VIRTUAL], resident_bytes },
+		.allocations = (int64_t)(columns[MORE_BLOCKS] + 1 + columns[FREES]),
+		.frees = (int64_t)columns[FREES],
+		.slack_bytes = columns[SLACK],
+		.error_bytes = columns[DEVIATION],
+		.live_sharing = small_sharing(resident_bytes, columns[PRIVATE], columns[PSS]),
+		.slack_sharing =
+			small_sharing(columns[SLACK], columns[SLACK_PRIVATE], columns[SLACK_PSS]),
+	};
+	parser->small_bytes += columns[VIRTUAL];
+	g_array_append_val(parser->loaded->rows, row);
+	/* The amounts that were worked out count towards the limit too. */
+	return dump_count_amount(parser,
+				 resident_bytes + 1 + columns[FREES] +
+					 row.live_sharing.shared_bytes +
+					 row.slack_sharing.shared_bytes,
+				 error);
+}
+
+bool dump_check_small_rows(dump_parser *parser, GError **error)
+{
+	GArray *rows = parser->loaded->rows;
+	uint64_t stated_bytes = 0;
+	for (size_t i = 0; i < rows->len; i++) {
+		if (g_array_index(rows, dump_row, i).bucket_id == FORMAT_BUCKET_SMALL) {
+			stated_bytes = g_array_index(rows, dump_row, i).live.virtual_bytes;
+			g_array_remove_index_fast(rows, i);
+			break;
+		}
+	}
+	return parser->small_bytes == stated_bytes ||
+	       cursor_fail(&parser->at, error,
+			   "SMALL_ROWS adds up to %" G_GUINT64_FORMAT
+			   " bytes, but its row in STACKTRACES has %" G_GUINT64_FORMAT,
+			   parser->small_bytes, stated_bytes);
 }
 
 bool dump_read_spans(dump_parser *parser, GError **error)

@@ -9,6 +9,7 @@ typedef struct {
 	uint64_t sum;           /* Of all sizes and counts so far. */
 	uint32_t stats_seen;    /* A bit for each row of GLOBAL_STATS. */
 	bool has_skipped_piece; /* The last piece of REGIONS was of a kind that is not known. */
+	uint64_t small_bucket_id, small_bytes; /* The last id of SMALL_ROWS, and its sum so far. */
 } dump_parser;
 
 /* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */
@@ -37,6 +38,7 @@ static inline bool dump_read_extent(dump_parser *parser, extent *size, GError **
 bool dump_read_meta(dump_parser *parser, GError **error);
 bool dump_read_stats(dump_parser *parser, GError **error);
 bool dump_read_row(dump_parser *parser, GError **error);
+bool dump_read_small_row(dump_parser *parser, GError **error);
 bool dump_read_mmap_list(dump_parser *parser, GError **error);
 bool dump_read_regions(dump_parser *parser, GError **error);
 bool dump_read_pools(dump_parser *parser, GError **error);
@@ -48,3 +50,6 @@ bool dump_read_holders(dump_parser *parser, GError **error);
 /* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);
 bool dump_check_regions(dump_parser *parser, GError **error);
+
+/* This one also removes the row of STACKTRACES that stands for the section. */
+bool dump_check_small_rows(dump_parser *parser, GError **error);

@@ -4,6 +4,7 @@
 #include "run/parse/buckets.h"
 #include "run/parse/value.h"
 
+/* Packed lines have these numbers. */
 typedef enum {
 	HISTORY_MALLOC,
 	HISTORY_MMAP,
@@ -14,7 +15,8 @@ typedef enum {
 typedef struct {
 	uint64_t bucket_id;
 	history_origin origin;
-	uint32_t node; /* The innermost frame, as an index into nodes; INDEX_NONE for no frames. */
+	/* The innermost frame, as an index into nodes; INDEX_NONE if the file gives no frames. */
+	uint32_t node;
 	history_counts allocated;
 } history_stack;
 

@@ -2,7 +2,20 @@
 
 #include "format/format.h"
 #include "run/parse/maps.h"
+#include "run/parse/packed.h"
 #include "run/parse/side_file.h"
+
+typedef struct {
+	name_table *table;
+	buckets *stacks;
+	/* What lines build on. A merged file has several parts, and each starts afresh. */
+	struct {
+		packed_stacks packed;
+		uint64_t interpreter, line_address;
+		char *sources[PACKED_SOURCE_SLOTS];
+	} part;
+	uint64_t frames[BUCKET_DEPTH_LIMIT];
+} names_parser;
 
 name_table *names_new(void)
 {
@@ -32,7 +45,7 @@ void names_free(name_table *table)
 
 static bool read_module(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
+	name_table *table = ((names_parser *)target)->table;
 	code_module module = { .has_bias = true };
 	if (!cursor_read_hexadecimal(at, "an address", &module.start, error) ||
 	    !cursor_read_hexadecimal(at, "an address", &module.end, error) ||
@@ -54,7 +67,7 @@ static bool read_module(void *target, cursor *at, GError **error)
 
 static bool read_frame(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
+	name_table *table = ((names_parser *)target)->table;
 	made_up_frame frame = { 0 };
 	if (!cursor_read_hexadecimal(at, "an address", &frame.address, error))
 		return false;
@@ -63,17 +76,24 @@ static bool read_frame(void *target, cursor *at, GError **error)
 	return true;
 }
 
+static bool read_line_number(cursor *at, made_up_frame *frame, GError **error)
+{
+	uint64_t line;
+	if (!cursor_read_decimal(at, "a line number", &line, error))
+		return false;
+	frame->line = line;
+	return line <= UINT32_MAX ||
+	       cursor_fail(at, error, "the line number does not fit in 32 bits");
+}
+
 static bool read_script(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
-	made_up_frame frame;
-	uint64_t line;
+	name_table *table = ((names_parser *)target)->table;
+	made_up_frame frame = { 0 };
 	if (!cursor_read_hexadecimal(at, "an address", &frame.address, error) ||
-	    !cursor_read_decimal(at, "a line number", &line, error) ||
+	    !read_line_number(at, &frame, error) ||
 	    !cursor_read_hexadecimal(at, "the interpreter's address", &frame.interpreter, error))
 		return false;
-	if (line > UINT32_MAX)
-		return cursor_fail(at, error, "the line number does not fit in 32 bits");
 	slice word = cursor_word(at);
 	if (word.length == 0)
 		return cursor_fail_expected(at, "a function's name", word, error);
@@ -81,8 +101,63 @@ static bool read_script(void *target, cursor *at, GError **error)
 	g_autofree char *function = slice_unescape(word);
 	frame.name = g_string_chunk_insert_const(table->strings, function);
 	frame.source = cursor_read_text(at, table->strings);
-	frame.line = line;
 	g_array_append_val(table->made_up, frame);
+	return true;
+}
+
+static bool read_interpreter(void *target, cursor *at, GError **error)
+{
+	names_parser *parser = target;
+	return cursor_read_hexadecimal(at, "an address", &parser->part.interpreter, error);
+}
+
+static bool read_source(void *target, cursor *at, GError **error)
+{
+	names_parser *parser = target;
+	uint64_t slot;
+	if (!cursor_read_decimal(at, "a slot", &slot, error))
+		return false;
+	if (slot >= PACKED_SOURCE_SLOTS)
+		return cursor_fail(at, error, "there is no slot %" G_GUINT64_FORMAT, slot);
+	parser->part.sources[slot] = cursor_read_text(at, parser->table->strings);
+	return true;
+}
+
+static bool read_script_line(void *target, cursor *at, GError **error)
+{
+	names_parser *parser = target;
+	made_up_frame frame = { .interpreter = parser->part.interpreter };
+	uint64_t step, slot;
+	if (!cursor_read_hexadecimal(at, "an address", &step, error) ||
+	    !cursor_read_decimal(at, "a slot", &slot, error) ||
+	    !read_line_number(at, &frame, error))
+		return false;
+	if (slot >= PACKED_SOURCE_SLOTS || !parser->part.sources[slot])
+		return cursor_fail(at, error, "there is no source in slot %" G_GUINT64_FORMAT,
+				   slot);
+	frame.address = parser->part.line_address += step;
+	frame.source = parser->part.sources[slot];
+	frame.name = cursor_read_text(at, parser->table->strings);
+	g_array_append_val(parser->table->made_up, frame);
+	return true;
+}
+
+static bool read_stack(void *target, cursor *at, GError **error)
+{
+	names_parser *parser = target;
+	packed_stacks *packed = &parser->part.packed;
+	if (!packed_read_id(at, &packed->bucket_id, error) ||
+	    !packed_read_stack(packed, at, parser->frames, error))
+		return false;
+	buckets_add(parser->stacks, packed->bucket_id, false,
+		    parser->frames + BUCKET_DEPTH_LIMIT - packed->depth, packed->depth);
+	return true;
+}
+
+static bool read_end(void *target, G_GNUC_UNUSED cursor *at, G_GNUC_UNUSED GError **error)
+{
+	names_parser *parser = target;
+	memset(&parser->part, 0, sizeof(parser->part));
 	return true;
 }
 
@@ -118,7 +193,7 @@ static bool read_known_label(const name_table *table, cursor *at, const char **l
 
 static bool read_label(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
+	name_table *table = ((names_parser *)target)->table;
 	if (!read_new_id(at, "label", table->labels->len, error))
 		return false;
 	g_ptr_array_add(table->labels, cursor_read_text(at, table->strings));
@@ -127,7 +202,7 @@ static bool read_label(void *target, cursor *at, GError **error)
 
 static bool read_context(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
+	name_table *table = ((names_parser *)target)->table;
 	named_context added;
 	if (!read_new_id(at, "context", table->contexts->len, error) ||
 	    !read_known_id(at, "context", table->contexts->len, &added.parent, error))
@@ -149,7 +224,7 @@ static bool read_context(void *target, cursor *at, GError **error)
 
 static bool read_bucket(void *target, cursor *at, GError **error)
 {
-	name_table *table = target;
+	name_table *table = ((names_parser *)target)->table;
 	uint64_t id;
 	bucket_tags tags;
 	if (!cursor_read_decimal(at, "a bucket id", &id, error) ||
@@ -162,10 +237,15 @@ static bool read_bucket(void *target, cursor *at, GError **error)
 	return true;
 }
 
-bool names_parse(name_table *table, cursor at, GError **error)
+bool names_parse(name_table *table, buckets *stacks, cursor at, GError **error)
 {
 	static const side_file_reader readers[] = {
+		{ "k", read_stack },
+		{ "line", read_script_line },
 		{ "bucket", read_bucket },
+		{ "source", read_source },
+		{ "interpreter", read_interpreter },
+		{ "end", read_end },
 		{ "module", read_module },
 		{ "frame", read_frame },
 		{ "label", read_label },
@@ -173,8 +253,12 @@ bool names_parse(name_table *table, cursor at, GError **error)
 		{ "script", read_script },
 		{ NULL, NULL },
 	};
-	static const side_file_format format = { FORMAT_NAMES_HEADER, .readers = readers };
-	return side_file_parse(&format, table, at, error);
+	static const side_file_format format = { FORMAT_NAMES_HEADER, .readers = readers,
+						 .is_packed = true };
+	g_autofree names_parser *parser = g_new(names_parser, 1);
+	parser->table = table;
+	parser->stacks = stacks;
+	return read_end(parser, &at, error) && side_file_parse(&format, parser, at, error);
 }
 
 bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id)

@@ -1,8 +1,10 @@
-/* Reads a run's .names files, which give its modules, made-up and script frames, and labels. */
+/* Reads a run's .names files, which give its modules, made-up and script frames, labels, and the
+ * stacks of its small rows. */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/index_map.h"
+#include "run/parse/buckets.h"
 #include "run/parse/code_map.h"
 
 #define CONTEXT_DEPTH_LIMIT 1024
@@ -35,8 +37,8 @@ name_table *names_new(void);
 void names_free(name_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_table, names_free)
 
-/* Adds one file. Files must come in the order of their numbers. */
-bool names_parse(name_table *table, cursor at, GError **error);
+/* Adds one file, and its buckets to stacks. Files must come in the order of their numbers. */
+bool names_parse(name_table *table, buckets *stacks, cursor at, GError **error);
 
 /* Returns a bucket's tags, which are all zeros if no file gave any. */
 bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id);

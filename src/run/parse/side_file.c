@@ -8,7 +8,7 @@ static bool read_header(const side_file_format *format, cursor *at, GError **err
 	if (!cursor_expect(at, format->header, error) ||
 	    !cursor_read_decimal(at, "a version", &version, error))
 		return false;
-	return version <= FORMAT_VERSION ||
+	return version <= (format->is_packed ? FORMAT_PACKED_VERSION : FORMAT_VERSION) ||
 	       cursor_fail(at, error, "format %" G_GUINT64_FORMAT " needs a later dmprof", version);
 }
 

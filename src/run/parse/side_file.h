@@ -16,6 +16,7 @@ typedef struct {
 	const char *header;              /* Without the version. */
 	const side_file_reader *readers; /* Ends with a NULL word. */
 	bool has_no_end_line;
+	bool is_packed;  /* It may have the version that added packed lines. */
 	bool is_growing; /* It may be being written, so an unterminated line is ignored. */
 } side_file_format;
 

@@ -196,8 +196,7 @@ static int capture(const char *reason)
 static void write_buckets(output *out)
 {
 	pacing_step();
-	for (size_t i = 0; i < run->counted.rows.count; i++)
-		side_files_write_bucket(out, run->counted.rows.items[i].bucket);
+	side_files_write_buckets(out, run->counted.rows.items, run->counted.rows.count);
 	for (size_t i = 0; i < run->counted.pools.count; i++)
 		side_files_write_bucket(out, run->counted.pools.items[i].bucket);
 	for (size_t i = 0; i < run->space.pieces.count; i++) {
@@ -257,6 +256,7 @@ static void write_heap(output *out, const void *facts)
 	events_write_dropped(out);
 	scan_write_meta(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
+	side_files_write_small_rows(out, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
 	scan_write_holders(out);
 	dump_write_open_files(out, &run->kernel.files, &run->space);
@@ -428,6 +428,7 @@ static int write_files(const dump_facts *facts)
 {
 	FOLDER_ACCESS();
 	pacing_step();
+	side_files_choose_small(run->counted.rows.items, run->counted.rows.count);
 	int error = write_maps();
 	dump_writers writers = { side_files_write_stacks, write_buckets, write_names, write_heap,
 				 facts };

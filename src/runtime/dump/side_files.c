@@ -1,40 +1,85 @@
 #include "runtime/dump/side_files.h"
 
+#include "format/format.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/settings.h"
+#include "runtime/dump/stack_packer.h"
 #include "runtime/python/script_frames.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/track/sampler.h"
 #include "runtime/track/thread.h"
 #include "runtime/unwind/modules.h"
 
-#include <string.h>
+/*
+ * A row of STACKTRACES and its line of .buckets take some fifty times the bytes of their packed
+ * forms. So in a dump with many rows, those under a size and under a share of the heap are packed.
+ */
+enum {
+	MANY_ROWS = 512,
+	SMALL_BYTES = 1024,
+	SMALL_SHARES_IN_HEAP = 16384,
+};
+
+/* What the run's files have of a bucket. */
+enum {
+	MARK_LISTED = 1,   /* Its stack, in a .buckets file. */
+	MARK_PACKED = 2,   /* Its stack, in a .names file. */
+	MARK_NAMED = 4,    /* Its tag, in a .names file. */
+	MARK_COUNTED = 8,  /* Its first totals, in a .stacks file. */
+	MARK_UPDATED = 16, /* Later totals too. */
+	ATTEMPT_MASK = (1 << 22) - 1,
+};
 
 typedef struct {
-	uint32_t nodes, labels, contexts;
+	uint64_t blocks, bytes, temporary;
+} bucket_totals;
+
+typedef struct {
+	bucket_totals totals;
+	uint32_t bucket;
+} cached_totals;
+
+typedef struct {
+	uint32_t labels, contexts;
+	bool has_small_bucket;
 } written_counts;
 
 static struct {
 	uint32_t attempt; /* The number with which the dump that is being written marks what it has.
 			   */
-	bool has_marks; /* Some node, bucket or module is marked as written, perhaps by a parent. */
+	bool has_marks;   /* Some bucket or module is marked as written, perhaps by a parent. */
 	struct {
-		bool owns_marks;
+		bool owns_marks, has_small_rows;
 		written_counts on_disk, before_dump;
 	} per_process;
 } side_files;
 
+/* The totals of the buckets that are in a thread's cache, with what the caches have counted. */
+static VECTOR(cached_totals) cached;
+TABLE_ROOT(cached);
+
 void side_files_after_fork(void)
 {
 	RESET(side_files.per_process);
+	RESET(cached);
 }
 
-/* Unmarks the nodes after so many, and the names from that attempt on. */
-static void unmark(uint32_t kept_nodes, uint32_t attempt)
+static bool has_changed_now(const bucket_record *record)
 {
-	for (uint32_t number = 1; number <= table_last(&stack_nodes); number++)
-		if (node_at(number)->number_on_disk > kept_nodes)
-			node_at(number)->number_on_disk = 0;
+	return record->dumped.attempt == (side_files.attempt & ATTEMPT_MASK);
+}
+
+static void add_mark(bucket_record *record, unsigned mark)
+{
+	if (!has_changed_now(record))
+		record->dumped.earlier_marks = record->dumped.marks;
+	record->dumped.attempt = side_files.attempt & ATTEMPT_MASK;
+	record->dumped.marks |= mark;
+}
+
+/* Unmarks the modules and script frames from that attempt on. */
+static void unmark_names(uint32_t attempt)
+{
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
 		if (known->written_in >= attempt)
 			known->written_in = 0;
@@ -43,7 +88,7 @@ static void unmark(uint32_t kept_nodes, uint32_t attempt)
 
 static void clear_marks(void)
 {
-	unmark(0, 1);
+	unmark_names(1);
 	for (uint32_t number = 1; number <= table_last(&bucket_table); number++)
 		RESET(bucket_at(number)->dumped);
 }
@@ -51,13 +96,13 @@ static void clear_marks(void)
 void side_files_take_back(void)
 {
 	side_files.per_process.on_disk = side_files.per_process.before_dump;
-	unmark(side_files.per_process.on_disk.nodes, side_files.attempt);
+	unmark_names(side_files.attempt);
 	for (uint32_t number = 1; number <= table_last(&bucket_table); number++) {
 		bucket_record *record = bucket_at(number);
-		record->dumped.is_listed = record->dumped.was_listed;
-		record->dumped.is_on_disk = record->dumped.was_on_disk;
-		record->dumped.is_named = record->dumped.was_named;
-		record->dumped.has_changed = record->dumped.blocks || record->dumped.bytes;
+		if (has_changed_now(record)) {
+			record->dumped.marks = record->dumped.earlier_marks;
+			record->dumped.sum = 0;
+		}
 	}
 }
 
@@ -66,79 +111,106 @@ static uint64_t whole(const bucket_record *record, uint64_t count)
 	return record->tag.rate ? round_estimate(count) : count;
 }
 
-static void count_caches(void)
+static bucket_totals load_totals(bucket_record *record)
 {
-	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
-		thread_caches *caches = __atomic_load_n(&state->caches, __ATOMIC_ACQUIRE);
-		for (size_t i = 0; caches && i < BUCKET_CACHE_ENTRIES; i++) {
-			bucket_cache_entry *entry = &caches->buckets[i];
-			uint32_t number = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
-			uint64_t bytes = LOAD(entry->bytes), temporary = LOAD(entry->temporary);
-			if (number && LOAD(entry->bucket) == number) {
-				bucket_at(number)->dumped.counted_blocks += blocks;
-				bucket_at(number)->dumped.counted_bytes += bytes;
-				bucket_at(number)->dumped.counted_temporary += temporary;
-			}
-		}
+	return (bucket_totals){ LOAD(record->blocks), LOAD(record->bytes),
+				LOAD(record->temporary) };
+}
+
+static cached_totals *find_cached(uint32_t number)
+{
+	uint32_t index = bucket_at(number)->dumped.cached;
+	return index < cached.count && cached.items[index].bucket == number ? &cached.items[index]
+									    : NULL;
+}
+
+/* Counts move from the caches to the totals. Reading the totals first cannot see one twice. */
+static void count_cache_entry(bucket_cache_entry *entry)
+{
+	uint32_t number = LOAD(entry->bucket);
+	if (!number)
+		return;
+	if (!find_cached(number)) {
+		bucket_at(number)->dumped.cached = cached.count;
+		if (!VECTOR_PUSH(&cached,
+				 (cached_totals){ load_totals(bucket_at(number)), number }))
+			return;
 	}
+	atomic_thread_fence(memory_order_acquire);
+	bucket_totals more = { LOAD(entry->blocks), LOAD(entry->bytes), LOAD(entry->temporary) };
+	if (LOAD(entry->bucket) != number)
+		return;
+	bucket_totals *sum = &find_cached(number)->totals;
+	sum->blocks += more.blocks;
+	sum->bytes += more.bytes;
+	sum->temporary += more.temporary;
+}
+
+/* A count that was on the move may be missed, so each of the two readings is a lower bound. */
+static bucket_totals totals_of(uint32_t number)
+{
+	bucket_totals totals = load_totals(bucket_at(number));
+	const cached_totals *earlier = find_cached(number);
+	if (earlier)
+		totals = (bucket_totals){ larger(totals.blocks, earlier->totals.blocks),
+					  larger(totals.bytes, earlier->totals.bytes),
+					  larger(totals.temporary, earlier->totals.temporary) };
+	totals.temporary = smaller(totals.temporary, totals.blocks);
+	return totals;
 }
 
 void side_files_count(bucket_row *rows, size_t row_count)
 {
-	/* Counts move from the caches to the totals. Reading the totals first cannot see one twice.
-	 */
-	uint32_t last = table_last(&bucket_table);
-	for (uint32_t number = 1; number <= last; number++) {
-		bucket_record *record = bucket_at(number);
-		record->dumped.was_listed = record->dumped.is_listed;
-		record->dumped.was_on_disk = record->dumped.is_on_disk;
-		record->dumped.was_named = record->dumped.is_named;
-		record->dumped.counted_blocks = LOAD(record->blocks);
-		record->dumped.counted_bytes = LOAD(record->bytes);
-		record->dumped.counted_temporary = LOAD(record->temporary);
+	cached.count = 0;
+	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
+		thread_caches *caches = __atomic_load_n(&state->caches, __ATOMIC_ACQUIRE);
+		for (size_t i = 0; caches && i < BUCKET_CACHE_ENTRIES; i++)
+			count_cache_entry(&caches->buckets[i]);
 	}
-	count_caches();
-	for (uint32_t number = 1; number <= last; number++) {
-		bucket_record *record = bucket_at(number);
-		uint64_t blocks = record->dumped.counted_blocks,
-			 bytes = record->dumped.counted_bytes,
-			 temporary = smaller(record->dumped.counted_temporary, blocks);
-		/* A count that was on the move is missed, and may be missed in only one of the
-		 * three.
-		 */
-		if (blocks > record->dumped.blocks || bytes > record->dumped.bytes ||
-		    temporary > record->dumped.temporary) {
-			record->dumped.blocks = larger(blocks, record->dumped.blocks);
-			record->dumped.bytes = larger(bytes, record->dumped.bytes);
-			record->dumped.temporary = larger(temporary, record->dumped.temporary);
-			record->dumped.has_changed = true;
-		}
-	}
-	for (size_t i = 0; i < row_count; i++) {
-		const bucket_record *record = bucket_at(rows[i].bucket);
-		rows[i].allocations = whole(record, record->dumped.blocks);
+	for (size_t i = 0; i < row_count; i++)
+		rows[i].allocations =
+			whole(bucket_at(rows[i].bucket), totals_of(rows[i].bucket).blocks);
+}
+
+/* Whether the columns of SMALL_ROWS can hold a row. */
+static bool can_be_packed(const bucket_row *row)
+{
+	return !row->is_mmap && row->blocks && !row->pooled_virtual &&
+	       row->resident_bytes <= row->virtual_bytes;
+}
+
+void side_files_choose_small(bucket_row *rows, size_t row_count)
+{
+	side_files.per_process.has_small_rows = false;
+	if (row_count <= MANY_ROWS)
+		return;
+	uint64_t heap_bytes = 0;
+	for (size_t i = 0; i < row_count; i++)
+		heap_bytes += rows[i].is_mmap ? 0 : rows[i].resident_bytes;
+	uint64_t small_bytes = larger(SMALL_BYTES, heap_bytes / SMALL_SHARES_IN_HEAP);
+	for (bucket_row *row = rows; row < rows + row_count; row++) {
+		bucket_record *record = bucket_at(row->bucket);
+		row->is_small = row->virtual_bytes < small_bytes && can_be_packed(row) &&
+				!(record->dumped.marks & MARK_LISTED);
+		side_files.per_process.has_small_rows |= row->is_small;
+		if (row->is_small && !(record->dumped.marks & MARK_PACKED))
+			add_mark(record, MARK_PACKED);
 	}
 }
 
-/* Writes the nodes of a stack that are not on disk, outermost first, and returns its number there.
- */
-static uint32_t write_nodes(output *out, uint32_t node)
+void side_files_write_small_rows(output *out, const bucket_row *rows, size_t row_count)
 {
-	static uint32_t missing[STACK_DEPTH_LIMIT + PYTHON_DEPTH_LIMIT + 4];
-	size_t count = 0;
-	for (; node != NODE_ROOT && !node_at(node)->number_on_disk; node = node_at(node)->parent)
-		missing[count++] = node;
-	uint32_t parent = node_at(node)->number_on_disk;
-	while (count) {
-		stack_node *added = node_at(missing[--count]);
-		output_decimal(out, "n ",
-			       added->number_on_disk = ++side_files.per_process.on_disk.nodes);
-		output_decimal(out, " ", parent);
-		output_hex(out, " ", added->address);
-		output_bytes(out, "\n", 1);
-		parent = added->number_on_disk;
+	if (!side_files.per_process.has_small_rows)
+		return;
+	output_format(out, "SMALL_ROWS:\n");
+	for (uint32_t number = 1, last = table_last(&bucket_table), written = 0; number <= last;
+	     number++) {
+		uint32_t row = bucket_at(number)->row;
+		if (row < row_count && rows[row].bucket == number && rows[row].is_small) {
+			dump_write_small_row(out, &rows[row], written);
+			written = number;
+		}
 	}
-	return parent;
 }
 
 static uint32_t thread_label(uint32_t node)
@@ -153,44 +225,81 @@ static uint32_t thread_label(uint32_t node)
 		       : 0;
 }
 
-static void write_bucket_stack(output *out, uint32_t number)
+static void write_first_totals(output *out, uint32_t number, uint32_t last_number,
+			       bucket_totals totals)
 {
-	static const char *const types[] = { " malloc\n", " mmap\n", " pool\n" };
 	bucket_record *record = bucket_at(number);
-	uint32_t node = write_nodes(out, LOAD(record->node));
-	output_decimal(out, "s ", number);
-	output_decimal(out, " ", node);
-	output_bytes(out, types[record->tag.type], strlen(types[record->tag.type]));
-	record->dumped.is_on_disk = true;
+	output_bytes(out, "t ", 2);
+	output_packed(out, number - last_number);
+	output_packed(out, record->tag.type);
+	output_packed(out, totals.blocks);
+	output_packed(out, totals.bytes);
+	output_packed(out, totals.temporary);
+	if (!(record->dumped.marks & MARK_PACKED))
+		stack_packer_write(out, LOAD(record->node));
+	add_mark(record, MARK_COUNTED);
 }
 
 void side_files_write_stacks(output *out)
 {
-	for (uint32_t number = 1, last = table_last(&bucket_table); number <= last; number++) {
+	stack_packer_begin();
+	for (uint32_t number = 1, last = table_last(&bucket_table), written = 0; number <= last;
+	     number++) {
 		bucket_record *record = bucket_at(number);
-		if (!record->dumped.has_changed)
+		bucket_totals totals = totals_of(number);
+		uint64_t sum = totals.blocks + totals.bytes + totals.temporary;
+		if (sum <= record->dumped.sum)
 			continue;
-		if (!record->dumped.is_on_disk)
-			write_bucket_stack(out, number);
-		output_decimal(out, "a ", number);
-		output_decimal(out, " ", whole(record, record->dumped.blocks));
-		output_decimal(out, " ", whole(record, record->dumped.bytes));
-		output_decimal(out, " ", whole(record, record->dumped.temporary));
-		output_bytes(out, "\n", 1);
-		record->dumped.has_changed = false;
+		totals = (bucket_totals){ whole(record, totals.blocks), whole(record, totals.bytes),
+					  whole(record, totals.temporary) };
+		if (record->dumped.marks & MARK_COUNTED) {
+			output_decimal(out, "a ", number);
+			output_decimal(out, " ", totals.blocks);
+			output_decimal(out, " ", totals.bytes);
+			output_decimal(out, " ", totals.temporary);
+			add_mark(record, MARK_UPDATED);
+		} else {
+			write_first_totals(out, number, written, totals);
+			written = number;
+		}
+		output_character(out, '\n');
+		record->dumped.sum = sum;
 	}
+}
+
+static void list_bucket(output *out, uint32_t number)
+{
+	bucket_record *record = bucket_at(number);
+	if (record->dumped.marks & MARK_LISTED)
+		return;
+	add_mark(record, MARK_LISTED);
+	output_format(out, record->tag.type == BUCKET_MMAP ? "%u mmap" : "%u malloc", number);
+	for (uint32_t node = LOAD(record->node); node != NODE_ROOT; node = node_at(node)->parent)
+		output_hex(out, " 0x", node_at(node)->address);
+	output_character(out, '\n');
+}
+
+static bool owes_small_bucket(written_counts written)
+{
+	return side_files.per_process.has_small_rows && !written.has_small_bucket;
+}
+
+void side_files_write_buckets(output *out, const bucket_row *rows, size_t row_count)
+{
+	if (owes_small_bucket(side_files.per_process.before_dump)) {
+		output_format(out, "%d malloc 0x%lx\n", FORMAT_BUCKET_SMALL,
+			      MADE_UP_FRAME(MADE_UP_SMALL));
+		side_files.per_process.on_disk.has_small_bucket = true;
+	}
+	for (size_t i = 0; i < row_count; i++)
+		if (!rows[i].is_small)
+			list_bucket(out, rows[i].bucket);
 }
 
 void side_files_write_bucket(output *out, uint32_t bucket)
 {
-	bucket_record *record = bucket_at(bucket);
-	if (record->dumped.is_listed)
-		return;
-	record->dumped.is_listed = true;
-	output_format(out, record->tag.type == BUCKET_MMAP ? "%u mmap" : "%u malloc", bucket);
-	for (uint32_t node = LOAD(record->node); node != NODE_ROOT; node = node_at(node)->parent)
-		output_hex(out, " 0x", node_at(node)->address);
-	output_bytes(out, "\n", 1);
+	if (!(bucket_at(bucket)->dumped.marks & MARK_PACKED))
+		list_bucket(out, bucket);
 }
 
 /* The kernel's path is absolute and has no links in it, where the loader's may be neither. */
@@ -257,9 +366,23 @@ uint32_t side_files_last_context(void)
 	return side_files.per_process.on_disk.contexts;
 }
 
+static void write_tag(output *out, uint32_t number)
+{
+	bucket_record *record = bucket_at(number);
+	uint32_t thread = thread_label(LOAD(record->node));
+	if (!thread && !record->tag.context && !record->tag.pool)
+		return;
+	add_mark(record, MARK_NAMED);
+	output_format(out, "bucket %u %u %u %u\n", number, thread, (uint32_t)record->tag.context,
+		      (uint32_t)record->tag.pool);
+}
+
 void side_files_write_names(output *out, const address_space *space)
 {
 	write_modules(out, space);
+	if (owes_small_bucket(side_files.per_process.before_dump))
+		output_format(out, "frame %lx %s\n", MADE_UP_FRAME(MADE_UP_SMALL),
+			      FORMAT_FRAME_SMALL);
 	if (python.module)
 		script_frames_write_names(out, python.evaluator.start, side_files.attempt);
 	/* Counted before the labels are written, which each context has before it exists. */
@@ -267,15 +390,20 @@ void side_files_write_names(output *out, const address_space *space)
 	write_labels(out);
 	contexts_write_names(out, side_files.per_process.on_disk.contexts + 1, last_context);
 	side_files.per_process.on_disk.contexts = last_context;
-	for (uint32_t number = 1, last = table_last(&bucket_table); number <= last; number++) {
+	stack_packer_begin();
+	for (uint32_t number = 1, last = table_last(&bucket_table), written = 0; number <= last;
+	     number++) {
 		bucket_record *record = bucket_at(number);
-		if (record->dumped.is_named ||
-		    !(record->dumped.is_listed || record->dumped.is_on_disk))
-			continue;
-		record->dumped.is_named = true;
-		uint32_t thread = thread_label(LOAD(record->node));
-		if (thread || record->tag.context || record->tag.pool)
-			output_format(out, "bucket %u %u %u %u\n", number, thread,
-				      (uint32_t)record->tag.context, (uint32_t)record->tag.pool);
+		unsigned marks = record->dumped.marks;
+		if (marks && !(marks & MARK_NAMED))
+			write_tag(out, number);
+		if (has_changed_now(record) &&
+		    marks & ~record->dumped.earlier_marks & MARK_PACKED) {
+			output_bytes(out, "k ", 2);
+			output_packed(out, number - written);
+			stack_packer_write(out, LOAD(record->node));
+			output_character(out, '\n');
+			written = number;
+		}
 	}
 }

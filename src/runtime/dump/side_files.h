@@ -13,13 +13,26 @@ void side_files_begin_dump(void);
  */
 void side_files_count(bucket_row *rows, size_t row_count);
 
+/*
+ * Chooses the rows that go in SMALL_ROWS. Call it before any file is written, and only if they will
+ * be.
+ */
+void side_files_choose_small(bucket_row *rows, size_t row_count);
+
+/* Writes that section of the .heap file, if it has any rows. */
+void side_files_write_small_rows(output *out, const bucket_row *rows, size_t row_count);
+
 /* Writes the totals that changed, and the stacks that they refer to. */
 void side_files_write_stacks(output *out);
 
-/* Writes a line of .buckets, unless an earlier file has it. */
+/* Writes the lines of .buckets that the rows of STACKTRACES need. */
+void side_files_write_buckets(output *out, const bucket_row *rows, size_t row_count);
+
+/* Writes a line of .buckets for another section, unless the run has that stack in either form. */
 void side_files_write_bucket(output *out, uint32_t bucket);
 
-/* Writes the new modules, labels and contexts. Call it last, as it names what the others wrote. */
+/* Writes the new modules, labels, contexts and stacks of small rows. Call it last, as it names
+ * what the others wrote. */
 void side_files_write_names(output *out, const address_space *space);
 
 /* Call it if the files of a dump were discarded, so that the next has all that they had. */

@@ -2,6 +2,7 @@
 
 #include "capture/sys/arena.h"
 #include "capture/write/dump_text.h"
+#include "format/packed.h"
 #include "runtime/core/table.h"
 #include "runtime/unwind/unwind.h"
 
@@ -83,27 +84,31 @@ uint64_t script_frame_address(const char *function, const char *file, uint32_t l
 	return MADE_UP_FRAME(MADE_UP_SCRIPTS + number);
 }
 
-/* The function's name is not the last field, so its spaces are escaped too. */
-static void write_function(output *out, const char *name)
-{
-	for (; *name; name++)
-		if (*name == ' ')
-			output_format(out, "\\x20");
-		else
-			output_escaped(out, (char[]){ *name, 0 });
-}
-
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt)
 {
+	static const char *sources[PACKED_SOURCE_SLOTS];
+	uint64_t last_address = 0;
 	for (uint32_t number = 1, last = table_last(&scripts.frames); number <= last; number++) {
 		script_frame *frame = frame_at(number);
 		if (frame->written_in || !LOAD(frame->function))
 			continue;
 		frame->written_in = attempt;
-		output_format(out, "script %lx %u %lx ", MADE_UP_FRAME(MADE_UP_SCRIPTS + number),
-			      frame->line, interpreter);
-		write_function(out, LOAD(frame->function));
-		output_text_line(out, " ", frame->file);
+		if (!last_address) {
+			RESET(sources);
+			output_format(out, "interpreter %lx\n", interpreter);
+		}
+		size_t slot = key_mix((uintptr_t)frame->file, 0) % PACKED_SOURCE_SLOTS;
+		if (sources[slot] != frame->file) {
+			sources[slot] = frame->file;
+			output_decimal(out, "source ", slot);
+			output_text_line(out, " ", frame->file);
+		}
+		uint64_t address = MADE_UP_FRAME(MADE_UP_SCRIPTS + number);
+		output_hex(out, "line ", address - last_address);
+		output_decimal(out, " ", slot);
+		output_decimal(out, " ", frame->line);
+		output_text_line(out, " ", LOAD(frame->function));
+		last_address = address;
 	}
 }
 

@@ -11,7 +11,7 @@
  */
 uint64_t script_frame_address(const char *function, const char *file, uint32_t line);
 
-/* Writes a script line of a .names file for each frame that is not marked, and marks it. */
+/* Writes a line of a .names file for each frame that is not marked, and marks it. */
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt);
 
 /* Unmarks the frames that were written in this attempt at a dump, or in a later one. */

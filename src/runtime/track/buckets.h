@@ -32,18 +32,13 @@ typedef struct {
 	 * counts in the fixed-point units of sampler.h.
 	 */
 	_Atomic uint64_t blocks, bytes, temporary;
-	/* Only the thread that dumps uses these. A forked child starts a new run, and resets them.
-	 */
+	/* What the run's files have of it. Only runtime/dump/side_files.c uses these. */
 	struct {
-		uint64_t counted_blocks : 57; /* The counted_ totals are being added up. */
-		bool is_listed : 1;           /* It is in a .buckets file. */
-		bool is_on_disk : 1;          /* It is in a .stacks file. */
-		bool is_named : 1;            /* A .names file has its tag, if it needs one. */
-		bool has_changed : 1;         /* The next .stacks file must give its totals. */
-		/* The first three as they were before the dump that is being written. */
-		bool was_listed : 1, was_on_disk : 1, was_named : 1;
-		uint64_t counted_bytes, counted_temporary;
-		uint64_t blocks, bytes, temporary; /* The totals as of the last dump. */
+		uint64_t sum;    /* Of its three totals, as they were last written. */
+		uint32_t cached; /* Its place among the caches' counts; stale unless that names it.
+				  */
+		/* The attempt at a dump that last changed it, and its marks before that. */
+		uint32_t attempt : 22, marks : 5, earlier_marks : 5;
 	} dumped;
 } bucket_record;
 

@@ -22,7 +22,6 @@ typedef struct {
 	 */
 	_Atomic uint32_t child, siblings[2];
 	_Atomic uint32_t bucket; /* The bucket that hangs on this node, or 0. */
-	uint32_t number_on_disk; /* 0 until it is written. Only the thread that dumps uses it. */
 } stack_node;
 
 extern INTERNAL table stack_nodes;
