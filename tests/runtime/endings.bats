@@ -171,9 +171,10 @@ stop_at_next_dump() {
 
 @test "no allocation is counted twice" {
 	in_time dmprof record -q -o run --interval 0.01 -- "$PROGRAMS/endings" many-stacks
-	assert_equal "$(cat run/*.stacks | awk '$1 == "a" { blocks[$2] = $3; bytes[$2] = $4 }
-		END { for (bucket in blocks) if (bytes[bucket] == 24 * blocks[bucket] && blocks[bucket] > 1) print blocks[bucket] }' |
+	assert_equal "$(dmprof export folded --value allocations --at last run | awk '/descend/ { print $NF }' |
 		sort | uniq -c | xargs)" "65536 10"
+	assert_equal "$(dmprof export folded --value allocated --at last run | awk '/descend/ { print $NF }' |
+		sort | uniq -c | xargs)" "65536 240"
 }
 
 @test "what a library's destructor frees is not live at exit" {

@@ -259,6 +259,7 @@ static void write_rows(output *out, const bucket_row *rows, size_t row_count)
 		}
 		small.virtual_bytes += row->virtual_bytes;
 		small.resident_bytes += row->resident_bytes;
+		small.slack_bytes += row->slack_bytes;
 		small.blocks += row->blocks;
 		small.allocations += larger(row->allocations, row->blocks);
 	}
