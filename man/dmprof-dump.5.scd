@@ -281,15 +281,18 @@ mapping START END PERMISSIONS TEXT
 pages HUGE LAZY-FREE LOCKED
 KIND VIRTUAL RESIDENT POOLED-VIRTUAL POOLED-RESIDENT BUCKET TEXT
 shared SHARED SHARED-PSS
+unreserved
 ```
 
 A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
 thread's name for *stack*. For *allocator* it is *pymalloc* where that allocator's arenas were
-recognized by their headers. The pieces add up to the total, and those of a bucket
+recognized by their headers. Otherwise it is any name that the program gave with *PR_SET_VMA*.
+The pieces add up to the total, and those of a bucket
 to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
-about the piece before it; either is left out if it would be all zeros.
+about the piece before it; either is left out if it would be all zeros. *unreserved* says that
+the piece before it was mapped with *MAP_NORESERVE*.
 
 ## POOLS
 

@@ -77,6 +77,12 @@ static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, cons
 	entry_details details = ledger_mapping_details(
 		&g_array_index(loaded->mappings, dump_mapping, piece->mapping));
 	details.belongs_to = belonging_of(piece, details.mapped_path);
+	details.is_unreserved = piece->is_unreserved;
+	/* The name is written as a kernel that supports PR_SET_VMA shows it. */
+	if (piece->kind == KIND_MMAP && *piece->text && details.mapped_path[0] != '/' && !g_str_has_prefix(details.mapped_path, "[anon")) {
+		g_autofree char *name = g_strdup_printf("[anon:%s]", piece->text);
+		details.mapped_path = intern(name);
+	}
 	/* Creating a thread is no allocation, so the stack has a caller but no owner. */
 	if (piece->kind == KIND_STACK && ledger_entry_has_stack(entry)) {
 		details.creator = entry->bucket + 1;

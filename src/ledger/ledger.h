@@ -27,6 +27,7 @@ typedef struct {
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
+	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
 	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
 	const char *process;    /* NAME.PID in a ledger of several processes; otherwise NULL. */
 	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.

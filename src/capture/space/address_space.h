@@ -91,9 +91,11 @@ typedef struct {
 	uintptr_t start, end;
 	memory_kind kind;
 	uint32_t bucket;
-	uint32_t owner; /* A module's path or a thread's name, for address_space_text(); 0 is "". */
+	/* A module's path, or a thread's or mapping's name, for address_space_text(); 0 is "". */
+	uint32_t owner;
 	bool is_file;   /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
 			 */
+	bool is_unreserved; /* It was mapped with MAP_NORESERVE, as some allocators' heaps are. */
 } claim;
 
 /* A stretch of one mapping that has one kind and one owner. */
@@ -108,6 +110,7 @@ typedef struct {
 	memory_kind kind;
 	uint32_t bucket, owner; /* As in the claim. */
 	uint32_t mapping;       /* An index into the mappings. */
+	bool is_unreserved; /* As in the claim. */
 	bool continues;         /* The same claim also made the piece before this one. */
 } piece;
 
@@ -142,6 +145,8 @@ typedef struct {
 	VECTOR(mapping) mappings;
 	VECTOR(claim) layers[LAYER_COUNT];
 	VECTOR(address_range) resident; /* Pages that are in RAM or in swap. */
+	/* The mappings that smaps last showed with MAP_NORESERVE. A dump may do without smaps. */
+	VECTOR(address_range) unreserved;
 	VECTOR(shared_range) shared;
 	VECTOR(shared_range) by_file; /* Scratch space. */
 	VECTOR(piece) pieces;

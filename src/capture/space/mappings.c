@@ -93,6 +93,9 @@ static void read_line(const char *line, size_t length, void *data)
 	if (line[0] == 'V') { /* VmFlags */
 		((mapping *)last)->is_unforked = strstr(line, " dc") || strstr(line, " wf");
 		((mapping *)last)->is_hugetlb = strstr(line, " ht");
+		address_range extent = { ((mapping *)last)->start, ((mapping *)last)->end };
+		if (strstr(line, " nr") && !VECTOR_PUSH(&reader->space->unreserved, extent))
+			reader->space->ran_out = true;
 	}
 	for (size_t i = 0; i < COUNT_OF(sizes); i++)
 		if (line[0] == sizes[i].key[0] &&
@@ -124,6 +127,8 @@ int address_space_read_mappings(address_space *space, const address_space_target
 
 	space->has_avoided_smaps = page_counts_are_wanted(space) && read_list(space, "maps") == 0 &&
 				   page_counts_read(space);
+	if (!space->has_avoided_smaps)
+		space->unreserved.count = 0;
 	int error = space->has_avoided_smaps ? 0 : read_list(space, "smaps");
 
 	for (size_t i = 0; i < space->mappings.count; i++) {

@@ -8,7 +8,7 @@
 
 typedef struct {
 	address_space *space;
-	size_t next[LAYER_COUNT];
+	size_t next[LAYER_COUNT], next_unreserved;
 	const claim *last; /* What made the last piece. */
 } partitioner;
 
@@ -86,6 +86,16 @@ static claim classify_unclaimed(address_space *space, const mapping *area, uintp
 	return classified;
 }
 
+/* Addresses must be asked for in order. */
+static bool is_unreserved(partitioner *state, uintptr_t address)
+{
+	const address_range *ranges = state->space->unreserved.items;
+	for (; state->next_unreserved < state->space->unreserved.count; state->next_unreserved++)
+		if (ranges[state->next_unreserved].end > address)
+			return ranges[state->next_unreserved].start <= address;
+	return false;
+}
+
 static void partition_mapping(partitioner *state, uint32_t index)
 {
 	address_space *space = state->space;
@@ -109,6 +119,8 @@ static void partition_mapping(partitioner *state, uint32_t index)
 			classified.bucket = FORMAT_BUCKET_ALLOCATOR;
 		} else if (classified.kind == KIND_PROFILER) {
 			classified.bucket = FORMAT_BUCKET_PROFILER;
+		} else if (classified.kind == KIND_UNKNOWN) {
+			classified.is_unreserved = is_unreserved(state, start);
 		}
 
 		uint64_t resident_bytes =
@@ -124,6 +136,7 @@ static void partition_mapping(partitioner *state, uint32_t index)
 			       .mapping = index,
 			       .shared = vanished ? (sharing){ 0 }
 						  : address_space_sharing(space, start, end),
+			       .is_unreserved = classified.is_unreserved,
 			       .continues = found && found == state->last };
 		state->last = found;
 		if (!VECTOR_PUSH(&space->pieces, made))

@@ -311,6 +311,8 @@ static void write_regions(output *out, const address_space *space)
 				      part->pooled_resident, part->bucket);
 			write_text_field(out, address_space_text(space, part->owner));
 			write_sharing(out, kept);
+			if (part->is_unreserved)
+				output_format(out, "unreserved\n");
 		}
 		if (part->taken_virtual)
 			output_format(out, FORMAT_KIND_ALLOCATOR " %lu %lu 0 0 %d\n",

@@ -171,6 +171,7 @@ typedef struct {
 	extent size, pooled;
 	sharing sharing;
 	bool has_bucket;
+	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
 	uint64_t bucket_id;
 	const char *text; /* "" if there is none. */
 } dump_piece;

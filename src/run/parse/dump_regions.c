@@ -108,6 +108,17 @@ static bool read_shared(dump_parser *parser, GError **error)
 	return true;
 }
 
+static bool read_unreserved(dump_parser *parser, GError **error)
+{
+	GArray *pieces = parser->loaded->pieces;
+	if (parser->has_skipped_piece)
+		return true;
+	if (pieces->len == 0)
+		return cursor_fail(&parser->at, error, "an unreserved line comes before any piece");
+	g_array_index(pieces, dump_piece, pieces->len - 1).is_unreserved = true;
+	return true;
+}
+
 static bool read_pages(dump_parser *parser, GError **error)
 {
 	GArray *mappings = parser->loaded->mappings;
@@ -129,6 +140,8 @@ bool dump_read_regions(dump_parser *parser, GError **error)
 		return read_shared(parser, error);
 	if (slice_is(word, "pages"))
 		return read_pages(parser, error);
+	if (slice_is(word, "unreserved"))
+		return read_unreserved(parser, error);
 
 	dump_piece piece = { .mapping = parser->loaded->mappings->len - 1 };
 	piece.kind =

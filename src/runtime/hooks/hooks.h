@@ -48,6 +48,9 @@ void hooked_free(void *block);
 /* What syscall() does for the calls that have hooks. They return as it does. */
 long hooked_seccomp(unsigned operation, unsigned flags, void *program);
 int hooked_prctl(int option, ...);
+
+/* Notes the name that the program gave a range with PR_SET_VMA, which many kernels refuse. */
+void mmap_hooks_notice_name(uintptr_t start, size_t size_bytes, const char *name);
 long hooked_identity_call(long number, long first, long second, long third);
 long hooked_exec_call(long number, long a, long b, long c, long d, long e);
 

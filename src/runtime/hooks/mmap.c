@@ -6,6 +6,7 @@
 #include "runtime/track/regions.h"
 
 #include <stdarg.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
@@ -41,7 +42,7 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	if (python_hooks_notice_mapping(size_bytes, CALLER_PC()))
 		regions_add_for_allocator((uintptr_t)start, size_bytes);
 	else
-		regions_add((uintptr_t)start, size_bytes, !(flags & MAP_ANONYMOUS), &CALLER());
+		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS), .is_unreserved = flags & MAP_NORESERVE }, size_bytes, &CALLER());
 	return start;
 }
 
@@ -81,7 +82,8 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 
 	runtime_prepare();
 	region old = regions_after((uintptr_t)start);
-	bool may_be_file = !old.bucket || old.start > (uintptr_t)start || old.is_file;
+	if (!old.bucket || old.start > (uintptr_t)start)
+		old = (region){ .is_file = true };
 	if (is_page_range(start, old_bytes) && new_bytes < old_bytes)
 		regions_release(old_bytes - new_bytes, CALLER_PC());
 	regions_remove_if((uintptr_t)start, old_bytes, remap_vacates, &call);
@@ -93,7 +95,7 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 	size_t kept_bytes = call.moved == start ? smaller(old_bytes, new_bytes) : 0;
 	if (kept_bytes < old_bytes)
 		pools_forget_range((uintptr_t)start + kept_bytes, old_bytes - kept_bytes);
-	regions_add((uintptr_t)call.moved, new_bytes, may_be_file, &CALLER());
+	regions_add((region){ (uintptr_t)call.moved, 0, 0, old.name, old.is_file, old.is_unreserved }, new_bytes, &CALLER());
 	return call.moved;
 }
 
@@ -108,12 +110,34 @@ EXPORTED int madvise(void *start, size_t size_bytes, int advice)
 	return REAL(madvise)(start, size_bytes, advice);
 }
 
+/* Whether a kernel that can name mappings would take this name. */
+static bool is_mapping_name(const char *name)
+{
+	enum {
+		NAME_BYTES_LIMIT = 80
+	};
+	for (const char *at = name; at < name + NAME_BYTES_LIMIT; at++) {
+		bool is_new_page = at == name || (uintptr_t)at % page_size() == 0;
+		if (is_new_page && !system_can_read((const void *)page_floor((uintptr_t)at)))
+			return false;
+		if (*at < ' ' || *at > '~' || strchr("\\`$[]", *at))
+			return !*at;
+	}
+	return false;
+}
+
+void mmap_hooks_notice_name(uintptr_t start, size_t size_bytes, const char *name)
+{
+	if (process_is_watched() && is_page_range((void *)start, size_bytes) && (!name || is_mapping_name(name)))
+		regions_set_name(start, page_ceiling(start + size_bytes), name && *name ? name : NULL);
+}
+
 static void note_break(uintptr_t old_end, uintptr_t new_end, const call_site *caller)
 {
 	old_end = page_ceiling(old_end);
 	new_end = page_ceiling(new_end);
 	if (new_end > old_end)
-		regions_add(old_end, new_end - old_end, false, caller);
+		regions_add((region){ .start = old_end }, new_end - old_end, caller);
 	else
 		regions_set((region){ .start = new_end, .end = old_end });
 }
@@ -148,7 +172,7 @@ EXPORTED void *shmat(int id, const void *wanted, int flags)
 		start = REAL(shmat)(id, wanted, flags);
 	struct shmid_ds segment = { 0 };
 	if (start != (void *)-1 && SYSTEM_CALL(SYS_shmctl, id, IPC_STAT, &segment) == 0)
-		regions_add((uintptr_t)start, segment.shm_segsz, true, &CALLER());
+		regions_add((region){ (uintptr_t)start, .is_file = true }, segment.shm_segsz, &CALLER());
 	return start;
 }
 

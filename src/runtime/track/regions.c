@@ -1,6 +1,7 @@
 #include "runtime/track/regions.h"
 
 #include "format/format.h"
+#include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/process.h"
 #include "runtime/core/range_map.h"
@@ -9,6 +10,8 @@
 #include "runtime/track/peak.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/thread.h"
+
+#include <string.h>
 
 enum {
 	FIRST_POOL_BYTES = 20 * 1024 /* A pool starts at the first multiple of 16 KiB. */
@@ -21,10 +24,26 @@ TABLE_ROOT(regions);
 static range_map thread_stacks;
 TABLE_ROOT(thread_stacks);
 
+/* A region, less its addresses, as the value of an entry. */
+typedef union {
+	struct {
+		uint64_t bucket : 32, name : 30, is_file : 1, is_unreserved : 1;
+	};
+	uint64_t bits;
+} region_value;
+
 static region region_of(const range_entry *found)
 {
-	return found ? (region){ found->start, found->end, found->value >> 1, found->value & 1 }
-		     : (region){ 0 };
+	if (!found)
+		return (region){ 0 };
+	region_value value = { .bits = found->value };
+	return (region){ found->start, found->end, value.bucket, value.name, value.is_file, value.is_unreserved };
+}
+
+static void store(region known)
+{
+	region_value value = { { known.bucket, known.name, known.is_file, known.is_unreserved } };
+	range_map_set(&regions, known.start, known.end, value.bits);
 }
 
 /* This ignores the busy flag, because the runtime's own first malloc can set an allocator up. */
@@ -39,7 +58,7 @@ void regions_set(region known)
 		return;
 	LOCKED(LOCK_REGIONS);
 	if (bucket_exists(known.bucket))
-		range_map_set(&regions, known.start, known.end, known.bucket << 1 | known.is_file);
+		store(known);
 	else
 		range_map_remove(&regions, known.start, known.end);
 }
@@ -52,11 +71,27 @@ region regions_after(uintptr_t address)
 	return region_of(range_map_after(&regions, address));
 }
 
-void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_site *caller)
+void regions_set_name(uintptr_t start, uintptr_t end, const char *name)
+{
+	ENTERED(state);
+	if (!state || !can_record() || !lock_may_take(LOCK_LABELS))
+		return;
+	uint32_t label = name ? label_of(name) : 0;
+	LOCKED(LOCK_REGIONS);
+	for (region part; start < end; start = part.end) {
+		part = region_of(range_map_after(&regions, start));
+		if (!part.bucket || part.start >= end)
+			return;
+		if (part.name != label)
+			store((region){ larger(part.start, start), smaller(part.end, end), part.bucket, label, part.is_file, part.is_unreserved });
+	}
+}
+
+void regions_add(region added, size_t size_bytes, const call_site *caller)
 {
 	if (!can_record())
 		return;
-	region added = { start, page_ceiling(start + size_bytes), .is_file = is_file };
+	added.end = page_ceiling(added.start + size_bytes);
 	if (range_holds(code_ranges.allocator, caller->pc)) {
 		added.bucket = FORMAT_BUCKET_ALLOCATOR;
 		regions_set(added);
@@ -125,9 +160,11 @@ void regions_claim(address_space *space)
 		memory_kind kind = known.bucket == FORMAT_BUCKET_ALLOCATOR  ? KIND_ALLOCATOR
 				   : known.bucket == FORMAT_BUCKET_PROFILER ? KIND_PROFILER
 									    : KIND_MMAP;
+		const char *name = label_text(known.name);
+		uint32_t owner = *name ? address_space_keep_text(space, name, strlen(name)) : 0;
 		address_space_claim(space, LAYER_MAPPED,
-				    (claim){ known.start, known.end, kind, known.bucket,
-					     .is_file = known.is_file });
+				    (claim){ known.start, known.end, kind, known.bucket, owner,
+					     known.is_file, known.is_unreserved });
 	}
 }
 

@@ -11,11 +11,19 @@
 typedef struct {
 	uintptr_t start, end;
 	uint32_t bucket; /* 0 means that there is no region. */
+	uint32_t name;   /* The label that the program gave it with PR_SET_VMA, or 0. */
 	bool is_file;
+	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
 } region;
 
-/* Records a range that caller has just mapped, in place of whatever was known of it. */
-void regions_add(uintptr_t start, size_t size_bytes, bool is_file, const call_site *caller);
+/*
+ * Records a range that caller has just mapped, in place of whatever was known of it. It sets the
+ * end and the bucket of added.
+ */
+void regions_add(region added, size_t size_bytes, const call_site *caller);
+
+/* Gives the parts of regions that lie in a range a name, or takes it away if that is NULL. */
+void regions_set_name(uintptr_t start, uintptr_t end, const char *name);
 
 /* Records a range that an allocator has mapped to carve blocks from. */
 void regions_add_for_allocator(uintptr_t start, size_t size_bytes);
