@@ -37,6 +37,8 @@
 #define FORMAT_FRAME_PROFILER "[profiler]"
 #define FORMAT_FRAME_CUT "[cut]"
 #define FORMAT_FRAME_SMALL "[small]"
+/* The frames outside this one are of the Python thread that was waiting for the work. */
+#define FORMAT_FRAME_WAITING "[waiting]"
 
 /* The script frame for an import in Python has this file, and this prefix before the module. */
 #define FORMAT_IMPORT_FILE "<frozen importlib._bootstrap>"

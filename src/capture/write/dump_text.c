@@ -359,6 +359,7 @@ void dump_write_first_names(output *out)
 		      MADE_UP_FRAME(MADE_UP_ALLOCATOR), FORMAT_FRAME_ALLOCATOR,
 		      MADE_UP_FRAME(MADE_UP_PROFILER), FORMAT_FRAME_PROFILER,
 		      MADE_UP_FRAME(MADE_UP_CUT), FORMAT_FRAME_CUT);
+	output_format(out, "frame %lx %s\n", MADE_UP_FRAME(MADE_UP_WAITING), FORMAT_FRAME_WAITING);
 }
 
 void dump_write_maps(output *out, const address_space *space)

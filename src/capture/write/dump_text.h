@@ -20,6 +20,7 @@ enum {
 	MADE_UP_PROFILER,
 	MADE_UP_CUT,
 	MADE_UP_SMALL,
+	MADE_UP_WAITING,
 	MADE_UP_THREADS,
 	MADE_UP_SCRIPTS = 1 << 24 /* The lines of scripts are numbered from here. */
 };

@@ -22,6 +22,7 @@ typedef enum {
 	SECTION_WAITS,
 	SECTION_OPEN_FILES,
 	SECTION_HOLDERS,
+	SECTION_RISES,
 	SECTION_END,
 	SECTION_UNKNOWN,
 } section;
@@ -41,6 +42,7 @@ static const struct {
 	[SECTION_WAITS] = { "WAITS:", dump_read_waits },
 	[SECTION_OPEN_FILES] = { "OPEN_FILES:", dump_read_open_files },
 	[SECTION_HOLDERS] = { "HOLDERS:", dump_read_holders },
+	[SECTION_RISES] = { "RISES:", dump_read_rises },
 	[SECTION_END] = { "END:", NULL },
 	[SECTION_UNKNOWN] = { NULL, NULL },
 };
@@ -57,6 +59,7 @@ dump *dump_new(const char *path)
 	loaded->waits = g_array_new(FALSE, FALSE, sizeof(dump_wait));
 	loaded->open_files = g_array_new(FALSE, FALSE, sizeof(dump_open_file));
 	loaded->holdings = g_array_new(FALSE, FALSE, sizeof(dump_holding));
+	loaded->rises = g_array_new(FALSE, FALSE, sizeof(dump_rise));
 	loaded->strings = g_string_chunk_new(4096);
 	return loaded;
 }
@@ -86,6 +89,7 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->waits);
 	g_array_unref(loaded->open_files);
 	g_array_unref(loaded->holdings);
+	g_array_unref(loaded->rises);
 	g_string_chunk_free(loaded->strings);
 	g_clear_pointer(&loaded->foreign, foreign_profile_free);
 	g_free(loaded);

@@ -217,6 +217,11 @@ typedef struct {
 	const char *also;  /* Another holder that refers to most of these objects. */
 } dump_holding;
 
+/* A line of RISES: what one bucket's mappings gained while one Python stack was waiting. */
+typedef struct {
+	uint64_t size_bytes, bucket_id, waiter_bucket_id;
+} dump_rise;
+
 typedef struct foreign_profile foreign_profile;
 
 typedef struct {
@@ -225,7 +230,7 @@ typedef struct {
 	dump_stats stats;
 	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
 	/* Of dump_row, dump_mapping and so on. */
-	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings;
+	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings, *rises;
 	uint64_t amount_sum; /* Of all its sizes and counts. */
 	GStringChunk *strings;
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */

@@ -1,4 +1,4 @@
-/* The sections that divide the address space: MMAP_LIST, REGIONS and POOLS. */
+/* The sections that divide the address space: MMAP_LIST, REGIONS, POOLS and RISES. */
 #include "run/parse/dump_sections.h"
 #include "run/parse/maps.h"
 
@@ -186,5 +186,16 @@ bool dump_read_pools(dump_parser *parser, GError **error)
 	    !cursor_read_decimal(at, "a bucket id", &pool.bucket_id, error))
 		return false;
 	g_array_append_val(parser->loaded->pools, pool);
+	return true;
+}
+
+bool dump_read_rises(dump_parser *parser, GError **error)
+{
+	dump_rise rise;
+	if (!dump_read_size(parser, &rise.size_bytes, error) ||
+	    !cursor_read_decimal(&parser->at, "a bucket id", &rise.bucket_id, error) ||
+	    !cursor_read_decimal(&parser->at, "a bucket id", &rise.waiter_bucket_id, error))
+		return false;
+	g_array_append_val(parser->loaded->rises, rise);
 	return true;
 }

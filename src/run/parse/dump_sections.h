@@ -42,6 +42,7 @@ bool dump_read_small_row(dump_parser *parser, GError **error);
 bool dump_read_mmap_list(dump_parser *parser, GError **error);
 bool dump_read_regions(dump_parser *parser, GError **error);
 bool dump_read_pools(dump_parser *parser, GError **error);
+bool dump_read_rises(dump_parser *parser, GError **error);
 bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
 bool dump_read_open_files(dump_parser *parser, GError **error);

@@ -121,6 +121,7 @@ bool interpose_install(void)
 	bool is_done = rebind_exports(choose_other_hook, REBIND_ALL_CALLS) &&
 		       (program_defines("malloc") || hook_allocator());
 	python_hooks_attach();
+	gil_hooks_install();
 	return is_done;
 }
 

@@ -14,6 +14,7 @@
 #include "runtime/dump/free_accounting.h"
 #include "runtime/dump/high_water_mark.h"
 #include "runtime/dump/pacing.h"
+#include "runtime/dump/rises.h"
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
@@ -87,6 +88,7 @@ void dump_after_fork(void)
 	high_water_mark_after_fork();
 	pacing_end();
 	RESET(dumper.per_process);
+	rises_after_fork();
 	side_files_after_fork();
 	status_after_fork();
 	scan_after_fork();
@@ -169,6 +171,7 @@ static int capture(const char *reason)
 		return error;
 	claim_known();
 	address_space_read_residency(&run->space);
+	rises_read_rss();
 	run->read_clock = process.per_process.birth + process_age();
 	address_space_partition(&run->space);
 	pacing_step();
@@ -181,6 +184,7 @@ static int capture(const char *reason)
 	pacing_step();
 	account_for_free_memory(&run->space, &run->free_scratch, reason);
 	regions_name_creators(&run->space);
+	rises_count(run->counted.rows.items, run->counted.rows.count);
 	side_files_count(run->counted.rows.items, run->counted.rows.count);
 
 	if (run->space.warning)
@@ -204,6 +208,7 @@ static void write_buckets(output *out)
 		if (part->kind == KIND_STACK && part->bucket)
 			side_files_write_bucket(out, part->bucket);
 	}
+	rises_write_buckets(out, side_files_write_bucket);
 	scan_write_buckets(out, side_files_write_bucket);
 }
 
@@ -258,6 +263,7 @@ static void write_heap(output *out, const void *facts)
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
 	side_files_write_small_rows(out, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
+	rises_write(out);
 	scan_write_holders(out);
 	dump_write_open_files(out, &run->kernel.files, &run->space);
 	contexts_write_statistics(out, side_files_last_context());

@@ -39,6 +39,8 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	 */
 	bool has_own_malloc = process_writes_dumps() && !malloc_hooks_are_reached();
 	operator_hooks_resolve();
+	if (process_is_watched())
+		gil_hooks_install();
 	lifecycle_start(has_own_malloc);
 	stale_clear_stack();
 	errno = saved_errno;

@@ -84,6 +84,9 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
 void python_hooks_attach(void);
 void python_hooks_detach(void);
 
+/* Hooks the release of the GIL, if an interpreter is loaded. rebind_undo() takes that back. */
+void gil_hooks_install(void);
+
 /* Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
  */
 void python_hooks_await_walks(void);

@@ -14,6 +14,7 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/dump/dump.h"
+#include "runtime/dump/rises.h"
 #include "runtime/dump/schedule.h"
 #include "runtime/lifecycle/attachment.h"
 #include "runtime/lifecycle/ctl_server.h"
@@ -171,6 +172,7 @@ static bool serve(void)
 			await_work(MILLISECOND);
 			continue;
 		}
+		rises_read_rss();
 		schedule_take_peak();
 		if (atomic_exchange(&helper.per_process.was_signalled, false))
 			dump_take("signal");

@@ -43,7 +43,7 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
 		bucket_cache_replace(
 			entry, key,
-			bucket_of(python_stack_node(state->python_stack, &caches->unwinder), tag));
+			bucket_of(thread_node(state), tag));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
 	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {

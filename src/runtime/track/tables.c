@@ -21,6 +21,8 @@ static void clear_threads(void)
 		state->caches = NULL;
 		RESET(state->spans);
 		RESET(state->newest);
+		RESET(state->waiter);
+		state->creator = 0;
 		state->python_stack = NULL;
 	}
 	heap_counters_forget();

@@ -106,6 +106,8 @@ thread_state *thread_state_take(void)
 	state->owns_stack = false;
 	state->newest.address = 0;
 	state->start_argument = NULL;
+	state->creator = 0;
+	RESET(state->waiter);
 	return state;
 }
 
@@ -241,6 +243,7 @@ static bool spare_other_states(void)
 void threads_after_fork(void)
 {
 	RESET(threads.per_process);
+	waiter_forget();
 	if (spare_other_states()) {
 		bucket_last_inherited = table_last(&bucket_table);
 		unwind_forget_stacks();

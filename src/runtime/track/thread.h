@@ -9,6 +9,7 @@
 #include "runtime/track/heap_counters.h"
 #include "runtime/track/temporary.h"
 #include "runtime/track/thread_spans.h"
+#include "runtime/track/waiter.h"
 #include "runtime/unwind/unwind.h"
 
 #include <pthread.h>
@@ -38,6 +39,7 @@ struct thread_state {
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
 	python_stack *python_stack; /* NULL until the first walk in a process that runs Python. */
+	thread_waiter waiter;
 	address_range stack;
 	thread_caches *caches; /* NULL until the first walk, and after tables_release(). */
 };
@@ -142,10 +144,24 @@ static ALWAYS_INLINE bool thread_renew_stack_if_stale(thread_state *state)
 	return LIKELY(state->stack_epoch == LOAD(unwind_rules.epoch)) || thread_renew_stack(state);
 }
 
+/* Returns the hash of the thread's Python stack, or if that is 0 one of the waiter that it serves. */
+static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t script_key)
+{
+	state->waiter.served_node = LIKELY(script_key) ? 0 : waiter_served_by(state);
+	return script_key ?: state->waiter.served_node * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
 /* Walks the thread's Python stack, if the process has an interpreter, and returns its hash or 0. */
 static ALWAYS_INLINE uint64_t thread_script_key(thread_state *state)
 {
-	return UNLIKELY(LOAD(python.layout)) ? python_stack_key(&state->python_stack) : 0;
+	return UNLIKELY(LOAD(python.layout)) ? thread_or_waiter_key(state, python_stack_key(&state->python_stack)) : 0;
+}
+
+/* Returns the node for the thread's last walks, of its native stack and of its Python stack. */
+static ALWAYS_INLINE uint32_t thread_node(thread_state *state)
+{
+	uint32_t node = python_stack_node(state->python_stack, &state->caches->unwinder);
+	return UNLIKELY(state->waiter.served_node) ? waiter_put_outside(state->waiter.served_node, node) : node;
 }
 
 /* Returns the bucket for caller's stack, this tag and the open span; or 0 if memory ran out. */
@@ -157,7 +173,7 @@ static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site
 	tag.context = state->spans.context;
 	unwind_key(&state->caches->unwinder, caller);
 	thread_script_key(state);
-	uint32_t node = python_stack_node(state->python_stack, &state->caches->unwinder);
+	uint32_t node = thread_node(state);
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, node);
 	return bucket_of(node, tag);
