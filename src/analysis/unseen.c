@@ -1,6 +1,5 @@
 #include "analysis/unseen.h"
 
-#include "analysis/built_in.h"
 #include "base/size.h"
 #include "ledger/holders.h"
 #include "symbols/perf_map.h"
@@ -96,9 +95,9 @@ static unseen_cause judge_mappings(const memory_ledger *ledger, const unseen_par
 static size_t find_part(const GArray *parts, const unseen_part *like)
 {
 	size_t i = 0;
-	while (i < parts->len && (unseen_at(parts, i)->cause != like->cause ||
-				  unseen_at(parts, i)->name != like->name ||
-				  unseen_at(parts, i)->module != like->module))
+	while (i < parts->len &&
+	       (unseen_at(parts, i)->cause != like->cause ||
+		unseen_at(parts, i)->name != like->name || unseen_at(parts, i)->heap != like->heap))
 		i++;
 	return i;
 }
@@ -108,11 +107,10 @@ static unseen_part name_mapping(run_profile *profile, const ledger_entry *entry)
 	const bucket_facts *facts = profile_facts(profile, entry->bucket);
 	unseen_part part = { facts->heap ? UNSEEN_COLLECTED : UNSEEN_FEW_MAPPINGS, facts->function,
 			     .bucket = entry->bucket, .component = entry->verdict.component };
-	const char *allocator =
-		facts->heap ? NULL : built_in_allocator(profile, entry->bucket, &part.module);
-	if (allocator) {
-		part.cause = UNSEEN_BUILT_IN;
-		part.name = allocator;
+	part.heap = entry->details->heap;
+	if (part.heap) {
+		part.cause = part.heap->collected ? UNSEEN_COLLECTED : UNSEEN_BUILT_IN;
+		part.name = part.heap->name;
 	}
 	return part;
 }
@@ -131,7 +129,7 @@ static void add_mappings(GArray *parts, const memory_ledger *ledger, value_id va
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		/* Nothing is kept in pages that were given back with MADV_FREE. */
 		if (entry->kind == KIND_MMAP && entry->details->mapped_path &&
-		    ledger_entry_has_stack(entry) &&
+		    (ledger_entry_has_stack(entry) || entry->details->heap) &&
 		    entry->lazy_free_bytes <= entry->resident_bytes / 10 * 9)
 			g_ptr_array_add(mapped, entry);
 	}
@@ -272,8 +270,8 @@ static void append_place(GString *text, const unseen_part *part)
 		g_string_append(text, part->name);
 		break;
 	case UNSEEN_BUILT_IN:
-		g_string_append_printf(text, "the %s that is built into %s", part->name,
-				       part->module);
+		g_string_append_printf(text, "the %s that is built into %s", part->heap->allocator,
+				       part->heap->module ?: "the program");
 		break;
 	case UNSEEN_UNKNOWN:
 		g_string_append(text, "mappings whose maker is unknown");

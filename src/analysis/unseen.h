@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ledger/profile.h"
+#include "ledger/closed_heaps.h"
 
 typedef enum {
 	UNSEEN_COLLECTED,  /* A garbage-collected heap. */
@@ -43,7 +43,7 @@ typedef struct {
 	unseen_cause cause;
 	/* From intern(): the heap, allocator or function; or NULL. */
 	const char *name;
-	const char *module; /* That of a built-in allocator. */
+	const closed_heap *heap; /* Or NULL. */
 	int64_t size_bytes;
 	/* Of mappings only. The bucket and the component are those of the largest. */
 	uint64_t virtual_bytes, mapping_count;
@@ -67,6 +67,12 @@ GArray *unseen_by_scan(const memory_ledger *scan, unsigned claim);
 static inline const unseen_part *unseen_at(const GArray *parts, size_t index)
 {
 	return &g_array_index(parts, unseen_part, index);
+}
+
+/* Tells whether a part is a heap or one function's mappings, and not memory of unknown origin. */
+static inline bool unseen_is_mapped(const unseen_part *part)
+{
+	return part->heap || part->bucket != BUCKET_NONE;
 }
 
 int64_t unseen_sum(const GArray *parts);

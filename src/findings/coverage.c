@@ -36,6 +36,10 @@ static const char *way_to_owners(const scene *at)
 {
 	if (!scene_can_record(at))
 		return "This program cannot load dmprof's library. To find the owners, record a build that is linked dynamically against glibc, with no sanitizer.";
+	int64_t closed_bytes;
+	const closed_heap *heap = scene_closed_heap(at, KINDS_ALL, NULL, &closed_bytes);
+	if (heap && heap->file.is_stripped && closed_bytes > kind_bytes(at, KIND_HEAP_OTHER))
+		return "Its allocator is built in and stripped, so to find the owners, record a build that has its symbols.";
 	if (at->meta->profiler_bytes == 0)
 		return "To find its owners, use dmprof attach PID while it runs, or restart it under dmprof record.";
 	return at->meta->lacks_thread

@@ -35,6 +35,7 @@ detector detect_old_blocks;                                    /* places.c */
 detector detect_doubts;                                        /* doubts.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_runtimes, detect_private_allocators;           /* owners.c */
+detector detect_waiting;                                       /* owners.c */
 detector detect_unnamed;                                       /* unnamed.c */
 detector detect_stacks, detect_mapped_files;                   /* mapped.c */
 detector detect_past_peak, detect_more_processes;              /* past.c */
@@ -77,6 +78,19 @@ G_GNUC_PRINTF(2, 3) void finding_advise(finding *found, const char *format, ...)
 
 /* Adds the way, if there is one, to look into a part of the profile's memory. */
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part);
+
+/* Adds the ways to see the blocks of such a heap. */
+void finding_advise_on_closed_heap(finding *found, const closed_heap *heap);
+
+/* Likewise for a heap that may be closed only because its blocks are older than the recording. */
+void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap);
+
+/*
+ * Returns the closed heap that has the most of these kinds, and sets that size; or returns NULL.
+ * Unless caller is NULL, only the memory with that name in DIMENSION_CALLER counts.
+ */
+const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char *caller,
+				     int64_t *size_bytes);
 
 /* Returns the garbage-collected heap of the scene's process, or NULL if it is not known to have
  * one. */

@@ -11,7 +11,7 @@ static void doubt_closed_heaps(scene *at)
 	g_autoptr(GArray) parts = unseen_find(at->ledger, at->value, CLAIM_EXACT);
 	int64_t size_bytes = 0;
 	for (size_t i = 0; i < parts->len; i++)
-		if (unseen_at(parts, i)->bucket != BUCKET_NONE)
+		if (unseen_is_mapped(unseen_at(parts, i)))
 			size_bytes += unseen_at(parts, i)->size_bytes;
 	/* After an attach, an ordinary allocator's old memory is unknown, but its new blocks show.
 	 */

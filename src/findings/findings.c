@@ -40,6 +40,7 @@ static const struct {
 	{ detect_unknown, FINDINGS_OF_PLACES },
 	{ detect_runtimes, FINDINGS_OF_OWNERS },
 	{ detect_private_allocators, FINDINGS_OF_OWNERS },
+	{ detect_waiting, FINDINGS_OF_OWNERS },
 	{ detect_unnamed, FINDINGS_OF_PLACES },
 	{ detect_coverage, FINDINGS_OF_COVERAGE },
 	{ detect_past_peak, FINDINGS_OF_OTHER_DUMPS },

@@ -187,7 +187,16 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 {
 	const collected_heap *heap = scene_collected_heap(at);
 	bool lacks_stacks = row->kind == KIND_HEAP_OTHER || row->kind == KIND_UNKNOWN;
-	if (heap && (row->kind == KIND_UNKNOWN || g_str_equal(row->sum.name, heap->name))) {
+	int64_t closed_bytes;
+	const closed_heap *closed =
+		scene_closed_heap(at, KINDS(row->kind), row->sum.name, &closed_bytes);
+	if (closed && !closed->collected) {
+		g_string_append_printf(
+			found->text,
+			" dmprof cannot see which blocks of the %s are live, or what allocated them.",
+			closed->name);
+		scene_advise_on_closed_heap(at, found, closed);
+	} else if (heap && (row->kind == KIND_UNKNOWN || g_str_equal(row->sum.name, heap->name))) {
 		g_string_append_printf(
 			found->text,
 			" This may be garbage that has not been collected yet: dmprof cannot see which objects in the %s are live.",

@@ -1,6 +1,7 @@
 /* Memory whose real user is hidden, by a language runtime or by the program's own allocator. */
 #include "analysis/unseen.h"
 #include "findings/detector.h"
+#include "format/format.h"
 #include "symbols/perf_map.h"
 
 /* Without --jit, V8 runs all interpreted functions in the same few frames of its own. */
@@ -72,9 +73,77 @@ const collected_heap *scene_collected_heap(const scene *at)
 	return heap;
 }
 
+const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char *caller,
+				     int64_t *size_bytes)
+{
+	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
+	const closed_heap *largest = NULL;
+	*size_bytes = 0;
+	for (size_t i = 0; at->ledger && i < at->ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
+		const closed_heap *heap = entry->details->heap;
+		if (!heap || !(kinds & KINDS(entry->kind)) ||
+		    (caller && dimension_label(DIMENSION_CALLER, at->ledger, entry) != caller))
+			continue;
+		int64_t sum_bytes = (intptr_t)g_hash_table_lookup(sums, heap) +
+				    (int64_t)ledger_entry_amount(entry, at->value);
+		g_hash_table_insert(sums, (closed_heap *)heap, GSIZE_TO_POINTER(sum_bytes));
+		if (sum_bytes > *size_bytes) {
+			*size_bytes = sum_bytes;
+			largest = heap;
+		}
+	}
+	return largest;
+}
+
 void finding_advise_on_heap(finding *found, const collected_heap *heap)
 {
 	finding_advise(found, "To see its objects, use %s.", heap->tool);
+}
+
+void finding_advise_on_closed_heap(finding *found, const closed_heap *heap)
+{
+	if (heap->collected) {
+		finding_advise_on_heap(found, heap->collected);
+		return;
+	}
+	const char *module = heap->module ?: "the program";
+	if (g_str_has_prefix(module, "libarrow")) {
+		finding_advise(
+			found,
+			"Record with ARROW_DEFAULT_MEMORY_POOL=system, which makes it use malloc.");
+		return;
+	}
+	if (heap->file.profile_variable)
+		finding_advise(
+			found,
+			"Run it with %s=prof:true,prof_final:true,lg_prof_interval:28. That jemalloc then writes profiles, which dmprof reads too.",
+			heap->file.profile_variable);
+	/* Its partitions are not reached through any function that could be hooked. */
+	if (g_str_equal(heap->allocator, allocator_families[FAMILY_PARTITION_ALLOC].name))
+		finding_advise(
+			found,
+			"To see its partitions, take a trace with Chromium's memory-infra category.");
+	else if (heap->file.is_stripped)
+		finding_advise(
+			found,
+			"To see its blocks, record a build of %s that is not stripped, or one that calls malloc instead.",
+			module);
+	else
+		finding_advise(found,
+			       "To see its blocks, record a build of %s that calls malloc instead.",
+			       module);
+}
+
+void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap)
+{
+	bool has_missed_start = at->meta->is_attached || at->meta->coverage == COVERAGE_NONE;
+	if (has_missed_start && !heap->collected && !heap->file.is_stripped && scene_can_record(at))
+		finding_advise(
+			found,
+			"To see which code allocates its blocks, start the program with dmprof why -- COMMAND.");
+	else
+		finding_advise_on_closed_heap(found, heap);
 }
 
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part)
@@ -82,11 +151,12 @@ void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen
 	static const struct {
 		const char *frame, *setting;
 	} switches[] = {
-		{ "libarrow", "ARROW_DEFAULT_MEMORY_POOL=system" },
 		{ "zend_mm_", "USE_ZEND_ALLOC=0" },
 		{ "php_", "USE_ZEND_ALLOC=0" },
 	};
-	if (part->bucket == BUCKET_NONE || part->cause == UNSEEN_FEW_MAPPINGS)
+	if (part->heap)
+		finding_advise_on_closed_heap(found, part->heap);
+	if (part->heap || part->bucket == BUCKET_NONE || part->cause == UNSEEN_FEW_MAPPINGS)
 		return;
 	const bucket_facts *facts = profile_facts(profile, part->bucket);
 	if (facts->heap) {
@@ -99,11 +169,7 @@ void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen
 				       switches[i].setting);
 			return;
 		}
-	if (part->cause == UNSEEN_BUILT_IN)
-		finding_advise(found,
-			       "To see its blocks, record a build of %s that calls malloc instead.",
-			       part->module);
-	else if (facts->has_own_caller && facts->caller.frame == facts->owner.frame)
+	if (facts->has_own_caller && facts->caller.frame == facts->owner.frame)
 		finding_advise(
 			found,
 			"If that is an allocator, mark its blocks with dmprof.h(3), or make it use malloc.");
@@ -145,8 +211,9 @@ static finding *add_unseen(scene *at, const unseen_part *part)
 	if (part->cause == UNSEEN_BUILT_IN)
 		return scene_add(
 			at, TOPIC_UNSEEN, part->size_bytes,
-			"%s is in the %s that is built into %s, whose blocks dmprof cannot see. It is charged to the code that made that heap grow, which may not be what filled it.",
-			size.text, part->name, part->module);
+			"%s, %s, is in the %s that is built into %s, whose blocks dmprof cannot see.",
+			part->name, size.text, part->heap->allocator,
+			part->heap->module ?: "the program");
 	return add_mapper(at, part);
 }
 
@@ -156,9 +223,32 @@ void detect_private_allocators(scene *at)
 	for (size_t i = 0, count = 0; i < parts->len && count < MOST_OF_A_TOPIC; i++) {
 		const unseen_part *part = unseen_at(parts, i);
 		/* Memory with no stack has findings of its own. */
-		if (part->bucket == BUCKET_NONE || !scene_is_notable(at, part->size_bytes))
+		if (!unseen_is_mapped(part) || !scene_is_notable(at, part->size_bytes))
 			continue;
 		count++;
 		finding_advise_on_unseen(add_unseen(at, part), at->ledger->profile, part);
 	}
+}
+
+void detect_waiting(scene *at)
+{
+	int64_t threads_bytes = 0, heaps_bytes = 0;
+	for (size_t i = 0; i < at->ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
+		if (profile_facts(at->ledger->profile, entry->bucket)->was_waiting)
+			*(entry->details->heap ? &heaps_bytes : &threads_bytes) +=
+				(int64_t)ledger_entry_amount(entry, at->value);
+	}
+	if (scene_is_notable(at, threads_bytes))
+		scene_add(
+			at, TOPIC_UNSEEN, threads_bytes,
+			"%s was allocated by native threads. It is charged to the Python lines that were waiting for them, which are marked " FORMAT_FRAME_WAITING
+			".",
+			size_format(threads_bytes).text);
+	if (scene_is_notable(at, heaps_bytes))
+		scene_add(
+			at, TOPIC_UNSEEN, heaps_bytes,
+			"%s of heaps that dmprof cannot see into is charged to the Python lines that were waiting as it filled, which are marked " FORMAT_FRAME_WAITING
+			". They may no longer hold it, and a line that reused freed memory has too little.",
+			size_format(heaps_bytes).text);
 }

@@ -95,8 +95,30 @@ void detect_old_blocks(scene *at)
 		"To see which code allocates them, start the program with dmprof why -- COMMAND.");
 }
 
+/* Returns false unless a closed heap explains the unknown memory, but for what is not notable. */
+static bool detect_old_heap(scene *at)
+{
+	int64_t size_bytes;
+	const closed_heap *heap = scene_closed_heap(at, KINDS(KIND_UNKNOWN), NULL, &size_bytes);
+	if (!heap || !scene_is_notable(at, size_bytes))
+		return false;
+	finding *found =
+		scene_add(at, TOPIC_UNSEEN, size_bytes, "%s (%d%%) is the %s",
+			  size_format(size_bytes).text, scene_percent(at, size_bytes), heap->name);
+	if (heap->module)
+		g_string_append_printf(found->text, " of %s", heap->module);
+	g_string_append(found->text,
+			", to judge by how it was mapped. Its blocks were not recorded.");
+	finding_show(found, DIMENSION_KIND, kind_name(KIND_UNKNOWN), DIMENSION_MAPPING);
+	scene_advise_on_closed_heap(at, found, heap);
+	return !scene_is_notable(at, ledger_amount(at->ledger, at->value, KINDS(KIND_UNKNOWN)) -
+					     size_bytes);
+}
+
 void detect_unknown(scene *at)
 {
+	if (detect_old_heap(at))
+		return;
 	const dump_meta *meta = at->meta;
 	bool has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE;
 	const collected_heap *heap = has_missed_start ? scene_collected_heap(at) : NULL;

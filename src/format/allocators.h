@@ -1,6 +1,7 @@
 /* Describes the allocators that dmprof knows: how to recognize, hook and purge each. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -36,6 +37,8 @@ typedef struct {
 	char constant[16], section[16];
 	/* Parts of the names of its own functions that map memory. */
 	char mappers[4][24];
+	char mapping_name[16]; /* How the names that it gives mappings with PR_SET_VMA begin. */
+	bool maps_unreserved;  /* It uses MAP_NORESERVE, unless the system does not overcommit. */
 
 	/* A build may put any prefix before the names below, and before those of its entries. */
 	entry_group entries;

@@ -2,6 +2,7 @@
 #include "base/intern.h"
 #include "ledger/apportion.h"
 #include "ledger/build.h"
+#include "ledger/closed_heaps.h"
 #include "ledger/holders.h"
 
 #include <math.h>
@@ -79,7 +80,8 @@ static ledger_entry *add_piece(memory_ledger *ledger, const buckets *table, cons
 	details.belongs_to = belonging_of(piece, details.mapped_path);
 	details.is_unreserved = piece->is_unreserved;
 	/* The name is written as a kernel that supports PR_SET_VMA shows it. */
-	if (piece->kind == KIND_MMAP && *piece->text && details.mapped_path[0] != '/' && !g_str_has_prefix(details.mapped_path, "[anon")) {
+	if (piece->kind == KIND_MMAP && *piece->text && details.mapped_path[0] != '/' &&
+	    !g_str_has_prefix(details.mapped_path, "[anon")) {
 		g_autofree char *name = g_strdup_printf("[anon:%s]", piece->text);
 		details.mapped_path = intern(name);
 	}
@@ -242,4 +244,5 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 
 	build_match_total(ledger);
 	apportion_sharing((entry_set){ ledger, .kinds = KINDS_ALL }, total_sharing(&loaded->meta));
+	closed_heaps_divide(ledger, table);
 }

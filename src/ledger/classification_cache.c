@@ -40,7 +40,8 @@ static gboolean is_same_region(const void *a, const void *b)
 	const ledger_entry *first = a, *second = b;
 	const entry_details *left = first->details, *right = second->details;
 	return first->kind == second->kind && first->bucket == second->bucket &&
-	       left->creator == right->creator && left->mapped_path == right->mapped_path &&
+	       left->creator == right->creator && left->heap == right->heap &&
+	       left->mapped_path == right->mapped_path &&
 	       left->mapped_permission == right->mapped_permission &&
 	       left->belongs_to == right->belongs_to && left->process == right->process &&
 	       left->holder_word == right->holder_word &&

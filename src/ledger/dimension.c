@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "ledger/closed_heaps.h"
 #include "ledger/holders.h"
 
 static const char *const dimension_names[DIMENSION_STACK + 2] = {
@@ -98,6 +99,8 @@ static const char *mapping_value(const ledger_entry *entry)
 	if (!entry->details->mapped_path || *entry->details->mapped_path)
 		return entry->details->mapped_path;
 
+	if (entry->details->heap)
+		return entry->details->heap->name;
 	g_autofree char *name = NULL;
 	if (entry->kind == KIND_BINARY && entry->details->belongs_to)
 		name = g_strdup_printf("[bss of %s]", entry->details->belongs_to);
@@ -112,6 +115,16 @@ static const char *mapping_value(const ledger_entry *entry)
 
 const char *dimension_value(dimension by, run_profile *profile, const ledger_entry *entry)
 {
+	/* A closed heap's entry has no stack, or its waiter's, which gives only the caller. */
+	const closed_heap *heap = entry->details->heap;
+	if (heap) {
+		bool is_caller = by == DIMENSION_CALLER || by == DIMENSION_CALLER_SOURCE;
+		if (by == DIMENSION_FUNCTION || by == DIMENSION_SOURCE ||
+		    (is_caller && !ledger_entry_has_stack(entry)))
+			return heap->name;
+		if (by == DIMENSION_MODULE)
+			return heap->module;
+	}
 	switch (by) {
 	case DIMENSION_KIND:
 		return interned_kind(entry->kind);
@@ -165,7 +178,7 @@ const char *dimension_lasting_label(dimension by, const memory_ledger *ledger,
 {
 	const entry_details *details = entry->details;
 	if (by != DIMENSION_MAPPING || entry->kind != KIND_UNKNOWN || !details->mapped_path ||
-	    *details->mapped_path)
+	    *details->mapped_path || details->heap)
 		return dimension_label(by, ledger, entry);
 	g_autofree char *name = g_strdup_printf("[anonymous %s]", details->mapped_permission);
 	return intern(name);

@@ -22,14 +22,18 @@
 #define COMPONENT_NO_BUCKET "no-bucket"
 #define RULE_NONE UINT32_MAX
 
+typedef struct closed_heap closed_heap;
+
 /* What most entries of a large ledger lack or have in common, and so keep apart. */
 typedef struct {
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
-	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
+	bool is_unreserved;     /* It was mapped with MAP_NORESERVE. */
 	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
-	const char *process;    /* NAME.PID in a ledger of several processes; otherwise NULL. */
+	const closed_heap
+		*heap;       /* The one that the mapping is part of (closed_heaps.h), or NULL. */
+	const char *process; /* NAME.PID in a ledger of several processes; otherwise NULL. */
 	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
 	 */
 	const char *holder_word;

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "ledger/apportion.h"
 #include "ledger/build.h"
+#include "ledger/closed_heaps.h"
 #include "ledger/inherited.h"
 #include "symbols/symbol_set.h"
 
@@ -280,6 +281,7 @@ bool members_build(const service_members *members, memory_ledger *ledger, size_t
 		if (part->overlap_bytes > 0)
 			remove_overlap(own, part->overlap_bytes);
 		adopt_entries(own, 0, owner);
+		closed_heaps_name(own);
 		ledger_take_entries(ledger, own);
 		ledger->heap_scale = MIN(ledger->heap_scale, own->heap_scale);
 		ledger->unrecognized_heap_bytes += own->unrecognized_heap_bytes;

@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "format/format.h"
 #include "ledger/build.h"
 #include "ledger/classification_cache.h"
+#include "ledger/closed_heaps.h"
 #include "ledger/dimension.h"
 #include "ledger/members.h"
 
@@ -91,8 +93,9 @@ static gboolean facts_equal(const void *first, const void *second)
 {
 	const bucket_facts *a = first, *b = second;
 	return is_same_frame(a->owner, b->owner) && is_same_frame(a->caller, b->caller) &&
-	       a->has_own_caller == b->has_own_caller && a->heap == b->heap &&
-	       a->thread == b->thread && a->context == b->context && a->pool == b->pool;
+	       a->has_own_caller == b->has_own_caller && a->was_waiting == b->was_waiting &&
+	       a->heap == b->heap && a->thread == b->thread && a->context == b->context &&
+	       a->pool == b->pool;
 }
 
 static bool start_facts(run_profile *profile, GError **error)
@@ -238,6 +241,16 @@ const char *profile_frame_source(const source_frame *frame)
 	return intern(source);
 }
 
+static bool has_waiting_mark_inside(call_stack stack, owner_frame at)
+{
+	for (uint32_t depth = 0; at.address->is_script && depth < at.depth; depth++) {
+		const symbol *frame = call_stack_symbol(stack, depth);
+		if (frame->made_up && g_str_equal(frame->name, FORMAT_FRAME_WAITING))
+			return true;
+	}
+	return false;
+}
+
 static void describe_frames(const run_profile *profile, uint32_t index, bucket_facts *facts)
 {
 	call_stack stack = profile_stack(profile, index);
@@ -261,6 +274,12 @@ static void describe_frames(const run_profile *profile, uint32_t index, bucket_f
 	bool is_owner = facts->caller.frame == facts->owner.frame;
 	facts->caller_function = is_owner ? facts->function : intern(facts->caller.frame->function);
 	facts->caller_source = is_owner ? facts->source : profile_frame_source(facts->caller.frame);
+	facts->was_waiting = has_waiting_mark_inside(stack, facts->caller);
+	if (facts->was_waiting) {
+		g_autofree char *marked =
+			g_strconcat(facts->caller_function, " " FORMAT_FRAME_WAITING, NULL);
+		facts->caller_function = intern(marked);
+	}
 }
 
 const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
@@ -374,8 +393,10 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 	call_stack stack = profile_stack(profile, entry->bucket);
 	classifier_subject subject = {
 		.allocator = KINDS_BLOCKS & KINDS(entry->kind) ? ALLOCATOR_MALLOC
-			     : entry->bucket != BUCKET_NONE    ? ALLOCATOR_MMAP
-							       : ALLOCATOR_UNHOOKED,
+			     : entry->bucket != BUCKET_NONE ||
+					     (entry->details->heap && entry->kind == KIND_MMAP)
+				     ? ALLOCATOR_MMAP
+				     : ALLOCATOR_UNHOOKED,
 		.kind = entry->kind,
 		.frames = stack.frames,
 		.depth = stack.depth,
@@ -389,10 +410,11 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		const bucket_facts *facts = profile_facts(profile, entry->bucket);
 		const source_frame *caller =
 			profile_facts(profile, ledger_entry_calling_bucket(entry))->caller.frame;
-		subject.function =
-			facts->heap ? intern(facts->owner.frame->function) : facts->function;
-		subject.source =
-			facts->heap ? profile_frame_source(facts->owner.frame) : facts->source;
+		subject.function = facts->heap
+					   ? intern(facts->owner.frame->function)
+					   : dimension_value(DIMENSION_FUNCTION, profile, entry);
+		subject.source = facts->heap ? profile_frame_source(facts->owner.frame)
+					     : dimension_value(DIMENSION_SOURCE, profile, entry);
 		subject.caller = dimension_value(DIMENSION_CALLER, profile, entry);
 		subject.caller_path = caller ? caller->source : NULL;
 		subject.module = dimension_value(DIMENSION_MODULE, profile, entry);
@@ -427,10 +449,12 @@ dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error)
 memory_ledger *profile_build_ledger(run_profile *profile, const dump *loaded)
 {
 	memory_ledger *ledger = ledger_new(profile, loaded);
-	if (loaded->has_regions)
+	if (loaded->has_regions) {
 		build_from_regions(ledger, profile->run->buckets);
-	else
+		closed_heaps_name(ledger);
+	} else {
 		build_from_rows(ledger);
+	}
 	return ledger;
 }
 

@@ -136,6 +136,8 @@ typedef struct {
 	owner_frame caller;
 	const char *caller_function, *caller_source;
 	bool has_own_caller;
+	/* The caller is a Python line that waited for native code, and its name is marked so. */
+	bool was_waiting;
 	const code_site *caller_site; /* Private to profile_caller_site. */
 	/* If the bucket maps one, its name is the function and the caller, and there is no source.
 	 */

@@ -1,4 +1,5 @@
 #include "ledger/selection.h"
+#include "ledger/closed_heaps.h"
 
 #include "base/error.h"
 #include "base/intern.h"
@@ -83,6 +84,9 @@ row_selection *selection_parse(const char *focus, const char *ignore, const char
 static bool has_frame(frame_list *list, const memory_ledger *ledger, const ledger_entry *entry)
 {
 	call_stack stack = profile_stack(ledger->profile, entry->bucket);
+	if (entry->details->heap &&
+	    frame_list_has(list, FRAME_FUNCTION, entry->details->heap->name))
+		return true;
 	if (stack.depth == 0)
 		return frame_list_has(list, FRAME_FUNCTION,
 				      dimension_bracketed_kind(entry->kind)) ||

@@ -1,6 +1,7 @@
 #include "ledger/stack_tree.h"
 
 #include "base/intern.h"
+#include "ledger/closed_heaps.h"
 #include "ledger/dimension.h"
 
 static guint hash_frame(const void *key)
@@ -141,7 +142,7 @@ static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledg
 	return name ? stack_tree_child(tree, node, name) : node;
 }
 
-uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *entry)
+static uint32_t place_by_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	call_stack stack = profile_stack(tree->profile, entry->bucket);
 	if (stack.depth == 0)
@@ -161,6 +162,14 @@ uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *
 		return place_without_stack(tree, under, entry);
 	index_map_set(&tree->by_bucket, pair_key(under, entry->bucket), node);
 	return node;
+}
+
+uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *entry)
+{
+	const closed_heap *heap = entry->details->heap;
+	uint32_t node =
+		!heap || ledger_entry_has_stack(entry) ? place_by_stack(tree, under, entry) : under;
+	return heap ? stack_tree_child(tree, node, heap->name) : node;
 }
 
 static void add_values(uint64_t *sums, const uint64_t *values, size_t count)

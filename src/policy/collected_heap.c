@@ -9,6 +9,10 @@
 static const collected_heap v8_heap = {
 	"[V8 heap]", "a heap snapshot, from node --heapsnapshot-signal=SIGUSR2 or --inspect"
 };
+static const collected_heap named_v8_heap = {
+	"[V8 heap]",
+	"a heap snapshot, from the Memory panel of DevTools; node needs --inspect for that"
+};
 static const collected_heap java_heap = { "[Java heap]",
 					  "jcmd PID GC.class_histogram, or GC.heap_dump" };
 static const collected_heap go_heap = {
@@ -44,8 +48,15 @@ const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *
 	return NULL;
 }
 
+const collected_heap *collected_heap_of_mapping(const char *mapped_path)
+{
+	return g_str_has_prefix(mapped_path, "[anon:v8") ? &named_v8_heap : NULL;
+}
+
 const collected_heap *collected_heap_of_process(const char *mapped_path, uint64_t mapped_start)
 {
+	if (collected_heap_of_mapping(mapped_path))
+		return &named_v8_heap;
 	const char *slash = strrchr(mapped_path, '/');
 	jit_runtime runtime = slash ? jit_of_module(slash + 1) : JIT_NONE;
 	if (runtime != JIT_NONE)

@@ -15,6 +15,9 @@ typedef struct {
 const collected_heap *collected_heap_find(const symbol *frames, const uint32_t *stack,
 					  uint32_t depth);
 
+/* Returns the heap that a runtime has given a mapping's name to, as in "[anon:v8]"; or NULL. */
+const collected_heap *collected_heap_of_mapping(const char *mapped_path);
+
 /*
  * Returns the heap of the runtime that a process with this mapping runs, or NULL if the mapping
  * gives no runtime away. It needs no stack, and so works after an attach and in a snapshot.

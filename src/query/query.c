@@ -35,7 +35,8 @@ static void name_callers(const memory_ledger *ledger, const ledger_entry *entry,
 	const bucket_facts *facts = profile_facts(ledger->profile, entry->bucket);
 	owner_frame at = facts->heap ? (owner_frame){ 0 } : facts->owner;
 	for (size_t i = 0; i < count; i++) {
-		if (at.address)
+		/* A closed heap stands in for the function, so its waiter's line comes next. */
+		if (at.address && (i > 0 || !entry->details->heap))
 			at = profile_outer_frame(ledger->profile, entry->bucket, at);
 		names[i] = at.address ? intern(at.frame->function) : NULL;
 	}

@@ -93,8 +93,8 @@ typedef struct {
 	uint32_t bucket;
 	/* A module's path, or a thread's or mapping's name, for address_space_text(); 0 is "". */
 	uint32_t owner;
-	bool is_file;   /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
-			 */
+	bool is_file; /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
+		       */
 	bool is_unreserved; /* It was mapped with MAP_NORESERVE, as some allocators' heaps are. */
 } claim;
 
@@ -110,7 +110,7 @@ typedef struct {
 	memory_kind kind;
 	uint32_t bucket, owner; /* As in the claim. */
 	uint32_t mapping;       /* An index into the mappings. */
-	bool is_unreserved; /* As in the claim. */
+	bool is_unreserved;     /* As in the claim. */
 	bool continues;         /* The same claim also made the piece before this one. */
 } piece;
 

@@ -1,6 +1,7 @@
 #include "report/page/series.h"
 
 #include "base/size.h"
+#include "ledger/closed_heaps.h"
 #include "report/json.h"
 #include "report/page/churn.h"
 #include "report/page/findings.h"
@@ -44,7 +45,8 @@ static uint32_t intern_item(reader *state, const memory_ledger *ledger, const le
 			     dimension_value(DIMENSION_PATH, series->profile, entry),
 			     dimension_value(DIMENSION_MODULE, series->profile, entry),
 			     dimension_label(DIMENSION_FUNCTION, ledger, entry),
-			     dimension_value(detail, series->profile, entry) };
+			     dimension_value(detail, series->profile, entry),
+			     entry->details->heap ? entry->details->heap->name : NULL };
 	page_item item = { record_table_intern(&series->classes, class),
 			   record_table_intern(&series->places, &place) };
 	uint32_t index = record_table_intern(&series->items, &item);

@@ -25,6 +25,7 @@ typedef struct {
 	const char *module;               /* Or NULL. */
 	const char *function;             /* As a report labels it. */
 	const char *detail; /* The mapping, or the thread whose stack it is; or NULL. */
+	const char *heap;   /* The name of the closed heap that it is in, or NULL. */
 } page_place;
 
 typedef struct {

@@ -107,10 +107,10 @@ static json_int_t place_number(tables *made, uint32_t index)
 	append_string(made, made->places, place->type);
 	append_string(made, made->places, place->path);
 	append_string(made, made->places, place->module);
-	append_string(made, made->places, facts->source);
+	append_string(made, made->places, place->heap ?: facts->source);
 	facts = profile_facts(made->series->profile, place->calling_bucket);
-	append_string(made, made->places, facts->caller_function);
-	append_string(made, made->places, facts->caller_source);
+	append_string(made, made->places, facts->caller_function ?: place->heap);
+	append_string(made, made->places, facts->caller_source ?: place->heap);
 	return number;
 }
 

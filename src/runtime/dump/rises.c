@@ -117,7 +117,8 @@ void rises_count(const bucket_row *rows, size_t row_count)
 	for (size_t i = 0; i < known->all.count; i++) {
 		rise old = known->all.items[i];
 		if (old.is_counted && old.size_bytes)
-			known->all.items[kept++] = (rise){ old.mapper, old.waiter, old.size_bytes, false };
+			known->all.items[kept++] =
+				(rise){ old.mapper, old.waiter, old.size_bytes, false };
 	}
 	known->all.count = kept;
 	known->share_count = 0;
@@ -137,7 +138,8 @@ void rises_write(output *out)
 		const rise *one = &known->all.items[i];
 		if (!one->waiter)
 			continue;
-		output_format(out, "%s%lu %u %u\n", heading, one->size_bytes, one->mapper, one->waiter);
+		output_format(out, "%s%lu %u %u\n", heading, one->size_bytes, one->mapper,
+			      one->waiter);
 		heading = "";
 	}
 }

@@ -42,7 +42,9 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	if (python_hooks_notice_mapping(size_bytes, CALLER_PC()))
 		regions_add_for_allocator((uintptr_t)start, size_bytes);
 	else
-		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS), .is_unreserved = flags & MAP_NORESERVE }, size_bytes, &CALLER());
+		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS),
+				      .is_unreserved = flags & MAP_NORESERVE },
+			    size_bytes, &CALLER());
 	return start;
 }
 
@@ -95,7 +97,9 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 	size_t kept_bytes = call.moved == start ? smaller(old_bytes, new_bytes) : 0;
 	if (kept_bytes < old_bytes)
 		pools_forget_range((uintptr_t)start + kept_bytes, old_bytes - kept_bytes);
-	regions_add((region){ (uintptr_t)call.moved, 0, 0, old.name, old.is_file, old.is_unreserved }, new_bytes, &CALLER());
+	regions_add(
+		(region){ (uintptr_t)call.moved, 0, 0, old.name, old.is_file, old.is_unreserved },
+		new_bytes, &CALLER());
 	return call.moved;
 }
 
@@ -128,8 +132,10 @@ static bool is_mapping_name(const char *name)
 
 void mmap_hooks_notice_name(uintptr_t start, size_t size_bytes, const char *name)
 {
-	if (process_is_watched() && is_page_range((void *)start, size_bytes) && (!name || is_mapping_name(name)))
-		regions_set_name(start, page_ceiling(start + size_bytes), name && *name ? name : NULL);
+	if (process_is_watched() && is_page_range((void *)start, size_bytes) &&
+	    (!name || is_mapping_name(name)))
+		regions_set_name(start, page_ceiling(start + size_bytes),
+				 name && *name ? name : NULL);
 }
 
 static void note_break(uintptr_t old_end, uintptr_t new_end, const call_site *caller)
@@ -172,7 +178,8 @@ EXPORTED void *shmat(int id, const void *wanted, int flags)
 		start = REAL(shmat)(id, wanted, flags);
 	struct shmid_ds segment = { 0 };
 	if (start != (void *)-1 && SYSTEM_CALL(SYS_shmctl, id, IPC_STAT, &segment) == 0)
-		regions_add((region){ (uintptr_t)start, .is_file = true }, segment.shm_segsz, &CALLER());
+		regions_add((region){ (uintptr_t)start, .is_file = true }, segment.shm_segsz,
+			    &CALLER());
 	return start;
 }
 

@@ -77,7 +77,8 @@ EXPORTED int prctl(int option, ...)
 		process.lacks_cycle_counter = true;
 	int result = REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 	confinement_after_filter(effect, result == 0);
-	if (option == PR_SET_VMA && arguments[0] == PR_SET_VMA_ANON_NAME && (result == 0 || errno == EINVAL))
+	if (option == PR_SET_VMA && arguments[0] == PR_SET_VMA_ANON_NAME &&
+	    (result == 0 || errno == EINVAL))
 		mmap_hooks_notice_name(arguments[1], arguments[2], (const char *)arguments[3]);
 	/* The thread's name is the outermost frame of its stacks. */
 	if (option == PR_SET_NAME && settings.thread_names)

@@ -41,9 +41,7 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	key += thread_script_key(state);
 	bucket_cache_entry *entry = bucket_cache_find(caches->buckets, key);
 	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
-		bucket_cache_replace(
-			entry, key,
-			bucket_of(thread_node(state), tag));
+		bucket_cache_replace(entry, key, bucket_of(thread_node(state), tag));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
 	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {

@@ -37,7 +37,8 @@ static region region_of(const range_entry *found)
 	if (!found)
 		return (region){ 0 };
 	region_value value = { .bits = found->value };
-	return (region){ found->start, found->end, value.bucket, value.name, value.is_file, value.is_unreserved };
+	return (region){ found->start, found->end,    value.bucket,
+			 value.name,   value.is_file, value.is_unreserved };
 }
 
 static void store(region known)
@@ -83,7 +84,8 @@ void regions_set_name(uintptr_t start, uintptr_t end, const char *name)
 		if (!part.bucket || part.start >= end)
 			return;
 		if (part.name != label)
-			store((region){ larger(part.start, start), smaller(part.end, end), part.bucket, label, part.is_file, part.is_unreserved });
+			store((region){ larger(part.start, start), smaller(part.end, end),
+					part.bucket, label, part.is_file, part.is_unreserved });
 	}
 }
 

@@ -144,7 +144,8 @@ static ALWAYS_INLINE bool thread_renew_stack_if_stale(thread_state *state)
 	return LIKELY(state->stack_epoch == LOAD(unwind_rules.epoch)) || thread_renew_stack(state);
 }
 
-/* Returns the hash of the thread's Python stack, or if that is 0 one of the waiter that it serves. */
+/* Returns the hash of the thread's Python stack, or if that is 0 one of the waiter that it serves.
+ */
 static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t script_key)
 {
 	state->waiter.served_node = LIKELY(script_key) ? 0 : waiter_served_by(state);
@@ -154,14 +155,18 @@ static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t
 /* Walks the thread's Python stack, if the process has an interpreter, and returns its hash or 0. */
 static ALWAYS_INLINE uint64_t thread_script_key(thread_state *state)
 {
-	return UNLIKELY(LOAD(python.layout)) ? thread_or_waiter_key(state, python_stack_key(&state->python_stack)) : 0;
+	return UNLIKELY(LOAD(python.layout))
+		       ? thread_or_waiter_key(state, python_stack_key(&state->python_stack))
+		       : 0;
 }
 
 /* Returns the node for the thread's last walks, of its native stack and of its Python stack. */
 static ALWAYS_INLINE uint32_t thread_node(thread_state *state)
 {
 	uint32_t node = python_stack_node(state->python_stack, &state->caches->unwinder);
-	return UNLIKELY(state->waiter.served_node) ? waiter_put_outside(state->waiter.served_node, node) : node;
+	return UNLIKELY(state->waiter.served_node)
+		       ? waiter_put_outside(state->waiter.served_node, node)
+		       : node;
 }
 
 /* Returns the bucket for caller's stack, this tag and the open span; or 0 if memory ran out. */

@@ -155,13 +155,15 @@ static bool is_alive(const python_caller *caller)
 	return state && LOAD(state->tid) == caller->tid;
 }
 
-/* Another thread is a rival while it is in such a call, or if it has ever called the same package. */
+/* Another thread is a rival while it is in such a call, or if it has ever called the same package.
+ */
 static void publish(void)
 {
 	const python_caller *all = waiters.per_process.callers;
 	waiter found = { .bits = 0 };
 	uint64_t rivals = waiters.per_process.has_too_many ? UINT64_MAX : 0;
-	for (const python_caller *caller = all; caller < all + CALLER_LIMIT && caller->state; caller++) {
+	for (const python_caller *caller = all; caller < all + CALLER_LIMIT && caller->state;
+	     caller++) {
 		if (!is_alive(caller))
 			continue;
 		if (!caller->call.node)
