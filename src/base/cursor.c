@@ -66,9 +66,12 @@ cursor cursor_over_memory(const char *path, const void *start, size_t size_bytes
 	const char *text = size_bytes ? start : "", *end = text + size_bytes;
 	if (size_bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
 		text += 3;
-	return (cursor){
-		.path = path, .at = text, .line_end = text, .next_line = text, .end = end
-	};
+	return (cursor){ .path = path,
+			 .at = text,
+			 .line_end = text,
+			 .next_line = text,
+			 .end = end,
+			 .zero_search_end = text };
 }
 
 cursor cursor_over(const char *path, GBytes *contents)
@@ -82,11 +85,14 @@ cursor cursor_over_text(const char *path, const char *text)
 	return cursor_over_memory(path, text, strlen(text));
 }
 
-static inline const char *skip_blanks(const char *at, const char *end)
+/* Searches some way ahead, since one call for many lines costs less than one for each. */
+static bool has_zero_before(cursor *at, const char *end)
 {
-	while (at < end && cursor_is_blank(*at))
-		at++;
-	return at;
+	if (end <= at->zero_search_end)
+		return false;
+	at->zero_search_end +=
+		strnlen(at->zero_search_end, end - at->zero_search_end + MIN(at->end - end, 2048));
+	return at->zero_search_end < end;
 }
 
 bool cursor_next_line(cursor *at)
@@ -100,14 +106,17 @@ bool cursor_next_line(cursor *at)
 		at->line_is_terminated = line_break != NULL;
 		at->next_line = line_break ? line_break + 1 : end;
 
-		if (memchr(start, '\0', end - start))
+		if (has_zero_before(at, end))
 			at->damage = "a zero byte: the file is damaged, or is not UTF-8 text";
 		else if (end - start > CURSOR_LINE_LIMIT_BYTES)
 			at->damage = "the line is longer than the limit of 1 MiB";
 
 		while (end > start && (cursor_is_blank(end[-1]) || end[-1] == '\r'))
 			end--;
-		at->at = skip_blanks(start, end);
+		at->at = start;
+		if (end - start >= 8)
+			at->at += cursor_count_zeros(cursor_eight_bytes(start) ^ EACH_BYTE(' '));
+		at->at = cursor_skip_blanks(at->at, end);
 		at->line_end = end;
 		at->line_is_indented = at->at != start;
 		if (at->at < end && (*at->at != '#' || at->keeps_comments) && !at->damage)
@@ -127,7 +136,7 @@ slice cursor_word(cursor *at)
 	const char *start = at->at, *end = start;
 	while (end < at->line_end && !cursor_is_blank(*end))
 		end++;
-	at->at = skip_blanks(end, at->line_end);
+	at->at = cursor_skip_blanks(end, at->line_end);
 	return (slice){ start, end - start };
 }
 
@@ -144,21 +153,6 @@ char *cursor_read_text(cursor *at, GStringChunk *strings)
 	char *kept = g_string_chunk_insert_const(strings, text);
 	g_free(text);
 	return kept;
-}
-
-bool cursor_accept(cursor *at, const char *words)
-{
-	const char *text = at->at;
-	for (; *words; words++) {
-		if (text == at->line_end ||
-		    (*words == ' ' ? !cursor_is_blank(*text) : *text != *words))
-			return false;
-		text = *words == ' ' ? skip_blanks(text, at->line_end) : text + 1;
-	}
-	if (text < at->line_end && !cursor_is_blank(*text))
-		return false;
-	at->at = skip_blanks(text, at->line_end);
-	return true;
 }
 
 bool cursor_expect(cursor *at, const char *words, GError **error)
@@ -183,7 +177,7 @@ static bool fail_number(const cursor *at, const char *what, slice word, slice di
 			   article_end ? article_end + 1 : what);
 }
 
-bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
+bool cursor_read_long_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
 {
 	slice word = cursor_word(at);
 	return slice_to_decimal(word, value) ||
@@ -213,7 +207,7 @@ bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GErr
 	     next++)
 		sum = sum << 4 | (digit - 1);
 	if (next > start && next - start <= 16 && (next == end || cursor_is_blank(*next))) {
-		at->at = skip_blanks(next, end);
+		at->at = cursor_skip_blanks(next, end);
 		*value = sum;
 		return true;
 	}

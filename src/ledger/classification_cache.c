@@ -9,6 +9,14 @@ typedef struct {
 	uint64_t rule;
 } block_verdict;
 
+/* Blocks whose stacks mean nothing to the rules have the same verdict if they have the same key. */
+typedef struct {
+	const bucket_facts *facts;
+	const char *mangled_type, *process;
+	uint64_t kind;
+	uint32_t number; /* Not part of the key. As in classification_cache.heap. */
+} alike_blocks;
+
 /* A copy of an entry that outlasts its ledger. */
 typedef struct {
 	ledger_entry entry;
@@ -22,6 +30,7 @@ struct classification_cache {
 	record_table verdicts; /* Of block_verdict. */
 	/* By bucket: 1 more than its number there, or 0. One array if no rule looks at the kind. */
 	uint32_t *heap, *slack;
+	record_table alike;  /* Of alike_blocks. */
 	GHashTable *regions; /* Of kept_region: one for each way in which they differ. */
 };
 
@@ -60,6 +69,7 @@ classification_cache *classification_cache_new(run_profile *profile, const polic
 		.rules = rules,
 		.matcher = classifier_new(rules, feed, frames, symbol_count),
 		.verdicts = RECORD_TABLE_OF(block_verdict),
+		.alike = record_table_new(sizeof(alike_blocks), offsetof(alike_blocks, number)),
 		.heap = g_new0(uint32_t, bucket_count),
 		.regions = g_hash_table_new_full(hash_region, is_same_region, g_free, NULL),
 	};
@@ -75,6 +85,7 @@ void classification_cache_free(classification_cache *cache)
 		g_free(cache->slack);
 	g_free(cache->heap);
 	record_table_clear(&cache->verdicts);
+	record_table_clear(&cache->alike);
 	g_hash_table_unref(cache->regions);
 	g_free(cache);
 }
@@ -85,20 +96,38 @@ static bool classify(classification_cache *cache, ledger_entry *entry, GError **
 	return classifier_apply(cache->matcher, &subject, &entry->verdict, error);
 }
 
+/* Returns where the verdict is kept that the entry shares with other buckets', or NULL. */
+static uint32_t *find_alike(classification_cache *cache, const ledger_entry *entry)
+{
+	call_stack stack = profile_stack(cache->profile, entry->bucket);
+	if (policy_is_classic(cache->rules) || entry->details->heap ||
+	    !classifier_ignores_stack(cache->matcher, stack.frames, stack.depth))
+		return NULL;
+	alike_blocks key = {
+		profile_facts(cache->profile, entry->bucket),
+		buckets_get(profile_run(cache->profile)->buckets, entry->bucket)->mangled_type,
+		entry->details->process, .kind = entry->kind
+	};
+	uint32_t index = record_table_intern(&cache->alike, &key);
+	return &g_array_index(cache->alike.all, alike_blocks, index).number;
+}
+
 static bool classify_blocks(classification_cache *cache, ledger_entry *entry, GError **error)
 {
 	uint32_t *number =
 		&(entry->kind == KIND_HEAP_SLACK ? cache->slack : cache->heap)[entry->bucket];
-	if (*number) {
-		const block_verdict *kept =
-			&g_array_index(cache->verdicts.all, block_verdict, *number - 1);
-		entry->verdict = (classifier_verdict){ kept->component, kept->rule };
-		return true;
+	if (!*number) {
+		uint32_t *shared = find_alike(cache, entry) ?: number;
+		if (!*shared) {
+			if (!classify(cache, entry, error))
+				return false;
+			block_verdict found = { entry->verdict.component, entry->verdict.rule };
+			*shared = 1 + record_table_intern(&cache->verdicts, &found);
+		}
+		*number = *shared;
 	}
-	if (!classify(cache, entry, error))
-		return false;
-	block_verdict found = { entry->verdict.component, entry->verdict.rule };
-	*number = 1 + record_table_intern(&cache->verdicts, &found);
+	const block_verdict *kept = &g_array_index(cache->verdicts.all, block_verdict, *number - 1);
+	entry->verdict = (classifier_verdict){ kept->component, kept->rule };
 	return true;
 }
 

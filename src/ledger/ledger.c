@@ -34,13 +34,13 @@ void ledger_clear(memory_ledger *ledger)
 
 ledger_entry *ledger_add(memory_ledger *ledger, memory_kind kind, uint32_t bucket, extent size)
 {
-	g_array_set_size(ledger->entries, ledger->entries->len + 1);
+	static const ledger_entry empty = { .details = &ledger_no_details };
+	g_array_append_val(ledger->entries, empty);
 	ledger_entry *entry = ledger_entry_at(ledger, ledger->entries->len - 1);
-	*entry = (ledger_entry){ .kind = kind,
-				 .bucket = bucket,
-				 .details = &ledger_no_details,
-				 .resident_bytes = size.resident_bytes,
-				 .virtual_bytes = size.virtual_bytes };
+	entry->kind = kind;
+	entry->bucket = bucket;
+	entry->resident_bytes = size.resident_bytes;
+	entry->virtual_bytes = size.virtual_bytes;
 	return entry;
 }
 
@@ -131,8 +131,8 @@ void ledger_prune(memory_ledger *ledger)
 		uint64_t any = 0;
 		for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
 			any |= value_needs_sharing(value) ? 0 : entry->amounts[value];
-		if (any)
-			*ledger_entry_at(ledger, kept++) = *entry;
+		if (any && kept++ < i)
+			*ledger_entry_at(ledger, kept - 1) = *entry;
 	}
 	g_array_set_size(ledger->entries, kept);
 }

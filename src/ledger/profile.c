@@ -18,10 +18,11 @@ struct run_profile {
 	symbols *table;
 	symbol *symbols;
 	size_t symbol_count, bucket_count;
-	/* These five point into symbols or go by bucket, and so start afresh when a run grows. */
+	/* These point into symbols or go by bucket, and so start afresh when a run grows. */
 	owners *owners;
 	callers *callers;           /* Or NULL. */
 	bucket_facts **facts;       /* By bucket; NULL until asked for. */
+	bool *is_loading;           /* By bucket; NULL until asked for. */
 	GHashTable *distinct_facts; /* It owns them. Most stacks differ only further out. */
 	GHashTable *caches[2];      /* For each feed, from a policy to its verdicts. */
 	GHashTable *type_names;     /* From a bucket's mangled_type pointer to an interned name. */
@@ -34,6 +35,7 @@ static void forget_facts(run_profile *profile)
 		g_hash_table_remove_all(profile->caches[feed]);
 	g_clear_pointer(&profile->distinct_facts, g_hash_table_unref);
 	g_clear_pointer(&profile->facts, g_free);
+	g_clear_pointer(&profile->is_loading, g_free);
 	g_clear_pointer(&profile->owners, owners_free);
 	g_clear_pointer(&profile->callers, callers_free);
 }
@@ -251,12 +253,26 @@ static bool has_waiting_mark_inside(call_stack stack, owner_frame at)
 	return false;
 }
 
-static void describe_frames(const run_profile *profile, uint32_t index, bucket_facts *facts)
+static void find_frames(const run_profile *profile, uint32_t index, bucket_facts *facts)
 {
 	call_stack stack = profile_stack(profile, index);
-	facts->module = intern(facts->owner.address->module);
-	if (buckets_is_mmap(profile->run->buckets, index))
+	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
+	if (facts->owner.address && buckets_is_mmap(profile->run->buckets, index))
 		facts->heap = collected_heap_find(stack.symbols, stack.frames, stack.depth);
+	if (!facts->owner.address || facts->heap)
+		return;
+	if (profile->callers)
+		facts->caller =
+			callers_find(profile->callers, stack.frames, stack.depth, facts->owner);
+	facts->has_own_caller = facts->caller.address != NULL;
+	if (!facts->has_own_caller)
+		facts->caller = facts->owner;
+	facts->was_waiting = has_waiting_mark_inside(stack, facts->caller);
+}
+
+static void name_frames(bucket_facts *facts)
+{
+	facts->module = intern(facts->owner.address->module);
 	if (facts->heap) {
 		facts->function = facts->caller_function = facts->caller_source =
 			intern(facts->heap->name);
@@ -264,17 +280,8 @@ static void describe_frames(const run_profile *profile, uint32_t index, bucket_f
 	}
 	facts->function = intern(facts->owner.frame->function);
 	facts->source = profile_frame_source(facts->owner.frame);
-
-	if (profile->callers)
-		facts->caller =
-			callers_find(profile->callers, stack.frames, stack.depth, facts->owner);
-	facts->has_own_caller = facts->caller.address != NULL;
-	if (!facts->has_own_caller)
-		facts->caller = facts->owner;
-	bool is_owner = facts->caller.frame == facts->owner.frame;
-	facts->caller_function = is_owner ? facts->function : intern(facts->caller.frame->function);
-	facts->caller_source = is_owner ? facts->source : profile_frame_source(facts->caller.frame);
-	facts->was_waiting = has_waiting_mark_inside(stack, facts->caller);
+	facts->caller_function = intern(facts->caller.frame->function);
+	facts->caller_source = profile_frame_source(facts->caller.frame);
 	if (facts->was_waiting) {
 		g_autofree char *marked =
 			g_strconcat(facts->caller_function, " " FORMAT_FRAME_WAITING, NULL);
@@ -291,10 +298,7 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 		return profile->facts[index];
 
 	bucket_facts *facts = &(bucket_facts){ 0 };
-	call_stack stack = profile_stack(profile, index);
-	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
-	if (facts->owner.address)
-		describe_frames(profile, index, facts);
+	find_frames(profile, index, facts);
 
 	const run *files = profile->run;
 	uint64_t id = buckets_get(files->buckets, index)->id;
@@ -309,9 +313,36 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	bucket_facts *kept = g_hash_table_lookup(profile->distinct_facts, facts);
 	if (!kept) {
 		kept = g_memdup2(facts, sizeof(*facts));
+		if (kept->owner.address)
+			name_frames(kept);
 		g_hash_table_add(profile->distinct_facts, kept);
 	}
 	return profile->facts[index] = kept;
+}
+
+static bool *find_loading(const run_profile *profile)
+{
+	g_autofree bool *loads = g_new(bool, profile->symbol_count);
+	for (size_t i = 0; i < profile->symbol_count; i++) {
+		const symbol *frame = &profile->symbols[i];
+		/* Runs of the first release have importlib's own frames. */
+		loads[i] = symbol_is_import(frame) || g_str_equal(frame->name, "_find_and_load") ||
+			   g_str_equal(frame->name, "dlopen");
+	}
+	bool *by_bucket = g_new0(bool, profile->bucket_count);
+	for (uint32_t i = 0; i < profile->bucket_count; i++) {
+		call_stack stack = profile_stack(profile, i);
+		for (uint32_t depth = 0; depth < stack.depth && !by_bucket[i]; depth++)
+			by_bucket[i] = loads[stack.frames[depth]];
+	}
+	return by_bucket;
+}
+
+bool profile_is_loading(run_profile *profile, uint32_t index)
+{
+	if (!profile->is_loading)
+		profile->is_loading = find_loading(profile);
+	return index < BUCKET_MISSING && profile->is_loading[index];
 }
 
 const code_site *profile_caller_site(run_profile *profile, uint32_t index)

@@ -147,6 +147,9 @@ typedef struct {
 /* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */
 const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
 
+/* Tells whether a bucket's stack is inside an import or a dlopen. */
+bool profile_is_loading(run_profile *profile, uint32_t bucket);
+
 /* Returns a bucket's caller with its line, or NULL. */
 const code_site *profile_caller_site(run_profile *profile, uint32_t bucket);
 

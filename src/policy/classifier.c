@@ -26,6 +26,10 @@ typedef struct {
 typedef struct {
 	uint32_t index; /* In the policy. */
 	uint32_t first_test, end_test;
+	/* Those of the first test, if its key is joined. They rule out most subjects at a glance.
+	 */
+	const uint64_t *marks;
+	uint64_t needed_marks;
 	unsigned allocators;
 	const char *component; /* NULL if it depends on the match. */
 } active_rule;
@@ -92,6 +96,11 @@ static void add_rule(classifier *matcher, uint32_t index, size_t frame_count)
 		for (uint32_t i = 0; i < rule->condition_count; i++)
 			if (rule_key_is_joined(rule->conditions[i].key) == joined)
 				add_test(matcher, rule, &rule->conditions[i], frame_count);
+	const test *first = rule->condition_count ? test_at(matcher, added.first_test) : NULL;
+	if (first && first->stacks) {
+		added.marks = &first->marks[first->need.word];
+		added.needed_marks = first->need.bits;
+	}
 	g_array_append_val(matcher->active, added);
 }
 
@@ -234,13 +243,30 @@ static match_range match_symbol(classifier *matcher, const symbol *address)
 	return (match_range){ first, matcher->frame_matches->len - first, true };
 }
 
+static inline match_range symbol_matches(classifier *matcher, uint32_t index)
+{
+	match_range *range = &matcher->by_symbol[index];
+	if (!range->known)
+		*range = match_symbol(matcher, &matcher->frames[index]);
+	return *range;
+}
+
+bool classifier_ignores_stack(classifier *matcher, const uint32_t *frames, uint32_t depth)
+{
+	for (stack_join join = 0; join < JOIN_COUNT; join++)
+		if (matcher->stacks[join])
+			return false;
+	for (uint32_t i = 0; matcher->by_symbol && i < depth; i++)
+		if (symbol_matches(matcher, frames[i]).count > 0)
+			return false;
+	return true;
+}
+
 static bool mark_frames(classifier *matcher, const classifier_subject *subject, GError **error)
 {
 	for (uint32_t i = 0; matcher->by_symbol && i < subject->depth; i++) {
-		match_range *range = &matcher->by_symbol[subject->frames[i]];
-		if (!range->known)
-			*range = match_symbol(matcher, &matcher->frames[subject->frames[i]]);
-		for (uint32_t j = range->first; j < range->first + range->count; j++)
+		match_range range = symbol_matches(matcher, subject->frames[i]);
+		for (uint32_t j = range.first; j < range.first + range.count; j++)
 			if (!mark_passed(matcher, matcher->frame_matches->pdata[j], error))
 				return false;
 	}
@@ -308,7 +334,8 @@ bool classifier_apply(classifier *matcher, const classifier_subject *subject,
 
 	for (guint i = 0; i < matcher->active->len; i++) {
 		const active_rule *rule = &g_array_index(matcher->active, active_rule, i);
-		if (!(rule->allocators & 1U << subject->allocator))
+		if ((rule->marks && rule->needed_marks & ~*rule->marks) ||
+		    !(rule->allocators & 1U << subject->allocator))
 			continue;
 		match_result result = try_rule(matcher, rule, error);
 		if (result == MATCH_OVER_LIMIT)

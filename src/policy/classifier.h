@@ -44,6 +44,9 @@ classifier *classifier_new(const policy *rules, classifier_feed feed, const symb
 void classifier_free(classifier *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(classifier, classifier_free)
 
+/* Tells whether no rule can tell this stack from an empty one. */
+bool classifier_ignores_stack(classifier *matcher, const uint32_t *frames, uint32_t depth);
+
 /* Classifies subject. It fails only if a pattern exceeds its match limit, and names that rule. */
 bool classifier_apply(classifier *matcher, const classifier_subject *subject,
 		      classifier_verdict *verdict, GError **error);

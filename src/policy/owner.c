@@ -9,6 +9,7 @@ struct owners {
 	const symbol *frames;
 	uint32_t *owning_frames;
 	frame_list *hidden; /* Or NULL. */
+	bool has_scripts;
 };
 
 /* Takes wrappers, which is NULL if they could not be read. */
@@ -18,6 +19,8 @@ static owners *owners_with(frame_list *wrappers, const symbol *frames, size_t fr
 		return NULL;
 	owners *finder = g_new(owners, 1);
 	*finder = (owners){ wrappers, frames, .owning_frames = g_new0(uint32_t, frame_count) };
+	for (size_t i = 0; i < frame_count; i++)
+		finder->has_scripts |= frames[i].is_script;
 	return finder;
 }
 
@@ -62,6 +65,14 @@ static uint32_t find_owning_frame(owners *finder, const symbol *address)
 	return ALL_WRAPPERS;
 }
 
+static uint32_t owning_frame(owners *finder, uint32_t index)
+{
+	uint32_t *known = &finder->owning_frames[index];
+	if (*known == NOT_YET_KNOWN)
+		*known = find_owning_frame(finder, &finder->frames[index]);
+	return *known;
+}
+
 static bool serves_script(const symbol *address, const symbol *script)
 {
 	return script && !address->is_script && address->module &&
@@ -70,7 +81,7 @@ static bool serves_script(const symbol *address, const symbol *script)
 
 static const symbol *innermost_script(const owners *finder, const uint32_t *stack, uint32_t depth)
 {
-	for (uint32_t i = 0; i < depth; i++)
+	for (uint32_t i = 0; finder->has_scripts && i < depth; i++)
 		if (finder->frames[stack[i]].is_script)
 			return &finder->frames[stack[i]];
 	return NULL;
@@ -78,7 +89,11 @@ static const symbol *innermost_script(const owners *finder, const uint32_t *stac
 
 bool owners_pass_over(owners *finder, const uint32_t *stack, uint32_t depth, owner_frame at)
 {
-	return at.address->made_up || is_wrapper(finder, at.address, at.frame) ||
+	if (at.address->made_up)
+		return true;
+	uint32_t owning = owning_frame(finder, stack[at.depth]);
+	uint32_t number = at.frame - at.address->frames + 1;
+	return number < owning || (number > owning && is_wrapper(finder, at.address, at.frame)) ||
 	       serves_script(at.address, innermost_script(finder, stack, depth));
 }
 
@@ -93,10 +108,8 @@ owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
 		if (unnamed.address && address->module != unnamed.address->module)
 			break;
 
-		uint32_t *owning = &finder->owning_frames[stack[i]];
-		if (*owning == NOT_YET_KNOWN)
-			*owning = find_owning_frame(finder, address);
-		if (*owning == ALL_WRAPPERS || serves_script(address, script)) {
+		uint32_t owning = owning_frame(finder, stack[i]);
+		if (owning == ALL_WRAPPERS || serves_script(address, script)) {
 			/* Unnamed code that a wrapper called in its own module is part of it. */
 			unnamed = (owner_frame){ 0 };
 			if (address->named || !outermost_wrapper.address)
@@ -106,7 +119,7 @@ owner_frame owners_find(owners *finder, const uint32_t *stack, uint32_t depth)
 			continue;
 		}
 
-		owner_frame found = { address, &address->frames[*owning - 1], i };
+		owner_frame found = { address, &address->frames[owning - 1], i };
 		if (address->named)
 			return found;
 		if (!unnamed.address)

@@ -136,26 +136,51 @@ static void cancel_errors(group *sum, double heap_variance)
 		cancel_errors(sum->rows->pdata[i], heap_variance);
 }
 
+/* The sum of neighbouring entries that go to the same rows, which are then looked up only once. */
+typedef struct {
+	const char *names[NESTING_MOST_LEVELS];
+	const code_site *caller;
+	group sum;
+} batch;
+
+static void add_batch(group *root, const query *asked, batch *pending)
+{
+	if (!pending->sum.kinds)
+		return;
+	pending->sum.amount = pending->sum.amounts[asked->value];
+	group *row = root;
+	add_sums(row, &pending->sum, 1);
+	for (size_t level = 0; level < nesting_depth(&asked->by) && pending->names[level];
+	     level++) {
+		row = row_named(row, pending->names[level]);
+		add_sums(row, &pending->sum, 1);
+		if (asked->callers != CALLERS_NONE)
+			group_count_caller(row, pending->caller, pending->sum.amount);
+	}
+	pending->sum = (group){ 0 };
+}
+
 static void add_entry(group *root, const query *asked, const memory_ledger *ledger,
-		      const ledger_entry *entry)
+		      const ledger_entry *entry, batch *pending)
 {
 	const char *names[NESTING_MOST_LEVELS];
 	if (!query_name_entry(asked, ledger, entry, names))
 		return;
-	group part = { .variance = ledger_entry_variance(entry, asked->value),
-		       .kinds = KINDS(entry->kind) };
-	for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
-		part.amounts[value] = (int64_t)ledger_entry_amount(entry, value);
-	part.amount = part.amounts[asked->value];
 	const code_site *caller = query_caller(asked, ledger, entry);
-	group *sum = root;
-	add_sums(sum, &part, 1);
-	for (size_t level = 0; level < nesting_depth(&asked->by) && names[level]; level++) {
-		sum = row_named(sum, names[level]);
-		add_sums(sum, &part, 1);
-		if (asked->callers != CALLERS_NONE)
-			group_count_caller(sum, caller, part.amount);
+	size_t depth = nesting_depth(&asked->by);
+	bool is_same = caller == pending->caller;
+	for (size_t level = 0; level < depth; level++)
+		is_same &= names[level] == pending->names[level];
+	if (!is_same) {
+		add_batch(root, asked, pending);
+		pending->caller = caller;
+		memcpy(pending->names, names, depth * sizeof(*names));
 	}
+	pending->sum.variance += ledger_entry_variance(entry, asked->value);
+	pending->sum.kinds |= KINDS(entry->kind);
+#pragma GCC unroll 16
+	for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
+		pending->sum.amounts[value] += (int64_t)ledger_entry_amount(entry, value);
 }
 
 group *query_group(const memory_ledger *ledger, const query *asked)
@@ -163,6 +188,7 @@ group *query_group(const memory_ledger *ledger, const query *asked)
 	group *root = g_new0(group, 1);
 	open_rows(root, (GDestroyNotify)group_free);
 	double heap_variance = 0;
+	batch pending = { 0 };
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		ledger_entry kept;
@@ -171,8 +197,9 @@ group *query_group(const memory_ledger *ledger, const query *asked)
 			entry = &kept;
 		}
 		heap_variance += ledger_entry_variance(entry, asked->value);
-		add_entry(root, asked, ledger, entry);
+		add_entry(root, asked, ledger, entry, &pending);
 	}
+	add_batch(root, asked, &pending);
 	if (asked->value != VALUE_BLOCKS) {
 		cancel_errors(root, heap_variance);
 		/* The total is measured. */

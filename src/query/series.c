@@ -103,21 +103,6 @@ static cell_sum *sum_for(time_series *sums, GArray *now, const cell_key *key)
 	return &g_array_index(now, cell_sum, index);
 }
 
-static bool is_loading(const memory_ledger *ledger, const ledger_entry *entry)
-{
-	if (entry->kind == KIND_BINARY)
-		return true;
-	call_stack stack = profile_stack(ledger->profile, ledger_entry_calling_bucket(entry));
-	for (uint32_t depth = 0; depth < stack.depth; depth++) {
-		const symbol *frame = call_stack_symbol(stack, depth);
-		/* Runs of the first release have importlib's own frames. */
-		if (symbol_is_import(frame) || strcmp(frame->name, "_find_and_load") == 0 ||
-		    strcmp(frame->name, "dlopen") == 0)
-			return true;
-	}
-	return false;
-}
-
 /* Returns the variance of the heap's estimates. */
 static double add_entries(time_series *sums, GArray *now, const memory_ledger *ledger)
 {
@@ -138,7 +123,9 @@ static double add_entries(time_series *sums, GArray *now, const memory_ledger *l
 			continue;
 		key.caller = query_caller(asked, ledger, entry);
 		key.kind = entry->kind;
-		key.is_loading = is_loading(ledger, entry);
+		key.is_loading =
+			entry->kind == KIND_BINARY ||
+			profile_is_loading(ledger->profile, ledger_entry_calling_bucket(entry));
 		cell_sum *sum = sum_for(sums, now, &key);
 		int64_t amount = (int64_t)ledger_entry_amount(entry, asked->value);
 		sum->point.of[SERIES_AMOUNT] += amount;

@@ -97,10 +97,12 @@ bool dump_read_row(dump_parser *parser, GError **error)
 	if (*at->at == 'v' && cursor_accept(at, "virtual"))
 		return true;
 
-	dump_row row = { 0 };
+	static const dump_row empty;
+	dump_row row = empty;
 	if (!dump_read_extent(parser, &row.live, error) ||
 	    !read_count(parser, &row.allocations, error) ||
-	    !read_count(parser, &row.frees, error) || !cursor_expect(at, "@", error) ||
+	    !read_count(parser, &row.frees, error) ||
+	    !(cursor_accept(at, "@") || cursor_expect(at, "@", error)) ||
 	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
 		return false;
 	if (parser->loaded->meta.format && !read_added_columns(parser, &row, error))
