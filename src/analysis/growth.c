@@ -354,6 +354,8 @@ GArray *growth_read(run_profile *profile, size_t first, const policy *rules,
 		return NULL;
 	for (size_t time = 0; time < times.count; time++) {
 		g_clear_pointer(last, ledger_free);
+		if (time + 1 < times.count)
+			run_expect_dump(files, times.indexes[time + 1]);
 		*last = profile_ledger(profile, times.indexes[time], series_query(all[0])->value,
 				       rules, error);
 		if (!*last)

@@ -167,7 +167,8 @@ cursor_read_decimal(cursor *at, const char *what, uint64_t *value, GError **erro
 	uint64_t sum = 0;
 	if (G_LIKELY(at->end - next >= 16)) {
 		unsigned count = cursor_first_digits(next, &sum);
-		if (G_LIKELY(count > 0 && (next + count == end || next[count] == ' '))) {
+		if (G_LIKELY(count > 0 &&
+			     (next + count == end || (next + count < end && next[count] == ' ')))) {
 			next += count;
 			next += cursor_count_zeros(cursor_eight_bytes(next) ^ EACH_BYTE(' '));
 			at->at = cursor_skip_blanks(MIN(next, end), end);

@@ -1,5 +1,6 @@
 #include "base/record_table.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 enum {
@@ -47,6 +48,15 @@ static void grow(record_table *table, size_t record_bytes)
 	}
 }
 
+/* Keys are a few words long, for which a call of memcmp costs more than the comparison. */
+static bool has_same_key(const record_table *table, const char *first, const char *second)
+{
+	for (size_t at = 0; at < table->key_bytes; at += sizeof(uint64_t))
+		if (memcmp(first + at, second + at, sizeof(uint64_t)) != 0)
+			return false;
+	return true;
+}
+
 uint32_t record_table_intern(record_table *table, const void *record)
 {
 	size_t record_bytes = g_array_get_element_size(table->all);
@@ -55,7 +65,7 @@ uint32_t record_table_intern(record_table *table, const void *record)
 	size_t place = home_of(table, record);
 	for (; table->slots[place]; place = next_place(table, place)) {
 		uint32_t number = table->slots[place] - 1;
-		if (memcmp(table->all->data + number * record_bytes, record, table->key_bytes) == 0)
+		if (has_same_key(table, table->all->data + number * record_bytes, record))
 			return number;
 	}
 	g_array_append_vals(table->all, record, 1);

@@ -228,6 +228,8 @@ GPtrArray *classic_tables_read(run_profile *profile, const GPtrArray *policies, 
 	}
 
 	for (size_t index = first; index <= last; index++) {
+		if (index < last)
+			run_expect_dump(profile_run(profile), index + 1);
 		if (!add_dump(builders, profile, index, error))
 			return NULL;
 		if (progress)

@@ -2,6 +2,9 @@
 #include "base/intern.h"
 #include "findings/detector.h"
 
+/* It has the paths of each package's files, in NAME.list or NAME:ARCHITECTURE.list. */
+#define DPKG_LISTS "/var/lib/dpkg/info"
+
 /* Names the binary of an entry whose caller has no name, or stands in for frames that have none. */
 static const char *label_stripped(void *data G_GNUC_UNUSED, dimension by G_GNUC_UNUSED,
 				  const memory_ledger *ledger, const ledger_entry *entry)
@@ -18,18 +21,44 @@ static const char *label_stripped(void *data G_GNUC_UNUSED, dimension by G_GNUC_
 	return NULL;
 }
 
-/* Returns the first word that a command prints, from intern(), or NULL if the command fails. */
-static const char *ask_packages(const char *program, const char *option, const char *path)
+static bool has_line(GMappedFile *file, const char *line)
+{
+	g_autofree char *wanted = g_strconcat("\n", line, "\n", NULL);
+	const char *text = g_mapped_file_get_contents(file);
+	return text && memmem(text, g_mapped_file_get_length(file), wanted, strlen(wanted));
+}
+
+/*
+ * Returns the name of the Debian package that has a file, or NULL. dpkg-query -S would take longer
+ * than all the rest of a small run's summary, since it indexes every file of every package.
+ */
+static char *find_debian_package(const char *path)
+{
+	/* dpkg knows some files by the paths that they had before /lib moved to /usr/lib. */
+	const char *old_path = g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : NULL;
+	g_autoptr(GDir) folder = g_dir_open(DPKG_LISTS, 0, NULL);
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (!g_str_has_suffix(name, ".list"))
+			continue;
+		g_autofree char *list_path = g_build_filename(DPKG_LISTS, name, NULL);
+		g_autoptr(GMappedFile) list = g_mapped_file_new(list_path, FALSE, NULL);
+		if (list && (has_line(list, path) || (old_path && has_line(list, old_path))))
+			return g_strndup(name,
+					 MIN(strcspn(name, ":"), strlen(name) - strlen(".list")));
+	}
+	return NULL;
+}
+
+static char *find_rpm_package(const char *path)
 {
 	g_autofree char *output = NULL;
 	int status;
-	if (!g_spawn_sync(NULL, (char *[]){ (char *)program, (char *)option, (char *)path, NULL },
-			  NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-			  &output, NULL, &status, NULL) ||
+	if (!g_spawn_sync(NULL, (char *[]){ "rpm", "-qf", (char *)path, NULL }, NULL,
+			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output,
+			  NULL, &status, NULL) ||
 	    status != 0)
 		return NULL;
-	output[strcspn(output, ":, \n")] = '\0';
-	return intern(output);
+	return g_strndup(output, strcspn(output, " \n"));
 }
 
 /* Returns how to install the debug files of the package that has this file here, or NULL. */
@@ -37,13 +66,10 @@ static char *describe_package(const char *path)
 {
 	if (*path != '/')
 		return NULL;
-	const char *name = ask_packages("dpkg-query", "-S", path);
-	/* dpkg knows some files by the paths that they had before /lib moved to /usr/lib. */
-	if (!name && g_str_has_prefix(path, "/usr/"))
-		name = ask_packages("dpkg-query", "-S", path + strlen("/usr"));
+	g_autofree char *name = find_debian_package(path);
 	if (name)
 		return g_strdup_printf("install the package %s-dbgsym (or %s-dbg)", name, name);
-	name = ask_packages("rpm", "-qf", path);
+	name = find_rpm_package(path);
 	return name ? g_strconcat("run dnf debuginfo-install ", name, NULL) : NULL;
 }
 

@@ -30,7 +30,9 @@ struct classification_cache {
 	record_table verdicts; /* Of block_verdict. */
 	/* By bucket: 1 more than its number there, or 0. One array if no rule looks at the kind. */
 	uint32_t *heap, *slack;
-	record_table alike;  /* Of alike_blocks. */
+	uint32_t *mapped;   /* Likewise for rows of mappings, in a dump that does not say where they
+			       lie. */
+	record_table alike; /* Of alike_blocks. */
 	GHashTable *regions; /* Of kept_region: one for each way in which they differ. */
 };
 
@@ -71,6 +73,7 @@ classification_cache *classification_cache_new(run_profile *profile, const polic
 		.verdicts = RECORD_TABLE_OF(block_verdict),
 		.alike = record_table_new(sizeof(alike_blocks), offsetof(alike_blocks, number)),
 		.heap = g_new0(uint32_t, bucket_count),
+		.mapped = g_new0(uint32_t, bucket_count),
 		.regions = g_hash_table_new_full(hash_region, is_same_region, g_free, NULL),
 	};
 	cache->slack =
@@ -84,6 +87,7 @@ void classification_cache_free(classification_cache *cache)
 	if (cache->slack != cache->heap)
 		g_free(cache->slack);
 	g_free(cache->heap);
+	g_free(cache->mapped);
 	record_table_clear(&cache->verdicts);
 	record_table_clear(&cache->alike);
 	g_hash_table_unref(cache->regions);
@@ -114,8 +118,9 @@ static uint32_t *find_alike(classification_cache *cache, const ledger_entry *ent
 
 static bool classify_blocks(classification_cache *cache, ledger_entry *entry, GError **error)
 {
-	uint32_t *number =
-		&(entry->kind == KIND_HEAP_SLACK ? cache->slack : cache->heap)[entry->bucket];
+	uint32_t *number = &(entry->kind == KIND_HEAP   ? cache->heap
+			     : entry->kind == KIND_MMAP ? cache->mapped
+							: cache->slack)[entry->bucket];
 	if (!*number) {
 		uint32_t *shared = find_alike(cache, entry) ?: number;
 		if (!*shared) {
@@ -154,6 +159,7 @@ prefetch_ahead(const classification_cache *cache, const buckets *table, const le
 	const ledger_entry *far = entry + 2 * PREFETCH_DISTANCE,
 			   *nearer = entry + PREFETCH_DISTANCE;
 	const ledger_entry *nearest = entry + 2;
+	__builtin_prefetch(far + PREFETCH_DISTANCE);
 	if (ledger_entry_has_stack(far))
 		__builtin_prefetch(&cache->heap[far->bucket]);
 	if (ledger_entry_has_stack(nearer) && !cache->heap[nearer->bucket])
@@ -169,7 +175,7 @@ bool classification_cache_apply(classification_cache *cache, memory_ledger *ledg
 	const char *no_bucket = intern(COMPONENT_NO_BUCKET);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (i + 2 * PREFETCH_DISTANCE < ledger->entries->len)
+		if (i + 3 * PREFETCH_DISTANCE < ledger->entries->len)
 			prefetch_ahead(cache, table, entry);
 		if (entry->bucket == BUCKET_MISSING) {
 			entry->verdict = (classifier_verdict){ no_bucket, RULE_NONE };
@@ -178,6 +184,8 @@ bool classification_cache_apply(classification_cache *cache, memory_ledger *ledg
 		bool is_blocks = entry->bucket != BUCKET_NONE && !entry->details->mapped_path &&
 				 !(looks_at_holder && entry->details->holder_word) &&
 				 KINDS_BLOCKS & KINDS(entry->kind);
+		is_blocks |= entry->kind == KIND_MMAP && entry->bucket != BUCKET_NONE &&
+			     entry->details == &ledger_no_details;
 		if (!(is_blocks ? classify_blocks : classify_region)(cache, entry, error))
 			return false;
 		if (!entry->verdict.component)

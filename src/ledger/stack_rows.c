@@ -32,7 +32,6 @@ void stack_rows_add(memory_ledger *ledger)
 	const dump *loaded = ledger->dump;
 	const buckets *table = profile_run(ledger->profile)->buckets;
 	g_auto(index_map) mapped_rows = { 0 };
-	g_array_set_size(ledger->entries, loaded->rows->len);
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		if (i + 2 * PREFETCH_DISTANCE < loaded->rows->len) {
@@ -43,15 +42,10 @@ void stack_rows_add(memory_ledger *ledger)
 		}
 		uint32_t index = build_find_bucket(table, row->bucket_id);
 		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
-		*ledger_entry_at(ledger, i) = (ledger_entry){
-			.kind = is_mmap ? KIND_MMAP : KIND_HEAP,
-			.bucket = index,
-			.details = &ledger_no_details,
-			.resident_bytes = row->live.resident_bytes,
-			.virtual_bytes = row->live.virtual_bytes,
-			.blocks = dump_row_blocks(row),
-			.error_bytes = row->error_bytes,
-		};
+		ledger_entry *entry =
+			ledger_add(ledger, is_mmap ? KIND_MMAP : KIND_HEAP, index, row->live);
+		entry->blocks = dump_row_blocks(row);
+		entry->error_bytes = row->error_bytes;
 		if (loaded->pieces->len > 0 && is_mmap)
 			index_map_set(&mapped_rows, row->bucket_id, i);
 	}

@@ -4,6 +4,11 @@
 #include "ledger/closed_heaps.h"
 #include "ledger/dimension.h"
 
+/* A symbol's frames lead from one node to another. */
+typedef struct {
+	uint32_t from, symbol, to;
+} path_step;
+
 static guint hash_frame(const void *key)
 {
 	const tree_frame *frame = key;
@@ -33,6 +38,7 @@ static void start_nodes(stack_tree *tree)
 	tree->nodes = tree->distinct_nodes.all;
 	tree->own = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 	child_with_frame(tree, INDEX_NONE, INDEX_NONE);
+	g_array_set_size(tree->last_path, 0);
 }
 
 stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_t value_count)
@@ -44,6 +50,7 @@ stack_tree *stack_tree_new(const run_profile *profile, tree_detail detail, size_
 		.profile = profile,
 		.detail = detail,
 		.frame_numbers = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL),
+		.last_path = g_array_new(FALSE, FALSE, sizeof(path_step)),
 		.symbol_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
 	start_nodes(tree);
@@ -58,6 +65,7 @@ void stack_tree_free(stack_tree *tree)
 	g_free(tree->totals);
 	g_hash_table_unref(tree->frame_numbers);
 	g_array_unref(tree->symbol_frames);
+	g_array_unref(tree->last_path);
 	index_map_clear(&tree->first_frame_by_symbol);
 	index_map_clear(&tree->by_bucket);
 	g_free(tree);
@@ -142,6 +150,23 @@ static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledg
 	return name ? stack_tree_child(tree, node, name) : node;
 }
 
+/* Returns the node that a stack's frame leads to. level counts from the outermost frame. */
+static uint32_t step_inwards(stack_tree *tree, uint32_t node, call_stack stack, uint32_t level)
+{
+	uint32_t index = stack.frames[stack.depth - 1 - level];
+	if (level == tree->last_path->len)
+		g_array_append_val(tree->last_path, (path_step){ .from = INDEX_NONE });
+	path_step *step = &g_array_index(tree->last_path, path_step, level);
+	if (step->from == node && step->symbol == index)
+		return step->to;
+	*step = (path_step){ node, index, node };
+	const uint32_t *frames = frames_of_symbol(tree, stack.symbols, index);
+	for (uint32_t i = 0; i < stack.symbols[index].frame_count; i++)
+		if (frames[i] != INDEX_NONE)
+			step->to = child_with_frame(tree, step->to, frames[i]);
+	return step->to;
+}
+
 static uint32_t place_by_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	call_stack stack = profile_stack(tree->profile, entry->bucket);
@@ -152,12 +177,8 @@ static uint32_t place_by_stack(stack_tree *tree, uint32_t under, const ledger_en
 		return node;
 
 	node = under;
-	for (uint32_t depth = stack.depth; depth-- > 0;) {
-		const uint32_t *frames = frames_of_symbol(tree, stack.symbols, stack.frames[depth]);
-		for (uint32_t i = 0; i < call_stack_symbol(stack, depth)->frame_count; i++)
-			if (frames[i] != INDEX_NONE)
-				node = child_with_frame(tree, node, frames[i]);
-	}
+	for (uint32_t level = 0; level < stack.depth; level++)
+		node = step_inwards(tree, node, stack, level);
 	if (node == under)
 		return place_without_stack(tree, under, entry);
 	index_map_set(&tree->by_bucket, pair_key(under, entry->bucket), node);

@@ -5,6 +5,7 @@
 #include "run/foreign_run.h"
 #include "run/parse/maps.h"
 #include "run/process/merged.h"
+#include "run/read_ahead.h"
 
 /* What all stacks had allocated by each of the .stacks files that run_load_allocated has read. */
 typedef struct running_totals {
@@ -16,6 +17,8 @@ typedef struct running_totals {
 
 void run_free(run *files)
 {
+	read_ahead_clear(files->reader);
+	g_free(files->reader);
 	history_free(files->totals->past);
 	g_array_unref(files->totals->numbers);
 	g_array_unref(files->totals->totals);
@@ -267,6 +270,7 @@ static run *run_new(void)
 	files->dumps = g_ptr_array_new();
 	files->buckets = buckets_new();
 	files->names = names_new();
+	files->reader = g_new0(read_ahead, 1);
 	files->totals = g_new(running_totals, 1);
 	*files->totals = (running_totals){ history_new_without_frames(),
 					   g_array_new(FALSE, FALSE, sizeof(uint64_t)),
@@ -342,11 +346,17 @@ uint64_t run_dump_key(const run *files, size_t index)
 				     : run_dump_at(files, index)->number;
 }
 
+void run_expect_dump(const run *files, size_t index)
+{
+	if (!files->choice.service && !run_dump_at(files, index)->meta.other_profiler)
+		read_ahead_expect(files->reader, run_dump_at(files, index)->path);
+}
+
 dump *run_load_dump(const run *files, size_t index, GError **error)
 {
 	if (files->choice.service)
 		return service_make_dump(files->choice.service, index);
-	return dump_load(run_dump_at(files, index)->path, DUMP_WHOLE, error);
+	return read_ahead_load(files->reader, run_dump_at(files, index)->path, error);
 }
 
 bool run_load_history(run *files, size_t index, GError **error)

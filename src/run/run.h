@@ -28,6 +28,7 @@ typedef struct {
 	uint64_t next_number, history_next_number, earlier_next_number;
 	history *earlier_history;
 	struct running_totals *totals;
+	struct read_ahead *reader;
 	awaited_files *awaited; /* NULL unless the process is followed. */
 } run;
 
@@ -65,6 +66,12 @@ static inline const process_dump *run_dump_at(const run *files, size_t index)
 {
 	return files->dumps->pdata[index];
 }
+
+/*
+ * Says that the dump at this index will be loaded after the next one, so that it can be parsed
+ * meanwhile. The caller must go on to load it, or free the run, before it forks or updates the run.
+ */
+void run_expect_dump(const run *files, size_t index);
 
 /* Reads all of the dump at an index of the series. The caller frees it. */
 dump *run_load_dump(const run *files, size_t index, GError **error);

@@ -1,6 +1,10 @@
 #include "run/parse/dump.h"
 #include "base/error.h"
+#include "run/read_ahead.h"
 #include "unit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 #define HEADER "heap profile: DUMP_DEEP_5\n"
 #define FORMAT_1 HEADER "META:\nFormat: 1\n"
@@ -125,10 +129,90 @@ START_TEST(counts_that_wrapped_in_chromium_are_read)
 }
 END_TEST
 
+/* Returns the row's numbers, or the error. Blank lines after it let it be read as a whole. */
+static char *describe_row(const char *line)
+{
+	g_autofree char *text = g_strdup_printf(HEADER STATS "STACKTRACES:\n%s\n%64s\n", line, "");
+	g_autoptr(GError) error = NULL;
+	g_autoptr(dump) loaded = dump_parse(cursor_over_text("t.heap", text), DUMP_WHOLE, &error);
+	if (!loaded || loaded->rows->len == 0)
+		return g_strdup(error ? error->message : "no row");
+	const dump_row *row = &g_array_index(loaded->rows, dump_row, 0);
+	return g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64,
+			       row->live.virtual_bytes, row->live.resident_bytes, row->allocations,
+			       row->frees, row->bucket_id);
+}
+
+/* A row with tabs is read a word at a time, so the two ways check each other on damaged rows. */
+START_TEST(rows_of_any_width_are_read_alike)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	for (int round = 0; round < 5000; round++) {
+		g_autoptr(GString) line = g_string_new(NULL);
+		g_autoptr(GString) expected = g_string_new(NULL);
+		for (int column = 0; column < 5; column++) {
+			uint32_t number = g_rand_int(random) >> g_rand_int_range(random, 2, 32);
+			g_string_append_printf(line, "%s %*u", column == 4 ? " @" : "",
+					       g_rand_int_range(random, 0, 12), number);
+			g_string_append_printf(expected, "%s%u", column ? " " : "", number);
+		}
+		g_autofree char *found = describe_row(line->str);
+		ck_assert_str_eq(found, expected->str);
+
+		static const char damage[] = " @-/:7x\xb7";
+		line->str[g_rand_int(random) % line->len] =
+			damage[g_rand_int(random) % strlen(damage)];
+		g_autofree char *with_spaces = describe_row(line->str);
+		g_autofree char *with_tabs = describe_row(g_strdelimit(line->str, " ", '\t'));
+		ck_assert_str_eq(with_spaces, with_tabs);
+	}
+}
+END_TEST
+
+static char *write_dump(const char *folder, const char *name, int row_count, const char *last_line)
+{
+	g_autoptr(GString) text = g_string_new(HEADER STATS "STACKTRACES:\n");
+	for (int i = 0; i < row_count; i++)
+		g_string_append_printf(text, "1 1 1 0 @ %d\n", i);
+	char *path = g_build_filename(folder, name, NULL);
+	ck_assert(g_file_set_contents(path, g_string_append(text, last_line)->str, -1, NULL));
+	return path;
+}
+
+START_TEST(reading_ahead_gives_the_dump_or_error_that_was_asked_for)
+{
+	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *first = write_dump(folder, "first", 2000, "");
+	g_autofree char *second = write_dump(folder, "second", 3000, "");
+	g_autofree char *bad = write_dump(folder, "bad", 4000, "1 x\n");
+	const struct {
+		const char *asked, *expected_next;
+		unsigned row_count;
+	} steps[] = {
+		{ first, second, 2000 }, { second, second, 3000 }, { first, bad, 2000 },
+		{ bad, first, 0 },       { first, second, 2000 },
+	};
+	read_ahead reader = { 0 };
+	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+		g_autoptr(GError) error = NULL;
+		read_ahead_expect(&reader, steps[i].expected_next);
+		g_autoptr(dump) loaded = read_ahead_load(&reader, steps[i].asked, &error);
+		ck_assert_uint_eq(loaded ? loaded->rows->len : 0, steps[i].row_count);
+		ck_assert(loaded ? reader.thread && !error
+				 : g_str_has_suffix(error->message,
+						    "bad:4018: expected a size, found \"x\""));
+	}
+	read_ahead_clear(&reader);
+	ck_assert(!remove(first) && !remove(second) && !remove(bad) && !remove(folder));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	unit_add_table(tests, damage_is_named_with_its_line, bad_dumps);
 	unit_add_table(tests, each_form_of_mmap_list_is_read, listed_pieces);
+	tcase_add_test(tests, rows_of_any_width_are_read_alike);
+	tcase_add_test(tests, reading_ahead_gives_the_dump_or_error_that_was_asked_for);
 	tcase_add_test(tests, spans_and_waits_are_read);
 	tcase_add_test(tests, counts_that_wrapped_in_chromium_are_read);
 }

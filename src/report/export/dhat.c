@@ -58,6 +58,8 @@ static bool add_live(change_log *changes, stack_tree *tree, export_request *requ
 {
 	size_t count = profile_run(request->profile)->chosen + 1;
 	for (size_t index = 0; index < count; index++) {
+		if (index + 1 < count)
+			run_expect_dump(profile_run(request->profile), index + 1);
 		g_autoptr(memory_ledger) ledger = profile_ledger(
 			request->profile, index, VALUE_RESIDENT, request->rules, error);
 		if (!ledger)

@@ -52,9 +52,8 @@ typedef struct {
 					   __VA_ARGS__ }                                           \
 				 .base)
 
-static int64_t string_index(writer *to, const char *string)
+static int64_t interned_index(writer *to, const char *string)
 {
-	string = intern(string);
 	unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(to->strings, string));
 	if (string && !index) {
 		index = g_hash_table_size(to->strings) + 1;
@@ -63,6 +62,11 @@ static int64_t string_index(writer *to, const char *string)
 		APPEND(to, .n_string_table = 1, .string_table = &text);
 	}
 	return index;
+}
+
+static int64_t string_index(writer *to, const char *string)
+{
+	return interned_index(to, intern(string));
 }
 
 static uint64_t mapping_id(writer *to, const char *module)
@@ -137,9 +141,11 @@ static node_place *write_locations(writer *to)
 static void write_sample(writer *to, const sample *sum, const sample_types *types,
 			 const node_place *places)
 {
-	g_autoptr(GArray) stack = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), 128);
-	for (uint32_t node = sum->node; node != TREE_ROOT; node = places[node].caller)
-		g_array_append_vals(stack, &(uint64_t){ places[node].location }, 1);
+	uint64_t stack[BUCKET_DEPTH_LIMIT];
+	size_t depth = 0;
+	for (uint32_t node = sum->node; node != TREE_ROOT && depth < G_N_ELEMENTS(stack);
+	     node = places[node].caller)
+		stack[depth++] = places[node].location;
 
 	Pprof__Label labels[LABEL_COUNT], *given[LABEL_COUNT];
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
@@ -148,12 +154,12 @@ static void write_sample(writer *to, const sample *sum, const sample_types *type
 			continue;
 		pprof__label__init(&labels[i]);
 		labels[i].key = string_index(to, dimension_name(label_dimensions[i]));
-		labels[i].str = string_index(to, sum->labels[i]);
+		labels[i].str = interned_index(to, sum->labels[i]);
 		given[message.n_label++] = &labels[i];
 	}
 	message.label = given;
-	message.n_location_id = stack->len;
-	message.location_id = (uint64_t *)stack->data;
+	message.n_location_id = depth;
+	message.location_id = stack;
 	uint64_t values[SAMPLE_VALUES];
 	for (size_t i = 0; i < types->count; i++)
 		values[i] = sum->values[types->indexes[i]];
@@ -216,7 +222,7 @@ static int compare_samples(const void *first, const void *second)
 	const sample *a = first, *b = second;
 	int order = (a->node > b->node) - (a->node < b->node);
 	for (size_t i = 0; i < LABEL_COUNT && order == 0; i++)
-		order = g_strcmp0(a->labels[i], b->labels[i]);
+		order = a->labels[i] == b->labels[i] ? 0 : g_strcmp0(a->labels[i], b->labels[i]);
 	return order;
 }
 

@@ -178,6 +178,8 @@ static bool read_dumps(reader *state, GError **error)
 	const run *files = profile_run(series->profile);
 	const process_dump *peak = process_peak(files->choice.process);
 	for (size_t i = 0; i < files->dumps->len; i++) {
+		if (i + 1 < files->dumps->len)
+			run_expect_dump(files, i + 1);
 		g_autoptr(memory_ledger) ledger = profile_ledger(
 			series->profile, i, profile_value(series->profile), NULL, error);
 		if (!ledger || !add_entries(state, ledger, error))

@@ -62,7 +62,8 @@ bool dump_check_stats(dump_parser *parser, GError **error)
 	return true;
 }
 
-static inline bool read_count(dump_parser *parser, int64_t *count, GError **error)
+__attribute__((always_inline)) static inline bool read_count(dump_parser *parser, int64_t *count,
+							     GError **error)
 {
 	if (G_LIKELY(!cursor_at_line_end(&parser->at) && *parser->at.at != '-')) {
 		uint64_t positive;
