@@ -1,5 +1,6 @@
 #include "base/cursor.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 char *slice_unescape(slice text)
@@ -85,6 +86,13 @@ cursor cursor_over_text(const char *path, const char *text)
 	return cursor_over_memory(path, text, strlen(text));
 }
 
+static inline const char *skip_blanks(const char *at, const char *end)
+{
+	while (at < end && cursor_is_blank(*at))
+		at++;
+	return at;
+}
+
 /* Searches some way ahead, since one call for many lines costs less than one for each. */
 static bool has_zero_before(cursor *at, const char *end)
 {
@@ -114,9 +122,13 @@ bool cursor_next_line(cursor *at)
 		while (end > start && (cursor_is_blank(end[-1]) || end[-1] == '\r'))
 			end--;
 		at->at = start;
-		if (end - start >= 8)
-			at->at += cursor_count_zeros(cursor_eight_bytes(start) ^ EACH_BYTE(' '));
-		at->at = cursor_skip_blanks(at->at, end);
+		/* Without a branch for each space, as the padding of a column is hard to predict.
+		 */
+		if (end - start > 8) {
+			uint64_t others = eight_bytes(start) ^ EACH_BYTE(' ');
+			at->at += others ? __builtin_ctzll(others) / 8 : 8;
+		}
+		at->at = skip_blanks(at->at, end);
 		at->line_end = end;
 		at->line_is_indented = at->at != start;
 		if (at->at < end && (*at->at != '#' || at->keeps_comments) && !at->damage)
@@ -136,7 +148,7 @@ slice cursor_word(cursor *at)
 	const char *start = at->at, *end = start;
 	while (end < at->line_end && !cursor_is_blank(*end))
 		end++;
-	at->at = cursor_skip_blanks(end, at->line_end);
+	at->at = skip_blanks(end, at->line_end);
 	return (slice){ start, end - start };
 }
 
@@ -153,6 +165,21 @@ char *cursor_read_text(cursor *at, GStringChunk *strings)
 	char *kept = g_string_chunk_insert_const(strings, text);
 	g_free(text);
 	return kept;
+}
+
+bool cursor_accept(cursor *at, const char *words)
+{
+	const char *text = at->at;
+	for (; *words; words++) {
+		if (text == at->line_end ||
+		    (*words == ' ' ? !cursor_is_blank(*text) : *text != *words))
+			return false;
+		text = *words == ' ' ? skip_blanks(text, at->line_end) : text + 1;
+	}
+	if (text < at->line_end && !cursor_is_blank(*text))
+		return false;
+	at->at = skip_blanks(text, at->line_end);
+	return true;
 }
 
 bool cursor_expect(cursor *at, const char *words, GError **error)
@@ -177,7 +204,7 @@ static bool fail_number(const cursor *at, const char *what, slice word, slice di
 			   article_end ? article_end + 1 : what);
 }
 
-bool cursor_read_long_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
+bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
 {
 	slice word = cursor_word(at);
 	return slice_to_decimal(word, value) ||
@@ -207,7 +234,7 @@ bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GErr
 	     next++)
 		sum = sum << 4 | (digit - 1);
 	if (next > start && next - start <= 16 && (next == end || cursor_is_blank(*next))) {
-		at->at = cursor_skip_blanks(next, end);
+		at->at = skip_blanks(next, end);
 		*value = sum;
 		return true;
 	}

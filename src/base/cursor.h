@@ -83,7 +83,7 @@ char *cursor_read_text(cursor *at, GStringChunk *strings);
  * Consumes words and returns true if they come next, as whole words. A space in words matches any
  * run of blanks. cursor_expect() also sets an error if they do not.
  */
-static inline bool cursor_accept(cursor *at, const char *words);
+bool cursor_accept(cursor *at, const char *words);
 bool cursor_expect(cursor *at, const char *words, GError **error);
 
 /* Each consumes one word as a number. what names it for errors, as in "a size". */
@@ -96,85 +96,28 @@ bool cursor_read_hexadecimal(cursor *at, const char *what, uint64_t *value, GErr
 bool cursor_fail(const cursor *at, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool cursor_fail_expected(const cursor *at, const char *what, slice found, GError **error);
 
-/* Private: the slow path of cursor_read_decimal(), for a word that may be bad or long. */
-bool cursor_read_long_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
+/* Private: the slow path of cursor_read_decimal(), for a word that may be bad or too long. */
+bool cursor_read_unusual_decimal(cursor *at, const char *what, uint64_t *value, GError **error);
 
 static inline bool cursor_is_blank(char character)
 {
 	return character == ' ' || character == '\t';
 }
 
-static inline const char *cursor_skip_blanks(const char *at, const char *end)
-{
-	while (at < end && cursor_is_blank(*at))
-		at++;
-	return at;
-}
-
-/* Inline, so that a literal is compared without a loop. */
-static inline bool cursor_accept(cursor *at, const char *words)
-{
-	const char *text = at->at;
-	for (; *words; words++) {
-		if (text == at->line_end ||
-		    (*words == ' ' ? !cursor_is_blank(*text) : *text != *words))
-			return false;
-		text = *words == ' ' ? cursor_skip_blanks(text, at->line_end) : text + 1;
-	}
-	if (text < at->line_end && !cursor_is_blank(*text))
-		return false;
-	at->at = cursor_skip_blanks(text, at->line_end);
-	return true;
-}
-
-/*
- * Private: these look at eight bytes at once, with the first as the lowest. The lengths of numbers
- * and of their padding are irregular, so a branch for each byte would often be mispredicted.
- */
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-static inline uint64_t cursor_eight_bytes(const char *start)
-{
-	uint64_t bytes;
-	memcpy(&bytes, start, sizeof(bytes));
-	return GUINT64_FROM_LE(bytes);
-}
-
-/* Returns how many of the first bytes are zero, up to 7. */
-static inline unsigned cursor_count_zeros(uint64_t bytes)
-{
-	return __builtin_ctzll(bytes | UINT64_C(1) << 63) / 8;
-}
-
-/* Reads up to 7 digits into value, and returns how many there were. */
-static inline unsigned cursor_first_digits(const char *start, uint64_t *value)
-{
-	uint64_t digits = cursor_eight_bytes(start) ^ EACH_BYTE('0');
-	unsigned count = cursor_count_zeros(((digits + EACH_BYTE(6)) | digits) & EACH_BYTE(0xf0));
-	/* Neighbours are joined into numbers of two digits, then of four, and then of eight. */
-	digits = digits << 8 << (56 - 8 * count);
-	digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-	digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
-	*value = (uint32_t)(digits * 10000 + (digits >> 32));
-	return count;
-}
-
 /* Inline and in one pass, because most of a run's bytes go through here. */
-__attribute__((always_inline)) static inline bool
-cursor_read_decimal(cursor *at, const char *what, uint64_t *value, GError **error)
+static inline bool cursor_read_decimal(cursor *at, const char *what, uint64_t *value,
+				       GError **error)
 {
 	const char *next = at->at, *end = at->line_end;
 	uint64_t sum = 0;
-	if (G_LIKELY(at->end - next >= 16)) {
-		unsigned count = cursor_first_digits(next, &sum);
-		if (G_LIKELY(count > 0 &&
-			     (next + count == end || (next + count < end && next[count] == ' ')))) {
-			next += count;
-			next += cursor_count_zeros(cursor_eight_bytes(next) ^ EACH_BYTE(' '));
-			at->at = cursor_skip_blanks(MIN(next, end), end);
-			*value = sum;
-			return true;
-		}
-	}
-	return cursor_read_long_decimal(at, what, value, error);
+	for (unsigned digit; next < end && (digit = (unsigned char)*next - '0') <= 9; next++)
+		sum = sum * 10 + digit;
+	if (G_UNLIKELY(next == at->at || next - at->at > 19 ||
+		       (next < end && !cursor_is_blank(*next))))
+		return cursor_read_unusual_decimal(at, what, value, error);
+	while (next < end && cursor_is_blank(*next))
+		next++;
+	at->at = next;
+	*value = sum;
+	return true;
 }

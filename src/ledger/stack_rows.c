@@ -32,9 +32,12 @@ void stack_rows_add(memory_ledger *ledger)
 	const dump *loaded = ledger->dump;
 	const buckets *table = profile_run(ledger->profile)->buckets;
 	g_auto(index_map) mapped_rows = { 0 };
+	g_array_set_size(ledger->entries, loaded->rows->len);
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		if (i + 2 * PREFETCH_DISTANCE < loaded->rows->len) {
+			__builtin_prefetch(
+				&row[MIN(4 * PREFETCH_DISTANCE, loaded->rows->len - 1 - i)]);
 			index_map_prefetch(&table->by_id, row[2 * PREFETCH_DISTANCE].bucket_id);
 			uint32_t coming = buckets_find(table, row[PREFETCH_DISTANCE].bucket_id);
 			if (coming != INDEX_NONE)
@@ -42,8 +45,14 @@ void stack_rows_add(memory_ledger *ledger)
 		}
 		uint32_t index = build_find_bucket(table, row->bucket_id);
 		bool is_mmap = index != BUCKET_MISSING && buckets_is_mmap(table, index);
-		ledger_entry *entry =
-			ledger_add(ledger, is_mmap ? KIND_MMAP : KIND_HEAP, index, row->live);
+		/* A copy is faster than ledger_add, and than the zeroing of a compound literal. */
+		static const ledger_entry empty = { .details = &ledger_no_details };
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		*entry = empty;
+		entry->kind = is_mmap ? KIND_MMAP : KIND_HEAP;
+		entry->bucket = index;
+		entry->resident_bytes = row->live.resident_bytes;
+		entry->virtual_bytes = row->live.virtual_bytes;
 		entry->blocks = dump_row_blocks(row);
 		entry->error_bytes = row->error_bytes;
 		if (loaded->pieces->len > 0 && is_mmap)

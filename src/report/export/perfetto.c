@@ -68,6 +68,8 @@ static bool read_dumps(reader *from, GError **error)
 	const run *files = profile_run(request->profile);
 	uint64_t time = 0;
 	for (size_t i = 0; i < files->dumps->len; i++) {
+		if (i + 1 < files->dumps->len)
+			run_expect_dump(files, i + 1);
 		g_autoptr(memory_ledger) ledger =
 			profile_ledger(request->profile, i, request->value, request->rules, error);
 		if (!ledger)

@@ -1,4 +1,5 @@
 /* The sections that are tables, such as GLOBAL_STATS, STACKTRACES, SPANS and HOLDERS. */
+#include "base/bytes.h"
 #include "run/parse/dump_sections.h"
 #include "run/parse/packed.h"
 
@@ -62,8 +63,7 @@ bool dump_check_stats(dump_parser *parser, GError **error)
 	return true;
 }
 
-__attribute__((always_inline)) static inline bool read_count(dump_parser *parser, int64_t *count,
-							     GError **error)
+static inline bool read_count(dump_parser *parser, int64_t *count, GError **error)
 {
 	if (G_LIKELY(!cursor_at_line_end(&parser->at) && *parser->at.at != '-')) {
 		uint64_t positive;
@@ -92,6 +92,61 @@ static bool read_added_columns(dump_parser *parser, dump_row *row, GError **erro
 	return true;
 }
 
+/*
+ * Reads a row up to its bucket id, if it has only spaces and short numbers, as nearly all have.
+ * Otherwise it changes nothing and returns false. The numbers are found from masks of the whole
+ * line, since a branch at the end of each would be mispredicted.
+ */
+static bool read_plain_row(dump_parser *parser, dump_row *row)
+{
+	enum {
+		REACH_BYTES = 48,
+		COLUMN_COUNT = 5
+	};
+	cursor *at = &parser->at;
+	if (at->end - at->at < REACH_BYTES + 8)
+		return false;
+	uint64_t beyond = UINT64_MAX << MIN(at->line_end - at->at, REACH_BYTES);
+	uint64_t digits = bytes_in_range(at->at, REACH_BYTES, '0', '9') & ~beyond;
+	uint64_t others = ~(digits | bytes_in_range(at->at, REACH_BYTES, ' ', ' ') | beyond);
+	uint64_t starts = digits & ~(digits << 1), ends = ~digits & digits << 1;
+	uint64_t columns[COLUMN_COUNT];
+	unsigned start = 0, end = 0, last_end = 0;
+#pragma GCC unroll 5
+	for (size_t i = 0; i < COLUMN_COUNT; i++, starts &= starts - 1, ends &= ends - 1) {
+		if (!starts)
+			return false;
+		last_end = end;
+		start = __builtin_ctzll(starts);
+		end = __builtin_ctzll(ends);
+		if (end - start > 8)
+			return false;
+		columns[i] = bytes_to_decimal(at->at + start, end - start);
+	}
+	uint64_t amount = columns[0] + columns[1] + columns[2] + columns[3];
+	/* One @ stands alone before the id, and nothing else up to the byte after the id. */
+	if (end == REACH_BYTES || start - last_end != 3 || at->at[start - 2] != '@' ||
+	    others << (63 - end) != UINT64_C(1) << (start - 2) << (63 - end) ||
+	    amount >= DUMP_SUM_LIMIT - parser->sum)
+		return false;
+	parser->sum += amount;
+	row->live = (extent){ columns[0], columns[1] };
+	row->allocations = (int64_t)columns[2];
+	row->frees = (int64_t)columns[3];
+	row->bucket_id = columns[4];
+	for (at->at += end; !cursor_at_line_end(at) && cursor_is_blank(*at->at);)
+		at->at++;
+	return true;
+}
+
+static bool read_any_row(dump_parser *parser, dump_row *row, GError **error)
+{
+	return dump_read_extent(parser, &row->live, error) &&
+	       read_count(parser, &row->allocations, error) &&
+	       read_count(parser, &row->frees, error) && cursor_expect(&parser->at, "@", error) &&
+	       cursor_read_decimal(&parser->at, "a bucket id", &row->bucket_id, error);
+}
+
 bool dump_read_row(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
@@ -99,17 +154,10 @@ bool dump_read_row(dump_parser *parser, GError **error)
 		return true;
 
 	static const dump_row empty;
-	dump_row row = empty;
-	if (!dump_read_extent(parser, &row.live, error) ||
-	    !read_count(parser, &row.allocations, error) ||
-	    !read_count(parser, &row.frees, error) ||
-	    !(cursor_accept(at, "@") || cursor_expect(at, "@", error)) ||
-	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
-		return false;
-	if (parser->loaded->meta.format && !read_added_columns(parser, &row, error))
-		return false;
-	g_array_append_val(parser->loaded->rows, row);
-	return true;
+	GArray *rows = g_array_append_val(parser->loaded->rows, empty);
+	dump_row *row = &g_array_index(rows, dump_row, rows->len - 1);
+	return (read_plain_row(parser, row) || read_any_row(parser, row, error)) &&
+	       (!parser->loaded->meta.format || read_added_columns(parser, row, error));
 }
 
 /* The column is 0 if nothing is shared, and otherwise the private bytes plus 1. */

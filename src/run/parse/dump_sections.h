@@ -22,8 +22,7 @@ static inline bool dump_count_amount(dump_parser *parser, uint64_t amount, GErro
 	return true;
 }
 
-__attribute__((always_inline)) static inline bool
-dump_read_size(dump_parser *parser, uint64_t *size_bytes, GError **error)
+static inline bool dump_read_size(dump_parser *parser, uint64_t *size_bytes, GError **error)
 {
 	return cursor_read_decimal(&parser->at, "a size", size_bytes, error) &&
 	       dump_count_amount(parser, *size_bytes, error);
