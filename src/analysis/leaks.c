@@ -78,6 +78,14 @@ static void note_gap(leaks *found, const process *one)
 		g_ptr_array_add(found->gaps,
 				g_strdup_printf("the last scan of %s was not made, because %s",
 						one->label, refusal));
+	else if (choice_last_scan(one) && choice_last_scan(one)->meta.graph > GRAPH_WHOLE)
+		g_ptr_array_add(
+			found->gaps,
+			g_strdup_printf(
+				choice_last_scan(one)->meta.graph == GRAPH_RUNNING
+					? "%s was read while it ran, so no block is called lost"
+					: "the core file of %s lacks some memory, so no block is called lost",
+				one->label));
 	else if (!choice_last_scan(one) &&
 		 (one->status.ending != ENDING_EXEC || leaks_needs_scan(one)))
 		g_ptr_array_add(found->gaps, g_strdup_printf("%s has no scan", one->label));

@@ -171,7 +171,7 @@ static bool starts_in(const run_profile *profile, uint32_t index, const char *mo
 /* Adds up the blocks, other than lost ones, that the interpreter allocated or holds. */
 static int64_t sum_python(const memory_ledger *ledger, value_id value)
 {
-	const char *python = find_python(ledger->profile);
+	const char *python = ledger->dump->meta.graph ? NULL : find_python(ledger->profile);
 	int64_t sum_bytes = 0;
 	for (size_t i = 0; python && i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);

@@ -60,6 +60,7 @@ GStrv grouping_parse(grouping *chosen, const char *default_levels, run_options *
 				      VALUE_LEDGER_COUNT - 1, &input->value, error)) ||
 	    !nesting_parse(by ? by : default_levels, &chosen->levels, error))
 		return NULL;
+	input->is_usual_value = !value && !input->has_fixed_value;
 	if (!by && !is_json)
 		lead_with_own_code(&chosen->levels);
 	input->needs_lines |= nesting_needs_lines(&chosen->levels);

@@ -306,6 +306,7 @@ run_profile *run_options_open(const run_options *input, const char *path, GError
 				   .is_first_dump = input->is_first_dump,
 				   .starts_series = input->starts_series,
 				   .value = input->value,
+				   .is_usual_value = input->is_usual_value,
 				   .takes_all = input->takes_all,
 				   .scan = input->scan };
 	return run_options_open_choice(input, &request, path, error);

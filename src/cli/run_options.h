@@ -20,6 +20,7 @@ typedef struct {
 	bool with_history;
 	scan_need scan;       /* A policy that looks at holders raises it to SCAN_PREFERRED. */
 	value_id value;       /* Of the ledgers. It must not be a time. */
+	bool is_usual_value;  /* The user named none. */
 	bool has_fixed_value; /* Set before parsing: the command has no --value. */
 	bool selects_rows; /* Set before parsing: it takes --focus, --ignore, --hide and --where. */
 	bool finds_scans;  /* Set before parsing: the command sets scan itself. */

@@ -23,6 +23,7 @@ typedef struct {
 	bool is_service, has_before;
 	GPtrArray *findings, *doubts;
 	bool knows_old_blocks; /* Those of the process that is being read, from a snapshot. */
+	bool knows_holders;    /* Likewise, from a heap graph. */
 	bool has_verdicts;     /* Some process had enough dumps to tell what grows. */
 	bool has_live_member;  /* Some process went on after its last dump. */
 } inquiry;
@@ -131,13 +132,15 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 	if (found->process && !g_str_equal(found->process, one->label))
 		return false;
 	/* The answer makes no claim that nothing is lost, and so needs none of its limits. */
-	if (found->sort == FINDINGS_OF_SCANS && found->topic != TOPIC_LOST)
+	if (found->sort == FINDINGS_OF_SCANS && found->topic != TOPIC_LOST && !found->holder)
 		return false;
 	/* The findings from before say what the old blocks are, and a refusal what snapshots lack.
 	 */
 	const query_filter *where = &found->evidence.where;
 	if (work->knows_old_blocks && found->topic == TOPIC_HELD && where->count &&
 	    where->all[0].name == intern(kind_name(KIND_HEAP_OTHER)))
+		return false;
+	if (work->knows_holders && found->topic == TOPIC_HELD && !found->holder)
 		return false;
 	bool has_refusals = work->request->refusals && work->request->refusals->len > 0;
 	if (found->sort == FINDINGS_OF_COVERAGE && found->bytes > 0 &&
@@ -163,7 +166,8 @@ static bool passes_from_before(const inquiry *work, const finding *found,
 			       const process *one G_GNUC_UNUSED)
 {
 	if (found->topic == TOPIC_FRAGMENTED || found->topic == TOPIC_HELD)
-		return work->knows_old_blocks;
+		return work->knows_old_blocks &&
+		       !(found->topic == TOPIC_HELD && work->knows_holders);
 	return found->sort == FINDINGS_OF_OTHER_DUMPS;
 }
 
@@ -173,14 +177,15 @@ static value_id value_of(const inquiry *work)
 									  : VALUE_RESIDENT;
 }
 
-/* Returns the snapshot of a process from before the attach, or NULL. */
-static run_profile *open_before(const inquiry *work, const process *one)
+/* Returns the snapshot of a process in a subfolder of the run, or NULL. */
+static run_profile *open_earlier(const inquiry *work, const process *one, const char *folder)
 {
 	const answer_request *request = work->request;
-	g_autofree char *path = g_build_filename(request->path, ANSWER_BEFORE_FOLDER, NULL);
-	if (!last_meta(one)->is_attached || !work->has_before)
+	g_autofree char *path = g_build_filename(request->path, folder, NULL);
+	g_autofree char *pid = g_strdup_printf("%" G_GUINT64_FORMAT, (uint64_t)one->pid);
+	if (!g_file_test(path, G_FILE_TEST_IS_DIR))
 		return NULL;
-	choice_request wanted = { work->is_service ? one->label : NULL, .value = value_of(work) };
+	choice_request wanted = { pid, .value = value_of(work) };
 	return request->open(request->data, &wanted, path, NULL);
 }
 
@@ -205,6 +210,13 @@ static void take_before(inquiry *work, const memory_ledger *ledger, const proces
 	}
 }
 
+/* Returns the index of the run's last dump if that has a heap graph, or else the chosen one. */
+static size_t last_graph(const run *files)
+{
+	size_t last = files->dumps->len - 1;
+	return files->choice.is_peak && run_dump_at(files, last)->meta.graph ? last : files->chosen;
+}
+
 /* A process is judged as it was last, before any shutdown; or at its peak, if it was brief. */
 static bool read_member(inquiry *work, run_profile *profile, GError **error)
 {
@@ -216,18 +228,27 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 	g_autoptr(GArray) indexes =
 		growth_read(profile, 0, NULL, &sums, 1, &last, work->request->progress, &failure);
 	g_autoptr(growth) trends = indexes ? findings_judge(sums, files, indexes) : NULL;
-	g_autoptr(memory_ledger) ledger = profile_ledger(
-		profile, trends ? last->dump_index : files->chosen, value_of(work), NULL, error);
+	g_autoptr(memory_ledger) ledger =
+		profile_ledger(profile, trends ? last->dump_index : last_graph(files),
+			       value_of(work), NULL, error);
 	if (!ledger)
 		return false;
 	work->has_verdicts |= trends && trends->has_verdicts;
 	work->has_live_member |= !has_ended(one);
-	g_autoptr(run_profile) before = open_before(work, one);
+	g_autoptr(run_profile) before =
+		last_meta(one)->is_attached ? open_earlier(work, one, ANSWER_BEFORE_FOLDER) : NULL;
 	g_autoptr(memory_ledger) old = before ? profile_chosen_ledger(before, NULL, NULL) : NULL;
 	work->knows_old_blocks =
 		old && old_block_bytes(ledger) >= old_block_bytes(old) / 100 * LEFT_PERCENT;
 	unsigned sorts = (FINDINGS_ALL & ~FINDINGS_OF_TOTALS) | FINDINGS_OF_DOUBTS;
-	take(work, profile, findings_collect(ledger, trends, sorts), passes_for_member, one);
+	g_autoptr(run_profile) first = open_earlier(work, one, ANSWER_FIRST_HEAP_FOLDER);
+	g_autoptr(memory_ledger) base = first ? profile_chosen_ledger(first, NULL, NULL) : NULL;
+	GPtrArray *found = findings_collect_since(base && base->dump->meta.graph ? base : NULL,
+						  ledger, trends, sorts);
+	work->knows_holders = false;
+	for (size_t i = 0; i < found->len; i++)
+		work->knows_holders |= ((const finding *)found->pdata[i])->holder != NULL;
+	take(work, profile, found, passes_for_member, one);
 	if (old)
 		take_before(work, old, one);
 	return true;

@@ -10,6 +10,9 @@
  */
 #define ANSWER_BEFORE_FOLDER "before"
 
+/* Likewise with a heap graph of the largest processes, to compare with the run's own. */
+#define ANSWER_FIRST_HEAP_FOLDER "first-heap"
+
 typedef struct {
 	const char *path;
 	/* Opens a dump or a folder with its lines. It is given data. */

@@ -81,6 +81,8 @@ static void detect_unrecorded(scene *at)
 			"Blocks were sampled about every %s, so the heap's numbers are estimates; an error is one standard deviation.%s",
 			size_words(meta->sample_bytes).text,
 			dump_has_residency(meta) ? " The total is measured." : "");
+	if (meta->graph && meta->coverage != COVERAGE_EXACT)
+		return;
 	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
 		scene_add(
 			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
@@ -97,6 +99,20 @@ static void detect_unrecorded(scene *at)
 				at, TOPIC_UNSEEN, at->total_bytes,
 				"No allocation was recorded, so memory is known by its mapping alone."),
 			"%s", way_to_owners(at));
+}
+
+static void detect_in_graph(scene *at)
+{
+	if (at->meta->graph == GRAPH_RUNNING)
+		finding_advise(
+			scene_add(
+				at, TOPIC_UNSEEN, 0,
+				"The process ran on while its heap was read, so a few objects may be missed or misplaced, and no block is called lost."),
+			"To read it at one moment, allow a longer pause with --max-pause.");
+	if (at->meta->graph == GRAPH_PARTIAL)
+		scene_add(
+			at, TOPIC_UNSEEN, 0,
+			"The core file lacks some of the process's memory, so some blocks are missed, and none is called lost.");
 }
 
 static void detect_misfits(scene *at)
@@ -130,6 +146,7 @@ void detect_coverage(scene *at)
 		detect_in_history(at);
 	} else {
 		detect_unrecorded(at);
+		detect_in_graph(at);
 		if (at->ledger)
 			detect_misfits(at);
 	}

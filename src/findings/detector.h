@@ -17,7 +17,8 @@ typedef struct {
 	value_id value;      /* What findings are measured in, which always counts pages. */
 	int64_t total_bytes; /* The program's, in that value. */
 	GPtrArray *found;
-	unsigned sort; /* Of the detector that is running. */
+	unsigned sort;             /* Those of the running detector's sorts that were asked for. */
+	const memory_ledger *base; /* An earlier heap graph that is not in the run; or NULL. */
 } scene;
 
 /* Each adds any number of findings. The table in findings.c gives their sorts and their order. */
@@ -26,6 +27,7 @@ detector detect_ending, detect_gaps, detect_dead_members;      /* run.c */
 detector detect_limit;                                         /* limit.c */
 detector detect_lost;                                          /* lost.c */
 detector detect_growth, detect_growth_unjudged, detect_course; /* grows.c */
+detector detect_holders;                                       /* held.c */
 detector detect_copied;                                        /* copied.c */
 detector detect_hidden;                                        /* hidden.c */
 detector detect_fragmented, detect_free;                       /* free.c */
@@ -54,6 +56,9 @@ enum {
 
 /* The one rule for what is worth a word: the least size that is, out of a program's memory. */
 int64_t notable_bytes(int64_t total_bytes);
+
+/* The same for one holder of a heap graph. A program's memory is often split among several. */
+int64_t notable_holding_bytes(int64_t total_bytes);
 
 static inline bool scene_is_notable(const scene *at, int64_t size_bytes)
 {
@@ -113,6 +118,10 @@ void scene_suggest(const scene *at, finding *found, const char *words, size_t du
 
 /* Likewise on a dump of any process. */
 void finding_suggest(finding *found, const char *words, const process_dump *file);
+
+/* Likewise on two dumps. */
+void finding_suggest_diff(finding *found, const char *words, const process_dump *old,
+			  const process_dump *new);
 
 /* Makes the evidence one row of a dimension, split by another. */
 void finding_show(finding *found, dimension within, const char *name, dimension by);

@@ -26,6 +26,7 @@ static const struct {
 	{ detect_growth, FINDINGS_OF_TRENDS },
 	{ detect_growth_unjudged, FINDINGS_OF_TOTALS },
 	{ detect_lost, FINDINGS_OF_SCANS },
+	{ detect_holders, FINDINGS_OF_TRENDS | FINDINGS_OF_SCANS | FINDINGS_OF_PLACES },
 	{ detect_hidden, FINDINGS_OF_KERNEL },
 	{ detect_copied, FINDINGS_OF_PLACES },
 	{ detect_fragmented, FINDINGS_OF_PLACES },
@@ -92,8 +93,8 @@ static GPtrArray *detect_all(scene at, unsigned sorts)
 	if (!at.trends || !at.trends->has_verdicts)
 		sorts &= ~FINDINGS_OF_TRENDS;
 	for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {
-		at.sort = detectors[i].sort;
-		if (sorts & at.sort)
+		at.sort = detectors[i].sort & sorts;
+		if (at.sort)
 			detectors[i].detect(&at);
 	}
 	return at.found;
@@ -101,9 +102,15 @@ static GPtrArray *detect_all(scene at, unsigned sorts)
 
 GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, unsigned sorts)
 {
+	return findings_collect_since(NULL, ledger, trends, sorts);
+}
+
+GPtrArray *findings_collect_since(const memory_ledger *base, const memory_ledger *ledger,
+				  const growth *trends, unsigned sorts)
+{
 	return detect_all((scene){ profile_run(ledger->profile), ledger->dump_index,
 				   &ledger->dump->meta, ledger, trends,
-				   .asked_value = ledger->value },
+				   .asked_value = ledger->value, .base = base },
 			  sorts);
 }
 
@@ -246,17 +253,31 @@ void finding_advise(finding *found, const char *format, ...)
 	va_end(arguments);
 }
 
-static void add_command(finding *found, const char *words, const char *path)
+static char *quote_path(const char *path)
 {
 	bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./+-")];
 	g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
-	finding_advise(found, "dmprof %s %s%s", words, *path == '-' ? "./" : "", quoted);
+	return g_strconcat(*path == '-' ? "./" : "", quoted, NULL);
+}
+
+static void add_command(finding *found, const char *words, const char *path)
+{
+	g_autofree char *quoted = quote_path(path);
+	finding_advise(found, "dmprof %s %s", words, quoted);
 }
 
 void finding_suggest(finding *found, const char *words, const process_dump *file)
 {
 	g_autofree char *path = file_name_unzipped(file->path);
 	add_command(found, words, path);
+}
+
+void finding_suggest_diff(finding *found, const char *words, const process_dump *old,
+			  const process_dump *new)
+{
+	g_autofree char *path = file_name_unzipped(old->path), *quoted = quote_path(path);
+	g_autofree char *start = g_strconcat(words, " ", quoted, NULL);
+	finding_suggest(found, start, new);
 }
 
 void scene_suggest(const scene *at, finding *found, const char *words, size_t dump_index)

@@ -79,6 +79,10 @@ char *finding_paragraph(const finding *found, bool has_commands);
  */
 GPtrArray *findings_collect(const memory_ledger *ledger, const growth *trends, unsigned sorts);
 
+/* Likewise, given an earlier heap graph of the process that is in another run; or NULL. */
+GPtrArray *findings_collect_since(const memory_ledger *base, const memory_ledger *ledger,
+				  const growth *trends, unsigned sorts);
+
 /*
  * Likewise for all sorts, with the run's trends if its dumps are quick to read. If they are not,
  * nothing is said of its growth, and a finding points to `dmprof growth`.

@@ -19,12 +19,13 @@ static void detect_slack(scene *at)
 	const group *worst = group_row(slack, 0);
 	bool is_overhead = slack->amounts[VALUE_RESIDENT] / MAX(blocks, 1) <= OVERHEAD_BYTES;
 	finding *found = scene_add(
-		at, TOPIC_FRAGMENTED, slack->amount,
-		"%s is heap-slack: %s The blocks of %s account for %s of it.",
+		at, TOPIC_FRAGMENTED, slack->amount, "%s is heap-slack: %s",
 		size_format(slack->amount).text,
 		is_overhead ? "mostly the allocator's headers and rounding on many small blocks."
-			    : "unused space on pages that live blocks keep in memory.",
-		name_largest_code(worst), size_format(worst->amount).text);
+			    : "unused space on pages that live blocks keep in memory.");
+	if (worst->name != dimension_bracketed_kind(KIND_HEAP_SLACK))
+		g_string_append_printf(found->text, " The blocks of %s account for %s of it.",
+				       name_largest_code(worst), size_format(worst->amount).text);
 	finding_blame(found, worst);
 	finding_show(found, DIMENSION_KIND, kind_name(KIND_HEAP_SLACK), DIMENSION_CALLER);
 	finding_advise(

@@ -109,7 +109,8 @@ static void blame_lost(finding *found, const memory_ledger *scan)
 	g_autoptr(memory_ledger) lost = holders_lost_ledger(scan->profile, scan->dump);
 	g_autoptr(group) sums = query_group(
 		lost, &(query){ VALUE_VIRTUAL, BY_CODE, .callers = CALLERS_BY_FUNCTION });
-	if (!group_row_count(sums))
+	if (!group_row_count(sums) ||
+	    group_row(sums, 0)->name == dimension_bracketed_kind(KIND_HEAP))
 		return;
 	g_autoptr(GArray) places =
 		blame_row(lost, (query){ .value = VALUE_VIRTUAL }, group_row(sums, 0));
@@ -127,6 +128,9 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 	const choice *made = &at->files->choice;
 	const process_dump *scan = run_dump_at(at->files, index);
 	uint64_t lost_bytes = scan->meta.lost_bytes;
+	/* The coverage says why nothing is known to be lost. */
+	if (scan->meta.graph > GRAPH_WHOLE)
+		return;
 	finding *found =
 		scene_add(at, lost_bytes ? TOPIC_LOST : TOPIC_HELD,
 			  (int64_t)(lost_bytes ?: scan->meta.heap_bytes),
@@ -145,13 +149,20 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 		finding_advise(
 			found,
 			"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
-		finding_suggest(found, "leaks --by caller-source", scan);
+		if (scan->meta.coverage == COVERAGE_EXACT)
+			finding_suggest(found, "leaks --by caller-source", scan);
+		else
+			finding_advise(
+				found,
+				"To see which code allocates them, start the program with dmprof why -- COMMAND.");
 		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
 		if (ledger)
 			blame_lost(found, ledger);
 		return;
 	}
-	finding_suggest(found, "summary --by holder,caller",
+	finding_suggest(found,
+			scan->meta.coverage == COVERAGE_NONE ? "summary --by holder,type"
+							     : "summary --by holder,caller",
 			leaks_live_scan(made->process) ?: scan);
 	if (process_count_pids(made->processes) > 1)
 		g_string_append_printf(found->text, " That is of %s alone, one of %u processes.",

@@ -63,6 +63,9 @@ void detect_largest(scene *at)
 		at->ledger, &(query){ at->value, BY_CODE, KINDS_OWNED, .is_selective = true,
 				      .drops_lazy_free = true, .callers = CALLERS_BY_FUNCTION });
 	const group *most = group_row_count(owned) ? group_row(owned, 0) : NULL;
+	/* A heap graph's blocks that have no stacks are known by their holders instead. */
+	if (most && most->name == dimension_bracketed_kind(KIND_HEAP) && at->meta->graph)
+		most = NULL;
 	if (most && scene_is_notable(at, most->amount)) {
 		add_largest(at, most);
 	} else if (most && scene_is_notable(at, owned->amount)) {
@@ -147,6 +150,9 @@ void detect_larger_heap(scene *at)
 {
 	/* A service's sum counts inherited blocks in every process. */
 	if (at->files->choice.service)
+		return;
+	/* Only a heap graph knows the blocks that were not recorded. */
+	if (at->meta->coverage != COVERAGE_EXACT && choice_last_scan(at->files->choice.process))
 		return;
 	/* A peak that has passed says the same, and more. */
 	if (at->found->len > 0 &&

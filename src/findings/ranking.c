@@ -45,7 +45,8 @@ static char *without_numbers(const finding *found)
 static bool says_the_same(const finding *one, const finding *other)
 {
 	if (one->topic != other->topic || one->sort != other->sort ||
-	    subject_of(one) != subject_of(other))
+	    subject_of(one) != subject_of(other) ||
+	    (one->holder && other->holder && one->holder != other->holder))
 		return false;
 	if (subject_of(one))
 		return one->process != other->process;
@@ -138,6 +139,8 @@ static bool is_cause(const finding *found, int64_t total_bytes)
 	default:
 		if (finding_is_caveat(found) && found->bytes == 0)
 			return true;
+		if (found->holder)
+			return found->bytes >= notable_holding_bytes(total_bytes);
 		return found->bytes >= MAX(CAUSE_BYTES, notable_bytes(total_bytes)) &&
 		       found->bytes >= MIN(LARGE_BYTES, total_bytes / 100 * CAUSE_PERCENT);
 	}
@@ -188,6 +191,9 @@ static void explain_death(GPtrArray *findings)
 			cause->topic == TOPIC_LIMIT ? "" : "Until then: ", cause->text->str);
 		death->function = cause->function;
 		death->source = cause->source;
+		death->holder = cause->holder;
+		death->type = cause->type;
+		death->path = cause->path;
 		for (size_t k = 0; k < cause->next->len; k++)
 			g_ptr_array_add(death->next, g_strdup(cause->next->pdata[k]));
 		g_ptr_array_remove_index(findings, i);

@@ -19,5 +19,11 @@ static inline uint32_t build_find_bucket(const buckets *table, uint64_t id)
 	return index == INDEX_NONE ? BUCKET_MISSING : index;
 }
 
+/* Likewise for a row of blocks. In a heap graph, those of bucket 0 have no stack. */
+static inline uint32_t build_find_row_bucket(const dump *loaded, const buckets *table, uint64_t id)
+{
+	return loaded->meta.graph && id == 0 ? BUCKET_NONE : build_find_bucket(table, id);
+}
+
 /* Makes the entries add up to the dump's total: scales them down, or adds the rest as unknown. */
 void build_match_total(memory_ledger *ledger);

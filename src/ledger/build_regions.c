@@ -32,11 +32,12 @@ static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *m
 	const dump *loaded = ledger->dump;
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
-		uint32_t index = build_find_bucket(table, row->bucket_id);
+		uint32_t index = build_find_row_bucket(loaded, table, row->bucket_id);
 		/* Where a .buckets file is lost, the pieces still tell which buckets were mmap's.
 		 */
-		if (index_map_get(mapped_rows, row->bucket_id) != INDEX_NONE ||
-		    (index != BUCKET_MISSING && buckets_is_mmap(table, index))) {
+		if (index != BUCKET_NONE &&
+		    (index_map_get(mapped_rows, row->bucket_id) != INDEX_NONE ||
+		     (index != BUCKET_MISSING && buckets_is_mmap(table, index)))) {
 			index_map_set(mapped_rows, row->bucket_id, i + 1);
 			continue;
 		}

@@ -14,6 +14,13 @@ static const char *bracketed(const char *before, const char *text)
 static entry_details with_holder(entry_details details, const dump_holding *row,
 				 const buckets *table)
 {
+	if (row->name) {
+		details.holder_word = intern(row->name);
+		details.type = intern(row->type);
+		details.steps = intern(row->steps);
+		details.also = intern(row->also);
+		return details;
+	}
 	bool is_variable = g_str_equal(row->word, "variable");
 	uint32_t index = is_variable || g_str_equal(row->word, "mapping")
 				 ? buckets_find(table, row->holder_bucket_id)
@@ -21,16 +28,13 @@ static entry_details with_holder(entry_details details, const dump_holding *row,
 	details.holder_bucket = index == INDEX_NONE ? 0 : index + 1;
 	details.holder_word = g_str_equal(row->word, "stack") ? bracketed("stack of ", row->thread)
 							      : bracketed("", row->word);
-	details.type = intern(row->type);
-	details.steps = intern(row->steps);
-	details.also = intern(row->also);
 	return details;
 }
 
 /* What the earlier parts have left of an entry, and of the holdings that share it. */
 typedef struct {
 	ledger_entry entry;
-	uint64_t size_bytes, blocks;
+	uint64_t size_bytes, resident_bytes, blocks;
 } undivided;
 
 static uint64_t take(uint64_t *left, uint64_t part, uint64_t whole)
@@ -44,7 +48,10 @@ static ledger_entry take_part(undivided *left, const dump_holding *row)
 {
 	ledger_entry part = left->entry, *rest = &left->entry;
 	for (size_t value = 0; value < VALUE_LEDGER_COUNT; value++)
-		if (value_is_count(value))
+		if (value == VALUE_RESIDENT && left->resident_bytes)
+			part.amounts[value] = take(&rest->amounts[value], row->resident_bytes,
+						   left->resident_bytes);
+		else if (value_is_count(value))
 			part.amounts[value] =
 				take(&rest->amounts[value], row->blocks, left->blocks);
 		else if (!value_needs_sharing(value))
@@ -56,30 +63,75 @@ static ledger_entry take_part(undivided *left, const dump_holding *row)
 	rest->sharing.share_bytes = MIN(rest->sharing.share_bytes - part.sharing.share_bytes,
 					rest->sharing.shared_bytes);
 	left->size_bytes -= row->size_bytes;
+	left->resident_bytes -= row->resident_bytes;
 	left->blocks -= row->blocks;
+	/* A heap graph counts objects, and not their buffers. */
+	if (row->name && part.kind == KIND_HEAP)
+		part.blocks = row->blocks;
 	return part;
+}
+
+/*
+ * A heap graph knows every block, where a recording may have known only the new ones or samples. So
+ * unless that was exact, each bucket gets the graph's size for it, and the rest has no stack.
+ */
+static void take_graph_sizes(memory_ledger *ledger, const buckets *table)
+{
+	const dump *loaded = ledger->dump;
+	bool is_exact = loaded->meta.coverage == COVERAGE_EXACT;
+	g_auto(index_map) places = { 0 };
+	for (uint32_t i = 0; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (entry->kind != KIND_HEAP || (is_exact && entry->bucket != BUCKET_NONE))
+			continue;
+		entry->virtual_bytes = entry->resident_bytes = entry->blocks = entry->error_bytes =
+			0;
+		index_map_set(&places, entry->bucket, i);
+	}
+	for (size_t i = 0; i < loaded->holdings->len; i++) {
+		const dump_holding *row = &g_array_index(loaded->holdings, dump_holding, i);
+		uint32_t bucket = build_find_row_bucket(loaded, table, row->bucket_id);
+		if (is_exact && bucket != BUCKET_NONE)
+			continue;
+		if (index_map_get(&places, bucket) == INDEX_NONE) {
+			index_map_set(&places, bucket, ledger->entries->len);
+			ledger_add(ledger, KIND_HEAP, bucket, (extent){ 0 });
+		}
+		ledger_entry *entry = ledger_entry_at(ledger, index_map_get(&places, bucket));
+		entry->virtual_bytes += row->size_bytes;
+		entry->resident_bytes += row->resident_bytes;
+	}
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		ledger_entry *entry = ledger_entry_at(ledger, i);
+		entry->sharing.shared_bytes =
+			MIN(entry->sharing.shared_bytes, entry->resident_bytes);
+		entry->sharing.share_bytes =
+			MIN(entry->sharing.share_bytes, entry->sharing.shared_bytes);
+	}
 }
 
 void holders_divide(memory_ledger *ledger, const buckets *table)
 {
 	const dump_holding *rows = (const dump_holding *)ledger->dump->holdings->data;
 	uint32_t row_count = ledger->dump->holdings->len;
+	if (ledger->dump->meta.graph)
+		take_graph_sizes(ledger, table);
 	/* Each bucket's rows form a list. */
 	g_auto(index_map) first_rows = { 0 };
 	g_autofree uint32_t *next_rows = g_new(uint32_t, row_count);
 	for (uint32_t i = 0; i < row_count; i++) {
-		uint32_t index = build_find_bucket(table, rows[i].bucket_id);
+		uint32_t index = build_find_row_bucket(ledger->dump, table, rows[i].bucket_id);
 		next_rows[i] = index_map_get(&first_rows, index);
 		index_map_set(&first_rows, index, i);
 	}
 	for (size_t i = 0, count = row_count ? ledger->entries->len : 0; i < count; i++) {
 		undivided left = { .entry = *ledger_entry_at(ledger, i) };
-		if (!(KINDS_BLOCKS & KINDS(left.entry.kind)) ||
-		    !ledger_entry_has_stack(&left.entry))
+		if (!(KINDS_BLOCKS & KINDS(left.entry.kind)) || left.entry.bucket == BUCKET_MISSING)
 			continue;
 		uint32_t first = index_map_get(&first_rows, left.entry.bucket);
 		for (uint32_t k = first; k != INDEX_NONE; k = next_rows[k]) {
 			left.size_bytes += rows[k].size_bytes;
+			left.resident_bytes += rows[k].resident_bytes;
 			left.blocks += rows[k].blocks;
 		}
 		for (uint32_t k = first; k != INDEX_NONE; k = next_rows[k]) {
@@ -126,15 +178,17 @@ memory_ledger *holders_lost_ledger(run_profile *profile, const dump *loaded)
 	ledger->value = VALUE_VIRTUAL;
 	for (size_t i = 0; i < loaded->holdings->len; i++) {
 		const dump_holding *row = &g_array_index(loaded->holdings, dump_holding, i);
-		if (!g_str_equal(row->word, "lost") || !row->holder_bucket_id)
+		if (!g_str_equal(row->word, "lost") || !(row->holder_bucket_id || row->name))
 			continue;
-		ledger_entry *entry = ledger_add(
-			ledger, KIND_HEAP,
-			build_find_bucket(profile_run(profile)->buckets, row->holder_bucket_id),
-			(extent){ .virtual_bytes = row->size_bytes });
+		ledger_entry *entry =
+			ledger_add(ledger, KIND_HEAP,
+				   build_find_row_bucket(loaded, profile_run(profile)->buckets,
+							 row->holder_bucket_id),
+				   (extent){ .virtual_bytes = row->size_bytes });
 		entry->blocks = row->blocks;
 		ledger_set_details(ledger, entry,
-				   (entry_details){ .holder_word = intern(HOLDER_LOST) });
+				   (entry_details){ .holder_word = intern(HOLDER_LOST),
+						    .type = intern(row->type) });
 	}
 	return ledger;
 }

@@ -4,6 +4,8 @@
 #include "ledger/profile.h"
 
 #define HOLDER_LOST "[lost]"
+#define HOLDER_UNREACHABLE "[unreachable]"
+#define HOLDER_COUNTED "[reference count]" /* Of objects to which no pointer was found. */
 
 /*
  * Divides each entry of blocks or slack among the holders that the dump gives for its bucket, in

@@ -468,7 +468,8 @@ dump *profile_load_dump(run_profile *profile, size_t dump_index, GError **error)
 	     loaded && loaded->meta.format && !profile->lacks_buckets && i < loaded->rows->len;
 	     i++) {
 		uint64_t id = g_array_index(loaded->rows, dump_row, i).bucket_id;
-		profile->lacks_buckets = buckets_find(profile->run->buckets, id) == INDEX_NONE;
+		profile->lacks_buckets =
+			build_find_row_bucket(loaded, profile->run->buckets, id) == BUCKET_MISSING;
 		if (profile->lacks_buckets)
 			g_warning("%s: bucket %" G_GUINT64_FORMAT
 				  " is in no .buckets file; one is cut or missing",
@@ -517,7 +518,8 @@ static const char *what_is_missing(const run_profile *profile, const dump *loade
 		return "no span or task had ended by this dump; a program marks them with dmprof.h";
 	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
 		return "it does not say which pages are shared, so it has no private or proportional bytes; record it again with this dmprof, or give --value resident";
-	if (value_describe(value)->needs_blocks && loaded->meta.coverage == COVERAGE_NONE)
+	if (value_describe(value)->needs_blocks && loaded->meta.coverage == COVERAGE_NONE &&
+	    !(value == VALUE_BLOCKS && loaded->meta.graph))
 		return "no blocks were recorded, as in a snapshot or a paused run";
 	if (value == VALUE_TEMPORARY && !profile_has_temporary(profile))
 		return "it does not say which allocations were temporary; record it again with this dmprof, or give --value allocations";
@@ -577,5 +579,10 @@ memory_ledger *profile_ledger(run_profile *profile, size_t dump_index, value_id 
 
 memory_ledger *profile_chosen_ledger(run_profile *profile, const policy *rules, GError **error)
 {
-	return profile_ledger(profile, profile->run->chosen, profile_value(profile), rules, error);
+	const run *files = profile->run;
+	/* A core file does not say what was resident. */
+	bool takes_sizes = profile->options.choice.is_usual_value &&
+			   run_dump_at(files, files->chosen)->meta.core;
+	return profile_ledger(profile, files->chosen,
+			      takes_sizes ? VALUE_VIRTUAL : profile_value(profile), rules, error);
 }

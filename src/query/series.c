@@ -37,6 +37,18 @@ static double age_at(const run *files, size_t index)
 	return run_age_seconds(files, &run_dump_at(files, index)->meta);
 }
 
+/* It shows the blocks that the run's other dumps have as heap-other, as if they were new. */
+static bool is_lone_graph(const run *files, size_t index)
+{
+	const dump_meta *meta = &run_dump_at(files, index)->meta;
+	if (!meta->graph || meta->coverage == COVERAGE_EXACT)
+		return false;
+	for (size_t i = 0; i < files->dumps->len; i++)
+		if (!run_dump_at(files, i)->meta.graph)
+			return true;
+	return false;
+}
+
 /* Of a long run, takes the peak, the last dump, and the first of each power of two seconds. */
 GArray *series_choose_dumps(const run *files, size_t first)
 {
@@ -46,7 +58,7 @@ GArray *series_choose_dumps(const run *files, size_t first)
 	double step_seconds = is_thinned ? exp2(ceil(log2(span_seconds / SERIES_DUMP_LIMIT))) : 0;
 	GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));
 	for (size_t i = first; i < end; i++)
-		if (!run_dump_at(files, i)->damage &&
+		if (!run_dump_at(files, i)->damage && !is_lone_graph(files, i) &&
 		    (!is_thinned || i == first || i + 1 + run_has_ended(files) >= end ||
 		     run_dump_at(files, i) == process_peak(files->choice.process) ||
 		     floor(age_at(files, i) / step_seconds) >

@@ -172,7 +172,7 @@ json_t *json_ledger_head(const memory_ledger *ledger, const GPtrArray *findings)
 				    json_integer((json_int_t)ledger->unrecognized_heap_bytes));
 	if (ledger->heap_scale < 1)
 		json_object_set_new(head, "scale", json_real(ledger->heap_scale));
-	if (meta->is_scanned)
+	if (meta->is_scanned && meta->graph <= GRAPH_WHOLE)
 		set_integer(head, "lost", meta->lost_bytes);
 	if (meta->trouble)
 		json_object_set_new(head, "trouble", json_text(meta->trouble));

@@ -296,6 +296,10 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
 	print_own_code(out, ledger, top);
+	if (ledger->dump->meta.graph) {
+		print_largest(out, ledger, NESTING(DIMENSION_HOLDER), KINDS(KIND_HEAP), top);
+		print_largest(out, ledger, NESTING(DIMENSION_TYPE), KINDS(KIND_HEAP), top);
+	}
 	print_largest(out, ledger, NESTING(DIMENSION_KIND), KINDS_PROGRAM, 0);
 	print_largest(out, ledger, NESTING(DIMENSION_COMPONENT), KINDS_PROGRAM, top);
 	if (!print_largest(out, ledger, NESTING(DIMENSION_FUNCTION, DIMENSION_MODULE),

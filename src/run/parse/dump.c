@@ -23,6 +23,7 @@ typedef enum {
 	SECTION_OPEN_FILES,
 	SECTION_HOLDERS,
 	SECTION_RISES,
+	SECTION_HEAP_GRAPH,
 	SECTION_END,
 	SECTION_UNKNOWN,
 } section;
@@ -43,6 +44,7 @@ static const struct {
 	[SECTION_OPEN_FILES] = { "OPEN_FILES:", dump_read_open_files },
 	[SECTION_HOLDERS] = { "HOLDERS:", dump_read_holders },
 	[SECTION_RISES] = { "RISES:", dump_read_rises },
+	[SECTION_HEAP_GRAPH] = { "HEAP_GRAPH:", dump_read_graph },
 	[SECTION_END] = { "END:", NULL },
 	[SECTION_UNKNOWN] = { NULL, NULL },
 };
@@ -177,6 +179,8 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 		}
 		if (current == SECTION_GLOBAL_STATS && !dump_check_stats(parser, error))
 			return false;
+		if (current == SECTION_HEAP_GRAPH)
+			dump_finish_graph(parser);
 		if (reach == DUMP_HEAD &&
 		    (meta->format ? current == SECTION_META && ends_with_end_heading(at)
 				  : current == SECTION_GLOBAL_STATS))
@@ -196,10 +200,11 @@ static bool read_sections(dump_parser *parser, dump_reach reach, GError **error)
 		return fail_missing(at, SECTION_STACKTRACES, error);
 	if (meta->format && !seen[SECTION_END])
 		return fail_missing(at, SECTION_END, error);
-	if (meta->is_scanned && !seen[SECTION_HOLDERS])
-		return fail_missing(at, SECTION_HOLDERS, error);
 	if (seen[SECTION_SMALL_ROWS] && !dump_check_small_rows(parser, error))
 		return false;
+	section of_scan = meta->graph ? SECTION_HEAP_GRAPH : SECTION_HOLDERS;
+	if (meta->is_scanned && !seen[of_scan])
+		return fail_missing(at, of_scan, error);
 	parser->loaded->has_regions = seen[SECTION_REGIONS];
 	return !seen[SECTION_REGIONS] || dump_check_regions(parser, error);
 }
@@ -246,7 +251,9 @@ dump *dump_parse(cursor at, dump_reach reach, GError **error)
 	g_autoptr(dump) loaded = dump_new(at.path);
 	dump_parser parser = { .at = at, .loaded = loaded };
 	GError *cause = NULL;
-	if (read_any_format(&parser, reach, &cause)) {
+	bool is_read = read_any_format(&parser, reach, &cause);
+	g_clear_pointer(&parser.graph, graph_names_free);
+	if (is_read) {
 		loaded->amount_sum = parser.sum;
 		return g_steal_pointer(&loaded);
 	}

@@ -49,6 +49,14 @@ typedef enum {
 /* Returns the word that files and JSON use for a coverage. */
 const char *dump_coverage_name(dump_coverage coverage);
 
+/* Whether a dump has a heap graph, and what that was made from. */
+typedef enum {
+	GRAPH_NONE,
+	GRAPH_WHOLE,   /* All memory at one moment. */
+	GRAPH_RUNNING, /* A process that was not paused. */
+	GRAPH_PARTIAL, /* A core that lacks some memory. */
+} dump_graph;
+
 /* A dump's META section. A number that the dump does not give is 0, and a string is NULL. */
 typedef struct {
 	uint64_t format;     /* 0 for Chromium's dumps. */
@@ -100,7 +108,10 @@ typedef struct {
 	} heap_free; /* What glibc's lists showed to be free, where not every block was recorded. */
 	bool is_scanned; /* The dump says what holds each block, and has lost_bytes. */
 	uint64_t lost_bytes;
-	char *scan_refusal; /* Why a scan that was asked for was not made. */
+	dump_graph graph; /* If it has one it is scanned, but only a whole one calls blocks lost. */
+	char *core;       /* The core file that it was made from. */
+	bool is_collector_off; /* Python's. */
+	char *scan_refusal;    /* Why a scan that was asked for was not made. */
 } dump_meta;
 
 /* Returns what to show as the reason for a dump, which is the program's label if it has one. */
@@ -204,14 +215,17 @@ typedef struct {
 	const char *name;
 } dump_open_file;
 
-/* A line of HOLDERS: the part of one bucket's live blocks that one holder keeps reachable. */
+/* A line of HOLDERS or HEAP_GRAPH: the part of one bucket's live blocks that one holder keeps
+ * reachable. */
 typedef struct {
 	uint64_t size_bytes, blocks, bucket_id;
 	const char *word;          /* The sort of holder, such as "variable" or "lost". */
 	uint64_t holder_bucket_id; /* That of the variable, the mapping or the leading block; or 0.
 				    */
 	const char *thread;        /* For a stack. */
-	/* The rest are NULL where they are not known. */
+	/* The rest are from a heap graph, and the texts are NULL where they are not known. */
+	uint64_t resident_bytes;
+	const char *name; /* The holder's, as it is shown. */
 	const char *type;
 	const char *steps; /* The path without the holder's name, as in "[*].history". */
 	const char *also;  /* Another holder that refers to most of these objects. */

@@ -66,6 +66,7 @@ static const field_layout meta_fields[] = {
 	{ "FreeHoles:", FIELD_SIZE, offsetof(dump_meta, heap_free.hole_bytes) },
 	{ "Lost:", FIELD_SIZE, offsetof(dump_meta, lost_bytes) },
 	{ "ScanRefused:", FIELD_TEXT, offsetof(dump_meta, scan_refusal) },
+	{ "Core:", FIELD_TEXT, offsetof(dump_meta, core) },
 	{ 0 },
 };
 
@@ -84,6 +85,7 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->allocator);
 	g_free(meta->trouble);
 	g_free(meta->title);
+	g_free(meta->core);
 	g_free(meta->scan_refusal);
 	*meta = (dump_meta){ 0 };
 }
@@ -170,6 +172,13 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		meta->label = meta->reason;
 		meta->reason = g_strdup("request");
 	}
+	if (slice_is(key, "HeapGraph:")) {
+		meta->is_scanned = true;
+		meta->graph = cursor_accept(at, "running")   ? GRAPH_RUNNING
+			      : cursor_accept(at, "partial") ? GRAPH_PARTIAL
+							     : GRAPH_WHOLE;
+	}
+	meta->is_collector_off |= slice_is(key, "PythonCollector:") && cursor_accept(at, "off");
 	meta->has_sharing |= slice_is(key, "Proportional:");
 	meta->is_scanned |= slice_is(key, "Lost:");
 	const field_layout *field = field_find(meta_fields, key);

@@ -3,6 +3,10 @@
 
 #include "run/parse/dump.h"
 
+/* The types and paths that HEAP_GRAPH has defined so far. */
+typedef struct graph_names graph_names;
+void graph_names_free(graph_names *names);
+
 typedef struct {
 	cursor at;
 	dump *loaded;
@@ -10,6 +14,7 @@ typedef struct {
 	uint32_t stats_seen;    /* A bit for each row of GLOBAL_STATS. */
 	bool has_skipped_piece; /* The last piece of REGIONS was of a kind that is not known. */
 	uint64_t small_bucket_id, small_bytes; /* The last id of SMALL_ROWS, and its sum so far. */
+	graph_names *graph;     /* NULL until that section has a line. */
 } dump_parser;
 
 /* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */
@@ -47,6 +52,10 @@ bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
 bool dump_read_open_files(dump_parser *parser, GError **error);
 bool dump_read_holders(dump_parser *parser, GError **error);
+bool dump_read_graph(dump_parser *parser, GError **error);
+
+/* Gives the holdings of HEAP_GRAPH, once it has ended, what its later lines said of them. */
+void dump_finish_graph(dump_parser *parser);
 
 /* These check, once a section has ended, that it was complete and consistent. */
 bool dump_check_stats(dump_parser *parser, GError **error);

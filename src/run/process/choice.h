@@ -19,7 +19,8 @@ typedef struct {
 	/* For private and proportional, one process's peak is by this value. For one that adds up
 	 * over the run, the default is last. */
 	value_id value;
-	bool takes_all; /* A process of SERVICE_LABEL stands for all of a folder's together. */
+	bool is_usual_value; /* The user named none, so a dump may have a better one. */
+	bool takes_all;      /* A process of SERVICE_LABEL stands for all of a folder's together. */
 	scan_need scan;
 	bool follows; /* A folder is still being written, and choice_update will be called. */
 } choice_request;

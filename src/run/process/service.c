@@ -36,6 +36,8 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 	/* Children inherit open files, so a sum would count one file many times. */
 	sum->unmapped_shared_bytes = MAX(sum->unmapped_shared_bytes, meta->unmapped_shared_bytes);
 	sum->cpu_seconds += meta->cpu_seconds;
+	sum->graph = MAX(sum->graph, meta->graph);
+	sum->is_collector_off |= meta->is_collector_off;
 	sum->is_attached |= meta->is_attached;
 	sum->unrecorded_seconds = MAX(sum->unrecorded_seconds, meta->unrecorded_seconds);
 	sum->lacks_thread |= meta->lacks_thread;

@@ -1,0 +1,271 @@
+#include "findings/holding.h"
+
+#include "base/intern.h"
+#include "ledger/holders.h"
+
+enum {
+	/* This many objects on one path are a collection's elements, and fewer may be its parts. */
+	MANY_OBJECTS = 8,
+};
+
+/* These say how data is kept, and not what it is. */
+static bool is_plain_type(const char *type)
+{
+	static const char *const names[] = { TYPE_UNTYPED,
+					     "dict",
+					     "list",
+					     "tuple",
+					     "set",
+					     "frozenset",
+					     "str",
+					     "bytes",
+					     "int",
+					     "float",
+					     "cell",
+					     "function",
+					     "method",
+					     "builtin_function_or_method",
+					     "code",
+					     "frame",
+					     "traceback",
+					     "collections.deque",
+					     "collections.OrderedDict",
+					     "collections.defaultdict",
+					     "functools._lru_list_elem",
+					     "functools._lru_cache_wrapper",
+					     "_contextvars.Context",
+					     "Context",
+					     "weakref",
+					     "weakref.ReferenceType",
+					     NULL };
+	return g_strv_contains(names, type);
+}
+
+static bool leads_to(const char *path, const char *longer)
+{
+	size_t length = strlen(path);
+	return strncmp(path, longer, length) == 0 && strchr(".[ ", longer[length]);
+}
+
+static int64_t amount_under(const group *holder, const char *path)
+{
+	int64_t amount = 0;
+	for (size_t i = 0; i < group_row_count(holder); i++)
+		if (leads_to(path, group_row(holder, i)->name))
+			amount += group_row(holder, i)->amount;
+	return amount;
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+	return (int)strlen((*(group *const *)a)->name) - (int)strlen((*(group *const *)b)->name);
+}
+
+/* Returns the paths that have most of the holder's memory under them, the shortest first. */
+static GPtrArray *find_trunk(const group *holder)
+{
+	enum {
+		TRIED_PATHS = 4
+	};
+	GPtrArray *trunk = g_ptr_array_new();
+	for (size_t i = 0; i < group_row_count(holder); i++) {
+		const group *path = group_row(holder, i);
+		bool leads_to_large = false;
+		for (size_t k = 0; k < MIN(group_row_count(holder), TRIED_PATHS); k++)
+			leads_to_large |= leads_to(path->name, group_row(holder, k)->name);
+		if (leads_to_large && amount_under(holder, path->name) > holder->amount / 2)
+			g_ptr_array_add(trunk, (void *)path);
+	}
+	g_ptr_array_sort(trunk, compare_lengths);
+	return trunk;
+}
+
+static int64_t count_of(const group *row)
+{
+	return row ? row->amounts[VALUE_BLOCKS] : 0;
+}
+
+/* Returns the type with the most objects on a path, of those that are not plain; or NULL. */
+static const group *find_class(const group *path)
+{
+	const group *most = NULL;
+	for (size_t i = 0; i < group_row_count(path); i++)
+		if (!is_plain_type(group_row(path, i)->name) &&
+		    count_of(group_row(path, i)) > count_of(most))
+			most = group_row(path, i);
+	return most;
+}
+
+static const char *find_also(const memory_ledger *ledger, const char *holder, const char *path)
+{
+	const char *steps = path[strlen(holder)] ? intern(path + strlen(holder)) : NULL;
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const entry_details *details = ledger_entry_at(ledger, i)->details;
+		if (details->also && details->holder_word == holder && details->steps == steps)
+			return details->also;
+	}
+	return NULL;
+}
+
+static holding_way find_way(const group *holder, const GPtrArray *trunk, const char *largest_path)
+{
+	for (size_t i = 0; i < trunk->len; i++) {
+		const group *path = trunk->pdata[i];
+		if (group_find(path, intern("functools._lru_cache_wrapper")))
+			return HOLDS_IN_CACHE;
+		if (count_of(group_find(path, intern("_asyncio.Task"))) >= MANY_OBJECTS)
+			return HOLDS_IN_TASKS;
+	}
+	return leads_to(holder->name, largest_path) && strstr(largest_path, ".__traceback__")
+		       ? HOLDS_IN_TRACEBACKS
+		       : HOLDS_PLAINLY;
+}
+
+/*
+ * Returns the place on the trunk where the objects begin that the memory is known by. If many
+ * objects lead to far fewer that have most of it, those are shared or stand out, and only they
+ * count.
+ */
+static size_t skip_to_few(const GPtrArray *trunk, holding *held)
+{
+	size_t first = 0;
+	for (size_t i = 1; i < trunk->len; i++) {
+		const group *before = trunk->pdata[i - 1], *path = trunk->pdata[i];
+		if (count_of(before) >= MANY_OBJECTS && count_of(path) > 0 &&
+		    count_of(find_class(path) ?: group_row(path, 0)) * MANY_OBJECTS <=
+			    count_of(find_class(before) ?: group_row(before, 0))) {
+			held->shared_by = before->name;
+			first = i;
+		}
+	}
+	return first;
+}
+
+/* The outermost class that has many objects, or else the outermost that has several. */
+static size_t find_elements(const GPtrArray *trunk, size_t first)
+{
+	for (int64_t least = MANY_OBJECTS; least > 1; least = least > 2 ? 2 : 0)
+		for (size_t i = first; i < trunk->len; i++)
+			if (count_of(find_class(trunk->pdata[i])) >= least)
+				return i;
+	return trunk->len;
+}
+
+holding holding_describe(const memory_ledger *ledger, const group *row)
+{
+	const group *path = group_row(row, 0), *type = group_row(path, 0);
+	holding held = { row->name, row->amount, .largest_type = type->name,
+			 .largest_path = path->name, .largest_amount = type->amount };
+	g_autoptr(GPtrArray) trunk = find_trunk(row);
+	held.way = find_way(row, trunk, path->name);
+	size_t first = skip_to_few(trunk, &held), place = find_elements(trunk, first);
+	if (place < trunk->len) {
+		path = trunk->pdata[place];
+		type = find_class(path);
+	} else {
+		/* The first container with most of the memory says more than what is in it. */
+		for (place = first; place + 1 < trunk->len &&
+				    count_of(group_row(trunk->pdata[place], 0)) < MANY_OBJECTS;)
+			place++;
+	}
+	held.type = type->name == intern(TYPE_UNTYPED) ? NULL : type->name;
+	held.path = path->name;
+	held.count = count_of(type);
+	held.type_amount = amount_under(row, path->name);
+	/* A second name for a container is no second holder: emptying it frees the elements. */
+	for (size_t i = held.shared_by ? first : place; i < trunk->len && !held.also; i++)
+		held.also = find_also(ledger, row->name, ((const group *)trunk->pdata[i])->name);
+	return held;
+}
+
+static bool is_function(const holding *held)
+{
+	return g_str_has_suffix(held->holder, "()");
+}
+
+char *holding_phrase(const holding *held)
+{
+	const char *holder = name_briefly(held->holder);
+	g_autofree char *what =
+		held->type ? g_strconcat(
+				     held->type_amount > held->amount / 2 ? "" : "objects such as ",
+				     name_briefly(held->type),
+				     held->type_amount > held->amount / 2 ? " objects" : "", NULL)
+			   : g_strdup("blocks");
+	if (g_str_equal(holder, HOLDER_UNREACHABLE))
+		return g_strconcat(what, " in reference cycles that nothing refers to", NULL);
+	if (g_str_equal(holder, HOLDER_LOST))
+		return g_strconcat(what, " to which nothing points any more", NULL);
+	if (g_str_equal(holder, HOLDER_COUNTED))
+		return g_strconcat(what, " that only their reference counts keep alive", NULL);
+	return g_strconcat(what, ", held by ",
+			   !is_function(held)            ? ""
+			   : held->way == HOLDS_IN_TASKS ? "tasks that wait in "
+							 : "the running function ",
+			   holder, NULL);
+}
+
+static void describe_paths(const holding *held, finding *found)
+{
+	bool has_paths =
+		held->largest_path != held->holder && held->holder != intern(HOLDER_UNREACHABLE);
+	if (!has_paths || !held->type)
+		return;
+	g_string_append_printf(found->text, " %s has %s of them", name_briefly(held->path),
+			       size_format_count(held->count, false).text);
+	if (held->largest_path != held->path && leads_to(held->path, held->largest_path))
+		g_string_append_printf(found->text, ", and their largest part is %s of %s at %s",
+				       size_format(held->largest_amount).text,
+				       name_briefly(held->largest_type),
+				       name_briefly(held->largest_path + strlen(held->path)));
+	g_string_append_c(found->text, '.');
+}
+
+static const char *way_to_free(const holding *held, bool is_collector_off)
+{
+	if (g_str_equal(held->holder, HOLDER_UNREACHABLE))
+		return is_collector_off
+			       ? "Only Python's collector frees cycles, and it is off. Call gc.enable(), or gc.collect() now and then, or break the cycles with weakref."
+			       : "Python frees them at its next full collection, unless gc.freeze() has exempted them. To free them sooner, call gc.collect(), or break the cycles with weakref.";
+	if (g_str_equal(held->holder, HOLDER_LOST))
+		return "Free them where the last pointer is dropped.";
+	if (g_str_equal(held->holder, HOLDER_COUNTED))
+		return "Look for a missing Py_DECREF in an extension module, or for one that keeps them in memory of its own.";
+	if (held->shared_by)
+		return NULL;
+	switch (held->way) {
+	case HOLDS_IN_CACHE:
+		return "Give the lru_cache a lower maxsize. On a method, it also keeps each instance that it was called on.";
+	case HOLDS_IN_TRACEBACKS:
+		return "An exception keeps the variables of every function that it passed through. Keep its text instead, or set its __traceback__ to None.";
+	case HOLDS_IN_TASKS:
+		return "A task keeps its variables until it ends. Cancel those that are no longer needed, or give them a timeout.";
+	default:
+		if (is_function(held))
+			return "Its variables last until it returns, so drop what it no longer needs, or work in batches.";
+		return held->holder[0] == '[' || held->count < MANY_OBJECTS
+			       ? NULL
+			       : "If they need not all be kept, remove each when it is done with, or put a bound on their number.";
+	}
+}
+
+void holding_explain(const holding *held, finding *found, bool is_collector_off)
+{
+	found->holder = held->holder;
+	found->type = held->type;
+	found->path = held->path;
+	describe_paths(held, found);
+	if (held->shared_by)
+		g_string_append_printf(
+			found->text,
+			" The many objects at %s may share that memory, which then stays until the last of them is gone.",
+			name_briefly(held->shared_by));
+	if (held->also)
+		g_string_append_printf(
+			found->text,
+			" %s refers to them too, so they are freed only once both let go.",
+			name_briefly(held->also));
+	const char *advice = way_to_free(held, is_collector_off);
+	if (advice)
+		g_ptr_array_insert(found->next, 0, g_strdup(advice));
+}

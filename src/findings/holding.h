@@ -1,0 +1,41 @@
+/* Private to the findings: what one holder of a heap graph has, or has gained, in a few words. */
+#pragma once
+
+#include "findings/detector.h"
+
+/* The nesting whose outermost rows holding_describe takes. */
+#define BY_HOLDING NESTING(DIMENSION_HOLDER, DIMENSION_PATH, DIMENSION_TYPE)
+
+/* The ways of holding memory that have a cure of their own. */
+typedef enum {
+	HOLDS_PLAINLY,
+	HOLDS_IN_CACHE,
+	HOLDS_IN_TRACEBACKS,
+	HOLDS_IN_TASKS,
+} holding_way;
+
+/* Its strings are from intern(). */
+typedef struct {
+	const char *holder;
+	int64_t amount;
+	/* The objects that the memory is best known by, such as a container's elements. With no
+	 * type, it is all in untyped blocks. */
+	const char *type, *path;
+	int64_t count, type_amount; /* The latter includes what they refer to. */
+	/* The type and the path that have the most memory themselves. */
+	const char *largest_type, *largest_path;
+	int64_t largest_amount;
+	const char *also; /* Another holder that refers to those objects too, or NULL. */
+	/* If a few objects are reached through many, the path to the many; or NULL. */
+	const char *shared_by;
+	holding_way way;
+} holding;
+
+/* row is a BY_HOLDING row of the ledger, or of what the ledger has gained. */
+holding holding_describe(const memory_ledger *ledger, const group *row);
+
+/* Returns a phrase such as "shop.Session objects, held by shop.SESSIONS". */
+char *holding_phrase(const holding *held);
+
+/* Names the holding in a finding, and adds where in it the memory is and what to change. */
+void holding_explain(const holding *held, finding *found, bool is_collector_off);
