@@ -90,14 +90,14 @@ static void take_graph_sizes(memory_ledger *ledger, const buckets *table)
 	}
 	for (size_t i = 0; i < loaded->holdings->len; i++) {
 		const dump_holding *row = &g_array_index(loaded->holdings, dump_holding, i);
-		uint32_t bucket = build_find_row_bucket(loaded, table, row->bucket_id);
-		if (is_exact && bucket != BUCKET_NONE)
+		uint32_t index = build_find_row_bucket(loaded, table, row->bucket_id);
+		if (is_exact && index != BUCKET_NONE)
 			continue;
-		if (index_map_get(&places, bucket) == INDEX_NONE) {
-			index_map_set(&places, bucket, ledger->entries->len);
-			ledger_add(ledger, KIND_HEAP, bucket, (extent){ 0 });
+		if (index_map_get(&places, index) == INDEX_NONE) {
+			index_map_set(&places, index, ledger->entries->len);
+			ledger_add(ledger, KIND_HEAP, index, (extent){ 0 });
 		}
-		ledger_entry *entry = ledger_entry_at(ledger, index_map_get(&places, bucket));
+		ledger_entry *entry = ledger_entry_at(ledger, index_map_get(&places, index));
 		entry->virtual_bytes += row->size_bytes;
 		entry->resident_bytes += row->resident_bytes;
 	}
