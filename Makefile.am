@@ -3,7 +3,7 @@ AM_CFLAGS = -std=gnu11 $(WARNING_FLAGS) -Wstrict-prototypes -Wmissing-prototypes
 AM_CXXFLAGS = -std=gnu++17 $(WARNING_FLAGS)
 ARFLAGS = cr
 
-EXTRA_DIST = CONTRIBUTING.md NEWS README.md bootstrap build-aux/python-layout \
+EXTRA_DIST = CONTRIBUTING.md NEWS README.md bootstrap build-aux/python-heap-layout build-aux/python-layout \
 	build-aux/screenshot.mjs docs
 
 include src/capture/capture.am
@@ -49,6 +49,7 @@ include src/findings/findings.am
 include src/report/report.am
 include src/report/top/top.am
 include src/heap/heap.am
+include src/heap/python/python.am
 include src/control/control.am
 include src/control/inject/inject.am
 include src/upkeep/upkeep.am

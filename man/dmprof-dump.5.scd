@@ -335,7 +335,6 @@ holder ID variable|function|other|unreachable|lost TEXT
 step ID PARENT TEXT
 also PATH HOLDER
 blocks BYTES RESIDENT BLOCKS BUCKET TYPE PATH [LEADING-BUCKET]
-also PATH HOLDER
 ```
 
 A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1 in order, and 0 is
@@ -346,7 +345,6 @@ row names a second holder that keeps the blocks of _PATH_.
 A *blocks* row is the part of a bucket's live blocks that has one type and one path. An object's
 buffers add to its _BYTES_ and _RESIDENT_, but not to _BLOCKS_. Blocks that were not recorded are
 in bucket 0, which has no stack. A lost row of a recording ends with its leading block's bucket.
-An *also* row says that another holder refers to many of a path's objects too.
 
 ## OPEN_FILES
 

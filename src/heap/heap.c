@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "heap/native/chunks.h"
 #include "heap/native/roots.h"
+#include "heap/python/python.h"
 #include "heap/tally.h"
 
 static const heap_language *const languages[] = {
+	&python_language,
 	NULL,
 };
 

@@ -36,6 +36,9 @@ step_id search_step(heap_graph *graph, const char *text);
  */
 path_id search_extend(heap_graph *graph, path_id path, step_id step);
 
+/* Likewise, but a step repeats an earlier one only if both are taken from the same type. */
+path_id search_extend_from(heap_graph *graph, path_id path, step_id step, type_id type);
+
 /*
  * Gives a block a path and queues it, unless it is 0, is free or has a path. Returns whether it
  * did. This is how a root is given.

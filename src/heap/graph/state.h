@@ -106,5 +106,3 @@ block_id search_guess(const heap_graph *graph, uint64_t word);
 /* Returns the holder of the lost structures whose leading blocks are of one bucket. */
 path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket);
 
-/* search_extend(), from a block of a known type. */
-path_id search_extend_from(heap_graph *graph, path_id path, step_id step, type_id type);
