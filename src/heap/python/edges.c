@@ -11,7 +11,8 @@ static path_id path_after(object_walk *walk, step_id step)
 	if (step != walk->last_step) {
 		walk->last_step = step;
 		heap_graph *graph = walk->python->graph;
-		walk->last_path = search_extend_from(graph, walk->path, step, graph->blocks[walk->from].type);
+		walk->last_path =
+			search_extend_from(graph, walk->path, step, graph->blocks[walk->from].type);
 	}
 	return walk->last_path;
 }

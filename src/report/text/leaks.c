@@ -130,7 +130,8 @@ static void print_largest_stacks(FILE *out, const leaks *found)
 		g_auto(index_map) places = { 0 };
 		for (size_t k = 0; k < lost->entries->len; k++) {
 			const ledger_entry *entry = ledger_entry_at(lost, k);
-			if (!query_name_entry(&(query){ .is_selective = true }, lost, entry, NULL))
+			if (entry->bucket == BUCKET_NONE ||
+			    !query_name_entry(&(query){ .is_selective = true }, lost, entry, NULL))
 				continue;
 			if (index_map_get(&places, entry->bucket) == INDEX_NONE) {
 				index_map_set(&places, entry->bucket, stacks->len);

@@ -302,7 +302,10 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	}
 	print_largest(out, ledger, NESTING(DIMENSION_KIND), KINDS_PROGRAM, 0);
 	print_largest(out, ledger, NESTING(DIMENSION_COMPONENT), KINDS_PROGRAM, top);
-	if (!print_largest(out, ledger, NESTING(DIMENSION_FUNCTION, DIMENSION_MODULE),
+	bool has_holders_only =
+		ledger->dump->meta.graph && ledger->dump->meta.coverage == COVERAGE_NONE;
+	if (!has_holders_only &&
+	    !print_largest(out, ledger, NESTING(DIMENSION_FUNCTION, DIMENSION_MODULE),
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))
 		print_largest(out, ledger, NESTING(DIMENSION_MAPPING), KINDS_PROGRAM, top);
 	if (!has_tree)
