@@ -17,7 +17,7 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size)
 	if (!bucket)
 		return;
 	temporary_watch(&state->newest, start,
-			bucket_cache_add(state->caches->buckets, bucket, size));
+			bucket_cache_add(&state->caches->buckets, bucket, size));
 	pools_add(label, &(live_block){ start, size, bucket });
 }
 

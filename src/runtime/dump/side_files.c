@@ -164,8 +164,8 @@ void side_files_count(bucket_row *rows, size_t row_count)
 	cached.count = 0;
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older)) {
 		thread_caches *caches = __atomic_load_n(&state->caches, __ATOMIC_ACQUIRE);
-		for (size_t i = 0; caches && i < BUCKET_CACHE_ENTRIES; i++)
-			count_cache_entry(&caches->buckets[i]);
+		if (caches)
+			bucket_cache_each(&caches->buckets, count_cache_entry);
 	}
 	for (size_t i = 0; i < row_count; i++)
 		rows[i].allocations =

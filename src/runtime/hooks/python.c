@@ -18,7 +18,6 @@ enum {
 };
 
 static struct {
-	atomic_bool is_installed;
 	size_t least_bytes, span_bytes; /* The sizes that are recorded here. */
 	python_allocator real[DOMAIN_OBJECT + 1];
 } objects;
@@ -33,13 +32,22 @@ static ALWAYS_INLINE bool may_be_recorded(const void *block)
 	return sampler.is_dense || UNLIKELY(free_filter_may_hold((uintptr_t)block));
 }
 
+/* Like block_record(), for an object. */
+static NEVER_INLINE void *object_record(void *block, size_t size_bytes, const call_site *caller)
+{
+	if (UNLIKELY(LOAD(recorder.mode) != RECORDING_EXACT || !block))
+		return block_record(block, size_bytes, caller);
+	block_record_as(block, size_bytes, caller, true);
+	return block;
+}
+
 static NEVER_INLINE void *malloc_due(const python_allocator *real, size_t size_bytes)
 {
 	void *block = real->malloc(real->context, size_bytes);
 	if (LOAD(recorder.mode) == RECORDING_SAMPLED)
 		block_record_sample(block, size_bytes, &CALLER());
-	else if (LIKELY(block))
-		block_record_exactly(block, size_bytes, &CALLER());
+	else
+		object_record(block, size_bytes, &CALLER());
 	return block;
 }
 
@@ -57,7 +65,7 @@ static NEVER_INLINE void *object_calloc(const python_allocator *real, size_t cou
 {
 	void *block = real->calloc(real->context, count, size_bytes);
 	size_bytes = product_or_max(count, size_bytes);
-	return is_small(size_bytes) ? block_record(block, size_bytes, &CALLER()) : block;
+	return is_small(size_bytes) ? object_record(block, size_bytes, &CALLER()) : block;
 }
 
 static NEVER_INLINE void *realloc_and_record(const python_allocator *real, void *block,
@@ -83,7 +91,7 @@ static NEVER_INLINE void *realloc_and_record(const python_allocator *real, void 
 		may_be_recorded(moved) ? block_resize_begin(moved, size_bytes) : (live_block){ 0 };
 	if (twice.bucket)
 		block_resize_done(&twice);
-	return block_record(moved, size_bytes, &CALLER());
+	return object_record(moved, size_bytes, &CALLER());
 }
 
 static ALWAYS_INLINE void *object_realloc(const python_allocator *real, void *block,
@@ -249,21 +257,21 @@ void python_hooks_attach(void)
 {
 	if (!python_attach())
 		return;
-	objects.is_installed = true;
+	python.has_object_hooks = true;
 	install();
 }
 
 void python_hooks_detach(void)
 {
 	python_detach();
-	if (!python_is_loaded() || !objects.is_installed)
+	if (!python_is_loaded() || !python.has_object_hooks)
 		return;
 	/* Another wrapper may have come since, and will go on calling ours. */
 	if (get_allocator(DOMAIN_OBJECT).free != obj_free)
 		return;
 	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
 		set_allocator(domain, objects.real[domain]);
-	objects.is_installed = false;
+	python.has_object_hooks = false;
 }
 
 bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
@@ -273,7 +281,7 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 	 * interpreter that is started again needs one of those even if its old arenas have room.
 	 */
 	bool is_arena = size_bytes == 256 << 10 || size_bytes == 1 << 20;
-	if ((!is_arena && (size_bytes != FRAME_CHUNK_BYTES || !objects.is_installed)) ||
+	if ((!is_arena && (size_bytes != FRAME_CHUNK_BYTES || !python.has_object_hooks)) ||
 	    !process_is_watched())
 		return false;
 	if (!LOAD(python.layout)) {
@@ -289,7 +297,7 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 	if (caller_pc - (uintptr_t)arenas.allocate >= ARENA_FUNCTION_BYTES)
 		return false;
 	/* Earlier than its first arena, Python may still replace its allocators, and drop ours. */
-	if (!atomic_exchange(&objects.is_installed, true))
+	if (!atomic_exchange(&python.has_object_hooks, true))
 		install();
 	else
 		reinstall_if_dropped();

@@ -40,31 +40,6 @@ void python_copy_text(const python_layout *layout, const void *string, char *tex
 	*at = 0;
 }
 
-typedef struct {
-	const uint8_t *at, *end;
-	int64_t line;
-} line_table;
-
-/* 3.9: each pair gives how far the next line starts, and by how much its number differs. */
-static int64_t line_by_starts(line_table table, int64_t offset)
-{
-	for (; table.at + 1 < table.end && (offset -= table.at[0]) >= 0; table.at += 2)
-		table.line += (int8_t)table.at[1];
-	return table.line;
-}
-
-/* 3.10: each pair gives a range's length and the change of line, where -128 means no line. */
-static int64_t line_by_ranges(line_table table, int64_t offset)
-{
-	for (; table.at + 1 < table.end; table.at += 2) {
-		bool has_line = table.at[1] != 0x80;
-		table.line += has_line ? (int8_t)table.at[1] : 0;
-		if ((offset -= table.at[0]) < 0)
-			return has_line ? table.line : 0;
-	}
-	return 0;
-}
-
 /* Six bits to a byte, the lowest first, and the sign in the lowest bit of all. */
 static int64_t signed_number(const uint8_t *at, const uint8_t *end)
 {
@@ -77,37 +52,64 @@ static int64_t signed_number(const uint8_t *at, const uint8_t *end)
 	return number & 1 ? -(number >> 1) : number >> 1;
 }
 
-/* Since 3.11: only an entry's first byte has its top bit set. It holds a form and a length. */
-static int64_t line_by_locations(line_table table, int64_t index)
+/* One entry of a table of lines: a run of instructions, and how its line differs from the last. */
+typedef struct {
+	size_t size_bytes, length;
+	int32_t line_change;
+	bool has_line;
+} line_entry;
+
+/* Since 3.11, only an entry's first byte has its top bit set. It holds a form and a length. */
+static line_entry read_location(const uint8_t *at, const uint8_t *end)
 {
 	enum {
 		SAME_LINE = 10,
 		ANY_LINE = 13,
 		NO_LINE = 15
 	};
-	for (; table.at < table.end; table.at++) {
-		if (!(*table.at & 0x80))
-			continue;
-		int form = *table.at >> 3 & 15;
-		if (form >= ANY_LINE && form != NO_LINE)
-			table.line += signed_number(table.at + 1, table.end);
-		else if (form > SAME_LINE && form != NO_LINE)
-			table.line += form - SAME_LINE;
-		if ((index -= (*table.at & 7) + 1) < 0)
-			return form == NO_LINE ? 0 : table.line;
-	}
-	return 0;
+	int form = *at >> 3 & 15;
+	line_entry entry = { 1, (*at & 7) + 1, 0, form != NO_LINE };
+	if (form > SAME_LINE && form != NO_LINE)
+		entry.line_change =
+			form >= ANY_LINE ? (int32_t)signed_number(at + 1, end) : form - SAME_LINE;
+	while (at + entry.size_bytes < end && !(at[entry.size_bytes] & 0x80))
+		entry.size_bytes++;
+	return entry;
 }
 
-uint32_t python_line(const python_layout *layout, const void *code, int64_t index)
+/* Before 3.11 an entry is a length in bytes and a change of line. In 3.10, -128 means no line. */
+static line_entry read_pair(const python_layout *layout, const uint8_t *at)
+{
+	bool has_line = layout->minor == 9 || at[1] != 0x80;
+	return (line_entry){ 2, at[0], has_line ? (int8_t)at[1] : 0, has_line };
+}
+
+uint32_t python_line(const python_layout *layout, const void *code, int64_t index,
+		     line_cursor *cursor)
 {
 	const void *bytes = PYTHON_FIELD(const void *, code, layout->line_table);
-	const uint8_t *start = &PYTHON_FIELD(const uint8_t, bytes, PYTHON_BYTES_DATA);
-	line_table table = { start, start + PYTHON_FIELD(size_t, bytes, PYTHON_LENGTH),
-			     PYTHON_FIELD(int, code, layout->first_line) };
-	int64_t line = index < 0             ? table.line
-		       : layout->minor == 9  ? line_by_starts(table, index)
-		       : layout->minor == 10 ? line_by_ranges(table, 2 * index)
-					     : line_by_locations(table, index);
+	const uint8_t *table = &PYTHON_FIELD(const uint8_t, bytes, PYTHON_BYTES_DATA);
+	const uint8_t *end = table + PYTHON_FIELD(size_t, bytes, PYTHON_LENGTH);
+	int64_t line = PYTHON_FIELD(int, code, layout->first_line);
+	if (index < 0)
+		return line > 0 ? (uint32_t)line : 0;
+	index *= layout->minor == 10 ? 2 : 1;
+	line_cursor at = index >= cursor->index ? *cursor : (line_cursor){ 0 };
+	line_entry entry = { 0 };
+	bool is_found = false;
+	while (table + at.offset_bytes + (layout->minor < 11) < end) {
+		entry = layout->minor < 11 ? read_pair(layout, table + at.offset_bytes)
+					   : read_location(table + at.offset_bytes, end);
+		if ((is_found = (uint64_t)index < at.index + entry.length))
+			break;
+		at.offset_bytes += entry.size_bytes;
+		at.index += entry.length;
+		at.line_change += entry.line_change;
+	}
+	*cursor = at;
+	line += at.line_change;
+	/* In 3.9 the change is that of the next run, and the last run has no entry. */
+	if (layout->minor > 9)
+		line = is_found && entry.has_line ? line + entry.line_change : 0;
 	return line > 0 ? (uint32_t)line : 0;
 }

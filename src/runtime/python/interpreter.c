@@ -37,8 +37,8 @@ static unsigned minor_version(const struct link_map *file)
 
 static void free_code(void *code)
 {
-	python.code_epoch++;
 	++*python_code_generation((uintptr_t)code);
+	python.code_epoch++;
 	if ((uintptr_t)code == LOAD(python.import_code))
 		STORE(python.import_code, 0);
 	python.free_code(code);

@@ -20,7 +20,7 @@ typedef struct {
 } python_arena_allocator;
 
 enum {
-	PYTHON_GENERATION_COUNT = 1021
+	PYTHON_GENERATION_COUNT = 1024
 };
 
 typedef struct {
@@ -43,7 +43,8 @@ typedef struct {
 	void (*get_arena_allocator)(python_arena_allocator *allocator);
 	const char *(*allocator_name)(void); /* May be NULL. */
 	void (*free_code)(void *code);
-	bool is_unsupported; /* An interpreter was found whose frames cannot be read. */
+	atomic_bool has_object_hooks; /* The objects of pymalloc pass through hooks. */
+	bool is_unsupported;          /* An interpreter was found whose frames cannot be read. */
 } python_state;
 
 extern INTERNAL python_state python;
@@ -51,7 +52,7 @@ extern INTERNAL python_state python;
 /* Returns a count that rises when the code object at an address is freed, and seldom otherwise. */
 static inline _Atomic uint32_t *python_code_generation(uintptr_t code)
 {
-	return &python.code_generations[code / 16 % PYTHON_GENERATION_COUNT];
+	return &python.code_generations[(code / 16 ^ code >> 14) % PYTHON_GENERATION_COUNT];
 }
 
 /* Begins to look for an interpreter. Returns whether one is loaded already. */

@@ -43,7 +43,7 @@ static bool is_full(void)
 	return table_last(&scripts.frames) >= FRAME_LIMIT;
 }
 
-static const char *share_name(const char *text)
+const char *script_name(const char *text)
 {
 	size_t length = strlen(text);
 	uint32_t hash = text_hash(text, length);
@@ -63,7 +63,7 @@ static const char *share_name(const char *text)
 
 uint64_t script_frame_address(const char *function, const char *file, uint32_t line)
 {
-	if (!(function = share_name(function)) || !(file = share_name(file)))
+	if (!function || !file)
 		return 0;
 	_Atomic uint32_t *chain =
 		&scripts.chains[key_mix((uintptr_t)function, (uintptr_t)file + line) % CHAIN_COUNT];

@@ -7,8 +7,10 @@
 #include "capture/sys/output.h"
 #include "runtime/core/runtime.h"
 
-/* Returns the address for a line of a function. It copies the names. Returns 0 if there is no room.
- */
+/* Returns the one lasting copy of a function's or a file's name, or NULL if there is no room. */
+const char *script_name(const char *text);
+
+/* Returns the address for a line, or 0 if there is no room. The names are from script_name(). */
 uint64_t script_frame_address(const char *function, const char *file, uint32_t line);
 
 /* Writes a line of a .names file for each frame that is not marked, and marks it. */

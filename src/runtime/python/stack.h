@@ -15,8 +15,26 @@ enum {
 /* A thread's last Python stack, and its room to work in. */
 typedef struct python_stack python_stack;
 
-/* Walks the stack, and returns a hash of it. It makes *stack if that is NULL. */
-uint64_t python_stack_key(python_stack **stack);
+/*
+ * Walks the stack, and returns a hash of it, or 0 if it is empty. It makes *stack if that is NULL.
+ * is_exact says that every block is being recorded.
+ */
+uint64_t python_stack_key(python_stack **stack, bool is_exact);
+
+/*
+ * After a walk that found frames, returns a hash of the whole stack at little cost, or 0. is_object
+ * says that the block is pymalloc's, in an exact recording.
+ *
+ * Most allocations come from the innermost call of the evaluator through the interpreter's own
+ * functions. Their hash covers the Python frames, that call's stack pointer, and the native frames
+ * that were kept in the last full walk, if those are still in place. If others have been added, the
+ * hash has never been given for this Python stack. So where it is unknown or 0, call
+ * python_stack_sure_key(), and store results only under what that returns.
+ */
+uint64_t python_stack_short_key(python_stack *stack, thread_unwinder *native,
+				const call_site *caller, bool is_object);
+uint64_t python_stack_sure_key(python_stack *stack, thread_unwinder *native,
+			       const call_site *caller);
 
 /*
  * Returns the node for the last native walk with the frames of the last Python walk put in. stack
@@ -27,4 +45,5 @@ uint64_t python_stack_key(python_stack **stack);
 uint32_t python_stack_node(python_stack *stack, thread_unwinder *native);
 
 /* Walks the Python stack again with nothing remembered, and returns whether that gives node too. */
-bool python_stack_check(python_stack *stack, thread_unwinder *native, uint32_t node);
+bool python_stack_check(python_stack *stack, thread_unwinder *native, const call_site *caller,
+			uint32_t node);

@@ -30,6 +30,31 @@ void block_erase_slowly(shadow_cell *cell, live_block block)
 		sampler_remove(cell, &block);
 }
 
+bucket_cache_entry *block_entry_add(thread_state *state, uint64_t key)
+{
+	uint32_t node = thread_node(state);
+	return bucket_cache_put(&state->caches->buckets, key,
+				bucket_of(node, (bucket_tag){ .context = state->spans.context }));
+}
+
+bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
+					  bool is_object)
+{
+	thread_unwinder *native = &state->caches->unwinder;
+	uint64_t script_key = python_stack_key(&state->python_stack, true);
+	uint64_t outer_key = thread_or_waiter_key(state, script_key);
+	if (UNLIKELY(!script_key))
+		return block_entry(state, outer_key + unwind_key(native, caller));
+	uint64_t short_key = python_stack_short_key(state->python_stack, native, caller, is_object);
+	if (LIKELY(short_key)) {
+		uint64_t key = block_key(state, short_key);
+		bucket_cache_entry *entry = bucket_cache_find(&state->caches->buckets, key);
+		if (LIKELY(bucket_cache_is_hit(entry, key)))
+			return entry;
+	}
+	return block_entry(state, python_stack_sure_key(state->python_stack, native, caller));
+}
+
 void block_record_sample(void *block, size_t size_bytes, const call_site *caller)
 {
 	/* Drawing first lets our own threads, which are always busy, go back to the fast path. */

@@ -21,9 +21,30 @@ static ALWAYS_INLINE bool sample_is_due(size_t size_bytes)
 /* Records a block, which may be NULL, for which sample_is_due() returned true. */
 void block_record_sample(void *block, size_t size_bytes, const call_site *caller);
 
-/* What block_record() does in exact mode, inline for the sake of malloc. block is not NULL. */
-static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
-					       const call_site *caller)
+/* The slow path of block_entry(). */
+bucket_cache_entry *block_entry_add(thread_state *state, uint64_t key);
+
+/* Returns the key in the thread's cache for a stack's hash and the open span. */
+static ALWAYS_INLINE uint64_t block_key(const thread_state *state, uint64_t stack_key)
+{
+	return stack_key + state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Returns the entry that counts the stack which the thread walked last, and which has this hash. */
+static ALWAYS_INLINE bucket_cache_entry *block_entry(thread_state *state, uint64_t stack_key)
+{
+	uint64_t key = block_key(state, stack_key);
+	bucket_cache_entry *entry = bucket_cache_find(&state->caches->buckets, key);
+	return LIKELY(bucket_cache_is_hit(entry, key)) ? entry : block_entry_add(state, key);
+}
+
+/* Walks the stack in a process that has an interpreter, and returns its entry. */
+bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
+					  bool is_object);
+
+/* Records a block that is not NULL in exact mode. is_object says that it is one of pymalloc's. */
+static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const call_site *caller,
+					  bool is_object)
 {
 	ENTERED(state);
 	if (UNLIKELY(!state)) {
@@ -34,14 +55,10 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 		recorder_out_of_memory();
 		return;
 	}
-	thread_caches *caches = state->caches;
-	bucket_tag tag = { .context = state->spans.context };
-	uint64_t key = unwind_key(&caches->unwinder, caller) +
-		       state->spans.context * UINT64_C(0x9e3779b97f4a7c15);
-	key += thread_script_key(state);
-	bucket_cache_entry *entry = bucket_cache_find(caches->buckets, key);
-	if (UNLIKELY(!bucket_cache_is_hit(entry, key)))
-		bucket_cache_replace(entry, key, bucket_of(thread_node(state), tag));
+	bucket_cache_entry *entry =
+		is_object || UNLIKELY(LOAD(python.layout))
+			? block_entry_in_python(state, caller, is_object)
+			: block_entry(state, unwind_key(&state->caches->unwinder, caller));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
 	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {
@@ -54,6 +71,13 @@ static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 	bucket_cache_count(entry, size_bytes);
 	temporary_watch(&state->newest, added.address, entry);
 	heap_counters_allocate(&state->counters, size_bytes, 1);
+}
+
+/* What block_record() does in exact mode, inline for the sake of malloc. block is not NULL. */
+static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
+					       const call_site *caller)
+{
+	block_record_as(block, size_bytes, caller, false);
 }
 
 /* The bytes and blocks that a recorded block stands for, which are more if it is a sample. */

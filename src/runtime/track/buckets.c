@@ -1,6 +1,15 @@
 #include "runtime/track/buckets.h"
 
+#include "capture/sys/arena.h"
 #include "format/format.h"
+
+enum {
+	MISSES_BEFORE_LARGE_CACHE = 2 * LARGE_BUCKET_CACHE_ENTRIES,
+	LARGE_CACHE_LIMIT = 32
+};
+
+static _Atomic unsigned large_cache_count;
+TABLE_ROOT(large_cache_count);
 
 table bucket_table;
 TABLE_ROOT(bucket_table);
@@ -26,7 +35,7 @@ uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag, uint32_t num
 											: number;
 }
 
-void bucket_cache_replace(bucket_cache_entry *entry, uint64_t key, uint32_t number)
+static void replace(bucket_cache_entry *entry, uint64_t key, uint32_t number)
 {
 	/* Emptied first, so that a dump meanwhile counts too few rather than twice. */
 	uint32_t old = LOAD(entry->bucket), blocks = LOAD(entry->blocks);
@@ -44,12 +53,55 @@ void bucket_cache_replace(bucket_cache_entry *entry, uint64_t key, uint32_t numb
 		bucket_at(old)->temporary += temporary;
 }
 
-bucket_cache_entry *bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
-				     uint32_t number, uint64_t size_bytes)
+void bucket_cache_prepare(bucket_cache *cache)
+{
+	if (cache->entries)
+		return;
+	cache->entries = cache->small;
+	cache->mask = BUCKET_CACHE_ENTRIES - 1;
+}
+
+/* The small table keeps the counts that it has. */
+static void enlarge(bucket_cache *cache)
+{
+	if (LOAD(cache->large) || large_cache_count++ >= LARGE_CACHE_LIMIT)
+		return;
+	bucket_cache_entry *large = arena_take(LARGE_BUCKET_CACHE_ENTRIES * sizeof(*large));
+	if (!large)
+		return;
+	STORE(cache->large, large);
+	cache->entries = large;
+	atomic_signal_fence(memory_order_seq_cst); /* Another thread may fork at any moment. */
+	cache->mask = LARGE_BUCKET_CACHE_ENTRIES - 1;
+}
+
+bucket_cache_entry *bucket_cache_put(bucket_cache *cache, uint64_t key, uint32_t number)
+{
+	bucket_cache_entry *entry = bucket_cache_find(cache, key);
+	/* A stack that was never seen before would have missed in any cache. */
+	if (number < table_last(&bucket_table) && entry->key != key &&
+	    ++cache->misses == MISSES_BEFORE_LARGE_CACHE) {
+		enlarge(cache);
+		entry = bucket_cache_find(cache, key);
+	}
+	replace(entry, key, number);
+	return entry;
+}
+
+void bucket_cache_each(bucket_cache *cache, void (*visit)(bucket_cache_entry *entry))
+{
+	for (size_t i = 0; i < BUCKET_CACHE_ENTRIES; i++)
+		visit(&cache->small[i]);
+	bucket_cache_entry *large = LOAD(cache->large);
+	for (size_t i = 0; large && i < LARGE_BUCKET_CACHE_ENTRIES; i++)
+		visit(&large[i]);
+}
+
+bucket_cache_entry *bucket_cache_add(bucket_cache *cache, uint32_t number, uint64_t size_bytes)
 {
 	bucket_cache_entry *entry = bucket_cache_find(cache, number);
 	if (!bucket_cache_is_hit(entry, number))
-		bucket_cache_replace(entry, number, number);
+		entry = bucket_cache_put(cache, number, number);
 	bucket_cache_count(entry, size_bytes);
 	return entry;
 }

@@ -54,8 +54,17 @@ typedef struct {
 } bucket_cache_entry;
 
 enum {
-	BUCKET_CACHE_ENTRIES = 1024
+	BUCKET_CACHE_ENTRIES = 1024,
+	LARGE_BUCKET_CACHE_ENTRIES = 16384
 };
+
+/* A request loop has more stacks than the small table holds, so a busy thread gets a large one. */
+typedef struct {
+	bucket_cache_entry *entries; /* The table in use. */
+	uint32_t mask, misses;
+	bucket_cache_entry *_Atomic large; /* Or NULL. */
+	bucket_cache_entry small[BUCKET_CACHE_ENTRIES];
+} bucket_cache;
 
 extern INTERNAL table bucket_table;
 
@@ -98,26 +107,31 @@ static ALWAYS_INLINE uint32_t bucket_of(uint32_t node, bucket_tag tag)
 	return number > bucket_last_inherited ? number : bucket_add(node, holder, tag, number);
 }
 
+/* Call it before a cache's first use. Later calls do nothing. */
+void bucket_cache_prepare(bucket_cache *cache);
+
 /* Returns the entry that has the key or, if there is none, the entry that the key should replace.
  */
-static inline bucket_cache_entry *bucket_cache_find(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
-						    uint64_t key)
+static inline bucket_cache_entry *bucket_cache_find(bucket_cache *cache, uint64_t key)
 {
-	bucket_cache_entry *first = &cache[key % BUCKET_CACHE_ENTRIES];
+	bucket_cache_entry *first = &cache->entries[key & cache->mask];
 	if (LIKELY(first->key == key))
 		return first;
-	bucket_cache_entry *second = &cache[(key >> 32) % BUCKET_CACHE_ENTRIES];
+	bucket_cache_entry *second = &cache->entries[key >> 32 & cache->mask];
 	return second->key == key || LOAD(second->blocks) < LOAD(first->blocks) ? second : first;
 }
 
-/* Whether an entry has the key, and can count another block. If not, replace it first. */
+/* Whether an entry has the key, and can count another block. If not, put the key in first. */
 static inline bool bucket_cache_is_hit(const bucket_cache_entry *entry, uint64_t key)
 {
 	return entry->key == key && LOAD(entry->blocks) < UINT16_MAX;
 }
 
-/* Moves an entry's counts into its bucket's totals, and gives the entry a new key and bucket. */
-void bucket_cache_replace(bucket_cache_entry *entry, uint64_t key, uint32_t number);
+/* Returns a fresh entry for a key that was no hit. What it replaces goes to its bucket's totals. */
+bucket_cache_entry *bucket_cache_put(bucket_cache *cache, uint64_t key, uint32_t number);
+
+/* Calls visit with every entry, used or not. The cache may be another thread's. */
+void bucket_cache_each(bucket_cache *cache, void (*visit)(bucket_cache_entry *entry));
 
 /* Counts one allocation in an entry. */
 static inline void bucket_cache_count(bucket_cache_entry *entry, uint64_t size_bytes)
@@ -128,5 +142,4 @@ static inline void bucket_cache_count(bucket_cache_entry *entry, uint64_t size_b
 
 /* Counts one allocation for a bucket whose number is already known, with that number as its key.
  * Returns the entry that it is counted in. */
-bucket_cache_entry *bucket_cache_add(bucket_cache_entry cache[BUCKET_CACHE_ENTRIES],
-				     uint32_t number, uint64_t size_bytes);
+bucket_cache_entry *bucket_cache_add(bucket_cache *cache, uint32_t number, uint64_t size_bytes);

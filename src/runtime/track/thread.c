@@ -39,6 +39,7 @@ bool thread_renew_stack(thread_state *state)
 {
 	if (!fill_once((void *_Atomic *)&state->caches, sizeof(*state->caches)))
 		return false;
+	bucket_cache_prepare(&state->caches->buckets);
 	state->caches->unwinder.stack = state->stack;
 	state->stack_epoch = LOAD(unwind_rules.epoch);
 	uint32_t root = NODE_ROOT;
@@ -52,7 +53,8 @@ bool thread_renew_stack(thread_state *state)
 void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node)
 {
 	if (state->python_stack) {
-		if (!python_stack_check(state->python_stack, &state->caches->unwinder, node))
+		if (!python_stack_check(state->python_stack, &state->caches->unwinder, caller,
+					node))
 			unwinding.stacks_differing++;
 		node = unwind_node(&state->caches->unwinder);
 	}

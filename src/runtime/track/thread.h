@@ -17,7 +17,7 @@
 /* Nearly all of a thread's memory. Unlike its state, this is unmapped with the tables. */
 typedef struct {
 	thread_unwinder unwinder;
-	bucket_cache_entry buckets[BUCKET_CACHE_ENTRIES];
+	bucket_cache buckets;
 } thread_caches;
 
 /*
@@ -152,14 +152,6 @@ static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t
 	return script_key ?: state->waiter.served_node * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
-/* Walks the thread's Python stack, if the process has an interpreter, and returns its hash or 0. */
-static ALWAYS_INLINE uint64_t thread_script_key(thread_state *state)
-{
-	return UNLIKELY(LOAD(python.layout))
-		       ? thread_or_waiter_key(state, python_stack_key(&state->python_stack))
-		       : 0;
-}
-
 /* Returns the node for the thread's last walks, of its native stack and of its Python stack. */
 static ALWAYS_INLINE uint32_t thread_node(thread_state *state)
 {
@@ -177,7 +169,8 @@ static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site
 		return 0;
 	tag.context = state->spans.context;
 	unwind_key(&state->caches->unwinder, caller);
-	thread_script_key(state);
+	if (UNLIKELY(LOAD(python.layout)))
+		thread_or_waiter_key(state, python_stack_key(&state->python_stack, false));
 	uint32_t node = thread_node(state);
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, node);

@@ -199,7 +199,7 @@ void waiter_begin(const call_site *caller)
 	if (LOAD(recorder.mode) == RECORDING_OFF || !LOAD(python.layout) || settings.checks_stacks)
 		return;
 	ENTERED(state);
-	uint64_t key = state ? python_stack_key(&state->python_stack) : 0;
+	uint64_t key = state ? python_stack_key(&state->python_stack, false) : 0;
 	if (!key)
 		return;
 	key = key_mix(key + (uintptr_t)state, caller->pc);

@@ -9,6 +9,11 @@ enum {
 	RETRY_DISTANCE = 4
 };
 
+/* In a deeper recursion, a walk that remembers its frames is the faster. */
+enum {
+	SKIP_LIMIT = 24
+};
+
 enum {
 	NODES_PER_HALVING = 1 << 14,
 	MOST_HALVINGS = 7,
@@ -169,11 +174,7 @@ static ALWAYS_INLINE uint64_t remember(thread_unwinder *unwinder, known_frame *o
 
 static ALWAYS_INLINE bool is_in_place(const known_frame *frame)
 {
-#if ARCH_PUSHES_RETURN_ADDRESS
-	return ((const uintptr_t *)frame->sp)[-1] == frame->pc;
-#else
-	return return_address_strip(*frame->pc_slot) == frame->pc;
-#endif
+	return known_frame_pc_now(frame) == frame->pc;
 }
 
 /*
@@ -211,6 +212,44 @@ static unwind_rule rule_after_guess(const thread_unwinder *unwinder, const fresh
 	    !has_frame_pointer(unwinder, frame))
 		return frame->rule;
 	return rule_by_frame_record(words) | (frame->rule & (RULE_OWN | RULE_ALIASED));
+}
+
+/* Gives the registers the values that they have in the caller. */
+static ALWAYS_INLINE void step_to(uintptr_t cfa, unwind_rule rule, uintptr_t *sp, uintptr_t *pc,
+				  uintptr_t *fp)
+{
+	const uintptr_t *slots = (const uintptr_t *)cfa;
+	/* Read whether or not it is wanted: a branch here would be wrong for every other frame. */
+	uintptr_t saved_fp = *(slots - larger(rule_fp_words(rule), 1));
+	*fp = rule_fp_words(rule) ? saved_fp : *fp;
+	*pc = return_address_strip(*(slots - rule_return_words(rule)));
+	*sp = cfa;
+}
+
+static ALWAYS_INLINE bool is_plausible_cfa(uintptr_t cfa, unwind_rule rule, uintptr_t sp,
+					   uintptr_t limit)
+{
+	return cfa > sp + (rule_return_words(rule) - 1) * 8 && cfa <= limit;
+}
+
+uintptr_t unwind_skip(const thread_unwinder *unwinder, const call_site *caller,
+		      address_range through, address_range until)
+{
+	uintptr_t sp = caller->sp, pc = caller->pc, fp = caller->frame_pointer;
+	_Atomic uint64_t *rules = unwind_rules.entries;
+	if (UNLIKELY(!range_holds(unwinder->stack, sp) || unwind_rules.is_off))
+		return 0;
+	for (size_t left = SKIP_LIMIT; !range_holds(until, pc); left--) {
+		if (UNLIKELY(!range_holds(through, pc) || !left || !may_be_instruction(pc)))
+			return 0;
+		unwind_rule rule = unwind_rule_in(rules, pc);
+		uintptr_t cfa = (rule & RULE_FROM_FP ? fp : sp) + rule_cfa_words(rule) * 8;
+		if (UNLIKELY(rule & (RULE_OUTERMOST | RULE_NO_DATA | RULE_COMPLEX | RULE_ALIASED) ||
+			     !is_plausible_cfa(cfa, rule, sp, unwinder->stack.end)))
+			return 0;
+		step_to(cfa, rule, &sp, &pc, &fp);
+	}
+	return sp;
 }
 
 static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const call_site *caller)
@@ -266,16 +305,10 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 						       unwind_by_libgcc(unwinder, caller));
 		}
 		fresh++;
-		if (UNLIKELY(cfa <= sp + (rule_return_words(rule) - 1) * 8 || cfa > limit))
+		if (UNLIKELY(!is_plausible_cfa(cfa, rule, sp, limit)))
 			break;
 
-		const uintptr_t *slots = (const uintptr_t *)cfa;
-		/* Read whether or not it is wanted: a branch here would be wrong for every other
-		 * frame. */
-		uintptr_t saved_fp = *(slots - larger(rule_fp_words(rule), 1));
-		fp = rule_fp_words(rule) ? saved_fp : fp;
-		pc = return_address_strip(*(slots - rule_return_words(rule)));
-		sp = cfa;
+		step_to(cfa, rule, &sp, &pc, &fp);
 		if (UNLIKELY(pc - (1 << 16) >= (UINT64_C(1) << ADDRESS_BITS) - (1 << 16) ||
 			     !may_be_instruction(pc)))
 			break;

@@ -96,6 +96,41 @@ static inline uint64_t unwind_key_up_to(const thread_unwinder *unwinder, size_t 
 	return unwinder->uncached_node || frame > unwinder->innermost ? 0 : frame->key;
 }
 
+/* Returns what is now in the place of a remembered frame's return address. */
+static ALWAYS_INLINE uintptr_t known_frame_pc_now(const known_frame *frame)
+{
+#if ARCH_PUSHES_RETURN_ADDRESS
+	return ((const uintptr_t *)frame->sp)[-1];
+#else
+	return return_address_strip(*frame->pc_slot);
+#endif
+}
+
+/*
+ * Returns the hash of the remembered stack up to a depth, if those frames are above sp in the
+ * thread's own stack, and their return addresses are in place; otherwise 0. Unlike a walk, this
+ * does not show that the frames are live.
+ */
+static ALWAYS_INLINE uint64_t unwind_key_in_place(const thread_unwinder *unwinder, size_t depth,
+						  uintptr_t sp)
+{
+	const known_frame *last = &unwinder->known[depth];
+	if (!depth || last > unwinder->innermost || last->sp <= sp ||
+	    unwinder->known[1].sp > unwinder->stack.end)
+		return 0;
+	uintptr_t changes = 0;
+	for (const known_frame *frame = last; frame > unwinder->known; frame--)
+		changes |= known_frame_pc_now(frame) ^ frame->pc;
+	return changes ? 0 : last->key;
+}
+
+/*
+ * Steps outwards from caller, for a few frames, while they are in the code of through. Returns the
+ * stack pointer of the first that is in the code of until, or 0. It remembers nothing.
+ */
+uintptr_t unwind_skip(const thread_unwinder *unwinder, const call_site *caller,
+		      address_range through, address_range until);
+
 /* Hashes two words into one. */
 static inline uint64_t key_mix(uint64_t a, uint64_t b)
 {

@@ -73,26 +73,35 @@ START_TEST(stacks_are_cut_when_memory_runs_out)
 }
 END_TEST
 
+static void add_to_totals(bucket_cache_entry *entry)
+{
+	if (!entry->bucket)
+		return;
+	bucket_at(entry->bucket)->blocks += entry->blocks;
+	bucket_at(entry->bucket)->bytes += entry->bytes;
+}
+
 START_TEST(the_cache_loses_no_count)
 {
 	enum {
 		BUCKETS = 3 * BUCKET_CACHE_ENTRIES,
 		FIRST = FORMAT_BUCKET_PROFILER + 1
 	};
-	static bucket_cache_entry cache[BUCKET_CACHE_ENTRIES];
+	static bucket_cache cache;
+	bucket_cache_prepare(&cache);
 	ck_assert(stack_tree_start() && buckets_start());
 	for (uint64_t i = 1; i <= BUCKETS; i++)
 		bucket_of(node_child(NODE_ROOT, i), (bucket_tag){ .bits = 0 });
-	/* Entries are replaced for other buckets, and then one for having counted too many. */
-	for (uint32_t i = 0; i < 5 * BUCKETS; i++)
-		bucket_cache_add(cache, FIRST + i % BUCKETS, 10);
+	/* Entries are replaced until the cache grows, and then one for having counted too many. */
+	for (uint32_t i = 0; i < 50 * BUCKETS; i++)
+		bucket_cache_add(&cache, FIRST + i % BUCKETS, 10);
+	ck_assert_ptr_nonnull(cache.large);
 	for (uint32_t i = 0; i < 100000; i++)
-		bucket_cache_add(cache, FIRST, 10);
-	for (size_t i = 0; i < BUCKET_CACHE_ENTRIES; i++)
-		bucket_cache_replace(&cache[i], 0, 0);
+		bucket_cache_add(&cache, FIRST, 10);
+	bucket_cache_each(&cache, add_to_totals);
 	for (uint32_t i = 0; i < BUCKETS; i++) {
 		const bucket_record *record = bucket_at(FIRST + i);
-		expect(record->blocks == (i ? 5 : 100005) && record->bytes == 10 * record->blocks);
+		expect(record->blocks == (i ? 50 : 100050) && record->bytes == 10 * record->blocks);
 	}
 }
 END_TEST
