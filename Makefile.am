@@ -60,6 +60,7 @@ include src/cli/cli.am
 
 policydir = $(pkgdatadir)/policies
 dist_policy_DATA = \
+	policies/chromium.json \
 	policies/l0.json \
 	policies/l1.json \
 	policies/l2.json \

@@ -23,7 +23,7 @@ and *dmprof*(1) the arguments and the options that all readers of a run share.
 
 *csv* prints each component's MiB in every dump from _FIRST-DUMP_ on, and *json*
 its bytes. *list* prints MiB for that dump alone. Without *-p* (*--policy*), every
-labelled policy applies. Policies are printed in the order of their labels.
+labelled policy applies, but for *chromium*. Policies are printed in the order of their labels.
 
 A POLICY_DEEP policy's columns are those that it declares, then any other name that
 got memory, then *unclassified* for what no rule matched. A DMPROF_POLICY_1 policy's

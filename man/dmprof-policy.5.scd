@@ -40,7 +40,8 @@ policy file. Anything with a slash is a path. *policies.json* is in
 {"LABEL": {"file": "PATH", "format": "json"}, ...}
 ```
 
-_PATH_ is relative to that folder, and the format is *json* or *text*. A file
+_PATH_ is relative to that folder, and the format is *json* or *text*. A label with
+*"default": false* is left out where a command takes all policies. A file
 given by its path is JSON if it starts with *{* or *//*, or has a *"rules":* key
 and no text header. It may be a pipe, or gzipped.
 
@@ -276,6 +277,13 @@ holds the rows whose bucket is in no file.
 	*v8-jit-code*, *llvm-ast*, *perl-hashes*, *binary-*_MODULE_ and so on. Other
 	modules are split into _NAME_*-strings*, *-containers*, *-parsers*,
 	*-buffers* and *-files*.
+
+*chromium*
+	For Chromium, by the names that it gives its mappings. *malloc* is the recorded blocks with
+	their slack, and *partitions* the rest of PartitionAlloc's memory. *v8-sandbox* has
+	JavaScript's objects and ArrayBuffers, *v8-code* compiled code, and *v8* the other heaps,
+	among them that of the DOM. The rest is *shared-memory*, *binaries*, *files*, *stacks* and
+	*other*. A snapshot has the names only on a kernel with *CONFIG_ANON_VMA_NAME*.
 
 l1 and l2 go by modules and exported functions where they can, so they work on
 stripped binaries. A library that is linked in and stripped counts as its program.

@@ -109,8 +109,8 @@ _BYTES_
 	1000, and likewise for *M*, *G* and *T*.
 
 _POLICY_
-	A label from *policies.json*, or the path of a policy file. *l0*, *l1* and *l2*
-	are installed; see *dmprof-policy*(5).
+	A label from *policies.json*, or the path of a policy file. *l0*, *l1*, *l2* and
+	*chromium* are installed; see *dmprof-policy*(5).
 
 Every command that reads a run takes these options. *--process* and *--at* apply to a
 folder, and are ignored for a file.

@@ -29,14 +29,15 @@ static int compare_labels(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static GStrv sorted_labels(const json_file *index)
+static GStrv sorted_labels(const json_file *index, bool takes_all)
 {
 	json_t *root = json_file_root(index), *entry;
 	GStrv labels = g_new0(char *, json_object_size(root) + 1);
 	size_t count = 0;
 	const char *label;
 	json_object_foreach (root, label, entry)
-		labels[count++] = g_strdup(label);
+		if (takes_all || !json_is_false(json_object_get(entry, "default")))
+			labels[count++] = g_strdup(label);
 	qsort(labels, count, sizeof *labels, compare_labels);
 	return labels;
 }
@@ -45,7 +46,7 @@ GStrv policy_labels(const char *folder, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, INDEX_NAME, NULL);
 	g_autoptr(json_file) index = json_file_load(path, error);
-	return index ? sorted_labels(index) : NULL;
+	return index ? sorted_labels(index, false) : NULL;
 }
 
 /* Whether the cursor's line, or a later one, has the key that every JSON policy has. */
@@ -127,7 +128,7 @@ static policy *load(const char *folder, const char *name, bool is_lenient, GErro
 	if (!entry && (is_file || g_str_has_suffix(name, ".json")))
 		return load_file(name, name, NULL, is_lenient, error);
 	if (!entry) {
-		g_auto(GStrv) labels = sorted_labels(index);
+		g_auto(GStrv) labels = sorted_labels(index, true);
 		g_autofree char *choices = g_strjoinv(", ", labels);
 		g_set_error(
 			error, DMPROF_ERROR, ERROR_INPUT,
