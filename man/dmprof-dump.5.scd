@@ -81,6 +81,7 @@ STACKTRACES:
 VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
 REGIONS:
 POOLS:
+RISES:
 HOLDERS:
 HEAP_GRAPH:
 OPEN_FILES:
@@ -306,6 +307,16 @@ KIND VIRTUAL RESIDENT BLOCKS BUCKET
 Live blocks of the program's own allocators. _KIND_ is that of the memory they
 were carved from: *heap*, or the kind of a piece other than *allocator*.
 
+## RISES
+
+```
+BYTES BUCKET WAITING-BUCKET
+```
+
+The resident bytes that a bucket's mappings gained while one Python stack was waiting, and have
+not lost since. _WAITING-BUCKET_ is that stack, with *[waiting]* as its innermost frame. Readers
+use a row only if the mappings are a closed heap; see *dmprof-ledger*(7).
+
 ## HOLDERS
 
 ```
@@ -422,7 +433,8 @@ end
 	up, which no mapping can have, so modules never overlap.
 
 *frame*
-	The name of a made-up frame: *[allocator]*, *[profiler]*, *[cut]* as the
+	The name of a made-up frame: *[allocator]*, *[profiler]*, *[waiting]* between a native
+	thread's frames and those of the Python thread that waited for it, *[cut]* as the
 	outermost frame of a stack that was too deep, or a thread's name.
 
 *script*

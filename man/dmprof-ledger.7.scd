@@ -90,7 +90,7 @@ its kind in brackets, as in *[heap-free]*.
 	that is not an allocation wrapper; see *dmprof-policy*(5). A *binary* entry's
 	module is that binary. A script's function is a frame like any other, and its
 	module is the interpreter. The function of a garbage-collected heap is
-	*[V8 heap]*, *[Java heap]* or *[Go heap]*.
+	*[V8 heap]*, *[Java heap]* or *[Go heap]*; see also CLOSED HEAPS.
 
 *caller*, *caller-source*
 	The name and _PATH:LINE_ of the innermost frame in your own code, or of the owner
@@ -121,10 +121,41 @@ its kind in brackets, as in *[heap-free]*.
 
 *mapping*
 	The mapping's path. One without a path is *[bss of* _MODULE_*]* or
-	*[anonymous* _PERMISSIONS_*]*, with its address if its kind is *unknown*.
+	*[anonymous* _PERMISSIONS_*]*, with its address if its kind is *unknown*. One that the
+	program named with *PR_SET_VMA* is *[anon:*_NAME_*]*; a recording has that name even if
+	the kernel refused it.
 
 *process*
 	The _NAME.PID_ of the process.
+
+# CLOSED HEAPS
+
+A closed heap is that of a jemalloc, mimalloc, tcmalloc or PartitionAlloc whose blocks were not
+recorded, as in a stripped binary or a snapshot. All of the program's code shares it, so its
+function, caller and mapping are *[jemalloc heap]* or the like, and not the code that made it grow.
+Its module is the file that holds the allocator.
+
+In a recording, it is known by the names of its mappings or by the code that mapped them. For a
+stripped file, that file must still be at its path. In a snapshot, and for memory from before an
+attach, it is a judgement, and the kind stays *unknown*: with jemalloc or mimalloc loaded, the heap
+is the mappings that were made with *MAP_NORESERVE*, and with tcmalloc all anonymous ones.
+
+# WAITING LINES
+
+Libraries such as Arrow, polars and DuckDB allocate in threads that run no Python. That memory goes
+to the Python line that was waiting for it, and the *caller* is then marked, as in *load [waiting]*.
+A line waits while an extension that it called has released the GIL. No line is named:
+
+- while another Python thread is in such a call, or has ever made one to the same package and is
+  still alive;
+- for a thread that another package created;
+- for Python's own modules, such as *time* and *select*, except *ctypes*;
+- if the interpreter was loaded with *dlopen* after the recording began.
+
+A waiting line is also charged with what a closed heap gained in its time. That is a rise, and not
+an owner: a line that reuses freed memory gets too little, and a fall is taken from the latest rises
+first. RSS is read every 5 to 50 ms, so that much of a rise may go to the next line or to none.
+What the heap gains while the GIL is held, or with *--no-thread*, has no line.
 
 # THE PEAK
 

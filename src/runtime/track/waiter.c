@@ -12,7 +12,6 @@ enum {
 	CALL_COUNT = 256,
 	/* A stack with more frames of one sort than this is not joined to another. */
 	COPIED_DEPTH_LIMIT = 500,
-	PACKAGE_COUNT = 64, /* Each is a bit of a word. */
 };
 
 /* A thread that has called an extension which released the GIL. */
@@ -20,7 +19,7 @@ typedef struct {
 	const thread_state *state;
 	pid_t tid;
 	waiter call;       /* The one that it is in, if any. */
-	uint64_t packages; /* All that it has called. */
+	uint64_t packages; /* The package_bit() of each that it has called. */
 } python_caller;
 
 /*
@@ -50,12 +49,17 @@ static const char *path_at(uint64_t address)
 	return NULL;
 }
 
-/* The files of one installed package have the same number. Any other file has its own. */
+/* The files of one installed package have the same hash. Any other file has its own. */
 static uint32_t package_of(const char *path)
 {
 	const char *folder = strstr(path, "-packages/");
 	const char *name = folder ? folder + strlen("-packages/") : path;
-	return text_hash(name, folder ? strcspn(name, "/") : strlen(name)) % PACKAGE_COUNT;
+	return text_hash(name, folder ? strcspn(name, "/") : strlen(name));
+}
+
+static uint64_t package_bit(waiter call)
+{
+	return UINT64_C(1) << call.package % 64;
 }
 
 /* Python's own modules wait for input and timers, and so do the threads of a notebook's kernel. */
@@ -65,34 +69,27 @@ static bool starts_no_work(const char *path)
 	       strstr(path, "-packages/zmq/");
 }
 
-static uint64_t packages_served_by(uint32_t bucket)
+bool waiter_is_served_by(waiter waiting, uint32_t bucket)
 {
-	uint64_t packages = 0;
 	bool has_extension = false;
 	uint32_t node = bucket_exists(bucket) ? LOAD(bucket_at(bucket)->node) : NODE_ROOT;
 	for (; node > NODE_ROOT; node = node_at(node)->parent) {
 		const char *path = path_at(node_at(node)->address);
-		if (!path)
-			continue;
-		packages |= UINT64_C(1) << package_of(path);
-		has_extension |= strstr(path, "-packages/") || strstr(path, ".cpython-");
+		if (path && package_of(path) == waiting.package)
+			return true;
+		has_extension |= path && (strstr(path, "-packages/") || strstr(path, ".cpython-"));
 	}
-	return has_extension ? packages : UINT64_MAX;
-}
-
-bool waiter_is_served_by(waiter waiting, uint32_t bucket)
-{
-	return packages_served_by(bucket) >> waiting.package & 1;
+	return !has_extension;
 }
 
 uint32_t waiter_served_by(thread_state *state)
 {
 	waiter waiting = waiter_now();
-	if (!waiting.node)
-		return 0;
-	if (!state->waiter.packages)
-		state->waiter.packages = packages_served_by(state->creator);
-	return state->waiter.packages >> waiting.package & 1 ? waiting.node : 0;
+	if (waiting.node && state->waiter.package != waiting.package) {
+		state->waiter.serves_package = waiter_is_served_by(waiting, state->creator);
+		state->waiter.package = waiting.package;
+	}
+	return state->waiter.serves_package ? waiting.node : 0;
 }
 
 typedef enum {
@@ -173,25 +170,29 @@ static void publish(void)
 		else
 			found = caller->call;
 	}
-	STORE(waiter_bits, rivals >> found.package & 1 || found.node == NODE_CUT ? 0 : found.bits);
+	STORE(waiter_bits, rivals & package_bit(found) || found.node == NODE_CUT ? 0 : found.bits);
 }
 
-/* Returns NULL if the thread has no place, and is not to have one or cannot. */
-static python_caller *find_caller(const thread_state *state, bool adds)
+/* Returns NULL if the thread has no place. */
+static python_caller *find_caller(const thread_state *state)
 {
-	python_caller *all = waiters.per_process.callers, *spare = NULL;
-	for (python_caller *caller = all; caller < all + CALLER_LIMIT; caller++) {
-		if (!is_alive(caller))
-			spare = spare ?: caller;
-		else if (caller->state == state)
-			return caller;
+	python_caller *own = &waiters.per_process.callers[state->waiter.place];
+	return own->state == state && is_alive(own) ? own : NULL;
+}
+
+/* Returns NULL if there is no room. */
+static python_caller *add_caller(thread_state *state)
+{
+	for (state->waiter.place = 0; state->waiter.place < CALLER_LIMIT; state->waiter.place++) {
+		python_caller *spare = &waiters.per_process.callers[state->waiter.place];
+		if (!is_alive(spare)) {
+			*spare = (python_caller){ state, .tid = LOAD(state->tid) };
+			return spare;
+		}
 	}
-	if (!adds)
-		return NULL;
-	if (spare)
-		*spare = (python_caller){ state, .tid = LOAD(state->tid) };
-	waiters.per_process.has_too_many |= !spare;
-	return spare;
+	state->waiter.place = 0;
+	waiters.per_process.has_too_many = true;
+	return NULL;
 }
 
 void waiter_begin(const call_site *caller)
@@ -211,24 +212,27 @@ void waiter_begin(const call_site *caller)
 	waiter call = known->call;
 	if (!call.node)
 		return;
-	python_caller *own = find_caller(state, true);
+	python_caller *own = find_caller(state) ?: add_caller(state);
 	if (own) {
 		own->call = call;
-		own->packages |= UINT64_C(1) << call.package;
+		own->packages |= package_bit(call);
 	}
 	publish();
 }
 
 void waiter_end(void)
 {
-	if (!this_thread.state)
-		return;
-	ENTERED(state);
-	python_caller *own = state ? find_caller(state, false) : NULL;
+	python_caller *own = this_thread.state ? find_caller(this_thread.state) : NULL;
 	if (!own || !own->call.node)
 		return;
 	own->call = (waiter){ .bits = 0 };
-	publish();
+	/* Another thread's call may now be the only one. */
+	STORE(waiter_bits, 0);
+	if (waiters.per_process.callers[1].state) {
+		ENTERED(state);
+		if (state)
+			publish();
+	}
 }
 
 void waiter_forget(void)

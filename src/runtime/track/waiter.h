@@ -19,7 +19,9 @@ typedef union {
 /* What a thread's state keeps. All zeros are right for a new thread. */
 typedef struct {
 	uint32_t served_node; /* The waiter's node at the thread's last walk, or 0. */
-	uint64_t packages;    /* Those that the thread may work for; 0 until that is known. */
+	uint32_t package; /* That of the last waiter that it met. */
+	bool serves_package;
+	uint8_t place; /* Among the threads that call extensions, if it is one. */
 } thread_waiter;
 
 extern INTERNAL _Atomic uint64_t waiter_bits;

@@ -23,3 +23,13 @@ assert_json() {
 	printf 'expected: %s\nof: %s\n' "$2" "$(<"$1")" >&2
 	return 1
 }
+
+# Rust and Redis give jemalloc's public names a prefix, here _rjem_.
+# usage: copy_jemalloc_with_prefix ARCHIVE
+copy_jemalloc_with_prefix() {
+	local archive
+	archive=$(cc -print-file-name=libjemalloc_pic.a)
+	nm --defined-only "$archive" 2>/dev/null |
+		awk '$2 ~ /^[TWVBD]$/ && $3 !~ /^(je_|DW\.)/ { print $3, "_rjem_" $3 }' | sort -u >"$1.names"
+	objcopy --redefine-syms="$1.names" "$archive" "$1"
+}

@@ -6,13 +6,9 @@ load common
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	local program=$SOURCE/tests/cli/advice/unseen.c archive
+	local program=$SOURCE/tests/cli/advice/unseen.c
 	cc -g -o plain "$program"
-	# Rust and Redis give jemalloc's public names a prefix.
-	archive=$(cc -print-file-name=libjemalloc_pic.a)
-	nm --defined-only "$archive" 2>/dev/null |
-		awk '$2 ~ /^[TWVBD]$/ && $3 !~ /^(je_|DW\.)/ { print $3, "_rjem_" $3 }' | sort -u >names
-	objcopy --redefine-syms=names "$archive" prefixed.a
+	copy_jemalloc_with_prefix prefixed.a
 	cc -g -DALLOCATE=_rjem_malloc -o built-in "$program" prefixed.a -lm -pthread
 	strip -o stripped built-in
 }
