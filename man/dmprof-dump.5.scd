@@ -548,6 +548,7 @@ dmprof lines 1
 text TEXT
 module ID
 call OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
+whole OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
 name OFFSET FUNCTION 0 0
 end
 ```
@@ -555,7 +556,8 @@ end
 Texts are numbered from 1, and _FUNCTION_ and _SOURCE_ are such numbers, or 0 if
 unknown. _ID_ is a hash of the module's build id, or else of the run's id and the
 module's address and path. _OFFSET_ is the address less the module's bias. Frames
-come innermost first. *name* marks an address whose debug information was not read.
+come innermost first. *name* marks an address whose debug information was not read,
+and *whole* one of which it says no more, so that readers need not open it.
 
 # OTHER PROFILERS
 

@@ -46,6 +46,7 @@ struct classifier {
 	pattern_matcher *matcher;
 	GArray *active; /* active_rule */
 	GArray *tests;
+	GArray *joined_tests;          /* Copies of those whose keys are joined. */
 	name_set *names[KEY_COUNT];    /* NULL for a key that is joined or unused. */
 	stack_set *stacks[JOIN_COUNT]; /* Likewise NULL if unused. */
 	match_range *by_symbol;        /* NULL with no any- key. */
@@ -72,6 +73,7 @@ static void add_test(classifier *matcher, const policy_rule *rule, const rule_co
 		added.stacks = *stacks;
 		added.marks = stack_set_marks(*stacks);
 		added.need = stack_set_add(*stacks, condition->compiled);
+		g_array_append_val(matcher->joined_tests, added);
 	} else {
 		if (!matcher->names[key])
 			matcher->names[key] = name_set_new(matcher->matcher);
@@ -114,6 +116,7 @@ classifier *classifier_new(const policy *rules, classifier_feed feed, const symb
 		.matcher = pattern_matcher_new(),
 		.active = g_array_new(FALSE, FALSE, sizeof(active_rule)),
 		.tests = g_array_new(FALSE, FALSE, sizeof(test)),
+		.joined_tests = g_array_new(FALSE, FALSE, sizeof(test)),
 		.frame_matches = g_ptr_array_new(),
 		.scratch = g_string_new(NULL),
 	};
@@ -138,6 +141,7 @@ void classifier_free(classifier *matcher)
 	pattern_matcher_free(matcher->matcher);
 	g_array_unref(matcher->active);
 	g_array_unref(matcher->tests);
+	g_array_unref(matcher->joined_tests);
 	g_ptr_array_unref(matcher->frame_matches);
 	g_string_free(matcher->scratch, TRUE);
 	g_free(matcher->by_symbol);
@@ -251,14 +255,24 @@ static inline match_range symbol_matches(classifier *matcher, uint32_t index)
 	return *range;
 }
 
-bool classifier_ignores_stack(classifier *matcher, const uint32_t *frames, uint32_t depth)
+static void select_stack(classifier *matcher, const uint32_t *frames, uint32_t depth)
 {
 	for (stack_join join = 0; join < JOIN_COUNT; join++)
 		if (matcher->stacks[join])
-			return false;
+			stack_set_select(matcher->stacks[join], frames, depth);
+}
+
+bool classifier_ignores_stack(classifier *matcher, const uint32_t *frames, uint32_t depth)
+{
 	for (uint32_t i = 0; matcher->by_symbol && i < depth; i++)
 		if (symbol_matches(matcher, frames[i]).count > 0)
 			return false;
+	select_stack(matcher, frames, depth);
+	for (guint i = 0; i < matcher->joined_tests->len; i++) {
+		const test *tried = &g_array_index(matcher->joined_tests, test, i);
+		if (prefilter_passes(tried->need, tried->marks))
+			return false;
+	}
 	return true;
 }
 
@@ -328,9 +342,7 @@ bool classifier_apply(classifier *matcher, const classifier_subject *subject,
 	matcher->subject++;
 	if (!mark_properties(matcher, subject, error) || !mark_frames(matcher, subject, error))
 		return false;
-	for (stack_join join = 0; join < JOIN_COUNT; join++)
-		if (matcher->stacks[join])
-			stack_set_select(matcher->stacks[join], subject->frames, subject->depth);
+	select_stack(matcher, subject->frames, subject->depth);
 
 	for (guint i = 0; i < matcher->active->len; i++) {
 		const active_rule *rule = &g_array_index(matcher->active, active_rule, i);

@@ -44,7 +44,7 @@ classifier *classifier_new(const policy *rules, classifier_feed feed, const symb
 void classifier_free(classifier *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(classifier, classifier_free)
 
-/* Tells whether no rule can tell this stack from an empty one. */
+/* Returns true only if the stack passes none of the conditions that look at frames. */
 bool classifier_ignores_stack(classifier *matcher, const uint32_t *frames, uint32_t depth);
 
 /* Classifies subject. It fails only if a pattern exceeds its match limit, and names that rule. */

@@ -8,7 +8,7 @@
 /* A symbol's part in the joined text: its name and a space. */
 typedef struct {
 	size_t offset; /* In stack_set.texts. */
-	size_t length; /* 0 until a stack needs it. */
+	size_t length;
 } part;
 
 struct stack_set {
@@ -16,13 +16,12 @@ struct stack_set {
 	const symbol *frames;
 	size_t frame_count;
 	prefilter *filter;
-	part *parts;          /* One for each of frames, */
+	part *parts;          /* NULL until the first stack. One for each of frames, */
 	uint64_t *part_marks; /* as is each stretch of prefilter_word_count() here. */
 	GString *texts;       /* With a spare block at the end. */
 
 	const uint32_t *stack;
 	uint32_t depth;
-	size_t length; /* Of its parts. */
 	uint64_t marks[PREFILTER_WORD_LIMIT];
 	bool is_joined;
 	GString *joined;
@@ -37,7 +36,6 @@ stack_set *stack_set_new(stack_join join, const symbol *frames, size_t frame_cou
 		.frames = frames,
 		.frame_count = frame_count,
 		.filter = prefilter_new(),
-		.parts = g_new0(part, frame_count),
 		.texts = g_string_new_len(spare, BLOCK_BYTES),
 		.joined = g_string_new(NULL),
 	};
@@ -80,20 +78,20 @@ static part make_part(stack_set *patterns, const symbol *address, uint64_t *mark
 	return made;
 }
 
+static void make_parts(stack_set *patterns, size_t words)
+{
+	patterns->parts = g_new(part, patterns->frame_count);
+	patterns->part_marks = g_new0(uint64_t, patterns->frame_count * words);
+	for (size_t i = 0; i < patterns->frame_count; i++)
+		patterns->parts[i] =
+			make_part(patterns, &patterns->frames[i], &patterns->part_marks[i * words]);
+}
+
 void stack_set_select(stack_set *patterns, const uint32_t *stack, uint32_t depth)
 {
 	size_t words = prefilter_word_count(patterns->filter);
-	if (!patterns->part_marks)
-		patterns->part_marks = g_new0(uint64_t, patterns->frame_count * words);
-
-	size_t length = 0;
-	for (uint32_t i = 0; i < depth; i++) {
-		part *frame = &patterns->parts[stack[i]];
-		if (!frame->length)
-			*frame = make_part(patterns, &patterns->frames[stack[i]],
-					   &patterns->part_marks[stack[i] * words]);
-		length += frame->length;
-	}
+	if (!patterns->parts)
+		make_parts(patterns, words);
 	for (size_t word = 0; word < words; word++) {
 		uint64_t marks = 0;
 		for (uint32_t i = 0; i < depth; i++)
@@ -102,7 +100,6 @@ void stack_set_select(stack_set *patterns, const uint32_t *stack, uint32_t depth
 	}
 	patterns->stack = stack;
 	patterns->depth = depth;
-	patterns->length = length;
 	patterns->is_joined = false;
 }
 
@@ -111,7 +108,10 @@ const GString *stack_set_text(stack_set *patterns)
 	if (patterns->is_joined)
 		return patterns->joined;
 
-	char *at = g_string_set_size(patterns->joined, patterns->length + BLOCK_BYTES)->str;
+	size_t length = 0;
+	for (uint32_t i = 0; i < patterns->depth; i++)
+		length += patterns->parts[patterns->stack[i]].length;
+	char *at = g_string_set_size(patterns->joined, length + BLOCK_BYTES)->str;
 	const char *texts = patterns->texts->str;
 	for (uint32_t i = 0; i < patterns->depth; i++) {
 		part frame = patterns->parts[patterns->stack[i]];
@@ -120,5 +120,5 @@ const GString *stack_set_text(stack_set *patterns)
 		at += frame.length;
 	}
 	patterns->is_joined = true;
-	return g_string_truncate(patterns->joined, patterns->length - (patterns->depth > 0));
+	return g_string_truncate(patterns->joined, length - (patterns->depth > 0));
 }

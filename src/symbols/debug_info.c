@@ -24,7 +24,7 @@ struct debug_info {
 	split_units *split;
 	die_names *names;
 	GArray *chain; /* The functions at the last address. */
-	bool warned_of_split;
+	bool warned_of_split, lacks_shared;
 };
 
 static uint64_t code_start(const elf_file *file)
@@ -69,9 +69,10 @@ static void open_files(debug_info *debug, elf_file *file, const symbols_options 
 		return;
 	}
 	debug->shared = debug->shared_file ? elf_file_open_dwarf(debug->shared_file) : NULL;
+	debug->lacks_shared = needs_shared && !debug->shared;
 	if (debug->shared)
 		dwarf_setalt(debug->dwarf, debug->shared);
-	else if (needs_shared)
+	if (debug->lacks_shared)
 		g_warning("%s: its dwz file is missing, and with it some inlined frames",
 			  file->path);
 
@@ -163,6 +164,11 @@ const char *debug_info_function(debug_info *debug, uint64_t address)
 		return NULL;
 	return die_names_get(debug->names,
 			     &g_array_index(debug->chain, Dwarf_Die, debug->chain->len - 1));
+}
+
+bool debug_info_is_intact(const debug_info *debug)
+{
+	return debug->dwarf && !debug->lacks_shared && !debug->warned_of_split;
 }
 
 void debug_info_frames(debug_info *debug, uint64_t address, const char *name, GArray *frames)

@@ -21,3 +21,6 @@ const char *debug_info_function(debug_info *debug, uint64_t address);
  * one for the containing function, which is given name.
  */
 void debug_info_frames(debug_info *debug, uint64_t address, const char *name, GArray *frames);
+
+/* Tells whether there is DWARF, and no file that it refers to has been missed so far. */
+bool debug_info_is_intact(const debug_info *debug);

@@ -35,3 +35,18 @@ lifetime lifetime_of(const code_map *code)
 	}
 	return life;
 }
+
+double lifetime_start_seconds(const code_map *code)
+{
+	/* It is asked for each module of a process in turn, and listing a folder can be slow. */
+	static _Thread_local struct {
+		char run[2 * PATH_MAX];
+		double start_seconds;
+	} last;
+	g_autofree char *run = g_strconcat(code->prefix, " ", code->run_id, NULL);
+	if (!code->run_id || !g_str_equal(run, last.run)) {
+		g_strlcpy(last.run, run, sizeof(last.run));
+		last.start_seconds = lifetime_of(code).start_seconds;
+	}
+	return last.start_seconds;
+}

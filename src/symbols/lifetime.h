@@ -19,3 +19,6 @@ typedef struct {
 
 /* Reads these facts from the process's last readable dump. */
 lifetime lifetime_of(const code_map *code);
+
+/* Returns the start alone, which is faster when it is asked for again. */
+double lifetime_start_seconds(const code_map *code);

@@ -155,7 +155,7 @@ static const char *difference(const code_map *code, const code_module *module, c
 	/* Chromium's times are whole seconds. */
 	double slack_seconds = code->run_id ? 0.001 : 1;
 	if (!is_copy && code->time_seconds > 0 &&
-	    file->modified_seconds > lifetime_of(code).start_seconds + slack_seconds)
+	    file->modified_seconds > lifetime_start_seconds(code) + slack_seconds)
 		return "changed since the recording (it is newer, and no build id was recorded)";
 	uint64_t bias;
 	if (!module->has_bias &&

@@ -76,8 +76,13 @@ const char *module_reader_name(module_reader *reader, uint64_t address)
 	return reader->last_name;
 }
 
-void module_reader_frames(module_reader *reader, uint64_t address, const char *name, GArray *frames)
+bool module_reader_frames(module_reader *reader, uint64_t address, const char *name, GArray *frames)
 {
 	uint64_t call = module_reader_offset(reader, address) - 1;
+	size_t first = frames->len;
 	debug_info_frames(open_debug_info(reader), call, name, frames);
+	/* A binary may have DWARF for only some of its code, and a debug file for the rest. */
+	return debug_info_is_intact(reader->debug) &&
+	       (g_array_index(frames, source_frame, first).source ||
+		module_files_has_installed_debug(&reader->files));
 }

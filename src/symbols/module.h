@@ -24,6 +24,7 @@ const char *module_reader_name(module_reader *reader, uint64_t address);
 /*
  * Appends a source_frame for each function at that call, innermost first. The last is the
  * containing function, which is given name; it is appended even without debug information.
+ * Returns true if no other debug file could say more.
  */
-void module_reader_frames(module_reader *reader, uint64_t address, const char *name,
+bool module_reader_frames(module_reader *reader, uint64_t address, const char *name,
 			  GArray *frames);

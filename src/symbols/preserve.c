@@ -159,11 +159,13 @@ static void save_module(saved_lines *saved, const char *id, const wanted_module 
 			 address = offset + wanted->module.bias;
 		source_frame only = { .function = module_reader_name(reader, address) };
 		g_array_set_size(frames, 0);
+		saved_detail detail = is_name_only ? SAVED_NAME : SAVED_CALL;
 		if (is_name_only)
 			g_array_append_val(frames, only);
-		else
-			module_reader_frames(reader, address, only.function, frames);
-		saved_lines_set(saved, id, offset, frames, is_name_only);
+		else if (module_reader_frames(reader, address, only.function, frames))
+			detail = SAVED_WHOLE;
+		saved_lines_set(saved, id, offset, (source_frame *)frames->data, frames->len,
+				detail);
 	}
 	module_reader_free(reader);
 }

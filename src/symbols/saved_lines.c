@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define HEADER "dmprof lines"
 
@@ -15,11 +17,13 @@
 
 struct saved_lines {
 	GHashTable *modules; /* From an interned id to a table from offset to saved_call. */
+	char *folder;        /* Where it was loaded from, or NULL. */
+	bool has_changed;
 };
 
 saved_lines *saved_lines_new(void)
 {
-	saved_lines *saved = g_new(saved_lines, 1);
+	saved_lines *saved = g_new0(saved_lines, 1);
 	saved->modules = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_hash_table_unref);
 	return saved;
@@ -28,6 +32,7 @@ saved_lines *saved_lines_new(void)
 void saved_lines_free(saved_lines *saved)
 {
 	g_hash_table_unref(saved->modules);
+	g_free(saved->folder);
 	g_free(saved);
 }
 
@@ -43,21 +48,21 @@ static const char *intern_if_short(const char *text)
 }
 
 void saved_lines_set(saved_lines *saved, const char *module_id, uint64_t offset,
-		     const GArray *frames, bool is_name_only)
+		     const source_frame *frames, size_t count, saved_detail detail)
 {
 	GHashTable *calls = g_hash_table_lookup(saved->modules, module_id);
 	if (!calls) {
 		calls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		g_hash_table_insert(saved->modules, (char *)intern(module_id), calls);
 	}
-	saved_call *call = g_malloc(sizeof(saved_call) + frames->len * sizeof(source_frame));
-	call->is_name_only = is_name_only;
-	call->frame_count = frames->len;
-	for (size_t i = 0; i < frames->len; i++) {
-		const source_frame *frame = &g_array_index(frames, source_frame, i);
-		call->frames[i] = (source_frame){ intern_if_short(frame->function),
-						  intern_if_short(frame->source), frame->line };
-	}
+	saved_call *call = g_malloc(sizeof(saved_call) + count * sizeof(source_frame));
+	call->detail = detail;
+	call->frame_count = count;
+	for (size_t i = 0; i < count; i++)
+		call->frames[i] =
+			(source_frame){ intern_if_short(frames[i].function),
+					intern_if_short(frames[i].source), frames[i].line };
+	saved->has_changed = true;
 	g_hash_table_insert(calls, GSIZE_TO_POINTER(offset), call);
 }
 
@@ -92,7 +97,7 @@ static bool read_text_number(const reader *in, cursor *at, const char **text, GE
 	return true;
 }
 
-static bool read_frames(reader *in, cursor *at, bool is_name_only, GError **error)
+static bool read_frames(reader *in, cursor *at, saved_detail detail, GError **error)
 {
 	uint64_t offset, line;
 	if (!in->module_id)
@@ -109,28 +114,35 @@ static bool read_frames(reader *in, cursor *at, bool is_name_only, GError **erro
 		frame.line = (uint32_t)MIN(line, UINT32_MAX);
 		g_array_append_val(frames, frame);
 	} while (!cursor_at_line_end(at));
-	/* What is in memory is newer than the file. */
-	if (!saved_lines_find(in->saved, in->module_id, offset))
-		saved_lines_set(in->saved, in->module_id, offset, frames, is_name_only);
+	/* What is in memory is newer than the file, but the file may say more. */
+	const saved_call *known = saved_lines_find(in->saved, in->module_id, offset);
+	if (!known || (detail == SAVED_WHOLE && known->detail != SAVED_WHOLE))
+		saved_lines_set(in->saved, in->module_id, offset, (source_frame *)frames->data,
+				frames->len, detail);
 	return true;
 }
 
 static bool read_call(void *target, cursor *at, GError **error)
 {
-	return read_frames(target, at, false, error);
+	return read_frames(target, at, SAVED_CALL, error);
 }
 
 static bool read_name(void *target, cursor *at, GError **error)
 {
-	return read_frames(target, at, true, error);
+	return read_frames(target, at, SAVED_NAME, error);
+}
+
+static bool read_whole(void *target, cursor *at, GError **error)
+{
+	return read_frames(target, at, SAVED_WHOLE, error);
 }
 
 /* Adds the file's calls to saved. A missing file has none. */
 static bool read_file(saved_lines *saved, const char *path, GError **error)
 {
 	static const side_file_reader readers[] = {
-		{ "call", read_call },     { "text", read_text }, { "name", read_name },
-		{ "module", read_module }, { NULL, NULL },
+		{ "whole", read_whole }, { "call", read_call },     { "text", read_text },
+		{ "name", read_name },   { "module", read_module }, { NULL, NULL },
 	};
 	static const side_file_format format = { HEADER, .readers = readers };
 	g_autoptr(GBytes) contents = file_read_saved(path);
@@ -155,6 +167,8 @@ saved_lines *saved_lines_load(const char *folder)
 		g_warning("%s; it is not used", error->message);
 		g_hash_table_remove_all(saved->modules);
 	}
+	saved->folder = g_steal_pointer(&top);
+	saved->has_changed = false;
 	return saved;
 }
 
@@ -182,10 +196,12 @@ static unsigned number_of(writer *out, const char *text)
 
 static void write_call(void *offset, void *value, void *data)
 {
+	static const char *const words[] = {
+		[SAVED_NAME] = "name", [SAVED_CALL] = "call", [SAVED_WHOLE] = "whole"
+	};
 	const saved_call *call = value;
 	writer *out = data;
-	g_string_append_printf(out->calls, "%s %zx", call->is_name_only ? "name" : "call",
-			       GPOINTER_TO_SIZE(offset));
+	g_string_append_printf(out->calls, "%s %zx", words[call->detail], GPOINTER_TO_SIZE(offset));
 	for (uint32_t i = 0; i < call->frame_count; i++) {
 		unsigned function = number_of(out, call->frames[i].function);
 		g_string_append_printf(out->calls, " %u %u %u", function,
@@ -213,4 +229,14 @@ bool saved_lines_write(saved_lines *saved, const char *folder, GError **error)
 	g_hash_table_foreach(saved->modules, write_module, &(writer){ texts, calls, numbers });
 	g_string_append(g_string_append(texts, calls->str), "end\n");
 	return saving_replace(path, texts->str, texts->len, error);
+}
+
+void saved_lines_update(saved_lines *saved)
+{
+	g_autofree char *path = g_build_filename(saved->folder, SAVED_LINES_NAME, NULL);
+	struct stat status;
+	if (saved->has_changed && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    status.st_uid == geteuid())
+		saved_lines_write(saved, saved->folder, NULL);
+	saved->has_changed = false;
 }

@@ -9,9 +9,15 @@
 
 #define SAVED_LINES_NAME "dmprof.lines"
 
+typedef enum {
+	SAVED_NAME,  /* The module had DWARF, which was not read. */
+	SAVED_CALL,  /* A debug file that is found later may say more. */
+	SAVED_WHOLE, /* It is all that the module's DWARF says, so that need not be read again. */
+} saved_detail;
+
 /* What is known of one return address. The strings are from intern(). */
 typedef struct {
-	bool is_name_only;    /* The module had DWARF, which was not read. */
+	saved_detail detail;
 	uint32_t frame_count; /* At least one. */
 	/* Innermost first. The last is the containing function, whose name is NULL if unknown. */
 	source_frame frames[];
@@ -34,9 +40,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(saved_lines, saved_lines_free)
 const saved_call *saved_lines_find(const saved_lines *saved, const char *module_id,
 				   uint64_t offset);
 
-/* Copies an array of source_frame as the call at offset, in place of any earlier one. */
+/* Copies frames as the call at offset, in place of any earlier one. */
 void saved_lines_set(saved_lines *saved, const char *module_id, uint64_t offset,
-		     const GArray *frames, bool is_name_only);
+		     const source_frame *frames, size_t count, saved_detail detail);
 
 /* Writes the folder's file, keeping the calls that other recordings have put there. */
 bool saved_lines_write(saved_lines *saved, const char *folder, GError **error);
+
+/*
+ * Writes the file of saved_lines_load again, if calls have been set since and the file is this
+ * user's own. A failure costs only time, and so is not reported.
+ */
+void saved_lines_update(saved_lines *saved);

@@ -195,14 +195,17 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 		open_module(table, module, state);
 	const module_files *files = module_reader_files(state->reader);
 	const saved_call *saved = find_saved(table, state, result->address);
-	if (!saved || (saved->is_name_only && detail == SYMBOLS_LINES))
+	if (!saved || (saved->detail == SAVED_NAME && detail == SYMBOLS_LINES))
 		warn_of_problem(table, module, state, cached);
 	if (!is_cached && (files->binary || files->debug || (files->changed && !trusted)))
 		result->name = NULL;
 
-	const char *name = is_cached ? cached : module_reader_name(state->reader, result->address);
-	if (!name && saved)
-		name = intern_or_null(table, saved->frames[saved->frame_count - 1].function);
+	const char *name = is_cached ? cached : NULL;
+	const char *saved_name = saved ? saved->frames[saved->frame_count - 1].function : NULL;
+	if (!name && !(saved_name && saved->detail == SAVED_WHOLE))
+		name = module_reader_name(state->reader, result->address);
+	if (!name)
+		name = intern_or_null(table, saved_name);
 	if (name) {
 		result->name = name;
 	} else if (!result->name) {
@@ -281,19 +284,9 @@ static bool resolve_compiled_script(symbols *table, symbols_detail detail, symbo
 	return false;
 }
 
-/* Appends the frames from the module's files, unless those that record saved say more. */
-static void append_module_frames(symbols *table, const module_state *state, const symbol *result,
-				 GArray *frames)
+static void append_saved_frames(symbols *table, const saved_call *saved, const symbol *result,
+				GArray *frames)
 {
-	size_t first = frames->len;
-	module_reader_frames(state->reader, result->address, result->name, frames);
-	const saved_call *saved = find_saved(table, state, result->address);
-	size_t count = frames->len - first;
-	bool has_source = g_array_index(frames, source_frame, first).source != NULL;
-	if (!saved || saved->frame_count < count || (saved->frame_count == count && has_source))
-		return;
-
-	g_array_set_size(frames, first);
 	for (uint32_t i = 0; i < saved->frame_count; i++) {
 		source_frame frame = saved->frames[i];
 		frame.function = i + 1 == saved->frame_count
@@ -302,6 +295,31 @@ static void append_module_frames(symbols *table, const module_state *state, cons
 		frame.source = intern_or_null(table, frame.source);
 		if (frame.function)
 			g_array_append_val(frames, frame);
+	}
+}
+
+/* Appends the frames from the module's files, unless those that were saved say as much. */
+static void append_module_frames(symbols *table, const module_state *state, const symbol *result,
+				 GArray *frames)
+{
+	const saved_call *saved = find_saved(table, state, result->address);
+	if (saved && saved->detail == SAVED_WHOLE) {
+		append_saved_frames(table, saved, result, frames);
+		return;
+	}
+	size_t first = frames->len;
+	bool is_whole = module_reader_frames(state->reader, result->address, result->name, frames);
+	const source_frame *found = &g_array_index(frames, source_frame, first);
+	size_t count = frames->len - first;
+	if (saved && saved->detail == SAVED_NAME && is_whole && result->named) {
+		/* record leaves a debug package's DWARF to the first reader. */
+		saved_lines_set(table->saved, state->identity,
+				module_reader_offset(state->reader, result->address), found, count,
+				SAVED_WHOLE);
+	} else if (saved && (saved->frame_count > count ||
+			     (saved->frame_count == count && !found->source))) {
+		g_array_set_size(frames, first);
+		append_saved_frames(table, saved, result, frames);
 	}
 }
 
@@ -404,5 +422,7 @@ bool symbols_resolve(symbols *table, const uint64_t *addresses, size_t count, sy
 	/* A profile that has its own names is only read: nothing is left beside it. */
 	if (!table->code->given_names || g_hash_table_size(table->code->given_names) == 0)
 		symbol_cache_save(table->cache);
+	if (table->saved)
+		saved_lines_update(table->saved);
 	return true;
 }

@@ -74,6 +74,31 @@ describe() {
 	assert_contains "$(describe --debug-dir debug)" "nested.cpp:"
 }
 
+@test "saved lines give way to a .dwo file that was missing as record ended" {
+	g++ -O2 -g -gsplit-dwarf "$NESTED" -o program
+	dmprof record -q -o expected -- ./program
+	mkdir away
+	mv ./*.dwo away
+	dmprof record -o run -- ./program
+	dmprof export folded --value allocations run >without
+	mv away/*.dwo .
+	dmprof export folded --value allocations run >with
+	dmprof export folded --value allocations expected | diff -u - with
+	run -1 cmp -s with without
+}
+
+@test "the first reader saves the lines of a debug package, and later ones give the same" {
+	LC_ALL=C.UTF-8 dmprof record -o run -- /usr/bin/sort /etc/passwd >sorted
+	local unread
+	unread=$(grep -c '^name ' run/dmprof.lines) || skip "libc's debug package is not installed"
+	dmprof export dhat run >first
+	assert_contains "$(<first)" "setlocale.c:"
+	assert_between "$(grep -c '^name ' run/dmprof.lines)" 0 $((unread / 2))
+	dmprof export dhat run | diff -u first -
+	rm run/dmprof.lines run/*.symbols*
+	dmprof export dhat run | diff -u first -
+}
+
 @test "damaged saved lines are not used" {
 	g++ -O2 -g "$NESTED" -o program
 	dmprof record -o run -- ./program
