@@ -202,7 +202,7 @@ static void resolve_in_module(symbols *table, const code_module *module, symbols
 
 	const char *name = is_cached ? cached : NULL;
 	const char *saved_name = saved ? saved->frames[saved->frame_count - 1].function : NULL;
-	if (!name && !(saved_name && saved->detail == SAVED_WHOLE))
+	if (!name && (!saved_name || name_is_mangled(saved_name)))
 		name = module_reader_name(state->reader, result->address);
 	if (!name)
 		name = intern_or_null(table, saved_name);
