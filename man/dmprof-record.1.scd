@@ -142,14 +142,14 @@ innermost. So are those of a program that links the interpreter statically.
 
 An import is one frame, such as *import numpy.linalg*, which owns the module's code. From there up
 to the next frame of your own, a stack has only further imports, each module's top-level line, and
-the native frames from which an extension calls the allocator. So what a package's functions
+the native frames from which an extension calls the allocator; an exact recording leaves those out
+for Python's objects of up to 512 bytes. So what a package's functions
 allocate while it is imported is charged to the top-level line that called them. Your own code,
 which keeps all its frames, is here whatever is not in Python's library, in _site-packages_ or in
 _dist-packages_; *--own* does not change that. *summary* says which packages hold much memory.
 
 A Python stack is cut at 512 frames. No Python frame is read once the interpreter has begun to
-shut down. An interpreter that is loaded by *dlopen*(3) has its objects of up to 16 bytes counted
-as slack. Python sees a custom allocator, so *sys.\_debugmallocstats*() leaves out its table of
+shut down. Python sees a custom allocator, so *sys.\_debugmallocstats*() leaves out its table of
 arenas.
 
 # UNDER A RESOURCE LIMIT

@@ -18,13 +18,13 @@ enum {
 };
 
 static struct {
-	size_t least_bytes, span_bytes; /* The sizes that are recorded here. */
+	size_t largest_bytes; /* Larger objects go on to malloc. */
 	python_allocator real[DOMAIN_OBJECT + 1];
 } objects;
 
 static ALWAYS_INLINE bool is_small(size_t size_bytes)
 {
-	return size_bytes - objects.least_bytes <= objects.span_bytes;
+	return size_bytes - 1 < objects.largest_bytes;
 }
 
 static ALWAYS_INLINE bool may_be_recorded(const void *block)
@@ -35,9 +35,11 @@ static ALWAYS_INLINE bool may_be_recorded(const void *block)
 /* Like block_record(), for an object. */
 static NEVER_INLINE void *object_record(void *block, size_t size_bytes, const call_site *caller)
 {
-	if (UNLIKELY(LOAD(recorder.mode) != RECORDING_EXACT || !block))
-		return block_record(block, size_bytes, caller);
-	block_record_as(block, size_bytes, caller, true);
+	recording_mode mode = LOAD(recorder.mode);
+	if (LIKELY(mode == RECORDING_EXACT && block))
+		block_record_as(block, size_bytes, caller, true);
+	else if (mode == RECORDING_SAMPLED && sample_is_due(size_bytes))
+		block_record_sample(block, size_bytes, caller);
 	return block;
 }
 
@@ -211,11 +213,7 @@ static void hook_domain(int domain)
 		set_allocator(domain, real);
 		return;
 	}
-	/* An interpreter that was loaded late finds a shadow that is too coarse for 16-byte
-	 * objects. */
-	objects.least_bytes = shadow.shift > 4 ? 17 : 1;
-	objects.span_bytes =
-		LARGEST_OBJECT_BYTES - (real.context ? DEBUG_HOOK_BYTES : 0) - objects.least_bytes;
+	objects.largest_bytes = LARGEST_OBJECT_BYTES - (real.context ? DEBUG_HOOK_BYTES : 0);
 	set_allocator(domain, domain == DOMAIN_MEM
 				      ? (python_allocator){ real.context, mem_malloc, mem_calloc,
 							    mem_realloc, mem_free }

@@ -115,12 +115,10 @@ static void examine(const module *added)
 	STORE(python.layout, layout);
 }
 
-bool python_start(void)
+void python_start(void)
 {
-	if (settings.no_script_frames)
-		return false;
-	modules_watch(examine);
-	return dynamic_is_defined_elsewhere(THREAD_STATE);
+	if (!settings.no_script_frames)
+		modules_watch(examine);
 }
 
 static int locate_if_interpreter(struct dl_phdr_info *file, size_t file_bytes, void *data)

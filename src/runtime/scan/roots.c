@@ -233,21 +233,10 @@ static void mark_thread_arguments(root_search *search)
 			mark_words(search, &(uintptr_t){ (uintptr_t)state->start_argument }, 1);
 }
 
-/* Whether the allocator's pages hold so many unrecorded blocks that all the rest must be roots. */
-static bool has_unrecorded_blocks(const piece *part)
-{
-	/* A shadow made for glibc cannot tell the smallest of Python's objects apart. */
-	region known = regions_after(part->start);
-	return python.module && shadow.shift > 4 && known.bucket && known.start <= part->start;
-}
-
 static void mark_other_piece(root_search *search, const piece *part)
 {
 	block_holder holder = { part->bucket ? HOLDER_MAPPING : HOLDER_ANONYMOUS, part->bucket };
-	if (part->kind == KIND_ALLOCATOR && has_unrecorded_blocks(part))
-		mark_range(search, (block_holder){ .type = HOLDER_UNRECORDED }, part->start,
-			   part->end);
-	else if (part->kind == KIND_MMAP || part->kind == KIND_FILE || part->kind == KIND_UNKNOWN)
+	if (part->kind == KIND_MMAP || part->kind == KIND_FILE || part->kind == KIND_UNKNOWN)
 		mark_range(search, holder, part->start, part->end);
 }
 

@@ -61,7 +61,7 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 			: block_entry(state, unwind_key(&state->caches->unwinder, caller));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
-	if (UNLIKELY(!added.bucket || !shadow_insert(&added))) {
+	if (UNLIKELY(!added.bucket || !shadow_insert_as(&added, is_object))) {
 		recorder_out_of_memory();
 		return;
 	}

@@ -80,7 +80,7 @@ bool shadow_read_large(shadow_cell *cell, uint64_t index, uint32_t head, live_bl
 	return !(low & SIZE_HAS_MORE) || shadow_read_size(index, &block->size_bytes);
 }
 
-shadow_cell *shadow_find_large(uintptr_t address, live_block *block)
+static shadow_cell *find_large(uintptr_t address, live_block *block)
 {
 	uint64_t index = shadow_coarse_index(address);
 	shadow_cell *cell = shadow_cell_at(index);
@@ -89,6 +89,16 @@ shadow_cell *shadow_find_large(uintptr_t address, live_block *block)
 			       shadow_read_large(cell, index, head, block)
 		       ? cell
 		       : NULL;
+}
+
+shadow_cell *shadow_find_elsewhere(uintptr_t address, live_block *block)
+{
+	uint64_t index = SHADOW_SECOND_PLANE + shadow_index(address);
+	shadow_cell *cell = shadow_is_packed(address, 0) ? shadow_cell_at(index) : NULL;
+	uint32_t head = cell ? LOAD(*cell) : 0;
+	if (!head)
+		return find_large(address, block);
+	return shadow_decode(cell, index, head, block) ? cell : NULL;
 }
 
 bool shadow_insert_large(live_block block)
@@ -107,6 +117,11 @@ bool shadow_insert_large(live_block block)
 		return false;
 	STORE(*cell, block.bucket << 8 | shadow_coarse_mark(block.address));
 	return true;
+}
+
+bool shadow_insert(const live_block *block)
+{
+	return shadow_insert_as(block, true);
 }
 
 static void trim_page(uint64_t index)
@@ -129,6 +144,8 @@ void shadow_trim(const live_block *block)
 {
 	uint64_t index = shadow_index_of(block);
 	trim_page(index - index % SHADOW_PAGE_CELLS);
+	if (shadow_is_packed(block->address, block->size_bytes))
+		trim_page(SHADOW_SECOND_PLANE + index - index % SHADOW_PAGE_CELLS);
 	if (index % SHADOW_PAGE_CELLS + 2 >= SHADOW_PAGE_CELLS)
 		trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
 }

@@ -4,7 +4,8 @@
  * table has the heap's own locality, and can be read in address order.
  *
  * A cell of four bytes stands for 32 bytes under glibc, whose blocks are at least that far apart.
- * Otherwise it stands for 16, and blocks at odd multiples of 8 go to a second plane.
+ * Python's smallest objects are closer, so those at odd multiples of 16 go to a second plane. Under
+ * other allocators a cell stands for 16 bytes, and that plane has the odd multiples of 8.
  *
  *   A block's cell holds, from the top bit down: the bucket (24 bits), the size (6 bits), which
  * half of the cell's bytes the block starts in, and a 1. A size of SIZE_FOLLOWS or more goes in the
@@ -26,7 +27,8 @@ enum {
 	SHADOW_LARGE_BYTES = 1024,
 };
 
-/* The index at which the coarse plane begins. */
+/* The indexes at which the second plane and the coarse plane begin. */
+#define SHADOW_SECOND_PLANE (SHADOW_COARSE_PLANE / 2)
 #define SHADOW_COARSE_PLANE                                                                        \
 	(UINT64_C(1) << (SHADOW_ROOT_BITS + SHADOW_BRANCH_BITS + SHADOW_LEAF_BITS))
 
@@ -92,6 +94,12 @@ static inline uint8_t shadow_coarse_mark(uintptr_t address)
 	return address % SHADOW_LARGE_BYTES >> 2 | 1;
 }
 
+/* Whether a block would share a cell with the one before it, if it is one of Python's objects. */
+static inline bool shadow_is_packed(uintptr_t address, uint64_t size_bytes)
+{
+	return size_bytes <= 16 && address & 16 && !shadow.plane_bit;
+}
+
 static inline uint64_t shadow_index_of(const live_block *block)
 {
 	return block->size_bytes < SHADOW_LARGE_BYTES ? shadow_index(block->address)
@@ -123,7 +131,7 @@ shadow_cell *shadow_cell_make(uint64_t index);
 bool shadow_read_size(uint64_t index, uint64_t *size_bytes);
 bool shadow_write_size(uint64_t index, uint64_t size_bytes);
 void shadow_clear_size(uint64_t index, uint64_t size_bytes);
-shadow_cell *shadow_find_large(uintptr_t address, live_block *block);
+shadow_cell *shadow_find_elsewhere(uintptr_t address, live_block *block);
 bool shadow_insert_large(live_block block);
 
 /* Whether a size fits in the one cell after this one, on the same page. */
@@ -161,9 +169,9 @@ static ALWAYS_INLINE shadow_cell *shadow_find(uintptr_t address, live_block *blo
 	if (LIKELY((head & 3) == shadow_mark(address)))
 		return shadow_decode(cell, index, head, block) ? cell : NULL;
 	/* Through a copy, so that the fast path can keep *block in registers. */
-	live_block large = { address, 0, 0 };
-	cell = shadow_find_large(address, &large);
-	*block = large;
+	live_block other = { .address = address };
+	cell = shadow_find_elsewhere(address, &other);
+	*block = other;
 	return cell;
 }
 
@@ -181,13 +189,16 @@ static ALWAYS_INLINE void shadow_remove(shadow_cell *cell, const live_block *blo
 
 /*
  * Records a block, in place of any at its address. Returns false if memory ran out. It does not
- * read the cell, so that a cache miss does not stall the program.
+ * read the cell, so that a cache miss does not stall the program. Unless it may be one of Python's
+ * objects, it stays out of the second plane, whose pages would then be needed all over the heap.
  */
-static ALWAYS_INLINE bool shadow_insert(const live_block *block)
+static ALWAYS_INLINE bool shadow_insert_as(const live_block *block, bool may_be_object)
 {
 	if (UNLIKELY(block->size_bytes >= SHADOW_LARGE_BYTES))
 		return shadow_insert_large(*block);
 	uint64_t index = shadow_index(block->address);
+	if (may_be_object && shadow_is_packed(block->address, block->size_bytes))
+		index += SHADOW_SECOND_PLANE;
 	shadow_cell *cell = shadow_cell_at(index) ?: shadow_cell_make(index);
 	if (UNLIKELY(!cell))
 		return false;
@@ -201,3 +212,6 @@ static ALWAYS_INLINE bool shadow_insert(const live_block *block)
 	STORE(*cell, block->bucket << 8 | size_code << 2 | shadow_mark(block->address));
 	return true;
 }
+
+/* The same for a block of any allocator. */
+bool shadow_insert(const live_block *block);

@@ -15,7 +15,6 @@ typedef struct {
 	shadow_batch *batch;
 	block_visitor *visit;
 	void *data;
-	uint64_t second_plane; /* What it adds to an index. */
 	uint64_t coarse_index; /* Where the search for the large block after next_large begins. */
 	live_block next_large; /* Its address is UINTPTR_MAX if there is none. */
 	size_t merged_count;
@@ -97,7 +96,7 @@ static void walk_page(walk *walking, uint64_t index)
 {
 	live_block *blocks = walking->batch->blocks;
 	shadow_cell *even = shadow_cell_at(index);
-	shadow_cell *odd = shadow.plane_bit ? shadow_cell_at(index + walking->second_plane) : NULL;
+	shadow_cell *odd = shadow_cell_at(index + SHADOW_SECOND_PLANE);
 	size_t count = 0;
 	if (even && !odd) {
 		/* Finding the heads first, with no branch, spares a misprediction for each block.
@@ -114,20 +113,18 @@ static void walk_page(walk *walking, uint64_t index)
 	for (size_t i = 0; odd && i < SHADOW_PAGE_CELLS; i++) {
 		if (even)
 			count += read_block(&even[i], index + i, &blocks[count]);
-		count += read_block(&odd[i], index + walking->second_plane + i, &blocks[count]);
+		count += read_block(&odd[i], index + SHADOW_SECOND_PLANE + i, &blocks[count]);
 	}
 	visit_in_order(walking, blocks, count);
 }
 
 void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
 {
-	walk walking = { batch, visit, data, (uint64_t)PLANE_BRANCHES * BRANCH_LEAVES * LEAF_CELLS,
-			 .coarse_index = SHADOW_COARSE_PLANE };
+	walk walking = { batch, visit, data, .coarse_index = SHADOW_COARSE_PLANE };
 	find_next_large(&walking);
 	for (uint64_t root = 0; root < PLANE_BRANCHES; root++) {
 		shadow_leaf *even = LOAD(shadow.branches[root]);
-		shadow_leaf *odd =
-			shadow.plane_bit ? LOAD(shadow.branches[root + PLANE_BRANCHES]) : NULL;
+		shadow_leaf *odd = LOAD(shadow.branches[root + PLANE_BRANCHES]);
 		for (size_t leaf = 0; (even || odd) && leaf < BRANCH_LEAVES; leaf++) {
 			if (!(even && LOAD(even[leaf].cells)) && !(odd && LOAD(odd[leaf].cells)))
 				continue;

@@ -9,10 +9,9 @@
 bool tables_create(void)
 {
 	arena_open();
-	/* Python's objects lie closer together than glibc's blocks. */
-	bool has_python = python_start();
-	return unwind_rules_start() && shadow_start(allocator_is_glibc() && !has_python) &&
-	       stack_tree_start() && buckets_start();
+	python_start();
+	return unwind_rules_start() && shadow_start(allocator_is_glibc()) && stack_tree_start() &&
+	       buckets_start();
 }
 
 static void clear_threads(void)

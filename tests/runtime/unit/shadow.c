@@ -72,6 +72,27 @@ START_TEST(blocks_eight_bytes_apart_are_told_apart)
 }
 END_TEST
 
+START_TEST(objects_sixteen_bytes_apart_are_told_apart)
+{
+	shadow_start(_i);
+	live_block objects[8], found;
+	for (uint32_t i = 0; i < COUNT_OF(objects); i++) {
+		objects[i] = (live_block){ BASE + 16 * i, 16, 10 + i };
+		ck_assert(shadow_insert(&objects[i]));
+	}
+	listing seen = list_all();
+	ck_assert_uint_eq(seen.count, COUNT_OF(objects));
+	for (uint32_t i = 0; i < COUNT_OF(objects); i++) {
+		ck_assert(is_same(&seen.blocks[i], &objects[i]));
+		shadow_cell *cell = shadow_find(objects[i].address, &found);
+		ck_assert(cell && is_same(&found, &objects[i]));
+		shadow_remove(cell, &found);
+		ck_assert_ptr_null(shadow_find(objects[i].address, &found));
+	}
+	ck_assert_uint_eq(list_all().count, 0);
+}
+END_TEST
+
 START_TEST(only_empty_pages_are_trimmed)
 {
 	shadow_start(_i);
@@ -198,6 +219,7 @@ void add_shadow_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, blocks_of_every_size_come_back_in_address_order, 0, 2);
 	tcase_add_test(tests, blocks_eight_bytes_apart_are_told_apart);
+	tcase_add_loop_test(tests, objects_sixteen_bytes_apart_are_told_apart, 0, 2);
 	tcase_add_loop_test(tests, only_empty_pages_are_trimmed, 0, 2);
 	tcase_add_loop_test(tests, small_and_large_blocks_that_lie_mixed_come_back_in_order, 0, 2);
 	tcase_add_loop_test(tests, a_large_block_replaces_a_small_one_at_its_address, 0, 2);
