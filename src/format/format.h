@@ -30,6 +30,9 @@
 /* In STACKTRACES, the malloc bucket that stands for all the rows of SMALL_ROWS. */
 #define FORMAT_BUCKET_SMALL 16777216
 
+/* A run, and the runs that it builds on through its Inherits key, are at most so many. */
+#define FORMAT_GENERATION_LIMIT 16
+
 /* No mapping has an address from here on: these frames are made up, or of a reused address. */
 #define FORMAT_UNMAPPABLE_START UINT64_C(0x4000000000000000)
 

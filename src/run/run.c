@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "run/foreign_run.h"
 #include "run/parse/maps.h"
+#include "run/process/ancestors.h"
 #include "run/process/merged.h"
 #include "run/read_ahead.h"
 
@@ -182,6 +183,45 @@ static bool load_side_files(const run *files, const side_files *sort, void *targ
 	return is_loaded;
 }
 
+/* Reads what a forked child's run builds on. If that is gone, it warns and sets *is_missing. */
+static bool load_inherited(const run *files, const side_files *sort, void *target, bool *is_missing,
+			   GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	if (ancestors_read(files->choice.process, &run_dump_at(files, files->chosen)->meta,
+			   sort->suffix, sort->parse, target, &cause))
+		return true;
+	*is_missing = cause->code == ERROR_EMPTY;
+	if (!*is_missing)
+		g_propagate_error(error, g_steal_pointer(&cause));
+	else if (sort->effect_if_missing)
+		g_warning("%s; %s", cause->message, sort->effect_if_missing);
+	return *is_missing;
+}
+
+static bool parse_inherited_names(void *target, cursor at, GError **error)
+{
+	run *files = target;
+	return names_parse_inherited(files->names, files->buckets, at, error);
+}
+
+static bool load_inherited_names(run *files, GError **error)
+{
+	static const side_files sort = {
+		"names",
+		"small rows from before the fork count as no-bucket, and lines of scripts may lack names",
+		false, parse_inherited_names
+	};
+	return load_inherited(files, &sort, files, &(bool){ false }, error);
+}
+
+static bool load_inherited_history(const run *files, const char *effect_if_missing, history *past,
+				   GError **error)
+{
+	side_files sort = { "stacks", effect_if_missing, false, parse_history };
+	return load_inherited(files, &sort, past, &past->lacks_parent, error);
+}
+
 static bool load_maps(run *files, GError **error)
 {
 	g_autofree char *plain = g_strconcat(files->choice.process->prefix, ".maps", NULL);
@@ -253,7 +293,8 @@ static bool load_own_files(run *files, GError **error)
 			return true;
 		files->next_number = last_number + 1;
 	}
-	return load_side_files(files, &buckets_files, files->buckets, first_number, last_number,
+	return (first_number > 0 || load_inherited_names(files, error)) &&
+	       load_side_files(files, &buckets_files, files->buckets, first_number, last_number,
 			       error) &&
 	       load_side_files(files, &names_files, files, first_number, last_number, error) &&
 	       load_maps(files, error);
@@ -370,6 +411,9 @@ bool run_load_history(run *files, size_t index, GError **error)
 		g_clear_pointer(&files->history, history_free);
 		files->history = history_new();
 		first_number = 0;
+		if (!load_inherited_history(files, stacks_files.effect_if_missing, files->history,
+					    error))
+			return false;
 	}
 	files->history_next_number = last_number + 1;
 	if (is_foreign(files) ? !foreign_load_history(files, error)
@@ -405,6 +449,8 @@ const history *run_history_at(run *files, size_t index, GError **error)
 		g_clear_pointer(&files->earlier_history, history_free);
 		files->earlier_history = history_new_without_frames();
 		files->earlier_next_number = 0;
+		if (!load_inherited_history(files, NULL, files->earlier_history, error))
+			return NULL;
 	}
 	uint64_t first_number = files->earlier_next_number;
 	files->earlier_next_number = number + 1;
@@ -438,7 +484,9 @@ static void extend_totals(const run *files, uint64_t last_number)
 			g_array_append_val(running->numbers, number);
 	}
 	g_autoptr(GError) cause = NULL;
-	if (!load_side_files(files, &sort, running, running->next_number, last_number, &cause))
+	if ((running->next_number == 0 &&
+	     !load_inherited_history(files, NULL, running->past, &cause)) ||
+	    !load_side_files(files, &sort, running, running->next_number, last_number, &cause))
 		g_warning("%s; %s", cause->message, sort.effect_if_missing);
 	running->next_number = last_number + 1;
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "run/parse/history.h"
 #include "run/parse/names.h"
+#include "run/process/ancestors.h"
 #include "symbols/keep.h"
 #include "symbols/lifetime.h"
 #include "symbols/module.h"
@@ -70,11 +71,24 @@ static GBytes *read_side_file(const process *found, size_t index, const char *su
 	return contents ? contents : g_bytes_new(NULL, 0);
 }
 
+static bool parse_inherited_names(void *live, cursor at, GError **error)
+{
+	g_autoptr(name_table) unused = names_new();
+	return names_parse_inherited(unused, live, at, error);
+}
+
+static bool parse_history(void *past, cursor at, GError **error)
+{
+	return history_parse(past, at, error);
+}
+
 /* Returns the distinct addresses of the process's stacks, live or not, and fills names. */
-static GHashTable *read_addresses(const process *found, name_table *names)
+static GHashTable *read_addresses(const process *found, const dump_meta *meta, name_table *names)
 {
 	g_autoptr(buckets) live = buckets_new();
 	g_autoptr(history) past = history_new();
+	ancestors_read(found, meta, "names", parse_inherited_names, live, NULL);
+	past->lacks_parent = !ancestors_read(found, meta, "stacks", parse_history, past, NULL);
 	for (size_t i = 0; i < found->side_numbers->len; i++) {
 		g_autoptr(GBytes) names_file = read_side_file(found, i, "names");
 		g_autoptr(GBytes) buckets_file = read_side_file(found, i, "buckets");
@@ -123,7 +137,7 @@ static void add_process(GHashTable *all, const process *found)
 			  .pid = found->pid,
 			  .time_seconds = head->meta.time_seconds };
 	g_autoptr(name_table) names = names_new();
-	g_autoptr(GHashTable) distinct = read_addresses(found, names);
+	g_autoptr(GHashTable) distinct = read_addresses(found, &head->meta, names);
 	unsigned count, next = 0;
 	g_autofree void **addresses = sorted_keys(distinct, &count);
 

@@ -133,7 +133,38 @@ static void offer_dumps(GArray *all, const process *found, double now_seconds)
 	}
 }
 
-/* Never offered are the first process, the one with the highest peak, and the last to be killed. */
+/*
+ * Returns the ids of the runs that a child's builds on, and the pids of the processes whose
+ * children may be about to say so.
+ */
+static GHashTable *list_parents(const GPtrArray *processes)
+{
+	GHashTable *parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (size_t i = 0; i < processes->len; i++) {
+		const process *child = processes->pdata[i];
+		const char *run_id =
+			child->dumps->len ? process_dump_at(child, 0)->meta.inherits.run_id : NULL;
+		if (run_id)
+			g_hash_table_add(parents, g_strdup(run_id));
+		else if (!child->dumps->len && child->status.is_forked &&
+			 child->status.ending == ENDING_RUNNING)
+			g_hash_table_add(parents, g_strdup_printf("%" G_GUINT64_FORMAT,
+								  process_parent_pid(child)));
+	}
+	return parents;
+}
+
+static bool is_parent(GHashTable *parents, const process *found)
+{
+	g_autofree char *pid = g_strdup_printf("%" G_GUINT64_FORMAT, found->pid);
+	return g_hash_table_contains(parents, pid) ||
+	       (found->status.run_id && g_hash_table_contains(parents, found->status.run_id));
+}
+
+/*
+ * Never offered are the first process, the one with the highest peak, the last to be killed, and
+ * those that another needs.
+ */
 static void offer_runs(GArray *all, const GPtrArray *processes, double now_seconds)
 {
 	const process *first = processes->pdata[0], *highest = first, *killed = NULL;
@@ -147,10 +178,12 @@ static void offer_runs(GArray *all, const GPtrArray *processes, double now_secon
 		    (!killed || last_time(found) > last_time(killed)))
 			killed = found;
 	}
+	g_autoptr(GHashTable) parents = list_parents(processes);
 	for (size_t i = 0; i < processes->len; i++) {
 		const process *found = processes->pdata[i];
 		if (found == first || found == highest || found == killed ||
-		    !found->status.has_file || found->status.ending == ENDING_RUNNING)
+		    !found->status.has_file || found->status.ending == ENDING_RUNNING ||
+		    is_parent(parents, found))
 			continue;
 		double life = found->status.age_seconds + 0.1;
 		candidate offered = {

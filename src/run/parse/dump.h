@@ -57,6 +57,12 @@ typedef enum {
 	GRAPH_PARTIAL, /* A core that lacks some memory. */
 } dump_graph;
 
+/* The dump of a forked child's parent up to which the child's run builds on the parent's files. */
+typedef struct {
+	char *run_id, *label; /* The label is the parent's NAME.PID. */
+	uint64_t dump_number;
+} dump_parent;
+
 /* A dump's META section. A number that the dump does not give is 0, and a string is NULL. */
 typedef struct {
 	uint64_t format;     /* 0 for Chromium's dumps. */
@@ -71,6 +77,7 @@ typedef struct {
 	char *label;  /* What the program passed to dmprof_dump(). The reason is then "request". */
 	char *command_line, *run_id, *allocator, *trouble;
 	uint64_t pid, parent_pid, page_size_bytes;
+	dump_parent inherits;
 	/* For Chromium's dumps, total and heap are from GLOBAL_STATS. */
 	uint64_t total_bytes, profiler_bytes, heap_bytes;
 	uint64_t rss_bytes, swap_bytes;

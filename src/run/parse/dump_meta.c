@@ -86,6 +86,8 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->trouble);
 	g_free(meta->title);
 	g_free(meta->core);
+	g_free(meta->inherits.run_id);
+	g_free(meta->inherits.label);
 	g_free(meta->scan_refusal);
 	*meta = (dump_meta){ 0 };
 }
@@ -138,6 +140,21 @@ static bool read_format(cursor *at, dump_meta *meta, GError **error)
 			   meta->format);
 }
 
+static bool read_parent(cursor *at, dump_parent *parent, GError **error)
+{
+	g_free(parent->run_id);
+	parent->run_id = slice_copy(cursor_word(at));
+	if (!cursor_read_decimal(at, "a dump's number", &parent->dump_number, error))
+		return false;
+	slice text = cursor_rest(at);
+	g_autofree char *label = slice_unescape(text);
+	if (!*label || strchr(label, '/'))
+		return cursor_fail_expected(at, "NAME.PID", text, error);
+	g_free(parent->label);
+	parent->label = g_steal_pointer(&label);
+	return true;
+}
+
 static bool read_coverage(cursor *at, dump_meta *meta, GError **error)
 {
 	for (meta->coverage = COVERAGE_EXACT; meta->coverage <= COVERAGE_NONE; meta->coverage++)
@@ -164,6 +181,8 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 		return read_format(at, meta, error);
 	if (slice_is(key, "Time:"))
 		return read_time(at, meta, error);
+	if (slice_is(key, "Inherits:"))
+		return read_parent(at, &meta->inherits, error);
 	if (slice_is(key, "Coverage:"))
 		return read_coverage(at, meta, error);
 	if (slice_is(key, "FreeSearch:"))

@@ -137,7 +137,8 @@ static bool read_allocated(void *target, cursor *at, GError **error)
 		return false;
 	uint32_t index = index_map_get(&past->stacks_by_bucket_id, id);
 	if (index == INDEX_NONE)
-		return cursor_fail(at, error, "bucket %" G_GUINT64_FORMAT " has no stack", id);
+		return past->lacks_parent ||
+		       cursor_fail(at, error, "bucket %" G_GUINT64_FORMAT " has no stack", id);
 	return raise_counts(past, index, counts, at, error);
 }
 

@@ -35,6 +35,8 @@ typedef struct {
 	uint64_t sum;
 	uint64_t block_bytes; /* The bytes of all stacks but those that made mappings. */
 	bool lacks_frames;    /* See history_drop_frames. */
+	bool lacks_parent;    /* The parent's files are gone, so totals without a stack are passed
+				 over. */
 	bool lacks_temporary; /* An earlier dmprof or another profiler wrote it. */
 } history;
 

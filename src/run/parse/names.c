@@ -237,28 +237,43 @@ static bool read_bucket(void *target, cursor *at, GError **error)
 	return true;
 }
 
-bool names_parse(name_table *table, buckets *stacks, cursor at, GError **error)
+/* A child's run has its own lines of the first sorts. */
+enum {
+	OWN_READER_COUNT = 6
+};
+static const side_file_reader readers[] = {
+	{ "bucket", read_bucket },
+	{ "module", read_module },
+	{ "frame", read_frame },
+	{ "label", read_label },
+	{ "context", read_context },
+	{ "script", read_script },
+	[OWN_READER_COUNT] = { "k", read_stack },
+	{ "line", read_script_line },
+	{ "source", read_source },
+	{ "interpreter", read_interpreter },
+	{ "end", read_end },
+	{ NULL, NULL },
+};
+
+static bool parse_with(const side_file_reader *first, name_table *table, buckets *stacks, cursor at,
+		       GError **error)
 {
-	static const side_file_reader readers[] = {
-		{ "k", read_stack },
-		{ "line", read_script_line },
-		{ "bucket", read_bucket },
-		{ "source", read_source },
-		{ "interpreter", read_interpreter },
-		{ "end", read_end },
-		{ "module", read_module },
-		{ "frame", read_frame },
-		{ "label", read_label },
-		{ "context", read_context },
-		{ "script", read_script },
-		{ NULL, NULL },
-	};
-	static const side_file_format format = { FORMAT_NAMES_HEADER, .readers = readers,
-						 .is_packed = true };
+	side_file_format format = { FORMAT_NAMES_HEADER, .readers = first, .is_packed = true };
 	g_autofree names_parser *parser = g_new(names_parser, 1);
 	parser->table = table;
 	parser->stacks = stacks;
 	return read_end(parser, &at, error) && side_file_parse(&format, parser, at, error);
+}
+
+bool names_parse(name_table *table, buckets *stacks, cursor at, GError **error)
+{
+	return parse_with(readers, table, stacks, at, error);
+}
+
+bool names_parse_inherited(name_table *table, buckets *stacks, cursor at, GError **error)
+{
+	return parse_with(readers + OWN_READER_COUNT, table, stacks, at, error);
 }
 
 bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id)

@@ -40,6 +40,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_table, names_free)
 /* Adds one file, and its buckets to stacks. Files must come in the order of their numbers. */
 bool names_parse(name_table *table, buckets *stacks, cursor at, GError **error);
 
+/* Likewise for a file of a parent's run, of which only the stacks and the script frames count. */
+bool names_parse_inherited(name_table *table, buckets *stacks, cursor at, GError **error);
+
 /* Returns a bucket's tags, which are all zeros if no file gave any. */
 bucket_tags names_bucket_tags(const name_table *table, uint64_t bucket_id);
 

@@ -51,6 +51,13 @@ GBytes *merged_parts_from(GBytes *contents, uint64_t first_number)
 	return g_bytes_ref(contents);
 }
 
+GBytes *merged_parts_until(GBytes *contents, uint64_t last_number)
+{
+	g_autoptr(GBytes) later = merged_parts_from(contents, last_number + 1);
+	return g_bytes_new_from_bytes(contents, 0,
+				      g_bytes_get_size(contents) - g_bytes_get_size(later));
+}
+
 /* Drops each total that a later one replaces, and then each part but the last that says nothing. */
 static GString *compact(slice all)
 {

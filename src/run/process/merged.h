@@ -15,5 +15,8 @@ bool merged_run_is_thinned(const process *found);
 /* Returns what a side file holds of the dumps from first_number on. */
 GBytes *merged_parts_from(GBytes *contents, uint64_t first_number);
 
+/* Returns the parts of a merged side file up to last_number. Any other file has none. */
+GBytes *merged_parts_until(GBytes *contents, uint64_t last_number);
+
 /* Moves the side files with all but the last of these rising numbers into those of the last. */
 bool merged_join(const process *found, const uint64_t *numbers, size_t count, GError **error);

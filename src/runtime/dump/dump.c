@@ -13,6 +13,7 @@
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/free_accounting.h"
 #include "runtime/dump/high_water_mark.h"
+#include "runtime/dump/inheritance.h"
 #include "runtime/dump/pacing.h"
 #include "runtime/dump/rises.h"
 #include "runtime/dump/side_files.h"
@@ -258,6 +259,7 @@ static void write_heap(output *out, const void *facts)
 		output_format(out, "NoThread: 1\n");
 	if (run->fatal_signal)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
+	inheritance_write_meta(out);
 	events_write_dropped(out);
 	scan_write_meta(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
@@ -402,6 +404,7 @@ void dump_end_run(const request *asked)
 void dump_close_run(void)
 {
 	status_close();
+	inheritance_withdraw();
 	side_files_after_fork();
 	/* The vectors stay, since the arena would not get their memory back. */
 	RESET(run->files);
@@ -434,6 +437,7 @@ static int write_files(const dump_facts *facts)
 {
 	FOLDER_ACCESS();
 	pacing_step();
+	side_files_begin_files(descriptor_get(DESCRIPTOR_FOLDER), !run->dumps_written);
 	side_files_choose_small(run->counted.rows.items, run->counted.rows.count);
 	int error = write_maps();
 	dump_writers writers = { side_files_write_stacks, write_buckets, write_names, write_heap,
@@ -444,6 +448,8 @@ static int write_files(const dump_facts *facts)
 	run->dumps_written += !error;
 	if (error)
 		side_files_take_back();
+	else
+		side_files_keep(&run->files, run->dumps_written);
 	return error ? error : write_events();
 }
 

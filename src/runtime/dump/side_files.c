@@ -3,6 +3,7 @@
 #include "format/format.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/settings.h"
+#include "runtime/dump/inheritance.h"
 #include "runtime/dump/stack_packer.h"
 #include "runtime/python/script_frames.h"
 #include "runtime/spans/contexts.h"
@@ -47,9 +48,8 @@ typedef struct {
 static struct {
 	uint32_t attempt; /* The number with which the dump that is being written marks what it has.
 			   */
-	bool has_marks;   /* Some bucket or module is marked as written, perhaps by a parent. */
 	struct {
-		bool owns_marks, has_small_rows;
+		bool has_small_rows;
 		written_counts on_disk, before_dump;
 	} per_process;
 } side_files;
@@ -77,26 +77,16 @@ static void add_mark(bucket_record *record, unsigned mark)
 	record->dumped.marks |= mark;
 }
 
-/* Unmarks the modules and script frames from that attempt on. */
-static void unmark_names(uint32_t attempt)
+static void unmark_modules(uint32_t first_attempt)
 {
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
-		if (known->written_in >= attempt)
+		if (known->written_in >= first_attempt)
 			known->written_in = 0;
-	script_frames_unmark(attempt);
 }
 
-static void clear_marks(void)
+static void take_back_marks(void)
 {
-	unmark_names(1);
-	for (uint32_t number = 1; number <= table_last(&bucket_table); number++)
-		RESET(bucket_at(number)->dumped);
-}
-
-void side_files_take_back(void)
-{
-	side_files.per_process.on_disk = side_files.per_process.before_dump;
-	unmark_names(side_files.attempt);
+	script_frames_unmark(side_files.attempt);
 	for (uint32_t number = 1; number <= table_last(&bucket_table); number++) {
 		bucket_record *record = bucket_at(number);
 		if (has_changed_now(record)) {
@@ -104,6 +94,41 @@ void side_files_take_back(void)
 			record->dumped.sum = 0;
 		}
 	}
+}
+
+/*
+ * Keeps only the marks that a new run may rely on. In one that builds on a parent's dump, those are
+ * of packed stacks and script frames. Thinning may drop the parent's later totals, so they are not.
+ */
+static void adopt_marks(uint32_t inherited_attempt)
+{
+	if (inherited_attempt != side_files.attempt)
+		take_back_marks();
+	unmark_modules(1);
+	if (!inherited_attempt)
+		script_frames_unmark(1);
+	unsigned kept = inherited_attempt ? MARK_PACKED | MARK_COUNTED | MARK_UPDATED : 0;
+	for (uint32_t number = 1; number <= table_last(&bucket_table); number++) {
+		bucket_record *record = bucket_at(number);
+		/* A store would give the child its own copy of the page. */
+		if (record->dumped.marks & (~kept | MARK_UPDATED)) {
+			record->dumped.marks &= kept;
+			if ((record->dumped.marks & (MARK_COUNTED | MARK_UPDATED)) != MARK_COUNTED)
+				record->dumped.sum = 0;
+		}
+	}
+}
+
+void side_files_take_back(void)
+{
+	side_files.per_process.on_disk = side_files.per_process.before_dump;
+	unmark_modules(side_files.attempt);
+	take_back_marks();
+}
+
+void side_files_keep(const run_files *files, uint32_t dump_number)
+{
+	inheritance_offer(files, dump_number, side_files.attempt);
 }
 
 static uint64_t whole(const bucket_record *record, uint64_t count)
@@ -337,13 +362,16 @@ bool side_files_have_new_modules(void)
 	return known;
 }
 
-void side_files_begin_dump(void)
+void side_files_begin_files(int folder, bool is_first)
 {
-	if (side_files.has_marks && !side_files.per_process.owns_marks)
-		clear_marks();
-	side_files.has_marks = side_files.per_process.owns_marks = true;
+	if (side_files.attempt && is_first)
+		adopt_marks(inheritance_accept(folder));
 	side_files.attempt++;
 	side_files.per_process.before_dump = side_files.per_process.on_disk;
+}
+
+void side_files_begin_dump(void)
+{
 	for (module *known = modules_oldest(); known; known = LOAD(known->newer))
 		known->was_loaded_at_capture = LOAD(known->loaded);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "capture/write/run_files.h"
 #include "runtime/dump/block_accounting.h"
 
 /* Call it before the mappings are listed. It notes which modules will be among them. */
@@ -13,10 +14,10 @@ void side_files_begin_dump(void);
  */
 void side_files_count(bucket_row *rows, size_t row_count);
 
-/*
- * Chooses the rows that go in SMALL_ROWS. Call it before any file is written, and only if they will
- * be.
- */
+/* Call it before the functions below, and in the end side_files_keep() or _take_back(). */
+void side_files_begin_files(int folder, bool is_first);
+
+/* Chooses the rows that go in SMALL_ROWS. Call it before any file is written. */
 void side_files_choose_small(bucket_row *rows, size_t row_count);
 
 /* Writes that section of the .heap file, if it has any rows. */
@@ -34,6 +35,9 @@ void side_files_write_bucket(output *out, uint32_t bucket);
 /* Writes the new modules, labels, contexts and stacks of small rows. Call it last, as it names
  * what the others wrote. */
 void side_files_write_names(output *out, const address_space *space);
+
+/* Call it if the files of a dump are whole. */
+void side_files_keep(const run_files *files, uint32_t dump_number);
 
 /* Call it if the files of a dump were discarded, so that the next has all that they had. */
 void side_files_take_back(void);
