@@ -14,9 +14,9 @@ where the prefix is taken. Dumps are numbered from 0001, with more digits after
 [[ _P.NNNN_*.heap*
 :[ one dump: memory at one moment
 |  _P.NNNN_*.buckets*
-:  the stacks that are live for the first time in that dump
+:  the stacks that are in STACKTRACES for the first time in that dump
 |  _P.NNNN_*.names*
-:  the modules, script frames, labels and contexts that are new in that dump
+:  the modules, script frames, labels, contexts and stacks of small rows that are new in that dump
 |  _P.NNNN_*.stacks*
 :  what every stack, live or not, has ever allocated
 |  _P_*.maps*
@@ -53,6 +53,10 @@ When a dump is thinned out, its other three files are put at the front of the ne
 *.names* and *.stacks*, each then follows a line *# part* _NUMBER_, and a reader passes over the
 parts that it has read from an earlier file.
 
+A forked child's run may build on its parent's *.names* and *.stacks* files; see *Inherits* below. So
+copy a folder whole. Without the parent's files, the child's small rows from before the fork count
+as *no-bucket*, with a warning.
+
 Any file outside _P_*.pre/* may be gzipped, with *.gz* added to its name. Where both
 forms exist, the plain one is read.
 
@@ -65,6 +69,19 @@ Sizes are decimal bytes and addresses are hexadecimal. "Resident" (the files say
 "committed") means in RAM or in swap. Lines that start with *#* are comments. A
 _TEXT_ field is the rest of its line and may be empty; in it, *\\x*_HH_ stands for
 a backslash, a control character, or a space at either end.
+
+# PACKED LINES
+
+The most numerous records are _PACKED_: numbers in Base64 VLQ, with nothing between them. A digit is
+one of *A*-*Z*, *a*-*z*, *0*-*9*, *+* and */*, worth 0 to 63. It holds five bits of the number, the
+lowest first, plus 32 if another digit follows. A _difference_ of 0, -1, 1, -2 and so on is written
+as 0, 1, 2, 3 and so on. A _step_ is a bucket's id less that of the last such line, or less 0.
+
+A packed _stack_ takes the rest of its line. Its first number says how many inner frames to drop from
+the file's last stack, and the frames to add follow, outermost first. A frame is *=* and its
+difference from the last frame that was written, or else a _slot_. That stands for the last frame
+written with *=* whose address modulo 1021 is that number. Steps, stacks and slots start afresh after
+each *end* line.
 
 # DUMPS
 
@@ -80,6 +97,7 @@ STACKTRACES:
    virtual  committed
 VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
 REGIONS:
+SMALL_ROWS:
 POOLS:
 RISES:
 HOLDERS:
@@ -123,6 +141,11 @@ Format key has these:
 
 *RunID*
 	The same in all dumps of a run, and different in any other.
+
+*Inherits* _RUN-ID NUMBER TEXT_
+	The run builds on that of a parent, whose _NAME.PID_ is _TEXT_. Before its own files, read the
+	*k* lines and script frames of the parent's *.names* files, and its *.stacks* files, up to
+	the dump with that _NUMBER_. The parent may inherit in turn, up to 16 runs in all.
 
 *Total*, *Profiler*, *Heap*
 	Resident bytes of the whole ledger, of its *profiler* kind, and of live
@@ -298,6 +321,28 @@ to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *sha
 about the piece before it; either is left out if it would be all zeros. *unreserved* says that
 the piece before it was mapped with *MAP_NORESERVE*.
 
+A _TEXT_ that is one backslash repeats the section's last _TEXT_ that was not empty.
+
+## SMALL_ROWS
+
+```
+SHARE
+PACKED
+```
+
+In a dump with over 512 rows, a malloc row is here instead of in STACKTRACES if it is under 1 KiB or
+under a 16,384th of the heap, and its bucket is in no *.buckets* file. Its stack is in a *.names*
+file. STACKTRACES then has the sum of these rows, as bucket 16777216 with the one frame *[small]*.
+Chromium's analyzer sees only that sum, and dmprof reads each row in its place.
+
+_SHARE_ is 0 if the usual row is private. Otherwise the usual row is all shared, and the process has
+_SHARE_ 65,536ths of it. Each further line has these numbers, which are 0 where absent:
+
+- the step, _VIRTUAL_, _SLACK_, the live blocks less 1, _FREES_, and _VIRTUAL_ less _RESIDENT_;
+- the resident bytes that are private if the usual row is shared, and otherwise those that are shared;
+- the difference of _SHARED-PSS_ from the usual share of _SHARED_, rounded to the nearest;
+- the last two again, for the slack; and _ERROR_.
+
 ## POOLS
 
 ```
@@ -416,10 +461,13 @@ left out buckets of 64 bytes or less; rows without a bucket count as *no-bucket*
 # NAMES
 
 ```
-dmprof names 1
+dmprof names 2
 module START END BIAS BUILD-ID TEXT
 frame ADDRESS TEXT
-script ADDRESS LINE INTERPRETER FUNCTION TEXT
+interpreter ADDRESS
+source SLOT TEXT
+line STEP SLOT LINE TEXT
+k PACKED
 label ID TEXT
 context ID PARENT span|task LABEL
 bucket ID THREAD-LABEL CONTEXT POOL-LABEL
@@ -433,14 +481,22 @@ end
 	up, which no mapping can have, so modules never overlap.
 
 *frame*
-	The name of a made-up frame: *[allocator]*, *[profiler]*, *[waiting]* between a native
+	The name of a made-up frame: *[allocator]*, *[profiler]*, *[small]*, *[waiting]* between a native
 	thread's frames and those of the Python thread that waited for it, *[cut]* as the
 	outermost frame of a stack that was too deep, or a thread's name.
 
-*script*
-	A made-up frame for a line of a script; _LINE_ is 0 if it is not known. _INTERPRETER_ is an
-	address in the module that runs the script. _FUNCTION_ is escaped as _TEXT_ is, and so is each
-	of its spaces. The last field is the file.
+*line*
+	A made-up frame for a line of a script, in the function _TEXT_; _LINE_ is 0 if it is not known.
+	Its address is the last one's, or 0, plus the hexadecimal _STEP_. Its file is that of the last
+	*source* line with this _SLOT_, which is under 1000. The last *interpreter* line has an address
+	in the module that runs the script.
+
+*script* _ADDRESS LINE INTERPRETER FUNCTION TEXT_
+	The same in version 1. _FUNCTION_ is escaped as _TEXT_ is, and so is each of its spaces. The
+	last field is the file.
+
+*k*
+	A malloc bucket of SMALL\_ROWS: its step and its stack.
 
 *label*, *context*
 	Numbered from 1 in order; 0 means none. A context's name is the labels from
@@ -453,19 +509,26 @@ end
 # STACKS
 
 ```
-dmprof stacks 1
-n ID PARENT ADDRESS
-s BUCKET NODE malloc|mmap|pool
+dmprof stacks 2
+t PACKED
 a BUCKET BLOCKS BYTES TEMPORARY
 end
 ```
 
-Every stack seen, as a tree. *n* is a frame that was called by node _PARENT_, or
-by nothing for 0; a parent's id is lower than its child's. *s* gives a bucket's
-innermost node. *a* is what the bucket has allocated so far, and replaces the *a*
-line of an earlier file. _TEMPORARY_ is the blocks that their thread freed before its next
-allocation; the first release did not write it.
-Each file holds only what changed since the last.
+What each bucket has allocated so far. Each file holds only what changed since the last. A bucket's
+first line is *t*: its step; 0, 1 or 2 for malloc, mmap or pool; _BLOCKS_, _BYTES_ and _TEMPORARY_;
+and its stack, unless a *k* line has that. An *a* line replaces the counts. _TEMPORARY_ is the
+blocks that their thread freed before its next allocation; the first release did not write it.
+
+Version 1 has no *t* lines, but a tree:
+
+```
+n ID PARENT ADDRESS
+s BUCKET NODE malloc|mmap|pool
+```
+
+*n* is a frame that was called by node _PARENT_, or by nothing for 0; a parent's id is lower than its
+child's. *s* gives a bucket's innermost node.
 
 # STATUS
 
@@ -534,7 +597,7 @@ still being written.
 ADDRESS NAME
 ```
 
-One name for each address of *.buckets*: the containing function, without
+One name for each address of a live stack: the containing function, without
 parameters, template arguments or return type. A bare address means *??*, and the
 last duplicate wins.
 

@@ -24,6 +24,9 @@
 /* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
 #define FORMAT_KIND_ALLOCATOR "allocator"
 
+/* In REGIONS, a TEXT field that repeats the last one that was not empty. */
+#define FORMAT_DITTO "\\"
+
 /* Buckets that every run has: mmap buckets of one made-up frame each. */
 #define FORMAT_BUCKET_ALLOCATOR 1
 #define FORMAT_BUCKET_PROFILER 2

@@ -55,6 +55,13 @@ static const struct {
 	{ HEADER STATS
 	  "STACKTRACES:\n1000000000000000000 1 1 0 @ 1\n1000000000000000000 1 1 0 @ 2\n",
 	  "t.heap:19: the dump's sizes add up to more than the limit of 1 EiB", ERROR_INPUT },
+	{ FORMAT_1 STATS "STACKTRACES:\n9 9 1 0 @ 16777216\nSMALL_ROWS:\n0\nDI\nEND:\n",
+	  "t.heap:24: SMALL_ROWS adds up to 8 bytes, but its row in STACKTRACES has 9",
+	  ERROR_INPUT },
+	{ FORMAT_1 "SMALL_ROWS:\n0\nDIAAAJ\n",
+	  "t.heap:6: more bytes are not resident than the row has", ERROR_INPUT },
+	{ FORMAT_1 "Inherits: 12 3 ../a.1\n", "t.heap:4: expected NAME.PID, found \"../a.1\"",
+	  ERROR_INPUT },
 	{ HEADER "MMAP_LIST:\n  1 - 2  unhooked 1 / 1\n",
 	  "t.heap:3: a piece comes before any mapping", ERROR_INPUT },
 	{ HEADER "MMAP_LIST:\n2-1 rw-p 0 00:00 0\n",
@@ -207,12 +214,40 @@ START_TEST(reading_ahead_gives_the_dump_or_error_that_was_asked_for)
 }
 END_TEST
 
+START_TEST(small_rows_take_the_place_of_their_sum)
+{
+	g_autoptr(dump) loaded = parse(
+		FORMAT_1 STATS
+		"STACKTRACES:\n40 38 5 1 @ 16777216\nSMALL_ROWS:\n16384\nDIE\nCgBICBCGBIAH\nEND:\n");
+	const dump_row expected[] = {
+		{ 3,
+		  { 8, 8 },
+		  .allocations = 1,
+		  .slack_bytes = 4,
+		  .live_sharing = { 8, 2 },
+		  .slack_sharing = { 4, 1 } },
+		{ 5,
+		  { 32, 30 },
+		  .allocations = 4,
+		  .frees = 1,
+		  .slack_bytes = 8,
+		  .error_bytes = 7,
+		  .live_sharing = { 24, 5 } },
+	};
+	ck_assert_uint_eq(loaded->rows->len, 2);
+	/* The order of rows means nothing, and the last has moved to where the sum was. */
+	ck_assert_mem_eq(&g_array_index(loaded->rows, dump_row, 1), &expected[0], sizeof(dump_row));
+	ck_assert_mem_eq(&g_array_index(loaded->rows, dump_row, 0), &expected[1], sizeof(dump_row));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	unit_add_table(tests, damage_is_named_with_its_line, bad_dumps);
 	unit_add_table(tests, each_form_of_mmap_list_is_read, listed_pieces);
 	tcase_add_test(tests, rows_of_any_width_are_read_alike);
 	tcase_add_test(tests, reading_ahead_gives_the_dump_or_error_that_was_asked_for);
+	tcase_add_test(tests, small_rows_take_the_place_of_their_sum);
 	tcase_add_test(tests, spans_and_waits_are_read);
 	tcase_add_test(tests, counts_that_wrapped_in_chromium_are_read);
 }

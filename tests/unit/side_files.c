@@ -95,6 +95,44 @@ START_TEST(history_replaces_totals_and_adds_buckets)
 }
 END_TEST
 
+static char *stack_text(const buckets *table, uint64_t id)
+{
+	const bucket *found = buckets_get(table, buckets_find(table, id));
+	GString *text = g_string_new(NULL);
+	for (size_t i = 0; i < found->depth; i++)
+		g_string_append_printf(
+			text, " %" G_GINT64_MODIFIER "x",
+			g_array_index(table->addresses, uint64_t, buckets_stack(table, found)[i]));
+	return g_string_free(text, FALSE);
+}
+
+/* The lines were worked out by hand from dmprof-dump(5). */
+START_TEST(packed_stacks_build_on_the_last_until_the_end_line)
+{
+	g_autoptr(name_table) table = names_new();
+	g_autoptr(buckets) stacks = buckets_new();
+	ck_assert(names_parse(table, stacks,
+			      cursor_over_text("t", "dmprof names 2\nk DA=gC=B\nk BB=GgB\nend\n"
+						    "dmprof names 2\nk JA=K\nend\n"),
+			      NULL));
+	g_autoptr(history) past = history_new();
+	ck_assert(history_parse(
+		past, cursor_over_text("t", "dmprof stacks 2\nt DACgBB\nt CBBIAA=C=C\nend\n"),
+		NULL));
+	history_add_buckets(past, stacks);
+	static const char *const expected[] = { [3] = " 1f 20", " 20 22 20", " 2 1", [9] = " 5" };
+	for (size_t id = 0; id < G_N_ELEMENTS(expected); id++) {
+		g_autofree char *found = expected[id] ? stack_text(stacks, id) : NULL;
+		ck_assert_pstr_eq(found, expected[id]);
+	}
+	const history_stack *counted = (history_stack *)past->stacks->data;
+	ck_assert_uint_eq(counted[0].allocated.blocks, 2);
+	ck_assert_uint_eq(counted[0].allocated.bytes, 32);
+	ck_assert_uint_eq(counted[0].allocated.temporary, 1);
+	ck_assert_int_eq(counted[1].origin, HISTORY_MMAP);
+}
+END_TEST
+
 START_TEST(events_leave_out_a_line_that_is_being_written)
 {
 	g_autoptr(events) log = events_parse(
@@ -116,6 +154,12 @@ static const struct {
 	{ NAMES "label 1 x\ncontext 1 1 span 1\nend\n", "t:3: there is no context 1" },
 	{ NAMES "bucket 3 4294967296 0 0\nend\n", "t:2: there is no label 4294967296" },
 	{ NAMES "module 1 2 0 /a\nend\n", "t:2: expected a build id, found \"/a\"" },
+	{ NAMES "k BB\nend\n", "t:2: the stack drops more frames than the last one had" },
+	{ NAMES "k BAF\nend\n", "t:2: there is no frame in slot 5" },
+	{ NAMES "k BA=g\nend\n", "t:2: expected a frame, found \"g\"" },
+	{ NAMES "line 10 3 1 f\nend\n", "t:2: there is no source in slot 3" },
+	{ STACKS "t BDAAA\nend\n", "t:2: there is no type 3" },
+	{ STACKS "t BA-\nend\n", "t:2: expected a count, found \"-\"" },
 	{ STACKS "n 1 1 a\nend\n", "t:2: there is no node 1" },
 	{ STACKS "a 3 1 1\nend\n", "t:2: bucket 3 has no stack" },
 	{ STACKS
@@ -165,6 +209,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, buckets_share_their_addresses);
 	tcase_add_test(tests, names_build_on_earlier_files);
 	tcase_add_test(tests, history_replaces_totals_and_adds_buckets);
+	tcase_add_test(tests, packed_stacks_build_on_the_last_until_the_end_line);
 	tcase_add_test(tests, events_leave_out_a_line_that_is_being_written);
 	unit_add_table(tests, damage_is_named_with_its_line, bad_files);
 	tcase_add_test(tests, chains_past_their_limits_are_refused);

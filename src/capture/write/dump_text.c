@@ -2,7 +2,9 @@
 
 #include "capture/sys/system.h"
 #include "format/format.h"
+#include "format/packed.h"
 
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -223,13 +225,40 @@ static void write_row(output *out, const bucket_row *row)
 	output_character(out, '\n');
 }
 
-/* A small row's bytes are most often all shared or all private, so those take one digit. */
-static uint64_t shared_column(amount value)
+/* Returns the process's share of a row's bytes if they are all shared, and otherwise 0. */
+static uint64_t share_of(const bucket_row *row)
 {
-	return !value.shared_bytes ? 0 : value.resident_bytes - value.shared_bytes + 1;
+	if (!row->resident_bytes || row->shared.shared_parts < row->resident_bytes * SHARE_ONE)
+		return 0;
+	return row->shared.pss_parts / row->resident_bytes * PACKED_SHARE_ONE / SHARE_ONE;
 }
 
-void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket)
+uint64_t dump_begin_small_rows(output *out, const bucket_row *rows, size_t row_count)
+{
+	/* This is Boyer and Moore's vote. Without a majority, the rows only take more digits. */
+	uint64_t usual_share = 0, lead = 0;
+	for (const bucket_row *row = rows; row < rows + row_count; row++) {
+		if (!lead)
+			usual_share = share_of(row);
+		lead += share_of(row) == usual_share ? 1 : -1;
+	}
+	output_format(out, "SMALL_ROWS:\n%lu\n", usual_share);
+	return usual_share;
+}
+
+static uint64_t unusual_bytes(amount value, uint64_t usual_share)
+{
+	return usual_share ? value.resident_bytes - value.shared_bytes : value.shared_bytes;
+}
+
+static uint64_t unusual_pss(amount value, uint64_t usual_share)
+{
+	return packed_from_difference(value.shared_pss_bytes -
+				      packed_usual_pss(value.shared_bytes, usual_share));
+}
+
+void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket,
+			  uint64_t usual_share)
 {
 	amount live = amount_of(0, row->resident_bytes, row->shared),
 	       slack = amount_of(0, row->slack_bytes, row->slack_shared);
@@ -239,10 +268,10 @@ void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_buck
 			       row->blocks - 1,
 			       larger(row->allocations, row->blocks) - row->blocks,
 			       row->virtual_bytes - row->resident_bytes,
-			       shared_column(live),
-			       live.shared_pss_bytes,
-			       shared_column(slack),
-			       slack.shared_pss_bytes,
+			       unusual_bytes(live, usual_share),
+			       unusual_pss(live, usual_share),
+			       unusual_bytes(slack, usual_share),
+			       unusual_pss(slack, usual_share),
 			       row->error_bytes };
 	for (size_t i = 0, count = count_columns(columns, COUNT_OF(columns)); i < count; i++)
 		output_packed(out, columns[i]);
@@ -282,6 +311,16 @@ static void write_text_field(output *out, const char *text)
 	output_text_line(out, text[0] ? " " : "", text);
 }
 
+/* Most lines of REGIONS have the path of the line before. */
+static void write_text_once(output *out, const char *text, const char **last)
+{
+	if (text[0] && strcmp(text, *last) == 0)
+		output_format(out, " %s\n", FORMAT_DITTO);
+	else
+		write_text_field(out, text);
+	*last = text[0] ? text : *last;
+}
+
 static void write_sharing(output *out, amount value)
 {
 	if (value.shared_bytes)
@@ -291,13 +330,14 @@ static void write_sharing(output *out, amount value)
 static void write_regions(output *out, const address_space *space)
 {
 	output_format(out, "REGIONS:\n");
+	const char *last_text = "";
 	for (size_t i = 0; i < space->pieces.count; i++) {
 		const piece *part = &space->pieces.items[i];
 		const mapping *area = &space->mappings.items[part->mapping];
 		if (part->start == area->start) {
 			output_format(out, "mapping %lx %lx %s", area->start, area->end,
 				      area->permissions);
-			write_text_field(out, address_space_text(space, area->path));
+			write_text_once(out, address_space_text(space, area->path), &last_text);
 			if (area->huge_bytes || area->lazy_free_bytes || area->locked_bytes)
 				output_format(out, "pages %lu %lu %lu\n", area->huge_bytes,
 					      area->lazy_free_bytes, area->locked_bytes);
@@ -309,7 +349,7 @@ static void write_regions(output *out, const address_space *space)
 								   : kind_name(part->kind),
 				      kept.virtual_bytes, kept.resident_bytes, part->pooled_virtual,
 				      part->pooled_resident, part->bucket);
-			write_text_field(out, address_space_text(space, part->owner));
+			write_text_once(out, address_space_text(space, part->owner), &last_text);
 			write_sharing(out, kept);
 			if (part->is_unreserved)
 				output_format(out, "unreserved\n");

@@ -56,8 +56,12 @@ void dump_write_meta(output *out, const dump_facts *facts, const address_space *
 void dump_write_memory(output *out, const address_space *space, const bucket_row *rows,
 		       size_t row_count);
 
-/* Writes a line of SMALL_ROWS. last_bucket is that of the line before, or 0. */
-void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket);
+/* Writes the first lines of SMALL_ROWS, and returns the usual share that they state. */
+uint64_t dump_begin_small_rows(output *out, const bucket_row *rows, size_t row_count);
+
+/* Writes a row of SMALL_ROWS. last_bucket is that of the line before, or 0. */
+void dump_write_small_row(output *out, const bucket_row *row, uint32_t last_bucket,
+			  uint64_t usual_share);
 
 /* Writes the section OPEN_FILES, if there are any. */
 void dump_write_open_files(output *out, const open_files *files, const address_space *space);

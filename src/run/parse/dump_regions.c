@@ -78,6 +78,16 @@ static memory_kind region_kind_named(slice word)
 	return kind;
 }
 
+static const char *read_text(dump_parser *parser)
+{
+	cursor *at = &parser->at;
+	if (parser->last_text && slice_is((slice){ at->at, at->line_end - at->at }, FORMAT_DITTO))
+		return parser->last_text;
+	const char *text = cursor_read_text(at, parser->loaded->strings);
+	parser->last_text = text[0] ? text : parser->last_text;
+	return text;
+}
+
 static bool read_mapping(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
@@ -88,7 +98,7 @@ static bool read_mapping(dump_parser *parser, GError **error)
 	    !maps_read_permissions(at, &permissions, error))
 		return false;
 	mapping.permissions = keep(parser, permissions);
-	mapping.path = cursor_read_text(at, parser->loaded->strings);
+	mapping.path = read_text(parser);
 	g_array_append_val(parser->loaded->mappings, mapping);
 	return true;
 }
@@ -154,7 +164,7 @@ bool dump_read_regions(dump_parser *parser, GError **error)
 	    !cursor_read_decimal(at, "a bucket id", &piece.bucket_id, error))
 		return false;
 	piece.has_bucket = piece.bucket_id != 0;
-	piece.text = cursor_read_text(at, parser->loaded->strings);
+	piece.text = read_text(parser);
 	g_array_append_val(parser->loaded->pieces, piece);
 	return true;
 }

@@ -160,10 +160,23 @@ bool dump_read_row(dump_parser *parser, GError **error)
 	       (!parser->loaded->meta.format || read_added_columns(parser, row, error));
 }
 
-/* The column is 0 if nothing is shared, and otherwise the private bytes plus 1. */
-static sharing small_sharing(uint64_t size_bytes, uint64_t column, uint64_t share_bytes)
+static bool read_usual_share(dump_parser *parser, GError **error)
 {
-	return (sharing){ column ? size_bytes - MIN(column - 1, size_bytes) : 0, share_bytes };
+	parser->has_usual_share = true;
+	return cursor_read_decimal(&parser->at, "a share", &parser->usual_share, error) &&
+	       (parser->usual_share <= PACKED_SHARE_ONE ||
+		cursor_fail(&parser->at, error, "the share is more than %d", PACKED_SHARE_ONE));
+}
+
+/* The two columns say how the sharing of so many resident bytes differs from the usual. */
+static sharing small_sharing(const dump_parser *parser, uint64_t size_bytes,
+			     const uint64_t columns[2])
+{
+	uint64_t unusual_bytes = MIN(columns[0], size_bytes);
+	uint64_t shared_bytes = parser->usual_share ? size_bytes - unusual_bytes : unusual_bytes;
+	uint64_t share_bytes = packed_usual_pss(shared_bytes, parser->usual_share) +
+			       packed_to_difference(columns[1]);
+	return (sharing){ shared_bytes, MIN(share_bytes, shared_bytes) };
 }
 
 bool dump_read_small_row(dump_parser *parser, GError **error)
@@ -174,13 +187,13 @@ bool dump_read_small_row(dump_parser *parser, GError **error)
 		MORE_BLOCKS,
 		FREES,
 		ABSENT,
-		PRIVATE,
-		PSS,
-		SLACK_PRIVATE,
-		SLACK_PSS,
-		DEVIATION,
+		SHARING,
+		SLACK_SHARING = SHARING + 2,
+		DEVIATION = SLACK_SHARING + 2,
 		COLUMN_COUNT
 	};
+	if (!parser->has_usual_share)
+		return read_usual_share(parser, error);
 	cursor *at = &parser->at;
 	uint64_t columns[COLUMN_COUNT] = { 0 };
 	if (!packed_read_id(at, &parser->small_bucket_id, error))
@@ -199,18 +212,14 @@ bool dump_read_small_row(dump_parser *parser, GError **error)
 		.frees = (int64_t)columns[FREES],
 		.slack_bytes = columns[SLACK],
 		.error_bytes = columns[DEVIATION],
-		.live_sharing = small_sharing(resident_bytes, columns[PRIVATE], columns[PSS]),
-		.slack_sharing =
-			small_sharing(columns[SLACK], columns[SLACK_PRIVATE], columns[SLACK_PSS]),
+		.live_sharing = small_sharing(parser, resident_bytes, &columns[SHARING]),
+		.slack_sharing = small_sharing(parser, columns[SLACK], &columns[SLACK_SHARING]),
 	};
 	parser->small_bytes += columns[VIRTUAL];
 	g_array_append_val(parser->loaded->rows, row);
-	/* The amounts that were worked out count towards the limit too. */
-	return dump_count_amount(parser,
-				 resident_bytes + 1 + columns[FREES] +
-					 row.live_sharing.shared_bytes +
-					 row.slack_sharing.shared_bytes,
-				 error);
+	/* The amounts that were worked out count towards the limit too, and are at most these. */
+	return dump_count_amount(
+		parser, 3 * resident_bytes + 2 * columns[SLACK] + columns[FREES] + 1, error);
 }
 
 bool dump_check_small_rows(dump_parser *parser, GError **error)

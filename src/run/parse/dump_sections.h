@@ -14,7 +14,10 @@ typedef struct {
 	uint32_t stats_seen;    /* A bit for each row of GLOBAL_STATS. */
 	bool has_skipped_piece; /* The last piece of REGIONS was of a kind that is not known. */
 	uint64_t small_bucket_id, small_bytes; /* The last id of SMALL_ROWS, and its sum so far. */
-	graph_names *graph;     /* NULL until that section has a line. */
+	graph_names *graph;                    /* NULL until that section has a line. */
+	uint64_t usual_share;
+	bool has_usual_share;  /* The first line of SMALL_ROWS has been read. */
+	const char *last_text; /* The last TEXT of REGIONS that was not empty, or NULL. */
 } dump_parser;
 
 /* Adds amount to the parser's sum, and fails if that would reach DUMP_SUM_LIMIT. */

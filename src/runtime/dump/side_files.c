@@ -227,12 +227,12 @@ void side_files_write_small_rows(output *out, const bucket_row *rows, size_t row
 {
 	if (!side_files.per_process.has_small_rows)
 		return;
-	output_format(out, "SMALL_ROWS:\n");
+	uint64_t usual_share = dump_begin_small_rows(out, rows, row_count);
 	for (uint32_t number = 1, last = table_last(&bucket_table), written = 0; number <= last;
 	     number++) {
 		uint32_t row = bucket_at(number)->row;
 		if (row < row_count && rows[row].bucket == number && rows[row].is_small) {
-			dump_write_small_row(out, &rows[row], written);
+			dump_write_small_row(out, &rows[row], written, usual_share);
 			written = number;
 		}
 	}
