@@ -215,6 +215,13 @@ Format key has these:
 *SampleBytes*
 	The mean distance between samples when last sampling, or 0.
 
+*ShortStacksSince*, *SampledSince*
+	The *Seconds* from which dmprof shortened new stacks, and from which it sampled, to bound its own
+	memory. Each is absent if it did not.
+
+*NearLimit*
+	1 if it did either because a cgroup was near its limit.
+
 *NoThread*
 	1 if the run was recorded with *--no-thread*.
 
@@ -482,8 +489,8 @@ end
 
 *frame*
 	The name of a made-up frame: *[allocator]*, *[profiler]*, *[small]*, *[waiting]* between a native
-	thread's frames and those of the Python thread that waited for it, *[cut]* as the
-	outermost frame of a stack that was too deep, or a thread's name.
+	thread's frames and those of the Python thread that waited for it, *[cut]* in
+	place of frames that were left out, or a thread's name.
 
 *line*
 	A made-up frame for a line of a script, in the function _TEXT_; _LINE_ is 0 if it is not known.

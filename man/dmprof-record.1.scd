@@ -37,8 +37,8 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 
 *--sample* _BYTES_
 	Record one block for about every _BYTES_ that are allocated, so that a larger block is
-	likelier to be recorded; 512K suits a server. 0 and 1 mean every block. Mappings are always
-	recorded.
+	likelier to be recorded; 512K suits a server. Mappings are always recorded. 0 and 1 mean
+	every block, and 1 also lifts the bound under DMPROF'S OWN MEMORY.
 
 *--signal* _NAME_
 	Also dump on this signal, such as *USR2* or *RTMIN+1*.
@@ -112,16 +112,37 @@ A dump is taken:
 - before a signal's default action ends the process. The other threads are stopped first, in a
   handler that a core dump shows on their stacks. The status, the core dump otherwise, and what
   *sigaction*(2) reports stay as they would be;
-- as time passes. The steps start at 0.1 s, and stretch with the program's age and with
-  the cost of a dump: two seconds give at least five, and a week some 280. A sampled run takes
-  fewer in its first minute, and spreads each over some milliseconds more. They fall on
-  multiples of the step on the machine's clock, so a service's processes dump together.
+- as time passes. The steps start at 0.1 s, and stretch so that these dumps take about a
+  twentieth of a core and 512 KiB a second. The budget yields to showing a trend, so two seconds
+  give at least five dumps, and each later doubling of the age four. Steps also stretch with age,
+  so a week gives some 280. A sampled run spends a fifth of that time, and spreads each dump over
+  some milliseconds more. They fall on multiples of the step on the machine's clock, so a
+  service's processes dump together.
 
 A forked child that has no dump yet, and has allocated under 1 MiB, takes none at exec. It takes
 none at exit either if it inherited over 500 stacks and has used less CPU time than 5 ms plus a
 microsecond for each stack, since that dump would repeat its parent's.
 
 Where the process's cgroup has a memory limit, each dump has that group's account.
+
+# DMPROF'S OWN MEMORY
+
+In each process, dmprof keeps its own memory under 16 MiB plus a quarter of the program's highest
+RSS. As it nears that bound, it gives up detail in this order:
+
+. A stack that was not seen before keeps only its innermost 16, 8 or 4 frames, and the innermost
+  frame of your own: in the executable, or in Python in a script that is no library's. *[cut]*
+  marks what is left out. New stacks are whole again once the program has grown enough.
+. Blocks are sampled from then on, as with *--sample 512K*. Those that were already recorded are
+  thinned to such a sample, which frees most of what they cost. *--leaks* leaves this step out.
+. New stacks are counted as *[cut]* alone.
+
+It also samples, even with *--leaks*, and shortens new stacks, when a cgroup has less than an
+eighth of its memory limit left, and dmprof's own memory is much of what is missing.
+
+Reports say from when detail was given up, and *check* passes no component's budget that the
+missing detail could break. A thread that has allocated costs some tens of KiB that are never
+given back, so thousands of busy threads can exceed the bound.
 
 # PYTHON
 

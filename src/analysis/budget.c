@@ -189,14 +189,26 @@ static void measure_unseen(budget_item *item, const memory_ledger *base,
 		measure_missed_peak(item, &profile_run(ledger->profile)->choice);
 		return;
 	}
-	if (!needs_stacks(rules, item->name))
-		return;
-	g_autoptr(GArray) parts = find_unowned(ledger, item->name);
-	g_autoptr(GArray) before =
-		item->is_increase && base ? find_unowned(base, item->name) : NULL;
-	int64_t size_bytes = unseen_sum(parts) - (before ? unseen_sum(before) : 0);
-	if (!before || size_bytes >= UNSEEN_LEAST_BYTES)
-		set_unseen(item, parts, size_bytes);
+	bool is_by_stacks = needs_stacks(rules, item->name);
+	g_autoptr(GArray) parts =
+		unseen_by_bound(ledger, item->name, item->held_bytes, is_by_stacks);
+	if (item->is_increase && base) {
+		g_autoptr(GArray) of_base =
+			unseen_by_bound(base, NULL, item->base_bytes, is_by_stacks);
+		g_array_append_vals(parts, of_base->data, of_base->len);
+	}
+	int64_t size_bytes = unseen_sum(parts);
+	if (is_by_stacks) {
+		g_autoptr(GArray) unowned = find_unowned(ledger, item->name);
+		g_autoptr(GArray) before =
+			item->is_increase && base ? find_unowned(base, item->name) : NULL;
+		int64_t unowned_bytes = unseen_sum(unowned) - (before ? unseen_sum(before) : 0);
+		if (!before || unowned_bytes >= UNSEEN_LEAST_BYTES) {
+			g_array_prepend_vals(parts, unowned->data, unowned->len);
+			size_bytes += unowned_bytes;
+		}
+	}
+	set_unseen(item, parts, size_bytes);
 }
 
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,

@@ -205,6 +205,18 @@ static bool is_mostly_loading(const growth *found, const growth_row *row, const 
 	       (double)late_gain[false] < MAX((double)late_gain[true], resolution);
 }
 
+/* When sampling begins, slack and free pages become heap-other, which is no gain. */
+static void remove_thinning_step(const growth_times *times, const growth_row *row, double *amounts)
+{
+	size_t first = times->first_thinned;
+	if (!first || !(row->sum.kinds & KINDS(KIND_HEAP_OTHER)) ||
+	    row->sum.kinds & KINDS(KIND_HEAP))
+		return;
+	double step = amounts[first] - amounts[first - 1];
+	for (size_t time = 0; time < first; time++)
+		amounts[time] += step;
+}
+
 static void judge(const growth *found, growth_row *row, double least_bytes)
 {
 	row_course course = follow(found, row);
@@ -217,6 +229,7 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 		}
 	}
 	growth_times times = found->times;
+	remove_thinning_step(&times, row, course.amounts);
 	/* What is outside the ledger needs no allocation to grow, so idle time cannot be told. */
 	if (row->sum.kinds == KINDS(KIND_COUNT))
 		times.work_bytes = NULL;

@@ -91,10 +91,14 @@ void growth_times_choose(growth_times *times, const run *files, size_t first, co
 			continue;
 		if (filter && moment_is_in_doubt(timeline_moment(filter, offered[i])))
 			continue;
+		if (meta->sampled_since_seconds == 0)
+			times->first_thinned = times->count + 1;
 		times->indexes[times->count] = offered[i];
 		times->seconds[times->count++] = seconds;
 		times->page_size_bytes = meta->page_size_bytes;
 	}
+	if (times->first_thinned == times->count)
+		times->first_thinned = 0;
 }
 
 size_t growth_times_late(const growth_times *times)

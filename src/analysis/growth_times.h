@@ -13,6 +13,7 @@ typedef struct {
 	bool has_shut_down, has_churn;
 	double *work_bytes, *cpu_seconds;
 	uint64_t page_size_bytes;
+	size_t first_thinned; /* The first time after dmprof began to sample unasked, or 0. */
 } growth_times;
 
 void growth_times_clear(growth_times *times);

@@ -1,8 +1,11 @@
 #include "analysis/unseen.h"
 
 #include "base/size.h"
+#include "format/format.h"
 #include "ledger/holders.h"
 #include "symbols/perf_map.h"
+
+#include <math.h>
 
 /* Whoever maps memory for their own use has usually filled it within this time. */
 #define PROMPT_FILL_SECONDS 0.25
@@ -255,6 +258,58 @@ GArray *unseen_by_scan(const memory_ledger *scan, unsigned claim)
 	return parts;
 }
 
+static bool is_cut(const run_profile *profile, uint32_t index)
+{
+	call_stack stack = profile_stack(profile, index);
+	for (uint32_t depth = 0; depth < stack.depth; depth++)
+		if (call_stack_symbol(stack, depth)->made_up &&
+		    g_str_equal(call_stack_symbol(stack, depth)->name, FORMAT_FRAME_CUT))
+			return true;
+	return false;
+}
+
+int64_t unseen_in_short_stacks(const memory_ledger *ledger, value_id value, const char *component)
+{
+	if (ledger->dump->meta.short_stacks_since_seconds == 0)
+		return 0;
+	int64_t sum_bytes = 0;
+	for (size_t i = 0; i < ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(ledger, i);
+		if (ledger_entry_has_stack(entry) &&
+		    (!component || entry->verdict.component != component) &&
+		    is_cut(ledger->profile, entry->bucket))
+			sum_bytes += (int64_t)ledger_entry_amount(entry, value);
+	}
+	return sum_bytes;
+}
+
+GArray *unseen_by_bound(const memory_ledger *ledger, const char *component, int64_t held_bytes,
+			bool needs_stacks)
+{
+	enum {
+		STANDARD_ERRORS = 3,
+		/* Blocks of this many gaps have a sample among them 99 times in 100. */
+		MISSED_GAPS = 5
+	};
+	const dump_meta *meta = &ledger->dump->meta;
+	GArray *parts = g_array_new(FALSE, FALSE, sizeof(unseen_part));
+	int64_t short_bytes =
+		needs_stacks ? unseen_in_short_stacks(ledger, ledger->value, component) : 0;
+	if (short_bytes > 0)
+		add_plain(parts, UNSEEN_SHORT_STACKS, short_bytes);
+	if (meta->sampled_since_seconds > 0) {
+		double gap_bytes = (double)meta->sample_bytes;
+		double error_bytes =
+			STANDARD_ERRORS * sqrt(gap_bytes * (double)MAX(held_bytes, 0)) +
+			MISSED_GAPS * gap_bytes;
+		/* The slack that an exact dump would have charged to it is now in heap-other. */
+		add_plain(parts, UNSEEN_SAMPLED_OUT,
+			  (int64_t)MIN(error_bytes, (double)DUMP_SUM_LIMIT) +
+				  ledger_amount(ledger, ledger->value, KINDS(KIND_HEAP_OTHER)));
+	}
+	return parts;
+}
+
 int64_t unseen_sum(const GArray *parts)
 {
 	int64_t sum_bytes = 0;
@@ -278,6 +333,12 @@ static void append_place(GString *text, const unseen_part *part)
 		break;
 	case UNSEEN_UNRECORDED:
 		g_string_append(text, "blocks that were not recorded");
+		break;
+	case UNSEEN_SHORT_STACKS:
+		g_string_append(text, "stacks that it shortened to bound its own memory");
+		break;
+	case UNSEEN_SAMPLED_OUT:
+		g_string_append(text, "a heap that it only sampled, to bound its own memory");
 		break;
 	case UNSEEN_PYTHON:
 		g_string_append(text, "Python's containers and what they hold");

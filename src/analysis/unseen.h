@@ -17,6 +17,9 @@ typedef enum {
 	UNSEEN_MANY_MAPPINGS, /* One function's, which may be an allocator's chunks or a leak. */
 	UNSEEN_FEW_MAPPINGS,  /* One function's, which it seems to use itself. */
 	UNSEEN_PYTHON,        /* Objects that the collector's own lists keep reachable. */
+	/* Where dmprof gave up detail to bound its own memory; see unseen_by_bound(). */
+	UNSEEN_SHORT_STACKS,
+	UNSEEN_SAMPLED_OUT,
 } unseen_cause;
 
 /* A claim is given as the set of the causes that limit it. */
@@ -63,6 +66,17 @@ GArray *unseen_find(const memory_ledger *ledger, value_id value, unsigned claim)
  * at exit, so heaps count with their size at the peak, if that came earlier.
  */
 GArray *unseen_by_scan(const memory_ledger *scan, unsigned claim);
+
+/* Adds up the memory whose stacks were shortened, other than that of a component, which may be
+ * NULL. */
+int64_t unseen_in_short_stacks(const memory_ledger *ledger, value_id value, const char *component);
+
+/*
+ * Returns a new array of what a component could hold beyond its held_bytes, because dmprof gave up
+ * detail. needs_stacks is whether the component is told by its stacks.
+ */
+GArray *unseen_by_bound(const memory_ledger *ledger, const char *component, int64_t held_bytes,
+			bool needs_stacks);
 
 static inline const unseen_part *unseen_at(const GArray *parts, size_t index)
 {

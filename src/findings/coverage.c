@@ -1,4 +1,5 @@
 /* The reasons not to take one dump's numbers as they stand: estimates, gaps and trouble. */
+#include "base/duration.h"
 #include "findings/detector.h"
 
 static int64_t kind_bytes(const scene *at, memory_kind kind)
@@ -75,7 +76,7 @@ static void detect_unrecorded(scene *at)
 			at, TOPIC_UNSEEN, 0,
 			"This profile is from %s, and holds no residency: sizes are live bytes as allocated, touched or not, and the rest of the process is left out.",
 			meta->other_profiler);
-	if (meta->coverage == COVERAGE_SAMPLED)
+	if (meta->coverage == COVERAGE_SAMPLED && meta->sampled_since_seconds == 0)
 		scene_add(
 			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP),
 			"Blocks were sampled about every %s, so the heap's numbers are estimates; an error is one standard deviation.%s",
@@ -140,8 +141,38 @@ static void detect_misfits(scene *at)
 			  ledger->heap_scale);
 }
 
+static void detect_less_detail(scene *at)
+{
+	const dump_meta *meta = at->meta;
+	if (meta->short_stacks_since_seconds == 0 && meta->sampled_since_seconds == 0)
+		return;
+	int64_t short_bytes = at->ledger ? unseen_in_short_stacks(at->ledger, at->value, NULL) : 0;
+	finding *found =
+		scene_add(at, TOPIC_UNSEEN,
+			  meta->sampled_since_seconds > 0 ? kind_bytes(at, KIND_HEAP) : short_bytes,
+			  "dmprof recorded in less detail, because its own memory was %s.",
+			  meta->was_near_limit ? "bringing the cgroup near its limit"
+					       : "nearing 16 MiB plus a quarter of the program's");
+	if (meta->short_stacks_since_seconds > 0)
+		g_string_append_printf(
+			found->text,
+			" From %s in, new stacks kept only their innermost frames and a line of your own, so outer callers and components may lack %s.",
+			duration_format(meta->short_stacks_since_seconds).text,
+			short_bytes > 0 ? size_format(short_bytes).text : "what those allocated");
+	if (meta->sampled_since_seconds > 0)
+		g_string_append_printf(
+			found->text,
+			" From %s in, blocks were sampled about every %s, so the heap's numbers are estimates; an error is one standard deviation. The total is measured.",
+			duration_format(meta->sampled_since_seconds).text,
+			size_words(meta->sample_bytes).text);
+	finding_advise(
+		found,
+		"To keep every block and frame, whatever memory that takes, record with --sample 1.");
+}
+
 void detect_coverage(scene *at)
 {
+	detect_less_detail(at);
 	if (value_is_history(at->asked_value)) {
 		detect_in_history(at);
 	} else {

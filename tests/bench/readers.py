@@ -22,7 +22,8 @@ from cases import CASES, Case
 from measuring import (BUILD, DMPROF, ENVIRONMENT, RECORD, ROUNDS, Usage, clear_output, disk_bytes,
                        measure, measure_reader, print_markdown)
 
-RUNS = {**CASES, "million": Case([BUILD / "tests/bench/many-stacks", "1000000"], rival=None)}
+RUNS = {**CASES, "million": Case([BUILD / "tests/bench/many-stacks", "1000000"], rival=None,
+                                 variables={"DMPROF_SAMPLE": "1"})}
 USUAL = ["sqlite", "pandas", "clang", "million"]
 
 COMMANDS = {name: f"{name} out/run" for name in [

@@ -112,7 +112,7 @@ start_soak() {
 @test "a size that is too small is refused, or is warned of once it shows" {
 	run -2 dmprof record --max-disk 10K -- true
 	assert_contains "$output" "a size of 1M or more"
-	run -0 dmprof record -q -o run --max-disk 1M -- "$PROGRAMS/endings" many-stacks
+	run -0 dmprof record -q -o run --sample 1 --max-disk 1M -- "$PROGRAMS/endings" many-stacks
 	assert_contains "$output" "cannot keep to --max-disk"
 	assert_equal "$(figure allocations function descend --value allocations --at last run)" 655360
 }

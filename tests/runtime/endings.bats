@@ -170,7 +170,7 @@ stop_at_next_dump() {
 }
 
 @test "no allocation is counted twice" {
-	in_time dmprof record -q -o run --interval 0.01 -- "$PROGRAMS/endings" many-stacks
+	in_time dmprof record -q -o run --sample 1 --interval 0.01 -- "$PROGRAMS/endings" many-stacks
 	assert_equal "$(dmprof export folded --value allocations --at last run | awk '/descend/ { print $NF }' |
 		sort | uniq -c | xargs)" "65536 10"
 	assert_equal "$(dmprof export folded --value allocated --at last run | awk '/descend/ { print $NF }' |

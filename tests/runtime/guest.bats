@@ -15,7 +15,7 @@ run_guest() {
 	mkdir -p root/{bin,dev,opt,proc,results,sys,tmp}
 	cp "$(command -v busybox)" root/bin
 	cp "$SOURCE/tests/runtime/guest-init" root/init
-	cp -r "$BUILD"/{config.status,dmprof,policies} "$RUNTIME" "$PROGRAMS/bill" "$PROGRAMS/limits" root/opt
+	cp -r "$BUILD"/{config.status,dmprof,policies} "$RUNTIME" "$PROGRAMS"/{bill,endless,limits} root/opt
 	for file in $(ldd root/bin/busybox root/opt/dmprof root/opt/libdmprof.so | grep -o '[[:space:]]/[^ ]*' | sort -u); do
 		install -D "$file" "root$file"
 	done
@@ -66,14 +66,26 @@ assert_bill_and_kill() {
 	assert_between "$(meta CgroupCurrent run/bill-2.*.heap | tail -n 1)" $((232 * MIB)) $((240 * MIB))
 }
 
-@test "cgroup v2: the account's rows, the OOM killer, and a limit on processes" {
+# With --sample 1, which lifts dmprof's bound, the same program is killed.
+assert_gives_way() {
+	assert_equal "$(xargs <tight.status)" "0 137"
+	dmprof summary --json --by function --sysroot ../root tight0 >tight.json
+	assert_contains "$(jq -r '.findings[].text' tight.json)" "bringing the cgroup near its limit"
+	assert_lacks "$(jq -r '.findings[].text' tight.json)" "of its highest RSS"
+	# Its blocks ask for 75 MiB, and five standard deviations are 31 MiB.
+	assert_between "$(jq '.rows[] | select(.name == "build_list").resident' tight.json)" $((44 * MIB)) $((106 * MIB))
+}
+
+@test "cgroup v2: the account's rows, the OOM killer, giving way, and a limit on processes" {
 	run_guest 2
 	assert_bill_and_kill
+	assert_gives_way
 	assert_equal "$(<workers.out)" "fork: done"
 	assert_contains "$(meta Trouble workers/*.heap)" "the limit on processes is near"
 }
 
-@test "cgroup v1: the account's rows, and the OOM killer" {
+@test "cgroup v1: the account's rows, the OOM killer, and giving way" {
 	run_guest 1
 	assert_bill_and_kill
+	assert_gives_way
 }

@@ -84,6 +84,9 @@ typedef struct {
 	uint64_t highest_rss_bytes; /* Since the process began. Only a snapshot has it. */
 	dump_coverage coverage;
 	uint64_t sample_bytes;
+	/* The ages from which dmprof gave up detail to bound its own memory, or 0. */
+	double short_stacks_since_seconds, sampled_since_seconds;
+	uint64_t was_near_limit; /* It did so, at least once, to spare a cgroup. */
 	uint64_t is_attached; /* The run began when `dmprof attach` came, not with the process. */
 	const char *other_profiler; /* Who wrote it, as in "Go", unless it is a dump. Static. */
 	bool lacks_live_data;       /* Its rows are not all that was live; trouble says why. */

@@ -103,6 +103,8 @@ static const char *way_to_scan(const process *found)
 	const dump_meta *meta = &process_dump_at(found, found->dumps->len - 1)->meta;
 	if (meta->is_attached)
 		return "record with --leaks from the program's start, since a scan must know every block, and after an attach the older ones are unknown";
+	if (meta->sampled_since_seconds > 0)
+		return "record with --leaks and --sample 1, since a scan must know every block, and dmprof began to sample them to bound its own memory";
 	if (meta->coverage != COVERAGE_EXACT)
 		return "record with --leaks from the program's start, without --sample or --paused, since a scan must know every block";
 	if (meta->lacks_thread)

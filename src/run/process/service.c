@@ -44,6 +44,13 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 	sum->sample_bytes = MAX(sum->sample_bytes, meta->sample_bytes);
 }
 
+/* Keeps the earlier of two ages, of which 0 is none. The member began at start_seconds. */
+static void merge_since(double *sum_seconds, double seconds, double start_seconds)
+{
+	if (seconds > 0 && (*sum_seconds == 0 || start_seconds + seconds < *sum_seconds))
+		*sum_seconds = start_seconds + seconds;
+}
+
 static dump_coverage merge_coverage(dump_coverage left, dump_coverage right)
 {
 	return left == COVERAGE_UNSTATED || left == right ? right
@@ -82,6 +89,12 @@ static dump_meta sum_moment(const timeline *line, const moment *when, const proc
 		const dump_meta *meta = &part->file->meta;
 		add_sizes(&sum, part);
 		sum.coverage = merge_coverage(sum.coverage, meta->coverage);
+		double start_seconds = MAX(
+			timeline_clock(line, meta) - meta->age_seconds - line->start_seconds, 0);
+		merge_since(&sum.short_stacks_since_seconds, meta->short_stacks_since_seconds,
+			    start_seconds);
+		merge_since(&sum.sampled_since_seconds, meta->sampled_since_seconds, start_seconds);
+		sum.was_near_limit |= meta->was_near_limit;
 		sum.heap_free.reach = merge_free_search(sum.heap_free.reach, meta->heap_free.reach);
 		if (g_strcmp0(sum.allocator, meta->allocator) != 0)
 			g_clear_pointer(&sum.allocator, g_free);

@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unwind.h>
 
 REAL_DECLARE(dlopen);
@@ -157,6 +158,7 @@ void real_functions_resolve(void)
 	real_function_table found = { FIND(malloc),  FIND(free), FIND(calloc),
 				      FIND(realloc), FIND(mmap), FIND(munmap) };
 	code_ranges.loader = code_range_of(find_next("__tls_get_addr"));
+	code_ranges.executable = code_range_of((void *)getauxval(AT_ENTRY));
 	code_ranges.libgcc = code_range_of((void *)_Unwind_Backtrace);
 	code_ranges.libc = code_range_of(find_next("gnu_get_libc_version"));
 	code_ranges.libpthread = code_range_of(find_next("pthread_getconcurrency"));

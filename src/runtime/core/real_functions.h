@@ -23,7 +23,7 @@ extern INTERNAL real_function_table real_functions;
 
 /* Where each of these is loaded. The allocator's range is empty if it is glibc's own. */
 typedef struct {
-	address_range own, libc, loader, libgcc, allocator;
+	address_range own, executable, libc, loader, libgcc, allocator;
 	address_range libpthread;  /* Since glibc 2.34 it is the same as libc. */
 	address_range trampolines; /* Those of the allocator's patches, if it has had any. */
 	uintptr_t malloc_or_free;  /* The lower of these two functions' entries. */

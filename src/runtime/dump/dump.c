@@ -10,6 +10,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/table.h"
+#include "runtime/dump/bound.h"
 #include "runtime/dump/folder_access.h"
 #include "runtime/dump/free_accounting.h"
 #include "runtime/dump/high_water_mark.h"
@@ -75,6 +76,11 @@ uint32_t dump_count(void)
 dump_times dump_times_so_far(void)
 {
 	return run->times;
+}
+
+shadow_batch *dump_shadow_batch(void)
+{
+	return &dumper.batch;
 }
 
 void dump_write_last_path(output *out)
@@ -190,8 +196,6 @@ static int capture(const char *reason)
 
 	if (run->space.warning)
 		diagnostics_warn(run->space.warning, NULL, 0);
-	if (stack_tree_is_crowded())
-		diagnostics_warn("too many different stacks, so new ones are cut short", NULL, 0);
 	if (arena_ran_out())
 		recorder_out_of_memory();
 	run->space.warning = diagnostics_first_warning() ?: python_trouble();
@@ -260,6 +264,7 @@ static void write_heap(output *out, const void *facts)
 	if (run->fatal_signal)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
 	inheritance_write_meta(out);
+	bound_write_meta(out);
 	events_write_dropped(out);
 	scan_write_meta(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
@@ -269,6 +274,7 @@ static void write_heap(output *out, const void *facts)
 	scan_write_holders(out);
 	dump_write_open_files(out, &run->kernel.files, &run->space);
 	contexts_write_statistics(out, side_files_last_context());
+	run->times.last_heap_file_bytes = out->written_bytes + out->length;
 }
 
 static int write_maps(void)

@@ -7,6 +7,7 @@
 #include "capture/write/run_files.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/runtime.h"
+#include "runtime/track/shadow.h"
 
 /*
  * Takes a dump with this Reason. Returns an error number, or 0. If the disk is nearly full, or
@@ -59,9 +60,13 @@ uint32_t dump_count(void);
  * all dumps, and the timed ones, took by the clock. */
 typedef struct {
 	uint64_t last_start, last_processor_time, all_cost, timed_cost;
+	uint64_t last_heap_file_bytes;
 } dump_times;
 
 dump_times dump_times_so_far(void);
+
+/* Returns the room in which dumps walk the shadow, for use between them. */
+shadow_batch *dump_shadow_batch(void);
 
 /* Writes the path of the newest .heap file. */
 void dump_write_last_path(output *out);

@@ -39,6 +39,13 @@ void high_water_mark_note(void)
 	note(high_water_mark_read());
 }
 
+void high_water_mark_settle(void)
+{
+	uint64_t mark_bytes = high_water_mark_read();
+	note(mark_bytes);
+	set_by_dump_bytes = mark_bytes;
+}
+
 void high_water_mark_after_fork(void)
 {
 	set_by_dump_bytes = 0;

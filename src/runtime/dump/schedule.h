@@ -1,7 +1,6 @@
 /*
- * Decides when to dump without being asked: as time passes, and as memory grows. A process can be
- * killed at any moment, so the last dump is kept close behind its RSS, and closer still near the
- * memory limit of its control group. Only the thread that dumps may call these.
+ * Takes the readings for runtime/track/plan.h and runtime/dump/bound.h, and the dumps that the plan
+ * decides on. Only the thread that dumps may call these.
  */
 #pragma once
 
@@ -14,7 +13,10 @@ uint64_t schedule_run(void);
 /* Takes the dump that a thread is waiting for in peak_catch(), if there is one. */
 void schedule_take_peak(void);
 
-/* Notes RSS, and takes a dump if it has grown enough. schedule_run() does this too. */
+/* Memory is about to fall: takes a dump if it is at a new high. Returns an error number, or 0. */
+int schedule_follow_fall(void);
+
+/* Notes RSS, keeps to the bound, and takes a dump after enough growth, as schedule_run() does. */
 void schedule_follow_growth(void);
 
 void schedule_after_fork(void);

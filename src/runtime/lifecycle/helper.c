@@ -22,7 +22,6 @@
 #include "runtime/lifecycle/last_thread_exit.h"
 #include "runtime/lifecycle/memory_limit.h"
 #include "runtime/lifecycle/process_limit.h"
-#include "runtime/track/peak.h"
 #include "runtime/track/recorder.h"
 
 #include <link.h>
@@ -68,7 +67,7 @@ static int perform(const request *asked)
 	case REQUEST_DUMP:
 		return dump_take_requested(asked->reason);
 	case REQUEST_PEAK:
-		return peak_is_due() ? dump_take(asked->reason) : 0;
+		return schedule_follow_fall();
 	case REQUEST_GROWTH:
 		schedule_follow_growth();
 		return 0;

@@ -1,7 +1,8 @@
 /* Puts a thread's Python frames among its native ones, and finds the result in the stack tree. */
 #include "capture/write/dump_text.h"
+#include "runtime/python/script_frames.h"
 #include "runtime/python/stack_state.h"
-#include "runtime/unwind/stack_tree.h"
+#include "runtime/unwind/short_stack.h"
 
 /* Whether a frame is the outermost of those that one call of the evaluator runs. */
 static bool is_entry(const python_layout *layout, uintptr_t frame)
@@ -44,7 +45,8 @@ static uint64_t next_address(python_stack *stack, const python_layout *layout, m
 static void add_frame(python_stack *stack, merge_state *at, uint64_t address)
 {
 	merged_frame *last = &stack->merged[at->depth];
-	if (at->depth++ >= stack->merged_count || last->address != address) {
+	if (at->depth++ >= stack->merged_count || last->address != address ||
+	    last->node == NODE_REFUSED) {
 		*last = (merged_frame){ address, node_child(at->node, address) };
 		stack->merged_count = at->depth;
 	}
@@ -94,6 +96,19 @@ static void add_checkpoint(python_stack *stack, const thread_unwinder *native,
 			(merge_checkpoint){ at, native_depth,
 					    unwind_key_up_to(native, native_depth),
 					    stack->known[at.next].key };
+}
+
+/* Returns a short stack for the depth frames that were just merged. */
+static NEVER_INLINE uint32_t shorten(const python_stack *stack, size_t depth, uint32_t root)
+{
+	short_stack kept = { 0 };
+	/* Any other root is the thread's name, which is the first frame. */
+	for (size_t i = depth; i-- > (root != NODE_ROOT);) {
+		uint64_t address = stack->merged[i].address;
+		if (!short_stack_add(&kept, address, !kept.has_own && script_frame_is_own(address)))
+			break;
+	}
+	return short_stack_intern(&kept, root);
 }
 
 /*
@@ -149,7 +164,7 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 		for (; calls > left_after && at.next <= last; calls--)
 			add_call(stack, layout, &at, last);
 	}
-	return at.node;
+	return at.node == NODE_REFUSED ? shorten(stack, at.depth, native->known[0].node) : at.node;
 }
 
 /* Returns the node of the innermost import, with the top-level lines that have come since. */
@@ -161,7 +176,8 @@ static uint32_t node_in_import(python_stack *stack, const python_layout *layout)
 		uint64_t address = stack->known[i].last_kept == i
 					   ? python_place_of(stack, layout, &stack->known[i])
 					   : 0;
-		node = address ? node_child(node, address) : node;
+		uint32_t child = address ? node_child_of_short(node, address) : NODE_CUT;
+		node = child == NODE_CUT ? node : child;
 	}
 	return node;
 }

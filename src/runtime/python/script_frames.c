@@ -3,7 +3,8 @@
 #include "capture/sys/arena.h"
 #include "capture/write/dump_text.h"
 #include "format/packed.h"
-#include "runtime/core/table.h"
+#include "runtime/python/imports.h"
+#include "runtime/unwind/stack_tree.h"
 #include "runtime/unwind/unwind.h"
 
 #include <string.h>
@@ -40,7 +41,7 @@ static script_frame *frame_at(uint32_t number)
 
 static bool is_full(void)
 {
-	return table_last(&scripts.frames) >= FRAME_LIMIT;
+	return table_last(&scripts.frames) >= FRAME_LIMIT || LOAD(stack_tree.is_closed);
 }
 
 const char *script_name(const char *text)
@@ -82,6 +83,14 @@ uint64_t script_frame_address(const char *function, const char *file, uint32_t l
 	while (!atomic_compare_exchange_weak(chain, &added->next, number))
 		continue;
 	return MADE_UP_FRAME(MADE_UP_SCRIPTS + number);
+}
+
+bool script_frame_is_own(uint64_t address)
+{
+	if (address <= MADE_UP_FRAME(MADE_UP_SCRIPTS))
+		return false;
+	const script_frame *frame = frame_at((address - MADE_UP_FRAME(MADE_UP_SCRIPTS)) / 16);
+	return python_code_role(LOAD(frame->function), frame->file) == CODE_OWN;
 }
 
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt)

@@ -13,6 +13,9 @@ const char *script_name(const char *text);
 /* Returns the address for a line, or 0 if there is no room. The names are from script_name(). */
 uint64_t script_frame_address(const char *function, const char *file, uint32_t line);
 
+/* Whether a frame of any sort is a line of the user's own script. */
+bool script_frame_is_own(uint64_t address);
+
 /* Writes a line of a .names file for each frame that is not marked, and marks it. */
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt);
 

@@ -223,7 +223,7 @@ static bool make_variable_buckets(void)
 		if (row->holder.type != HOLDER_VARIABLE)
 			continue;
 		uintptr_t frame = (uintptr_t)row->holder.detail + 1;
-		uint32_t node = node_child(NODE_ROOT, frame + modules_locate(frame).alias);
+		uint32_t node = node_child_anyway(NODE_ROOT, frame + modules_locate(frame).alias);
 		if (!(row->holder.detail = bucket_of(node, (bucket_tag){ 0 })))
 			return false;
 	}

@@ -18,13 +18,13 @@ block_weight block_weight_of(live_block block)
 
 static bool insert(const live_block *block)
 {
-	return sampler.is_dense ? shadow_insert(block) : sampler_insert(block);
+	return sampler_trims_shadow() ? sampler_insert(block) : shadow_insert(block);
 }
 
 void block_erase_slowly(shadow_cell *cell, live_block block)
 {
 	pools_forget_range(block.address, block.size_bytes);
-	if (sampler.is_dense || !lock_may_take(LOCK_SAMPLES))
+	if (!sampler_trims_shadow() || !lock_may_take(LOCK_SAMPLES))
 		shadow_remove(cell, &block);
 	else
 		sampler_remove(cell, &block);

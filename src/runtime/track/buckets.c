@@ -2,6 +2,13 @@
 
 #include "capture/sys/arena.h"
 #include "format/format.h"
+#include "runtime/core/process.h"
+#include "runtime/core/requests.h"
+#include "runtime/core/this_thread.h"
+
+enum {
+	FIRST_REVIEW_NODES = 1 << 14
+};
 
 enum {
 	MISSES_BEFORE_LARGE_CACHE = 2 * LARGE_BUCKET_CACHE_ENTRIES,
@@ -24,8 +31,18 @@ bool buckets_start(void)
 	return true;
 }
 
+/* New stacks can come faster than the helper looks, and there may be no helper. */
+static void ask_for_review(void)
+{
+	uint32_t review_at = LOAD(stack_tree.review_at) ?: FIRST_REVIEW_NODES;
+	if (UNLIKELY(table_last(&stack_nodes) >= review_at) && process.phase == PHASE_RECORDING &&
+	    !this_thread.is_helper)
+		request_send(&(request){ .type = REQUEST_GROWTH });
+}
+
 uint32_t bucket_add(uint32_t node, uint32_t holder, bucket_tag tag, uint32_t number)
 {
+	ask_for_review();
 	uint32_t added = table_add(&bucket_table, sizeof(bucket_record));
 	if (!added)
 		return 0;

@@ -4,6 +4,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/track/peak_wait.h"
+#include "runtime/track/plan.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/rss_samples.h"
 
@@ -15,8 +16,6 @@ enum {
 	QUIET_NANOSECONDS = 100 * 1000,
 	LONGEST_QUIET_NANOSECONDS = MILLISECOND,
 	QUIET_PER_LOOK = 20,
-	RSS_PER_FALL = 50,
-	SAMPLED_RSS_PER_FALL = 20,
 	RSS_PER_NOTABLE_FALL = 20,
 	CHANCE_FALL_SAMPLES = 8,
 };
@@ -42,13 +41,19 @@ static struct {
 		_Atomic uint64_t next_look; /* When a small fall may next make us read RSS. */
 		_Atomic uint64_t
 			released_bytes; /* Since the last look, whatever was allocated meanwhile. */
-		_Atomic uint64_t seen_high_bytes; /* The highest that RSS was at such a look. */
-		atomic_bool is_capturing, is_wanted;
+		_Atomic uint64_t seen_high_bytes;   /* The highest that RSS was at such a look. */
+		_Atomic uint64_t asking_rise_bytes; /* See peak_ask_after_rise(). */
+		atomic_bool is_capturing, is_wanted, is_over_budget;
 		atomic_bool was_caught;         /* A thread has found a dump of the peak due. */
 		uint64_t earlier_highest_bytes; /* highest_dumped_bytes before this capture. */
 		level_readings captured_levels; /* As they were when it began. */
 	} per_process;
 } peak;
+
+uint64_t own_resident_bytes(void)
+{
+	return LOAD(peak.own_bytes);
+}
 
 uint64_t without_own_bytes(uint64_t rss_bytes)
 {
@@ -76,10 +81,15 @@ uint64_t program_resident_bytes_highest(void)
 	return LOAD(peak.per_process.highest_dumped_bytes);
 }
 
+void peak_set_over_budget(bool is_over_budget)
+{
+	STORE(peak.per_process.is_over_budget, is_over_budget);
+}
+
 static bool is_new_high(uint64_t program_bytes)
 {
-	return program_bytes > LOAD(peak.per_process.highest_dumped_bytes) +
-				       LOAD(peak.per_process.highest_dumped_bytes) / 25;
+	return plan_is_new_high(program_bytes, program_resident_bytes_highest(),
+				LOAD(peak.per_process.is_over_budget));
 }
 
 /* Returns the program's RSS; or, if that cannot be a new high, a bound that is cheaper to read. */
@@ -92,16 +102,10 @@ static uint64_t resident_bytes_if_high(bool *is_estimate)
 					: bound_bytes;
 }
 
-/* Measuring our own memory again is slow, and only ever lowers the result. */
-static bool may_be_due(void)
+bool peak_may_be_due(void)
 {
 	bool is_estimate;
 	return is_new_high(resident_bytes_if_high(&is_estimate));
-}
-
-bool peak_is_due(void)
-{
-	return may_be_due() && is_new_high(program_resident_bytes());
 }
 
 static level_readings levels_now(void)
@@ -120,8 +124,7 @@ static bool doubts_falls(void)
 
 static void set_enough_fall(uint64_t rss_bytes)
 {
-	STORE(peak.enough_fall_bytes,
-	      rss_bytes / (doubts_falls() ? SAMPLED_RSS_PER_FALL : RSS_PER_FALL));
+	STORE(peak.enough_fall_bytes, plan_enough_fall_bytes(rss_bytes, doubts_falls()));
 }
 
 void peak_dump_begins(void)
@@ -170,7 +173,7 @@ typedef struct {
  */
 static dump_state read_dump_state(void)
 {
-	dump_state seen = { .is_due = may_be_due() };
+	dump_state seen = { .is_due = peak_may_be_due() };
 	seen.releases = peak_wait_releases();
 	seen.is_capturing = peak.per_process.is_capturing;
 	return seen;
@@ -187,7 +190,7 @@ void peak_catch(void)
 	if (seen.is_due)
 		STORE(peak.per_process.was_caught, true);
 	if (!peak_wait_begin(&wait)) {
-		request_send(&(request){ REQUEST_PEAK, .reason = "peak" });
+		request_send(&(request){ .type = REQUEST_PEAK });
 		return;
 	}
 	/*
@@ -274,11 +277,28 @@ static void watch_for_spans(int64_t sum)
 		STORE(peak.high_sum_for_spans, sum);
 }
 
+static int64_t sum_levels(void)
+{
+	int64_t sum = 0;
+	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
+		sum += LOAD(peak.levels[i].now);
+	return sum;
+}
+
+void peak_ask_after_rise(uint64_t rise_bytes)
+{
+	if (rise_bytes)
+		STORE(peak.sum_at_growth_check, sum_levels());
+	STORE(peak.per_process.asking_rise_bytes, rise_bytes);
+}
+
 /* Without a helper to watch RSS, the threads that allocate keep the dumps close behind growth. */
 static void watch_growth(int64_t sum)
 {
+	uint64_t enough_bytes = requests_have_server() ? LOAD(peak.per_process.asking_rise_bytes)
+						       : LARGE_RISE_BYTES;
 	int64_t rise_bytes = sum - LOAD(peak.sum_at_growth_check);
-	if (rise_bytes >= 0 && rise_bytes < LARGE_RISE_BYTES)
+	if (!enough_bytes || (rise_bytes >= 0 && (uint64_t)rise_bytes < enough_bytes))
 		return;
 	STORE(peak.sum_at_growth_check, sum);
 	if (rise_bytes > 0 && process_writes_dumps() && !recorder_is_paused())
@@ -300,12 +320,10 @@ static void discount_chance(uint64_t *fall_bytes, uint64_t *release_bytes)
 void peak_watch(peak_source source, int64_t change_bytes)
 {
 	level *changed = &peak.levels[source];
-	int64_t now = atomic_fetch_add(&changed->now, change_bytes) + change_bytes, sum = 0;
-	for (size_t i = 0; i < PEAK_SOURCE_COUNT; i++)
-		sum += LOAD(peak.levels[i].now);
+	int64_t now = atomic_fetch_add(&changed->now, change_bytes) + change_bytes,
+		sum = sum_levels();
 	watch_for_spans(sum);
-	if (!requests_have_server())
-		watch_growth(sum);
+	watch_growth(sum);
 
 	int64_t high = LOAD(changed->high);
 	if (now > high)

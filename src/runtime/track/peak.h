@@ -1,7 +1,6 @@
 /*
  * Sees to it that the peak of RSS is dumped. A dump at every step up would cost too much, so one is
- * taken when memory is about to fall by 2%, or later 5% when sampling, from a high that is 4% above
- * every dump so far.
+ * asked for when memory is about to fall from a new high, by the margins of plan.h.
  */
 #pragma once
 
@@ -55,8 +54,15 @@ typedef enum {
 	CAPTURE_NEEDLESS,  /* So much that an earlier dump shows the peak better. */
 } capture_quality;
 
-/* Whether RSS is far enough above every dump so far to deserve another. */
-bool peak_is_due(void);
+/* Whether RSS is at a new high, unless the runtime's own memory has grown since it was measured. */
+bool peak_may_be_due(void);
+
+/* Has a thread send REQUEST_GROWTH, and so wait for the helper, after this rise; or never, for 0.
+ */
+void peak_ask_after_rise(uint64_t rise_bytes);
+
+/* Passes the plan's last decision on to the threads that free memory. */
+void peak_set_over_budget(bool is_over_budget);
 
 /*
  * The thread that dumps calls these before and after it reads the process's memory. Between the
@@ -69,7 +75,8 @@ capture_quality peak_dump_captured(uint64_t own_bytes);
 /* Waits, as peak_catch() does, until no dump is reading the process's memory. */
 void peak_await_capture(void);
 
-/* Returns a size of RSS less the runtime's own memory, as that was when it was last measured. */
+/* Return the runtime's own memory as it was last measured, and a size of RSS less that. */
+uint64_t own_resident_bytes(void);
 uint64_t without_own_bytes(uint64_t rss_bytes);
 
 /* Return RSS without the runtime's own memory: now, at the highest dump, and at the last dump. */

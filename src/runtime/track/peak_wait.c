@@ -5,6 +5,7 @@
 #include "runtime/core/requests.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/track/recorder.h"
+#include "runtime/track/sampler.h"
 
 #include <time.h>
 
@@ -29,7 +30,9 @@ static struct {
 
 uint64_t peak_wait_limit(void)
 {
-	return LOAD(recorder.mode) == RECORDING_EXACT ? EXACT_LIMIT : SAMPLED_LIMIT;
+	/* Only a user who asked for sampling has put short waits before the peak. */
+	return LOAD(recorder.mode) == RECORDING_EXACT || sampler.is_thinned ? EXACT_LIMIT
+									    : SAMPLED_LIMIT;
 }
 
 /* The clock's number is the one that pthread_getcpuclockid() gives. False if the helper is gone. */

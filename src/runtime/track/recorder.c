@@ -23,9 +23,8 @@ bool recorder_is_paused(void)
 	return recorder.mode == RECORDING_OFF && !recorder.is_disabled;
 }
 
-int recorder_start(uint64_t sample_bytes)
+static int start(uint64_t sample_bytes)
 {
-	LOCKED(LOCK_RECORDER);
 	if (recorder.is_disabled)
 		return arena_ran_out() ? ENOMEM : ENOTSUP;
 	bool samples = sample_bytes > 1;
@@ -40,12 +39,28 @@ int recorder_start(uint64_t sample_bytes)
 	recorder.has_started = true;
 	recorder.per_process.off_nanoseconds = recorder_time_off();
 	if (sample_bytes < SPARSE_GAP_BYTES)
-		sampler_make_dense();
+		sampler_make_dense(false);
 	/* Frees must be watched before any block is recorded. */
 	recorder.select_hooks(RECORDING_OFF);
 	recorder.mode = samples ? RECORDING_SAMPLED : RECORDING_EXACT;
 	recorder.select_hooks(recorder.mode);
 	return 0;
+}
+
+int recorder_start(uint64_t sample_bytes)
+{
+	LOCKED(LOCK_RECORDER);
+	return start(sample_bytes);
+}
+
+bool recorder_sample_instead(uint64_t sample_bytes)
+{
+	LOCKED(LOCK_RECORDER);
+	if (recorder.mode == RECORDING_OFF || recorder.sample_bytes >= SPARSE_GAP_BYTES ||
+	    start(sample_bytes) != 0)
+		return false;
+	sampler_make_dense(true);
+	return true;
 }
 
 static void switch_off(void)

@@ -39,6 +39,9 @@ bool recorder_is_paused(void);
  */
 int recorder_start(uint64_t sample_bytes);
 
+/* Changes from recording all or most blocks to sampling, and returns whether it did. */
+bool recorder_sample_instead(uint64_t sample_bytes);
+
 /* Stops recording new blocks. Those that were recorded stay so until they are freed. */
 void recorder_stop(void);
 

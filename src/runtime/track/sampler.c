@@ -10,16 +10,18 @@
 
 sampler_state sampler;
 
-void sampler_make_dense(void)
+void sampler_make_dense(bool is_thinned)
 {
 	LOCKED(LOCK_SAMPLES);
 	sampler.is_dense = true;
+	sampler.is_thinned = is_thinned;
 }
 
 bool sampler_insert(const live_block *block)
 {
 	LOCKED(LOCK_SAMPLES);
-	free_filter_count(block->address, 1);
+	if (!sampler.is_dense)
+		free_filter_count(block->address, 1);
 	return shadow_insert(block);
 }
 
@@ -27,11 +29,11 @@ void sampler_remove(shadow_cell *cell, const live_block *block)
 {
 	LOCKED(LOCK_SAMPLES);
 	shadow_remove(cell, block);
-	if (sampler.is_dense)
-		return;
-	free_filter_count(block->address, -1);
+	if (!sampler.is_dense)
+		free_filter_count(block->address, -1);
 	/* Over time, samples would leave a page of the shadow everywhere that the heap has been. */
-	shadow_trim(block);
+	if (sampler_trims_shadow())
+		shadow_trim(block);
 }
 
 uint8_t sampler_rate_number(uint64_t gap_bytes)
@@ -115,4 +117,14 @@ uint8_t sampler_fire(uint8_t rate, uint64_t size_bytes)
 double sampler_weight(uint8_t rate, uint64_t size_bytes)
 {
 	return 1 / chance_of((double)larger(size_bytes, 1) / (double)sampler.gaps_bytes[rate]);
+}
+
+bool sampler_keeps(uint8_t old_rate, uint8_t rate, uint64_t size_bytes)
+{
+	double draw = (double)next_random() * 0x1p-64;
+	if (old_rate)
+		draw /= sampler_weight(old_rate, size_bytes);
+	/* The chance is less than the size over the gap, which settles it for nearly all blocks. */
+	return draw * (double)sampler.gaps_bytes[rate] < (double)larger(size_bytes, 1) &&
+	       draw * sampler_weight(rate, size_bytes) < 1;
 }

@@ -124,7 +124,13 @@ bool shadow_insert(const live_block *block)
 	return shadow_insert_as(block, true);
 }
 
-static void trim_page(uint64_t index)
+void shadow_move(shadow_cell *cell, uint32_t old_bucket, uint32_t bucket)
+{
+	uint32_t low = LOAD(*cell) & UINT8_MAX, head = old_bucket << 8 | low;
+	atomic_compare_exchange_strong(cell, &head, bucket << 8 | low);
+}
+
+void shadow_trim_page(uint64_t index)
 {
 	shadow_cell *cells = shadow_cell_at(index);
 	if (!cells)
@@ -143,9 +149,9 @@ static void trim_page(uint64_t index)
 void shadow_trim(const live_block *block)
 {
 	uint64_t index = shadow_index_of(block);
-	trim_page(index - index % SHADOW_PAGE_CELLS);
+	shadow_trim_page(index - index % SHADOW_PAGE_CELLS);
 	if (shadow_is_packed(block->address, block->size_bytes))
-		trim_page(SHADOW_SECOND_PLANE + index - index % SHADOW_PAGE_CELLS);
+		shadow_trim_page(SHADOW_SECOND_PLANE + index - index % SHADOW_PAGE_CELLS);
 	if (index % SHADOW_PAGE_CELLS + 2 >= SHADOW_PAGE_CELLS)
-		trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
+		shadow_trim_page(index - index % SHADOW_PAGE_CELLS + SHADOW_PAGE_CELLS);
 }

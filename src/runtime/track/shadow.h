@@ -76,6 +76,13 @@ void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
  * writing. */
 void shadow_trim(const live_block *block);
 
+/* The same for the page that starts at an index, and a way to visit each page that is in use. */
+void shadow_trim_page(uint64_t index);
+void shadow_each_page(void (*visit)(uint64_t index));
+
+/* Gives a block that shadow_find() returned another bucket, unless it has been removed since. */
+void shadow_move(shadow_cell *cell, uint32_t old_bucket, uint32_t bucket);
+
 /* Returns the index of the cell for an address. */
 static inline uint64_t shadow_index(uintptr_t address)
 {

@@ -31,6 +31,14 @@ static uint64_t skip_unused(uint64_t index)
 	return index - index % step + step;
 }
 
+void shadow_each_page(void (*visit)(uint64_t index))
+{
+	for (uint64_t index = 0; index < (uint64_t)ALL_BRANCHES * BRANCH_LEAVES * LEAF_CELLS;
+	     index = skip_unused(index))
+		if (shadow_cell_at(index))
+			visit(index);
+}
+
 static void find_next_large(walk *walking)
 {
 	live_block *block = &walking->next_large;

@@ -50,7 +50,7 @@ bool tables_release(void)
 	pools_run_locked(clear_roots);
 	clear_threads();
 	free_filter_clear();
-	sampler.is_dense = false;
+	sampler.is_dense = sampler.is_thinned = false;
 	recorder.has_sampled = recorder.has_pools = recorder.has_samples_or_pools = false;
 	recorder.select_hooks(RECORDING_OFF);
 	arena_unmap();

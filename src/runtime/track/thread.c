@@ -52,6 +52,9 @@ bool thread_renew_stack(thread_state *state)
 
 void thread_check_stack(thread_state *state, const call_site *caller, uint32_t node)
 {
+	/* A short stack depends on how much room there was when it was made. */
+	if (LOAD(stack_tree.has_refused))
+		return;
 	if (state->python_stack) {
 		if (!python_stack_check(state->python_stack, &state->caches->unwinder, caller,
 					node))

@@ -118,7 +118,7 @@ static uint32_t copy_frames(uint32_t parent, uint32_t node, frame_sort sort)
 		copied[count++] = node;
 	}
 	while (count && parent != NODE_CUT)
-		parent = node_child(parent, node_at(copied[--count])->address);
+		parent = node_child_of_short(parent, node_at(copied[--count])->address);
 	return parent;
 }
 
@@ -142,7 +142,7 @@ static waiter describe_call(thread_state *state, const call_site *caller)
 	uint32_t scripts = copy_frames(name, whole, FRAMES_SCRIPT);
 	return (waiter){ { scripts == name || scripts == NODE_CUT
 				   ? NODE_CUT
-				   : node_child(scripts, MADE_UP_FRAME(MADE_UP_WAITING)),
+				   : node_child_of_short(scripts, MADE_UP_FRAME(MADE_UP_WAITING)),
 			   package_of(path) } };
 }
 

@@ -9,6 +9,8 @@ enum {
 
 table stack_nodes;
 TABLE_ROOT(stack_nodes);
+stack_tree_limits stack_tree;
+TABLE_ROOT(stack_tree);
 
 bool stack_tree_start(void)
 {
@@ -16,14 +18,15 @@ bool stack_tree_start(void)
 	       node_add(NODE_ROOT, MADE_UP_FRAME(MADE_UP_CUT)) == NODE_CUT;
 }
 
-bool stack_tree_is_full(void)
+uint32_t stack_tree_spare_nodes(void)
 {
-	return table_last(&stack_nodes) >= TABLE_LIMIT - RESERVED_NODES;
+	uint32_t limit = TABLE_LIMIT - RESERVED_NODES;
+	return limit - smaller(table_last(&stack_nodes), limit);
 }
 
-uint32_t node_add(uint32_t parent, uint64_t address)
+static uint32_t link_node(uint32_t parent, uint64_t address)
 {
-	if (stack_tree_is_full() && !(parent == NODE_CUT && address & NODE_IS_TAG))
+	if (!stack_tree_spare_nodes() && !(parent == NODE_CUT && address & NODE_IS_TAG))
 		return NODE_CUT;
 	uint32_t added = table_add(&stack_nodes, sizeof(stack_node));
 	if (!added)
@@ -40,4 +43,28 @@ uint32_t node_add(uint32_t parent, uint64_t address)
 			return number;
 		link = &node_at(number)->siblings[hash >> 63];
 	}
+}
+
+uint32_t node_add(uint32_t parent, uint64_t address)
+{
+	if (UNLIKELY(parent == NODE_REFUSED))
+		return NODE_REFUSED;
+	bool is_thread = address >= MADE_UP_FRAME(MADE_UP_THREADS) &&
+			 address < MADE_UP_FRAME(MADE_UP_SCRIPTS);
+	if (LIKELY(!LOAD(stack_tree.short_depth)) || address & NODE_IS_TAG || is_thread)
+		return link_node(parent, address);
+	STORE(stack_tree.has_refused, true);
+	return NODE_REFUSED;
+}
+
+uint32_t node_child_anyway(uint32_t parent, uint64_t address)
+{
+	return node_child(parent, address) ?: link_node(parent, address);
+}
+
+uint32_t node_child_of_short(uint32_t parent, uint64_t address)
+{
+	if (LOAD(stack_tree.is_closed))
+		return node_child(parent, address) ?: NODE_CUT;
+	return node_child_anyway(parent, address);
 }

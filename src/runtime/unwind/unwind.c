@@ -1,8 +1,9 @@
 #include "runtime/unwind/unwind.h"
 
 #include "capture/write/dump_text.h"
+#include "runtime/core/real_functions.h"
 #include "runtime/unwind/modules.h"
-#include "runtime/unwind/stack_tree.h"
+#include "runtime/unwind/short_stack.h"
 
 /* Where stacks differ in one frame they often differ in the next, and a failed match is costly. */
 enum {
@@ -17,8 +18,6 @@ enum {
 enum {
 	NODES_PER_HALVING = 1 << 14,
 	MOST_HALVINGS = 7,
-	/* Of any stack, once the tree is crowded. */
-	CROWDED_HALVINGS = 6,
 };
 
 unwinding_state unwinding;
@@ -26,8 +25,7 @@ unwinding_state unwinding;
 size_t unwind_cut_depth(void)
 {
 	size_t halvings = smaller(LOAD(unwinding.cut_nodes) / NODES_PER_HALVING, MOST_HALVINGS);
-	return STACK_DEPTH_LIMIT >>
-	       larger(halvings, stack_tree_is_crowded() ? CROWDED_HALVINGS : 0);
+	return STACK_DEPTH_LIMIT >> halvings;
 }
 
 void unwind_without_caches(void)
@@ -50,41 +48,55 @@ static ALWAYS_INLINE uint32_t intern(uint32_t parent, uintptr_t pc, unwind_rule 
 	return rule & RULE_OWN ? parent : node_child(parent, pc + modules_locate(pc).alias);
 }
 
+static bool add_to_short(short_stack *stack, uintptr_t pc, unwind_rule rule)
+{
+	uint64_t address = pc + (rule & RULE_ALIASED ? modules_locate(pc).alias : 0);
+	return rule & RULE_OWN ||
+	       short_stack_add(stack, address, range_holds(code_ranges.executable, pc));
+}
+
+static NEVER_INLINE uint32_t shorten_fresh(thread_unwinder *unwinder, size_t count, bool is_cut)
+{
+	short_stack stack = { 0 };
+	const fresh_frame *frame = unwinder->fresh;
+	while (frame < unwinder->fresh + count && add_to_short(&stack, frame->pc, frame->rule))
+		frame++;
+	if (is_cut)
+		short_stack_add(&stack, MADE_UP_FRAME(MADE_UP_CUT), false);
+	return short_stack_intern(&stack, unwinder->known[0].node);
+}
+
+static NEVER_INLINE uint32_t shorten_known(thread_unwinder *unwinder)
+{
+	short_stack stack = { 0 };
+	const known_frame *frame = unwinder->innermost;
+	while (frame > unwinder->known &&
+	       add_to_short(&stack, frame->pc, unwind_rule_for(frame->pc)))
+		frame--;
+	return short_stack_intern(&stack, unwinder->known[0].node);
+}
+
 /* Returns the node for the innermost fresh frames, under [cut]. */
 static uint32_t intern_cut(thread_unwinder *unwinder, size_t count)
 {
 	uint32_t last_node = table_last(&stack_nodes);
 	uint32_t node = node_child(unwinder->known[0].node, MADE_UP_FRAME(MADE_UP_CUT));
-	while (count--)
-		node = intern(node, unwinder->fresh[count].pc, unwinder->fresh[count].rule);
+	for (size_t i = count; i--;)
+		node = intern(node, unwinder->fresh[i].pc, unwinder->fresh[i].rule);
 	if (node > last_node)
 		unwinding.cut_nodes += smaller(node - last_node, STACK_DEPTH_LIMIT);
-	return node;
-}
-
-static uint32_t intern_known_cut(thread_unwinder *unwinder, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		uintptr_t pc = (unwinder->innermost - i)->pc;
-		unwinder->fresh[i] = (fresh_frame){ .pc = pc, .rule = unwind_rule_for(pc) };
-	}
-	return intern_cut(unwinder, count);
+	return node == NODE_REFUSED ? shorten_fresh(unwinder, count, true) : node;
 }
 
 uint32_t unwind_node(thread_unwinder *unwinder)
 {
 	if (UNLIKELY(unwinder->uncached_node))
 		return unwinder->uncached_node;
-	if (UNLIKELY(stack_tree_is_crowded())) {
-		size_t depth = unwind_cut_depth();
-		if ((size_t)(unwinder->innermost - unwinder->known) > depth)
-			return intern_known_cut(unwinder, depth);
-	}
 	uint32_t node = unwinder->interned->node;
 	for (known_frame *frame = unwinder->interned + 1; frame <= unwinder->innermost; frame++)
 		node = frame->node = intern(node, frame->pc, unwind_rule_for(frame->pc));
 	unwinder->interned = unwinder->innermost;
-	return node;
+	return UNLIKELY(node == NODE_REFUSED) ? shorten_known(unwinder) : node;
 }
 
 size_t unwind_addresses(const thread_unwinder *unwinder, size_t least_depth,
@@ -116,9 +128,9 @@ uint32_t unwind_intern_fresh(thread_unwinder *unwinder, size_t count)
 	if (count > STACK_DEPTH_LIMIT)
 		return intern_cut(unwinder, unwind_cut_depth());
 	uint32_t node = unwinder->known[0].node;
-	while (count--)
-		node = intern(node, unwinder->fresh[count].pc, unwinder->fresh[count].rule);
-	return node;
+	for (size_t i = count; i--;)
+		node = intern(node, unwinder->fresh[i].pc, unwinder->fresh[i].rule);
+	return node == NODE_REFUSED ? shorten_fresh(unwinder, count, false) : node;
 }
 
 static uint64_t key_of_uncached(thread_unwinder *unwinder, uint32_t node)

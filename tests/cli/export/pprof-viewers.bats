@@ -41,7 +41,7 @@ assert_viewers_agree() {
 @test "export pprof counts each of 70,000 stacks once, though it writes them in parts" {
 	unset DMPROF_POLICY_DIR
 	gcc -O1 -g -o many-stacks "$SOURCE/tests/bench/many-stacks.c"
-	dmprof record -q --interval 0 -o run -- ./many-stacks 70000
+	dmprof record -q --sample 1 --interval 0 -o run -- ./many-stacks 70000
 	dmprof export pprof --at last -o profile run
 	assert_contains "$(go tool pprof -top -unit=B profile)" \
 		" of $(dmprof summary --json --at last run | jq .total)B total"

@@ -12,7 +12,7 @@ load common
 
 @test "the search agrees with export folded where most frames are too narrow to draw" {
 	gcc -O1 -g -o many-stacks "$SOURCE/tests/bench/many-stacks.c"
-	dmprof record -q --interval 0 -o run -- ./many-stacks 30000
+	dmprof record -q --sample 1 --interval 0 -o run -- ./many-stacks 30000
 	dmprof export folded --value blocks -p ledger run >stacks.folded
 	dmprof export svg --value blocks -p ledger -o graph.svg run
 	assert_between "$(grep -c data-node graph.svg)" 100 6000

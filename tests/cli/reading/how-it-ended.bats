@@ -250,7 +250,7 @@ assert_every_reader_says() {
 
 @test "the memory that a large dump takes is no part of the program's highest RSS" {
 	gcc -O1 -o many-stacks "$SOURCE/tests/bench/many-stacks.c"
-	dmprof record -q -o many -- ./many-stacks 200000
+	dmprof record -q --sample 1 -o many -- ./many-stacks 200000
 	assert_equal "$(dmprof summary --json many | jq -c .warnings)" "[]"
 }
 
