@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/process_id.h"
 #include "control/ctl_client.h"
+#include "control/recorded_heap.h"
 
 #include <stdio.h>
 
@@ -51,6 +52,8 @@ static int run_ctl(const command *self, int argc, char **argv, GError **error)
 		return STATUS_FAILED;
 	if (action == CONTROL_PURGE)
 		report_purge(served, before_bytes);
+	if (action == CONTROL_SCAN)
+		recorded_heap_improve_scan(pid, answer);
 	g_autofree char *safe = terminal_text(answer);
 	if (*safe)
 		puts(safe);

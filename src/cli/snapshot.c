@@ -2,6 +2,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/process_id.h"
+#include "control/snapshot_core.h"
 #include "control/snapshot_series.h"
 
 #include <stdio.h>
@@ -13,9 +14,26 @@ static void print_path(const char *path)
 	fflush(stdout);
 }
 
+static int refuse(const char *message, GError **error)
+{
+	g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "%s", message);
+	return STATUS_USAGE;
+}
+
+static int read_core(const char *core, const char *sysroot, const char *folder, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(core),
+			*usual_folder = g_strconcat("dmprof-snapshot.", name, NULL);
+	g_autofree char *path = snapshot_core(core, sysroot, folder ?: usual_folder, error);
+	if (path)
+		print_path(path);
+	return path ? STATUS_OK : STATUS_FAILED;
+}
+
 static int run_snapshot(const command *self, int argc, char **argv, GError **error)
 {
 	g_autofree char *folder = NULL, *interval = NULL, *duration = NULL, *max_pause = NULL;
+	g_autofree char *core = NULL, *sysroot = NULL;
 	gboolean takes_tree = FALSE, takes_cgroup = FALSE, reads_heap = FALSE;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
@@ -31,13 +49,31 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 		  "Read its heap too: the blocks, their types, and what holds them", NULL },
 		{ "max-pause", 0, 0, G_OPTION_ARG_FILENAME, &max_pause,
 		  "With --heap, pause it for no longer than this (default: 0.5)", "SECONDS" },
+		{ "core", 0, 0, G_OPTION_ARG_FILENAME, &core,
+		  "Read the heap in this core file, and no live process", "FILE" },
+		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot,
+		  "With --core, look for its binaries under this folder", "DIR" },
 		{ 0 },
 	};
 	g_autoptr(GOptionContext) options = command_options(self);
 	g_option_context_add_main_entries(options, entries, NULL);
-	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 1, 1, error);
+	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 0, 1, error);
+	if (!arguments)
+		return STATUS_USAGE;
+	if (core)
+		return arguments[0] || takes_tree || takes_cgroup || interval || duration ||
+				       max_pause
+			       ? refuse("--core takes no PID, and no option but -o and --sysroot",
+					error)
+			       : read_core(core, sysroot, folder, error);
+	if (!arguments[0])
+		return refuse("expected a PID, or --core FILE; see dmprof snapshot --help", error);
+	if (sysroot || (max_pause && !reads_heap))
+		return refuse(sysroot ? "--sysroot goes with --core"
+				      : "--max-pause goes with --heap",
+			      error);
 	snapshot_plan plan = {
-		.pid = arguments ? process_id_parse(arguments[0], error) : 0,
+		.pid = process_id_parse(arguments[0], error),
 		.scope = takes_tree     ? SCOPE_TREE
 			 : takes_cgroup ? SCOPE_CGROUP
 					: SCOPE_PROCESS,
@@ -50,10 +86,8 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 	    !command_read_seconds("--for", duration, &plan.duration, error) ||
 	    !command_read_seconds("--max-pause", max_pause, &plan.max_pause, error))
 		return STATUS_USAGE;
-	if (takes_tree && takes_cgroup) {
-		g_set_error(error, DMPROF_ERROR, ERROR_USAGE, "--tree does not go with --cgroup");
-		return STATUS_USAGE;
-	}
+	if (takes_tree && takes_cgroup)
+		return refuse("--tree does not go with --cgroup", error);
 	if (!folder)
 		folder = g_strdup_printf("dmprof-snapshot.%d", plan.pid);
 	plan.folder = folder;
@@ -62,7 +96,7 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 
 const command snapshot_command = {
 	.name = "snapshot",
-	.arguments = "PID",
+	.arguments = "PID | --core FILE",
 	.summary = "Dump a process that runs without the library, and print the dump's path",
 	.example = "dmprof summary \"$(dmprof snapshot -o run 1234)\"",
 	.run = run_snapshot,

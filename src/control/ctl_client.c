@@ -232,8 +232,9 @@ static char *send_request(pid_t pid, control_action action, int argument, GError
 	if (answer && action == CONTROL_DETACH && !ctl_await_detach(pid))
 		return fail(pid, "it has stopped recording, but has yet to take its hooks out",
 			    error);
-	return answer && action == CONTROL_DUMP ? path_from_here(pid, tid, answer)
-						: g_steal_pointer(&answer);
+	return answer && (action == CONTROL_DUMP || action == CONTROL_SCAN)
+		       ? path_from_here(pid, tid, answer)
+		       : g_steal_pointer(&answer);
 }
 
 char *ctl_send(pid_t pid, control_action action, GError **error)

@@ -8,9 +8,9 @@
 #include "capture/write/dump_text.h"
 #include "capture/write/run_files.h"
 #include "control/recording.h"
+#include "control/snapshot_dump.h"
 #include "format/allocators.h"
 #include "format/format.h"
-#include "heap/heap.h"
 #include "heap/image/live.h"
 
 #include <string.h>
@@ -59,7 +59,7 @@ static int read_address_space(address_space *space, int proc, pid_t pid, bool re
 	return space->ran_out ? ENOMEM : 0;
 }
 
-static const char *allocator_of(const address_space *space)
+const char *snapshot_allocator(const address_space *space)
 {
 	const char *found = "other";
 	for (size_t i = 0; i < space->mappings.count; i++) {
@@ -128,22 +128,19 @@ static uint32_t find_series(run_files *files, const char *folder, const dump_fac
 	return last;
 }
 
-static int reserve(run_files *files, pid_t pid, const char *extension)
+static int reserve(run_files *files, pid_t pid, const char *known_name, const char *extension)
 {
 	g_autofree char *process = g_strdup_printf("/proc/%d", pid);
 	char name[64];
-	lines_read_start(AT_FDCWD, process, "comm", name, sizeof(name));
+	if (known_name)
+		g_strlcpy(name, known_name, sizeof(name));
+	else
+		lines_read_start(AT_FDCWD, process, "comm", name, sizeof(name));
 	int error = run_files_finish(files);
 	return error ? error
 		     : run_files_reserve(files, g_strdelimit(g_strchomp(name), "/", '_'), pid,
 					 extension);
 }
-
-typedef struct {
-	const address_space *space;
-	const dump_facts *facts;
-	const heap_survey *heap; /* Or NULL. */
-} snapshot;
 
 static void write_heap(output *out, const void *data)
 {
@@ -153,13 +150,15 @@ static void write_heap(output *out, const void *data)
 	dump_write_meta(out, taken->facts, taken->space, blocks, row_count);
 	if (taken->heap)
 		heap_survey_write_meta(out, taken->heap);
+	if (taken->core)
+		output_text_line(out, "Core: ", taken->core);
 	dump_write_memory(out, taken->space, blocks, row_count);
 	if (taken->heap)
 		heap_survey_write_graph(out, taken->heap);
 	dump_write_open_files(out, &taken->facts->kernel->files, taken->space);
 }
 
-static char *write_dump(const snapshot *taken, const char *folder, GError **error)
+char *snapshot_write(const snapshot *taken, const char *folder, GError **error)
 {
 	run_files files = { .folder = run_folder_open(folder), .run_id = dump_new_run_id() };
 	/* Another snapshot must not take the same number meanwhile. */
@@ -169,7 +168,7 @@ static char *write_dump(const snapshot *taken, const char *folder, GError **erro
 	int cause = number > 1 ? run_files_update_maps(&files, taken->space) : 0;
 	if (number == 1) {
 		dump_write_maps(run_files_begin(&files), taken->space);
-		cause = reserve(&files, taken->facts->pid, "maps");
+		cause = reserve(&files, taken->facts->pid, taken->name, "maps");
 	}
 	if (!cause)
 		cause = run_files_write_dump(&files, number,
@@ -186,21 +185,40 @@ static char *write_dump(const snapshot *taken, const char *folder, GError **erro
 	return g_build_filename(folder, file, NULL);
 }
 
-static heap_survey *read_heap(address_space *space, pid_t pid, const snapshot_round *round,
-			      GError **error)
+void snapshot_warn(const heap_survey *survey, address_space *space, const char *name)
 {
-	g_autofree char *name = g_strdup_printf("process %d", pid);
+	if (!heap_survey_trouble(survey))
+		return;
+	space->warning = heap_survey_trouble(survey);
+	g_warning("%s: %s", name, space->warning);
+}
+
+static heap_survey *survey_space(address_space *space, const heap_hints *hints, uint64_t max_pause,
+				 const char *folder, GError **error)
+{
+	g_autofree char *name = g_strconcat("process ", space->target.process, NULL);
 	uint64_t thread_top_bytes = space->heap_free.thread_top_bytes;
-	heap_image *image = live_image_take(space, round->max_pause, round->folder, error);
+	heap_image *image = live_image_take(space, max_pause, folder, error);
 	space->heap_free.thread_top_bytes = thread_top_bytes;
-	heap_survey *survey =
-		image ? heap_survey_make(image, &(heap_hints){ .allocator = allocator_of(space) },
-					 name, error)
-		      : NULL;
-	if (survey && heap_survey_trouble(survey)) {
-		space->warning = heap_survey_trouble(survey);
-		g_warning("%s: %s", name, space->warning);
-	}
+	heap_survey *survey = image ? heap_survey_make(image, hints, name, error) : NULL;
+	if (survey && !hints->skipped)
+		snapshot_warn(survey, space, name);
+	return survey;
+}
+
+heap_survey *snapshot_survey_process(pid_t pid, const heap_hints *hints, uint64_t max_pause,
+				     const char *folder, GError **error)
+{
+	static address_space space = { .target.pagemap = -1 };
+	int proc = system_open(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY);
+	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid, true);
+	if (cause)
+		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "process %d: %s", pid,
+			    g_strerror(cause));
+	heap_survey *survey = cause ? NULL : survey_space(&space, hints, max_pause, folder, error);
+	system_close(space.target.pagemap);
+	space.target.pagemap = -1;
+	system_close(proc);
 	return survey;
 }
 
@@ -225,10 +243,10 @@ static char *describe_and_write(address_space *space, pid_t pid, const snapshot_
 		.kernel = &kernel,
 		.reason = "snapshot",
 		.command_line = kernel.title,
-		.allocator = allocator_of(space),
+		.allocator = snapshot_allocator(space),
 		.coverage = "none",
 	};
-	return write_dump(&(snapshot){ space, &facts, heap }, round->folder, error);
+	return snapshot_write(&(snapshot){ space, &facts, .heap = heap }, round->folder, error);
 }
 
 char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GError **error)
@@ -238,7 +256,11 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 	int cause = proc < 0 ? -proc : read_address_space(&space, proc, pid, round->reads_heap);
 	g_autoptr(GError) failure = NULL;
 	g_autoptr(heap_survey) heap =
-		!cause && round->reads_heap ? read_heap(&space, pid, round, &failure) : NULL;
+		!cause && round->reads_heap
+			? survey_space(&space,
+				       &(heap_hints){ .allocator = snapshot_allocator(&space) },
+				       round->max_pause, round->folder, &failure)
+			: NULL;
 	system_close(space.target.pagemap);
 	space.target.pagemap = -1;
 	/* A process that ends while it is being read would seem to have shrunk. */
@@ -268,6 +290,6 @@ void snapshot_note_missing(pid_t pid, const char *folder, const char *cause)
 		      pid);
 	output_text_line(out, "Cause: ", cause);
 	output_format(out, "end\n");
-	reserve(&files, pid, "status");
+	reserve(&files, pid, NULL, "status");
 	system_close(files.folder);
 }

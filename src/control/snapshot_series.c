@@ -5,7 +5,9 @@
 #include "capture/proc/proc_stat.h"
 #include "capture/sys/system.h"
 #include "capture/write/dump_text.h"
+#include "control/ctl_client.h"
 #include "control/descendants.h"
+#include "control/recorded_heap.h"
 #include "control/snapshot.h"
 
 #include <signal.h>
@@ -59,6 +61,19 @@ static void list_members(series *work)
 	}
 }
 
+/* A recording's dump is in no round, so it is taken only of a process that stands alone. */
+static char *take_one(const series *work, pid_t pid, const snapshot_round *round, bool *has_ended,
+		      GError **error)
+{
+	recorded_heap recorded;
+	if (!round->reads_heap || work->plan->scope != SCOPE_PROCESS ||
+	    !recorded_heap_find(pid, &recorded) || !recorded.is_exact)
+		return snapshot_take(pid, round, has_ended, error);
+	char *path = recorded_heap_snapshot(&recorded, round->max_pause, round->folder, error);
+	*has_ended = !path && !ctl_resident_bytes(recorded.pid);
+	return path;
+}
+
 /* Returns how many dumps it wrote, or -1 with an error. */
 static int take_round(series *work, bool is_first, GError **error)
 {
@@ -75,7 +90,7 @@ static int take_round(series *work, bool is_first, GError **error)
 		pid_t pid = g_array_index(work->members, pid_t, i);
 		g_autoptr(GError) failure = NULL;
 		bool has_ended;
-		g_autofree char *path = snapshot_take(pid, &round, &has_ended, &failure);
+		g_autofree char *path = take_one(work, pid, &round, &has_ended, &failure);
 		if (path) {
 			work->plan->on_dump(path);
 			count++;

@@ -31,4 +31,10 @@ typedef enum {
 	CONTROL_SCAN,
 	CONTROL_DETACH,
 	CONTROL_STATE, /* The answer is CONTROL_PAUSED, or empty. */
+	/*
+	 * The answer is five hexadecimal numbers: SHADOW_VERSION; the shadow's root, or 0 if it has
+	 * samples; its shift; whether there is an interpreter; and whether the shadow has every
+	 * block.
+	 */
+	CONTROL_SHADOW,
 } control_action;

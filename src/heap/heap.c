@@ -1,8 +1,10 @@
 #include "heap/heap.h"
 
 #include "base/error.h"
+#include "heap/image/modules.h"
 #include "heap/native/chunks.h"
 #include "heap/native/roots.h"
+#include "heap/native/shadow.h"
 #include "heap/python/python.h"
 #include "heap/tally.h"
 
@@ -49,10 +51,17 @@ static bool find_blocks(heap_graph *graph, const heap_hints *hints)
 	g_autoptr(GArray) arenas = chunks_add(graph);
 	if (!g_str_equal(hints->allocator, "glibc") && !g_str_equal(hints->allocator, "other")) {
 		graph->state->lacks_blocks = true;
-		graph_add_trouble(graph, "the blocks of %s can be listed only in a recording",
-				  hints->allocator);
+		graph_add_trouble(
+			graph,
+			hints->shadow_branches
+				? "only `ctl scan` can tell %s's own pointers from the program's"
+				: "the blocks of %s can be listed only in a recording",
+			hints->allocator);
 	}
 	EACH_LANGUAGE(graph, add_blocks)
+	graph->state->has_all_records = hints->is_exact;
+	if (hints->shadow_branches)
+		shadow_add_blocks(graph, hints->shadow_branches, hints->shadow_shift);
 	if (!graph_index(graph))
 		return false;
 	chunks_mark_cached(graph, arenas);
@@ -66,7 +75,7 @@ static void find_paths(heap_survey *survey, const heap_hints *hints)
 	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(address_range));
 	EACH_LANGUAGE(graph, search_first)
 	search_spread(graph);
-	roots_search(graph, hints->profiler_ranges ?: none);
+	roots_search(graph, hints->skipped ?: none);
 	EACH_LANGUAGE(graph, search_last)
 	search_spread(graph);
 	survey->knows_lost = !survey->image->is_running && !survey->image->is_partial &&
@@ -93,6 +102,12 @@ heap_survey *heap_survey_make(heap_image *image, const heap_hints *hints, const 
 	survey->sums = tally_make(survey->graph);
 	survey->nanoseconds = dump_clock() - start;
 
+	/* An interpreter gives epoll only descriptors. */
+	if (image->is_core && survey->sums.lost_bytes && !survey->graph->state->languages->len &&
+	    image_has_importer(image, "epoll_ctl"))
+		image_add_trouble(
+			image,
+			"a core lacks the pointers that the kernel keeps for epoll, so a block that only those held counts as lost");
 	if (image->troubles->len) {
 		if (!survey->knows_lost)
 			image_add_trouble(image, "so no block is called lost");
@@ -105,6 +120,11 @@ heap_survey *heap_survey_make(heap_image *image, const heap_hints *hints, const 
 const char *heap_survey_trouble(const heap_survey *survey)
 {
 	return survey->trouble;
+}
+
+bool heap_survey_knows_lost(const heap_survey *survey)
+{
+	return survey->knows_lost;
 }
 
 const bucket_row *heap_survey_row(const heap_survey *survey)

@@ -12,9 +12,11 @@ typedef struct heap_survey heap_survey;
 
 typedef struct {
 	const char *allocator; /* As META has it. */
-	/* For a process that is being recorded exactly, or else 0 and NULL. */
-	uint64_t shadow_address;
-	const GArray *profiler_ranges; /* Of address_range, in order. */
+	/* These are 0 unless the process is being recorded. */
+	uint64_t shadow_branches;
+	unsigned shadow_shift;
+	bool is_exact;
+	const GArray *skipped; /* Of address_range, in order: memory that holds no roots. */
 } heap_hints;
 
 /*
@@ -28,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_survey, heap_survey_free)
 
 /* Returns what could not be read, as clauses; or NULL. */
 const char *heap_survey_trouble(const heap_survey *survey);
+
+/* Whether every block and every root was seen at one moment, so that the rest is lost. */
+bool heap_survey_knows_lost(const heap_survey *survey);
 
 /* Returns all the blocks, as a row of STACKTRACES. */
 const bucket_row *heap_survey_row(const heap_survey *survey);

@@ -135,7 +135,7 @@ heap_tally tally_make(heap_graph *graph)
 		if (id % 64 == 0)
 			workspace_step(graph->state->room);
 		if (!graph->paths[id] || block->flags & BLOCK_IS_FREE ||
-		    (graph->state->has_records && !(block->flags & BLOCK_IS_RECORDED)))
+		    (graph->state->has_all_records && !(block->flags & BLOCK_IS_RECORDED)))
 			continue;
 		block_record record = graph_record(graph, id);
 		uint64_t end = (uint64_t)block->address + record.size_bytes;

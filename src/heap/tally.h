@@ -19,7 +19,7 @@ typedef struct {
 
 /*
  * Also gives the arenas to the allocator in the image's address space, and sets its free memory. Of
- * a recording, only the recorded blocks count.
+ * an exact recording, only the recorded blocks count.
  */
 heap_tally tally_make(heap_graph *graph);
 

@@ -39,14 +39,6 @@ static bool find_between(glibc_arenas *found, memory_window *window, uintptr_t s
 	return false;
 }
 
-/* Until glibc 2.34 the file had its version in its name, as in libc-2.28.so. */
-static bool is_libc(const char *path)
-{
-	const char *name = strrchr(path, '/') ?: "";
-	return strcmp(name, "/libc.so.6") == 0 ||
-	       strncmp(name, "/libc-2.", strlen("/libc-2.")) == 0;
-}
-
 /* The main arena is in libc's data; a static program has it in its own, which comes first. */
 static void find_main(glibc_arenas *found, memory_window *window)
 {
@@ -59,7 +51,7 @@ static void find_main(glibc_arenas *found, memory_window *window)
 		if (part->kind != KIND_BINARY || area->permissions[1] != 'w' || !area->inode)
 			continue;
 		first_data = first_data ?: part;
-		if (is_libc(address_space_text(space, part->owner))) {
+		if (path_is_libc(address_space_text(space, part->owner))) {
 			has_libc = true;
 			found->are_all |= find_between(found, window, part->start, part->end);
 		}

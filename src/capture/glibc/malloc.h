@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The size and the alignment of each heap of a thread's arena, and with glibc.malloc.hugetlb=2. */
 #define ARENA_BYTES (UINT64_C(64) << 20)
@@ -77,4 +78,12 @@ static inline uint64_t mapped_chunk_bytes(chunk_header header)
 			 (!rest_bytes || rest_bytes == sizeof(header)) &&
 			 !(header.size_and_flags >> USER_ADDRESS_BITS);
 	return is_mapped ? size_bytes : 0;
+}
+
+/* Until glibc 2.34 the file had its version in its name, as in libc-2.28.so. */
+static inline bool path_is_libc(const char *path)
+{
+	const char *name = strrchr(path, '/') ?: "";
+	return strcmp(name, "/libc.so.6") == 0 ||
+	       strncmp(name, "/libc-2.", strlen("/libc-2.")) == 0;
 }

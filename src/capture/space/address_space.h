@@ -167,7 +167,10 @@ typedef struct {
 	} last_smaps;
 } address_space;
 
-/* Empties space, keeping its memory, and lists the mappings. Returns an error number, or 0. */
+/* Empties space, keeping its memory. */
+void address_space_empty(address_space *space);
+
+/* Empties space, and lists the mappings. Returns an error number, or 0. */
 int address_space_read_mappings(address_space *space, const address_space_target *target);
 
 /* Adds a claim for the partition to follow. An empty range is ignored. */

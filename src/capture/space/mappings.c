@@ -111,9 +111,8 @@ static int read_list(address_space *space, const char *file)
 			  &(smaps_reader){ space, false });
 }
 
-int address_space_read_mappings(address_space *space, const address_space_target *target)
+void address_space_empty(address_space *space)
 {
-	space->target = *target;
 	space->text.count = space->mappings.count = space->resident.count = space->pieces.count =
 		space->shared.count = 0;
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
@@ -124,6 +123,12 @@ int address_space_read_mappings(address_space *space, const address_space_target
 	space->warning = space->caveat = NULL;
 	space->ran_out = space->is_guessed = false;
 	address_space_keep_text(space, "", 0);
+}
+
+int address_space_read_mappings(address_space *space, const address_space_target *target)
+{
+	space->target = *target;
+	address_space_empty(space);
 
 	space->has_avoided_smaps = page_counts_are_wanted(space) && read_list(space, "maps") == 0 &&
 				   page_counts_read(space);

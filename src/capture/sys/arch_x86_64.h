@@ -23,6 +23,7 @@
 #define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 
 enum {
+	ELF_MACHINE = EM_X86_64,
 	/* A program's addresses are below 2^47, unless it asks the kernel for higher ones. */
 	USER_ADDRESS_BITS = 47,
 	/* The runtime keeps this many bits of an address, and uses the rest for tags. */

@@ -130,6 +130,8 @@ static void append(heap_graph *graph, heap_block added)
 			last->size_bytes =
 				MAX((uint64_t)last->size_bytes, (uint64_t)added.size_bytes);
 		last->flags |= added.flags;
+	} else if (is_recorded && !graph->state->has_all_records) {
+		return;
 	} else if (added.address >= block_end(last)) {
 		graph->blocks[++graph->block_count] = added;
 	} else if (is_recorded && !(last->flags & BLOCK_IS_RECORDED)) {

@@ -48,7 +48,9 @@ struct graph_state {
 	GPtrArray *batches;
 	uint64_t added_count;
 	bool has_records;
-	GArray *arenas; /* Of address_range. Once indexed, they are in order and apart. */
+	bool has_all_records; /* Otherwise a record counts only for a block that was added before
+				 it. */
+	GArray *arenas;       /* Of address_range. Once indexed, they are in order and apart. */
 
 	block_record *records; /* By block_id, if has_records. */
 	uint64_t lowest, highest;
@@ -105,4 +107,3 @@ block_id search_guess(const heap_graph *graph, uint64_t word);
 
 /* Returns the holder of the lost structures whose leading blocks are of one bucket. */
 path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket);
-

@@ -100,6 +100,20 @@ void image_add_content(heap_image *image, uint64_t start, uint64_t end)
 		g_array_append_val(contents, ((address_range){ start, end }));
 }
 
+/* The partition takes threads' names from /proc, which a core lacks. */
+static void name_stacks(heap_image *image)
+{
+	address_space *space = image->source->space;
+	for (size_t i = 0; i < image->threads->len; i++) {
+		const image_thread *thread = &g_array_index(image->threads, image_thread, i);
+		size_t index = address_space_piece_after(space, thread->sp);
+		piece *part = index < space->pieces.count ? &space->pieces.items[index] : NULL;
+		if (part && part->start <= thread->sp && part->kind == KIND_STACK)
+			part->owner =
+				address_space_keep_text(space, thread->name, strlen(thread->name));
+	}
+}
+
 void image_partition(heap_image *image)
 {
 	address_space *space = image->source->space;
@@ -109,6 +123,8 @@ void image_partition(heap_image *image)
 	address_space_partition(space);
 	space->target.saved = NULL;
 	space->memory.saved = NULL;
+	if (image->is_core)
+		name_stacks(image);
 }
 
 void image_finish(heap_image *image)

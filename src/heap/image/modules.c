@@ -225,7 +225,8 @@ bool image_module_read(const image_module *module, uint64_t address, uint8_t *pa
 /* Returns true to end the visit. */
 typedef bool symbol_visitor(const char *name, uint64_t value, void *data);
 
-static bool visit_symbols(const elf_file *file, GElf_Word table, symbol_visitor *visit, void *data)
+static bool visit_symbols(const elf_file *file, GElf_Word table, bool are_defined,
+			  symbol_visitor *visit, void *data)
 {
 	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
@@ -235,11 +236,11 @@ static bool visit_symbols(const elf_file *file, GElf_Word table, symbol_visitor 
 		GElf_Sym entry;
 		for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
 			const char *name =
-				entry.st_shndx == SHN_UNDEF ||
+				(entry.st_shndx != SHN_UNDEF) != are_defined ||
 						GELF_ST_TYPE(entry.st_info) == STT_TLS
 					? NULL
 					: elf_strptr(file->elf, header.sh_link, entry.st_name);
-			if (name && entry.st_value && visit(name, entry.st_value, data))
+			if (name && visit(name, entry.st_value, data))
 				return true;
 		}
 	}
@@ -257,8 +258,8 @@ uint64_t image_module_find(image_module *module, const char *name)
 	module_symbols *own = module->symbols;
 	if (!own->addresses) {
 		own->addresses = g_hash_table_new(g_str_hash, g_str_equal);
-		visit_symbols(own->file, SHT_SYMTAB, index_symbol, own->addresses);
-		visit_symbols(own->file, SHT_DYNSYM, index_symbol, own->addresses);
+		visit_symbols(own->file, SHT_SYMTAB, true, index_symbol, own->addresses);
+		visit_symbols(own->file, SHT_DYNSYM, true, index_symbol, own->addresses);
 	}
 	uint64_t value = GPOINTER_TO_SIZE(g_hash_table_lookup(own->addresses, name));
 	return value ? module->bias + value : 0;
@@ -273,18 +274,27 @@ image_module *image_find_exporter(const heap_image *image, const char *name)
 {
 	for (size_t i = 0; i < image->modules->len; i++) {
 		image_module *module = image->modules->pdata[i];
-		if (visit_symbols(module->symbols->file, SHT_DYNSYM, is_named, (char *)name))
+		if (visit_symbols(module->symbols->file, SHT_DYNSYM, true, is_named, (char *)name))
 			return module;
 	}
 	return NULL;
+}
+
+bool image_has_importer(const heap_image *image, const char *name)
+{
+	for (size_t i = 0; i < image->modules->len; i++) {
+		const image_module *module = image->modules->pdata[i];
+		if (visit_symbols(module->symbols->file, SHT_DYNSYM, false, is_named, (char *)name))
+			return true;
+	}
+	return false;
 }
 
 /* A stripped binary's variables are named by its debug file, if this machine has it. */
 static void read_names(image_module *module)
 {
 	module_symbols *own = module->symbols;
-	if (own->file && own->file->build_id &&
-	    !elf_file_section(own->file, ".symtab")) {
+	if (own->file && own->file->build_id && !elf_file_section(own->file, ".symtab")) {
 		code_module recorded = { module->start,
 					 module->end,
 					 .has_bias = true,
@@ -292,8 +302,8 @@ static void read_names(image_module *module)
 					 .build_id = own->file->build_id,
 					 .path = (char *)module->path };
 		symbols_options options = { own->image->source->root, .is_offline = true };
-		own->located = locate_module(&(code_map){ .prefix = "/nonexistent/" },
-						 &recorded, &options);
+		own->located = locate_module(&(code_map){ .prefix = "/nonexistent/" }, &recorded,
+					     &options);
 	}
 	own->names = symbol_table_new(own->file, own->located.debug);
 }

@@ -27,6 +27,9 @@ uint64_t image_module_find(image_module *module, const char *name);
 /* Returns the first module that exports a symbol, or NULL. It indexes nothing. */
 image_module *image_find_exporter(const heap_image *image, const char *name);
 
+/* Whether any module takes a symbol from another. */
+bool image_has_importer(const heap_image *image, const char *name);
+
 /* Returns the linkage name of the variable or function that holds an address, or NULL. */
 const char *image_module_name_at(image_module *module, uint64_t address);
 

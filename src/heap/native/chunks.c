@@ -16,7 +16,8 @@ enum {
 typedef struct {
 	heap_graph *graph;
 	heap_image *image;
-	uint64_t end; /* Of the heap's chunks, where its top chunk or its fenceposts begin. */
+	uint64_t end;     /* Of the heap's chunks, where its top chunk or its fenceposts begin. */
+	uint64_t top_end; /* Where its top chunk would end, if it is not known where that begins. */
 	uint64_t arena_flag;
 	uint64_t unread_bytes;
 } heap_walk;
@@ -97,7 +98,8 @@ static void walk_heap(heap_walk *walk, address_range heap, uint64_t first)
 {
 	for (uint64_t chunk = first; chunk < walk->end;) {
 		uint64_t stop = add_chain(walk, chunk);
-		if (stop == walk->end)
+		if (stop == walk->end ||
+		    stop + chunk_bytes(header_at(walk->image, stop)) == walk->top_end)
 			break;
 		bool is_fenced = chunk_bytes(header_at(walk->image, stop)) == FENCEPOST_BYTES;
 		if (is_fenced && walk->arena_flag &&
@@ -216,14 +218,6 @@ static address_range main_heap_of(heap_image *image, uint64_t arena)
 	return (address_range){ smaller(end - smaller(size_bytes, end - first->start), top), end };
 }
 
-address_range chunks_find_main_heap(heap_image *image)
-{
-	const glibc_arenas *found = find_arenas(image);
-	return found->lists.count && is_main_arena(image, found->lists.items[0])
-		       ? main_heap_of(image, found->lists.items[0])
-		       : (address_range){ 0 };
-}
-
 static void walk_main_arena(heap_walk *walk, uint64_t arena)
 {
 	address_range heap = main_heap_of(walk->image, arena);
@@ -231,6 +225,31 @@ static void walk_main_arena(heap_walk *walk, uint64_t arena)
 	walk->arena_flag = 0;
 	walk->end = heap.end ? arena_word(walk->image, arena, offsetof(arena_lists, top)) : 0;
 	walk_heap(walk, heap, align_chunk(heap.start));
+}
+
+/* A core that is cut short may have heaps without their arenas. A heap is known by how it begins.
+ */
+static void walk_other_heaps(heap_walk *walk)
+{
+	g_autoptr(GArray) walked = g_array_copy(walk->graph->state->arenas);
+	range_list_sort(walked);
+	for (size_t i = 0; i < walk->image->regions->len; i++) {
+		const image_region *region = &g_array_index(walk->image->regions, image_region, i);
+		if (!region->is_writable || range_list_find(walked, region->start) ||
+		    (region->kind != KIND_UNKNOWN && region->kind != KIND_HEAP_OTHER))
+			continue;
+		heap_header header;
+		image_read(walk->image, region->start, &header, sizeof(header));
+		bool is_threads = region->start % SMALL_ARENA_BYTES == 0 &&
+				  region->kind == KIND_HEAP_OTHER && header.arena &&
+				  header.size_bytes <= region->end - region->start;
+		walk->arena_flag = is_threads ? CHUNK_OF_THREAD_ARENA : 0;
+		walk->end = walk->top_end =
+			is_threads ? region->start + header.size_bytes : region->end;
+		if (is_threads || (!header.arena && begins_chain(walk, region->start)))
+			walk_heap(walk, (address_range){ region->start, walk->end },
+				  find_chain(walk, region->start));
+	}
 }
 
 /* An aligned block has a second header, which leads back to the start of its mapping. */
@@ -306,13 +325,15 @@ GArray *chunks_add(heap_graph *graph)
 		else
 			walk_thread_arena(&walk, arena, walked);
 	}
+	if (!found->are_all || graph->state->lacks_blocks)
+		walk_other_heaps(&walk);
 	add_mapped_chunks(graph);
 
 	graph->state->lacks_blocks |= !found->are_all;
 	if (graph->state->lacks_blocks)
 		graph_add_trouble(graph,
-				  found->lists.count
-					  ? "some of glibc's heaps were not found"
+				  graph->state->arenas->len
+					  ? "some of glibc's arenas were not found"
 					  : "it has no heap of glibc's malloc that could be found");
 	else if (walk.unread_bytes && !graph->image->is_running && !graph->image->is_partial)
 		graph_add_trouble(

@@ -10,8 +10,5 @@
  */
 GArray *chunks_add(heap_graph *graph);
 
-/* Returns the heap of the main arena, or an empty range. The image need not have regions yet. */
-address_range chunks_find_main_heap(heap_image *image);
-
 /* Marks the chunks in fast bins and in tcaches as free, since their headers call them used. */
 void chunks_mark_cached(heap_graph *graph, const GArray *arenas);

@@ -1,5 +1,6 @@
 #include "heap/native/roots.h"
 
+#include "capture/glibc/malloc.h"
 #include "capture/glibc/thread.h"
 #include "format/control.h"
 #include "heap/image/modules.h"
@@ -7,8 +8,6 @@
 
 enum {
 	JOINED_TID = -1,
-	/* glibc leaves this much room for the variables of libraries that are loaded later. */
-	SPARE_THREAD_LOCAL_BYTES = 1664,
 	/* At most this much of glibc's record of a thread lies below a pointer that is above it. */
 	THREAD_BLOCK_BELOW_BYTES = ARCH_HAS_TLS_ABOVE_POINTER ? 2048 : 0,
 };
@@ -102,27 +101,20 @@ static void search_range(root_search *search, path_id holder, uint64_t start, ui
 	}
 }
 
-static bool has_base_name(const char *path, const char *prefix)
-{
-	return g_str_has_prefix(strrchr(path, '/') ?: "", prefix);
-}
-
 static void search_module(root_search *search, const image_region *region)
 {
 	search->module = image_module_at(search->image, region->start);
 	search->last_holder = 0;
 	/* A static program has libc in it. */
-	search->is_libc = has_base_name(region->path, "/libc.so") ||
-			  has_base_name(region->path, "/libc-2.") ||
-			  search->image->modules->len == 1;
-	if (!region->is_executable && !has_base_name(region->path, "/libdmprof.so"))
+	search->is_libc = path_is_libc(region->path) || search->image->modules->len == 1;
+	if (!region->is_executable && !g_str_has_suffix(region->path, "/libdmprof.so"))
 		search_range(search, search->module ? 0 : bracketed(search->graph, "", "anonymous"),
 			     region->start, region->end);
 }
 
 static void search_thread_locals(root_search *search, uint64_t pointer)
 {
-	uint64_t size_bytes = SPARE_THREAD_LOCAL_BYTES;
+	uint64_t size_bytes = 0;
 	for (size_t i = 0; i < search->image->modules->len; i++)
 		size_bytes +=
 			((image_module *)search->image->modules->pdata[i])->thread_local_bytes;
@@ -212,7 +204,7 @@ static void search_values(heap_graph *graph, const uint64_t *words, size_t count
 		search_reach(graph, search_guess(graph, words[i]), holder);
 }
 
-/* Of equally near roots the first wins, so those that say the most to a reader come first. */
+/* A stack has stale pointers into the middle of structures, so variables have their turn first. */
 void roots_search(heap_graph *graph, const GArray *skipped)
 {
 	heap_image *image = graph->image;
@@ -222,8 +214,10 @@ void roots_search(heap_graph *graph, const GArray *skipped)
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind == KIND_BINARY)
 			search_module(&search, &regions[i]);
+	search_spread(graph);
 	for (size_t i = 0; i < image->threads->len; i++)
 		search_thread_locals(&search, threads[i].thread_pointer);
+	search_spread(graph);
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind != KIND_BINARY && regions[i].kind != KIND_STACK)
 			search_range(&search, bracketed(graph, "", "anonymous"), regions[i].start,

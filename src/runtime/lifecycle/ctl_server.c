@@ -6,8 +6,10 @@
 #include "runtime/dump/dump.h"
 #include "runtime/lifecycle/actions.h"
 #include "runtime/lifecycle/attachment.h"
+#include "runtime/python/interpreter.h"
 #include "runtime/scan/scan.h"
 #include "runtime/track/recorder.h"
+#include "runtime/track/shadow.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -40,6 +42,7 @@ static int act(control_action action, int sample_bytes, const char **cause)
 		detach_begin(FORMAT_CAUSE_DETACHED);
 		return 0;
 	case CONTROL_STATE:
+	case CONTROL_SHADOW:
 		return process_writes_dumps() ? 0 : EIO;
 	default:
 		return EINVAL;
@@ -60,6 +63,10 @@ void ctl_serve(const siginfo_t *received)
 		dump_write_last_path(&answer);
 	if (!error && (uint8_t)value == CONTROL_STATE && recorder_is_paused())
 		output_format(&answer, CONTROL_PAUSED);
+	if (!error && (uint8_t)value == CONTROL_SHADOW)
+		output_format(&answer, "%x %lx %x %x %x", SHADOW_VERSION,
+			      recorder.has_sampled ? 0 : (uintptr_t)shadow.branches, shadow.shift,
+			      python.module != NULL, !scan_find_obstacle());
 
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	output name = OUTPUT_OVER(address.sun_path);

@@ -2,7 +2,6 @@
 
 #include "capture/sys/arena.h"
 #include "runtime/core/table.h"
-#include "runtime/track/shadow_layout.h"
 
 shadow_table shadow;
 TABLE_ROOT(shadow.branches);

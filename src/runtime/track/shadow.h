@@ -16,21 +16,8 @@
  */
 #pragma once
 
+#include "format/shadow_layout.h"
 #include "runtime/core/runtime.h"
-
-enum {
-	SHADOW_LEAF_BITS = 18,
-	SHADOW_BRANCH_BITS = 12,
-	SHADOW_ROOT_BITS = 15,
-	SHADOW_PAGE_CELLS = 1024,
-	SIZE_FOLLOWS = 63,
-	SHADOW_LARGE_BYTES = 1024,
-};
-
-/* The indexes at which the second plane and the coarse plane begin. */
-#define SHADOW_SECOND_PLANE (SHADOW_COARSE_PLANE / 2)
-#define SHADOW_COARSE_PLANE                                                                        \
-	(UINT64_C(1) << (SHADOW_ROOT_BITS + SHADOW_BRANCH_BITS + SHADOW_LEAF_BITS))
 
 typedef _Atomic uint32_t shadow_cell;
 
@@ -39,6 +26,8 @@ typedef struct {
 	/* The pages of cells that are in use. Reading another would make the kernel map it. */
 	_Atomic uint64_t used[(1 << SHADOW_LEAF_BITS) / SHADOW_PAGE_CELLS / 64];
 } shadow_leaf;
+
+_Static_assert(sizeof(shadow_leaf) == SHADOW_LEAF_BYTES, "the command reads leaves too");
 
 typedef struct {
 	unsigned shift, mark_shift;
@@ -140,6 +129,9 @@ bool shadow_write_size(uint64_t index, uint64_t size_bytes);
 void shadow_clear_size(uint64_t index, uint64_t size_bytes);
 shadow_cell *shadow_find_elsewhere(uintptr_t address, live_block *block);
 bool shadow_insert_large(live_block block);
+
+/* Reads the bucket and size from a coarse cell that holds head. False if it has just changed. */
+bool shadow_read_large(shadow_cell *cell, uint64_t index, uint32_t head, live_block *block);
 
 /* Whether a size fits in the one cell after this one, on the same page. */
 static inline bool shadow_size_is_near(const shadow_cell *cell, uint64_t size_bytes)

@@ -1,5 +1,5 @@
 /* Reads the blocks of all the shadow's planes in one order of address. */
-#include "runtime/track/shadow_layout.h"
+#include "runtime/track/shadow.h"
 
 static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_block *block)
 {
