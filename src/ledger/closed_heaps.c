@@ -16,7 +16,8 @@ static void take_rise(memory_ledger *ledger, size_t index, uint64_t size_bytes, 
 	ledger_entry part = { whole.kind, whole.bucket, whole.details,
 			      .resident_bytes = size_bytes };
 	part.virtual_bytes = MIN(size_bytes, whole.virtual_bytes);
-	part.lazy_free_bytes = ledger_pro_rata(whole.lazy_free_bytes, size_bytes, whole.resident_bytes);
+	part.lazy_free_bytes =
+		ledger_pro_rata(whole.lazy_free_bytes, size_bytes, whole.resident_bytes);
 	part.sharing = apportion_part(whole.sharing, size_bytes, whole.resident_bytes);
 	rest->resident_bytes -= size_bytes;
 	rest->virtual_bytes -= part.virtual_bytes;
@@ -32,7 +33,8 @@ static void take_rise(memory_ledger *ledger, size_t index, uint64_t size_bytes, 
 
 static bool is_mapped(const ledger_entry *entry)
 {
-	return entry->kind == KIND_MMAP && entry->details->mapped_path && entry->details->mapped_path[0] != '/';
+	return entry->kind == KIND_MMAP && entry->details->mapped_path &&
+	       entry->details->mapped_path[0] != '/';
 }
 
 void closed_heaps_divide(memory_ledger *ledger, const buckets *table)
@@ -55,8 +57,10 @@ void closed_heaps_divide(memory_ledger *ledger, const buckets *table)
 		uint32_t waiter = buckets_find(table, rise.waiter_bucket_id);
 		if (mapper == INDEX_NONE || waiter == INDEX_NONE)
 			continue;
-		for (uint32_t k = index_map_get(&first, mapper); k != INDEX_NONE && rise.size_bytes; k = next[k]) {
-			uint64_t size_bytes = MIN(rise.size_bytes, ledger_entry_at(ledger, k)->resident_bytes);
+		for (uint32_t k = index_map_get(&first, mapper); k != INDEX_NONE && rise.size_bytes;
+		     k = next[k]) {
+			uint64_t size_bytes =
+				MIN(rise.size_bytes, ledger_entry_at(ledger, k)->resident_bytes);
 			if (size_bytes)
 				take_rise(ledger, k, size_bytes, waiter);
 			rise.size_bytes -= size_bytes;
@@ -96,10 +100,12 @@ static const closed_heap *heap_of(const memory_ledger *ledger, unsigned families
 	g_autoptr(GString) names = g_string_new(NULL);
 	for (family_id id = 0; id < FAMILY_COUNT; id++)
 		if (families & 1U << id)
-			g_string_append_printf(names, "%s%s", names->len ? " or " : "", allocator_families[id].name);
+			g_string_append_printf(names, "%s%s", names->len ? " or " : "",
+					       allocator_families[id].name);
 	g_autofree char *name = g_strdup_printf("[%s heap]", names->str);
 	g_autofree char *module = path ? g_path_get_basename(path) : NULL;
-	closed_heap heap = { intern(name), intern(names->str), intern(module), .file = search(ledger, path) };
+	closed_heap heap = { intern(name), intern(names->str), intern(module),
+			     .file = search(ledger, path) };
 	if (!(families & 1U << FAMILY_JEMALLOC))
 		heap.file.profile_variable = NULL;
 	return intern_heap(heap);
@@ -127,9 +133,12 @@ static const closed_heap *find_by_name(const memory_ledger *ledger, const ledger
 	const symbol *frame = innermost_frame(ledger, entry);
 	const collected_heap *collected = collected_heap_of_mapping(entry->details->mapped_path);
 	if (collected)
-		return intern_heap((closed_heap){ intern(collected->name), .module = frame ? intern(frame->module) : NULL, .collected = collected });
+		return intern_heap((closed_heap){ intern(collected->name),
+						  .module = frame ? intern(frame->module) : NULL,
+						  .collected = collected });
 	family_id id = built_in_family_of_mapping(entry->details->mapped_path);
-	return id < FAMILY_COUNT ? heap_of(ledger, 1U << id, frame ? frame->module_path : NULL) : NULL;
+	return id < FAMILY_COUNT ? heap_of(ledger, 1U << id, frame ? frame->module_path : NULL)
+				 : NULL;
 }
 
 /*
@@ -146,7 +155,8 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 	for (uint32_t depth = 0; depth < MIN(stack.depth, MAPPER_DEPTH); depth++) {
 		const symbol *frame = call_stack_symbol(stack, depth);
 		family_id id = frame->named && frame->module && !frame->is_script
-				       ? built_in_family_of_function(frame->name) : FAMILY_COUNT;
+				       ? built_in_family_of_function(frame->name)
+				       : FAMILY_COUNT;
 		if (id < FAMILY_COUNT)
 			return heap_of(ledger, 1U << id, frame->module_path ?: frame->module);
 	}
@@ -155,14 +165,15 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 		return NULL;
 	unsigned families = search(ledger, frame->module_path).families;
 	if (!entry->details->is_unreserved &&
-	    (entry->virtual_bytes < LEAST_CHUNK_BYTES || g_hash_table_contains(unreserving, intern(frame->module))))
+	    (entry->virtual_bytes < LEAST_CHUNK_BYTES ||
+	     g_hash_table_contains(unreserving, intern(frame->module))))
 		families &= ~unreserved_families();
 	return heap_of(ledger, families, frame->module_path);
 }
 
 /*
- * Returns the heap that mappings with no stack are of, judged by the allocators that the process has
- * loaded; or NULL. Without the flag, only the program's own malloc is sure to be in use.
+ * Returns the heap that mappings with no stack are of, judged by the allocators that the process
+ * has loaded; or NULL. Without the flag, only the program's own malloc is sure to be in use.
  */
 static const closed_heap *find_by_files(const memory_ledger *ledger, bool is_unreserved)
 {
@@ -185,7 +196,8 @@ static const closed_heap *find_by_files(const memory_ledger *ledger, bool is_unr
 			continue;
 		unsigned held = search(ledger, mapping->path).families & wanted;
 		if (held)
-			holder = !families || g_strcmp0(holder, mapping->path) == 0 ? mapping->path : NULL;
+			holder = !families || g_strcmp0(holder, mapping->path) == 0 ? mapping->path
+										    : NULL;
 		families |= held;
 	}
 	return heap_of(ledger, families, holder);
@@ -210,7 +222,8 @@ static const closed_heap *find_heap(finder *state, const ledger_entry *entry)
 		return named;
 	if (entry->kind == KIND_MMAP)
 		return find_by_stack(state->ledger, entry, state->unreserving);
-	if (!state->has_missed_start || *details->mapped_path || details->mapped_permission[1] != 'w' || !entry->resident_bytes)
+	if (!state->has_missed_start || *details->mapped_path ||
+	    details->mapped_permission[1] != 'w' || !entry->resident_bytes)
 		return NULL;
 	bool flag = details->is_unreserved;
 	if (!state->has_searched[flag])
@@ -225,11 +238,14 @@ void closed_heaps_name(memory_ledger *ledger)
 	g_autoptr(GHashTable) unreserving = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		const symbol *frame = is_mapped(entry) && entry->details->is_unreserved ? innermost_frame(ledger, entry) : NULL;
+		const symbol *frame = is_mapped(entry) && entry->details->is_unreserved
+					      ? innermost_frame(ledger, entry)
+					      : NULL;
 		if (frame)
 			g_hash_table_add(unreserving, (char *)intern(frame->module));
 	}
-	finder state = { ledger, unreserving, .has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE };
+	finder state = { ledger, unreserving,
+			 .has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE };
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		const closed_heap *heap = find_heap(&state, entry);

@@ -1,6 +1,6 @@
 /*
- * A closed heap is one whose blocks were not seen, as that of a stripped binary's jemalloc. All of a
- * program's code shares it, so its entries lose the stacks that mapped them, and take its name.
+ * A closed heap is one whose blocks were not seen, as that of a stripped binary's jemalloc. All of
+ * a program's code shares it, so its entries lose the stacks that mapped them, and take its name.
  */
 #pragma once
 

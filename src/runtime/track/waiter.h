@@ -19,7 +19,7 @@ typedef union {
 /* What a thread's state keeps. All zeros are right for a new thread. */
 typedef struct {
 	uint32_t served_node; /* The waiter's node at the thread's last walk, or 0. */
-	uint32_t package; /* That of the last waiter that it met. */
+	uint32_t package;     /* That of the last waiter that it met. */
 	bool serves_package;
 	uint8_t place; /* Among the threads that call extensions, if it is one. */
 } thread_waiter;

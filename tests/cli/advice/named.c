@@ -1,4 +1,5 @@
-/* Names its mappings, whether or not the kernel can. Each name ends with the MiB that it should get. */
+/* Names its mappings, whether or not the kernel can. Each name ends with the MiB that it should
+ * get. */
 #define _GNU_SOURCE 1
 #include <errno.h>
 #include <stdio.h>
