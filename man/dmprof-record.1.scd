@@ -163,8 +163,8 @@ innermost. So are those of a program that links the interpreter statically.
 
 An import is one frame, such as *import numpy.linalg*, which owns the module's code. From there up
 to the next frame of your own, a stack has only further imports, each module's top-level line, and
-the native frames from which an extension calls the allocator; an exact recording leaves those out
-for Python's objects of up to 512 bytes. So what a package's functions
+the native frames from which an extension calls the allocator. Under a package's top-level line, an
+exact recording has those only for blocks of 16 KiB or more. So what a package's functions
 allocate while it is imported is charged to the top-level line that called them. Your own code,
 which keeps all its frames, is here whatever is not in Python's library, in _site-packages_ or in
 _dist-packages_; *--own* does not change that. *summary* says which packages hold much memory.

@@ -4,6 +4,14 @@
  */
 #include "runtime/python/stack_state.h"
 
+/*
+ * While a package is imported, its libraries' constructors may make a million stacks. Only blocks
+ * of this size are worth telling apart by them.
+ */
+enum {
+	LARGE_BLOCK_BYTES = 16 << 10
+};
+
 /* Whether the first call of the evaluator is where it was. It ends the frames that are kept. */
 static ALWAYS_INLINE bool has_same_first_call(const python_stack *stack,
 					      const thread_unwinder *native)
@@ -25,11 +33,11 @@ static ALWAYS_INLINE uint64_t key_of_kept(const python_stack *stack, const threa
 }
 
 uint64_t python_stack_short_key(python_stack *stack, thread_unwinder *native,
-				const call_site *caller, bool is_object)
+				const call_site *caller, size_t size_bytes)
 {
 	const python_frame *innermost = &stack->known[stack->count];
 	stack->evaluator_sp = 0;
-	if (UNLIKELY(innermost->last_kept) && is_object && !stack->is_cut)
+	if (UNLIKELY(innermost->is_in_package) && size_bytes < LARGE_BLOCK_BYTES && !stack->is_cut)
 		return python_stack_end_at_import(stack, native, caller);
 	/* An extension that has allocated under this very line will most likely do so again. */
 	if (innermost->key == stack->key_without_shortcut)

@@ -87,6 +87,7 @@ static ALWAYS_INLINE void remember(python_stack *stack, const python_layout *lay
 	added->code = PYTHON_FIELD(uintptr_t, frame, layout->code);
 	added->import = added[-1].import;
 	added->last_kept = added[-1].last_kept;
+	added->is_in_package = added[-1].is_in_package;
 	/* A shim's position is never set in some versions. */
 	added->key = key_mix(added[-1].key + code_identity(added),
 			     is_shim(layout, frame) ? 0 : added->position);
@@ -97,8 +98,10 @@ static ALWAYS_INLINE void remember(python_stack *stack, const python_layout *lay
 		added->key = key_mix(added->key, added->name);
 	} else if (UNLIKELY(added->last_kept)) {
 		code_role role = python_describe_code(stack, layout, added)->role;
-		if (role != CODE_LIBRARY)
-			added->last_kept = role == CODE_LIBRARY_MODULE ? index : 0;
+		if (role != CODE_LIBRARY) {
+			added->is_in_package = role == CODE_LIBRARY_MODULE;
+			added->last_kept = added->is_in_package ? index : 0;
+		}
 	}
 }
 

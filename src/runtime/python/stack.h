@@ -22,8 +22,8 @@ typedef struct python_stack python_stack;
 uint64_t python_stack_key(python_stack **stack, bool is_exact);
 
 /*
- * After a walk that found frames, returns a hash of the whole stack at little cost, or 0. is_object
- * says that the block is pymalloc's, in an exact recording.
+ * After a walk that found frames, returns a hash of the whole stack at little cost, or 0.
+ * size_bytes is that of the block, since a small one has no native frames after a package's import.
  *
  * Most allocations come from the innermost call of the evaluator through the interpreter's own
  * functions. Their hash covers the Python frames, that call's stack pointer, and the native frames
@@ -32,7 +32,7 @@ uint64_t python_stack_key(python_stack **stack, bool is_exact);
  * python_stack_sure_key(), and store results only under what that returns.
  */
 uint64_t python_stack_short_key(python_stack *stack, thread_unwinder *native,
-				const call_site *caller, bool is_object);
+				const call_site *caller, size_t size_bytes);
 uint64_t python_stack_sure_key(python_stack *stack, thread_unwinder *native,
 			       const call_site *caller);
 

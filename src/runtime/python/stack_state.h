@@ -19,6 +19,7 @@ typedef struct {
 	/* That of the last frame which that import keeps, or 0 if the user's own code came since.
 	 */
 	uint16_t last_kept;
+	bool is_in_package; /* A package's top-level line has come since the user's own code. */
 	/* For an import: the hash of the module's name, and the node of the stack up to it, or 0.
 	 */
 	uint32_t name, node;

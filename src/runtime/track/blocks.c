@@ -38,14 +38,15 @@ bucket_cache_entry *block_entry_add(thread_state *state, uint64_t key)
 }
 
 bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
-					  bool is_object)
+					  size_t size_bytes)
 {
 	thread_unwinder *native = &state->caches->unwinder;
 	uint64_t script_key = python_stack_key(&state->python_stack, true);
 	uint64_t outer_key = thread_or_waiter_key(state, script_key);
 	if (UNLIKELY(!script_key))
 		return block_entry(state, outer_key + unwind_key(native, caller));
-	uint64_t short_key = python_stack_short_key(state->python_stack, native, caller, is_object);
+	uint64_t short_key =
+		python_stack_short_key(state->python_stack, native, caller, size_bytes);
 	if (LIKELY(short_key)) {
 		uint64_t key = block_key(state, short_key);
 		bucket_cache_entry *entry = bucket_cache_find(&state->caches->buckets, key);

@@ -40,7 +40,7 @@ static ALWAYS_INLINE bucket_cache_entry *block_entry(thread_state *state, uint64
 
 /* Walks the stack in a process that has an interpreter, and returns its entry. */
 bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
-					  bool is_object);
+					  size_t size_bytes);
 
 /* Records a block that is not NULL in exact mode. is_object says that it is one of pymalloc's. */
 static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const call_site *caller,
@@ -57,7 +57,7 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 	}
 	bucket_cache_entry *entry =
 		is_object || UNLIKELY(LOAD(python.layout))
-			? block_entry_in_python(state, caller, is_object)
+			? block_entry_in_python(state, caller, size_bytes)
 			: block_entry(state, unwind_key(&state->caches->unwinder, caller));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
