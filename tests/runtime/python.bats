@@ -159,6 +159,22 @@ remembers_stacks_rightly() {
 	on_every_python remembers_stacks_rightly
 }
 
+tells_alike_stacks_apart() {
+	DMPROF_CHECK_STACKS=1 record -- "$1" "$SCRIPTS/alike.py" ./alike.so
+	assert_stacks_agree
+	record -- "$1" "$SCRIPTS/alike.py" ./alike.so
+	dmprof export folded --value virtual "$(last_dumps)" >stacks
+	# A bytes object has a header of 33 bytes.
+	grep -E ";first;.*;keep(;[^;]*)? $((500 * 133))\$" stacks
+	grep -E ";second;.*;keep(;[^;]*)? $((1000 * 133))\$" stacks
+	assert_equal "$(bytes_at alike.py:44)" $((6666 * 16))
+}
+
+@test "stacks that differ in one native frame, and the smallest objects, are told apart" {
+	cc -shared -fPIC -o alike.so "$SCRIPTS/alike.c"
+	on_every_python tells_alike_stacks_apart
+}
+
 @test "a loop with more stacks than a thread's cache holds keeps them apart" {
 	{
 		echo 'def serve(kept):'
