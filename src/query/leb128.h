@@ -5,14 +5,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define LEB128_MOST_BYTES 10
+#define LEB128_MOST_COLUMNS 8
+
+/* Returns the end of what it wrote. */
+static inline uint8_t *leb128_write(uint8_t *at, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at++ = (uint8_t)number;
+	return at;
+}
+
 static inline void leb128_append(GByteArray *encoded, uint64_t number)
 {
-	uint8_t bytes[10];
-	unsigned count = 0;
-	for (; number >= 0x80; number >>= 7)
-		bytes[count++] = (uint8_t)(number | 0x80);
-	bytes[count++] = (uint8_t)number;
-	g_byte_array_append(encoded, bytes, count);
+	uint8_t bytes[LEB128_MOST_BYTES];
+	g_byte_array_append(encoded, bytes, leb128_write(bytes, number) - bytes);
 }
 
 static inline uint64_t leb128_read(const uint8_t **at)
@@ -38,12 +46,15 @@ static inline bool leb128_append_change(GByteArray *encoded, uint64_t distance, 
 		changed |= (unsigned)(old[column] != new[column]) << column;
 	if (!changed)
 		return false;
-	leb128_append(encoded, distance << count | changed);
+	g_assert(count <= LEB128_MOST_COLUMNS);
+	uint8_t bytes[(1 + LEB128_MOST_COLUMNS) * LEB128_MOST_BYTES];
+	uint8_t *end = leb128_write(bytes, distance << count | changed);
 	for (unsigned column = 0; column < count; column++) {
 		int64_t step = new[column] - old[column];
 		if (step)
-			leb128_append(encoded, (uint64_t)ABS(step) * 2 - (step < 0));
+			end = leb128_write(end, (uint64_t)ABS(step) * 2 - (step < 0));
 	}
+	g_byte_array_append(encoded, bytes, end - bytes);
 	return true;
 }
 

@@ -18,22 +18,28 @@
 struct saved_lines {
 	GHashTable *modules; /* From an interned id to a table from offset to saved_call. */
 	char *folder;        /* Where it was loaded from, or NULL. */
+	struct stat file;    /* As it was then. */
 	bool has_changed;
 };
 
 saved_lines *saved_lines_new(void)
 {
-	saved_lines *saved = g_new0(saved_lines, 1);
+	saved_lines *saved = g_rc_box_new0(saved_lines);
 	saved->modules = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_hash_table_unref);
 	return saved;
 }
 
-void saved_lines_free(saved_lines *saved)
+static void clear(void *element)
 {
+	saved_lines *saved = element;
 	g_hash_table_unref(saved->modules);
 	g_free(saved->folder);
-	g_free(saved);
+}
+
+void saved_lines_free(saved_lines *saved)
+{
+	g_rc_box_release_full(saved, clear);
 }
 
 const saved_call *saved_lines_find(const saved_lines *saved, const char *module_id, uint64_t offset)
@@ -156,12 +162,26 @@ static bool read_file(saved_lines *saved, const char *path, GError **error)
 	return is_read;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
 saved_lines *saved_lines_load(const char *folder)
 {
 	bool is_users = g_regex_match_simple("(^|/)uid-[0-9]+$", folder, G_REGEX_RAW, 0);
 	g_autofree char *top = is_users ? g_path_get_dirname(folder) : g_strdup(folder);
 	g_autofree char *path = g_build_filename(top, SAVED_LINES_NAME, NULL);
+	/* Each of a folder's processes asks, and there may be hundreds. */
+	static saved_lines *last;
+	struct stat file = { 0 };
+	if (stat(path, &file) == 0 && last && g_str_equal(last->folder, top) &&
+	    is_same_file(&last->file, &file))
+		return g_rc_box_acquire(last);
+
 	saved_lines *saved = saved_lines_new();
+	saved->file = file;
 	g_autoptr(GError) error = NULL;
 	if (!read_file(saved, path, &error)) {
 		g_warning("%s; it is not used", error->message);
@@ -169,6 +189,9 @@ saved_lines *saved_lines_load(const char *folder)
 	}
 	saved->folder = g_steal_pointer(&top);
 	saved->has_changed = false;
+	g_clear_pointer(&last, saved_lines_free);
+	if (!error)
+		last = g_rc_box_acquire(saved);
 	return saved;
 }
 

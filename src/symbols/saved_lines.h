@@ -29,7 +29,8 @@ saved_lines *saved_lines_new(void);
 
 /*
  * Reads the file of a run's folder; for a uid-N subfolder, that of the folder above. The result is
- * empty if there is no file, and also, with a warning, if it is damaged.
+ * empty if there is no file, and also, with a warning, if it is damaged. Callers share the
+ * result while the file stays the same.
  */
 saved_lines *saved_lines_load(const char *folder);
 void saved_lines_free(saved_lines *saved);
