@@ -44,8 +44,9 @@ def peak_bytes(command: Command, variables: dict[str, str]) -> int:
     clear_output()
     child, peak = start(command, **variables), 0
     while child.poll() is None:
+        started = time.thread_time()
         peak = max(peak, tree_bytes(child.pid))
-        time.sleep(POLL_SECONDS)
+        time.sleep(max(POLL_SECONDS, 3 * (time.thread_time() - started)))
     check_status(command, child.returncode)
     return peak
 
