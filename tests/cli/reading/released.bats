@@ -4,6 +4,8 @@
 #
 #   1           the first release's run, policy, budget and dmprof.h, and what that release printed
 #   1-service   format 1 with its later additions: shared pages, endings, Python's frames and a scan
+#   2-packed    packed rows, stacks and lines, from prices.py and from a child and a grandchild that build on
+#               their parents' files, with the sizes that tests/runtime/programs/many_rows printed
 
 load ../../common
 
@@ -94,6 +96,20 @@ row_key() {
 	assert_between "$(row_key table resident summary --by holder --process 4850)" $((8 * MIB)) $((8 * MIB + 8192))
 	assert_equal "$(row_key make_temporaries temporary churn --process all)" 500
 	assert_between "$(row_key /opt/shop/prices.py:7 resident summary --by caller-source --process python3)" 2000000 2010000
+}
+
+@test "the packed run has the sizes that its programs give" {
+	copy_run 2-packed
+	local grandchild value
+	grandchild=$(sed -n 's/^Pid: //p' run/many_rows.*.0001.heap | tail -n 1)
+	for value in virtual allocated; do
+		read_released export folded --value $value --where kind=heap --at last --process "$grandchild" run |
+			sed -nE '/digit_/ { s/.*change_stacks//; s/[^0-9 ]//g; p }' |
+			awk '{ sum[$1] += $2 } END { for (stack in sum) print stack, sum[stack] }' | sort |
+			diff "$RELEASED/2-packed/grandchild.${value/virtual/live}" -
+	done
+	assert_between "$(row_key /opt/shop/prices.py:2 virtual summary --by caller-source --where kind=heap --process python3)" \
+		$((2000 * 1033)) $((2000 * 1033 + 20000))
 }
 
 @test "every dump of every version adds up to the total that it states, and every report opens it" {
