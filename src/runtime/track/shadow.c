@@ -5,6 +5,7 @@
 
 shadow_table shadow;
 TABLE_ROOT(shadow.branches);
+shadow_groups shadow_used_groups;
 
 bool shadow_start(bool is_glibc)
 {
@@ -17,9 +18,12 @@ bool shadow_start(bool is_glibc)
 
 static shadow_leaf *leaf_make(uint64_t index)
 {
-	shadow_leaf *branch = fill_once(
-		(void *_Atomic *)&shadow.branches[index >> (SHADOW_LEAF_BITS + SHADOW_BRANCH_BITS)],
-		BRANCH_LEAVES * sizeof(shadow_leaf));
+	uint64_t root = index / LEAF_CELLS / BRANCH_LEAVES;
+	shadow_used_groups.branches |= UINT64_C(1) << root / GROUP_BRANCHES;
+	shadow_used_groups.leaves[root % LEAF_GROUP_WORDS] |=
+		UINT64_C(1) << index / LEAF_CELLS % BRANCH_LEAVES / GROUP_LEAVES;
+	shadow_leaf *branch = fill_once((void *_Atomic *)&shadow.branches[root],
+					BRANCH_LEAVES * sizeof(shadow_leaf));
 	return branch ? &branch[index / LEAF_CELLS % BRANCH_LEAVES] : NULL;
 }
 

@@ -37,6 +37,21 @@ typedef struct {
 
 extern INTERNAL shadow_table shadow;
 
+enum { GROUP_BRANCHES = 1024, GROUP_LEAVES = BRANCH_LEAVES / 64, LEAF_GROUP_WORDS = 61 };
+
+/*
+ * A bit for each group of branches, and of leaves, that may be in use. Walks pass over the others,
+ * since reading each untouched page of the tables would cost a page fault. Branches may share a
+ * word.
+ */
+typedef struct {
+	_Atomic uint64_t branches, leaves[LEAF_GROUP_WORDS];
+} shadow_groups;
+
+_Static_assert(ALL_BRANCHES <= 64 * GROUP_BRANCHES, "each group of branches needs a bit");
+
+extern INTERNAL shadow_groups shadow_used_groups;
+
 typedef struct {
 	uintptr_t address;
 	uint64_t size_bytes;

@@ -20,35 +20,48 @@ typedef struct {
 	size_t merged_count;
 } walk;
 
-/* Returns the next index after one whose page is not in use, passing over absent leaves whole. */
-static uint64_t skip_unused(uint64_t index)
+#define BRANCH_CELLS ((uint64_t)LEAF_CELLS * BRANCH_LEAVES)
+#define ALL_CELLS (BRANCH_CELLS * ALL_BRANCHES)
+
+/* Returns the size of the largest unused part of the table that has this index, or 0 for none. */
+static uint64_t unused_cells(uint64_t index)
 {
-	shadow_leaf *branch = LOAD(shadow.branches[index / LEAF_CELLS / BRANCH_LEAVES]);
-	uint64_t step = !branch ? (uint64_t)LEAF_CELLS * BRANCH_LEAVES
-			: !LOAD(branch[index / LEAF_CELLS % BRANCH_LEAVES].cells)
-				? LEAF_CELLS
-				: SHADOW_PAGE_CELLS;
-	return index - index % step + step;
+	uint64_t root = index / BRANCH_CELLS, leaf = index / LEAF_CELLS % BRANCH_LEAVES;
+	if (!(LOAD(shadow_used_groups.branches) >> root / GROUP_BRANCHES & 1))
+		return BRANCH_CELLS * GROUP_BRANCHES;
+	shadow_leaf *branch = LOAD(shadow.branches[root]);
+	if (!branch)
+		return BRANCH_CELLS;
+	if (!(LOAD(shadow_used_groups.leaves[root % LEAF_GROUP_WORDS]) >> leaf / GROUP_LEAVES & 1))
+		return (uint64_t)LEAF_CELLS * GROUP_LEAVES;
+	return !LOAD(branch[leaf].cells) ? LEAF_CELLS
+	       : shadow_cell_at(index)   ? 0
+					 : SHADOW_PAGE_CELLS;
+}
+
+/* Returns the first index from this one on whose page is in use, or end if none before it is. */
+static uint64_t skip_unused(uint64_t index, uint64_t end)
+{
+	for (uint64_t step; index < end && (step = unused_cells(index));)
+		index = (index | (step - 1)) + 1;
+	return smaller(index, end);
 }
 
 void shadow_each_page(void (*visit)(uint64_t index))
 {
-	for (uint64_t index = 0; index < (uint64_t)ALL_BRANCHES * BRANCH_LEAVES * LEAF_CELLS;
-	     index = skip_unused(index))
-		if (shadow_cell_at(index))
-			visit(index);
+	for (uint64_t index = 0; (index = skip_unused(index, ALL_CELLS)) < ALL_CELLS;
+	     index += SHADOW_PAGE_CELLS)
+		visit(index);
 }
 
 static void find_next_large(walk *walking)
 {
 	live_block *block = &walking->next_large;
 	uint64_t index = walking->coarse_index;
-	while (index < (uint64_t)ALL_BRANCHES * BRANCH_LEAVES * LEAF_CELLS) {
+	while ((index = skip_unused(index, ALL_CELLS)) < ALL_CELLS) {
 		shadow_cell *cell = shadow_cell_at(index);
-		if (!cell) {
-			index = skip_unused(index);
+		if (!cell)
 			continue;
-		}
 		do {
 			uint32_t head = LOAD(*cell);
 			if (head & 1 && shadow_read_large(cell, index, head, block) &&
@@ -130,16 +143,17 @@ void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
 {
 	walk walking = { batch, visit, data, .coarse_index = SHADOW_COARSE_PLANE };
 	find_next_large(&walking);
-	for (uint64_t root = 0; root < PLANE_BRANCHES; root++) {
-		shadow_leaf *even = LOAD(shadow.branches[root]);
-		shadow_leaf *odd = LOAD(shadow.branches[root + PLANE_BRANCHES]);
-		for (size_t leaf = 0; (even || odd) && leaf < BRANCH_LEAVES; leaf++) {
-			if (!(even && LOAD(even[leaf].cells)) && !(odd && LOAD(odd[leaf].cells)))
-				continue;
-			uint64_t first = (root * BRANCH_LEAVES + leaf) * LEAF_CELLS;
-			for (size_t within = 0; within < LEAF_CELLS; within += SHADOW_PAGE_CELLS)
-				walk_page(&walking, first + within);
-		}
+	/* The next pages in use in the first two planes, counted from each one's start. */
+	uint64_t even = skip_unused(0, SHADOW_SECOND_PLANE);
+	uint64_t odd = skip_unused(SHADOW_SECOND_PLANE, SHADOW_COARSE_PLANE) - SHADOW_SECOND_PLANE;
+	for (uint64_t index; (index = smaller(even, odd)) < SHADOW_SECOND_PLANE;) {
+		walk_page(&walking, index);
+		if (even == index)
+			even = skip_unused(index + SHADOW_PAGE_CELLS, SHADOW_SECOND_PLANE);
+		if (odd == index)
+			odd = skip_unused(SHADOW_SECOND_PLANE + index + SHADOW_PAGE_CELLS,
+					  SHADOW_COARSE_PLANE) -
+			      SHADOW_SECOND_PLANE;
 	}
 	add_large_below(&walking, UINTPTR_MAX);
 	flush_merged(&walking);
