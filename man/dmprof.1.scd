@@ -43,7 +43,7 @@ A command that names no page is described further down on this one.
 	Record a process that is already running; see *dmprof-attach*(1).
 
 *snapshot*
-	Read a process from outside, without stacks.
+	Read a process from outside, without stacks; or its heap, live or in a core file.
 
 *ctl*
 	Steer a process that is being recorded.
@@ -194,6 +194,10 @@ into one folder form a series, which *diff --at* and *growth* read.
 *--interval* _SECONDS_, *--for* _SECONDS_
 	Repeat at this step, by default 1, and for this long, by default until Ctrl-C or until
 	no process is left.
+
+*--heap* [*--max-pause* _SECONDS_], *--core* _FILE_ [*--sysroot* _DIR_]
+	Also list the blocks, with their types and what holds them, in _PID_ or in a core file; see
+	*dmprof-heap*(7).
 
 # CTL
 
@@ -490,5 +494,5 @@ dmprof diff --at first,last run run
 
 # SEE ALSO
 
-*dmprof-ledger*(7), *dmprof-policy*(5), *dmprof-dump*(5), *dmprof.h*(3), and the pages under
+*dmprof-ledger*(7), *dmprof-heap*(7), *dmprof-policy*(5), *dmprof-dump*(5), *dmprof.h*(3), and the pages under
 COMMANDS

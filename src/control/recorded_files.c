@@ -81,27 +81,49 @@ static bool copy_if_there(char *taken_path, const char *folder, GError **error)
 					g_bytes_get_size(contents), error);
 }
 
-static bool copy_side_files(const char *path, const char *folder, GError **error)
+static bool copy_side_files(const process *found, uint64_t last_number, const char *folder,
+			    GError **error)
 {
 	static const char *const suffixes[] = { "buckets", "names", "stacks" };
-	g_auto(process_list) list = { 0 };
-	size_t index;
-	if (!process_list_for_dump(&list, path, &index, error))
-		return false;
-	const process *found = list.processes->pdata[0];
 	for (size_t i = 0; i < found->side_numbers->len; i++) {
 		uint64_t number = g_array_index(found->side_numbers, uint64_t, i);
-		for (size_t k = 0;
-		     number <= process_dump_at(found, index)->number && k < G_N_ELEMENTS(suffixes);
-		     k++)
+		for (size_t k = 0; k < G_N_ELEMENTS(suffixes); k++)
 			if (!copy_if_there(process_numbered_path(found, number, suffixes[k]),
 					   folder, error))
 				return false;
+		if (number >= last_number)
+			break;
 	}
 	g_autofree char *prefix = path_in(folder, found->prefix),
 			*mark = g_strconcat(prefix, THINNED_SUFFIX, NULL);
 	return copy_if_there(g_strconcat(found->prefix, ".maps", NULL), folder, error) &&
 	       file_replace(mark, "", 0, error);
+}
+
+/* A forked child's stacks may be in its ancestors' files, which are known by their first dumps. */
+static bool copy_stacks(const char *dump_path, const char *folder, GError **error)
+{
+	g_autofree char *path = g_strdup(dump_path), *source = g_path_get_dirname(dump_path);
+	uint64_t last_number = UINT64_MAX;
+	for (unsigned generation = 0; generation < FORMAT_GENERATION_LIMIT; generation++) {
+		g_auto(process_list) list = { 0 };
+		size_t index;
+		g_autoptr(dump) head = dump_load(path, DUMP_HEAD, error);
+		if (!head || !process_list_for_dump(&list, path, &index, error))
+			return false;
+		const process *found = list.processes->pdata[0];
+		if (!copy_side_files(
+			    found, generation ? last_number : process_dump_at(found, index)->number,
+			    folder, error) ||
+		    (generation && !copy_if_there(g_strdup(path), folder, error)))
+			return false;
+		g_free(path);
+		path = g_strdup_printf("%s/%s.0001.heap", source, head->meta.inherits.label ?: "");
+		last_number = head->meta.inherits.dump_number;
+		if (!head->meta.inherits.label || !file_exists(path))
+			break;
+	}
+	return true;
 }
 
 static bool is_same_file(const char *path, const char *other)
@@ -124,7 +146,7 @@ char *recorded_files_write(const char *path, const char *keys, const char *secti
 	g_autofree char *copy = folder ? path_in(folder, path) : g_strdup(path);
 	bool is_written = is_same_file(path, copy)
 				  ? file_replace_for(&owner, copy, joined->str, joined->len, error)
-				  : copy_side_files(path, folder, error) &&
+				  : copy_stacks(path, folder, error) &&
 					    file_replace(copy, joined->str, joined->len, error);
 	return is_written ? g_steal_pointer(&copy) : NULL;
 }

@@ -13,7 +13,8 @@ static const struct {
 } targets[] = {
 	{ "dump", fuzz_dump },       { "side", fuzz_side_files },   { "run", fuzz_run },
 	{ "symbols", fuzz_symbols }, { "lines", fuzz_lines },       { "names", fuzz_names },
-	{ "policy", fuzz_policy },   { "settings", fuzz_settings },
+	{ "policy", fuzz_policy },   { "settings", fuzz_settings }, { "core", fuzz_core },
+	{ "chunks", fuzz_chunks },
 };
 
 static char *folder;

@@ -16,6 +16,24 @@ load ../runtime/scan
 	check_dumps run
 }
 
+@test "a forked child's copy has the stacks from before the fork" {
+	cat >worker.py <<-'END'
+		import os, sys, time
+		KEPT = [bytes(100) for _ in range(10)]
+		os.system(f"dmprof ctl {os.getpid()} dump >/dev/null")
+		if os.fork():
+		    sys.exit(os.wait()[1])
+		print(os.getpid(), flush=True)
+		sys.stdin.read()
+	END
+	start_resting dmprof record -q -o run -- /usr/bin/python3 worker.py
+	dump=$(dmprof snapshot --heap -o graph "$PID")
+	assert_contains "$(meta Inherits "$dump")" python3
+	run -0 --separate-stderr dmprof summary --json --by type,caller-source --where 'path=__main__.KEPT[*]' "$dump"
+	assert_equal "$stderr" ""
+	assert_contains "$(jq -r '.rows[0].rows[0] | "\(.name) \(.virtual)"' <<<"$output")" "worker.py:2 1330"
+}
+
 @test "a sampled process is read as one that is not recorded" {
 	start_resting dmprof record -q --sample 64K -o run -- "$HEAPS" fill 1000 200
 	dump=$(dmprof snapshot --heap -o graph "$PID")

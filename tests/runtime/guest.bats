@@ -4,29 +4,11 @@
 
 load ../common
 load common
+load guest
 
-PATH=$PATH:/usr/sbin:/sbin
-
-# Boots a guest that runs guest-init, and copies its /results here.
 # usage: run_guest CGROUP-VERSION
 run_guest() {
-	local kernel=${GUEST_KERNEL:-$SOURCE/build/guest/vmlinuz} file
-	[[ -r $kernel && $(uname -m) == x86_64 ]] || skip "there is no kernel for a guest"
-	mkdir -p root/{bin,dev,opt,proc,results,sys,tmp}
-	cp "$(command -v busybox)" root/bin
-	cp "$SOURCE/tests/runtime/guest-init" root/init
-	cp -r "$BUILD"/{config.status,dmprof,policies} "$RUNTIME" "$PROGRAMS"/{bill,endless,limits} root/opt
-	for file in $(ldd root/bin/busybox root/opt/dmprof root/opt/libdmprof.so | grep -o '[[:space:]]/[^ ]*' | sort -u); do
-		install -D "$file" "root$file"
-	done
-	mke2fs -q -t ext4 -d root disk 400M
-	timeout --signal=KILL 300 qemu-system-x86_64 -accel tcg -m 768 -nographic -nic none -no-reboot \
-		-kernel "$kernel" -drive file=disk,format=raw,if=none,id=disk -device nvme,drive=disk,serial=disk \
-		-append "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 quiet panic=-1 cgroup_version=$1" \
-		</dev/null >console 2>&1 3>&-
-	cat console
-	debugfs -R 'rdump /results .' disk 2>/dev/null
-	cd results || return
+	boot_guest "$SOURCE/tests/runtime/guest-init" "cgroup_version=$1" "$PROGRAMS"/{bill,endless,limits}
 	[ ! -e no-v1-controller ] || skip "the guest's kernel was built without cgroup v1's memory controller"
 	cat record.err
 }

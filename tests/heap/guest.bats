@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# snapshot --heap from inside a cgroup that is nearly full, in a QEMU guest.
+
+load heap
+load ../runtime/guest
+
+@test "a process at 90% of its cgroup's limit is read from inside it, which never reaches the limit" {
+	boot_guest "$SOURCE/tests/heap/guest-init" "" "$HEAPS"
+	assert_between "$(<current)" $((178 * MIB)) $((184 * MIB))
+	assert_contains "$(<snapshot.err)" "no room for a copy"
+	assert_contains "$(holders run)" "sessions 180000000 900000"
+	assert_contains "$(<diskless.err)" "set TMPDIR to a folder on a disk"
+	assert_equal "$(awk '$2 != 0' events)" ""
+	assert_equal "$(<after)" "$(<before)"
+	assert_equal "$(<ending)" intact
+}
