@@ -180,6 +180,19 @@ static uint64_t find_dict(python_state *python, uint64_t object, const object_ty
 					 type->dict_offset);
 }
 
+/* A subclass of dict, as ctypes has for its classes, may have fields too. */
+static void walk_namespace(object_walk *walk, uint64_t dict, step_namer *name_step)
+{
+	const object_type *type = dict ? type_of(walk->python, dict) : NULL;
+	object_walk inner =
+		type && type->sort == SORT_DICT ? walk_into(walk, dict, 0) : (object_walk){ 0 };
+	if (!inner.from)
+		return;
+	dict_entries entries = dict_open(walk->python, dict);
+	walk_entries(&inner, &entries, name_step);
+	walk_fields(&inner, dict, type);
+}
+
 static void walk_attributes(object_walk *walk, uint64_t object, const object_type *type)
 {
 	python_state *python = walk->python;
@@ -194,15 +207,26 @@ static void walk_attributes(object_walk *walk, uint64_t object, const object_typ
 		return;
 	}
 	uint64_t dict = find_dict(python, object, type);
-	if (!object_is(python, dict, SORT_DICT))
-		return;
-	object_walk inner = walk_into(walk, dict, 0);
-	if (!inner.from)
-		return;
-	dict_entries entries = dict_open(python, dict);
-	walk_entries(&inner, &entries,
-		     type->sort == SORT_CLASS || type->sort == SORT_MODULE ? name_variable_step
-									   : name_attribute_step);
+	if (type->sort == SORT_CLASS || type->sort == SORT_MODULE)
+		walk_namespace(walk, dict, name_variable_step);
+	else
+		walk_namespace(walk, dict, name_attribute_step);
+}
+
+/* A threading.local has a dict with the attributes of each thread. */
+static void walk_thread_locals(object_walk *walk, uint64_t object, const object_type *type)
+{
+	python_state *python = walk->python;
+	for (size_t i = 0; i < type->fields->len && !walk->on_object; i++) {
+		uint64_t table =
+			image_word(python->image,
+				   object + g_array_index(type->fields, object_field, i).offset);
+		if (!object_is(python, table, SORT_DICT))
+			continue;
+		dict_entries entries = dict_open(python, table);
+		for (uint64_t k = 0; k < entries.count; k++)
+			walk_namespace(walk, dict_value(python, &entries, k), name_attribute_step);
+	}
 }
 
 void walk_object(object_walk *walk)
@@ -216,6 +240,8 @@ void walk_object(object_walk *walk)
 	walk_attributes(walk, object, type);
 	walk_contents(walk, object, type);
 	walk_variables(walk, object, type);
+	if (type->sort == SORT_THREAD_LOCAL)
+		walk_thread_locals(walk, object, type);
 	walk_fields(walk, object, type);
 	if (type->block && python->graph->blocks[type->block].flags & BLOCK_IS_OBJECT)
 		visit(walk, type->block, python->class_step);

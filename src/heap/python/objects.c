@@ -1,4 +1,5 @@
 /* Tells the blocks that hold objects from those that hold anything else. */
+#include "format/pymalloc.h"
 #include "heap/image/modules.h"
 #include "heap/python/state.h"
 
@@ -56,10 +57,26 @@ static void adopt(python_state *python, block_id id, uint64_t object, const obje
 		g_array_append_val(python->landmarks, id);
 }
 
+/* pymalloc passes a large request on to another allocator, which adds its own debug header. */
+static void drop_outer_header(python_state *python, heap_block *block)
+{
+	enum {
+		DOMAIN = 8 /* The letter of the allocator that wrote the header. */
+	};
+	if (block->size_bytes > PYMALLOC_LARGEST_BYTES &&
+	    image_byte(python->image, block->address + DOMAIN) == 'r' &&
+	    image_byte(python->image, block->address + HEADER_UNIT_BYTES + DOMAIN) == 'o') {
+		block->address += HEADER_UNIT_BYTES;
+		block->size_bytes -= HEADER_UNIT_BYTES;
+	}
+}
+
 /* The object is behind as much header as its type's flags ask for. */
 static void examine(python_state *python, block_id id)
 {
 	heap_block *block = &python->graph->blocks[id];
+	if (python->debug_header_bytes)
+		drop_outer_header(python, block);
 	uint64_t last = MIN(python->debug_header_bytes + 2 * HEADER_UNIT_BYTES + OBJECT_HEAD_BYTES,
 			    block->size_bytes);
 	uint64_t words[4 * HEADER_UNIT_BYTES / WORD_BYTES];

@@ -53,6 +53,7 @@ typedef enum {
 	SORT_EXCEPTION,
 	SORT_WEAK,
 	SORT_CACHE_LINK,
+	SORT_THREAD_LOCAL,
 	SORT_TASK,
 	SORT_EVENT_LOOP,
 } object_sort;

@@ -53,6 +53,7 @@ static const struct built_in {
 	{ "weakref.ProxyType", SORT_WEAK, WHOLE },
 	{ "weakref.CallableProxyType", SORT_WEAK, WHOLE },
 	{ "functools._lru_list_elem", SORT_CACHE_LINK, OBJECT_HEAD_BYTES + 2 * WORD_BYTES },
+	{ "_thread._local", SORT_THREAD_LOCAL, 0 },
 	{ "_asyncio.Task", SORT_TASK, 0 },
 	{ "uvloop.loop.Loop", SORT_EVENT_LOOP, 0 },
 	{ "asyncio.events.AbstractEventLoop", SORT_EVENT_LOOP, 0 },
