@@ -84,7 +84,7 @@ static void note_gap(leaks *found, const process *one)
 			g_strdup_printf(
 				choice_last_scan(one)->meta.graph == GRAPH_RUNNING
 					? "%s was read while it ran, so no block is called lost"
-					: "the core file of %s lacks some memory, so no block is called lost",
+					: "not all the memory of %s could be read, so no block is called lost",
 				one->label));
 	else if (!choice_last_scan(one) &&
 		 (one->status.ending != ENDING_EXEC || leaks_needs_scan(one)))

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-static void print_path(const char *path)
+static void print_path(const char *path, void *data G_GNUC_UNUSED)
 {
 	g_autofree char *safe = terminal_text(path);
 	puts(safe);

@@ -5,9 +5,12 @@
 #include "cli/progress.h"
 #include "cli/record.h"
 #include "cli/run_options.h"
+#include "cli/why_heaps.h"
 #include "control/ctl_client.h"
 #include "control/inject/threads.h"
 #include "control/preflight.h"
+#include "control/snapshot.h"
+#include "control/snapshot_core.h"
 #include "control/snapshot_series.h"
 #include "control/watch.h"
 #include "upkeep/name_saver.h"
@@ -27,7 +30,8 @@ enum {
 
 typedef struct {
 	run_options input;
-	char *folder, *duration;
+	char *folder, *duration, *pause;
+	uint64_t max_pause;
 	gboolean is_json, attaches;
 } why_options;
 
@@ -36,6 +40,7 @@ static void why_options_clear(why_options *chosen)
 	run_options_clear(&chosen->input);
 	g_free(chosen->folder);
 	g_free(chosen->duration);
+	g_free(chosen->pause);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(why_options, why_options_clear)
 
@@ -94,16 +99,19 @@ static void show_watching(size_t done, size_t total)
 	progress_show("watching; Ctrl-C gives the answer so far", done, total);
 }
 
-static void ignore_path(const char *path G_GNUC_UNUSED)
+static void keep_path(const char *path, void *paths)
 {
+	g_ptr_array_add(paths, g_strdup(path));
 }
 
 /* It also finds out, before anything is changed, whether the process can be read at all. */
-static bool look_from_outside(const why_options *chosen, pid_t pid, GError **error)
+static bool look_from_outside(const why_options *chosen, pid_t pid, GPtrArray *paths,
+			      GError **error)
 {
 	g_autofree char *before = g_build_filename(chosen->folder, ANSWER_BEFORE_FOLDER, NULL);
-	if (snapshot_series_take(
-		    &(snapshot_plan){ pid, SCOPE_TREE, before, .on_dump = ignore_path }, error))
+	if (snapshot_series_take(&(snapshot_plan){ pid, SCOPE_TREE, before, .on_dump = keep_path,
+						   .data = paths },
+				 error))
 		return true;
 	g_autofree char *maps = thread_read(pid, pid, "maps");
 	if (!maps && threads_find_alive(pid) && error) {
@@ -119,9 +127,13 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 	/* The id of a `dmprof record` becomes that of its command. */
 	bool is_recorded = ctl_find_server(&pid);
 	g_autofree char *name = thread_read(pid, pid, "comm");
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	if (!choose_folder(chosen, name ? g_strchomp(name) : "process", pid, error) ||
-	    !look_from_outside(chosen, pid, error))
+	    !look_from_outside(chosen, pid, paths, error))
 		return false;
+	g_autoptr(GArray) largest = why_heaps_choose(paths);
+	g_autofree char *first = g_build_filename(chosen->folder, ANSWER_FIRST_HEAP_FOLDER, NULL);
+	why_heaps_read(largest, first, chosen->max_pause, false);
 
 	uint64_t step = MAX(nanoseconds / STEPS, LEAST_STEP_NANOSECONDS);
 	g_autofree char *interval = g_strdup_printf("%.3f", (double)step / SECOND);
@@ -138,8 +150,10 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 					      .most_attached = chosen->attaches ? MOST_ATTACHED : 0,
 					      .snapshot_nanoseconds = step },
 			    &interrupts, error);
-	watch_wait(watching, nanoseconds, show_watching);
+	bool is_interrupted = watch_wait(watching, nanoseconds, show_watching);
 	progress_clear();
+	if (!is_interrupted)
+		why_heaps_read(largest, chosen->folder, chosen->max_pause, true);
 	watch_end(watching);
 	sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
 	if (!threads_find_alive(pid))
@@ -204,7 +218,15 @@ static int explain_command(why_options *chosen, char **arguments, GError **error
 	return launch_end_alike(&result);
 }
 
-/* Fails for a core file or a program, which a user may well give in place of a run. */
+static bool explain_core(why_options *chosen, const char *core, GError **error)
+{
+	if (!choose_folder(chosen, "core", getpid(), error))
+		return false;
+	g_autofree char *path = snapshot_core(core, chosen->input.sysroot, chosen->folder, error);
+	return path && explain(chosen, chosen->folder, NULL, error);
+}
+
+/* Fails for a program, which a user may well give in place of a run. */
 static bool check_is_run(const char *path, GError **error)
 {
 	g_autoptr(GMappedFile) file = g_file_test(path, G_FILE_TEST_IS_REGULAR)
@@ -216,11 +238,7 @@ static bool check_is_run(const char *path, GError **error)
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return true;
 	g_set_error(error, DMPROF_ERROR, ERROR_INPUT,
-		    header->e_type == ET_CORE
-			    ? "%s is a core file, which dmprof cannot read; give the PID of a "
-			      "running process, a run, or a command after --"
-			    : "%s is a program, not a run; to run it, put -- before it",
-		    path);
+		    "%s is a program, not a run; to run it, put -- before it", path);
 	return false;
 }
 
@@ -241,6 +259,8 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 		  "Watch a PID for this long (default: 10)", "SECONDS" },
 		{ "no-attach", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &chosen.attaches,
 		  "Only take snapshots of a PID, from outside", NULL },
+		{ "max-pause", 0, 0, G_OPTION_ARG_FILENAME, &chosen.pause,
+		  "To read a heap, pause for no longer than this (default: 0.5)", "SECONDS" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &chosen.is_json, "Print JSON, in bytes", NULL },
 		MARKDOWN_OPTION,
 		{ 0 },
@@ -252,15 +272,22 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 	if (!arguments || !command_check_format(chosen.is_json, error) ||
 	    !command_read_seconds("--for", chosen.duration, &nanoseconds, error))
 		return STATUS_USAGE;
+	chosen.max_pause = chosen.attaches ? SNAPSHOT_DEFAULT_MAX_PAUSE : 0;
+	if (!command_read_seconds("--max-pause", chosen.pause, &chosen.max_pause, error))
+		return STATUS_USAGE;
 	bool is_pid = !is_command && process_id_is_meant(arguments[0]);
 	if (chosen.input.at)
 		return refuse("why chooses its dumps itself; --at goes with dmprof summary", error);
 	if (!is_pid && (chosen.duration || !chosen.attaches))
 		return refuse("--for and --no-attach go only with a PID", error);
+	if (!is_pid && chosen.pause)
+		return refuse("--max-pause goes only with a PID", error);
 	if (is_command)
 		return explain_command(&chosen, arguments, error);
+	if (!is_pid && core_is_file(arguments[0]))
+		return explain_core(&chosen, arguments[0], error) ? STATUS_OK : STATUS_FAILED;
 	if (!is_pid && chosen.folder)
-		return refuse("-o goes only with a PID or a command", error);
+		return refuse("-o goes only with a PID, a core file or a command", error);
 	pid_t pid = is_pid ? process_id_parse(arguments[0], error) : 0;
 	bool is_done = is_pid ? pid && explain_process(&chosen, pid, nanoseconds, error)
 			      : check_is_run(arguments[0], error) &&
@@ -270,7 +297,7 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 
 const command why_command = {
 	.name = "why",
-	.arguments = "RUN|PID",
+	.arguments = "RUN|PID|CORE",
 	.summary = "Say what holds the memory of a process, a run or a command, and what to do",
 	.example = "dmprof why 1234\n  dmprof why -- ./server --port 8080",
 	.run = run_why,

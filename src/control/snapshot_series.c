@@ -92,7 +92,7 @@ static int take_round(series *work, bool is_first, GError **error)
 		bool has_ended;
 		g_autofree char *path = take_one(work, pid, &round, &has_ended, &failure);
 		if (path) {
-			work->plan->on_dump(path);
+			work->plan->on_dump(path, work->plan->data);
 			count++;
 		} else if (pid == work->plan->pid && (is_first || !has_ended)) {
 			g_propagate_error(error, g_steal_pointer(&failure));

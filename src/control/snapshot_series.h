@@ -22,7 +22,8 @@ typedef struct {
 	uint64_t interval, duration;
 	bool reads_heap;
 	uint64_t max_pause; /* In nanoseconds; 0 for the default. */
-	void (*on_dump)(const char *path);
+	void (*on_dump)(const char *path, void *data);
+	void *data;
 } snapshot_plan;
 
 /*

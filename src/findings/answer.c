@@ -182,10 +182,10 @@ static run_profile *open_earlier(const inquiry *work, const process *one, const 
 {
 	const answer_request *request = work->request;
 	g_autofree char *path = g_build_filename(request->path, folder, NULL);
-	g_autofree char *pid = g_strdup_printf("%" G_GUINT64_FORMAT, (uint64_t)one->pid);
 	if (!g_file_test(path, G_FILE_TEST_IS_DIR))
 		return NULL;
-	choice_request wanted = { pid, .value = value_of(work) };
+	choice_request wanted = { work->made->folder.processes->len > 1 ? one->label : NULL,
+				  .value = value_of(work) };
 	return request->open(request->data, &wanted, path, NULL);
 }
 

@@ -102,20 +102,6 @@ static void detect_unrecorded(scene *at)
 			"%s", way_to_owners(at));
 }
 
-static void detect_in_graph(scene *at)
-{
-	if (at->meta->graph == GRAPH_RUNNING)
-		finding_advise(
-			scene_add(
-				at, TOPIC_UNSEEN, 0,
-				"The process ran on while its heap was read, so a few objects may be missed or misplaced, and no block is called lost."),
-			"To read it at one moment, allow a longer pause with --max-pause.");
-	if (at->meta->graph == GRAPH_PARTIAL)
-		scene_add(
-			at, TOPIC_UNSEEN, 0,
-			"The core file lacks some of the process's memory, so some blocks are missed, and none is called lost.");
-}
-
 static void detect_misfits(scene *at)
 {
 	const memory_ledger *ledger = at->ledger;
@@ -177,10 +163,12 @@ void detect_coverage(scene *at)
 		detect_in_history(at);
 	} else {
 		detect_unrecorded(at);
-		detect_in_graph(at);
 		if (at->ledger)
 			detect_misfits(at);
 	}
-	if (at->meta->trouble)
+	if (at->meta->trouble && at->meta->graph)
+		scene_add(at, TOPIC_UNSEEN, 0, "The heap graph is incomplete: %s.",
+			  at->meta->trouble);
+	else if (at->meta->trouble)
 		scene_add(at, TOPIC_UNSEEN, 0, "The recording had trouble: %s", at->meta->trouble);
 }

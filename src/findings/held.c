@@ -36,7 +36,8 @@ static const process_dump *file_of(const memory_ledger *ledger)
 static void show_holder(const graph_scene *work, finding *found, const holding *held)
 {
 	holding_explain(held, found, work->graph->dump->meta.is_collector_off);
-	found->base = found->dump = work->graph->dump_index;
+	if (work->graph != work->at->base)
+		found->base = found->dump = work->graph->dump_index;
 	finding_show(found, DIMENSION_HOLDER, held->holder, DIMENSION_PATH);
 }
 
@@ -213,7 +214,10 @@ static void detect_largest_holders(const graph_scene *work, unsigned sorts)
 			scene_percent(&(scene){ .total_bytes = work->total_bytes }, row->amount),
 			phrase);
 		show_holder(work, found, &held);
-		scene_suggest(at, found, "summary --by path,type", found->dump);
+		if (at->files->choice.service)
+			scene_suggest(at, found, "summary --by path,type", found->dump);
+		else
+			finding_suggest(found, "summary --by path,type", file_of(work->graph));
 	}
 }
 
@@ -230,13 +234,14 @@ void detect_holders(scene *at)
 			first = MIN(first, i);
 			last = at->meta->graph ? at->dump : i;
 		}
-	if (last == count)
-		return;
 	unsigned sorts = at->sort;
-	g_autoptr(memory_ledger) other = last == at->dump ? NULL : load_graph(at, last);
+	g_autoptr(memory_ledger) other =
+		last == at->dump || last == count ? NULL : load_graph(at, last);
 	g_autoptr(memory_ledger) earlier = !at->base && first < last ? load_graph(at, first) : NULL;
 	graph_scene work = { at, last == at->dump ? at->ledger : other,
 			     .base = at->base ?: earlier };
+	/* The process may have ended before a second graph was taken. */
+	work.graph = work.graph ?: g_steal_pointer(&work.base);
 	if (!work.graph)
 		return;
 	g_autoptr(group) sums = work.sums = group_holdings(work.graph, at->value);

@@ -3,6 +3,8 @@
 #include "base/intern.h"
 #include "ledger/holders.h"
 
+#define TASK_TYPE "_asyncio.Task"
+
 enum {
 	/* This many objects on one path are a collection's elements, and fewer may be its parts. */
 	MANY_OBJECTS = 8,
@@ -11,34 +13,14 @@ enum {
 /* These say how data is kept, and not what it is. */
 static bool is_plain_type(const char *type)
 {
-	static const char *const names[] = { TYPE_UNTYPED,
-					     "dict",
-					     "list",
-					     "tuple",
-					     "set",
-					     "frozenset",
-					     "str",
-					     "bytes",
-					     "int",
-					     "float",
-					     "cell",
-					     "function",
-					     "method",
-					     "builtin_function_or_method",
-					     "code",
-					     "frame",
-					     "traceback",
-					     "collections.deque",
-					     "collections.OrderedDict",
-					     "collections.defaultdict",
-					     "functools._lru_list_elem",
-					     "functools._lru_cache_wrapper",
-					     "_contextvars.Context",
-					     "Context",
-					     "weakref",
-					     "weakref.ReferenceType",
-					     NULL };
-	return g_strv_contains(names, type);
+	static const char names[] =
+		" [untyped] dict list tuple set frozenset str bytes int float cell function method"
+		" builtin_function_or_method code frame traceback collections.deque"
+		" collections.OrderedDict collections.defaultdict functools._lru_list_elem"
+		" functools._lru_cache_wrapper Context _contextvars.Context hamt hamt_bitmap_node"
+		" hamt_array_node weakref weakref.ReferenceType ";
+	g_autofree char *word = g_strconcat(" ", type, " ", NULL);
+	return strstr(names, word);
 }
 
 static bool leads_to(const char *path, const char *longer)
@@ -88,7 +70,10 @@ static int64_t count_of(const group *row)
 /* Returns the type with the most objects on a path, of those that are not plain; or NULL. */
 static const group *find_class(const group *path)
 {
-	const group *most = NULL;
+	const group *most = group_find(path, intern(TASK_TYPE));
+	/* A task's coroutines and futures have its path. */
+	if (count_of(most) >= MANY_OBJECTS)
+		return most;
 	for (size_t i = 0; i < group_row_count(path); i++)
 		if (!is_plain_type(group_row(path, i)->name) &&
 		    count_of(group_row(path, i)) > count_of(most))
@@ -113,7 +98,7 @@ static holding_way find_way(const group *holder, const GPtrArray *trunk, const c
 		const group *path = trunk->pdata[i];
 		if (group_find(path, intern("functools._lru_cache_wrapper")))
 			return HOLDS_IN_CACHE;
-		if (count_of(group_find(path, intern("_asyncio.Task"))) >= MANY_OBJECTS)
+		if (count_of(group_find(path, intern(TASK_TYPE))) >= MANY_OBJECTS)
 			return HOLDS_IN_TASKS;
 	}
 	return leads_to(holder->name, largest_path) && strstr(largest_path, ".__traceback__")
@@ -207,14 +192,16 @@ char *holding_phrase(const holding *held)
 
 static void describe_paths(const holding *held, finding *found)
 {
-	bool has_paths =
-		held->largest_path != held->holder && held->holder != intern(HOLDER_UNREACHABLE);
-	if (!has_paths || !held->type)
+	if (!held->type || held->count < 1)
 		return;
-	g_string_append_printf(found->text, " %s has %s of them", name_briefly(held->path),
-			       size_format_count(held->count, false).text);
-	if (held->largest_path != held->path && leads_to(held->path, held->largest_path))
-		g_string_append_printf(found->text, ", and their largest part is %s of %s at %s",
+	g_string_append_printf(found->text, " There %s %s%s", held->count == 1 ? "is" : "are",
+			       size_format_count(held->count, false).text,
+			       found->topic == TOPIC_GROWS ? " more" : "");
+	if (held->path != held->holder && held->holder != intern(HOLDER_UNREACHABLE))
+		g_string_append_printf(found->text, " at %s", name_briefly(held->path));
+	if (held->largest_path != held->path && leads_to(held->path, held->largest_path) &&
+	    held->largest_amount > held->amount / 4)
+		g_string_append_printf(found->text, ", with %s of %s in %s",
 				       size_format(held->largest_amount).text,
 				       name_briefly(held->largest_type),
 				       name_briefly(held->largest_path + strlen(held->path)));

@@ -54,7 +54,7 @@ typedef enum {
 	GRAPH_NONE,
 	GRAPH_WHOLE,   /* All memory at one moment. */
 	GRAPH_RUNNING, /* A process that was not paused. */
-	GRAPH_PARTIAL, /* A core that lacks some memory. */
+	GRAPH_PARTIAL, /* Some memory or some blocks are missing. */
 } dump_graph;
 
 /* The dump of a forked child's parent up to which the child's run builds on the parent's files. */

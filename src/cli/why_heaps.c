@@ -1,0 +1,105 @@
+#include "cli/why_heaps.h"
+
+#include "capture/write/dump_text.h"
+#include "cli/progress.h"
+#include "control/ctl_client.h"
+#include "control/recorded_heap.h"
+#include "control/snapshot.h"
+#include "format/pymalloc.h"
+#include "run/parse/dump.h"
+
+enum {
+	MOST_HEAPS = 8,
+	LEAST_HEAP_BYTES = 1 << 20,
+};
+
+/* The largest heap is read whatever its size, and the others until they come to this. */
+#define MOST_BYTES (UINT64_C(2) << 30)
+
+typedef struct {
+	pid_t pid;
+	uint64_t size_bytes;
+} candidate;
+
+/* Returns the size of the heaps whose blocks can be listed from outside. */
+static uint64_t readable_bytes(const dump *loaded)
+{
+	bool has_glibc = g_strcmp0(loaded->meta.allocator, "glibc") == 0;
+	uint64_t size_bytes = 0;
+	for (size_t i = 0; i < loaded->pieces->len; i++) {
+		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
+		if (piece->kind == KIND_HEAP_OTHER &&
+		    (has_glibc || g_str_equal(piece->text, PYMALLOC_NAME)))
+			size_bytes += piece->size.resident_bytes;
+	}
+	return size_bytes;
+}
+
+static int compare_candidates(const void *a, const void *b)
+{
+	uint64_t left = ((const candidate *)a)->size_bytes,
+		 right = ((const candidate *)b)->size_bytes;
+	return (left < right) - (left > right);
+}
+
+GArray *why_heaps_choose(const GPtrArray *paths)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(candidate));
+	for (size_t i = 0; i < paths->len; i++) {
+		g_autoptr(dump) loaded = dump_load(paths->pdata[i], DUMP_WHOLE, NULL);
+		if (loaded)
+			g_array_append_vals(
+				all,
+				&(candidate){ (pid_t)loaded->meta.pid, readable_bytes(loaded) }, 1);
+	}
+	g_array_sort(all, compare_candidates);
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	uint64_t sum_bytes = 0;
+	for (size_t i = 0; i < MIN(all->len, MOST_HEAPS); i++) {
+		const candidate *one = &g_array_index(all, candidate, i);
+		sum_bytes += one->size_bytes;
+		if (one->size_bytes >= LEAST_HEAP_BYTES && (i == 0 || sum_bytes <= MOST_BYTES))
+			g_array_append_val(pids, one->pid);
+	}
+	return pids;
+}
+
+/* A graph's trouble is in its dump, and so among the findings. */
+static void ignore_warning(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+			   const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+static void read_one(pid_t pid, const snapshot_round *round, bool joins_recordings, GError **error)
+{
+	recorded_heap recorded;
+	pid_t server = pid;
+	bool has_ended = false;
+	unsigned handler =
+		g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, ignore_warning, NULL);
+	if (recorded_heap_find(pid, &recorded) && recorded.pid == pid)
+		g_free(recorded_heap_snapshot(&recorded, round->max_pause,
+					      joins_recordings ? NULL : round->folder, error));
+	/* Beside a recording, a snapshot would count as one more process. */
+	else if (!joins_recordings || !ctl_find_server(&server))
+		g_free(snapshot_take(pid, round, &has_ended, error));
+	g_log_remove_handler(G_LOG_DOMAIN, handler);
+	if (has_ended)
+		g_clear_error(error);
+}
+
+void why_heaps_read(const GArray *pids, const char *folder, uint64_t max_pause,
+		    bool joins_recordings)
+{
+	snapshot_round round = { folder, dump_clock(), .reads_heap = true, .max_pause = max_pause };
+	for (size_t i = 0; i < pids->len; i++) {
+		progress_show("reading heaps", i, pids->len);
+		g_autoptr(GError) failure = NULL;
+		read_one(g_array_index(pids, pid_t, i), &round, joins_recordings, &failure);
+		/* What fails before the watch would only fail again after it. */
+		if (failure && !joins_recordings)
+			g_warning("%s; the answer does not say what holds its heap",
+				  failure->message);
+	}
+	progress_clear();
+}

@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# Given only the PID of a Python program that was never recorded, why names the variable and the type.
+
+load ../../common
+load python
+
+# usage: expect_holder WAY HOLDER TYPE [TEXT]
+expect_holder() {
+	start_shop "$1"
+	ask --for 0.3 --max-pause 60 "$PID"
+	assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" "$2 $3"
+	assert_contains "$(jq -r '.findings[0] | .text, .next[]' answer.json)" "${4:-$2}"
+	assert_between "$(jq '.findings[0].bytes' answer.json)" 29000000 36000000
+	eval "$(jq -r '.findings[0].next[-1]' answer.json)" >printed
+	assert_contains "$(<printed)" "$2"
+}
+
+@test "a dict in a module" { expect_holder variable shop.SESSIONS shop.Session 'of shop.Session objects, held by shop.SESSIONS.'; }
+@test "a class's attribute" { expect_holder class_attribute shop.Registry shop.Session 'shop.Registry.entries[*]'; }
+@test "slots" { expect_holder slots shop.POINTS shop.Point .payload; }
+@test "a linked list" { expect_holder linked_list shop.HEAD shop.Point; }
+@test "a deque" { expect_holder deque shop.RECENT shop.Session; }
+@test "a queue" { expect_holder simple_queue shop.JOBS shop.Session; }
+@test "a thread-local" { expect_holder thread_local shop.LOCAL shop.Session shop.LOCAL.sessions; }
+@test "context variables" { expect_holder context shop.CONTEXTS shop.Session; }
+@test "lru_cache on a method" { expect_holder cache shop.Pricer shop.Pricer maxsize; }
+@test "a closure" { expect_holder closure shop.note shop.Session __closure__.seen; }
+@test "a default argument" { expect_holder default_argument shop.remember shop.Session __defaults__; }
+@test "exceptions with tracebacks" { expect_holder traceback shop.ERRORS ValueError 'validate().rows'; }
+@test "generators" { expect_holder generator shop.READERS generator 'read().block'; }
+@test "tasks in a set" { expect_holder tasks shop.WATCHERS _asyncio.Task 'Cancel those'; }
+@test "tasks that only the loop has" { expect_holder forgotten_tasks 'shop.watch()' _asyncio.Task; }
+@test "a local variable of another thread" { expect_holder other_thread 'shop.local_variable()' shop.Session .batch; }
+@test "cycles with the collector off" { expect_holder cycles '[unreachable]' shop.Node 'gc.enable()'; }
+@test "small views of numpy's arrays" { expect_holder numpy_views shop.WINDOWS numpy.ndarray; }
+@test "an array of objects" { expect_holder numpy_objects shop.WINDOWS shop.Session; }
+@test "references that C code has leaked" { expect_holder extension '[reference count]' shop.Session Py_DECREF; }
+
+@test "weak references hold nothing" {
+	expect_holder weakly_indexed shop.Registry shop.Session
+	assert_lacks "$(<answer.json)" INDEX
+}
+
+@test "objects that two variables hold" {
+	expect_holder held_twice shop.SESSIONS shop.Session 'shop.MIRROR refers to them too'
+}
+
+@test "one large object that many small ones share" {
+	expect_holder one_shared_object shop.SESSIONS bytes 'may share that memory'
+	assert_equal "$(jq -r '.findings[0].path' answer.json)" 'shop.SESSIONS[*].catalog.pages'
+	assert_lacks "$(<answer.json)" 'remove each'
+}
+
+@test "the path that grows comes before a larger one that does not, with its line" {
+	start_shop growing
+	ask --for 4 "$PID"
+	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
+	assert_contains "$(jq -r '.findings[0].source' answer.json)" shop.py
+	assert_equal "$(jq -r '.findings[] | select(.holder == "shop.SESSIONS") | .topic' answer.json)" held
+}
+
+@test "and with snapshots alone, which do not stop the process" {
+	start_shop growing
+	ask --for 4 --no-attach -o run "$PID"
+	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
+	assert_equal "$(grep -rh '^HeapGraph:' run | sort -u)" 'HeapGraph: running'
+	eval "$(jq -r '.findings[0].next[-1]' answer.json)" | grep -F 'shop.POINTS[*].payload'
+}
+
+@test "a core file" {
+	start_shop variable
+	gcore -o core "$PID" >gcore.log 2>&1
+	ask "core.$PID"
+	assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" 'shop.SESSIONS shop.Session'
+}
+
+@test "healthy: a program that makes cycles, which are collected" {
+	start_shop healthy
+	ask --for 4 "$PID"
+	expect_no_alarm
+	assert_lacks "$(<answer.json)" gc.enable
+}
+
+@test "a FastAPI service with four leaks, after its requests have ended" {
+	spawn /usr/bin/python3 -m gunicorn --pythonpath "$PLANTED" --bind unix:socket --timeout 0 \
+		--worker-class uvicorn.workers.UvicornWorker four_leaks:app
+	eventually grep -q 'startup complete' log
+	curl -sf --unix-socket socket 'http://localhost/{price,check,watch,session}?[1-700]' >/dev/null
+	ask --for 1 --max-pause 60 "$PID"
+	assert_equal "$(jq -r '.findings[:4][] | "\(.holder) \(.type)"' answer.json | LC_ALL=C sort)" \
+		"[unreachable] four_leaks.Session
+four_leaks.Pricer four_leaks.Pricer
+four_leaks.RECENT_ERRORS ValueError
+four_leaks.WATCHERS _asyncio.Task"
+}
