@@ -26,7 +26,8 @@ dimension. Every report groups those entries.
 
 *heap-other*
 	The allocator's memory that cannot be divided into those three, because not every block was
-	recorded: in snapshots and sampled runs, after a late start, and in Chromium's dumps.
+	recorded: in snapshots and sampled runs, after a late start, and in Chromium's dumps. The arenas
+	of pymalloc, Python's allocator, count here as glibc's do, and their empty pools as *heap-free*.
 
 *mmap*
 	Anonymous and shared memory that the program mapped. Charged to the stack

@@ -6,8 +6,9 @@ dmprof-why - say what holds a program's memory, and what to do about it
 
 # SYNOPSIS
 
-*dmprof why* [*-o* _DIR_] [*--for* _SECONDS_] [*--no-attach*] [*--json*|*--markdown*] _PID_++
+*dmprof why* [*-o* _DIR_] [*--for* _SECONDS_] [*--no-attach*] [*--max-pause* _SECONDS_] [*--json*|*--markdown*] _PID_++
 *dmprof why* [*-o* _DIR_] [*--json*|*--markdown*] *--* _COMMAND_...++
+*dmprof why* [*-o* _DIR_] [*--json*|*--markdown*] _CORE_++
 *dmprof why* [*--json*|*--markdown*] _RUN_
 
 # DESCRIPTION
@@ -29,9 +30,18 @@ meanwhile are recorded too. Any other process gets a series of snapshots, and so
 refuses, such as a static program. Snapshots show which kind of memory grows, but not the code that
 allocates it, and the answer says so.
 
+Before it watches, and again at the end, it reads the largest heaps as *dmprof snapshot --heap* does: up to 8
+processes, and beyond the largest up to 2 GiB. The first of those heap graphs is in the subfolder _first-heap_.
+They name the variables that hold the memory and, in Python, its types; see *dmprof-python*(7). Where
+memory grows, they say which variable gains it.
+
 Blocks from before the attach have no stacks. So a PID leads to the line of a leak that goes on, but
-for memory that is held steadily it shows only the kind. Start the program under *why* to see that
-memory's owners.
+for memory that is held steadily it shows only the holder. Start the program under *why* to see which
+code allocates that.
+
+## A core file
+
+*why* makes a run from it as *dmprof snapshot --core* does, and says what held the memory and what was lost.
 
 ## A command
 
@@ -53,7 +63,8 @@ A death comes first, with the finding that explains it, and then a cgroup's limi
 process counts with what it would gain in an hour. What dmprof could not see comes last.
 
 Every program has some free pages and slack, so *why* leaves out what is less than 8 MiB, or both
-less than a fifth of the total and less than 64 MiB. Growth is not held to that, and lost blocks
+less than a fifth of the total and less than 64 MiB. One variable counts from
+4 MiB and a twentieth of the total on. Growth is not held to that, and lost blocks
 count from 256 KiB on. Being stopped by SIGINT or SIGTERM is no finding. *dmprof summary* and *dmprof
 growth* show the small findings too.
 
@@ -79,7 +90,12 @@ in tmpfs that no process has open or mapped.
 	Watch a PID for this long.
 
 *--no-attach*
-	Take only snapshots of a PID, so that nothing is loaded into it and it is never stopped.
+	Take only snapshots of a PID, so that nothing is loaded into it. It is never stopped either,
+	unless *--max-pause* is given.
+
+*--max-pause* _SECONDS_
+	Pause a process for no longer than this each time that its heap is read; the default is 0.5. A heap
+	that needs longer is read while the process runs, and none of its blocks is then called lost.
 
 *--json*
 	Print *{"run":* _PATH_*, "findings": [*...*]}*, with all findings, where the text has the
@@ -92,7 +108,7 @@ in tmpfs that no process has open or mapped.
 
 # EXIT STATUS
 
-For a PID or a run it is 0, whatever was found, or as in *dmprof*(1) after an error. For a command
+For a PID, a core file or a run it is 0, whatever was found, or as in *dmprof*(1) after an error. For a command
 it is the command's, as in *dmprof-record*(1).
 
 # EXAMPLES
@@ -105,4 +121,4 @@ dmprof why -- python3 export.py
 
 # SEE ALSO
 
-*dmprof*(1), *dmprof-attach*(1), *dmprof-growth*(1), *dmprof-record*(1)
+*dmprof*(1), *dmprof-attach*(1), *dmprof-growth*(1), *dmprof-record*(1), *dmprof-python*(7)

@@ -305,13 +305,16 @@ fifth of that. After *attach*, a steady leak counts from 256 KiB on if it would 
 an hour. Lost blocks, endings and gaps in a recording always are. Pages that were given back
 with MADV_FREE are charged to no function in a finding.
 
+A heap graph adds the holders that have half that size, from 4 MiB on, and with an earlier graph those that gained.
+Beside a series of dumps, a gain counts only if the series shows growth too.
+
 A function that allocates for several callers is a helper. A finding then names the callers that
 have a tenth of its memory or more, each with its own caller, and says which helper they went through.
 
 The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with these keys:
 
 [[ *topic*
-:[ *ended*, *limit*, *lost*, *grows*, *held*, *largest*, *fragmented*, *free*, *copied*, *hidden* (what RSS hides or overstates) or *unseen* (what dmprof could not look into). More may be added.
+:[ *ended*, *limit*, *lost*, *grows*, *held*, *largest*, *fragmented*, *free*, *copied*, *hidden* (what RSS hides or overstates), *waste* or *unseen* (what dmprof could not look into). More may be added.
 |  *text*
 :  What was found.
 |  *bytes*
@@ -320,6 +323,8 @@ The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with th
 :  For a scan, the bytes of the blocks that it searched.
 |  *process*, *function*, *source*
 :  Where they apply. The last two are in your own code.
+|  *holder*, *type*, *path*
+:  From a heap graph: what holds the memory, the objects that it is best known by, and the way to those.
 |  *next*
 :  A list of things to do: a change to make, or a command that starts with *dmprof* and works as it is typed.
 
