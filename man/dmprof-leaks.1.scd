@@ -84,7 +84,8 @@ running, a few blocks may be freed between the dump and its scan, and have no ho
 
 A block of a pool (see *dmprof.h*(3)) has the holder of the heap block that it was carved from,
 and is lost only with it. Python's objects are blocks of their own. Those that its collector
-tracks, such as lists, are on the collector's lists and so are never lost.
+tracks, such as lists, are on the collector's lists and so are never lost. A heap graph names their holders
+and types, and finds the cycles; see *dmprof-python*(7).
 
 # BUDGETS
 
@@ -106,7 +107,7 @@ A scan judges the blocks that were recorded. *leaks* says "nothing is lost" only
 - The heap of V8, Java or Go, or of a jemalloc, mimalloc, tcmalloc or PartitionAlloc that is built into
   a module under other names than *malloc*. If the program unmapped it before the scan, its size at the
   peak counts.
-- 2 MiB or more of Python's objects, since the collector's own lists reach every container.
+- 2 MiB or more of Python's objects, since the collector's own lists reach every container. A heap graph does judge them.
 - 2 MiB or more of *unknown*, or of one function's anonymous mappings. A budget leaves out up to three
   mappings that were filled at once, since those look like buffers and not like an allocator's.
 

@@ -7,9 +7,9 @@
 #include "cli/run_options.h"
 #include "cli/why_heaps.h"
 #include "control/ctl_client.h"
+#include "control/heap_round.h"
 #include "control/inject/threads.h"
 #include "control/preflight.h"
-#include "control/snapshot.h"
 #include "control/snapshot_core.h"
 #include "control/snapshot_series.h"
 #include "control/watch.h"
@@ -133,7 +133,8 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 		return false;
 	g_autoptr(GArray) largest = why_heaps_choose(paths);
 	g_autofree char *first = g_build_filename(chosen->folder, ANSWER_FIRST_HEAP_FOLDER, NULL);
-	why_heaps_read(largest, first, chosen->max_pause, false);
+	heap_round_take(&(heap_round){ largest, first, chosen->max_pause, .progress = progress_show });
+	progress_clear();
 
 	uint64_t step = MAX(nanoseconds / STEPS, LEAST_STEP_NANOSECONDS);
 	g_autofree char *interval = g_strdup_printf("%.3f", (double)step / SECOND);
@@ -151,9 +152,9 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 					      .snapshot_nanoseconds = step },
 			    &interrupts, error);
 	bool is_interrupted = watch_wait(watching, nanoseconds, show_watching);
-	progress_clear();
 	if (!is_interrupted)
-		why_heaps_read(largest, chosen->folder, chosen->max_pause, true);
+		heap_round_take(&(heap_round){ largest, chosen->folder, chosen->max_pause, true, progress_show });
+	progress_clear();
 	watch_end(watching);
 	sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
 	if (!threads_find_alive(pid))
@@ -272,7 +273,7 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 	if (!arguments || !command_check_format(chosen.is_json, error) ||
 	    !command_read_seconds("--for", chosen.duration, &nanoseconds, error))
 		return STATUS_USAGE;
-	chosen.max_pause = chosen.attaches ? SNAPSHOT_DEFAULT_MAX_PAUSE : 0;
+	chosen.max_pause = chosen.attaches ? HEAP_USUAL_MAX_PAUSE : 0;
 	if (!command_read_seconds("--max-pause", chosen.pause, &chosen.max_pause, error))
 		return STATUS_USAGE;
 	bool is_pid = !is_command && process_id_is_meant(arguments[0]);

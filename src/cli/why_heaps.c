@@ -1,10 +1,5 @@
 #include "cli/why_heaps.h"
 
-#include "capture/write/dump_text.h"
-#include "cli/progress.h"
-#include "control/ctl_client.h"
-#include "control/recorded_heap.h"
-#include "control/snapshot.h"
 #include "format/pymalloc.h"
 #include "run/parse/dump.h"
 
@@ -62,44 +57,4 @@ GArray *why_heaps_choose(const GPtrArray *paths)
 			g_array_append_val(pids, one->pid);
 	}
 	return pids;
-}
-
-/* A graph's trouble is in its dump, and so among the findings. */
-static void ignore_warning(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
-			   const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-}
-
-static void read_one(pid_t pid, const snapshot_round *round, bool joins_recordings, GError **error)
-{
-	recorded_heap recorded;
-	pid_t server = pid;
-	bool has_ended = false;
-	unsigned handler =
-		g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, ignore_warning, NULL);
-	if (recorded_heap_find(pid, &recorded) && recorded.pid == pid)
-		g_free(recorded_heap_snapshot(&recorded, round->max_pause,
-					      joins_recordings ? NULL : round->folder, error));
-	/* Beside a recording, a snapshot would count as one more process. */
-	else if (!joins_recordings || !ctl_find_server(&server))
-		g_free(snapshot_take(pid, round, &has_ended, error));
-	g_log_remove_handler(G_LOG_DOMAIN, handler);
-	if (has_ended)
-		g_clear_error(error);
-}
-
-void why_heaps_read(const GArray *pids, const char *folder, uint64_t max_pause,
-		    bool joins_recordings)
-{
-	snapshot_round round = { folder, dump_clock(), .reads_heap = true, .max_pause = max_pause };
-	for (size_t i = 0; i < pids->len; i++) {
-		progress_show("reading heaps", i, pids->len);
-		g_autoptr(GError) failure = NULL;
-		read_one(g_array_index(pids, pid_t, i), &round, joins_recordings, &failure);
-		/* What fails before the watch would only fail again after it. */
-		if (failure && !joins_recordings)
-			g_warning("%s; the answer does not say what holds its heap",
-				  failure->message);
-	}
-	progress_clear();
 }
