@@ -26,7 +26,7 @@ static int read_core(const char *core, const char *sysroot, const char *folder, 
 			*usual_folder = g_strconcat("dmprof-snapshot.", name, NULL);
 	g_autofree char *path = snapshot_core(core, sysroot, folder ?: usual_folder, error);
 	if (path)
-		print_path(path);
+		print_path(path, NULL);
 	return path ? STATUS_OK : STATUS_FAILED;
 }
 

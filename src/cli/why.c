@@ -273,7 +273,7 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 	if (!arguments || !command_check_format(chosen.is_json, error) ||
 	    !command_read_seconds("--for", chosen.duration, &nanoseconds, error))
 		return STATUS_USAGE;
-	chosen.max_pause = chosen.attaches ? HEAP_USUAL_MAX_PAUSE : 0;
+	chosen.max_pause = chosen.attaches ? SNAPSHOT_DEFAULT_MAX_PAUSE : 0;
 	if (!command_read_seconds("--max-pause", chosen.pause, &chosen.max_pause, error))
 		return STATUS_USAGE;
 	bool is_pid = !is_command && process_id_is_meant(arguments[0]);

@@ -5,10 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-	HEAP_USUAL_MAX_PAUSE = 500000000
-};
-
 typedef struct {
 	const GArray *pids; /* Of pid_t. */
 	const char *folder;

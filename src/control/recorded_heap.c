@@ -7,6 +7,7 @@
 #include "control/recording.h"
 #include "control/snapshot.h"
 #include "control/snapshot_dump.h"
+#include "control/snapshot_series.h"
 #include "format/shadow_layout.h"
 
 #include <sys/mman.h>

@@ -6,10 +6,6 @@
 #include <glib.h>
 #include <sys/types.h>
 
-enum {
-	SNAPSHOT_DEFAULT_MAX_PAUSE = 500000000
-};
-
 typedef struct {
 	const char *folder;
 	uint64_t round;                /* The clock's reading when this round of snapshots began. */

@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+enum {
+	SNAPSHOT_DEFAULT_MAX_PAUSE = 500000000
+};
+
 typedef enum {
 	SCOPE_PROCESS,
 	SCOPE_TREE,  /* The process and its descendants. */
