@@ -43,7 +43,7 @@ An object has one holder: the first of these from which it can be reached, by th
 |  *[interpreter]*, *\_PyRuntime*
 :  The interpreter's state, or any other native variable or stack; see *dmprof-leaks*(1).
 |  *[reference count]*
-:  Nothing was found that points to it, though its count says that something does. An extension has leaked a reference, or keeps it in memory that was not read.
+:  Nothing was found that points to it, though its count says that something does. An extension has leaked a reference, or keeps it in memory that was not read. If the process was not paused, or a core is incomplete, this holder is *[undetermined]*.
 |  *[unreachable]*
 :  Only cycles keep it, so the collector would free it. A finding says if that is off.
 

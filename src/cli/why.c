@@ -133,7 +133,8 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 		return false;
 	g_autoptr(GArray) largest = why_heaps_choose(paths);
 	g_autofree char *first = g_build_filename(chosen->folder, ANSWER_FIRST_HEAP_FOLDER, NULL);
-	heap_round_take(&(heap_round){ largest, first, chosen->max_pause, .progress = progress_show });
+	heap_round_take(
+		&(heap_round){ largest, first, chosen->max_pause, .progress = progress_show });
 	progress_clear();
 
 	uint64_t step = MAX(nanoseconds / STEPS, LEAST_STEP_NANOSECONDS);
@@ -153,7 +154,8 @@ static bool explain_process(why_options *chosen, pid_t pid, uint64_t nanoseconds
 			    &interrupts, error);
 	bool is_interrupted = watch_wait(watching, nanoseconds, show_watching);
 	if (!is_interrupted)
-		heap_round_take(&(heap_round){ largest, chosen->folder, chosen->max_pause, true, progress_show });
+		heap_round_take(&(heap_round){ largest, chosen->folder, chosen->max_pause, true,
+					       progress_show });
 	progress_clear();
 	watch_end(watching);
 	sigprocmask(SIG_UNBLOCK, &interrupts, NULL);

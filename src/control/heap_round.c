@@ -31,13 +31,16 @@ static void read_one(pid_t pid, const snapshot_round *round, bool joins_recordin
 
 void heap_round_take(const heap_round *asked)
 {
-	snapshot_round round = { asked->folder, dump_clock(), .reads_heap = true, .max_pause = asked->max_pause };
+	snapshot_round round = { asked->folder, dump_clock(), .reads_heap = true,
+				 .max_pause = asked->max_pause };
 	for (size_t i = 0; i < asked->pids->len; i++) {
 		asked->progress("reading heaps", i, asked->pids->len);
 		g_autoptr(GError) failure = NULL;
-		read_one(g_array_index(asked->pids, pid_t, i), &round, asked->joins_recordings, &failure);
+		read_one(g_array_index(asked->pids, pid_t, i), &round, asked->joins_recordings,
+			 &failure);
 		/* What fails after a watch has failed before it too. */
 		if (failure && !asked->joins_recordings)
-			g_warning("%s; the answer does not say what holds its heap", failure->message);
+			g_warning("%s; the answer does not say what holds its heap",
+				  failure->message);
 	}
 }

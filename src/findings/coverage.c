@@ -98,7 +98,9 @@ static void detect_unrecorded(scene *at)
 		finding_advise(
 			scene_add(
 				at, TOPIC_UNSEEN, at->total_bytes,
-				"No allocation was recorded, so memory is known by its mapping alone."),
+				choice_last_scan(at->files->choice.process)
+					? "No allocation was recorded, so the code that allocated the memory is not known."
+					: "No allocation was recorded, so memory is known by its mapping alone."),
 			"%s", way_to_owners(at));
 }
 

@@ -181,6 +181,8 @@ char *holding_phrase(const holding *held)
 		return g_strconcat(what, " in reference cycles that nothing refers to", NULL);
 	if (g_str_equal(holder, HOLDER_LOST))
 		return g_strconcat(what, " to which nothing points any more", NULL);
+	if (g_str_equal(holder, HOLDER_UNDETERMINED))
+		return g_strconcat(what, " whose holder could not be determined", NULL);
 	if (g_str_equal(holder, HOLDER_COUNTED))
 		return g_strconcat(what, " that only their reference counts keep alive", NULL);
 	return g_strconcat(what, ", held by ",
@@ -218,7 +220,7 @@ static const char *way_to_free(const holding *held, bool is_collector_off)
 		return "Free them where the last pointer is dropped.";
 	if (g_str_equal(held->holder, HOLDER_COUNTED))
 		return "Look for a missing Py_DECREF in an extension module, or for one that keeps them in memory of its own.";
-	if (held->shared_by)
+	if (held->shared_by || g_str_equal(held->holder, HOLDER_UNDETERMINED))
 		return NULL;
 	switch (held->way) {
 	case HOLDS_IN_CACHE:

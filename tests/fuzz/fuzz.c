@@ -11,10 +11,10 @@ static const struct {
 	const char *name;
 	fuzz_target *run;
 } targets[] = {
-	{ "dump", fuzz_dump },       { "side", fuzz_side_files },   { "run", fuzz_run },
-	{ "symbols", fuzz_symbols }, { "lines", fuzz_lines },       { "names", fuzz_names },
-	{ "policy", fuzz_policy },   { "settings", fuzz_settings }, { "core", fuzz_core },
-	{ "chunks", fuzz_chunks },
+	{ "dump", fuzz_dump },       { "side", fuzz_side_files },    { "run", fuzz_run },
+	{ "symbols", fuzz_symbols }, { "lines", fuzz_lines },        { "names", fuzz_names },
+	{ "policy", fuzz_policy },   { "settings", fuzz_settings },  { "core", fuzz_core },
+	{ "chunks", fuzz_chunks },   { "python", fuzz_python_heap },
 };
 
 static char *folder;

@@ -11,7 +11,7 @@ typedef void fuzz_target(const char *text, size_t size_bytes);
 
 fuzz_target fuzz_dump, fuzz_side_files, fuzz_run;
 fuzz_target fuzz_symbols, fuzz_lines, fuzz_names;
-fuzz_target fuzz_core, fuzz_chunks;
+fuzz_target fuzz_core, fuzz_chunks, fuzz_python_heap;
 fuzz_target fuzz_policy, fuzz_settings;
 
 /* Prepares the process for targets, and returns the one of this name; or NULL. Call it once. */

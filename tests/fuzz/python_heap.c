@@ -14,7 +14,7 @@
 	"import _functools, _collections, _thread, _weakref, gc, posix\n"                          \
 	"gc.disable()\n"                                                                           \
 	"class Item:\n"                                                                            \
-	"    def __init__(self): self.me = self; self.rows = [{1: 'é'}, {2.5}, bytearray(9)]\n"    \
+	"    def __init__(self): self.me = self; self.rows = [{1: 'é'}, {2.5}, bytearray(9)]\n"   \
 	"class Slotted(int): pass\n"                                                               \
 	"def fail(item):\n"                                                                        \
 	"    try: raise ValueError(item)\n"                                                        \
@@ -112,8 +112,8 @@ void fuzz_python_heap(const char *text, size_t size_bytes)
 		write_word(word_at(changes[i].place)->address, damage(&changes[i]));
 
 	GError *error = NULL;
-	heap_survey *survey = snapshot_survey_process(python.pid, &(heap_hints){ .allocator = "glibc" },
-						      0, fuzz_folder(), &error);
+	heap_survey *survey = snapshot_survey_process(
+		python.pid, &(heap_hints){ .allocator = "glibc" }, 0, fuzz_folder(), &error);
 	g_assert_no_error(error);
 	heap_survey_free(survey);
 

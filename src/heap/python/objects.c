@@ -141,8 +141,7 @@ uint64_t items_allowed(python_state *python, uint64_t address, uint64_t count, s
 		uint64_t end = block != python->graph->blocks ? block->address + block->size_bytes
 			       : region                       ? region->end
 							      : address;
-		if (count > (end - address) / item_bytes + 1)
-			return 0;
+		count = MIN(count, (end - address + item_bytes - 1) / item_bytes);
 	}
 	python->reads_left -= MIN(count, python->reads_left);
 	return python->reads_left ? count : 0;

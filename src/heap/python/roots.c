@@ -215,7 +215,10 @@ void roots_search_last(python_state *python)
 {
 	heap_graph *graph = python->graph;
 	search_guesses(python, BLOCK_IS_GARBAGE);
-	path_id holder = search_holder(graph, HELD_BY_OTHER, "[reference count]");
+	/* Unless all memory is of one moment, the pointers to them may just have been missed. */
+	bool is_whole = !python->image->is_running && !python->image->is_partial;
+	path_id holder = search_holder(graph, HELD_BY_OTHER,
+				       is_whole ? "[reference count]" : "[undetermined]");
 	/* Those with more references than edges come first, since they hold the others. */
 	for (int is_root = true; is_root >= false; is_root--) {
 		unsigned wanted = BLOCK_IS_OBJECT | (is_root ? BLOCK_IS_KEPT : 0);

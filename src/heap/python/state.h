@@ -153,8 +153,8 @@ void objects_find(python_state *python);
 uint64_t object_reference_count(const python_state *python, uint64_t object);
 
 /*
- * Returns how many of count items at an address are to be read: all, or none if they do not fit in
- * the block or the region there.
+ * Returns how many of count items at an address are to be read: those that fit in the block or the
+ * region there. A container may have grown since its buffer was read.
  */
 uint64_t items_allowed(python_state *python, uint64_t address, uint64_t count, size_t item_bytes);
 

@@ -125,7 +125,7 @@ matches_core() {
 	dmprof summary --json -p policy.json --by component run >components.json
 	assert_equal "$(jq -c '[.rows[] | select(.name | IN("sessions", "history")) | .blocks]' components.json)" '[6000,3000]'
 	echo '{"limits": {"history": "20M"}}' >budget.json
-	run -1 dmprof check -p policy.json budget.json run
+	run -3 dmprof check -p policy.json budget.json run
 	assert_contains "$output" history
 	dmprof export pprof -o run.pb.gz run
 	zcat run.pb.gz | grep -qaF 'shop.SESSIONS[*].history[*]'

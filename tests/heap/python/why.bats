@@ -7,7 +7,7 @@ load python
 # usage: expect_holder WAY HOLDER TYPE [TEXT]
 expect_holder() {
 	start_shop "$1"
-	ask --for 0.3 --max-pause 60 "$PID"
+	ask --for 0.1 --no-attach --max-pause 60 "$PID"
 	assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" "$2 $3"
 	assert_contains "$(jq -r '.findings[0] | .text, .next[]' answer.json)" "${4:-$2}"
 	assert_between "$(jq '.findings[0].bytes' answer.json)" 29000000 36000000
@@ -53,17 +53,23 @@ expect_holder() {
 
 @test "the path that grows comes before a larger one that does not, with its line" {
 	start_shop growing
-	ask --for 4 "$PID"
+	ask --for 4 --max-pause 60 "$PID"
 	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
 	assert_contains "$(jq -r '.findings[0].source' answer.json)" shop.py
 	assert_equal "$(jq -r '.findings[] | select(.holder == "shop.SESSIONS") | .topic' answer.json)" held
 }
 
-@test "and with snapshots alone, which do not stop the process" {
-	start_shop growing
-	ask --for 4 --no-attach -o run "$PID"
-	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
+@test "--no-attach does not stop the process, and still names the variable" {
+	start_shop variable
+	ask --for 0.3 --no-attach -o run "$PID"
+	assert_equal "$(jq -r '.findings[0].holder' answer.json)" shop.SESSIONS
 	assert_equal "$(grep -rh '^HeapGraph:' run | sort -u)" 'HeapGraph: running'
+}
+
+@test "the path that grows, from snapshots alone" {
+	start_shop growing
+	ask --for 4 --no-attach --max-pause 60 "$PID"
+	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
 	eval "$(jq -r '.findings[0].next[-1]' answer.json)" | grep -F 'shop.POINTS[*].payload'
 }
 
