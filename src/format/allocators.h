@@ -63,9 +63,10 @@ static inline unsigned family_constant_bytes(const allocator_family *family)
 
 typedef enum __attribute__((packed)) {
 	ALLOCATES,
-	ALLOCATES_PAGES, /* It rounds the size up to whole pages. */
-	ALLOCATES_INTO,  /* The block argument points to the result; it returns an error number. */
-	COPIES_STRING,   /* It allocates, unless the block argument gives it a buffer. */
+	ALLOCATES_AT_LEAST, /* It also returns the size that the block really has. */
+	ALLOCATES_PAGES,    /* It rounds the size up to whole pages. */
+	ALLOCATES_INTO, /* The block argument points to the result; it returns an error number. */
+	COPIES_STRING,  /* It allocates, unless the block argument gives it a buffer. */
 	COPIES_STRING_INTO,
 	COPIES_WIDE_STRING, /* Of 16-bit units. */
 	RESIZES,

@@ -23,6 +23,8 @@
 
 /* In REGIONS, the kind of the allocator's memory, which the ledger splits into the heap kinds. */
 #define FORMAT_KIND_ALLOCATOR "allocator"
+/* Such a piece of a built-in allocator is named by the allocator, this, and its module. */
+#define FORMAT_BUILT_INTO " in "
 
 /* In REGIONS, a TEXT field that repeats the last one that was not empty. */
 #define FORMAT_DITTO "\\"

@@ -9,8 +9,6 @@
 #include "runtime/track/recorder.h"
 
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
 enum {
 	PATCH_LIMIT = 256,
@@ -63,28 +61,6 @@ bool allocator_patches_cover(const char *name)
 	return is_operator(name);
 }
 
-/* On aarch64, the loader guards the code of a file that asks for BTI, in its first property. */
-static int code_protection(const loaded_file *file)
-{
-	int protection = PROT_READ | PROT_EXEC;
-#if defined(__aarch64__) && defined(PROT_BTI)
-	size_t count;
-	const ElfW(Phdr) *segments = loaded_file_segments(file, &count);
-	for (size_t i = 0; i < count && getauxval(AT_HWCAP2) & HWCAP2_BTI; i++) {
-		const struct {
-			ElfW(Nhdr) header;
-			uint32_t owner, type, size_bytes, features;
-		} *note = (const void *)(file->map->l_addr + segments[i].p_vaddr);
-		if (segments[i].p_type == PT_GNU_PROPERTY &&
-		    note->type == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
-		    note->features & GNU_PROPERTY_AARCH64_FEATURE_1_BTI)
-			protection |= PROT_BTI;
-	}
-#endif
-	(void)file;
-	return protection;
-}
-
 static const patch *patch_at(const void *entry)
 {
 	for (size_t i = 0; i < set.count; i++)
@@ -103,7 +79,7 @@ static void add(const char *name, void *entry, void *hook, int argument_count)
 	patches[set.count++] = (patch){ .entry = entry,
 					.size_bytes = dynamic_find(&tables, name)->st_size,
 					.replacement = hook,
-					.protection = code_protection(&file),
+					.protection = loaded_file_code_protection(&file),
 					.argument_count = argument_count };
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/lifecycle/attachment.h"
 #include "runtime/lifecycle/helper.h"
@@ -66,6 +67,7 @@ static const char *start_recording(attach_call *call)
 	if (process.is_injected && !interpose_install())
 		return "its calls cannot be redirected, as it may not make its libraries' tables "
 		       "writable";
+	built_in_hooks_apply();
 	settings.sample_bytes = call->asked.sample_bytes;
 	settings.has_interval = call->asked.has_interval;
 	settings.interval_nanoseconds = call->asked.interval_nanoseconds;
@@ -82,6 +84,9 @@ static void attach_under_lock(void *data)
 {
 	attach_call *call = data;
 	const char *refusal = process_is_prepared() ? NULL : prepare_injected();
+	/* The shadow that is made next must suit them. */
+	if (!refusal)
+		built_in_hooks_find();
 	if (refusal || (refusal = attachment_claim(interpose_remove))) {
 		refuse(call, refusal);
 		return;

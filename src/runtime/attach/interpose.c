@@ -4,6 +4,7 @@
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/rebind/rebind.h"
 #include "runtime/unwind/unwind.h"
@@ -129,6 +130,7 @@ void interpose_remove(void)
 {
 	hooks = own_tables();
 	python_hooks_detach();
+	built_in_hooks_revert();
 	allocator_patches_revert();
 	rebind_undo();
 }

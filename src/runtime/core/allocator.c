@@ -1,39 +1,32 @@
 #include "runtime/core/allocator.h"
 
+#include "runtime/core/built_ins.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 
+#include <limits.h>
 #include <malloc.h>
 
-static void purge_jemalloc(void *function)
+static void purge(family_id family, void *function)
 {
 	int (*mallctl)(const char *, void *, size_t *, void *, size_t) = function;
-	mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
-	/* 4096 is MALLCTL_ARENAS_ALL. */
-	mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+	switch (allocator_families[family].purge) {
+	case PURGE_BY_MALLCTL:
+		mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+		/* 4096 is MALLCTL_ARENAS_ALL. */
+		mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+		break;
+	case PURGE_WITH_TRUE:
+		((void (*)(bool))function)(true);
+		break;
+	case PURGE_WITH_ALL_BYTES:
+		((void (*)(size_t))function)(SSIZE_MAX);
+		break;
+	}
 }
-
-static void purge_tcmalloc(void *function)
-{
-	((void (*)(void))function)();
-}
-
-static void purge_mimalloc(void *function)
-{
-	((void (*)(bool))function)(true);
-}
-
-static const struct {
-	const char *name, *function;
-	void (*purge)(void *function);
-} allocators[] = {
-	{ "jemalloc", "mallctl", purge_jemalloc },
-	{ "tcmalloc", "MallocExtension_ReleaseFreeMemory", purge_tcmalloc },
-	{ "mimalloc", "mi_collect", purge_mimalloc },
-};
 
 static struct {
-	size_t identified; /* An index into allocators, if there is a purge_function. */
+	family_id family; /* If there is a purge_function. */
 	void *purge_function;
 	uintptr_t locals_offset; /* From a thread's pointer. It wraps if they lie below that. */
 	size_t locals_bytes;
@@ -67,17 +60,23 @@ void allocator_identify(void)
 {
 	if (!allocator_is_glibc())
 		dynamic_each_file(find_locals, NULL);
-	for (size_t i = 0; i < COUNT_OF(allocators) && !allocator.purge_function; i++) {
-		allocator.identified = i;
-		allocator.purge_function = allocator_find(allocators[i].function);
+	for (family_id family = 0; family < FAMILY_COUNT; family++) {
+		const allocator_family *known = &allocator_families[family];
+		for (size_t i = 0; known->purgers[i][0] && !allocator.purge_function; i++) {
+			allocator.family = family;
+			allocator.purge_function = allocator_find(known->purgers[i]);
+		}
 	}
 }
 
 const char *allocator_name(void)
 {
+	const built_in *own = built_in_malloc();
+	if (own)
+		return own->family < FAMILY_COUNT ? built_in_name(own) : "other";
 	if (allocator_is_glibc())
 		return "glibc";
-	return allocator.purge_function ? allocators[allocator.identified].name : "other";
+	return allocator.purge_function ? allocator_families[allocator.family].name : "other";
 }
 
 address_range allocator_thread_locals(uintptr_t thread_pointer)
@@ -88,11 +87,18 @@ address_range allocator_thread_locals(uintptr_t thread_pointer)
 
 int allocator_purge(void)
 {
+	bool is_done = allocator_is_glibc() ? !built_in_malloc() : allocator.purge_function != NULL;
 	if (allocator_is_glibc())
 		malloc_trim(0);
 	else if (allocator.purge_function)
-		allocators[allocator.identified].purge(allocator.purge_function);
-	else
-		return ENOTSUP;
-	return 0;
+		purge(allocator.family, allocator.purge_function);
+	FOR_EACH_BUILT_IN (each) {
+		/* Asking an allocator that was never called would set it up. */
+		if (!each->purger || LOAD(each->state) != BUILT_IN_CALLED ||
+		    !built_in_is_loaded(each))
+			continue;
+		purge(each->family, each->purger);
+		is_done = true;
+	}
+	return is_done ? 0 : ENOTSUP;
 }

@@ -17,5 +17,5 @@ const char *allocator_name(void);
 /* Returns where a thread has the allocator's thread-local variables. It is empty for glibc's. */
 address_range allocator_thread_locals(uintptr_t thread_pointer);
 
-/* Makes the allocator release its free pages. Returns 0, or ENOTSUP for an unknown allocator. */
+/* Makes every allocator release its free pages. Returns 0, or ENOTSUP if none is known. */
 int allocator_purge(void);

@@ -3,6 +3,7 @@
 #include "capture/proc/page_map.h"
 #include "capture/sys/arena.h"
 #include "capture/sys/output.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/errands.h"
 #include "runtime/core/lock.h"
@@ -91,6 +92,11 @@ bool own_mapping(size_t index, address_range *extent)
 {
 	const address_range others[] = { code_ranges.own, own_signal_stack,
 					 code_ranges.trampolines };
+	if (index < built_ins.count) {
+		*extent = built_ins.all[index].trampolines;
+		return true;
+	}
+	index -= built_ins.count;
 	if (index >= OWN_PAGE_COUNT + COUNT_OF(others))
 		return arena_chunk(index - OWN_PAGE_COUNT - COUNT_OF(others), extent);
 	if (index < OWN_PAGE_COUNT) {

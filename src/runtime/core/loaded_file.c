@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 /* glibc's struct dl_find_object and its function, which older headers lack. */
 typedef struct {
@@ -118,4 +119,26 @@ bool loaded_file_find(uintptr_t address, loaded_file *found)
 		return false;
 	*found = (loaded_file){ object.map, object.start, object.end, object.frame_index };
 	return true;
+}
+
+/* On aarch64, the loader guards the code of a file that asks for BTI, in its first property. */
+int loaded_file_code_protection(const loaded_file *file)
+{
+	int protection = PROT_READ | PROT_EXEC;
+#if defined(__aarch64__) && defined(PROT_BTI)
+	size_t count;
+	const ElfW(Phdr) *segments = loaded_file_segments(file, &count);
+	for (size_t i = 0; i < count && getauxval(AT_HWCAP2) & HWCAP2_BTI; i++) {
+		const struct {
+			ElfW(Nhdr) header;
+			uint32_t owner, type, size_bytes, features;
+		} *note = (const void *)(file->map->l_addr + segments[i].p_vaddr);
+		if (segments[i].p_type == PT_GNU_PROPERTY &&
+		    note->type == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
+		    note->features & GNU_PROPERTY_AARCH64_FEATURE_1_BTI)
+			protection |= PROT_BTI;
+	}
+#endif
+	(void)file;
+	return protection;
 }

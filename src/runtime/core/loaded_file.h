@@ -16,3 +16,6 @@ bool loaded_file_find(uintptr_t address, loaded_file *found);
 
 /* Returns the file's program headers. *count may be 0. */
 const ElfW(Phdr) * loaded_file_segments(const loaded_file *file, size_t *count);
+
+/* Returns the protection of the file's code, as for mprotect. */
+int loaded_file_code_protection(const loaded_file *file);

@@ -21,6 +21,8 @@ typedef struct {
 	bool must_freeze;         /* The process is dying; see runtime/lifecycle/freeze.h. */
 	uint8_t descriptor_table; /* Which set of descriptors it uses; 0 for the program's. */
 	uint8_t descriptor_holds; /* How many scopes of DESCRIPTORS_HELD() it is in. */
+	uint8_t built_in; /* The number of the built-in allocator whose hook it is in, or 0. */
+	uint16_t checked_blocks;               /* See built_in_checks_are_due(). */
 	const struct locked_work *locked_work; /* See loader_lock_run(). */
 } thread_locals;
 

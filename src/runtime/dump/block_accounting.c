@@ -1,6 +1,7 @@
 #include "runtime/dump/block_accounting.h"
 
 #include "format/format.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/sampler.h"
@@ -13,7 +14,7 @@ typedef struct {
 typedef struct {
 	address_space *space;
 	block_accounting *result;
-	bool shares_slack, has_samples;
+	bool shares_slack, has_samples, has_withdrawn;
 	size_t resident_index, shared_index,
 		piece; /* The first that ends after the current page. */
 	uintptr_t page;
@@ -49,6 +50,12 @@ static ALWAYS_INLINE uint32_t row_of(block_walk *walk, uint32_t bucket)
 		       : add_row(walk, bucket);
 }
 
+/* The rest of a built-in allocator's pieces is then its own free memory. */
+static bool counts_taken_pages(const piece *part)
+{
+	return part->kind != KIND_ALLOCATOR || part->owner;
+}
+
 /* Gives whole pages to the allocator, and returns how many of their bytes are resident. */
 static uint64_t take_pages(block_walk *walk, uintptr_t start, uintptr_t end)
 {
@@ -63,7 +70,7 @@ static uint64_t take_pages(block_walk *walk, uintptr_t start, uintptr_t end)
 		uint64_t taken_bytes = smaller(address_space_resident_bytes(space, first, last),
 					       part->resident_bytes - part->taken_resident);
 		resident_bytes += taken_bytes;
-		if (part->kind != KIND_ALLOCATOR) {
+		if (counts_taken_pages(part)) {
 			part->taken_virtual += last - first;
 			part->taken_resident += taken_bytes;
 			sharing_add(&part->taken_shared, address_space_sharing(space, first, last),
@@ -117,9 +124,10 @@ static void open_page(block_walk *walk, uintptr_t page)
 		is_shared ? space->shared.items[walk->shared_index].per_byte : (sharing){ 0 };
 	const piece *part = &space->pieces.items[walk->piece];
 	walk->page = page;
-	walk->page_is_mapped = walk->piece < space->pieces.count && part->start <= page &&
-			       part->kind != KIND_PROFILER;
-	if (walk->page_is_mapped && part->kind == KIND_ALLOCATOR)
+	walk->page_is_mapped =
+		walk->piece < space->pieces.count && part->start <= page &&
+		(walk->has_withdrawn ? part->kind == KIND_ALLOCATOR : part->kind != KIND_PROFILER);
+	if (walk->page_is_mapped && !counts_taken_pages(part))
 		walk->page_is_resident = walk->resident_index < space->resident.count &&
 					 space->resident.items[walk->resident_index].start <= page;
 	else
@@ -255,7 +263,12 @@ static void count_regions(block_walk *walk)
 void account_for_blocks(block_accounting *result, address_space *space, shadow_batch *batch)
 {
 	result->rows.count = result->variances.count = 0;
-	block_walk walk = { space, result, recorder_is_exact(), recorder.has_sampled, .page = 0 };
+	block_walk walk = { space,
+			    result,
+			    recorder_is_exact(),
+			    recorder.has_sampled,
+			    built_ins_have_withdrawn(),
+			    .page = 0 };
 	shadow_walk(batch, count_blocks, &walk);
 	if (walk.held.bucket)
 		count_block(&walk, &walk.held);

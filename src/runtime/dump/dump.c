@@ -3,6 +3,7 @@
 #include "capture/proc/proc_stat.h"
 #include "format/format.h"
 #include "runtime/core/allocator.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/footprint.h"
@@ -265,6 +266,7 @@ static void write_heap(output *out, const void *facts)
 		output_format(out, "Signal: %u\n", run->fatal_signal);
 	inheritance_write_meta(out);
 	bound_write_meta(out);
+	built_ins_write_meta(out);
 	events_write_dropped(out);
 	scan_write_meta(out);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);

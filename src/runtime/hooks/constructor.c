@@ -1,6 +1,7 @@
 /* The loader calls this once libc is ready. Other libraries may have called hooks already. */
 #include "format/attach.h"
 #include "runtime/core/dynamic.h"
+#include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/scan/stale.h"
 
@@ -37,7 +38,7 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	process_set_arguments(count, arguments);
 	/* This is first, so that what such an allocator maps as it starts is charged to its caller.
 	 */
-	bool has_own_malloc = process_writes_dumps() && !malloc_hooks_are_reached();
+	bool has_own_malloc = built_in_hooks_start();
 	operator_hooks_resolve();
 	if (process_is_watched())
 		gil_hooks_install();

@@ -1,6 +1,7 @@
 /* The mmap family. glibc's own calls never come here; a dump recognizes those by their content. */
 #include "runtime/core/real_functions.h"
 #include "runtime/dump/dump.h"
+#include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/regions.h"
@@ -39,11 +40,13 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 		start = real_functions.mmap(wanted, size_bytes, protection, flags, fd, offset);
 	if (start == MAP_FAILED)
 		return start;
+	built_in_hooks_notice_mapping(CALLER_PC());
 	if (python_hooks_notice_mapping(size_bytes, CALLER_PC()))
 		regions_add_for_allocator((uintptr_t)start, size_bytes);
 	else
 		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS),
-				      .is_unreserved = flags & MAP_NORESERVE },
+				      .is_unreserved = flags & MAP_NORESERVE,
+				      .is_inaccessible = protection == PROT_NONE },
 			    size_bytes, &CALLER());
 	return start;
 }

@@ -1,6 +1,7 @@
 /* Prepares the runtime at the first call of any hook. */
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/rebind/rebind.h"
 
@@ -22,6 +23,7 @@ static void install_hooks(void)
 {
 	if (process.is_injected)
 		return;
+	built_in_hooks_find();
 	/* A program must find what it would alone: no jemalloc, and a plugin's own operator new. */
 	if (!dynamic_is_defined_elsewhere("mallocx"))
 		rebind_library(code_ranges.own, withdraw_jemalloc, REBIND_OTHERS_CALLS);

@@ -1,6 +1,7 @@
 #include "runtime/lifecycle/lifecycle.h"
 
 #include "runtime/core/allocator.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/lock.h"
@@ -106,7 +107,8 @@ static bool start_dumping(void)
 		recorder_give_up();
 		return false;
 	}
-	if (lifecycle.has_own_malloc) {
+	const built_in *own = built_in_malloc();
+	if (lifecycle.has_own_malloc && !(own && built_in_is_hooked(own))) {
 		diagnostics_warn(
 			"the program has a malloc of its own, so only its mappings are recorded",
 			NULL, 0);

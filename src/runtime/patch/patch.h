@@ -25,6 +25,13 @@ typedef struct {
 	uint8_t before[CODE_EDIT_LIMIT], after[CODE_EDIT_LIMIT];
 } code_edit;
 
+/*
+ * Serves a call so that every register stays as it was, but for the two results if it writes them.
+ * There are six arguments, and then a 0.
+ */
+typedef void patch_keeping_hook(const void *context, const uintptr_t *arguments,
+				uintptr_t *const *results, const call_site *caller);
+
 typedef struct {
 	/* The caller sets these. protection is that of the function's pages, as for mprotect. */
 	uint8_t *entry;
@@ -32,6 +39,12 @@ typedef struct {
 	void *replacement;
 	int protection;
 	int argument_count; /* It takes no more than so many, all of them integers or pointers. */
+	/*
+	 * If there is a context, the replacement gets it in place of the sixth argument. With
+	 * keeps_registers, the replacement is a patch_keeping_hook instead, which is much slower.
+	 */
+	const void *context;
+	bool keeps_registers;
 
 	/* Does what the function did, whether or not the patch is applied. */
 	void *original;
@@ -49,6 +62,11 @@ typedef struct {
 	 * PATCH_BYPASSED, that thread's calls go to the originals.
 	 */
 	const uintptr_t *bypass;
+	/*
+	 * No other thread can run the code while the set is applied or reverted. Then a jump may
+	 * replace several instructions, where no single one has room for it.
+	 */
+	bool is_unused;
 	address_range trampolines; /* Empty until the set is prepared. */
 } patch_set;
 
@@ -71,3 +89,9 @@ patch_result patch_apply(patch_set *set);
  * Relays stay too, since a thread may be about to run one.
  */
 void patch_revert(patch_set *set);
+
+/* Whether a set's code is still as patch_apply() left it. */
+bool patch_is_applied(const patch_set *set);
+
+/* Returns false if a seccomp filter would end the process for making code writable. */
+bool patch_is_survivable(void);

@@ -38,3 +38,7 @@ static inline intptr_t bypass_offset(const patch_set *set)
  * write. Call it for the patches in their order. Returns false if the function cannot be diverted.
  */
 bool trampoline_build(const patch_set *set, patch *target, code_writer *out);
+
+/* Where the trampoline of a patch that keeps the registers goes. Prepare before building one. */
+INTERNAL void patch_enter_keeping_registers(void);
+void patch_prepare_keeping_registers(void);

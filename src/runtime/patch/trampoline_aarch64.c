@@ -1,5 +1,6 @@
 /* Any instruction has room for a jump. The first is replaced, unless it is a landing pad for BTI.
  */
+#include "runtime/patch/flow.h"
 #include "runtime/patch/trampoline.h"
 
 #ifdef __aarch64__
@@ -57,6 +58,22 @@ static bool is_call(uint32_t step)
 	return (step & 0xfc000000) == BRANCH_AND_LINK;
 }
 
+bool flow_read_step(const uint8_t *at, flow_step *step)
+{
+	uint32_t found = read_step(at);
+	bool is_indirect = (found & 0xfe000000) == 0xd6000000;
+	bool calls_pointer = (found & 0xfee00000) == 0xd6200000;
+	*step = (flow_step){
+		.end = at + STEP_BYTES,
+		.target = branch_target(at),
+		.is_call = is_call(found),
+		.stops = (is_indirect && !calls_pointer) || (found & 0xfc000000) == BRANCH ||
+			 (found & 0xffe00000) == BREAKPOINT,
+		.calls_out = calls_pointer || found == 0xd61f0220, /* br x17 */
+	};
+	return true;
+}
+
 static void put(code_writer *out, uint32_t step)
 {
 	code_put(out, &step, sizeof(step));
@@ -108,18 +125,25 @@ static void put_moved(code_writer *out, const uint8_t *at)
 }
 
 /* Goes to the replacement, unless the thread bypasses it: then to the code that follows. */
-static void put_gate(code_writer *out, const patch_set *set, const void *replacement)
+static void put_gate(code_writer *out, const patch_set *set, const patch *target)
 {
 	intptr_t offset = bypass_offset(set);
+	const void *constants[] = {
+		target->keeps_registers ? (void *)patch_enter_keeping_registers
+					: target->replacement,
+		target->keeps_registers ? target : target->context,
+	};
 	put(out, 0xd53bd050);                        /* mrs x16, tpidr_el0 */
-	put(out, LOAD_LITERAL | 6 << 5 | 17);        /* ldr x17, offset */
+	put(out, LOAD_LITERAL | 7 << 5 | 17);        /* ldr x17, offset */
 	put(out, 0xf8716a10);                        /* ldr x16, [x16, x17] */
 	put(out, 0xd1000210 | PATCH_BYPASSED << 10); /* sub x16, x16, PATCH_BYPASSED */
-	put(out, 0xb4000010 | 7 << 5);               /* cbz x16, past the constants */
-	put(out, LOAD_LITERAL | 4 << 5 | 16);        /* ldr x16, replacement */
-	put(out, 0xd61f0200);                        /* br x16 */
+	put(out, 0xb4000010 | 10 << 5);              /* cbz x16, past the constants */
+	put(out, LOAD_LITERAL | 5 << 5 | 16);        /* ldr x16, constants[0] */
+	/* ldr x5 or x17, constants[1] */
+	put(out, LOAD_LITERAL | 6 << 5 | (target->context && !target->keeps_registers ? 5 : 17));
+	put(out, 0xd61f0200); /* br x16 */
 	code_put(out, &offset, sizeof(offset));
-	code_put(out, &replacement, sizeof(replacement));
+	code_put(out, constants, sizeof(constants));
 }
 
 bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
@@ -131,10 +155,13 @@ bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 	if (site >= end)
 		return false;
 	/* Only a call may reach the patch. */
-	for (const uint8_t *at = site; at < end; at += STEP_BYTES)
-		if (!is_call(read_step(at)) && branch_target(at) >= target->entry &&
-		    branch_target(at) <= site)
+	for (const uint8_t *at = site; at < end; at += STEP_BYTES) {
+		const uint8_t *to = is_call(read_step(at)) ? NULL : branch_target(at);
+		if (to && (to < target->entry || to >= end))
+			to = flow_lowest_return(to, target->entry, end);
+		if (to && to <= site)
 			return false;
+	}
 
 	uint32_t jump = branch(out, site, out->at);
 	target->jump = (code_edit){ .place = site, .size_bytes = sizeof(jump) };
@@ -142,7 +169,7 @@ bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 
 	if (signs)
 		put(out, first | SIGN_TO_AUTHENTICATE);
-	put_gate(out, set, target->replacement);
+	put_gate(out, set, target);
 	target->original = out->at;
 	if (signs)
 		put(out, first);

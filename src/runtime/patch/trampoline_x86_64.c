@@ -1,8 +1,10 @@
 /*
  * A jump takes five bytes, and a function's first instruction is often shorter. So the jump may
  * replace a later instruction of the prologue, if all before it can be undone. Failing that, a jump
- * of two bytes leads to a relay in the padding nearby.
+ * of two bytes leads to a relay in the padding nearby. Code that no thread can be running
+ * allows a last way: the jump covers the first few instructions.
  */
+#include "runtime/patch/flow.h"
 #include "runtime/patch/trampoline.h"
 #include "runtime/patch/x86_decoder.h"
 
@@ -29,11 +31,13 @@ enum {
 	JUMP = 0xe9,
 	SHORT_JUMP = 0xeb,
 	INDIRECT = 0xff,
+	TRAP = X86_ESCAPED + 0x0b,
 	END_BRANCH = X86_ESCAPED + 0x1e,
 	LONG_NOP = X86_ESCAPED + 0x1f,
 
 	MODRM_SUBTRACT_FROM_RSP = 0xec,
 	MODRM_ADD_TO_RSP = 0xc4,
+	SIB_RSP_ALONE = 0x24,
 	RSP = 4,
 	RAX = 0,
 	RDX = 2,
@@ -43,6 +47,7 @@ enum {
 typedef struct {
 	x86_instruction steps[PROLOGUE_LIMIT];
 	size_t count;
+	const uint8_t *limit; /* No branch leads to an instruction before this. */
 } prologue;
 
 static int operation_of(const x86_instruction *step)
@@ -63,6 +68,14 @@ static bool is_arithmetic(const x86_instruction *step)
 static bool grows_stack(const x86_instruction *step)
 {
 	return is_arithmetic(step) && step->rex == 0x48 && step->modrm == MODRM_SUBTRACT_FROM_RSP;
+}
+
+/* Whether a one-byte opcode's operand is at a distance from rsp. No argument is on the stack. */
+static bool is_in_frame(const x86_instruction *step)
+{
+	const uint8_t *opcode = step->start + (step->rex != 0);
+	return *opcode == step->opcode && !(step->rex & 3) && step->modrm >> 6 != 3 &&
+	       (step->modrm & 7) == RSP && opcode[2] == SIB_RSP_ALONE;
 }
 
 /* Returns a bit for each register that holds nothing at a function's entry. */
@@ -91,22 +104,37 @@ static bool can_undo(const x86_instruction *step, unsigned *spare)
 	case 0x38 ... 0x3d: /* cmp */
 	case 0x84 ... 0x85: /* test */
 		return true;
+	case LONG_NOP:
+		return true;
+	case 0x90:
+		return !step->rex;
+	case 0xf6: /* Operation 0 is test. */
+		return operation_of(step) == 0;
+	case X86_ESCAPED + 0xba: /* Operation 4 is bt. */
+		return operation_of(step) == 4;
 	case 0x80:
 		return operation_of(step) == COMPARE;
 	case ARITHMETIC_LONG:
 	case ARITHMETIC_SHORT:
 		return operation_of(step) == COMPARE || grows_stack(step) || is_operand_spare;
-	case 0x01: /* add, or, and, sub, xor, mov and shifts, into the ModRM operand */
+	case 0x01: /* add, or, and, sub, xor and shifts, into the ModRM operand */
 	case 0x09:
 	case 0x21:
 	case 0x29:
 	case 0x31:
-	case 0x89:
 	case 0xc1:
 	case 0xd1:
 	case 0xd3:
 		return is_operand_spare;
-	case 0x63: /* movslq, mov, lea, imul and movzx, into a register */
+	case 0x89: /* mov of a register or a constant, into the ModRM operand */
+	case 0xc7:
+		return is_operand_spare || is_in_frame(step);
+	case 0x03: /* add, and, sub, xor, movslq, mov, lea, cmov, imul and movzx, into a register */
+	case 0x23:
+	case 0x2b:
+	case 0x33:
+	case 0x63:
+	case X86_ESCAPED + 0x40 ... X86_ESCAPED + 0x4f:
 	case 0x8b:
 	case 0x8d:
 	case X86_ESCAPED + 0xaf:
@@ -114,13 +142,33 @@ static bool can_undo(const x86_instruction *step, unsigned *spare)
 		return is_register_spare;
 	case 0xb8 ... 0xbf: /* mov of a constant */
 		return *spare & in_opcode;
-	case 0xf7: /* Operation 4 is mul, into rax and rdx. */
-		return operation_of(step) == 4 && *spare >> RDX & 1;
+	case 0xf7: /* Operation 0 is test, 2 is not, 3 is neg, and 4 is mul, into rax and rdx. */
+		return operation_of(step) == 0 ||
+		       (operation_of(step) / 2 == 1 && is_operand_spare) ||
+		       (operation_of(step) == 4 && *spare >> RDX & 1);
 	case X86_ESCAPED + 0x90 ... X86_ESCAPED + 0x9f: /* setcc, unless into ah, ch, dh or bh */
 		return is_operand_spare && (step->rex || low < 4);
 	default:
 		return false;
 	}
+}
+
+bool flow_read_step(const uint8_t *at, flow_step *step)
+{
+	x86_instruction found;
+	if (!x86_decode(at, at + X86_LONGEST_BYTES, &found))
+		return false;
+	int indirect = found.opcode == INDIRECT ? operation_of(&found) : 0;
+	bool calls_pointer = indirect == 2, jumps_to_pointer = indirect == 4;
+	*step = (flow_step){
+		.end = found.end,
+		.target = found.is_branch ? found.target : NULL,
+		.is_call = found.opcode == CALL,
+		.stops = jumps_to_pointer || found.opcode == JUMP || found.opcode == SHORT_JUMP ||
+			 found.opcode == RETURN || found.opcode == TRAP,
+		.calls_out = calls_pointer || (jumps_to_pointer && found.target),
+	};
+	return true;
 }
 
 /* The prologue ends where the function first jumps back to, as only a call may reach the patch. */
@@ -135,9 +183,13 @@ static bool read_prologue(const patch *target, prologue *found)
 		if (step.is_branch && step.opcode != CALL && step.target >= target->entry &&
 		    step.target < limit)
 			limit = step.target;
+		else if (step.is_branch && step.opcode != CALL &&
+			 (step.target < target->entry || step.target >= end))
+			limit = flow_lowest_return(step.target, target->entry, limit);
 	}
 	unsigned spare = scratch_registers(target->argument_count);
 	found->count = 0;
+	found->limit = limit;
 	for (const uint8_t *at = target->entry;
 	     at < limit && found->count < PROLOGUE_LIMIT && x86_decode(at, end, &step);
 	     at = step.end) {
@@ -244,6 +296,28 @@ static const x86_instruction *choose_site(const patch_set *set, patch *target, c
 	return NULL;
 }
 
+/* Makes the steps the instructions that a jump at the entry covers, and returns the first of those.
+ */
+static const x86_instruction *cover_entry(const patch *target, prologue *code)
+{
+	const uint8_t *end = target->entry + target->size_bytes;
+	const x86_instruction *site = code->steps;
+	flow_step last = { .end = target->entry };
+	for (code->count = 0; code->count == 0 || last.end < site->start + JUMP_BYTES;
+	     code->count++) {
+		x86_instruction *step = &code->steps[code->count];
+		if (last.is_call || last.stops || last.end >= code->limit ||
+		    !x86_decode(last.end, end, step) || !flow_read_step(last.end, &last) ||
+		    (last.calls_out && !last.stops))
+			return NULL;
+		if (step == code->steps && step->opcode == END_BRANCH) {
+			site = &code->steps[1];
+			code->steps[1].start = step->end;
+		}
+	}
+	return site;
+}
+
 static void put_byte(code_writer *out, uint8_t byte)
 {
 	*out->at++ = byte;
@@ -295,28 +369,44 @@ static void put_undoing(code_writer *out, const x86_instruction *step)
 }
 
 /* Goes to the replacement, unless the thread bypasses it: then to the code that follows. */
-static void put_gate(code_writer *out, const patch_set *set, const uint8_t *replacement)
+static void put_gate(code_writer *out, const patch_set *set, const patch *target)
 {
+	const uint8_t *replacement = target->keeps_registers ? (void *)patch_enter_keeping_registers
+							     : target->replacement;
 	int32_t offset = (int32_t)bypass_offset(set);
 	code_put(out, "\x64\x48\x83\x3c\x25", 5); /* cmpq $PATCH_BYPASSED, %fs:offset */
 	code_put(out, &offset, sizeof(offset));
 	put_byte(out, PATCH_BYPASSED);
 	ptrdiff_t distance = replacement - out->at;
-	if (distance > -JUMP_REACH_BYTES && distance < JUMP_REACH_BYTES) {
+	bool is_near = distance > -JUMP_REACH_BYTES && distance < JUMP_REACH_BYTES;
+	if (is_near && !target->context) {
 		put_branch(out, JUMP_IF | (IF_EQUAL ^ 1), replacement);
 		return;
 	}
 	put_byte(out, SHORT_JUMP_IF | IF_EQUAL);
-	put_byte(out, 6 + sizeof(replacement));
+	uint8_t *skipped = out->at++;
+	if (target->keeps_registers) {
+		code_put(out, "\xff\x35\x0e\0\0\0",
+			 6); /* Pushes what follows the jump's address. */
+	} else if (target->context) {
+		code_put(out, "\x49\xb9", 2); /* movabs to r9 */
+		code_put(out, &target->context, sizeof(target->context));
+	}
 	code_put(out, "\xff\x25\0\0\0\0", 6); /* Jumps to the address that follows. */
 	code_put(out, &replacement, sizeof(replacement));
+	if (target->keeps_registers)
+		code_put(out, &(uintptr_t){ (uintptr_t)target }, sizeof(uintptr_t));
+	*skipped = out->at - (skipped + 1);
 }
 
 bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 {
 	prologue code;
-	const x86_instruction *site =
-		read_prologue(target, &code) ? choose_site(set, target, &code) : NULL;
+	if (!read_prologue(target, &code))
+		return false;
+	const x86_instruction *site = choose_site(set, target, &code), *last = site;
+	if (!site && set->is_unused && (site = cover_entry(target, &code)))
+		last = &code.steps[code.count - 1];
 	if (!site)
 		return false;
 
@@ -333,11 +423,11 @@ bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 
 	for (const x86_instruction *step = site; step > code.steps; step--)
 		put_undoing(out, step - 1);
-	put_gate(out, set, target->replacement);
+	put_gate(out, set, target);
 	target->original = out->at;
-	for (const x86_instruction *step = code.steps; step <= site; step++)
+	for (const x86_instruction *step = code.steps; step <= last; step++)
 		put_moved(out, step);
-	put_branch(out, JUMP, site->end);
+	put_branch(out, JUMP, last->end);
 	return true;
 }
 

@@ -17,7 +17,7 @@
 /* clang-format off */
 static const uint8_t operands[] =
 	"mmmmbzxxmmmmbzxx" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
-	"xxxxxxxxxxxxxxxx" "................" "xxxmpppxzZbBxxxx" "jjjjjjjjjjjjjjjj"
+	"xxxxxxxxxxxxxxxx" "................" "xxxmppppzZbBxxxx" "jjjjjjjjjjjjjjjj"
 	"BZxBmmmmmmmmmmmx" "..........xx...." "xxxx....bz......" "bbbbbbbbvvvvvvvv"
 	"BBw.xxBZx.xxxbxx" "mmmmxxxxmmmmmmmm" "xxxxxxxxJJxjxxxx" "pxpp..tT......mm"
 	/* After 0f. */
@@ -87,8 +87,12 @@ bool x86_decode(const uint8_t *code, const uint8_t *limit, x86_instruction *foun
 	memcpy(bytes, code, known_bytes);
 	*found = (x86_instruction){ .start = code };
 	const uint8_t *at = bytes;
-	for (; operands[*at] == 'p'; at++)
+	/* A linker pads a call with the prefix for 32-bit addresses, on which it has no effect. */
+	bool has_short_address = false;
+	for (; operands[*at] == 'p'; at++) {
 		found->is_16_bit |= *at == 0x66;
+		has_short_address |= *at == 0x67;
+	}
 	if (*at >> 4 == 4)
 		found->rex = *at++;
 	found->is_16_bit &= !(found->rex & REX_WIDE);
@@ -105,7 +109,7 @@ bool x86_decode(const uint8_t *code, const uint8_t *limit, x86_instruction *foun
 	}
 	size_t size_bytes = at - bytes + immediate_bytes(kind, found);
 	if (kind == 'x' || kind == 'p' || size_bytes > known_bytes ||
-	    (found->is_branch && found->is_16_bit) ||
+	    (found->is_branch ? found->is_16_bit : has_short_address && found->distance_at) ||
 	    (found->opcode == MOVE_OR_XBEGIN && found->modrm >> 3 & 7))
 		return false;
 	found->end = code + size_bytes;

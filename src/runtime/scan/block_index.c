@@ -1,5 +1,6 @@
 #include "runtime/scan/block_index.h"
 
+#include "runtime/core/built_ins.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/scan/stale.h"
 #include "runtime/track/shadow.h"
@@ -16,6 +17,7 @@ typedef struct {
 	block_index *index;
 	const address_space *space;
 	size_t piece;
+	bool has_withdrawn;
 } builder;
 
 void *block_index_take(size_t size_bytes)
@@ -55,6 +57,9 @@ static bool is_mapped(builder *build, const live_block *block)
 	size_t count = build->space->pieces.count;
 	while (build->piece < count && pieces[build->piece].end <= block->address)
 		build->piece++;
+	if (build->has_withdrawn && build->piece < count &&
+	    pieces[build->piece].kind != KIND_ALLOCATOR)
+		return false;
 	uintptr_t reached = block->address;
 	for (size_t i = build->piece;
 	     i < count && pieces[i].start <= reached && pieces[i].kind != KIND_PROFILER; i++)
@@ -63,8 +68,11 @@ static bool is_mapped(builder *build, const live_block *block)
 	return false;
 }
 
-static uint64_t slack_words(const live_block *block)
+static uint64_t slack_words(const live_block *block, const piece *part)
 {
+	/* A built-in allocator's block is recorded with all the bytes that the program knows of. */
+	if (built_ins.count && (part->kind != KIND_ALLOCATOR || part->owner || built_in_malloc()))
+		return 0;
 	if (python.module && block->size_bytes <= LARGEST_OBJECT_BYTES)
 		return 0;
 	uint64_t usable_bytes = stale_usable_bytes((void *)block->address);
@@ -84,7 +92,9 @@ static void add_blocks(const live_block *blocks, size_t count, void *data)
 		if (indexed_holds(&index->blocks[index->count], block->address))
 			index->count--;
 		index->blocks[++index->count] =
-			(indexed_block){ block->address, slack_words(block),
+			(indexed_block){ block->address,
+					 slack_words(block,
+						     &build->space->pieces.items[build->piece]),
 					 .size_bytes = smaller(block->size_bytes, UINT32_MAX) };
 	}
 }
@@ -132,7 +142,7 @@ bool block_index_build(block_index *index, const address_space *space)
 	};
 	if (!index->blocks || !index->leaves)
 		return false;
-	builder build = { index, space, 0 };
+	builder build = { index, space, 0, built_ins_have_withdrawn() };
 	shadow_walk(batch, add_blocks, &build);
 	for (uint32_t number = 1; number <= index->count; number++)
 		if (!place_block(index, number))

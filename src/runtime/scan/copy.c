@@ -1,8 +1,8 @@
 #include "runtime/scan/copy.h"
 #include "runtime/track/peak.h"
 
+#include "runtime/core/child.h"
 #include "runtime/core/process.h"
-#include "runtime/scan/child.h"
 #include "runtime/track/missed.h"
 
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "runtime/scan/pause.h"
 
 #include "capture/proc/proc_stat.h"
+#include "runtime/core/child.h"
 #include "runtime/core/real_functions.h"
-#include "runtime/scan/child.h"
 
 #include <string.h>
 #include <sys/prctl.h>

@@ -3,7 +3,7 @@
 
 #include "capture/proc/proc_stat.h"
 #include "capture/write/dump_text.h"
-#include "runtime/scan/child.h"
+#include "runtime/core/child.h"
 #include "runtime/scan/copy.h"
 #include "runtime/scan/tally.h"
 #include "runtime/track/missed.h"

@@ -24,8 +24,13 @@ size_t stale_usable_bytes(void *block)
 
 void *stale_clear(void *block)
 {
+	return stale_clear_bytes(block, stale_usable_bytes(block));
+}
+
+void *stale_clear_bytes(void *block, size_t size_bytes)
+{
 	uintptr_t *words = block;
-	size_t end = smaller(stale_usable_bytes(block), CLEARED_BYTES) / sizeof(*words);
+	size_t end = smaller(size_bytes, CLEARED_BYTES) / sizeof(*words);
 	/* Only writing would make a page resident. */
 	for (size_t i = 0; i < end; i++)
 		if (words[i] - 1 < ADDRESS_MASK)

@@ -12,6 +12,9 @@ size_t stale_usable_bytes(void *block);
 /* Clears what could be addresses in a new block, or NULL, and returns it. */
 void *stale_clear(void *block);
 
+/* The same for a block whose size is known. */
+void *stale_clear_bytes(void *block, size_t size_bytes);
+
 /* Clears the stack below the caller, where the runtime's start has left addresses of freed blocks.
  */
 void stale_clear_stack(void);

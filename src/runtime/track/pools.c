@@ -6,6 +6,7 @@
 #include "runtime/core/range_map.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/table.h"
+#include "runtime/core/this_thread.h"
 #include "runtime/track/recorder.h"
 
 #include <malloc.h>
@@ -185,8 +186,9 @@ void pools_forget_range(uintptr_t start, uint64_t size_bytes)
 /* glibc's function must not be given another allocator's block. */
 static bool knows_sizes(void)
 {
-	return allocator_is_glibc() ||
-	       range_holds(code_ranges.allocator, (uintptr_t)REAL(malloc_usable_size));
+	return !this_thread.built_in &&
+	       (allocator_is_glibc() ||
+		range_holds(code_ranges.allocator, (uintptr_t)REAL(malloc_usable_size)));
 }
 
 void pools_forget_unrecorded(void *block)

@@ -1,6 +1,7 @@
 #include "runtime/track/regions.h"
 
 #include "format/format.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/process.h"
@@ -27,7 +28,7 @@ TABLE_ROOT(thread_stacks);
 /* A region, less its addresses, as the value of an entry. */
 typedef union {
 	struct {
-		uint64_t bucket : 32, name : 30, is_file : 1, is_unreserved : 1;
+		uint64_t bucket : 26, built_in : 6, name : 30, is_file : 1, is_unreserved : 1;
 	};
 	uint64_t bits;
 } region_value;
@@ -37,13 +38,19 @@ static region region_of(const range_entry *found)
 	if (!found)
 		return (region){ 0 };
 	region_value value = { .bits = found->value };
-	return (region){ found->start, found->end,    value.bucket,
-			 value.name,   value.is_file, value.is_unreserved };
+	return (region){ found->start,
+			 found->end,
+			 value.bucket,
+			 value.name,
+			 value.is_file,
+			 value.is_unreserved,
+			 .built_in = value.built_in };
 }
 
 static void store(region known)
 {
-	region_value value = { { known.bucket, known.name, known.is_file, known.is_unreserved } };
+	region_value value = { { known.bucket, known.built_in, known.name, known.is_file,
+				 known.is_unreserved } };
 	range_map_set(&regions, known.start, known.end, value.bits);
 }
 
@@ -83,9 +90,12 @@ void regions_set_name(uintptr_t start, uintptr_t end, const char *name)
 		part = region_of(range_map_after(&regions, start));
 		if (!part.bucket || part.start >= end)
 			return;
+		region named = part;
+		named.start = larger(part.start, start);
+		named.end = smaller(part.end, end);
+		named.name = label;
 		if (part.name != label)
-			store((region){ larger(part.start, start), smaller(part.end, end),
-					part.bucket, label, part.is_file, part.is_unreserved });
+			store(named);
 	}
 }
 
@@ -99,9 +109,17 @@ void regions_add(region added, size_t size_bytes, const call_site *caller)
 		regions_set(added);
 		return;
 	}
+	/* One of no known family may reserve addresses for more than malloc, as Chromium's does. */
+	const built_in *owner = built_in_calling(caller->pc);
+	if (owner && (owner->family < FAMILY_COUNT || !added.is_inaccessible))
+		added.built_in = owner->number;
+	/* A built-in allocator's mappings have stacks too, in case it is withdrawn. */
 	ENTERED(state);
-	if (state) {
+	if (state)
 		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
+	else if (added.built_in)
+		added.bucket = FORMAT_BUCKET_ALLOCATOR;
+	if (state && !(owner && built_in_is_hooked(owner))) {
 		/* Not through the cache, where it could displace the entry of the newest block. */
 		if (added.bucket) {
 			bucket_at(added.bucket)->blocks++;
@@ -128,7 +146,9 @@ void regions_release(size_t size_bytes, uintptr_t caller_pc)
 {
 	/* The frees that led an allocator here were seen, and it may hold a lock that a purge
 	 * needs. */
-	if (!can_record() || range_holds(code_ranges.allocator, caller_pc))
+	const built_in *owner = built_in_calling(caller_pc);
+	if (!can_record() || range_holds(code_ranges.allocator, caller_pc) ||
+	    (owner && built_in_is_hooked(owner)))
 		return;
 	ENTERED(state);
 	if (state)
@@ -154,16 +174,31 @@ void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *
 		range_map_remove(&regions, start, page_ceiling(start + size_bytes));
 }
 
+/* Returns the text of an allocator's pieces, or 0 if they are only mappings like any other. */
+static uint32_t keep_label(address_space *space, const built_in *one)
+{
+	char label[sizeof(one->module_name) + 32];
+	output out = OUTPUT_OVER(label);
+	output_format(&out, "%s" FORMAT_BUILT_INTO "%s", built_in_name(one), one->module_name);
+	return built_in_is_known_whole(one) ? address_space_keep_text(space, label, out.length) : 0;
+}
+
 void regions_claim(address_space *space)
 {
+	uint32_t labels[1 + BUILT_IN_LIMIT] = { 0 };
+	FOR_EACH_BUILT_IN (each)
+		labels[each->number] = keep_label(space, each);
 	LOCKED(LOCK_REGIONS);
 	for (const range_entry *at = range_map_after(&regions, 0); at; at = LOAD(at->next[0])) {
 		region known = region_of(at);
-		memory_kind kind = known.bucket == FORMAT_BUCKET_ALLOCATOR  ? KIND_ALLOCATOR
+		memory_kind kind = known.bucket == FORMAT_BUCKET_ALLOCATOR || labels[known.built_in]
+					   ? KIND_ALLOCATOR
 				   : known.bucket == FORMAT_BUCKET_PROFILER ? KIND_PROFILER
 									    : KIND_MMAP;
 		const char *name = label_text(known.name);
-		uint32_t owner = *name ? address_space_keep_text(space, name, strlen(name)) : 0;
+		uint32_t owner = kind == KIND_ALLOCATOR ? labels[known.built_in]
+				 : *name ? address_space_keep_text(space, name, strlen(name))
+					 : 0;
 		address_space_claim(space, LAYER_MAPPED,
 				    (claim){ known.start, known.end, kind, known.bucket, owner,
 					     known.is_file, known.is_unreserved });

@@ -13,7 +13,9 @@ typedef struct {
 	uint32_t bucket; /* 0 means that there is no region. */
 	uint32_t name;   /* The label that the program gave it with PR_SET_VMA, or 0. */
 	bool is_file;
-	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
+	bool is_unreserved;   /* It was mapped with MAP_NORESERVE. */
+	uint8_t built_in;     /* The number of the built-in allocator that mapped it, or 0. */
+	bool is_inaccessible; /* It was mapped with PROT_NONE. Only regions_add() reads this. */
 } region;
 
 /*

@@ -19,6 +19,8 @@
 #include "format/shadow_layout.h"
 #include "runtime/core/runtime.h"
 
+enum { SHADOW_CROWDED_BYTES = 24 };
+
 typedef _Atomic uint32_t shadow_cell;
 
 typedef struct {
@@ -86,6 +88,11 @@ void shadow_each_page(void (*visit)(uint64_t index));
 
 /* Gives a block that shadow_find() returned another bucket, unless it has been removed since. */
 void shadow_move(shadow_cell *cell, uint32_t old_bucket, uint32_t bucket);
+
+static inline bool shadow_suits_any_allocator(void)
+{
+	return shadow.plane_bit;
+}
 
 /* Returns the index of the cell for an address. */
 static inline uint64_t shadow_index(uintptr_t address)

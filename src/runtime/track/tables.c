@@ -2,6 +2,7 @@
 
 #include "capture/sys/arena.h"
 #include "runtime/core/allocator.h"
+#include "runtime/core/built_ins.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/core/lock.h"
 #include "runtime/track/blocks.h"
@@ -10,8 +11,9 @@ bool tables_create(void)
 {
 	arena_open();
 	python_start();
-	return unwind_rules_start() && shadow_start(allocator_is_glibc()) && stack_tree_start() &&
-	       buckets_start();
+	return unwind_rules_start() &&
+	       shadow_start(allocator_is_glibc() && !built_ins_are_usable()) &&
+	       stack_tree_start() && buckets_start();
 }
 
 static void clear_threads(void)

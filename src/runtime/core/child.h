@@ -1,5 +1,5 @@
 /*
- * The processes that a scan makes. They send no signal when they end, so the program gets no
+ * The runtime's own child processes. They send no signal when they end, so the program gets no
  * SIGCHLD and its wait() passes them over. They run none of its fork handlers.
  */
 #pragma once

@@ -1,0 +1,79 @@
+#include "runtime/hooks/built_in_checks.h"
+
+#include "runtime/core/diagnostics.h"
+#include "runtime/core/process.h"
+#include "runtime/track/blocks.h"
+
+/*
+ * Some faults are no evidence: a signal handler or a new-handler may call the allocator, and some
+ * blocks are older than the patches. A malloc of no known family is patched only after the
+ * libraries' constructors, so it has more of those.
+ */
+enum {
+	ALLOWED_FAULTS = 32,
+	ALLOWED_OLDER_BLOCKS = 1024,
+	BLOCKS_FOR_A_FAULT = 20000,
+};
+
+static void withdraw(built_in *one, const char *cause)
+{
+	if (!built_in_is_hooked(one))
+		return;
+	one->cause = cause;
+	one->state = BUILT_IN_WITHDRAWN;
+	/* Its blocks may lie anywhere, even among the executable's variables. */
+	if (one->is_malloc || one->family == FAMILY_COUNT) {
+		diagnostics_mark("calls pass the hooks on the program's own malloc by, so only its "
+				 "mappings are recorded");
+		recorder_disable();
+	}
+}
+
+static void count_fault(built_in *one, _Atomic unsigned *faults, unsigned allowed,
+			const char *cause)
+{
+	unsigned count = ++*faults;
+	if (count % ALLOWED_FAULTS == 0 &&
+	    count >= allowed + heap_counters_sum().total_blocks / BLOCKS_FOR_A_FAULT)
+		withdraw(one, cause);
+}
+
+bool built_in_checks_note_call(built_in *one)
+{
+	built_in_state state = BUILT_IN_PATCHED;
+	return atomic_compare_exchange_strong(&one->state, &state, BUILT_IN_CALLED) ||
+	       state == BUILT_IN_CALLED;
+}
+
+static bool is_recorded(void *block)
+{
+	ENTERED(state);
+	live_block found;
+	return state && shadow_find((uintptr_t)block, &found);
+}
+
+void built_in_checks_note_block(built_in *one, void *block)
+{
+	if (is_recorded(block))
+		count_fault(one, &one->missed_frees, ALLOWED_FAULTS,
+			    "some of its frees pass the hooks by, as when they are inlined");
+}
+
+void built_in_checks_note_unknown_free(built_in *one)
+{
+	if (built_in_is_hooked(one) && recorder_is_exact() && !this_thread.busy &&
+	    !LOAD(one->has_unrecorded))
+		count_fault(one, &one->unknown_frees,
+			    one->family == FAMILY_COUNT ? ALLOWED_OLDER_BLOCKS : ALLOWED_FAULTS,
+			    "some of its allocations pass the hooks by, as when they are inlined");
+}
+
+void built_in_checks_note_bypass(built_in *one)
+{
+	static const char cause[] = "link-time optimization has inlined it into its callers";
+	/* Other threads may have been inside an entry when `attach` patched it. */
+	if (process.is_attached)
+		count_fault(one, &one->unknown_frees, 4 * ALLOWED_FAULTS, cause);
+	else if (!this_thread.busy)
+		withdraw(one, cause);
+}
