@@ -168,9 +168,13 @@ void detect_coverage(scene *at)
 		if (at->ledger)
 			detect_misfits(at);
 	}
+	const char *cause = at->meta->trouble && strstr(at->meta->trouble, "malloc")
+				    ? at->meta->unhooked
+				    : NULL;
 	if (at->meta->trouble && at->meta->graph)
 		scene_add(at, TOPIC_UNSEEN, 0, "The heap graph is incomplete: %s.",
 			  at->meta->trouble);
 	else if (at->meta->trouble)
-		scene_add(at, TOPIC_UNSEEN, 0, "The recording had trouble: %s", at->meta->trouble);
+		scene_add(at, TOPIC_UNSEEN, 0, "The recording had trouble: %s%s%s%s",
+			  at->meta->trouble, cause ? " (" : "", cause ?: "", cause ? ")" : "");
 }

@@ -87,6 +87,10 @@ void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen
 /* Adds the ways to see the blocks of such a heap. */
 void finding_advise_on_closed_heap(finding *found, const closed_heap *heap);
 
+/* Adds to the text why the runtime did not hook a heap's allocator. False if the dump does not say.
+ */
+bool finding_explain_unhooked(finding *found, const dump_meta *meta, const closed_heap *heap);
+
 /* Likewise for a heap that may be closed only because its blocks are older than the recording. */
 void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap);
 

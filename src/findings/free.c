@@ -88,14 +88,14 @@ static const char *way_to_release(const char *allocator)
 	return NULL;
 }
 
-static void advise_purge(const scene *at, finding *found)
+static void advise_purge(const scene *at, finding *found, const char *allocator)
 {
 	const dump_meta *meta = at->meta;
 	process_ending ending = at->files->choice.process->status.ending;
 	/* Another thread's mi_collect leaves a thread's pages alone. */
-	if (meta->lacks_thread || !scene_can_record(at) ||
-	    g_str_equal(meta->allocator, "mimalloc") || ending == ENDING_EXIT ||
-	    ending == ENDING_EXEC || ending == ENDING_SIGNAL || ending == ENDING_KILLED)
+	if (meta->lacks_thread || !scene_can_record(at) || g_str_equal(allocator, "mimalloc") ||
+	    ending == ENDING_EXIT || ending == ENDING_EXEC || ending == ENDING_SIGNAL ||
+	    ending == ENDING_KILLED)
 		return;
 	bool is_recorded = ending == ENDING_RUNNING && meta->coverage != COVERAGE_NONE;
 	finding_advise(found, "To return them now, with no restart, run dmprof ctl PID purge%s.",
@@ -129,6 +129,33 @@ static void advise_fewer_arenas(const scene *at, finding *found)
 		"Set MALLOC_ARENA_MAX=2, unless the threads allocate so often that they would wait for each other.");
 }
 
+/* Names the built-in allocators that keep the pages. Returns how many bytes are not theirs. */
+static int64_t advise_on_built_in(const scene *at, finding *found)
+{
+	int64_t left_bytes = found->bytes;
+	for (size_t i = 0; i < at->ledger->entries->len; i++) {
+		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
+		const char *name =
+			entry->kind == KIND_HEAP_FREE ? entry->details->belongs_to : NULL;
+		int64_t size_bytes = (int64_t)ledger_entry_amount(entry, at->value);
+		if (!name || size_bytes < found->bytes / 4)
+			continue;
+		left_bytes -= size_bytes;
+		g_string_append_printf(found->text, " The %s keeps %s of it.", name,
+				       size_format(size_bytes).text);
+		g_autofree char *family = g_strndup(name, strcspn(name, " "));
+		/* A prefix on jemalloc's names also changes that of its variable. */
+		const char *way =
+			g_str_equal(family, "jemalloc")
+				? "Turn on jemalloc's background_thread, or call mallctl(\"arena.4096.purge\") after large frees."
+				: way_to_release(family);
+		finding_advise(found, "%s", way ?: "Look for the allocator's way to release them.");
+		if (way)
+			advise_purge(at, found, family);
+	}
+	return left_bytes;
+}
+
 void detect_free(scene *at)
 {
 	int64_t size_bytes = scene_notable_bytes(at, KIND_HEAP_FREE);
@@ -138,6 +165,9 @@ void detect_free(scene *at)
 		at, TOPIC_FREE, size_bytes,
 		"%s is heap-free: pages that the program has freed and the allocator has kept. It is not a leak.",
 		size_format(size_bytes).text);
+	int64_t left_bytes = advise_on_built_in(at, found);
+	if (left_bytes < size_bytes && !scene_is_notable(at, left_bytes))
+		return;
 	/* glibc trims a top chunk from 128 KiB on, until freeing a mapped block raises that limit.
 	 */
 	int64_t top_bytes = (int64_t)MIN(at->meta->thread_top_bytes, (uint64_t)size_bytes);
@@ -167,5 +197,5 @@ void detect_free(scene *at)
 	const char *way = way_to_release(at->meta->allocator);
 	finding_advise(found, "%s", way ?: "Look for the allocator's way to release them.");
 	if (way)
-		advise_purge(at, found);
+		advise_purge(at, found, at->meta->allocator);
 }

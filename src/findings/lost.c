@@ -52,6 +52,8 @@ static void detect_unjudged(scene *at, const memory_ledger *scan)
 				   profile_label(scan->profile), phrase);
 	found->process = profile_label(scan->profile);
 	found->base = found->dump = scan->dump_index;
+	if (unseen_at(parts, 0)->heap)
+		finding_explain_unhooked(found, &scan->dump->meta, unseen_at(parts, 0)->heap);
 	finding_advise_on_unseen(found, scan->profile, unseen_at(parts, 0));
 	if (unseen_at(parts, 0)->cause == UNSEEN_PYTHON)
 		finding_suggest(found, "summary --by caller-source",

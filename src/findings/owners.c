@@ -135,8 +135,25 @@ void finding_advise_on_closed_heap(finding *found, const closed_heap *heap)
 			       module);
 }
 
+bool finding_explain_unhooked(finding *found, const dump_meta *meta, const closed_heap *heap)
+{
+	g_autofree char *start = g_strconcat(heap->allocator ?: "", FORMAT_BUILT_INTO,
+					     heap->module ?: "", ": ", NULL);
+	const char *cause = meta->unhooked ? strstr(meta->unhooked, start) : NULL;
+	if (!cause)
+		return false;
+	cause += strlen(start);
+	g_string_append_printf(found->text, " That allocator could not be hooked, because %.*s.",
+			       (int)strcspn(cause, ";"), cause);
+	return true;
+}
+
 void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap)
 {
+	if (finding_explain_unhooked(found, at->meta, heap)) {
+		finding_advise_on_closed_heap(found, heap);
+		return;
+	}
 	bool has_missed_start = at->meta->is_attached || at->meta->coverage == COVERAGE_NONE;
 	if (has_missed_start && !heap->collected && !heap->file.is_stripped && scene_can_record(at))
 		finding_advise(

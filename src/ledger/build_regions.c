@@ -189,6 +189,33 @@ static void add_free_pages(memory_ledger *ledger, extent *rest)
 	*rest = left;
 }
 
+/* Takes each built-in allocator's free pages out of rest. They are the pieces that have its name.
+ */
+static void add_built_in_free_pages(memory_ledger *ledger, extent *rest)
+{
+	const GArray *pieces = ledger->dump->pieces;
+	size_t first = ledger->entries->len;
+	for (size_t i = 0; i < pieces->len; i++) {
+		const dump_piece *piece = &g_array_index(pieces, dump_piece, i);
+		if (piece->kind != KIND_HEAP_OTHER || !strstr(piece->text, FORMAT_BUILT_INTO))
+			continue;
+		const char *name = intern(piece->text);
+		size_t index = first;
+		while (index < ledger->entries->len &&
+		       ledger_entry_at(ledger, index)->details->belongs_to != name)
+			index++;
+		if (index == ledger->entries->len)
+			ledger_set_details(
+				ledger,
+				ledger_add(ledger, KIND_HEAP_FREE, BUCKET_NONE, (extent){ 0 }),
+				(entry_details){ .belongs_to = name });
+		extent left = extent_less(*rest, piece->size), taken = extent_less(*rest, left);
+		ledger_entry_at(ledger, index)->virtual_bytes += taken.virtual_bytes;
+		ledger_entry_at(ledger, index)->resident_bytes += taken.resident_bytes;
+		*rest = left;
+	}
+}
+
 /*
  * Blocks that exceed the allocator's memory by more than sampling explains lie in memory that was
  * not recognized, if there is enough of that. Returns how many bytes it moved out of those rows.
@@ -237,6 +264,8 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 	extent unused = extent_less(allocator.size, ledger_sum(ledger, KINDS_BLOCKS));
 	if (loaded->meta.heap_free.reach)
 		add_free_pages(ledger, &unused);
+	if (rest == KIND_HEAP_FREE)
+		add_built_in_free_pages(ledger, &unused);
 	ledger_add(ledger, rest, BUCKET_NONE, unused);
 	entry_set heap = { ledger, 0, KINDS_BLOCKS | KINDS(KIND_HEAP_FREE) | KINDS(rest),
 			   KINDS(rest) };

@@ -96,6 +96,10 @@ const char *dimension_bracketed_kind(memory_kind kind)
 
 static const char *mapping_value(const ledger_entry *entry)
 {
+	if (entry->kind == KIND_HEAP_FREE && entry->details->belongs_to) {
+		g_autofree char *name = g_strdup_printf("[%s]", entry->details->belongs_to);
+		return intern(name);
+	}
 	if (!entry->details->mapped_path || *entry->details->mapped_path)
 		return entry->details->mapped_path;
 

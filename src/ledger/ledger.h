@@ -29,8 +29,10 @@ typedef struct {
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
-	bool is_unreserved;     /* It was mapped with MAP_NORESERVE. */
-	const char *belongs_to; /* A binary entry's module or a stack entry's thread; or NULL. */
+	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
+	/* A binary entry's module, a stack entry's thread, or heap-free's built-in allocator; or
+	 * NULL. */
+	const char *belongs_to;
 	const closed_heap
 		*heap;       /* The one that the mapping is part of (closed_heaps.h), or NULL. */
 	const char *process; /* NAME.PID in a ledger of several processes; otherwise NULL. */

@@ -72,7 +72,8 @@ void glibc_arenas_find(glibc_arenas *found, memory_window *window)
 	for (size_t i = 0; i < window->space->pieces.count; i++) {
 		const piece *part = &window->space->pieces.items[i];
 		uintptr_t arena;
-		if (part->kind == KIND_ALLOCATOR && part->start % SMALL_ARENA_BYTES == 0 &&
+		if (part->kind == KIND_ALLOCATOR && !part->is_built_in &&
+		    part->start % SMALL_ARENA_BYTES == 0 &&
 		    window_read(window, part->start, &arena, sizeof(arena)) &&
 		    arena - part->start < page_size())
 			found->are_all &=

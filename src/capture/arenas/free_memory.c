@@ -295,7 +295,7 @@ static void search_arenas(address_space *space, free_memory_scratch *scratch,
 		uint64_t pool_hole_bytes = 0;
 		for (const piece *part = space->pieces.items;
 		     part < space->pieces.items + space->pieces.count; part++)
-			if (part->kind == KIND_ALLOCATOR && part->owner &&
+			if (part->kind == KIND_ALLOCATOR && !part->is_built_in && part->owner &&
 			    !count_pools(&state, part, &pool_hole_bytes))
 				reach = FREE_SEARCH_PART;
 		if (page_cover_finish(state.cover, &space->heap_free.hole_bytes))
@@ -318,7 +318,8 @@ void free_memory_find_tops(address_space *space, free_memory_scratch *scratch,
 {
 	for (const piece *part = space->pieces.items;
 	     part < space->pieces.items + space->pieces.count; part++)
-		if (part->kind == KIND_ALLOCATOR && part->start % SMALL_ARENA_BYTES == 0 &&
+		if (part->kind == KIND_ALLOCATOR && !part->is_built_in &&
+		    part->start % SMALL_ARENA_BYTES == 0 &&
 		    part->resident_bytes >= LARGE_HEAP_BYTES) {
 			search_arenas(space, scratch, budget, false);
 			return;

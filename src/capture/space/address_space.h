@@ -96,6 +96,7 @@ typedef struct {
 	bool is_file; /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
 		       */
 	bool is_unreserved; /* It was mapped with MAP_NORESERVE, as some allocators' heaps are. */
+	bool is_built_in;   /* It is a built-in allocator's, which the owner names. */
 } claim;
 
 /* A stretch of one mapping that has one kind and one owner. */
@@ -112,6 +113,7 @@ typedef struct {
 	uint32_t mapping;       /* An index into the mappings. */
 	bool is_unreserved;     /* As in the claim. */
 	bool continues;         /* The same claim also made the piece before this one. */
+	bool is_built_in;       /* As in the claim. */
 } piece;
 
 /* Returns the sharing of the part of a piece that no live block lies on. */

@@ -133,6 +133,7 @@ static void partition_mapping(partitioner *state, uint32_t index)
 			       .kind = classified.kind,
 			       .bucket = classified.bucket,
 			       .owner = classified.owner,
+			       .is_built_in = classified.is_built_in,
 			       .mapping = index,
 			       .shared = vanished ? (sharing){ 0 }
 						  : address_space_sharing(space, start, end),

@@ -76,6 +76,7 @@ typedef struct {
 	char *reason; /* Always one of the profiler's own words. */
 	char *label;  /* What the program passed to dmprof_dump(). The reason is then "request". */
 	char *command_line, *run_id, *allocator, *trouble;
+	char *unhooked; /* The built-in allocators that are not hooked, and why; or NULL. */
 	uint64_t pid, parent_pid, page_size_bytes;
 	dump_parent inherits;
 	/* For Chromium's dumps, total and heap are from GLOBAL_STATS. */

@@ -17,6 +17,7 @@ static const field_layout meta_fields[] = {
 	{ "CommandLine:", FIELD_TEXT, offsetof(dump_meta, command_line) },
 	{ "RunID:", FIELD_TEXT, offsetof(dump_meta, run_id) },
 	{ "Allocator:", FIELD_TEXT, offsetof(dump_meta, allocator) },
+	{ "Unhooked:", FIELD_TEXT, offsetof(dump_meta, unhooked) },
 	{ "Trouble:", FIELD_TEXT, offsetof(dump_meta, trouble) },
 	{ "Pid:", FIELD_NUMBER, offsetof(dump_meta, pid) },
 	{ "ParentPid:", FIELD_NUMBER, offsetof(dump_meta, parent_pid) },
@@ -87,6 +88,7 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->run_id);
 	g_free(meta->allocator);
 	g_free(meta->trouble);
+	g_free(meta->unhooked);
 	g_free(meta->title);
 	g_free(meta->core);
 	g_free(meta->inherits.run_id);

@@ -53,7 +53,7 @@ static ALWAYS_INLINE uint32_t row_of(block_walk *walk, uint32_t bucket)
 /* The rest of a built-in allocator's pieces is then its own free memory. */
 static bool counts_taken_pages(const piece *part)
 {
-	return part->kind != KIND_ALLOCATOR || part->owner;
+	return part->kind != KIND_ALLOCATOR || part->is_built_in;
 }
 
 /* Gives whole pages to the allocator, and returns how many of their bytes are resident. */

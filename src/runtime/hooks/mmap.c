@@ -100,9 +100,9 @@ EXPORTED void *mremap(void *start, size_t old_bytes, size_t new_bytes, int flags
 	size_t kept_bytes = call.moved == start ? smaller(old_bytes, new_bytes) : 0;
 	if (kept_bytes < old_bytes)
 		pools_forget_range((uintptr_t)start + kept_bytes, old_bytes - kept_bytes);
-	regions_add(
-		(region){ (uintptr_t)call.moved, 0, 0, old.name, old.is_file, old.is_unreserved },
-		new_bytes, &CALLER());
+	regions_add((region){ (uintptr_t)call.moved, .name = old.name, .is_file = old.is_file,
+			      .is_unreserved = old.is_unreserved },
+		    new_bytes, &CALLER());
 	return call.moved;
 }
 

@@ -71,7 +71,8 @@ static bool is_mapped(builder *build, const live_block *block)
 static uint64_t slack_words(const live_block *block, const piece *part)
 {
 	/* A built-in allocator's block is recorded with all the bytes that the program knows of. */
-	if (built_ins.count && (part->kind != KIND_ALLOCATOR || part->owner || built_in_malloc()))
+	if (built_ins.count &&
+	    (part->kind != KIND_ALLOCATOR || part->is_built_in || built_in_malloc()))
 		return 0;
 	if (python.module && block->size_bytes <= LARGEST_OBJECT_BYTES)
 		return 0;

@@ -201,7 +201,8 @@ void regions_claim(address_space *space)
 					 : 0;
 		address_space_claim(space, LAYER_MAPPED,
 				    (claim){ known.start, known.end, kind, known.bucket, owner,
-					     known.is_file, known.is_unreserved });
+					     known.is_file, known.is_unreserved,
+					     labels[known.built_in] != 0 });
 	}
 }
 
