@@ -14,7 +14,7 @@ static const struct {
 	{ "dump", fuzz_dump },       { "side", fuzz_side_files },    { "run", fuzz_run },
 	{ "symbols", fuzz_symbols }, { "lines", fuzz_lines },        { "names", fuzz_names },
 	{ "policy", fuzz_policy },   { "settings", fuzz_settings },  { "core", fuzz_core },
-	{ "chunks", fuzz_chunks },   { "python", fuzz_python_heap },
+	{ "chunks", fuzz_chunks },   { "python", fuzz_python_heap }, { "code", fuzz_code },
 };
 
 static char *folder;

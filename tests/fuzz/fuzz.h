@@ -13,6 +13,7 @@ fuzz_target fuzz_dump, fuzz_side_files, fuzz_run;
 fuzz_target fuzz_symbols, fuzz_lines, fuzz_names;
 fuzz_target fuzz_core, fuzz_chunks, fuzz_python_heap;
 fuzz_target fuzz_policy, fuzz_settings;
+fuzz_target fuzz_code;
 
 /* Prepares the process for targets, and returns the one of this name; or NULL. Call it once. */
 fuzz_target *fuzz_start(const char *name);

@@ -2,6 +2,7 @@
 
 #include "capture/sys/arena.h"
 #include "runtime/builtin/search.h"
+#include "runtime/core/code_policy.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/hooks/built_in_calls.h"
@@ -145,9 +146,9 @@ static void apply(built_in *one)
 		[PATCH_UNKNOWN_CODE] = "it has unfamiliar code or a breakpoint",
 	};
 	patched_allocator *made = hooks.patched[one->number - 1];
-	patch_result result = !patch_is_survivable()      ? PATCH_FORBIDDEN
-			      : made->set.trampolines.end ? PATCH_DONE
-							  : prepare(one, made);
+	patch_result result = !code_policy_allows_trying() ? PATCH_FORBIDDEN
+			      : made->set.trampolines.end  ? PATCH_DONE
+							   : prepare(one, made);
 	result = result ?: patch_apply(&made->set);
 	one->cause = causes[result];
 	one->missed_frees = one->unknown_frees = 0;

@@ -92,6 +92,3 @@ void patch_revert(patch_set *set);
 
 /* Whether a set's code is still as patch_apply() left it. */
 bool patch_is_applied(const patch_set *set);
-
-/* Returns false if a seccomp filter would end the process for making code writable. */
-bool patch_is_survivable(void);

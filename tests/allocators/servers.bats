@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Programs as conda-forge builds them, each with an allocator built in, against their own statistics.
+
+load ../common
+load ../runtime/common
+load allocators
+
+teardown() {
+	[ -z "${SERVER-}" ] || kill -KILL "$SERVER" 2>/dev/null || true
+}
+
+valkey() {
+	valkey-cli -s socket "$@" | tr -d '\r'
+}
+
+# usage: valkey_says KEY
+valkey_says() {
+	valkey info everything | sed -n "s/^$1://p"
+}
+
+# usage: kind_bytes KIND
+kind_bytes() {
+	dmprof summary --json --at last --by kind run | jq --arg kind "$1" '[.rows[] | select(.name == $kind).resident] | add // 0'
+}
+
+@test "valkey: its used_memory, who pins the slack, and a purge" {
+	command -v valkey-server || skip "it needs valkey"
+	dmprof record -q --interval 0 -o run -- valkey-server --port 0 --unixsocket socket --save '' >log 2>&1 3>&- &
+	wait_until test -S socket
+	SERVER=$(valkey_says process_id)
+	value=$(printf %0100d 0)
+	seq 200000 | sed "s/.*/SET cache:& $value/" | valkey --pipe
+	dmprof ctl "$SERVER" dump
+	assert_near "$(heap_bytes)" "$(valkey_says used_memory)" 2
+
+	seq 200000 | sed -n '/0$/!s/.*/DEL cache:&/p' | valkey --pipe
+	dmprof ctl "$SERVER" dump
+	dmprof summary --json --at last run >found
+	assert_json found '.findings[] | select(.topic == "fragmented") | .bytes > 15000000 and (.function | test("^create.*Object"))'
+
+	valkey flushall sync
+	dmprof ctl "$SERVER" purge
+	dmprof ctl "$SERVER" dump
+	# Over 20 MB were freed, which jemalloc alone would give back over ten seconds.
+	assert_between "$(kind_bytes heap-free)" 0 4000000
+	valkey shutdown nosave
+	wait
+}
+
+@test "mongod: its tcmalloc is hooked, and no call passes the hooks by" {
+	command -v mongod || skip "it needs mongod"
+	assert_equal "$(dmprof record -q -o run -- mongod --version)" "$(mongod --version)"
+	assert_equal "$(meta Allocator "$(last_dumps)") $(meta Coverage "$(last_dumps)")" "tcmalloc exact"
+	assert_equal "$(meta Unhooked "$(last_dumps)")" ""
+	assert_between "$(heap_bytes)" 1000000 20000000
+}
+
+@test "pyarrow: each pool's count, and the line that holds it" {
+	command -v python-with-arrow || skip "it needs pyarrow"
+	cat >job.py <<-END
+		import os, pyarrow
+		tables = [pyarrow.array(range(i, i + 100_000)) for i in range(60)]
+		print(pyarrow.total_allocated_bytes(), flush=True)
+		os._exit(0)
+	END
+	for pool in jemalloc mimalloc system; do
+		rm -rf run
+		ARROW_DEFAULT_MEMORY_POOL=$pool dmprof record -q --sample 16K -o run -- python-with-arrow job.py >printed
+		assert_equal "$pool$(meta Unhooked "$(last_dumps)")" $pool
+		dmprof summary --json --at last --by caller-source --where kind=heap run >found
+		assert_json found '.rows[0].name | endswith("job.py:2")'
+		assert_near "$(jq '.rows[0].virtual' found)" "$(<printed)" 2
+	done
+}
