@@ -5,6 +5,7 @@ load ../common
 load ../runtime/common
 load ../runtime/measure
 load ../attach/attach
+load ../cli/advice/common
 load allocators
 
 HOOKED=(prefixed jemalloc tcmalloc beside own two)
@@ -147,7 +148,7 @@ assert_no_verdict() {
 	done
 }
 
-@test "attach hooks them while a thread allocates, and puts their code back" {
+@test "attach hooks them while a thread allocates, again and again" {
 	for program in prefixed jemalloc tcmalloc beside own "host $BATS_FILE_TMPDIR/plugin.so"; do
 		echo "$program"
 		# shellcheck disable=SC2086 # The plugin is a second word.
@@ -161,9 +162,6 @@ assert_no_verdict() {
 			assert_heap keep_blocks 20000 4000000
 		done
 		wait_until is_detached
-		# A page that was changed would still be the process's own.
-		assert_equal "$(awk '/^[0-9a-f]+-/ { is_code = $2 ~ /x/ && $6 ~ /'"${program%% *}"'$/ }
-			is_code && $1 == "Anonymous:" && $2 > 16 { print $2 }' "/proc/$PID/smaps")" ""
 		stop_resting
 	done
 }

@@ -3,6 +3,7 @@
 
 load ../common
 load ../runtime/common
+load ../cli/advice/common
 load allocators
 
 teardown() {

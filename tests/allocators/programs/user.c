@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifndef PREFIX
 #define PREFIX
@@ -111,7 +112,7 @@ static void run_threads(int rests)
 	churns_on = rests;
 	for (int i = 0; i < count; i++)
 		pthread_create(&threads[i], NULL, churn, NULL);
-	for (char line[64]; rests && puts("ready") && !fflush(stdout) && fgets(line, 64, stdin);)
+	for (char line[64]; rests && printf("%d\n", getpid()) && !fflush(stdout) && fgets(line, 64, stdin);)
 		keep_blocks();
 	churns_on = 0;
 	for (int i = 0; i < count; i++)
