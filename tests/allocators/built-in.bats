@@ -20,7 +20,7 @@ setup_file() {
 	build_user beside -DPREFIX=mi_ -lc -lmimalloc
 	build_user own "$HERE/small_heap.c"
 	build_user two -DPREFIX=_rjem_ prefixed.a "$HERE/small_heap.c"
-	build_user plugin.so -DPREFIX=_rjem_ -shared -fPIC prefixed.a -Wl,--exclude-libs,ALL
+	build_user plugin.so -DPREFIX=mi_ -DAS_MIMALLOC -shared -fPIC "$HERE/small_heap.c"
 	cc -o host "$HERE/host.c"
 }
 
@@ -74,7 +74,7 @@ assert_no_verdict() {
 		record --leaks -- "$program" keep churn batch
 		assert_equal "$(meta Lost "$(last_dumps)")" 0
 		dmprof check lost.json run
-		record --leaks -- "$program" keep lose
+		record --leaks -- "$program" keep churn lose
 		assert_between "$(meta Lost "$(last_dumps)")" 15900000 16000000
 		run -3 dmprof check lost.json run
 		assert_contains "$output" lose_blocks
@@ -133,8 +133,14 @@ assert_no_verdict() {
 		[ $program = stripped ] || assert_contains "$output" "could not be hooked, because"
 	done
 	assert_contains "$(meta Unhooked "$(last_dumps)")" "jemalloc in stripped: its file is stripped"
-	record --leaks -- ./joined_malloc batch lose
-	assert_no_verdict
+	cc -g -O2 -w -fno-builtin -DINLINED_FREE -o joined_free joined.c -pthread
+	for program in joined_malloc joined_free; do
+		for steps in batch 'batch lose'; do
+			# shellcheck disable=SC2086 # They are several words.
+			record --leaks -- ./$program $steps
+			assert_no_verdict
+		done
+	done
 }
 
 @test "a policy against writable code is respected" {

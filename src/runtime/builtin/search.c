@@ -328,6 +328,14 @@ static const found_allocator *describe(module_search *search, const candidate *c
 	strncpy(record->module_name, slash ? slash + 1 : path, sizeof(record->module_name) - 1);
 
 	module_file_visit(&search->file, note_function, search);
+	/* tcmalloc keeps its entries in a section of their own, and out of line. */
+	record->is_trusted = current->family == FAMILY_TCMALLOC;
+	if (current->family < FAMILY_COUNT && starts_with(record->module_name, "lib") &&
+	    starts_with(record->module_name + strlen("lib"), built_in_name(record))) {
+		/* The module is the allocator's own library. */
+		record->is_trusted = true;
+		record->mappers[0] = record->module;
+	}
 	record->cause = record->cause ?: find_gap(search);
 	record->state = record->cause ? BUILT_IN_REFUSED : BUILT_IN_FOUND;
 	return &search->found;

@@ -34,9 +34,9 @@ const built_in *built_in_calling(uintptr_t caller_pc)
 
 bool built_in_is_known_whole(const built_in *one)
 {
-	/* Only its slow paths can show that an allocator whose entries are not called is unused. */
+	/* An allocator whose entries are not called may be unused, or inlined. */
 	return built_in_is_hooked(one) && !LOAD(one->has_unrecorded) &&
-	       (one->has_slow_paths || LOAD(one->state) == BUILT_IN_CALLED);
+	       (one->is_trusted || LOAD(one->state) == BUILT_IN_CALLED);
 }
 
 built_in *built_in_malloc(void)

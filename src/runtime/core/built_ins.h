@@ -30,7 +30,10 @@ typedef struct {
 	uint8_t number;   /* Its place among the records, from 1. */
 	family_id family; /* FAMILY_COUNT for an executable's own that is of no known family. */
 	bool is_malloc;   /* It defines the malloc that the whole process calls. */
-	bool has_slow_paths;
+	/* Its entries cannot be inlined into their callers, or its slow paths would show if they
+	 * were. */
+	bool is_trusted;
+	atomic_bool has_freed; /* A recorded block has been freed through its entries. */
 	/* The program has asked for a block's usable size, so it may be using all of every block.
 	 */
 	atomic_bool counts_usable;

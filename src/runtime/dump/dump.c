@@ -25,6 +25,7 @@
 #include "runtime/scan/scan.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
+#include "runtime/track/built_in_checks.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/peak_wait.h"
 #include "runtime/track/recorder.h"
@@ -506,6 +507,8 @@ int dump_take(const char *reason)
 	uint64_t mark_bytes = high_water_mark_read();
 	arena_allow_reserve(true);
 	error = capture(reason);
+	if (!error && built_in_checks_judge_free_pages(&run->space))
+		error = capture(reason);
 	facts.coverage = recorder_coverage();
 	capture_quality quality = peak_dump_captured(captured_own_bytes());
 	if (quality != CAPTURE_WHOLE && !run->space.warning)

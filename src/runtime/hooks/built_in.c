@@ -127,7 +127,7 @@ static patch_result prepare(built_in *one, patched_allocator *made)
 		made->set.count = made->needed_count;
 		result = patch_prepare(&made->set);
 	}
-	one->has_slow_paths = made->set.count > made->needed_count;
+	one->is_trusted |= made->set.count > made->needed_count;
 	one->trampolines = made->set.trampolines;
 	for (size_t i = 0; i < made->set.count; i++) {
 		made->entries[i].original = (entry_function *)made->patches[i].original;

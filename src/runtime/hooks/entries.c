@@ -1,12 +1,12 @@
 #include "runtime/hooks/entries.h"
 
 #include "runtime/core/real_functions.h"
-#include "runtime/hooks/built_in_checks.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/inner_calls.h"
 #include "runtime/lifecycle/forking.h"
 #include "runtime/scan/stale.h"
 #include "runtime/track/blocks.h"
+#include "runtime/track/built_in_checks.h"
 #include "runtime/unwind/modules.h"
 
 #include <string.h>
@@ -64,8 +64,10 @@ static ALWAYS_INLINE void forget(const hooked_entry *called, void *block, uintpt
 	if (UNLIKELY(range_holds(code_ranges.loader, caller_pc)))
 		modules_note_free(block);
 	this_thread.built_in = called->owner_number;
-	if (UNLIKELY(!block_forget(block)) && block && called->owner)
-		built_in_checks_note_unknown_free(called->owner);
+	bool was_recorded = block_forget(block);
+	built_in *owner = called->owner;
+	if (owner && UNLIKELY(!was_recorded || !LOAD(owner->has_freed)) && block)
+		built_in_checks_note_free(owner, was_recorded);
 }
 
 entry_result entry_free(word block, word b, word c, word d, uintptr_t caller_pc,

@@ -6,6 +6,7 @@
 #include "runtime/core/child.h"
 #include "runtime/scan/copy.h"
 #include "runtime/scan/tally.h"
+#include "runtime/track/built_in_checks.h"
 #include "runtime/track/missed.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/thread.h"
@@ -56,7 +57,7 @@ const char *scan_find_obstacle(void)
 		return "blocks went unrecorded, as in a paused recording, and a scan must know every block";
 	return missed_too_many()
 		       ? "too many blocks were allocated in signal handlers that interrupted dmprof"
-		       : NULL;
+		       : built_in_checks_find_scan_obstacle();
 }
 
 /* The copy's own mappings are the only list that is sure to be of the same instant. */

@@ -20,6 +20,11 @@
 #else
 #define ENTRY __attribute__((noinline))
 #endif
+#ifdef INLINED_FREE
+#define FREEING_ENTRY __attribute__((used, always_inline)) inline
+#else
+#define FREEING_ENTRY ENTRY
+#endif
 
 void *malloc(size_t size_bytes);
 void *calloc(size_t count, size_t size_bytes);
@@ -80,7 +85,7 @@ ENTRY void *malloc(size_t size_bytes)
 	return block;
 }
 
-ENTRY void free(void *block)
+FREEING_ENTRY void free(void *block)
 {
 	if (!block || units_of(block) >= CLASSES)
 		return;

@@ -1,4 +1,4 @@
-#include "runtime/hooks/built_in_checks.h"
+#include "runtime/track/built_in_checks.h"
 
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/process.h"
@@ -13,6 +13,8 @@ enum {
 	ALLOWED_FAULTS = 32,
 	ALLOWED_OLDER_BLOCKS = 1024,
 	BLOCKS_FOR_A_FAULT = 20000,
+	/* For an allocator's own records, and a huge page or two. */
+	ALLOWED_FREE_BYTES = 6 << 20,
 };
 
 static void withdraw(built_in *one, const char *cause)
@@ -59,10 +61,12 @@ void built_in_checks_note_block(built_in *one, void *block)
 			    "some of its frees pass the hooks by, as when they are inlined");
 }
 
-void built_in_checks_note_unknown_free(built_in *one)
+void built_in_checks_note_free(built_in *one, bool was_recorded)
 {
-	if (built_in_is_hooked(one) && recorder_is_exact() && !this_thread.busy &&
-	    !LOAD(one->has_unrecorded))
+	if (was_recorded)
+		STORE(one->has_freed, true);
+	else if (built_in_is_hooked(one) && recorder_is_exact() && !this_thread.busy &&
+		 !LOAD(one->has_unrecorded))
 		count_fault(one, &one->unknown_frees,
 			    one->family == FAMILY_COUNT ? ALLOWED_OLDER_BLOCKS : ALLOWED_FAULTS,
 			    "some of its allocations pass the hooks by, as when they are inlined");
@@ -76,4 +80,41 @@ void built_in_checks_note_bypass(built_in *one)
 		count_fault(one, &one->unknown_frees, 4 * ALLOWED_FAULTS, cause);
 	else if (!this_thread.busy)
 		withdraw(one, cause);
+}
+
+static bool is_doubtful(const built_in *one)
+{
+	return LOAD(one->state) == BUILT_IN_CALLED && !one->is_trusted;
+}
+
+bool built_in_checks_judge_free_pages(const address_space *space)
+{
+	if (!built_ins.count || !recorder_is_exact())
+		return false;
+	uint64_t free_bytes = 0;
+	for (const piece *part = space->pieces.items;
+	     part < space->pieces.items + space->pieces.count; part++)
+		free_bytes += part->is_built_in ? part->resident_bytes - part->taken_resident : 0;
+	heap_counts ever = heap_counters_sum();
+	/* A block may be rounded up to twice its size, and have a header. */
+	if (free_bytes <= ALLOWED_FREE_BYTES + 2 * ever.total_bytes + 64 * ever.total_blocks)
+		return false;
+	bool has_withdrawn = false;
+	FOR_EACH_BUILT_IN (each) {
+		if (is_doubtful(each)) {
+			withdraw(
+				each,
+				"it has filled more memory than it was asked for through the hooks");
+			has_withdrawn = true;
+		}
+	}
+	return has_withdrawn;
+}
+
+const char *built_in_checks_find_scan_obstacle(void)
+{
+	FOR_EACH_BUILT_IN (each)
+		if (is_doubtful(each) && !LOAD(each->has_freed))
+			return "the free of a built-in allocator was never called, so it may have been inlined";
+	return NULL;
 }

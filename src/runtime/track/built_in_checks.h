@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/space/address_space.h"
 #include "runtime/core/built_ins.h"
 #include "runtime/core/this_thread.h"
 
@@ -26,8 +27,18 @@ static inline bool built_in_checks_are_due(void)
 /* Checks a new block before it is recorded. If its address is taken, a free was missed. */
 void built_in_checks_note_block(built_in *one, void *block);
 
-/* Notes the free of a block that was not recorded. */
-void built_in_checks_note_unknown_free(built_in *one);
+/* Notes the first free of a recorded block, and each free of another. */
+void built_in_checks_note_free(built_in *one, bool was_recorded);
 
 /* Notes that a slow path was called from outside every entry. */
 void built_in_checks_note_bypass(built_in *one);
+
+/*
+ * Withdraws the allocators that are not trusted if more memory seems to be free than the recorded
+ * blocks could ever have used. Call it once the blocks are counted. Returns whether it withdrew
+ * any.
+ */
+bool built_in_checks_judge_free_pages(const address_space *space);
+
+/* Returns why a scan cannot rely on the built-in allocators' frees, or NULL. */
+const char *built_in_checks_find_scan_obstacle(void);
