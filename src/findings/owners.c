@@ -243,6 +243,8 @@ void detect_private_allocators(scene *at)
 		if (!unseen_is_mapped(part) || !scene_is_notable(at, part->size_bytes))
 			continue;
 		count++;
+		if (part->heap)
+			finding_explain_unhooked(found, at->meta, part->heap);
 		finding_advise_on_unseen(add_unseen(at, part), at->ledger->profile, part);
 	}
 }

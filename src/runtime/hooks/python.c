@@ -37,7 +37,7 @@ static NEVER_INLINE void *object_record(void *block, size_t size_bytes, const ca
 {
 	recording_mode mode = LOAD(recorder.mode);
 	if (LIKELY(mode == RECORDING_EXACT && block))
-		block_record_as(block, size_bytes, caller, true);
+		block_record_as(block, size_bytes, caller, BLOCK_OF_PYTHON);
 	else if (mode == RECORDING_SAMPLED && sample_is_due(size_bytes))
 		block_record_sample(block, size_bytes, caller);
 	return block;

@@ -42,10 +42,17 @@ static ALWAYS_INLINE bucket_cache_entry *block_entry(thread_state *state, uint64
 bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
 					  size_t size_bytes);
 
-/* Records a block that is not NULL in exact mode. is_object says that it is one of pymalloc's. */
+typedef enum {
+	BLOCK_OF_MALLOC,
+	BLOCK_OF_BUILT_IN, /* Of an allocator that the shadow may not have been made for. */
+	BLOCK_OF_PYTHON,   /* One of pymalloc's objects. */
+} block_origin;
+
+/* Records a block that is not NULL in exact mode. */
 static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const call_site *caller,
-					  bool is_object)
+					  block_origin origin)
 {
+	bool is_object = origin == BLOCK_OF_PYTHON;
 	ENTERED(state);
 	if (UNLIKELY(!state)) {
 		missed_add((uintptr_t)block, size_bytes);
@@ -61,7 +68,7 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 			: block_entry(state, unwind_key(&state->caches->unwinder, caller));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };
-	if (UNLIKELY(!added.bucket || !shadow_insert_as(&added, is_object))) {
+	if (UNLIKELY(!added.bucket || !shadow_insert_as(&added, origin != BLOCK_OF_MALLOC))) {
 		recorder_out_of_memory();
 		return;
 	}
@@ -77,7 +84,7 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 static ALWAYS_INLINE void block_record_exactly(void *block, size_t size_bytes,
 					       const call_site *caller)
 {
-	block_record_as(block, size_bytes, caller, false);
+	block_record_as(block, size_bytes, caller, BLOCK_OF_MALLOC);
 }
 
 /* The bytes and blocks that a recorded block stands for, which are more if it is a sample. */

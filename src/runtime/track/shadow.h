@@ -19,8 +19,6 @@
 #include "format/shadow_layout.h"
 #include "runtime/core/runtime.h"
 
-enum { SHADOW_CROWDED_BYTES = 24 };
-
 typedef _Atomic uint32_t shadow_cell;
 
 typedef struct {
@@ -89,9 +87,10 @@ void shadow_each_page(void (*visit)(uint64_t index));
 /* Gives a block that shadow_find() returned another bucket, unless it has been removed since. */
 void shadow_move(shadow_cell *cell, uint32_t old_bucket, uint32_t bucket);
 
-static inline bool shadow_suits_any_allocator(void)
+/* A shadow that was made for glibc has no cell for a block at an odd multiple of 8. */
+static inline bool shadow_can_hold(uintptr_t address)
 {
-	return shadow.plane_bit;
+	return !(address & 8 & ~shadow.plane_bit);
 }
 
 /* Returns the index of the cell for an address. */
