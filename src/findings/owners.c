@@ -243,9 +243,10 @@ void detect_private_allocators(scene *at)
 		if (!unseen_is_mapped(part) || !scene_is_notable(at, part->size_bytes))
 			continue;
 		count++;
+		finding *found = add_unseen(at, part);
 		if (part->heap)
 			finding_explain_unhooked(found, at->meta, part->heap);
-		finding_advise_on_unseen(add_unseen(at, part), at->ledger->profile, part);
+		finding_advise_on_unseen(found, at->ledger->profile, part);
 	}
 }
 

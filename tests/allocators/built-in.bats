@@ -92,6 +92,7 @@ assert_no_verdict() {
 @test "a library that is loaded later, and unloaded" {
 	record -- host "$BATS_FILE_TMPDIR/plugin.so" churn keep tiny
 	assert_kept
+	assert_heap keep_tiny 1000 8000
 	check_dumps
 	record --leaks -- host "$BATS_FILE_TMPDIR/plugin.so" keep tiny batch
 	assert_equal "$(meta Lost "$(last_dumps)")" 0
