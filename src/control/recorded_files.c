@@ -7,7 +7,8 @@
 
 #include <sys/stat.h>
 
-GArray *recorded_files_read_ranges(const char *path, char **allocator, GError **error)
+GArray *recorded_files_read_ranges(const char *path, bool is_exact, char **allocator,
+				   GError **error)
 {
 	g_autoptr(dump) loaded = dump_load(path, DUMP_WHOLE, error);
 	if (!loaded)
@@ -15,13 +16,18 @@ GArray *recorded_files_read_ranges(const char *path, char **allocator, GError **
 	*allocator = g_strdup(loaded->meta.allocator ?: "other");
 	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(address_range));
 	address_range range = { 0 };
+	bool is_built_in = false;
 	for (size_t i = 0; i < loaded->pieces->len; i++) {
 		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
 		range.start =
 			MAX(range.end,
 			    g_array_index(loaded->mappings, dump_mapping, piece->mapping).start);
 		range.end = range.start + piece->size.virtual_bytes;
-		if (piece->kind == KIND_PROFILER ||
+		/* A built-in allocator's piece has its name, and then come its blocks' pages. */
+		is_built_in =
+			piece->kind == KIND_HEAP_OTHER &&
+			(*piece->text || (is_built_in && piece[-1].mapping == piece->mapping));
+		if (piece->kind == KIND_PROFILER || (is_built_in && is_exact) ||
 		    (piece->kind == KIND_HEAP_OTHER && !g_str_equal(*allocator, "glibc")))
 			g_array_append_val(ranges, range);
 	}

@@ -4,9 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Returns the address_ranges that a dump gives to dmprof or to the allocator, and that one's name.
+/*
+ * Returns the address_ranges of a dump that hold no roots, and the name of its allocator. They are
+ * dmprof's and the allocators', but a built-in allocator's only if all its blocks are recorded.
  */
-GArray *recorded_files_read_ranges(const char *path, char **allocator, GError **error);
+GArray *recorded_files_read_ranges(const char *path, bool is_exact, char **allocator,
+				   GError **error);
 
 /*
  * Writes the dump at path again, with these keys of META and this section in place of those of any

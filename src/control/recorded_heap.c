@@ -52,7 +52,8 @@ static heap_survey *survey_process(const recorded_heap *process, const char *pat
 				   uint64_t max_pause, const char *folder, GError **error)
 {
 	g_autofree char *allocator = NULL;
-	g_autoptr(GArray) skipped = recorded_files_read_ranges(path, &allocator, error);
+	g_autoptr(GArray) skipped =
+		recorded_files_read_ranges(path, process->is_exact, &allocator, error);
 	heap_hints hints = { allocator, process->branches, process->shift, process->is_exact,
 			     skipped };
 	return skipped ? snapshot_survey_process(process->pid, &hints, max_pause, folder, error)

@@ -3,6 +3,7 @@
 
 load heap
 load ../runtime/scan
+load ../allocators/allocators
 
 @test "blocks have their stacks and their sizes as requested, as in the runtime's own scan" {
 	start_resting dmprof record -q --leaks -o run -- "$HEAPS" mixed
@@ -14,6 +15,15 @@ load ../runtime/scan
 	assert_equal "$(figure virtual holder,kind,function 'sessions|heap|make_list' graph)" 200000
 	assert_ends_intact
 	check_dumps run
+}
+
+@test "a built-in allocator's records and free blocks hold nothing, and its smallest blocks count" {
+	make_prefixed_jemalloc
+	build_user prefixed -DPREFIX=_rjem_ prefixed.a
+	start_resting dmprof record -q -o run -- ./prefixed keep tiny batch lose rest
+	graph=$(dmprof snapshot --heap --max-pause 60 -o graph "$PID")
+	assert_between "$(meta Lost "$graph")" 15950000 16010000
+	assert_contains "$(holders graph)" "newest 4008000 21000"
 }
 
 @test "a forked child's copy has the stacks from before the fork" {
@@ -29,7 +39,8 @@ load ../runtime/scan
 	start_resting dmprof record -q -o run -- /usr/bin/python3 worker.py
 	dump=$(dmprof snapshot --heap -o graph "$PID")
 	assert_contains "$(meta Inherits "$dump")" python3
-	run -0 --separate-stderr dmprof summary --json --by type,caller-source --where 'path=__main__.KEPT[*]' "$dump"
+	run -0 --separate-stderr dmprof summary --json --by type,caller-source --where kind=heap \
+		--where 'path=__main__.KEPT[*]' "$dump"
 	assert_equal "$stderr" ""
 	assert_contains "$(jq -r '.rows[0].rows[0] | "\(.name) \(.virtual)"' <<<"$output")" "worker.py:2 1330"
 }
@@ -65,4 +76,12 @@ load ../runtime/scan
 	assert_equal "$(dmprof summary --json --by kind,type,caller-source graph |
 		jq -c '[.rows[] | select(.name == "heap").rows[] | select(.name == "bytes").rows[:2][]
 			| [(.name | sub(".*/"; "")), .virtual]]')" '[["shop.py:9",6006600],["shop.py:5",4006600]]'
+}
+
+@test "leaks takes Python's holders from ctl scan, though the scan at exit came later" {
+	dmprof record -q --leaks --no-children -o run -- /usr/bin/python3 -c 'import os
+SESSIONS = {i: bytes(30_000) for i in range(200)}
+os.system(f"dmprof ctl {os.getpid()} scan")
+os._exit(0)'
+	assert_equal "$(dmprof leaks --json run | jq -r '.holders[0].name')" __main__.SESSIONS
 }
