@@ -22,7 +22,8 @@ while it runs. That works in any recording of every block, and prints the dump's
 
 *leaks* reads the last scanned dump, unless *--at* or _RUN_ names another. It prints what is lost,
 the three stacks that lost the most, and what holds the rest. If the exit freed more than half of what
-an earlier scan found held, the holders are from that scan. It also names other processes that lost
+an earlier scan found held, or if that scan has Python's holders for about as much memory, the holders
+are from that scan. It also names other processes that lost
 blocks, and memory that the scan could not judge. Sizes are bytes as requested. A lost
 list, tree or cycle counts whole under the stack of its leading block, which is the one that no
 other lost block refers to or, in a cycle, the one at the lowest address. The status is 0 even if

@@ -36,8 +36,12 @@ const process_dump *leaks_live_scan(const process *one)
 		return NULL;
 	for (size_t i = (size_t)(last - process_dump_at(one, 0)); i-- > 0;) {
 		const process_dump *file = process_dump_at(one, i);
-		if (file->meta.is_scanned)
-			return held_bytes(file) / 2 > held_bytes(last) ? file : NULL;
+		if (!file->meta.is_scanned)
+			continue;
+		/* Only a graph has an interpreter's variables, and the scan at exit has none. */
+		bool is_better = file->meta.graph ? held_bytes(file) > held_bytes(last) / 10 * 9
+						  : held_bytes(file) / 2 > held_bytes(last);
+		return is_better ? file : NULL;
 	}
 	return NULL;
 }

@@ -23,7 +23,8 @@ typedef enum {
 
 /*
  * Returns the last scan of a process that was still running, if its last scan of all came after it
- * had freed most of its heap to exit. Otherwise returns NULL.
+ * had freed most of its heap to exit, or if that one has a graph of about as much. Otherwise
+ * returns NULL.
  */
 const process_dump *leaks_live_scan(const process *one);
 

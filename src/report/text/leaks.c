@@ -57,7 +57,8 @@ static void print_title(FILE *out, const leaks *found, const group *lost, const 
 						    : "no lost block among those that were judged");
 	g_string_append_printf(title, "; %s reachable", held_amount);
 	if (live && found->ledgers->len == 1)
-		g_string_append_printf(title, " in %s, before the exit freed them", live_scan);
+		g_string_append_printf(title, " in %s, before the exit%s", live_scan,
+				       live->dump->meta.graph ? "" : " freed them");
 	g_string_append_c(title, '.');
 	paragraph_print(out, title->str);
 }
