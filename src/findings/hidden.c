@@ -160,6 +160,17 @@ static size_t choose_dump(const scene *at, const hidden_size *about)
 										   : at->dump;
 }
 
+/* Huge pages are no cause where they are filled with objects that a finding has named. */
+static bool are_full_of_objects(const scene *at, int64_t huge_bytes)
+{
+	int64_t named_bytes = 0;
+	for (size_t i = 0; i < at->found->len; i++) {
+		const finding *found = at->found->pdata[i];
+		named_bytes += found->type ? found->bytes : 0;
+	}
+	return named_bytes > huge_bytes / 2;
+}
+
 static void detect_size(scene at, const hidden_size *about)
 {
 	size_t index = choose_dump(&at, about);
@@ -167,6 +178,8 @@ static void detect_size(scene at, const hidden_size *about)
 	int64_t size_bytes = size_at(&at, about, index);
 	if (size_bytes < notable_bytes((int64_t)dump_meta_footprint(
 				 &file->meta, about->is_outside_rss ? at.value : VALUE_RESIDENT)))
+		return;
+	if (about->explain == explain_huge && are_full_of_objects(&at, size_bytes))
 		return;
 	g_autoptr(memory_ledger) other = NULL;
 	if (index != at.dump &&

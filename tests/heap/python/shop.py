@@ -232,6 +232,12 @@ def numpy_views():
     WINDOWS.extend(numpy.ones(SIZE // 8)[:2] for _ in range(COUNT))
 
 
+def numpy_tables():
+    """numpy asks for huge pages for an array of 4 MiB or more."""
+    import numpy
+    WINDOWS.extend(numpy.ones(SIZE * COUNT // 16) for _ in range(2))
+
+
 def numpy_objects():
     import numpy
     WINDOWS.append(numpy.array([Session() for _ in range(COUNT)], dtype=object))

@@ -33,6 +33,7 @@ expect_holder() {
 @test "a local variable of another thread" { expect_holder other_thread 'shop.local_variable()' shop.Session .batch; }
 @test "cycles with the collector off" { expect_holder cycles '[unreachable]' shop.Node 'gc.enable()'; }
 @test "small views of numpy's arrays" { expect_holder numpy_views shop.WINDOWS numpy.ndarray; }
+@test "large arrays, which are in huge pages" { expect_holder numpy_tables shop.WINDOWS numpy.ndarray; }
 @test "an array of objects" { expect_holder numpy_objects shop.WINDOWS shop.Session; }
 @test "references that C code has leaked" { expect_holder extension '[reference count]' shop.Session Py_DECREF; }
 
