@@ -24,7 +24,8 @@ dmprof leaks now
 ```
 
 A later snapshot of the same process into the same folder is the run's next dump, so *diff --at* says
-which type and which path gained. The other options of *snapshot* are in *dmprof*(1).
+which type and which path gained. In a flame graph, a block with no stack lies under its holder, its path
+and its type. The other options of *snapshot* are in *dmprof*(1).
 
 A run has the names of types, fields and variables, and none of the program's data.
 
@@ -72,7 +73,7 @@ the pointers that a program has given to *epoll*(7), so a block that only those 
 |  lacks its binaries
 :  its blocks and lost bytes, but holders such as *[data of server]*, and no types
 |  is the kernel's, and is cut short
-:  the blocks that it has, with none called lost
+:  the blocks that it has, with none called lost. Python's oldest objects go first, and with them the names of holders.
 |  is *gcore*'s, and is cut short
 :  an error, since the list of threads and files is at its end
 |  is compressed

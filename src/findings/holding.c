@@ -146,7 +146,9 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 	size_t first = skip_to_few(trunk, &held), place = find_elements(trunk, first);
 	if (place < trunk->len) {
 		path = trunk->pdata[place];
-		type = find_class(path);
+		/* Objects of all sorts lie side by side there, and none holds the others. */
+		type = g_str_equal(path->name, HOLDER_UNDETERMINED) ? group_row(path, 0)
+								    : find_class(path);
 	} else {
 		/* The first container with most of the memory says more than what is in it. */
 		for (place = first; place + 1 < trunk->len &&

@@ -143,9 +143,23 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 	return &g_array_index(tree->symbol_frames, uint32_t, first);
 }
 
+/* A heap graph's holder, path and type stand in for the stack. */
+static uint32_t place_by_holder(stack_tree *tree, uint32_t under, const entry_details *details)
+{
+	uint32_t node = stack_tree_child(tree, under, details->holder_word);
+	if (details->steps && *details->steps) {
+		g_autofree char *path = g_strconcat(details->holder_word, details->steps, NULL);
+		node = stack_tree_child(tree, node, path);
+	}
+	return details->type ? stack_tree_child(tree, node, details->type) : node;
+}
+
 static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	uint32_t node = stack_tree_child(tree, under, dimension_bracketed_kind(entry->kind));
+	if (entry->kind == KIND_HEAP && entry->details->holder_word &&
+	    !entry->details->holder_bucket)
+		return place_by_holder(tree, node, entry->details);
 	const char *name = ledger_entry_place(entry);
 	return name ? stack_tree_child(tree, node, name) : node;
 }

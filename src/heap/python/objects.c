@@ -118,13 +118,14 @@ void objects_find(python_state *python)
 	/* This tuple is on the heap in every version, and shows how objects lie in their blocks. */
 	uint64_t sample = image_word(python->image, python->type_type + TYPE_MRO);
 	block_id holder = block_at(python, sample);
-	if (!holder) {
+	/* A core that is cut short may lack it, since it was among the first objects. */
+	if (!holder && !python->image->is_partial) {
 		graph_add_trouble(
 			graph,
 			"Python uses an allocator other than pymalloc or glibc's, so its objects are not found");
 		return;
 	}
-	if (sample - graph->blocks[holder].address > HEADER_UNIT_BYTES)
+	if (holder && sample - graph->blocks[holder].address > HEADER_UNIT_BYTES)
 		python->debug_header_bytes = HEADER_UNIT_BYTES;
 	for (block_id id = 1; id <= last; id++)
 		examine(python, id);

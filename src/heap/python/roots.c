@@ -97,7 +97,22 @@ static void reach_variables(python_state *python, const named_module *module)
 	}
 }
 
-static void search_modules(python_state *python)
+/* A core that is cut short may lack sys.modules, and still have some of the modules. */
+static void reserve_stray_modules(python_state *python, GArray *modules)
+{
+	for (int is_main = false; is_main <= true; is_main++)
+		for (size_t i = 0; i < python->landmarks->len; i++) {
+			uint64_t module = landmark(python, i, SORT_MODULE);
+			uint64_t dict =
+				module ? image_word(python->image, module + MODULE_DICT) : 0;
+			uint64_t name = dict ? dict_find(python, dict, "__name__") : 0;
+			if (name && name_is(python, name, "__main__") == is_main)
+				reserve_module(python, name, module, modules);
+		}
+}
+
+/* Returns whether sys.modules was found. */
+static bool search_modules(python_state *python)
 {
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(named_module));
 	for (size_t i = 0; i < python->landmarks->len; i++) {
@@ -106,6 +121,9 @@ static void search_modules(python_state *python)
 		if (dict && name_is(python, dict_find(python, dict, "__name__"), "sys"))
 			reserve_modules(python, dict_find(python, dict, "modules"), modules);
 	}
+	bool has_table = modules->len;
+	if (python->image->is_partial)
+		reserve_stray_modules(python, modules);
 	for (size_t i = 0; i < modules->len; i++) {
 		named_module *module = &g_array_index(modules, named_module, i);
 		if (module->dict)
@@ -115,6 +133,7 @@ static void search_modules(python_state *python)
 	for (size_t i = 0; i < modules->len; i++)
 		follow_reserved(python, g_array_index(modules, named_module, i).block);
 	search_spread(python->graph);
+	return has_table;
 }
 
 /* A task that no variable holds counts as a call of its coroutine's function. */
@@ -197,7 +216,7 @@ void roots_search_first(python_state *python)
 	for (size_t i = 0; i < python->landmarks->len; i++)
 		reserve(python, object_at(python, landmark(python, i, SORT_EVENT_LOOP)), loop);
 
-	search_modules(python);
+	bool has_all_modules = search_modules(python);
 	garbage_search(python);
 	search_functions(python, frames);
 	for (size_t i = 0; i < python->landmarks->len; i++)
@@ -208,6 +227,10 @@ void roots_search_first(python_state *python)
 		frame_guess_stack(python, g_array_index(frames, uint64_t, i));
 	search_spread(graph);
 	search_guesses(python, 0);
+	/* The interpreter leads to nearly everything, so it would seem to hold the modules' part.
+	 */
+	if (!has_all_modules && python->image->is_partial)
+		roots_search_last(python);
 	search_states(python, states, interpreter);
 }
 

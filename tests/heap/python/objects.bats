@@ -101,6 +101,23 @@ matches_core() {
 	for_each_python matches_core
 }
 
+@test "a core that is cut short gives the types that it has, and no holder in place of a variable" {
+	ulimit -c unlimited
+	start_shop variable
+	kill -ABRT "$PID"
+	eventually test ! -e "/proc/$PID/exe"
+	compgen -G 'core*' || skip "this machine's core_pattern puts cores elsewhere"
+	mv core* whole
+	for percent in 97 94 90; do
+		head -c $(($(stat -c %s whole) * percent / 100)) whole >cut
+		run -0 dmprof why -o $percent cut
+		assert_contains "$output" "the core is cut short"
+		assert_lacks "$output" "an allocator other than"
+		assert_between "$(amount_of $percent type bytes virtual)" 30000000 32000000
+		assert_between "$(amount_of $percent holder _PyRuntime virtual)" 0 3000000
+	done
+}
+
 @test "a run has none of the program's data, even where that names attributes" {
 	start_shop variable data_as_attributes
 	dmprof why --for 1 -o run "$PID" >answer
@@ -128,6 +145,7 @@ matches_core() {
 	run -3 dmprof check -p policy.json budget.json run
 	assert_contains "$output" history
 	dmprof export pprof -o run.pb.gz run
+	dmprof export folded run | grep -qF '[heap];shop.SESSIONS;shop.SESSIONS[*].history[*];bytes '
 	zcat run.pb.gz | grep -qaF 'shop.SESSIONS[*].history[*]'
 }
 
