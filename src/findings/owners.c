@@ -150,7 +150,8 @@ bool finding_explain_unhooked(finding *found, const dump_meta *meta, const close
 
 void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap)
 {
-	if (finding_explain_unhooked(found, at->meta, heap)) {
+	if (finding_explain_unhooked(found, at->meta, heap) &&
+	    !strstr(found->text->str, FORMAT_UNFAMILIAR_CODE)) {
 		finding_advise_on_closed_heap(found, heap);
 		return;
 	}

@@ -25,6 +25,8 @@
 #define FORMAT_KIND_ALLOCATOR "allocator"
 /* Such a piece of a built-in allocator is named by the allocator, this, and its module. */
 #define FORMAT_BUILT_INTO " in "
+/* A cause there that may not hold in a recording from the start, which has more ways to patch. */
+#define FORMAT_UNFAMILIAR_CODE "it has unfamiliar code or a breakpoint"
 
 /* In REGIONS, a TEXT field that repeats the last one that was not empty. */
 #define FORMAT_DITTO "\\"

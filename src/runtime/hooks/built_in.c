@@ -1,6 +1,7 @@
 #include "runtime/hooks/built_in.h"
 
 #include "capture/sys/arena.h"
+#include "format/format.h"
 #include "runtime/builtin/search.h"
 #include "runtime/core/code_policy.h"
 #include "runtime/core/dynamic.h"
@@ -8,8 +9,6 @@
 #include "runtime/hooks/built_in_calls.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/inner_calls.h"
-
-#include <sys/mman.h>
 
 extern char **environ;
 
@@ -57,10 +56,8 @@ static void unlock(void)
 static void forget(built_in *one)
 {
 	one->state = BUILT_IN_NONE;
-	address_range code = one->trampolines;
 	one->trampolines.end = one->trampolines.start;
-	if (code.start < code.end)
-		SYSTEM_CALL(SYS_munmap, code.start, code.end - code.start);
+	patch_release(&hooks.patched[one->number - 1]->set);
 }
 
 /* The fewer arguments a function has, the more of its first instructions can be undone. */
@@ -116,13 +113,10 @@ static void take(const loaded_file *module, const found_allocator *found)
 
 static patch_result prepare(built_in *one, patched_allocator *made)
 {
-	patch_result result = patch_prepare(&made->set);
 	/* An injected library reverts its patches while the program runs. */
-	if (result == PATCH_UNKNOWN_CODE && !process.is_injected &&
-	    (one->link_map == hooks.starting || process_thread_count() == 1)) {
-		made->set.is_unused = true;
-		result = patch_prepare(&made->set);
-	}
+	made->set.is_unused = !process.is_injected &&
+			      (one->link_map == hooks.starting || process_thread_count() == 1);
+	patch_result result = patch_prepare(&made->set);
 	if (result == PATCH_UNKNOWN_CODE && made->set.count > made->needed_count) {
 		made->set.count = made->needed_count;
 		result = patch_prepare(&made->set);
@@ -143,7 +137,7 @@ static void apply(built_in *one)
 	static const char *const causes[] = {
 		[PATCH_FORBIDDEN] = "the process may not change its code",
 		[PATCH_NO_ROOM] = "no address near its code is free",
-		[PATCH_UNKNOWN_CODE] = "it has unfamiliar code or a breakpoint",
+		[PATCH_UNKNOWN_CODE] = FORMAT_UNFAMILIAR_CODE,
 	};
 	patched_allocator *made = hooks.patched[one->number - 1];
 	patch_result result = !code_policy_allows_trying() ? PATCH_FORBIDDEN

@@ -49,6 +49,21 @@ static bool build_trampolines(patch_set *set, code_writer *out)
 	return true;
 }
 
+static void unmap(address_range *code)
+{
+	address_range old = *code;
+	*code = (address_range){ 0 };
+	if (old.start < old.end)
+		SYSTEM_CALL(SYS_munmap, old.start, old.end - old.start);
+}
+
+void patch_release(patch_set *set)
+{
+	unmap(&set->trampolines);
+	for (patch *each = set->patches; each < set->patches + set->count; each++)
+		unmap(&each->landing);
+}
+
 patch_result patch_prepare(patch_set *set)
 {
 	size_t size_bytes = page_ceiling(set->count * TRAMPOLINE_LIMIT_BYTES);
@@ -60,11 +75,10 @@ patch_result patch_prepare(patch_set *set)
 	__builtin___clear_cache((char *)room, (char *)out.at);
 	if (!result && SYSTEM_CALL(SYS_mprotect, room, size_bytes, PROT_READ | PROT_EXEC) != 0)
 		result = PATCH_FORBIDDEN;
-	size_t kept_bytes = result ? 0 : page_ceiling(out.at - room);
-	if (kept_bytes < size_bytes)
-		SYSTEM_CALL(SYS_munmap, room + kept_bytes, size_bytes - kept_bytes);
-	if (!result)
-		set->trampolines = (address_range){ (uintptr_t)room, (uintptr_t)room + kept_bytes };
+	set->trampolines = (address_range){ (uintptr_t)room, page_ceiling((uintptr_t)out.at) };
+	unmap(&(address_range){ set->trampolines.end, (uintptr_t)room + size_bytes });
+	if (result)
+		patch_release(set);
 	return result;
 }
 

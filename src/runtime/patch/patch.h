@@ -50,8 +50,9 @@ typedef struct {
 	void *original;
 
 	code_edit jump;
-	code_edit relay;    /* A long jump in unused padding, for a jump that has to be short. */
-	uint64_t page_hash; /* Of the jump's page while that was the file's own; otherwise 0. */
+	code_edit relay;       /* A long jump in unused padding, for a jump that has to be short. */
+	address_range landing; /* The pages of a relay for a jump whose distance is partly given. */
+	uint64_t page_hash;    /* Of the jump's page while that was the file's own; otherwise 0. */
 } patch;
 
 typedef struct {
@@ -79,6 +80,9 @@ typedef enum {
 
 /* Builds the trampolines and sets each original, for all the functions or none. Changes no code. */
 patch_result patch_prepare(patch_set *set);
+
+/* Unmaps what was built for a set. No thread may be in that code, or ever come to it again. */
+void patch_release(patch_set *set);
 
 /* Diverts all the functions of a prepared set, or none. It may be called again after a revert. */
 patch_result patch_apply(patch_set *set);

@@ -1,12 +1,15 @@
 /*
  * A jump takes five bytes, and a function's first instruction is often shorter. So the jump may
  * replace a later instruction of the prologue, if all before it can be undone. Failing that, a jump
- * of two bytes leads to a relay in the padding nearby. Code that no thread can be running
- * allows a last way: the jump covers the first few instructions.
+ * of two bytes leads to a relay in the padding nearby. Failing that too, the jump covers the first
+ * few instructions if no thread can be running them. Otherwise it borrows the bytes after its
+ * instruction, unchanged, as the top of its distance, and a landing is mapped where that leads.
  */
 #include "runtime/patch/flow.h"
 #include "runtime/patch/trampoline.h"
 #include "runtime/patch/x86_decoder.h"
+
+#include <sys/mman.h>
 
 #ifdef __x86_64__
 
@@ -16,6 +19,8 @@ enum {
 	PROLOGUE_LIMIT = 20,
 	PROLOGUE_LIMIT_BYTES = 64,
 	FUNCTION_ALIGNMENT = 16,
+	LANDING_BYTES = 14,
+	LANDING_TRIES = 16,
 
 	PUSH = 0x50,
 	POP = 0x58,
@@ -323,6 +328,74 @@ static void put_byte(code_writer *out, uint8_t byte)
 	*out->at++ = byte;
 }
 
+static void put_far_jump(code_writer *out, const void *to)
+{
+	code_put(out, "\xff\x25\0\0\0\0", 6); /* Jumps to the address that follows. */
+	code_put(out, &to, sizeof(to));
+}
+
+/* Maps a jump to a trampoline, at most slack_bytes above lowest. Returns its address, or 0. */
+static uintptr_t make_landing(patch *target, uintptr_t lowest, size_t slack_bytes,
+			      const uint8_t *trampoline)
+{
+	uintptr_t place = lowest;
+	for (int i = 0; i < LANDING_TRIES && place - lowest <= slack_bytes; i++) {
+		uintptr_t start = page_floor(place), end = page_ceiling(place + LANDING_BYTES);
+		long mapped = SYSTEM_CALL(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
+					  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if ((uintptr_t)mapped == start) {
+			put_far_jump(&(code_writer){ .at = (uint8_t *)place }, trampoline);
+			if (!SYSTEM_CALL(SYS_mprotect, start, end - start, PROT_READ | PROT_EXEC)) {
+				target->landing = (address_range){ start, end };
+				return place;
+			}
+		}
+		if (!system_failed(mapped))
+			SYSTEM_CALL(SYS_munmap, mapped, end - start);
+		place = start + page_size();
+	}
+	return 0;
+}
+
+/* Padding and the next function may get patches of their own, so they cannot be borrowed. */
+static bool has_code_for_jump(const patch *target, const uint8_t *site)
+{
+	flow_step last = { .end = site };
+	while (last.end < site + JUMP_BYTES)
+		if (last.stops || last.end >= target->entry + target->size_bytes ||
+		    !flow_read_step(last.end, &last))
+			return false;
+	return true;
+}
+
+/* Sets a jump that borrows bytes, and returns its site. Above the code, a heap may need the room.
+ */
+static const x86_instruction *borrow_bytes(patch *target, const prologue *code,
+					   const uint8_t *trampoline)
+{
+	for (size_t i = 1; i <= code->count; i++) {
+		const x86_instruction *step = &code->steps[i % code->count];
+		size_t own_bytes = JUMP_BYTES - 1;
+		while (own_bytes && !has_room(step, own_bytes))
+			own_bytes--;
+		if (!own_bytes || !has_code_for_jump(target, step->start))
+			continue;
+		int32_t distance, own_bits = (1 << 8 * (own_bytes - 1)) - 1;
+		memcpy(&distance, step->start + 1, sizeof(distance));
+		uintptr_t from = (uintptr_t)step->start + JUMP_BYTES;
+		uintptr_t lowest = from + (distance & ~own_bits);
+		uintptr_t landing =
+			lowest < from ? make_landing(target, lowest, own_bits, trampoline) : 0;
+		if (!landing)
+			continue;
+		distance = (int32_t)(landing - from);
+		target->jump = (code_edit){ .size_bytes = own_bytes, .after = { JUMP } };
+		memcpy(target->jump.after + 1, &distance, sizeof(distance));
+		return step;
+	}
+	return NULL;
+}
+
 static void store_distance(code_writer *out, uint8_t *field, const uint8_t *from, const uint8_t *to)
 {
 	int32_t distance = (int32_t)(to - from);
@@ -392,11 +465,24 @@ static void put_gate(code_writer *out, const patch_set *set, const patch *target
 		code_put(out, "\x49\xb9", 2); /* movabs to r9 */
 		code_put(out, &target->context, sizeof(target->context));
 	}
-	code_put(out, "\xff\x25\0\0\0\0", 6); /* Jumps to the address that follows. */
-	code_put(out, &replacement, sizeof(replacement));
+	put_far_jump(out, replacement);
 	if (target->keeps_registers)
 		code_put(out, &(uintptr_t){ (uintptr_t)target }, sizeof(uintptr_t));
 	*skipped = out->at - (skipped + 1);
+}
+
+/* Sets the jump, and any relay, to lead to the trampoline that is about to be written. */
+static void aim_jump(patch *target, code_writer *out)
+{
+	code_edit *far = target->relay.place ? &target->relay : &target->jump;
+	far->size_bytes = JUMP_BYTES;
+	far->after[0] = JUMP;
+	store_distance(out, far->after + 1, far->place + JUMP_BYTES, out->at);
+	if (target->relay.place) {
+		target->jump.size_bytes = SHORT_JUMP_BYTES;
+		target->jump.after[0] = SHORT_JUMP;
+		target->jump.after[1] = far->place - (target->jump.place + SHORT_JUMP_BYTES);
+	}
 }
 
 bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
@@ -405,21 +491,15 @@ bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 	if (!read_prologue(target, &code))
 		return false;
 	const x86_instruction *site = choose_site(set, target, &code), *last = site;
-	if (!site && set->is_unused && (site = cover_entry(target, &code)))
+	if (!site && !set->is_unused)
+		site = last = borrow_bytes(target, &code, out->at);
+	else if (!site && (site = cover_entry(target, &code)))
 		last = &code.steps[code.count - 1];
 	if (!site)
 		return false;
-
 	target->jump.place = (uint8_t *)site->start;
-	code_edit *far = target->relay.place ? &target->relay : &target->jump;
-	far->size_bytes = JUMP_BYTES;
-	far->after[0] = JUMP;
-	store_distance(out, far->after + 1, far->place + JUMP_BYTES, out->at);
-	if (target->relay.place) {
-		target->jump.size_bytes = SHORT_JUMP_BYTES;
-		target->jump.after[0] = SHORT_JUMP;
-		target->jump.after[1] = far->place - (site->start + SHORT_JUMP_BYTES);
-	}
+	if (!target->landing.end)
+		aim_jump(target, out);
 
 	for (const x86_instruction *step = site; step > code.steps; step--)
 		put_undoing(out, step - 1);

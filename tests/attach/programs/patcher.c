@@ -12,6 +12,7 @@
 /* clang-format off */
 #ifdef __x86_64__
 #define RESULT "lea 7(,%rdi,2), %eax; ret;"
+#define FILLER ".rept 60; mov %rdi, %rax; .endr;"
 #define SHAPES(SHAPE) \
 	SHAPE(loads, "mov seven(%rip), %rax; lea (%rax,%rdi,2), %rax; ret") \
 	SHAPE(compares, "cmpb $7, seven(%rip); je 1f; ud2; 1:" RESULT) \
@@ -22,7 +23,9 @@
 	SHAPE(branches, "test %rdi, %rdi; {disp32} je 1f; mov $9, %eax; ret; 1: mov $7, %eax; ret") \
 	SHAPE(is_short, "test %edi, %edi; je 1f; mov $9, %eax; ret; 1: mov $7, %eax; ret") \
 	SHAPE(jumps, "{disp32} jmp plain") \
-	SHAPE(calls, "push %rax; call plain; pop %rcx; ret")
+	SHAPE(calls, "push %rax; call plain; pop %rcx; ret; .p2align 4, 0xf4") \
+	SHAPE(has_no_padding, "mov %rdi, %rax; push %rbp; mov %rsp, %rbp; mov %rax, %rdx; pop %rbp;" \
+		FILLER RESULT)
 #define REFUSED(SHAPE) \
 	SHAPE(loops, "1: sub $0x10000, %rdi; jns 1b; ret") \
 	SHAPE(has_breakpoint, "int3; mov $7, %eax; ret")
