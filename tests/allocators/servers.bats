@@ -24,6 +24,32 @@ kind_bytes() {
 	dmprof summary --json --at last --by kind run | jq --arg kind "$1" '[.rows[] | select(.name == $kind).resident] | add // 0'
 }
 
+mongo() {
+	/usr/bin/python3 "$HERE/mongo_client.py" "$SOCKET" "$1"
+}
+
+# It listens only on a socket, whose path must be short and absolute.
+# usage: start_mongod LAUNCHER...
+start_mongod() {
+	command -v mongod || skip "it needs mongod"
+	SOCKET=$PWD/socket
+	mkdir data
+	"$@" mongod --dbpath data --bind_ip "$SOCKET" --nounixsocket --wiredTigerCacheSizeGB 0.25 \
+		--setParameter diagnosticDataCollectionEnabled=false >log 2>&1 3>&- &
+	SERVER=$!
+	disown
+	wait_until grep -q 'Waiting for connections' log
+}
+
+# The leaking client runs until the server is killed.
+# usage: assert_why_names FUNCTION CLIENT...
+assert_why_names() {
+	"${@:2}" >/dev/null 2>&1 3>&- &
+	dmprof why --json --for 4 -o run "$SERVER" >found
+	assert_equal "$(meta Unhooked "$(last_dumps)")" ""
+	assert_json found "any(.findings[]; .function and (.text | contains(\"$1\")))"
+}
+
 @test "valkey: its used_memory, who pins the slack, and a purge" {
 	command -v valkey-server || skip "it needs valkey"
 	dmprof record -q --interval 0 -o run -- valkey-server --port 0 --unixsocket socket --save '' >log 2>&1 3>&- &
@@ -48,18 +74,33 @@ kind_bytes() {
 	wait
 }
 
-@test "mongod: its tcmalloc is hooked, and no call passes the hooks by" {
-	command -v mongod || skip "it needs mongod"
-	assert_equal "$(dmprof record -q -o run -- mongod --version)" "$(mongod --version)"
+@test "valkey: why finds a list that nobody trims" {
+	command -v valkey-server || skip "it needs valkey"
+	valkey-server --port 0 --unixsocket socket --save '' >log 2>&1 3>&- &
+	SERVER=$!
+	disown
+	wait_until test -S socket
+	assert_why_names lpInsert valkey -r -1 -i 0.002 rpush audit "$(printf %04000d 0)"
+}
+
+@test "mongod: its tcmalloc's count" {
+	start_mongod dmprof record -q --interval 0 -o run --
+	mongo insert
+	dmprof ctl "$SERVER" dump
+	assert_near "$(heap_bytes)" "$(mongo allocated)" 2
 	assert_equal "$(meta Allocator "$(last_dumps)") $(meta Coverage "$(last_dumps)")" "tcmalloc exact"
-	assert_equal "$(meta Unhooked "$(last_dumps)")" ""
-	assert_between "$(heap_bytes)" 1000000 20000000
+}
+
+@test "mongod: why finds cursors that are never closed" {
+	start_mongod env
+	mongo insert
+	assert_why_names mongo::BSONObj::copy mongo leak
 }
 
 @test "pyarrow: each pool's count, and the line that holds it" {
 	command -v python-with-arrow || skip "it needs pyarrow"
 	cat >job.py <<-END
-		import os, pyarrow
+		import os, pyarrow; pyarrow.array([0])  # The first array imports pandas.
 		tables = [pyarrow.array(range(i, i + 100_000)) for i in range(60)]
 		print(pyarrow.total_allocated_bytes(), flush=True)
 		os._exit(0)
@@ -71,5 +112,6 @@ kind_bytes() {
 		dmprof summary --json --at last --by caller-source --where kind=heap run >found
 		assert_json found '.rows[0].name | endswith("job.py:2")'
 		assert_near "$(jq '.rows[0].virtual' found)" "$(<printed)" 2
+		assert_contains "$(dmprof why run)" job.py:2
 	done
 }

@@ -101,7 +101,7 @@ waiting_lines() {
 }
 
 @test "the guilty lines lead for pandas, polars and duckdb" {
-	local python=python3-data job=$BATS_TEST_DIRNAME/dataframes.py
+	local python=python-with-arrow job=$BATS_TEST_DIRNAME/dataframes.py
 	command -v "$python" >/dev/null || skip "it needs a Python with pandas, pyarrow, polars and duckdb"
 	"$python" "$job" make
 	for library in pandas polars duckdb; do
