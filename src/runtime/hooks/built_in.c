@@ -5,6 +5,7 @@
 #include "runtime/builtin/search.h"
 #include "runtime/core/code_policy.h"
 #include "runtime/core/dynamic.h"
+#include "runtime/core/injection.h"
 #include "runtime/core/this_thread.h"
 #include "runtime/hooks/built_in_calls.h"
 #include "runtime/hooks/hooks.h"
@@ -281,7 +282,7 @@ EXPORTED void module_starts(void) __asm__("__gmon_start__");
 void module_starts(void)
 {
 	/* Without an environment, libc has not been set up yet. */
-	if (process.is_injected || (!environ && !process_is_prepared()))
+	if ((!environ && !process_is_prepared()) || injection_notice())
 		return;
 	BUSY();
 	loaded_file module;
