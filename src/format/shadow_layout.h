@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum {
-	SHADOW_VERSION = 1,
+	SHADOW_VERSION = 2,
+	SHADOW_ADDRESS_BITS = 48,
 	SHADOW_LEAF_BITS = 18,
 	SHADOW_BRANCH_BITS = 12,
 	SHADOW_ROOT_BITS = 15,
@@ -29,3 +30,10 @@ enum {
 #define SHADOW_SECOND_PLANE (SHADOW_COARSE_PLANE / 2)
 #define SHADOW_COARSE_PLANE                                                                        \
 	(UINT64_C(1) << (SHADOW_ROOT_BITS + SHADOW_BRANCH_BITS + SHADOW_LEAF_BITS))
+
+/* Returns the address of a block outside the coarse plane. A cell stands for 1 << shift bytes. */
+static inline uint64_t shadow_address(uint64_t index, uint32_t head, unsigned shift)
+{
+	uint64_t bits = (index << 2 | (head & 2)) << (shift - 2);
+	return bits % (UINT64_C(1) << SHADOW_ADDRESS_BITS) | (bits >> SHADOW_ADDRESS_BITS & 1) << 3;
+}

@@ -21,6 +21,7 @@ setup_file() {
 	build_user own "$HERE/small_heap.c"
 	build_user two -DPREFIX=_rjem_ prefixed.a "$HERE/small_heap.c"
 	build_user plugin.so -DPREFIX=mi_ -DAS_MIMALLOC -shared -fPIC "$HERE/small_heap.c"
+	build_user jemalloc.so -DPREFIX=_rjem_ -shared -fPIC -Wl,-z,nodelete prefixed.a
 	cc -o host "$HERE/host.c"
 }
 
@@ -52,7 +53,7 @@ assert_no_verdict() {
 		echo "$program"
 		record -- "$program" churn keep tiny churn
 		assert_kept
-		assert_heap keep_tiny 1000 8000
+		assert_heap keep_tiny 20000 160000
 		check_dumps
 	done
 }
@@ -90,12 +91,22 @@ assert_no_verdict() {
 }
 
 @test "a library that is loaded later, and unloaded" {
-	record -- host "$BATS_FILE_TMPDIR/plugin.so" churn keep tiny
-	assert_kept
-	assert_heap keep_tiny 1000 8000
-	check_dumps
-	record --leaks -- host "$BATS_FILE_TMPDIR/plugin.so" keep tiny batch
-	assert_equal "$(meta Lost "$(last_dumps)")" 0
+	# Debian's jemalloc is built for a program's start.
+	export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384
+	echo '{"lost": "64K"}' >lost.json
+	for plugin in "$BATS_FILE_TMPDIR"/{plugin,jemalloc}.so; do
+		record -- host "$plugin" churn keep tiny
+		assert_kept
+		assert_heap keep_tiny 20000 160000
+		check_dumps
+		record --leaks -- host "$plugin" keep tiny batch
+		assert_equal "$(meta Lost "$(last_dumps)")" 0
+		dmprof check lost.json run
+		record --sample 64 -- host "$plugin" tiny
+		read -r _ bytes _ < <(row_of heap keep_tiny)
+		# A standard deviation is 2%.
+		assert_near "$bytes" 160000 15
+	done
 }
 
 @test "a caller in the allocator's own file keeps its registers" {

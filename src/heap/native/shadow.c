@@ -1,6 +1,5 @@
 #include "heap/native/shadow.h"
 
-#include "capture/sys/arch.h"
 #include "format/shadow_layout.h"
 
 typedef struct {
@@ -39,9 +38,8 @@ static void add_block(const shadow_reader *reader, uint64_t index, uint32_t head
 		address = (index - SHADOW_COARSE_PLANE) / 2 * SHADOW_LARGE_BYTES +
 			  ((head & 0xfe) << 2);
 	else
-		address = (index << 2 | (head & 2)) << (reader->shift - 2);
-	graph_add_recorded(reader->graph, address & ((UINT64_C(1) << ADDRESS_BITS) - 1), size_bytes,
-			   head >> 8);
+		address = shadow_address(index, head, reader->shift);
+	graph_add_recorded(reader->graph, address, size_bytes, head >> 8);
 }
 
 static void add_leaf(const shadow_reader *reader, uint64_t leaf)

@@ -35,8 +35,7 @@ const built_in *built_in_calling(uintptr_t caller_pc)
 bool built_in_is_known_whole(const built_in *one)
 {
 	/* An allocator whose entries are not called may be unused, or inlined. */
-	return built_in_is_hooked(one) && !LOAD(one->has_unrecorded) &&
-	       (one->is_trusted || LOAD(one->state) == BUILT_IN_CALLED);
+	return built_in_is_hooked(one) && (one->is_trusted || LOAD(one->state) == BUILT_IN_CALLED);
 }
 
 built_in *built_in_malloc(void)

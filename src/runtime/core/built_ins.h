@@ -37,8 +37,6 @@ typedef struct {
 	/* The program has asked for a block's usable size, so it may be using all of every block.
 	 */
 	atomic_bool counts_usable;
-	/* Some of its blocks lay too close together for a shadow that was made for glibc's. */
-	atomic_bool has_unrecorded;
 	_Atomic unsigned missed_frees, unknown_frees;
 	const char *cause; /* Why it is refused or withdrawn. */
 	void *purger;

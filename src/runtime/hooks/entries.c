@@ -39,10 +39,6 @@ static ALWAYS_INLINE bool admit(built_in *owner, void *block, size_t *size_bytes
 		*size_bytes = larger(*size_bytes, owner->measure(block));
 		inner_calls = 0;
 	}
-	if (UNLIKELY(!shadow_can_hold((uintptr_t)block))) {
-		STORE(owner->has_unrecorded, true);
-		return false;
-	}
 	return true;
 }
 
@@ -62,18 +58,12 @@ void entry_record(const hooked_entry *called, void *block, size_t size_bytes,
 		block_record(block, size_bytes, caller);
 }
 
-/* Returns NULL for a block that would be taken for its neighbour. */
-static void *if_recordable(void *block)
-{
-	return shadow_can_hold((uintptr_t)block) ? block : NULL;
-}
-
 static ALWAYS_INLINE void forget(const hooked_entry *called, void *block, uintptr_t caller_pc)
 {
 	if (UNLIKELY(range_holds(code_ranges.loader, caller_pc)))
 		modules_note_free(block);
 	this_thread.built_in = called->owner_number;
-	bool was_recorded = block_forget(if_recordable(block));
+	bool was_recorded = block_forget(block);
 	built_in *owner = called->owner;
 	if (owner && UNLIKELY(!was_recorded || !LOAD(owner->has_freed)) && block)
 		built_in_checks_note_free(owner, was_recorded);
@@ -118,8 +108,7 @@ static entry_result resize(const hooked_entry *called, const word *arguments, si
 	entry_result result;
 	this_thread.built_in = called->owner_number;
 	live_block old = block_resize_begin(
-		if_recordable(kind->does == RESIZES_INTO && block ? *(void **)block : block),
-		size_bytes);
+		kind->does == RESIZES_INTO && block ? *(void **)block : block, size_bytes);
 	void *moved = make_block(called, arguments, &result);
 	if (!moved && size_bytes && kind->does != RESIZES_OR_FREES &&
 	    memory_limit_give_way(size_bytes))
@@ -136,7 +125,7 @@ static entry_result resize_in_place(const hooked_entry *called, const word *argu
 	void *block = (void *)arguments[0];
 	size_t least_bytes = arguments[1], extra_bytes = arguments[2];
 	this_thread.built_in = called->owner_number;
-	live_block old = block_resize_begin(if_recordable(block), least_bytes);
+	live_block old = block_resize_begin(block, least_bytes);
 	entry_result result = call_original(called, arguments);
 	if (result.first < least_bytes) {
 		block_resize_failed(&old);
@@ -154,7 +143,7 @@ static bool forget_heap_block(const void *heap, const void *area, void *block, s
 	(void)heap, (void)area, (void)data;
 	/* The program has an aligned block by an address inside the one that mimalloc reports. */
 	for (word at = (word)block; block && at < (word)block + size_bytes; at += at & -at)
-		if (block_forget(if_recordable((void *)at)))
+		if (block_forget((void *)at))
 			break;
 	return true;
 }

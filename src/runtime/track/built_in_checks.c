@@ -65,8 +65,7 @@ void built_in_checks_note_free(built_in *one, bool was_recorded)
 {
 	if (was_recorded)
 		STORE(one->has_freed, true);
-	else if (built_in_is_hooked(one) && recorder_is_exact() && !this_thread.busy &&
-		 !LOAD(one->has_unrecorded))
+	else if (built_in_is_hooked(one) && recorder_is_exact() && !this_thread.busy)
 		count_fault(one, &one->unknown_frees,
 			    one->family == FAMILY_COUNT ? ALLOWED_OLDER_BLOCKS : ALLOWED_FAULTS,
 			    "some of its allocations pass the hooks by, as when they are inlined");

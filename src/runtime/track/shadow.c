@@ -11,7 +11,7 @@ bool shadow_start(bool is_glibc)
 {
 	shadow.shift = is_glibc ? 5 : 4;
 	shadow.mark_shift = shadow.shift - 2;
-	shadow.plane_bit = is_glibc ? 0 : 8;
+	shadow.is_for_glibc = is_glibc;
 	shadow.branches = arena_take(sizeof(*shadow.branches) * ALL_BRANCHES);
 	return shadow.branches;
 }

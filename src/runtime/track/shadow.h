@@ -5,7 +5,8 @@
  *
  * A cell of four bytes stands for 32 bytes under glibc, whose blocks are at least that far apart.
  * Python's smallest objects are closer, so those at odd multiples of 16 go to a second plane. Under
- * other allocators a cell stands for 16 bytes, and that plane has the odd multiples of 8.
+ * other allocators a cell stands for 16 bytes. Either way, each plane has a twin for the odd
+ * multiples of 8, which an allocator may hand out that is loaded after the table was made.
  *
  *   A block's cell holds, from the top bit down: the bucket (24 bits), the size (6 bits), which
  * half of the cell's bytes the block starts in, and a 1. A size of SIZE_FOLLOWS or more goes in the
@@ -31,13 +32,17 @@ _Static_assert(sizeof(shadow_leaf) == SHADOW_LEAF_BYTES, "the command reads leav
 
 typedef struct {
 	unsigned shift, mark_shift;
-	uint64_t plane_bit;
+	bool is_for_glibc;
 	shadow_leaf *_Atomic *branches;
 } shadow_table;
 
 extern INTERNAL shadow_table shadow;
 
-enum { GROUP_BRANCHES = 1024, GROUP_LEAVES = BRANCH_LEAVES / 64, LEAF_GROUP_WORDS = 61 };
+enum {
+	GROUP_BRANCHES = 1024,
+	GROUP_LEAVES = BRANCH_LEAVES / 64,
+	LEAF_GROUP_WORDS = 61
+};
 
 /*
  * A bit for each group of branches, and of leaves, that may be in use. Walks pass over the others,
@@ -87,16 +92,10 @@ void shadow_each_page(void (*visit)(uint64_t index));
 /* Gives a block that shadow_find() returned another bucket, unless it has been removed since. */
 void shadow_move(shadow_cell *cell, uint32_t old_bucket, uint32_t bucket);
 
-/* A shadow that was made for glibc has no cell for a block at an odd multiple of 8. */
-static inline bool shadow_can_hold(uintptr_t address)
-{
-	return !(address & 8 & ~shadow.plane_bit);
-}
-
 /* Returns the index of the cell for an address. */
 static inline uint64_t shadow_index(uintptr_t address)
 {
-	uint64_t plane = (address & shadow.plane_bit) << (ADDRESS_BITS - 3);
+	uint64_t plane = (address & 8) << (SHADOW_ADDRESS_BITS - 3);
 	return ((address & ADDRESS_MASK) | plane) >> shadow.shift;
 }
 
@@ -114,7 +113,7 @@ static inline uint8_t shadow_coarse_mark(uintptr_t address)
 /* Whether a block would share a cell with the one before it, if it is one of Python's objects. */
 static inline bool shadow_is_packed(uintptr_t address, uint64_t size_bytes)
 {
-	return size_bytes <= 16 && address & 16 && !shadow.plane_bit;
+	return size_bytes <= 16 && address & 16 && shadow.is_for_glibc;
 }
 
 static inline uint64_t shadow_index_of(const live_block *block)

@@ -1,12 +1,16 @@
 /* Reads the blocks of all the shadow's planes in one order of address. */
 #include "runtime/track/shadow.h"
 
+enum {
+	PLANE_LIMIT = 4
+};
+
 static ALWAYS_INLINE size_t read_block(shadow_cell *cell, uint64_t index, live_block *block)
 {
 	uint32_t head = LOAD(*cell);
 	if (!(head & 1) || !shadow_decode(cell, index, head, block))
 		return 0;
-	block->address = ((index << 2 | (head & 2)) << shadow.mark_shift) & ADDRESS_MASK;
+	block->address = shadow_address(index, head, shadow.shift);
 	/* If it is still there, the size was its own. */
 	return LOAD(*cell) == head;
 }
@@ -18,6 +22,8 @@ typedef struct {
 	uint64_t coarse_index; /* Where the search for the large block after next_large begins. */
 	live_block next_large; /* Its address is UINTPTR_MAX if there is none. */
 	size_t merged_count;
+	/* Of the planes but the coarse one: their size, and each one's next page in use. */
+	uint64_t plane_cells, next_pages[PLANE_LIMIT];
 } walk;
 
 #define BRANCH_CELLS ((uint64_t)LEAF_CELLS * BRANCH_LEAVES)
@@ -113,48 +119,86 @@ static void visit_in_order(walk *walking, const live_block *blocks, size_t count
 	walking->visit(blocks + i, count - i, walking->data);
 }
 
-static void walk_page(walk *walking, uint64_t index)
+/* Finding the heads first, with no branch, spares a misprediction for each block. */
+static void walk_page(walk *walking, shadow_cell *cells, uint64_t index)
 {
 	live_block *blocks = walking->batch->blocks;
-	shadow_cell *even = shadow_cell_at(index);
-	shadow_cell *odd = shadow_cell_at(index + SHADOW_SECOND_PLANE);
-	size_t count = 0;
-	if (even && !odd) {
-		/* Finding the heads first, with no branch, spares a misprediction for each block.
-		 */
-		uint16_t *heads = walking->batch->heads;
-		size_t head_count = 0;
-		for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
-			heads[head_count] = i;
-			head_count += atomic_load_explicit(&even[i], memory_order_relaxed) & 1;
-		}
-		for (size_t i = 0; i < head_count; i++)
-			count += read_block(&even[heads[i]], index + heads[i], &blocks[count]);
+	uint16_t *heads = walking->batch->heads;
+	size_t head_count = 0, count = 0;
+	for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
+		heads[head_count] = i;
+		head_count += atomic_load_explicit(&cells[i], memory_order_relaxed) & 1;
 	}
-	for (size_t i = 0; odd && i < SHADOW_PAGE_CELLS; i++) {
-		if (even)
-			count += read_block(&even[i], index + i, &blocks[count]);
-		count += read_block(&odd[i], index + SHADOW_SECOND_PLANE + i, &blocks[count]);
+	for (size_t i = 0; i < head_count; i++)
+		count += read_block(&cells[heads[i]], index + heads[i], &blocks[count]);
+	visit_in_order(walking, blocks, count);
+}
+
+/* Walks the pages that several planes have for the same addresses. */
+static void walk_pages(walk *walking, shadow_cell *const *pages, const uint64_t *indexes,
+		       size_t page_count)
+{
+	live_block *blocks = walking->batch->blocks, found;
+	size_t count = 0;
+	for (size_t i = 0; i < SHADOW_PAGE_CELLS; i++) {
+		for (size_t page = 0; page < page_count; page++) {
+			if (!read_block(&pages[page][i], indexes[page] + i, &found))
+				continue;
+			size_t at = count++;
+			for (; at && blocks[at - 1].address > found.address; at--)
+				blocks[at] = blocks[at - 1];
+			blocks[at] = found;
+		}
+		if (count > COUNT_OF(walking->batch->blocks) - PLANE_LIMIT) {
+			visit_in_order(walking, blocks, count);
+			count = 0;
+		}
 	}
 	visit_in_order(walking, blocks, count);
 }
 
+/* Both the index and the result count from the plane's start. */
+static uint64_t find_page(const walk *walking, size_t plane, uint64_t index)
+{
+	uint64_t start = plane * walking->plane_cells;
+	return skip_unused(start + index, start + walking->plane_cells) - start;
+}
+
+/* Walks the lowest addresses that are left. Returns false if there are none. */
+static bool walk_next(walk *walking, size_t plane_count)
+{
+	uint64_t index = walking->plane_cells, indexes[PLANE_LIMIT];
+	for (size_t plane = 0; plane < plane_count; plane++)
+		index = smaller(index, walking->next_pages[plane]);
+	if (index == walking->plane_cells)
+		return false;
+	shadow_cell *pages[PLANE_LIMIT];
+	size_t count = 0;
+	for (size_t plane = 0; plane < plane_count; plane++) {
+		if (walking->next_pages[plane] != index)
+			continue;
+		walking->next_pages[plane] = find_page(walking, plane, index + SHADOW_PAGE_CELLS);
+		indexes[count] = plane * walking->plane_cells + index;
+		pages[count] = shadow_cell_at(indexes[count]);
+		count += pages[count] != NULL;
+	}
+	if (count == 1)
+		walk_page(walking, pages[0], indexes[0]);
+	else
+		walk_pages(walking, pages, indexes, count);
+	return true;
+}
+
 void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data)
 {
-	walk walking = { batch, visit, data, .coarse_index = SHADOW_COARSE_PLANE };
+	walk walking = { batch, visit, data, .coarse_index = SHADOW_COARSE_PLANE,
+			 .plane_cells = UINT64_C(1) << (SHADOW_ADDRESS_BITS - shadow.shift) };
 	find_next_large(&walking);
-	/* The next pages in use in the first two planes, counted from each one's start. */
-	uint64_t even = skip_unused(0, SHADOW_SECOND_PLANE);
-	uint64_t odd = skip_unused(SHADOW_SECOND_PLANE, SHADOW_COARSE_PLANE) - SHADOW_SECOND_PLANE;
-	for (uint64_t index; (index = smaller(even, odd)) < SHADOW_SECOND_PLANE;) {
-		walk_page(&walking, index);
-		if (even == index)
-			even = skip_unused(index + SHADOW_PAGE_CELLS, SHADOW_SECOND_PLANE);
-		if (odd == index)
-			odd = skip_unused(SHADOW_SECOND_PLANE + index + SHADOW_PAGE_CELLS,
-					  SHADOW_COARSE_PLANE) -
-			      SHADOW_SECOND_PLANE;
-	}
+	size_t plane_count = SHADOW_COARSE_PLANE / walking.plane_cells;
+	for (size_t plane = 0; plane < plane_count; plane++)
+		walking.next_pages[plane] = find_page(&walking, plane, 0);
+	while (walk_next(&walking, plane_count))
+		continue;
 	add_large_below(&walking, UINTPTR_MAX);
 	flush_merged(&walking);
 }

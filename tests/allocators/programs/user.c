@@ -3,7 +3,7 @@
  * as a program or as a plugin. Each argument is a step:
  *
  *   keep      keeps 20,000 blocks of 200 bytes, and one that grows to 3,000,000
- *   tiny      keeps 1,000 blocks of 8 bytes
+ *   tiny      keeps 20,000 blocks of 8 bytes
  *   churn     four threads allocate, check and free blocks
  *   lose      loses 20,000 blocks of 800 bytes
  *   batch     allocates 20,000 blocks of 800 bytes, and then frees them all
@@ -56,7 +56,7 @@ static NAMED void keep_blocks(void)
 
 static NAMED void keep_tiny(void)
 {
-	for (int i = 0; i < 1000; i++)
+	for (int i = 0; i < COUNT; i++)
 		link_block(ALLOCATE(8), 8);
 }
 
@@ -112,7 +112,8 @@ static void run_threads(int rests)
 	churns_on = rests;
 	for (int i = 0; i < count; i++)
 		pthread_create(&threads[i], NULL, churn, NULL);
-	for (char line[64]; rests && printf("%d\n", getpid()) && !fflush(stdout) && fgets(line, 64, stdin);)
+	for (char line[64];
+	     rests && printf("%d\n", getpid()) && !fflush(stdout) && fgets(line, 64, stdin);)
 		keep_blocks();
 	churns_on = 0;
 	for (int i = 0; i < count; i++)

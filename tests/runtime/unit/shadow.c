@@ -62,7 +62,7 @@ END_TEST
 
 START_TEST(blocks_eight_bytes_apart_are_told_apart)
 {
-	shadow_start(false);
+	shadow_start(_i);
 	for (uint32_t i = 0; i < 8; i++)
 		ck_assert(shadow_insert(&(live_block){ BASE + 8 * i, 8, 10 + i }));
 	listing seen = list_all();
@@ -218,7 +218,7 @@ END_TEST
 void add_shadow_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, blocks_of_every_size_come_back_in_address_order, 0, 2);
-	tcase_add_test(tests, blocks_eight_bytes_apart_are_told_apart);
+	tcase_add_loop_test(tests, blocks_eight_bytes_apart_are_told_apart, 0, 2);
 	tcase_add_loop_test(tests, objects_sixteen_bytes_apart_are_told_apart, 0, 2);
 	tcase_add_loop_test(tests, only_empty_pages_are_trimmed, 0, 2);
 	tcase_add_loop_test(tests, small_and_large_blocks_that_lie_mixed_come_back_in_order, 0, 2);
