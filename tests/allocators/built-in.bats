@@ -115,6 +115,16 @@ assert_no_verdict() {
 	assert_heap main 100 10000
 }
 
+@test "an allocator that holds its lock across fork" {
+	cc -g -D_GNU_SOURCE -DHOOKABLE -fno-builtin -pthread -o locking "$SOURCE/tests/runtime/programs/own_malloc.c"
+	assert_unharmed -- ./locking use
+	for dump in $(last_dumps); do
+		assert_equal "$(meta Unhooked "$dump")$(meta Trouble "$dump")" ""
+		read -r _ bytes _ < <(row_of heap use "$dump")
+		assert_equal "$bytes" $((8 * MIB))
+	done
+}
+
 @test "a Rust program's heap is its own count, and its leak has its function" {
 	rustc --version || skip "it needs rustc"
 	cp "$BATS_FILE_TMPDIR/prefixed.a" libprefixed.a

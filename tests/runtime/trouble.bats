@@ -146,7 +146,7 @@ assert_only_whole_dumps() {
 	assert_equal "$output$(<log)" on
 }
 
-@test "an allocator in the executable: a warning, and a ledger from its mappings" {
+@test "an allocator in the executable that cannot be hooked: a warning, and a ledger from its mappings" {
 	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/own_malloc" use
 	assert_equal "$output" "use: done"
 	assert_message "the program has a malloc of its own, so only its mappings are recorded"

@@ -54,9 +54,11 @@ typedef struct {
 
 extern INTERNAL built_in_table built_ins;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the variable. */
 #define FOR_EACH_BUILT_IN(each)                                                                    \
 	for (built_in *each = built_ins.all; (each) < built_ins.all + LOAD(built_ins.count);       \
 	     (each)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool built_in_is_hooked(const built_in *one)
 {

@@ -25,8 +25,9 @@ static void withdraw(built_in *one, const char *cause)
 	one->state = BUILT_IN_WITHDRAWN;
 	/* Its blocks may lie anywhere, even among the executable's variables. */
 	if (one->is_malloc || one->family == FAMILY_COUNT) {
-		diagnostics_mark("calls pass the hooks on the program's own malloc by, so only its "
-				 "mappings are recorded");
+		diagnostics_warn("calls pass the hooks on the program's own malloc by, so only its "
+				 "mappings are recorded",
+				 NULL, 0);
 		recorder_disable();
 	}
 }

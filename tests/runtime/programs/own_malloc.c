@@ -1,4 +1,7 @@
-/* Has an allocator of its own, with a lock that it holds across fork. */
+/*
+ * Has an allocator of its own, with a lock that it holds across fork. One of its functions is
+ * indirect, so that it cannot be hooked, unless HOOKABLE is defined.
+ */
 #include "crowd.h"
 
 #include <sys/wait.h>
@@ -71,6 +74,20 @@ int posix_memalign(void **block, size_t alignment, size_t size_bytes)
 	*block = take(size_bytes);
 	return 0;
 }
+
+#ifndef HOOKABLE
+static void *refuse(size_t size_bytes __attribute__((unused)))
+{
+	return NULL;
+}
+
+static __attribute__((used)) __typeof__(refuse) *choose_valloc(void)
+{
+	return refuse;
+}
+
+void *valloc(size_t size_bytes) __attribute__((ifunc("choose_valloc")));
+#endif
 
 void *mallocx(size_t size_bytes, int flags) __attribute__((weak));
 void sdallocx(void *block, size_t size_bytes, int flags) __attribute__((weak));
