@@ -16,7 +16,7 @@ Loads the library into a running process, and records it until Ctrl-C, *--for*,
 functions, and prints a short summary to stderr. It needs no debugger.
 
 The run is like one of *dmprof record*. It covers glibc's malloc, jemalloc, tcmalloc and
-mimalloc, C++ operators, mappings, Python's frames and objects, libraries that are loaded
+mimalloc, shared or built in, C++ operators, mappings, Python's frames and objects, libraries that are loaded
 later, and children that are forked later. *dmprof ctl* steers it.
 
 Blocks from before have no stacks. They are *heap-other* under glibc's malloc, and may be
@@ -175,7 +175,7 @@ threads for good.
 A program that the process starts by exec is not recorded. Children that it forked before
 need *--tree*; without it, *attach* warns if they hold more than their parent.
 
-An executable with a malloc of its own has only its mappings recorded. JavaScript and Java
+*dmprof-allocators*(7) says which built-in allocators can be hooked. JavaScript and Java
 functions have names only if the program was started with the flags of *record --jit*.
 
 In a program with several threads, a child that is forked during the millisecond in which

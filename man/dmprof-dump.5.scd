@@ -204,6 +204,10 @@ Format key has these:
 *Allocator*
 	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.
 
+*Unhooked* _TEXT_
+	For each built-in allocator that was refused or withdrawn, _NAME_ *in* _MODULE_*:* _CAUSE_, with
+	semicolons between them. Absent if there is none.
+
 *Coverage*
 	*exact* if every block was recorded, *sampled* if any was an estimate,
 	*partial* if recording was off for a time, and *none* if it never was on.
@@ -322,7 +326,7 @@ A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
 thread's name for *stack*. For *allocator* it is *pymalloc* where that allocator's arenas were
-recognized by their headers. Otherwise it is any name that the program gave with *PR_SET_VMA*.
+recognized by their headers, and _NAME_ *in* _MODULE_ for a built-in allocator's. Otherwise it is any name that the program gave with *PR_SET_VMA*.
 The pieces add up to the total, and those of a bucket
 to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
 about the piece before it; either is left out if it would be all zeros. *unreserved* says that

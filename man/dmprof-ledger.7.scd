@@ -134,7 +134,7 @@ its kind in brackets, as in *[heap-free]*.
 A closed heap is that of a jemalloc, mimalloc, tcmalloc or PartitionAlloc whose blocks were not
 recorded, as in a stripped binary or a snapshot. All of the program's code shares it, so its
 function, caller and mapping are *[jemalloc heap]* or the like, and not the code that made it grow.
-Its module is the file that holds the allocator.
+Its module is the file that holds the allocator. *dmprof-allocators*(7) says when one can be hooked.
 
 In a recording, it is known by the names of its mappings or by the code that mapped them. For a
 stripped file, that file must still be at its path. In a snapshot, and for memory from before an

@@ -12,7 +12,7 @@ dmprof-record - run a program, and write dumps of its memory
 
 Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and of its children. The
 program needs no rebuild, and keeps its own allocator, input, output, signals and exit status;
-LIMITS has the exceptions. When it ends, a short summary goes to stderr, and the names and lines
+LIMITS has the exceptions. The allocator may be shared or built in. When it ends, a short summary goes to stderr, and the names and lines
 of its stacks are saved in the folder, so that the program can be rebuilt or deleted.
 
 A process that gives up root for a user who cannot write to the folder goes on in the
@@ -202,7 +202,8 @@ such a kind runs without the library, and so do its own children, unless it is s
 
 Some memory has no stacks, though the ledger still adds up from the mappings:
 
-- the heap of a program that has a malloc of its own, and Go's, with a warning;
+- Go's heap, with a warning, and that of a built-in allocator that cannot be hooked; see
+  *dmprof-allocators*(7);
 - blocks of glibc's own *\_\_libc\_malloc*(), which count as the allocator's free memory, and
   under another allocator those of a library that was opened with RTLD_DEEPBIND;
 - mappings made by raw system calls, which are *unknown*.

@@ -221,7 +221,7 @@ GiB of the process's RSS.
 	_/proc/PID/root_.
 
 *purge*
-	Ask glibc, jemalloc, tcmalloc or mimalloc to give free pages back. It prints to stderr how
+	Ask glibc, jemalloc, tcmalloc or mimalloc, shared or built in, to give free pages back. It prints to stderr how
 	much that freed, as the process's RSS before and after.
 
 *scan*
@@ -499,6 +499,6 @@ dmprof diff --at first,last run run
 
 # SEE ALSO
 
-*dmprof-ledger*(7), *dmprof-heap*(7), *dmprof-python*(7), *dmprof-policy*(5),
-*dmprof-dump*(5), *dmprof.h*(3), and the pages under
+*dmprof-ledger*(7), *dmprof-allocators*(7), *dmprof-heap*(7), *dmprof-python*(7),
+*dmprof-policy*(5), *dmprof-dump*(5), *dmprof.h*(3), and the pages under
 COMMANDS
