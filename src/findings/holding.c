@@ -96,7 +96,9 @@ static holding_way find_way(const group *holder, const GPtrArray *trunk, const c
 {
 	for (size_t i = 0; i < trunk->len; i++) {
 		const group *path = trunk->pdata[i];
-		if (group_find(path, intern("functools._lru_cache_wrapper")))
+		/* A cache's entries lie one step further, and its owner may hold much else. */
+		if (group_find(path, intern("functools._lru_cache_wrapper")) &&
+		    path->amount < holder->amount / 2)
 			return HOLDS_IN_CACHE;
 		if (count_of(group_find(path, intern(TASK_TYPE))) >= MANY_OBJECTS)
 			return HOLDS_IN_TASKS;
