@@ -306,6 +306,7 @@ an hour. Lost blocks, endings and gaps in a recording always are. Pages that wer
 with MADV_FREE are charged to no function in a finding.
 
 A heap graph adds the holders that have half that size, from 4 MiB on, and with an earlier graph those that gained.
+A type counts from 24 MiB on if it is spread over smaller holders.
 Beside a series of dumps, a gain counts only if the series shows growth too.
 
 A function that allocates for several callers is a helper. A finding then names the callers that

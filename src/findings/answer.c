@@ -140,7 +140,7 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 	if (work->knows_old_blocks && found->topic == TOPIC_HELD && where->count &&
 	    where->all[0].name == intern(kind_name(KIND_HEAP_OTHER)))
 		return false;
-	if (work->knows_holders && found->topic == TOPIC_HELD && !found->holder)
+	if (work->knows_holders && found->topic == TOPIC_HELD && !found->holder && !found->type)
 		return false;
 	bool has_refusals = work->request->refusals && work->request->refusals->len > 0;
 	if (found->sort == FINDINGS_OF_COVERAGE && found->bytes > 0 &&
@@ -169,6 +169,16 @@ static bool passes_from_before(const inquiry *work, const finding *found,
 		return work->knows_old_blocks &&
 		       !(found->topic == TOPIC_HELD && work->knows_holders);
 	return found->sort == FINDINGS_OF_OTHER_DUMPS;
+}
+
+/* Such a graph has said all that there is to say of old blocks, even if no holder stands out. */
+static bool has_types(const memory_ledger *ledger)
+{
+	for (size_t i = 0; ledger->dump->meta.graph != GRAPH_PARTIAL && i < ledger->entries->len;
+	     i++)
+		if (ledger_entry_at(ledger, i)->details->type)
+			return true;
+	return false;
 }
 
 static value_id value_of(const inquiry *work)
@@ -245,7 +255,7 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 	g_autoptr(memory_ledger) base = first ? profile_chosen_ledger(first, NULL, NULL) : NULL;
 	GPtrArray *found = findings_collect_since(base && base->dump->meta.graph ? base : NULL,
 						  ledger, trends, sorts);
-	work->knows_holders = false;
+	work->knows_holders = base && has_types(base);
 	for (size_t i = 0; i < found->len; i++)
 		work->knows_holders |= ((const finding *)found->pdata[i])->holder != NULL;
 	take(work, profile, found, passes_for_member, one);

@@ -8,6 +8,8 @@ enum {
 	/* A gain that is this many times less than the largest is only dragged along by it. */
 	SIDE_GAIN_RATIO = 10,
 	LEAST_HOLDING_BYTES = 4 << 20,
+	/* The libraries of a large application have nearly this much of strings. */
+	LEAST_SCATTERED_BYTES = 24 << 20,
 };
 
 typedef struct {
@@ -221,6 +223,40 @@ static void detect_largest_holders(const graph_scene *work, unsigned sorts)
 	}
 }
 
+/* Objects of one type may fill the heap though no holder has many, as with a module for each user.
+ */
+static void detect_scattered(const graph_scene *work)
+{
+	scene *at = work->at;
+	g_autoptr(group) types = query_group(
+		work->graph, &(query){ at->value, NESTING(DIMENSION_TYPE, DIMENSION_HOLDER),
+				       KINDS(KIND_HEAP), .is_selective = true });
+	for (size_t i = 0; i < MIN(group_row_count(types), MOST_OF_A_TOPIC); i++) {
+		const group *type = group_row(types, i);
+		int64_t size_bytes = 0, holder_count = 0;
+		for (size_t k = 0; type->name[0] != '[' && k < group_row_count(type); k++) {
+			const group *holder = group_row(type, k);
+			if (is_named_already(at, holder->name) ||
+			    holder->amount >= notable_holding_bytes(work->total_bytes))
+				continue;
+			size_bytes += holder->amount;
+			holder_count++;
+		}
+		if (size_bytes < MAX(LEAST_SCATTERED_BYTES, notable_bytes(work->total_bytes)))
+			continue;
+		at->sort = FINDINGS_OF_PLACES;
+		finding *found = scene_add(
+			at, TOPIC_HELD, size_bytes,
+			"%s of %s objects are spread over %s holders, none of them large.",
+			size_format(size_bytes).text, name_briefly(type->name),
+			size_format_count(holder_count, false).text);
+		found->type = type->name;
+		found->base = found->dump = work->graph->dump_index;
+		finding_show(found, DIMENSION_TYPE, type->name, DIMENSION_HOLDER);
+		scene_suggest(at, found, "summary --by type,holder", found->dump);
+	}
+}
+
 static memory_ledger *load_graph(const scene *at, size_t index)
 {
 	return profile_ledger(at->ledger->profile, index, at->value, NULL, NULL);
@@ -250,4 +286,6 @@ void detect_holders(scene *at)
 	if (sorts & at->sort && !at->files->choice.service)
 		detect_gains(&work);
 	detect_largest_holders(&work, sorts);
+	if (sorts & FINDINGS_OF_PLACES && work.graph->profile == at->ledger->profile)
+		detect_scattered(&work);
 }

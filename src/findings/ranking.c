@@ -139,7 +139,7 @@ static bool is_cause(const finding *found, int64_t total_bytes)
 	default:
 		if (finding_is_caveat(found) && found->bytes == 0)
 			return true;
-		if (found->holder)
+		if (found->holder || found->type)
 			return found->bytes >= notable_holding_bytes(total_bytes);
 		return found->bytes >= MAX(CAUSE_BYTES, notable_bytes(total_bytes)) &&
 		       found->bytes >= MIN(LARGE_BYTES, total_bytes / 100 * CAUSE_PERCENT);

@@ -16,6 +16,7 @@ COUNT = 3000
 SIZE = 10_000
 
 SESSIONS = {}
+EXPIRIES = {}
 RECENT = collections.deque()
 BY_AGE = collections.OrderedDict()
 ERRORS = []
@@ -225,6 +226,28 @@ def cycles():
     gc.disable()
     for _ in range(COUNT):
         Node()
+
+
+def same_keys():
+    for number in range(COUNT):
+        key = f"key {number}"
+        SESSIONS[key] = Session()
+        EXPIRIES[key] = 0
+
+
+def database():
+    """A connection has an lru_cache of statements, which is not what holds its pages."""
+    global DATABASE
+    import sqlite3
+    DATABASE = sqlite3.connect(":memory:")
+    DATABASE.execute("create table blobs(data)")
+    DATABASE.executemany("insert into blobs values(?)", [(data(SIZE),)] * COUNT)
+
+
+def many_modules():
+    for number in range(COUNT):
+        plugin = sys.modules[f"plugin{number}"] = type(sys)("plugin")
+        plugin.table = data(SIZE)
 
 
 def numpy_views():

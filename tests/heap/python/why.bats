@@ -46,6 +46,26 @@ expect_holder() {
 	expect_holder held_twice shop.SESSIONS shop.Session 'shop.MIRROR refers to them too'
 }
 
+@test "a second dict with the same keys holds none of the values" {
+	expect_holder same_keys shop.SESSIONS shop.Session
+	assert_lacks "$(<answer.json)" EXPIRIES
+}
+
+@test "a cache beside the memory gets no blame" {
+	start_shop database
+	ask --for 0.1 --no-attach --max-pause 60 "$PID"
+	assert_equal "$(jq -r '.findings[0].holder' answer.json)" shop.DATABASE
+	assert_lacks "$(<answer.json)" lru_cache
+}
+
+@test "objects that are spread over many holders" {
+	start_shop many_modules
+	ask --for 0.1 --max-pause 60 "$PID"
+	assert_equal "$(jq -r '.findings[0].type' answer.json)" bytes
+	assert_between "$(jq '.findings[0].bytes' answer.json)" 29000000 36000000
+	eval "$(jq -r '.findings[0].next[-1]' answer.json)" | grep 'plugin[0-9]*\.table'
+}
+
 @test "one large object that many small ones share" {
 	expect_holder one_shared_object shop.SESSIONS bytes 'may share that memory'
 	assert_equal "$(jq -r '.findings[0].path' answer.json)" 'shop.SESSIONS[*].catalog.pages'
@@ -86,12 +106,14 @@ expect_holder() {
 	ask --for 4 "$PID"
 	expect_no_alarm
 	assert_lacks "$(<answer.json)" gc.enable
+	assert_lacks "$(<answer.json)" 'before dmprof attached'
 }
 
 @test "a FastAPI service with four leaks, after its requests have ended" {
 	spawn /usr/bin/python3 -m gunicorn --pythonpath "$PLANTED" --bind unix:socket --timeout 0 \
-		--worker-class uvicorn.workers.UvicornWorker four_leaks:app
-	eventually grep -q 'startup complete' log
+		--preload --workers 3 --keep-alive 600 --worker-class uvicorn.workers.UvicornWorker four_leaks:app
+	eventually awk '/startup complete/ { n++ } END { exit n < 3 }' log
+	# One connection takes all the requests to one worker, and the others stay idle.
 	curl -sf --unix-socket socket 'http://localhost/{price,check,watch,session}?[1-700]' >/dev/null
 	ask --for 1 --max-pause 60 "$PID"
 	assert_equal "$(jq -r '.findings[:4][] | "\(.holder) \(.type)"' answer.json | LC_ALL=C sort)" \
