@@ -43,7 +43,9 @@ An object has one holder: the first of these from which it can be reached, by th
 |  *[interpreter]*, *\_PyRuntime*
 :  The interpreter's state, or any other native variable or stack; see *dmprof-leaks*(1).
 |  *[reference count]*
-:  Nothing was found that points to it, though its count says that something does. An extension has leaked a reference, or keeps it in memory that was not read. If the process was not paused, or a core is incomplete, this holder is *[undetermined]*.
+:  No known reference leads to it, though its count says that one exists and some word has its address. An extension keeps the reference in a buffer of its own, or has leaked it.
+|  *[lost]*
+:  Nothing has its address, so an extension has leaked a reference. If the process was not paused, or a core is incomplete, this holder and the last are *[undetermined]*.
 |  *[unreachable]*
 :  Only cycles keep it, so the collector would free it. A finding says if that is off.
 

@@ -221,7 +221,8 @@ static const char *way_to_free(const holding *held, bool is_collector_off)
 			       ? "Only Python's collector frees cycles, and it is off. Call gc.enable(), or gc.collect() now and then, or break the cycles with weakref."
 			       : "Python frees them at its next full collection, unless gc.freeze() has exempted them. To free them sooner, call gc.collect(), or break the cycles with weakref.";
 	if (g_str_equal(held->holder, HOLDER_LOST))
-		return "Free them where the last pointer is dropped.";
+		return held->type ? "Look for a missing Py_DECREF in an extension module."
+				  : "Free them where the last pointer is dropped.";
 	if (g_str_equal(held->holder, HOLDER_COUNTED))
 		return "Look for a missing Py_DECREF in an extension module, or for one that keeps them in memory of its own.";
 	if (held->shared_by || g_str_equal(held->holder, HOLDER_UNDETERMINED))

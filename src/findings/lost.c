@@ -1,7 +1,7 @@
 /* What the scans for lost blocks found, and what they could not judge. */
 #include "analysis/leaks.h"
 #include "base/intern.h"
-#include "findings/detector.h"
+#include "findings/holding.h"
 #include "ledger/holders.h"
 
 static uint64_t lost_bytes_of(const process *one)
@@ -124,6 +124,23 @@ static void blame_lost(finding *found, const memory_ledger *scan)
 	finding_place(found, &g_array_index(places, blamed_code, 0));
 }
 
+/* Returns whether a heap graph has types for most of the lost blocks. */
+static bool name_lost_objects(finding *found, const memory_ledger *scan)
+{
+	if (!scan->dump->meta.graph)
+		return false;
+	g_autoptr(group) sums =
+		query_group(scan, &(query){ VALUE_VIRTUAL, BY_HOLDING, .kinds = KINDS(KIND_HEAP) });
+	const group *row = group_find(sums, intern(HOLDER_LOST));
+	holding held = row ? holding_describe(scan, row) : (holding){ 0 };
+	if (!held.type || held.largest_type == intern(TYPE_UNTYPED))
+		return false;
+	g_autofree char *phrase = holding_phrase(&held);
+	g_string_append_printf(found->text, " That is %s.", phrase);
+	holding_explain(&held, found, false);
+	return true;
+}
+
 /* ledger is the scan's, or NULL if that cannot be read. */
 static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 {
@@ -148,15 +165,18 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 	found->base = found->dump = index;
 	found->evidence.by = NESTING(DIMENSION_HOLDER);
 	if (lost_bytes) {
-		finding_advise(
-			found,
-			"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
+		if (!ledger || !name_lost_objects(found, ledger))
+			finding_advise(
+				found,
+				"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
 		if (scan->meta.coverage == COVERAGE_EXACT)
 			finding_suggest(found, "leaks --by caller-source", scan);
 		else
 			finding_advise(
 				found,
 				"To see which code allocates them, start the program with dmprof why -- COMMAND.");
+		if (found->type)
+			finding_suggest(found, "summary --by holder,type", scan);
 		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
 		if (ledger)
 			blame_lost(found, ledger);

@@ -53,10 +53,9 @@ static path_id *choose_paths(const heap_graph *graph)
 {
 	size_t count = graph->state->path_nodes->len;
 	g_autofree uint64_t *sizes = g_new0(uint64_t, count);
-	for (block_id id = 1; count > WRITTEN_PATHS && id <= graph->block_count; id++) {
+	for (block_id id = 1; count > WRITTEN_PATHS && id <= graph->block_count;
+	     id = graph_next(graph, id)) {
 		sizes[graph->paths[id]] += graph->paths[id] ? graph->blocks[id].size_bytes : 0;
-		if (id % 64 == 0)
-			workspace_step(graph->state->room);
 	}
 	for (path_id path = count; path-- > 1;)
 		sizes[graph_path(graph, path)->parent] += sizes[path];
@@ -130,10 +129,8 @@ heap_tally tally_make(heap_graph *graph)
 	g_autofree path_id *chosen = choose_paths(graph);
 	g_auto(index_map) places = { 0 };
 	page_walker walk = { .space = graph->image->source->space }, pooled = walk;
-	for (block_id id = 1; id <= graph->block_count; id++) {
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id)) {
 		const heap_block *block = &graph->blocks[id];
-		if (id % 64 == 0)
-			workspace_step(graph->state->room);
 		if (!graph->paths[id] || block->flags & BLOCK_IS_FREE ||
 		    (graph->state->has_all_records && !(block->flags & BLOCK_IS_RECORDED)))
 			continue;

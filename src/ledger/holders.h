@@ -6,7 +6,7 @@
 #define HOLDER_LOST "[lost]"
 #define HOLDER_UNREACHABLE "[unreachable]"
 #define HOLDER_UNDETERMINED "[undetermined]" /* In a heap graph that is incomplete. */
-#define HOLDER_COUNTED "[reference count]"   /* Of objects to which no pointer was found. */
+#define HOLDER_COUNTED "[reference count]"   /* Of objects with no known reference. */
 
 /*
  * Divides each entry of blocks or slack among the holders that the dump gives for its bucket, in

@@ -116,3 +116,8 @@ void graph_add_trouble(heap_graph *graph, const char *format, ...)
 	va_end(arguments);
 	image_add_trouble(graph->image, "%s", text);
 }
+
+void graph_make_room(const heap_graph *graph)
+{
+	workspace_step(graph->state->room);
+}

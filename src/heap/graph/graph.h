@@ -38,6 +38,22 @@ typedef struct {
 	graph_state *state; /* Private. */
 } heap_graph;
 
+static inline uint64_t block_end(const heap_block *block)
+{
+	return (uint64_t)block->address + block->size_bytes;
+}
+
+/* Private: the slow path of graph_next(). */
+void graph_make_room(const heap_graph *graph);
+
+/* Steps a loop over all blocks, and keeps tables that are in a file from filling the memory. */
+static inline block_id graph_next(const heap_graph *graph, block_id id)
+{
+	if (id % 64 == 0)
+		graph_make_room(graph);
+	return id + 1;
+}
+
 /*
  * Adds a live block, whose address is a multiple of 8. A block that is added twice keeps its first
  * size, and gets both sets of flags. One that overlaps an earlier block in memory is dropped.

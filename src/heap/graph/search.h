@@ -21,6 +21,9 @@ typedef enum {
 /* Returns the path that is just this holder. The name is copied, and is shown as it is. */
 path_id search_holder(heap_graph *graph, holder_sort sort, const char *name);
 
+/* Returns the holder of the lost structures whose leading blocks are of one bucket. */
+path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket);
+
 /* Returns the holder with which a path begins. */
 path_id search_holder_of(const heap_graph *graph, path_id path);
 

@@ -85,11 +85,6 @@ bool graph_index(heap_graph *graph);
 /* Returns the first block that ends after an address, or 1 more than the count. */
 block_id graph_block_after(const heap_graph *graph, uint64_t address);
 
-static inline uint64_t block_end(const heap_block *block)
-{
-	return (uint64_t)block->address + block->size_bytes;
-}
-
 static inline block_record graph_record(const heap_graph *graph, block_id block)
 {
 	return graph->blocks[block].flags & BLOCK_IS_RECORDED
@@ -104,6 +99,3 @@ static inline path_node *graph_path(const heap_graph *graph, path_id path)
 
 /* Returns the block that a word of unknown type may point to, or 0. */
 block_id search_guess(const heap_graph *graph, uint64_t word);
-
-/* Returns the holder of the lost structures whose leading blocks are of one bucket. */
-path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket);

@@ -82,7 +82,7 @@ static void search_between_blocks(root_search *search, address_range part)
 		uint64_t end = is_last ? part.end : smaller(graph->blocks[next].address, part.end);
 		if (search->holder)
 			search_words(graph, part.start, end, search->holder);
-		else
+		else if (search->module)
 			search_variables(search, part.start, end);
 		part.start = is_last ? part.end : block_end(&graph->blocks[next]);
 	}
@@ -246,7 +246,7 @@ void roots_search(heap_graph *graph, const GArray *skipped)
  */
 static void find_leaders(heap_graph *graph, path_id lost)
 {
-	for (block_id id = 1; id <= graph->block_count; id++)
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
 		graph->paths[id] = graph->paths[id] == lost ? 0 : graph->paths[id];
 	for (block_id id = graph->block_count; id; id--)
 		if (graph->blocks[id].flags & BLOCK_MAY_LEAD &&
@@ -260,9 +260,7 @@ void roots_name_unreached(heap_graph *graph, bool are_lost)
 	path_id holder =
 		are_lost ? search_lost_holder(graph, 0) : bracketed(graph, "", "undetermined");
 	bool finds_leaders = are_lost && graph->state->has_records;
-	for (block_id id = 1; id <= graph->block_count; id++) {
-		if (id % 64 == 0)
-			workspace_step(graph->state->room);
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id)) {
 		if (graph->paths[id] || graph->blocks[id].flags & BLOCK_IS_FREE)
 			continue;
 		if (finds_leaders) {

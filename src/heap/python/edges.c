@@ -72,6 +72,7 @@ void walk_buffer(object_walk *walk, uint64_t address)
 		return;
 	make_part(graph, id, walk->from);
 	graph->paths[id] = walk->path;
+	leaked_search_words(walk->python, id);
 }
 
 /* A block that is no object, and that a word of another may point to. */

@@ -56,12 +56,12 @@ static void mark_garbage(garbage_finder *finder)
 {
 	heap_graph *graph = finder->python->graph;
 	block_id last = graph->block_count;
-	for (block_id id = 1; id <= last; id++)
+	for (block_id id = 1; id <= last; id = graph_next(graph, id))
 		if (is_unreached(graph, id)) {
 			graph->blocks[id].flags |= BLOCK_IS_GARBAGE;
 			visit_edges(finder, id, count_edge);
 		}
-	for (block_id id = 1; id <= last; id++) {
+	for (block_id id = 1; id <= last; id = graph_next(graph, id)) {
 		heap_block *block = &graph->blocks[id];
 		if (!is_unreached(graph, id))
 			continue;
@@ -110,7 +110,7 @@ static void reach_cycle(garbage_finder *finder, block_id start, path_id holder)
 static void reach_cycles(garbage_finder *finder, path_id holder)
 {
 	heap_graph *graph = finder->python->graph;
-	for (block_id start = 1; start <= graph->block_count; start++) {
+	for (block_id start = 1; start <= graph->block_count; start = graph_next(graph, start)) {
 		if (!(graph->blocks[start].flags & BLOCK_IS_GARBAGE))
 			continue;
 		block_id id = start;
@@ -135,7 +135,7 @@ void garbage_search(python_state *python)
 	if (!finder.table)
 		return;
 	mark_garbage(&finder);
-	for (block_id id = 1; id <= graph->block_count; id++)
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
 		if (graph->blocks[id].flags & BLOCK_IS_GARBAGE)
 			visit_edges(&finder, id, note_referrer);
 	reach_cycles(&finder, search_holder(graph, HELD_BY_UNREACHABLE, "[unreachable]"));

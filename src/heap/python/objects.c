@@ -1,4 +1,5 @@
 /* Tells the blocks that hold objects from those that hold anything else. */
+#include "capture/sys/system.h"
 #include "format/pymalloc.h"
 #include "heap/image/modules.h"
 #include "heap/python/state.h"
@@ -71,6 +72,13 @@ static void drop_outer_header(python_state *python, heap_block *block)
 	}
 }
 
+/* Other data may have taken a dead object's block, and have left its type's address there. */
+static bool may_be_link(const heap_block *block, uint64_t next)
+{
+	return !next || (next >= IMAGE_PAGE_BYTES && !(next >> ADDRESS_BITS) &&
+			 next - block->address >= block->size_bytes);
+}
+
 /* The object is behind as much header as its type's flags ask for. */
 static void examine(python_state *python, block_id id)
 {
@@ -87,20 +95,22 @@ static void examine(python_state *python, block_id id)
 		     at += HEADER_UNIT_BYTES) {
 			uint64_t candidate = words[(at + OBJECT_TYPE) / WORD_BYTES];
 			uint64_t object = block->address + at;
+			uint64_t link = at ? words[at / WORD_BYTES - 2] : 0;
+			/* The collector's links are cleared before it goes on a free list. */
+			bool may_be_spare = at && !link && block->flags & BLOCK_IS_POOLED;
 			if (may_be_new
-				    ? !is_alive(python, object)
+				    ? !may_be_spare && !is_alive(python, object)
 				    : index_map_get(&python->type_indexes, candidate) == INDEX_NONE)
 				continue;
 			const object_type *type = type_at(python, candidate);
-			if (!type || type->header_bytes != at)
+			if (!type || type->header_bytes != at ||
+			    (type->flags & TYPE_IS_COLLECTED && !may_be_link(block, link)))
 				continue;
 			if (is_alive(python, object)) {
 				adopt(python, id, object, type);
 				return;
 			}
-			/* The collector's links are cleared before it goes on a free list. */
-			if (type->flags & TYPE_IS_COLLECTED && !type->block &&
-			    block->flags & BLOCK_IS_POOLED && !words[at / WORD_BYTES - 2]) {
+			if (type->flags & TYPE_IS_COLLECTED && !type->block && may_be_spare) {
 				block->flags |= BLOCK_IS_FREE;
 				return;
 			}
@@ -127,7 +137,7 @@ void objects_find(python_state *python)
 	}
 	if (holder && sample - graph->blocks[holder].address > HEADER_UNIT_BYTES)
 		python->debug_header_bytes = HEADER_UNIT_BYTES;
-	for (block_id id = 1; id <= last; id++)
+	for (block_id id = 1; id <= last; id = graph_next(graph, id))
 		examine(python, id);
 }
 

@@ -116,6 +116,7 @@ static bool python_follow(void *state, block_id id)
 		walk_object(&(object_walk){ python, id, .path = python->graph->paths[id] });
 	else if (block->flags & BLOCK_HAS_GUESSES)
 		walk_guesses(python, id, block->address, block->address + block->size_bytes);
+	leaked_search_words(python, id);
 	return block->flags & (BLOCK_IS_OBJECT | BLOCK_HAS_GUESSES);
 }
 

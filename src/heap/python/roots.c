@@ -175,7 +175,7 @@ static void search_guesses(python_state *python, unsigned garbage_flag)
 	heap_graph *graph = python->graph;
 	unsigned wanted = BLOCK_IS_OBJECT | BLOCK_HAS_GUESSES;
 	python->follows_guesses = true;
-	for (block_id id = 1; id <= graph->block_count; id++)
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
 		if ((graph->blocks[id].flags & (wanted | BLOCK_IS_GARBAGE)) ==
 		    (wanted | garbage_flag))
 			walk_object(&(object_walk){ python, id, .path = graph->paths[id] });
@@ -236,18 +236,11 @@ void roots_search_first(python_state *python)
 
 void roots_search_last(python_state *python)
 {
-	heap_graph *graph = python->graph;
 	search_guesses(python, BLOCK_IS_GARBAGE);
 	/* Unless all memory is of one moment, the pointers to them may just have been missed. */
-	bool is_whole = !python->image->is_running && !python->image->is_partial;
-	path_id holder = search_holder(graph, HELD_BY_OTHER,
-				       is_whole ? "[reference count]" : "[undetermined]");
-	/* Those with more references than edges come first, since they hold the others. */
-	for (int is_root = true; is_root >= false; is_root--) {
-		unsigned wanted = BLOCK_IS_OBJECT | (is_root ? BLOCK_IS_KEPT : 0);
-		for (block_id id = 1; id <= graph->block_count; id++)
-			if ((graph->blocks[id].flags & wanted) == wanted)
-				search_reach(graph, id, holder);
-		search_spread(graph);
-	}
+	if (python->image->is_running || python->image->is_partial)
+		leaked_search_objects(
+			python, search_holder(python->graph, HELD_BY_OTHER, "[undetermined]"));
+	else
+		leaked_search(python);
 }

@@ -53,7 +53,7 @@ void sharing_finish(python_state *python)
 	if (!python->sharers)
 		return;
 	path_sharer *sharers = (path_sharer *)python->sharers->data;
-	for (block_id id = 1; id <= graph->block_count; id++)
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
 		if (graph->blocks[id].flags & BLOCK_IS_OBJECT &&
 		    graph->paths[id] < python->sharers->len)
 			sharers[graph->paths[id]].all_votes += votes_of(&graph->blocks[id]);

@@ -101,6 +101,9 @@ typedef struct {
 
 	bool follows_guesses, follows_garbage_only;
 	GArray *sharers; /* By path_id; see sharing.c. */
+	/* While leaked.c reads every word: its filter, and the holder of what it finds. */
+	bool *unreached_pages;
+	path_id counted;
 } python_state;
 
 static inline uint64_t object_address(const heap_block *block)
@@ -293,6 +296,17 @@ void roots_search_last(python_state *python);
 
 /* garbage.c: gives the holder [unreachable] to the unreached objects that only cycles keep. */
 void garbage_search(python_state *python);
+
+/* leaked.c */
+
+/* Gives a holder to the unreached blocks that any word points into, and leaves the lost ones. */
+void leaked_search(python_state *python);
+
+/* Reads each word of a block while that search lasts, and otherwise does nothing. */
+void leaked_search_words(python_state *python, block_id id);
+
+/* Gives one holder to every object that has none. */
+void leaked_search_objects(python_state *python, path_id holder);
 
 /* sharing.c */
 

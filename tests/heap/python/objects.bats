@@ -32,6 +32,26 @@ agrees_with_collector() {
 	done
 }
 
+# A free list's objects may come before any live one of their type, and text may lie over a dead one.
+loses_nothing() {
+	for seed in 1 2 3; do
+		PYTHONHASHSEED=$seed start "$PYTHON" -c 'import asyncio, json, ssl, sqlite3, decimal, ctypes, xml.dom.minidom, logging, time
+class Plain: pass
+dead = [Plain() for _ in range(1000)]
+del dead[::2]
+texts = [bytearray(b"x" * 35) for _ in range(1000)]
+print("ready", flush=True)
+time.sleep(3600)'
+		dump=$(read_heap run$seed)
+		assert_equal "$(awk '$1 == "Lost:" { print $2 }' "$dump")" 0
+		assert_equal "$(amount_of run$seed type __main__.Plain blocks)" 500
+	done
+}
+
+@test "a healthy interpreter has lost nothing, and its dead objects are not counted" {
+	for_each_python loses_nothing
+}
+
 # Each of these paths has 3,000 objects of the type.
 finds_paths() {
 	start_shop variable class_attribute slots deque ordered_dict simple_queue thread_local cache closure \

@@ -270,6 +270,11 @@ def arrays():
     SAMPLES.extend(array.array("b", data(SIZE)) for _ in range(COUNT))
 
 
+def numpy_records():
+    import numpy
+    WINDOWS.append(numpy.array([(Session(), 0) for _ in range(COUNT)], dtype="O,i8"))
+
+
 def extension():
     for _ in range(COUNT):
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(Session()))

@@ -35,7 +35,8 @@ expect_holder() {
 @test "small views of numpy's arrays" { expect_holder numpy_views shop.WINDOWS numpy.ndarray; }
 @test "large arrays, which are in huge pages" { expect_holder numpy_tables shop.WINDOWS numpy.ndarray; }
 @test "an array of objects" { expect_holder numpy_objects shop.WINDOWS shop.Session; }
-@test "references that C code has leaked" { expect_holder extension '[reference count]' shop.Session Py_DECREF; }
+@test "references that C code has leaked" { expect_holder extension '[lost]' shop.Session Py_DECREF; }
+@test "references in a buffer are not lost" { expect_holder numpy_records '[reference count]' shop.Session 'memory of its own'; }
 
 @test "weak references hold nothing" {
 	expect_holder weakly_indexed shop.Registry shop.Session
