@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # snapshot --core.
+# shellcheck disable=SC2154 # run sets $stderr.
 
 load heap
 
@@ -49,23 +50,23 @@ patch_byte() {
 
 @test "a core of the kernel's that is cut short gives the blocks that it has, and calls none lost" {
 	needs_kernels_core
-	head -c 30M "$BATS_FILE_TMPDIR/core" >cut
-	run -0 --separate-stderr dmprof snapshot --core cut -o run
-	assert_contains "$stderr" "cut: the core is cut short by"
+	head -c 30M "$BATS_FILE_TMPDIR/core" >short
+	run -0 --separate-stderr dmprof snapshot --core short -o run
+	assert_contains "$stderr" "short: the core is cut short by"
 	assert_equal "$(meta HeapGraph "$output") $(meta Lost "$output")" "partial "
 	assert_contains "$(holders run)" "sessions 200000 1000"
 }
 
 @test "a file that cannot be read is refused with the cause, and leaves no folder" {
-	head -c 30M "$BATS_FILE_TMPDIR/gcore" >cut
-	head -c 100 cut >head
-	head -c 1M cut | gzip >zipped
-	head -c 1M cut | xz -0 >xz
+	head -c 30M "$BATS_FILE_TMPDIR/gcore" >short
+	head -c 100 short >start
+	head -c 1M short | gzip >zipped
+	head -c 1M short | xz -0 >packed
 	printf '\x28\xb5\x2f\xfd' >zstd
 	: >empty
-	cp head foreign
+	cp start foreign
 	patch_byte foreign 18 363
-	cp head narrow
+	cp start narrow
 	patch_byte narrow 4 1
 	mkfifo fifo
 	while IFS=: read -r file cause; do
@@ -73,10 +74,10 @@ patch_byte() {
 		assert_contains "$output" "$file: "
 		assert_contains "$output" "$cause"
 	done <<-END
-		cut:the list of its threads and files was in that part
-		head:cut short, inside its list of segments
+		short:the list of its threads and files was in that part
+		start:cut short, inside its list of segments
 		zipped:unpack it with gzip -d
-		xz:unpack it with xz -d
+		packed:unpack it with xz -d
 		zstd:coredumpctl dump
 		empty:it is empty
 		foreign:it is a core of another processor

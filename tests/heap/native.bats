@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # snapshot --heap on native programs that are not being recorded.
+# shellcheck disable=SC2154 # run sets $stderr.
 
 load heap
 load ../runtime/scan

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Heap graphs of processes that are being recorded.
+# shellcheck disable=SC2154 # run sets $stderr.
 
 load heap
 load ../runtime/scan

@@ -67,7 +67,6 @@ typedef struct {
 typedef struct {
 	uint64_t format;     /* 0 for Chromium's dumps. */
 	double time_seconds; /* Unix time; the file's mtime where the dump gives none. */
-	bool has_time;
 	/* The time since the process image began. */
 	double age_seconds;
 	double unrecorded_seconds; /* The part of that time for which recording was off. */
@@ -121,8 +120,9 @@ typedef struct {
 	uint64_t lost_bytes;
 	dump_graph graph; /* If it has one it is scanned, but only a whole one calls blocks lost. */
 	char *core;       /* The core file that it was made from. */
-	bool is_collector_off; /* Python's. */
 	char *scan_refusal;    /* Why a scan that was asked for was not made. */
+	bool is_collector_off; /* Python's. */
+	bool has_time;
 } dump_meta;
 
 /* Returns what to show as the reason for a dump, which is the program's label if it has one. */

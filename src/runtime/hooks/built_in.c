@@ -11,7 +11,7 @@
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/inner_calls.h"
 
-extern char **environ;
+#include <unistd.h>
 
 enum {
 	SEARCHED_LIMIT = 64

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Memory that native threads or a closed heap take goes to the Python line that was waiting for it.
+# shellcheck disable=SC2030,SC2031 # Each test has its own PYTHON.
 
 load ../../common
 load ../advice/common
@@ -33,7 +34,7 @@ record() {
 # Prints each line that has a MiB or more and is marked as waiting: its comment, and its whole MiB.
 waiting_lines() {
 	local line size
-	dmprof summary --json --at "${1:-last}" --by caller,caller-source run |
+	dmprof summary --json --at last --by caller,caller-source run |
 		jq -r '.rows[] | select(.name | endswith(" [waiting]")).rows[] | select(.resident >= 1048576)
 			| "\(.name | sub(".*:"; "")) \(.resident / 1048576 | round)"' | sort -n |
 		while read -r line size; do echo "$(sed -n "${line}s/.*# //p" "$SCRIPT") $size"; done | xargs

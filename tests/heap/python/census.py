@@ -1,4 +1,4 @@
-"""Fills a heap with objects of many types, and writes what gc.get_objects() counts to census.json."""
+"""Fills a heap with objects of many types, and writes gc.get_objects()'s counts to census.json."""
 import argparse  # noqa: F401
 import collections
 import ctypes
@@ -31,7 +31,9 @@ class Amount(int):
 def name_of(kind):
     """A class has its module's name, and a type of C's has the name that it gives itself."""
     name = ctypes.c_char_p.from_address(id(kind) + 24).value.decode()
-    return name if "." in name or not kind.__flags__ & 1 << 9 else kind.__module__ + "." + kind.__qualname__
+    if "." in name or not kind.__flags__ & 1 << 9:
+        return name
+    return kind.__module__ + "." + kind.__qualname__
 
 
 def write_census():
@@ -45,7 +47,8 @@ def write_census():
 
 
 shop.SIZE = 600
-for way in (shop.variable, shop.slots, shop.deque, shop.cache, shop.traceback, shop.generator, shop.cycles):
+for way in (shop.variable, shop.slots, shop.deque, shop.cache, shop.traceback, shop.generator,
+            shop.cycles):
     way()
 ORDERS = [Order(i, [Pair([], Amount(i)), {i}, decimal.Decimal(i)]) for i in range(20_000)]
 del ORDERS[::3]  # These leave free blocks, and objects on free lists.

@@ -129,8 +129,8 @@ matches_core() {
 	compgen -G 'core*' || skip "this machine's core_pattern puts cores elsewhere"
 	mv core* whole
 	for percent in 97 94 90; do
-		head -c $(($(stat -c %s whole) * percent / 100)) whole >cut
-		run -0 dmprof why -o $percent cut
+		head -c $(($(stat -c %s whole) * percent / 100)) whole >short
+		run -0 dmprof why -o $percent short
 		assert_contains "$output" "the core is cut short"
 		assert_lacks "$output" "an allocator other than"
 		assert_between "$(amount_of $percent type bytes virtual)" 30000000 32000000

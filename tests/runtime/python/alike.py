@@ -27,8 +27,8 @@ for number in range(200):
         call(number + 1000)
 
 # An import that fails is run again, under the same name and at the same depth.
-pathlib.Path("site-packages").mkdir(exist_ok=True)
-pathlib.Path("site-packages/fails.py").write_text("import __main__\n__main__.kept.append(bytes(967))\n1 / 0")
+(packages := pathlib.Path("site-packages")).mkdir(exist_ok=True)
+(packages / "fails.py").write_text("import __main__\n__main__.kept.append(bytes(967))\n1 / 0")
 sys.path.insert(0, os.path.abspath("site-packages"))
 for _ in range(20):
     try:
