@@ -32,6 +32,7 @@ int main(void)
 	add_container_tests(tests);
 	add_name_tests(tests);
 	add_output_tests(tests);
+	add_plan_tests(tests);
 	add_request_tests(tests);
 	add_shadow_tests(tests);
 	add_stack_tests(tests);

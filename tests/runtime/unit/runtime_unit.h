@@ -9,6 +9,7 @@ void add_call_frame_tests(TCase *tests);
 void add_container_tests(TCase *tests);
 void add_name_tests(TCase *tests);
 void add_output_tests(TCase *tests);
+void add_plan_tests(TCase *tests);
 void add_request_tests(TCase *tests);
 void add_shadow_tests(TCase *tests);
 void add_stack_tests(TCase *tests);

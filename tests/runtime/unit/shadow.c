@@ -7,7 +7,7 @@
 static shadow_batch batch;
 
 typedef struct {
-	live_block blocks[64];
+	live_block blocks[128];
 	size_t count;
 } listing;
 
@@ -204,6 +204,21 @@ static void write_or_walk(size_t index)
 	writers_left--;
 }
 
+/* A walk passes over unused groups of branches and of leaves, which end at powers of two. */
+START_TEST(a_walk_finds_blocks_on_both_sides_of_every_power_of_two)
+{
+	shadow_start(_i);
+	for (unsigned bit = 16; bit < USER_ADDRESS_BITS; bit++) {
+		uintptr_t edge = (uintptr_t)1 << bit;
+		expect(shadow_insert(&(live_block){ edge - 16, 8, bit }));
+		expect(shadow_insert(&(live_block){ edge, bit % 2 ? 8 : 2000, bit }));
+	}
+	listing seen = list_all();
+	ck_assert_uint_eq(seen.count, 2 * (size_t)(USER_ADDRESS_BITS - 16));
+	for (size_t i = 0; i < seen.count; i++)
+		expect(seen.blocks[i].address == ((uintptr_t)1 << (16 + i / 2)) - (i % 2 ? 0 : 16));
+}
+
 START_TEST(a_walk_sees_whole_blocks_while_others_write)
 {
 	shadow_start(_i);
@@ -223,6 +238,7 @@ void add_shadow_tests(TCase *tests)
 	tcase_add_loop_test(tests, only_empty_pages_are_trimmed, 0, 2);
 	tcase_add_loop_test(tests, small_and_large_blocks_that_lie_mixed_come_back_in_order, 0, 2);
 	tcase_add_loop_test(tests, a_large_block_replaces_a_small_one_at_its_address, 0, 2);
+	tcase_add_loop_test(tests, a_walk_finds_blocks_on_both_sides_of_every_power_of_two, 0, 2);
 	tcase_add_loop_test(tests, insertion_fails_cleanly_without_memory, 0, 2);
 	tcase_add_loop_test(tests, a_walk_sees_whole_blocks_while_others_write, 0, 2);
 }
