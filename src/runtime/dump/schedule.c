@@ -74,7 +74,7 @@ static plan_readings gather(uint64_t rss_bytes)
 static bool is_highest_yet(uint64_t rss_bytes)
 {
 	uint64_t highest_bytes = schedule.per_process.highest_seen_bytes;
-	bool may_exit_at_once = process.is_forked && process_age() < PLAN_QUICK_LOOK;
+	bool may_exit_at_once = process_age() < PLAN_QUICK_LOOK;
 	return !may_exit_at_once && rss_bytes > highest_bytes + highest_bytes / 200;
 }
 

@@ -24,23 +24,51 @@ static int protection_at(const struct dl_phdr_info *file, uintptr_t address)
 	return protection;
 }
 
-/* It leaves a word that no longer holds old, since the program may be writing to it too. */
-static bool write_word(const struct dl_phdr_info *file, void *place, uintptr_t old, uintptr_t value)
+/* Pages that have been made writable, and the protection that they must get back. */
+typedef struct {
+	address_range pages;
+	int protection;
+} opened_pages;
+
+static void close_pages(opened_pages *opened)
 {
-	uintptr_t page = page_floor((uintptr_t)place);
-	size_t size_bytes = (uintptr_t)place + sizeof(value) - page;
+	if (opened->pages.end)
+		SYSTEM_CALL(SYS_mprotect, opened->pages.start,
+			    opened->pages.end - opened->pages.start, opened->protection);
+	opened->pages = (address_range){ 0 };
+}
+
+/*
+ * It leaves a word that no longer holds old, since the program may be writing to it too. The page
+ * stays writable until close_pages(), since the next word is mostly on it too.
+ */
+static bool write_opening(opened_pages *opened, const struct dl_phdr_info *file, void *place,
+			  uintptr_t old, uintptr_t value)
+{
+	address_range pages = { page_floor((uintptr_t)place),
+				page_ceiling((uintptr_t)place + sizeof(value)) };
 	int protection = protection_at(file, (uintptr_t)place);
-	bool is_protected = !(protection & PROT_WRITE);
-	if (is_protected &&
-	    SYSTEM_CALL(SYS_mprotect, page, size_bytes, protection | PROT_WRITE) != 0)
-		return false;
+	if (!(protection & PROT_WRITE) &&
+	    (pages.start != opened->pages.start || pages.end != opened->pages.end)) {
+		close_pages(opened);
+		if (SYSTEM_CALL(SYS_mprotect, pages.start, pages.end - pages.start,
+				protection | PROT_WRITE) != 0)
+			return false;
+		*opened = (opened_pages){ pages, protection };
+	}
 	if ((uintptr_t)place % sizeof(value))
 		memcpy(place, &value, sizeof(value));
 	else
 		atomic_compare_exchange_strong((_Atomic uintptr_t *)place, &old, value);
-	if (is_protected)
-		SYSTEM_CALL(SYS_mprotect, page, size_bytes, protection);
 	return true;
+}
+
+static bool write_word(const struct dl_phdr_info *file, void *place, uintptr_t old, uintptr_t value)
+{
+	opened_pages opened = { 0 };
+	bool is_written = write_opening(&opened, file, place, old, value);
+	close_pages(&opened);
+	return is_written;
 }
 
 static bool is_defined_function(const ElfW(Sym) * symbol)
@@ -90,6 +118,7 @@ static int rebind_symbols(struct dl_phdr_info *file, size_t file_bytes, void *da
 	if (!range_holds(work->library, (uintptr_t)tables.symbols))
 		return 0;
 	size_t count = dynamic_symbol_count(&tables);
+	opened_pages opened = { 0 };
 	for (size_t i = 0; i < count && rebound.count < REBOUND_LIMIT; i++) {
 		ElfW(Sym) *symbol = &tables.symbols[i];
 		uintptr_t address = file->dlpi_addr + symbol->st_value;
@@ -101,10 +130,11 @@ static int rebind_symbols(struct dl_phdr_info *file, size_t file_bytes, void *da
 		if (work->scope == REBIND_PLT_CALLS)
 			continue;
 		/* The loader passes over a symbol whose value is 0. */
-		work->has_failed |= !write_word(
-			file, &symbol->st_value, symbol->st_value,
+		work->has_failed |= !write_opening(
+			&opened, file, &symbol->st_value, symbol->st_value,
 			function.replacement ? function.replacement - file->dlpi_addr : 0);
 	}
+	close_pages(&opened);
 	return 1;
 }
 
