@@ -37,6 +37,9 @@
 /* In STACKTRACES, the malloc bucket that stands for all the rows of SMALL_ROWS. */
 #define FORMAT_BUCKET_SMALL 16777216
 
+/* A dump that is so much lower than the highest can still be taken for the peak. */
+#define FORMAT_PEAK_TOLERANCE_PERCENT 5
+
 /* A run, and the runs that it builds on through its Inherits key, are at most so many. */
 #define FORMAT_GENERATION_LIMIT 16
 

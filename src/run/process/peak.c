@@ -1,10 +1,9 @@
 #include "run/process/peak.h"
 
 #include "base/files.h"
+#include "format/format.h"
 
 enum {
-	/* The runtime lets RSS rise this far above its highest dump before it takes another. */
-	TOLERANCE_PERCENT = 5,
 	/*
 	 * A program that is sampled hardly waits for the dump at its peak, and may free its data
 	 * first. Then only a dump from its growth, which can be this much lower, shows the data.
@@ -93,7 +92,7 @@ static size_t find_most_in_use(process_dump *const *dumps, size_t count, unsigne
 
 size_t peak_find(process_dump *const *dumps, size_t count)
 {
-	size_t peak = find_most_in_use(dumps, count, TOLERANCE_PERCENT);
+	size_t peak = find_most_in_use(dumps, count, FORMAT_PEAK_TOLERANCE_PERCENT);
 	if (dumps[peak]->meta.sample_bytes <= 1)
 		return peak;
 	size_t lower = find_most_in_use(dumps, count, SAMPLED_TOLERANCE_PERCENT);

@@ -90,7 +90,6 @@ static uint64_t look(uint64_t interval)
 	plan_decision decided = plan_decide(&now);
 	schedule.per_process.last_seen_bytes = seen_bytes;
 	schedule.per_process.look_step = decided.look_step;
-	peak_set_over_budget(decided.is_over_budget);
 
 	/* Measuring our own memory again is the slow part, and it only ever lowers RSS. */
 	bool is_paused = recorder_is_paused();
@@ -130,9 +129,7 @@ int schedule_follow_fall(void)
 		return 0;
 	plan_readings now = gather(program_resident_bytes());
 	now.is_falling = true;
-	plan_decision decided = plan_decide(&now);
-	peak_set_over_budget(decided.is_over_budget);
-	return decided.dump == PLAN_PEAK ? dump_take("peak") : 0;
+	return plan_decide(&now).dump == PLAN_PEAK ? dump_take("peak") : 0;
 }
 
 /* A dump would take a block that realloc is copying for free memory. */

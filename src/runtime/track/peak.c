@@ -43,7 +43,7 @@ static struct {
 			released_bytes; /* Since the last look, whatever was allocated meanwhile. */
 		_Atomic uint64_t seen_high_bytes;   /* The highest that RSS was at such a look. */
 		_Atomic uint64_t asking_rise_bytes; /* See peak_ask_after_rise(). */
-		atomic_bool is_capturing, is_wanted, is_over_budget;
+		atomic_bool is_capturing, is_wanted;
 		atomic_bool was_caught;         /* A thread has found a dump of the peak due. */
 		uint64_t earlier_highest_bytes; /* highest_dumped_bytes before this capture. */
 		level_readings captured_levels; /* As they were when it began. */
@@ -81,15 +81,9 @@ uint64_t program_resident_bytes_highest(void)
 	return LOAD(peak.per_process.highest_dumped_bytes);
 }
 
-void peak_set_over_budget(bool is_over_budget)
-{
-	STORE(peak.per_process.is_over_budget, is_over_budget);
-}
-
 static bool is_new_high(uint64_t program_bytes)
 {
-	return plan_is_new_high(program_bytes, program_resident_bytes_highest(),
-				LOAD(peak.per_process.is_over_budget));
+	return plan_is_new_high(program_bytes, program_resident_bytes_highest());
 }
 
 /* Returns the program's RSS; or, if that cannot be a new high, a bound that is cheaper to read. */

@@ -61,9 +61,6 @@ bool peak_may_be_due(void);
  */
 void peak_ask_after_rise(uint64_t rise_bytes);
 
-/* Passes the plan's last decision on to the threads that free memory. */
-void peak_set_over_budget(bool is_over_budget);
-
 /*
  * The thread that dumps calls these before and after it reads the process's memory. Between the
  * two, a thread that would release much memory waits. own_bytes is the runtime's resident memory as

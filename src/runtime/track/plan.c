@@ -1,5 +1,7 @@
 #include "runtime/track/plan.h"
 
+#include "format/format.h"
+
 enum {
 	/* The budget: a twentieth of a core, or a hundredth when sampling, and 512 KiB a second. */
 	TIME_PER_COST = 20,
@@ -22,18 +24,20 @@ enum {
 	/* The peak dump may lack a rise above the highest dump, and then a fall: under a tenth. */
 	RISE_PERCENT = 4,
 	FALL_PERCENT = 2,
-	SPARE_PERCENT = 3, /* It goes to the fall when sampling, or else to the rise over budget. */
+	ESTIMATED_FALL_PERCENT = 5,
 };
 
-bool plan_is_new_high(uint64_t rss_bytes, uint64_t highest_dumped_bytes, bool is_over_budget)
+_Static_assert(RISE_PERCENT < FORMAT_PEAK_TOLERANCE_PERCENT,
+	       "or readers would prefer a higher dump from after the program freed its data");
+
+bool plan_is_new_high(uint64_t rss_bytes, uint64_t highest_dumped_bytes)
 {
-	uint64_t percent = RISE_PERCENT + (is_over_budget ? SPARE_PERCENT : 0);
-	return rss_bytes > highest_dumped_bytes + highest_dumped_bytes / 100 * percent;
+	return rss_bytes > highest_dumped_bytes + highest_dumped_bytes / 100 * RISE_PERCENT;
 }
 
 uint64_t plan_enough_fall_bytes(uint64_t rss_bytes, bool is_estimated)
 {
-	return rss_bytes / 100 * (FALL_PERCENT + (is_estimated ? SPARE_PERCENT : 0));
+	return rss_bytes / 100 * (is_estimated ? ESTIMATED_FALL_PERCENT : FALL_PERCENT);
 }
 
 /* Returns how long the budget takes to pay for a dump like the last. */
@@ -86,14 +90,10 @@ plan_decision plan_decide(const plan_readings *now)
 	bool rises_fast = now->rss_bytes >= now->last_look.rss_bytes + PLAN_LEAST_CHANGE_BYTES;
 	uint64_t look_step = rises_fast ? 0 : smaller(2 * now->last_look.step, PLAN_SLOW_LOOK);
 	uint64_t step = timed_step(now), due = step ? next_timed(now, step) : UINT64_MAX;
-	plan_decision decided = {
-		.look_step = larger(look_step, PLAN_QUICK_LOOK),
-		.is_over_budget = !now->is_sampled && now->age < now->last_dump.age + price(now),
-	};
+	plan_decision decided = { .look_step = larger(look_step, PLAN_QUICK_LOOK) };
 	decided.wait = smaller(decided.look_step, due - smaller(due, now->age));
 	if (now->is_falling) {
-		if (plan_is_new_high(now->rss_bytes, now->highest_dumped_bytes,
-				     decided.is_over_budget))
+		if (plan_is_new_high(now->rss_bytes, now->highest_dumped_bytes))
 			decided.dump = PLAN_PEAK;
 	} else if (now->age >= due) {
 		decided.dump = PLAN_TIME;

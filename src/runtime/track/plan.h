@@ -48,14 +48,13 @@ typedef enum {
 
 typedef struct {
 	plan_dump dump;
-	uint64_t round;      /* For PLAN_TIME: when all processes were due, by the clock; or 0. */
-	uint64_t look_step;  /* The next readings' last_look.step. */
-	uint64_t wait;       /* Until the next readings, if there is no dump to take. */
-	bool is_over_budget; /* For plan_is_new_high(). */
+	uint64_t round;     /* For PLAN_TIME: when all processes were due, by the clock; or 0. */
+	uint64_t look_step; /* The next readings' last_look.step. */
+	uint64_t wait;      /* Until the next readings, if there is no dump to take. */
 } plan_decision;
 
 plan_decision plan_decide(const plan_readings *now);
 
 /* The parts of that decision by which a thread that frees memory knows whether to ask for it. */
-bool plan_is_new_high(uint64_t rss_bytes, uint64_t highest_dumped_bytes, bool is_over_budget);
+bool plan_is_new_high(uint64_t rss_bytes, uint64_t highest_dumped_bytes);
 uint64_t plan_enough_fall_bytes(uint64_t rss_bytes, bool is_estimated);

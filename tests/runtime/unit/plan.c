@@ -108,6 +108,18 @@ START_TEST(the_highest_dump_has_nine_tenths_of_the_peak_whatever_dumps_cost)
 	}
 }
 
+/* Otherwise readers would take the exit dump, with its data freed, for the peak. */
+START_TEST(a_fall_from_a_twentieth_above_a_costly_dump_gets_its_own)
+{
+	replay run = replay_of(false, SECOND, 50 * MIB);
+	change_rss(&run, 100 * MIB);
+	wait_until(&run, 0);
+	ck_assert_uint_eq(run.now.highest_dumped_bytes, 100 * MIB);
+	change_rss(&run, 105 * MIB);
+	change_rss(&run, 0);
+	ck_assert_uint_eq(run.now.highest_dumped_bytes, 105 * MIB);
+}
+
 START_TEST(the_last_dump_stays_close_behind_and_closer_near_a_limit)
 {
 	for (uint64_t scale = 1; scale <= 100; scale *= 10) {
@@ -195,6 +207,7 @@ void add_plan_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_highest_dump_has_nine_tenths_of_the_peak_whatever_dumps_cost,
 			    0, REPLAYS);
+	tcase_add_test(tests, a_fall_from_a_twentieth_above_a_costly_dump_gets_its_own);
 	tcase_add_loop_test(tests, the_last_dump_stays_close_behind_and_closer_near_a_limit, 0,
 			    REPLAYS);
 	tcase_add_loop_test(tests, timed_dumps_of_a_repeated_job_keep_to_the_budget, 0, REPLAYS);
