@@ -49,7 +49,7 @@ findings() {
 	dmprof record -q -o run -- /usr/bin/python3 "$SOURCE/tests/runtime/python/copies.py"
 	assert_equal "$(dumps_over_bound)" ""
 	assert_contains "$(findings run)" "new stacks kept only their innermost frames"
-	assert_between "$(figure resident caller remember run)" 4000000 6000000
+	assert_between "$(figure resident caller remember --at last run)" 4400000 5400000
 }
 
 @test "when short stacks are not enough, blocks are sampled, also those that were recorded" {

@@ -70,5 +70,6 @@ uint64_t python_import_address(const python_layout *layout, const void *name)
 	char function[160] = FORMAT_IMPORT_PREFIX;
 	size_t length = strlen(FORMAT_IMPORT_PREFIX);
 	python_copy_text(layout, name, function + length, sizeof(function) - length);
-	return script_frame_address(script_name(function), script_name(FORMAT_IMPORT_FILE), 0);
+	return script_frame_address(script_name(function), script_name(FORMAT_IMPORT_FILE), 0,
+				    false);
 }

@@ -22,31 +22,54 @@ static uint64_t import_address(python_stack *stack, const python_layout *layout,
 	return name ? python_import_address(layout, name) : 0;
 }
 
+/* A new stack shares most of its frames with the last one, so each is decoded once. */
+static ALWAYS_INLINE python_frame *decoded(python_stack *stack, const python_layout *layout,
+					   size_t index)
+{
+	python_frame *frame = &stack->known[index];
+	if (UNLIKELY(!frame->is_decoded)) {
+		const known_code *code = python_describe_code(stack, layout, frame);
+		frame->role = code->role;
+		frame->is_comprehension = code->is_comprehension;
+		frame->place = PLACE_UNKNOWN;
+		frame->is_decoded = true;
+	}
+	return frame;
+}
+
+static ALWAYS_INLINE uint64_t place_at(python_stack *stack, const python_layout *layout,
+				       size_t index)
+{
+	python_frame *frame = decoded(stack, layout, index);
+	if (UNLIKELY(frame->place == PLACE_UNKNOWN))
+		frame->place = python_place_of(stack, layout, frame);
+	return frame->place;
+}
+
 /* Returns the address of the next Python frame, or 0 if it is left out. */
 static uint64_t next_address(python_stack *stack, const python_layout *layout, merge_state *at)
 {
-	const python_frame *frame = &stack->known[at->next];
-	code_role role = python_describe_code(stack, layout, frame)->role;
+	code_role role = decoded(stack, layout, at->next)->role;
 	if (role == CODE_IMPORT) {
 		at->is_in_import = true;
 		return import_address(stack, layout, at->next);
 	}
 	at->is_in_import &= role != CODE_OWN;
 	if (at->is_in_import)
-		return role == CODE_LIBRARY_MODULE ? python_place_of(stack, layout, frame) : 0;
+		return role == CODE_LIBRARY_MODULE ? place_at(stack, layout, at->next) : 0;
 	/* A comprehension stands in for the function that it is in. */
 	if (layout->minor < 12 && at->next < stack->count &&
-	    python_describe_code(stack, layout, frame + 1)->is_comprehension &&
-	    python_place_of(stack, layout, frame + 1))
+	    decoded(stack, layout, at->next + 1)->is_comprehension &&
+	    place_at(stack, layout, at->next + 1))
 		return 0;
-	return python_place_of(stack, layout, frame);
+	return place_at(stack, layout, at->next);
 }
 
-static void add_frame(python_stack *stack, merge_state *at, uint64_t address)
+static ALWAYS_INLINE void add_frame(python_stack *stack, merge_state *at, uint64_t address)
 {
 	merged_frame *last = &stack->merged[at->depth];
 	if (at->depth++ >= stack->merged_count || last->address != address ||
-	    last->node == NODE_REFUSED) {
+	    (last->node == NODE_REFUSED && !LOAD(stack_tree.short_depth))) {
 		*last = (merged_frame){ address, node_child(at->node, address) };
 		stack->merged_count = at->depth;
 	}
@@ -173,9 +196,7 @@ static uint32_t node_in_import(python_stack *stack, const python_layout *layout)
 	const python_frame *innermost = &stack->known[stack->count];
 	uint32_t node = stack->known[innermost->import].node;
 	for (size_t i = innermost->import + 1; i <= innermost->last_kept; i++) {
-		uint64_t address = stack->known[i].last_kept == i
-					   ? python_place_of(stack, layout, &stack->known[i])
-					   : 0;
+		uint64_t address = stack->known[i].last_kept == i ? place_at(stack, layout, i) : 0;
 		uint32_t child = address ? node_child_of_short(node, address) : NODE_CUT;
 		node = child == NODE_CUT ? node : child;
 	}

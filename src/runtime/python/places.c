@@ -80,11 +80,13 @@ static uint64_t name_frame(python_stack *stack, const python_layout *layout,
 	}
 	known_code *known = describe(stack, layout, frame);
 	const char *file = known->file;
+	bool is_own = known->role == CODE_OWN;
 	uint32_t line = python_line(layout, code, index, &known->cursor);
 	/* A comprehension takes the name of the function that it is in, as it does since 3.12. */
 	while (known->is_comprehension && code_of(frame - 1))
 		known = describe(stack, layout, --frame);
-	return script_frame_address(known->function, file, line) ?: MADE_UP_FRAME(MADE_UP_CUT);
+	return script_frame_address(known->function, file, line, is_own)
+		       ?: MADE_UP_FRAME(MADE_UP_CUT);
 }
 
 uint64_t python_place_of(python_stack *stack, const python_layout *layout,

@@ -3,7 +3,6 @@
 #include "capture/sys/arena.h"
 #include "capture/write/dump_text.h"
 #include "format/packed.h"
-#include "runtime/python/imports.h"
 #include "runtime/unwind/stack_tree.h"
 #include "runtime/unwind/unwind.h"
 
@@ -24,6 +23,7 @@ typedef struct {
 	const char *file;
 	uint32_t line, next;
 	uint32_t written_in; /* The dump that has it, or 0. Only the thread that dumps uses it. */
+	bool is_own;
 } script_frame;
 
 /* The names and the frames are each in a hash table with chains. */
@@ -62,7 +62,7 @@ const char *script_name(const char *text)
 	return name->text;
 }
 
-uint64_t script_frame_address(const char *function, const char *file, uint32_t line)
+uint64_t script_frame_address(const char *function, const char *file, uint32_t line, bool is_own)
 {
 	if (!function || !file)
 		return 0;
@@ -79,6 +79,7 @@ uint64_t script_frame_address(const char *function, const char *file, uint32_t l
 	script_frame *added = frame_at(number);
 	added->file = file;
 	added->line = line;
+	added->is_own = is_own;
 	STORE(added->function, function);
 	while (!atomic_compare_exchange_weak(chain, &added->next, number))
 		continue;
@@ -87,10 +88,8 @@ uint64_t script_frame_address(const char *function, const char *file, uint32_t l
 
 bool script_frame_is_own(uint64_t address)
 {
-	if (address <= MADE_UP_FRAME(MADE_UP_SCRIPTS))
-		return false;
-	const script_frame *frame = frame_at((address - MADE_UP_FRAME(MADE_UP_SCRIPTS)) / 16);
-	return python_code_role(LOAD(frame->function), frame->file) == CODE_OWN;
+	return address > MADE_UP_FRAME(MADE_UP_SCRIPTS) &&
+	       frame_at((address - MADE_UP_FRAME(MADE_UP_SCRIPTS)) / 16)->is_own;
 }
 
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt)

@@ -11,7 +11,7 @@
 const char *script_name(const char *text);
 
 /* Returns the address for a line, or 0 if there is no room. The names are from script_name(). */
-uint64_t script_frame_address(const char *function, const char *file, uint32_t line);
+uint64_t script_frame_address(const char *function, const char *file, uint32_t line, bool is_own);
 
 /* Whether a frame of any sort is a line of the user's own script. */
 bool script_frame_is_own(uint64_t address);

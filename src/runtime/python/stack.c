@@ -85,6 +85,7 @@ static ALWAYS_INLINE void remember(python_stack *stack, const python_layout *lay
 	added->frame = frame;
 	added->position = position_of(layout, frame);
 	added->code = PYTHON_FIELD(uintptr_t, frame, layout->code);
+	added->is_decoded = false;
 	added->import = added[-1].import;
 	added->last_kept = added[-1].last_kept;
 	added->is_in_package = added[-1].is_in_package;

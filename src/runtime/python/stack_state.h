@@ -9,7 +9,8 @@ enum {
 	PYTHON_CHECKPOINT_LIMIT = 128,
 	PYTHON_PLACE_COUNT = 1024,
 	PYTHON_CODE_COUNT = 512,
-	FIRST_SHIM_OWNER = 3
+	FIRST_SHIM_OWNER = 3,
+	PLACE_UNKNOWN = 1
 };
 
 typedef struct {
@@ -23,6 +24,10 @@ typedef struct {
 	/* For an import: the hash of the module's name, and the node of the stack up to it, or 0.
 	 */
 	uint32_t name, node;
+	/* What merging has found out about it, which holds for as long as it is remembered. */
+	bool is_decoded, is_comprehension;
+	uint8_t role;   /* A code_role. */
+	uint64_t place; /* From python_place_of(), or PLACE_UNKNOWN. */
 } python_frame;
 
 /* The script frame that a position in a code object has. */

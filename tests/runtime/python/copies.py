@@ -1,5 +1,6 @@
 """Makes new stacks without end, deep inside Python's library, and then leaks from there."""
 import copy
+import os
 import random
 
 KEPT = []
@@ -30,3 +31,4 @@ for _ in range(6000):
     serve()
 for _ in range(200):
     remember()
+os._exit(0)  # So that the last dump has all that was kept.
