@@ -55,7 +55,8 @@ cache that was still filling at that point looks the same. A program that stops 
 on using the CPU, as on a full pool, is not idle; nor is one that polls nearly as busily as it
 worked. Snapshots do not show work, so there all time counts. Work that lasted under 0.7 s is taken
 to be start-up. Binaries, and what Python's imports and *dlopen*(3) allocate, are *growing* only in
-a run of a minute or more, and never by leaving idle time out.
+a run of a minute or more, and never by leaving idle time out. Where they are most of a row's gain
+and the rest outgrows them late in the run, the rest is judged alone.
 
 After *dmprof attach*, a row whose gain is explained by what the older blocks lost is a full cache
 that replaces its entries. It *levels-off*, and its gain is net of that loss. Where the loss could

@@ -119,7 +119,8 @@ folder, and are ignored for a file.
 	The process to read. Among several, it is the one with the highest peak,
 	which is named on stderr. The processes in a folder's _uid-N_ subfolders count
 	as its own. One that has no dump is listed by *summary*, but cannot be read.
-	*all* reads every process as one, with each shared page counted once.
+	*all* reads every process as one, with each shared page counted once; a command
+	that needs a single process, such as *phases* or *policy*, refuses it.
 
 *--at* *peak*|*first*|*last*|*scan*|_NUMBER_
 	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. *scan* is the last

@@ -67,6 +67,7 @@ typedef struct {
 /* A row over the dumps that count. */
 typedef struct {
 	double *amounts;
+	double *loaded_amounts;           /* The part that came with loading code. */
 	double variance, lazy_free_bytes; /* The highest at any time. */
 	cell_course *cells;
 } row_course;
@@ -74,7 +75,7 @@ typedef struct {
 static row_course follow(const growth *found, growth_row *row)
 {
 	size_t count = found->times.count, late = count > 1 ? growth_times_late(&found->times) : 0;
-	row_course course = { g_new0(double, count),
+	row_course course = { g_new0(double, count), g_new0(double, count),
 			      .cells = g_new0(cell_course, row->cells->len) };
 	g_autofree double *variances = g_new0(double, count), *lazy_free = g_new0(double, count);
 	g_autofree series_point *points = g_new(series_point, series_slot_count(found->sums));
@@ -83,10 +84,12 @@ static row_course follow(const growth *found, growth_row *row)
 		uint32_t index = g_array_index(row->cells, uint32_t, i);
 		series_read_cell(found->sums, index, points);
 		cell_course *cell = &course.cells[i];
+		bool is_loading = series_cell_at(found->sums, index).is_loading;
 		for (size_t time = 0, quarter = MAX(count / 4, 1); time < count; time++) {
 			const int64_t *point = points[slots[time]].of;
 			double amount = (double)point[SERIES_AMOUNT];
 			course.amounts[time] += amount;
+			course.loaded_amounts[time] += is_loading ? amount : 0;
 			variances[time] +=
 				(double)point[SERIES_ERROR] * (double)point[SERIES_ERROR];
 			lazy_free[time] += (double)point[SERIES_LAZY_FREE];
@@ -217,6 +220,20 @@ static void remove_thinning_step(const growth_times *times, const growth_row *ro
 		amounts[time] += step;
 }
 
+/*
+ * A script's imports and the work that follows them can add up to a straight line. So where loading
+ * is most of the gain, the rest is judged alone. Returns the gain that it has taken out.
+ */
+static double remove_loading(const row_course *course, size_t count)
+{
+	double loaded_bytes = course->loaded_amounts[count - 1] - course->loaded_amounts[0];
+	if (loaded_bytes <= MAX((course->amounts[count - 1] - course->amounts[0]) / 2, 0))
+		return 0;
+	for (size_t time = 0; time < count; time++)
+		course->amounts[time] -= course->loaded_amounts[time];
+	return loaded_bytes;
+}
+
 static void judge(const growth *found, growth_row *row, double least_bytes)
 {
 	row_course course = follow(found, row);
@@ -234,10 +251,13 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 	if (row->sum.kinds == KINDS(KIND_COUNT))
 		times.work_bytes = NULL;
 	row->is_loading = is_mostly_loading(found, row, course.cells);
-	if (swing_of(row) >= least_bytes)
+	if (swing_of(row) >= least_bytes) {
+		double loaded_bytes = row->is_loading ? 0 : remove_loading(&course, times.count);
 		row->trend = growth_times_judge(&times, course.amounts, course.variance,
 						course.lazy_free_bytes, row->is_loading,
 						series_query(found->sums)->value);
+		row->trend.gained_bytes += loaded_bytes;
+	}
 	if (row->sum.kinds & (KINDS_OLD | KINDS_NEW))
 		replacement_correct(found->replaced,
 				    !(row->sum.kinds & KINDS_OLD)   ? BLOCKS_NEW
@@ -248,6 +268,7 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 	if (row->sum.name)
 		find_caller(found, row, course.cells);
 	g_free(course.amounts);
+	g_free(course.loaded_amounts);
 	g_free(course.cells);
 }
 

@@ -258,16 +258,6 @@ GArray *unseen_by_scan(const memory_ledger *scan, unsigned claim)
 	return parts;
 }
 
-static bool is_cut(const run_profile *profile, uint32_t index)
-{
-	call_stack stack = profile_stack(profile, index);
-	for (uint32_t depth = 0; depth < stack.depth; depth++)
-		if (call_stack_symbol(stack, depth)->made_up &&
-		    g_str_equal(call_stack_symbol(stack, depth)->name, FORMAT_FRAME_CUT))
-			return true;
-	return false;
-}
-
 int64_t unseen_in_short_stacks(const memory_ledger *ledger, value_id value, const char *component)
 {
 	if (ledger->dump->meta.short_stacks_since_seconds == 0)
@@ -277,7 +267,7 @@ int64_t unseen_in_short_stacks(const memory_ledger *ledger, value_id value, cons
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		if (ledger_entry_has_stack(entry) &&
 		    (!component || entry->verdict.component != component) &&
-		    is_cut(ledger->profile, entry->bucket))
+		    call_stack_is_cut(profile_stack(ledger->profile, entry->bucket)))
 			sum_bytes += (int64_t)ledger_entry_amount(entry, value);
 	}
 	return sum_bytes;

@@ -148,6 +148,9 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 		     ? work->has_before
 		     : has_refusals && last_meta(one)->coverage == COVERAGE_NONE))
 		return false;
+	/* What a process held when it died need not be in the service's sum at its peak. */
+	if (found->topic == TOPIC_LARGEST && found->function && has_ended_badly(one))
+		return true;
 	return !work->is_service || (!is_of_service(found) && found->sort != FINDINGS_OF_RUN);
 }
 
@@ -401,6 +404,28 @@ static void conclude(inquiry *work, answer *whole)
 		add_conclusion(work, &at, whole);
 }
 
+static double start_of(const timeline *line, const process *one)
+{
+	return timeline_clock(line, meta_at(one, 0)) - meta_at(one, 0)->age_seconds;
+}
+
+/* Returns the last image of the process that began first. Pids wrap around, so they cannot tell. */
+static const process *find_root(const choice *made)
+{
+	const process *root = made->processes->pdata[0];
+	for (size_t i = 1; i < made->processes->len; i++) {
+		const process *one = made->processes->pdata[i];
+		if (start_of(made->service->line, one) < start_of(made->service->line, root))
+			root = one;
+	}
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const process *image = made->processes->pdata[i];
+		if (image->pid == root->pid && root->status.ending == ENDING_EXEC)
+			root = image;
+	}
+	return root;
+}
+
 static bool has_several_processes(const char *path)
 {
 	g_auto(process_list) list = { 0 };
@@ -431,14 +456,7 @@ answer *answer_find(const answer_request *request, GError **error)
 	if (!(work.is_service ? read_service : read_member)(&work, profile, error))
 		return NULL;
 
-	const process *first =
-		work.is_service ? work.made->processes->pdata[0] : work.made->process;
-	for (size_t i = 0; work.is_service && i < work.made->processes->len; i++) {
-		const process *image = work.made->processes->pdata[i];
-		if (image->pid == first->pid && first->status.ending == ENDING_EXEC)
-			first = image;
-	}
-	whole->label = intern(first->label);
+	whole->label = intern((work.is_service ? find_root(work.made) : work.made->process)->label);
 	whole->process_count = work.is_service ? process_count_pids(work.made->processes) : 1;
 	whole->highest_bytes = (int64_t)dump_meta_footprint(&process_peak(work.made->process)->meta,
 							    value_of(&work));

@@ -61,8 +61,11 @@ static GPtrArray *find_callers(run_profile *profile, const bundle *callee)
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < callee->strands->len; i++) {
 		strand next = g_array_index(callee->strands, strand, i);
-		owner_frame outermost =
-			call_stack_find_outermost(profile_stack(profile, next.bucket), next.at);
+		call_stack stack = profile_stack(profile, next.bucket);
+		owner_frame outermost = call_stack_find_outermost(stack, next.at);
+		/* The call that began the recursion may be among the frames that were left out. */
+		if (outermost.depth != next.at.depth && call_stack_is_cut(stack))
+			continue;
 		next.at = profile_next_caller(profile, next.bucket, outermost);
 		if (!next.at.address)
 			continue;

@@ -214,13 +214,31 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 	}
 }
 
+/*
+ * When blocks are sampled, heap-other is what their estimates leave of the heap. It has the slack
+ * of the blocks that leak, and the error of their estimate, and so rises with them.
+ */
+static bool follows_estimates(const scene *at, const growth_row *row)
+{
+	const growth_row *total = at->trends->total;
+	double estimated_bytes = 0;
+	for (size_t i = 0; i < group_row_count(&total->sum); i++) {
+		const growth_row *other = growth_row_at(total, i);
+		if (other->kind == KIND_HEAP && trend_is_rising(other->trend))
+			estimated_bytes += other->trend.gained_bytes;
+	}
+	return row->kind == KIND_HEAP_OTHER && at->meta->sample_bytes > 1 &&
+	       row->trend.gained_bytes < estimated_bytes / 2;
+}
+
 void detect_growth(scene *at)
 {
 	const growth_row *total = at->trends->total;
 	const growth_row *rising[MOST_OF_A_TOPIC];
 	size_t count = 0;
 	for (size_t i = 0; i < group_row_count(&total->sum) && count < MOST_OF_A_TOPIC; i++)
-		if (is_notable_rise(at, growth_row_at(total, i)))
+		if (is_notable_rise(at, growth_row_at(total, i)) &&
+		    !follows_estimates(at, growth_row_at(total, i)))
 			rising[count++] = growth_row_at(total, i);
 	g_autoptr(GArray) places = blame_gains(at, rising, count);
 	for (size_t i = 0; i < places->len; i++) {

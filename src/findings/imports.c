@@ -5,6 +5,7 @@
 enum {
 	/* A package that another imports is named if it has this share of the other's memory. */
 	PART_PERCENT = 5,
+	MOST_NAMED = 5,
 };
 
 /* The rows are named by label_package, so these dimensions only tell the two levels apart. */
@@ -45,6 +46,12 @@ static const char *label_package(void *data, dimension by, const memory_ledger *
 	return outer;
 }
 
+static void append_part(finding *found, const group *part, bool is_first)
+{
+	g_string_append_printf(found->text, ", %s%s is %s", is_first ? "of which " : "",
+			       name_briefly(part->name), size_format(part->amount).text);
+}
+
 static void add_package(scene *at, const group *package)
 {
 	finding *found =
@@ -56,12 +63,29 @@ static void add_package(scene *at, const group *package)
 		const group *part = group_row(package, i);
 		if (part->name != package->name &&
 		    part->amount >= package->amount / 100 * PART_PERCENT)
-			g_string_append_printf(found->text, ", %s%s is %s",
-					       count++ ? "" : "of which ", name_briefly(part->name),
-					       size_format(part->amount).text);
+			append_part(found, part, count++ == 0);
 	}
 	g_string_append_c(found->text, '.');
 	finding_advise(found, "If it is seldom needed, import it in the function that uses it.");
+	found->evidence.by = NESTING(DIMENSION_CALLER_SOURCE, DIMENSION_FUNCTION);
+}
+
+/* Names the packages from this row on, none of which is notable alone. */
+static void add_others(scene *at, const group *packages, size_t first)
+{
+	size_t count = group_row_count(packages) - first;
+	int64_t sum_bytes = 0;
+	for (size_t i = first; i < first + count; i++)
+		sum_bytes += group_row(packages, i)->amount;
+	if (!scene_is_notable(at, sum_bytes))
+		return;
+	finding *found =
+		scene_add(at, TOPIC_LARGEST, sum_bytes, "Importing %zu %s%s holds %s (%d%%)", count,
+			  first ? "more " : "", count > 1 ? "packages" : "package",
+			  size_format(sum_bytes).text, scene_percent(at, sum_bytes));
+	for (size_t i = first; i < first + MIN(count, MOST_NAMED); i++)
+		append_part(found, group_row(packages, i), i == first);
+	g_string_append_c(found->text, '.');
 	found->evidence.by = NESTING(DIMENSION_CALLER_SOURCE, DIMENSION_FUNCTION);
 }
 
@@ -77,7 +101,9 @@ void detect_imports(scene *at)
 		at->ledger, &(query){ at->value, NESTING(OUTER_PACKAGE, INNER_PACKAGE),
 				      KINDS_BLOCKS | KINDS(KIND_MMAP), .is_selective = true,
 				      .drops_lazy_free = true, .label = label_package });
-	for (size_t i = 0; i < MIN(group_row_count(packages), MOST_OF_A_TOPIC); i++)
-		if (scene_is_notable(at, group_row(packages, i)->amount))
-			add_package(at, group_row(packages, i));
+	size_t i = 0;
+	while (i < MIN(group_row_count(packages), MOST_OF_A_TOPIC) &&
+	       scene_is_notable(at, group_row(packages, i)->amount))
+		add_package(at, group_row(packages, i++));
+	add_others(at, packages, i);
 }

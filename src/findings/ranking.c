@@ -14,6 +14,8 @@ enum {
 	NAMED_PROCESSES = 4,
 };
 
+#define PROCESS_LEAD "In %s: "
+
 bool finding_is_caveat(const finding *found)
 {
 	return found->topic == TOPIC_UNSEEN &&
@@ -42,10 +44,17 @@ static char *without_numbers(const finding *found)
 	return g_regex_replace_literal(numbers, found->text->str, -1, 0, "", 0, NULL);
 }
 
+/* One function, such as a script's <module>, may hold different things on different lines. */
+static bool are_other_places(const finding *one, const finding *other)
+{
+	return one->topic == TOPIC_LARGEST && other->topic == TOPIC_LARGEST &&
+	       one->source != other->source;
+}
+
 static bool says_the_same(const finding *one, const finding *other)
 {
 	if (one->topic != other->topic || one->sort != other->sort ||
-	    subject_of(one) != subject_of(other) ||
+	    subject_of(one) != subject_of(other) || are_other_places(one, other) ||
 	    (one->holder && other->holder && one->holder != other->holder))
 		return false;
 	if (subject_of(one))
@@ -119,7 +128,7 @@ void ranking_merge(GPtrArray *findings, bool names_processes)
 		if (!names_processes || !kept->process || finding_is_caveat(kept))
 			continue;
 		if (!strstr(kept->text->str, kept->process)) {
-			g_autofree char *lead = g_strdup_printf("In %s: ", kept->process);
+			g_autofree char *lead = g_strdup_printf(PROCESS_LEAD, kept->process);
 			g_string_prepend(kept->text, lead);
 		}
 		if (labels->len > 0)
@@ -164,7 +173,7 @@ static bool repeats(const finding *found, const finding *earlier)
 		return true;
 	/* That a function holds much is no news after a finding that it leaks. */
 	return (subject_of(found) && subject_of(earlier) == subject_of(found) &&
-		earlier->topic != TOPIC_FRAGMENTED) ||
+		earlier->topic != TOPIC_FRAGMENTED && !are_other_places(found, earlier)) ||
 	       (!found->function && earlier->topic == TOPIC_LARGEST &&
 		earlier->bytes == found->bytes);
 }
@@ -184,8 +193,11 @@ static void explain_death(GPtrArray *findings)
 	for (size_t i = 1; death && death->topic == TOPIC_ENDED && i < findings->len; i++) {
 		finding *cause = findings->pdata[i];
 		if (cause->topic == TOPIC_ENDED || finding_is_caveat(cause) ||
-		    (cause->process && cause->process != death->process))
+		    cause->process != death->process)
 			continue;
+		g_autofree char *lead = g_strdup_printf(PROCESS_LEAD, death->process);
+		if (g_str_has_prefix(cause->text->str, lead))
+			g_string_erase(cause->text, 0, (gssize)strlen(lead));
 		g_string_append_printf(
 			death->text, " %s%s",
 			cause->topic == TOPIC_LIMIT ? "" : "Until then: ", cause->text->str);

@@ -354,6 +354,15 @@ const code_site *profile_caller_site(run_profile *profile, uint32_t index)
 	return facts->caller_site;
 }
 
+bool call_stack_is_cut(call_stack stack)
+{
+	for (uint32_t depth = 0; depth < stack.depth; depth++)
+		if (call_stack_symbol(stack, depth)->made_up &&
+		    g_str_equal(call_stack_symbol(stack, depth)->name, FORMAT_FRAME_CUT))
+			return true;
+	return false;
+}
+
 owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner)
 {
 	for (uint32_t depth = stack.depth - 1; depth > inner.depth; depth--) {

@@ -118,6 +118,9 @@ static inline const symbol *call_stack_symbol(call_stack stack, uint32_t depth)
 	return &stack.symbols[stack.frames[depth]];
 }
 
+/* Tells whether the runtime left frames out of a stack, to bound its own memory. */
+bool call_stack_is_cut(call_stack stack);
+
 /* Returns the outermost call of a frame's function, which is that frame unless it is recursive. */
 owner_frame call_stack_find_outermost(call_stack stack, owner_frame inner);
 

@@ -52,6 +52,12 @@ findings() {
 	assert_between "$(figure resident caller remember --at last run)" 4400000 5400000
 }
 
+@test "a leak below a recursion is one place, though its short stacks end inside the recursion" {
+	dmprof record -q -o run -- /usr/bin/python3 "$SOURCE/tests/runtime/python/evaluator.py"
+	assert_contains "$(findings run)" "new stacks kept only their innermost frames"
+	assert_equal "$(findings run | grep -c 'audit at evaluator.py:20.* holds')" 1
+}
+
 @test "when short stacks are not enough, blocks are sampled, also those that were recorded" {
 	DMPROF_SEED=1 start_resting dmprof record -q -o run --interval 0.1 -- "$PROGRAMS/endless" crowd 2500 60
 	wait_until grep -q '^SampledSince:' -r run --include='*.heap'

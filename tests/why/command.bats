@@ -64,6 +64,46 @@ is_left_alone() {
 	assert_contains "$(<out)" "1. planted.$PID was killed"
 }
 
+@test "a killed worker is explained by its own memory, and not by what its parent held earlier" {
+	cat >family.py <<-'END'
+		import os
+		table = b"x" * (120 << 20)
+		del table
+		if os.fork() == 0:
+		    own = b"y" * (100 << 20)
+		    os.system(f"dmprof ctl {os.getpid()} dump")
+		    os.kill(os.getpid(), 9)
+		os.wait()
+	END
+	dmprof record -q --interval 0 -o run -- /usr/bin/python3 family.py
+	run -0 jq -r '.findings[0] | .source, .text' <(dmprof why --json run)
+	assert_contains "${lines[0]}" family.py:5
+	assert_contains "${lines[1]}" "was killed by SIGKILL"
+	assert_contains "$(dmprof why --json run | jq -r '.findings[1:][].source')" family.py:2
+}
+
+@test "a script that imports, and then builds its data once, does not keep growing" {
+	mkdir site-packages
+	for number in {1..20}; do
+		echo 'import time; time.sleep(0.1); table = b"x" * (2 << 20)' >"site-packages/part$number.py"
+	done
+	cat >script.py <<-'END'
+		import os, time
+		for number in range(1, 21):
+		    __import__(f"part{number}")
+		time.sleep(0.5)
+		first = b"x" * (12 << 20)
+		time.sleep(0.5)
+		second = b"x" * (12 << 20)
+		os._exit(0)
+	END
+	PYTHONPATH=site-packages dmprof record -q -o run -- /usr/bin/python3 script.py
+	assert_lacks "$(dmprof why --json run | jq -r '.findings[].text')" "keeps growing"
+	# No one of them is large.
+	dmprof summary --json --at last run | jq -r '.findings[].text' |
+		grep -E '^Importing 2[0-9] packages holds 4[01]\.[0-9] MiB .* of which part[0-9]+ is 2\.[0-9] MiB'
+}
+
 @test "a command's output comes first, and its status is why's" {
 	run -7 --separate-stderr dmprof why -o run -- sh -c 'read -r line; echo "$line"; exit 7' <<<hello
 	assert_equal "${lines[0]}" hello

@@ -82,7 +82,6 @@ typedef struct {
 	uint64_t total_bytes, profiler_bytes, heap_bytes;
 	uint64_t rss_bytes, swap_bytes;
 	uint64_t highest_rss_bytes; /* Since the process began. Only a snapshot has it. */
-	dump_coverage coverage;
 	uint64_t sample_bytes;
 	/* The ages from which dmprof gave up detail to bound its own memory, or 0. */
 	double short_stacks_since_seconds, sampled_since_seconds;
@@ -118,6 +117,7 @@ typedef struct {
 	} heap_free; /* What glibc's lists showed to be free, where not every block was recorded. */
 	bool is_scanned; /* The dump says what holds each block, and has lost_bytes. */
 	uint64_t lost_bytes;
+	dump_coverage coverage;
 	dump_graph graph; /* If it has one it is scanned, but only a whole one calls blocks lost. */
 	char *core;       /* The core file that it was made from. */
 	char *scan_refusal;    /* Why a scan that was asked for was not made. */
