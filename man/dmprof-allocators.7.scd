@@ -52,7 +52,12 @@ into only some of its callers. An allocator is withdrawn, and is a closed heap f
 
 - it hands out addresses whose *free* was not seen, or frees blocks that it was not seen to make;
 - its slow paths are called from outside its hooked functions;
-- it fills much more memory than it was asked for.
+- it fills much more memory than it was asked for;
+- the program resets or destroys one of jemalloc's arenas, which frees blocks with no call for each.
+
+An allocator of no known family is not hooked at all if the executable was built with link-time
+optimization, or if its other code does not call it both to allocate and to free. If a compiler has
+inlined only some calls, and few enough to pass these checks, their blocks count as slack or free pages.
 
 A scan is refused while an allocator that may be inlined has been seen to allocate, but never to free.
 
@@ -66,6 +71,8 @@ changes can notice. A detach puts the code back.
 
 After *attach*, a library that is loaded later is hooked when its allocator first maps memory, so its
 very first blocks have no stacks.
+
+mimalloc lets only the thread that owns a page give it back, so *purge* frees little of its memory.
 
 A library is searched only if it has thread-local variables and imports *madvise*, as these
 allocators do. Its file must still be at its path. CPython's own mimalloc is not patched, since its

@@ -101,7 +101,7 @@ static char *receive_from(int fd, pid_t pid, pid_t tid)
 static const char *explain(int cause, control_action action)
 {
 	if (cause == ENOTSUP)
-		return action == CONTROL_PURGE ? "its allocator has no way to purge"
+		return action == CONTROL_PURGE ? "dmprof found no function to purge its allocator"
 					       : "its blocks cannot be recorded";
 	if (cause == ESHUTDOWN)
 		return "it is detaching";

@@ -84,13 +84,19 @@ static void detect_unrecorded(scene *at)
 			dump_has_residency(meta) ? " The total is measured." : "");
 	if (meta->graph && meta->coverage != COVERAGE_EXACT)
 		return;
+	int64_t closed_bytes;
 	if (meta->is_attached && meta->coverage != COVERAGE_NONE)
 		scene_add(
 			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
 			"Blocks from before dmprof attached have no stacks, and are in %s. A row that gains only what that loses is replacing old blocks, and is no leak.",
-			g_strcmp0(meta->allocator, "glibc") == 0 ? "heap-other"
-								 : "heap-other or unknown");
-	else if (meta->coverage == COVERAGE_PARTIAL)
+			g_strcmp0(meta->allocator, "glibc") == 0 &&
+					!scene_closed_heap(at, KINDS(KIND_UNKNOWN), NULL,
+							   &closed_bytes)
+				? "heap-other"
+				: "heap-other or unknown");
+	/* The trouble says why a program's own malloc was not recorded. */
+	else if (meta->coverage == COVERAGE_PARTIAL &&
+		 !(meta->unhooked && meta->trouble && strstr(meta->trouble, "only its mappings")))
 		scene_add(
 			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
 			"Recording was off for a time. Blocks from then are in heap-other, with their slack, or in the mappings of a program's own allocator.");

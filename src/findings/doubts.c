@@ -15,7 +15,7 @@ static void doubt_closed_heaps(scene *at)
 			size_bytes += unseen_at(parts, i)->size_bytes;
 	/* After an attach, an ordinary allocator's old memory is unknown, but its new blocks show.
 	 */
-	if (heap || !at->meta->is_attached)
+	if (heap || !at->meta->is_attached || at->meta->unhooked)
 		size_bytes += ledger_amount(at->ledger, at->value, KINDS(KIND_UNKNOWN));
 	if (heap && size_bytes >= UNSEEN_LEAST_BYTES)
 		finding_advise_on_heap(

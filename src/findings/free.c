@@ -137,7 +137,8 @@ static int64_t advise_on_built_in(const scene *at, finding *found)
 		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
 		const char *name =
 			entry->kind == KIND_HEAP_FREE ? entry->details->belongs_to : NULL;
-		int64_t size_bytes = (int64_t)ledger_entry_amount(entry, at->value);
+		ledger_entry kept = ledger_entry_less_lazy_free(entry);
+		int64_t size_bytes = (int64_t)ledger_entry_amount(&kept, at->value);
 		if (!name || size_bytes < found->bytes / 4)
 			continue;
 		left_bytes -= size_bytes;

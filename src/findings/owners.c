@@ -114,6 +114,10 @@ void finding_advise_on_closed_heap(finding *found, const closed_heap *heap)
 			"Record with ARROW_DEFAULT_MEMORY_POOL=system, which makes it use malloc.");
 		return;
 	}
+	if (g_str_has_prefix(module, "python") || g_str_has_prefix(module, "libpython")) {
+		finding_advise(found, "If PYTHONMALLOC is set to mimalloc, record without that.");
+		return;
+	}
 	if (heap->file.profile_variable)
 		finding_advise(
 			found,
@@ -127,12 +131,13 @@ void finding_advise_on_closed_heap(finding *found, const closed_heap *heap)
 	else if (heap->file.is_stripped)
 		finding_advise(
 			found,
-			"To see its blocks, record a build of %s that is not stripped, or one that calls malloc instead.",
+			"To see its blocks, record a build of %s that is not stripped, or one that uses the system's malloc.",
 			module);
 	else
-		finding_advise(found,
-			       "To see its blocks, record a build of %s that calls malloc instead.",
-			       module);
+		finding_advise(
+			found,
+			"To see its blocks, record a build of %s that uses the system's malloc.",
+			module);
 }
 
 bool finding_explain_unhooked(finding *found, const dump_meta *meta, const closed_heap *heap)

@@ -80,6 +80,7 @@ typedef enum __attribute__((packed)) {
 	 */
 	MEASURES,    /* It returns how many bytes of a block the program may use. */
 	KEEPS_BOOKS, /* It allocates or frees for the allocator itself. */
+	CONTROLS,    /* Its first argument names one of jemalloc's operations. */
 	SLOW_PATH,   /* See allocator_family.slow_paths. */
 } entry_effect;
 

@@ -264,7 +264,10 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 	extent unused = extent_less(allocator.size, ledger_sum(ledger, KINDS_BLOCKS));
 	if (loaded->meta.heap_free.reach)
 		add_free_pages(ledger, &unused);
-	if (rest == KIND_HEAP_FREE)
+	/* No block from before an attach lies in what a built-in allocator has mapped since. */
+	if (rest == KIND_HEAP_FREE ||
+	    (loaded->meta.coverage == COVERAGE_PARTIAL && loaded->meta.is_attached &&
+	     loaded->meta.unrecorded_seconds == 0))
 		add_built_in_free_pages(ledger, &unused);
 	ledger_add(ledger, rest, BUCKET_NONE, unused);
 	entry_set heap = { ledger, 0, KINDS_BLOCKS | KINDS(KIND_HEAP_FREE) | KINDS(rest),

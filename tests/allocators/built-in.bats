@@ -13,13 +13,15 @@ HOOKED=(prefixed jemalloc tcmalloc beside own two)
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	make_prefixed_jemalloc
-	build_user prefixed -DPREFIX=_rjem_ prefixed.a
+	build_user prefixed -DPREFIX=_rjem_ -DAS_JEMALLOC prefixed.a
 	build_user jemalloc -no-pie -l:libjemalloc_pic.a
 	build_user tcmalloc -l:libtcmalloc_minimal.a -lstdc++
 	# libc comes first, so this mimalloc does not replace malloc.
 	build_user beside -DPREFIX=mi_ -lc -lmimalloc
 	build_user own "$HERE/small_heap.c"
-	build_user two -DPREFIX=_rjem_ prefixed.a "$HERE/small_heap.c"
+	# A program's own malloc is hooked only if the program calls it.
+	echo 'void free(void *), *malloc(); void other(void) { free(malloc(1L)); }' >other.c
+	build_user two -DPREFIX=_rjem_ prefixed.a "$HERE/small_heap.c" other.c
 	build_user plugin.so -DPREFIX=mi_ -DAS_MIMALLOC -shared -fPIC "$HERE/small_heap.c"
 	build_user jemalloc.so -DPREFIX=_rjem_ -shared -fPIC -Wl,-z,nodelete prefixed.a
 	cc -o host "$HERE/host.c"
@@ -141,7 +143,8 @@ assert_no_verdict() {
 	# These two have whole entries, which the program's calls pass by.
 	cat "$HERE/user.c" "$HERE/small_heap.c" >joined.c
 	cc -g -O2 -w -fno-builtin -DPREFIX=mi_ -DAS_MIMALLOC -DINLINED -o joined joined.c -pthread
-	cc -g -O2 -w -fno-builtin -DINLINED -o joined_malloc joined.c -pthread
+	cp "$BATS_FILE_TMPDIR/other.c" .
+	cc -g -O2 -w -fno-builtin -DINLINED -o joined_malloc joined.c other.c -pthread
 	strip -o stripped "$BATS_FILE_TMPDIR/jemalloc"
 	record --leaks -- ./apart lose
 	assert_between "$(meta Lost "$(last_dumps)")" 15900000 16000000
@@ -155,7 +158,7 @@ assert_no_verdict() {
 		[ $program = stripped ] || assert_contains "$output" "could not be hooked, because"
 	done
 	assert_contains "$(meta Unhooked "$(last_dumps)")" "jemalloc in stripped: its file is stripped"
-	cc -g -O2 -w -fno-builtin -DINLINED_FREE -o joined_free joined.c -pthread
+	cc -g -O2 -w -fno-builtin -DINLINED_FREE -o joined_free joined.c other.c -pthread
 	for program in joined_malloc joined_free; do
 		for steps in batch 'batch lose'; do
 			# shellcheck disable=SC2086 # They are several words.
@@ -163,6 +166,25 @@ assert_no_verdict() {
 			assert_no_verdict
 		done
 	done
+}
+
+@test "a program's own malloc is refused if its calls may be inlined" {
+	cat "$HERE/user.c" "$HERE/small_heap.c" >joined.c
+	cc -g -O2 -w -fno-builtin -DINLINED -o one_file joined.c -pthread
+	build_user optimized -flto "$HERE/small_heap.c"
+	for case in 'one_file: the program does not call it' 'optimized: link-time optimization'; do
+		record --leaks -- "./${case%:*}" keep
+		assert_contains "$(meta Unhooked "$(last_dumps)")" "malloc in $case"
+		assert_no_verdict
+		assert_contains "$output" "own malloc could not be hooked"
+	done
+}
+
+@test "an arena that is discarded is neither live nor lost" {
+	record --leaks -- prefixed keep discard
+	assert_contains "$(meta Unhooked "$(last_dumps)")" "discards whole arenas"
+	assert_heap discard_arena 0 0
+	assert_equal "$(meta Lost "$(last_dumps)")" 0
 }
 
 @test "a policy against writable code is respected" {
@@ -192,4 +214,27 @@ assert_no_verdict() {
 		wait_until is_detached
 		stop_resting
 	done
+}
+
+@test "after an attach, the free pages of newer mappings are known, unless it was paused" {
+	for pause in false true; do
+		rm -rf run
+		start_resting env MALLOC_CONF=dirty_decay_ms:-1 "$BATS_FILE_TMPDIR/prefixed" rest
+		start_attach
+		! $pause || { dmprof ctl "$PID" stop && dmprof ctl "$PID" start; }
+		ask batch
+		stop_attach
+		stop_resting
+		dmprof summary --json --at last --by kind run >found
+		assert_json found "any(.rows[]; .name == \"heap-free\" and .resident > 8000000) != $pause"
+	done
+}
+
+@test "why gives no all-clear for an attached heap that it cannot hook" {
+	strip -o stripped "$BATS_FILE_TMPDIR/jemalloc"
+	start_resting ./stripped keep keep keep rest
+	run -0 dmprof why --for 3 -o run "$PID"
+	stop_resting
+	assert_lacks "$output" "No sign of a leak"
+	assert_contains "$output" "its file is stripped"
 }

@@ -57,6 +57,14 @@ static inline size_t page_size(void)
 	return getpagesize();
 }
 
+static inline uintptr_t direct_call_target(const uint8_t *bytes, uintptr_t address)
+{
+	uint32_t word;
+	__builtin_memcpy(&word, bytes, sizeof(word));
+	/* b and bl differ in the top bit. */
+	return (word & 0x7c000000) == 0x14000000 ? address + ((int32_t)(word << 6) >> 4) : 0;
+}
+
 static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long x8 __asm__("x8") = number;

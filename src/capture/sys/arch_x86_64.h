@@ -58,6 +58,17 @@ static inline size_t page_size(void)
 	return 4096;
 }
 
+/*
+ * Returns where the bytes at an address would lead, if they were a direct call or jump; or 0. It
+ * reads up to 8 of them.
+ */
+static inline uintptr_t direct_call_target(const uint8_t *bytes, uintptr_t address)
+{
+	int32_t distance;
+	__builtin_memcpy(&distance, bytes + 1, sizeof(distance));
+	return bytes[0] == 0xe8 || bytes[0] == 0xe9 ? address + 5 + distance : 0;
+}
+
 /* Makes a system call without libc. Returns its result, or a negative error number. */
 static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -78,10 +78,50 @@ void module_file_visit(module_file *file, symbol_visitor *visit, void *data)
 			return;
 		char name[SYMBOL_NAME_LIMIT];
 		for (const ElfW(Sym) *symbol = file->batch; symbol < file->batch + count; symbol++)
-			if (symbol->st_shndx != SHN_UNDEF && symbol->st_name &&
+			if (symbol->st_shndx != SHN_UNDEF &&
+			    (symbol->st_name || ELF64_ST_TYPE(symbol->st_info) == STT_FILE) &&
 			    read_name(file, symbol->st_name, name))
 				visit(name, symbol, data);
 	}
+}
+
+bool module_file_has_name(module_file *file, bool (*test)(const char *name, size_t length))
+{
+	for (uint64_t done = 0; done < file->names.sh_size;) {
+		size_t length = read_at(file, file->window,
+					smaller(FILE_WINDOW_BYTES, file->names.sh_size - done),
+					file->names.sh_offset + done);
+		const char *name = file->window, *limit = name + length;
+		for (const char *end; (end = memchr(name, 0, limit - name)); name = end + 1)
+			if (test(name, end - name))
+				return true;
+		done += (size_t)(name - file->window) ?: FILE_WINDOW_BYTES;
+	}
+	return false;
+}
+
+bool module_file_has_call(module_file *file, bool (*test)(uintptr_t from, uintptr_t to, void *data),
+			  void *data)
+{
+	const size_t step_bytes = FILE_WINDOW_BYTES - sizeof(uint64_t);
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const ElfW(Phdr) *segment = &file->segments[i];
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		for (uint64_t done = 0; done < segment->p_filesz; done += step_bytes) {
+			size_t length = read_at(file, file->window, FILE_WINDOW_BYTES,
+						segment->p_offset + done);
+			length = smaller(length, smaller(step_bytes, segment->p_filesz - done));
+			for (size_t at = 0; at < length; at += 1 << INSTRUCTION_ALIGNMENT_BITS) {
+				uintptr_t from = file->bias + segment->p_vaddr + done + at;
+				uintptr_t to =
+					direct_call_target((uint8_t *)file->window + at, from);
+				if (to && test(from, to, data))
+					return true;
+			}
+		}
+	}
+	return false;
 }
 
 static bool find_section(const module_file *file, const char *wanted, ElfW(Shdr) * section)

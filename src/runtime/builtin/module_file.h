@@ -33,6 +33,16 @@ typedef void symbol_visitor(char *name, const ElfW(Sym) * symbol, void *data);
 /* Visits the defined symbols and the source files in order, but for those with long names. */
 void module_file_visit(module_file *file, symbol_visitor *visit, void *data);
 
+/* Whether any name passes a test. That is much faster than a visit, as it reads them in order. */
+bool module_file_has_name(module_file *file, bool (*test)(const char *name, size_t length));
+
+/*
+ * Whether any direct call or jump in the file's code passes a test. The code is not decoded, so
+ * the test is also given bytes that only look like one.
+ */
+bool module_file_has_call(module_file *file, bool (*test)(uintptr_t from, uintptr_t to, void *data),
+			  void *data);
+
 /* Whether the file has a section of this name that holds these bytes, which may be none. */
 bool module_file_holds(module_file *file, const char *section, const void *bytes,
 		       size_t size_bytes);

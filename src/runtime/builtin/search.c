@@ -32,6 +32,8 @@ typedef struct {
 	bool takes_standard_names;
 	bool is_in_joined_file; /* The local symbols are those of code that was joined at link time.
 				 */
+	bool is_in_nameless_file, has_joined_file;
+	bool calls_to_allocate, calls_to_free; /* The module's other code does. */
 	found_allocator found;
 
 	module_file file;
@@ -146,6 +148,15 @@ static bool is_other_mangled(const char *name)
 	return name[0] == '_' && name[1] == 'Z' && name[2] != 'n' && name[2] != 'd';
 }
 
+static bool is_marked(const char *name, size_t length)
+{
+	for (family_id family = 0; family < FAMILY_COUNT && !is_other_mangled(name); family++)
+		for (size_t i = 0; allocator_families[family].marks[i][0]; i++)
+			if (find_ending(name, length, allocator_families[family].marks[i]))
+				return true;
+	return false;
+}
+
 static void note_marks(char *name, const ElfW(Sym) * symbol, void *data)
 {
 	module_search *search = data;
@@ -240,12 +251,20 @@ static void note_inner_function(module_search *search, const char *name, found_f
 				(address_range){ start, start + function.size_bytes };
 }
 
+/* GNU ld leaves out the name of a joined file, and that of the last, which has its own symbols. */
+static void note_file(module_search *search, const char *name)
+{
+	search->is_in_joined_file =
+		strcmp(name, "<artificial>") == 0 || strcmp(name, "ld-temp.o") == 0;
+	search->has_joined_file |= search->is_in_joined_file || search->is_in_nameless_file;
+	search->is_in_nameless_file = !name[0];
+}
+
 static void note_function(char *name, const ElfW(Sym) * symbol, void *data)
 {
 	module_search *search = data;
 	if (ELF64_ST_TYPE(symbol->st_info) == STT_FILE)
-		search->is_in_joined_file =
-			strcmp(name, "<artificial>") == 0 || strcmp(name, "ld-temp.o") == 0;
+		note_file(search, name);
 	/* The compiler names its copies and pieces of a function by a suffix after a dot. */
 	char *suffix = strchr(name, '.');
 	bool is_indirect = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
@@ -258,10 +277,15 @@ static void note_function(char *name, const ElfW(Sym) * symbol, void *data)
 	found_function function = { (uint8_t *)search->file.bias + symbol->st_value,
 				    symbol->st_size, entry_named(search, name, is_local) };
 	built_in *record = &search->found.record;
-	if (!function.kind) {
-		if (search->current->family < FAMILY_COUNT && !is_indirect)
-			note_inner_function(search, name, function);
-	} else if (is_indirect) {
+	if (function.kind && function.kind->does == CONTROLS &&
+	    search->current->family != FAMILY_JEMALLOC)
+		return;
+	if (search->current->family < FAMILY_COUNT && !is_indirect &&
+	    (!function.kind || (function.kind->does == CONTROLS && !suffix)))
+		note_inner_function(search, name, function);
+	if (!function.kind)
+		return;
+	if (is_indirect) {
 		record->cause = "it chooses its functions as it is loaded";
 	} else if ((is_local && search->is_in_joined_file) ||
 		   (suffix && (strstr(suffix, "lto_priv") || strstr(suffix, "llvm")))) {
@@ -269,6 +293,36 @@ static void note_function(char *name, const ElfW(Sym) * symbol, void *data)
 	} else if (!suffix) {
 		add_function(&search->found, function);
 	}
+}
+
+static bool note_call(uintptr_t from, uintptr_t to, void *data)
+{
+	module_search *search = data;
+	const found_function *first = search->found.functions, *end = first + search->found.count;
+	const found_function *called = first;
+	while (called < end && (uintptr_t)called->entry != to)
+		called++;
+	if (called == end)
+		return false;
+	for (const found_function *each = first; each < end; each++)
+		if (from - (uintptr_t)each->entry < each->size_bytes)
+			return false;
+	search->calls_to_allocate |= called->kind->does < FREES;
+	search->calls_to_free |= called->kind->does == FREES;
+	return search->calls_to_allocate && search->calls_to_free;
+}
+
+/*
+ * An allocator of no known family has no slow paths by which inlined calls would show. Its entries
+ * are whole even then, since the libraries call them.
+ */
+static const char *find_sign_of_inlining(module_search *search)
+{
+	if (search->has_joined_file)
+		return "link-time optimization may have inlined it into its callers";
+	return module_file_has_call(&search->file, note_call, search)
+		       ? NULL
+		       : "the program does not call it both to allocate and to free, as when it has been inlined";
 }
 
 /* Returns why the functions that were found cannot be all that the program calls, or NULL. */
@@ -308,6 +362,7 @@ static const found_allocator *describe(module_search *search, const candidate *c
 	search->current = current;
 	search->takes_standard_names = takes_standard_names;
 	search->has_given_malloc |= takes_standard_names;
+	search->is_in_nameless_file = false;
 	search->found.count = 0;
 	search->found.heap_visitor = NULL;
 	*record = (built_in){
@@ -337,6 +392,8 @@ static const found_allocator *describe(module_search *search, const candidate *c
 		record->mappers[0] = record->module;
 	}
 	record->cause = record->cause ?: find_gap(search);
+	if (!record->cause && current->family == FAMILY_COUNT)
+		record->cause = find_sign_of_inlining(search);
 	record->state = record->cause ? BUILT_IN_REFUSED : BUILT_IN_FOUND;
 	return &search->found;
 }
@@ -351,7 +408,8 @@ static bool is_behind_hooks(const module_search *search)
 static void search_file(module_search *search,
 			void (*take)(const loaded_file *module, const found_allocator *found))
 {
-	module_file_visit(&search->file, note_marks, search);
+	if (module_file_has_name(&search->file, is_marked))
+		module_file_visit(&search->file, note_marks, search);
 	for (size_t i = 0; i < search->candidate_count && !is_behind_hooks(search); i++) {
 		const candidate *each = &search->candidates[i];
 		/* Other code has such names too, as a wrapper of a shared allocator does. */
@@ -362,7 +420,7 @@ static void search_file(module_search *search,
 			search->has_malloc && !search->has_given_malloc && !each->prefix[0]);
 		/* A prefix with no entries is that of the allocator's inner names. */
 		for (size_t at = 0; at < found->count; at++) {
-			if (found->functions[at].kind->does != SLOW_PATH ||
+			if (found->functions[at].kind->does < CONTROLS ||
 			    found->record.cause == inlined) {
 				search->described |= 1U << each->family;
 				take(search->module, found);

@@ -64,7 +64,7 @@ static void forget(built_in *one)
 /* The fewer arguments a function has, the more of its first instructions can be undone. */
 static int most_arguments(const allocator_entry *kind)
 {
-	if (kind->group == ENTRIES_MIMALLOC || kind->does == SLOW_PATH)
+	if (kind->group == ENTRIES_MIMALLOC || kind->does == SLOW_PATH || kind->does == CONTROLS)
 		return ENTRY_ARGUMENTS;
 	return kind->count == ENTRY_NO_ARGUMENT ? 4 : kind->size + 1;
 }

@@ -166,6 +166,9 @@ entry_result entry_serve(const hooked_entry *called, const word *arguments, cons
 	case SLOW_PATH:
 		built_in_checks_note_bypass(called->owner);
 		return call_original(called, arguments);
+	case CONTROLS:
+		built_in_checks_note_operation(called->owner, (const char *)arguments[0]);
+		return call_original(called, arguments);
 	case KEEPS_BOOKS:
 		return call_original(called, arguments);
 	case RESIZES_IN_PLACE:

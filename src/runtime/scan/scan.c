@@ -53,6 +53,9 @@ const char *scan_find_obstacle(void)
 {
 	if (recorder.has_sampled)
 		return "the recording is sampled, and a scan must know every block";
+	const built_in *own = built_in_malloc();
+	if (own && LOAD(own->state) >= BUILT_IN_REFUSED)
+		return "the program's own malloc could not be hooked, and a scan must know every block";
 	if (!recorder_is_exact())
 		return "blocks went unrecorded, as in a paused recording, and a scan must know every block";
 	return missed_too_many()

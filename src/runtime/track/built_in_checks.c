@@ -4,6 +4,8 @@
 #include "runtime/core/process.h"
 #include "runtime/track/blocks.h"
 
+#include <string.h>
+
 /*
  * Some faults are no evidence: a signal handler or a new-handler may call the allocator, and some
  * blocks are older than the patches. A malloc of no known family is patched only after the
@@ -25,7 +27,7 @@ static void withdraw(built_in *one, const char *cause)
 	one->state = BUILT_IN_WITHDRAWN;
 	/* Its blocks may lie anywhere, even among the executable's variables. */
 	if (one->is_malloc || one->family == FAMILY_COUNT) {
-		diagnostics_warn("calls pass the hooks on the program's own malloc by, so only its "
+		diagnostics_warn("the hooks on the program's own malloc miss blocks, so only its "
 				 "mappings are recorded",
 				 NULL, 0);
 		recorder_disable();
@@ -80,6 +82,13 @@ void built_in_checks_note_bypass(built_in *one)
 		count_fault(one, &one->unknown_frees, 4 * ALLOWED_FAULTS, cause);
 	else if (!this_thread.busy)
 		withdraw(one, cause);
+}
+
+void built_in_checks_note_operation(built_in *one, const char *name)
+{
+	const char *last = name && strncmp(name, "arena.", 6) == 0 ? strrchr(name, '.') : "";
+	if (strcmp(last, ".reset") == 0 || strcmp(last, ".destroy") == 0)
+		withdraw(one, "the program discards whole arenas, whose blocks pass no free");
 }
 
 static bool is_doubtful(const built_in *one)

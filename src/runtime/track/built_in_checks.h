@@ -33,6 +33,9 @@ void built_in_checks_note_free(built_in *one, bool was_recorded);
 /* Notes that a slow path was called from outside every entry. */
 void built_in_checks_note_bypass(built_in *one);
 
+/* Notes the name of an operation of jemalloc's that the program calls or looks up. */
+void built_in_checks_note_operation(built_in *one, const char *name);
+
 /*
  * Withdraws the allocators that are not trusted if more memory seems to be free than the recorded
  * blocks could ever have used. Call it once the blocks are counted. Returns whether it withdrew

@@ -36,8 +36,10 @@ static int start(uint64_t sample_bytes)
 		recorder.rate = rate;
 	}
 	recorder.sample_bytes = samples ? sample_bytes : 0;
+	/* An attached run's time begins here. */
+	if (recorder.has_started || !process.is_attached)
+		recorder.per_process.off_nanoseconds = recorder_time_off();
 	recorder.has_started = true;
-	recorder.per_process.off_nanoseconds = recorder_time_off();
 	if (sample_bytes < SPARSE_GAP_BYTES)
 		sampler_make_dense(false);
 	/* Frees must be watched before any block is recorded. */

@@ -7,7 +7,8 @@
  *   churn     four threads allocate, check and free blocks
  *   lose      loses 20,000 blocks of 800 bytes
  *   batch     allocates 20,000 blocks of 800 bytes, and then frees them all
- *   rest      churns, and answers each line of its input after a keep
+ *   discard   with AS_JEMALLOC, fills an arena with such blocks and resets it
+ *   rest      churns, and answers each line of its input after a keep, or a batch if it says so
  */
 #include <assert.h>
 #include <pthread.h>
@@ -84,6 +85,25 @@ static NAMED void run_batch(void)
 	}
 }
 
+#ifdef AS_JEMALLOC
+void *NAME(PREFIX, mallocx)(size_t size_bytes, int flags);
+int NAME(PREFIX, mallctl)(const char *name, void *old, size_t *old_bytes, void *new, size_t bytes);
+
+static NAMED void discard_arena(void)
+{
+	unsigned arena;
+	int error =
+		NAME(PREFIX, mallctl)("arenas.create", &arena, &(size_t){ sizeof(arena) }, NULL, 0);
+	/* MALLOCX_ARENA and MALLOCX_TCACHE_NONE */
+	for (int i = 0; i < COUNT; i++)
+		memset(NAME(PREFIX, mallocx)(800, (arena + 1) << 20 | 256), 1, 800);
+	char name[32];
+	snprintf(name, sizeof(name), "arena.%u.reset", arena);
+	error |= NAME(PREFIX, mallctl)(name, NULL, NULL, NULL, 0);
+	assert(!error);
+}
+#endif
+
 static NAMED void *churn(void *data)
 {
 	unsigned *slots[SLOTS] = { 0 }, state = 1;
@@ -114,7 +134,7 @@ static void run_threads(int rests)
 		pthread_create(&threads[i], NULL, churn, NULL);
 	for (char line[64];
 	     rests && printf("%d\n", getpid()) && !fflush(stdout) && fgets(line, 64, stdin);)
-		keep_blocks();
+		(line[0] == 'b' ? run_batch : keep_blocks)();
 	churns_on = 0;
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
@@ -132,6 +152,10 @@ int main(int count, char **steps)
 			lose_blocks();
 		} else if (strcmp(steps[i], "batch") == 0) {
 			run_batch();
+#ifdef AS_JEMALLOC
+		} else if (strcmp(steps[i], "discard") == 0) {
+			discard_arena();
+#endif
 		} else {
 			run_threads(strcmp(steps[i], "rest") == 0);
 		}

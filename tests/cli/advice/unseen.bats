@@ -52,7 +52,7 @@ assert_not_judged() {
 		assert_not_judged lost.json jemalloc
 		dmprof summary --json run >found
 		assert_json found '.coverage == "partial" and .unseen >= 40000000 and .unseen < 64000000'
-		assert_json found '[.findings[].next[]] | any(test("that calls malloc")) and all(test("dmprof.h") | not)'
+		assert_json found '[.findings[].next[]] | any(test("that uses the system.s malloc")) and all(test("dmprof.h") | not)'
 	done
 	record plain allocator
 	run -3 dmprof check lost.json run
