@@ -15,6 +15,7 @@ static size_t read_at(const module_file *file, void *into, size_t size_bytes, ui
 
 static bool read_section(const module_file *file, size_t index, ElfW(Shdr) * section)
 {
+	*section = (ElfW(Shdr)){ 0 };
 	return index < file->header.e_shnum &&
 	       read_at(file, section, sizeof(*section),
 		       file->header.e_shoff + index * sizeof(*section)) == sizeof(*section);

@@ -11,6 +11,7 @@ setup_file() {
 	copy_jemalloc_with_prefix prefixed.a
 	cc -g -DALLOCATE=_rjem_malloc -o built-in "$program" prefixed.a -lm -pthread
 	strip -o stripped built-in
+	cc -o confine "$SOURCE/tests/allocators/programs/no_writable_code.c" -lseccomp
 }
 
 setup() {
@@ -18,10 +19,10 @@ setup() {
 	echo '{"lost": "64K"}' >lost.json
 }
 
-# usage: record PROGRAM ARGUMENT
+# usage: record PROGRAM ARGUMENT [LAUNCHER...]
 record() {
 	rm -rf run
-	dmprof record -q --leaks -o run -- "$BATS_FILE_TMPDIR/$1" "$2"
+	"${@:3}" dmprof record -q --leaks -o run -- "$BATS_FILE_TMPDIR/$1" "$2"
 }
 
 # Every output of the run names the memory that its scan did not judge. usage: assert_unjudged PLACE
@@ -45,24 +46,26 @@ assert_not_judged() {
 	assert_json found '.rows[0] | .judged == false and .unseen > 0'
 }
 
-@test "a built-in jemalloc gives no all-clear, with or without symbols, and the advised build shows the leak" {
+@test "an unhooked jemalloc gives no all-clear, with or without symbols, and the advised builds show the leak" {
 	for program in built-in stripped; do
-		record $program allocator
+		record $program allocator "$BATS_FILE_TMPDIR/confine" fail
 		assert_unjudged "the jemalloc that is built into $program"
 		assert_not_judged lost.json jemalloc
 		dmprof summary --json run >found
 		assert_json found '.coverage == "partial" and .unseen >= 40000000 and .unseen < 64000000'
 		assert_json found '[.findings[].next[]] | any(test("that uses the system.s malloc")) and all(test("dmprof.h") | not)'
 	done
-	record plain allocator
-	run -3 dmprof check lost.json run
-	assert_contains "$output" "38.1 MiB  parse_requests"
-	dmprof summary --json run >found
-	assert_json found '.coverage == "exact" and (has("unseen") | not)'
+	for program in plain built-in; do
+		record $program allocator
+		run -3 dmprof check lost.json run
+		assert_contains "$output" "38.1 MiB  parse_requests"
+		dmprof summary --json run >found
+		assert_json found '.coverage == "exact" and (has("unseen") | not)'
+	done
 }
 
 @test "a budget that holds even with the unseen memory passes, and one that is broken is broken" {
-	record built-in allocator
+	record stripped allocator
 	echo '{"lost": "100M", "limits": {"total": "100M", "sqlite": "100M"}}' >budget.json
 	run -0 dmprof check budget.json run
 	echo '{"lost": "64K", "limits": {"total": "1M"}}' >budget.json
