@@ -168,6 +168,9 @@ The peak is therefore the dump with the most memory in use, among those whose to
 is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*, *heap-free* and
 *heap-other*. So another dump, even the last, can be up to 5% higher than the peak.
 
+RSS may go on rising while a program frees its data to exit. So if the exit dump is the highest, a
+dump within 10% of it is chosen if it has a tenth of that total more in use.
+
 A sampled run can miss the moment of its peak, so there a dump within a third of the highest is
 chosen if it has twice as much in use. Where no blocks were recorded, and for other profilers'
 dumps, the peak is the dump with the highest total less *profiler*. With *--value private* or

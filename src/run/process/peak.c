@@ -9,6 +9,8 @@ enum {
 	 * first. Then only a dump from its growth, which can be this much lower, shows the data.
 	 */
 	SAMPLED_TOLERANCE_PERCENT = 33,
+	/* Clearing up touches pages of its own, so RSS may go on rising while the data is freed. */
+	EXIT_TOLERANCE_PERCENT = 10,
 };
 
 /* dmprof writes the allocator's row first, so only the start of a large file is touched. */
@@ -90,9 +92,21 @@ static size_t find_most_in_use(process_dump *const *dumps, size_t count, unsigne
 	return peak;
 }
 
+/* If the process was highest as it exited, returns a dump that has much more in use; or peak. */
+static size_t find_before_exit(process_dump *const *dumps, size_t count, size_t peak)
+{
+	const process_dump *highest = dumps[find_highest(dumps, count)];
+	if (g_strcmp0(highest->meta.reason, "exit") != 0)
+		return peak;
+	size_t lower = find_most_in_use(dumps, count, EXIT_TOLERANCE_PERCENT);
+	uint64_t margin_bytes = process_dump_footprint(highest) / 100 * EXIT_TOLERANCE_PERCENT;
+	return dumps[lower]->in_use_bytes > dumps[peak]->in_use_bytes + margin_bytes ? lower : peak;
+}
+
 size_t peak_find(process_dump *const *dumps, size_t count)
 {
 	size_t peak = find_most_in_use(dumps, count, FORMAT_PEAK_TOLERANCE_PERCENT);
+	peak = find_before_exit(dumps, count, peak);
 	if (dumps[peak]->meta.sample_bytes <= 1)
 		return peak;
 	size_t lower = find_most_in_use(dumps, count, SAMPLED_TOLERANCE_PERCENT);

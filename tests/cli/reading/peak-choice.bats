@@ -17,6 +17,7 @@ peak_number() {
 }
 
 @test "among dumps within 5% of the highest, the peak has the most memory in use" {
+	set_meta 2 Reason time
 	set_meta 2 Profiler $((13 * MIB))
 	assert_equal "$(peak_number)" 2
 	set_meta 2 Profiler $((14 * MIB))
@@ -25,9 +26,24 @@ peak_number() {
 	assert_equal "$(peak_number)" 2
 }
 
+@test "an exit dump that is under a tenth higher gives way to a dump with much more in use" {
+	set_meta 2 Profiler $((11 * MIB))
+	set_meta 2 Heap $((20 * MIB))
+	set_meta 2 Reason time
+	assert_equal "$(peak_number)" 2
+	set_meta 2 Reason exit
+	assert_equal "$(peak_number)" 1
+	set_meta 2 Heap $((37 * MIB))
+	assert_equal "$(peak_number)" 2
+	set_meta 2 Heap $((20 * MIB))
+	set_meta 2 Profiler $((8 * MIB))
+	assert_equal "$(peak_number)" 2
+}
+
 @test "the report says so when the last dump is higher than the peak" {
 	unset DMPROF_POLICY_DIR
 	local note='which is above the peak'
+	set_meta 2 Reason time
 	set_meta 2 Profiler $((13 * MIB))
 	dmprof report --process 77 -o last-is-peak.html format1
 	assert_lacks "$(report_data last-is-peak.html | tr -d '\0')" "$note"
