@@ -342,8 +342,8 @@ PACKED
 ```
 
 In a dump with over 512 rows, a malloc row is here instead of in STACKTRACES if it is under 1 KiB or
-under a 16,384th of the heap, and its bucket is in no *.buckets* file. Its stack is in a *.names*
-file. STACKTRACES then has the sum of these rows, as bucket 16777216 with the one frame *[small]*.
+under a 16,384th of the heap (a 256th in a run with *Inherits*), and its bucket is in no *.buckets*
+file. Its stack is in a *.names* file. STACKTRACES then has the sum of these rows, as bucket 16777216 with the one frame *[small]*.
 Chromium's analyzer sees only that sum, and dmprof reads each row in its place.
 
 _SHARE_ is 0 if the usual row is private. Otherwise the usual row is all shared, and the process has

@@ -82,13 +82,22 @@ static bool parse_history(void *past, cursor at, GError **error)
 	return history_parse(past, at, error);
 }
 
-/* Returns the distinct addresses of the process's stacks, live or not, and fills names. */
-static GHashTable *read_addresses(const process *found, const dump_meta *meta, name_table *names)
+/*
+ * Returns the distinct addresses of the process's stacks, live or not, and fills names. It leaves
+ * out those that it inherited from one of the processes whose labels are in earlier.
+ */
+static GHashTable *read_addresses(const process *found, const dump_meta *meta, GHashTable *earlier,
+				  name_table *names)
 {
 	g_autoptr(buckets) live = buckets_new();
 	g_autoptr(history) past = history_new();
-	ancestors_read(found, meta, "names", parse_inherited_names, live, NULL);
-	past->lacks_parent = !ancestors_read(found, meta, "stacks", parse_history, past, NULL);
+	past->lacks_parent =
+		meta->inherits.label && g_hash_table_contains(earlier, meta->inherits.label);
+	if (!past->lacks_parent) {
+		ancestors_read(found, meta, "names", parse_inherited_names, live, NULL);
+		past->lacks_parent =
+			!ancestors_read(found, meta, "stacks", parse_history, past, NULL);
+	}
 	for (size_t i = 0; i < found->side_numbers->len; i++) {
 		g_autoptr(GBytes) names_file = read_side_file(found, i, "names");
 		g_autoptr(GBytes) buckets_file = read_side_file(found, i, "buckets");
@@ -127,7 +136,7 @@ static int compare_modules(const void *a, const void *b)
 	return (left->start > right->start) - (left->start < right->start);
 }
 
-static void add_process(GHashTable *all, const process *found)
+static void add_process(GHashTable *all, const process *found, GHashTable *recent)
 {
 	g_autoptr(dump) head = dump_load(process_dump_at(found, 0)->path, DUMP_HEAD, NULL);
 	if (!head || !head->meta.run_id)
@@ -137,7 +146,7 @@ static void add_process(GHashTable *all, const process *found)
 			  .pid = found->pid,
 			  .time_seconds = head->meta.time_seconds };
 	g_autoptr(name_table) names = names_new();
-	g_autoptr(GHashTable) distinct = read_addresses(found, &head->meta, names);
+	g_autoptr(GHashTable) distinct = read_addresses(found, &head->meta, recent, names);
 	unsigned count, next = 0;
 	g_autofree void **addresses = sorted_keys(distinct, &count);
 
@@ -192,9 +201,14 @@ bool preserve_names(const char *folder, const char *sysroot, double since_second
 		return true;
 	g_autoptr(GHashTable) all =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, wanted_module_free);
-	for (size_t i = 0; i < list.processes->len; i++)
-		if (preserve_is_recent(list.processes->pdata[i], since_seconds))
-			add_process(all, list.processes->pdata[i]);
+	g_autoptr(GHashTable) recent = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = 0; i < list.processes->len; i++) {
+		const process *found = list.processes->pdata[i];
+		if (!preserve_is_recent(found, since_seconds))
+			continue;
+		add_process(all, found, recent);
+		g_hash_table_add(recent, (char *)found->label);
+	}
 	if (g_hash_table_size(all) == 0)
 		return true;
 

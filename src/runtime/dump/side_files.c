@@ -19,6 +19,8 @@ enum {
 	MANY_ROWS = 512,
 	SMALL_BYTES = 1024,
 	SMALL_SHARES_IN_HEAP = 16384,
+	/* A child would otherwise spell out again the stacks of all that it inherited. */
+	SMALL_SHARES_IN_INHERITED_HEAP = 256,
 };
 
 /* What the run's files have of a bucket. */
@@ -49,7 +51,7 @@ static struct {
 	uint32_t attempt; /* The number with which the dump that is being written marks what it has.
 			   */
 	struct {
-		bool has_small_rows;
+		bool has_small_rows, has_inherited;
 		written_counts on_disk, before_dump;
 	} per_process;
 } side_files;
@@ -104,6 +106,7 @@ static void adopt_marks(uint32_t inherited_attempt)
 {
 	if (inherited_attempt != side_files.attempt)
 		take_back_marks();
+	side_files.per_process.has_inherited = inherited_attempt;
 	unmark_modules(1);
 	if (!inherited_attempt)
 		script_frames_unmark(1);
@@ -212,7 +215,9 @@ void side_files_choose_small(bucket_row *rows, size_t row_count)
 	uint64_t heap_bytes = 0;
 	for (size_t i = 0; i < row_count; i++)
 		heap_bytes += rows[i].is_mmap ? 0 : rows[i].resident_bytes;
-	uint64_t small_bytes = larger(SMALL_BYTES, heap_bytes / SMALL_SHARES_IN_HEAP);
+	uint64_t shares = side_files.per_process.has_inherited ? SMALL_SHARES_IN_INHERITED_HEAP
+							       : SMALL_SHARES_IN_HEAP;
+	uint64_t small_bytes = larger(SMALL_BYTES, heap_bytes / shares);
 	for (bucket_row *row = rows; row < rows + row_count; row++) {
 		bucket_record *record = bucket_at(row->bucket);
 		row->is_small = row->virtual_bytes < small_bytes && can_be_packed(row) &&

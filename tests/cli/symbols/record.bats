@@ -298,3 +298,16 @@ assert_map_unused() {
 			" shelves::Shelf::stock <shelves::Shelf as shelves::Fill>::fill shelves::main "
 	done
 }
+
+@test "the names that a forked child inherited are saved with its parent's" {
+	cp "$BUILD/tests/runtime/programs/many_rows" program
+	dmprof record --interval 0 -o run -- ./program family 6 >printed 2>summary
+	rm -f run/*.symbols*
+	cp -r run copy
+	local child expected
+	child=$(sed -n 's/^grandchild //p' printed)
+	expected=$(dmprof export folded --at last --process "$child" copy)
+	assert_contains "$expected" digit_
+	rm program
+	assert_equal "$(dmprof export folded --at last --process "$child" run 2>&1)" "$expected"
+}
