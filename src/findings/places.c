@@ -57,6 +57,19 @@ static void add_largest(scene *at, const group *row)
 	}
 }
 
+/* A worker that was killed may have inherited more than it allocated itself. */
+static void add_rivals(scene *at, const group *owned)
+{
+	if (at->files->choice.service || at->files->choice.process->status.ending != ENDING_KILLED)
+		return;
+	for (size_t i = 1; i < MIN(group_row_count(owned), MOST_OF_A_TOPIC); i++) {
+		const group *row = group_row(owned, i);
+		if (row->amount >= group_row(owned, 0)->amount / 4 &&
+		    scene_is_notable(at, row->amount))
+			add_largest(at, row);
+	}
+}
+
 void detect_largest(scene *at)
 {
 	g_autoptr(group) owned = query_group(
@@ -68,6 +81,7 @@ void detect_largest(scene *at)
 		most = NULL;
 	if (most && scene_is_notable(at, most->amount)) {
 		add_largest(at, most);
+		add_rivals(at, owned);
 	} else if (most && scene_is_notable(at, owned->amount)) {
 		finding *found = scene_add(
 			at, TOPIC_LARGEST, owned->amount,

@@ -44,9 +44,21 @@ static char *without_numbers(const finding *found)
 	return g_regex_replace_literal(numbers, found->text->str, -1, 0, "", 0, NULL);
 }
 
-/* One function, such as a script's <module>, may hold different things on different lines. */
+/* Returns the row by caller that a finding is about, or NULL. */
+static const char *caller_row_of(const finding *found)
+{
+	const query_filter *where = &found->evidence.where;
+	return where->count && where->all[where->count - 1].by == DIMENSION_CALLER
+		       ? where->all[where->count - 1].name
+		       : NULL;
+}
+
+/* One function, such as a script's <module>, may hold different things by line or by callee. */
 static bool are_other_places(const finding *one, const finding *other)
 {
+	if (caller_row_of(one) && caller_row_of(other) &&
+	    caller_row_of(one) != caller_row_of(other))
+		return true;
 	return one->topic == TOPIC_LARGEST && other->topic == TOPIC_LARGEST &&
 	       one->source != other->source;
 }
@@ -213,11 +225,21 @@ static void explain_death(GPtrArray *findings)
 	}
 }
 
+/* What a process held when it died matters, however much the rest of its service has. */
+static bool is_of_dead(const finding *found, const finding *first)
+{
+	return first->topic == TOPIC_ENDED && found->process == first->process &&
+	       found->topic == TOPIC_LARGEST && found->function && found->bytes >= CAUSE_BYTES;
+}
+
 void ranking_sort(GPtrArray *findings, int64_t total_bytes)
 {
 	g_ptr_array_sort(findings, compare_importance);
-	for (size_t i = 0; i < findings->len; i++)
-		if (!is_cause(findings->pdata[i], total_bytes) || repeats_earlier(findings, i))
+	for (size_t i = 0; i < findings->len; i++) {
+		const finding *found = findings->pdata[i];
+		if ((!is_cause(found, total_bytes) && !is_of_dead(found, findings->pdata[0])) ||
+		    repeats_earlier(findings, i))
 			g_ptr_array_remove_index(findings, i--);
+	}
 	explain_death(findings);
 }

@@ -194,3 +194,26 @@ plain_words() {
 		diff <(plain_words <text) words
 	done
 }
+
+@test "a killed worker's function is named, though it inherited more and a sibling had the same caller" {
+	cat >workers.py <<-'END'
+		import glob, os, time
+		inherited = b"i" * (60 << 20)
+		def early():
+		    return b"e" * (150 << 20), time.sleep(0.5)
+		def victim():
+		    kept = b"v" * (40 << 20)
+		    dumps = lambda: len(glob.glob(f"run/*.{os.getpid()}.*.heap"))
+		    enough = dumps() + 2
+		    while dumps() < enough:
+		        time.sleep(0.01)
+		    os.kill(os.getpid(), 9)
+		for work in early, victim:
+		    if not os.fork():
+		        os._exit(not work())
+		    os.wait()
+	END
+	dmprof why --json -o run -- /usr/bin/python3 workers.py >answer.json
+	assert_lacks "$(jq -r '.findings[] | select(.topic == "ended").text' answer.json)" early
+	assert_contains "$(jq -r '.findings[].text' answer.json)" "victim at workers.py:6"
+}
