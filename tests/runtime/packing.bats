@@ -110,3 +110,19 @@ first_stacks() {
 	assert_equal "$(dmprof stacktrace "run/uid-7/${child#run/}" 2>&1)" "$expected"
 	assert_sizes grandchild
 }
+
+@test "a child spells out only the largest of the stacks that it inherited" {
+	record --interval 0 -- /usr/bin/python3 -c 'import os, asyncio, unittest
+dump = lambda: os.system(f"dmprof ctl {os.getpid()} dump >&2")
+dump()
+if os.fork() == 0:
+    dump()
+    print(os.getpid(), os.getppid(), flush=True)
+    os._exit(0)
+os.wait()'
+	local child parent
+	read -r child parent <recorded.out
+	assert_between "$(cat run/*."$parent".*.buckets | wc -l)" 500 100000
+	assert_between "$(cat run/*."$child".*.buckets | wc -l)" 1 300
+	assert_rows_add_up --process "$child" run
+}
