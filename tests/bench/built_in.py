@@ -17,8 +17,7 @@ CHURN = Path(__file__).resolve().parent / "workloads/churn.c"
 LIBRARIES = {"jemalloc": ("-ljemalloc", "-l:libjemalloc_pic.a"),
              "tcmalloc": ("-ltcmalloc_minimal", "-l:libtcmalloc_minimal.a")}
 MODES = {"exact": [], "--sample 512K": ["--sample", "512K"]}
-STARTS = [["true"], ["python3", "-c", ""], ["node", "-e", ""], ["clang", "--version"],
-          ["gdb", "--version"]]
+STARTS = [["true"], ["python3", "-c", ""], ["node", "-e", ""], ["clang", "--version"]]
 
 
 def recorded_seconds(program: str, options: list[str]) -> float:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 HANG_SECONDS = 180
 SETTLE_SECONDS = 30
-ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
+# Otherwise jemalloc keeps an arena for dmprof's thread, and reserves addresses in large steps.
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "MALLOC_CONF": "narenas:1,retain:false"}
 
 
 @dataclass

@@ -143,14 +143,16 @@ static void add_candidate(module_search *search, family_id family, const char *p
 	}
 }
 
-static bool is_other_mangled(const char *name)
+static ALWAYS_INLINE bool is_other_mangled(const char *name)
 {
 	return name[0] == '_' && name[1] == 'Z' && name[2] != 'n' && name[2] != 'd';
 }
 
 static bool is_marked(const char *name, size_t length)
 {
-	for (family_id family = 0; family < FAMILY_COUNT && !is_other_mangled(name); family++)
+	if (is_other_mangled(name))
+		return false;
+	for (family_id family = 0; family < FAMILY_COUNT; family++)
 		for (size_t i = 0; allocator_families[family].marks[i][0]; i++)
 			if (find_ending(name, length, allocator_families[family].marks[i]))
 				return true;
