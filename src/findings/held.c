@@ -264,8 +264,10 @@ static memory_ledger *load_graph(const scene *at, size_t index)
 
 void detect_holders(scene *at)
 {
+	if (!at->ledger)
+		return;
 	size_t count = at->files->dumps->len, first = count, last = count;
-	for (size_t i = 0; at->ledger && i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		if (run_dump_at(at->files, i)->meta.graph) {
 			first = MIN(first, i);
 			last = at->meta->graph ? at->dump : i;
