@@ -15,7 +15,7 @@ dmprof-heap - what is in a heap and what holds it, from a live process or a core
 These commands list the live blocks of a process that need never have been recorded, and follow the
 pointers between them. Each writes a dump and prints its path. In that dump every block has a
 *holder*, and where they can be known a *type* and a *path*; see *dmprof-ledger*(7). Any command
-that reads a run reads it:
+that reads a run reads it, but for *churn* and *export dhat*, which need a recording:
 
 ```
 dmprof snapshot --heap -o now 1234
@@ -27,7 +27,8 @@ A later snapshot of the same process into the same folder is the run's next dump
 which type and which path gained. In a flame graph, a block with no stack lies under its holder, its path
 and its type. The other options of *snapshot* are in *dmprof*(1).
 
-A run has the names of types, fields and variables, and none of the program's data.
+A run has the names of types, fields and variables, and none of the program's values. Like any run, it has the
+command line and the names of threads and files. See *dmprof-python*(7) for names that a program makes from data.
 
 # OPTIONS
 
@@ -73,7 +74,7 @@ the pointers that a program has given to *epoll*(7), so a block that only those 
 |  lacks its binaries
 :  its blocks and lost bytes, but holders such as *[data of server]*, and no types
 |  is the kernel's, and is cut short
-:  the blocks that it has, with none called lost. Python's oldest objects go first, and with them the names of holders.
+:  the blocks that it has, with none called lost. Python's oldest objects go first, and with them the names of holders. If *libpython* is a shared library, the types go too.
 |  is *gcore*'s, and is cut short
 :  an error, since the list of threads and files is at its end
 |  is compressed

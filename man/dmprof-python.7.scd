@@ -25,6 +25,7 @@ glibc's, such as a preloaded jemalloc, the objects in that allocator's blocks ar
 A class is named with its module, as *shop.Order*, and a type of C's as it names itself. An object's
 buffers count with it: a list's items, a dict's table, the data of a numpy array, and whatever native
 blocks an extension's object points to. They add to its bytes, and *blocks* counts the objects alone.
+A row also has the unused space on its objects' pages, unless you give *--where kind=heap*.
 
 That count is the one of *gc.get_objects()*, plus the objects that the collector does not track, such as
 strings and most tuples. Objects in the interpreter's static data are part of *binary*. An instance's
@@ -40,8 +41,12 @@ An object has one holder: the first of these from which it can be reached, by th
 :  A function that is running in some thread, or in which a task waits that no variable holds.
 |  *[event loop]*
 :  An event loop of asyncio or uvloop. No variable that leads to a loop holds what the loop does.
-|  *[interpreter]*, *\_PyRuntime*
-:  The interpreter's state, or any other native variable or stack; see *dmprof-leaks*(1).
+|  *[handler of SIGHUP]*
+:  What was given to *signal.signal()*.
+|  *[interpreter]*, *\_PyRuntime*, *[interned strings]*
+:  The interpreter's state, such as the exception that is being handled, or any other native variable; see *dmprof-leaks*(1).
+|  *[stack of* _THREAD_*]*
+:  C code that is running, as *sorted()* is while it fills its list.
 |  *[reference count]*
 :  No known reference leads to it, though its count says that one exists and some word has its address. An extension keeps the reference in a buffer of its own, or has leaked it.
 |  *[lost]*

@@ -287,7 +287,9 @@ static int run_why(const command *self, int argc, char **argv, GError **error)
 		return refuse("--max-pause goes only with a PID", error);
 	if (is_command)
 		return explain_command(&chosen, arguments, error);
-	if (!is_pid && core_is_file(arguments[0]))
+	/* With -o a file must be meant as a core, and the reader of cores says why it is none. */
+	if (!is_pid && (core_is_file(arguments[0]) ||
+			(chosen.folder && g_file_test(arguments[0], G_FILE_TEST_IS_REGULAR))))
 		return explain_core(&chosen, arguments[0], error) ? STATUS_OK : STATUS_FAILED;
 	if (!is_pid && chosen.folder)
 		return refuse("-o goes only with a PID, a core file or a command", error);

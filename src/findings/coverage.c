@@ -113,7 +113,8 @@ static void detect_unrecorded(scene *at)
 static void detect_misfits(scene *at)
 {
 	const memory_ledger *ledger = at->ledger;
-	if (at->meta->heap_free.reach == FREE_SEARCH_PART &&
+	/* A partial graph has a finding that names the cause. */
+	if (at->meta->heap_free.reach == FREE_SEARCH_PART && at->meta->graph != GRAPH_PARTIAL &&
 	    scene_is_notable(at, kind_bytes(at, KIND_HEAP_OTHER)))
 		finding_advise(
 			scene_add(

@@ -18,7 +18,8 @@ static bool is_plain_type(const char *type)
 		" builtin_function_or_method code frame traceback collections.deque"
 		" collections.OrderedDict collections.defaultdict functools._lru_list_elem"
 		" functools._lru_cache_wrapper Context _contextvars.Context hamt hamt_bitmap_node"
-		" hamt_array_node weakref weakref.ReferenceType ";
+		" hamt_array_node weakref weakref.ReferenceType method_descriptor getset_descriptor"
+		" member_descriptor wrapper_descriptor classmethod_descriptor ";
 	g_autofree char *word = g_strconcat(" ", type, " ", NULL);
 	return strstr(names, word);
 }
@@ -67,7 +68,10 @@ static int64_t count_of(const group *row)
 	return row ? row->amounts[VALUE_BLOCKS] : 0;
 }
 
-/* Returns the type with the most objects on a path, of those that are not plain; or NULL. */
+/*
+ * Returns the type with the most objects on a path, of those that are not plain; or NULL if that is
+ * rare there, and so says nothing of the rest.
+ */
 static const group *find_class(const group *path)
 {
 	const group *most = group_find(path, intern(TASK_TYPE));
@@ -78,7 +82,7 @@ static const group *find_class(const group *path)
 		if (!is_plain_type(group_row(path, i)->name) &&
 		    count_of(group_row(path, i)) > count_of(most))
 			most = group_row(path, i);
-	return most;
+	return count_of(most) * MANY_OBJECTS >= count_of(path) ? most : NULL;
 }
 
 static const char *find_also(const memory_ledger *ledger, const char *holder, const char *path)
@@ -118,6 +122,9 @@ static size_t skip_to_few(const GPtrArray *trunk, holding *held)
 	size_t first = 0;
 	for (size_t i = 1; i < trunk->len; i++) {
 		const group *before = trunk->pdata[i - 1], *path = trunk->pdata[i];
+		/* A native holder has objects of all sorts side by side, which share nothing. */
+		if (before->name == held->holder)
+			continue;
 		if (count_of(before) >= MANY_OBJECTS && count_of(path) > 0 &&
 		    count_of(find_class(path) ?: group_row(path, 0)) * MANY_OBJECTS <=
 			    count_of(find_class(before) ?: group_row(before, 0))) {
@@ -237,7 +244,7 @@ static const char *way_to_free(const holding *held, bool is_collector_off)
 	default:
 		if (is_function(held))
 			return "Its variables last until it returns, so drop what it no longer needs, or work in batches.";
-		return held->holder[0] == '[' || held->count < MANY_OBJECTS
+		return held->holder[0] == '[' || held->also || held->count < MANY_OBJECTS
 			       ? NULL
 			       : "If they need not all be kept, remove each when it is done with, or put a bound on their number.";
 	}

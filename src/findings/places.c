@@ -77,7 +77,9 @@ void detect_largest(scene *at)
 				      .drops_lazy_free = true, .callers = CALLERS_BY_FUNCTION });
 	const group *most = group_row_count(owned) ? group_row(owned, 0) : NULL;
 	/* A heap graph's blocks that have no stacks are known by their holders instead. */
-	if (most && most->name == dimension_bracketed_kind(KIND_HEAP) && at->meta->graph)
+	if (most && at->meta->graph &&
+	    (most->name == dimension_bracketed_kind(KIND_HEAP) ||
+	     most->name == dimension_bracketed_kind(KIND_HEAP_SLACK)))
 		most = NULL;
 	if (most && scene_is_notable(at, most->amount)) {
 		add_largest(at, most);

@@ -73,6 +73,7 @@ patch_byte() {
 		run -1 dmprof snapshot --core "$file" -o run
 		assert_contains "$output" "$file: "
 		assert_contains "$output" "$cause"
+		[ ! -f "$file" ] || assert_contains "$(dmprof why -o run "$file" 2>&1)" "$cause"
 	done <<-END
 		short:the list of its threads and files was in that part
 		start:cut short, inside its list of segments

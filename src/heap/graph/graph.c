@@ -43,6 +43,7 @@ heap_graph *graph_new(heap_image *image)
 		.holder_names = name_table_new("[others]"),
 		.batches = g_ptr_array_new(),
 		.arenas = g_array_new(FALSE, FALSE, sizeof(address_range)),
+		.hidden = g_array_new(FALSE, FALSE, sizeof(address_range)),
 		.zones = g_array_new(FALSE, FALSE, sizeof(block_zone)),
 		.path_nodes = g_array_new(FALSE, TRUE, sizeof(path_node)),
 	};
@@ -70,6 +71,7 @@ void graph_free(heap_graph *graph)
 	g_array_unref(state->arenas);
 	index_map_clear(&state->zone_numbers);
 	g_array_unref(state->zones);
+	g_array_unref(state->hidden);
 	g_clear_pointer(&state->large, g_array_unref);
 	g_array_unref(state->path_nodes);
 	index_map_clear(&state->holders);

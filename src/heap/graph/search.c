@@ -70,6 +70,12 @@ void search_words(heap_graph *graph, uint64_t start, uint64_t end, path_id path)
 	}
 }
 
+void search_hide_word(heap_graph *graph, uint64_t place)
+{
+	g_array_append_val(graph->state->hidden,
+			   ((address_range){ place, place + sizeof(uint64_t) }));
+}
+
 static void follow(heap_graph *graph, block_id id)
 {
 	const GArray *languages = graph->state->languages;

@@ -54,5 +54,8 @@ bool search_edge(heap_graph *graph, block_id from, block_id to, step_id step);
 /* Takes each aligned word of a range as a possible pointer, and reaches its block with a path. */
 void search_words(heap_graph *graph, uint64_t start, uint64_t end, path_id path);
 
+/* Says that a word in a binary's data is no root. The places must come in ascending order. */
+void search_hide_word(heap_graph *graph, uint64_t place);
+
 /* Follows the queued blocks, and all that they reach. */
 void search_spread(heap_graph *graph);

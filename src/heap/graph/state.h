@@ -59,6 +59,7 @@ struct graph_state {
 	block_id *granules; /* The first block that ends after each granule's start. */
 	GArray *large;      /* Of large_block: those that cover a whole zone. */
 
+	GArray *hidden;     /* Of address_range, in order: words of binaries that are no roots. */
 	GArray *path_nodes; /* Of path_node, by path_id. */
 	index_map holders, children, extensions;
 	block_id *queue;

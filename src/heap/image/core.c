@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "capture/glibc/malloc.h"
 #include "capture/sys/system.h"
+#include "format/attach.h"
 #include "heap/image/core_file.h"
 #include "heap/image/modules.h"
 #include "heap/image/source.h"
@@ -158,6 +159,9 @@ static void note_missing_binaries(heap_image *image)
 	size_t count = 0;
 	for (size_t i = 0; i < image->modules->len; i++) {
 		const image_module *module = image->modules->pdata[i];
+		/* An attach leaves dmprof's library behind, which holds nothing. */
+		if (strstr(module->path, ATTACH_LIBRARY_NAME))
+			continue;
 		first = first ?: module->problem;
 		count += module->problem != NULL;
 	}

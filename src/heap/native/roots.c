@@ -2,6 +2,7 @@
 
 #include "capture/glibc/malloc.h"
 #include "capture/glibc/thread.h"
+#include "format/attach.h"
 #include "format/control.h"
 #include "heap/image/modules.h"
 #include "symbols/names.h"
@@ -54,7 +55,8 @@ static void search_variables(root_search *search, uint64_t start, uint64_t end)
 	for (uint64_t place = start; place + sizeof(uint64_t) <= end; place += sizeof(uint64_t)) {
 		uint64_t word = image_word(search->image, place);
 		block_id block = search_guess(graph, word);
-		if (block && !(search->is_libc && is_chunk_pointer(word, &graph->blocks[block])))
+		if (block && !(search->is_libc && is_chunk_pointer(word, &graph->blocks[block])) &&
+		    !range_list_find(graph->state->hidden, place))
 			search_reach(graph, block, variable_at(search, place));
 	}
 }
@@ -107,7 +109,7 @@ static void search_module(root_search *search, const image_region *region)
 	search->last_holder = 0;
 	/* A static program has libc in it. */
 	search->is_libc = path_is_libc(region->path) || search->image->modules->len == 1;
-	if (!region->is_executable && !g_str_has_suffix(region->path, "/libdmprof.so"))
+	if (!region->is_executable && !strstr(region->path, ATTACH_LIBRARY_NAME))
 		search_range(search, search->module ? 0 : bracketed(search->graph, "", "anonymous"),
 			     region->start, region->end);
 }

@@ -122,7 +122,11 @@ static void walk_field(object_walk *walk, uint64_t place, step_id step)
 		if (object_address(&graph->blocks[to]) == word)
 			visit(walk, to, step);
 	} else if (!walk->on_object && !graph->paths[to]) {
-		if (python->follows_guesses)
+		/* Before 3.11, code keeps a dead frame and a cache, whose pointers hold nothing. */
+		if (python->layout->minor < 11 &&
+		    object_is(python, object_address(&graph->blocks[walk->from]), SORT_CODE))
+			walk_buffer(walk, word);
+		else if (python->follows_guesses)
 			reach_native(python, walk->from, to, path_after(walk, step));
 		else
 			graph->blocks[walk->from].flags |= BLOCK_HAS_GUESSES;

@@ -47,10 +47,28 @@ static uint64_t count_words(const heap_image *image)
 	return count;
 }
 
+/* A shared library lies above the heap, so a core that is cut short loses it first. */
+static bool is_cut_off(heap_image *image, uint64_t type_type)
+{
+	if (!image->is_core || !image->is_partial ||
+	    (type_type && image_word(image, type_type + TYPE_MRO)))
+		return false;
+	for (size_t i = 0; i < image->regions->len; i++)
+		if (strstr(g_array_index(image->regions, image_region, i).path, "/libpython3"))
+			return true;
+	return false;
+}
+
 static void *python_open(heap_graph *graph)
 {
 	heap_image *image = graph->image;
 	uint64_t type_type = find_variable(image, TYPE_TYPE);
+	if (is_cut_off(image, type_type)) {
+		pools_add(graph);
+		graph_add_trouble(
+			graph, "Python's library was in that part, so its objects have no types");
+		return NULL;
+	}
 	if (!type_type)
 		return NULL;
 	const object_layout *layout = object_layout_of(minor_version(image));
@@ -73,6 +91,7 @@ static void *python_open(heap_graph *graph)
 	python->reads_left = LEAST_READS + READS_PER_WORD * count_words(image);
 	python->types = g_ptr_array_new_with_free_func(type_free);
 	python->landmarks = g_array_new(FALSE, FALSE, sizeof(block_id));
+	python->put_off = g_array_new(FALSE, FALSE, sizeof(block_id));
 	python->source_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	python->codes = g_hash_table_new_full(NULL, NULL, NULL, code_facts_free);
 	return python;
@@ -126,6 +145,7 @@ static void python_close(void *state)
 	g_ptr_array_unref(python->types);
 	index_map_clear(&python->type_indexes);
 	g_array_unref(python->landmarks);
+	g_array_unref(python->put_off);
 	g_hash_table_unref(python->source_names);
 	index_map_clear(&python->source_strings);
 	g_hash_table_unref(python->codes);

@@ -2,8 +2,9 @@
  * The order in which roots are searched from. An object goes to the first group that reaches it:
  *
  *   modules' variables; unreachable cycles; waiting tasks and running functions; event loops;
- *   what objects may hold through native blocks; the interpreter's state; the engine's native
- *   roots; and last the objects that are alive by their counts alone.
+ *   handlers of signals; what objects may hold through native blocks; the interpreter's state;
+ *   the engine's native roots; the interpreter's lists and dicts; and last the objects that are
+ *   alive by their counts alone.
  *
  * What a later group starts from is given its path at once, so that no earlier search passes
  * through it. Otherwise any variable that leads to a module or to the loop would hold all of that.
@@ -182,20 +183,6 @@ static void search_guesses(python_state *python, unsigned garbage_flag)
 	search_spread(graph);
 }
 
-static void search_states(python_state *python, const GArray *states, path_id holder)
-{
-	heap_graph *graph = python->graph;
-	for (size_t i = 0; i < states->len; i++) {
-		block_id id = block_at(python, g_array_index(states, uint64_t, i));
-		if (id && graph->paths[id] == holder &&
-		    items_allowed(python, graph->blocks[id].address,
-				  graph->blocks[id].size_bytes / WORD_BYTES, WORD_BYTES))
-			walk_guesses(python, id, graph->blocks[id].address,
-				     graph->blocks[id].address + graph->blocks[id].size_bytes);
-	}
-	search_spread(graph);
-}
-
 void roots_search_first(python_state *python)
 {
 	heap_graph *graph = python->graph;
@@ -223,6 +210,7 @@ void roots_search_first(python_state *python)
 		if (landmark(python, i, SORT_EVENT_LOOP))
 			follow_reserved(python, g_array_index(python->landmarks, block_id, i));
 	search_spread(graph);
+	interpreter_search_handlers(python);
 	for (size_t i = 0; i < frames->len; i++)
 		frame_guess_stack(python, g_array_index(frames, uint64_t, i));
 	search_spread(graph);
@@ -231,12 +219,13 @@ void roots_search_first(python_state *python)
 	 */
 	if (!has_all_modules && python->image->is_partial)
 		roots_search_last(python);
-	search_states(python, states, interpreter);
+	interpreter_search_first(python, states, interpreter);
 }
 
 void roots_search_last(python_state *python)
 {
 	search_guesses(python, BLOCK_IS_GARBAGE);
+	interpreter_search_last(python);
 	/* Unless all memory is of one moment, the pointers to them may just have been missed. */
 	if (python->image->is_running || python->image->is_partial)
 		leaked_search_objects(

@@ -88,6 +88,7 @@ typedef struct {
 
 	GPtrArray *types;       /* Of object_type. */
 	index_map type_indexes; /* By address. */
+	GArray *put_off;        /* Of block_id; see interpreter.c. */
 	GArray *landmarks;      /* Of block_id: the modules, tasks and event loops. */
 
 	GHashTable *source_names; /* The names that the program's code mentions. */
@@ -296,6 +297,17 @@ void roots_search_last(python_state *python);
 
 /* garbage.c: gives the holder [unreachable] to the unreached objects that only cycles keep. */
 void garbage_search(python_state *python);
+
+/* interpreter.c */
+
+/* Reaches the handlers of signals. */
+void interpreter_search_handlers(python_state *python);
+
+/* Follows the states whose blocks have this holder, and hides doubtful words from the engine. */
+void interpreter_search_first(python_state *python, const GArray *states, path_id holder);
+
+/* Follows the doubtful words. */
+void interpreter_search_last(python_state *python);
 
 /* leaked.c */
 

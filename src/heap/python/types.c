@@ -36,6 +36,8 @@ static const struct built_in {
 	{ "bytearray", SORT_BYTEARRAY, WHOLE },
 	{ "array.array", SORT_ARRAY, WHOLE },
 	{ "numpy.ndarray", SORT_NUMPY, NUMPY_DATA + WORD_BYTES },
+	/* Its connection has all the statements, and the database that they lead to. */
+	{ "sqlite3.Statement", SORT_PLAIN, WHOLE },
 	{ "type", SORT_CLASS, 0 },
 	{ "module", SORT_MODULE, 0 },
 	{ "function", SORT_FUNCTION, 0 },

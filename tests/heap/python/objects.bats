@@ -138,6 +138,25 @@ matches_core() {
 	done
 }
 
+@test "a core that is cut short before Python's shared library still gives the pools' blocks" {
+	ulimit -c unlimited
+	cc -o embedded -x c - "$(/usr/bin/python3 -c 'import sysconfig; print("-l:" + sysconfig.get_config_var("INSTSONAME"))')" \
+		<<<'int Py_BytesMain(int, char **); int main(int count, char **words) { return Py_BytesMain(count, words); }'
+	start ./embedded -c 'import time
+rows = [bytes(400) for _ in range(100_000)]
+print("ready", flush=True)
+time.sleep(3600)'
+	kill -ABRT "$PID"
+	eventually test ! -e "/proc/$PID/exe"
+	compgen -G 'core*' || skip "this machine's core_pattern puts cores elsewhere"
+	mv core* whole
+	head -c $(($(stat -c %s whole) * 85 / 100)) whole >short
+	run -0 dmprof why -o run short
+	assert_contains "$(tr '\n' ' ' <<<"$output")" "so its objects have no types"
+	assert_lacks "$output" "another snapshot"
+	assert_between "$(amount_of run kind heap blocks)" 85000 120000
+}
+
 @test "a run has none of the program's data, even where that names attributes" {
 	start_shop variable data_as_attributes
 	dmprof why --for 1 -o run "$PID" >answer

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import gc
 import queue
+import signal
 import sys
 import threading
 import time
@@ -268,6 +269,38 @@ def numpy_objects():
 
 def arrays():
     SAMPLES.extend(array.array("b", data(SIZE)) for _ in range(COUNT))
+
+
+def signal_handler():
+    class Application:
+        def __init__(self):
+            self.sessions = [Session() for _ in range(COUNT)]
+            signal.signal(signal.SIGHUP, self.reload)
+
+        def reload(self, *_):
+            pass
+
+    Application()
+
+
+def list_in_the_making():
+    def sessions():
+        for _ in range(COUNT):
+            yield Session()
+        wait()
+
+    sorted(sessions())
+
+
+def current_exception():
+    def fail():
+        sessions = [Session() for _ in range(COUNT)]
+        raise KeyError(len(sessions))
+
+    try:
+        fail()
+    except KeyError:
+        wait()
 
 
 def numpy_records():

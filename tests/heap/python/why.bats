@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Given only the PID of a Python program that was never recorded, why names the variable and the type.
+# shellcheck disable=SC2317 # for_each_python calls them.
 
 load ../../common
 load python
@@ -38,6 +39,31 @@ expect_holder() {
 @test "references that C code has leaked" { expect_holder extension '[lost]' shop.Session Py_DECREF; }
 @test "references in a buffer are not lost" { expect_holder numpy_records '[reference count]' shop.Session 'memory of its own'; }
 
+@test "a handler of a signal" {
+	finds() { expect_holder signal_handler '[handler of SIGHUP]' shop.Session .__self__.sessions; }
+	for_each_python finds
+}
+
+@test "a list that C code is filling, and that the interpreter's free list once had" {
+	finds() {
+		start_shop list_in_the_making
+		ask --for 0.1 --no-attach --max-pause 60 "$PID"
+		assert_equal "$(jq -r '.findings[0] | "\(.holder[:9]) \(.type)"' answer.json)" '[stack of shop.Session'
+	}
+	for_each_python finds
+}
+
+@test "the exception that is being handled" {
+	finds() {
+		start_shop current_exception
+		ask --for 0.1 --no-attach --max-pause 60 "$PID"
+		assert_equal "$(jq -r '.findings[0].type' answer.json)" shop.Session
+		assert_contains "$(jq -r '.findings[0].path' answer.json)" '.fail().sessions[*]'
+		assert_lacks "$(<answer.json)" 'may share'
+	}
+	for_each_python finds
+}
+
 @test "weak references hold nothing" {
 	expect_holder weakly_indexed shop.Registry shop.Session
 	assert_lacks "$(<answer.json)" INDEX
@@ -55,7 +81,7 @@ expect_holder() {
 @test "a cache beside the memory gets no blame" {
 	start_shop database
 	ask --for 0.1 --no-attach --max-pause 60 "$PID"
-	assert_equal "$(jq -r '.findings[0].holder' answer.json)" shop.DATABASE
+	assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" 'shop.DATABASE sqlite3.Connection'
 	assert_lacks "$(<answer.json)" lru_cache
 }
 
@@ -93,6 +119,15 @@ expect_holder() {
 	ask --for 4 --no-attach --max-pause 60 "$PID"
 	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
 	eval "$(jq -r '.findings[0].next[-1]' answer.json)" | grep -F 'shop.POINTS[*].payload'
+}
+
+@test "the library that an attach leaves behind holds nothing, and a core does not need it" {
+	start_shop variable
+	ask --for 0.1 --max-pause 60 "$PID"
+	gcore -o core "$PID" >gcore.log 2>&1
+	run -0 --separate-stderr dmprof snapshot --core "core.$PID" -o dead
+	assert_equal "$stderr" ""
+	assert_lacks "$(dmprof summary --json --by holder --where kind=heap dead)" libdmprof
 }
 
 @test "a core file" {
