@@ -24,6 +24,7 @@ POLL_SECONDS = 0.01
 
 class Reading(NamedTuple):
     seconds: float
+    cpu_seconds: float
     pause_seconds: float
     anonymous_bytes: int
     was_paused: bool
@@ -39,12 +40,18 @@ def anonymous_bytes(pid: int) -> int:
     return 1024 * sum(map(int, re.findall(r"^Rss(?:Anon|Shmem):\s*(\d+)", status, re.M)))
 
 
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def read_heap(program: subprocess.Popen) -> Reading:
     """The pause is the one that the program itself has noticed."""
     clear_output()
     ask(program, "pause")
     command = [DMPROF, "snapshot", "--heap", "-o", "out/run", str(program.pid)]
     started, peak_bytes = time.perf_counter(), 0
+    before = children_cpu_seconds()
     reader = start(command)
     while reader.poll() is None:
         peak_bytes = max(peak_bytes, anonymous_bytes(reader.pid))
@@ -52,7 +59,8 @@ def read_heap(program: subprocess.Popen) -> Reading:
     seconds = time.perf_counter() - started
     check_status(command, reader.returncode)
     dump = next(Path("out/run").glob("*.heap")).read_text()
-    return Reading(seconds, ask(program, "pause")[0], peak_bytes, "\nHeapGraph: paused\n" in dump)
+    return Reading(seconds, children_cpu_seconds() - before, ask(program, "pause")[0], peak_bytes,
+                   "\nHeapGraph: paused\n" in dump)
 
 
 def describe_orders() -> str:
@@ -72,6 +80,7 @@ def measure_heap(count: int, order: str) -> list[str]:
     unpaused = sum(not one.was_paused for one in readings)
     return [f"{describe_orders()}, {order.replace('-', ' ')}",
             f"{min(one.seconds for one in readings):.2f} s",
+            f"{min(one.cpu_seconds for one in readings):.2f} s",
             f"{max(one.pause_seconds for one in readings):.2f} s"
             + (f"; too short for {unpaused} of {ROUNDS} copies" if unpaused else ""),
             f"{max(one.anonymous_bytes for one in readings) / MIB:.0f} MiB",
@@ -79,8 +88,8 @@ def measure_heap(count: int, order: str) -> list[str]:
 
 
 def main() -> None:
-    print_markdown("snapshot --heap", ["The heap", "Time", "Pause", "Anonymous memory",
-                                       "A walk from inside"], [])
+    print_markdown("snapshot --heap", ["The heap", "Time", "CPU time", "Pause", "Anonymous memory",
+                                       "A walk from inside, in CPU time"], [])
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for count, order in HEAPS:

@@ -2,7 +2,7 @@
 
 usage: orders.py OBJECTS in-order|shuffled
 The line "pause" prints the longest that the program was held up since the last answer, in seconds.
-The line "walk" walks the heap from inside, and prints the seconds and the bytes that this took.
+The line "walk" walks the heap from inside, and prints the CPU seconds and the bytes that this took.
 """
 import gc
 import os
@@ -67,8 +67,8 @@ while True:
     if request == "pause":
         print(pause, flush=True)
     elif request == "walk":
-        started, before = time.perf_counter(), peak_bytes()
+        started, before = time.process_time(), peak_bytes()
         walk()
-        print(time.perf_counter() - started, peak_bytes() - before, flush=True)
+        print(time.process_time() - started, peak_bytes() - before, flush=True)
     else:
         os._exit(0)

@@ -125,8 +125,8 @@ expect_holder() {
 	start_shop variable
 	ask --for 0.1 --max-pause 60 "$PID"
 	gcore -o core "$PID" >gcore.log 2>&1
-	run -0 --separate-stderr dmprof snapshot --core "core.$PID" -o dead
-	assert_equal "$stderr" ""
+	dmprof snapshot --core "core.$PID" -o dead 2>warnings
+	assert_equal "$(<warnings)" ""
 	assert_lacks "$(dmprof summary --json --by holder --where kind=heap dead)" libdmprof
 }
 
