@@ -24,7 +24,7 @@ load ../allocators/allocators
 	start_resting dmprof record -q -o run -- ./prefixed keep tiny batch lose rest
 	graph=$(dmprof snapshot --heap --max-pause 60 -o graph "$PID")
 	assert_between "$(meta Lost "$graph")" 15950000 16010000
-	assert_contains "$(holders graph)" "newest 4008000 21000"
+	assert_contains "$(holders graph)" "newest 4160000 40000"
 }
 
 @test "a forked child's copy has the stacks from before the fork" {

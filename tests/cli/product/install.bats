@@ -143,7 +143,7 @@ manual() {
 		summary ru|rules.json rules.txt run/
 		summary --by kind,fu|kind,function
 		summary --at=l|--at=last
-		summary -p l|$(jq -r 'keys[]' "$SOURCE/policies/policies.json" | sorted_line)
+		summary -p l|$(jq -r 'keys[] | select(startswith("l"))' "$SOURCE/policies/policies.json" | sorted_line)
 		summary --process |all
 		summary --sysroot ru|run/
 		diff --at p|peak
