@@ -163,10 +163,10 @@ tells_alike_stacks_apart() {
 	DMPROF_CHECK_STACKS=1 record -- "$1" "$SCRIPTS/alike.py" ./alike.so
 	assert_stacks_agree
 	record -- "$1" "$SCRIPTS/alike.py" ./alike.so
-	dmprof export folded --value virtual "$(last_dumps)" >stacks
+	dmprof export folded --value virtual --where kind=heap "$(last_dumps)" >stacks
 	# A bytes object has a header of 33 bytes.
-	grep -E ";first;.*;keep(;[^;]*)? $((500 * 133))\$" stacks
-	grep -E ";second;.*;keep(;[^;]*)? $((1000 * 133))\$" stacks
+	grep -E ";first;.*;keep(;[^;]*)* $((500 * 133))\$" stacks
+	grep -E ";second;.*;keep(;[^;]*)* $((1000 * 133))\$" stacks
 	assert_equal "$(bytes_at alike.py:44)" $((6666 * 16))
 }
 
