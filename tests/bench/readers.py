@@ -45,13 +45,14 @@ def cpu_seconds_when_idle(pid: int, terminal: int) -> float:
     """Waits for the screen to change, and then for the process to stop computing."""
     if not select.select([terminal], [], [], SCREEN_LIMIT_SECONDS)[0]:
         sys.exit("top drew nothing")
-    used = None
-    while True:
+    used, deadline = None, time.monotonic() + SCREEN_LIMIT_SECONDS
+    while time.monotonic() < deadline:
         while select.select([terminal], [], [], IDLE_SECONDS)[0]:
             os.read(terminal, 1 << 16)
         before, used = used, int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
         if used == before and Path(f"/proc/{pid}/stat").read_text().split()[2] == "S":
             return used / 1e9
+    sys.exit("top did not stop computing")
 
 
 def measure_top() -> Figures:

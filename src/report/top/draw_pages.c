@@ -75,9 +75,7 @@ void draw_stack_pane(const top_view *view, screen_lines place)
 
 	const char *name = row->sum->name;
 	if (!scope_shows_stacks(&session->scope)) {
-		g_autoptr(group) stacks =
-			scope_group_stacks(&session->scope, session->ledger, name);
-		group_drop_empty(stacks);
+		const group *stacks = session_stacks_of(session, name);
 		const group *chosen = choose_stack(stacks, row->caller);
 		name = chosen->name;
 		if (group_row_count(stacks) > 1)

@@ -73,8 +73,20 @@ void session_sort(top_session *session)
 					 session->order, session->is_reversed);
 }
 
+const group *session_stacks_of(top_session *session, const char *row)
+{
+	if (!session->stacks || session->stacks_row != row) {
+		g_clear_pointer(&session->stacks, group_free);
+		session->stacks = scope_group_stacks(&session->scope, session->ledger, row);
+		session->stacks_row = row;
+		group_drop_empty(session->stacks);
+	}
+	return session->stacks;
+}
+
 static void group_rows(top_session *session)
 {
+	g_clear_pointer(&session->stacks, group_free);
 	g_clear_pointer(&session->root, group_free);
 	if (session->ledger) {
 		query asked = scope_query(&session->scope, session->value);

@@ -14,8 +14,11 @@ typedef struct {
 	char *problem;
 	memory_ledger *ledger; /* Of the dump that is shown. */
 	group *root;           /* Its part in the scope. */
-	GArray *rows;          /* Of top_row. */
-	char *service_text;    /* From processes_describe_service. */
+	/* The last result of session_stacks_of(), or NULL; and its row. */
+	group *stacks;
+	const char *stacks_row;
+	GArray *rows;       /* Of top_row. */
+	char *service_text; /* From processes_describe_service. */
 	/* Paragraphs. The first warning_count say what the run lacks, and the rest why its numbers
 	 * are rough. */
 	GPtrArray *notes;
@@ -63,6 +66,9 @@ const growth *session_trends(const top_session *session);
 
 /* Returns the notes with all the findings, which may take reading other dumps. */
 const GPtrArray *session_all_notes(top_session *session);
+
+/* Returns a row's stacks. Each redraw asks for them, so they are kept until the rows change. */
+const group *session_stacks_of(top_session *session, const char *row);
 
 void session_regroup(top_session *session);
 void session_sort(top_session *session);
