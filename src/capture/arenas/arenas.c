@@ -17,6 +17,14 @@ static bool is_arena(const arena_lists *lists, uintptr_t arena)
 	       lists->bin_map[0] != bin_address(arena, BIN_COUNT - 1) + sizeof(chunk_links);
 }
 
+/* A damaged core may claim terabytes of data, which are too many pages to try one by one. */
+static uintptr_t next_resident(const address_space *space, uintptr_t start, uintptr_t end)
+{
+	size_t next = address_space_resident_after(space, start);
+	return next < space->resident.count ? larger(start, space->resident.items[next].start)
+					    : end;
+}
+
 /* An arena is known by its last bin, which is always empty and so points to itself. */
 static bool find_between(glibc_arenas *found, memory_window *window, uintptr_t start, uintptr_t end)
 {
@@ -24,7 +32,9 @@ static bool find_between(glibc_arenas *found, memory_window *window, uintptr_t s
 	for (uintptr_t address = start; address < end; address += sizeof(uint64_t)) {
 		uintptr_t arena = address - offsetof(arena_lists, bins[BIN_COUNT - 1]), word;
 		if (!window_read(window, address, &word, sizeof(word))) {
-			address = page_floor(address) + page_size() - sizeof(word);
+			address = next_resident(window->space, page_floor(address) + page_size(),
+						end) -
+				  sizeof(word);
 		} else if (word == bin_address(arena, BIN_COUNT - 1) &&
 			   window_read(window, arena, &lists, sizeof(lists)) &&
 			   is_arena(&lists, arena)) {
