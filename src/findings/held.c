@@ -117,7 +117,8 @@ static void join_to_code(const graph_scene *work, finding *found, const holding 
 {
 	g_autofree char *phrase = holding_phrase(gained);
 	g_string_append_printf(found->text, " That is %s.", phrase);
-	if (found->bytes_per_second > 0 && gained->type && found->next->len &&
+	if (found->bytes_per_second > 0 &&
+	    (gained->type || g_str_equal(gained->holder, HOLDER_LOST)) && found->next->len &&
 	    !finding_is_command(found->next->pdata[0]))
 		g_ptr_array_remove_index(found->next, 0);
 	holding_explain(gained, found, work->graph->dump->meta.is_collector_off);

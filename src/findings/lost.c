@@ -169,17 +169,17 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 			finding_advise(
 				found,
 				"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
+		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
+		if (ledger)
+			blame_lost(found, ledger);
 		if (scan->meta.coverage == COVERAGE_EXACT)
 			finding_suggest(found, "leaks --by caller-source", scan);
-		else
+		else if (!found->function)
 			finding_advise(
 				found,
 				"To see which code allocates them, start the program with dmprof why -- COMMAND.");
 		if (found->type)
 			finding_suggest(found, "summary --by holder,type", scan);
-		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
-		if (ledger)
-			blame_lost(found, ledger);
 		return;
 	}
 	finding_suggest(found,

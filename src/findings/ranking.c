@@ -1,6 +1,7 @@
 #include "findings/ranking.h"
 
 #include "findings/detector.h"
+#include "ledger/holders.h"
 
 enum {
 	/* Any healthy program has some waste. It is a cause from this size and share on. */
@@ -174,6 +175,12 @@ static bool repeats(const finding *found, const finding *earlier)
 	if (found->topic == TOPIC_GROWS && earlier->topic == TOPIC_GROWS)
 		return found->process == earlier->process &&
 		       weight_of(found) < weight_of(earlier) / SIDE_EFFECT_RATIO;
+	/* The finding about the growth has said that the blocks are lost. */
+	if (found->topic == TOPIC_LOST && earlier->topic == TOPIC_GROWS)
+		return found->process == earlier->process && found->function &&
+		       found->function == earlier->function &&
+		       g_strcmp0(earlier->holder, HOLDER_LOST) == 0 &&
+		       earlier->bytes > found->bytes / 2;
 	if (found->topic == TOPIC_HELD && earlier->topic == TOPIC_GROWS)
 		return found->process == earlier->process &&
 		       g_strcmp0(subject_of(earlier), dimension_bracketed_kind(KIND_HEAP_OTHER)) ==

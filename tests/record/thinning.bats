@@ -52,7 +52,9 @@ start_soak() {
 	flock -x "$cache"
 	dmprof csv -p l0 "${first[0]}" >found 2>errors {cache}<&- 3>&- &
 	local reader=$!
-	wait_until eval "ls -l /proc/$reader/fd | grep -q '/run$' && grep -q heap /proc/$reader/maps"
+	# It has begun once it holds the last of the dumps.
+	local own=("${first[0]%.0001.heap}".*.heap)
+	wait_until grep -qF "${own[-1]}" "/proc/$reader/maps"
 	kill -STOP "$reader"
 	flock -u "$cache"
 	flock -s run/dmprof.lock dmprof record -q -o run --max-disk 1M -- true

@@ -125,8 +125,10 @@ is_left_alone() {
 	assert_contains "$output" "is a program, not a run; to run it, put -- before it"
 	start planted lost
 	gcore -o core "$PID" >/dev/null
-	run -1 dmprof why "core.$PID"
-	assert_contains "$output" "is a core file, which dmprof cannot read"
+	assert_contains "$(dmprof why "core.$PID")" "planted.$PID held"
+	head -c 100 "core.$PID" >stump
+	run -1 dmprof why stump
+	assert_contains "$output" "cut short"
 	run -2 dmprof why --for 1 -- true
 	run -2 dmprof why --json --markdown "$PID"
 	for command in summary growth leaks churn; do

@@ -43,7 +43,7 @@ helpers() { by_pid helpers grows 'number of processes' planted; }
 deleted() { by_pid deleted 'grows|hidden' upload-; }
 shared() { by_pid shared 'largest|held' frames; }
 sockets() { by_pid sockets hidden socket; }
-holder() { by_pid holder 'largest|held' 'not freed' load_table; }
+holder() { by_pid holder held 'held by kept' 'kept|load_table'; }
 # Where the machine is busy, loading cannot be told from a leak that then stopped.
 holder_command() { by_command holder 'largest|grows' 'load_table.*(holds|loaded|stopped)' load_table; }
 peak() { by_command peak largest sort_in_memory; }

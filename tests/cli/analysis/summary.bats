@@ -108,7 +108,7 @@ load ../fixtures
 }
 
 @test "a bad command line has status 2" {
-	assert_refuses 2 'no dimension "size"; there are kind, component, module, function, source, thread, context, pool, mapping, process, caller, caller-source, holder, stack' \
+	assert_refuses 2 'no dimension "size"; there are kind, component, module, function, source, thread, context, pool, mapping, process, caller, caller-source, holder, type, path, stack' \
 		summary --by kind,size format1
 	assert_refuses 2 'the dimension kind is given twice' summary --by kind,kind format1
 	assert_refuses 2 '--top takes a number of rows, or 0 for all, not "-1"' summary --top=-1 format1
