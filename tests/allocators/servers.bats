@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Programs as conda-forge builds them, each with an allocator built in, against their own statistics.
+# shellcheck disable=SC2030,SC2031 # Each test has its own SERVER.
 
 load ../common
 load ../runtime/common
