@@ -122,6 +122,10 @@ void walk_contents(object_walk *walk, uint64_t object, const object_type *type)
 	case SORT_ARRAY:
 		walk_buffer(walk, image_word(image, object + ARRAY_DATA));
 		break;
+	case SORT_CLASS:
+		/* This is text, so a stale pointer after its end holds nothing. */
+		walk_buffer(walk, image_word(image, object + TYPE_DOC));
+		break;
 	case SORT_NUMPY:
 		walk_numpy_array(walk, object);
 		break;

@@ -245,6 +245,19 @@ def database():
     DATABASE.executemany("insert into blobs values(?)", [(data(SIZE),)] * COUNT)
 
 
+def stale_pointer():
+    """Leaves the only pointer to a block in the unused end of a class's documentation."""
+    global Documented
+    import ctypes
+    Documented = type("Documented", (), {"__doc__": "x" * 1000})
+    malloc = ctypes.CDLL(None).malloc
+    malloc.restype = ctypes.c_void_p
+    text = ctypes.c_void_p.from_address(id(Documented) + 176).value
+    stale = ctypes.c_void_p.from_address(text + 1008)
+    stale.value = malloc(SIZE * COUNT)
+    ctypes.memset(stale.value, 1, SIZE * COUNT)
+
+
 def many_modules():
     for number in range(COUNT):
         plugin = sys.modules[f"plugin{number}"] = type(sys)("plugin")

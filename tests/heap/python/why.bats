@@ -85,6 +85,13 @@ expect_holder() {
 	assert_lacks "$(<answer.json)" lru_cache
 }
 
+@test "a stale pointer after a class's documentation holds nothing" {
+	start_shop stale_pointer
+	ask --for 0.1 --no-attach --max-pause 60 "$PID"
+	assert_between "$(jq '.findings[0].bytes' answer.json)" 29000000 36000000
+	assert_lacks "$(<answer.json)" Documented
+}
+
 @test "objects that are spread over many holders" {
 	start_shop many_modules
 	ask --for 0.1 --max-pause 60 "$PID"
