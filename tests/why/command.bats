@@ -113,7 +113,7 @@ is_left_alone() {
 }
 
 @test "a static command gets snapshots" {
-	dmprof why --json -- static lost 250 >answer.json
+	dmprof why --json -- static lost 500 | tee answer.json
 	jq -e '.findings[0].topic == "grows"' answer.json
 	assert_contains "$(jq -r '.findings[].text' answer.json)" "statically linked"
 }
