@@ -20,7 +20,7 @@ try {
 		cwd: new URL("../tests/bench/workloads", import.meta.url),
 		env: { PATH: "/usr/bin", PYTHONMALLOC: "malloc", PYTHONHASHSEED: "0" },
 	});
-	execFileSync(dmprof, ["report", "-p", "l2", "-o", page, run]);
+	execFileSync(dmprof, ["report", "-p", "l2", "-o", page, "run"], { cwd: folder });
 	await browser.open(page);
 	await browser.screenshot(picture);
 } finally {
