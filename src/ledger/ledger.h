@@ -29,7 +29,7 @@ typedef struct {
 	/* Both are NULL for heap blocks. The path is "" for an anonymous mapping. */
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
-	bool is_unreserved; /* It was mapped with MAP_NORESERVE. */
+	uint64_t is_unreserved; /* It was mapped with MAP_NORESERVE. */
 	/* A binary entry's module, a stack entry's thread, or heap-free's built-in allocator; or
 	 * NULL. */
 	const char *belongs_to;

@@ -121,6 +121,7 @@ static void append(heap_graph *graph, heap_block added)
 {
 	block_record record = { added.flags & BLOCK_MAY_LEAD ? 0 : added.size_bytes, added.type };
 	bool is_recorded = added.flags & BLOCK_IS_RECORDED;
+	bool may_be_new = !is_recorded || graph->state->has_all_records;
 	added.type = 0;
 	added.flags &= ~BLOCK_MAY_LEAD;
 	heap_block *last = &graph->blocks[graph->block_count];
@@ -130,11 +131,9 @@ static void append(heap_graph *graph, heap_block added)
 			last->size_bytes =
 				MAX((uint64_t)last->size_bytes, (uint64_t)added.size_bytes);
 		last->flags |= added.flags;
-	} else if (is_recorded && !graph->state->has_all_records) {
-		return;
-	} else if (added.address >= block_end(last)) {
+	} else if (may_be_new && added.address >= block_end(last)) {
 		graph->blocks[++graph->block_count] = added;
-	} else if (is_recorded && !(last->flags & BLOCK_IS_RECORDED)) {
+	} else if (may_be_new && is_recorded && !(last->flags & BLOCK_IS_RECORDED)) {
 		*last = added;
 	} else {
 		return;

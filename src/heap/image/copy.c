@@ -45,7 +45,7 @@ static bool is_exclusive(const address_space *space, uint64_t start, uint64_t en
 		return true;
 	if (end > area->end || area->huge_bytes)
 		return false;
-	uint64_t entries[BATCH_BYTES / IMAGE_PAGE_BYTES];
+	uint64_t entries[BATCH_BYTES / IMAGE_PAGE_BYTES] = { 0 };
 	page_walk walk = PAGE_WALK(space->target.pagemap, start, end, entries);
 	while (page_walk_next(&walk))
 		if (!(walk.entry & PAGE_EXCLUSIVE))

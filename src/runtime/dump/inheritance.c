@@ -41,7 +41,7 @@ static bool is_within_reach(const whole_dump *parent, int folder)
 {
 	char name[RUN_FILE_BYTES];
 	run_files_name(&parent->files, 1, "heap", name);
-	struct stat file;
+	struct stat file = { 0 };
 	return SYSTEM_CALL(SYS_newfstatat, folder, name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       file.st_uid == SYSTEM_CALL(SYS_geteuid);
 }

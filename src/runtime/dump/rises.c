@@ -74,7 +74,7 @@ static void add_rise(uint32_t mapper, uint32_t node, uint64_t size_bytes)
 /* What RSS gained while an unrelated package was called is that package's own memory. */
 static void divide_gain(uint32_t mapper, uint64_t gain_bytes)
 {
-	uint64_t weights[SHARE_LIMIT], weight = 0;
+	uint64_t weights[SHARE_LIMIT] = { 0 }, weight = 0;
 	for (size_t i = 0; i < known->share_count; i++) {
 		const rss_share *share = &known->shares[i];
 		bool counts = !share->waiting.node || waiter_is_served_by(share->waiting, mapper);

@@ -108,7 +108,6 @@ static bool can_undo(const x86_instruction *step, unsigned *spare)
 		return step->modrm == 0xfa;
 	case 0x38 ... 0x3d: /* cmp */
 	case 0x84 ... 0x85: /* test */
-		return true;
 	case LONG_NOP:
 		return true;
 	case 0x90:
@@ -205,7 +204,7 @@ static bool read_prologue(const patch *target, prologue *found)
 		if (!can_undo(&step, &spare))
 			break;
 	}
-	return true;
+	return found->count > 0;
 }
 
 static bool has_room(const x86_instruction *step, size_t jump_bytes)
@@ -487,7 +486,7 @@ static void aim_jump(patch *target, code_writer *out)
 
 bool trampoline_build(const patch_set *set, patch *target, code_writer *out)
 {
-	prologue code;
+	prologue code = { 0 };
 	if (!read_prologue(target, &code))
 		return false;
 	const x86_instruction *site = choose_site(set, target, &code), *last = site;

@@ -1,5 +1,5 @@
 /* GCC knows which registers a free in the same file leaves alone, and keeps values in them. */
-#include "small_heap.c"
+#include "small_heap.c" /* NOLINT(bugprone-suspicious-include) */
 
 static volatile long seed = 3;
 

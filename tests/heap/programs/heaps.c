@@ -37,6 +37,7 @@ static NOINLINE node *make_list(size_t count, size_t size_bytes)
 	for (size_t i = 0; i < count; i++) {
 		node *added = malloc(size_bytes);
 		memset(added, 'x', size_bytes);
+		/* NOLINTNEXTLINE(bugprone-not-null-terminated-result) */
 		memcpy(added->text, SECRET, strlen(SECRET));
 		added->size_bytes = size_bytes;
 		added->next = head;
