@@ -15,8 +15,9 @@ start_soak() {
 	timeout 3000 dmprof record -q -o run --max-disk "$1" -- \
 		"$PROGRAMS/costly" soak "$ROUNDS" >/dev/null 2>errors 3>&- &
 	SOAK=$!
-	wait_until compgen -G 'run/*.0003.heap'
-	PID=$(meta Pid run/*.0003.heap)
+	# growth needs five dumps. Only the soak itself has so many, and its newest always stay.
+	wait_until compgen -G 'run/*.0*[1-9][0-9].heap'
+	PID=$(compgen -G 'run/*.0*[1-9][0-9].heap' | cut -d . -f 2 | sort -u)
 }
 
 @test "a soak keeps the first, the peak and the recent dumps, and readers never fail or warn" {
