@@ -172,6 +172,13 @@ static void apply_sort(python_state *python, const object_type *type, word_steps
 		set_word(words, layout->exception.context, search_step(graph, ".__context__"));
 		set_word(words, layout->exception.cause, search_step(graph, ".__cause__"));
 		break;
+	case SORT_CODE:
+		/* Code is not cleared, so an int and its padding may look like a pointer. */
+		if (layout->minor < 11)
+			drop_words(words, 0, layout->code.names - 2 * WORD_BYTES);
+		else
+			drop_words(words, layout->code.names + 2 * WORD_BYTES, layout->code.locals);
+		break;
 	case SORT_WEAK:
 		set_word(words, WEAK_CALLBACK, search_step(graph, ".__callback__"));
 		break;

@@ -103,6 +103,16 @@ finds_tasks() {
 	for_each_python finds_tasks
 }
 
+ignores_padding() {
+	start_shop stale_padding
+	read_heap run
+	assert_contains "$(dmprof summary --by path run)" 'shop.stale_padding().batch[*]'
+}
+
+@test "the numbers of a code object hold nothing, though they may look like a pointer" {
+	for_each_python ignores_padding
+}
+
 matches_core() {
 	start_shop variable traceback cycles local_variable
 	read_heap live

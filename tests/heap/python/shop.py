@@ -245,6 +245,19 @@ def database():
     DATABASE.executemany("insert into blobs values(?)", [(data(SIZE),)] * COUNT)
 
 
+def never_called():
+    pass
+
+
+def stale_padding():
+    """Leaves a pointer to a local variable's list among the numbers of a code object."""
+    batch = [Session() for _ in range(COUNT)]
+    place = id(never_called.__code__) + (72 if sys.version_info >= (3, 11) else 40)
+    ctypes.c_uint64.from_address(place).value = id(batch)
+    wait()
+    return batch
+
+
 def stale_pointer():
     """Leaves the only pointer to a block in the unused end of a class's documentation."""
     global Documented
