@@ -50,6 +50,7 @@ include src/report/report.am
 include src/report/top/top.am
 include src/heap/heap.am
 include src/heap/python/python.am
+include src/heap/types/types.am
 include src/control/control.am
 include src/control/inject/inject.am
 include src/upkeep/upkeep.am

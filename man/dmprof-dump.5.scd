@@ -397,11 +397,12 @@ holder *[*_WORD_*]*.
 ## HEAP_GRAPH
 
 ```
-type ID TEXT
+type ID python|c|c++|rust|unknown object|string|array|table|nodes TEXT
 holder ID variable|function|other|unreachable|lost TEXT
 step ID PARENT TEXT
 also PATH HOLDER
-blocks BYTES RESIDENT BLOCKS BUCKET TYPE PATH [LEADING-BUCKET]
+blocks BYTES RESIDENT BLOCKS DUPLICATE UNUSED BUCKET TYPE PATH [LEADING-BUCKET]
+remark slots|cycle|sample BYTES COUNT TYPE PATH TEXT
 ```
 
 A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1 in order, and 0 is
@@ -412,6 +413,11 @@ row names a second holder that keeps the blocks of _PATH_.
 A *blocks* row is the part of a bucket's live blocks that has one type and one path. An object's
 buffers add to its _BYTES_ and _RESIDENT_, but not to _BLOCKS_. Blocks that were not recorded are
 in bucket 0, which has no stack. A lost row of a recording ends with its leading block's bucket.
+
+A type has a language, and a sort that says what its blocks are: objects, or a container's text, elements, hash
+table or nodes. A *remark* is about a type, and about a path unless that is 0. *slots* has what *\_\_slots\_\_* would save on
+_COUNT_ instances. *cycle* has a cycle of lost objects, and the lost bytes of the types on it. *sample* has the beginning of a
+string with _COUNT_ copies.
 
 ## OPEN_FILES
 

@@ -6,9 +6,9 @@ dmprof-heap - what is in a heap and what holds it, from a live process or a core
 
 # SYNOPSIS
 
-*dmprof snapshot --heap* [*--max-pause* _SECONDS_] [*-o* _DIR_] [_OPTION_...] _PID_
+*dmprof snapshot --heap* [*--max-pause* _SECONDS_] [*--contents*] [*-o* _DIR_] [_OPTION_...] _PID_
 
-*dmprof snapshot --core* _FILE_ [*--sysroot* _DIR_] [*-o* _DIR_]
+*dmprof snapshot --core* _FILE_ [*--sysroot* _DIR_] [*--contents*] [*-o* _DIR_]
 
 # DESCRIPTION
 
@@ -27,7 +27,7 @@ A later snapshot of the same process into the same folder is the run's next dump
 which type and which path gained. In a flame graph, a block with no stack lies under its holder, its path
 and its type. The other options of *snapshot* are in *dmprof*(1).
 
-A run has the names of types, fields and variables, and none of the program's values. Like any run, it has the
+A run has the names of types, fields and variables, and without *--contents* none of the program's values. Like any run, it has the
 command line and the names of threads and files. See *dmprof-python*(7) for names that a program makes from data.
 
 # OPTIONS
@@ -37,6 +37,9 @@ command line and the names of threads and files. See *dmprof-python*(7) for name
 
 *--max-pause* _SECONDS_
 	Pause the process for no longer than this; by default 0.5.
+
+*--contents*
+	Keep short samples of the strings that have many copies; see *dmprof-types*(7).
 
 *--core* _FILE_
 	Read a core file of the kernel's or of *gcore*'s. *-o* is by default *dmprof-snapshot.*_FILE_.
@@ -61,7 +64,8 @@ dmprof takes at most half of the memory that is free on the machine and in its o
 in a container beside a process that has nearly filled it. A large copy, and tables that do not fit in
 memory, go in a file with no name, which is gone when the command ends in any way. That file is in the
 first of *$TMPDIR*, _/var/tmp_, _/tmp_ and the run's folder that is on a disk with room. It may reach
-the disk's blocks, as swap would. If the tables fit nowhere, the command fails.
+the disk's blocks, as swap would. If the tables fit nowhere, the command fails. Debug information that does not fit is
+left unread, and the command says so.
 
 # A CORE FILE
 
@@ -88,8 +92,8 @@ The blocks are the chunks of glibc's malloc that are in use, and have the sizes 
 *malloc_usable_size*(3) gives. That is a few bytes more than the program asked for, and up to a page more
 for a large block. The blocks of jemalloc and other allocators can be listed only in a recording.
 
-Any word that points into a block holds it. A block's holder is the global variable from which it is
-reached by the fewest pointers. Failing that it is *[thread-local]*, and then *[stack of* _THREAD_*]*,
+Any word that points into a block holds it. Variables whose types are known go first; see *dmprof-types*(7). Any other
+block's holder is the global variable from which it is reached by the fewest pointers. Failing that it is *[thread-local]*, and then *[stack of* _THREAD_*]*,
 *[anonymous]* for other memory, or *[epoll]*. In a forked child, *[before-fork]* is what the parent's other
 threads held. The rest is *[lost]*. A stale pointer can make a lost block seem held.
 
@@ -108,4 +112,4 @@ In a Python process, *dmprof ctl* _PID_ *scan* also adds the graph to the dump t
 
 # SEE ALSO
 
-*dmprof*(1), *dmprof-why*(1), *dmprof-leaks*(1), *dmprof-ledger*(7), *dmprof-dump*(5), *core*(5)
+*dmprof*(1), *dmprof-why*(1), *dmprof-leaks*(1), *dmprof-types*(7), *dmprof-ledger*(7), *dmprof-dump*(5), *core*(5)

@@ -71,6 +71,10 @@ dimension. Every report groups those entries.
 	thread freed before its next allocation. These add up over the run, so for them *--at* is
 	by default *last*.
 
+*duplicate*, *unused*
+	In a heap graph, the bytes of blocks that equal an earlier one, and of capacity that holds no element; see
+	*dmprof-types*(7).
+
 Asking a dump for a value that it lacks is an error. Dumps of dmprof's first release and of other
 profilers have no *private* or *proportional* bytes, and no *temporary* allocations.
 
@@ -105,8 +109,8 @@ its kind in brackets, as in *[heap-free]*.
 	variable, as in *shop.SESSIONS*, a running function, or *[unreachable]*; see *dmprof-python*(7).
 
 *type*
-	In a dump from *snapshot --heap* or *--core*, a block's class, as in *dict* or *shop.Order*.
-	A buffer counts with the object that owns it. Any other block is *[untyped]*.
+	In a dump from *snapshot --heap* or *--core*, a block's class, as in *dict*, *shop.Order* or
+	*std::vector<Event>*. A buffer counts with the object that owns it. Any other block is *[untyped]*.
 
 *path*
 	The way from the holder to the block, without indexes, keys and a container's inner

@@ -75,11 +75,11 @@ structure, such as a linked list, are given once.
 
 # WHAT A RUN HOLDS
 
-A run has the names of modules, classes, functions, variables and attributes, and no value or key of the
+A run has the names of modules, classes, functions, variables and attributes, and without *--contents* no value or key of the
 program's. An attribute's name may itself be data, as after *vars(self).update(request)*, so it is kept
 only if the program's code mentions it. The names of classes and of modules' and classes' variables are always
 kept, even if the program made them from data.
 
 # SEE ALSO
 
-*dmprof-why*(1), *dmprof-leaks*(1), *dmprof-ledger*(7)
+*dmprof-why*(1), *dmprof-leaks*(1), *dmprof-ledger*(7), and *dmprof-types*(7) for what could be saved

@@ -32,7 +32,8 @@ allocates it, and the answer says so.
 
 Before it watches, and again at the end, it reads the largest heaps as *dmprof snapshot --heap* does: up to 8
 processes, and beyond the largest up to 2 GiB. The first of those heap graphs is in the subfolder _first-heap_.
-They name the variables that hold the memory and, in Python, its types; see *dmprof-python*(7). Where
+They name the variables that hold the memory, its types and fields, and what could be saved; see
+*dmprof-types*(7) and *dmprof-python*(7). Where
 memory grows, they say which variable gains it.
 
 Blocks from before the attach have no stacks. So a PID leads to the line of a leak that goes on, but

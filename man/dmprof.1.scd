@@ -196,7 +196,7 @@ into one folder form a series, which *diff --at* and *growth* read.
 	Repeat at this step, by default 1, and for this long, by default until Ctrl-C or until
 	no process is left.
 
-*--heap* [*--max-pause* _SECONDS_], *--core* _FILE_ [*--sysroot* _DIR_]
+*--heap* [*--max-pause* _SECONDS_], *--core* _FILE_ [*--sysroot* _DIR_], *--contents*
 	Also list the blocks, with their types and what holds them, in _PID_ or in a core file; see
 	*dmprof-heap*(7).
 
@@ -307,7 +307,7 @@ an hour. Lost blocks, endings and gaps in a recording always are. Pages that wer
 with MADV_FREE are charged to no function in a finding.
 
 A heap graph adds the holders that have half that size, from 4 MiB on, and with an earlier graph those that gained.
-A type counts from 24 MiB on if it is spread over smaller holders.
+A saving counts from the same size on, and a type from 24 MiB on if it is spread over smaller holders.
 Beside a series of dumps, a gain counts only if the series shows growth too.
 
 A function that allocates for several callers is a helper. A finding then names the callers that

@@ -20,11 +20,13 @@ static int refuse(const char *message, GError **error)
 	return STATUS_USAGE;
 }
 
-static int read_core(const char *core, const char *sysroot, const char *folder, GError **error)
+static int read_core(const char *core, const char *sysroot, const char *folder, bool takes_samples,
+		     GError **error)
 {
 	g_autofree char *name = g_path_get_basename(core),
 			*usual_folder = g_strconcat("dmprof-snapshot.", name, NULL);
-	g_autofree char *path = snapshot_core(core, sysroot, folder ?: usual_folder, error);
+	g_autofree char *path =
+		snapshot_core(core, sysroot, folder ?: usual_folder, takes_samples, error);
 	if (path)
 		print_path(path, NULL);
 	return path ? STATUS_OK : STATUS_FAILED;
@@ -34,7 +36,8 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 {
 	g_autofree char *folder = NULL, *interval = NULL, *duration = NULL, *max_pause = NULL;
 	g_autofree char *core = NULL, *sysroot = NULL;
-	gboolean takes_tree = FALSE, takes_cgroup = FALSE, reads_heap = FALSE;
+	gboolean takes_tree = FALSE, takes_cgroup = FALSE, reads_heap = FALSE,
+		 takes_samples = FALSE;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
 		  "Write the dumps here (default: dmprof-snapshot.PID)", "DIR" },
@@ -49,6 +52,8 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 		  "Read its heap too: the blocks, their types, and what holds them", NULL },
 		{ "max-pause", 0, 0, G_OPTION_ARG_FILENAME, &max_pause,
 		  "With --heap, pause it for no longer than this (default: 0.5)", "SECONDS" },
+		{ "contents", 0, 0, G_OPTION_ARG_NONE, &takes_samples,
+		  "With --heap or --core, keep short samples of duplicated strings", NULL },
 		{ "core", 0, 0, G_OPTION_ARG_FILENAME, &core,
 		  "Read the heap in this core file, and no live process", "FILE" },
 		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot,
@@ -63,15 +68,17 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 	if (core)
 		return arguments[0] || takes_tree || takes_cgroup || interval || duration ||
 				       max_pause
-			       ? refuse("--core takes no PID, and no option but -o and --sysroot",
+			       ? refuse("--core takes no PID, and no option but -o, --sysroot and --contents",
 					error)
-			       : read_core(core, sysroot, folder, error);
+			       : read_core(core, sysroot, folder, takes_samples, error);
 	if (!arguments[0])
 		return refuse("expected a PID, or --core FILE; see dmprof snapshot --help", error);
 	if (sysroot || (max_pause && !reads_heap))
 		return refuse(sysroot ? "--sysroot goes with --core"
 				      : "--max-pause goes with --heap",
 			      error);
+	if (takes_samples && !reads_heap)
+		return refuse("--contents goes with --heap or --core", error);
 	snapshot_plan plan = {
 		.pid = process_id_parse(arguments[0], error),
 		.scope = takes_tree     ? SCOPE_TREE
@@ -80,6 +87,7 @@ static int run_snapshot(const command *self, int argc, char **argv, GError **err
 		.interval = duration ? 1000000000 : 0,
 		.duration = UINT64_MAX,
 		.reads_heap = reads_heap,
+		.takes_samples = takes_samples,
 		.on_dump = print_path,
 	};
 	if (!plan.pid || !command_read_seconds("--interval", interval, &plan.interval, error) ||

@@ -225,7 +225,8 @@ static bool explain_core(why_options *chosen, const char *core, GError **error)
 {
 	if (!choose_folder(chosen, "core", getpid(), error))
 		return false;
-	g_autofree char *path = snapshot_core(core, chosen->input.sysroot, chosen->folder, error);
+	g_autofree char *path =
+		snapshot_core(core, chosen->input.sysroot, chosen->folder, false, error);
 	return path && explain(chosen, chosen->folder, NULL, error);
 }
 

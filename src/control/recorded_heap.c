@@ -20,7 +20,8 @@ bool recorded_heap_find(pid_t pid, recorded_heap *found)
 	char *at = answer;
 	for (size_t i = 0; answer && i < G_N_ELEMENTS(fields); i++)
 		fields[i] = g_ascii_strtoull(at, &at, 16);
-	*found = (recorded_heap){ pid, fields[1], (unsigned)fields[2], fields[3], fields[4] };
+	*found = (recorded_heap){ pid, fields[1], (unsigned)fields[2], fields[3],
+				  .is_exact = fields[4] };
 	return fields[0] == SHADOW_VERSION && (!fields[1] || (fields[2] >= 2 && fields[2] < 16));
 }
 
@@ -54,8 +55,8 @@ static heap_survey *survey_process(const recorded_heap *process, const char *pat
 	g_autofree char *allocator = NULL;
 	g_autoptr(GArray) skipped =
 		recorded_files_read_ranges(path, process->is_exact, &allocator, error);
-	heap_hints hints = { allocator, process->branches, process->shift, process->is_exact,
-			     skipped };
+	heap_hints hints = { allocator,         process->branches, process->shift,
+			     process->is_exact, skipped,           process->takes_samples };
 	return skipped ? snapshot_survey_process(process->pid, &hints, max_pause, folder, error)
 		       : NULL;
 }

@@ -13,7 +13,8 @@ typedef struct {
 	uint64_t branches; /* 0 if the recording is sampled. The graph then has no stacks. */
 	unsigned shift;
 	bool has_interpreter;
-	bool is_exact; /* Otherwise, as after attaching, the older blocks are in bucket 0. */
+	bool is_exact;      /* Otherwise, as after attaching, the older blocks are in bucket 0. */
+	bool takes_samples; /* The caller sets this, as in heap_hints. */
 } recorded_heap;
 
 /* Returns false unless the process is being recorded. pid may be `dmprof record`.

@@ -258,7 +258,8 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 	g_autoptr(heap_survey) heap =
 		!cause && round->reads_heap
 			? survey_space(&space,
-				       &(heap_hints){ .allocator = snapshot_allocator(&space) },
+				       &(heap_hints){ .allocator = snapshot_allocator(&space),
+						      .takes_samples = round->takes_samples },
 				       round->max_pause, round->folder, &failure)
 			: NULL;
 	system_close(space.target.pagemap);

@@ -10,7 +10,7 @@ typedef struct {
 	const char *folder;
 	uint64_t round;                /* The clock's reading when this round of snapshots began. */
 	const cgroup_account *account; /* NULL for none. */
-	bool reads_heap;
+	bool reads_heap, takes_samples;
 	uint64_t max_pause; /* In nanoseconds. */
 } snapshot_round;
 

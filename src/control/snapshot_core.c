@@ -9,7 +9,8 @@ bool core_is_file(const char *path)
 	return core_file_is_likely(path);
 }
 
-char *snapshot_core(const char *core, const char *sysroot, const char *folder, GError **error)
+char *snapshot_core(const char *core, const char *sysroot, const char *folder, bool takes_samples,
+		    GError **error)
 {
 	static address_space space;
 	core_facts found;
@@ -30,8 +31,10 @@ char *snapshot_core(const char *core, const char *sysroot, const char *folder, G
 		.allocator = snapshot_allocator(&space),
 		.coverage = "none",
 	};
-	g_autoptr(heap_survey) heap =
-		heap_survey_make(image, &(heap_hints){ .allocator = facts.allocator }, core, error);
+	g_autoptr(heap_survey) heap = heap_survey_make(
+		image,
+		&(heap_hints){ .allocator = facts.allocator, .takes_samples = takes_samples }, core,
+		error);
 	if (heap)
 		snapshot_warn(heap, &space, core);
 	return heap && recording_make_folder(folder, error)

@@ -69,6 +69,7 @@ static char *take_one(const series *work, pid_t pid, const snapshot_round *round
 	if (!round->reads_heap || work->plan->scope != SCOPE_PROCESS ||
 	    !recorded_heap_find(pid, &recorded) || !recorded.is_exact)
 		return snapshot_take(pid, round, has_ended, error);
+	recorded.takes_samples = round->takes_samples;
 	char *path = recorded_heap_snapshot(&recorded, round->max_pause, round->folder, error);
 	*has_ended = !path && !ctl_resident_bytes(recorded.pid);
 	return path;
@@ -78,7 +79,11 @@ static char *take_one(const series *work, pid_t pid, const snapshot_round *round
 static int take_round(series *work, bool is_first, GError **error)
 {
 	cgroup_account account;
-	snapshot_round round = { work->plan->folder, dump_clock(), NULL, work->plan->reads_heap,
+	snapshot_round round = { work->plan->folder,
+				 dump_clock(),
+				 NULL,
+				 work->plan->reads_heap,
+				 work->plan->takes_samples,
 				 work->plan->max_pause ?: SNAPSHOT_DEFAULT_MAX_PAUSE };
 	if (work->plan->scope == SCOPE_CGROUP &&
 	    cgroup_read_account(&work->group, work->group.own_folder, &account))

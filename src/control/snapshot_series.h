@@ -25,6 +25,7 @@ typedef struct {
 	/* In nanoseconds. An interval of 0 means one round, and a duration of UINT64_MAX no end. */
 	uint64_t interval, duration;
 	bool reads_heap;
+	bool takes_samples; /* Of the strings that have many copies. */
 	uint64_t max_pause; /* In nanoseconds; 0 for the default. */
 	void (*on_dump)(const char *path, void *data);
 	void *data;

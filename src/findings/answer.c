@@ -174,12 +174,13 @@ static bool passes_from_before(const inquiry *work, const finding *found,
 	return found->sort == FINDINGS_OF_OTHER_DUMPS;
 }
 
-/* Such a graph has said all that there is to say of old blocks, even if no holder stands out. */
-static bool has_types(const memory_ledger *ledger)
+/* A graph of Python's objects has said all that there is to say of old blocks, even if no holder
+ * stands out. */
+static bool has_objects(const memory_ledger *ledger)
 {
 	for (size_t i = 0; ledger->dump->meta.graph != GRAPH_PARTIAL && i < ledger->entries->len;
 	     i++)
-		if (ledger_entry_at(ledger, i)->details->type)
+		if (ledger_entry_at(ledger, i)->details->traits.language == LANGUAGE_PYTHON)
 			return true;
 	return false;
 }
@@ -258,7 +259,7 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 	g_autoptr(memory_ledger) base = first ? profile_chosen_ledger(first, NULL, NULL) : NULL;
 	GPtrArray *found = findings_collect_since(base && base->dump->meta.graph ? base : NULL,
 						  ledger, trends, sorts);
-	work->knows_holders = base && has_types(base);
+	work->knows_holders = base && has_objects(base);
 	for (size_t i = 0; i < found->len; i++)
 		work->knows_holders |= ((const finding *)found->pdata[i])->holder != NULL;
 	take(work, profile, found, passes_for_member, one);

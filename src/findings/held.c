@@ -35,6 +35,14 @@ static const process_dump *file_of(const memory_ledger *ledger)
 	return run_dump_at(profile_run(ledger->profile), ledger->dump_index);
 }
 
+void holding_suggest(const scene *at, finding *found, const char *words, const memory_ledger *graph)
+{
+	if (at->files->choice.service)
+		scene_suggest(at, found, words, found->dump);
+	else
+		finding_suggest(found, words, file_of(graph));
+}
+
 static void show_holder(const graph_scene *work, finding *found, const holding *held)
 {
 	holding_explain(held, found, work->graph->dump->meta.is_collector_off);
@@ -217,10 +225,7 @@ static void detect_largest_holders(const graph_scene *work, unsigned sorts)
 			scene_percent(&(scene){ .total_bytes = work->total_bytes }, row->amount),
 			phrase);
 		show_holder(work, found, &held);
-		if (at->files->choice.service)
-			scene_suggest(at, found, "summary --by path,type", found->dump);
-		else
-			finding_suggest(found, "summary --by path,type", file_of(work->graph));
+		holding_suggest(at, found, "summary --by path,type", work->graph);
 	}
 }
 
@@ -291,4 +296,6 @@ void detect_holders(scene *at)
 	detect_largest_holders(&work, sorts);
 	if (sorts & FINDINGS_OF_PLACES && work.graph->profile == at->ledger->profile)
 		detect_scattered(&work);
+	if (sorts & FINDINGS_OF_PLACES)
+		waste_detect(at, work.graph, work.total_bytes);
 }

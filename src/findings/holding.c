@@ -21,7 +21,10 @@ static bool is_plain_type(const char *type)
 		" hamt_array_node weakref weakref.ReferenceType method_descriptor getset_descriptor"
 		" member_descriptor wrapper_descriptor classmethod_descriptor ";
 	g_autofree char *word = g_strconcat(" ", type, " ", NULL);
-	return strstr(names, word);
+	return strstr(names, word) || g_str_has_prefix(type, "std::") ||
+	       g_str_has_suffix(type, "[]") ||
+	       g_regex_match_simple("^(String|(Vec|VecDeque|Box|Arc|Rc|(Hash|BTree)(Map|Set))<.*)$",
+				    type, G_REGEX_RAW, 0);
 }
 
 static bool leads_to(const char *path, const char *longer)
@@ -145,6 +148,27 @@ static size_t find_elements(const GPtrArray *trunk, size_t first)
 	return trunk->len;
 }
 
+type_traits holding_find_traits(const memory_ledger *ledger, const char *type)
+{
+	for (size_t i = 0; type && i < ledger->entries->len; i++)
+		if (ledger_entry_at(ledger, i)->details->type == type)
+			return ledger_entry_at(ledger, i)->details->traits;
+	return (type_traits){ 0 };
+}
+
+/* Returns the cycle whose types have the most lost bytes, or NULL. */
+static const dump_remark *find_cycle(const dump *loaded)
+{
+	const dump_remark *largest = NULL;
+	for (size_t i = 0; i < loaded->remarks->len; i++) {
+		const dump_remark *remark = &g_array_index(loaded->remarks, dump_remark, i);
+		if (g_str_equal(remark->word, REMARK_CYCLE) &&
+		    remark->size_bytes > (largest ? largest->size_bytes : 0))
+			largest = remark;
+	}
+	return largest;
+}
+
 holding holding_describe(const memory_ledger *ledger, const group *row)
 {
 	const group *path = group_row(row, 0), *type = group_row(path, 0);
@@ -165,6 +189,9 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 			place++;
 	}
 	held.type = type->name == intern(TYPE_UNTYPED) ? NULL : type->name;
+	held.traits = holding_find_traits(ledger, held.type);
+	if (g_str_equal(row->name, HOLDER_LOST) && find_cycle(ledger->dump))
+		held.cycle = intern(find_cycle(ledger->dump)->text);
 	held.path = path->name;
 	held.count = count_of(type);
 	held.type_amount = amount_under(row, path->name);
@@ -182,11 +209,12 @@ static bool is_function(const holding *held)
 char *holding_phrase(const holding *held)
 {
 	const char *holder = name_briefly(held->holder);
+	const char *noun = held->traits.sort == TYPE_OF_NODES ? " nodes" : " objects";
 	g_autofree char *what =
-		held->type ? g_strconcat(
-				     held->type_amount > held->amount / 2 ? "" : "objects such as ",
-				     name_briefly(held->type),
-				     held->type_amount > held->amount / 2 ? " objects" : "", NULL)
+		held->type ? g_strconcat(held->type_amount > held->amount / 2 ? ""
+									      : "objects such as ",
+					 name_briefly(held->type),
+					 held->type_amount > held->amount / 2 ? noun : "", NULL)
 			   : g_strdup("blocks");
 	if (g_str_equal(holder, HOLDER_UNREACHABLE))
 		return g_strconcat(what, " in reference cycles that nothing refers to", NULL);
@@ -227,9 +255,12 @@ static const char *way_to_free(const holding *held, bool is_collector_off)
 		return is_collector_off
 			       ? "Only Python's collector frees cycles, and it is off. Call gc.enable(), or gc.collect() now and then, or break the cycles with weakref."
 			       : "Python frees them at its next full collection, unless gc.freeze() has exempted them. To free them sooner, call gc.collect(), or break the cycles with weakref.";
+	if (held->cycle)
+		return "Make one pointer of the cycle a std::weak_ptr, or reset it when the objects are done with.";
 	if (g_str_equal(held->holder, HOLDER_LOST))
-		return held->type ? "Look for a missing Py_DECREF in an extension module."
-				  : "Free them where the last pointer is dropped.";
+		return held->traits.language == LANGUAGE_PYTHON
+			       ? "Look for a missing Py_DECREF in an extension module."
+			       : "Free them where the last pointer is dropped.";
 	if (g_str_equal(held->holder, HOLDER_COUNTED))
 		return "Look for a missing Py_DECREF in an extension module, or for one that keeps them in memory of its own.";
 	if (held->shared_by || g_str_equal(held->holder, HOLDER_UNDETERMINED))
@@ -256,6 +287,9 @@ void holding_explain(const holding *held, finding *found, bool is_collector_off)
 	found->type = held->type;
 	found->path = held->path;
 	describe_paths(held, found);
+	if (held->cycle)
+		g_string_append_printf(found->text, " A cycle of std::shared_ptr keeps them: %s.",
+				       held->cycle);
 	if (held->shared_by)
 		g_string_append_printf(
 			found->text,

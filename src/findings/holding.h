@@ -21,6 +21,8 @@ typedef struct {
 	/* The objects that the memory is best known by, such as a container's elements. With no
 	 * type, it is all in untyped blocks. */
 	const char *type, *path;
+	type_traits traits;
+	const char *cycle; /* For lost objects, the cycle that keeps most of them; or NULL. */
 	int64_t count, type_amount; /* The latter includes what they refer to. */
 	/* The type and the path that have the most memory themselves. */
 	const char *largest_type, *largest_path;
@@ -30,6 +32,16 @@ typedef struct {
 	const char *shared_by;
 	holding_way way;
 } holding;
+
+/* Returns what the ledger's graph says of a type, whose name is from intern(). */
+type_traits holding_find_traits(const memory_ledger *ledger, const char *type);
+
+/* Adds the command "dmprof WORDS", on the graph's dump, to what comes next. */
+void holding_suggest(const scene *at, finding *found, const char *words,
+		     const memory_ledger *graph);
+
+/* waste.c: adds what could be saved in a graph, out of a program's memory. */
+void waste_detect(scene *at, const memory_ledger *graph, int64_t total_bytes);
 
 /* row is a BY_HOLDING row of the ledger, or of what the ledger has gained. */
 holding holding_describe(const memory_ledger *ledger, const group *row);

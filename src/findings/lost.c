@@ -133,7 +133,7 @@ static bool name_lost_objects(finding *found, const memory_ledger *scan)
 		query_group(scan, &(query){ VALUE_VIRTUAL, BY_HOLDING, .kinds = KINDS(KIND_HEAP) });
 	const group *row = group_find(sums, intern(HOLDER_LOST));
 	holding held = row ? holding_describe(scan, row) : (holding){ 0 };
-	if (!held.type || held.largest_type == intern(TYPE_UNTYPED))
+	if (!held.cycle && (!held.type || held.largest_type == intern(TYPE_UNTYPED)))
 		return false;
 	g_autofree char *phrase = holding_phrase(&held);
 	g_string_append_printf(found->text, " That is %s.", phrase);

@@ -29,6 +29,11 @@ bool finding_is_alarm(const finding *found)
 	       found->topic != TOPIC_UNSEEN;
 }
 
+static bool finding_is_saving(const finding *found)
+{
+	return found->evidence.where.count && found->evidence.where.all[0].by == DIMENSION_TYPE;
+}
+
 /* Returns the row that a finding is about, or NULL. */
 static const char *subject_of(const finding *found)
 {
@@ -86,6 +91,9 @@ static double weight_of(const finding *found)
 		return LEAK_FORESIGHT * size_bytes;
 	case TOPIC_UNSEEN:
 		return size_bytes / 2;
+	/* What a type could save comes after the finding that says who holds it. */
+	case TOPIC_WASTE:
+		return finding_is_saving(found) ? size_bytes - 1 : 2 * size_bytes;
 	default:
 		return finding_is_alarm(found) ? 2 * size_bytes : size_bytes;
 	}

@@ -7,9 +7,11 @@
 #include "heap/native/shadow.h"
 #include "heap/python/python.h"
 #include "heap/tally.h"
+#include "heap/types/types.h"
 
 static const heap_language *const languages[] = {
 	&python_language,
+	&compiled_language,
 	NULL,
 };
 
@@ -32,14 +34,6 @@ void heap_survey_free(heap_survey *survey)
 	g_free(survey->trouble);
 	g_free(survey);
 }
-
-/* Calls one step of each language that has it, while there is room. */
-#define EACH_LANGUAGE(graph, step)                                                                 \
-	for (size_t i = 0; i < (graph)->state->languages->len; i++) {                              \
-		open_language each = g_array_index((graph)->state->languages, open_language, i);   \
-		if (each.operations->step && !(graph)->state->has_no_room)                         \
-			each.operations->step(each.state);                                         \
-	}
 
 static bool find_blocks(heap_graph *graph, const heap_hints *hints)
 {
@@ -81,6 +75,7 @@ static void find_paths(heap_survey *survey, const heap_hints *hints)
 	survey->knows_lost = !survey->image->is_running && !survey->image->is_partial &&
 			     !graph->state->lacks_blocks;
 	roots_name_unreached(graph, survey->knows_lost);
+	EACH_LANGUAGE(graph, finish)
 }
 
 heap_survey *heap_survey_make(heap_image *image, const heap_hints *hints, const char *name,
@@ -92,6 +87,8 @@ heap_survey *heap_survey_make(heap_image *image, const heap_hints *hints, const 
 	survey->graph = graph_new(image);
 	if (find_blocks(survey->graph, hints))
 		find_paths(survey, hints);
+	if (!survey->graph->state->has_no_room)
+		survey->sums = tally_make(survey->graph, hints->takes_samples);
 	if (survey->graph->state->has_no_room) {
 		g_set_error(
 			error, DMPROF_ERROR, ERROR_INPUT,
@@ -99,11 +96,10 @@ heap_survey *heap_survey_make(heap_image *image, const heap_hints *hints, const 
 			name);
 		return NULL;
 	}
-	survey->sums = tally_make(survey->graph);
 	survey->nanoseconds = dump_clock() - start;
 
 	/* An interpreter gives epoll only descriptors. */
-	if (image->is_core && survey->sums.lost_bytes && !survey->graph->state->languages->len &&
+	if (image->is_core && survey->sums.lost_bytes && !image_has_interpreter(image) &&
 	    image_has_importer(image, "epoll_ctl"))
 		image_add_trouble(
 			image,

@@ -17,6 +17,7 @@ typedef struct {
 	unsigned shadow_shift;
 	bool is_exact;
 	const GArray *skipped; /* Of address_range, in order: memory that holds no roots. */
+	bool takes_samples; /* The dump may have the beginnings of strings that have many copies. */
 } heap_hints;
 
 /*

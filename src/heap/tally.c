@@ -1,6 +1,7 @@
 #include "heap/tally.h"
 
 #include "capture/sys/system.h"
+#include "heap/duplicates.h"
 
 enum {
 	/* Past so many paths, one that leads to less than this part of the heap joins its parent.
@@ -123,12 +124,18 @@ static void claim_arenas(heap_graph *graph, const page_walker *blocks, const pag
 	};
 }
 
-heap_tally tally_make(heap_graph *graph)
+static void count_duplicate(void *rows, uint32_t row, uint64_t size_bytes)
+{
+	g_array_index((GArray *)rows, tally_row, row).duplicate_bytes += size_bytes;
+}
+
+heap_tally tally_make(heap_graph *graph, bool takes_samples)
 {
 	heap_tally sums = { .rows = g_array_new(FALSE, FALSE, sizeof(tally_row)) };
 	g_autofree path_id *chosen = choose_paths(graph);
 	g_auto(index_map) places = { 0 };
 	page_walker walk = { .space = graph->image->source->space }, pooled = walk;
+	duplicates *copies = duplicates_new(graph, takes_samples, count_duplicate, sums.rows);
 	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id)) {
 		const heap_block *block = &graph->blocks[id];
 		if (!graph->paths[id] || block->flags & BLOCK_IS_FREE ||
@@ -141,10 +148,14 @@ heap_tally tally_make(heap_graph *graph)
 		row->size_bytes += record.size_bytes;
 		row->resident_bytes += resident_bytes_of(&walk, block->address, end);
 		row->blocks += !(block->flags & BLOCK_IS_PART);
+		block_use use = graph_measure(graph, id);
+		row->unused_bytes += use.unused_bytes;
+		duplicates_add(copies, id, use.content, row - (tally_row *)sums.rows->data);
 		cover(&walk, block->address, end);
 		if (block->flags & BLOCK_IS_POOLED)
 			cover(&pooled, block->address, end);
 	}
+	duplicates_finish(copies);
 	count_pages(&walk);
 	count_pages(&pooled);
 
@@ -203,7 +214,9 @@ void tally_write(output *out, const heap_graph *graph, const heap_tally *sums)
 	for (type_id type = 1, number = 0; type < type_count; type++) {
 		if (!types[type])
 			continue;
-		output_format(out, "type %u", types[type] = ++number);
+		type_traits traits = graph_type_traits(graph, type);
+		output_format(out, "type %u %s %s", types[type] = ++number,
+			      type_language_words[traits.language], type_sort_words[traits.sort]);
 		output_text_line(out, " ", graph_type_name(graph, type));
 	}
 	for (path_id path = 1, number = 0; path < path_count; path++) {
@@ -219,11 +232,20 @@ void tally_write(output *out, const heap_graph *graph, const heap_tally *sums)
 	}
 	for (size_t i = 0; i < sums->rows->len; i++) {
 		const tally_row *row = &rows[i];
-		output_format(out, "blocks %lu %lu %lu %u %u %u", row->size_bytes,
-			      row->resident_bytes, row->blocks, row->bucket, types[row->type],
-			      paths[row->path]);
+		output_format(out, "blocks %lu %lu %lu %lu %lu %u %u %u", row->size_bytes,
+			      row->resident_bytes, row->blocks, row->duplicate_bytes,
+			      row->unused_bytes, row->bucket, types[row->type], paths[row->path]);
 		if (graph_path(graph, row->path)->leading_bucket)
 			output_decimal(out, " ", graph_path(graph, row->path)->leading_bucket);
 		output_bytes(out, "\n", 1);
+	}
+	for (size_t i = 0; i < graph->state->remarks->len; i++) {
+		const graph_remark *remark = &g_array_index(graph->state->remarks, graph_remark, i);
+		if (!types[remark->type] || (remark->path && !paths[remark->path]))
+			continue;
+		output_format(out, "remark %s %lu %lu %u %u", remark->word, remark->size_bytes,
+			      remark->count, types[remark->type],
+			      remark->path ? paths[remark->path] : 0);
+		output_text_line(out, " ", remark->text);
 	}
 }

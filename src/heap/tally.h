@@ -8,7 +8,7 @@ typedef struct {
 	uint32_t bucket;
 	type_id type;
 	path_id path;
-	uint64_t size_bytes, resident_bytes, blocks;
+	uint64_t size_bytes, resident_bytes, blocks, duplicate_bytes, unused_bytes;
 } tally_row;
 
 typedef struct {
@@ -21,6 +21,6 @@ typedef struct {
  * Also gives the arenas to the allocator in the image's address space, and sets its free memory. Of
  * an exact recording, only the recorded blocks count.
  */
-heap_tally tally_make(heap_graph *graph);
+heap_tally tally_make(heap_graph *graph, bool takes_samples);
 
 void tally_write(output *out, const heap_graph *graph, const heap_tally *sums);

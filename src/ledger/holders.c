@@ -17,6 +17,7 @@ static entry_details with_holder(entry_details details, const dump_holding *row,
 	if (row->name) {
 		details.holder_word = intern(row->name);
 		details.type = intern(row->type);
+		details.traits = row->traits;
 		details.steps = intern(row->steps);
 		details.also = intern(row->also);
 		return details;
@@ -66,8 +67,11 @@ static ledger_entry take_part(undivided *left, const dump_holding *row)
 	left->resident_bytes -= row->resident_bytes;
 	left->blocks -= row->blocks;
 	/* A heap graph counts objects, and not their buffers. */
-	if (row->name && part.kind == KIND_HEAP)
+	if (row->name && part.kind == KIND_HEAP) {
 		part.blocks = row->blocks;
+		part.amounts[VALUE_DUPLICATE] = row->duplicate_bytes;
+		part.amounts[VALUE_UNUSED] = row->unused_bytes;
+	}
 	return part;
 }
 

@@ -40,7 +40,8 @@ typedef struct {
 	 */
 	const char *holder_word;
 	const char *type, *steps, *also; /* As in dump_holding. */
-	uint32_t holder_bucket;          /* 1 more than the index of the bucket that names it. */
+	type_traits traits;
+	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
 	/* For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
 	 */
 	uint32_t creator;

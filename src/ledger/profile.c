@@ -530,6 +530,8 @@ static const char *what_is_missing(const run_profile *profile, const dump *loade
 	if (value_describe(value)->needs_blocks && loaded->meta.coverage == COVERAGE_NONE &&
 	    !(value == VALUE_BLOCKS && loaded->meta.graph))
 		return "no blocks were recorded, as in a snapshot or a paused run";
+	if (value_describe(value)->needs_graph && !loaded->meta.graph)
+		return "it has no heap graph, so it has no duplicate or unused bytes; take one with dmprof snapshot --heap";
 	if (value == VALUE_TEMPORARY && !profile_has_temporary(profile))
 		return "it does not say which allocations were temporary; record it again with this dmprof, or give --value allocations";
 	if (!value_is_history(value) || files->choice.service || files->history->stacks->len > 0)

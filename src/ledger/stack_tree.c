@@ -147,9 +147,13 @@ static const uint32_t *frames_of_symbol(stack_tree *tree, const symbol *all, uin
 static uint32_t place_by_holder(stack_tree *tree, uint32_t under, const entry_details *details)
 {
 	uint32_t node = stack_tree_child(tree, under, details->holder_word);
-	if (details->steps && *details->steps) {
-		g_autofree char *path = g_strconcat(details->holder_word, details->steps, NULL);
-		node = stack_tree_child(tree, node, path);
+	/* Each field is a level, with the indexes that follow it. */
+	for (const char *step = details->steps; step && *step;) {
+		step += *step == ' ';
+		const char *end = strchrnul(step + (*step != '\0'), '.');
+		g_autofree char *name = g_strndup(step, end - step);
+		node = stack_tree_child(tree, node, name);
+		step = end;
 	}
 	return details->type ? stack_tree_child(tree, node, details->type) : node;
 }

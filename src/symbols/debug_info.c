@@ -62,13 +62,13 @@ static void open_files(debug_info *debug, elf_file *file, const symbols_options 
 {
 	bool needs_shared;
 	debug->shared_file = locate_shared(file, options, &needs_shared);
-	debug->dwarf = elf_file_open_dwarf(file);
+	debug->dwarf = elf_file_open_dwarf(file, options->reads_variables);
 	if (!debug->dwarf) {
 		g_warning("%s: cannot read its debug information: %s", file->path,
 			  dwarf_errmsg(-1));
 		return;
 	}
-	debug->shared = debug->shared_file ? elf_file_open_dwarf(debug->shared_file) : NULL;
+	debug->shared = debug->shared_file ? elf_file_open_dwarf(debug->shared_file, false) : NULL;
 	debug->lacks_shared = needs_shared && !debug->shared;
 	if (debug->shared)
 		dwarf_setalt(debug->dwarf, debug->shared);
@@ -164,6 +164,30 @@ const char *debug_info_function(debug_info *debug, uint64_t address)
 		return NULL;
 	return die_names_get(debug->names,
 			     &g_array_index(debug->chain, Dwarf_Die, debug->chain->len - 1));
+}
+
+const GArray *debug_info_scopes(debug_info *debug, uint64_t address, uint32_t *line)
+{
+	unit *entry = find_unit(debug, address);
+	uint64_t file;
+	if (!entry || !line_table_find(entry->lines, address, &file, line))
+		*line = 0;
+	return debug->chain;
+}
+
+void debug_info_each_unit(debug_info *debug, unit_visitor *visit, void *data)
+{
+	Dwarf *files[] = { debug->dwarf, debug->shared };
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		Dwarf_Die die, split;
+		for (Dwarf_CU *at = NULL;
+		     dwarf_get_units(files[i], at, &at, NULL, NULL, &die, NULL) == 0;) {
+			g_autoptr(elf_file) dwo =
+				split_file_name(&die) ? split_units_open(debug->split, &die, &split)
+						      : NULL;
+			visit(dwo ? &split : &die, data);
+		}
+	}
 }
 
 bool debug_info_is_intact(const debug_info *debug)

@@ -22,5 +22,15 @@ const char *debug_info_function(debug_info *debug, uint64_t address);
  */
 void debug_info_frames(debug_info *debug, uint64_t address, const char *name, GArray *frames);
 
+/*
+ * Returns the Dwarf_Die of each function at address, as unit_functions_find() orders them, and sets
+ * the line in the first, or 0. The array is good until the next lookup.
+ */
+const GArray *debug_info_scopes(debug_info *debug, uint64_t address, uint32_t *line);
+
+/* Visits the root of every unit, those of split and shared files too. */
+typedef void unit_visitor(Dwarf_Die *unit, void *data);
+void debug_info_each_unit(debug_info *debug, unit_visitor *visit, void *data);
+
 /* Tells whether there is DWARF, and no file that it refers to has been missed so far. */
 bool debug_info_is_intact(const debug_info *debug);

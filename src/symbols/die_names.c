@@ -74,7 +74,7 @@ static bool has_scopes(Dwarf_Die *unit)
 	       language != DW_LANG_C11;
 }
 
-static Dwarf_Die *enclosing_scope(die_names *names, Dwarf_Die *die)
+Dwarf_Die *die_names_scope(die_names *names, Dwarf_Die *die)
 {
 	scope_index *scopes = g_hash_table_lookup(names->scopes_by_unit, die->cu);
 	if (!scopes) {
@@ -91,8 +91,7 @@ static Dwarf_Die *enclosing_scope(die_names *names, Dwarf_Die *die)
 	return range ? &g_array_index(scopes->dies, Dwarf_Die, range->value) : NULL;
 }
 
-/* Follows an inlined copy to its definition, and that to the declaration within its scope. */
-static Dwarf_Die declaration_of(Dwarf_Die die, const char **linkage_name)
+Dwarf_Die die_declaration(Dwarf_Die die, const char **linkage_name)
 {
 	for (int i = 0; i < REFERENCE_LIMIT; i++) {
 		if (!*linkage_name)
@@ -144,7 +143,7 @@ static const char *qualified_name(die_names *names, Dwarf_Die *die, int depth)
 		return known;
 
 	const char *linkage_name = NULL;
-	Dwarf_Die declaration = declaration_of(*die, &linkage_name);
+	Dwarf_Die declaration = die_declaration(*die, &linkage_name);
 	/* In C, a linkage name is an internal alias such as __GI_strdup. */
 	bool is_mangled = linkage_name && name_is_mangled(linkage_name) &&
 			  dwarf_tag(&declaration) == DW_TAG_subprogram;
@@ -155,7 +154,7 @@ static const char *qualified_name(die_names *names, Dwarf_Die *die, int depth)
 		own = unqualified_name(&declaration);
 	}
 	Dwarf_Die *scope = own && !is_qualified && depth < DIE_DEPTH_LIMIT
-				   ? enclosing_scope(names, &declaration)
+				   ? die_names_scope(names, &declaration)
 				   : NULL;
 	const char *outer = scope ? qualified_name(names, scope, depth + 1) : NULL;
 	g_autofree char *whole =

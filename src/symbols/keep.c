@@ -171,7 +171,7 @@ static bool keep_split_units(elf_file *owner, split_units *units, const own_fold
 	/* Skeletons need it; and opening any other DWARF would inflate it for nothing. */
 	if (!elf_file_section(owner, ".debug_addr") && !elf_file_section(owner, ".zdebug_addr"))
 		return true;
-	Dwarf *dwarf = elf_file_open_dwarf(owner);
+	Dwarf *dwarf = elf_file_open_dwarf(owner, false);
 	bool kept = true;
 	Dwarf_Die unit;
 	for (Dwarf_CU *at = NULL;

@@ -39,6 +39,7 @@ typedef struct {
 	const char *const *debug_dirs;  /* Ends with NULL; or NULL. */
 	bool keep;                      /* Save what symbolizing needs under PREFIX.pre/. */
 	bool is_offline;                /* Do not ask debuginfod. */
+	bool reads_variables;           /* Keep DWARF's lists of where variables are. */
 	const GPtrArray *deleted_files; /* Of deleted_file: binaries that are held open; or NULL. */
 	/* Called now and then during slow work; or NULL. */
 	void (*progress)(const char *what, size_t done, size_t total);

@@ -16,7 +16,7 @@ void fuzz_core(const char *text, size_t size_bytes)
 	g_autofree char *core = fuzz_path("core"), *folder = fuzz_path("run");
 	fuzz_write(core, text, size_bytes);
 	g_autoptr(GError) error = NULL;
-	g_autofree char *path = snapshot_core(core, fuzz_folder(), folder, &error);
+	g_autofree char *path = snapshot_core(core, fuzz_folder(), folder, true, &error);
 	if (!fuzz_check(path, &error))
 		return;
 	g_autoptr(dump) loaded = dump_load(path, DUMP_WHOLE, &error);

@@ -117,6 +117,8 @@ enum {
 	THREAD_POINTER_TABLE_WORD = 0,
 };
 
+#define TRACED_WORD_OF_REGISTER(number) (number)
+
 #define TRACED_ARGUMENTS                                                                           \
 	{                                                                                          \
 		0, 1, 2, 3, 4, 5                                                                   \

@@ -124,6 +124,10 @@ enum {
 	THREAD_POINTER_TABLE_WORD = 1,
 };
 
+/* The word of NT_PRSTATUS for each DWARF register. */
+#define TRACED_WORD_OF_REGISTER(number)                                                            \
+	((const uint8_t[]){ 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 }[number])
+
 /* The words of that set with a system call's arguments: rdi, rsi, rdx, r10, r8 and r9. */
 #define TRACED_ARGUMENTS                                                                           \
 	{                                                                                          \

@@ -29,6 +29,11 @@ uint32_t name_table_number(name_table *table, const char *text, uint32_t limit)
 	return number;
 }
 
+static void remark_clear(void *remark)
+{
+	g_free((char *)((graph_remark *)remark)->text);
+}
+
 heap_graph *graph_new(heap_image *image)
 {
 	heap_graph *graph = g_new0(heap_graph, 1);
@@ -41,6 +46,8 @@ heap_graph *graph_new(heap_image *image)
 		.types = name_table_new("[untyped]"),
 		.steps = name_table_new(""),
 		.holder_names = name_table_new("[others]"),
+		.traits = g_array_new(FALSE, TRUE, sizeof(type_traits)),
+		.remarks = g_array_new(FALSE, FALSE, sizeof(graph_remark)),
 		.batches = g_ptr_array_new(),
 		.arenas = g_array_new(FALSE, FALSE, sizeof(address_range)),
 		.hidden = g_array_new(FALSE, FALSE, sizeof(address_range)),
@@ -48,6 +55,8 @@ heap_graph *graph_new(heap_image *image)
 		.path_nodes = g_array_new(FALSE, TRUE, sizeof(path_node)),
 	};
 	g_array_set_size(graph->state->path_nodes, 1);
+	g_array_set_size(graph->state->traits, 1);
+	g_array_set_clear_func(graph->state->remarks, remark_clear);
 	return graph;
 }
 
@@ -67,6 +76,8 @@ void graph_free(heap_graph *graph)
 	name_table_clear(&state->types);
 	name_table_clear(&state->steps);
 	name_table_clear(&state->holder_names);
+	g_array_unref(state->traits);
+	g_array_unref(state->remarks);
 	g_ptr_array_unref(state->batches);
 	g_array_unref(state->arenas);
 	index_map_clear(&state->zone_numbers);
@@ -81,9 +92,40 @@ void graph_free(heap_graph *graph)
 	g_free(graph);
 }
 
-type_id graph_type(heap_graph *graph, const char *name)
+uint64_t graph_requested_bytes(const heap_graph *graph, block_id block)
 {
-	return name_table_number(&graph->state->types, name, TYPE_LIMIT);
+	return graph->blocks[block].flags & BLOCK_IS_RECORDED
+		       ? graph_record(graph, block).size_bytes
+		       : 0;
+}
+
+type_id graph_type(heap_graph *graph, const char *name, type_traits traits)
+{
+	type_id type = name_table_number(&graph->state->types, name, TYPE_LIMIT);
+	if (type == graph->state->traits->len)
+		g_array_append_val(graph->state->traits, traits);
+	return type;
+}
+
+type_traits graph_type_traits(const heap_graph *graph, type_id type)
+{
+	return g_array_index(graph->state->traits, type_traits, type);
+}
+
+uint32_t graph_type_count(const heap_graph *graph)
+{
+	return graph->state->traits->len;
+}
+
+void graph_add_remark(heap_graph *graph, graph_remark remark)
+{
+	remark.text = g_strdup(remark.text ?: "");
+	g_array_append_val(graph->state->remarks, remark);
+}
+
+bool graph_reserve(heap_graph *graph, uint64_t size_bytes)
+{
+	return workspace_reserve(graph->state->room, size_bytes);
 }
 
 const char *graph_type_name(const heap_graph *graph, type_id type)

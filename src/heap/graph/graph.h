@@ -6,10 +6,12 @@
  */
 #pragma once
 
+#include "format/heap_types.h"
 #include "heap/image/image.h"
 
 typedef uint32_t block_id; /* From 1, in address order. 0 is no block. */
 typedef uint32_t type_id;  /* 0 is [untyped]. */
+typedef uint32_t path_id;  /* A holder, and any steps from it; see search.h. 0 is none. */
 
 enum {
 	/* It is a buffer of an object: it has that object's type, and is not counted as another. */
@@ -70,9 +72,28 @@ void graph_add_arena(heap_graph *graph, uint64_t start, uint64_t end);
 /* Returns the block that holds an address, or 0. */
 block_id graph_find_block(const heap_graph *graph, uint64_t address);
 
-/* Returns the id of the type with this name, which is copied. */
-type_id graph_type(heap_graph *graph, const char *name);
+/* Returns the size that the program asked for if a recording knows it, and otherwise 0. */
+uint64_t graph_requested_bytes(const heap_graph *graph, block_id block);
+
+/* Returns the id of the type with this name, which is copied. Its first traits stay. */
+type_id graph_type(heap_graph *graph, const char *name, type_traits traits);
 const char *graph_type_name(const heap_graph *graph, type_id type);
+type_traits graph_type_traits(const heap_graph *graph, type_id type);
+uint32_t graph_type_count(const heap_graph *graph); /* With [untyped]. */
+
+/* A fact about a type that is no sum over blocks. format/heap_types.h has the words. */
+typedef struct {
+	const char *word;
+	uint64_t size_bytes, count;
+	type_id type;
+	path_id path;     /* Or 0. */
+	const char *text; /* Or NULL. It is copied. */
+} graph_remark;
+
+void graph_add_remark(heap_graph *graph, graph_remark remark);
+
+/* Reserves memory that a library will take from malloc. Returns false if there is no room. */
+bool graph_reserve(heap_graph *graph, uint64_t size_bytes);
 
 /*
  * Returns zeroed memory with an item for each block_id, which lasts as long as the graph. Use it in

@@ -7,6 +7,21 @@
 
 #include "heap/graph/search.h"
 
+/* The groups of native roots, in the order in which they are searched. */
+typedef enum {
+	ROOTS_OF_MODULES,
+	ROOTS_OF_THREADS,
+	ROOTS_OF_STACKS,
+} root_group;
+
+/* How a block is used. */
+typedef struct {
+	/* What is compared with other blocks of its type. If it is empty, nothing is. */
+	address_range content;
+	unsigned character_bytes; /* If the content is a string. */
+	uint64_t unused_bytes;    /* The capacity of the block's container that holds no element. */
+} block_use;
+
 typedef struct {
 	/*
 	 * Returns its state, or NULL if the process does not use the language. If it does but
@@ -26,6 +41,9 @@ typedef struct {
 	 */
 	void (*search_first)(void *state);
 
+	/* Gives the native roots that it knows by type, before their group is read word by word. */
+	void (*search_group)(void *state, root_group group);
+
 	/* Gives roots for the blocks that the native roots did not reach. The rest are lost. */
 	void (*search_last)(void *state);
 
@@ -35,6 +53,12 @@ typedef struct {
 	 * language and at last to search_words().
 	 */
 	bool (*follow)(void *state, block_id block);
+
+	/* Adds its last types and its remarks, once every block has a path. */
+	void (*finish)(void *state);
+
+	/* Returns false to leave a block to the next language. At last, all of it is content. */
+	bool (*measure)(void *state, block_id block, block_use *use);
 
 	void (*close)(void *state);
 } heap_language;

@@ -36,6 +36,17 @@ path_id search_holder(heap_graph *graph, holder_sort sort, const char *name)
 	return find_holder(graph, sort, name, 0);
 }
 
+path_id search_bracketed(heap_graph *graph, const char *before, const char *text)
+{
+	g_autofree char *name = g_strdup_printf("[%s%s]", before, text);
+	return search_holder(graph, HELD_BY_OTHER, name);
+}
+
+bool search_is_lost(const heap_graph *graph, path_id path)
+{
+	return graph_path(graph, path)->sort == HELD_BY_LOST;
+}
+
 path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket)
 {
 	return find_holder(graph, HELD_BY_LOST, "[lost]", leading_bucket);
@@ -56,13 +67,18 @@ step_id search_step(heap_graph *graph, const char *text)
 	return *text ? name_table_number(&graph->state->steps, text, 1 << KEY_BITS) : 0;
 }
 
+const char *search_step_text(const heap_graph *graph, step_id step)
+{
+	return graph->state->steps.texts->pdata[step];
+}
+
 /*
  * Returns the earlier part of a path that took the same step from the same type, or 0. A container
  * of containers is common, so an index must have been taken twice.
  */
 static path_id find_repetition(const heap_graph *graph, path_id path, step_id step, type_id type)
 {
-	const char *text = graph->state->steps.texts->pdata[step];
+	const char *text = search_step_text(graph, step);
 	bool may_repeat = text[0] == '[';
 	path_id latest = 0;
 	for (const path_node *node; (node = graph_path(graph, path))->parent; path = node->parent) {

@@ -7,7 +7,6 @@
 
 #include "heap/graph/graph.h"
 
-typedef uint32_t path_id; /* A holder, or a path and one more step. 0 is none. */
 typedef uint32_t step_id; /* 0 adds nothing to a path, as for a container's inner nodes. */
 
 typedef enum {
@@ -21,6 +20,12 @@ typedef enum {
 /* Returns the path that is just this holder. The name is copied, and is shown as it is. */
 path_id search_holder(heap_graph *graph, holder_sort sort, const char *name);
 
+/* Returns the holder [BEFORE TEXT], with no space between the two. */
+path_id search_bracketed(heap_graph *graph, const char *before, const char *text);
+
+/* Tells whether a path is that of a lost structure. */
+bool search_is_lost(const heap_graph *graph, path_id path);
+
 /* Returns the holder of the lost structures whose leading blocks are of one bucket. */
 path_id search_lost_holder(heap_graph *graph, uint32_t leading_bucket);
 
@@ -32,6 +37,7 @@ void search_set_also(heap_graph *graph, path_id path, path_id holder);
 
 /* Returns the step with this text, such as ".history" or "[*]". It hashes the text, so keep it. */
 step_id search_step(heap_graph *graph, const char *text);
+const char *search_step_text(const heap_graph *graph, step_id step);
 
 /*
  * Returns a path with one more step. A recursive structure does not make paths without end: a step
@@ -56,6 +62,9 @@ void search_words(heap_graph *graph, uint64_t start, uint64_t end, path_id path)
 
 /* Says that a word in a binary's data is no root. The places must come in ascending order. */
 void search_hide_word(heap_graph *graph, uint64_t place);
+
+/* Returns the unreached block that a word of unknown type may point to, or 0. */
+block_id search_guess(const heap_graph *graph, uint64_t word);
 
 /* Follows the queued blocks, and all that they reach. */
 void search_spread(heap_graph *graph);

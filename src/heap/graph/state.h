@@ -43,6 +43,8 @@ struct graph_state {
 	GString *facts;    /* Lines of META. */
 	GArray *languages; /* Of open_language. */
 	name_table types, steps, holder_names;
+	GArray *traits;  /* Of type_traits, by type_id. */
+	GArray *remarks; /* Of graph_remark. */
 
 	/* Until they are indexed, blocks are in batches, in the order in which they came. */
 	GPtrArray *batches;
@@ -98,5 +100,16 @@ static inline path_node *graph_path(const heap_graph *graph, path_id path)
 	return &g_array_index(graph->state->path_nodes, path_node, path);
 }
 
-/* Returns the block that a word of unknown type may point to, or 0. */
-block_id search_guess(const heap_graph *graph, uint64_t word);
+/* Calls one step of each language that has it, while there is room. */
+#define EACH_LANGUAGE(graph, step, ...)                                                            \
+	for (size_t i = 0; i < (graph)->state->languages->len; i++) {                              \
+		open_language each = g_array_index((graph)->state->languages, open_language, i);   \
+		if (each.operations->step && !(graph)->state->has_no_room)                         \
+			each.operations->step(each.state, ##__VA_ARGS__);                          \
+	}
+
+/* Asks the languages how a block is used. The content lies within the block. */
+block_use graph_measure(const heap_graph *graph, block_id block);
+
+/* Returns the start of a string in UTF-8, with "..." if it goes on. The caller frees it. */
+char *graph_sample(const heap_graph *graph, block_id block, size_t limit_characters);

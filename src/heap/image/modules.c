@@ -23,11 +23,18 @@ struct module_symbols {
 	GHashTable *addresses; /* By name. It is made when first needed, as are the next two. */
 	module_files located;
 	symbol_table *names;
+	debug_info *debug; /* It borrows the rest. */
+	code_module recorded;
+	symbols_options options;
+	module_files dwarf_files;
+	GStringChunk *strings;
 };
 
 void image_module_free(image_module *module)
 {
 	module_symbols *own = module->symbols;
+	debug_info_free(own->debug);
+	g_clear_pointer(&own->strings, g_string_chunk_free);
 	symbol_table_free(own->names);
 	module_files_clear(&own->located);
 	g_clear_pointer(&own->addresses, g_hash_table_unref);
@@ -290,27 +297,65 @@ bool image_has_importer(const heap_image *image, const char *name)
 	return false;
 }
 
-/* A stripped binary's variables are named by its debug file, if this machine has it. */
-static void read_names(image_module *module)
+bool image_has_interpreter(const heap_image *image)
+{
+	for (size_t i = 0; i < image->modules->len; i++)
+		if (((const image_module *)image->modules->pdata[i])->is_interpreter)
+			return true;
+	return false;
+}
+
+const elf_file *image_module_file(const image_module *module)
+{
+	return module->symbols->file;
+}
+
+/* A stripped binary's variables and types are in its debug file, if this machine has it. */
+static void locate_debug_file(image_module *module)
 {
 	module_symbols *own = module->symbols;
-	if (own->file && own->file->build_id && !elf_file_section(own->file, ".symtab")) {
-		code_module recorded = { module->start,
-					 module->end,
-					 .has_bias = true,
-					 .bias = module->bias,
-					 .build_id = own->file->build_id,
-					 .path = (char *)module->path };
-		symbols_options options = { own->image->source->root, .is_offline = true };
-		own->located = locate_module(&(code_map){ .prefix = "/nonexistent/" }, &recorded,
-					     &options);
-	}
-	own->names = symbol_table_new(own->file, own->located.debug);
+	if (own->recorded.path)
+		return;
+	own->recorded = (code_module){ module->start,
+				       module->end,
+				       .has_bias = true,
+				       .bias = module->bias,
+				       .build_id = own->file ? own->file->build_id : NULL,
+				       .path = (char *)module->path };
+	own->options = (symbols_options){ own->image->source->root, .is_offline = true,
+					  .reads_variables = true };
+	if (own->recorded.build_id && !elf_file_has_dwarf(own->file))
+		own->located = locate_module(&(code_map){ .prefix = "/nonexistent/" },
+					     &own->recorded, &own->options);
 }
 
 const char *image_module_name_at(image_module *module, uint64_t address)
 {
-	if (!module->symbols->names)
-		read_names(module);
-	return symbol_table_find(module->symbols->names, address - module->bias);
+	module_symbols *own = module->symbols;
+	if (!own->names) {
+		locate_debug_file(module);
+		own->names = symbol_table_new(own->file, own->located.debug);
+	}
+	return symbol_table_find(own->names, address - module->bias);
+}
+
+static module_files both_files(image_module *module)
+{
+	locate_debug_file(module);
+	return (module_files){ module->symbols->file, .debug = module->symbols->located.debug };
+}
+
+const elf_file *image_module_dwarf_file(image_module *module)
+{
+	module_files files = both_files(module);
+	return module_files_dwarf(&files);
+}
+
+debug_info *image_module_open_dwarf(image_module *module)
+{
+	module_symbols *own = module->symbols;
+	own->dwarf_files = both_files(module);
+	own->strings = g_string_chunk_new(IMAGE_PAGE_BYTES);
+	return own->debug = debug_info_new(&own->recorded, &own->dwarf_files, &own->options,
+					   own->strings);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap/image/image.h"
+#include "symbols/debug_info.h"
 
 typedef struct module_symbols module_symbols;
 
@@ -12,6 +13,7 @@ typedef struct {
 	uint64_t thread_local_bytes; /* The size of its variables in each thread. */
 	/* Why its file cannot be used, as "PATH: cause"; or NULL. */
 	char *problem;
+	bool is_interpreter; /* A language reads its data, so its own C types are of no interest. */
 	module_symbols *symbols; /* Private. */
 } image_module;
 
@@ -32,6 +34,18 @@ bool image_has_importer(const heap_image *image, const char *name);
 
 /* Returns the linkage name of the variable or function that holds an address, or NULL. */
 const char *image_module_name_at(image_module *module, uint64_t address);
+
+/* Whether any module has been marked as an interpreter. */
+bool image_has_interpreter(const heap_image *image);
+
+/* Returns the module's binary, or NULL. */
+const elf_file *image_module_file(const image_module *module);
+
+/* Returns the binary or the debug file on this machine that has the module's DWARF, or NULL. */
+const elf_file *image_module_dwarf_file(image_module *module);
+
+/* Opens that DWARF, with the locations of variables. It lasts as long as the module. */
+debug_info *image_module_open_dwarf(image_module *module);
 
 /* The rest is for the image itself. */
 

@@ -144,6 +144,14 @@ void *workspace_take(workspace *room, size_t size_bytes)
 					      : take_from_file(room, size_bytes, true);
 }
 
+bool workspace_reserve(workspace *room, uint64_t size_bytes)
+{
+	if (size_bytes > room->left_bytes)
+		return false;
+	room->left_bytes -= size_bytes;
+	return true;
+}
+
 void *workspace_take_copy(workspace *room, size_t size_bytes)
 {
 	size_bytes = page_ceiling(size_bytes ?: 1);

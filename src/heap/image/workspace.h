@@ -22,6 +22,9 @@ void *workspace_take(workspace *room, size_t size_bytes);
 /* Likewise for a copy of a process's memory, with its pages in place. NULL if it would not fit. */
 void *workspace_take_copy(workspace *room, size_t size_bytes);
 
+/* Counts memory that is taken by other means against the allowance. False if it would not fit. */
+bool workspace_reserve(workspace *room, uint64_t size_bytes);
+
 /* Frees what was taken, before the whole workspace is. memory may be NULL. */
 void workspace_give(workspace *room, void *memory);
 

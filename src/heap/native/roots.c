@@ -24,12 +24,6 @@ typedef struct {
 	path_id last_holder;
 } root_search;
 
-static path_id bracketed(heap_graph *graph, const char *before, const char *text)
-{
-	g_autofree char *name = g_strdup_printf("[%s%s]", before, text);
-	return search_holder(graph, HELD_BY_OTHER, name);
-}
-
 static path_id variable_at(root_search *search, uint64_t place)
 {
 	const char *linkage_name = image_module_name_at(search->module, place);
@@ -40,7 +34,7 @@ static path_id variable_at(root_search *search, uint64_t place)
 					     : g_path_get_basename(search->module->path);
 	return search->last_holder = linkage_name
 					     ? search_holder(search->graph, HELD_BY_VARIABLE, name)
-					     : bracketed(search->graph, "data of ", name);
+					     : search_bracketed(search->graph, "data of ", name);
 }
 
 /* glibc points to the headers of free chunks, each of which begins in the block before it. */
@@ -110,7 +104,8 @@ static void search_module(root_search *search, const image_region *region)
 	/* A static program has libc in it. */
 	search->is_libc = path_is_libc(region->path) || search->image->modules->len == 1;
 	if (!region->is_executable && !strstr(region->path, ATTACH_LIBRARY_NAME))
-		search_range(search, search->module ? 0 : bracketed(search->graph, "", "anonymous"),
+		search_range(search,
+			     search->module ? 0 : search_bracketed(search->graph, "", "anonymous"),
 			     region->start, region->end);
 }
 
@@ -125,7 +120,7 @@ static void search_thread_locals(root_search *search, uint64_t pointer)
 		return;
 	uint64_t below_bytes = ARCH_HAS_TLS_ABOVE_POINTER ? THREAD_BLOCK_BELOW_BYTES : size_bytes,
 		 above_bytes = THREAD_POINTER_BYTES + (ARCH_HAS_TLS_ABOVE_POINTER ? size_bytes : 0);
-	search_range(search, bracketed(search->graph, "", "thread-local"),
+	search_range(search, search_bracketed(search->graph, "", "thread-local"),
 		     pointer - smaller(below_bytes, pointer - region->start),
 		     pointer + smaller(above_bytes, region->end - pointer));
 }
@@ -161,15 +156,16 @@ static void search_unused_stack(root_search *search, const image_region *stack, 
 	heap_graph *graph = search->graph;
 	if (is_last_turn) {
 		if (tid != JOINED_TID && search->image->is_forked)
-			search_range(search, bracketed(graph, "", "before-fork"), stack->start,
-				     stack->end);
+			search_range(search, search_bracketed(graph, "", "before-fork"),
+				     stack->start, stack->end);
 	} else if (tid > 0 && !search->image->is_forked) {
-		search_range(search, bracketed(graph, "", "anonymous"), stack->start, stack->end);
+		search_range(search, search_bracketed(graph, "", "anonymous"), stack->start,
+			     stack->end);
 	} else if (block) {
 		uint64_t end = ARCH_HAS_TLS_ABOVE_POINTER || tid != JOINED_TID
 				       ? stack->end
 				       : block + (THREAD_POINTER_TABLE_WORD + 1) * sizeof(uint64_t);
-		search_range(search, bracketed(graph, "", "thread-local"), block, end);
+		search_range(search, search_bracketed(graph, "", "thread-local"), block, end);
 	}
 }
 
@@ -183,7 +179,7 @@ static void search_stack(root_search *search, const image_region *stack, bool is
 		bool is_inside = range_holds(extent, thread->sp);
 		if (!is_inside && !range_holds(extent, thread->thread_pointer))
 			continue;
-		search_range(search, bracketed(search->graph, "stack of ", thread->name),
+		search_range(search, search_bracketed(search->graph, "stack of ", thread->name),
 			     is_inside ? larger(thread->sp - RED_ZONE_BYTES, extent.start)
 				       : extent.start,
 			     extent.end);
@@ -194,8 +190,8 @@ static void search_stack(root_search *search, const image_region *stack, bool is
 		space, space->pieces.items[address_space_piece_after(space, stack->start)].owner);
 	uintptr_t words[THREAD_BLOCK_WORDS];
 	if (search->image->is_running || !find_thread_block(search->image, stack, words))
-		search_range(search, bracketed(search->graph, "stack of ", owner), extent.start,
-			     extent.end);
+		search_range(search, search_bracketed(search->graph, "stack of ", owner),
+			     extent.start, extent.end);
 	else
 		search_unused_stack(search, stack, is_last_turn);
 }
@@ -213,26 +209,30 @@ void roots_search(heap_graph *graph, const GArray *skipped)
 	root_search search = { graph, image, .skipped = skipped };
 	const image_region *regions = (const image_region *)image->regions->data;
 	const image_thread *threads = (const image_thread *)image->threads->data;
+	EACH_LANGUAGE(graph, search_group, ROOTS_OF_MODULES)
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind == KIND_BINARY)
 			search_module(&search, &regions[i]);
 	search_spread(graph);
+	EACH_LANGUAGE(graph, search_group, ROOTS_OF_THREADS)
 	for (size_t i = 0; i < image->threads->len; i++)
 		search_thread_locals(&search, threads[i].thread_pointer);
 	search_spread(graph);
+	EACH_LANGUAGE(graph, search_group, ROOTS_OF_STACKS)
+	search_spread(graph);
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind != KIND_BINARY && regions[i].kind != KIND_STACK)
-			search_range(&search, bracketed(graph, "", "anonymous"), regions[i].start,
-				     regions[i].end);
+			search_range(&search, search_bracketed(graph, "", "anonymous"),
+				     regions[i].start, regions[i].end);
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind == KIND_STACK)
 			search_stack(&search, &regions[i], false);
 	for (size_t i = 0; i < image->threads->len; i++)
 		if (!g_str_equal(threads[i].name, CONTROL_THREAD_NAME))
 			search_values(graph, threads[i].registers, threads[i].register_count,
-				      bracketed(graph, "stack of ", threads[i].name));
+				      search_bracketed(graph, "stack of ", threads[i].name));
 	search_values(graph, (const uint64_t *)image->epoll_words->data, image->epoll_words->len,
-		      bracketed(graph, "", "epoll"));
+		      search_bracketed(graph, "", "epoll"));
 	search_spread(graph);
 
 	for (size_t i = 0; image->is_forked && i < image->regions->len; i++)
@@ -259,8 +259,8 @@ static void find_leaders(heap_graph *graph, path_id lost)
 
 void roots_name_unreached(heap_graph *graph, bool are_lost)
 {
-	path_id holder =
-		are_lost ? search_lost_holder(graph, 0) : bracketed(graph, "", "undetermined");
+	path_id holder = are_lost ? search_lost_holder(graph, 0)
+				  : search_bracketed(graph, "", "undetermined");
 	bool finds_leaders = are_lost && graph->state->has_records;
 	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id)) {
 		if (graph->paths[id] || graph->blocks[id].flags & BLOCK_IS_FREE)

@@ -54,15 +54,11 @@ static void walk_deque(object_walk *walk, uint64_t deque)
 /* A string may keep its text apart, and copies of it in UTF-8 and as wchar_t. */
 static void walk_string(object_walk *walk, uint64_t string)
 {
-	enum {
-		IS_COMPACT = 1 << 5,
-		IS_ASCII = 1 << 6
-	};
 	python_state *python = walk->python;
 	uint8_t state = image_byte(python->image, string + STRING_STATE);
-	uint64_t end = !(state & IS_COMPACT) ? python->layout->wide_text + WORD_BYTES
-		       : state & IS_ASCII    ? python->layout->ascii_text
-					     : python->layout->wide_text;
+	uint64_t end = !(state & STRING_IS_COMPACT) ? python->layout->wide_text + WORD_BYTES
+		       : state & STRING_IS_ASCII    ? python->layout->ascii_text
+						    : python->layout->wide_text;
 	/* A length comes before each pointer but the first of 3.11, and is too small to be one. */
 	for (uint64_t at = STRING_BUFFERS; at < end; at += WORD_BYTES)
 		walk_buffer(walk, image_word(python->image, string + at));

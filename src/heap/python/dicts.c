@@ -27,10 +27,12 @@ dict_entries dict_open_parts(python_state *python, uint64_t keys, uint64_t value
 		first = keys + OLD_KEYS_INDEX +
 			old_index_bytes(image_word(image, keys + OLD_KEYS_SIZE));
 		found.count = image_word(image, keys + OLD_KEYS_COUNT);
+		found.spare_count = image_word(image, keys + OLD_KEYS_SPARE);
 	} else {
 		first = keys + KEYS_INDEX +
 			(UINT64_C(1) << image_byte(image, keys + KEYS_INDEX_LOG2) % 64);
 		found.count = image_word(image, keys + KEYS_COUNT);
+		found.spare_count = image_word(image, keys + KEYS_SPARE);
 		found.key_stride =
 			image_byte(image, keys + KEYS_SORT) ? STRING_ENTRY_BYTES : ENTRY_BYTES;
 	}

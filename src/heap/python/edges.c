@@ -198,16 +198,34 @@ static void walk_namespace(object_walk *walk, uint64_t dict, step_namer *name_st
 	walk_fields(&inner, dict, type);
 }
 
+/* Returns entries with no first value if the instance does not keep its values without a dict. */
+static dict_entries open_managed_values(python_state *python, uint64_t object,
+					const object_type *type)
+{
+	uint64_t values =
+		type->flags & TYPE_HAS_MANAGED_DICT ? find_managed_values(python, object, type) : 0;
+	if (!values)
+		return (dict_entries){ 0 };
+	dict_entries entries = dict_open_parts(
+		python, image_word(python->image, type->address + python->layout->class_keys),
+		values);
+	entries.keys = 0; /* They are the class's. */
+	return entries;
+}
+
+dict_entries attributes_open(python_state *python, uint64_t object, const object_type *type,
+			     uint64_t *dict)
+{
+	dict_entries entries = open_managed_values(python, object, type);
+	*dict = entries.first_value ? 0 : find_dict(python, object, type);
+	return object_is(python, *dict, SORT_DICT) ? dict_open(python, *dict) : entries;
+}
+
 static void walk_attributes(object_walk *walk, uint64_t object, const object_type *type)
 {
 	python_state *python = walk->python;
-	uint64_t values =
-		type->flags & TYPE_HAS_MANAGED_DICT ? find_managed_values(python, object, type) : 0;
-	if (values) {
-		uint64_t keys =
-			image_word(python->image, type->address + python->layout->class_keys);
-		dict_entries entries = dict_open_parts(python, keys, values);
-		entries.keys = 0; /* They are the class's. */
+	dict_entries entries = open_managed_values(python, object, type);
+	if (entries.first_value) {
 		walk_entries(walk, &entries, name_attribute_step);
 		return;
 	}

@@ -66,9 +66,12 @@ enum {
 	MEMBER_BYTES = 40,
 	MEMBER_OBJECT = 6,
 	MEMBER_REQUIRED_OBJECT = 16,
+	BYTES_TEXT = 32,
 	STRING_STATE = 32,
 	STRING_BUFFERS = 40,
 	LIST_ITEMS = 24,
+	LIST_CAPACITY = 32,
+	SET_USED = 24,
 	SET_MASK = 32,
 	SET_TABLE = 40,
 	SET_END = 192,
@@ -76,6 +79,7 @@ enum {
 	DICT_VALUES = 40,
 	KEYS_INDEX_LOG2 = 9,
 	KEYS_SORT = 10,
+	KEYS_SPARE = 16,
 	KEYS_COUNT = 24,
 	KEYS_INDEX = 32,
 	MODULE_DICT = 16,
@@ -89,6 +93,7 @@ enum {
 /* No header of CPython has these. They too have not changed between the versions. */
 enum {
 	OLD_KEYS_SIZE = 8, /* Before 3.11. */
+	OLD_KEYS_SPARE = 24,
 	OLD_KEYS_COUNT = 32,
 	OLD_KEYS_INDEX = 40,
 	OLD_GENERATOR_FRAME = 16,
@@ -109,6 +114,14 @@ enum {
 	NUMPY_DTYPE_KIND = 24,
 };
 
+/* Bits of a string's state. */
+enum {
+	STRING_WIDTH_SHIFT = 2,
+	STRING_WIDTH_MASK = 7,
+	STRING_IS_COMPACT = 1 << 5,
+	STRING_IS_ASCII = 1 << 6,
+};
+
 /* Bits of a type's flags. */
 enum {
 	TYPE_HAS_INLINE_VALUES = 1 << 2,     /* Since 3.13. */
@@ -117,6 +130,7 @@ enum {
 	TYPE_IS_ON_HEAP = 1 << 9,
 	TYPE_IS_READY = 1 << 12,
 	TYPE_IS_COLLECTED = 1 << 14,
+	TYPE_IS_BYTES = 1 << 27,
 	TYPE_IS_STRING = 1 << 28,
 	TYPE_IS_DICT = 1 << 29,
 };

@@ -4,13 +4,6 @@
  */
 #include "heap/python/state.h"
 
-enum {
-	STRING_WIDTH_SHIFT = 2,
-	STRING_WIDTH_MASK = 7,
-	STRING_IS_COMPACT = 1 << 5,
-	STRING_IS_ASCII = 1 << 6,
-};
-
 /* Returns the state byte of a string, or 0. It is used while a type is being read. */
 static uint8_t string_state(python_state *python, uint64_t object)
 {

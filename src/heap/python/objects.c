@@ -33,7 +33,7 @@ static bool is_alive(const python_state *python, uint64_t object)
 static bool is_leaf(python_state *python, uint64_t object, const object_type *type)
 {
 	enum {
-		COMPACT_ASCII = 0x60
+		COMPACT_ASCII = STRING_IS_COMPACT | STRING_IS_ASCII
 	};
 	if (type->block)
 		return false;

@@ -71,6 +71,10 @@ static void *python_open(heap_graph *graph)
 	}
 	if (!type_type)
 		return NULL;
+	/* An executable may only hold a copy of the variable. */
+	image_module *code = image_find_exporter(image, "PyType_Ready");
+	if (code)
+		code->is_interpreter = true;
 	const object_layout *layout = object_layout_of(minor_version(image));
 	if (!layout || !has_usual_header(image, type_type)) {
 		graph_add_trouble(
@@ -139,6 +143,16 @@ static bool python_follow(void *state, block_id id)
 	return block->flags & (BLOCK_IS_OBJECT | BLOCK_HAS_GUESSES);
 }
 
+static void python_finish(void *state)
+{
+	waste_remark_on_slots(state);
+}
+
+static bool python_measure(void *state, block_id id, block_use *use)
+{
+	return waste_measure(state, id, use);
+}
+
 static void python_close(void *state)
 {
 	python_state *python = state;
@@ -160,5 +174,7 @@ const heap_language python_language = {
 	.search_first = python_search_first,
 	.search_last = python_search_last,
 	.follow = python_follow,
+	.finish = python_finish,
+	.measure = python_measure,
 	.close = python_close,
 };

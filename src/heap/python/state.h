@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/index_map.h"
-#include "heap/graph/search.h"
+#include "heap/graph/language.h"
 #include "heap/python/layouts.h"
 
 enum {
@@ -178,6 +178,7 @@ typedef struct {
 	uint64_t values; /* The values' buffer, if they are kept apart and not in an instance. */
 	bool is_split;   /* The keys are shared, and the references to them are not its own. */
 	uint64_t count, first_key, key_stride, first_value, value_stride;
+	uint64_t spare_count; /* How many more entries fit. */
 } dict_entries;
 
 dict_entries dict_open(python_state *python, uint64_t dict);
@@ -255,6 +256,10 @@ void walk_buffer(object_walk *walk, uint64_t address);
 /* Reaches what the words of a range may point to, with the path and the type of a block. */
 void walk_guesses(python_state *python, block_id from, uint64_t start, uint64_t end);
 
+/* Returns an instance's attributes, and sets dict to its __dict__, or to 0 if it has none yet. */
+dict_entries attributes_open(python_state *python, uint64_t object, const object_type *type,
+			     uint64_t *dict);
+
 /* containers.c: visits what a container, a string or an array keeps outside its fields. */
 void walk_contents(object_walk *walk, uint64_t object, const object_type *type);
 
@@ -319,6 +324,13 @@ void leaked_search_words(python_state *python, block_id id);
 
 /* Gives one holder to every object that has none. */
 void leaked_search_objects(python_state *python, path_id holder);
+
+/* waste.c */
+
+bool waste_measure(python_state *python, block_id id, block_use *use);
+
+/* Adds a remark for each class of the user's whose instances __slots__ would make smaller. */
+void waste_remark_on_slots(python_state *python);
 
 /* sharing.c */
 

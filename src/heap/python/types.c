@@ -234,6 +234,18 @@ static void find_fields(python_state *python, object_type *type)
 					    &(object_field){ i * WORD_BYTES, words.steps[i] }, 1);
 }
 
+/* A subclass may be more than its base's contents, so advice about those is not for it. */
+static type_sort sort_of(const object_type *type)
+{
+	if (type->is_written_in_python)
+		return TYPE_OF_OBJECT;
+	if (type->flags & (TYPE_IS_STRING | TYPE_IS_BYTES))
+		return TYPE_OF_STRING;
+	return type->sort == SORT_LIST                             ? TYPE_OF_ARRAY
+	       : type->sort == SORT_DICT || type->sort == SORT_SET ? TYPE_OF_TABLE
+								   : TYPE_OF_OBJECT;
+}
+
 static object_type *read_type(python_state *python, uint64_t address)
 {
 	heap_image *image = python->image;
@@ -259,8 +271,8 @@ static object_type *read_type(python_state *python, uint64_t address)
 		.fields = g_array_new(FALSE, FALSE, sizeof(object_field)),
 	};
 	g_autofree char *name = read_name(python, address);
-	type->id = graph_type(python->graph, name);
 	find_fields(python, type);
+	type->id = graph_type(python->graph, name, (type_traits){ LANGUAGE_PYTHON, sort_of(type) });
 	return type;
 }
 

@@ -60,6 +60,7 @@ dump *dump_new(const char *path)
 	loaded->spans = g_array_new(FALSE, FALSE, sizeof(dump_span));
 	loaded->waits = g_array_new(FALSE, FALSE, sizeof(dump_wait));
 	loaded->open_files = g_array_new(FALSE, FALSE, sizeof(dump_open_file));
+	loaded->remarks = g_array_new(FALSE, FALSE, sizeof(dump_remark));
 	loaded->holdings = g_array_new(FALSE, FALSE, sizeof(dump_holding));
 	loaded->rises = g_array_new(FALSE, FALSE, sizeof(dump_rise));
 	loaded->strings = g_string_chunk_new(4096);
@@ -91,6 +92,7 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->waits);
 	g_array_unref(loaded->open_files);
 	g_array_unref(loaded->holdings);
+	g_array_unref(loaded->remarks);
 	g_array_unref(loaded->rises);
 	g_string_chunk_free(loaded->strings);
 	g_clear_pointer(&loaded->foreign, foreign_profile_free);

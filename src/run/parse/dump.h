@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "format/format.h"
+#include "format/heap_types.h"
 #include "format/kind.h"
 #include "run/parse/value.h"
 
@@ -235,12 +236,20 @@ typedef struct {
 				    */
 	const char *thread;        /* For a stack. */
 	/* The rest are from a heap graph, and the texts are NULL where they are not known. */
-	uint64_t resident_bytes;
+	uint64_t resident_bytes, duplicate_bytes, unused_bytes;
 	const char *name; /* The holder's, as it is shown. */
 	const char *type;
+	type_traits traits;
 	const char *steps; /* The path without the holder's name, as in "[*].history". */
 	const char *also;  /* Another holder that refers to most of these objects. */
 } dump_holding;
+
+/* A remark of HEAP_GRAPH, whose words are in format/heap_types.h. */
+typedef struct {
+	const char *word, *type, *text;
+	const char *holder, *steps; /* As in dump_holding; both are NULL if it has no path. */
+	uint64_t size_bytes, count;
+} dump_remark;
 
 /* A line of RISES: what one bucket's mappings gained while one Python stack was waiting. */
 typedef struct {
@@ -255,7 +264,8 @@ typedef struct {
 	dump_stats stats;
 	bool has_regions; /* The pieces are from REGIONS, and add up to the total. */
 	/* Of dump_row, dump_mapping and so on. */
-	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings, *rises;
+	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings, *rises,
+		*remarks;
 	uint64_t amount_sum; /* Of all its sizes and counts. */
 	GStringChunk *strings;
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */

@@ -10,15 +10,20 @@ typedef struct {
 	const char *word, *holder, *steps, *also;
 } graph_path;
 
+typedef struct {
+	const char *name;
+	type_traits traits;
+} named_type;
+
 struct graph_names {
-	GPtrArray *types;
+	GArray *types;        /* Of named_type. The first is for [untyped]. */
 	GArray *paths;        /* Of graph_path. */
 	GArray *path_numbers; /* Of uint32_t, for each holding from the first of this section. */
 };
 
 void graph_names_free(graph_names *names)
 {
-	g_ptr_array_unref(names->types);
+	g_array_unref(names->types);
 	g_array_unref(names->paths);
 	g_array_unref(names->path_numbers);
 	g_free(names);
@@ -89,30 +94,88 @@ static bool read_also(dump_parser *parser, GError **error)
 	return other;
 }
 
+/* Returns a word's place among some, or 0 for one that a later release has added. */
+static unsigned read_choice(cursor *at, const char *const *words, unsigned count)
+{
+	slice word = cursor_word(at);
+	while (--count && !slice_is(word, words[count]))
+		continue;
+	return count;
+}
+
+static bool read_new_type(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	if (!read_new_id(at, parser->graph->types->len - 1, error))
+		return false;
+	named_type type;
+	type.traits.language = read_choice(at, type_language_words, LANGUAGE_COUNT);
+	type.traits.sort = read_choice(at, type_sort_words, TYPE_SORT_COUNT);
+	if (cursor_at_line_end(at))
+		return cursor_fail(at, error, "expected a language, a sort and a type's name");
+	type.name = cursor_read_text(at, parser->loaded->strings);
+	g_array_append_val(parser->graph->types, type);
+	return true;
+}
+
+static const named_type *read_type(dump_parser *parser, GError **error)
+{
+	uint64_t id;
+	if (!cursor_read_decimal(&parser->at, "a type's id", &id, error))
+		return NULL;
+	if (id < parser->graph->types->len)
+		return &g_array_index(parser->graph->types, named_type, id);
+	cursor_fail(&parser->at, error, "no earlier line defines type %" G_GUINT64_FORMAT, id);
+	return NULL;
+}
+
+static bool read_remark(dump_parser *parser, GError **error)
+{
+	cursor *at = &parser->at;
+	g_autofree char *word = slice_copy(cursor_word(at));
+	dump_remark remark = { .word = g_string_chunk_insert_const(parser->loaded->strings, word) };
+	if (!dump_read_size(parser, &remark.size_bytes, error) ||
+	    !cursor_read_decimal(at, "a count", &remark.count, error) ||
+	    !dump_count_amount(parser, remark.count, error))
+		return false;
+	const named_type *type = read_type(parser, error);
+	const graph_path *path = !type                    ? NULL
+				 : cursor_accept(at, "0") ? &(graph_path){ 0 }
+							  : read_path(parser, error);
+	if (!path)
+		return false;
+	remark.type = type->name;
+	remark.holder = path->holder;
+	remark.steps = path->steps;
+	remark.text = cursor_read_text(at, parser->loaded->strings);
+	if (remark.type)
+		g_array_append_val(parser->loaded->remarks, remark);
+	return true;
+}
+
 static bool read_blocks(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
 	graph_names *names = parser->graph;
 	dump_holding row = { 0 };
-	uint64_t type;
 	if (!dump_read_size(parser, &row.size_bytes, error) ||
 	    !dump_read_size(parser, &row.resident_bytes, error) ||
 	    !cursor_read_decimal(at, "a count", &row.blocks, error) ||
 	    !dump_count_amount(parser, row.blocks, error) ||
-	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error) ||
-	    !cursor_read_decimal(at, "a type's id", &type, error))
+	    !dump_read_size(parser, &row.duplicate_bytes, error) ||
+	    !dump_read_size(parser, &row.unused_bytes, error) ||
+	    !cursor_read_decimal(at, "a bucket id", &row.bucket_id, error))
 		return false;
-	if (type > names->types->len)
-		return cursor_fail(at, error, "no earlier line defines type %" G_GUINT64_FORMAT,
-				   type);
-	const graph_path *path = read_path(parser, error);
+	const named_type *type = read_type(parser, error);
+	const graph_path *path = type ? read_path(parser, error) : NULL;
 	if (!path || (!cursor_at_line_end(at) &&
 		      !cursor_read_decimal(at, "a bucket id", &row.holder_bucket_id, error)))
 		return false;
 	row.word = path->word;
 	row.name = path->holder;
 	row.steps = path->steps;
-	row.type = type ? names->types->pdata[type - 1] : NULL;
+	row.type = type->name;
+	row.traits = type->traits;
 	g_array_append_val(parser->loaded->holdings, row);
 	uint32_t number = (uint32_t)(path - (const graph_path *)names->paths->data);
 	g_array_append_val(names->path_numbers, number);
@@ -124,9 +187,10 @@ bool dump_read_graph(dump_parser *parser, GError **error)
 	cursor *at = &parser->at;
 	if (!parser->graph) {
 		parser->graph = g_new(graph_names, 1);
-		*parser->graph = (graph_names){ g_ptr_array_new(),
+		*parser->graph = (graph_names){ g_array_new(FALSE, TRUE, sizeof(named_type)),
 						g_array_new(FALSE, FALSE, sizeof(graph_path)),
 						g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+		g_array_set_size(parser->graph->types, 1);
 	}
 	slice word = cursor_word(at);
 	if (slice_is(word, "blocks"))
@@ -137,12 +201,9 @@ bool dump_read_graph(dump_parser *parser, GError **error)
 		return read_holder(parser, error);
 	if (slice_is(word, "also"))
 		return read_also(parser, error);
-	if (!slice_is(word, "type"))
-		return true;
-	if (!read_new_id(at, parser->graph->types->len, error))
-		return false;
-	g_ptr_array_add(parser->graph->types, cursor_read_text(at, parser->loaded->strings));
-	return true;
+	if (slice_is(word, "remark"))
+		return read_remark(parser, error);
+	return !slice_is(word, "type") || read_new_type(parser, error);
 }
 
 void dump_finish_graph(dump_parser *parser)

@@ -13,6 +13,8 @@ typedef enum {
 	VALUE_ALLOCATED, /* The bytes of all blocks so far, live or not. */
 	VALUE_ALLOCATIONS,
 	VALUE_TEMPORARY, /* Allocations that their thread freed before its next. */
+	VALUE_DUPLICATE, /* The bytes of blocks whose contents equal an earlier block's. */
+	VALUE_UNUSED,    /* The bytes of a container's capacity that hold no element. */
 	/* The times are values of spans and tasks, and not of the ledger. */
 	VALUE_TIME,
 	VALUE_RUNNING,
@@ -40,6 +42,7 @@ typedef struct {
 	bool counts_pages;   /* It counts pages that are in RAM or in swap. */
 	bool needs_sharing;  /* Only a dump that knows which pages are shared has it. */
 	bool needs_blocks;   /* Only a dump with recorded blocks has it. */
+	bool needs_graph;    /* Only a dump with a heap graph has it. */
 } value_facts;
 
 static inline const value_facts *value_describe(value_id value)
@@ -60,6 +63,10 @@ static inline const value_facts *value_describe(value_id value)
 		[VALUE_TEMPORARY] = { "temporary", "those freed before the next",
 				      "that were temporary", .is_count = true, .is_history = true,
 				      .needs_blocks = true },
+		[VALUE_DUPLICATE] = { "duplicate", "blocks equal to an earlier one",
+				      .needs_graph = true },
+		[VALUE_UNUSED] = { "unused", "capacity that holds no element",
+				   .needs_graph = true },
 		[VALUE_TIME] = { "time", .caption = "in spans and tasks" },
 		[VALUE_RUNNING] = { .name = "running" },
 		[VALUE_WAITING] = { .name = "waiting" },

@@ -140,14 +140,15 @@ bool section_is_needed_dwarf(const char *name)
  * libdw inflates every section that it knows, and location lists are a third of the whole. It would
  * also open the shared file by itself, without checking its build id.
  */
-Dwarf *elf_file_open_dwarf(elf_file *file)
+Dwarf *elf_file_open_dwarf(elf_file *file, bool keeps_locations)
 {
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		const char *name =
 			gelf_getshdr(section, &header) ? elf_file_section_name(file, &header) : "";
 		if (g_str_equal(name, SHARED_LINK_SECTION) ||
-		    (section_is_dwarf(name) && !section_is_needed_dwarf(name))) {
+		    (section_is_dwarf(name) && !section_is_needed_dwarf(name) &&
+		     !(keeps_locations && strstr(name, "debug_loc")))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}

@@ -60,7 +60,7 @@ bool section_is_needed_dwarf(const char *name);
  * Opens the file's DWARF, or returns NULL. To spare libdw needless work, it first marks
  * SHARED_LINK_SECTION and the unneeded DWARF sections as empty, so read those before calling it.
  */
-Dwarf *elf_file_open_dwarf(elf_file *file);
+Dwarf *elf_file_open_dwarf(elf_file *file, bool keeps_locations);
 
 /*
  * Computes the load bias from a line of a maps file. Returns false if none of the file's executable
