@@ -53,6 +53,10 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 	over the run, so for them *--at* is by default *last*. *perfetto* takes the values
 	from *resident* to *virtual*, and *dhat* only *allocated*.
 
+*--paths*
+	In *folded* and *svg*, put the blocks of a heap graph under their holders, fields and types, even if they have
+	stacks; see *dmprof-types*(7).
+
 *--min* _N_
 	Fold stacks with less than _N_, such as 64K or 5ms, into their parent.
 

@@ -60,7 +60,8 @@ smaller block has it.
 A path follows containers and smart pointers before plain pointers, and leaves out the links of a list or a tree. Where
 the types end, the rest of the blocks have the last path that was known.
 
-In *export* and in *report*, each field of a path is a level of the flame graph. In a policy, the keys *type* and *path* match
+In *export* and in *report*, each field of a path is a level of the flame graph. Where blocks have stacks too, give
+*export --paths*, or split the page by holder. In a policy, the keys *type* and *path* match
 them; see *dmprof-policy*(5).
 
 # WHAT COULD BE SAVED

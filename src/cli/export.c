@@ -28,6 +28,7 @@ static const format formats[] = {
 
 typedef struct {
 	char *policy, *component, *value, *least, *path;
+	gboolean draws_paths;
 } options;
 
 static void options_clear(options *given)
@@ -90,6 +91,11 @@ static bool make_request(export_request *request, const format *chosen, const op
 	if (chosen->has_every_dump && input->at)
 		return REFUSE(error, "%s holds every dump, so it does not go with --at",
 			      chosen->name);
+	request->draws_paths = given->draws_paths;
+	if (given->draws_paths &&
+	    (chosen->is_binary || is_time || value_is_history(request->value)))
+		return REFUSE(error,
+			      "--paths goes with folded and svg, and with a value of live memory");
 	request->component = intern(given->component);
 	return true;
 }
@@ -101,6 +107,8 @@ static bool prepare_options(run_options *input, export_request *request, const f
 	input->needs_lines = !is_time;
 	input->value =
 		is_time || value_is_history(request->value) ? VALUE_RESIDENT : request->value;
+	if (given->draws_paths)
+		input->scan = SCAN_NEEDED;
 	input->with_history =
 		value_is_history(request->value) || (chosen->has_allocated && !is_time);
 	/* These values add up over the run, so the peak has only a part of them. */
@@ -174,6 +182,8 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value, value_help, "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
+		{ "paths", 0, 0, G_OPTION_ARG_NONE, &given.draws_paths,
+		  "Draw a heap graph's paths, even where blocks have stacks", NULL },
 		{ 0 },
 	};
 	g_auto(GStrv) arguments = run_options_parse(&input, self, entries, argc, argv, 2, 2, error);

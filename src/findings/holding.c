@@ -210,11 +210,10 @@ char *holding_phrase(const holding *held)
 {
 	const char *holder = name_briefly(held->holder);
 	const char *noun = held->traits.sort == TYPE_OF_NODES ? " nodes" : " objects";
+	bool is_most = held->type_amount > held->amount / 5 * 4;
 	g_autofree char *what =
-		held->type ? g_strconcat(held->type_amount > held->amount / 2 ? ""
-									      : "objects such as ",
-					 name_briefly(held->type),
-					 held->type_amount > held->amount / 2 ? noun : "", NULL)
+		held->type ? g_strconcat(is_most ? "" : "objects such as ",
+					 name_briefly(held->type), is_most ? noun : "", NULL)
 			   : g_strdup("blocks");
 	if (g_str_equal(holder, HOLDER_UNREACHABLE))
 		return g_strconcat(what, " in reference cycles that nothing refers to", NULL);

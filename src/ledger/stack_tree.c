@@ -158,7 +158,7 @@ static uint32_t place_by_holder(stack_tree *tree, uint32_t under, const entry_de
 	return details->type ? stack_tree_child(tree, node, details->type) : node;
 }
 
-static uint32_t place_without_stack(stack_tree *tree, uint32_t under, const ledger_entry *entry)
+uint32_t stack_tree_place_by_path(stack_tree *tree, uint32_t under, const ledger_entry *entry)
 {
 	uint32_t node = stack_tree_child(tree, under, dimension_bracketed_kind(entry->kind));
 	if (entry->kind == KIND_HEAP && entry->details->holder_word &&
@@ -189,7 +189,7 @@ static uint32_t place_by_stack(stack_tree *tree, uint32_t under, const ledger_en
 {
 	call_stack stack = profile_stack(tree->profile, entry->bucket);
 	if (stack.depth == 0)
-		return place_without_stack(tree, under, entry);
+		return stack_tree_place_by_path(tree, under, entry);
 	uint32_t node = index_map_get(&tree->by_bucket, pair_key(under, entry->bucket));
 	if (node != INDEX_NONE)
 		return node;
@@ -198,7 +198,7 @@ static uint32_t place_by_stack(stack_tree *tree, uint32_t under, const ledger_en
 	for (uint32_t level = 0; level < stack.depth; level++)
 		node = step_inwards(tree, node, stack, level);
 	if (node == under)
-		return place_without_stack(tree, under, entry);
+		return stack_tree_place_by_path(tree, under, entry);
 	index_map_set(&tree->by_bucket, pair_key(under, entry->bucket), node);
 	return node;
 }

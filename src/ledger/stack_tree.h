@@ -71,6 +71,9 @@ uint32_t stack_tree_child(stack_tree *tree, uint32_t parent, const char *name);
  */
 uint32_t stack_tree_place(stack_tree *tree, uint32_t under, const ledger_entry *entry);
 
+/* Likewise as if the entry had no stack, so that a block of a heap graph goes by its path. */
+uint32_t stack_tree_place_by_path(stack_tree *tree, uint32_t under, const ledger_entry *entry);
+
 /*
  * Returns a node's own values, without its children's. They may be changed until a node is added.
  */

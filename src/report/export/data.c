@@ -1,5 +1,6 @@
 #include "report/export/data.h"
 
+#include "base/error.h"
 #include "base/terminal.h"
 #include "ledger/component.h"
 #include "query/query.h"
@@ -45,6 +46,13 @@ memory_ledger *export_ledger(const export_request *request, GError **error)
 		profile_chosen_ledger(request->profile, request->rules, error);
 	if (!ledger || !profile_check_value(request->profile, ledger->dump, request->value, error))
 		return NULL;
+	if (request->draws_paths && !ledger->dump->meta.graph) {
+		g_set_error(
+			error, DMPROF_ERROR, ERROR_INPUT,
+			"%s: it has no heap graph, and so no paths; take one with dmprof snapshot --heap",
+			ledger->dump->path);
+		return NULL;
+	}
 	if (request->advice && !*request->advice)
 		*request->advice = findings_collect(ledger, NULL, FINDINGS_OF_OWNERS);
 	return g_steal_pointer(&ledger);
@@ -141,7 +149,10 @@ static GArray *add_frameless(stack_tree *tree, export_request *request, const me
 									    entry->details->process)
 							 : TREE_ROOT;
 		stack_amount later = { under, entry->bucket, amount };
-		if (profile_stack(ledger->profile, entry->bucket).depth > 0)
+		if (request->draws_paths)
+			*stack_tree_own(tree, stack_tree_place_by_path(tree, under, entry)) +=
+				amount;
+		else if (profile_stack(ledger->profile, entry->bucket).depth > 0)
 			g_array_append_val(stacks, later);
 		else
 			*stack_tree_own(tree, stack_tree_place(tree, under, entry)) += amount;

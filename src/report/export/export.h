@@ -12,6 +12,7 @@ typedef struct {
 	value_id value;
 	uint64_t least;    /* Stacks with less of the value are folded into their parent. */
 	bool is_file;      /* The output will not be read through a pipe. */
+	bool draws_paths;  /* A flame graph has the paths of a heap graph in place of stacks. */
 	bool has_go_types; /* pprof gets the four sample types of Go's heap profiles. */
 	void (*progress)(const char *what, size_t done, size_t total);
 	/* May be NULL. A format that reads the chosen ledger puts its FINDINGS_OF_OWNERS there. */

@@ -136,6 +136,14 @@ await runScenario({
 		await page.assertText("#findings", /code and data of binaries, most of all lib(LLVM|clang)/);
 	},
 
+	async paths(page) {
+		await page.open(path);
+		assert.equal((await choices(page)).by, "holder");
+		for (const name of [/^room\b/m, /^\.members\[\*\]/m, /^\.unread/m, /^std::vector<Message>/m])
+			await page.assertText("#flame button", name);
+		await page.assertText("#findings", /could be saved.*room\.members\[\*\]\.unread/);
+	},
+
 	async cut(page) {
 		await page.open(path, { isWhole: false });
 		await page.assertText("body", /the file was cut short/);

@@ -72,6 +72,7 @@ names_fields() {
 	assert_chat_rows
 	assert_contains "$(dmprof summary --by type,caller-source --where 'type=std::vector<Message>' run)" \
 		"chat.cpp:$(grep -n 'unread.reserve' "$HERE/chat.cpp" | cut -d : -f 1)"
+	assert_contains "$(dmprof export folded --paths run)" "[heap];room;.members[*];.unread;std::vector<Message> "
 }
 
 # Compares the bytes of each type with what the program has recorded. No type may have more than
@@ -117,6 +118,8 @@ assert_true_types() {
 	read_resting ./program
 	assert_contains "$(dmprof export folded --value unused run)" \
 		"[heap];room;.members[*];.unread;std::vector<Message> $((10000 * 126 * 16))"
+	dmprof report -o run.html run
+	timeout 300 node "$SOURCE/tests/cli/page/answers.mjs" paths run.html 3>&-
 	cat >policy.json <<-'END'
 		{"version": "DMPROF_POLICY_1", "components": ["calls", "audits", "rest"], "rules": [
 		  {"name": "calls", "stacktrace": ".*", "allocator": "malloc", "type": "Call|Timer"},

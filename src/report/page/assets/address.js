@@ -35,6 +35,7 @@ export function addressOf({ process, by, policy, within, moment, base, query, sp
 
 /**
  * A process opens by its own functions if one stands out, and with the owners on top if one of those does.
+ * Failing that, a heap graph opens by its holders.
  * @param {Process} process
  * @returns {View}
  */
@@ -49,7 +50,8 @@ function usualView(process) {
 	const hasLeader = (/** @type {"group" | "function"} */ key) =>
 		[...partition(items, (item) => (item.group.startsWith("[") ? undefined : item[key])).values()]
 			.some((members) => sumOf(members).resident >= least);
-	return { ...view, by: hasLeader("group") ? "caller" : "component", ownersFirst: hasLeader("function") };
+	const otherwise = items.some(({ place }) => place?.tags.type) ? "holder" : "component";
+	return { ...view, by: hasLeader("group") ? "caller" : otherwise, ownersFirst: hasLeader("function") };
 }
 
 /**

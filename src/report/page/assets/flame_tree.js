@@ -28,12 +28,28 @@ import { partition, sumOf } from "./items.js";
 export const [GREW, SHRANK] = ["grew", "shrank"];
 
 /**
+ * A block's holder, each field on the way from it, and its type, but for what its group's name says.
+ * @param {Record<string, string>} tags
+ * @param {View["by"]} by
+ */
+function fieldsOf({ holder, path, type }, by) {
+	const fields = path.slice(holder.length).trim().split(/(?=\.)/);
+	const way = by === "path" ? [] : [by === "holder" ? "" : holder, ...fields];
+	return [...way, by === "type" ? "" : type].filter(Boolean);
+}
+
+/**
  * @param {Item} item
  * @param {string[]} heads The names above the item's own.
- * @param {boolean} ownersFirst
+ * @param {View} view
  * @returns {Strand["stepAt"]}
  */
-function stepsOf({ function: name, place }, heads, ownersFirst) {
+function stepsOf({ function: name, place }, heads, { by, ownersFirst }) {
+	const hasFields = place?.tags.holder && (place.tags.type || place.tags.path !== place.tags.holder);
+	if (hasFields && (!place.hasStack || ["holder", "path", "type"].includes(by))) {
+		const steps = [...heads, ...fieldsOf(place.tags, by)];
+		return (depth) => (depth < steps.length ? { name: steps[depth] } : undefined);
+	}
 	if (place?.hasStack) {
 		return (depth) => {
 			const step = depth - heads.length;
@@ -62,7 +78,7 @@ export function flameRoot(view, items) {
 			const { resident } = sumOf(stack);
 			if (resident === 0) continue;
 			const heads = view.base === null ? [group] : [resident > 0 ? GREW : SHRANK, group];
-			const stepAt = stepsOf(stack[0], heads, view.ownersFirst);
+			const stepAt = stepsOf(stack[0], heads, view);
 			strands.push({ bytes: Math.abs(resident), group, isMatch: stack[0].isMatch, item: stack[0], stepAt });
 		}
 	}
