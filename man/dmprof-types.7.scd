@@ -29,11 +29,11 @@ variables are read only if the process was paused.
 
 An object has its class or struct, as *shop::Session*, also where it shares its block with reference counts. A
 container's buffer or node has the container's type, as *std::vector<Event>* or *HashMap<u64, String>*, without default
-arguments. A plain array is *Point[]*, and a C string *char[]*. The state of a Rust async function, and a tokio task that
+arguments. What only weak pointers keep of an object is *std::weak_ptr<Session>*. A plain array is *Point[]*, and a C string *char[]*. The state of a Rust async function, and a tokio task that
 runs it, is *async server::handle*.
 
 The containers, strings and smart pointers of libstdc++, libc++ and Rust's standard library are known, with
-*std::optional*, *std::variant*, Rust's enums and trait objects. Other classes are read member by member.
+*std::optional*, *std::variant*, Rust's enums and trait objects. Other classes, such as *std::vector<bool>*, are read member by member.
 
 A type is given only where the block bears it out. The block must have the size of the type, or of the container's
 capacity. Behind a plain pointer, its own pointers must also be possible ones, and no other pointer may disagree. These stay
@@ -41,12 +41,13 @@ capacity. Behind a plain pointer, its own pointers must also be possible ones, a
 
 - what only a *void \**, a union, a *std::function* or a *char \** to other than text leads to;
 - a block that is larger than its pointer's type, unless that type ends in a flexible array, or the block is plainly an array, as when an integer beside the pointer has its length;
+- a block behind a plain pointer whose size also suits a class that is derived from the pointer's, or whose type is a tiny struct with no pointers;
 - objects that a program carves out of its own arenas, and what only those lead to;
 - what only a variable that has been optimized out leads to.
 
-Two mistakes remain possible. A dangling pointer gives its type to a block of the same size that looks the part and that
+These mistakes remain possible. A derived class that the DWARF lacks is taken for its base, if their blocks have one size. A dangling pointer gives its type to a block of the same size that looks the part and that
 no owner claims. With no DWARF, a struct whose first member has virtual functions gets that member's class, if no
-smaller block has it.
+smaller block has it. An opaque C struct of a library with no DWARF is taken for another of the same name and size.
 
 # PATHS
 
@@ -70,10 +71,10 @@ A heap graph has two more values, for Python's objects too:
 
 *duplicate*
 	The bytes of the blocks whose contents equal those of an earlier block of their type. Of a container, only the
-	elements are compared. Of Python's objects, strings, bytes, tuples and buffers are.
+	elements are compared, and a string of zeros is not. Of Python's objects, strings, bytes, tuples and buffers are.
 
 *unused*
-	The bytes of capacity that hold no element, in vectors, strings, deques and Rust's hash tables, and in Python's
+	The bytes of capacity that hold no element, in vectors, strings, deques and hash tables, and in Python's
 	lists, dicts and sets. Such bytes take no memory if they were never touched.
 
 A *waste* finding says how much memory a change would save, and where:

@@ -188,13 +188,20 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 				    count_of(group_row(trunk->pdata[place], 0)) < MANY_OBJECTS;)
 			place++;
 	}
+	/* Lost objects of all sorts lie side by side, and only Python's have their buffers with
+	 * them. */
+	bool is_mixed = g_str_equal(row->name, HOLDER_LOST) &&
+			holding_find_traits(ledger, type->name).language != LANGUAGE_PYTHON;
+	for (size_t i = group_row_count(path); is_mixed && i-- > 0;)
+		if (!is_plain_type(group_row(path, i)->name))
+			type = group_row(path, i);
 	held.type = type->name == intern(TYPE_UNTYPED) ? NULL : type->name;
 	held.traits = holding_find_traits(ledger, held.type);
 	if (g_str_equal(row->name, HOLDER_LOST) && find_cycle(ledger->dump))
 		held.cycle = intern(find_cycle(ledger->dump)->text);
 	held.path = path->name;
 	held.count = count_of(type);
-	held.type_amount = amount_under(row, path->name);
+	held.type_amount = is_mixed ? type->amount : amount_under(row, path->name);
 	/* A second name for a container is no second holder: emptying it frees the elements. */
 	for (size_t i = held.shared_by ? first : place; i < trunk->len && !held.also; i++)
 		held.also = find_also(ledger, row->name, ((const group *)trunk->pdata[i])->name);
@@ -233,6 +240,8 @@ char *holding_phrase(const holding *held)
 static void describe_paths(const holding *held, finding *found)
 {
 	if (!held->type || held->count < 1)
+		return;
+	if (held->count == 1 && held->path == held->holder)
 		return;
 	g_string_append_printf(found->text, " There %s %s%s", held->count == 1 ? "is" : "are",
 			       size_format_count(held->count, false).text,

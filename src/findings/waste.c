@@ -4,8 +4,7 @@
 #include "ledger/holders.h"
 
 enum {
-	/* A table of distinct strings costs about this much for each. */
-	INTERNED_ENTRY_BYTES = 48,
+
 	/* An allocator rounds up, so less than this in each container is not worth taking back. */
 	LEAST_SPARE_BYTES = 64,
 	/* A hash table that has only grown can be this empty. */
@@ -18,21 +17,31 @@ enum {
 typedef struct {
 	value_id value;
 	/* Returns how much of a path's row could be saved, or 0. */
-	int64_t (*estimate)(const group *row, type_sort sort);
+	int64_t (*estimate)(const group *row, type_traits traits);
 	const char *what;
 	const char *(*advise)(const char *type, type_traits traits);
 } waste;
 
-static int64_t estimate_copies(const group *row, type_sort sort)
+static int64_t estimate_copies(const group *row, type_traits traits)
 {
+	/* What else each string saves: malloc's header, and a pointer in place of the string's own
+	 * fields. And what a table of strings costs for each distinct one. */
+	static const struct {
+		int64_t saved_bytes, entry_bytes;
+	} costs[LANGUAGE_COUNT] = { [LANGUAGE_PYTHON] = { 0, 24 },
+				    [LANGUAGE_C] = { 8, 32 },
+				    [LANGUAGE_CXX] = { 32, 80 },
+				    [LANGUAGE_RUST] = { 16, 48 } };
 	int64_t size_bytes = row->amounts[VALUE_VIRTUAL],
 		copied_bytes = row->amounts[VALUE_DUPLICATE];
-	if (sort != TYPE_OF_STRING || copied_bytes <= size_bytes / 2)
+	if (traits.sort != TYPE_OF_STRING || copied_bytes <= size_bytes / 2)
 		return 0;
-	uint64_t distinct_count = ledger_pro_rata(
-		row->amounts[VALUE_BLOCKS], size_bytes - MIN(copied_bytes, size_bytes), size_bytes);
-	return MIN(copied_bytes, row->amounts[VALUE_RESIDENT]) -
-	       (int64_t)MIN(distinct_count, UINT32_MAX) * INTERNED_ENTRY_BYTES;
+	int64_t count = MIN(row->amounts[VALUE_BLOCKS], UINT32_MAX);
+	int64_t distinct_count = (int64_t)ledger_pro_rata(
+		count, size_bytes - MIN(copied_bytes, size_bytes), size_bytes);
+	return MIN(copied_bytes, row->amounts[VALUE_RESIDENT]) +
+	       count * costs[traits.language].saved_bytes -
+	       distinct_count * costs[traits.language].entry_bytes;
 }
 
 static const char *advise_on_copies(const char *type, type_traits traits)
@@ -52,14 +61,14 @@ static const char *advise_on_copies(const char *type, type_traits traits)
 }
 
 /* Capacity that was never touched takes no memory. An array that only doubles is over half full. */
-static int64_t estimate_spare(const group *row, type_sort sort)
+static int64_t estimate_spare(const group *row, type_traits traits)
 {
 	int64_t size_bytes = row->amounts[VALUE_VIRTUAL], spare_bytes = row->amounts[VALUE_UNUSED];
 	int64_t used_bytes = size_bytes - spare_bytes;
-	if (sort == TYPE_OF_OBJECT || sort == TYPE_OF_NODES || spare_bytes <= used_bytes ||
+	if (traits.sort == TYPE_OF_OBJECT || spare_bytes <= used_bytes ||
 	    spare_bytes / LEAST_SPARE_BYTES < row->amounts[VALUE_BLOCKS])
 		return 0;
-	if (sort != TYPE_OF_TABLE)
+	if (traits.sort != TYPE_OF_TABLE && traits.sort != TYPE_OF_NODES)
 		return row->amounts[VALUE_RESIDENT] - used_bytes;
 	return spare_bytes > size_bytes / 100 * USUAL_EMPTY_PERCENT
 		       ? row->amounts[VALUE_RESIDENT] - used_bytes - used_bytes
@@ -70,9 +79,11 @@ static const char *advise_on_spare(const char *type G_GNUC_UNUSED, type_traits t
 {
 	if (traits.language == LANGUAGE_PYTHON)
 		return "A dict or a set keeps its size when items are removed. Once most are gone, replace it with dict(it) or set(it).";
-	if (traits.language == LANGUAGE_RUST)
-		return "Ask for less with with_capacity() or reserve(), or call shrink_to_fit() once it is filled or emptied.";
-	return "Ask for less with reserve(), or call shrink_to_fit() once it is filled or emptied.";
+	if (traits.sort == TYPE_OF_NODES)
+		return "Ask for less with reserve(), or call rehash(0) once it is emptied.";
+	return traits.language == LANGUAGE_RUST
+		       ? "Ask for less with with_capacity() or reserve(). shrink_to_fit() also frees it for reuse, though RSS may not fall."
+		       : "Ask for less with reserve(). shrink_to_fit() also frees it for reuse, though RSS may fall only after malloc_trim().";
 }
 
 static const waste wastes[] = {
@@ -137,29 +148,34 @@ static void detect_in_type(scene *at, const memory_ledger *graph, const group *t
 	type_traits traits = holding_find_traits(graph, type->name);
 	g_autoptr(GArray) found_savings = g_array_new(FALSE, FALSE, sizeof(saving));
 	for (size_t i = 0; i < group_row_count(type); i++) {
-		saving one = { group_row(type, i),
-			       sort->estimate(group_row(type, i), traits.sort) };
+		saving one = { group_row(type, i), sort->estimate(group_row(type, i), traits) };
 		if (one.size_bytes > 0 && is_held(one.row->name))
 			g_array_append_val(found_savings, one);
 	}
 	g_array_sort(found_savings, compare_savings);
 	const saving *savings = (const saving *)found_savings->data;
-	int64_t saved_bytes = 0, whole_bytes = 0, block_count = 0;
+	/* A finding is about one holder. */
+	for (size_t i = found_savings->len; i-- > 1;)
+		if (group_row(savings[i].row, 0)->name != group_row(savings->row, 0)->name)
+			g_array_remove_index(found_savings, i);
+	int64_t saved_bytes = 0, whole_bytes = 0, wasted_bytes = 0, block_count = 0;
 	size_t count = 0;
 	for (; count < MIN(found_savings->len, MOST_OF_A_TOPIC) &&
 	       savings[count].size_bytes >= savings->size_bytes / SIDE_PATH_RATIO;
 	     count++) {
 		saved_bytes += savings[count].size_bytes;
-		whole_bytes += savings[count].row->amounts[VALUE_RESIDENT];
+		whole_bytes += savings[count].row->amounts[VALUE_VIRTUAL];
+		wasted_bytes += savings[count].row->amounts[sort->value];
 		block_count += savings[count].row->amounts[VALUE_BLOCKS];
 	}
 	if (!count || saved_bytes < least_bytes)
 		return;
 	finding *found = add_waste(at, graph, saved_bytes, type->name, savings->row);
-	g_string_append_printf(found->text, " %d%% of the %s %s at",
-			       scene_percent(&(scene){ .total_bytes = whole_bytes }, saved_bytes),
-			       size_format_count(block_count, false).text,
-			       name_briefly(type->name));
+	bool is_counted = block_count > 1 && traits.sort != TYPE_OF_NODES;
+	g_string_append_printf(found->text, " %d%% of the %s%s%s at",
+			       scene_percent(&(scene){ .total_bytes = whole_bytes }, wasted_bytes),
+			       is_counted ? size_format_count(block_count, false).text : "",
+			       is_counted ? " " : "", name_briefly(type->name));
 	for (size_t i = 0; i < count; i++)
 		g_string_append_printf(found->text, "%s %s",
 				       i == 0          ? ""

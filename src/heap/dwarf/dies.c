@@ -66,7 +66,7 @@ Dwarf_Die die_type(Dwarf_Die *die)
 Dwarf_Die die_resolve(dwarf_index *index, Dwarf_Die type)
 {
 	type = peel(type, false);
-	if (die_is_class(&type))
+	if (index && die_is_class(&type))
 		dwarf_index_define(index, &type);
 	return type;
 }
@@ -102,7 +102,7 @@ bool die_is_field(Dwarf_Die *child, uint64_t *offset)
 {
 	int tag = dwarf_tag(child);
 	if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
-	    dwarf_hasattr(child, DW_AT_declaration) || dwarf_hasattr(child, DW_AT_bit_size))
+	    dwarf_hasattr(child, DW_AT_declaration) || die_number(child, DW_AT_bit_size, 0))
 		return false;
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
@@ -115,6 +115,22 @@ bool die_is_field(Dwarf_Die *child, uint64_t *offset)
 	    operations[0].atom != DW_OP_plus_uconst)
 		return false;
 	*offset = operations[0].number;
+	return true;
+}
+
+/* The expression reads the vtable's address, goes back by a constant, and adds what is there. */
+bool die_is_virtual_base(Dwarf_Die *child, uint64_t *distance)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *steps;
+	size_t count;
+	if (dwarf_tag(child) != DW_TAG_inheritance ||
+	    dwarf_getlocation(dwarf_attr(child, DW_AT_data_member_location, &attribute), &steps,
+			      &count) != 0 ||
+	    count != 6 || steps[3].atom != DW_OP_minus)
+		return false;
+	*distance = steps[2].atom >= DW_OP_lit0 ? (uint64_t)steps[2].atom - DW_OP_lit0
+						: steps[2].number;
 	return true;
 }
 

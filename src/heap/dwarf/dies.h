@@ -27,10 +27,10 @@ bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *found);
  */
 Dwarf_Die die_type(Dwarf_Die *die);
 
-/* Looks through that typedef, and finds a declared class's definition if there is one. */
+/* Looks through that typedef, and finds a declared class's definition if index has one. */
 Dwarf_Die die_resolve(dwarf_index *index, Dwarf_Die type);
 
-/* Returns a type's size, or 0 if that is not known. */
+/* Returns a type's size, or 0 if that is not known. index may be NULL. */
 uint64_t die_size(dwarf_index *index, Dwarf_Die type);
 
 /* Returns how many elements an array has in all its dimensions; 0 if that is not fixed. */
@@ -38,6 +38,10 @@ uint64_t die_element_count(Dwarf_Die *array);
 
 /* Tells whether a child of a class is a member or a base at a fixed offset, and sets that. */
 bool die_is_field(Dwarf_Die *child, uint64_t *offset);
+
+/* Tells whether it is a virtual base, and sets how far before a vtable's start its offset is kept.
+ */
+bool die_is_virtual_base(Dwarf_Die *child, uint64_t *distance);
 
 typedef struct {
 	Dwarf_Die type;

@@ -13,6 +13,8 @@ enum {
 	/* The index and libdw's own tables take at most this part of the size of .debug_info. */
 	INDEX_SIZE_RATIO = 4,
 	SCOPE_LIMIT = 64,
+	LEAST_BLOCK_BYTES = 24,
+	BLOCK_STEP_BYTES = 16,
 };
 
 /* A DIE that was found under some key. It is ambiguous if different ones were. */
@@ -27,7 +29,7 @@ struct dwarf_index {
 	GHashTable *debug_infos; /* By image_module. */
 	GArray *variables, *found;
 	index_map classes, vtables; /* Into found: by the hash of a name, and by address. */
-	index_map variable_addresses;
+	index_map variable_addresses, lookalikes;
 	GStringChunk *strings;
 	die_names *names;
 	/* Of the unit that is being read. */
@@ -84,14 +86,50 @@ static bool recall(const dwarf_index *index, const index_map *places, uint64_t k
 	return true;
 }
 
+/* The blocks that glibc gives for sizes of one class cannot be told apart. */
+static uint64_t lookalike_key(const char *name, uint64_t size_bytes)
+{
+	uint64_t size_class =
+		(MAX(size_bytes, LEAST_BLOCK_BYTES) + BLOCK_STEP_BYTES / 2 - 1) / BLOCK_STEP_BYTES;
+	return hash_text(HASH_SEED + size_class, name);
+}
+
+/* Notes a class's first base or member, if that is a class that is only a little smaller. */
+static void add_beginning(dwarf_index *index, Dwarf_Die *die, uint64_t size_bytes)
+{
+	Dwarf_Die child;
+	uint64_t offset;
+	bool more = die_first_child(die, &child);
+	while (more && !die_is_field(&child, &offset))
+		more = dwarf_tag(&child) != DW_TAG_subprogram && die_next(&child);
+	Dwarf_Die first = more && !offset ? die_type(&child) : (Dwarf_Die){ 0 };
+	const char *name = first.addr ? dwarf_diename(&first) : NULL;
+	uint64_t first_bytes =
+		name && dwarf_tag(&first) != DW_TAG_base_type ? die_size(NULL, first) : 0;
+	if (first_bytes && first_bytes < size_bytes &&
+	    lookalike_key(name, first_bytes) == lookalike_key(name, size_bytes))
+		index_map_set(&index->lookalikes, lookalike_key(name, size_bytes), 0);
+}
+
+bool dwarf_index_has_lookalike(const dwarf_index *index, Dwarf_Die *type, uint64_t size_bytes)
+{
+	return dwarf_diename(type) &&
+	       index_map_get(&index->lookalikes, lookalike_key(dwarf_diename(type), size_bytes)) !=
+		       INDEX_NONE;
+}
+
 /* In C, two files may give one name to different structs. */
 static void add_class(dwarf_index *index, Dwarf_Die *die, uint64_t hash)
 {
 	uint64_t identity = die_number(die, DW_AT_byte_size, UINT64_MAX);
 	if (identity == UINT64_MAX)
 		return;
-	if (index->language == LANGUAGE_C)
-		identity ^= die_number(die, DW_AT_decl_line, 0) << 32;
+	if (index->language != LANGUAGE_RUST && dwarf_tag(die) != DW_TAG_union_type)
+		add_beginning(index, die, identity);
+	Dwarf_Die member;
+	for (bool more = index->language == LANGUAGE_C && die_first_child(die, &member); more;
+	     more = die_next(&member))
+		identity = hash_text(identity, dwarf_diename(&member) ?: "");
 	remember(index, &index->classes, hash, (found_die){ *die, .identity = identity });
 }
 
@@ -229,6 +267,7 @@ void dwarf_index_free(dwarf_index *index)
 	g_array_unref(index->found);
 	index_map_clear(&index->classes);
 	index_map_clear(&index->vtables);
+	index_map_clear(&index->lookalikes);
 	index_map_clear(&index->variable_addresses);
 	die_names_free(index->names);
 	g_string_chunk_free(index->strings);

@@ -29,6 +29,9 @@ bool dwarf_index_find(const dwarf_index *index, const char *name, Dwarf_Die *fou
 /* If a class is only declared here, replaces it with its definition. Fails if there is none. */
 bool dwarf_index_define(dwarf_index *index, Dwarf_Die *type);
 
+/* Tells whether some larger class begins with this one, and would get a block of the same size. */
+bool dwarf_index_has_lookalike(const dwarf_index *index, Dwarf_Die *type, uint64_t size_bytes);
+
 /* Finds the type behind the vtable of a Rust trait object. */
 bool dwarf_index_find_implementer(const dwarf_index *index, uint64_t vtable, Dwarf_Die *found);
 

@@ -170,17 +170,28 @@ static void search_functions(python_state *python, const GArray *frames)
 	search_spread(python->graph);
 }
 
+/* These have small buffers with stale pointers at their ends, which must not win over an instance.
+ */
+static bool is_definition(python_state *python, uint64_t object)
+{
+	return object_is(python, object, SORT_CLASS) || object_is(python, object, SORT_MODULE) ||
+	       object_is(python, object, SORT_CODE);
+}
+
 /* Follows again the objects that left some of their fields for later: the garbage, or the rest. */
 static void search_guesses(python_state *python, unsigned garbage_flag)
 {
 	heap_graph *graph = python->graph;
 	unsigned wanted = BLOCK_IS_OBJECT | BLOCK_HAS_GUESSES;
 	python->follows_guesses = true;
-	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
-		if ((graph->blocks[id].flags & (wanted | BLOCK_IS_GARBAGE)) ==
-		    (wanted | garbage_flag))
-			walk_object(&(object_walk){ python, id, .path = graph->paths[id] });
-	search_spread(graph);
+	for (int is_last = false; is_last <= true; is_last++) {
+		for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
+			if ((graph->blocks[id].flags & (wanted | BLOCK_IS_GARBAGE)) ==
+				    (wanted | garbage_flag) &&
+			    is_definition(python, object_address(&graph->blocks[id])) == is_last)
+				walk_object(&(object_walk){ python, id, .path = graph->paths[id] });
+		search_spread(graph);
+	}
 }
 
 void roots_search_first(python_state *python)

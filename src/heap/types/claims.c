@@ -138,11 +138,28 @@ void claim_make(types_state *types, block_id id, block_claim made, edge_strength
 		enqueue(types, id, edge);
 }
 
+static uint64_t count_empty_buckets(const types_state *types, const heap_block *index)
+{
+	uint64_t count = 0;
+	for (uint64_t at = index->address; at + WORD_BYTES <= block_end(index); at += WORD_BYTES)
+		count += !image_word(types->image, at);
+	return count;
+}
+
 bool claim_measure(types_state *types, block_id id, block_use *use)
 {
 	const heap_block *block = &types->graph->blocks[id];
 	const shape *layout = claim_shape(types, id);
-	if (!layout || !layout->size_bytes || block->type != layout->name || !block->type)
+	if (!layout || block->type != layout->name || !block->type)
+		return false;
+	if (layout->order == ARRANGED_OPAQUE) {
+		*use = (block_use){ .unused_bytes =
+					    layout->owner.sort == TYPE_OF_NODES
+						    ? count_empty_buckets(types, block) * WORD_BYTES
+						    : 0 };
+		return true;
+	}
+	if (!layout->size_bytes)
 		return false;
 	block_claim claim = types->claims[id];
 	uint64_t start = (uint64_t)block->address + claim.first;
@@ -151,6 +168,9 @@ bool claim_measure(types_state *types, block_id id, block_use *use)
 	else if (layout->order == ARRANGED_IN_ROW)
 		use->content = (address_range){ start, start + claim.count * layout->size_bytes };
 	else if (layout->order)
+		use->content = (address_range){ 0 };
+	/* A string of zeros is a buffer that waits to be written, and cannot be shared. */
+	if (layout->owner.sort == TYPE_OF_STRING && !image_word(types->image, start))
 		use->content = (address_range){ 0 };
 	use->unused_bytes = (uint64_t)(claim.capacity - claim.count) * layout->size_bytes;
 	return true;

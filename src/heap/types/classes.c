@@ -190,16 +190,41 @@ static shape *class_shape(types_state *types, dynamic_class *class)
 	return layout;
 }
 
-/* An array of the class, or an arena that begins with one of its objects, has more of them. */
-static bool has_repeats(const types_state *types, const heap_block *block, uint64_t vtable)
+/* libstdc++ counts owners, and observers plus one. libc++ counts each from -1, in longs. */
+static bool has_owners(const types_state *types, reference_counts counts, uint64_t address)
+{
+	return counts == COUNTS_OF_LIBSTDCXX
+		       ? image_u32(types->image, address + WORD_BYTES) != 0
+		       : (int64_t)image_word(types->image, address + WORD_BYTES) >= 0;
+}
+
+/* Only weak pointers keep such a block, with the room of the object that make_shared put in it. */
+static shape *expired_shape(types_state *types, dynamic_class *class)
+{
+	if (class->expired)
+		return class->expired;
+	const char *object = graph_type_name(types->graph, class->layout->name);
+	g_autofree char *name = g_str_has_prefix(object, "std::shared_ptr<")
+					? g_strconcat("std::weak_ptr", strchr(object, '<'), NULL)
+					: g_strconcat("std::weak_ptr<", object, ">", NULL);
+	class->expired = shape_new(types, (Dwarf_Die){ 0 });
+	class->expired->size_bytes = class->layout->size_bytes;
+	class->expired->name =
+		graph_type(types->graph, name, (type_traits){ LANGUAGE_CXX, TYPE_OF_OBJECT });
+	return class->expired;
+}
+
+/* Tells whether a block has a word after its first. */
+static bool has_word(const types_state *types, const heap_block *block, uint64_t word)
 {
 	for (uint64_t at = block->address + WORD_BYTES; at + WORD_BYTES < block_end(block);
 	     at += WORD_BYTES)
-		if (image_word(types->image, at) == vtable)
+		if (image_word(types->image, at) == word)
 			return true;
 	return false;
 }
 
+/* An array of the class, or an arena that begins with one of its objects, repeats the vtable. */
 static bool fills_block(types_state *types, const dynamic_class *class, block_id id)
 {
 	const heap_block *block = &types->graph->blocks[id];
@@ -208,7 +233,7 @@ static bool fills_block(types_state *types, const dynamic_class *class, block_id
 	return class->layout->counts ||
 	       (block->size_bytes <=
 			MIN(class->least_bytes + SAME_SIZE_BYTES, UNSIZED_LIMIT_BYTES) &&
-		!has_repeats(types, block, class->vtable));
+		!has_word(types, block, class->vtable));
 }
 
 bool class_claim(types_state *types, block_id id, edge_strength edge)
@@ -221,21 +246,19 @@ bool class_claim(types_state *types, block_id id, edge_strength edge)
 	claim_strength strength = !fills_block(types, class, id) ? CLAIM_OF_PREFIX
 				  : edge == EDGE_OF_OWNER        ? CLAIM_OF_OWNER
 								 : CLAIM_OF_VTABLE;
+	if (layout->counts && !has_owners(types, layout->counts, block->address))
+		layout = expired_shape(types, class);
 	claim_make(types, id, (block_claim){ layout->number, .strength = strength }, edge);
 	return true;
 }
 
-/* libstdc++ counts owners, and observers plus one. libc++ counts each from -1, in longs. */
-bool class_has_owners(const types_state *types, reference_counts counts, uint64_t address)
+/* An object has a weak pointer to its own control block if it can give out shared ones. */
+bool class_has_observers(const types_state *types, reference_counts counts, const heap_block *block)
 {
-	return counts == COUNTS_OF_LIBSTDCXX
-		       ? image_u32(types->image, address + WORD_BYTES) != 0
-		       : (int64_t)image_word(types->image, address + WORD_BYTES) >= 0;
-}
-
-bool class_has_observers(const types_state *types, reference_counts counts, uint64_t address)
-{
-	return counts == COUNTS_OF_LIBSTDCXX
-		       ? image_u32(types->image, address + WORD_BYTES + sizeof(uint32_t)) != 1
-		       : image_word(types->image, address + 2 * (uint64_t)WORD_BYTES) != 0;
+	uint64_t start = block->address;
+	uint64_t count =
+		counts == COUNTS_OF_LIBSTDCXX
+			? image_u32(types->image, start + WORD_BYTES + sizeof(uint32_t)) - 1
+			: image_word(types->image, start + 2 * (uint64_t)WORD_BYTES);
+	return count > 1 || (count == 1 && !has_word(types, block, start));
 }

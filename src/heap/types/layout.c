@@ -8,6 +8,7 @@ enum {
 	/* So many words of a union are given their field's name. */
 	UNION_WORDS = 8,
 	NEIGHBOUR_LIMIT = 32,
+	TAG_LIMIT_BYTES = 16,
 };
 
 slot *layout_add_slot(const layout_place *at, uint64_t offset, slot_visitor *visit, Dwarf_Die type)
@@ -176,6 +177,9 @@ static void add_members(layout_place at, Dwarf_Die *class, const char *class_nam
 		uint64_t offset;
 		if (dwarf_tag(&child) == DW_TAG_variant_part) {
 			add_variants(inner, &child);
+		} else if (die_is_virtual_base(&child, &offset)) {
+			layout_add_slot(&inner, 0, visit_virtual_base, die_type(&child))->count =
+				offset;
 		} else if (die_is_field(&child, &offset)) {
 			inner.offset += offset;
 			add_member(inner, class_name, &child);
@@ -291,7 +295,13 @@ GArray *shape_find_slots(types_state *types, shape *layout)
 			    .left_count = &(unsigned){ MEMBER_LIMIT },
 			    .owner = layout->owner };
 	at.node = layout->owner.sort == TYPE_OF_NODES ? layout : NULL;
-	if (layout->die.addr)
+	if (layout->die.addr) {
 		layout_add(at, layout->die);
+		/* The compiler leaves out the classes that no variable has, and most tags are this
+		 * small. */
+		layout->has_lookalike =
+			(!layout->slots->len && layout->size_bytes <= TAG_LIMIT_BYTES) ||
+			dwarf_index_has_lookalike(types->dwarf, &layout->die, layout->size_bytes);
+	}
 	return layout->slots;
 }

@@ -31,7 +31,8 @@ static const struct {
 	  "std::shared_ptr<\\1>" },
 	{ "^(std::shared_ptr<.*)\\*>$", "\\1>" },
 	/* Arguments that are the defaults. */
-	{ ", std::(?:allocator|less|hash|equal_to|default_delete|char_traits)" ARGUMENTS, "" },
+	{ ", std::(?:allocator|pmr::polymorphic_allocator|less|hash|equal_to|default_delete|char_traits)" ARGUMENTS,
+	  "" },
 	{ ", (?:alloc::alloc::Global|std::(?:collections::hash::map|hash::random)::RandomState)",
 	  "" },
 	{ "std::basic_string<char>", "std::string" },

@@ -171,7 +171,9 @@ static block_claim judge(const typed_walk *walk, slot *field, uint64_t place, bl
 	/* In Rust, no type begins another without saying so. */
 	bool fits = field->owns || die_language(&target->die) == LANGUAGE_RUST
 			    ? claim_fits(types, id, target->size_bytes)
-			    : claim_fits_closely(types, id, target->size_bytes);
+			    : claim_fits_closely(types, id, target->size_bytes) &&
+				      (!target->has_lookalike ||
+				       graph_requested_bytes(types->graph, id));
 	if (is_object && (target->has_tail || fits))
 		return (block_claim){ target->number, .strength = strength };
 	uint64_t count = field->owns ? 0 : find_length(walk, field, place, id);

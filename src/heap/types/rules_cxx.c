@@ -93,10 +93,12 @@ uint64_t size_of_undefined(types_state *types, Dwarf_Die type)
 		type = die_type(&type);
 	}
 	g_autofree char *name = die_is_class(&type) ? dwarf_index_name(types->dwarf, &type) : NULL;
+	if (!name || !strstr(name, "::allocator<"))
+		return 0;
 	return count * WORD_BYTES *
-	       (g_str_has_prefix(name ?: "", LIBSTDCXX_STRING) ? 4
-		: g_str_has_prefix(name ?: "", LIBCXX_STRING)  ? 3
-							      : 0);
+	       (g_str_has_prefix(name, LIBSTDCXX_STRING) ? 4
+		: g_str_has_prefix(name, LIBCXX_STRING)  ? 3
+							 : 0);
 }
 
 static bool describe_string(layout_place at, Dwarf_Die *class)
@@ -110,8 +112,11 @@ static bool describe_string(layout_place at, Dwarf_Die *class)
 		: strstr(name, "basic_string<wchar_t,") || strstr(name, "basic_string<char32_t,")
 			? 4
 			: 1;
+	/* An allocator that has a state comes first in libstdc++. */
+	found_member text = { 0 };
+	layout_find(&at, class, "_M_p", &text);
 	if (visit)
-		layout_add_slot(&at, 0, visit, (Dwarf_Die){ 0 })->count = character_bytes;
+		layout_add_slot(&at, text.offset, visit, (Dwarf_Die){ 0 })->count = character_bytes;
 	return visit;
 }
 

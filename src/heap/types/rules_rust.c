@@ -206,6 +206,7 @@ bool describe_fat_pointer(layout_place at, Dwarf_Die *class)
 			      g_str_has_prefix(dwarf_diename(&element) ?: "", "Arc") ? "data"
 										     : "value",
 			      &value)));
+
 	at.owns = is_counted || g_str_has_prefix(name, "alloc::boxed::Box<");
 	if (!at.owner.die.addr)
 		at.owner.die = *class;

@@ -67,7 +67,8 @@ struct shape {
 	GArray *slots;
 	bool is_polymorphic; /* An object's own vtable says what it is. */
 	bool has_vtable; /* It begins with a vtable's address, which may be its first member's. */
-	bool has_tail;   /* It ends in an array of any length. */
+	bool has_lookalike; /* A block of its size may be of a class that begins with it. */
+	bool has_tail;      /* It ends in an array of any length. */
 	type_id name;
 	shape *array;
 	recent_path items;
@@ -95,7 +96,7 @@ struct slot {
 	Dwarf_Die die; /* What it points to, or has as elements. */
 	container owner;
 	bool owns, owns_array;
-	uint64_t count;     /* Of an array's elements, or of a tag's bytes. */
+	uint64_t count;     /* Of an array's elements or a tag's bytes; or as its rule says. */
 	int64_t places[3];  /* Where its other parts are, from its own offset. */
 	GArray *neighbours; /* Or NULL. */
 	GArray *alternatives;
@@ -146,6 +147,7 @@ typedef struct {
 	uint64_t vtable;
 	uint64_t least_bytes; /* Of the smallest block that begins with it. */
 	shape *layout;        /* Made on first use. */
+	shape *expired;       /* Likewise, for a control block whose object has been destroyed. */
 } dynamic_class;
 
 typedef struct {
@@ -237,7 +239,7 @@ char *type_name_tidy(const char *name);
 /* These return false if the walk only checks, and the memory cannot be of the type. */
 bool walk_slots(const typed_walk *walk, GArray *slots, uint64_t address);
 bool walk_row(const typed_walk *walk, slot *field, uint64_t address, uint64_t count);
-slot_visitor visit_array, visit_alternatives;
+slot_visitor visit_array, visit_alternatives, visit_virtual_base;
 
 /* Visits the objects of a block by its claim. */
 void walk_block(typed_walk *walk, block_id block);
@@ -315,9 +317,9 @@ dynamic_class *class_at(types_state *types, uint64_t address);
 /* Claims a block for the class that it begins with. Returns false if it has none. */
 bool class_claim(types_state *types, block_id block, edge_strength edge);
 
-/* These read the counts of a control block. */
-bool class_has_owners(const types_state *types, reference_counts counts, uint64_t address);
-bool class_has_observers(const types_state *types, reference_counts counts, uint64_t address);
+/* Tells whether any std::weak_ptr refers to a control block from outside it. */
+bool class_has_observers(const types_state *types, reference_counts counts,
+			 const heap_block *block);
 
 /* variables.c: walks the variables of one group of roots. */
 void variables_search(types_state *types, root_group group);

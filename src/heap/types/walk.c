@@ -56,6 +56,19 @@ bool visit_array(const typed_walk *walk, slot *field, uint64_t address)
 			walk->only_checks && !walk->on_edge ? 1 : field->count);
 }
 
+bool visit_virtual_base(const typed_walk *walk, slot *field, uint64_t address)
+{
+	types_state *types = walk->types;
+	uint64_t vtable = walk_word(walk, address);
+	typed_walk inner = *walk;
+	if (!image_module_at(types->image, vtable) || inner.depth++ == DEPTH_LIMIT)
+		return false;
+	field->target = field->target ?: shape_of(types, field->die);
+	inner.path = walk->only_checks ? 0 : walk_path(walk, field);
+	return walk_slots(&inner, shape_slots(types, field->target),
+			  address + image_word(types->image, vtable - field->count));
+}
+
 bool visit_alternatives(const typed_walk *walk, slot *field, uint64_t address)
 {
 	uint64_t tag = types_number(walk->types, address, field->count);
@@ -148,7 +161,7 @@ void walk_block(typed_walk *walk, block_id block)
 	walk->from = types->graph->blocks[block].type;
 	if (layout->order)
 		walk_elements(walk, layout, claim, start);
-	else if (!layout->counts || class_has_owners(types, layout->counts, start))
+	else
 		walk_slots(walk, shape_slots(types, layout), start + claim.first);
 }
 

@@ -148,7 +148,7 @@ manual() {
 		summary --sysroot ru|run/
 		diff --at p|peak
 		export p|perfetto pprof
-		export --value |allocated allocations blocks private proportional resident running temporary time virtual waiting
+		export --value |allocated allocations blocks duplicate private proportional resident running temporary time unused virtual waiting
 		summary --value t|temporary
 		ctl 1234 st|start stop
 		record --signal USR|USR1 USR2

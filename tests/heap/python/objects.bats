@@ -194,7 +194,7 @@ time.sleep(3600)'
 	run -3 dmprof check -p policy.json budget.json run
 	assert_contains "$output" history
 	dmprof export pprof -o run.pb.gz run
-	dmprof export folded run | grep -qF '[heap];shop.SESSIONS;shop.SESSIONS[*].history[*];bytes '
+	dmprof export folded run | grep -qF '[heap];shop.SESSIONS;[*];.history[*];bytes '
 	zcat run.pb.gz | grep -qaF 'shop.SESSIONS[*].history[*]'
 }
 

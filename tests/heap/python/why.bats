@@ -78,11 +78,15 @@ expect_holder() {
 	assert_lacks "$(<answer.json)" EXPIRIES
 }
 
-@test "a cache beside the memory gets no blame" {
-	start_shop database
-	ask --for 0.1 --no-attach --max-pause 60 "$PID"
-	assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" 'shop.DATABASE sqlite3.Connection'
-	assert_lacks "$(<answer.json)" lru_cache
+# The stale pointers in the buffers of classes and modules differ with the seed.
+@test "a cache beside the memory gets no blame, and neither does a class" {
+	for seed in {1..8}; do
+		PYTHONHASHSEED=$seed start_shop database
+		ask --for 0.1 --no-attach --max-pause 60 "$PID"
+		assert_equal "$(jq -r '.findings[0] | "\(.holder) \(.type)"' answer.json)" 'shop.DATABASE sqlite3.Connection'
+		assert_lacks "$(<answer.json)" lru_cache
+		stop_all
+	done
 }
 
 @test "a stale pointer after a class's documentation holds nothing" {
@@ -111,7 +115,7 @@ expect_holder() {
 	ask --for 4 --max-pause 60 "$PID"
 	assert_equal "$(jq -r '.findings[0] | "\(.topic) \(.holder) \(.type)"' answer.json)" 'grows shop.POINTS shop.Point'
 	assert_contains "$(jq -r '.findings[0].source' answer.json)" shop.py
-	assert_equal "$(jq -r '.findings[] | select(.holder == "shop.SESSIONS") | .topic' answer.json)" held
+	assert_equal "$(jq -r 'first(.findings[] | select(.holder == "shop.SESSIONS")).topic' answer.json)" held
 }
 
 @test "--no-attach does not stop the process, and still names the variable" {

@@ -1,6 +1,7 @@
-// A server with four faults, which rests until its input ends. Each argument cures one of them.
+// A server with some faults, which rests until its input ends. Each argument cures one of them.
 // It prints its pid, and the bytes that malloc has handed out.
 #include <cstdio>
+#include <functional>
 #include <malloc.h>
 #include <map>
 #include <memory>
@@ -37,6 +38,28 @@ struct Audit {
 	char line[200] = { 1 };
 };
 
+struct Watcher : std::enable_shared_from_this<Watcher> {
+	std::function<void()> on_change;
+	char state[4000] = { 1 };
+};
+
+// The argument "other" gives these in place of the usual faults. Blank buffers are no fault.
+std::unordered_map<long, long> emptied;
+std::vector<std::string> buffers;
+
+static void make_other_faults()
+{
+	emptied.reserve(2000000);
+	emptied[1] = 1;
+	if (cures.count("rehash"))
+		emptied.rehash(0);
+	buffers.assign(200, std::string(65536, 0));
+	for (int i = 0; i < 1000; i++) {
+		auto watcher = std::make_shared<Watcher>();
+		watcher->on_change = [watcher] {};
+	}
+}
+
 struct Room {
 	std::unordered_map<int, std::shared_ptr<Member>> members;
 	std::map<long, Audit> audits;
@@ -71,7 +94,9 @@ int main(int argc, char **argv)
 {
 	cures.insert(argv + 1, argv + argc);
 	room = std::make_unique<Room>();
-	for (int id = 0; id < 10000; id++)
+	if (cures.count("other"))
+		make_other_faults();
+	for (int id = 0; id < 10000 && !cures.count("other"); id++)
 		room->join(id);
 	struct mallinfo2 heap = mallinfo2();
 	printf("%d\n%zu\n", getpid(), heap.uordblks + heap.hblkhd);

@@ -80,6 +80,7 @@ names_fields() {
 assert_true_types() {
 	awk -F '\t' '
 		NR == FNR { truth[$2] += $1; next }
+		$2 ~ /^std::__function::__func</ { $2 = "[function]" }
 		$2 != "[untyped]" { found[$2] += $3; typed += $3 }
 		END {
 			for (type in found)
@@ -88,7 +89,7 @@ assert_true_types() {
 					print "wrong:", type, found[type], truth[type]
 				}
 			for (type in truth)
-				if (found[type] < truth[type] * 0.9 && type !~ /^(\[|Leaf<2|Wrapper|Extended|Reused)/) {
+				if (found[type] < truth[type] * 0.9 && type !~ /^(\[|Leaf<2|Wrapper|Extended|P[io]ng|Reused)/) {
 					missed++
 					print "missed:", type, found[type], truth[type]
 				}
@@ -127,6 +128,21 @@ assert_true_types() {
 		  {"name": "rest", "stacktrace": ".*", "allocator": "malloc"}]}
 	END
 	assert_equal "$(figure blocks component calls -p policy.json run) $(figure blocks component audits -p policy.json run)" "20000 10000"
+}
+
+@test "an opaque C struct is not taken for another of its name and size" {
+	echo 'struct item; struct item *make(void), *items[1000];
+		int printf(const char *, ...), getpid(void), fflush(void *), getchar(void);
+		int main(void) { for (int i = 0; i < 1000; i++) items[i] = make();
+		printf("%d\n", getpid()); fflush(0); return getchar() == 0; }' >main.c
+	echo 'struct item { char *name; } *make(void) { return __builtin_calloc(1, 8); }' >own.c
+	echo 'struct item { long *counters; } *other;' >other.c
+	gcc -g -o program main.c own.c
+	read_resting ./program
+	assert_row rows 'items[*]' item 24000 1000
+	gcc -g -o program main.c other.c own.c
+	read_resting ./program
+	assert_row rows 'items[*]' '[untyped]' 24000 1000
 }
 
 @test "only a heap graph has duplicate and unused bytes" {

@@ -45,6 +45,12 @@ compilers() {
 	done
 }
 
+@test "a string behind an Arc has its type" {
+	/usr/bin/rustc --edition 2021 -g -o program "$HERE/collections.rs"
+	read_resting ./program intern
+	assert_row rows "$ZOO.interned[*]" 'Arc<str>' $((7 * 1016)) 7
+}
+
 @test "tokio's tasks are named by their function" {
 	local crates=/usr/share/cargo/registry
 	local library=(/usr/bin/rustc --edition 2018 -g -C opt-level=1 --crate-type rlib --cap-lints allow -L .)

@@ -160,7 +160,28 @@ struct Link {
 	char *name;
 };
 
+struct Common {
+	Own<17> content;
+};
+struct Diamond : virtual Common {
+	long own = 0;
+};
+struct Message {
+	long kind;
+};
+struct Ping : Message {
+	long sent;
+};
+
+struct Reply {
+	long status[4];
+};
+struct Pong : Reply {
+	long received;
+} * last_pong;
+
 struct Zoo {
+	Diamond *diamonds[COUNT];
 	std::vector<Own<0>> vector;
 	std::deque<Own<1>> deque;
 	std::list<Own<2>> list;
@@ -187,6 +208,8 @@ struct Zoo {
 	std::any anys[COUNT];
 	std::function<void()> functions[COUNT];
 	Header *headers[COUNT];
+	Message *messages[COUNT];
+	Reply *replies[COUNT];
 	char *bytes[COUNT];
 	std::vector<Leaf<31> *> popped;
 	std::optional<Leaf<32> *> emptied[COUNT];
@@ -232,6 +255,8 @@ static void hold_plainly(int i)
 	zoo.shapes.push_back(std::move(hidden));
 	zoo.shapes.push_back(std::move(boxed));
 
+	zoo.diamonds[i] = AS("Diamond", new Diamond());
+	zoo.diamonds[i]->content = leaf<17>();
 	zoo.array[i].content = leaf<12>();
 	auto shared = AS("Shared", std::make_shared<Shared>());
 	shared->content = leaf<13>();
@@ -256,6 +281,8 @@ static void hold_misleadingly(int i)
 	AS(
 		"[function]", zoo.functions[i] = [captured] { (void)captured; });
 	zoo.headers[i] = &AS("Extended", new Extended())->header;
+	zoo.messages[i] = AS("Ping", new Ping());
+	zoo.replies[i] = AS("Pong", new Pong());
 	zoo.bytes[i] = (char *)leaf<25>().release();
 
 	Leaf<31> *popped = leaf<31>().release();
@@ -264,7 +291,7 @@ static void hold_misleadingly(int i)
 	zoo.emptied[i] = leaf<32>().release();
 	reuse(*zoo.emptied[i], sizeof(Leaf<32>));
 	zoo.emptied[i].reset();
-	auto expired = AS("Expired", std::make_shared<Expired>());
+	auto expired = AS("std::weak_ptr<Expired>", std::make_shared<Expired>());
 	expired->stale = leaf<30>().release();
 	reuse(expired->stale, sizeof(Leaf<30>));
 	zoo.expired[i] = expired;

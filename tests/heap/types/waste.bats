@@ -26,6 +26,17 @@ teardown() {
 	assert_equal "$(finding waste '' text)$(finding lost '' text)" ""
 }
 
+@test "an empty hash table is waste, blank buffers are not, and a callback can close a cycle" {
+	build_cxx g++ libstdc++ chat.cpp -O1
+	read_resting ./program other
+	local before=$PRINTED spare
+	spare=$(finding waste '' bytes)
+	assert_contains "$(finding waste 'at emptied' 'next[0]')" 'rehash(0)'
+	assert_contains "$(finding lost 'A cycle' text)" "Watcher::on_change -> Watcher."
+	read_resting ./program other rehash
+	assert_saved $((before - PRINTED)) "$spare"
+}
+
 heap_bytes() {
 	figure resident kind heap run
 }
