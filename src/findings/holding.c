@@ -208,6 +208,12 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 	return held;
 }
 
+const char *holding_name_path(const char *path)
+{
+	const char *variable = *path == '[' ? strstr(path, "] ") : NULL;
+	return name_briefly(variable ? variable + strlen("] ") : path);
+}
+
 static bool is_function(const holding *held)
 {
 	return g_str_has_suffix(held->holder, "()");
@@ -247,7 +253,7 @@ static void describe_paths(const holding *held, finding *found)
 			       size_format_count(held->count, false).text,
 			       found->topic == TOPIC_GROWS ? " more" : "");
 	if (held->path != held->holder && held->holder != intern(HOLDER_UNREACHABLE))
-		g_string_append_printf(found->text, " at %s", name_briefly(held->path));
+		g_string_append_printf(found->text, " at %s", holding_name_path(held->path));
 	if (held->largest_path != held->path && leads_to(held->path, held->largest_path) &&
 	    held->largest_amount > held->amount / 4)
 		g_string_append_printf(found->text, ", with %s of %s in %s",
@@ -302,7 +308,7 @@ void holding_explain(const holding *held, finding *found, bool is_collector_off)
 		g_string_append_printf(
 			found->text,
 			" The many objects at %s may share that memory, which then stays until the last of them is gone.",
-			name_briefly(held->shared_by));
+			holding_name_path(held->shared_by));
 	if (held->also)
 		g_string_append_printf(
 			found->text,

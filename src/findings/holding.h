@@ -36,6 +36,10 @@ typedef struct {
 /* Returns what the ledger's graph says of a type, whose name is from intern(). */
 type_traits holding_find_traits(const memory_ledger *ledger, const char *type);
 
+/* Returns a path for a sentence, from intern(). A variable's name makes a holder in brackets
+ * needless. */
+const char *holding_name_path(const char *path);
+
 /* Adds the command "dmprof WORDS", on the graph's dump, to what comes next. */
 void holding_suggest(const scene *at, finding *found, const char *words,
 		     const memory_ledger *graph);

@@ -181,7 +181,7 @@ static void detect_in_type(scene *at, const memory_ledger *graph, const group *t
 				       i == 0          ? ""
 				       : i + 1 < count ? ","
 						       : " and",
-				       name_briefly(savings[i].row->name));
+				       holding_name_path(savings[i].row->name));
 	g_string_append_printf(found->text, " %s.", sort->what);
 	if (sort->value == VALUE_DUPLICATE)
 		add_samples(found, graph->dump);

@@ -19,7 +19,8 @@ COUNTS = [200_000, 2_000_000]
 
 def read_heap(pid: int) -> float:
     clear_output()
-    return measure([DMPROF, "snapshot", "--heap", "--max-pause", "60", "-o", "out/run", str(pid)]).wall
+    command = [DMPROF, "snapshot", "--heap", "--max-pause", "60", "-o", "out/run", str(pid)]
+    return measure(command).wall
 
 
 def describe_heap() -> list[str]:

@@ -125,6 +125,7 @@ void claim_make(types_state *types, block_id id, block_claim made, edge_strength
 	made.edge = claim->edge;
 	made.queues = claim->queues;
 	made.is_put_off = claim->is_put_off;
+	made.has_skipped = claim->has_skipped;
 	made.is_due = made.strength != CLAIM_DISPUTED;
 	*claim = made;
 	heap_block *block = &types->graph->blocks[id];

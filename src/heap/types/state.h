@@ -128,7 +128,7 @@ typedef struct {
 	uint32_t shape : 22, strength : 3, edge : 2;
 	uint32_t queues : 2,
 		is_due : 1; /* The queues that it is in, and whether it is still to be walked. */
-	uint32_t has_skipped : 1; /* Its walk has passed over a plain pointer. */
+	uint32_t has_skipped : 1; /* It is listed as having had a plain pointer passed over. */
 	uint32_t is_put_off : 1;  /* It has been reached, but not read word by word. */
 	/* The offset of the object, the elements or the control bytes; in a ring, the head's index.
 	 */
@@ -161,7 +161,7 @@ typedef struct {
 	index_map class_numbers;                       /* By vtable. Class 0 is none. */
 	uint64_t task_vtable_offset, task_poll_offset; /* Of tokio's; the first is 0 without it. */
 	block_claim *claims; /* By block_id; NULL if nothing can be typed. */
-	block_queue owned, pointed;
+	block_queue owned, pointed, skipped;
 	bool follows_only_owners, has_skipped, reads_all_words;
 	step_id item_step;
 	const uint8_t *value; /* What is at VALUE_ADDRESS. */

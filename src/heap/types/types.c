@@ -29,6 +29,7 @@ static void types_prepare(void *state)
 		return;
 	types->owned.blocks = graph_take_table(graph, sizeof(block_id));
 	types->pointed.blocks = graph_take_table(graph, sizeof(block_id));
+	types->skipped.blocks = graph_take_table(graph, sizeof(block_id));
 	types->claims = graph_take_table(graph, sizeof(block_claim));
 }
 
@@ -45,10 +46,11 @@ static void search_put_off(types_state *types)
 /* Follows the plain pointers of the blocks that were walked only for what they own. */
 static void walk_skipped(types_state *types)
 {
-	heap_graph *graph = types->graph;
-	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
-		if (types->claims[id].has_skipped)
-			walk_block(&(typed_walk){ .types = types }, id);
+	for (uint32_t i = 0; i < types->skipped.count; i++) {
+		walk_block(&(typed_walk){ .types = types }, types->skipped.blocks[i]);
+		if (i % 4 == 0)
+			graph_make_room(types->graph);
+	}
 	walk_claimed(types);
 }
 
@@ -61,6 +63,8 @@ static void types_search_group(void *state, root_group group)
 	types_state *types = state;
 	if (!types->claims || !types->dwarf)
 		return;
+	if (group == ROOTS_OF_STACKS)
+		walk_skipped(types);
 	variables_search(types, group);
 	if (group == ROOTS_OF_MODULES) {
 		types->follows_only_owners = true;
@@ -68,7 +72,6 @@ static void types_search_group(void *state, root_group group)
 		variables_search(types, ROOTS_OF_STACKS);
 		types->follows_only_owners = false;
 	} else if (group == ROOTS_OF_STACKS) {
-		walk_skipped(types);
 		search_put_off(types);
 	}
 }

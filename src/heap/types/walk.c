@@ -171,7 +171,10 @@ void walk_claimed(types_state *types)
 	for (block_id id; (id = claim_next(types));) {
 		types->has_skipped = false;
 		walk_block(&(typed_walk){ .types = types }, id);
-		types->claims[id].has_skipped = types->has_skipped;
+		if (types->has_skipped && !types->claims[id].has_skipped) {
+			types->claims[id].has_skipped = true;
+			types->skipped.blocks[types->skipped.count++] = id;
+		}
 		if (++count % 4 == 0)
 			graph_make_room(types->graph);
 	}

@@ -9,10 +9,10 @@ assert_chat_rows() {
 	assert_row rows 'room.members[*].client' std::string $((10000 * 1010)) 10000
 	assert_row rows room.audits 'std::map<long, Audit>' $((10000 * 248)) 10000
 	assert_row rows '[lost]' Call $((10000 * 640))
-	list_rows run unused >unused
-	assert_row unused 'room.members[*].unread' 'std::vector<Message>' $((10000 * 126 * 16))
-	list_rows run duplicate >duplicate
-	assert_row duplicate 'room.members[*].client' std::string $((9995 * 1010))
+	list_rows run unused >unused.rows
+	assert_row unused.rows 'room.members[*].unread' 'std::vector<Message>' $((10000 * 126 * 16))
+	list_rows run duplicate >duplicate.rows
+	assert_row duplicate.rows 'room.members[*].client' std::string $((9995 * 1010))
 	assert_contains "$(finding lost 'A cycle' text)" "Call::timeout -> Timer::call -> Call."
 }
 
@@ -131,7 +131,7 @@ assert_true_types() {
 }
 
 @test "an opaque C struct is not taken for another of its name and size" {
-	echo 'struct item; struct item *make(void), *items[1000];
+	printf %s 'struct item; struct item *make(void), *items[1000];
 		int printf(const char *, ...), getpid(void), fflush(void *), getchar(void);
 		int main(void) { for (int i = 0; i < 1000; i++) items[i] = make();
 		printf("%d\n", getpid()); fflush(0); return getchar() == 0; }' >main.c

@@ -267,7 +267,8 @@ static void hold_plainly(int i)
 	int count = 2 + i % 9;
 	zoo.polygons[i] = { (Point *)take(count * sizeof(Point), "Point[]"), count };
 	zoo.packets[i] = (Packet *)take(sizeof(Packet) + i % 200, "Packet");
-	char *name = strcpy((char *)take(sizeof("a link's name"), "char[]"), "a link's name");
+	static const char text[] = "a link's name";
+	char *name = (char *)memcpy(take(sizeof(text), "char[]"), text, sizeof(text));
 	zoo.links = AS("Link", new Link{ zoo.links, name });
 }
 
@@ -313,6 +314,7 @@ __attribute__((noinline)) static void write_truth()
 		continue;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): nothing here throws but for lack of memory.
 int main()
 {
 	zoo.deque = AS("std::deque<std::unique_ptr<Leaf<1>>>", std::deque<Own<1>>());
