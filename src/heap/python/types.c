@@ -154,6 +154,22 @@ static void name_members(python_state *python, uint64_t type, word_steps *words)
 	}
 }
 
+/*
+ * A code object is not cleared, so its padding has stale pointers. Since 3.11 some lies before its
+ * last field, and since 3.14 so does a word that only a free-threaded build sets.
+ */
+static void drop_numbers_of_code(const object_layout *layout, const object_type *type,
+				 word_steps *words)
+{
+	if (layout->minor < 11) {
+		drop_words(words, 0, layout->code.names - 2 * WORD_BYTES);
+		return;
+	}
+	drop_words(words, layout->code.names + 2 * WORD_BYTES, layout->code.locals);
+	drop_words(words, type->basic_bytes - (layout->minor < 14 ? 2 : 3) * WORD_BYTES,
+		   type->basic_bytes - WORD_BYTES);
+}
+
 static void apply_sort(python_state *python, const object_type *type, word_steps *words)
 {
 	const object_layout *layout = python->layout;
@@ -173,11 +189,7 @@ static void apply_sort(python_state *python, const object_type *type, word_steps
 		set_word(words, layout->exception.cause, search_step(graph, ".__cause__"));
 		break;
 	case SORT_CODE:
-		/* Code is not cleared, so an int and its padding may look like a pointer. */
-		if (layout->minor < 11)
-			drop_words(words, 0, layout->code.names - 2 * WORD_BYTES);
-		else
-			drop_words(words, layout->code.names + 2 * WORD_BYTES, layout->code.locals);
+		drop_numbers_of_code(layout, type, words);
 		break;
 	case SORT_WEAK:
 		set_word(words, WEAK_CALLBACK, search_step(graph, ".__callback__"));

@@ -252,8 +252,12 @@ def never_called():
 def stale_padding():
     """Leaves a pointer to a local variable's list among the numbers of a code object."""
     batch = [Session() for _ in range(COUNT)]
-    place = id(never_called.__code__) + (72 if sys.version_info >= (3, 11) else 40)
-    ctypes.c_uint64.from_address(place).value = id(batch)
+    code = never_called.__code__
+    offsets = [72, type(code).__basicsize__ - 16] if sys.version_info >= (3, 11) else [40]
+    if sys.version_info >= (3, 14):
+        offsets.append(type(code).__basicsize__ - 24)
+    for offset in offsets:
+        ctypes.c_uint64.from_address(id(code) + offset).value = id(batch)
     wait()
     return batch
 
