@@ -47,7 +47,8 @@ static uint32_t find(_Atomic uint32_t *head, const char *name, size_t kept_bytes
 
 static uint32_t add(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 {
-	labels.entries = labels.entries ?: arena_take_lasting((LABEL_LIMIT + 2) * sizeof(void *));
+	if (!labels.entries)
+		labels.entries = arena_take_lasting((LABEL_LIMIT + 2) * sizeof(void *));
 	if (!labels.entries)
 		return 0;
 	label_entry *added = arena_take_lasting(sizeof(label_entry) + kept_bytes + sizeof("..."));
