@@ -174,6 +174,7 @@ static int capture(const char *reason)
 	if (is_unasked(reason) && !LOAD(dumper.has_lazy_free))
 		target.smaps_limit_bytes = peak_wait_limit() * SMAPS_BYTES_PER_NANOSECOND;
 	side_files_begin_dump();
+	rises_begin_dump();
 	int error =
 		target.proc < 0 ? -target.proc : address_space_read_mappings(&run->space, &target);
 	if (error)

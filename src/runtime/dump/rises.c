@@ -25,7 +25,7 @@ typedef struct {
 
 static struct {
 	struct {
-		uint64_t rss_bytes;
+		uint64_t rss_bytes, rss_before_dump_bytes;
 		size_t share_count;
 		rss_share shares[SHARE_LIMIT];
 		VECTOR(rise) all; /* Oldest first. */
@@ -56,6 +56,12 @@ void rises_read_rss(void)
 	if (known->rss_bytes > before_bytes)
 		add_share(before_bytes ? waiter_now() : (waiter){ .bits = 0 },
 			  known->rss_bytes - before_bytes);
+}
+
+void rises_begin_dump(void)
+{
+	rises_read_rss();
+	known->rss_before_dump_bytes = known->rss_bytes;
 }
 
 static void add_rise(uint32_t mapper, uint32_t node, uint64_t size_bytes)
@@ -122,6 +128,9 @@ void rises_count(const bucket_row *rows, size_t row_count)
 	}
 	known->all.count = kept;
 	known->share_count = 0;
+	/* What rose while the pages were being read may be only in the next dump, so it counts
+	 * again. */
+	known->rss_bytes = smaller(known->rss_bytes, known->rss_before_dump_bytes);
 }
 
 void rises_write_buckets(output *out, void (*write_bucket)(output *out, uint32_t bucket))

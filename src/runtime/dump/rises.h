@@ -10,6 +10,9 @@
 /* The helper calls it whenever it wakes. */
 void rises_read_rss(void);
 
+/* Call it before a dump reads which pages are resident, and rises_read_rss() afterwards. */
+void rises_begin_dump(void);
+
 /* Brings the rises up to date with the rows of the dump that is being taken. */
 void rises_count(const bucket_row *rows, size_t row_count);
 
