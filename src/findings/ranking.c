@@ -65,7 +65,8 @@ static bool are_other_places(const finding *one, const finding *other)
 	if (caller_row_of(one) && caller_row_of(other) &&
 	    caller_row_of(one) != caller_row_of(other))
 		return true;
-	return one->topic == TOPIC_LARGEST && other->topic == TOPIC_LARGEST &&
+	bool are_sizes = one->topic == TOPIC_LARGEST && other->topic == TOPIC_LARGEST;
+	return (are_sizes || g_strcmp0(one->function, "<module>") == 0) &&
 	       one->source != other->source;
 }
 
