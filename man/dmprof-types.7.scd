@@ -72,6 +72,7 @@ A heap graph has two more values, for Python's objects too:
 *duplicate*
 	The bytes of the blocks whose contents equal those of an earlier block of their type. Of a container, only the
 	elements are compared, and a string of zeros is not. Of Python's objects, strings, bytes, tuples and buffers are.
+	Where dmprof is short of memory, it may miss contents that have few copies.
 
 *unused*
 	The bytes of capacity that hold no element, in vectors, strings, deques and hash tables, and in Python's

@@ -3,6 +3,9 @@
 enum {
 	/* A block of this size is read only if another has as much content. */
 	LARGE_BYTES = 256 << 10,
+	LEAST_SLOTS = 1 << 16,
+	PROBE_LIMIT = 1024,
+	CROWDED_PROBE_LIMIT = 4,
 	SAMPLE_BYTES = 40,
 	SAMPLES_OF_A_PATH = 3,
 	/* Strings with many copies are met early, so later ones need no place. */
@@ -29,6 +32,7 @@ struct duplicates {
 	/* One half of a hash chooses the slot, and the other half is kept in it. 0 is free. */
 	uint32_t *slots;
 	uint64_t slot_count;
+	unsigned probe_limit;
 	/* A block waits here while its slot is fetched. */
 	candidate waiting[PREFETCH_DISTANCE];
 	size_t added_count;
@@ -57,7 +61,15 @@ duplicates *duplicates_new(heap_graph *graph, bool takes_samples, duplicate_coun
 	*finder = (duplicates){ graph, count, data,
 				.slot_count =
 					MIN(graph->block_count * UINT64_C(3) / 2 + 1, UINT32_MAX) };
-	finder->slots = graph_take(graph, finder->slot_count * sizeof(uint32_t));
+	/* The table is read at random, so it cannot be in a file. A smaller one forgets the rare.
+	 */
+	finder->probe_limit = PROBE_LIMIT;
+	while (finder->slot_count > LEAST_SLOTS &&
+	       !graph_reserve(graph, finder->slot_count * sizeof(uint32_t))) {
+		finder->slot_count /= 2;
+		finder->probe_limit = CROWDED_PROBE_LIMIT;
+	}
+	finder->slots = g_new0(uint32_t, finder->slot_count);
 	if (takes_samples)
 		finder->strings = g_array_new(FALSE, FALSE, sizeof(copied_string));
 	count_large_blocks(finder);
@@ -124,9 +136,10 @@ static void look_up(duplicates *finder, const candidate *next)
 {
 	uint32_t mark = (uint32_t)next->hash ?: 1;
 	uint64_t place = home_of(finder, next->hash);
-	while (finder->slots[place] && finder->slots[place] != mark)
+	for (unsigned i = 0;
+	     i < finder->probe_limit && finder->slots[place] && finder->slots[place] != mark; i++)
 		place = place + 1 == finder->slot_count ? 0 : place + 1;
-	if (!finder->slots[place]) {
+	if (finder->slots[place] != mark) {
 		finder->slots[place] = mark;
 		return;
 	}
@@ -141,7 +154,7 @@ static void look_up(duplicates *finder, const candidate *next)
 void duplicates_add(duplicates *finder, block_id block, address_range content, uint32_t tag)
 {
 	uint64_t size_bytes = content.end - content.start;
-	if (!size_bytes || !finder->slots ||
+	if (!size_bytes ||
 	    (size_bytes >= LARGE_BYTES && index_map_get(&finder->large_counts, size_bytes) == 1))
 		return;
 	uint64_t hash = hash_content(finder->graph, content, finder->graph->blocks[block].type);
@@ -152,8 +165,6 @@ void duplicates_add(duplicates *finder, block_id block, address_range content, u
 		look_up(finder, next);
 	*next = (candidate){ hash, content, block, tag };
 	__builtin_prefetch(&finder->slots[home_of(finder, hash)]);
-	if (finder->added_count % 4 == 0)
-		graph_make_room(finder->graph);
 }
 
 static int compare_sizes(const void *a, const void *b)
@@ -193,7 +204,7 @@ void duplicates_finish(duplicates *finder)
 		add_samples(finder);
 		g_array_unref(finder->strings);
 	}
-	workspace_give(finder->graph->state->room, finder->slots);
+	g_free(finder->slots);
 	index_map_clear(&finder->large_counts);
 	index_map_clear(&finder->string_places);
 	g_free(finder);

@@ -115,13 +115,24 @@ static void try_block(types_state *types, block_id id, uint64_t *lost_bytes)
 	index_map_clear(&search.seen);
 }
 
+typedef struct {
+	block_id block;
+	uint64_t lost_bytes; /* Of its type. */
+} start;
+
+static int compare_starts(const void *a, const void *b)
+{
+	const start *left = a, *right = b;
+	return (left->lost_bytes < right->lost_bytes) - (left->lost_bytes > right->lost_bytes);
+}
+
 void cycles_remark(types_state *types)
 {
 	heap_graph *graph = types->graph;
 	/* A type's bytes are taken by the first cycle that it is found on. */
 	g_autofree uint64_t *lost_bytes = g_new0(uint64_t, graph_type_count(graph));
 	g_autofree uint8_t *try_counts = g_new0(uint8_t, graph_type_count(graph));
-	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(block_id));
+	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(start));
 	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id)) {
 		type_id type = graph->blocks[id].type;
 		if (!type || !search_is_lost(graph, graph->paths[id]))
@@ -130,11 +141,17 @@ void cycles_remark(types_state *types)
 		if (counts_of(types, id) && try_counts[type] < TRIES_FOR_A_CLASS &&
 		    starts->len < MOST_TRIES) {
 			try_counts[type]++;
-			g_array_append_val(starts, id);
+			g_array_append_val(starts, (start){ .block = id });
 		}
 	}
+	/* A cycle is told from its largest type on, wherever the objects lie. */
 	for (size_t i = 0; i < starts->len; i++) {
-		block_id id = g_array_index(starts, block_id, i);
+		start *each = &g_array_index(starts, start, i);
+		each->lost_bytes = lost_bytes[graph->blocks[each->block].type];
+	}
+	g_array_sort(starts, compare_starts);
+	for (size_t i = 0; i < starts->len; i++) {
+		block_id id = g_array_index(starts, start, i).block;
 		if (lost_bytes[graph->blocks[id].type])
 			try_block(types, id, lost_bytes);
 	}
