@@ -84,11 +84,20 @@ assert_why_names() {
 	assert_why_names lpInsert valkey -r -1 -i 0.002 rpush audit "$(printf %04000d 0)"
 }
 
+# mongod goes on writing in the background, so a dump counts only if its own count stood still.
+dump_at_rest() {
+	local before
+	before=$(mongo allocated)
+	dmprof ctl "$SERVER" dump
+	ALLOCATED=$(mongo allocated)
+	((before - ALLOCATED < ALLOCATED / 400 && ALLOCATED - before < ALLOCATED / 400))
+}
+
 @test "mongod: its tcmalloc's count" {
 	start_mongod dmprof record -q --interval 0 -o run --
 	mongo insert
-	dmprof ctl "$SERVER" dump
-	assert_near "$(heap_bytes)" "$(mongo allocated)" 2
+	wait_until dump_at_rest
+	assert_near "$(heap_bytes)" "$ALLOCATED" 2
 	assert_equal "$(meta Allocator "$(last_dumps)") $(meta Coverage "$(last_dumps)")" "tcmalloc exact"
 }
 

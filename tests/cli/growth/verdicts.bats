@@ -76,7 +76,7 @@ attach_to_cache() {
 	record --sample 256K -- "$BATS_FILE_TMPDIR/server"
 	[[ $(verdict_of answer) =~ ^(growing|unsettled)$ ]]
 	jq -e 'all(.times[-1] as $seconds | .rows[] | select(.verdict == "unsettled")
-		| .bytes_per_second * $seconds < 1.5 * .gained; .)' found
+		| .bytes_per_second * ($seconds - .idle_seconds) <= 1.5 * .gained; .)' found
 }
 
 @test "a process that is flat is no all-clear while another of the run grows" {

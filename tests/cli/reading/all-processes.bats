@@ -193,6 +193,6 @@ record it again with this dmprof, or give --value resident"
 	dmprof summary --process all --value resident format1
 	assert_refuses 1 "chromium/app.01234.0001.heap: --process all reads only dumps that dmprof wrote" \
 		summary --process all chromium
-	assert_refuses 2 'summary has no value "time"; it has resident, private, proportional, virtual, blocks, allocated, allocations, temporary' \
+	assert_refuses 2 'summary has no value "time"; it has resident, private, proportional, virtual, blocks, allocated, allocations, temporary, duplicate, unused' \
 		summary --value time format1
 }
