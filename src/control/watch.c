@@ -187,10 +187,13 @@ int watch_wait(watch *watching, uint64_t nanoseconds, void (*progress)(size_t do
 	for (uint64_t passed = 0; passed < nanoseconds && !is_over(watching);
 	     passed = dump_clock() - start) {
 		if (step && passed >= next_round) {
+			clock_t used = clock();
 			take_snapshots(watching, start + passed);
-			/* Reading a large process holds its mappings still, so leave it most of the
-			 * time. */
-			uint64_t rest = 4 * (dump_clock() - start - passed);
+			/*
+			 * Reading a large process holds its mappings still, so leave it most of the
+			 * time. A wait for the disk holds nothing, so only processor time counts.
+			 */
+			uint64_t rest = 4 * (uint64_t)(clock() - used) * (SECOND / CLOCKS_PER_SEC);
 			next_round = passed + MAX(step, MIN(rest, nanoseconds / FEWEST_ROUNDS));
 		}
 		if (progress)
