@@ -13,8 +13,8 @@ typedef struct {
 } label_entry;
 
 static struct {
-	label_entry **entries;        /* There are LABEL_LIMIT + 2, once there is one. */
-	_Atomic uint32_t heads[4096]; /* The chains of a hash table. */
+	label_entry **_Atomic entries; /* There are LABEL_LIMIT + 2, once there is one. */
+	_Atomic uint32_t heads[4096];  /* The chains of a hash table. */
 	_Atomic uint32_t last;
 } labels;
 

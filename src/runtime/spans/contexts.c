@@ -34,8 +34,8 @@ typedef struct {
 } context_entry;
 
 static struct {
-	context_entry **entries;      /* There are CONTEXT_LIMIT + 2, once there is one. */
-	_Atomic uint32_t heads[4096]; /* The chains of a hash table. */
+	context_entry **_Atomic entries; /* There are CONTEXT_LIMIT + 2, once there is one. */
+	_Atomic uint32_t heads[4096];    /* The chains of a hash table. */
 	_Atomic uint32_t last, cause_count;
 } contexts;
 TABLE_ROOT(contexts);
