@@ -22,9 +22,15 @@ enum {
 	LINE_BYTES = 4 * LABEL_BYTES_LIMIT + 128
 };
 
+/* They are taken at the first checkpoint, so that they do not stay after a detach. */
+typedef struct {
+	char lines[64 * 1024]; /* The checkpoints that wait to be written, as text. */
+	char copy[64 * 1024];  /* Is written in their place, so that none waits for the disk. */
+} line_buffers;
+
 static struct {
 	slice *_Atomic slices;
-	char lines[64 * 1024]; /* The checkpoints that wait to be written, as text. */
+	line_buffers *_Atomic buffers;
 	struct {
 		_Atomic uint64_t slice_count, checkpoint_count, dropped_checkpoints;
 		size_t slices_written;
@@ -32,6 +38,7 @@ static struct {
 	} per_process;
 } events;
 TABLE_ROOT(events.slices);
+TABLE_ROOT(events.buffers);
 TABLE_ROOT(events.per_process);
 
 void events_add_slice(pid_t tid, uint64_t begin, uint64_t end, uint32_t context)
@@ -55,14 +62,15 @@ void events_add_slice(pid_t tid, uint64_t begin, uint64_t end, uint32_t context)
 static bool add_checkpoint(const char *label, uint64_t extra)
 {
 	LOCKED(LOCK_EVENTS);
-	if (sizeof(events.lines) - events.per_process.line_bytes < LINE_BYTES)
+	line_buffers *buffers = LOAD(events.buffers);
+	if (sizeof(buffers->lines) - events.per_process.line_bytes < LINE_BYTES)
 		return false;
 	static char kept[LABEL_BYTES_LIMIT + sizeof("...")];
 	size_t kept_bytes = label_kept_bytes(label);
 	memcpy(kept, label, kept_bytes);
 	memcpy(kept + kept_bytes, label[kept_bytes] ? "..." : "\0\0\0", sizeof("..."));
 
-	output out = { events.lines, sizeof(events.lines), events.per_process.line_bytes,
+	output out = { buffers->lines, sizeof(buffers->lines), events.per_process.line_bytes,
 		       .fd = -1 };
 	output_format(&out, "checkpoint %lu %lu %lu %lu", process_age(),
 		      heap_counters_sum().live_bytes, resident_bytes_now(), extra);
@@ -76,7 +84,9 @@ void events_add_checkpoint(const char *label, uint64_t extra)
 {
 	if (!process_writes_dumps() || !process_is_ours())
 		return;
-	bool has_room = events.per_process.checkpoint_count++ < CHECKPOINT_LIMIT;
+	bool has_room = events.per_process.checkpoint_count++ < CHECKPOINT_LIMIT &&
+			(LOAD(events.buffers) ||
+			 fill_once((void *_Atomic *)&events.buffers, sizeof(line_buffers)));
 	while (has_room && !add_checkpoint(label, extra))
 		has_room = request_send(&(request){ .type = REQUEST_EVENTS }) == 0;
 	events.per_process.dropped_checkpoints += !has_room;
@@ -100,18 +110,18 @@ bool events_are_waiting(uint32_t last_context)
 	return events_have_checkpoints() || next_slice_is_ready(last_context);
 }
 
-static size_t take_lines(char *copy)
+static size_t take_lines(line_buffers *buffers)
 {
 	LOCKED(LOCK_EVENTS);
-	memcpy(copy, events.lines, events.per_process.line_bytes);
+	memcpy(buffers->copy, buffers->lines, events.per_process.line_bytes);
 	return atomic_exchange(&events.per_process.line_bytes, 0);
 }
 
 void events_write(output *out, uint32_t last_context)
 {
-	/* So that no checkpoint waits for the disk. */
-	static char copy[sizeof(events.lines)];
-	output_bytes(out, copy, take_lines(copy));
+	line_buffers *buffers = LOAD(events.buffers);
+	if (buffers)
+		output_bytes(out, buffers->copy, take_lines(buffers));
 	for (; next_slice_is_ready(last_context); events.per_process.slices_written++) {
 		const slice *kept = &events.slices[events.per_process.slices_written];
 		output_format(out, "slice %d %lu %lu %u\n", kept->tid, kept->begin, kept->end,
