@@ -53,9 +53,9 @@ is_running_free() {
 	dmprof attach -q -o run --for 0.01 "$PID"
 	microseconds=$((${EPOCHREALTIME/[.,]/} - start))
 	for ((kill = 0; kill < KILLS; kill++)); do
-		rm -rf run
+		# The last round's recording may still be writing its end, so each has its own folder.
 		timeout --foreground --signal=KILL "$((1 + microseconds * RANDOM / 32768))e-6" \
-			dmprof attach -q -o run --for 0.01 "$PID" || [[ $? == 137 || $? == 124 ]]
+			dmprof attach -q -o "run$kill" --for 0.01 "$PID" || [[ $? == 137 || $? == 124 ]]
 		wait_until is_running_free
 	done
 	in_time dmprof attach -q -o last --for 0.01 "$PID"
