@@ -20,11 +20,14 @@ static bool is_plain_type(const char *type)
 		" functools._lru_cache_wrapper Context _contextvars.Context hamt hamt_bitmap_node"
 		" hamt_array_node weakref weakref.ReferenceType method_descriptor getset_descriptor"
 		" member_descriptor wrapper_descriptor classmethod_descriptor ";
+	static GRegex *of_rust;
+	if (!of_rust)
+		of_rust =
+			g_regex_new("^(String|(Vec|VecDeque|Box|Arc|Rc|(Hash|BTree)(Map|Set))<.*)$",
+				    G_REGEX_RAW, 0, NULL);
 	g_autofree char *word = g_strconcat(" ", type, " ", NULL);
 	return strstr(names, word) || g_str_has_prefix(type, "std::") ||
-	       g_str_has_suffix(type, "[]") ||
-	       g_regex_match_simple("^(String|(Vec|VecDeque|Box|Arc|Rc|(Hash|BTree)(Map|Set))<.*)$",
-				    type, G_REGEX_RAW, 0);
+	       g_str_has_suffix(type, "[]") || g_regex_match(of_rust, type, 0, NULL);
 }
 
 static bool leads_to(const char *path, const char *longer)
@@ -157,7 +160,7 @@ type_traits holding_find_traits(const memory_ledger *ledger, const char *type)
 }
 
 /* Returns the cycle whose types have the most lost bytes, or NULL. */
-static const dump_remark *find_cycle(const dump *loaded)
+static const char *find_cycle(const dump *loaded)
 {
 	const dump_remark *largest = NULL;
 	for (size_t i = 0; i < loaded->remarks->len; i++) {
@@ -166,7 +169,7 @@ static const dump_remark *find_cycle(const dump *loaded)
 		    remark->size_bytes > (largest ? largest->size_bytes : 0))
 			largest = remark;
 	}
-	return largest;
+	return largest ? intern(largest->text) : NULL;
 }
 
 holding holding_describe(const memory_ledger *ledger, const group *row)
@@ -197,8 +200,8 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 			type = group_row(path, i);
 	held.type = type->name == intern(TYPE_UNTYPED) ? NULL : type->name;
 	held.traits = holding_find_traits(ledger, held.type);
-	if (g_str_equal(row->name, HOLDER_LOST) && find_cycle(ledger->dump))
-		held.cycle = intern(find_cycle(ledger->dump)->text);
+	if (g_str_equal(row->name, HOLDER_LOST))
+		held.cycle = find_cycle(ledger->dump);
 	held.path = path->name;
 	held.count = count_of(type);
 	held.type_amount = is_mixed ? type->amount : amount_under(row, path->name);

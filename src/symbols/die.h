@@ -21,6 +21,13 @@ static inline bool die_next(Dwarf_Die *die)
 	return dwarf_siblingof(die, die) == 0;
 }
 
+static inline bool die_unit_is_c(Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+	return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11;
+}
+
 /* Returns the value of a string attribute, or NULL. */
 static inline const char *die_string(Dwarf_Die *die, unsigned name)
 {

@@ -67,13 +67,6 @@ static void add_scopes(scope_index *scopes, Dwarf_Die *parent, uint64_t parent_e
 	}
 }
 
-static bool has_scopes(Dwarf_Die *unit)
-{
-	int language = dwarf_srclang(unit);
-	return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
-	       language != DW_LANG_C11;
-}
-
 Dwarf_Die *die_names_scope(die_names *names, Dwarf_Die *die)
 {
 	scope_index *scopes = g_hash_table_lookup(names->scopes_by_unit, die->cu);
@@ -82,7 +75,7 @@ Dwarf_Die *die_names_scope(die_names *names, Dwarf_Die *die)
 		scopes->dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
 		scopes->ranges = ranges_new();
 		Dwarf_Die unit;
-		if (dwarf_diecu(die, &unit, NULL, NULL) && has_scopes(&unit))
+		if (dwarf_diecu(die, &unit, NULL, NULL) && !die_unit_is_c(&unit))
 			add_scopes(scopes, &unit, UINT64_MAX, 0);
 		ranges_sort(scopes->ranges);
 		g_hash_table_insert(names->scopes_by_unit, die->cu, scopes);

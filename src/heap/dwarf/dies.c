@@ -11,17 +11,11 @@ enum {
 type_language die_language(Dwarf_Die *die)
 {
 	Dwarf_Die unit;
-	switch (dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
-	case DW_LANG_C89:
-	case DW_LANG_C:
-	case DW_LANG_C99:
-	case DW_LANG_C11:
-		return LANGUAGE_C;
-	case DW_LANG_Rust:
-		return LANGUAGE_RUST;
-	default:
+	if (!dwarf_diecu(die, &unit, NULL, NULL))
 		return LANGUAGE_CXX;
-	}
+	if (die_unit_is_c(&unit))
+		return LANGUAGE_C;
+	return dwarf_srclang(&unit) == DW_LANG_Rust ? LANGUAGE_RUST : LANGUAGE_CXX;
 }
 
 bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *found)

@@ -29,7 +29,7 @@ block_id claim_find(const types_state *types, uint64_t address)
 /* A mapped chunk ends with its last page, and any other a word into the next chunk. */
 static bool is_mapped(const heap_block *block)
 {
-	return block_end(block) % CHUNK_STEP_BYTES == 0 && block_end(block) % page_size() == 0;
+	return block_end(block) % page_size() == 0;
 }
 
 bool claim_fits(const types_state *types, block_id id, uint64_t size_bytes)

@@ -12,9 +12,6 @@
 #define VTABLE_PREFIX "_ZTV"
 
 enum {
-	/* These lie before the place that an object points to. */
-	VTABLE_OFFSET_TO_TOP = -2 * WORD_BYTES,
-	VTABLE_TYPE_INFO = -WORD_BYTES,
 	TYPE_INFO_NAME = WORD_BYTES,
 	NAME_LIMIT_BYTES = 8192,
 	TRIED_FUNCTIONS = 16,
@@ -31,11 +28,11 @@ void class_free(void *class)
 	g_free(class);
 }
 
-static char *read_type_name(heap_image *image, uint64_t vtable, size_t limit_bytes)
+static char *read_type_name(heap_image *image, uint64_t vtable)
 {
 	uint64_t info = image_word(image, vtable + VTABLE_TYPE_INFO);
 	uint64_t name = image_module_at(image, info) ? image_word(image, info + TYPE_INFO_NAME) : 0;
-	return image_module_at(image, name) ? image_string(image, name, limit_bytes) : NULL;
+	return image_module_at(image, name) ? image_string(image, name, NAME_LIMIT_BYTES) : NULL;
 }
 
 /* A type_info is itself an object of one of the ABI's classes. With no RTTI, a symbol may tell. */
@@ -53,11 +50,11 @@ static char *name_vtable(heap_image *image, image_module *module, uint64_t vtabl
 			       ? demangle_cxx_type(linkage_name + strlen(VTABLE_PREFIX))
 			       : NULL;
 	}
-	g_autofree char *sort = read_type_name(image, image_word(image, info), NAME_LIMIT_BYTES);
+	g_autofree char *sort = read_type_name(image, image_word(image, info));
 	if (!sort || !g_str_has_prefix(sort, "N10__cxxabiv1"))
 		return NULL;
 	/* GCC marks the names of classes that are local to a file. */
-	g_autofree char *name = read_type_name(image, vtable, NAME_LIMIT_BYTES);
+	g_autofree char *name = read_type_name(image, vtable);
 	return name ? demangle_cxx_type(name + (*name == '*')) : NULL;
 }
 

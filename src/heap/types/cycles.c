@@ -40,11 +40,12 @@ static void add_edge(const typed_walk *walk, uint64_t address, step_id step)
 	if (!id || !search_is_lost(types->graph, types->graph->paths[id]))
 		return;
 	reference_counts counts = counts_of(types, id);
-	if (counts &&
-	    (address != types->graph->blocks[id].address ||
-	     (search->is_untyped &&
-	      id == g_array_index(search->trails, trail, search->current).block) ||
-	     (search->is_untyped && class_has_observers(types, counts, &types->graph->blocks[id]))))
+	const heap_block *block = &types->graph->blocks[id];
+	if (counts && address != block->address)
+		return;
+	if (counts && search->is_untyped &&
+	    (id == g_array_index(search->trails, trail, search->current).block ||
+	     class_has_observers(types, counts, block)))
 		return;
 	search->is_closed = id == g_array_index(search->trails, trail, 0).block;
 	if (!search->is_closed && index_map_get(&search->seen, id) != INDEX_NONE)

@@ -28,6 +28,17 @@ bool visit_untyped(const typed_walk *walk, slot *field, uint64_t address)
 	return true;
 }
 
+/* A function's variable may be stale, so it counts as a plain pointer even if it is an owner. */
+static edge_strength edge_of(const typed_walk *walk, const slot *field)
+{
+	return field->owns && !walk->is_local ? EDGE_OF_OWNER : EDGE_OF_POINTER;
+}
+
+static claim_strength strength_of(edge_strength edge)
+{
+	return edge == EDGE_OF_OWNER ? CLAIM_OF_OWNER : CLAIM_OF_POINTER;
+}
+
 static bool may_be_pointer(const types_state *types, uint64_t word)
 {
 	const heap_graph *graph = types->graph;
@@ -149,10 +160,8 @@ static block_claim judge(const typed_walk *walk, slot *field, uint64_t place, bl
 	types_state *types = walk->types;
 	shape *target = field->target;
 	const heap_block *block = &types->graph->blocks[id];
-	uint64_t size_bytes = graph_requested_bytes(types->graph, id) ?: block->size_bytes;
-	uint64_t most = size_bytes / target->size_bytes;
-	claim_strength strength =
-		field->owns && !walk->is_local ? CLAIM_OF_OWNER : CLAIM_OF_POINTER;
+	uint64_t most = claim_block_bytes(types, id) / target->size_bytes;
+	claim_strength strength = strength_of(edge_of(walk, field));
 	if (!most || types->claims[id].strength > strength)
 		return (block_claim){ 0 };
 	if (field->owns_array)
@@ -188,7 +197,7 @@ static void walk_on_stack(const typed_walk *walk, slot *field, uint64_t address)
 {
 	types_state *types = walk->types;
 	const image_region *region = image_region_at(types->image, address);
-	uint64_t key = address ^ (uint64_t)field->target->number << ADDRESS_BITS;
+	uint64_t key = stack_object_key(field->target, address);
 	if (!region || region->kind != KIND_STACK ||
 	    region->end - address < field->target->size_bytes || walk->depth >= STACK_DEPTH_LIMIT ||
 	    index_map_get(&types->stack_objects, key) != INDEX_NONE ||
@@ -209,7 +218,7 @@ static bool claim_dynamic(const typed_walk *walk, slot *field, block_id id, uint
 	uint64_t start = types->graph->blocks[id].address;
 	uint64_t vtable = image_word(types->image, address);
 	if ((address != start &&
-	     address + image_word(types->image, vtable - 2 * (uint64_t)WORD_BYTES) != start) ||
+	     address + image_word(types->image, vtable + VTABLE_OFFSET_TO_TOP) != start) ||
 	    !class_at(types, start))
 		return false;
 	claim_path(types, id, walk_path(walk, field), edge);
@@ -237,7 +246,7 @@ bool visit_pointer(const typed_walk *walk, slot *field, uint64_t place)
 		return true;
 	}
 	block_claim *claim = &types->claims[id];
-	edge_strength edge = field->owns && !walk->is_local ? EDGE_OF_OWNER : EDGE_OF_POINTER;
+	edge_strength edge = edge_of(walk, field);
 	bool is_known = claim->strength == CLAIM_OF_OWNER ||
 			(edge != EDGE_OF_OWNER && claim->shape == target->number);
 	if (is_known && !claim->edge)
@@ -275,11 +284,8 @@ void pointer_claim_object(const typed_walk *walk, slot *field, shape *layout, ui
 	}
 	if (!field->owns && walk_skips(walk))
 		return;
-	edge_strength edge = field->owns && !walk->is_local ? EDGE_OF_OWNER : EDGE_OF_POINTER;
+	edge_strength edge = edge_of(walk, field);
 	claim_path(types, id, walk_path(walk, field), edge);
-	claim_make(types, id,
-		   (block_claim){ layout->number,
-				  edge == EDGE_OF_OWNER ? CLAIM_OF_OWNER : CLAIM_OF_POINTER,
-				  .first = offset },
+	claim_make(types, id, (block_claim){ layout->number, strength_of(edge), .first = offset },
 		   edge);
 }

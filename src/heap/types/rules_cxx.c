@@ -267,12 +267,8 @@ bool visit_index(const typed_walk *walk, slot *field, uint64_t address)
 	block_id id = walk->only_checks ? 0 : claim_find(types, start);
 	if (id && types->claims[id].strength < CLAIM_OF_POINTER &&
 	    types->graph->blocks[id].address == start)
-		walk_buffer_of(
-			walk, field, index_shape(walk, field),
-			(buffer_facts){ start,
-					.size_bytes =
-						graph_requested_bytes(types->graph, id)
-							?: types->graph->blocks[id].size_bytes });
+		walk_buffer_of(walk, field, index_shape(walk, field),
+			       (buffer_facts){ start, .size_bytes = claim_block_bytes(types, id) });
 	return start % WORD_BYTES == 0;
 }
 

@@ -20,7 +20,10 @@
 #define VALUE_ADDRESS (UINT64_C(1) << 62)
 
 enum {
-	WORD_BYTES = 8
+	WORD_BYTES = 8,
+	/* These lie before the place in a vtable that an object points to. */
+	VTABLE_OFFSET_TO_TOP = -2 * WORD_BYTES,
+	VTABLE_TYPE_INFO = -WORD_BYTES,
 };
 
 typedef struct shape shape;
@@ -196,6 +199,12 @@ static inline uint64_t walk_word(const typed_walk *walk, uint64_t address)
 	return types_number(walk->types, address, WORD_BYTES);
 }
 
+/* Returns the key in stack_objects of an object that has been walked. */
+static inline uint64_t stack_object_key(const shape *layout, uint64_t address)
+{
+	return address ^ (uint64_t)layout->number << ADDRESS_BITS;
+}
+
 /* shapes.c */
 
 /* Returns the shape of an object of a type, which may be void. */
@@ -282,6 +291,12 @@ void pointer_hold(const typed_walk *walk, slot *field, uint64_t address);
 
 /* Returns the live block that holds an address, unless another language has typed it; or 0. */
 block_id claim_find(const types_state *types, uint64_t address);
+
+/* Returns a block's size as it was requested, or else as it was given. */
+static inline uint64_t claim_block_bytes(const types_state *types, block_id block)
+{
+	return graph_requested_bytes(types->graph, block) ?: types->graph->blocks[block].size_bytes;
+}
 
 /* Tells whether a request for this size could have been given the block. */
 bool claim_fits(const types_state *types, block_id block, uint64_t size_bytes);

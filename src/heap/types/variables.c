@@ -134,8 +134,7 @@ static void walk_local(const running_function *running, Dwarf_Die *variable)
 		typed_walk walk = { types,
 				    search_extend(graph, running->holder, search_step(graph, step)),
 				    .is_local = true };
-		index_map_set(&types->stack_objects,
-			      address ^ (uint64_t)layout->number << ADDRESS_BITS, 0);
+		index_map_set(&types->stack_objects, stack_object_key(layout, address), 0);
 		walk_slots(&walk, layout->slots, address);
 	}
 	types->value = NULL;
