@@ -18,9 +18,15 @@ static struct {
 	_Atomic uint32_t last;
 } labels;
 
+/* GCC reads an atomic pointer with a plain load when it is indexed, so the load is spelled out. */
+static label_entry *entry_of(uint32_t label)
+{
+	return LOAD(labels.entries)[label];
+}
+
 const char *label_text(uint32_t label)
 {
-	return label ? labels.entries[label]->text : "";
+	return label ? entry_of(label)->text : "";
 }
 
 uint32_t labels_last(void)
@@ -39,9 +45,9 @@ size_t label_kept_bytes(const char *name)
 static uint32_t find(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 {
 	uint32_t number = LOAD(*head);
-	while (number && (labels.entries[number]->kept_bytes != kept_bytes ||
-			  memcmp(labels.entries[number]->text, name, kept_bytes) != 0))
-		number = labels.entries[number]->next;
+	while (number && (entry_of(number)->kept_bytes != kept_bytes ||
+			  memcmp(entry_of(number)->text, name, kept_bytes) != 0))
+		number = entry_of(number)->next;
 	return number;
 }
 
@@ -58,7 +64,7 @@ static uint32_t add(_Atomic uint32_t *head, const char *name, size_t kept_bytes)
 	memcpy(added->text, name, kept_bytes);
 	if (name[kept_bytes])
 		memcpy(added->text + kept_bytes, "...", sizeof("..."));
-	labels.entries[added->number] = added;
+	LOAD(labels.entries)[added->number] = added;
 	STORE(labels.last, added->number);
 	STORE(*head, added->number);
 	return added->number;

@@ -40,6 +40,12 @@ static struct {
 } contexts;
 TABLE_ROOT(contexts);
 
+/* GCC reads an atomic pointer with a plain load when it is indexed, so the load is spelled out. */
+static context_entry *entry_of(uint32_t context)
+{
+	return LOAD(contexts.entries)[context];
+}
+
 uint32_t contexts_last(void)
 {
 	return LOAD(contexts.last);
@@ -48,10 +54,9 @@ uint32_t contexts_last(void)
 static uint32_t find(_Atomic uint32_t *head, uint32_t parent, uint32_t label, bool is_task)
 {
 	uint32_t number = LOAD(*head);
-	while (number && (contexts.entries[number]->parent != parent ||
-			  contexts.entries[number]->label != label ||
-			  contexts.entries[number]->is_task != is_task))
-		number = contexts.entries[number]->next;
+	while (number && (entry_of(number)->parent != parent || entry_of(number)->label != label ||
+			  entry_of(number)->is_task != is_task))
+		number = entry_of(number)->next;
 	return number;
 }
 
@@ -69,10 +74,10 @@ static uint32_t intern(uint32_t parent, uint32_t label, bool is_task, uint32_t l
 	if (!added ||
 	    !fill_once((void *_Atomic *)&contexts.entries, (CONTEXT_LIMIT + 2) * sizeof(void *)))
 		return 0;
-	*added = (context_entry){ parent, label, parent ? contexts.entries[parent]->depth + 1 : 1,
+	*added = (context_entry){ parent, label, parent ? entry_of(parent)->depth + 1 : 1,
 				  LOAD(*head), .is_task = is_task };
 	uint32_t number = contexts_last() + 1;
-	contexts.entries[number] = added;
+	LOAD(contexts.entries)[number] = added;
 	STORE(contexts.last, number);
 	STORE(*head, number);
 	return number;
@@ -81,8 +86,8 @@ static uint32_t intern(uint32_t parent, uint32_t label, bool is_task, uint32_t l
 uint32_t context_of(uint32_t parent, const char *name, bool is_task)
 {
 	/* Tasks that each start the next would make a path without end. */
-	if (parent && contexts.entries[parent]->depth >= CONTEXT_DEPTH_LIMIT)
-		parent = contexts.entries[parent]->parent;
+	if (parent && entry_of(parent)->depth >= CONTEXT_DEPTH_LIMIT)
+		parent = entry_of(parent)->parent;
 	return intern(parent, label_of(name), is_task, CONTEXT_LIMIT)
 		       ?: intern(0, label_of("[others]"), false, CONTEXT_LIMIT + 1);
 }
@@ -90,11 +95,10 @@ uint32_t context_of(uint32_t parent, const char *name, bool is_task)
 size_t context_write_path(uint32_t context, char *path)
 {
 	size_t path_bytes = 0;
-	for (uint32_t at = context; at; at = contexts.entries[at]->parent)
-		path_bytes += strlen(label_text(contexts.entries[at]->label)) + (at != context);
-	for (size_t end = path_bytes; path && context;
-	     context = contexts.entries[context]->parent) {
-		const char *name = label_text(contexts.entries[context]->label);
+	for (uint32_t at = context; at; at = entry_of(at)->parent)
+		path_bytes += strlen(label_text(entry_of(at)->label)) + (at != context);
+	for (size_t end = path_bytes; path && context; context = entry_of(context)->parent) {
+		const char *name = label_text(entry_of(context)->label);
 		for (size_t length = strlen(name); length;)
 			path[--end] = name[--length];
 		if (end)
@@ -105,7 +109,7 @@ size_t context_write_path(uint32_t context, char *path)
 
 void context_count(uint32_t context, const span_outcome *outcome)
 {
-	context_entry *entry = contexts.entries[context];
+	context_entry *entry = entry_of(context);
 	uint64_t duration =
 		smaller(outcome->duration, (UINT64_C(1) << (OCTAVES + BIN_BITS - 1)) - 1);
 	/* Octave 0 holds the values below BINS, and each later one twice the range of the last. */
@@ -148,12 +152,11 @@ static cause *add_cause(context_entry *entry, uint32_t label)
 void context_count_wait(uint32_t context, uint32_t cause_label, uint64_t duration)
 {
 	size_t count;
-	cause *found = find_cause(contexts.entries[context], cause_label, &count);
+	cause *found = find_cause(entry_of(context), cause_label, &count);
 	if (!found) {
 		bool has_room = count < CAUSE_LIMIT && contexts.cause_count < CONTEXT_LIMIT;
 		contexts.cause_count += has_room;
-		found = add_cause(contexts.entries[context],
-				  has_room ? cause_label : label_of("[others]"));
+		found = add_cause(entry_of(context), has_room ? cause_label : label_of("[others]"));
 	}
 	if (found) {
 		found->count++;
@@ -164,7 +167,7 @@ void context_count_wait(uint32_t context, uint32_t cause_label, uint64_t duratio
 void contexts_reset(void)
 {
 	for (uint32_t number = 1; number <= contexts_last(); number++) {
-		context_entry *entry = contexts.entries[number];
+		context_entry *entry = entry_of(number);
 		entry->duration = entry->waiting = entry->longest = entry->peak_rss_bytes = 0;
 		entry->retained_bytes = 0;
 		for (size_t octave = 0; octave < OCTAVES; octave++)
@@ -178,10 +181,8 @@ void contexts_reset(void)
 void contexts_write_names(output *out, uint32_t first, uint32_t last)
 {
 	for (uint32_t number = first; number <= last; number++)
-		output_format(out, "context %u %u %s %u\n", number,
-			      contexts.entries[number]->parent,
-			      contexts.entries[number]->is_task ? "task" : "span",
-			      contexts.entries[number]->label);
+		output_format(out, "context %u %u %s %u\n", number, entry_of(number)->parent,
+			      entry_of(number)->is_task ? "task" : "span", entry_of(number)->label);
 }
 
 /* Counts up to rank durations, shortest first, and sets *duration to that of the last. */
@@ -200,7 +201,7 @@ static uint64_t count_up_to(context_entry *entry, uint64_t rank, uint64_t *durat
 
 static void write_spans(output *out, uint32_t number)
 {
-	context_entry *entry = contexts.entries[number];
+	context_entry *entry = entry_of(number);
 	uint64_t percentile = 0, count = count_up_to(entry, UINT64_MAX, &percentile);
 	if (!count)
 		return;
@@ -230,6 +231,6 @@ void contexts_write_statistics(output *out, uint32_t last)
 		write_spans(out, number);
 	output_format(out, "WAITS:\n");
 	for (uint32_t number = 1; number <= last; number++)
-		for (cause *wait = LOAD(contexts.entries[number]->causes); wait; wait = wait->next)
+		for (cause *wait = LOAD(entry_of(number)->causes); wait; wait = wait->next)
 			write_wait(out, number, wait);
 }
