@@ -59,7 +59,6 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	Add no thread, for a program that insists on having only its own. Dumps then come at the peak, as allocations grow, at the end, and
 	when the program asks. *--interval*, *--signal* and *ctl* need the thread. Without it,
 	recording stops at a chroot, and at a change to a user who cannot reach the folder by its path.
-	A dump may also close a descriptor that another thread puts on a low number meanwhile, as with *dup2*(2).
 
 *--max-disk* _BYTES_
 	Keep the folder's recordings within this size, for a recording that is left on. Other
@@ -253,9 +252,9 @@ interrupted malloc or *fork*() runs no *pthread_atfork*(3) handlers.
 The thread takes an id, which shows in a new PID namespace, and keeps the folder's file system busy.
 
 The program's own table has a descriptor of dmprof's only during such a call; during *fork*() or
-exec, where no path leads to the folder; and during a dump with no thread. Before Linux 5.9, under a seccomp
+exec, where no path leads to the folder; and during a dump with no thread, for which *dup2*(2) on
+another thread waits. Before Linux 5.9, under a seccomp
 filter, the thread cannot have its own table, and keeps four high numbers in the program's.
-After *attach*, a program that changes its user may, rarely, see three high numbers after that call too.
 
 When the program installs a seccomp filter that lets the calls under SYSTEM CALLS through, the thread
 takes the filter too, and recording goes on. Any other filter ends the recording with a dump, and

@@ -16,6 +16,11 @@ load common
 	assert_between "$(meta Reason run/*.heap | grep -c peak)" 3 100
 }
 
+@test "with no thread of dmprof's, a number that one thread takes by force outlasts another's dumps" {
+	assert_unharmed --no-thread -- "$PROGRAMS/descriptors" fixed-number
+	assert_between "$(meta Reason run/*.heap | grep -c peak)" 3 100
+}
+
 @test "on a kernel with no close_range, the thread still has its own table, and keeps no pipe open" {
 	local name
 	for name in descriptors:lowest-number surroundings:close-pipe; do

@@ -52,7 +52,8 @@ static struct {
 		pid_t tid; /* Of the thread that has yet to be joined, or 0. */
 		_Atomic helper_demand demand;
 		_Atomic uint32_t is_changing;
-		unsigned suspensions; /* Whoever set is_changing owns it. */
+		/* Whoever set is_changing owns these. */
+		unsigned suspensions, suspensions_by_program;
 		atomic_bool was_signalled;
 		uint64_t last_step;
 	} per_process;
@@ -325,7 +326,6 @@ static void start_or_stop(void)
 		if (is_needed && !try_start())
 			go_on_without();
 	}
-	descriptors_unpark();
 }
 
 /*
@@ -341,7 +341,12 @@ static bool add_suspensions(int change)
 	while (atomic_exchange(&helper.per_process.is_changing, true))
 		futex_wait(&helper.per_process.is_changing, true);
 	helper.per_process.suspensions += change;
+	helper.per_process.suspensions_by_program += descriptors_of_caller() ? 0 : change;
 	start_or_stop();
+	/* The thread that attaches may resume last, and cannot close what is in the program's
+	 * table. */
+	if (!helper.per_process.suspensions_by_program)
+		descriptors_unpark();
 	helper.per_process.is_changing = false;
 	futex_wake(&helper.per_process.is_changing);
 	return true;

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -67,4 +68,20 @@ static void lowest_number(void)
 	require_none_open();
 }
 
-CASES({ "jail", jail }, { "lowest-number", lowest_number })
+/* One thread takes a number by force, as a shell's redirection does, while another dumps. */
+static void fixed_number(void)
+{
+	closefrom(3);
+	pthread_t other = thread_start(rise_and_fall, NULL);
+	struct stat output, found;
+	REQUIRE(fstat(1, &output) == 0);
+	for (int round = 0; !crowd.must_stop; round++) {
+		REQUIRE((round % 2 ? dup2(1, 3) : dup3(1, 3, O_CLOEXEC)) == 3);
+		sched_yield();
+		REQUIRE(fstat(3, &found) == 0 && found.st_ino == output.st_ino && close(3) == 0);
+	}
+	thread_join(other);
+	require_none_open();
+}
+
+CASES({ "jail", jail }, { "lowest-number", lowest_number }, { "fixed-number", fixed_number })
