@@ -72,6 +72,17 @@ is_stopped() {
 	stop_resting
 }
 
+@test "dmprof's thread keeps in step with a process that changes its effective user" {
+	needs_root
+	start_resting "$PROGRAMS/identity" past-hook
+	start_attach
+	wait_until grep -qx $'Threads:\t2' "/proc/$PID/status"
+	ask switch switch
+	stop_attach
+	ask switch
+	stop_resting
+}
+
 # The container has the program and its libraries, and nothing else.
 @test "a process in a container's mount, pid and network namespaces has names, and ctl reaches it" {
 	needs_root

@@ -8,6 +8,7 @@
  * can always become root again loses nothing if its helper stays as it was, so there it is left
  * running.
  */
+#include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/requests.h"
 #include "runtime/hooks/hooks.h"
@@ -67,7 +68,9 @@ static change_method choose_method(const void *real_function)
 	if (!helper || !range_holds(code_ranges.libc, (uintptr_t)real_function) ||
 	    !process_is_ours())
 		return CHANGE_WITHOUT_HELPER;
-	if (helper_has_one_companion()) {
+	/* A detach removes these hooks while the helper still lives, so there it must keep in step.
+	 */
+	if (!process.is_injected && helper_has_one_companion()) {
 		left_out_helper = helper;
 		return CHANGE_CALLER_ONLY;
 	}

@@ -367,7 +367,7 @@ void helper_begin(void)
 	helper.per_process.demand = WANTED;
 	add_suspensions(0);
 	/* A thread of the program's may be changing its user just as `attach` begins. */
-	for (int i = 0; i < 200 && process.phase == PHASE_ATTACHING && !requests_have_server() &&
+	for (int i = 0; i < 2000 && process.phase == PHASE_ATTACHING && !requests_have_server() &&
 			helper.per_process.demand == WANTED;
 	     i++) {
 		system_sleep(MILLISECOND);

@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <grp.h>
 #include <pthread.h>
 
@@ -81,4 +82,21 @@ static void switch_then_drop(void)
 	as_other_user();
 }
 
-CASES({ "often", switch_often }, { "threads", switch_among_threads }, { "drop", switch_then_drop })
+/*
+ * glibc aborts if a change fails for one thread and not for another. A call through an older
+ * pointer passes no hook, and neither does one that comes just as a detach ends.
+ */
+static void switch_past_hook(void)
+{
+	__typeof__(&setgroups) direct = dlsym(RTLD_DEFAULT, "setgroups");
+	setlinebuf(stdout);
+	printf("%d\n", getpid());
+	for (char line[16]; fgets(line, sizeof(line), stdin); puts("switched")) {
+		REQUIRE(seteuid(NOBODY) == 0);
+		REQUIRE(direct(0, NULL) == -1 && errno == EPERM);
+		REQUIRE(seteuid(0) == 0 && direct(0, NULL) == 0);
+	}
+}
+
+CASES({ "often", switch_often }, { "threads", switch_among_threads }, { "drop", switch_then_drop },
+      { "past-hook", switch_past_hook })
