@@ -37,6 +37,7 @@ CLEANFILES += $(BUILT_SOURCES)
 EXTRA_DIST += $(schemas)
 
 include src/base/base.am
+include src/languages/languages.am
 include src/run/run.am
 include src/symbols/symbols.am
 include src/policy/policy.am

@@ -175,8 +175,8 @@ threads for good.
 A program that the process starts by exec is not recorded. Children that it forked before
 need *--tree*; without it, *attach* warns if they hold more than their parent.
 
-*dmprof-allocators*(7) says which built-in allocators can be hooked. JavaScript and Java
-functions have names only if the program was started with the flags of *record --jit*.
+*dmprof-allocators*(7) says which built-in allocators can be hooked. *dmprof-runtimes*(7) says
+what *attach* can tell of each language.
 
 In a program with several threads, a child that is forked during the millisecond in which
 the library is first loaded may be unable to load libraries itself.

@@ -105,8 +105,8 @@ with a *holder* key needs a scanned dump too.
 
 A scan judges the blocks that were recorded. *leaks* says "nothing is lost" only if none of these is there:
 
-- The heap of V8, Java or Go, or of a built-in allocator that could not be hooked; see
-  *dmprof-allocators*(7). If the program unmapped it before the scan, its size at the
+- A language runtime's heap, or that of a built-in allocator that could not be hooked; see
+  *dmprof-runtimes*(7) and *dmprof-allocators*(7). If the program unmapped it before the scan, its size at the
   peak counts.
 - 2 MiB or more of Python's objects, since the collector's own lists reach every container. A heap graph does judge them.
 - 2 MiB or more of *unknown*, or of one function's anonymous mappings. A budget leaves out up to three

@@ -94,8 +94,8 @@ its kind in brackets, as in *[heap-free]*.
 	The name, _PATH:LINE_ and binary of the stack's owner frame: the innermost
 	that is not an allocation wrapper; see *dmprof-policy*(5). A *binary* entry's
 	module is that binary. A script's function is a frame like any other, and its
-	module is the interpreter. The function of a garbage-collected heap is
-	*[V8 heap]*, *[Java heap]* or *[Go heap]*; see also CLOSED HEAPS.
+	module is the interpreter. The function of a runtime's area is its name, such as
+	*[Java heap]*; see *dmprof-runtimes*(7), and also CLOSED HEAPS.
 
 *caller*, *caller-source*
 	The name and _PATH:LINE_ of the innermost frame in your own code, or of the owner

@@ -209,9 +209,7 @@ The run itself shows three more kinds of code that are not the user's, unless *-
 
 A Rust closure, and so the body of an async function, has the name of the function around it.
 
-The caller of a garbage-collected heap is *[V8 heap]*, *[Java heap]* or *[Go heap]*.
-Reports give that as its function too, but the keys *function*, *source* and *module*
-still describe the frame that mapped it.
+The caller of a runtime's heap is its name, such as *[V8 heap]*; see *dmprof-runtimes*(7).
 
 # RESERVED COMPONENTS
 

@@ -74,11 +74,7 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 *--jit*
 	Give *node* or *java*, which must be the command, the flags that name its functions,
 	and move the names from _/tmp/perf-PID.map_ into the run. dmprof then waits for the
-	command even with *-q*, except under a service manager. Java names only compiled methods, and only if it exits
-	normally. If a launcher starts the runtime, pass the flags yourself. For node:
-	*--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
-	*--logfile=+ --no-logfile-per-isolate*. For Java 17 and later:
-	*-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*.
+	command even with *-q*, except under a service manager. See *dmprof-runtimes*(7).
 
 *--no-script-frames*
 	Record Python as native code, without its functions, lines and objects.

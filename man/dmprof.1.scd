@@ -502,5 +502,5 @@ dmprof diff --at first,last run run
 # SEE ALSO
 
 *dmprof-ledger*(7), *dmprof-allocators*(7), *dmprof-heap*(7), *dmprof-python*(7),
-*dmprof-policy*(5), *dmprof-dump*(5), *dmprof.h*(3), and the pages under
+*dmprof-runtimes*(7), *dmprof-policy*(5), *dmprof-dump*(5), *dmprof.h*(3), and the pages under
 COMMANDS

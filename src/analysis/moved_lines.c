@@ -20,7 +20,8 @@ code_place code_place_of(dimension by, const memory_ledger *ledger, const ledger
 	bool is_caller = by == DIMENSION_CALLER || by == DIMENSION_CALLER_SOURCE;
 	const bucket_facts *facts = profile_facts(
 		ledger->profile, is_caller ? ledger_entry_calling_bucket(entry) : entry->bucket);
-	if (facts->heap || (entry->details->heap && !is_caller))
+	if ((facts->area && !facts->has_own_caller) ||
+	    ((facts->area || entry->details->heap) && !is_caller))
 		return (code_place){ 0 };
 	return is_caller ? (code_place){ facts->caller, facts->caller_source }
 			 : (code_place){ facts->owner, facts->source };

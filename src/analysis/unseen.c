@@ -2,8 +2,8 @@
 
 #include "base/size.h"
 #include "format/format.h"
+#include "ledger/dimension.h"
 #include "ledger/holders.h"
-#include "symbols/perf_map.h"
 
 #include <math.h>
 
@@ -105,16 +105,15 @@ static size_t find_part(const GArray *parts, const unseen_part *like)
 	return i;
 }
 
-static unseen_part name_mapping(run_profile *profile, const ledger_entry *entry)
+static unseen_part name_mapping(const memory_ledger *ledger, const ledger_entry *entry)
 {
-	const bucket_facts *facts = profile_facts(profile, entry->bucket);
-	unseen_part part = { facts->heap ? UNSEEN_COLLECTED : UNSEEN_FEW_MAPPINGS, facts->function,
-			     .bucket = entry->bucket, .component = entry->verdict.component };
-	part.heap = entry->details->heap;
-	if (part.heap) {
-		part.cause = part.heap->collected ? UNSEEN_COLLECTED : UNSEEN_BUILT_IN;
-		part.name = part.heap->name;
-	}
+	unseen_part part = { UNSEEN_FEW_MAPPINGS,
+			     dimension_value(DIMENSION_FUNCTION, ledger->profile, entry),
+			     .area = ledger_entry_area(ledger, entry), .bucket = entry->bucket,
+			     .component = entry->verdict.component };
+	part.heap = part.area ? NULL : entry->details->heap;
+	if (part.area || part.heap)
+		part.cause = part.area ? UNSEEN_COLLECTED : UNSEEN_BUILT_IN;
 	return part;
 }
 
@@ -139,7 +138,7 @@ static void add_mappings(GArray *parts, const memory_ledger *ledger, value_id va
 	g_ptr_array_sort(mapped, compare_entries);
 	for (size_t i = 0; i < mapped->len; i++) {
 		const ledger_entry *entry = mapped->pdata[i];
-		unseen_part named = name_mapping(ledger->profile, entry);
+		unseen_part named = name_mapping(ledger, entry);
 		size_t index = find_part(parts, &named);
 		if (index == parts->len)
 			g_array_append_val(parts, named);

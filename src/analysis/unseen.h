@@ -7,7 +7,7 @@
 #include "ledger/closed_heaps.h"
 
 typedef enum {
-	UNSEEN_COLLECTED,  /* A garbage-collected heap. */
+	UNSEEN_COLLECTED,  /* A language runtime's heap, or another of its areas. */
 	UNSEEN_BUILT_IN,   /* The heap of a known allocator that is linked into a module. */
 	UNSEEN_UNKNOWN,    /* Mappings that were made by raw system calls. */
 	UNSEEN_UNRECORDED, /* Blocks and mappings from a time when none were recorded. */
@@ -46,7 +46,8 @@ typedef struct {
 	unseen_cause cause;
 	/* From intern(): the heap, allocator or function; or NULL. */
 	const char *name;
-	const closed_heap *heap; /* Or NULL. */
+	const closed_heap *heap;  /* A built-in allocator's, or NULL. */
+	const runtime_area *area; /* With UNSEEN_COLLECTED. */
 	int64_t size_bytes;
 	/* Of mappings only. The bucket and the component are those of the largest. */
 	uint64_t virtual_bytes, mapping_count;
@@ -86,7 +87,7 @@ static inline const unseen_part *unseen_at(const GArray *parts, size_t index)
 /* Tells whether a part is a heap or one function's mappings, and not memory of unknown origin. */
 static inline bool unseen_is_mapped(const unseen_part *part)
 {
-	return part->heap || part->bucket != BUCKET_NONE;
+	return part->heap || part->area || part->bucket != BUCKET_NONE;
 }
 
 int64_t unseen_sum(const GArray *parts);

@@ -3,7 +3,7 @@
 
 #include "analysis/unseen.h"
 #include "findings/findings.h"
-#include "policy/collected_heap.h"
+#include "languages/languages.h"
 #include "query/amount.h"
 
 typedef struct {
@@ -36,8 +36,8 @@ detector detect_imports;                                       /* imports.c */
 detector detect_old_blocks;                                    /* places.c */
 detector detect_doubts;                                        /* doubts.c */
 detector detect_coverage;                                      /* coverage.c */
-detector detect_runtimes, detect_private_allocators;           /* owners.c */
-detector detect_waiting;                                       /* owners.c */
+detector detect_areas, detect_runtimes;                        /* areas.c */
+detector detect_private_allocators, detect_waiting;            /* owners.c */
 detector detect_unnamed;                                       /* unnamed.c */
 detector detect_stacks, detect_mapped_files;                   /* mapped.c */
 detector detect_past_peak, detect_more_processes;              /* past.c */
@@ -101,12 +101,18 @@ void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_h
 const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char *caller,
 				     int64_t *size_bytes);
 
-/* Returns the garbage-collected heap of the scene's process, or NULL if it is not known to have
- * one. */
-const collected_heap *scene_collected_heap(const scene *at);
+/* Return the language runtime of the scene's process, and its heap; or NULL if none is known. */
+const language_runtime *scene_runtime(const scene *at);
+const runtime_area *scene_collected_heap(const scene *at);
 
-/* Adds the runtime's own way to look into such a heap. */
-void finding_advise_on_heap(finding *found, const collected_heap *heap);
+/* Returns the area that has most of the memory with this name in DIMENSION_CALLER, or NULL. */
+const runtime_area *scene_area_of(const scene *at, const char *caller);
+
+/* Adds the runtime's own ways to look into an area of the run's process. */
+void finding_advise_on_area(finding *found, const run *files, const runtime_area *area);
+
+/* Adds those, and what the area holds, to a finding about an area that is no heap. */
+void scene_explain_area(const scene *at, finding *found, const runtime_area *area);
 
 /* Tells whether a row of the trends rose only while the program loaded its code or its data. */
 bool scene_was_starting(const scene *at, const growth_row *row);

@@ -7,7 +7,7 @@
 /* A leak in such a heap can fill pages that are resident already, and then no size changes. */
 static void doubt_closed_heaps(scene *at)
 {
-	const collected_heap *heap = scene_collected_heap(at);
+	const runtime_area *heap = scene_collected_heap(at);
 	g_autoptr(GArray) parts = unseen_find(at->ledger, at->value, CLAIM_EXACT);
 	int64_t size_bytes = 0;
 	for (size_t i = 0; i < parts->len; i++)
@@ -18,12 +18,12 @@ static void doubt_closed_heaps(scene *at)
 	if (heap || !at->meta->is_attached || at->meta->unhooked)
 		size_bytes += ledger_amount(at->ledger, at->value, KINDS(KIND_UNKNOWN));
 	if (heap && size_bytes >= UNSEEN_LEAST_BYTES)
-		finding_advise_on_heap(
+		finding_advise_on_area(
 			scene_add(
 				at, TOPIC_UNSEEN, size_bytes,
 				"dmprof cannot see inside the %s, where objects can pile up while its size stays the same.",
 				heap->name),
-			heap);
+			at->files, heap);
 	else if (size_bytes > at->total_bytes / 2)
 		scene_add(at, TOPIC_UNSEEN, size_bytes,
 			  "%s (%d%%) is in mappings whose blocks dmprof cannot see.",

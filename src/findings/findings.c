@@ -36,6 +36,7 @@ static const struct {
 	{ detect_mapped_files, FINDINGS_OF_PLACES },
 	{ detect_imports, FINDINGS_OF_PLACES },
 	{ detect_largest, FINDINGS_OF_PLACES },
+	{ detect_areas, FINDINGS_OF_PLACES },
 	{ detect_course, FINDINGS_OF_TRENDS },
 	{ detect_old_blocks, FINDINGS_OF_PLACES },
 	{ detect_unknown, FINDINGS_OF_PLACES },

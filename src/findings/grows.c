@@ -185,12 +185,15 @@ static const char *way_to_stop(const growth_row *row)
 
 static void advise_on_rise(const scene *at, finding *found, const growth_row *row)
 {
-	const collected_heap *heap = scene_collected_heap(at);
+	const runtime_area *heap = scene_collected_heap(at);
 	bool lacks_stacks = row->kind == KIND_HEAP_OTHER || row->kind == KIND_UNKNOWN;
 	int64_t closed_bytes;
 	const closed_heap *closed =
 		scene_closed_heap(at, KINDS(row->kind), row->sum.name, &closed_bytes);
-	if (closed && !closed->collected) {
+	const runtime_area *area = scene_area_of(at, row->sum.name);
+	if (area && !area->is_heap) {
+		scene_explain_area(at, found, area);
+	} else if (closed && !closed->area) {
 		g_string_append_printf(
 			found->text,
 			" dmprof cannot see which blocks of the %s are live, or what allocated them.",
@@ -201,7 +204,7 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 			found->text,
 			" This may be garbage that has not been collected yet: dmprof cannot see which objects in the %s are live.",
 			heap->name);
-		finding_advise_on_heap(found, heap);
+		finding_advise_on_area(found, at->files, heap);
 	} else if (lacks_stacks) {
 		g_string_append(
 			found->text,

@@ -2,76 +2,6 @@
 #include "analysis/unseen.h"
 #include "findings/detector.h"
 #include "format/format.h"
-#include "symbols/perf_map.h"
-
-/* Without --jit, V8 runs all interpreted functions in the same few frames of its own. */
-static bool hides_script(call_stack stack)
-{
-	bool has_runtime = false, has_unnamed_code = false;
-	for (uint32_t depth = 0; depth < stack.depth; depth++) {
-		const symbol *frame = call_stack_symbol(stack, depth);
-		if (frame->is_script)
-			return false;
-		has_runtime |= frame->module && jit_of_module(frame->module) != JIT_NONE;
-		has_unnamed_code |= (!frame->module && !frame->named) ||
-				    g_str_has_prefix(frame->name, "Builtins_Interpreter");
-	}
-	/* Java's stacks end at the first compiled frame, before any frame of the JVM. */
-	return has_unnamed_code &&
-	       (has_runtime || !call_stack_symbol(stack, stack.depth - 1)->module);
-}
-
-static int64_t sum_hidden_scripts(const memory_ledger *ledger, value_id value)
-{
-	size_t count;
-	const symbol *frames = profile_symbols(ledger->profile, &count);
-	bool has_runtime = false;
-	for (size_t i = 0; i < count && !has_runtime; i++)
-		has_runtime = frames[i].module && jit_of_module(frames[i].module) != JIT_NONE;
-
-	int64_t sum_bytes = 0;
-	for (size_t i = 0; has_runtime && i < ledger->entries->len; i++) {
-		const ledger_entry *entry = ledger_entry_at(ledger, i);
-		if (entry->kind == KIND_HEAP &&
-		    hides_script(profile_stack(ledger->profile, entry->bucket)))
-			sum_bytes += (int64_t)ledger_entry_amount(entry, value);
-	}
-	return sum_bytes;
-}
-
-void detect_runtimes(scene *at)
-{
-	int64_t hidden_bytes = sum_hidden_scripts(at->ledger, at->value);
-	if (scene_is_notable(at, hidden_bytes))
-		finding_advise(
-			scene_add(
-				at, TOPIC_UNSEEN, hidden_bytes,
-				"%s was allocated for JavaScript or Java functions that have no names in this run.",
-				size_format(hidden_bytes).text),
-			"Recording with dmprof record --jit names them; Java must also exit normally.");
-}
-
-static bool has_frame(call_stack stack, const char *part)
-{
-	for (uint32_t depth = 0; depth < stack.depth; depth++) {
-		const symbol *frame = call_stack_symbol(stack, depth);
-		if (strstr(frame->name, part) || (frame->module && strstr(frame->module, part)))
-			return true;
-	}
-	return false;
-}
-
-const collected_heap *scene_collected_heap(const scene *at)
-{
-	const GArray *mappings =
-		at->ledger && !at->files->choice.service ? at->ledger->dump->mappings : NULL;
-	const collected_heap *heap = NULL;
-	for (size_t i = 0; mappings && i < mappings->len && !heap; i++) {
-		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
-		heap = collected_heap_of_process(mapping->path, mapping->start);
-	}
-	return heap;
-}
 
 const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char *caller,
 				     int64_t *size_bytes)
@@ -96,17 +26,8 @@ const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char
 	return largest;
 }
 
-void finding_advise_on_heap(finding *found, const collected_heap *heap)
-{
-	finding_advise(found, "To see its objects, use %s.", heap->tool);
-}
-
 void finding_advise_on_closed_heap(finding *found, const closed_heap *heap)
 {
-	if (heap->collected) {
-		finding_advise_on_heap(found, heap->collected);
-		return;
-	}
 	const char *module = heap->module ?: "the program";
 	if (g_str_has_prefix(module, "libarrow")) {
 		finding_advise(
@@ -155,13 +76,17 @@ bool finding_explain_unhooked(finding *found, const dump_meta *meta, const close
 
 void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_heap *heap)
 {
+	if (heap->area) {
+		finding_advise_on_area(found, at->files, heap->area);
+		return;
+	}
 	if (finding_explain_unhooked(found, at->meta, heap) &&
 	    !strstr(found->text->str, FORMAT_UNFAMILIAR_CODE)) {
 		finding_advise_on_closed_heap(found, heap);
 		return;
 	}
 	bool has_missed_start = at->meta->is_attached || at->meta->coverage == COVERAGE_NONE;
-	if (has_missed_start && !heap->collected && !heap->file.is_stripped && scene_can_record(at))
+	if (has_missed_start && !heap->file.is_stripped && scene_can_record(at))
 		finding_advise(
 			found,
 			"To see which code allocates its blocks, start the program with dmprof why -- COMMAND.");
@@ -171,27 +96,14 @@ void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_h
 
 void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen_part *part)
 {
-	static const struct {
-		const char *frame, *setting;
-	} switches[] = {
-		{ "zend_mm_", "USE_ZEND_ALLOC=0" },
-		{ "php_", "USE_ZEND_ALLOC=0" },
-	};
-	if (part->heap)
+	if (part->area)
+		finding_advise_on_area(found, profile_run(profile), part->area);
+	else if (part->heap)
 		finding_advise_on_closed_heap(found, part->heap);
-	if (part->heap || part->bucket == BUCKET_NONE || part->cause == UNSEEN_FEW_MAPPINGS)
+	if (part->area || part->heap || part->bucket == BUCKET_NONE ||
+	    part->cause == UNSEEN_FEW_MAPPINGS)
 		return;
 	const bucket_facts *facts = profile_facts(profile, part->bucket);
-	if (facts->heap) {
-		finding_advise_on_heap(found, facts->heap);
-		return;
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)
-		if (has_frame(profile_stack(profile, part->bucket), switches[i].frame)) {
-			finding_advise(found, "Record with %s, which makes it use malloc.",
-				       switches[i].setting);
-			return;
-		}
 	if (facts->has_own_caller && facts->caller.frame == facts->owner.frame)
 		finding_advise(
 			found,
@@ -245,8 +157,9 @@ void detect_private_allocators(scene *at)
 	g_autoptr(GArray) parts = unseen_find(at->ledger, at->value, CLAIM_EXACT);
 	for (size_t i = 0, count = 0; i < parts->len && count < MOST_OF_A_TOPIC; i++) {
 		const unseen_part *part = unseen_at(parts, i);
-		/* Memory with no stack has findings of its own. */
-		if (!unseen_is_mapped(part) || !scene_is_notable(at, part->size_bytes))
+		/* Memory with no stack has findings of its own, as have a runtime's other areas. */
+		if (!unseen_is_mapped(part) || (part->area && !part->area->is_heap) ||
+		    !scene_is_notable(at, part->size_bytes))
 			continue;
 		count++;
 		finding *found = add_unseen(at, part);

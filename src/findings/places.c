@@ -52,7 +52,10 @@ static void add_largest(scene *at, const group *row)
 					   scene_percent(at, place->amount));
 		finding_place(found, place);
 		finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
-		if (row->caller && place->amount == row->amount)
+		const runtime_area *area = scene_area_of(at, row->name);
+		if (area && !area->is_heap)
+			scene_explain_area(at, found, area);
+		else if (row->caller && place->amount == row->amount)
 			describe_spread(at, found);
 	}
 }
@@ -140,7 +143,7 @@ void detect_unknown(scene *at)
 		return;
 	const dump_meta *meta = at->meta;
 	bool has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE;
-	const collected_heap *heap = has_missed_start ? scene_collected_heap(at) : NULL;
+	const runtime_area *heap = has_missed_start ? scene_collected_heap(at) : NULL;
 	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED &&
 	    !meta->is_attached && !heap)
 		return;
@@ -156,7 +159,7 @@ void detect_unknown(scene *at)
 			found->text,
 			" Most of it is probably the garbage-collected %s, which dmprof cannot see into.",
 			heap->name);
-		finding_advise_on_heap(found, heap);
+		finding_advise_on_area(found, at->files, heap);
 	}
 	finding_show(found, DIMENSION_KIND, kind_name(KIND_UNKNOWN), DIMENSION_MAPPING);
 	scene_suggest(at, found, "summary --by kind,mapping", at->dump);

@@ -127,15 +127,20 @@ static const symbol *innermost_frame(const memory_ledger *ledger, const ledger_e
 	return frame && frame->module && !frame->is_script ? frame : NULL;
 }
 
+static const closed_heap *heap_of_area(const runtime_area *area, const symbol *mapper)
+{
+	return intern_heap((closed_heap){ intern(area->name),
+					  .module = mapper ? intern(mapper->module) : NULL,
+					  .area = area });
+}
+
 /* Returns the heap that an entry's own name gives away, or NULL. */
 static const closed_heap *find_by_name(const memory_ledger *ledger, const ledger_entry *entry)
 {
 	const symbol *frame = innermost_frame(ledger, entry);
-	const collected_heap *collected = collected_heap_of_mapping(entry->details->mapped_path);
-	if (collected)
-		return intern_heap((closed_heap){ intern(collected->name),
-						  .module = frame ? intern(frame->module) : NULL,
-						  .collected = collected });
+	const runtime_area *area = runtime_area_of_mapping(entry->details->mapped_path);
+	if (area)
+		return heap_of_area(area, frame);
 	family_id id = built_in_family_of_mapping(entry->details->mapped_path);
 	return id < FAMILY_COUNT ? heap_of(ledger, 1U << id, frame ? frame->module_path : NULL)
 				 : NULL;
@@ -150,7 +155,7 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 					GHashTable *unreserving)
 {
 	call_stack stack = profile_stack(ledger->profile, entry->bucket);
-	if (collected_heap_find(stack.symbols, stack.frames, stack.depth))
+	if (profile_facts(ledger->profile, entry->bucket)->area)
 		return NULL;
 	for (uint32_t depth = 0; depth < MIN(stack.depth, MAPPER_DEPTH); depth++) {
 		const symbol *frame = call_stack_symbol(stack, depth);
@@ -161,6 +166,10 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 			return heap_of(ledger, 1U << id, frame->module_path ?: frame->module);
 	}
 	const symbol *frame = innermost_frame(ledger, entry);
+	const language_runtime *runtime = frame ? runtime_of_module(frame->module) : NULL;
+	if (runtime && runtime->areas->chunk_bytes && !*entry->details->mapped_path &&
+	    entry->virtual_bytes % runtime->areas->chunk_bytes == 0)
+		return heap_of_area(runtime->areas, frame);
 	if (!frame || frame->named || *entry->details->mapped_path)
 		return NULL;
 	unsigned families = search(ledger, frame->module_path).families;
@@ -180,7 +189,7 @@ static const closed_heap *find_by_files(const memory_ledger *ledger, bool is_unr
 	const GArray *mappings = ledger->dump->mappings;
 	for (size_t i = 0; i < mappings->len; i++) {
 		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
-		if (collected_heap_of_process(mapping->path, mapping->start) ||
+		if (runtime_of_mapping(mapping->path, mapping->start) ||
 		    (!is_unreserved && strstr(mapping->path, "python")))
 			return NULL;
 	}
@@ -215,10 +224,11 @@ typedef struct {
 static const closed_heap *find_heap(finder *state, const ledger_entry *entry)
 {
 	const entry_details *details = entry->details;
-	if (!is_mapped(entry) && !(entry->kind == KIND_UNKNOWN && details->mapped_path))
+	if (!details->mapped_path || (entry->kind != KIND_MMAP && entry->kind != KIND_UNKNOWN))
 		return NULL;
 	const closed_heap *named = find_by_name(state->ledger, entry);
-	if (named || g_str_has_prefix(details->mapped_path, "[anon"))
+	if (named || details->mapped_path[0] == '/' ||
+	    g_str_has_prefix(details->mapped_path, "[anon"))
 		return named;
 	if (entry->kind == KIND_MMAP)
 		return find_by_stack(state->ledger, entry, state->unreserving);
@@ -249,6 +259,12 @@ void closed_heaps_name(memory_ledger *ledger)
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		ledger_entry *entry = ledger_entry_at(ledger, i);
 		const closed_heap *heap = find_heap(&state, entry);
+		const bucket_facts *facts =
+			heap ? profile_facts(ledger->profile, entry->bucket) : NULL;
+		/* A stack that tells the same area stays, for policies and for the user's own
+		 * caller. */
+		if (heap && heap->area && heap->area == facts->area && !entry->details->creator)
+			continue;
 		uint32_t creator = entry->kind == KIND_MMAP ? entry->details->creator : 0;
 		if (!heap && !creator)
 			continue;

@@ -13,7 +13,7 @@ struct closed_heap {
 	const char *allocator; /* As in "jemalloc", or "jemalloc or mimalloc". */
 	const char *module;    /* The file that holds the allocator, or NULL. */
 	built_in_allocators file;
-	const collected_heap *collected; /* If set, there is no allocator. */
+	const runtime_area *area; /* If set, there is no allocator. */
 };
 
 /*

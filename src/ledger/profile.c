@@ -96,7 +96,7 @@ static gboolean facts_equal(const void *first, const void *second)
 	const bucket_facts *a = first, *b = second;
 	return is_same_frame(a->owner, b->owner) && is_same_frame(a->caller, b->caller) &&
 	       a->has_own_caller == b->has_own_caller && a->was_waiting == b->was_waiting &&
-	       a->heap == b->heap && a->thread == b->thread && a->context == b->context &&
+	       a->area == b->area && a->thread == b->thread && a->context == b->context &&
 	       a->pool == b->pool;
 }
 
@@ -253,12 +253,27 @@ static bool has_waiting_mark_inside(call_stack stack, owner_frame at)
 	return false;
 }
 
+/* The innermost frame that tells decides. A runtime calls malloc within a few frames of that. */
+static const runtime_area *find_area(call_stack stack, bool is_mapping)
+{
+	enum {
+		ALLOCATOR_DEPTH = 6
+	};
+	if (!is_mapping && !runtime_of_module(call_stack_symbol(stack, 0)->module))
+		return NULL;
+	const runtime_area *area = NULL;
+	for (uint32_t i = 0; !area && i < stack.depth && (is_mapping || i < ALLOCATOR_DEPTH); i++)
+		area = runtime_area_of_function(call_stack_symbol(stack, i)->name, is_mapping);
+	return area;
+}
+
 static void find_frames(const run_profile *profile, uint32_t index, bucket_facts *facts)
 {
 	call_stack stack = profile_stack(profile, index);
 	facts->owner = owners_find(profile->owners, stack.frames, stack.depth);
-	if (facts->owner.address && buckets_is_mmap(profile->run->buckets, index))
-		facts->heap = collected_heap_find(stack.symbols, stack.frames, stack.depth);
+	if (facts->owner.address)
+		facts->area = find_area(stack, buckets_is_mmap(profile->run->buckets, index));
+	facts->heap = facts->area && facts->area->is_heap ? facts->area : NULL;
 	if (!facts->owner.address || facts->heap)
 		return;
 	if (profile->callers)
@@ -273,13 +288,12 @@ static void find_frames(const run_profile *profile, uint32_t index, bucket_facts
 static void name_frames(bucket_facts *facts)
 {
 	facts->module = intern(facts->owner.address->module);
-	if (facts->heap) {
-		facts->function = facts->caller_function = facts->caller_source =
-			intern(facts->heap->name);
+	facts->function = intern(facts->area ? facts->area->name : facts->owner.frame->function);
+	facts->source = facts->area ? NULL : profile_frame_source(facts->owner.frame);
+	if (facts->area && !facts->has_own_caller) {
+		facts->caller_function = facts->caller_source = facts->function;
 		return;
 	}
-	facts->function = intern(facts->owner.frame->function);
-	facts->source = profile_frame_source(facts->owner.frame);
 	facts->caller_function = intern(facts->caller.frame->function);
 	facts->caller_source = profile_frame_source(facts->caller.frame);
 	if (facts->was_waiting) {
@@ -320,6 +334,12 @@ const bucket_facts *profile_facts(run_profile *profile, uint32_t index)
 	return profile->facts[index] = kept;
 }
 
+const runtime_area *ledger_entry_area(const memory_ledger *ledger, const ledger_entry *entry)
+{
+	const closed_heap *heap = entry->details->heap;
+	return heap ? heap->area : profile_facts(ledger->profile, entry->bucket)->area;
+}
+
 static bool *find_loading(const run_profile *profile)
 {
 	g_autofree bool *loads = g_new(bool, profile->symbol_count);
@@ -350,7 +370,8 @@ const code_site *profile_caller_site(run_profile *profile, uint32_t index)
 	const bucket_facts *facts = profile_facts(profile, index);
 	if (facts->caller_function && !facts->caller_site)
 		profile->facts[index]->caller_site = code_site_intern(
-			facts->caller_function, facts->heap ? NULL : facts->caller_source);
+			facts->caller_function,
+			facts->area && !facts->has_own_caller ? NULL : facts->caller_source);
 	return facts->caller_site;
 }
 
@@ -446,14 +467,14 @@ classifier_subject profile_subject(run_profile *profile, const ledger_entry *ent
 		.mapped_permission = entry->details->mapped_permission,
 	};
 	if (!policy_is_classic(rules)) {
-		/* These two keys describe the owner frame even in a collected heap. */
+		/* These two keys describe the owner frame even in a runtime's area. */
 		const bucket_facts *facts = profile_facts(profile, entry->bucket);
 		const source_frame *caller =
 			profile_facts(profile, ledger_entry_calling_bucket(entry))->caller.frame;
-		subject.function = facts->heap
+		subject.function = facts->area
 					   ? intern(facts->owner.frame->function)
 					   : dimension_value(DIMENSION_FUNCTION, profile, entry);
-		subject.source = facts->heap ? profile_frame_source(facts->owner.frame)
+		subject.source = facts->area ? profile_frame_source(facts->owner.frame)
 					     : dimension_value(DIMENSION_SOURCE, profile, entry);
 		subject.caller = dimension_value(DIMENSION_CALLER, profile, entry);
 		subject.caller_path = caller ? caller->source : NULL;

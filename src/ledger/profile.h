@@ -7,11 +7,11 @@
  */
 #pragma once
 
+#include "languages/languages.h"
 #include "ledger/code_site.h"
 #include "ledger/ledger.h"
 #include "ledger/selection.h"
 #include "policy/caller.h"
-#include "policy/collected_heap.h"
 #include "run/run.h"
 
 typedef struct {
@@ -142,13 +142,19 @@ typedef struct {
 	/* The caller is a Python line that waited for native code, and its name is marked so. */
 	bool was_waiting;
 	const code_site *caller_site; /* Private to profile_caller_site. */
-	/* If the bucket maps one, its name is the function and the caller, and there is no source.
+	/*
+	 * If the memory is in a runtime's area, that name is the function, and there is no source.
+	 * It is the caller too, unless the stack has the user's own code and the area is no heap.
 	 */
-	const collected_heap *heap;
+	const runtime_area *area;
+	const runtime_area *heap; /* The area, if that is a heap. */
 } bucket_facts;
 
 /* Returns the facts of a ledger entry's bucket. They are all NULL if the entry has no stack. */
 const bucket_facts *profile_facts(run_profile *profile, uint32_t bucket);
+
+/* Returns the area of a language runtime that an entry is in, or NULL. */
+const runtime_area *ledger_entry_area(const memory_ledger *ledger, const ledger_entry *entry);
 
 /* Tells whether a bucket's stack is inside an import or a dlopen. */
 bool profile_is_loading(run_profile *profile, uint32_t bucket);

@@ -51,14 +51,6 @@ static const char *objection_to(const code_map *code, int fd, const char *path)
 								      : NULL;
 }
 
-jit_runtime jit_of_module(const char *name)
-{
-	if (g_str_equal(name, "node") || g_str_equal(name, "nodejs") ||
-	    g_str_has_prefix(name, "libnode.so"))
-		return JIT_NODE;
-	return g_str_equal(name, "libjvm.so") ? JIT_JAVA : JIT_NONE;
-}
-
 char *perf_map_path(const code_map *code)
 {
 	return g_strdup_printf("/tmp/perf-%" PRIu64 ".map", code->pid);
@@ -181,14 +173,14 @@ static bool could_call_from(const perf_map *map, const indexed_range *range, uin
 				     GSIZE_TO_POINTER(address - range->start));
 }
 
-static bool read_script_name(const perf_map *map, jit_runtime runtime, const indexed_range *range,
+static bool read_script_name(const perf_map *map, jit_form runtime, const indexed_range *range,
 			     GStringChunk *strings, source_frame *found)
 {
 	g_autofree char *text = slice_copy(g_array_index(map->names, slice, range->value));
 	return (runtime == JIT_NODE ? name_from_v8 : name_from_jvm)(text, strings, found);
 }
 
-bool perf_map_find_script(const perf_map *map, jit_runtime runtime, uint64_t address,
+bool perf_map_find_script(const perf_map *map, jit_form runtime, uint64_t address,
 			  GStringChunk *strings, source_frame *found)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();

@@ -1,19 +1,10 @@
 /* The names that a JIT compiler wrote to /tmp/perf-PID.map, as "START SIZE NAME" lines. */
 #pragma once
 
+#include "languages/languages.h"
 #include "symbols/symbols.h"
 
 typedef struct perf_map perf_map;
-
-/* The runtimes whose maps name functions of a script. */
-typedef enum {
-	JIT_NONE,
-	JIT_NODE,
-	JIT_JAVA,
-} jit_runtime;
-
-/* Returns the runtime that a module of this base name holds. */
-jit_runtime jit_of_module(const char *name);
 
 /*
  * Returns the text of the process's map, or else of the copy that --keep saved. Returns NULL if
@@ -49,5 +40,5 @@ void perf_map_learn_calls(perf_map *map, const uint64_t *return_addresses, size_
  * compilation. Its line is where it starts. If several functions had that address in turn, the name
  * is "A or B". The strings are interned in strings. Returns false for any other code.
  */
-bool perf_map_find_script(const perf_map *map, jit_runtime runtime, uint64_t address,
+bool perf_map_find_script(const perf_map *map, jit_form runtime, uint64_t address,
 			  GStringChunk *strings, source_frame *found);

@@ -30,7 +30,7 @@ struct symbols {
 	symbol_cache *cache;
 	GHashTable *modules; /* Of module_state, by start. */
 	perf_map *compiled;
-	jit_runtime runtime;
+	jit_form runtime;
 	const code_module *runtime_module; /* NULL for JIT_NONE. */
 	saved_lines *saved;                /* NULL until a module is opened. */
 	GPtrArray *frame_blocks;

@@ -26,9 +26,9 @@ java_list() {
 	javac -d . "$PLANTED/Keeps.java"
 	start java -Xms64m -XX:+AlwaysPreTouch -XX:-UsePerfData -cp . Keeps
 	ask
-	assert_doubt "jcmd PID GC.class_histogram"
+	assert_doubt "jcmd $PID GC.class_histogram"
 	ask --no-attach --for 2 "$PID"
-	assert_doubt "jcmd PID GC.class_histogram"
+	assert_doubt "jcmd $PID GC.class_histogram"
 }
 
 go_garbage() {

@@ -1,0 +1,78 @@
+dmprof-runtimes(7)
+
+# NAME
+
+dmprof-runtimes - what dmprof can tell of each language's memory
+
+# DESCRIPTION
+
+[[ *Language*
+:[ *record*
+:[ *attach*
+:[ *snapshot*
+|  C, C++, Rust
+:  Every block's stack
+:  New blocks' stacks
+:  Kinds; types and holders with *--heap*
+|  Python
+:  Every object's line
+:  New objects' lines
+:  Kinds; types and holders with *--heap*
+|  Go
+:  The heap's size
+:  The total
+:  The total
+|  Java
+:  Areas; methods behind native memory with *--jit*
+:  New memory's areas
+:  The total
+|  node
+:  The heap's size; functions behind buffers with *--jit*
+:  The heap's growth
+:  The total
+|  Ruby
+:  Native stacks
+:  New blocks' native stacks
+:  Kinds
+|  PHP
+:  The heap's size
+:  The heap's growth
+:  The total
+
+An _area_ is a part of a runtime's memory, such as *[Java heap]* or *[metaspace]*. Reports give
+its name as the function. All of a program's code shares the heap of its objects, so that name is
+the caller too, and the finding gives the runtime's own way to look inside. A policy's keys
+*function*, *source* and *module* still describe the frame that mapped an area, where one is known.
+
+*dmprof-heap*(7) and *dmprof-python*(7) have more on the first two rows.
+
+# GO
+
+The heap is *[Go heap]*.
+
+# JAVA
+
+The heap is *[Java heap]*.
+
+*record --jit* adds *-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions*
+*-XX:+DumpPerfMapAtExit*, which need Java 17. A frame is then a method, such as *shop.Cart.add*, with
+no file or line. Java names only the methods that are compiled when it exits, and none if it is
+killed. What an interpreted or inlined method allocates is charged to its caller.
+
+# NODE
+
+The heap is *[V8 heap]*.
+
+*record --jit* adds *--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
+*--logfile=+ --no-logfile-per-isolate*. A frame is then a function, with the line at which it
+starts. An inlined function counts as its caller. V8 reuses the addresses of collected code, so a
+frame that could be in either of two functions is named _A_ *or* _B_.
+
+# PHP
+
+The heap is *[PHP heap]*. Xdebug's profiler tells which functions fill it. With
+*USE_ZEND_ALLOC=0*, PHP uses malloc, and dmprof has each block's native stack.
+
+# SEE ALSO
+
+*dmprof*(1), *dmprof-record*(1), *dmprof-ledger*(7), *dmprof-allocators*(7)

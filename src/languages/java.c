@@ -1,0 +1,85 @@
+/* HotSpot. The mappings have their names from capture/space/hotspot.c, apart from ZGC's. */
+#include "format/hotspot.h"
+#include "languages/languages.h"
+
+#define NAMED(name) "[anon:" name "]"
+
+static const runtime_area areas[] = {
+	{
+		"[Java heap]",
+		.is_heap = true,
+		.advice = WORDS(
+			"To see its objects by class, run jcmd PID GC.class_histogram. GC.heap_dump FILE saves what holds them. Both pause the program."),
+		.mappers = WORDS("ReservedHeapSpace::", "HeapReserver::", "HeapRegionManager::",
+				 "G1HeapRegionManager::", "PSYoungGen::", "PSOldGen::",
+				 "DefNewGeneration::", "TenuredGeneration::", "CardGeneration::",
+				 "ShenandoahHeap::initialize", "ShenandoahHeapRegion::",
+				 "ZPhysicalMemoryManager::", "XPhysicalMemoryBacking::"),
+		.mappings = WORDS(NAMED(HOTSPOT_HEAP), "/memfd:java_heap"),
+	},
+	{
+		"[metaspace]",
+		.contents =
+			"Java's classes, each of which stays for as long as its class loader does",
+		.advice = WORDS(
+			"To see which class loaders hold it, run jcmd PID VM.classloader_stats."),
+		.mappers = WORDS("metaspace::", "Metaspace::"),
+		.mappings = WORDS(NAMED(HOTSPOT_METASPACE)),
+	},
+	{
+		"[code cache]",
+		.contents = "the machine code that the JVM has compiled",
+		.advice = WORDS(
+			"To see how full it is, run jcmd PID Compiler.codecache. -XX:ReservedCodeCacheSize limits it."),
+		.mappers = WORDS("CodeHeap::", "CodeCache::"),
+		.mappings = WORDS(NAMED(HOTSPOT_CODE)),
+	},
+	{
+		"[Java collector]",
+		.contents = "the garbage collector's own tables, which grow with the heap",
+		.advice = WORDS(
+			"A lower -Xmx makes them smaller, and -XX:+UseSerialGC needs the fewest."),
+		.mappers = WORDS("CardTable::", "ObjectStartArray::", "ParMarkBitMap::",
+				 "ParallelCompactData::", "PSParallelCompact::", "BlockOffset",
+				 "SerialBlockOffset", "G1CMMarkStack::", "G1ConcurrentMark::",
+				 "G1FromCardCache::", "ZMarkStack", "XMarkStack", "ZPageTable::",
+				 "XPageTable::", "ZForwardingTable::", "ZGeneration",
+				 "ZHeap::ZHeap", "XHeap::XHeap", "ShenandoahCollectionSet::"),
+		.allocators = WORDS(
+			"G1CardSet", "G1MonotonicArena", "G1ConcurrentMark::", "G1RemSet",
+			"G1FromCardCache::", "G1HeapRegion", "HeapRegion",
+			"OtherRegionsTable::", "BufferNode::", "PSPromotionManager::",
+			"ParCompactionManager::", "ZForwarding", "XForwarding", "ZRelocationSet",
+			"XRelocationSet", "ZLiveMap::", "XLiveMap::", "ZRememberedSet::", "ZMark::",
+			"XMark::", "ZPage::", "XPage::", "ShenandoahHeap::initialize"),
+		.mappings = WORDS(NAMED(HOTSPOT_COLLECTOR)),
+	},
+	{
+		"[direct buffers]",
+		.contents =
+			"what ByteBuffer.allocateDirect and Unsafe.allocateMemory returned; a buffer is freed only after its object has been collected",
+		.advice = WORDS(
+			"To count the buffers, look for DirectByteBuffer in jcmd PID GC.class_histogram. -XX:MaxDirectMemorySize limits them."),
+		.allocators = WORDS("Unsafe_AllocateMemory", "Unsafe_ReallocateMemory"),
+	},
+	{ 0 },
+};
+
+#define FLAGS                                                                                      \
+	WORDS("-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",                       \
+	      "-XX:+DumpPerfMapAtExit")
+
+const language_runtime java_runtime = {
+	"Java",
+	.modules = "libjvm\\.so",
+	.areas = areas,
+	.jit = {
+		JIT_JAVA,
+		.programs = "java",
+		.flags = FLAGS,
+		.variable = "JAVA_TOOL_OPTIONS",
+		.variable_flags = FLAGS,
+		.advice = "Recording with dmprof record --jit names them; Java must also exit normally.",
+		.advice_if_used = "--jit names only compiled methods, and these were interpreted. Record for longer, or give java -Xcomp, which compiles every method and starts slowly.",
+	},
+};
