@@ -242,7 +242,7 @@ of its own. The thread ends, and later starts again, around calls that need a lo
 the process's rights, such as *unshare*(2), *chroot*(2) and *setuid*(2), and while Python 3.12 or
 later counts its threads after a fork. It is left out of the link count of _/proc/self/task_, and of
 what *readdir*(3) lists there, but the other files of _/proc_ show it. While a process that can become root again has another
-effective user, the thread keeps root's access to files. A *fork*() in a signal handler that has
+effective user, the thread keeps root's access to files, except after *attach*. A *fork*() in a signal handler that has
 interrupted malloc or *fork*() runs no *pthread_atfork*(3) handlers.
 
 The thread takes an id, which shows in a new PID namespace, and keeps the folder's file system busy.
