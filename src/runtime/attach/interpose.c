@@ -7,6 +7,7 @@
 #include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/rebind/rebind.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/unwind/unwind.h"
 
 #include <string.h>
@@ -121,15 +122,14 @@ bool interpose_install(void)
 	interpose_remove();
 	bool is_done = rebind_exports(choose_other_hook, REBIND_ALL_CALLS) &&
 		       (program_defines("malloc") || hook_allocator());
-	python_hooks_attach();
-	gil_hooks_install();
+	INTERPRETERS_CALL(attach);
 	return is_done;
 }
 
 void interpose_remove(void)
 {
 	hooks = own_tables();
-	python_hooks_detach();
+	INTERPRETERS_CALL(detach);
 	built_in_hooks_revert();
 	allocator_patches_revert();
 	rebind_undo();

@@ -5,6 +5,7 @@
 #include "runtime/core/dynamic.h"
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/script/interpreter.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -121,12 +122,13 @@ bool search_may_find(const loaded_file *module)
 	if (is_executable(module) &&
 	    (dynamic_find(&tables, "malloc") || may_hide_allocator(&tables)))
 		return true;
-	/*
-	 * Each known family has thread-local variables, and gives pages back with madvise.
-	 * CPython's mimalloc is inlined, and the objects in it are recorded by the hooks on Python.
-	 */
-	return has_thread_locals(module) && read_imports(&tables) & IMPORTS_MADVISE &&
-	       !dynamic_find(&tables, "Py_Initialize");
+	FOR_EACH_INTERPRETER (each) {
+		if ((*each)->covered_module_symbol &&
+		    dynamic_find(&tables, (*each)->covered_module_symbol))
+			return false;
+	}
+	/* Each known family has thread-local variables, and gives pages back with madvise. */
+	return has_thread_locals(module) && read_imports(&tables) & IMPORTS_MADVISE;
 }
 
 static void add_candidate(module_search *search, family_id family, const char *prefix,

@@ -21,8 +21,8 @@
 #include "runtime/dump/side_files.h"
 #include "runtime/dump/status.h"
 #include "runtime/dump/unrecorded.h"
-#include "runtime/python/interpreter.h"
 #include "runtime/scan/scan.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/built_in_checks.h"
@@ -201,7 +201,7 @@ static int capture(const char *reason)
 		diagnostics_warn(run->space.warning, NULL, 0);
 	if (arena_ran_out())
 		recorder_out_of_memory();
-	run->space.warning = diagnostics_first_warning() ?: python_trouble();
+	run->space.warning = diagnostics_first_warning() ?: interpreters_trouble();
 	return 0;
 }
 

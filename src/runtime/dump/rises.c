@@ -1,7 +1,6 @@
 #include "runtime/dump/rises.h"
 
 #include "runtime/core/footprint.h"
-#include "runtime/python/interpreter.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/waiter.h"
 
@@ -49,7 +48,7 @@ static void add_share(waiter waiting, uint64_t size_bytes)
 
 void rises_read_rss(void)
 {
-	if (!this_thread.is_helper || !LOAD(python.layout))
+	if (!this_thread.is_helper || !waiter_rules())
 		return;
 	uint64_t before_bytes = known->rss_bytes;
 	known->rss_bytes = resident_bytes_now();
@@ -114,7 +113,7 @@ static void count_row(const bucket_row *row)
 
 void rises_count(const bucket_row *rows, size_t row_count)
 {
-	if (!LOAD(python.layout))
+	if (!waiter_rules())
 		return;
 	for (const bucket_row *row = rows; row < rows + row_count; row++)
 		if (row->is_mmap && row->resident_bytes >= LEAST_MAPPED_BYTES)

@@ -1,5 +1,5 @@
 /*
- * Says which Python lines were waiting while each stack's mappings filled, for the heaps whose
+ * Says which script lines were waiting while each stack's mappings filled, for the heaps whose
  * blocks are not seen. A dump measures what the mappings gained, and the helper's readings of RSS
  * divide that among the waiters since the last dump. A fall takes from the latest rises first.
  */

@@ -5,7 +5,8 @@
 #include "runtime/core/settings.h"
 #include "runtime/dump/inheritance.h"
 #include "runtime/dump/stack_packer.h"
-#include "runtime/python/script_frames.h"
+#include "runtime/script/interpreter.h"
+#include "runtime/script/script_frames.h"
 #include "runtime/spans/contexts.h"
 #include "runtime/track/sampler.h"
 #include "runtime/track/thread.h"
@@ -416,8 +417,8 @@ void side_files_write_names(output *out, const address_space *space)
 	if (owes_small_bucket(side_files.per_process.before_dump))
 		output_format(out, "frame %lx %s\n", MADE_UP_FRAME(MADE_UP_SMALL),
 			      FORMAT_FRAME_SMALL);
-	if (python.module)
-		script_frames_write_names(out, python.evaluator.start, side_files.attempt);
+	if (interpreter_in_use())
+		script_frames_write_names(out, LOAD(interpreters.code), side_files.attempt);
 	/* Counted before the labels are written, which each context has before it exists. */
 	uint32_t last_context = contexts_last();
 	write_labels(out);

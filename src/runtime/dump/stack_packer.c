@@ -1,7 +1,7 @@
 #include "runtime/dump/stack_packer.h"
 
 #include "format/packed.h"
-#include "runtime/python/stack.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/unwind/stack_tree.h"
 #include "runtime/unwind/unwind.h"
 
@@ -32,7 +32,7 @@ static void write_frame(output *out, uint64_t address)
 
 void stack_packer_write(output *out, uint32_t node)
 {
-	static uint32_t added[STACK_DEPTH_LIMIT + PYTHON_DEPTH_LIMIT + 4];
+	static uint32_t added[STACK_DEPTH_LIMIT + SCRIPT_DEPTH_LIMIT + 4];
 	size_t added_count = 0, dropped_count = 0;
 	/* A node's number is higher than its parent's, so this ends at the last shared frame. */
 	for (uint32_t last = packer.last_node, own = node; last != own;) {

@@ -3,6 +3,7 @@
 #include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/scan/stale.h"
+#include "runtime/script/interpreter.h"
 
 __attribute__((constructor)) static void start_runtime(int count, char **arguments)
 {
@@ -17,7 +18,7 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	bool has_own_malloc = built_in_hooks_start();
 	operator_hooks_resolve();
 	if (process_is_watched())
-		gil_hooks_install();
+		INTERPRETERS_CALL(start);
 	lifecycle_start(has_own_malloc);
 	stale_clear_stack();
 	errno = saved_errno;

@@ -72,21 +72,3 @@ bool extension_hook_at(size_t index, const char **name, void **hook);
 
 /* Sets the function that this hook passes its calls on to. */
 void extension_hook_redirect(size_t index, void *original);
-
-/*
- * Call it for each new mapping. Returns whether it is an arena of
- * Python's allocator. The first one makes it hook that allocator.
- */
-bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
-
-/* Put the hooks into an interpreter that is already running, and take them out. They need no GIL.
- */
-void python_hooks_attach(void);
-void python_hooks_detach(void);
-
-/* Hooks the release of the GIL, if an interpreter is loaded. rebind_undo() takes that back. */
-void gil_hooks_install(void);
-
-/* Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
- */
-void python_hooks_await_walks(void);

@@ -3,6 +3,7 @@
 #include "runtime/dump/dump.h"
 #include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/regions.h"
 
@@ -41,7 +42,7 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	if (start == MAP_FAILED)
 		return start;
 	built_in_hooks_notice_mapping(CALLER_PC());
-	if (python_hooks_notice_mapping(size_bytes, CALLER_PC()))
+	if (interpreters_notice_mapping(size_bytes, CALLER_PC()))
 		regions_add_for_allocator((uintptr_t)start, size_bytes);
 	else
 		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS),
@@ -57,7 +58,7 @@ EXPORTED void *mmap64(void *wanted, size_t size_bytes, int protection, int flags
 EXPORTED int munmap(void *start, size_t size_bytes)
 {
 	runtime_prepare();
-	python_hooks_await_walks();
+	INTERPRETERS_CALL(before_unmapping);
 	if (is_page_range(start, size_bytes))
 		regions_remove((uintptr_t)start, size_bytes, CALLER_PC());
 	return real_functions.munmap(start, size_bytes);

@@ -6,8 +6,8 @@
 #include "runtime/dump/dump.h"
 #include "runtime/lifecycle/actions.h"
 #include "runtime/lifecycle/attachment.h"
-#include "runtime/python/interpreter.h"
 #include "runtime/scan/scan.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/track/recorder.h"
 #include "runtime/track/shadow.h"
 
@@ -66,7 +66,8 @@ void ctl_serve(const siginfo_t *received)
 	if (!error && (uint8_t)value == CONTROL_SHADOW)
 		output_format(&answer, "%x %lx %x %x %x", SHADOW_VERSION,
 			      recorder.has_sampled ? 0 : (uintptr_t)shadow.branches, shadow.shift,
-			      python.module != NULL, !scan_find_obstacle());
+			      interpreter_in_use() && interpreter_in_use()->has_heap_graph,
+			      !scan_find_obstacle());
 
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	output name = OUTPUT_OVER(address.sun_path);

@@ -11,6 +11,7 @@
 #include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/helper.h"
 #include "runtime/lifecycle/memory_limit.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/spans/spans.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/pools.h"
@@ -83,7 +84,7 @@ void forking_finish(void)
 }
 
 /*
- * From 3.12 on, Python reads /proc/self/stat just after a fork, and warns if it has other threads.
+ * An interpreter may read /proc/self/stat just after a fork, and warn if it has other threads.
  * So the helper ends until fclose frees that stream, which is the next call that libc makes to
  * free.
  */
@@ -115,19 +116,20 @@ bool forking_is_idle_child(void)
 		       CHILD_WORK_BYTES;
 }
 
-static bool is_python_that_warns(void)
+static bool is_warned_of_threads(void)
 {
-	const unsigned long *version = dlsym(RTLD_DEFAULT, "Py_Version");
-	while (!version && dlerror())
-		;
-	return version && *version >= 0x030c0000;
+	FOR_EACH_INTERPRETER (each) {
+		if ((*each)->warns_of_threads && (*each)->warns_of_threads())
+			return true;
+	}
+	return false;
 }
 
 void forking_start(bool has_own_malloc)
 {
 	BUSY();
 	forking.has_own_malloc = has_own_malloc;
-	forking.warns_of_threads = !has_own_malloc && is_python_that_warns();
+	forking.warns_of_threads = !has_own_malloc && is_warned_of_threads();
 	/* An allocator registers its own handlers at its first call, and those must run before
 	 * ours. */
 	if ((process_writes_dumps() || process.is_injected) && !allocator_is_glibc())

@@ -2,7 +2,7 @@
 #include "runtime/core/dynamic.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/settings.h"
-#include "runtime/hooks/hooks.h"
+#include "runtime/python/hooks.h"
 #include "runtime/rebind/rebind.h"
 #include "runtime/track/waiter.h"
 

@@ -2,7 +2,7 @@
 
 #include "format/format.h"
 #include "runtime/python/code.h"
-#include "runtime/python/script_frames.h"
+#include "runtime/script/script_frames.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "runtime/python/interpreter.h"
 
 #include "runtime/core/dynamic.h"
-#include "runtime/core/settings.h"
 #include "runtime/python/free_lists.h"
 
 #include <string.h>
@@ -87,7 +86,7 @@ static void hook_types(const struct link_map *file, const python_layout *layout)
 	bypass_free_lists(file, layout);
 }
 
-static void examine(const module *added)
+void python_examine(const module *added)
 {
 	const struct link_map *file = LOAD(added->loaded);
 	if (LOAD(python.layout)) {
@@ -113,12 +112,6 @@ static void examine(const module *added)
 	python.module = added;
 	hook_types(file, layout);
 	STORE(python.layout, layout);
-}
-
-void python_start(void)
-{
-	if (!settings.no_script_frames)
-		modules_watch(examine);
 }
 
 static int locate_if_interpreter(struct dl_phdr_info *file, size_t file_bytes, void *data)

@@ -55,8 +55,8 @@ static inline _Atomic uint32_t *python_code_generation(uintptr_t code)
 	return &python.code_generations[(code / 16 ^ code >> 14) % PYTHON_GENERATION_COUNT];
 }
 
-/* Begins to look for an interpreter. */
-void python_start(void);
+/* Fills in that state, if a module that a stack has passed through is an interpreter. */
+void python_examine(const module *added);
 
 /* Whether a supported interpreter was found, and is still loaded. */
 static inline bool python_is_loaded(void)

@@ -1,7 +1,7 @@
 /* Puts a thread's Python frames among its native ones, and finds the result in the stack tree. */
 #include "capture/write/dump_text.h"
-#include "runtime/python/script_frames.h"
 #include "runtime/python/stack_state.h"
+#include "runtime/script/script_frames.h"
 #include "runtime/unwind/short_stack.h"
 
 /* Whether a frame is the outermost of those that one call of the evaluator runs. */

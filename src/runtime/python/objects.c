@@ -5,6 +5,8 @@
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/python/hooks.h"
+#include "runtime/python/interpreter.h"
 #include "runtime/track/blocks.h"
 
 enum {
@@ -37,7 +39,7 @@ static NEVER_INLINE void *object_record(void *block, size_t size_bytes, const ca
 {
 	recording_mode mode = LOAD(recorder.mode);
 	if (LIKELY(mode == RECORDING_EXACT && block))
-		block_record_as(block, size_bytes, caller, BLOCK_OF_PYTHON);
+		block_record_as(block, size_bytes, caller, BLOCK_OF_INTERPRETER);
 	else if (mode == RECORDING_SAMPLED && sample_is_due(size_bytes))
 		block_record_sample(block, size_bytes, caller);
 	return block;

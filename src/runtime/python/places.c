@@ -1,7 +1,7 @@
 /* Finds the function, file and line of a Python frame, and caches them for the thread. */
 #include "capture/write/dump_text.h"
-#include "runtime/python/script_frames.h"
 #include "runtime/python/stack_state.h"
+#include "runtime/script/script_frames.h"
 
 #include <string.h>
 

@@ -5,11 +5,10 @@
 #pragma once
 
 #include "runtime/python/interpreter.h"
-#include "runtime/unwind/unwind.h"
+#include "runtime/script/interpreter.h"
 
-/* A deeper stack keeps its innermost frames. */
 enum {
-	PYTHON_DEPTH_LIMIT = 512
+	PYTHON_DEPTH_LIMIT = SCRIPT_DEPTH_LIMIT
 };
 
 /* A thread's last Python stack, and its room to work in. */

@@ -1,8 +1,8 @@
 #include "runtime/scan/block_index.h"
 
 #include "runtime/core/built_ins.h"
-#include "runtime/python/interpreter.h"
 #include "runtime/scan/stale.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/track/shadow.h"
 
 #include <sys/mman.h>
@@ -10,7 +10,6 @@
 enum {
 	LARGE_BLOCK_BYTES = 16 * 1024,
 	HUGE_TABLE_BYTES = 8 << 20,
-	LARGEST_OBJECT_BYTES = 512, /* Of Python's own allocator. */
 };
 
 typedef struct {
@@ -74,7 +73,9 @@ static uint64_t slack_words(const live_block *block, const piece *part)
 	if (built_ins.count &&
 	    (part->kind != KIND_ALLOCATOR || part->is_built_in || built_in_malloc()))
 		return 0;
-	if (python.module && block->size_bytes <= LARGEST_OBJECT_BYTES)
+	const interpreter_table *in_use = interpreter_in_use();
+	if (in_use && in_use->largest_object_bytes &&
+	    block->size_bytes <= in_use->largest_object_bytes)
 		return 0;
 	uint64_t usable_bytes = stale_usable_bytes((void *)block->address);
 	return smaller(larger(usable_bytes, block->size_bytes) / sizeof(uintptr_t) -

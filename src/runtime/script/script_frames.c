@@ -1,4 +1,4 @@
-#include "runtime/python/script_frames.h"
+#include "runtime/script/script_frames.h"
 
 #include "capture/sys/arena.h"
 #include "capture/write/dump_text.h"

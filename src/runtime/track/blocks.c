@@ -37,23 +37,25 @@ bucket_cache_entry *block_entry_add(thread_state *state, uint64_t key)
 				bucket_of(node, (bucket_tag){ .context = state->spans.context }));
 }
 
-bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
+bucket_cache_entry *block_entry_in_script(thread_state *state, const call_site *caller,
 					  size_t size_bytes)
 {
 	thread_unwinder *native = &state->caches->unwinder;
-	uint64_t script_key = python_stack_key(&state->python_stack, true);
+	const interpreter_table *reader = interpreter_in_use();
+	uint64_t script_key =
+		scripts_walk(&state->scripts, reader, native, caller, WALK_EVERY_BLOCK);
 	uint64_t outer_key = thread_or_waiter_key(state, script_key);
 	if (UNLIKELY(!script_key))
 		return block_entry(state, outer_key + unwind_key(native, caller));
 	uint64_t short_key =
-		python_stack_short_key(state->python_stack, native, caller, size_bytes);
+		reader->frames.short_key(state->scripts.stack, native, caller, size_bytes);
 	if (LIKELY(short_key)) {
 		uint64_t key = block_key(state, short_key);
 		bucket_cache_entry *entry = bucket_cache_find(&state->caches->buckets, key);
 		if (LIKELY(bucket_cache_is_hit(entry, key)))
 			return entry;
 	}
-	return block_entry(state, python_stack_sure_key(state->python_stack, native, caller));
+	return block_entry(state, reader->frames.sure_key(state->scripts.stack, native, caller));
 }
 
 void block_record_sample(void *block, size_t size_bytes, const call_site *caller)

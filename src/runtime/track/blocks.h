@@ -39,20 +39,19 @@ static ALWAYS_INLINE bucket_cache_entry *block_entry(thread_state *state, uint64
 }
 
 /* Walks the stack in a process that has an interpreter, and returns its entry. */
-bucket_cache_entry *block_entry_in_python(thread_state *state, const call_site *caller,
+bucket_cache_entry *block_entry_in_script(thread_state *state, const call_site *caller,
 					  size_t size_bytes);
 
 typedef enum {
 	BLOCK_OF_MALLOC,
-	BLOCK_OF_BUILT_IN, /* Of an allocator that the shadow may not have been made for. */
-	BLOCK_OF_PYTHON,   /* One of pymalloc's objects. */
+	BLOCK_OF_BUILT_IN,    /* Of an allocator that the shadow may not have been made for. */
+	BLOCK_OF_INTERPRETER, /* An object, from the hooks of the interpreter in use. */
 } block_origin;
 
 /* Records a block that is not NULL in exact mode. */
 static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const call_site *caller,
 					  block_origin origin)
 {
-	bool is_object = origin == BLOCK_OF_PYTHON;
 	ENTERED(state);
 	if (UNLIKELY(!state)) {
 		missed_add((uintptr_t)block, size_bytes);
@@ -63,8 +62,8 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 		return;
 	}
 	bucket_cache_entry *entry =
-		is_object || UNLIKELY(LOAD(python.layout))
-			? block_entry_in_python(state, caller, size_bytes)
+		__builtin_expect(interpreter_in_use() != NULL, origin == BLOCK_OF_INTERPRETER)
+			? block_entry_in_script(state, caller, size_bytes)
 			: block_entry(state, unwind_key(&state->caches->unwinder, caller));
 
 	live_block added = { (uintptr_t)block, size_bytes, LOAD(entry->bucket) };

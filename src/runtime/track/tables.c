@@ -10,7 +10,7 @@
 bool tables_create(void)
 {
 	arena_open();
-	python_start();
+	interpreters_start();
 	return unwind_rules_start() &&
 	       shadow_start(allocator_is_glibc() && !built_ins_are_usable()) &&
 	       stack_tree_start() && buckets_start();
@@ -24,7 +24,7 @@ static void clear_threads(void)
 		RESET(state->newest);
 		RESET(state->waiter);
 		state->creator = 0;
-		state->python_stack = NULL;
+		RESET(state->scripts);
 	}
 	heap_counters_forget();
 	unwind_forget_stacks();

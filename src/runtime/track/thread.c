@@ -55,9 +55,9 @@ void thread_check_stack(thread_state *state, const call_site *caller, uint32_t n
 	/* A short stack depends on how much room there was when it was made. */
 	if (LOAD(stack_tree.has_refused))
 		return;
-	if (state->python_stack) {
-		if (!python_stack_check(state->python_stack, &state->caches->unwinder, caller,
-					node))
+	if (state->scripts.stack) {
+		if (!state->scripts.reader->frames.check(state->scripts.stack,
+							 &state->caches->unwinder, caller, node))
 			unwinding.stacks_differing++;
 		node = unwind_node(&state->caches->unwinder);
 	}

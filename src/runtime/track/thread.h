@@ -4,7 +4,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/this_thread.h"
-#include "runtime/python/stack.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/heap_counters.h"
 #include "runtime/track/temporary.h"
@@ -38,7 +38,7 @@ struct thread_state {
 	void *start; /* The function that the thread was created to run, and its argument. */
 	void *start_argument;
 	thread_state *_Atomic older, *next_spare;
-	python_stack *python_stack; /* NULL until the first walk in a process that runs Python. */
+	thread_scripts scripts;
 	thread_waiter waiter;
 	address_range stack;
 	thread_caches *caches; /* NULL until the first walk, and after tables_release(). */
@@ -144,7 +144,7 @@ static ALWAYS_INLINE bool thread_renew_stack_if_stale(thread_state *state)
 	return LIKELY(state->stack_epoch == LOAD(unwind_rules.epoch)) || thread_renew_stack(state);
 }
 
-/* Returns the hash of the thread's Python stack, or if that is 0 one of the waiter that it serves.
+/* Returns the hash of the thread's script frames, or if that is 0 one of the waiter that it serves.
  */
 static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t script_key)
 {
@@ -152,10 +152,13 @@ static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t
 	return script_key ?: state->waiter.served_node * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
-/* Returns the node for the thread's last walks, of its native stack and of its Python stack. */
+/* Returns the node for the thread's last walks, of its native stack and of its script frames. */
 static ALWAYS_INLINE uint32_t thread_node(thread_state *state)
 {
-	uint32_t node = python_stack_node(state->python_stack, &state->caches->unwinder);
+	thread_unwinder *native = &state->caches->unwinder;
+	void *stack = state->scripts.stack;
+	uint32_t node =
+		stack ? state->scripts.reader->frames.node(stack, native) : unwind_node(native);
 	return UNLIKELY(state->waiter.served_node)
 		       ? waiter_put_outside(state->waiter.served_node, node)
 		       : node;
@@ -168,9 +171,13 @@ static ALWAYS_INLINE uint32_t thread_bucket(thread_state *state, const call_site
 	if (!thread_renew_stack_if_stale(state))
 		return 0;
 	tag.context = state->spans.context;
-	unwind_key(&state->caches->unwinder, caller);
-	if (UNLIKELY(LOAD(python.layout)))
-		thread_or_waiter_key(state, python_stack_key(&state->python_stack, false));
+	thread_unwinder *native = &state->caches->unwinder;
+	unwind_key(native, caller);
+	const interpreter_table *reader = interpreter_in_use();
+	walk_purpose purpose = tag.type == BUCKET_MMAP ? WALK_MAPPING : WALK_SOME_CALL;
+	if (UNLIKELY(reader))
+		thread_or_waiter_key(
+			state, scripts_walk(&state->scripts, reader, native, caller, purpose));
 	uint32_t node = thread_node(state);
 	if (UNLIKELY(settings.checks_stacks))
 		thread_check_stack(state, caller, node);

@@ -20,7 +20,7 @@ typedef struct {
 	pid_t tid;
 	waiter call;       /* The one that it is in, if any. */
 	uint64_t packages; /* The package_bit() of each that it has called. */
-} python_caller;
+} script_caller;
 
 /*
  * The GIL guards these. Interpreters that have a GIL each may race, which can only give a wrong
@@ -32,7 +32,7 @@ static struct {
 		waiter call;
 	} calls[CALL_COUNT];
 	struct {
-		python_caller callers[CALLER_LIMIT];
+		script_caller callers[CALLER_LIMIT];
 		bool has_too_many;
 	} per_process;
 } waiters;
@@ -49,35 +49,21 @@ static const char *path_at(uint64_t address)
 	return NULL;
 }
 
-/* The files of one installed package have the same hash. Any other file has its own. */
-static uint32_t package_of(const char *path)
-{
-	const char *folder = strstr(path, "-packages/");
-	const char *name = folder ? folder + strlen("-packages/") : path;
-	return text_hash(name, folder ? strcspn(name, "/") : strlen(name));
-}
-
 static uint64_t package_bit(waiter call)
 {
 	return UINT64_C(1) << call.package % 64;
 }
 
-/* Python's own modules wait for input and timers, and so do the threads of a notebook's kernel. */
-static bool starts_no_work(const char *path)
-{
-	return (strstr(path, "/lib-dynload/") && !strstr(path, "/_ctypes.")) ||
-	       strstr(path, "-packages/zmq/");
-}
-
 bool waiter_is_served_by(waiter waiting, uint32_t bucket)
 {
+	const extension_rules *rules = waiter_rules();
 	bool has_extension = false;
 	uint32_t node = bucket_exists(bucket) ? LOAD(bucket_at(bucket)->node) : NODE_ROOT;
 	for (; node > NODE_ROOT; node = node_at(node)->parent) {
 		const char *path = path_at(node_at(node)->address);
-		if (path && package_of(path) == waiting.package)
+		if (path && rules->package_of(path) == waiting.package)
 			return true;
-		has_extension |= path && (strstr(path, "-packages/") || strstr(path, ".cpython-"));
+		has_extension |= path && rules->is_extension(path);
 	}
 	return !has_extension;
 }
@@ -134,7 +120,7 @@ static waiter describe_call(thread_state *state, const call_site *caller)
 {
 	uint64_t alias = modules_locate(caller->pc).alias;
 	const char *path = path_at(caller->pc + alias);
-	if (!path || starts_no_work(path))
+	if (!path || waiter_rules()->starts_no_work(path))
 		return (waiter){ .bits = 0 };
 	uint32_t bucket = thread_bucket(state, caller, (bucket_tag){ 0 });
 	uint32_t whole = bucket ? LOAD(bucket_at(bucket)->node) : NODE_ROOT;
@@ -143,10 +129,10 @@ static waiter describe_call(thread_state *state, const call_site *caller)
 	return (waiter){ { scripts == name || scripts == NODE_CUT
 				   ? NODE_CUT
 				   : node_child_of_short(scripts, MADE_UP_FRAME(MADE_UP_WAITING)),
-			   package_of(path) } };
+			   waiter_rules()->package_of(path) } };
 }
 
-static bool is_alive(const python_caller *caller)
+static bool is_alive(const script_caller *caller)
 {
 	const thread_state *state = __atomic_load_n(&caller->state, __ATOMIC_RELAXED);
 	return state && LOAD(state->tid) == caller->tid;
@@ -156,10 +142,10 @@ static bool is_alive(const python_caller *caller)
  */
 static void publish(void)
 {
-	const python_caller *all = waiters.per_process.callers;
+	const script_caller *all = waiters.per_process.callers;
 	waiter found = { .bits = 0 };
 	uint64_t rivals = waiters.per_process.has_too_many ? UINT64_MAX : 0;
-	for (const python_caller *caller = all; caller < all + CALLER_LIMIT && caller->state;
+	for (const script_caller *caller = all; caller < all + CALLER_LIMIT && caller->state;
 	     caller++) {
 		if (!is_alive(caller))
 			continue;
@@ -174,19 +160,19 @@ static void publish(void)
 }
 
 /* Returns NULL if the thread has no place. */
-static python_caller *find_caller(const thread_state *state)
+static script_caller *find_caller(const thread_state *state)
 {
-	python_caller *own = &waiters.per_process.callers[state->waiter.place];
+	script_caller *own = &waiters.per_process.callers[state->waiter.place];
 	return own->state == state && is_alive(own) ? own : NULL;
 }
 
 /* Returns NULL if there is no room. */
-static python_caller *add_caller(thread_state *state)
+static script_caller *add_caller(thread_state *state)
 {
 	for (state->waiter.place = 0; state->waiter.place < CALLER_LIMIT; state->waiter.place++) {
-		python_caller *spare = &waiters.per_process.callers[state->waiter.place];
+		script_caller *spare = &waiters.per_process.callers[state->waiter.place];
 		if (!is_alive(spare)) {
-			*spare = (python_caller){ state, .tid = LOAD(state->tid) };
+			*spare = (script_caller){ state, .tid = LOAD(state->tid) };
 			return spare;
 		}
 	}
@@ -197,10 +183,13 @@ static python_caller *add_caller(thread_state *state)
 
 void waiter_begin(const call_site *caller)
 {
-	if (LOAD(recorder.mode) == RECORDING_OFF || !LOAD(python.layout) || settings.checks_stacks)
+	if (LOAD(recorder.mode) == RECORDING_OFF || !waiter_rules() || settings.checks_stacks)
 		return;
 	ENTERED(state);
-	uint64_t key = state ? python_stack_key(&state->python_stack, false) : 0;
+	if (!state || !thread_renew_stack_if_stale(state))
+		return;
+	uint64_t key = scripts_walk(&state->scripts, interpreter_in_use(), &state->caches->unwinder,
+				    caller, WALK_SOME_CALL);
 	if (!key)
 		return;
 	key = key_mix(key + (uintptr_t)state, caller->pc);
@@ -212,7 +201,7 @@ void waiter_begin(const call_site *caller)
 	waiter call = known->call;
 	if (!call.node)
 		return;
-	python_caller *own = find_caller(state) ?: add_caller(state);
+	script_caller *own = find_caller(state) ?: add_caller(state);
 	if (own) {
 		own->call = call;
 		own->packages |= package_bit(call);
@@ -222,7 +211,7 @@ void waiter_begin(const call_site *caller)
 
 void waiter_end(void)
 {
-	python_caller *own = this_thread.state ? find_caller(this_thread.state) : NULL;
+	script_caller *own = this_thread.state ? find_caller(this_thread.state) : NULL;
 	if (!own || !own->call.node)
 		return;
 	own->call = (waiter){ .bits = 0 };
@@ -237,8 +226,8 @@ void waiter_end(void)
 
 void waiter_forget(void)
 {
-	/* The first test spares a page that a program without Python never touches. */
-	if (!LOAD(python.layout))
+	/* The first test spares a page that a program without waiters never touches. */
+	if (!waiter_rules())
 		return;
 	RESET(waiters.per_process);
 	STORE(waiter_bits, 0);

@@ -1,11 +1,12 @@
 /*
- * The waiter is the Python stack that native threads are working for. No thread reads another's
- * frames. A Python thread notes its own stack when an extension releases the GIL, and that stack is
- * the waiter until the extension takes the GIL back, if no other thread could be the caller.
+ * The waiter is the script stack that native threads are working for. No thread reads another's
+ * frames. A script's thread notes its own stack when an extension releases the GIL, and that stack
+ * is the waiter until the extension takes the GIL back, if no other thread could be the caller.
  */
 #pragma once
 
 #include "runtime/core/this_thread.h"
+#include "runtime/script/interpreter.h"
 
 /* All zeros mean that there is none. */
 typedef union {
@@ -24,6 +25,13 @@ typedef struct {
 	uint8_t place; /* Among the threads that call extensions, if it is one. */
 } thread_waiter;
 
+/* Returns NULL unless the interpreter in use has waiters. */
+static inline const extension_rules *waiter_rules(void)
+{
+	const interpreter_table *in_use = interpreter_in_use();
+	return in_use ? in_use->extensions : NULL;
+}
+
 extern INTERNAL _Atomic uint64_t waiter_bits;
 
 static inline waiter waiter_now(void)
@@ -40,11 +48,11 @@ void waiter_forget(void);
 
 /*
  * Whether what a bucket's stack made may work for a waiter. It may not if the stack passes through
- * Python's packages, and through none that the waiter has called.
+ * the interpreter's packages, and through none that the waiter has called.
  */
 bool waiter_is_served_by(waiter waiting, uint32_t bucket);
 
-/* For a thread that has no Python frames: returns the node of the waiter that it serves, or 0. */
+/* For a thread that has no script frames: returns the node of the waiter that it serves, or 0. */
 uint32_t waiter_served_by(thread_state *state);
 
 /* Returns the node of a native stack with the frames of a waiter's node put outside it. */
