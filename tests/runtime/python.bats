@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Python's frames and objects, on every CPython from 3.9 to 3.14 that is on PATH.
+# Python's frames and objects, on every CPython from 3.9 to 3.15 that is on PATH.
 # shellcheck disable=SC2030,SC2031 # start_resting sets $PID.
 
 load ../common
@@ -11,7 +11,7 @@ SCRIPTS=$BATS_TEST_DIRNAME/python
 setup_file() {
 	{
 		echo /usr/bin/python3
-		for name in python3.{9..14}; do
+		for name in python3.{9..15} python3.{14,15}t; do
 			"$name" -c 'import sys; print(sys.executable)' 2>/dev/null || true
 		done
 	} | xargs realpath | sort -u >"$BATS_FILE_TMPDIR/pythons"
@@ -25,6 +25,11 @@ on_every_python() {
 		echo "with $python"
 		"$1" "$python" "${@:2}"
 	done
+}
+
+# Prints how many more bytes the head of an object has in a free-threaded build; or 0.
+extra_head() {
+	"$1" -c 'print(object.__basicsize__ - 16)'
 }
 
 # Prints the bytes that are live under one line of a file.
@@ -72,9 +77,42 @@ agrees_with_tracemalloc() {
 	assert_between "$(figure blocks function remember)" 240000 240010
 }
 
+@test "so does mimalloc, whose memory is not counted again as mapped" {
+	local python
+	for python in python3.13 python3.15; do
+		command -v $python || continue
+		PYTHONMALLOC=mimalloc agrees_with_tracemalloc $python text
+		assert_between "$(figure_if_any resident kind mmap)" 0 "$MIB"
+	done
+	[ -e lines ] || skip "needs Python 3.13 or 3.15"
+}
+
+# Each thread has its own copy of the bytecode, and frees what another has allocated.
+@test "threads of a free-threaded build allocate in parallel" {
+	local python line bytes
+	python=$(command -v python3.14t) || skip "needs python3.14t"
+	DMPROF_CHECK_STACKS=1 record_at_fixed_addresses -- "$python" "$SCRIPTS/parallel.py"
+	assert_stacks_agree
+	assert_equal "$(wc -l <recorded.out)" 3
+	while read -r line bytes; do
+		assert_between "$(bytes_at "parallel.py:$line")" "$bytes" $((bytes + 20000))
+	done <recorded.out
+}
+
+# Its code is named <string> or <script>.
+enters_subinterpreter() {
+	DMPROF_CHECK_STACKS=1 record -- "$1" "$SCRIPTS/subinterpreter.py"
+	assert_stacks_agree
+	assert_between "$(bytes_at '>:3')" "$(<recorded.out)" $(($(<recorded.out) + 300000))
+}
+
+@test "a subinterpreter has its own lines" {
+	on_every_python enters_subinterpreter
+}
+
 blames_the_keeper() {
 	record "${@:2}" -- "$1" "$SCRIPTS/arenas.py"
-	assert_between "$(bytes_at arenas.py:13)" 29000000 39000000
+	assert_between $(($(bytes_at arenas.py:13) - 240000 * $(extra_head "$1"))) 29000000 39000000
 	assert_between "$(bytes_at arenas.py:8)" 0 300000
 	assert_between "$(figure_if_any resident kind mmap)" 0 "$MIB"
 }
@@ -164,10 +202,12 @@ tells_alike_stacks_apart() {
 	assert_stacks_agree
 	record -- "$1" "$SCRIPTS/alike.py" ./alike.so
 	dmprof export folded --value virtual --where kind=heap "$(last_dumps)" >stacks
+	local extra
+	extra=$(extra_head "$1")
 	# A bytes object has a header of 33 bytes.
-	grep -E ";first;.*;keep(;[^;]*)* $((500 * 133))\$" stacks
-	grep -E ";second;.*;keep(;[^;]*)* $((1000 * 133))\$" stacks
-	assert_equal "$(bytes_at alike.py:44)" $((6666 * 16))
+	grep -E ";first;.*;keep(;[^;]*)* $((500 * (133 + extra)))\$" stacks
+	grep -E ";second;.*;keep(;[^;]*)* $((1000 * (133 + extra)))\$" stacks
+	assert_equal "$(bytes_at alike.py:44)" $((6666 * (16 + extra)))
 }
 
 @test "stacks that differ in one native frame, and the smallest objects, are told apart" {
@@ -237,7 +277,10 @@ outlives_daemons() {
 lives_twice() {
 	local home library
 	read -r home library < <("$1" -c 'import sys, sysconfig
-print(sys.base_prefix, "%s/libpython3.%d.so.1.0" % (sysconfig.get_config_var("LIBDIR"), sys.version_info[1]))')
+print(sys.base_prefix, "%s/libpython%s.so.1.0" % tuple(sysconfig.get_config_vars("LIBDIR", "LDVERSION")))')
+	# conda-forge's 3.15 comes without one.
+	[[ -e $library || $library == *3.15* ]]
+	[ -e "$library" ] || return 0
 	PYTHONHOME=$home record -- ./again "$library" 'import sys
 kept = ["x" * 300 + str(i) for i in range(50000)]
 print(sum(map(sys.getsizeof, kept)) + sys.getsizeof(kept), flush=True)'

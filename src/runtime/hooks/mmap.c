@@ -42,7 +42,7 @@ EXPORTED void *mmap(void *wanted, size_t size_bytes, int protection, int flags, 
 	if (start == MAP_FAILED)
 		return start;
 	built_in_hooks_notice_mapping(CALLER_PC());
-	if (interpreters_notice_mapping(size_bytes, CALLER_PC()))
+	if (interpreters_notice_mapping((uintptr_t)start, size_bytes, CALLER_PC()))
 		regions_add_for_allocator((uintptr_t)start, size_bytes);
 	else
 		regions_add((region){ (uintptr_t)start, .is_file = !(flags & MAP_ANONYMOUS),

@@ -26,8 +26,11 @@ static char *encode(char *at, uint32_t character)
 void python_copy_text(const python_layout *layout, const void *string, char *text,
 		      size_t capacity_bytes)
 {
-	uint8_t state = PYTHON_FIELD(uint8_t, string, PYTHON_STRING_STATE);
-	size_t length = state & IS_COMPACT ? PYTHON_FIELD(size_t, string, PYTHON_LENGTH) : 0;
+	/* A free-threaded build gives the lowest two bits a byte of their own. */
+	const uint8_t *bits = &PYTHON_MEMBER(uint8_t, layout, string, PYTHON_STRING_STATE);
+	uint8_t state = layout->extra_head ? bits[1] << KIND_SHIFT : bits[0];
+	size_t length =
+		state & IS_COMPACT ? PYTHON_MEMBER(size_t, layout, string, PYTHON_LENGTH) : 0;
 	size_t offset = state & IS_ASCII ? layout->ascii_text : layout->wide_text;
 	size_t width = state >> KIND_SHIFT & 7;
 	char *at = text;
@@ -88,8 +91,8 @@ uint32_t python_line(const python_layout *layout, const void *code, int64_t inde
 		     line_cursor *cursor)
 {
 	const void *bytes = PYTHON_FIELD(const void *, code, layout->line_table);
-	const uint8_t *table = &PYTHON_FIELD(const uint8_t, bytes, PYTHON_BYTES_DATA);
-	const uint8_t *end = table + PYTHON_FIELD(size_t, bytes, PYTHON_LENGTH);
+	const uint8_t *table = &PYTHON_MEMBER(const uint8_t, layout, bytes, PYTHON_BYTES_DATA);
+	const uint8_t *end = table + PYTHON_MEMBER(size_t, layout, bytes, PYTHON_LENGTH);
 	int64_t line = PYTHON_FIELD(int, code, layout->first_line);
 	if (index < 0)
 		return line > 0 ? (uint32_t)line : 0;

@@ -17,29 +17,30 @@ enum {
 typedef void deallocator(void *object);
 
 static struct {
-	uint8_t minor;
+	uint8_t minor, extra_head;
 	struct {
 		void *type;
-		void *copy[PYTHON_TYPE_BYTES / sizeof(void *)];
+		void *copy[(PYTHON_FREE_THREADED_HEAD + PYTHON_TYPE_BYTES) / sizeof(void *)];
 	} containers[PYTHON_CONTAINER_COUNT];
 } free_lists;
 
+#define MEMBER(type, object, offset) PYTHON_MEMBER(type, &free_lists, object, offset)
+
 static ALWAYS_INLINE deallocator *real_deallocator(python_container container)
 {
-	return PYTHON_FIELD(deallocator *, free_lists.containers[container].copy,
-			    PYTHON_TYPE_DEALLOC);
+	return MEMBER(deallocator *, free_lists.containers[container].copy, PYTHON_TYPE_DEALLOC);
 }
 
 static ALWAYS_INLINE void deallocate(void *object, python_container container, deallocator *hook)
 {
-	void **type = &PYTHON_FIELD(void *, object, PYTHON_TYPE);
+	void **type = &MEMBER(void *, object, PYTHON_TYPE);
 	deallocator *real = real_deallocator(container);
 	if (LIKELY(*type == free_lists.containers[container].type))
 		*type = free_lists.containers[container].copy;
 	/* A subclass in C may have inherited the hook, and needs the guard against recursion too.
 	 */
-	else if (PYTHON_FIELD(deallocator *, *type, PYTHON_TYPE_DEALLOC) == hook)
-		PYTHON_FIELD(deallocator *, *type, PYTHON_TYPE_DEALLOC) = real;
+	else if (MEMBER(deallocator *, *type, PYTHON_TYPE_DEALLOC) == hook)
+		MEMBER(deallocator *, *type, PYTHON_TYPE_DEALLOC) = real;
 	real(object);
 }
 
@@ -62,14 +63,13 @@ static void disguise_keys(void *keys)
 static void free_dict(void *dict)
 {
 	/* Since 3.12 a dict can have watchers, which see it die and may keep it alive. */
-	if (UNLIKELY(free_lists.minor >= 12 && PYTHON_FIELD(uint8_t, dict, PYTHON_DICT_WATCHERS))) {
+	if (UNLIKELY(free_lists.minor >= 12 && MEMBER(uint8_t, dict, PYTHON_DICT_WATCHERS))) {
 		real_deallocator(PYTHON_DICT)(dict);
 		return;
 	}
 	/* A dict that has its values apart shares its keys with others. */
-	void *keys = PYTHON_FIELD(void *, dict, PYTHON_DICT_KEYS);
-	if (keys && !PYTHON_FIELD(void *, dict, PYTHON_DICT_VALUES) &&
-	    PYTHON_FIELD(size_t, keys, 0) == 1)
+	void *keys = MEMBER(void *, dict, PYTHON_DICT_KEYS);
+	if (keys && !MEMBER(void *, dict, PYTHON_DICT_VALUES) && PYTHON_FIELD(size_t, keys, 0) == 1)
 		disguise_keys(keys);
 	deallocate(dict, PYTHON_DICT, free_dict);
 }
@@ -82,7 +82,7 @@ static void free_list(void *list)
 static void free_tuple(void *tuple)
 {
 	/* There is one empty tuple, which outlives this call. */
-	if (UNLIKELY(!PYTHON_FIELD(size_t, tuple, PYTHON_LENGTH)))
+	if (UNLIKELY(!MEMBER(size_t, tuple, PYTHON_LENGTH)))
 		real_deallocator(PYTHON_TUPLE)(tuple);
 	else
 		deallocate(tuple, PYTHON_TUPLE, free_tuple);
@@ -92,12 +92,13 @@ static deallocator *const hooks[] = { free_dict, free_list, free_tuple };
 
 void python_bypass_free_list(const python_layout *layout, python_container container, void *type)
 {
-	if (PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
-		return;
 	free_lists.minor = layout->minor;
+	free_lists.extra_head = layout->extra_head;
+	if (MEMBER(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
+		return;
 	free_lists.containers[container].type = type;
-	memcpy(free_lists.containers[container].copy, type, PYTHON_TYPE_BYTES);
-	__atomic_store_n(&PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC), hooks[container],
+	memcpy(free_lists.containers[container].copy, type, layout->extra_head + PYTHON_TYPE_BYTES);
+	__atomic_store_n(&MEMBER(deallocator *, type, PYTHON_TYPE_DEALLOC), hooks[container],
 			 __ATOMIC_RELEASE);
 }
 
@@ -105,9 +106,8 @@ void python_restore_free_lists(void)
 {
 	for (python_container container = 0; container < PYTHON_CONTAINER_COUNT; container++) {
 		void *type = free_lists.containers[container].type;
-		if (type &&
-		    PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
-			__atomic_store_n(&PYTHON_FIELD(deallocator *, type, PYTHON_TYPE_DEALLOC),
+		if (type && MEMBER(deallocator *, type, PYTHON_TYPE_DEALLOC) == hooks[container])
+			__atomic_store_n(&MEMBER(deallocator *, type, PYTHON_TYPE_DEALLOC),
 					 real_deallocator(container), __ATOMIC_RELEASE);
 	}
 }

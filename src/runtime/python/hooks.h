@@ -7,7 +7,7 @@
  * Call it for each new mapping. Returns whether it is an arena of Python's allocator. The first one
  * makes it hook that allocator.
  */
-bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
+bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 
 /* Put the hooks into an interpreter that is already running, and take them out. They need no GIL.
  */
@@ -20,3 +20,6 @@ void gil_hooks_install(void);
 /* Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
  */
 void python_hooks_await_walks(void);
+
+/* Returns the size of the largest object that does not come from malloc. */
+size_t python_hooks_largest_bytes(void);

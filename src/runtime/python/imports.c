@@ -59,8 +59,8 @@ const void *python_imported_name(const python_layout *layout, uintptr_t frame)
 		return NULL;
 	/* The name is the function's first argument. */
 	uintptr_t name = python_untagged(PYTHON_FIELD(uintptr_t, frame, layout->locals));
-	const void *type = name ? PYTHON_FIELD(const void *, name, PYTHON_TYPE) : NULL;
-	return type && PYTHON_FIELD(uint64_t, type, PYTHON_TYPE_FLAGS) & TYPE_IS_STRING
+	const void *type = name ? PYTHON_MEMBER(const void *, layout, name, PYTHON_TYPE) : NULL;
+	return type && PYTHON_MEMBER(uint64_t, layout, type, PYTHON_TYPE_FLAGS) & TYPE_IS_STRING
 		       ? (const void *)name
 		       : NULL;
 }

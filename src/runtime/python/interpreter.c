@@ -47,20 +47,29 @@ static bool find_functions(const struct link_map *file)
 {
 	python.is_finalizing = find(file, "Py_IsFinalizing") ?: find(file, "_Py_IsFinalizing");
 	python.thread_state = find(file, THREAD_STATE);
+	python.running_state = find(file, "PyThreadState_GetUnchecked")
+				       ?: find(file, "_PyThreadState_UncheckedGet");
+	python.newest_interpreter = find(file, "PyInterpreterState_Head");
 	python.main_interpreter = find(file, "PyInterpreterState_Main");
 	python.get_allocator = find(file, "PyMem_GetAllocator");
 	python.set_allocator = find(file, "PyMem_SetAllocator");
 	python.get_arena_allocator = find(file, "PyObject_GetArenaAllocator");
 	python.allocator_name = find(file, "_PyMem_GetCurrentAllocatorName");
 	return python.is_finalizing && python.get_allocator && python.set_allocator &&
-	       python.get_arena_allocator;
+	       python.get_arena_allocator && python.running_state && python.newest_interpreter &&
+	       python.main_interpreter;
 }
 
-/* Free-threaded builds, and those that trace references, have a longer header in every object. */
-static bool has_usual_header(const void *code_type)
+/*
+ * Free-threaded builds have a longer head in every object. So have those before 3.13 that trace
+ * references, for which there is no layout.
+ */
+static const python_layout *find_layout(const struct link_map *file, const void *code_type)
 {
-	return code_type &&
-	       strcmp(PYTHON_FIELD(const char *, code_type, PYTHON_TYPE_NAME), "code") == 0;
+	if (!code_type)
+		return NULL;
+	bool is_usual = !strcmp(PYTHON_FIELD(const char *, code_type, PYTHON_TYPE_NAME), "code");
+	return python_layout_of(minor_version(file), is_usual ? 0 : PYTHON_FREE_THREADED_HEAD);
 }
 
 static void bypass_free_lists(const struct link_map *file, const python_layout *layout)
@@ -73,16 +82,16 @@ static void bypass_free_lists(const struct link_map *file, const python_layout *
 	}
 }
 
-static void **code_deallocator(void)
+static void **code_deallocator(const python_layout *layout)
 {
-	return &PYTHON_FIELD(void *, python.code_type, PYTHON_TYPE_DEALLOC);
+	return &PYTHON_MEMBER(void *, layout, python.code_type, PYTHON_TYPE_DEALLOC);
 }
 
 static void hook_types(const struct link_map *file, const python_layout *layout)
 {
-	if (*code_deallocator() != (void *)free_code)
-		python.free_code = *code_deallocator();
-	__atomic_store_n(code_deallocator(), (void *)free_code, __ATOMIC_RELEASE);
+	if (*code_deallocator(layout) != (void *)free_code)
+		python.free_code = *code_deallocator(layout);
+	__atomic_store_n(code_deallocator(layout), (void *)free_code, __ATOMIC_RELEASE);
 	bypass_free_lists(file, layout);
 }
 
@@ -99,11 +108,11 @@ void python_examine(const module *added)
 	}
 	if (python.is_unsupported || !find(file, THREAD_STATE))
 		return;
-	const python_layout *layout = python_layout_of(minor_version(file));
 	dynamic_tables tables = dynamic_read(file->l_addr, file->l_ld);
 	const ElfW(Sym) *evaluator = dynamic_find(&tables, EVALUATOR);
 	python.code_type = find_variable(file, "PyCode_Type");
-	if (!layout || !evaluator || !has_usual_header(python.code_type) || !find_functions(file)) {
+	const python_layout *layout = find_layout(file, python.code_type);
+	if (!layout || !evaluator || !find_functions(file)) {
 		python.is_unsupported = true;
 		return;
 	}
@@ -124,10 +133,18 @@ static int locate_if_interpreter(struct dl_phdr_info *file, size_t file_bytes, v
 	return symbol != NULL;
 }
 
-bool python_uses_plain_pymalloc(void)
+python_heap python_plain_heap(void)
 {
-	const char *name = python.allocator_name ? python.allocator_name() : NULL;
-	return name && strncmp(name, "pymalloc", strlen("pymalloc")) == 0;
+	/* The name of either may be followed by "_debug". */
+	const char *name = (python.allocator_name ? python.allocator_name() : NULL) ?: "";
+	return strstr(name, "pymalloc")   ? PYTHON_HEAP_PYMALLOC
+	       : strstr(name, "mimalloc") ? PYTHON_HEAP_MIMALLOC
+					  : PYTHON_HEAP_UNKNOWN;
+}
+
+python_heap python_find_heap(void)
+{
+	return LOAD(python.layout)->extra_head ? PYTHON_HEAP_MIMALLOC : python_plain_heap();
 }
 
 bool python_attach(void)
@@ -143,15 +160,17 @@ bool python_attach(void)
 	STORE(python.import_code, 0);
 	hook_types(file, LOAD(python.layout));
 	int (*is_initialized)(void) = find(file, "Py_IsInitialized");
-	return is_initialized && is_initialized() && python_uses_plain_pymalloc();
+	return is_initialized && is_initialized() && python_find_heap();
 }
 
 void python_detach(void)
 {
 	if (!python_is_loaded())
 		return;
-	if (*code_deallocator() == (void *)free_code)
-		__atomic_store_n(code_deallocator(), (void *)python.free_code, __ATOMIC_RELEASE);
+	const python_layout *layout = LOAD(python.layout);
+	if (*code_deallocator(layout) == (void *)free_code)
+		__atomic_store_n(code_deallocator(layout), (void *)python.free_code,
+				 __ATOMIC_RELEASE);
 	python_restore_free_lists();
 }
 

@@ -23,6 +23,13 @@ enum {
 	PYTHON_GENERATION_COUNT = 1024
 };
 
+/* The allocators that Python has of its own. */
+typedef enum {
+	PYTHON_HEAP_UNKNOWN,
+	PYTHON_HEAP_PYMALLOC,
+	PYTHON_HEAP_MIMALLOC, /* It serves objects of any size. */
+} python_heap;
+
 typedef struct {
 	/* NULL until a supported interpreter is found. The other fields are set before it. */
 	const python_layout *_Atomic layout;
@@ -36,15 +43,19 @@ typedef struct {
 	/* The code object that has the role CODE_IMPORT, or 0 until a stack has shown it. */
 	_Atomic uintptr_t import_code;
 	void *(*thread_state)(void);
-	void *(*main_interpreter)(void);
+	/* The state that holds the GIL; since 3.12, only if it is the calling thread's. */
+	void *(*running_state)(void);
+	void *(*main_interpreter)(void), *(*newest_interpreter)(void);
 	int (*is_finalizing)(void);
 	void (*get_allocator)(int domain, python_allocator *allocator);
 	void (*set_allocator)(int domain, python_allocator *allocator);
 	void (*get_arena_allocator)(python_arena_allocator *allocator);
 	const char *(*allocator_name)(void); /* May be NULL. */
 	void (*free_code)(void *code);
-	atomic_bool has_object_hooks; /* The objects of pymalloc pass through hooks. */
-	bool is_unsupported;          /* An interpreter was found whose frames cannot be read. */
+	atomic_bool
+		has_object_hooks; /* The objects of Python's own allocator pass through hooks. */
+	atomic_bool has_mimalloc; /* That allocator is mimalloc. */
+	bool is_unsupported;      /* An interpreter was found whose frames cannot be read. */
 } python_state;
 
 extern INTERNAL python_state python;
@@ -70,15 +81,18 @@ static inline bool python_owns(uintptr_t address)
 	return address >= python.module->start && address < python.module->end;
 }
 
-/* Whether that interpreter's objects come straight from pymalloc, with no tool's hooks. */
-bool python_uses_plain_pymalloc(void);
+/* Returns the allocator that the interpreter's objects come straight from, with no tool's hooks. */
+python_heap python_plain_heap(void);
+
+/* The same, but a free-threaded build has mimalloc under any hooks. */
+python_heap python_find_heap(void);
 
 /* Returns the sentence for a dump's Trouble key if the interpreter is unsupported, or else NULL. */
 const char *python_trouble(void);
 
 /*
  * For an interpreter that was running before the hooks came. python_attach() finds it and hooks its
- * types, and returns whether its objects come straight from pymalloc. python_detach() undoes that.
+ * types, and returns whether its objects come from a known allocator. python_detach() undoes that.
  */
 bool python_attach(void);
 void python_detach(void);

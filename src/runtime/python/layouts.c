@@ -10,13 +10,16 @@ static const python_layout layouts[] = {
 	{ .minor = 12, .top = 56, .cframe_top = 0, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 192, .first_traceable = 176, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 72 },
 	{ .minor = 13, .top = 72, .code = 0, .position = 56, .entry = 70, .previous = 8, .name = 128, .instructions = 200, .first_traceable = 184, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 72 },
 	{ .minor = 14, .top = 72, .code = 0, .position = 56, .entry = 74, .previous = 8, .name = 128, .instructions = 208, .first_traceable = 192, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 80 },
+	{ .minor = 14, .extra_head = 16, .bytecodes = 224, .bytecode_number = 72, .top = 72, .code = 0, .position = 56, .entry = 78, .previous = 8, .name = 144, .instructions = 232, .first_traceable = 208, .line_table = 152, .file = 128, .first_line = 84, .ascii_text = 56, .wide_text = 72, .locals = 80 },
+	{ .minor = 15, .top = 72, .code = 0, .position = 56, .base = 80, .entry = 74, .previous = 8, .name = 128, .instructions = 208, .first_traceable = 192, .line_table = 136, .file = 112, .first_line = 68, .ascii_text = 40, .wide_text = 56, .locals = 80 },
+	{ .minor = 15, .extra_head = 16, .bytecodes = 224, .bytecode_number = 72, .top = 72, .code = 0, .position = 56, .base = 80, .entry = 78, .previous = 8, .name = 144, .instructions = 232, .first_traceable = 208, .line_table = 152, .file = 128, .first_line = 84, .ascii_text = 56, .wide_text = 72, .locals = 80 },
 };
 /* clang-format on */
 
-const python_layout *python_layout_of(unsigned minor)
+const python_layout *python_layout_of(unsigned minor, unsigned extra_head)
 {
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
-		if (layouts[i].minor == minor)
+		if (layouts[i].minor == minor && layouts[i].extra_head == extra_head)
 			return &layouts[i];
 	return NULL;
 }

@@ -94,6 +94,13 @@ static size_t count_calls(const python_stack *stack, const python_layout *layout
 	return calls;
 }
 
+/* A subinterpreter's frames do not lead to those of the interpreter that called it. */
+static bool lacks_outer_frames(const python_stack *stack)
+{
+	return stack->is_cut || PYTHON_FIELD(void *, stack->state, PYTHON_STATE_INTERPRETER) !=
+					python.main_interpreter();
+}
+
 /* Removes the checkpoints up to the innermost that holds for this stack, and returns that one. */
 static merge_checkpoint resume(python_stack *stack, const python_layout *layout,
 			       const thread_unwinder *native, size_t last_index)
@@ -101,7 +108,7 @@ static merge_checkpoint resume(python_stack *stack, const python_layout *layout,
 	while (stack->checkpoint_count) {
 		const merge_checkpoint *last = &stack->checkpoints[--stack->checkpoint_count];
 		size_t next = last->state.next;
-		if (!stack->is_cut && next <= last_index &&
+		if (!lacks_outer_frames(stack) && next <= last_index &&
 		    last->native_key == unwind_key_up_to(native, last->native_depth) &&
 		    last->python_key == stack->known[next].key &&
 		    is_entry(layout, stack->known[next].frame))
@@ -150,7 +157,7 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 	size_t count =
 		unwind_addresses(native, start.native_depth, stack->native, stack->native_depths);
 	size_t last_place = SIZE_MAX, evaluators = 0;
-	bool is_cut = stack->is_cut;
+	bool is_cut = lacks_outer_frames(stack);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = stack->native[i];
 		if (last_place == SIZE_MAX &&
@@ -161,17 +168,19 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 	}
 	merge_state at = start.state;
 	size_t calls = count_calls(stack, layout, at.next);
+	bool is_in_python = false;
 	for (size_t i = count; i-- && (!end || at.next <= end);) {
 		while (last_place == SIZE_MAX && at.next <= last)
 			add_call(stack, layout, &at, last);
 		bool is_evaluator = range_holds(python.evaluator, stack->native[i]);
 		if (is_evaluator && !is_cut)
 			add_checkpoint(stack, native, stack->native_depths[i], at);
+		is_in_python |= at.next > 1;
 		bool allocates = i == 0 && !end;
 		/* An extension keeps the frames from which it calls the allocator itself. */
 		bool is_left_out =
 			range_holds(interpreter, stack->native[i])
-				? at.next > 1 && (!allocates || at.is_in_import)
+				? is_in_python && (!allocates || at.is_in_import)
 				: at.is_in_import && i > last_place &&
 					  python_is_in_library(&stack->extension, stack->native[i]);
 		/* Which of its many calls the evaluator is at would only split equal stacks. */
@@ -179,6 +188,7 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 			add_frame(stack, &at,
 				  is_evaluator && !allocates ? python.evaluator.start + 1
 							     : stack->native[i]);
+		is_in_python |= is_evaluator;
 		evaluators -= is_evaluator;
 		size_t left_after = i == last_place ? 0
 				    : !is_evaluator ? calls

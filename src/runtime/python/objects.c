@@ -1,7 +1,8 @@
 /*
- * Records the small objects that CPython's own allocator, pymalloc, carves out of its arenas. It
- * passes larger requests on to malloc, where they are recorded like any other.
+ * Records the objects that CPython's own allocator carves out of its arenas. pymalloc passes large
+ * requests on to malloc, where they are recorded like any other. mimalloc serves them all.
  */
+#include "format/mimalloc.h"
 #include "runtime/core/diagnostics.h"
 #include "runtime/core/free_filter.h"
 #include "runtime/hooks/hooks.h"
@@ -15,13 +16,16 @@ enum {
 	DOMAIN_OBJECT = 2,
 	LARGEST_OBJECT_BYTES = 512,
 	FRAME_CHUNK_BYTES = 16 << 10,
-	DEBUG_HOOK_BYTES = 24,     /* What Python's debug hooks add to each request. */
-	ARENA_FUNCTION_BYTES = 128 /* The most that the function which maps an arena takes. */
+	DEBUG_HOOK_BYTES = 24,         /* What Python's debug hooks add to each request. */
+	ARENA_FUNCTION_BYTES = 256,    /* The most that the function which maps an arena takes. */
+	SEGMENT_FUNCTION_BYTES = 1024, /* Likewise for mimalloc's. */
+	FIRST_BLOCK_BYTES = 4 << 10,
 };
 
 static struct {
 	size_t largest_bytes; /* Larger objects go on to malloc. */
 	python_allocator real[DOMAIN_OBJECT + 1];
+	_Atomic uintptr_t segment_pc; /* A place from which mimalloc has called mmap. */
 } objects;
 
 static ALWAYS_INLINE bool is_small(size_t size_bytes)
@@ -144,6 +148,7 @@ static ALWAYS_INLINE void object_free(const python_allocator *real, void *block)
 		object_free(&objects.real[domain], block);                                         \
 	}
 
+DEFINE_HOOKS(raw, DOMAIN_RAW)
 DEFINE_HOOKS(mem, DOMAIN_MEM)
 DEFINE_HOOKS(obj, DOMAIN_OBJECT)
 
@@ -156,7 +161,7 @@ static void keep_block(void *context __attribute__((unused)), void *block __attr
  * crashes. Alone, the process has nearly always ended by then, but our last dump takes time. So
  * that state counts as freed, and stays until the next interpreter's is freed.
  */
-static void raw_free(void *context, void *block)
+static void free_but_interpreter(void *context, void *block)
 {
 	static void *_Atomic last_seen;
 	static void *kept;
@@ -209,28 +214,34 @@ static void set_allocator(int domain, python_allocator allocator)
 
 static void hook_domain(int domain)
 {
+	static const python_allocator hooks[] = {
+		{ NULL, raw_malloc, raw_calloc, raw_realloc, raw_free },
+		{ NULL, mem_malloc, mem_calloc, mem_realloc, mem_free },
+		{ NULL, obj_malloc, obj_calloc, obj_realloc, obj_free },
+	};
 	python_allocator real = objects.real[domain] = get_allocator(domain);
-	if (domain == DOMAIN_RAW) {
-		real.free = raw_free;
+	if (domain == DOMAIN_RAW && !python.has_mimalloc) {
+		real.free = free_but_interpreter;
 		set_allocator(domain, real);
 		return;
 	}
-	objects.largest_bytes = LARGEST_OBJECT_BYTES - (real.context ? DEBUG_HOOK_BYTES : 0);
-	set_allocator(domain, domain == DOMAIN_MEM
-				      ? (python_allocator){ real.context, mem_malloc, mem_calloc,
-							    mem_realloc, mem_free }
-				      : (python_allocator){ real.context, obj_malloc, obj_calloc,
-							    obj_realloc, obj_free });
+	objects.largest_bytes =
+		python_hooks_largest_bytes() - (real.context ? DEBUG_HOOK_BYTES : 0);
+	python_allocator hooked = hooks[domain];
+	hooked.context = real.context;
+	set_allocator(domain, hooked);
 }
 
+/* Since 3.15 mimalloc, where it is used, serves the raw domain too. */
 static int first_hooked_domain(void)
 {
-	return LOAD(python.layout)->minor == 10 && python.main_interpreter ? DOMAIN_RAW
-									   : DOMAIN_MEM;
+	unsigned minor = LOAD(python.layout)->minor;
+	return minor == 10 || (minor >= 15 && python.has_mimalloc) ? DOMAIN_RAW : DOMAIN_MEM;
 }
 
 static void install(void)
 {
+	python.has_mimalloc = python_find_heap() == PYTHON_HEAP_MIMALLOC;
 	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
 		hook_domain(domain);
 }
@@ -244,13 +255,32 @@ static void reinstall_if_dropped(void)
 	python_allocator now = get_allocator(DOMAIN_OBJECT);
 	if (now.free == obj_free)
 		return;
-	bool is_plain = python_uses_plain_pymalloc();
+	python_heap heap = python_plain_heap();
+	bool is_plain = heap != PYTHON_HEAP_UNKNOWN;
+	if (is_plain)
+		python.has_mimalloc = heap == PYTHON_HEAP_MIMALLOC;
 	if (is_plain && now.free != objects.real[DOMAIN_OBJECT].free)
 		diagnostics_mark("Python's allocator was replaced while it ran, so some of its "
 				 "objects may be missing, or stay after they were freed");
 	for (int domain = first_hooked_domain(); domain <= DOMAIN_OBJECT; domain++)
 		if (is_plain || get_allocator(domain).free == objects.real[domain].free)
 			hook_domain(domain);
+}
+
+/* Python takes a lock to tell its allocator, and a thread that waits there lets the collector run.
+ */
+static void reinstall_unless_busy(void)
+{
+	static atomic_bool is_busy;
+	if (atomic_exchange(&is_busy, true))
+		return;
+	reinstall_if_dropped();
+	is_busy = false;
+}
+
+size_t python_hooks_largest_bytes(void)
+{
+	return python.has_mimalloc ? SIZE_MAX : LARGEST_OBJECT_BYTES;
 }
 
 void python_hooks_attach(void)
@@ -274,15 +304,37 @@ void python_hooks_detach(void)
 	python.has_object_hooks = false;
 }
 
-bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
+static bool is_pymalloc_mapping(uintptr_t caller_pc)
+{
+	python_arena_allocator arenas;
+	python.get_arena_allocator(&arenas);
+	return caller_pc - (uintptr_t)arenas.allocate < ARENA_FUNCTION_BYTES;
+}
+
+/*
+ * The interpreter's only other large mappings are those of the module mmap, where that is built in.
+ * It detaches the thread's state for the call, and cannot be the first.
+ */
+static bool is_mimalloc_mapping(uintptr_t caller_pc)
+{
+	if (!python.has_mimalloc && python_find_heap() != PYTHON_HEAP_MIMALLOC)
+		return false;
+	if (!python.has_object_hooks || python.running_state())
+		objects.segment_pc = caller_pc;
+	return caller_pc - objects.segment_pc + SEGMENT_FUNCTION_BYTES < 2 * SEGMENT_FUNCTION_BYTES;
+}
+
+bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
 {
 	/*
-	 * Arenas were 256 KiB until 3.9. The same function maps smaller chunks for frames, and an
-	 * interpreter that is started again needs one of those even if its old arenas have room.
+	 * Arenas were 256 KiB until 3.9, and a build for huge pages has 2 MiB. The same function
+	 * maps smaller chunks for frames, and an interpreter that is started again needs one of
+	 * those even if its old arenas have room.
 	 */
-	bool is_arena = size_bytes == 256 << 10 || size_bytes == 1 << 20;
-	if ((!is_arena && (size_bytes != FRAME_CHUNK_BYTES || !python.has_object_hooks)) ||
-	    !process_is_watched())
+	bool is_arena = size_bytes == 256 << 10 || size_bytes == 1 << 20 || size_bytes == 2 << 20;
+	bool is_chunk = size_bytes == FRAME_CHUNK_BYTES && python.has_object_hooks;
+	bool is_segment = size_bytes >= MIMALLOC_SEGMENT_BYTES / 2;
+	if (!(is_arena || is_chunk || is_segment) || !process_is_watched())
 		return false;
 	if (!LOAD(python.layout)) {
 		/* When sampling, no stack may have passed through the interpreter yet. */
@@ -292,16 +344,24 @@ bool python_hooks_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
 	}
 	if (!python_is_loaded() || !python_owns(caller_pc))
 		return false;
-	python_arena_allocator arenas;
-	python.get_arena_allocator(&arenas);
-	if (caller_pc - (uintptr_t)arenas.allocate >= ARENA_FUNCTION_BYTES)
+	if (python.has_object_hooks && python.has_mimalloc) {
+		if (is_chunk)
+			reinstall_unless_busy();
+		return is_segment && is_mimalloc_mapping(caller_pc);
+	}
+	if (!(is_segment ? is_mimalloc_mapping(caller_pc) : is_pymalloc_mapping(caller_pc)))
 		return false;
 	/* Earlier than its first arena, Python may still replace its allocators, and drop ours. */
-	if (!atomic_exchange(&python.has_object_hooks, true))
-		install();
-	else
+	if (atomic_exchange(&python.has_object_hooks, true)) {
 		reinstall_if_dropped();
-	return is_arena;
+		return !is_chunk;
+	}
+	install();
+	/* The block for which it was mapped comes before the hooks, in the second slice. */
+	if (is_segment)
+		missed_add(start + -start % MIMALLOC_SEGMENT_BYTES + MIMALLOC_SLICE_BYTES,
+			   FIRST_BLOCK_BYTES);
+	return true;
 }
 
 void python_hooks_await_walks(void)

@@ -90,7 +90,7 @@ static const interpreter_table operations = {
 	.notice_mapping = python_hooks_notice_mapping,
 	.before_unmapping = python_hooks_await_walks,
 	.warns_of_threads = warns_of_threads,
-	.largest_object_bytes = 512,
+	.largest_object_bytes = python_hooks_largest_bytes,
 	/* CPython's mimalloc is inlined, so it could not be patched. */
 	.covered_module_symbol = "Py_Initialize",
 	.has_heap_graph = true,

@@ -9,13 +9,21 @@ enum {
 	FUNCTION_NAME_BYTES = 256
 };
 
+static bool is_alive(const python_layout *layout, uintptr_t object)
+{
+	/* The low two bits of the shared count are flags. */
+	return layout->extra_head ? PYTHON_FIELD(uint32_t, object, PYTHON_LOCAL_COUNT) ||
+					    PYTHON_FIELD(uint64_t, object, PYTHON_SHARED_COUNT) >> 2
+				  : PYTHON_FIELD(uint32_t, object, 0);
+}
+
 /* Returns a frame's code object, or NULL if it has none that is alive. */
-static const void *code_of(const python_frame *frame)
+static const void *code_of(const python_layout *layout, const python_frame *frame)
 {
 	uintptr_t code = python_untagged(frame->code);
 	bool is_code = is_pointer(code) &&
-		       PYTHON_FIELD(const void *, code, PYTHON_TYPE) == python.code_type &&
-		       PYTHON_FIELD(uint32_t, code, 0);
+		       PYTHON_MEMBER(const void *, layout, code, PYTHON_TYPE) == python.code_type &&
+		       is_alive(layout, code);
 	return is_code ? (const void *)code : NULL;
 }
 
@@ -43,7 +51,7 @@ static known_code *describe(python_stack *stack, const python_layout *layout,
 	known_code *known = &stack->codes[key % PYTHON_CODE_COUNT];
 	if (known->key == key)
 		return known;
-	const void *code = code_of(frame);
+	const void *code = code_of(layout, frame);
 	if (!code)
 		return NULL;
 	*known = (known_code){ key,
@@ -65,16 +73,28 @@ const known_code *python_describe_code(python_stack *stack, const python_layout 
 	return (is_shim(layout, frame->frame) ? NULL : describe(stack, layout, frame)) ?: &none;
 }
 
+/* Returns the start of the bytecode that a frame runs. */
+static uintptr_t bytecode_of(const python_layout *layout, const void *code, uintptr_t frame)
+{
+	size_t number =
+		layout->bytecodes ? PYTHON_FIELD(uint32_t, frame, layout->bytecode_number) : 0;
+	if (!number)
+		return (uintptr_t)code + layout->instructions;
+	/* The table begins with its length. */
+	const uintptr_t *table = PYTHON_FIELD(const uintptr_t *, code, layout->bytecodes);
+	return number < table[0] ? table[1 + number] : 0;
+}
+
 /* Returns 0 for a frame that is still being set up, whose allocations are its caller's. */
 static uint64_t name_frame(python_stack *stack, const python_layout *layout,
 			   const python_frame *frame)
 {
-	const void *code = code_of(frame);
+	const void *code = code_of(layout, frame);
 	if (!code)
 		return 0;
 	int64_t index = (int32_t)frame->position;
 	if (layout->minor >= 11) {
-		index = (int64_t)(frame->position - (uintptr_t)code - layout->instructions) / 2;
+		index = (int64_t)(frame->position - bytecode_of(layout, code, frame->frame)) / 2;
 		if (index < PYTHON_FIELD(int, code, layout->first_traceable))
 			return 0;
 	}
@@ -83,7 +103,7 @@ static uint64_t name_frame(python_stack *stack, const python_layout *layout,
 	bool is_own = known->role == CODE_OWN;
 	uint32_t line = python_line(layout, code, index, &known->cursor);
 	/* A comprehension takes the name of the function that it is in, as it does since 3.12. */
-	while (known->is_comprehension && code_of(frame - 1))
+	while (known->is_comprehension && code_of(layout, frame - 1))
 		known = describe(stack, layout, --frame);
 	return script_frame_address(known->function, file, line, is_own)
 		       ?: MADE_UP_FRAME(MADE_UP_CUT);

@@ -1,16 +1,44 @@
 #include "capture/sys/arena.h"
 #include "runtime/python/stack_state.h"
 
+#include <pthread.h>
+
 enum {
-	MATCH_DISTANCE = 4 /* How many remembered frames each new one is compared with. */
+	MATCH_DISTANCE = 4, /* How many remembered frames each new one is compared with. */
+	EVALUATOR_DISTANCE_BYTES = 1 << 20 /* The most stack that is used below the evaluator. */
 };
 
-static ALWAYS_INLINE uintptr_t innermost_frame(const python_layout *layout)
+/* Whether a thread state that holds the GIL is run by the calling thread, whose own is another. */
+static NEVER_INLINE bool is_borrowed(const python_layout *layout, uintptr_t running, uintptr_t own)
+{
+	if (python.newest_interpreter() == python.main_interpreter())
+		return false;
+	/* Nothing in it tells which thread runs it, so there must be just one. */
+	if (layout->minor == 9)
+		return !PYTHON_FIELD(uintptr_t, own, PYTHON_STATE_PREVIOUS) &&
+		       !PYTHON_FIELD(uintptr_t, own, PYTHON_STATE_NEXT) &&
+		       PYTHON_FIELD(uintptr_t, running, PYTHON_39_STATE_THREAD) == pthread_self();
+	/* It points to a variable of the evaluator. A thread's descriptor lies above its stack. */
+	uintptr_t variable = PYTHON_FIELD(
+		uintptr_t, running, layout->minor == 10 ? PYTHON_310_STATE_CFRAME : layout->top);
+	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+	return variable - sp < smaller(pthread_self() - sp, EVALUATOR_DISTANCE_BYTES);
+}
+
+/* Before 3.12 a thread that enters a subinterpreter is still known by its first state. */
+static ALWAYS_INLINE uintptr_t thread_state_of_caller(const python_layout *layout)
 {
 	/* At its end the interpreter frees the frames of threads that are still running. */
 	if (!LOAD(python.module->loaded) || python.is_finalizing())
 		return 0;
-	uintptr_t state = (uintptr_t)python.thread_state();
+	uintptr_t own = (uintptr_t)python.thread_state();
+	uintptr_t running = own && layout->minor < 12 ? (uintptr_t)python.running_state() : own;
+	return UNLIKELY(running != own) && running && is_borrowed(layout, running, own) ? running
+											: own;
+}
+
+static ALWAYS_INLINE uintptr_t innermost_frame(const python_layout *layout, uintptr_t state)
+{
 	uintptr_t top = state ? PYTHON_FIELD(uintptr_t, state, layout->top) : 0;
 	bool has_holder = layout->minor == 11 || layout->minor == 12;
 	return has_holder && is_pointer(top) ? PYTHON_FIELD(uintptr_t, top, layout->cframe_top)
@@ -52,7 +80,7 @@ first_moved(const python_layout *layout, const python_frame *at, const python_fr
 static uint32_t imported_name_hash(const python_layout *layout, uintptr_t frame)
 {
 	const void *name = python_imported_name(layout, frame);
-	return name ? PYTHON_FIELD(uint32_t, name, PYTHON_STRING_HASH) : 0;
+	return name ? PYTHON_MEMBER(uint32_t, layout, name, PYTHON_STRING_HASH) : 0;
 }
 
 /* Returns the index of the innermost remembered frame, from this one outwards, that has changed. */
@@ -118,16 +146,19 @@ void python_stack_learn_import(python_stack *stack, const python_layout *layout,
 static ALWAYS_INLINE uint64_t walk(python_stack *stack, const python_layout *layout,
 				   bool saw_every_object)
 {
-	uintptr_t frame = innermost_frame(layout), *fresh = stack->fresh;
+	uintptr_t state = stack->state = thread_state_of_caller(layout);
+	uintptr_t base = state && layout->base ? PYTHON_FIELD(uintptr_t, state, layout->base) : 0;
+	uintptr_t frame = innermost_frame(layout, state), *fresh = stack->fresh;
 	python_frame *known = stack->known;
 	size_t candidate = stack->count, kept = 0;
 	uint64_t epoch = LOAD(python.code_epoch) + LOAD(unwind_rules.epoch);
-	if (UNLIKELY(stack->epoch != epoch)) {
+	if (UNLIKELY(stack->epoch != epoch || known[0].frame != base)) {
+		known[0].frame = base;
 		stack->epoch = epoch;
 		candidate = 0;
 	}
 	/* The innermost frame has nearly always moved on, so it is not compared. */
-	while (is_pointer(frame) && fresh < stack->fresh + PYTHON_DEPTH_LIMIT) {
+	while (frame != base && is_pointer(frame) && fresh < stack->fresh + PYTHON_DEPTH_LIMIT) {
 		*fresh++ = frame;
 		frame = PYTHON_FIELD(uintptr_t, frame, layout->previous);
 		size_t match = candidate - (candidate && known[candidate].frame != frame);
@@ -145,7 +176,7 @@ static ALWAYS_INLINE uint64_t walk(python_stack *stack, const python_layout *lay
 			candidate = changed - 1;
 		}
 	}
-	stack->is_cut = frame;
+	stack->is_cut = frame && frame != base;
 	stack->ends_at_import = false;
 	while (fresh-- > stack->fresh)
 		remember(stack, layout, ++kept, *fresh);

@@ -64,6 +64,7 @@ typedef struct {
 
 struct python_stack {
 	const python_layout *layout; /* That of the last walk. */
+	uintptr_t state;             /* Likewise the thread state, or 0. */
 	size_t count;
 	uint64_t epoch; /* The sum of python.code_epoch and unwind_rules.epoch at the last walk. */
 	bool is_cut;

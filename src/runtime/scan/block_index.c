@@ -75,7 +75,7 @@ static uint64_t slack_words(const live_block *block, const piece *part)
 		return 0;
 	const interpreter_table *in_use = interpreter_in_use();
 	if (in_use && in_use->largest_object_bytes &&
-	    block->size_bytes <= in_use->largest_object_bytes)
+	    block->size_bytes <= in_use->largest_object_bytes())
 		return 0;
 	uint64_t usable_bytes = stale_usable_bytes((void *)block->address);
 	return smaller(larger(usable_bytes, block->size_bytes) / sizeof(uintptr_t) -

@@ -31,10 +31,11 @@ const char *interpreters_trouble(void)
 	return trouble;
 }
 
-bool interpreters_notice_mapping(size_t size_bytes, uintptr_t caller_pc)
+bool interpreters_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
 {
 	FOR_EACH_INTERPRETER (each) {
-		if ((*each)->notice_mapping && (*each)->notice_mapping(size_bytes, caller_pc))
+		if ((*each)->notice_mapping &&
+		    (*each)->notice_mapping(start, size_bytes, caller_pc))
 			return true;
 	}
 	return false;

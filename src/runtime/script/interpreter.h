@@ -63,11 +63,11 @@ typedef struct {
 	void (*attach)(void);
 	void (*detach)(void);
 	/* Told of each new mapping. Returns whether it holds objects that its hooks record. */
-	bool (*notice_mapping)(size_t size_bytes, uintptr_t caller_pc);
+	bool (*notice_mapping)(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 	void (*before_unmapping)(void);
 	/* Whether the process will warn of other threads after a fork. It may call into libc. */
 	bool (*warns_of_threads)(void);
-	size_t largest_object_bytes; /* Of the objects that its hooks record. */
+	size_t (*largest_object_bytes)(void); /* Of the objects that its hooks record. */
 	/* A module that exports this name has an allocator that those hooks cover. */
 	const char *covered_module_symbol;
 	bool has_heap_graph; /* The command can follow the references between its objects. */
@@ -116,7 +116,7 @@ void interpreter_use(const interpreter_table *found, uintptr_t code);
 
 /* These two ask every table. The first returns the sentence for a dump's Trouble key, or NULL. */
 const char *interpreters_trouble(void);
-bool interpreters_notice_mapping(size_t size_bytes, uintptr_t caller_pc);
+bool interpreters_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 
 /* What a thread's state keeps. All zeros are right until its first walk. */
 typedef struct {

@@ -13,7 +13,7 @@ import tracemalloc
 FILES = {
     "site-packages/tools.py": """
 def fill(count):
-    return [bytes(967) for _ in range(count)]
+    return [bytes(1000 - bytes.__basicsize__) for _ in range(count)]
 def call(function):
     return function()
 """,
