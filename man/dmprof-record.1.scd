@@ -77,7 +77,7 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	command even with *-q*, except under a service manager. See *dmprof-runtimes*(7).
 
 *--no-script-frames*
-	Record Python as native code, without its functions, lines and objects.
+	Record Python and Ruby as native code, without their functions and lines, or Python's objects.
 
 *-q*, *--quiet*
 	Print no summary and save no names. Without *--jit*, the command then takes dmprof's

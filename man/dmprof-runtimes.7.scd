@@ -31,8 +31,8 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  The heap's growth
 :  The total
 |  Ruby
-:  Native stacks
-:  New blocks' native stacks
+:  The line of each block from malloc
+:  New blocks' lines
 :  Kinds
 |  PHP
 :  The heap's size
@@ -67,6 +67,16 @@ The heap is *[V8 heap]*.
 *--logfile=+ --no-logfile-per-isolate*. A frame is then a function, with the line at which it
 starts. An inlined function counts as its caller. V8 reuses the addresses of collected code, so a
 frame that could be in either of two functions is named _A_ *or* _B_.
+
+# RUBY
+
+In CRuby 3.1 to 4.0, a block from malloc, such as the contents of a long string, an array or a hash,
+has the stack's methods, files and lines. From 3.3 on, a method has its class, as in *Cart#add*.
+Methods that are built into Ruby are left out, and a stack is cut at 512 frames. A block has only
+native frames if its thread lacks the GVL, is collecting garbage, or runs no Ruby code; or if it runs
+ZJIT's code, or YJIT's before 3.3. Under YJIT the innermost frame may lack its line.
+
+Ruby frees its objects as it exits, so look at the peak, or at a dump before the last.
 
 # PHP
 

@@ -355,11 +355,15 @@ void call_frame_list(const void *section, fde_visitor *visit)
 	}
 }
 
-unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc)
+static bool is_usual_index(const uint8_t *header)
 {
-	const uint8_t *header = frame_index;
-	if (header[0] != 1 || header[2] != ENCODING_UDATA4 || header[3] != ENCODING_DATAREL_SDATA4)
-		return RULE_COMPLEX;
+	return header[0] == 1 && header[2] == ENCODING_UDATA4 &&
+	       header[3] == ENCODING_DATAREL_SDATA4;
+}
+
+/* Returns the FDE of the last function that starts before pc, or NULL. */
+static const void *find_fde(const uint8_t *header, uintptr_t pc)
+{
 	cfi_reader reader = { .at = header + 4, .target = pc };
 	read_encoded(&reader, header[1]);
 	size_t low = 0, high = read_fixed(&reader, 4);
@@ -373,5 +377,23 @@ unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc)
 		else
 			high = middle;
 	}
-	return low ? call_frame_rule_from_fde(header + entries[low - 1].record, pc) : RULE_NO_DATA;
+	return low ? header + entries[low - 1].record : NULL;
+}
+
+unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc)
+{
+	if (!is_usual_index(frame_index))
+		return RULE_COMPLEX;
+	const void *fde = find_fde(frame_index, pc);
+	return fde ? call_frame_rule_from_fde(fde, pc) : RULE_NO_DATA;
+}
+
+address_range call_frame_function(const void *frame_index, uintptr_t address)
+{
+	const void *fde = is_usual_index(frame_index) ? find_fde(frame_index, address + 1) : NULL;
+	address_range code;
+	return fde && open_fde(&(cfi_reader){ .target = 1 }, fde, &code) &&
+			       range_holds(code, address)
+		       ? code
+		       : (address_range){ 0 };
 }

@@ -76,6 +76,9 @@ unwind_rule call_frame_rule(const void *frame_index, uintptr_t pc);
 /* The same from one frame description entry (FDE), for code that has no index. */
 unwind_rule call_frame_rule_from_fde(const void *fde, uintptr_t pc);
 
+/* Returns the code of the function that holds an address, or an empty range. */
+address_range call_frame_function(const void *frame_index, uintptr_t address);
+
 typedef void fde_visitor(address_range code, const void *fde);
 
 /* Calls visit with each FDE of an .eh_frame section that it can read, and the code that it covers.

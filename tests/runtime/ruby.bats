@@ -1,0 +1,155 @@
+#!/usr/bin/env bats
+# Ruby's frames and its heap, on Debian's Ruby and on every other that is on PATH as rubyX.Y.
+# shellcheck disable=SC2030,SC2031 # start_resting sets $PID.
+
+load ../common
+load common
+load measure
+load ../attach/attach
+
+SCRIPTS=$BATS_TEST_DIRNAME/ruby
+export RUBYOPT=--disable-gems LC_ALL=C.UTF-8
+
+setup_file() {
+	for name in /usr/bin/ruby ruby3.{1..4} ruby4.0; do
+		command -v "$name" || true
+	done | xargs realpath | sort -u >"$BATS_FILE_TMPDIR/rubies"
+	cc -shared -fPIC -O1 -o "$BATS_FILE_TMPDIR/native.so" "$SCRIPTS/native.c" -pthread
+}
+
+# Calls a function with each interpreter.
+# usage: on_every_ruby FUNCTION [ARGUMENT...]
+on_every_ruby() {
+	local ruby
+	ln -sf "$BATS_FILE_TMPDIR/native.so" .
+	for ruby in $(<"$BATS_FILE_TMPDIR/rubies"); do
+		echo "with $ruby"
+		"$1" "$ruby" "${@:2}"
+	done
+}
+
+# usage: is_at_least RUBY VERSION
+is_at_least() {
+	"$1" -e "exit RUBY_VERSION >= '$2'"
+}
+
+# usage: has_yjit RUBY
+has_yjit() {
+	[[ $("$1" --yjit -v 2>&1) == *+YJIT* ]]
+}
+
+# usage: agrees_with_objspace RUBY [RUBY-OPTION...]
+agrees_with_objspace() {
+	local line bytes
+	"$1" "$SCRIPTS/holds.rb" traced >lines
+	assert_equal "$(wc -l <lines)" 7
+	record -- "$@" "$SCRIPTS/holds.rb"
+	dmprof summary --json --where kind=heap --by caller-source,caller --at last run >rows
+	while read -r line bytes; do
+		assert_between "$(jq --arg place "holds.rb:$line" '.rows[] | select(.name | endswith($place)).virtual' rows)" \
+			$((bytes * 98 / 100)) $((bytes * 103 / 100))
+	done <lines
+}
+
+names_frames() {
+	agrees_with_objspace "$1"
+	local methods='add restock price'
+	if is_at_least "$1" 3.3; then methods='Shop::Cart#add Shop::Cart.restock Shop::Priced#price'; fi
+	assert_equal "$(jq -r '[(9, 10, 14, 20) as $line | .rows[] | select(.name | endswith(".rb:\($line)")).rows[0].name]
+		| join(" ")' rows)" "$methods größe"
+	dmprof export folded --value virtual --where kind=heap "$(last_dumps)" >stacks
+	grep -E '^<main>;evaluate;evaluate(;[^;]*)? 20001$' stacks
+	grep -qE '^\[cut\](;descend){400,}(;[^;]*)? 900001$' stacks
+	# The line that evaluated code has is not one of the file's.
+	assert_equal "$(figure virtual kind,source 'heap|(eval):1')" 20001
+}
+
+@test "lines of methods, blocks, threads and fibers agree with ObjectSpace" {
+	on_every_ruby names_frames
+}
+
+agrees_under_yjit() {
+	if is_at_least "$1" 3.3 && has_yjit "$1"; then
+		agrees_with_objspace "$1" --yjit --yjit-call-threshold=1
+		touch tried
+	fi
+}
+
+@test "so they do under YJIT" {
+	on_every_ruby agrees_under_yjit
+	[ -e tried ] || skip "no Ruby from 3.3 on has YJIT here"
+}
+
+reads_only_with_gvl() {
+	DMPROF_CHECK_STACKS=1 record -- "$1" -e 'require "./native"
+		def run = keep_locked && call_without_gvl && call_in_own_thread
+		run'
+	assert_stacks_agree
+	dmprof export folded --value virtual --where kind=heap "$(last_dumps)" >stacks
+	grep -x '<main>;run;keep_locked 20000' stacks
+	assert_equal "$(grep -c 'keep_unlocked 30000$' stacks)" 2
+	assert_lacks "$(grep keep_unlocked stacks)" '<main>'
+}
+
+@test "an extension's blocks have Ruby's frames only while it holds the GVL" {
+	on_every_ruby reads_only_with_gvl
+}
+
+# Each run takes the next of these settings. `make stress` asks for more runs.
+survives_turmoil() {
+	local settings=('' 'DMPROF_SAMPLE=4096' 'RUBY_MN_THREADS=1') options=() run expected
+	if has_yjit "$1"; then options=(--yjit --yjit-call-threshold=1); fi
+	# Ractors crash by themselves in earlier versions.
+	local parts=()
+	if is_at_least "$1" 3.3; then parts=(ractors); fi
+	expected=$("$1" "$SCRIPTS/turmoil.rb" "${parts[@]}")
+	for ((run = 0; run < ${RUBY_RUNS:-2}; run++)); do
+		echo "run $run"
+		rm -rf run
+		# shellcheck disable=SC2046,SC2086 # These may be empty.
+		in_time env MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 ${settings[run / 2 % 3]} \
+			dmprof record -q -o run -- "$1" "${options[@]:0:run % 2 * 2}" "$SCRIPTS/turmoil.rb" \
+			"${parts[@]}" $( ((run % 20 != 19)) || echo linger) >out 2>&1 3>&- || echo "status $?" >>out
+		assert_equal "$(<out)" "$expected"
+	done
+	grep -q 'line .* work$' run/*.names
+}
+
+@test "threads, fibers, compaction and shutdown survive with freed memory poisoned" {
+	on_every_ruby survives_turmoil
+}
+
+names_lines_after_attach() {
+	start_resting "$1" "$SCRIPTS/service.rb"
+	for _ in 1 2; do
+		rm -rf run
+		start_attach
+		ask text
+		stop_attach
+		assert_between "$(figure virtual kind,caller 'heap|handle')" $((27 * MIB)) $((32 * MIB))
+	done
+	ask text
+	stop_resting
+}
+
+@test "attach names the method that keeps what a library parsed" {
+	on_every_ruby names_lines_after_attach
+}
+
+@test "an unknown version has native frames and a note" {
+	cat >future.c <<-'END'
+		#include <stdlib.h>
+		const int ruby_api_version[] = { 9, 9, 0 };
+		void ruby_init(void) { abort(); }
+		int main(void) { return !malloc(5000); }
+	END
+	cc -rdynamic -o future future.c
+	dmprof record -q -o run -- ./future
+	assert_contains "$(dmprof summary run 2>&1)" "Ruby is not supported"
+	assert_equal "$(figure virtual kind,function 'heap|main')" 5000
+}
+
+@test "--no-script-frames leaves Ruby alone" {
+	record --no-script-frames -- /usr/bin/ruby "$SCRIPTS/holds.rb"
+	assert_never_prints holds.rb: dmprof summary --by source,caller-source run
+}
