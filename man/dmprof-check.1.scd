@@ -28,6 +28,12 @@ or if a budget cannot be judged.
 *increase*
 	The most that each name may gain over the run of *--base*, as a size or a percentage.
 
+*spans*
+	The most heap that any one span or task may hold above its start, as in *{"export": "10M"}*; see
+	*dmprof.h*(3). That is what its own thread allocated less what it freed, with nested spans. A name
+	counts at any depth, and may be a path such as _request/parse_. Every process is judged, unless
+	one is named. A name of which no span has ended is an error.
+
 *lost*
 	The most bytes that may be lost; see *dmprof-leaks*(1).
 
@@ -67,6 +73,7 @@ could not look into. Otherwise the status is 1, unless another budget is broken.
 - for a component, the heap of a built-in allocator or of a garbage collector, and memory that
   was not recorded, as in a snapshot or before *attach*; for an increase, what these gained;
 - for *total* at the peak, the rest of the highest RSS, if the peak dump has less than 90% of that;
+- for a span, those heaps and what a pause missed, and whatever came after the last dump of a killed process;
 - for *lost*, what *dmprof-leaks*(1) lists under WHAT A SCAN CANNOT JUDGE.
 
 # OPTIONS
@@ -80,7 +87,8 @@ could not look into. Otherwise the status is 1, unless another budget is broken.
 
 *--json*
 	Print *passed*, and *rows* with *name*, *budget*, *passed*, *used*, *allowed*, *judged*,
-	*functions* and any *unseen* bytes. As in a budget, *total* leaves out the profiler.
+	*functions* and any *unseen* bytes. A span's *budget* is *span*, and its *context* is the path
+	that held the most. As in a budget, *total* leaves out the profiler.
 
 *-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
 

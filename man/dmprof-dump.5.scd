@@ -431,14 +431,14 @@ Past 32 names, the rest are *[others]*.
 ## SPANS and WAITS
 
 ```
-CONTEXT COUNT TOTAL RUNNING WAITING P99 LONGEST RETAINED PEAK-RSS
+CONTEXT COUNT TOTAL RUNNING WAITING P99 LONGEST RETAINED PEAK-RSS [PEAK-HEAP]
 CONTEXT COUNT WAITING TEXT
 ```
 
 Statistics of the spans and tasks that have ended so far, in nanoseconds. Times
 include those of nested spans. _WAITING_ is the time that the task was not entered,
 and _RUNNING_ the rest. _RETAINED_ is bytes allocated less bytes freed, and may be
-negative. _PEAK-RSS_ is 0 with no reading. A WAITS row gives a task's waiting time
+negative. _PEAK-HEAP_ is the highest that this count was in any one span. _PEAK-RSS_ is 0 with no reading. A WAITS row gives a task's waiting time
 for one cause.
 
 ## MMAP_LIST

@@ -99,7 +99,7 @@ threads held. The rest is *[lost]*. A stale pointer can make a lost block seem h
 
 # RECORDED PROCESSES
 
-If the process is being recorded with every block, *snapshot --heap* has it take a dump, and copies that
+If the process is being recorded with every block, or into _DIR_, *snapshot --heap* has it take a dump, and copies that
 to _DIR_ with the graph. The blocks then have their sizes as requested, and their stacks:
 
 ```

@@ -350,12 +350,12 @@ your code. In JSON it is the row's *caller*. *growth* and *check* show it too.
 *dmprof phases* [*--json*|*--jsonl*] _RUN_
 
 Shows what a program marked with *dmprof.h*(3), up to its last dump. For each span and
-task, slowest first: its count and times, the heap that it retained, and the highest RSS
-seen while it was open, which is read at most once a millisecond and before large frees.
+task, slowest first: its count and times, the heap that it retained, the most heap that any one
+of them held above its start, and the highest RSS seen while it was open, which is read at most once a millisecond and before large frees.
 It then shows what tasks waited for, and the checkpoints in order, each with its change.
 
 *--json*
-	Print *rows*, *checkpoints* and *dropped*, in bytes and seconds. *peak_rss* is null
+	Print *rows*, *checkpoints* and *dropped*, in bytes and seconds. *peak_heap* and *peak_rss* are null
 	with no reading. An *extra* past 63 bits is rounded; *--jsonl* has it exactly.
 
 *--jsonl*

@@ -233,7 +233,7 @@ bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger
 	}
 	for (size_t i = 0; i < limits->items->len; i++) {
 		budget_item *item = budget_item_at(limits, i);
-		if (item->is_lost)
+		if (item->is_lost || item->is_span)
 			continue;
 		bool occurs =
 			sum_for(&limits->held, item) || (base && sum_for(&limits->gained, item));

@@ -1,4 +1,4 @@
-/* Budgets: limits on a run's components, and on their increase over a base run. */
+/* Budgets: limits on a run's components, on their increase over a base run, and on its spans. */
 #pragma once
 
 #include "analysis/leaks.h"
@@ -10,10 +10,11 @@
 #define BUDGET_FUNCTION_LIMIT 5
 
 typedef struct {
-	const char *name; /* A component or BUDGET_TOTAL; from intern(). */
+	const char *name; /* A component, a span or BUDGET_TOTAL; from intern(). */
 	size_t line;
 	bool is_increase;
 	bool is_lost; /* It limits the lost bytes, as requested, and its name is "lost". */
+	bool is_span; /* It limits the heap that any one span of its name held above its start. */
 	bool is_percent;
 	double percent;
 	int64_t allowed_bytes; /* For a percentage, budget_apply sets it. */
@@ -28,8 +29,11 @@ typedef struct {
 	 */
 	int64_t unseen_bytes;
 	const char *unseen;
-	const char
-		*process; /* For lost bytes, the one that lost them, if it is not the chosen one. */
+	bool has_gap;        /* What the phrase names has no known size. */
+	const char *process; /* Of lost bytes or a span, if that may not be the chosen one. */
+	/* The span that held the most, and the last dump of its process; from intern(). */
+	const char *context, *dump_path;
+	bool has_inner_spans;
 	/* If it is broken, the functions that hold or gained the most. */
 	const group *functions[BUDGET_FUNCTION_LIMIT];
 	size_t function_count;
@@ -44,7 +48,7 @@ static inline bool budget_item_is_broken(const budget_item *item)
 static inline bool budget_item_is_judged(const budget_item *item)
 {
 	return budget_item_is_broken(item) ||
-	       item->used_bytes + item->unseen_bytes <= item->allowed_bytes;
+	       (!item->has_gap && item->used_bytes + item->unseen_bytes <= item->allowed_bytes);
 }
 
 /* Private: the groupings that a budget is measured on, each nested down to functions. */
@@ -55,9 +59,10 @@ typedef struct {
 typedef struct {
 	json_file *file;
 	char *at, *process; /* As --at and --process take them, or NULL. */
-	GArray *items; /* Of budget_item: limits, increases, then lost. There is at least one. */
+	GArray *items; /* Of budget_item: limits, increases, spans, lost. There is at least one. */
 	budget_sums held, gained;
 	bool limits_lost;
+	size_t span_count;
 	group *lost; /* Private. */
 } budget;
 
@@ -81,12 +86,18 @@ bool budget_check_base(const budget *limits, bool has_base, GError **error);
 bool budget_check_complete(const run *files, GError **error);
 
 /*
- * Measures every item of the budget. Call it once, with ledgers that rules has classified. base may
- * be NULL if budget_check_base allows that. Fails for a component that the policy could never give,
- * and warns of one that has no memory.
+ * Measures the limits and the increases. Call it once, with ledgers that rules has classified. base
+ * may be NULL if budget_check_base allows that. Fails for a component that the policy could never
+ * give, and warns of one that has no memory.
  */
 bool budget_apply(budget *limits, const memory_ledger *base, const memory_ledger *ledger,
 		  const policy *rules, GError **error);
+
+/*
+ * Measures the items for spans, in every process that fits the choice of the ledger's run. Fails
+ * for a name that none of them has.
+ */
+bool budget_apply_spans(budget *limits, const memory_ledger *ledger, GError **error);
 
 /*
  * Measures the item for lost bytes: those of a service, or else of the process that lost the most.

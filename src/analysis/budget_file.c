@@ -78,6 +78,17 @@ static bool read_section(budget *limits, const char *key, bool is_increase, GErr
 	return section != NULL;
 }
 
+static bool read_spans(budget *limits, GError **error)
+{
+	size_t first = limits->items->len;
+	if (!read_section(limits, "spans", false, error))
+		return false;
+	for (size_t i = first; i < limits->items->len; i++)
+		budget_item_at(limits, i)->is_span = true;
+	limits->span_count = limits->items->len - first;
+	return true;
+}
+
 static bool read_lost(budget *limits, GError **error)
 {
 	json_t *root = json_file_root(limits->file);
@@ -118,14 +129,16 @@ static bool read_process(budget *limits, GError **error)
 
 static bool load(budget *limits, const char *path, GError **error)
 {
-	static const char *const keys[] = { "at", "process", "limits", "increase", "lost", NULL };
+	static const char *const keys[] = { "at",    "process", "limits", "increase",
+					    "spans", "lost",    NULL };
 	limits->file = json_file_load(path, error);
 	if (!limits->file)
 		return false;
 	json_t *root = json_file_root(limits->file);
 	if (!json_file_check_keys(limits->file, root, keys, error) || !read_at(limits, error) ||
 	    !read_process(limits, error) || !read_section(limits, "limits", false, error) ||
-	    !read_section(limits, "increase", true, error) || !read_lost(limits, error))
+	    !read_section(limits, "increase", true, error) || !read_spans(limits, error) ||
+	    !read_lost(limits, error))
 		return false;
 	return limits->items->len > 0 ||
 	       json_file_fail(limits->file, json_file_member_line(limits->file, root, "limits"),

@@ -50,7 +50,8 @@ static int run_check(const command *self, int argc, char **argv, GError **error)
 	if (!allows_incomplete && (!budget_check_complete(profile_run(new), error) ||
 				   (old && !budget_check_complete(profile_run(old), error))))
 		return STATUS_FAILED;
-	if (!budget_apply(limits, base, ledger, rules, error))
+	if (!budget_apply(limits, base, ledger, rules, error) ||
+	    (limits->span_count && !budget_apply_spans(limits, ledger, error)))
 		return STATUS_FAILED;
 	g_autoptr(leaks) found =
 		limits->limits_lost

@@ -61,13 +61,26 @@ static void list_members(series *work)
 	}
 }
 
+/* Whether a folder has a recording of the process, beside which a snapshot would be another
+ * process. */
+static bool has_recording(const char *folder, pid_t pid)
+{
+	g_autofree char *ending = g_strdup_printf(".%d.status", pid);
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+	for (const char *name; listing && (name = g_dir_read_name(listing));)
+		if (g_str_has_suffix(name, ending))
+			return true;
+	return false;
+}
+
 /* A recording's dump is in no round, so it is taken only of a process that stands alone. */
 static char *take_one(const series *work, pid_t pid, const snapshot_round *round, bool *has_ended,
 		      GError **error)
 {
 	recorded_heap recorded;
 	if (!round->reads_heap || work->plan->scope != SCOPE_PROCESS ||
-	    !recorded_heap_find(pid, &recorded) || !recorded.is_exact)
+	    !recorded_heap_find(pid, &recorded) ||
+	    !(recorded.is_exact || has_recording(round->folder, pid)))
 		return snapshot_take(pid, round, has_ended, error);
 	recorded.takes_samples = round->takes_samples;
 	char *path = recorded_heap_snapshot(&recorded, round->max_pause, round->folder, error);

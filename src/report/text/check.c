@@ -34,6 +34,9 @@ static void add_item(text_table *table, const budget_item *item)
 				 base.text);
 	else if (item->is_increase)
 		table_add_printf(table, "%s: increase over %s", item->name, base.text);
+	else if (item->is_span)
+		table_add_printf(table, "%s: span%s%s", item->name, item->process ? ", in " : "",
+				 item->process ?: "");
 	else if (item->process)
 		table_add_printf(table, "%s: limit, against %s", item->name, item->process);
 	else
@@ -62,6 +65,23 @@ static void print_functions(FILE *out, const budget_item *item)
 	table_print(out, table);
 }
 
+/* No dump need have been taken at a span's peak, but the run has all that the span allocated. */
+static void print_span(FILE *out, const budget_item *item)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, "%s is %s over its limit. This shows what it allocates:", item->name,
+			size_format(item->used_bytes - item->allowed_bytes).text);
+	g_autofree char *where = g_strconcat("context=", item->context, NULL);
+	g_autofree char *rows = g_shell_quote(where), *path = g_shell_quote(item->dump_path);
+	g_autoptr(GPtrArray) next = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(
+		next, g_strdup_printf("dmprof summary --value allocated --by %s%s %s",
+				      item->has_inner_spans ? "context,source" : "source --where ",
+				      item->has_inner_spans ? "" : rows, path));
+	fputc('\n', out);
+	paragraph_print_finding(out, &(finding){ .text = text, .next = next }, NULL);
+}
+
 static void print_unseen(FILE *out, const budget_item *item)
 {
 	g_autofree char *text =
@@ -69,6 +89,16 @@ static void print_unseen(FILE *out, const budget_item *item)
 				item->name, item->unseen);
 	fputc('\n', out);
 	paragraph_print(out, text);
+}
+
+static void explain(FILE *out, const budget_item *item)
+{
+	if (!budget_item_is_judged(item))
+		print_unseen(out, item);
+	else if (budget_item_is_broken(item) && item->is_span)
+		print_span(out, item);
+	else if (budget_item_is_broken(item))
+		print_functions(out, item);
 }
 
 /* Counts the folder's processes that the budget was not held against. An exec makes no new one. */
@@ -104,12 +134,9 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 	fputc('\n', out);
 	table_print(out, table);
 	for (size_t i = 0; i < limits->items->len; i++)
-		if (budget_item_is_broken(budget_item_at(limits, i)))
-			print_functions(out, budget_item_at(limits, i));
-		else if (!budget_item_is_judged(budget_item_at(limits, i)))
-			print_unseen(out, budget_item_at(limits, i));
-	/* Lost bytes are judged in every process. */
-	if (limits->items->len > limits->limits_lost)
+		explain(out, budget_item_at(limits, i));
+	/* Lost bytes and spans are judged in every process. */
+	if (limits->items->len > limits->limits_lost + limits->span_count)
 		print_unchecked(out, ledger);
 	diff_print_caveats(out, base, ledger);
 	g_autoptr(GPtrArray) findings = findings_collect(ledger, NULL, FINDINGS_OF_OTHER_DUMPS);
@@ -119,7 +146,9 @@ void check_print_table(FILE *out, const budget *limits, const memory_ledger *bas
 
 static json_t *item_to_json(const budget_item *item, value_id value)
 {
-	const char *amount_key = item->is_lost ? "lost" : value_name(value);
+	const char *amount_key = item->is_lost   ? "lost"
+				 : item->is_span ? "peak_heap"
+						 : value_name(value);
 	json_t *functions = json_array();
 	for (size_t i = 0; i < item->function_count; i++) {
 		const group *sum = item->functions[i];
@@ -131,9 +160,9 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 					     caller ? json_text(caller) : NULL));
 	}
 	/* clang-format off */
-	return json_pack("{so ss sb sI sI sI sI sb so* so* so* so* so* so}",
+	return json_pack("{so ss sb sI sI sI sI sb so* so* so* so* so* so* so}",
 		"name", json_text(item->name),
-		"budget", item->is_increase ? "increase" : item->is_lost ? "lost" : "limit",
+		"budget", item->is_increase ? "increase" : item->is_lost ? "lost" : item->is_span ? "span" : "limit",
 		"passed", !budget_item_is_broken(item),
 		"used", (json_int_t)item->used_bytes,
 		"allowed", (json_int_t)item->allowed_bytes,
@@ -142,6 +171,7 @@ static json_t *item_to_json(const budget_item *item, value_id value)
 		"judged", budget_item_is_judged(item),
 		"unseen", item->unseen_bytes ? json_integer(item->unseen_bytes) : NULL,
 		"process", item->process ? json_text(item->process) : NULL,
+		"context", item->context ? json_text(item->context) : NULL,
 		"base", item->is_increase ? json_integer(item->base_bytes) : NULL,
 		"percent", item->is_percent ? json_real(item->percent) : NULL,
 		"highest_rss", item->is_highest_rss ? json_integer(item->used_bytes) : NULL,

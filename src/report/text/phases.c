@@ -48,6 +48,10 @@ static void add_span(text_table *table, const phase *row)
 	add_time(table, span->p99_nanoseconds);
 	add_time(table, span->longest_nanoseconds);
 	table_add(table, size_format_change(span->retained_bytes).text);
+	if (span->has_peak_heap)
+		add_size(table, span->peak_heap_bytes);
+	else
+		table_add(table, "-");
 	if (span->peak_rss_bytes)
 		add_size(table, span->peak_rss_bytes);
 	else
@@ -57,10 +61,10 @@ static void add_span(text_table *table, const phase *row)
 
 static void print_spans(FILE *out, const phases *found)
 {
-	g_autoptr(text_table) table = table_new("rrrrrrrrrl");
+	g_autoptr(text_table) table = table_new("rrrrrrrrrrl");
 	table_add_several(
 		table,
-		"COUNT\tTOTAL\tRUNNING\tWAITING\tMEAN\tP99\tLONGEST\tRETAINED\tPEAK RSS\tSPAN");
+		"COUNT\tTOTAL\tRUNNING\tWAITING\tMEAN\tP99\tLONGEST\tRETAINED\tPEAK HEAP\tPEAK RSS\tSPAN");
 	for (size_t i = 0; i < found->rows->len; i++) {
 		const phase *row = found->rows->pdata[i];
 		if (row->span->count > 0)
@@ -162,7 +166,7 @@ static json_t *phase_to_json(const phase *row)
 	}
 	const dump_span *span = row->span;
 	/* clang-format off */
-	return json_pack("{so sb so sf sf sf sf sf sf sI so so}",
+	return json_pack("{so sb so sf sf sf sf sf sf sI so so so}",
 		"name", json_text(row->name),
 		"task", row->is_task,
 		"count", json_unsigned(span->count),
@@ -173,6 +177,7 @@ static json_t *phase_to_json(const phase *row)
 		"p99_seconds", seconds_of(span->p99_nanoseconds),
 		"longest_seconds", seconds_of(span->longest_nanoseconds),
 		"retained", (json_int_t)span->retained_bytes,
+		"peak_heap", span->has_peak_heap ? json_unsigned(span->peak_heap_bytes) : json_null(),
 		"peak_rss", span->peak_rss_bytes ? json_unsigned(span->peak_rss_bytes) : json_null(),
 		"waits", waits);
 	/* clang-format on */

@@ -213,6 +213,8 @@ typedef struct {
 	uint64_t p99_nanoseconds, longest_nanoseconds;
 	int64_t retained_bytes;
 	uint64_t peak_rss_bytes;
+	bool has_peak_heap; /* Earlier releases did not measure it. */
+	uint64_t peak_heap_bytes;
 } dump_span;
 
 /* A line of WAITS: how long one context's tasks waited for one cause. */

@@ -243,7 +243,7 @@ bool dump_check_small_rows(dump_parser *parser, GError **error)
 bool dump_read_spans(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
-	dump_span span;
+	dump_span span = { 0 };
 	if (!cursor_read_decimal(at, "a context", &span.context, error) ||
 	    !cursor_read_decimal(at, "a count", &span.count, error))
 		return false;
@@ -255,6 +255,9 @@ bool dump_read_spans(dump_parser *parser, GError **error)
 			return false;
 	if (!cursor_read_signed(at, "a size", &span.retained_bytes, error) ||
 	    !dump_read_size(parser, &span.peak_rss_bytes, error))
+		return false;
+	span.has_peak_heap = !cursor_at_line_end(at);
+	if (span.has_peak_heap && !cursor_read_decimal(at, "a size", &span.peak_heap_bytes, error))
 		return false;
 	g_array_append_val(parser->loaded->spans, span);
 	return true;

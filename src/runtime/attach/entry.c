@@ -1,5 +1,5 @@
-/* Starts a recording in a running process, as format/attach.h describes. */
-#include "format/attach.h"
+#include "runtime/attach/entry.h"
+
 #include "runtime/attach/interpose.h"
 #include "runtime/core/descriptors.h"
 #include "runtime/core/diagnostics.h"
@@ -17,11 +17,6 @@
 #include <sys/socket.h>
 
 EXPORTED void dmprof_attach(int client);
-
-typedef struct {
-	attach_start_message asked;
-	int client, folder;
-} attach_call;
 
 /* Returns the descriptor that came with the message, or -1. */
 static int receive(int client, attach_start_message *asked)
@@ -115,16 +110,21 @@ static const char *find_obstacle(const attach_call *call)
 	return NULL;
 }
 
+void attach_serve(attach_call *call)
+{
+	const char *obstacle = find_obstacle(call);
+	if (obstacle)
+		refuse(call, obstacle);
+	else
+		loader_lock_run(attach_under_lock, call);
+	system_close(call->folder);
+}
+
 void dmprof_attach(int client)
 {
 	/* The thread ends after this, and nothing that it does is the program's. */
 	this_thread.busy = true;
 	attach_call call = { .client = client };
 	call.folder = receive(client, &call.asked);
-	const char *obstacle = find_obstacle(&call);
-	if (obstacle)
-		refuse(&call, obstacle);
-	else
-		loader_lock_run(attach_under_lock, &call);
-	system_close(call.folder);
+	attach_serve(&call);
 }

@@ -92,6 +92,16 @@ bool script_frame_is_own(uint64_t address)
 	       frame_at((address - MADE_UP_FRAME(MADE_UP_SCRIPTS)) / 16)->is_own;
 }
 
+bool script_frame_find(uint64_t address, script_place *place)
+{
+	uint64_t number = (address - MADE_UP_FRAME(MADE_UP_SCRIPTS)) / 16;
+	if (!number || number > table_last(&scripts.frames))
+		return false;
+	const script_frame *frame = frame_at((uint32_t)number);
+	*place = (script_place){ LOAD(frame->function), frame->file, frame->line, frame->is_own };
+	return true;
+}
+
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt)
 {
 	static const char *sources[PACKED_SOURCE_SLOTS];

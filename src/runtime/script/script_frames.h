@@ -16,6 +16,15 @@ uint64_t script_frame_address(const char *function, const char *file, uint32_t l
 /* Whether a frame of any sort is a line of the user's own script. */
 bool script_frame_is_own(uint64_t address);
 
+typedef struct {
+	const char *function, *file;
+	uint32_t line;
+	bool is_own;
+} script_place;
+
+/* If a frame of any sort is a line of a script, describes it and returns true. */
+bool script_frame_find(uint64_t address, script_place *place);
+
 /* Writes a line of a .names file for each frame that is not marked, and marks it. */
 void script_frames_write_names(output *out, uintptr_t interpreter, uint32_t attempt);
 

@@ -29,7 +29,7 @@ typedef struct {
 	cause *_Atomic causes;
 	_Atomic uint64_t *_Atomic octaves[OCTAVES];
 	/* Far from the fields that every thread reads to find the entry. */
-	_Atomic uint64_t duration, waiting, longest, peak_rss_bytes;
+	_Atomic uint64_t duration, waiting, longest, peak_rss_bytes, peak_heap_bytes;
 	_Atomic int64_t retained_bytes;
 } context_entry;
 
@@ -126,6 +126,7 @@ void context_count(uint32_t context, const span_outcome *outcome)
 		entry->retained_bytes += outcome->retained_bytes;
 	raise_to(&entry->longest, outcome->duration);
 	raise_to(&entry->peak_rss_bytes, outcome->peak_rss_bytes);
+	raise_to(&entry->peak_heap_bytes, outcome->peak_heap_bytes);
 	bins[(octave ? duration >> (octave - 1) : duration) % BINS]++;
 }
 
@@ -169,7 +170,7 @@ void contexts_reset(void)
 	for (uint32_t number = 1; number <= contexts_last(); number++) {
 		context_entry *entry = entry_of(number);
 		entry->duration = entry->waiting = entry->longest = entry->peak_rss_bytes = 0;
-		entry->retained_bytes = 0;
+		entry->peak_heap_bytes = entry->retained_bytes = 0;
 		for (size_t octave = 0; octave < OCTAVES; octave++)
 			for (size_t bin = 0; LOAD(entry->octaves[octave]) && bin < BINS; bin++)
 				STORE(entry->octaves[octave][bin], 0);
@@ -208,10 +209,11 @@ static void write_spans(output *out, uint32_t number)
 	uint64_t rank = count - count / 100, longest = entry->longest;
 	count_up_to(entry, rank, &percentile);
 	uint64_t duration = entry->duration, waiting = smaller(entry->waiting, duration);
-	output_format(out, "%u %lu %lu %lu %lu %lu %lu %ld %lu\n", number, count, duration,
+	output_format(out, "%u %lu %lu %lu %lu %lu %lu %ld %lu %lu\n", number, count, duration,
 		      duration - waiting, waiting,
 		      rank == count ? longest : smaller(percentile, longest), longest,
-		      LOAD(entry->retained_bytes), LOAD(entry->peak_rss_bytes));
+		      LOAD(entry->retained_bytes), LOAD(entry->peak_rss_bytes),
+		      LOAD(entry->peak_heap_bytes));
 }
 
 static void write_wait(output *out, uint32_t number, const cause *wait)

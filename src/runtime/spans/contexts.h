@@ -28,6 +28,7 @@ typedef struct {
 	uint64_t duration, waiting;
 	int64_t retained_bytes;
 	uint64_t peak_rss_bytes;
+	uint64_t peak_heap_bytes; /* Above its start. */
 } span_outcome;
 
 /* Adds a span or a task that has ended to its context's statistics. */

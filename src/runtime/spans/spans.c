@@ -37,6 +37,21 @@ static void give_span(thread_spans *spans, open_span *span)
 	spans->spare_count++;
 }
 
+static void raise_high(span_scope *scope, int64_t net_bytes)
+{
+	int64_t *high_bytes = scope->innermost ? &scope->innermost->high_bytes : &scope->high_bytes;
+	if (net_bytes > *high_bytes)
+		*high_bytes = net_bytes;
+}
+
+void spans_note_high(thread_state *state)
+{
+	int64_t high_bytes = heap_counters_take_high(&state->counters);
+	raise_high(&state->spans.own, high_bytes);
+	for (span_scope *task = state->spans.task; task; task = task->outer)
+		raise_high(task, task->net_bytes + high_bytes);
+}
+
 void span_begin(thread_state *state, const char *name)
 {
 	thread_spans *spans = &state->spans;
@@ -49,10 +64,12 @@ void span_begin(thread_state *state, const char *name)
 		scope->unkept++;
 		return;
 	}
+	spans_note_high(state);
+	int64_t net_bytes = scope->net_bytes + heap_counters_net_bytes(&state->counters);
 	*span = (open_span){ scope->innermost,
 			     context,
-			     { process_age(), scope->waiting, LOAD(rss_samples.last),
-			       scope->net_bytes + heap_counters_net_bytes(&state->counters) } };
+			     { process_age(), scope->waiting, LOAD(rss_samples.last), net_bytes },
+			     net_bytes };
 	scope->innermost = span;
 	scope->depth++;
 	spans->context = context;
@@ -60,20 +77,22 @@ void span_begin(thread_state *state, const char *name)
 }
 
 void span_count(uint32_t context, const span_mark *begun, const span_scope *scope, uint64_t now,
-		int64_t net_bytes)
+		int64_t net_bytes, int64_t high_bytes)
 {
 	/* What began in the parent is, in a forked child, as old as the child. */
 	span_outcome outcome = { now - (begun->time <= now ? begun->time : 0),
 				 scope->waiting - begun->waiting, net_bytes - begun->net_bytes,
-				 rss_samples_highest_after(begun->rss_sample) };
+				 rss_samples_highest_after(begun->rss_sample),
+				 (uint64_t)(high_bytes - begun->net_bytes) };
 	context_count(context, &outcome);
 }
 
 static void end_innermost(thread_spans *spans, span_scope *scope, uint64_t now, int64_t net_bytes)
 {
 	open_span *span = scope->innermost;
-	span_count(span->context, &span->begun, scope, now, net_bytes);
+	span_count(span->context, &span->begun, scope, now, net_bytes, span->high_bytes);
 	scope->innermost = span->outer;
+	raise_high(scope, span->high_bytes);
 	scope->depth--;
 	give_span(spans, span);
 }
@@ -85,6 +104,7 @@ static void end_running_span(thread_state *state)
 	rss_samples_tick(now);
 	events_add_slice(LOAD(state->tid), larger(scope->innermost->begun.time, scope->entered),
 			 now, scope->innermost->context);
+	spans_note_high(state);
 	end_innermost(&state->spans, scope, now,
 		      scope->net_bytes + heap_counters_net_bytes(&state->counters));
 	state->spans.context = scope_context(scope);

@@ -32,9 +32,15 @@ static inline uint32_t scope_context(const span_scope *scope)
 	return scope->innermost ? scope->innermost->context : scope->context;
 }
 
-/* Adds what happened since begun to a context's statistics. net_bytes is the scope's count now. */
+/* Tells the running scopes how high the heap has been. Call it before the open spans change. */
+void spans_note_high(thread_state *state);
+
+/*
+ * Adds what happened since begun to a context's statistics. net_bytes is the scope's count now, and
+ * high_bytes the highest that it has been meanwhile.
+ */
 void span_count(uint32_t context, const span_mark *begun, const span_scope *scope, uint64_t now,
-		int64_t net_bytes);
+		int64_t net_bytes, int64_t high_bytes);
 
 /* Ends every span that is open in a scope which is not running. */
 void spans_end_all(thread_spans *spans, span_scope *scope, uint64_t now);

@@ -62,6 +62,7 @@ void task_enter(thread_state *state, dmprof_task *task)
 	span_scope *scope = &task->scope;
 	scope->entered = process_age();
 	end_wait(task, scope->entered);
+	spans_note_high(state);
 	scope->net_bytes -= heap_counters_net_bytes(&state->counters);
 	scope->outer = state->spans.task;
 	state->spans.task = scope;
@@ -76,7 +77,8 @@ static void finish(thread_state *state, dmprof_task *task)
 	if (task->cause)
 		end_wait(task, now);
 	spans_end_all(&state->spans, &task->scope, now);
-	span_count(task->scope.context, &task->begun, &task->scope, now, task->scope.net_bytes);
+	span_count(task->scope.context, &task->begun, &task->scope, now, task->scope.net_bytes,
+		   task->scope.high_bytes);
 	task->phase = TASK_FREE;
 	slab_give(&tasks, task);
 }
@@ -94,6 +96,7 @@ static void leave_innermost(thread_state *state, uint32_t cause)
 				 span->context);
 	events_add_slice(tid, scope->entered, task->left, scope->context);
 
+	spans_note_high(state);
 	scope->net_bytes += heap_counters_net_bytes(&state->counters);
 	state->spans.task = scope->outer;
 	state->spans.context = scope_context(current_scope(&state->spans));

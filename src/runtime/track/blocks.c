@@ -157,6 +157,8 @@ void block_resize_failed(const live_block *old)
 	if (!state || !bucket_exists(old->bucket))
 		return;
 	insert(old);
+	if (meter_is_on())
+		meter_add(old->bucket, old->size_bytes);
 	temporary_take_back(&state->newest, *old);
 	STORE(state->is_resizing, false);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/core/settings.h"
+#include "runtime/track/meter.h"
 #include "runtime/track/missed.h"
 #include "runtime/track/pools.h"
 #include "runtime/track/recorder.h"
@@ -77,6 +78,8 @@ static ALWAYS_INLINE void block_record_as(void *block, size_t size_bytes, const 
 	bucket_cache_count(entry, size_bytes);
 	temporary_watch(&state->newest, added.address, entry);
 	heap_counters_allocate(&state->counters, size_bytes, 1);
+	if (meter_is_on())
+		meter_add(added.bucket, size_bytes);
 }
 
 /* What block_record() does in exact mode, inline for the sake of malloc. block is not NULL. */
@@ -121,6 +124,8 @@ static ALWAYS_INLINE bool block_remove(void *block, live_block *found, removal_n
 		pools_forget_unrecorded(block);
 		return false;
 	}
+	if (meter_is_on())
+		meter_subtract(found->bucket, found->size_bytes);
 	if (UNLIKELY(LOAD(recorder.has_samples_or_pools))) {
 		notice(state, block_weight_of(*found), found->size_bytes, kept_bytes);
 		temporary_note_free_slowly(&state->newest, *found);

@@ -18,11 +18,32 @@ static void note_high(int64_t bytes, int64_t blocks)
 	}
 }
 
+static int64_t net_high_bytes(const thread_counters *counters)
+{
+	int64_t high_bytes = counters->flushed_bytes + LOAD(counters->high_bytes);
+	return high_bytes > counters->flushed_high_bytes ? high_bytes
+							 : counters->flushed_high_bytes;
+}
+
+int64_t heap_counters_take_high(thread_counters *counters)
+{
+	int64_t high_bytes = net_high_bytes(counters);
+	if (LOAD(counters->high_bytes) > LOAD(counters->bytes)) {
+		note_high(LOAD(whole_heap.live_bytes) + LOAD(counters->high_bytes),
+			  LOAD(whole_heap.live_blocks) + LOAD(counters->high_blocks));
+		STORE(counters->high_bytes, LOAD(counters->bytes));
+		STORE(counters->high_blocks, LOAD(counters->blocks));
+	}
+	counters->flushed_high_bytes = heap_counters_net_bytes(counters);
+	return high_bytes;
+}
+
 void heap_counters_flush(thread_counters *counters)
 {
 	int64_t bytes = LOAD(counters->bytes), blocks = LOAD(counters->blocks);
 	STORE(counters->bytes, 0);
 	STORE(counters->blocks, 0);
+	counters->flushed_high_bytes = net_high_bytes(counters);
 	counters->flushed_bytes += bytes;
 	note_high(atomic_fetch_add(&whole_heap.live_bytes, bytes) + LOAD(counters->high_bytes),
 		  atomic_fetch_add(&whole_heap.live_blocks, blocks) + LOAD(counters->high_blocks));

@@ -19,6 +19,8 @@ typedef struct {
 	_Atomic uint64_t total_bytes, total_blocks; /* All that the thread ever allocated. */
 	int64_t lowest_bytes, highest_bytes;        /* A net change beyond these is flushed. */
 	int64_t flushed_bytes;                      /* The sum of all its flushes. */
+	int64_t flushed_high_bytes; /* The highest net bytes at those since a high was last taken.
+				     */
 } thread_counters;
 
 typedef struct {
@@ -30,6 +32,9 @@ void heap_counters_flush(thread_counters *counters);
 
 /* Returns the counts of the whole process, including what threads have not flushed. */
 heap_counts heap_counters_sum(void);
+
+/* Returns the highest that heap_counters_net_bytes() has been since the last call. */
+int64_t heap_counters_take_high(thread_counters *counters);
 
 /* Sets every count to 0. No thread may be inside the runtime. */
 void heap_counters_forget(void);

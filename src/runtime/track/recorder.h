@@ -14,6 +14,7 @@ typedef struct {
 	_Atomic uint8_t rate; /* The sampling rate; see sampler.h. */
 	atomic_bool has_sampled, has_pools, has_samples_or_pools;
 	atomic_bool has_started, has_missed, is_disabled;
+	atomic_bool is_metered;  /* See meter.h. */
 	atomic_bool is_limited;  /* A limit on the process's address space or data is in force. */
 	atomic_bool wants_visit; /* See recorder_want_visit(). */
 	_Atomic uint64_t sample_bytes; /* The mean gap at the last start, or 0 for every block. */

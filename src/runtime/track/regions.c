@@ -7,6 +7,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/range_map.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/track/meter.h"
 #include "runtime/track/missed.h"
 #include "runtime/track/peak.h"
 #include "runtime/track/pools.h"
@@ -60,11 +61,20 @@ static bool can_record(void)
 	return process_is_watched() && lock_may_take(LOCK_REGIONS);
 }
 
+static void subtract_from_meter(uintptr_t start, uintptr_t end)
+{
+	for (const range_entry *at = meter_is_on() ? range_map_after(&regions, start) : NULL;
+	     at && at->start < end; at = LOAD(at->next[0]))
+		meter_subtract(region_of(at).bucket,
+			       smaller(at->end, end) - larger(at->start, start));
+}
+
 void regions_set(region known)
 {
 	if (!can_record())
 		return;
 	LOCKED(LOCK_REGIONS);
+	subtract_from_meter(known.start, known.end);
 	if (bucket_exists(known.bucket))
 		store(known);
 	else
@@ -119,7 +129,8 @@ void regions_add(region added, size_t size_bytes, const call_site *caller)
 		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
 	else if (added.built_in)
 		added.bucket = FORMAT_BUCKET_ALLOCATOR;
-	if (state && !(owner && built_in_is_hooked(owner))) {
+	bool is_programs = state && !(owner && built_in_is_hooked(owner));
+	if (is_programs) {
 		/* Not through the cache, where it could displace the entry of the newest block. */
 		if (added.bucket) {
 			bucket_at(added.bucket)->blocks++;
@@ -128,6 +139,9 @@ void regions_add(region added, size_t size_bytes, const call_site *caller)
 		peak_watch(PEAK_MAPPINGS, (int64_t)size_bytes);
 	}
 	regions_set(added);
+	if (meter_is_on() && is_programs && added.bucket && !added.is_file &&
+	    !added.is_unreserved && !added.is_inaccessible)
+		meter_add(added.bucket, added.end - added.start);
 }
 
 void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
@@ -170,8 +184,10 @@ void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *
 		return;
 	}
 	LOCKED(LOCK_REGIONS);
-	if (unmaps(data))
-		range_map_remove(&regions, start, page_ceiling(start + size_bytes));
+	if (!unmaps(data))
+		return;
+	subtract_from_meter(start, page_ceiling(start + size_bytes));
+	range_map_remove(&regions, start, page_ceiling(start + size_bytes));
 }
 
 /* Returns the text of an allocator's pieces, or 0 if they are only mappings like any other. */

@@ -54,6 +54,7 @@ bool tables_release(void)
 	free_filter_clear();
 	sampler.is_dense = sampler.is_thinned = false;
 	recorder.has_sampled = recorder.has_pools = recorder.has_samples_or_pools = false;
+	recorder.is_metered = false;
 	recorder.select_hooks(RECORDING_OFF);
 	arena_unmap();
 	return true;

@@ -19,6 +19,7 @@ struct open_span {
 	open_span *outer;
 	uint32_t context;
 	span_mark begun;
+	int64_t high_bytes; /* Its scope's highest net bytes before the open inner span began. */
 };
 
 /* A stack of open spans. Each task has one, and so has each thread for when it runs no task. */
@@ -28,10 +29,11 @@ struct span_scope {
 	open_span *innermost;
 	uint32_t context; /* The context when none of its spans is open. */
 	uint32_t depth;
-	uint64_t unkept;   /* How many open spans were nested too deep to be kept. */
-	uint64_t entered;  /* When it last began to run. */
-	uint64_t waiting;  /* For how long it has not run. */
-	int64_t net_bytes; /* Allocated less freed; while it runs, less the thread's own count. */
+	uint64_t unkept;    /* How many open spans were nested too deep to be kept. */
+	uint64_t entered;   /* When it last began to run. */
+	uint64_t waiting;   /* For how long it has not run. */
+	int64_t net_bytes;  /* Allocated less freed; while it runs, less the thread's own count. */
+	int64_t high_bytes; /* Its highest net bytes before its open span began. */
 };
 
 typedef struct {

@@ -97,7 +97,7 @@ assert_bad_budget() {
 	nothing='1: nothing to check; name a size in "limits" or "increase"'
 	assert_bad_budget '{}' "$nothing"
 	assert_bad_budget '{"at": "peak", "limits": {}, "increase": {}}' "$nothing"
-	assert_bad_budget $'{\n"limit": {"total": 1}}' '2: unknown key "limit"; choose from at, process, limits, increase, lost'
+	assert_bad_budget $'{\n"limit": {"total": 1}}' '2: unknown key "limit"; choose from at, process, limits, increase, spans, lost'
 	assert_bad_budget '{"limits": ["total"]}' '1: "limits" must be an object'
 	assert_bad_budget $'{"limits": {"total": "1G"},\n\n"increase": {"total": "5%"}}' \
 		"3: an increase needs a run to compare with; give --base"

@@ -11,7 +11,7 @@ add_spans() {
 	cat >>$LAST <<-EOF
 		SPANS:
 		2 1000 5000000 5000000 0 9000 12000 -2048 0
-		1 4 8000000000 2000000000 6000000000 3000000000 3000000000 1048576 52428800
+		1 4 8000000000 2000000000 6000000000 3000000000 3000000000 1048576 52428800 3145728
 		WAITS:
 		1 4 1000000000 lock
 		1 8 5000000000 socket
@@ -37,9 +37,9 @@ add_spans() {
 	dmprof phases --json --process server format1 >found
 	jq -e '.rows[1] == {name: "request/parse", task: false, count: 1000, total_seconds: 0.005,
 		running_seconds: 0.005, waiting_seconds: 0, mean_seconds: 5e-6, p99_seconds: 9e-6,
-		longest_seconds: 12e-6, retained: -2048, peak_rss: null, waits: []}' found
-	jq -e '.rows[0] | [.name, .task, .running_seconds, .peak_rss, .waits[].name]
-		== ["request", true, 2, 52428800, "socket", "lock"]' found
+		longest_seconds: 12e-6, retained: -2048, peak_heap: null, peak_rss: null, waits: []}' found
+	jq -e '.rows[0] | [.name, .task, .running_seconds, .peak_heap, .peak_rss, .waits[].name]
+		== ["request", true, 2, 3145728, 52428800, "socket", "lock"]' found
 	assert_equal "$(jq -c '[.checkpoints[] | [.call, .heap_change, .rss_change]]' found)" \
 		'[[0,null,null],[1,2048,-4096],[1,-2048,0],[2,0,0]]'
 }

@@ -61,14 +61,14 @@ START_TEST(statistics_are_exact_but_for_the_percentile)
 {
 	uint32_t context = context_of(0, "work", false);
 	for (uint64_t i = 1; i <= 1000; i++)
-		context_count(context, &(span_outcome){ i * 1000, 1, -2, i });
+		context_count(context, &(span_outcome){ i * 1000, 1, -2, i, 3 * i });
 	char text[256];
 	output out = OUTPUT_OVER(text);
 	contexts_write_statistics(&out, context);
 	/* 990,000 lies in the bin from 30 to 31 times 32,768, whose middle is 999,424. */
 	ck_assert_str_eq(
 		output_string(&out),
-		"SPANS:\n1 1000 500500000 500499000 1000 999424 1000000 -2000 1000\nWAITS:\n");
+		"SPANS:\n1 1000 500500000 500499000 1000 999424 1000000 -2000 1000 3000\nWAITS:\n");
 }
 END_TEST
 
