@@ -79,6 +79,7 @@ clean-local:
 	test $(srcdir) -ef . || rm -rf policies
 	rm -rf fuzzing $(packaging_folders)
 
+include src/python/python.am
 include man/man.am
 include packaging/packaging.am
 include tests/tests.am

@@ -10,7 +10,11 @@ setup_file() {
 
 # usage: package_file NAME
 package_file() {
-	echo "$1_${VERSION}_$(dpkg --print-architecture).deb"
+	if [[ $1 == python3-* ]]; then
+		echo "$1_${VERSION}_all.deb"
+	else
+		echo "$1_${VERSION}_$(dpkg --print-architecture).deb"
+	fi
 }
 
 # Sets ROOT to a fresh root that has the program to record.
@@ -38,7 +42,8 @@ install_in_fresh_root() {
 @test "lintian finds no error and no warning" {
 	cd "$BUILD"
 	lintian --allow-root --fail-on error,warning \
-		"$(package_file dmprof)" "$(package_file libdmprof)" "$(package_file libdmprof-dev)"
+		"$(package_file dmprof)" "$(package_file libdmprof)" "$(package_file libdmprof-dev)" \
+		"$(package_file python3-dmprof)"
 }
 
 @test "in a fresh root, the packages install, record and analyze, and leave nothing when removed" {
@@ -66,6 +71,13 @@ install_in_fresh_root() {
 	in_root apt-get update -qq
 	echo y | in_root DEBIAN_FRONTEND=noninteractive sh -c "$(sed -n 's/^    sudo apt /apt /p' "$SOURCE/README.md")"
 	assert_records_and_analyzes
+}
+
+@test "the Python package finds the library, and pytest finds its plugin" {
+	install_in_fresh_root python3-dmprof dmprof libdmprof
+	in_root DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends python3-pytest
+	cp "$SOURCE/tests/python/suite/test_export.py" "$ROOT/tmp"
+	assert_contains "$(in_root pytest --dmprof test_export.py)" '100.0 MiB  test_export.py::test_big_fixture'
 }
 
 @test "the library installs alone, and records for a dmprof on another machine" {

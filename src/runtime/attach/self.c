@@ -7,6 +7,7 @@
 #include "runtime/attach/entry.h"
 #include "runtime/core/descriptor_loan.h"
 #include "runtime/core/descriptors.h"
+#include "runtime/core/process.h"
 #include "runtime/core/requests.h"
 #include "runtime/core/this_thread.h"
 
@@ -63,7 +64,7 @@ const char *dmprof_self_attach(const char *folder, uint64_t sample_bytes,
 {
 	attach_call call = { .asked = { ATTACH_VERSION, sample_bytes, interval_nanoseconds >= 0,
 					(uint64_t)interval_nanoseconds, "" } };
-	if (has_client())
+	if (has_client() || (process_writes_dumps() && !process.is_attached))
 		return "it is already being recorded";
 	if (strlen(folder) >= sizeof(call.asked.folder))
 		return "its folder's path is too long";

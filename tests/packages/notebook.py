@@ -1,0 +1,27 @@
+"""Runs %%dmprof in a real Jupyter kernel, and prints the cell's outputs as lines of JSON."""
+import json
+
+from jupyter_client.manager import KernelManager
+
+CELL = """%%dmprof
+def load():
+    return [b"x" * (40 << 20)]
+rows = load()
+len(rows)
+"""
+
+manager = KernelManager(transport="ipc", ip="kernel")
+manager.start_kernel()
+client = manager.blocking_client()
+try:
+    client.start_channels()
+    client.wait_for_ready(timeout=120)
+    for code in "%load_ext dmprof", "%%dmprof\npass", CELL:
+        messages = []
+        reply = client.execute_interactive(code, timeout=120, output_hook=messages.append)
+        assert reply["content"]["status"] == "ok", reply["content"]
+    for message in messages:
+        print(json.dumps(message["content"]))
+finally:
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
