@@ -146,6 +146,11 @@ assert_only_whole_dumps() {
 	assert_equal "$output$(<log)" on
 }
 
+@test "the SIGXFSZ of a dump that failed does not end a program that waits in vfork" {
+	run -0 in_time dmprof record -q --interval 0.05 -o run -- "$PROGRAMS/limits" small-files
+	assert_contains "$output" "small-files: done"
+}
+
 @test "an allocator in the executable that cannot be hooked: a warning, and a ledger from its mappings" {
 	run -0 --separate-stderr in_time dmprof record -q -o run -- "$PROGRAMS/own_malloc" use
 	assert_equal "$output" "use: done"

@@ -164,6 +164,15 @@ typedef struct {
 	uint64_t pending, stuck;
 } signal_search;
 
+static uint64_t read_mask(const char *status, const char *key)
+{
+	const char *at = strstr(status, key);
+	if (!at)
+		return 0;
+	at += strlen(key);
+	return text_read_number(&at, 16);
+}
+
 static void note_if_stuck(int folder, const char *tid, void *data)
 {
 	signal_search *search = data;
@@ -172,11 +181,10 @@ static void note_if_stuck(int folder, const char *tid, void *data)
 	output out = OUTPUT_OVER(path);
 	output_format(&out, "%s/status", tid);
 	system_read_text(folder, output_string(&out), status, sizeof(status));
-	const char *blocked = strstr(status, "\nSigBlk:\t");
-	if (!blocked || !strstr(status, "\nState:\tD"))
-		return;
-	blocked += strlen("\nSigBlk:\t");
-	search->stuck |= search->pending & ~text_read_number(&blocked, 16);
+	/* A signal that a failed write has raised for the helper alone is not the program's. */
+	if (strstr(status, "\nState:\tD"))
+		search->stuck |= search->pending & read_mask(status, "\nShdPnd:\t") &
+				 ~read_mask(status, "\nSigBlk:\t");
 }
 
 void fatal_signals_watch(void)

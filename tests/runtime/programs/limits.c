@@ -140,6 +140,19 @@ static void spawn_workers(void)
 	start_workers(1);
 }
 
-CASES({ "malloc", fill_by_malloc }, { "other-calls", fill_by_other_calls },
-      { "threads", fill_among_threads }, { "too-much", ask_too_much }, { "lock", lock_and_fill },
-      { "lock-too-much", lock_too_much }, { "fork", fork_workers }, { "spawn", spawn_workers })
+/* The next dump fails, and raises SIGXFSZ. The parent of vfork then waits as if for a disk. */
+static void vfork_with_small_files(void)
+{
+	REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 100, 100 }) == 0);
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	if (vfork() == 0) {
+		usleep(700000);
+		_exit(0);
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+}
+
+CASES({ "small-files", vfork_with_small_files }, { "malloc", fill_by_malloc },
+      { "other-calls", fill_by_other_calls }, { "threads", fill_among_threads },
+      { "too-much", ask_too_much }, { "lock", lock_and_fill }, { "lock-too-much", lock_too_much },
+      { "fork", fork_workers }, { "spawn", spawn_workers })
