@@ -48,6 +48,7 @@ include src/analysis/analysis.am
 include src/analysis/policy/policy.am
 include src/findings/findings.am
 include src/report/report.am
+include src/report/live/live.am
 include src/report/top/top.am
 include src/heap/heap.am
 include src/heap/python/python.am

@@ -695,7 +695,7 @@ counts the live blocks a second time, as *unknown*.
 
 Live bytes are the sample type *inuse_space* or *space*, whatever the file's default,
 and *alloc_space* is all that was ever allocated. A profile with no live bytes, or with
-negative ones, is refused. The file's own time, functions and lines are used. An address
+negative ones, is refused, and so is Go's of a change over some seconds. The file's own time, functions and lines are used. An address
 that it does not name is looked up in the binary of its mapping, by build id if it has
 one. To make a series, name the files _PREFIX.NNNN_*.heap*.
 

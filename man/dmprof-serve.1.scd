@@ -12,14 +12,17 @@ dmprof-serve - offer a recording to Prometheus, to profile stores and to a brows
 
 Answers HTTP requests about _RUN_ until it is ended by a signal. It follows a recording
 as it grows, so the folder may still be empty. It only reads, and serves no file by name.
-A folder with several processes is served as one service.
+A folder with several processes is served as one service. After a restart into the same
+folder, it serves the new recording from its first dump on.
 
 */metrics*
 	The newest dump, in Prometheus's text format.
 
 */debug/pprof/heap*
 	The newest dump as a pprof profile, with the four sample types of Go's heap profiles.
-	*inuse_space* is all resident memory, or for a service proportional memory.
+	*inuse_space* is all resident memory, or for a service proportional memory. Addresses
+	are hashes of the frames, and so the same at each scrape. *?seconds=* and *?debug=* are
+	refused with status 400.
 
 */*
 	The page of *dmprof report*, without lines of source.
@@ -62,6 +65,14 @@ All are gauges.
 	The same, with each shared page divided among its users. Add up this one for a service.
 	It is absent for a run that does not say which pages are shared.
 
+*dmprof_caller_bytes*{*caller*}
+	The same by your own functions, as in *summary --by caller*: resident memory, or for a
+	service proportional memory.
+
+*dmprof_finding_bytes*{*topic*, *process*, *function*, *source*}
+	The sizes of the first 20 findings; see *dmprof-why*(1). Those of growth come once the
+	earlier dumps are read, for which each scrape spares 3 seconds.
+
 *dmprof_recorded_processes*
 	The processes that still run and are being recorded. Once it is 0, the sizes are those
 	at the end.
@@ -75,12 +86,13 @@ All are gauges.
 *dmprof_troubled*
 	1 if the recording had trouble, so that blocks may be missing.
 
-The 100 largest processes and the 30 largest components keep their names, cut to 120
+The 100 largest processes and the 30 largest components and callers keep their names, cut to 120
 bytes. The rest share one label, so the sums stay whole.
 
 # LIMITS
 
-Each answer is made by a child process, which has 60 seconds. Requests for one path
+Each answer is made by a child process, which has 60 seconds. Those of the metrics and the
+profile stay for up to an hour with the run in memory, and read only what is new. Requests for one path
 share that work, and the answer is then reused for twice as long as it took to make, and
 for at least half a second. However many requests come, each path thus takes at most a
 third of one processor.

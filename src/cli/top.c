@@ -95,12 +95,12 @@ static int run_top(const command *self, int argc, char **argv, GError **error)
 	if (!arguments)
 		return STATUS_FAILED;
 	installed_offer_terminfo();
-	top_options options = { .path = arguments[0],
-				.process = input.process,
-				.at = input.at,
-				.has_value = value != NULL,
-				.open = open_run,
-				.take_dump = take_dump };
+	session_options options = { .path = arguments[0],
+				    .process = input.process,
+				    .at = input.at,
+				    .has_value = value != NULL,
+				    .open = open_run,
+				    .take_dump = take_dump };
 	if (!run_options_parse_value(&input, value, self->name, VALUE_RESIDENT, VALUE_TIME - 1,
 				     &options.value, error) ||
 	    !nesting_parse(by ? by : "caller", &options.levels, error) ||

@@ -14,18 +14,22 @@ typedef struct {
 	const char *path, *content_type;
 	bool (*write)(FILE *out, void *data, GError **error);
 	void *data;
+	/* The child stays for later requests, so write can build on what it has left in data. */
+	bool keeps_maker;
+	/* Arguments of a request that ask for something else, unless they are 0. It may be NULL. */
+	const char *const *refused_arguments;
 	/* The rest starts as zeros. */
 	GBytes *body; /* The last result: the document or, if has_failed, the cause. */
-	bool has_failed;
-	pid_t maker; /* 0 unless a child is at work. */
-	int ending;  /* A pipe, which closes when it ends. */
+	bool has_failed, is_being_made;
+	pid_t maker; /* Or 0. */
+	int channel; /* A socket, with one byte for each request to the maker and for each answer.
+		      */
 	int file;    /* What it writes to. */
-	int64_t start_microseconds, fresh_until_microseconds;
+	int64_t maker_start_microseconds, start_microseconds, fresh_until_microseconds;
 } served_document;
 
-/* Returns true if body can be served now. Otherwise a child is at work; wait for ending to close.
- */
+/* Returns true if body can be served now. Otherwise wait until channel can be read. */
 bool document_refresh(served_document *wanted);
 
-/* Takes the result of a child that has ended. */
+/* Takes the maker's answer, or the news of its end. */
 void document_collect(served_document *made);

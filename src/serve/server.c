@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* A connection carries one request, and has so long to send it and to take the answer. */
 enum {
@@ -82,6 +83,17 @@ static enum MHD_Result refuse(client *asker, unsigned status, const char *text)
 	return send_body(asker, status, NULL, body);
 }
 
+static bool asks_for_other(struct MHD_Connection *connection, const served_document *wanted)
+{
+	for (const char *const *name = wanted->refused_arguments; name && *name; name++) {
+		const char *value =
+			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, *name);
+		if (value && *value && !g_str_equal(value, "0"))
+			return true;
+	}
+	return false;
+}
+
 static enum MHD_Result answer(void *data, struct MHD_Connection *connection, const char *path,
 			      const char *method, const char *version G_GNUC_UNUSED,
 			      const char *upload G_GNUC_UNUSED, size_t *upload_bytes G_GNUC_UNUSED,
@@ -105,6 +117,10 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
 	     wanted++) {
 		if (!g_str_equal(path, wanted->path))
 			continue;
+		if (asks_for_other(connection, wanted))
+			return refuse(asker, MHD_HTTP_BAD_REQUEST,
+				      "This is always the whole of the newest dump, in one format. "
+				      "To see what changed, compare two of them.\n");
 		if (asker->has_waited || document_refresh(wanted))
 			return send_body(asker,
 					 wanted->has_failed ? MHD_HTTP_SERVICE_UNAVAILABLE
@@ -152,9 +168,10 @@ static void await_work(const server *self, struct MHD_Daemon *daemon)
 {
 	g_autofree struct pollfd *watched = g_new(struct pollfd, self->count + 1);
 	for (size_t i = 0; i < self->count; i++)
-		watched[i] =
-			(struct pollfd){ self->documents[i].maker ? self->documents[i].ending : -1,
-					 POLLIN, 0 };
+		watched[i] = (struct pollfd){ self->documents[i].is_being_made
+						      ? self->documents[i].channel
+						      : -1,
+					      POLLIN, 0 };
 	watched[self->count] =
 		(struct pollfd){ MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
 				 POLLIN, 0 };
@@ -171,8 +188,20 @@ static void await_work(const server *self, struct MHD_Daemon *daemon)
 	}
 }
 
+static void exit_for_signal(int number)
+{
+	_exit(128 + number);
+}
+
 void server_run(const listener *place, served_document *documents, size_t count, GError **error)
 {
+	/* A container's first process gets only the signals that it handles. */
+	if (getpid() == 1) {
+		signal(SIGTERM, exit_for_signal);
+		signal(SIGINT, exit_for_signal);
+		signal(SIGHUP, exit_for_signal);
+	}
+
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	g_autoptr(GPtrArray) clients = g_ptr_array_new_with_free_func(g_free);

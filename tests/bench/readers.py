@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures every command that reads a run, beside heaptrack_print and memray's reporters.
 
-usage: readers.py BUILD-DIR [CASE|million]...
+usage: readers.py BUILD-DIR [CASE|thousand|million]...
 The cases are in cases.py. A figure is the best of ROUNDS (default 3) runs, or of one for million.
 """
 import os
@@ -22,9 +22,18 @@ from cases import CASES, Case
 from measuring import (BUILD, DMPROF, ENVIRONMENT, RECORD, ROUNDS, Usage, clear_output, disk_bytes,
                        measure, measure_reader, print_markdown)
 
-RUNS = {**CASES, "million": Case([BUILD / "tests/bench/many-stacks", "1000000"], rival=None,
-                                 variables={"DMPROF_SAMPLE": "1"})}
-USUAL = ["sqlite", "pandas", "clang", "million"]
+SLOW_LEAK = """import glob, time
+kept = []
+while len(glob.glob("out/run/*.heap")) < 1000:
+    kept.append(bytearray(100000))
+    time.sleep(0.1)
+"""
+RUNS = {**CASES,
+        "thousand": Case(["/usr/bin/python3", "-c", SLOW_LEAK], rival=None,
+                         variables={"DMPROF_INTERVAL": "0.02"}),
+        "million": Case([BUILD / "tests/bench/many-stacks", "1000000"], rival=None,
+                        variables={"DMPROF_SAMPLE": "1"})}
+USUAL = ["sqlite", "pandas", "clang", "thousand", "million"]
 
 COMMANDS = {name: f"{name} out/run" for name in [
     "summary", "summary --json", "why", "growth", "churn", "phases", "export folded", "export svg",
@@ -81,10 +90,17 @@ def measure_serve() -> Figures:
                           stderr=subprocess.PIPE, text=True) as server:
         try:
             port = server.stderr.readline().split("127.0.0.1:")[1].split("/")[0].strip()
+            first = time.perf_counter()
             for path in "/metrics", "/debug/pprof/heap", "/":
                 started = time.perf_counter()
                 direct.open(f"http://127.0.0.1:{port}{path}").read()
                 yield f"`serve`, `{path}`", time.perf_counter() - started
+            # An answer is reused for twice as long as it took.
+            time.sleep(1 + 2 * (time.perf_counter() - first))
+            for path in "/metrics", "/debug/pprof/heap":
+                started = time.perf_counter()
+                direct.open(f"http://127.0.0.1:{port}{path}").read()
+                yield f"`serve`, `{path}` again", time.perf_counter() - started
         finally:
             server.terminate()
 

@@ -13,7 +13,7 @@ typedef struct {
 	uint64_t least;    /* Stacks with less of the value are folded into their parent. */
 	bool is_file;      /* The output will not be read through a pipe. */
 	bool draws_paths;  /* A flame graph has the paths of a heap graph in place of stacks. */
-	bool has_go_types; /* pprof gets the four sample types of Go's heap profiles. */
+	bool has_go_types; /* pprof gets the sample types of Go's heap profiles, and addresses. */
 	void (*progress)(const char *what, size_t done, size_t total);
 	/* May be NULL. A format that reads the chosen ledger puts its FINDINGS_OF_OWNERS there. */
 	GPtrArray **advice;
@@ -35,5 +35,5 @@ bool export_dhat(FILE *out, export_request *request, GError **error);
  */
 bool export_perfetto(FILE *out, export_request *request, GError **error);
 
-/* Writes the chosen dump as metrics for Prometheus, by process, kind and component. */
-bool export_metrics(FILE *out, export_request *request, GError **error);
+/* Writes a classified ledger and its findings as metrics for Prometheus. */
+void export_metrics(FILE *out, const memory_ledger *ledger, const GPtrArray *findings);

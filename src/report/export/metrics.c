@@ -1,5 +1,6 @@
 /* Prometheus's text format, version 0.0.4. */
 #include "base/intern.h"
+#include "findings/findings.h"
 #include "query/group.h"
 #include "report/export/export.h"
 
@@ -7,8 +8,22 @@
 enum {
 	PROCESS_LIMIT = 100,
 	COMPONENT_LIMIT = 30,
+	CALLER_LIMIT = 30,
+	FINDING_LIMIT = 20,
 	LABEL_BYTES = 120,
 };
+
+/* Returns a name as the value of a label, from intern(). */
+static const char *quote(const char *name)
+{
+	g_autofree char *valid =
+		g_utf8_make_valid(name ? name : "", (gssize)strnlen(name ? name : "", LABEL_BYTES));
+	g_autoptr(GString) text = g_string_new(valid);
+	g_string_replace(text, "\\", "\\\\", 0);
+	g_string_replace(text, "\"", "\\\"", 0);
+	g_string_replace(text, "\n", "\\n", 0);
+	return intern(text->str);
+}
 
 /* From the names that are kept to their values as labels. All are from intern(). */
 static void keep_largest(GHashTable *labels, const memory_ledger *ledger, dimension by,
@@ -18,13 +33,7 @@ static void keep_largest(GHashTable *labels, const memory_ledger *ledger, dimens
 		query_group(ledger, &(query){ ledger->value, NESTING(by), .kinds = KINDS_ALL });
 	for (size_t i = 0; i < MIN(group_row_count(sums), limit); i++) {
 		const char *name = group_row(sums, i)->name;
-		g_autofree char *valid =
-			g_utf8_make_valid(name, (gssize)MIN(strlen(name), LABEL_BYTES));
-		g_autoptr(GString) text = g_string_new(valid);
-		g_string_replace(text, "\\", "\\\\", 0);
-		g_string_replace(text, "\"", "\\\"", 0);
-		g_string_replace(text, "\n", "\\n", 0);
-		g_hash_table_insert(labels, (char *)name, (char *)intern(text->str));
+		g_hash_table_insert(labels, (char *)name, (char *)quote(name));
 	}
 }
 
@@ -69,6 +78,38 @@ static void write_sizes(FILE *out, const char *name, const char *help, const mem
 	}
 }
 
+static void write_callers(FILE *out, const memory_ledger *ledger)
+{
+	g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+	keep_largest(labels, ledger, DIMENSION_CALLER, CALLER_LIMIT);
+	g_autoptr(group) sums =
+		query_group(ledger, &(query){ ledger->value, NESTING(DIMENSION_CALLER), KINDS_ALL,
+					      .label = label_entry, .data = labels });
+	write_head(out, "caller_bytes", "Memory by the innermost function of your own code.");
+	for (size_t i = 0; i < group_row_count(sums); i++)
+		fprintf(out, "dmprof_caller_bytes{caller=\"%s\"} %" G_GINT64_FORMAT "\n",
+			group_row(sums, i)->name, group_row(sums, i)->amount);
+}
+
+/* Of findings with the same labels the first stands, since a series may be given only once. */
+static void write_findings(FILE *out, const GPtrArray *findings)
+{
+	g_autoptr(GHashTable) written =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	write_head(out, "finding_bytes",
+		   "The size that a finding is about, or 0 if it is not known.");
+	for (size_t i = 0; i < MIN(findings->len, FINDING_LIMIT); i++) {
+		const finding *found = findings->pdata[i];
+		char *labels =
+			g_strdup_printf("topic=\"%s\",process=\"%s\",function=\"%s\",source=\"%s\"",
+					finding_topic_name(found->topic), quote(found->process),
+					quote(found->function), quote(found->source));
+		if (g_hash_table_add(written, labels))
+			fprintf(out, "dmprof_finding_bytes{%s} %" G_GINT64_FORMAT "\n", labels,
+				found->bytes);
+	}
+}
+
 static void write_state(FILE *out, const memory_ledger *ledger)
 {
 	const choice *made = &profile_run(ledger->profile)->choice;
@@ -89,12 +130,9 @@ static void write_state(FILE *out, const memory_ledger *ledger)
 	fprintf(out, "dmprof_troubled %d\n", meta->trouble != NULL);
 }
 
-bool export_metrics(FILE *out, export_request *request, GError **error)
+void export_metrics(FILE *out, const memory_ledger *ledger, const GPtrArray *findings)
 {
-	g_autoptr(memory_ledger) ledger =
-		profile_chosen_ledger(request->profile, request->rules, error);
-	if (!ledger)
-		return false;
+
 	g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
 	keep_largest(labels, ledger, DIMENSION_PROCESS, PROCESS_LIMIT);
 	keep_largest(labels, ledger, DIMENSION_COMPONENT, COMPONENT_LIMIT);
@@ -105,6 +143,7 @@ bool export_metrics(FILE *out, export_request *request, GError **error)
 		write_sizes(out, "proportional_bytes",
 			    "The same, with each shared page divided among its users.", ledger,
 			    VALUE_PROPORTIONAL, labels);
+	write_callers(out, ledger);
+	write_findings(out, findings);
 	write_state(out, ledger);
-	return true;
 }

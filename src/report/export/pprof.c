@@ -44,6 +44,7 @@ typedef struct {
 	GHashTable *strings, *mappings; /* From an interned string to its index, or its id. */
 	index_map functions, locations;
 	uint32_t function_count, location_count;
+	bool has_addresses;
 } writer;
 
 #define APPEND(to, ...)                                                                            \
@@ -101,6 +102,25 @@ static uint64_t function_id(writer *to, const tree_frame *frame)
 	return function.id;
 }
 
+/*
+ * Grafana Alloy tells stacks apart by their addresses alone. Real ones would not serve, since each
+ * process has its own and a script has none. So a location's is a hash of what it says.
+ */
+static uint64_t make_up_address(const writer *to, uint32_t node, uint32_t caller)
+{
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
+	for (; node != caller; node = stack_tree_node(to->tree, node)->parent) {
+		const tree_frame *frame = stack_tree_frame(to->tree, node);
+		g_autofree char *text = g_strdup_printf(
+			"%s\n%s\n%s:%u\n", frame->name, frame->module ? frame->module : "",
+			frame->source ? frame->source : "", frame->line);
+		g_checksum_update(sum, (const guchar *)text, -1);
+	}
+	uint64_t digest[2];
+	g_checksum_get_digest(sum, (guint8 *)digest, &(gsize){ sizeof(digest) });
+	return digest[0] >> 1 | 1;
+}
+
 static uint32_t write_location(writer *to, uint32_t node, uint32_t caller)
 {
 	Pprof__Location location = PPROF__LOCATION__INIT;
@@ -109,6 +129,7 @@ static uint32_t write_location(writer *to, uint32_t node, uint32_t caller)
 	 */
 	const char *module = stack_tree_frame(to->tree, node)->module;
 	location.mapping_id = module ? mapping_id(to, module) : 0;
+	location.address = to->has_addresses ? make_up_address(to, node, caller) : 0;
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	for (; node != caller; node = stack_tree_node(to->tree, node)->parent) {
 		Pprof__Line line = PPROF__LINE__INIT;
@@ -374,7 +395,13 @@ bool export_pprof(FILE *out, export_request *request, GError **error)
 	g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
 	const char *name = intern(profile_run(request->profile)->choice.process->name);
-	writer to = { bytes, tree, samples, name, strings, .mappings = mappings };
+	writer to = { bytes,
+		      tree,
+		      samples,
+		      name,
+		      strings,
+		      .mappings = mappings,
+		      .has_addresses = request->has_go_types };
 	write_head(&to, request, &types);
 	if (ever) {
 		write_memory(&to, request, &types, ledger, ever);

@@ -17,7 +17,7 @@ void draw_busy(const char *text)
 }
 
 /* Shows the notes as far as they fit, with only one line for each caveat. */
-static int draw_notes(const top_session *session, screen_lines place)
+static int draw_notes(const live_session *session, screen_lines place)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < session->warning_count; i++)
@@ -35,7 +35,7 @@ static int draw_notes(const top_session *session, screen_lines place)
 	return count;
 }
 
-static void draw_problem(const top_session *session, screen_lines place)
+static void draw_problem(const live_session *session, screen_lines place)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	canvas_wrap(lines, session->problem, COLS);
@@ -102,7 +102,7 @@ static void draw_last_line(const top_view *view)
 
 void draw_view(top_view *view)
 {
-	top_session *session = view->session;
+	live_session *session = view->session;
 	/* The names of stacks do not outlive the run's being opened again. */
 	if (view->page == PAGE_STACK &&
 	    (!session->ledger || !scope_shown(&session->scope)->selected ||

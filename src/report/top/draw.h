@@ -16,13 +16,13 @@ enum {
 };
 
 /* The process, how it ended, and which dump is shown. */
-void draw_title(const top_session *session, int line);
+void draw_title(const live_session *session, int line);
 
 /* The total with its trend, and under it the opened rows or the row that is growing most. */
-void draw_headline(top_session *session, int line);
+void draw_headline(live_session *session, int line);
 
 /* The scope's total over time. The last of the lines is the time axis. */
-void draw_chart(const top_session *session, screen_lines place);
+void draw_chart(const live_session *session, screen_lines place);
 
 void draw_table(top_view *view, screen_lines place);
 

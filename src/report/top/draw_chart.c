@@ -34,7 +34,7 @@ static void draw_label(int line, value_id value, double amount)
 			 amount_format(value, amount_round(amount), false).text);
 }
 
-static void draw_axis(const top_session *session, const growth *trends, text_pen pen)
+static void draw_axis(const live_session *session, const growth *trends, text_pen pen)
 {
 	int left = pen.column, width = pen.end - pen.column;
 	double first_seconds = trends->seconds[0],
@@ -56,7 +56,7 @@ static void draw_axis(const top_session *session, const growth *trends, text_pen
 		canvas_put_right(&pen, STYLE_FAINT, last.text);
 }
 
-void draw_chart(const top_session *session, screen_lines place)
+void draw_chart(const live_session *session, screen_lines place)
 {
 	const growth *trends = session_trends(session);
 	int left = LABEL_WIDTH + 1, width = COLS - left, height = place.count - 1;

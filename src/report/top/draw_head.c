@@ -12,7 +12,7 @@ enum {
 };
 
 /* As in: dump 15, 1.42 s in */
-static char *describe_dump(const top_session *session, const run *files)
+static char *describe_dump(const live_session *session, const run *files)
 {
 	const process_dump *shown = run_dump_at(files, session->shown);
 	GString *text = g_string_new(NULL);
@@ -34,7 +34,7 @@ static char *describe_dump(const top_session *session, const run *files)
 	return g_string_free(text, FALSE);
 }
 
-void draw_title(const top_session *session, int line)
+void draw_title(const live_session *session, int line)
 {
 	text_pen pen = canvas_line(line);
 	if (!session->profile) {
@@ -71,7 +71,7 @@ static void put_trend(text_pen *pen, trend found, value_id value)
 		      trend_verdict_name(found.verdict), *rate.text ? " " : "", rate.text);
 }
 
-static void draw_total(const top_session *session, text_pen pen)
+static void draw_total(const live_session *session, text_pen pen)
 {
 	const memory_ledger *ledger = session->ledger;
 	const run *files = profile_run(session->profile);
@@ -101,7 +101,7 @@ static void draw_total(const top_session *session, text_pen pen)
 		canvas_put(&pen, STYLE_PLAIN, overhead);
 }
 
-static void draw_opened_rows(const top_session *session, text_pen pen)
+static void draw_opened_rows(const live_session *session, text_pen pen)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
 	for (size_t i = 0; i < session->scope.depth; i++)
@@ -119,10 +119,10 @@ static void draw_opened_rows(const top_session *session, text_pen pen)
 		put_trend(&pen, trends->total->trend, session->value);
 }
 
-static void draw_finding(top_session *session, text_pen pen)
+static void draw_finding(live_session *session, text_pen pen)
 {
 	const growth *trends = session_trends(session);
-	const top_row *row = rows_find_rising(session->rows);
+	const live_row *row = rows_find_rising(session->rows);
 	if (!row) {
 		if (!trends)
 			canvas_put(&pen, STYLE_FAINT, "Reading the earlier dumps...");
@@ -147,7 +147,7 @@ static void draw_finding(top_session *session, text_pen pen)
 	put_trend(&pen, row->history->trend, session->value);
 }
 
-void draw_headline(top_session *session, int line)
+void draw_headline(live_session *session, int line)
 {
 	draw_total(session, canvas_line(line));
 	if (session->scope.depth > 0)

@@ -63,8 +63,8 @@ static void shorten(GArray *frames, int room)
 
 void draw_stack_pane(const top_view *view, screen_lines place)
 {
-	top_session *session = view->session;
-	const top_row *row = view_selected(view);
+	live_session *session = view->session;
+	const live_row *row = view_selected(view);
 	if (!row)
 		return;
 	mvhline(place.first, 0, ACS_HLINE, COLS);
@@ -110,7 +110,7 @@ static screen_lines start_page(top_view *view, screen_lines place, const char *h
 
 static void draw_stack_page(top_view *view, screen_lines place)
 {
-	top_session *session = view->session;
+	live_session *session = view->session;
 	const char *name = scope_shown(&session->scope)->selected;
 	const group *sum = group_find(session->root, name);
 	g_autoptr(GArray) frames = scope_stack_frames(&session->scope, name);

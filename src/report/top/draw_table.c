@@ -25,7 +25,7 @@ typedef struct {
 	text_pen pens[COLUMN_COUNT];
 } table_layout;
 
-static table_layout lay_out(top_session *session, int first, int count)
+static table_layout lay_out(live_session *session, int first, int count)
 {
 	static const struct {
 		int width, least_screen_width;
@@ -42,7 +42,7 @@ static table_layout lay_out(top_session *session, int first, int count)
 
 	int room = COLS - column, name_width = 16, remark_width = 0;
 	for (int i = first; i < first + count; i++) {
-		const top_row *row = &g_array_index(session->rows, top_row, i);
+		const live_row *row = &g_array_index(session->rows, live_row, i);
 		name_width = MAX(name_width, canvas_width(row->text));
 		if (row->remark)
 			remark_width = MAX(remark_width, MAX(canvas_width(row->remark), 12));
@@ -69,7 +69,7 @@ static void put_cell(const table_layout *layout, table_column column, int line, 
 		canvas_put_name(&pen, style, text);
 }
 
-static void draw_heading(top_session *session, const table_layout *layout, int line)
+static void draw_heading(live_session *session, const table_layout *layout, int line)
 {
 	static const table_column sorted_columns[ORDER_COUNT] = { COLUMN_SIZE, COLUMN_RATE,
 								  COLUMN_NAME };
@@ -94,8 +94,8 @@ static void draw_heading(top_session *session, const table_layout *layout, int l
 	}
 }
 
-static void draw_row(top_session *session, const table_layout *layout, int line, const top_row *row,
-		     bool is_selected)
+static void draw_row(live_session *session, const table_layout *layout, int line,
+		     const live_row *row, bool is_selected)
 {
 	text_style styles[COLUMN_COUNT] = { [COLUMN_SPARKLINE] = STYLE_CHART };
 	char *cells[COLUMN_COUNT] = { 0 };
@@ -134,7 +134,7 @@ static void draw_row(top_session *session, const table_layout *layout, int line,
 
 void draw_table(top_view *view, screen_lines place)
 {
-	top_session *session = view->session;
+	live_session *session = view->session;
 	int total = (int)session->rows->len, selected = total ? view_selected_row(view) : 0;
 	int count = CLAMP(place.count - 1, 0, total);
 	view->visible_lines = count;
@@ -145,5 +145,5 @@ void draw_table(top_view *view, screen_lines place)
 	draw_heading(session, &layout, place.first);
 	for (int i = view->first_row; i < view->first_row + count; i++)
 		draw_row(session, &layout, place.first + 1 + i - view->first_row,
-			 &g_array_index(session->rows, top_row, i), i == selected);
+			 &g_array_index(session->rows, live_row, i), i == selected);
 }

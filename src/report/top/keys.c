@@ -88,7 +88,7 @@ static void move_cursor(top_view *view, int steps)
 		const GArray *rows = view->session->rows;
 		int index = CLAMP(view_selected_row(view) + steps, 0, (int)rows->len - 1);
 		scope_shown(&view->session->scope)->selected =
-			g_array_index(rows, top_row, index).sum->name;
+			g_array_index(rows, live_row, index).sum->name;
 	}
 }
 
@@ -100,8 +100,8 @@ static void turn_to(top_view *view, view_page page)
 
 static void open_row(top_view *view)
 {
-	top_session *session = view->session;
-	const top_row *row = view_selected(view);
+	live_session *session = view->session;
+	const live_row *row = view_selected(view);
 	if (!row || view->page != PAGE_TABLE)
 		return;
 	if (scope_shows_stacks(&session->scope)) {
@@ -123,7 +123,7 @@ static void go_back(top_view *view)
 	}
 }
 
-static void sort(top_session *session, row_order order, bool is_reversed)
+static void sort(live_session *session, row_order order, bool is_reversed)
 {
 	session->order = order;
 	session->is_reversed = is_reversed;
@@ -131,7 +131,7 @@ static void sort(top_session *session, row_order order, bool is_reversed)
 	session_sort(session);
 }
 
-static void take_dump(const top_session *session, const run *files, GError **error)
+static void take_dump(const live_session *session, const run *files, GError **error)
 {
 	const process *found = files->choice.process;
 	if (files->choice.service)
@@ -152,7 +152,7 @@ static size_t find_peak(const run *files)
 	return index;
 }
 
-static void handle_for_run(top_session *session, int key, GError **error)
+static void handle_for_run(live_session *session, int key, GError **error)
 {
 	const run *files = profile_run(session->profile);
 	if (key == ' ') {
@@ -172,7 +172,7 @@ static void handle_for_run(top_session *session, int key, GError **error)
 
 static void handle(top_view *view, int key, GError **error)
 {
-	top_session *session = view->session;
+	live_session *session = view->session;
 	if (steps_of(view, key)) {
 		move_cursor(view, steps_of(view, key));
 	} else if (is_forward(key)) {

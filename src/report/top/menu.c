@@ -16,7 +16,7 @@ struct top_menu {
 	const char *title;
 	GArray *items;
 	int cursor;
-	bool (*apply)(top_session *session, const menu_item *item, GError **error);
+	bool (*apply)(live_session *session, const menu_item *item, GError **error);
 };
 
 static void clear_item(void *element)
@@ -26,7 +26,7 @@ static void clear_item(void *element)
 }
 
 static top_menu *menu_new(const char *title,
-			  bool (*apply)(top_session *, const menu_item *, GError **))
+			  bool (*apply)(live_session *, const menu_item *, GError **))
 {
 	top_menu *menu = g_new(top_menu, 1);
 	*menu = (top_menu){ title, g_array_new(FALSE, FALSE, sizeof(menu_item)), 0, apply };
@@ -49,7 +49,7 @@ static void add_item(top_menu *menu, const char *name, const char *remark, int n
 	g_array_append_val(menu->items, item);
 }
 
-static bool apply_dimension(top_session *session, const menu_item *item,
+static bool apply_dimension(live_session *session, const menu_item *item,
 			    GError **error G_GNUC_UNUSED)
 {
 	*scope_shown(&session->scope) = (scope_level){ .by = item->number };
@@ -57,7 +57,7 @@ static bool apply_dimension(top_session *session, const menu_item *item,
 	return true;
 }
 
-top_menu *menu_of_dimensions(top_session *session)
+top_menu *menu_of_dimensions(live_session *session)
 {
 	static const char *const meanings[DIMENSION_COUNT] = {
 		[DIMENSION_KIND] = "heap, free pages, mappings, code",
@@ -85,13 +85,13 @@ top_menu *menu_of_dimensions(top_session *session)
 	return menu;
 }
 
-static bool apply_value(top_session *session, const menu_item *item, GError **error G_GNUC_UNUSED)
+static bool apply_value(live_session *session, const menu_item *item, GError **error G_GNUC_UNUSED)
 {
 	session_set_value(session, item->number);
 	return true;
 }
 
-top_menu *menu_of_values(const top_session *session)
+top_menu *menu_of_values(const live_session *session)
 {
 	top_menu *menu = menu_new("Value", apply_value);
 	for (value_id value = 0; !value_is_time(value); value++)
@@ -100,7 +100,7 @@ top_menu *menu_of_values(const top_session *session)
 	return menu;
 }
 
-static bool apply_process(top_session *session, const menu_item *item, GError **error)
+static bool apply_process(live_session *session, const menu_item *item, GError **error)
 {
 	return session_set_process(session, item->name, error);
 }
@@ -123,7 +123,7 @@ static int compare_processes(const void *a, const void *b)
 			       (latest_bytes(left) > latest_bytes(right));
 }
 
-top_menu *menu_of_processes(const top_session *session)
+top_menu *menu_of_processes(const live_session *session)
 {
 	top_menu *menu = menu_new("Process, with its last resident size", apply_process);
 	const choice *made = session->profile ? &profile_run(session->profile)->choice : NULL;
@@ -166,7 +166,7 @@ void menu_find(top_menu *menu, int initial)
 		}
 }
 
-bool menu_apply(const top_menu *menu, top_session *session, GError **error)
+bool menu_apply(const top_menu *menu, live_session *session, GError **error)
 {
 	return menu->apply(session, item_at(menu, menu->cursor), error);
 }

@@ -56,7 +56,7 @@ static void follow(top_view *view)
 	}
 }
 
-bool top_run(const top_options *options, int *signal_number, GError **error)
+bool top_run(const session_options *options, int *signal_number, GError **error)
 {
 	*signal_number = 0;
 	if (!tty_open(error))

@@ -11,7 +11,7 @@ typedef enum {
 } view_page;
 
 typedef struct {
-	top_session *session;
+	live_session *session;
 	view_page page;
 	top_menu *menu; /* Open over the page; or NULL. */
 	char *message;  /* The answer to the last key, in place of the list of keys; or NULL. */
@@ -26,14 +26,14 @@ static inline int view_selected_row(const top_view *view)
 	const GArray *rows = view->session->rows;
 	const char *name = scope_shown(&view->session->scope)->selected;
 	for (size_t i = 0; name && i < rows->len; i++)
-		if (g_array_index(rows, top_row, i).sum->name == name)
+		if (g_array_index(rows, live_row, i).sum->name == name)
 			return (int)i;
 	return 0;
 }
 
 /* Returns the row under the cursor, or NULL if there are no rows. */
-static inline const top_row *view_selected(const top_view *view)
+static inline const live_row *view_selected(const top_view *view)
 {
 	const GArray *rows = view->session->rows;
-	return rows && rows->len ? &g_array_index(rows, top_row, view_selected_row(view)) : NULL;
+	return rows && rows->len ? &g_array_index(rows, live_row, view_selected_row(view)) : NULL;
 }

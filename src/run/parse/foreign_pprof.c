@@ -279,6 +279,14 @@ bool pprof_read(dump_parser *parser, const Pprof__Profile *message, GError **err
 	if (!find_columns(&in, error))
 		return false;
 	read_meta(&in);
+	if (message->duration_nanos > 0 &&
+	    g_str_equal(string_at(&in, message->sample_type[in.columns[COLUMN_LIVE_BYTES]]->type),
+			"inuse_space"))
+		return fail(
+			&in, error,
+			"the profile is the change over %.3g s, and not a whole heap; take two without "
+			"?seconds=, and give them to dmprof diff",
+			(double)message->duration_nanos / 1e9);
 
 	for (size_t i = 0; i < message->n_mapping; i++) {
 		g_hash_table_insert(mappings, GSIZE_TO_POINTER(message->mapping[i]->id),

@@ -24,7 +24,9 @@ static bool has_origin_in(const GPtrArray *all, const process *found)
 	uint64_t parent_pid = meta ? meta->parent_pid : found->status.parent_pid;
 	for (size_t i = 0; i < all->len; i++) {
 		const process *other = all->pdata[i];
-		if (other != found && (other->pid == parent_pid || other->pid == found->pid))
+		if (other != found &&
+		    (other->pid == parent_pid ||
+		     (other->pid == found->pid && other->status.ending == ENDING_EXEC)))
 			return true;
 	}
 	return false;

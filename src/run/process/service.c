@@ -203,14 +203,11 @@ dump *service_make_dump(const service *all, size_t index)
 	return made;
 }
 
-bool service_is_in_folder(const char *path)
+bool service_is_among(const GPtrArray *processes)
 {
-	g_auto(process_list) list = { 0 };
-	if (!g_file_test(path, G_FILE_TEST_IS_DIR) || !process_list_folder(&list, path, NULL))
-		return false;
 	g_autoptr(GPtrArray) dumped = g_ptr_array_new();
-	for (size_t i = 0; i < list.processes->len; i++) {
-		process *one = list.processes->pdata[i];
+	for (size_t i = 0; processes->len > 1 && i < processes->len; i++) {
+		process *one = processes->pdata[i];
 		if (one->dumps->len == 0)
 			continue;
 		process_read_heads(one);
@@ -221,4 +218,11 @@ bool service_is_in_folder(const char *path)
 		if (timeline_moment(line, i)->parts->len > 1)
 			return true;
 	return false;
+}
+
+bool service_is_in_folder(const char *path)
+{
+	g_auto(process_list) list = { 0 };
+	return g_file_test(path, G_FILE_TEST_IS_DIR) && process_list_folder(&list, path, NULL) &&
+	       service_is_among(list.processes);
 }

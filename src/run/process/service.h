@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(service, service_free)
 /* Returns a new dump that has the META and the total of a moment, and no rows. */
 dump *service_make_dump(const service *all, size_t index);
 
-/* Tells whether path is a folder with processes that ran side by side, and whose sum can be told.
- */
+/* Tells whether some of these processes ran side by side, and their sum can be told. */
+bool service_is_among(const GPtrArray *processes);
+
+/* Likewise for the processes at path, if that is a folder. */
+
 bool service_is_in_folder(const char *path);

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"net/http/httptest"
+	served "net/http/pprof"
 	"os"
 	"runtime"
 	"runtime/pprof"
@@ -53,4 +55,9 @@ func main() {
 	write("heap", "after.txt", 1)
 	write("goroutine", "goroutines.pb.gz", 0)
 	write("goroutine", "goroutines.txt", 1)
+	answer := httptest.NewRecorder()
+	served.Handler("heap").ServeHTTP(answer, httptest.NewRequest("GET", "/?seconds=1", nil))
+	if err := os.WriteFile("second.pb.gz", answer.Body.Bytes(), 0o600); err != nil {
+		panic(err)
+	}
 }

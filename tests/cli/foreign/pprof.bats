@@ -89,6 +89,8 @@ bytes_of() {
 	go tool pprof -proto -symbolize=none -base after.pb.gz before.pb.gz >change.pb.gz
 	run -1 dmprof summary change.pb.gz
 	assert_contains "$output" "change.pb.gz: the profile has negative sizes"
+	run -1 dmprof summary second.pb.gz
+	assert_contains "$output" "second.pb.gz: the profile is the change over "
 }
 
 @test "a profile with addresses alone is named from its binaries" {

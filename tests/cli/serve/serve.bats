@@ -107,6 +107,82 @@ scraped_equals_summary() {
 	assert_contains "$(grep load_catalogue <<<"$output")" " 8MB "
 }
 
+# Prints "ADDRESS FUNCTION FILE:LINE" for each location of the served profile.
+locations() {
+	get -f "http://$PLACE/debug/pprof/heap" >heap.pb.gz
+	go tool pprof -symbolize=none -raw heap.pb.gz |
+		awk '$2 ~ /^0x/ && $1 ~ /^[0-9]+:$/ && $3 !~ /^M=.*\// { $1 = ""; sub(/M=[0-9]+/, ""); print }' |
+		grep -v '^ *0x0/' | sort
+}
+
+@test "each location has an address of its own, which is the same for another process" {
+	serve "$ENDED"
+	locations >first
+	assert_between "$(wc -l <first)" 5 1000
+	assert_equal "$(awk '{ print $1 }' first | uniq -d)" ""
+	touch stop
+	dmprof record -q -o again -- "$SHOP"
+	serve again
+	assert_equal "$(locations | grep load_catalogue)" "$(grep load_catalogue first)"
+	assert_contains "$(<first)" load_catalogue
+}
+
+@test "a request for a change or for text is refused, and not answered with the whole heap" {
+	serve "$ENDED"
+	assert_equal "$(status_of "http://$PLACE/debug/pprof/heap?seconds=2")" 400
+	assert_equal "$(status_of "http://$PLACE/debug/pprof/heap?gc=1&debug=1")" 400
+	assert_equal "$(status_of "http://$PLACE/debug/pprof/heap?gc=1&debug=0")" 200
+}
+
+# usage: has_metric EXTENDED-REGEX
+has_metric() {
+	get -f "http://$PLACE/metrics" >scraped && grep -Eq "^dmprof_$1" scraped
+}
+
+@test "the metrics have the user's functions as summary does, and the finding of a leak" {
+	mkdir run
+	serve run
+	dmprof record -q --interval 0.1 -o run -- "$SHOP" leak 3>&- &
+	local recorder=$!
+	eventually has_metric 'finding_bytes\{topic="grows".*function="take_order",source="[^"]*shop.c:15"'
+	touch stop
+	wait $recorder
+	eventually has_metric 'recorded_processes 0'
+	promtool check metrics <scraped
+	assert_equal "$(sed -n 's/^dmprof_caller_bytes{caller="take_order"} //p' scraped)" \
+		"$(dmprof summary --json --at last --by caller run |
+			jq '.rows[] | select(.name == "take_order").resident')"
+}
+
+@test "it follows five restarts into one folder, of a process and of a service" {
+	local round command
+	for command in '"$0" & echo $! >started; wait' 'echo $$ >started; exec "$0"'; do
+		rm -rf run
+		mkdir run
+		serve run
+		for round in 1 2 3 4 5; do
+			rm -f started
+			dmprof record -q --interval 0.1 -o run -- sh -c "$command" "$SHOP" 3>&- &
+			eventually test -s started
+			eventually has_metric "resident_bytes\{process=\"shop.$(<started)\",kind=\"heap\""
+			assert_equal "$round $(grep -o 'process="shop[^"]*",kind' scraped | sort -u | wc -l)" "$round 1"
+			kill -KILL "$(<started)"
+			wait $! || true
+		done
+	done
+}
+
+@test "as a container's first process, it ends on SIGTERM" {
+	unshare --pid --fork true || skip "namespaces are not allowed here"
+	unshare --pid --fork --kill-child dmprof serve --listen 127.0.0.1:0 "$ENDED" 2>log 3>&- &
+	local outer=$! status=0
+	eventually grep http:// log
+	kill "$(pgrep -P $outer)"
+	eventually eval "! pgrep -P $outer"
+	wait $outer || status=$?
+	assert_equal $status 143
+}
+
 @test "it serves the report without source, no file by name, and no foreign host" {
 	serve "$ENDED"
 	get -f "http://$PLACE/" >page.html

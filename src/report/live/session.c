@@ -1,7 +1,7 @@
-#include "report/top/session.h"
+#include "report/live/session.h"
 
 #include "base/error.h"
-#include "report/top/processes.h"
+#include "report/live/processes.h"
 #include "report/words.h"
 
 enum {
@@ -11,19 +11,19 @@ enum {
 static void keep_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
 			 const char *message, void *data)
 {
-	GPtrArray *logged = ((top_session *)data)->logged;
+	GPtrArray *logged = ((live_session *)data)->logged;
 	if (logged->len < LOGGED_LIMIT &&
 	    !g_ptr_array_find_with_equal_func(logged, message, g_str_equal, NULL))
 		g_ptr_array_add(logged, g_strdup(message));
 }
 
-const growth *session_trends(const top_session *session)
+const growth *session_trends(const live_session *session)
 {
 	return session->table_trends;
 }
 
 /* Returns the findings that say what the run lacks, with the session's own troubles. */
-static GPtrArray *gather_warnings(const top_session *session)
+static GPtrArray *gather_warnings(const live_session *session)
 {
 	GPtrArray *notes = session->ledger    ? words_of_findings(findings_collect(
 							session->ledger, NULL, FINDINGS_OF_RUN))
@@ -38,16 +38,21 @@ static GPtrArray *gather_warnings(const top_session *session)
 	return notes;
 }
 
-static void add_findings(GPtrArray *notes, const top_session *session, unsigned sorts)
+GPtrArray *session_findings(const live_session *session, unsigned sorts)
 {
 	/* Trends refer to dumps by index, so they count only while they are up to date. */
-	const growth *trends = session->wanted ? NULL : session->finding_trends;
-	if (session->ledger)
-		g_ptr_array_extend_and_steal(
-			notes, words_of_findings(findings_collect(session->ledger, trends, sorts)));
+	return findings_collect(session->ledger, session->wanted ? NULL : session->finding_trends,
+				sorts);
 }
 
-static void gather_notes(top_session *session)
+static void add_findings(GPtrArray *notes, const live_session *session, unsigned sorts)
+{
+	if (session->ledger)
+		g_ptr_array_extend_and_steal(notes,
+					     words_of_findings(session_findings(session, sorts)));
+}
+
+static void gather_notes(live_session *session)
 {
 	g_clear_pointer(&session->all_notes, g_ptr_array_unref);
 	g_ptr_array_unref(session->notes);
@@ -56,7 +61,7 @@ static void gather_notes(top_session *session)
 	add_findings(session->notes, session, FINDINGS_OF_COVERAGE);
 }
 
-const GPtrArray *session_all_notes(top_session *session)
+const GPtrArray *session_all_notes(live_session *session)
 {
 	if (!session->all_notes) {
 		session->all_notes = gather_warnings(session);
@@ -65,7 +70,7 @@ const GPtrArray *session_all_notes(top_session *session)
 	return session->all_notes;
 }
 
-void session_sort(top_session *session)
+void session_sort(live_session *session)
 {
 	g_clear_pointer(&session->rows, g_array_unref);
 	if (session->root)
@@ -73,7 +78,7 @@ void session_sort(top_session *session)
 					 session->order, session->is_reversed);
 }
 
-const group *session_stacks_of(top_session *session, const char *row)
+const group *session_stacks_of(live_session *session, const char *row)
 {
 	if (!session->stacks || session->stacks_row != row) {
 		g_clear_pointer(&session->stacks, group_free);
@@ -84,7 +89,7 @@ const group *session_stacks_of(top_session *session, const char *row)
 	return session->stacks;
 }
 
-static void group_rows(top_session *session)
+static void group_rows(live_session *session)
 {
 	g_clear_pointer(&session->stacks, group_free);
 	g_clear_pointer(&session->root, group_free);
@@ -96,7 +101,7 @@ static void group_rows(top_session *session)
 	session_sort(session);
 }
 
-static void choose_dumps(top_session *session)
+static void choose_dumps(live_session *session)
 {
 	g_clear_pointer(&session->wanted, g_array_unref);
 	if (session->profile)
@@ -105,7 +110,7 @@ static void choose_dumps(top_session *session)
 
 /* The findings' series stays unless the run or the value is another, since no row is opened in it.
  */
-static void restart_trends(top_session *session, bool keeps_findings)
+static void restart_trends(live_session *session, bool keeps_findings)
 {
 	g_clear_pointer(&session->table_trends, growth_free);
 	g_clear_pointer(&session->table_sums, series_free);
@@ -124,14 +129,14 @@ static void restart_trends(top_session *session, bool keeps_findings)
 			findings_series_new(profile_run(session->profile), session->value);
 }
 
-void session_regroup(top_session *session)
+void session_regroup(live_session *session)
 {
 	restart_trends(session, true);
 	group_rows(session);
 }
 
 /* A pinned dump may have been deleted, and a service's moments are made anew at each update. */
-static size_t find_shown_dump(const top_session *session, const run *files)
+static size_t find_shown_dump(const live_session *session, const run *files)
 {
 	size_t nearest = files->dumps->len - 1;
 	double least_seconds = G_MAXDOUBLE;
@@ -147,13 +152,13 @@ static size_t find_shown_dump(const top_session *session, const run *files)
 	return nearest;
 }
 
-static void set_problem(top_session *session, const GError *cause)
+static void set_problem(live_session *session, const GError *cause)
 {
 	g_free(session->problem);
 	session->problem = cause ? g_strdup(cause->message) : NULL;
 }
 
-static void load_dump(top_session *session)
+static void load_dump(live_session *session)
 {
 	g_clear_pointer(&session->ledger, ledger_free);
 	g_clear_pointer(&session->service_text, g_free);
@@ -170,14 +175,14 @@ static void load_dump(top_session *session)
 	gather_notes(session);
 }
 
-static void note_pin(top_session *session, const run *files, size_t index)
+static void note_pin(live_session *session, const run *files, size_t index)
 {
 	session->is_pinned = true;
 	session->pinned_key = run_dump_key(files, index);
 	session->pinned_seconds = run_age_seconds(files, &run_dump_at(files, index)->meta);
 }
 
-void session_pin(top_session *session, size_t index)
+void session_pin(live_session *session, size_t index)
 {
 	session->is_pinned = false;
 	if (index != SIZE_MAX)
@@ -186,7 +191,7 @@ void session_pin(top_session *session, size_t index)
 }
 
 /* Takes profile, which may be NULL. */
-static void use_profile(top_session *session, run_profile *profile)
+static void use_profile(live_session *session, run_profile *profile)
 {
 	g_clear_pointer(&session->ledger, ledger_free);
 	g_clear_pointer(&session->profile, profile_free);
@@ -198,7 +203,7 @@ static void use_profile(top_session *session, run_profile *profile)
 	load_dump(session);
 }
 
-static run_profile *open_profile(top_session *session, const char *wanted, const char *at,
+static run_profile *open_profile(live_session *session, const char *wanted, const char *at,
 				 GError **error)
 {
 
@@ -219,7 +224,7 @@ static run_profile *open_profile(top_session *session, const char *wanted, const
 	return profile;
 }
 
-static bool switch_process(top_session *session, const char *label, GError **error)
+static bool switch_process(live_session *session, const char *label, GError **error)
 {
 	g_autofree char *wanted = g_strdup(label);
 	run_profile *profile = open_profile(session, wanted, NULL, error);
@@ -233,7 +238,7 @@ static bool switch_process(top_session *session, const char *label, GError **err
 	return true;
 }
 
-bool session_set_process(top_session *session, const char *label, GError **error)
+bool session_set_process(live_session *session, const char *label, GError **error)
 {
 	if (!switch_process(session, label, error))
 		return false;
@@ -241,7 +246,7 @@ bool session_set_process(top_session *session, const char *label, GError **error
 	return true;
 }
 
-static void reopen(top_session *session)
+static void reopen(live_session *session)
 {
 	use_profile(session, NULL);
 	g_autoptr(GError) cause = NULL;
@@ -252,37 +257,44 @@ static void reopen(top_session *session)
 	use_profile(session, profile);
 }
 
-static void follow_better_process(top_session *session)
+static void follow_better_process(live_session *session)
 {
-	if (session->has_user_process || session->is_pinned || session->scope.depth > 0)
+	if (!session->profile || profile_run(session->profile)->choice.service ||
+	    session->has_user_process || session->is_pinned || session->scope.depth > 0)
 		return;
-	const process *better = processes_find_better(&profile_run(session->profile)->choice,
-						      session->options->process);
+	const choice *made = &profile_run(session->profile)->choice;
+	const char *wanted = session->options->process;
+	bool is_unattended = session->options->is_unattended && made->process->is_followed;
+	if (is_unattended && !wanted && service_is_among(made->folder.processes)) {
+		switch_process(session, SERVICE_LABEL, NULL);
+		return;
+	}
+	const process *better = is_unattended ? processes_find_successor(made, wanted) : NULL;
+	if (!better && (!is_unattended || made->process->status.ending == ENDING_RUNNING))
+		better = processes_find_better(made, wanted);
 	if (better)
 		switch_process(session, better->label, NULL);
 }
 
-void session_update(top_session *session)
+void session_update(live_session *session)
 {
 	bool has_changed;
 	if (!session->profile || !profile_update(session->profile, &has_changed, NULL)) {
 		reopen(session);
-		return;
-	}
-	if (has_changed) {
+	} else if (has_changed) {
 		choose_dumps(session);
 		load_dump(session);
 	}
 	follow_better_process(session);
 }
 
-static const char *find_unreadable(const top_session *session, size_t index)
+static const char *find_unreadable(const live_session *session, size_t index)
 {
 	uint64_t key = run_dump_key(profile_run(session->profile), index);
 	return g_hash_table_lookup(session->unreadable, &key);
 }
 
-static void read_dump(top_session *session, size_t index)
+static void read_dump(live_session *session, size_t index)
 {
 	const run *files = profile_run(session->profile);
 	g_autoptr(GError) cause = NULL;
@@ -301,7 +313,7 @@ static void read_dump(top_session *session, size_t index)
 		series_add(session->finding_sums, other ? other : session->ledger);
 }
 
-static void judge_trends(top_session *session)
+static void judge_trends(live_session *session)
 {
 	const run *files = profile_run(session->profile);
 	g_autoptr(GArray) wanted = g_steal_pointer(&session->wanted);
@@ -317,7 +329,7 @@ static void judge_trends(top_session *session)
 	session->finding_trends = findings_judge(session->finding_sums, files, wanted);
 }
 
-bool session_work(top_session *session, int64_t deadline_microseconds)
+bool session_work(live_session *session, int64_t deadline_microseconds)
 {
 	if (!session->ledger || !session->wanted)
 		return false;
@@ -339,7 +351,7 @@ bool session_work(top_session *session, int64_t deadline_microseconds)
 	return false;
 }
 
-void session_set_value(top_session *session, value_id value)
+void session_set_value(live_session *session, value_id value)
 {
 	session->value = value;
 	session->has_user_value = true;
@@ -352,17 +364,17 @@ void session_set_value(top_session *session, value_id value)
 	load_dump(session);
 }
 
-top_session *session_new(const top_options *options, GError **error)
+live_session *session_new(const session_options *options, GError **error)
 {
-	top_session *session = g_new(top_session, 1);
-	*session = (top_session){ .options = options,
-				  .notes = g_ptr_array_new_with_free_func(g_free),
-				  .scope.levels[0].by = options->levels.by[0],
-				  .unreadable = g_hash_table_new_full(g_int64_hash, g_int64_equal,
-								      g_free, g_free),
-				  .value = options->value,
-				  .has_user_value = options->has_value,
-				  .logged = g_ptr_array_new_with_free_func(g_free) };
+	live_session *session = g_new(live_session, 1);
+	*session = (live_session){ .options = options,
+				   .notes = g_ptr_array_new_with_free_func(g_free),
+				   .scope.levels[0].by = options->levels.by[0],
+				   .unreadable = g_hash_table_new_full(g_int64_hash, g_int64_equal,
+								       g_free, g_free),
+				   .value = options->value,
+				   .has_user_value = options->has_value,
+				   .logged = g_ptr_array_new_with_free_func(g_free) };
 	session->log_handler = g_log_set_handler(
 		G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, keep_message, session);
 
@@ -387,7 +399,7 @@ top_session *session_new(const top_options *options, GError **error)
 	return NULL;
 }
 
-void session_free(top_session *session)
+void session_free(live_session *session)
 {
 	use_profile(session, NULL);
 	g_log_remove_handler(G_LOG_DOMAIN, session->log_handler);

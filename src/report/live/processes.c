@@ -1,4 +1,4 @@
-#include "report/top/processes.h"
+#include "report/live/processes.h"
 
 #include "base/size.h"
 #include "run/process/recordings.h"
@@ -53,6 +53,24 @@ const process *processes_find_better(const choice *made, const char *wanted)
 		}
 	}
 	return best;
+}
+
+static double last_dump_seconds(const process *found)
+{
+	return process_dump_at(found, found->dumps->len - 1)->meta.time_seconds;
+}
+
+const process *processes_find_successor(const choice *made, const char *wanted)
+{
+	const GPtrArray *all = made->folder.processes;
+	const process *latest = made->process;
+	for (size_t i = 0; made->process->status.ending != ENDING_RUNNING && i < all->len; i++) {
+		const process *other = all->pdata[i];
+		if (other->dumps->len > 0 && last_dump_seconds(other) > last_dump_seconds(latest) &&
+		    (!wanted || process_matches(other, all, wanted)))
+			latest = other;
+	}
+	return latest == made->process ? NULL : latest;
 }
 
 bool processes_may_come(const char *folder)

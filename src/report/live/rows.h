@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/growth.h"
-#include "report/top/scope.h"
+#include "report/live/scope.h"
 
 typedef enum {
 	ORDER_SIZE,
@@ -19,11 +19,11 @@ typedef struct {
 	bool is_own_caller; /* The main caller is the function that the row is named after. */
 	char *remark; /* The main caller, or only its line if it is the row's own; a stack's owner;
 			 or NULL. */
-} top_row;
+} live_row;
 
-/* Returns a new array of top_row, which borrows root and trends. trends may be NULL. */
-GArray *rows_new(const group *root, const growth *trends, top_scope *scope, row_order order,
+/* Returns a new array of live_row, which borrows root and trends. trends may be NULL. */
+GArray *rows_new(const group *root, const growth *trends, live_scope *scope, row_order order,
 		 bool is_reversed);
 
 /* Of the rows that are still rising, returns the one that has gained the most; or NULL. */
-const top_row *rows_find_rising(const GArray *rows);
+const live_row *rows_find_rising(const GArray *rows);

@@ -1,4 +1,4 @@
-#include "report/top/scope.h"
+#include "report/live/scope.h"
 
 #include "base/intern.h"
 
@@ -9,7 +9,7 @@ typedef struct {
 		caller; /* Their functions are from intern(), or NULL if there is none. */
 } known_stack;
 
-void scope_set_profile(top_scope *scope, const run_profile *profile)
+void scope_set_profile(live_scope *scope, const run_profile *profile)
 {
 	g_clear_pointer(&scope->tree, stack_tree_free);
 	g_clear_pointer(&scope->stacks, g_hash_table_unref);
@@ -21,7 +21,7 @@ void scope_set_profile(top_scope *scope, const run_profile *profile)
 	scope->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-bool scope_is_inside(const top_scope *scope, dimension by)
+bool scope_is_inside(const live_scope *scope, dimension by)
 {
 	for (size_t i = 0; i < scope->depth; i++)
 		if (scope->levels[i].by == by)
@@ -29,7 +29,7 @@ bool scope_is_inside(const top_scope *scope, dimension by)
 	return false;
 }
 
-void scope_open(top_scope *scope, const char *name, const nesting *preferred)
+void scope_open(live_scope *scope, const char *name, const nesting *preferred)
 {
 	scope_shown(scope)->opened = scope_shown(scope)->selected = name;
 	scope->depth++;
@@ -55,7 +55,7 @@ static source_frame lasting_frame(const source_frame *frame)
 static const char *name_stack(void *data, dimension by G_GNUC_UNUSED, const memory_ledger *ledger,
 			      const ledger_entry *entry)
 {
-	top_scope *scope = data;
+	live_scope *scope = data;
 	uint32_t node = stack_tree_place(scope->tree, TREE_ROOT, entry);
 	known_stack *known = g_hash_table_lookup(scope->stacks, GUINT_TO_POINTER(node));
 	if (!known) {
@@ -70,7 +70,7 @@ static const char *name_stack(void *data, dimension by G_GNUC_UNUSED, const memo
 	return known->name;
 }
 
-static query query_inside(top_scope *scope, size_t depth, dimension by, value_id value)
+static query query_inside(live_scope *scope, size_t depth, dimension by, value_id value)
 {
 	query asked = { value,
 			NESTING(by),
@@ -85,7 +85,7 @@ static query query_inside(top_scope *scope, size_t depth, dimension by, value_id
 	return asked;
 }
 
-query scope_query(top_scope *scope, value_id value)
+query scope_query(live_scope *scope, value_id value)
 {
 	return query_inside(scope, scope->depth, scope_shown(scope)->by, value);
 }
@@ -95,7 +95,7 @@ static bool is_frame(const tree_frame *frame, source_frame wanted)
 	return frame->name == wanted.function && frame->line == wanted.line;
 }
 
-GArray *scope_stack_frames(const top_scope *scope, const char *name)
+GArray *scope_stack_frames(const live_scope *scope, const char *name)
 {
 	uint32_t node = g_ascii_strtoull(name, NULL, 10);
 	const known_stack *known = g_hash_table_lookup(scope->stacks, GUINT_TO_POINTER(node));
@@ -129,7 +129,7 @@ size_t scope_find_caller(const GArray *frames)
 	return scope_find_owner(frames);
 }
 
-group *scope_group_stacks(top_scope *scope, const memory_ledger *ledger, const char *name)
+group *scope_group_stacks(live_scope *scope, const memory_ledger *ledger, const char *name)
 {
 	query asked = query_inside(scope, scope->depth, DIMENSION_STACK, ledger->value);
 	asked.where.all[asked.where.count++] = (query_condition){ scope_shown(scope)->by, name };

@@ -1,4 +1,4 @@
-#include "report/top/rows.h"
+#include "report/live/rows.h"
 
 enum {
 	/* No screen is wide enough for more of a stack on one line. */
@@ -15,7 +15,7 @@ static char *describe_frame(const tree_frame *frame)
 }
 
 /* Returns a stack from the user's own code outwards, or from its owner if none is the user's. */
-static GArray *frames_that_tell(const top_scope *scope, const char *name)
+static GArray *frames_that_tell(const live_scope *scope, const char *name)
 {
 	GArray *frames = scope_stack_frames(scope, name);
 	return g_array_remove_range(frames, 0, scope_find_caller(frames));
@@ -27,7 +27,7 @@ static const tree_frame *frame_at(const GArray *frames, size_t depth)
 }
 
 /* Counts the innermost frames that all of the stacks have, which do not tell them apart. */
-static size_t count_common_frames(const top_scope *scope, const group *root)
+static size_t count_common_frames(const live_scope *scope, const group *root)
 {
 	if (group_row_count(root) < 2)
 		return 0;
@@ -46,7 +46,7 @@ static size_t count_common_frames(const top_scope *scope, const group *root)
 }
 
 /* As in: parse (json.c:12) < ... < load (app.c:40) < main (app.c:77) */
-static void describe_stack(top_row *row, const top_scope *scope, size_t common)
+static void describe_stack(live_row *row, const live_scope *scope, size_t common)
 {
 	g_autoptr(GArray) frames = scope_stack_frames(scope, row->sum->name);
 	size_t owner = scope_find_owner(frames), caller = scope_find_caller(frames);
@@ -62,7 +62,7 @@ static void describe_stack(top_row *row, const top_scope *scope, size_t common)
 	row->remark = owner != caller ? g_strdup(frame_at(frames, owner)->name) : NULL;
 }
 
-static void describe_row(top_row *row)
+static void describe_row(live_row *row)
 {
 	row->text = g_strdup(row->sum->name);
 	row->is_own_caller = row->caller && row->caller->function == row->sum->name;
@@ -75,7 +75,7 @@ static int compare(double left, double right)
 	return (left > right) - (left < right);
 }
 
-static trend trend_of(const top_row *row)
+static trend trend_of(const live_row *row)
 {
 	return row->history ? row->history->trend : (trend){ .verdict = TREND_FLAT };
 }
@@ -89,7 +89,7 @@ static double rate_of(trend found)
 
 static int compare_rows(const void *a, const void *b, void *data)
 {
-	const top_row *left = a, *right = b;
+	const live_row *left = a, *right = b;
 	row_order order = *(const row_order *)data;
 	int result = 0;
 	if (order == ORDER_RATE) {
@@ -102,20 +102,20 @@ static int compare_rows(const void *a, const void *b, void *data)
 
 static void clear_row(void *element)
 {
-	g_free(((top_row *)element)->text);
-	g_free(((top_row *)element)->remark);
+	g_free(((live_row *)element)->text);
+	g_free(((live_row *)element)->remark);
 }
 
-GArray *rows_new(const group *root, const growth *trends, top_scope *scope, row_order order,
+GArray *rows_new(const group *root, const growth *trends, live_scope *scope, row_order order,
 		 bool is_reversed)
 {
-	GArray *rows = g_array_new(FALSE, FALSE, sizeof(top_row));
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(live_row));
 	g_array_set_clear_func(rows, clear_row);
 	bool is_stacks = scope_shows_stacks(scope);
 	size_t common = is_stacks ? count_common_frames(scope, root) : 0;
 	for (size_t i = 0; i < group_row_count(root); i++) {
 		const group *sum = group_row(root, i);
-		top_row row = {
+		live_row row = {
 			.sum = sum,
 			.history = trends ? (const growth_row *)group_find(&trends->total->sum,
 									   sum->name)
@@ -136,18 +136,18 @@ GArray *rows_new(const group *root, const growth *trends, top_scope *scope, row_
 	/* The sort is stable, and the group's rows come by size. */
 	g_array_sort_with_data(rows, compare_rows, &order);
 	for (size_t i = 0; is_reversed && i < rows->len / 2; i++) {
-		top_row *front = &g_array_index(rows, top_row, i), held = *front;
-		*front = g_array_index(rows, top_row, rows->len - 1 - i);
-		g_array_index(rows, top_row, rows->len - 1 - i) = held;
+		live_row *front = &g_array_index(rows, live_row, i), held = *front;
+		*front = g_array_index(rows, live_row, rows->len - 1 - i);
+		g_array_index(rows, live_row, rows->len - 1 - i) = held;
 	}
 	return rows;
 }
 
-const top_row *rows_find_rising(const GArray *rows)
+const live_row *rows_find_rising(const GArray *rows)
 {
-	const top_row *best = NULL;
+	const live_row *best = NULL;
 	for (size_t i = 0; i < rows->len; i++) {
-		const top_row *row = &g_array_index(rows, top_row, i);
+		const live_row *row = &g_array_index(rows, live_row, i);
 		if (trend_is_rising(trend_of(row)) &&
 		    (!best || trend_of(row).gained_bytes > trend_of(best).gained_bytes))
 			best = row;

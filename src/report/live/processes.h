@@ -16,3 +16,6 @@ bool processes_may_come(const char *folder);
 
 /* Returns a new phrase on the whole service, or NULL if the folder has only one process. */
 char *processes_describe_service(const choice *made);
+
+/* If the chosen process has ended, returns the one that has dumped last since, or NULL. */
+const process *processes_find_successor(const choice *made, const char *wanted);

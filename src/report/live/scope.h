@@ -19,33 +19,33 @@ typedef struct {
 	/* The rest is private. */
 	stack_tree *tree;
 	GHashTable *stacks; /* By node. */
-} top_scope;
+} live_scope;
 
-static inline scope_level *scope_shown(top_scope *scope)
+static inline scope_level *scope_shown(live_scope *scope)
 {
 	return &scope->levels[scope->depth];
 }
 
 /* Makes the scope serve a profile, which it borrows; or with NULL frees what it holds. */
-void scope_set_profile(top_scope *scope, const run_profile *profile);
+void scope_set_profile(live_scope *scope, const run_profile *profile);
 
-static inline bool scope_shows_stacks(const top_scope *scope)
+static inline bool scope_shows_stacks(const live_scope *scope)
 {
 	return scope->levels[scope->depth].by == DIMENSION_STACK;
 }
 
 /* Tells whether a level above the one that is shown has this dimension. */
-bool scope_is_inside(const top_scope *scope, dimension by);
+bool scope_is_inside(const live_scope *scope, dimension by);
 
 /*
  * Opens a row of the shown level, which is not one of stacks. Its rows are by the next unused one
  * of the preferred dimensions, or else by function, or if it is a place in the code, by stack.
  */
-void scope_open(top_scope *scope, const char *name, const nesting *preferred);
+void scope_open(live_scope *scope, const char *name, const nesting *preferred);
 
 /* Returns the query for the rows of the shown level, inside the opened rows. It borrows the scope.
  */
-query scope_query(top_scope *scope, value_id value);
+query scope_query(live_scope *scope, value_id value);
 
 /* One frame of a stack that is shown. */
 typedef struct {
@@ -55,11 +55,11 @@ typedef struct {
 } scope_frame;
 
 /* Returns a new array of scope_frame, innermost first, for the name of a row that is a stack. */
-GArray *scope_stack_frames(const top_scope *scope, const char *name);
+GArray *scope_stack_frames(const live_scope *scope, const char *name);
 
 /* These return the index of the owner frame, and of the caller or else the owner. */
 size_t scope_find_owner(const GArray *frames);
 size_t scope_find_caller(const GArray *frames);
 
 /* Returns the stacks of one row of the shown level, as a new group. */
-group *scope_group_stacks(top_scope *scope, const memory_ledger *ledger, const char *name);
+group *scope_group_stacks(live_scope *scope, const memory_ledger *ledger, const char *name);
