@@ -237,7 +237,7 @@ Format key has these:
 	written whatever the coverage.
 
 *FreePools*
-	Resident bytes in the empty pools of pymalloc, Python's allocator. They are part of *Free*,
+	Resident bytes in the empty pools and pages of Python's own allocator. They are part of *Free*,
 	as the free blocks of its other pools are of *FreeHoles*.
 
 *CpuSeconds*
@@ -325,7 +325,7 @@ unreserved
 A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
-thread's name for *stack*. For *allocator* it is *pymalloc* where that allocator's arenas were
+thread's name for *stack*. For *allocator* it is *pymalloc* or *Python's mimalloc* where that allocator's arenas were
 recognized by their headers, and _NAME_ *in* _MODULE_ for a built-in allocator's. Otherwise it is any name that the program gave with *PR_SET_VMA*.
 The pieces add up to the total, and those of a bucket
 to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line

@@ -1,5 +1,6 @@
 #include "cli/why_heaps.h"
 
+#include "format/mimalloc.h"
 #include "format/pymalloc.h"
 #include "run/parse/dump.h"
 
@@ -24,7 +25,8 @@ static uint64_t readable_bytes(const dump *loaded)
 	for (size_t i = 0; i < loaded->pieces->len; i++) {
 		const dump_piece *piece = &g_array_index(loaded->pieces, dump_piece, i);
 		if (piece->kind == KIND_HEAP_OTHER &&
-		    (has_glibc || g_str_equal(piece->text, PYMALLOC_NAME)))
+		    (has_glibc || g_str_equal(piece->text, PYMALLOC_NAME) ||
+		     g_str_equal(piece->text, MIMALLOC_OF_PYTHON)))
 			size_bytes += piece->size.resident_bytes;
 	}
 	return size_bytes;

@@ -186,7 +186,7 @@ void detect_free(scene *at)
 	if (pool_bytes >= size_bytes / 4) {
 		g_string_append_printf(
 			found->text,
-			" %s of it is in Python's arenas, each of which is released only when its last object is freed.",
+			" %s of it is in Python's arenas, where a few live objects can keep much from being released.",
 			size_format(pool_bytes).text);
 		finding_advise(
 			found,

@@ -117,6 +117,21 @@ blames_the_keeper() {
 	assert_between "$(figure_if_any resident kind mmap)" 0 "$MIB"
 }
 
+@test "free pages in Python's arenas get no advice about malloc" {
+	advises() {
+		record -- "$1" -c 'import os
+rows = [bytes(400) for _ in range(100000)]
+kept = rows[::1000]
+del rows
+os._exit(0)'
+		dmprof summary --json --at last run | jq -r '.findings[] | select(.topic == "free") | .text, .next[]' >advice
+		assert_contains "$(<advice)" "in Python's arenas"
+		assert_lacks "$(<advice)" malloc_trim
+	}
+	advises /usr/bin/python3
+	if command -v python3.14t; then advises python3.14t; fi
+}
+
 @test "objects are charged to the line that keeps them, not to the one that mapped the arena" {
 	on_every_python blames_the_keeper
 	on_every_python blames_the_keeper --sample 32K

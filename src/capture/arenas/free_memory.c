@@ -2,6 +2,7 @@
 
 #include "capture/glibc/malloc.h"
 #include "capture/sys/system.h"
+#include "format/mimalloc.h"
 #include "format/pymalloc.h"
 
 #include <string.h>
@@ -201,6 +202,13 @@ static free_search follow_lists(search *state, uint64_t hole_reads)
 						       : FREE_SEARCH_PAGES;
 }
 
+static void add_empty_pools(search *state, uintptr_t start, uintptr_t end)
+{
+	address_space *space = state->window.space;
+	space->heap_free.pool_bytes += address_space_resident_bytes(space, start, end);
+	state->window.has_stopped |= !page_cover_add(state->cover, start, end);
+}
+
 /*
  * Counts pymalloc's empty pools as free pages, and the free blocks of its other pools as holes.
  * Returns whether it read them all.
@@ -223,11 +231,68 @@ static bool count_pools(search *state, const piece *arenas, uint64_t *hole_bytes
 				       (uint64_t)pool.used_count * pymalloc_block_bytes(&pool);
 			continue;
 		}
-		space->heap_free.pool_bytes +=
-			address_space_resident_bytes(space, at, at + step_bytes);
-		state->window.has_stopped |= !page_cover_add(state->cover, at, at + step_bytes);
+		add_empty_pools(state, at, at + step_bytes);
 	}
 	return true;
+}
+
+/* Likewise for a segment of Python's mimalloc, which ends at end or earlier. */
+static bool count_segment(search *state, uintptr_t start, uintptr_t end,
+			  const mimalloc_segment *segment, uint64_t *hole_bytes)
+{
+	uintptr_t used_end = start + MIMALLOC_SLICE_BYTES;
+	mimalloc_page page;
+	for (uint64_t i = 1; segment->used_count && i < segment->entry_count;
+	     i += larger(page.slice_count, 1)) {
+		if (!window_read(&state->window, start + mimalloc_entry_offset(segment, i), &page,
+				 sizeof(page)))
+			return false;
+		if (!page.slice_count || !mimalloc_page_is_used(&page))
+			continue;
+		uintptr_t at = smaller(start + i * MIMALLOC_SLICE_BYTES, end);
+		if (used_end < at)
+			add_empty_pools(state, used_end, at);
+		/* A page hands out its blocks from its start, and a large one may have no more. */
+		used_end = at +
+			   (page.reserved_count == 1
+				    ? (uint64_t)page.slice_count * MIMALLOC_SLICE_BYTES
+				    : page_ceiling(mimalloc_first_offset(&page) +
+						   (uint64_t)page.carved_count * page.block_bytes));
+		/* What other threads free counts as used until the page's own thread allocates. */
+		for (uint64_t block = mimalloc_remote_free(&page); block && page.used_count;
+		     page.used_count--)
+			if (!window_read(&state->window, block, &block, sizeof(block)))
+				return false;
+		*hole_bytes += (uint64_t)(page.carved_count - page.used_count) * page.block_bytes;
+	}
+	if (used_end < end)
+		add_empty_pools(state, used_end, end);
+	return true;
+}
+
+static bool count_segments(search *state, const piece *segments, uint64_t *hole_bytes)
+{
+	for (uintptr_t at = segments->start;
+	     (at += -at % MIMALLOC_SEGMENT_BYTES) < segments->end;) {
+		mimalloc_segment segment;
+		if (!window_read(&state->window, at, &segment, sizeof(segment)) ||
+		    !mimalloc_segment_bytes(&segment))
+			return false;
+		uintptr_t end = smaller(
+			at + (segment.used_count ? segment.size_bytes : MIMALLOC_SEGMENT_BYTES),
+			segments->end);
+		if (!count_segment(state, at, end, &segment, hole_bytes))
+			return false;
+		at = end;
+	}
+	return true;
+}
+
+static bool count_objects(search *state, const piece *part, uint64_t *hole_bytes)
+{
+	const char *name = address_space_text(state->window.space, part->owner);
+	return (strcmp(name, MIMALLOC_OF_PYTHON) ? count_pools : count_segments)(state, part,
+										 hole_bytes);
 }
 
 /* Only what the dump counts as the allocator's can be its free memory. */
@@ -296,7 +361,7 @@ static void search_arenas(address_space *space, free_memory_scratch *scratch,
 		for (const piece *part = space->pieces.items;
 		     part < space->pieces.items + space->pieces.count; part++)
 			if (part->kind == KIND_ALLOCATOR && !part->is_built_in && part->owner &&
-			    !count_pools(&state, part, &pool_hole_bytes))
+			    !count_objects(&state, part, &pool_hole_bytes))
 				reach = FREE_SEARCH_PART;
 		if (page_cover_finish(state.cover, &space->heap_free.hole_bytes))
 			space->heap_free.reach = state.arenas->are_all ? reach : FREE_SEARCH_PART;

@@ -4,6 +4,7 @@
 #include "capture/glibc/thread.h"
 #include "capture/sys/output.h"
 #include "capture/sys/system.h"
+#include "format/mimalloc.h"
 #include "format/pymalloc.h"
 
 #include <elf.h>
@@ -402,8 +403,34 @@ static uintptr_t skip_pymalloc_arenas(address_space *space, uintptr_t start, uin
 	return smaller(start, end);
 }
 
-/* The first resident page from start on that begins a block or a pool or, as *is_gone says, is
- * unmapped; or end. */
+/* Other programs may have the same version of mimalloc built in. */
+static bool has_python(const address_space *space)
+{
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const char *name =
+			strrchr(address_space_text(space, space->mappings.items[i].path), '/');
+		if (name && strstr(name, "python3"))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the size of the segment of Python's mimalloc that begins at an address, or 0. */
+static uint64_t read_segment(address_space *space, uintptr_t address)
+{
+	mimalloc_segment segment;
+	if (address % MIMALLOC_SEGMENT_BYTES ||
+	    read_if_resident(space, address, &segment, sizeof(segment)))
+		return 0;
+	uint64_t size_bytes = mimalloc_segment_bytes(&segment);
+	if (!size_bytes || !has_python(space))
+		return 0;
+	/* One that has been given back keeps its header, though others may lie in the rest. */
+	return segment.used_count ? size_bytes : smaller(size_bytes, MIMALLOC_SEGMENT_BYTES);
+}
+
+/* The first resident page from start on that begins a block, a pool or a segment or, as *is_gone
+ * says, is unmapped; or end. */
 static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintptr_t end,
 				   bool *is_gone)
 {
@@ -427,7 +454,8 @@ static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintpt
 		for (size_t i = 0; i < count; i++) {
 			*is_gone = i >= (size_t)copied;
 			if (*is_gone || mapped_chunk_bytes(headers[i]) ||
-			    begins_pool(space, pages[i], &headers[i]))
+			    begins_pool(space, pages[i], &headers[i]) ||
+			    read_segment(space, pages[i]))
 				return pages[i];
 		}
 	}
@@ -447,6 +475,12 @@ claim recognize_mapped_blocks(address_space *space, uintptr_t start, uintptr_t e
 		space->mapped_block.start = smaller(space->mapped_block.end, end);
 		return (claim){ start, space->mapped_block.start, .kind = KIND_ALLOCATOR };
 	}
+
+	uint64_t segment_bytes = read_segment(space, start);
+	if (segment_bytes)
+		return (claim){ start, smaller(start + segment_bytes, end), KIND_ALLOCATOR,
+				.owner = address_space_keep_text(space, MIMALLOC_OF_PYTHON,
+								 strlen(MIMALLOC_OF_PYTHON)) };
 
 	uintptr_t arenas_end = skip_pymalloc_arenas(space, start, end);
 	if (arenas_end > start)

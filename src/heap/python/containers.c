@@ -32,10 +32,10 @@ static void walk_deque(object_walk *walk, uint64_t deque)
 {
 	python_state *python = walk->python;
 	heap_image *image = python->image;
-	uint64_t left = image_word(image, deque + OBJECT_LENGTH);
-	uint64_t index = image_word(image, deque + DEQUE_LEFT_INDEX) % DEQUE_BLOCK_ITEMS;
+	uint64_t left = member_of(python, deque, OBJECT_LENGTH);
+	uint64_t index = member_of(python, deque, DEQUE_LEFT_INDEX) % DEQUE_BLOCK_ITEMS;
 	uint64_t previous = 0;
-	for (uint64_t block = image_word(image, deque + DEQUE_LEFT); block && python->reads_left;
+	for (uint64_t block = member_of(python, deque, DEQUE_LEFT); block && python->reads_left;
 	     index = 0) {
 		/* Each block links back to the last, so none is met twice. */
 		if (previous && image_word(image, block) != previous)
@@ -55,12 +55,12 @@ static void walk_deque(object_walk *walk, uint64_t deque)
 static void walk_string(object_walk *walk, uint64_t string)
 {
 	python_state *python = walk->python;
-	uint8_t state = image_byte(python->image, string + STRING_STATE);
+	uint8_t state = string_bits(python, string);
 	uint64_t end = !(state & STRING_IS_COMPACT) ? python->layout->wide_text + WORD_BYTES
 		       : state & STRING_IS_ASCII    ? python->layout->ascii_text
 						    : python->layout->wide_text;
 	/* A length comes before each pointer but the first of 3.11, and is too small to be one. */
-	for (uint64_t at = STRING_BUFFERS; at < end; at += WORD_BYTES)
+	for (uint64_t at = place_of(python, 0, STRING_BUFFERS); at < end; at += WORD_BYTES)
 		walk_buffer(walk, image_word(python->image, string + at));
 }
 
@@ -69,14 +69,15 @@ static void walk_numpy_array(object_walk *walk, uint64_t array)
 {
 	python_state *python = walk->python;
 	heap_image *image = python->image;
-	if (!(image_u32(image, array + NUMPY_FLAGS) & NUMPY_OWNS_DATA))
+	if (!(image_u32(image, place_of(python, array, NUMPY_FLAGS)) & NUMPY_OWNS_DATA))
 		return;
-	uint64_t data = image_word(image, array + NUMPY_DATA);
+	uint64_t data = member_of(python, array, NUMPY_DATA);
 	walk_buffer(walk, data);
-	if (image_byte(image, image_word(image, array + NUMPY_DTYPE) + NUMPY_DTYPE_KIND) != 'O')
+	uint64_t dtype = member_of(python, array, NUMPY_DTYPE);
+	if (image_byte(image, place_of(python, dtype, NUMPY_DTYPE_KIND)) != 'O')
 		return;
-	uint64_t count = 1, sizes = image_word(image, array + NUMPY_SIZES);
-	for (uint64_t i = 0; i < image_byte(image, array + NUMPY_RANK); i++)
+	uint64_t count = 1, sizes = member_of(python, array, NUMPY_SIZES);
+	for (uint64_t i = 0; i < image_byte(image, place_of(python, array, NUMPY_RANK)); i++)
 		count *= image_word(image, sizes + i * WORD_BYTES);
 	walk_items(walk, data, count, WORD_BYTES);
 }
@@ -84,22 +85,21 @@ static void walk_numpy_array(object_walk *walk, uint64_t array)
 void walk_contents(object_walk *walk, uint64_t object, const object_type *type)
 {
 	python_state *python = walk->python;
-	heap_image *image = python->image;
 	switch (type->sort) {
 	case SORT_TUPLE:
 		walk_items(walk, object + python->layout->tuple_items,
-			   image_word(image, object + OBJECT_LENGTH), WORD_BYTES);
+			   member_of(python, object, OBJECT_LENGTH), WORD_BYTES);
 		break;
 	case SORT_LIST:
-		walk_buffer(walk, image_word(image, object + LIST_ITEMS));
-		walk_items(walk, image_word(image, object + LIST_ITEMS),
-			   image_word(image, object + OBJECT_LENGTH), WORD_BYTES);
+		walk_buffer(walk, member_of(python, object, LIST_ITEMS));
+		walk_items(walk, member_of(python, object, LIST_ITEMS),
+			   member_of(python, object, OBJECT_LENGTH), WORD_BYTES);
 		break;
 	case SORT_SET:
 		/* An entry is a key and its hash. */
-		walk_buffer(walk, image_word(image, object + SET_TABLE));
-		walk_items(walk, image_word(image, object + SET_TABLE),
-			   image_word(image, object + SET_MASK) + 1, 2 * (size_t)WORD_BYTES);
+		walk_buffer(walk, member_of(python, object, SET_TABLE));
+		walk_items(walk, member_of(python, object, SET_TABLE),
+			   member_of(python, object, SET_MASK) + 1, 2 * (size_t)WORD_BYTES);
 		break;
 	case SORT_DICT: {
 		dict_entries entries = dict_open(python, object);
@@ -113,14 +113,17 @@ void walk_contents(object_walk *walk, uint64_t object, const object_type *type)
 		walk_string(walk, object);
 		break;
 	case SORT_BYTEARRAY:
-		walk_buffer(walk, image_word(image, object + BYTEARRAY_DATA));
+		if (python->layout->minor >= 15)
+			walk_part(walk, member_of(python, object, BYTEARRAY_BYTES));
+		else
+			walk_buffer(walk, member_of(python, object, BYTEARRAY_DATA));
 		break;
 	case SORT_ARRAY:
-		walk_buffer(walk, image_word(image, object + ARRAY_DATA));
+		walk_buffer(walk, member_of(python, object, ARRAY_DATA));
 		break;
 	case SORT_CLASS:
 		/* This is text, so a stale pointer after its end holds nothing. */
-		walk_buffer(walk, image_word(image, object + TYPE_DOC));
+		walk_buffer(walk, member_of(python, object, TYPE_DOC));
 		break;
 	case SORT_NUMPY:
 		walk_numpy_array(walk, object);

@@ -50,21 +50,13 @@ dict_entries dict_open_parts(python_state *python, uint64_t keys, uint64_t value
 
 dict_entries dict_open(python_state *python, uint64_t dict)
 {
-	return dict_open_parts(python, image_word(python->image, dict + DICT_KEYS),
-			       image_word(python->image, dict + DICT_VALUES));
-}
-
-/* It reads the flags itself, since it is used while a type is being read. */
-static bool is_dict(python_state *python, uint64_t object)
-{
-	return image_word(python->image,
-			  image_word(python->image, object + OBJECT_TYPE) + TYPE_FLAGS) &
-	       TYPE_IS_DICT;
+	return dict_open_parts(python, member_of(python, dict, DICT_KEYS),
+			       member_of(python, dict, DICT_VALUES));
 }
 
 uint64_t dict_find(python_state *python, uint64_t dict, const char *key)
 {
-	if (!is_dict(python, dict))
+	if (!(type_flags_of(python, dict) & TYPE_IS_DICT))
 		return 0;
 	dict_entries entries = dict_open(python, dict);
 	for (uint64_t i = 0; i < MIN(entries.count, MOST_SEARCHED); i++)

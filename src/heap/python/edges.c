@@ -75,6 +75,14 @@ void walk_buffer(object_walk *walk, uint64_t address)
 	leaked_search_words(walk->python, id);
 }
 
+void walk_part(object_walk *walk, uint64_t address)
+{
+	block_id id = object_at(walk->python, address);
+	if (id && object_reference_count(walk->python, address) == 1)
+		make_part(walk->python->graph, id, walk->from);
+	walk_reference(walk, address, 0);
+}
+
 /* A block that is no object, and that a word of another may point to. */
 static void reach_native(python_state *python, block_id from, block_id to, path_id path)
 {
@@ -148,9 +156,14 @@ static void walk_fields(object_walk *walk, uint64_t object, const object_type *t
 	    !(type->flags & TYPE_IS_COLLECTED))
 		return;
 	uint64_t at = object + type->basic_bytes;
-	uint64_t count = image_word(walk->python->image, object + OBJECT_LENGTH);
+	uint64_t count = member_of(walk->python, object, OBJECT_LENGTH);
 	for (; count > 0 && at + WORD_BYTES <= end; count--, at += WORD_BYTES)
 		walk_field(walk, at, walk->python->item_step);
+}
+
+static uint64_t managed_dict_place(const python_state *python, uint64_t object)
+{
+	return object - links_bytes(python) + OBJECT_MANAGED_DICT;
 }
 
 /* Since 3.11 an instance keeps just the values, until something asks for its __dict__. */
@@ -158,15 +171,15 @@ static uint64_t find_managed_values(python_state *python, uint64_t object, const
 {
 	heap_image *image = python->image;
 	if (python->layout->minor == 11)
-		return image_word(image, object + OBJECT_MANAGED_VALUES);
+		return image_word(image, object - links_bytes(python) + OBJECT_MANAGED_VALUES);
 	if (python->layout->minor == 12) {
-		uint64_t word = image_word(image, object + OBJECT_MANAGED_DICT);
+		uint64_t word = image_word(image, managed_dict_place(python, object));
 		return word % 2 ? word + 1 : 0;
 	}
 	uint64_t values = object + type->basic_bytes;
 	return type->flags & TYPE_HAS_INLINE_VALUES &&
 			       image_byte(image, values + VALUES_IS_VALID) &&
-			       !image_word(image, object + OBJECT_MANAGED_DICT)
+			       !image_word(image, managed_dict_place(python, object))
 		       ? values
 		       : 0;
 }
@@ -175,11 +188,11 @@ static uint64_t find_dict(python_state *python, uint64_t object, const object_ty
 {
 	heap_image *image = python->image;
 	if (type->flags & TYPE_HAS_MANAGED_DICT)
-		return image_word(image, object + OBJECT_MANAGED_DICT);
+		return image_word(image, managed_dict_place(python, object));
 	if (type->dict_offset >= 0)
 		return type->dict_offset ? image_word(image, object + type->dict_offset) : 0;
 	/* It is counted from the end of the items. An int's length has its sign. */
-	int64_t length = (int32_t)image_u32(image, object + OBJECT_LENGTH);
+	int64_t length = (int32_t)image_u32(image, place_of(python, object, OBJECT_LENGTH));
 	uint64_t size_bytes = type->basic_bytes + (uint64_t)ABS(length) * type->item_bytes;
 	return image_word(image, object + ((size_bytes + WORD_BYTES - 1) & -(uint64_t)WORD_BYTES) +
 					 type->dict_offset);

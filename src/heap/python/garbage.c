@@ -52,7 +52,7 @@ static void note_referrer(object_walk *walk, block_id to)
 		finder->table[to] = walk->from;
 }
 
-static void mark_garbage(garbage_finder *finder)
+static void mark_garbage(garbage_finder *finder, const GArray *frames)
 {
 	heap_graph *graph = finder->python->graph;
 	block_id last = graph->block_count;
@@ -67,12 +67,18 @@ static void mark_garbage(garbage_finder *finder)
 			continue;
 		uint32_t edge_count = finder->table[id];
 		finder->table[id] = 0;
-		if (!edge_count ||
-		    object_reference_count(finder->python, object_address(block)) > edge_count) {
+		uint64_t object = object_address(block);
+		if ((!edge_count && !object_is_deferred(finder->python, object)) ||
+		    object_reference_count(finder->python, object) > edge_count) {
 			block->flags |= BLOCK_IS_KEPT;
 			rescue(finder, id);
 		}
 	}
+	/* In a free-threaded build, not all of a frame's references are counted. */
+	for (size_t i = 0; i < frames->len; i++)
+		walk_frame(&(object_walk){ finder->python, .on_object = rescue_target,
+					   .data = finder },
+			   g_array_index(frames, uint64_t, i));
 	while (finder->stack) {
 		block_id id = finder->stack;
 		finder->stack = finder->table[id];
@@ -128,16 +134,20 @@ static void reach_cycles(garbage_finder *finder, path_id holder)
 	}
 }
 
-void garbage_search(python_state *python)
+void garbage_search(python_state *python, const GArray *frames)
 {
 	heap_graph *graph = python->graph;
 	garbage_finder finder = { python, .table = graph_take_table(graph, sizeof(uint32_t)) };
 	if (!finder.table)
 		return;
-	mark_garbage(&finder);
+	mark_garbage(&finder, frames);
 	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
 		if (graph->blocks[id].flags & BLOCK_IS_GARBAGE)
 			visit_edges(&finder, id, note_referrer);
+	/* An object that only the collector frees needs no referrer, and is a cycle by itself. */
+	for (block_id id = 1; id <= graph->block_count; id = graph_next(graph, id))
+		if (graph->blocks[id].flags & BLOCK_IS_GARBAGE && !finder.table[id])
+			finder.table[id] = id;
 	reach_cycles(&finder, search_holder(graph, HELD_BY_UNREACHABLE, "[unreachable]"));
 	python->follows_garbage_only = true;
 	search_spread(graph);

@@ -8,6 +8,8 @@
 
 typedef struct {
 	uint16_t minor;
+	uint16_t extra_head; /* A free-threaded build has so many more bytes before an object's
+				type. */
 	uint16_t ascii_text, wide_text; /* In a compact string. */
 	uint16_t tuple_items;
 	uint16_t class_name, class_keys; /* The latter are the keys that its instances share. */
@@ -40,16 +42,20 @@ typedef struct {
 	struct {
 		uint16_t first, next, threads, collector;
 	} interpreter;
+	struct {
+		uint16_t enabled,
+			young; /* The latter is the head of a list, and then its threshold. */
+	} collector;
 } object_layout;
 
-/* These are the same in every version that has them. */
+/* These are the same in every version that has them. Those in objects leave out extra_head. */
 enum {
 	OBJECT_TYPE = 8,
 	OBJECT_LENGTH = 16,
 	OBJECT_HEAD_BYTES = 16,
-	/* These lie before the object. In 3.12, the dict's place may hold the values less 1. */
-	OBJECT_MANAGED_DICT = -24,
-	OBJECT_MANAGED_VALUES = -32, /* In 3.11. */
+	/* These lie before the collector's links. In 3.12, the first may hold the values less 1. */
+	OBJECT_MANAGED_DICT = -8,
+	OBJECT_MANAGED_VALUES = -16, /* In 3.11. */
 	TYPE_NAME = 24,
 	TYPE_BASIC_BYTES = 32,
 	TYPE_ITEM_BYTES = 40,
@@ -86,9 +92,25 @@ enum {
 	CELL_CONTENT = 16,
 	WEAK_CALLBACK = 24,
 	BYTEARRAY_DATA = 32,
-	COLLECTOR_ENABLED = 12,
-	COLLECTOR_YOUNG = 24, /* The head of a list of objects, and then its threshold. */
+	BYTEARRAY_BYTES = 56, /* Since 3.15 its data is in an object. */
 };
+
+/* The head of an object in a free-threaded build. */
+enum {
+	FREE_THREADED_EXTRA_HEAD = 16,
+	HEAD_COLLECTOR_BITS = 11,
+	HEAD_LOCAL_COUNT = 12,
+	HEAD_SHARED_COUNT = 16,
+	SHARED_COUNT_SHIFT = 2,
+	/* Only the collector frees such an object, and frames do not count their references to it.
+	 */
+	COLLECTOR_IS_DEFERRED = 1 << 6,
+};
+
+#define IMMORTAL_LOCAL_COUNT UINT32_MAX /* The bit above means nothing in such an object. */
+
+/* What the shared count of a deferred object is raised by. */
+#define DEFERRED_COUNT (INT64_MAX / 8)
 
 /* No header of CPython has these. They too have not changed between the versions. */
 enum {
@@ -136,4 +158,4 @@ enum {
 };
 
 /* Returns the layout of CPython 3.minor, or NULL. */
-const object_layout *object_layout_of(unsigned minor);
+const object_layout *object_layout_of(unsigned minor, unsigned extra_head);

@@ -7,9 +7,7 @@
 /* Returns the state byte of a string, or 0. It is used while a type is being read. */
 static uint8_t string_state(python_state *python, uint64_t object)
 {
-	heap_image *image = python->image;
-	uint64_t flags = image_word(image, image_word(image, object + OBJECT_TYPE) + TYPE_FLAGS);
-	return flags & TYPE_IS_STRING ? image_byte(image, object + STRING_STATE) : 0;
+	return type_flags_of(python, object) & TYPE_IS_STRING ? string_bits(python, object) : 0;
 }
 
 /* Besides identifiers there are "a.b", "f.<locals>.g", "Page[Item, int]" and "my-script". */
@@ -24,7 +22,7 @@ char *name_read(python_state *python, uint64_t string)
 {
 	uint8_t state = string_state(python, string);
 	size_t width = state >> STRING_WIDTH_SHIFT & STRING_WIDTH_MASK;
-	uint64_t length = image_word(python->image, string + OBJECT_LENGTH);
+	uint64_t length = member_of(python, string, OBJECT_LENGTH);
 	if (!(state & STRING_IS_COMPACT) || !length || !width || width > sizeof(gunichar))
 		return NULL;
 	uint64_t text = string + (state & STRING_IS_ASCII ? python->layout->ascii_text
@@ -42,7 +40,7 @@ char *name_read(python_state *python, uint64_t string)
 
 bool name_is(python_state *python, uint64_t string, const char *text)
 {
-	if (image_word(python->image, string + OBJECT_LENGTH) != strlen(text))
+	if (member_of(python, string, OBJECT_LENGTH) != strlen(text))
 		return false;
 	g_autofree char *name = name_read(python, string);
 	return g_strcmp0(name, text) == 0;

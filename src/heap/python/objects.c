@@ -10,9 +10,29 @@ enum {
 	SUSPECT_COUNT = 1 << 16,
 };
 
-/* Since 3.14 the top bits of that word are flags. */
+bool object_is_deferred(const python_state *python, uint64_t object)
+{
+	return python->layout->extra_head &&
+	       image_u32(python->image, object + HEAD_LOCAL_COUNT) != IMMORTAL_LOCAL_COUNT &&
+	       image_byte(python->image, object + HEAD_COLLECTOR_BITS) & COLLECTOR_IS_DEFERRED;
+}
+
+/* It falls below 0 when other threads drop references that the object's own thread has counted. */
+static int64_t shared_count(const python_state *python, uint64_t object)
+{
+	return ((int64_t)image_word(python->image, object + HEAD_SHARED_COUNT) >>
+		SHARED_COUNT_SHIFT) -
+	       (object_is_deferred(python, object) ? DEFERRED_COUNT : 0);
+}
+
 uint64_t object_reference_count(const python_state *python, uint64_t object)
 {
+	if (python->layout->extra_head) {
+		int64_t count = image_u32(python->image, object + HEAD_LOCAL_COUNT) +
+				shared_count(python, object);
+		return MAX(count, 0);
+	}
+	/* Since 3.14 the top bits of that word are flags. */
 	uint64_t word = image_word(python->image, object);
 	return python->layout->minor < 14 ? word : word & ((UINT64_C(1) << 48) - 1);
 }
@@ -20,6 +40,12 @@ uint64_t object_reference_count(const python_state *python, uint64_t object)
 /* A free list keeps an object with a count of 0 or, since 3.14, a link in its place. */
 static bool is_alive(const python_state *python, uint64_t object)
 {
+	if (python->layout->extra_head) {
+		int64_t shared = shared_count(python, object);
+		return shared == (int32_t)shared &&
+		       (shared || image_u32(python->image, object + HEAD_LOCAL_COUNT) ||
+			object_is_deferred(python, object));
+	}
 	uint64_t count = object_reference_count(python, object);
 	if (count < SUSPECT_COUNT)
 		return count > 0;
@@ -39,10 +65,9 @@ static bool is_leaf(python_state *python, uint64_t object, const object_type *ty
 		return false;
 	if (type->sort != SORT_STRING)
 		return type->sort == SORT_DATA && !type->fields->len;
-	return (image_byte(python->image, object + STRING_STATE) & COMPACT_ASCII) ==
-		       COMPACT_ASCII &&
-	       (python->layout->ascii_text == STRING_BUFFERS ||
-		!image_word(python->image, object + STRING_BUFFERS));
+	return (string_bits(python, object) & COMPACT_ASCII) == COMPACT_ASCII &&
+	       (python->layout->ascii_text == place_of(python, 0, STRING_BUFFERS) ||
+		!member_of(python, object, STRING_BUFFERS));
 }
 
 static void adopt(python_state *python, block_id id, uint64_t object, const object_type *type)
@@ -85,19 +110,21 @@ static void examine(python_state *python, block_id id)
 	heap_block *block = &python->graph->blocks[id];
 	if (python->debug_header_bytes)
 		drop_outer_header(python, block);
-	uint64_t last = MIN(python->debug_header_bytes + 2 * HEADER_UNIT_BYTES + OBJECT_HEAD_BYTES,
+	uint64_t last = MIN(python->debug_header_bytes + 2 * HEADER_UNIT_BYTES + head_bytes(python),
 			    block->size_bytes);
 	uint64_t words[4 * HEADER_UNIT_BYTES / WORD_BYTES];
 	image_read(python->image, block->address, words, sizeof(words));
 	/* What is known to be a type is tried first, since learning that a word is none is slow. */
 	for (int may_be_new = false; may_be_new <= true; may_be_new++)
-		for (uint64_t at = python->debug_header_bytes; at + OBJECT_HEAD_BYTES <= last;
+		for (uint64_t at = python->debug_header_bytes; at + head_bytes(python) <= last;
 		     at += HEADER_UNIT_BYTES) {
-			uint64_t candidate = words[(at + OBJECT_TYPE) / WORD_BYTES];
+			uint64_t candidate =
+				words[(place_of(python, at, OBJECT_TYPE)) / WORD_BYTES];
 			uint64_t object = block->address + at;
-			uint64_t link = at ? words[at / WORD_BYTES - 2] : 0;
+			uint64_t link = at && links_bytes(python) ? words[at / WORD_BYTES - 2] : 0;
 			/* The collector's links are cleared before it goes on a free list. */
-			bool may_be_spare = at && !link && block->flags & BLOCK_IS_POOLED;
+			bool may_be_spare = at && links_bytes(python) && !link &&
+					    block->flags & BLOCK_IS_POOLED;
 			if (may_be_new
 				    ? !may_be_spare && !is_alive(python, object)
 				    : index_map_get(&python->type_indexes, candidate) == INDEX_NONE)
@@ -126,16 +153,16 @@ void objects_find(python_state *python)
 		python->highest = graph->blocks[last].address + graph->blocks[last].size_bytes;
 	}
 	/* This tuple is on the heap in every version, and shows how objects lie in their blocks. */
-	uint64_t sample = image_word(python->image, python->type_type + TYPE_MRO);
+	uint64_t sample = member_of(python, python->type_type, TYPE_MRO);
 	block_id holder = block_at(python, sample);
 	/* A core that is cut short may lack it, since it was among the first objects. */
 	if (!holder && !python->image->is_partial) {
 		graph_add_trouble(
 			graph,
-			"Python uses an allocator other than pymalloc or glibc's, so its objects are not found");
+			"Python uses an allocator other than its own or glibc's, so its objects are not found");
 		return;
 	}
-	if (holder && sample - graph->blocks[holder].address > HEADER_UNIT_BYTES)
+	if (holder && sample - graph->blocks[holder].address > links_bytes(python))
 		python->debug_header_bytes = HEADER_UNIT_BYTES;
 	for (block_id id = 1; id <= last; id = graph_next(graph, id))
 		examine(python, id);
@@ -162,6 +189,6 @@ uint64_t tuple_length(python_state *python, uint64_t tuple)
 {
 	return object_is(python, tuple, SORT_TUPLE)
 		       ? items_allowed(python, tuple + python->layout->tuple_items,
-				       image_word(python->image, tuple + OBJECT_LENGTH), WORD_BYTES)
+				       member_of(python, tuple, OBJECT_LENGTH), WORD_BYTES)
 		       : 0;
 }

@@ -29,12 +29,29 @@ static unsigned minor_version(heap_image *image)
 								      : 0;
 }
 
-/* Free-threaded builds, and those that trace references, have a longer header in every object. */
-static bool has_usual_header(heap_image *image, uint64_t type_type)
+/*
+ * Free-threaded builds have a longer head in every object. So have those before 3.13 that trace
+ * references, for which there is no layout.
+ */
+static unsigned find_extra_head(heap_image *image, uint64_t type_type)
 {
-	g_autofree char *name =
-		image_string(image, image_word(image, type_type + TYPE_NAME), NAME_LIMIT);
-	return image_word(image, type_type + OBJECT_TYPE) == type_type && g_str_equal(name, "type");
+	return image_word(image, type_type + OBJECT_TYPE) == type_type ? 0
+								       : FREE_THREADED_EXTRA_HEAD;
+}
+
+static const object_layout *find_layout(heap_image *image, uint64_t type_type)
+{
+	unsigned extra_head = find_extra_head(image, type_type);
+	g_autofree char *name = image_string(
+		image, image_word(image, type_type + extra_head + TYPE_NAME), NAME_LIMIT);
+	return g_str_equal(name, "type") ? object_layout_of(minor_version(image), extra_head)
+					 : NULL;
+}
+
+/* Returns the address of one of the first objects, or 0 if the interpreter has not been started. */
+static uint64_t find_first_object(heap_image *image, uint64_t type_type)
+{
+	return image_word(image, type_type + find_extra_head(image, type_type) + TYPE_MRO);
 }
 
 static uint64_t count_words(const heap_image *image)
@@ -51,7 +68,7 @@ static uint64_t count_words(const heap_image *image)
 static bool is_cut_off(heap_image *image, uint64_t type_type)
 {
 	if (!image->is_core || !image->is_partial ||
-	    (type_type && image_word(image, type_type + TYPE_MRO)))
+	    (type_type && find_first_object(image, type_type)))
 		return false;
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (strstr(g_array_index(image->regions, image_region, i).path, "/libpython3"))
@@ -75,15 +92,15 @@ static void *python_open(heap_graph *graph)
 	image_module *code = image_find_exporter(image, "PyType_Ready");
 	if (code)
 		code->is_interpreter = true;
-	const object_layout *layout = object_layout_of(minor_version(image));
-	if (!layout || !has_usual_header(image, type_type)) {
+	const object_layout *layout = find_layout(image, type_type);
+	if (!layout) {
 		graph_add_trouble(
 			graph,
 			"this version or build of Python is not supported, so its objects have no types");
 		return NULL;
 	}
 	/* The library is loaded, but the interpreter has not been started. */
-	if (!image_word(image, type_type + TYPE_MRO))
+	if (!find_first_object(image, type_type))
 		return NULL;
 
 	python_state *python = g_new0(python_state, 1);
@@ -103,7 +120,9 @@ static void *python_open(heap_graph *graph)
 
 static void python_add_blocks(void *state)
 {
-	pools_add(((python_state *)state)->graph);
+	python_state *python = state;
+	if (!segments_add(python, find_first_object(python->image, python->type_type)))
+		pools_add(python->graph);
 }
 
 static void python_type_blocks(void *state)

@@ -1,4 +1,4 @@
-/* CPython 3.9 to 3.14 as a language of the heap graph. dmprof-heap(7) says what it finds. */
+/* CPython 3.9 to 3.15 as a language of the heap graph. dmprof-heap(7) says what it finds. */
 #pragma once
 
 #include "heap/graph/language.h"

@@ -45,7 +45,7 @@ static void reserve_module(python_state *python, uint64_t key, uint64_t module, 
 	block_id id = object_at(python, module);
 	if (!name || !id || python->graph->paths[id] || !object_is(python, module, SORT_MODULE))
 		return;
-	uint64_t dict = image_word(python->image, module + MODULE_DICT);
+	uint64_t dict = member_of(python, module, MODULE_DICT);
 	path_id path = search_holder(python->graph, HELD_BY_VARIABLE, name);
 	reserve(python, id, path);
 	bool has_dict = object_is(python, dict, SORT_DICT) &&
@@ -104,8 +104,7 @@ static void reserve_stray_modules(python_state *python, GArray *modules)
 	for (int is_main = false; is_main <= true; is_main++)
 		for (size_t i = 0; i < python->landmarks->len; i++) {
 			uint64_t module = landmark(python, i, SORT_MODULE);
-			uint64_t dict =
-				module ? image_word(python->image, module + MODULE_DICT) : 0;
+			uint64_t dict = module ? member_of(python, module, MODULE_DICT) : 0;
 			uint64_t name = dict ? dict_find(python, dict, "__name__") : 0;
 			if (name && name_is(python, name, "__main__") == is_main)
 				reserve_module(python, name, module, modules);
@@ -118,7 +117,7 @@ static bool search_modules(python_state *python)
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(named_module));
 	for (size_t i = 0; i < python->landmarks->len; i++) {
 		uint64_t module = landmark(python, i, SORT_MODULE);
-		uint64_t dict = module ? image_word(python->image, module + MODULE_DICT) : 0;
+		uint64_t dict = module ? member_of(python, module, MODULE_DICT) : 0;
 		if (dict && name_is(python, dict_find(python, dict, "__name__"), "sys"))
 			reserve_modules(python, dict_find(python, dict, "modules"), modules);
 	}
@@ -215,7 +214,7 @@ void roots_search_first(python_state *python)
 		reserve(python, object_at(python, landmark(python, i, SORT_EVENT_LOOP)), loop);
 
 	bool has_all_modules = search_modules(python);
-	garbage_search(python);
+	garbage_search(python, frames);
 	search_functions(python, frames);
 	for (size_t i = 0; i < python->landmarks->len; i++)
 		if (landmark(python, i, SORT_EVENT_LOOP))

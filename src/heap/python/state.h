@@ -113,6 +113,41 @@ static inline uint64_t object_address(const heap_block *block)
 	       (uint64_t)(block->flags & BLOCK_HEADER_MASK) / BLOCK_HEADER_UNIT * HEADER_UNIT_BYTES;
 }
 
+/* Returns the address of an object's member, given its offset in layouts.h. */
+static inline uint64_t place_of(const python_state *python, uint64_t object, unsigned offset)
+{
+	return object + python->layout->extra_head + offset;
+}
+
+static inline uint64_t member_of(const python_state *python, uint64_t object, unsigned offset)
+{
+	return image_word(python->image, place_of(python, object, offset));
+}
+
+static inline uint64_t head_bytes(const python_state *python)
+{
+	return place_of(python, 0, OBJECT_HEAD_BYTES);
+}
+
+/* The collector's links lie before each object that it may track, unless that is free-threaded. */
+static inline uint32_t links_bytes(const python_state *python)
+{
+	return python->layout->extra_head ? 0 : HEADER_UNIT_BYTES;
+}
+
+/* It needs no object_type, and so serves while one is being read. */
+static inline uint64_t type_flags_of(const python_state *python, uint64_t object)
+{
+	return member_of(python, member_of(python, object, OBJECT_TYPE), TYPE_FLAGS);
+}
+
+/* Returns a string's state. A free-threaded build gives the lowest two bits a byte of their own. */
+static inline uint8_t string_bits(const python_state *python, uint64_t string)
+{
+	uint64_t state = member_of(python, string, STRING_STATE);
+	return (uint8_t)(python->layout->extra_head ? state >> 8 << STRING_WIDTH_SHIFT : state);
+}
+
 /* Returns the block that holds an address, or 0. It is quick to refuse what is no pointer. */
 static inline block_id block_at(const python_state *python, uint64_t address)
 {
@@ -132,6 +167,12 @@ static inline block_id object_at(const python_state *python, uint64_t address)
 /* pools.c: adds pymalloc's pools and their live blocks to the graph. */
 void pools_add(heap_graph *graph);
 
+/*
+ * segments.c: likewise for Python's mimalloc, given the address of any object. Returns false if
+ * that is not in mimalloc's memory.
+ */
+bool segments_add(python_state *python, uint64_t object);
+
 /* types.c */
 
 /* Returns the type at an address, or NULL if there is none. */
@@ -140,7 +181,7 @@ void type_free(void *type);
 
 static inline const object_type *type_of(python_state *python, uint64_t object)
 {
-	return type_at(python, image_word(python->image, object + OBJECT_TYPE));
+	return type_at(python, member_of(python, object, OBJECT_TYPE));
 }
 
 static inline bool object_is(python_state *python, uint64_t object, object_sort sort)
@@ -153,6 +194,9 @@ static inline bool object_is(python_state *python, uint64_t object, object_sort 
 
 /* Finds the object of each block that has one, and gives the block its type. */
 void objects_find(python_state *python);
+
+/* Tells whether only the collector frees an object, whatever its count. */
+bool object_is_deferred(const python_state *python, uint64_t object);
 
 uint64_t object_reference_count(const python_state *python, uint64_t object);
 
@@ -253,6 +297,9 @@ object_walk walk_into(object_walk *walk, uint64_t address, step_id step);
 /* Counts the block at an address, unless that is an object, as a part of the walk's object. */
 void walk_buffer(object_walk *walk, uint64_t address);
 
+/* Visits a reference to an object that is such a part, unless others refer to it too. */
+void walk_part(object_walk *walk, uint64_t address);
+
 /* Reaches what the words of a range may point to, with the path and the type of a block. */
 void walk_guesses(python_state *python, block_id from, uint64_t start, uint64_t end);
 
@@ -301,7 +348,7 @@ void roots_search_first(python_state *python);
 void roots_search_last(python_state *python);
 
 /* garbage.c: gives the holder [unreachable] to the unreached objects that only cycles keep. */
-void garbage_search(python_state *python);
+void garbage_search(python_state *python, const GArray *frames);
 
 /* interpreter.c */
 

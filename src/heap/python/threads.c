@@ -43,11 +43,14 @@ static bool is_collector_off(python_state *python, uint64_t collector)
 		LINK_FLAGS = 3
 	};
 	heap_image *image = python->image;
-	uint64_t young = collector + COLLECTOR_YOUNG;
+	uint64_t young = collector + python->layout->collector.young;
 	uint64_t first = image_word(image, young) & ~(uint64_t)LINK_FLAGS;
-	if ((image_word(image, first + WORD_BYTES) & ~(uint64_t)LINK_FLAGS) != young)
+	/* A free-threaded build has no use for the list. */
+	if (python->layout->extra_head
+		    ? first != 0
+		    : (image_word(image, first + WORD_BYTES) & ~(uint64_t)LINK_FLAGS) != young)
 		return false;
-	return !image_u32(image, collector + COLLECTOR_ENABLED) ||
+	return !image_u32(image, collector + python->layout->collector.enabled) ||
 	       !image_u32(image, young + HEADER_UNIT_BYTES);
 }
 

@@ -32,6 +32,7 @@ static const struct built_in {
 	{ "set", SORT_SET, SET_END },
 	{ "frozenset", SORT_SET, SET_END },
 	{ "dict", SORT_DICT, WHOLE },
+	{ "frozendict", SORT_DICT, WHOLE },
 	{ "collections.deque", SORT_DEQUE, DEQUE_END },
 	{ "bytearray", SORT_BYTEARRAY, WHOLE },
 	{ "array.array", SORT_ARRAY, WHOLE },
@@ -64,21 +65,20 @@ static const struct built_in {
 /* A type's type is a subclass of type, and so on until type itself, which is its own. */
 static bool is_type(python_state *python, uint64_t address)
 {
-	heap_image *image = python->image;
 	uint64_t meta = address;
 	for (size_t i = 0; i < MOST_METATYPES && meta != python->type_type; i++) {
-		meta = image_word(image, meta + OBJECT_TYPE);
+		meta = member_of(python, meta, OBJECT_TYPE);
 		uint64_t base = meta;
 		for (size_t k = 0; k < MOST_BASES && base && base != python->type_type; k++)
-			base = image_word(image, base + TYPE_BASE);
+			base = member_of(python, base, TYPE_BASE);
 		if (base != python->type_type)
 			return false;
 	}
-	uint64_t basic_bytes = image_word(image, address + TYPE_BASIC_BYTES);
+	uint64_t basic_bytes = member_of(python, address, TYPE_BASIC_BYTES);
 	return meta == python->type_type &&
-	       image_word(image, address + TYPE_FLAGS) & TYPE_IS_READY &&
-	       basic_bytes >= OBJECT_HEAD_BYTES && basic_bytes <= MOST_BASIC_BYTES &&
-	       image_word(image, address + TYPE_ITEM_BYTES) <= MOST_BASIC_BYTES;
+	       member_of(python, address, TYPE_FLAGS) & TYPE_IS_READY &&
+	       basic_bytes >= head_bytes(python) && basic_bytes <= MOST_BASIC_BYTES &&
+	       member_of(python, address, TYPE_ITEM_BYTES) <= MOST_BASIC_BYTES;
 }
 
 static char *read_c_name(python_state *python, uint64_t place)
@@ -91,20 +91,19 @@ static char *read_c_name(python_state *python, uint64_t place)
 /* A class statement gives a type a name with no module, where C code includes one. */
 static bool is_written_in_python(python_state *python, uint64_t address)
 {
-	g_autofree char *name = read_c_name(python, address + TYPE_NAME);
-	return image_word(python->image, address + TYPE_FLAGS) & TYPE_IS_ON_HEAP &&
-	       !strchr(name, '.');
+	g_autofree char *name = read_c_name(python, place_of(python, address, TYPE_NAME));
+	return member_of(python, address, TYPE_FLAGS) & TYPE_IS_ON_HEAP && !strchr(name, '.');
 }
 
 static char *read_name(python_state *python, uint64_t address)
 {
 	heap_image *image = python->image;
 	if (!is_written_in_python(python, address))
-		return read_c_name(python, address + TYPE_NAME);
+		return read_c_name(python, place_of(python, address, TYPE_NAME));
 	g_autofree char *name =
 		name_read(python, image_word(image, address + python->layout->class_name));
 	g_autofree char *module = name_read(
-		python, dict_find(python, image_word(image, address + TYPE_DICT), "__module__"));
+		python, dict_find(python, member_of(python, address, TYPE_DICT), "__module__"));
 	return g_strconcat(module ?: "", module ? "." : "", name ?: "[unnamed class]", NULL);
 }
 
@@ -141,7 +140,7 @@ static void drop_words(word_steps *words, uint64_t start, uint64_t end)
 static void name_members(python_state *python, uint64_t type, word_steps *words)
 {
 	heap_image *image = python->image;
-	uint64_t member = image_word(image, type + TYPE_MEMBERS);
+	uint64_t member = member_of(python, type, TYPE_MEMBERS);
 	for (size_t i = 0; i < MOST_FIELDS && member && image_word(image, member);
 	     i++, member += MEMBER_BYTES) {
 		uint32_t sort = image_u32(image, member + MEMBER_SORT);
@@ -156,7 +155,8 @@ static void name_members(python_state *python, uint64_t type, word_steps *words)
 
 /*
  * A code object is not cleared, so its padding has stale pointers. Since 3.11 some lies before its
- * last field, and since 3.14 so does a word that only a free-threaded build sets.
+ * last field, and since 3.14 so does a word that only a free-threaded build sets. That build has
+ * one more field at the end.
  */
 static void drop_numbers_of_code(const object_layout *layout, const object_type *type,
 				 word_steps *words)
@@ -166,8 +166,8 @@ static void drop_numbers_of_code(const object_layout *layout, const object_type 
 		return;
 	}
 	drop_words(words, layout->code.names + 2 * WORD_BYTES, layout->code.locals);
-	drop_words(words, type->basic_bytes - (layout->minor < 14 ? 2 : 3) * WORD_BYTES,
-		   type->basic_bytes - WORD_BYTES);
+	uint64_t end = type->basic_bytes - (layout->extra_head ? 2 : 1) * WORD_BYTES;
+	drop_words(words, end - (layout->minor < 14 ? 1 : 2) * WORD_BYTES, end);
 }
 
 static void apply_sort(python_state *python, const object_type *type, word_steps *words)
@@ -192,7 +192,8 @@ static void apply_sort(python_state *python, const object_type *type, word_steps
 		drop_numbers_of_code(layout, type, words);
 		break;
 	case SORT_WEAK:
-		set_word(words, WEAK_CALLBACK, search_step(graph, ".__callback__"));
+		set_word(words, place_of(python, 0, WEAK_CALLBACK),
+			 search_step(graph, ".__callback__"));
 		break;
 	case SORT_GENERATOR:
 		if (layout->generator.frame)
@@ -219,28 +220,29 @@ static bool hides_members(object_sort sort)
 
 static void find_fields(python_state *python, object_type *type)
 {
-	heap_image *image = python->image;
 	word_steps words = { .count = MIN(type->basic_bytes / WORD_BYTES, MOST_FIELDS) };
 	uint64_t base = type->address;
 	for (size_t i = 0; i < MOST_BASES && base && !type->sort;
-	     i++, base = image_word(image, base + TYPE_BASE)) {
+	     i++, base = member_of(python, base, TYPE_BASE)) {
 		const struct built_in *known = find_built_in(python, base);
 		if (!known)
 			continue;
 		type->sort = known->sort;
 		/* A subclass's fields follow the items, if there are any. */
 		uint64_t whole =
-			type->item_bytes ? UINT64_MAX : image_word(image, base + TYPE_BASIC_BYTES);
-		drop_words(&words, 0, known->opaque_end == WHOLE ? whole : known->opaque_end);
+			type->item_bytes ? UINT64_MAX : member_of(python, base, TYPE_BASIC_BYTES);
+		drop_words(&words, 0,
+			   known->opaque_end == WHOLE ? whole
+						      : place_of(python, 0, known->opaque_end));
 	}
 	base = hides_members(type->sort) ? 0 : type->address;
-	for (size_t i = 0; i < MOST_BASES && base; i++, base = image_word(image, base + TYPE_BASE))
+	for (size_t i = 0; i < MOST_BASES && base; i++, base = member_of(python, base, TYPE_BASE))
 		name_members(python, base, &words);
 	apply_sort(python, type, &words);
-	set_word(&words, image_word(image, type->address + TYPE_WEAK_LIST_OFFSET), NO_FIELD);
+	set_word(&words, member_of(python, type->address, TYPE_WEAK_LIST_OFFSET), NO_FIELD);
 	set_word(&words, (uint64_t)type->dict_offset, NO_FIELD);
 
-	for (uint32_t i = OBJECT_HEAD_BYTES / WORD_BYTES; i < words.count; i++)
+	for (uint32_t i = head_bytes(python) / WORD_BYTES; i < words.count; i++)
 		if (words.steps[i] != NO_FIELD)
 			g_array_append_vals(type->fields,
 					    &(object_field){ i * WORD_BYTES, words.steps[i] }, 1);
@@ -261,7 +263,7 @@ static type_sort sort_of(const object_type *type)
 static object_type *read_type(python_state *python, uint64_t address)
 {
 	heap_image *image = python->image;
-	uint64_t flags = image_word(image, address + TYPE_FLAGS);
+	uint64_t flags = member_of(python, address, TYPE_FLAGS);
 	unsigned minor = python->layout->minor;
 	flags &= ~(uint64_t)((minor < 11 ? TYPE_HAS_MANAGED_DICT : 0) |
 			     (minor < 12 ? TYPE_HAS_MANAGED_WEAK_LIST : 0) |
@@ -273,12 +275,14 @@ static object_type *read_type(python_state *python, uint64_t address)
 		flags,
 		.block = flags & TYPE_IS_ON_HEAP ? block_at(python, address) : 0,
 		.header_bytes = python->debug_header_bytes +
-				HEADER_UNIT_BYTES * (!!(flags & TYPE_IS_COLLECTED) + is_managed),
-		.basic_bytes = image_u32(image, address + TYPE_BASIC_BYTES),
-		.item_bytes = image_u32(image, address + TYPE_ITEM_BYTES),
+				(flags & TYPE_IS_COLLECTED ? links_bytes(python) : 0) +
+				HEADER_UNIT_BYTES * is_managed,
+		.basic_bytes = image_u32(image, place_of(python, address, TYPE_BASIC_BYTES)),
+		.item_bytes = image_u32(image, place_of(python, address, TYPE_ITEM_BYTES)),
 		.dict_offset = flags & TYPE_HAS_MANAGED_DICT
 				       ? 0
-				       : (int32_t)image_u32(image, address + TYPE_DICT_OFFSET),
+				       : (int32_t)image_u32(image, place_of(python, address,
+									    TYPE_DICT_OFFSET)),
 		.is_written_in_python = is_written_in_python(python, address),
 		.fields = g_array_new(FALSE, FALSE, sizeof(object_field)),
 	};

@@ -12,14 +12,14 @@ enum {
 /* The text of a compact string. Its header has a cached hash, which equal strings may differ in. */
 static void measure_string(python_state *python, uint64_t string, block_use *use)
 {
-	uint8_t state = image_byte(python->image, string + STRING_STATE);
+	uint8_t state = string_bits(python, string);
 	uint64_t start = string + (state & STRING_IS_ASCII ? python->layout->ascii_text
 							   : python->layout->wide_text);
 	use->character_bytes = state >> STRING_WIDTH_SHIFT & STRING_WIDTH_MASK;
 	if (state & STRING_IS_COMPACT)
-		use->content = (address_range){ start, start + image_word(python->image,
-									  string + OBJECT_LENGTH) *
-								       use->character_bytes };
+		use->content =
+			(address_range){ start, start + member_of(python, string, OBJECT_LENGTH) *
+								use->character_bytes };
 }
 
 static uint64_t spare_bytes(uint64_t capacity, uint64_t count, uint64_t item_bytes)
@@ -44,24 +44,22 @@ static uint64_t measure_dict(python_state *python, uint64_t dict)
 	uint64_t capacity = entries.count + entries.spare_count;
 	return entries.is_split || !capacity
 		       ? 0
-		       : spare_bytes(capacity, image_word(python->image, dict + OBJECT_LENGTH),
+		       : spare_bytes(capacity, member_of(python, dict, OBJECT_LENGTH),
 				     size_bytes / capacity);
 }
 
 static uint64_t measure_capacity(python_state *python, uint64_t object, object_sort sort)
 {
-	heap_image *image = python->image;
-	uint64_t length = image_word(image, object + OBJECT_LENGTH);
+	uint64_t length = member_of(python, object, OBJECT_LENGTH);
 	switch (sort) {
 	case SORT_LIST:
 		return MIN(
-			spare_bytes(image_word(image, object + LIST_CAPACITY), length, WORD_BYTES),
-			buffer_bytes(python, image_word(image, object + LIST_ITEMS)));
+			spare_bytes(member_of(python, object, LIST_CAPACITY), length, WORD_BYTES),
+			buffer_bytes(python, member_of(python, object, LIST_ITEMS)));
 	case SORT_SET:
-		return MIN(spare_bytes(image_word(image, object + SET_MASK) + 1,
-				       image_word(image, object + SET_USED),
-				       2 * (size_t)WORD_BYTES),
-			   buffer_bytes(python, image_word(image, object + SET_TABLE)));
+		return MIN(spare_bytes(member_of(python, object, SET_MASK) + 1,
+				       member_of(python, object, SET_USED), 2 * (size_t)WORD_BYTES),
+			   buffer_bytes(python, member_of(python, object, SET_TABLE)));
 	case SORT_DICT:
 		return measure_dict(python, object);
 	default:
@@ -79,8 +77,9 @@ bool waste_measure(python_state *python, block_id id, block_use *use)
 	*use = (block_use){ .character_bytes = 1 };
 	if (!type)
 		return true;
-	uint64_t length = image_word(python->image, object + OBJECT_LENGTH);
-	uint64_t text = object + BYTES_TEXT, items = object + python->layout->tuple_items;
+	uint64_t length = member_of(python, object, OBJECT_LENGTH);
+	uint64_t text = place_of(python, object, BYTES_TEXT),
+		 items = object + python->layout->tuple_items;
 	if (type->sort == SORT_STRING)
 		measure_string(python, object, use);
 	else if (type->flags & TYPE_IS_BYTES)
@@ -99,7 +98,7 @@ static bool is_own_module(python_state *python, uint64_t name)
 	for (size_t i = 0; text && i < python->landmarks->len; i++) {
 		uint64_t module = object_address(
 			&python->graph->blocks[g_array_index(python->landmarks, block_id, i)]);
-		uint64_t dict = image_word(python->image, module + MODULE_DICT);
+		uint64_t dict = member_of(python, module, MODULE_DICT);
 		if (!object_is(python, module, SORT_MODULE) ||
 		    !name_is(python, dict_find(python, dict, "__name__"), text))
 			continue;
@@ -131,14 +130,13 @@ static bool needs_dict(python_state *python, uint64_t namespace)
 /* Every base up to object must be the user's own too, or it would bring a dict. */
 static bool can_have_slots(python_state *python, const object_type *type)
 {
-	heap_image *image = python->image;
 	if (!type->is_written_in_python || type->sort != SORT_PLAIN ||
 	    !(type->dict_offset || type->flags & TYPE_HAS_MANAGED_DICT))
 		return false;
-	uint64_t order = image_word(image, type->address + TYPE_MRO);
+	uint64_t order = member_of(python, type->address, TYPE_MRO);
 	uint64_t count = tuple_length(python, order);
 	for (uint64_t i = 0; i + 1 < MIN(count, MOST_BASES); i++) {
-		uint64_t namespace = image_word(image, tuple_item(python, order, i) + TYPE_DICT);
+		uint64_t namespace = member_of(python, tuple_item(python, order, i), TYPE_DICT);
 		if (!is_own_module(python, dict_find(python, namespace, "__module__")) ||
 		    needs_dict(python, namespace))
 			return false;
@@ -172,10 +170,9 @@ static void sample_instance(python_state *python, class_census *census, const he
 static uint64_t size_with_slots(python_state *python, const class_census *census)
 {
 	const object_type *type = census->type;
-	int64_t weak_offset =
-		(int64_t)image_word(python->image, type->address + TYPE_WEAK_LIST_OFFSET);
+	int64_t weak_offset = (int64_t)member_of(python, type->address, TYPE_WEAK_LIST_OFFSET);
 	uint64_t size_bytes =
-		python->debug_header_bytes * 2 + HEADER_UNIT_BYTES + type->basic_bytes +
+		python->debug_header_bytes * 2 + links_bytes(python) + type->basic_bytes +
 		(census->attribute_count - (type->dict_offset > 0) - (weak_offset > 0)) *
 			WORD_BYTES;
 	return size_bytes + -size_bytes % HEADER_UNIT_BYTES;

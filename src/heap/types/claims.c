@@ -20,9 +20,9 @@ block_id claim_find(const types_state *types, uint64_t address)
 		return 0;
 	block_id id = graph_find_block(graph, address);
 	const heap_block *block = &graph->blocks[id];
+	/* A block that has a type and no claim was given the type by another language. */
 	bool is_foreign =
-		block->flags >= BLOCK_LANGUAGE_BIT ||
-		(block->type && graph_type_traits(graph, block->type).language == LANGUAGE_PYTHON);
+		block->flags >= BLOCK_LANGUAGE_BIT || (block->type && !types->claims[id].strength);
 	return is_foreign || block->flags & BLOCK_IS_FREE ? 0 : id;
 }
 

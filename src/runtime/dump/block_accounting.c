@@ -1,6 +1,7 @@
 #include "runtime/dump/block_accounting.h"
 
 #include "format/format.h"
+#include "runtime/core/allocator.h"
 #include "runtime/core/built_ins.h"
 #include "runtime/track/buckets.h"
 #include "runtime/track/recorder.h"
@@ -21,7 +22,8 @@ typedef struct {
 	bool page_is_mapped, page_is_resident;
 	sharing page_sharing; /* For each byte of the current page. */
 	uint32_t share_count;
-	live_block held; /* Kept back until the next shows that they do not overlap. */
+	uint64_t object_bytes; /* Of the resident pages that an interpreter's objects are on. */
+	live_block held;       /* Kept back until the next shows that they do not overlap. */
 } block_walk;
 
 /* The blocks of a page are at least 8 bytes apart. */
@@ -56,6 +58,13 @@ static bool counts_taken_pages(const piece *part)
 	return part->kind != KIND_ALLOCATOR || part->is_built_in;
 }
 
+/* glibc maps its memory past our hooks, and no piece of it has an owner. */
+static bool is_interpreters(const piece *part)
+{
+	return !counts_taken_pages(part) && allocator_is_glibc() &&
+	       (part->owner || part->bucket == FORMAT_BUCKET_ALLOCATOR);
+}
+
 /* Gives whole pages to the allocator, and returns how many of their bytes are resident. */
 static uint64_t take_pages(block_walk *walk, uintptr_t start, uintptr_t end)
 {
@@ -70,6 +79,7 @@ static uint64_t take_pages(block_walk *walk, uintptr_t start, uintptr_t end)
 		uint64_t taken_bytes = smaller(address_space_resident_bytes(space, first, last),
 					       part->resident_bytes - part->taken_resident);
 		resident_bytes += taken_bytes;
+		walk->object_bytes += is_interpreters(part) ? taken_bytes : 0;
 		if (counts_taken_pages(part)) {
 			part->taken_virtual += last - first;
 			part->taken_resident += taken_bytes;
@@ -133,6 +143,8 @@ static void open_page(block_walk *walk, uintptr_t page)
 	else
 		walk->page_is_resident =
 			walk->page_is_mapped && take_pages(walk, page, page + page_size());
+	if (walk->page_is_resident && is_interpreters(part))
+		walk->object_bytes += page_size();
 }
 
 static ALWAYS_INLINE void add_share(block_walk *walk, uint32_t row, uint32_t size_bytes)
@@ -274,6 +286,11 @@ void account_for_blocks(block_accounting *result, address_space *space, shadow_b
 		count_block(&walk, &walk.held);
 	close_page(&walk);
 	count_regions(&walk);
+	uint64_t arena_bytes = 0;
+	for (size_t i = 0; i < space->pieces.count; i++)
+		if (is_interpreters(&space->pieces.items[i]))
+			arena_bytes += space->pieces.items[i].resident_bytes;
+	result->empty_pool_bytes = arena_bytes - smaller(arena_bytes, walk.object_bytes);
 	if (walk.has_samples && !space->ran_out)
 		finish_estimates(&walk);
 }

@@ -22,6 +22,8 @@ typedef struct {
 	VECTOR(bucket_row) rows;
 	VECTOR(pool_row) pools;
 	VECTOR(double) variances; /* When sampling, the variance of each row's virtual bytes. */
+	uint64_t
+		empty_pool_bytes; /* Resident in an interpreter's arenas, on pages with no block. */
 } block_accounting;
 
 /*

@@ -193,6 +193,8 @@ static int capture(const char *reason)
 		return ENOMEM;
 	pacing_step();
 	account_for_free_memory(&run->space, &run->free_scratch, reason);
+	if (recorder_is_exact())
+		run->space.heap_free.pool_bytes = run->counted.empty_pool_bytes;
 	regions_name_creators(&run->space);
 	rises_count(run->counted.rows.items, run->counted.rows.count);
 	side_files_count(run->counted.rows.items, run->counted.rows.count);

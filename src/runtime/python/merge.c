@@ -242,7 +242,7 @@ bool python_stack_check(python_stack *stack, thread_unwinder *native, const call
 	if (again)
 		again->count = again->merged_count = again->checkpoint_count = 0;
 	unwind_key(native, caller);
-	if (python_stack_key(&stack->checker, false) && stack->ends_at_import) {
+	if (python_stack_key(&stack->checker, caller, false) && stack->ends_at_import) {
 		again = stack->checker;
 		if (!again->known[again->count].last_kept)
 			return false;

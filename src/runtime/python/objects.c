@@ -19,6 +19,7 @@ enum {
 	DEBUG_HOOK_BYTES = 24,         /* What Python's debug hooks add to each request. */
 	ARENA_FUNCTION_BYTES = 256,    /* The most that the function which maps an arena takes. */
 	SEGMENT_FUNCTION_BYTES = 1024, /* Likewise for mimalloc's. */
+	LEAST_SEGMENT_BYTES = MIMALLOC_SEGMENT_BYTES / 2,
 	FIRST_BLOCK_BYTES = 4 << 10,
 };
 
@@ -311,21 +312,28 @@ static bool is_pymalloc_mapping(uintptr_t caller_pc)
 	return caller_pc - (uintptr_t)arenas.allocate < ARENA_FUNCTION_BYTES;
 }
 
-/*
- * The interpreter's only other large mappings are those of the module mmap, where that is built in.
- * It detaches the thread's state for the call, and cannot be the first.
- */
 static bool is_mimalloc_mapping(uintptr_t caller_pc)
 {
-	if (!python.has_mimalloc && python_find_heap() != PYTHON_HEAP_MIMALLOC)
-		return false;
-	if (!python.has_object_hooks || python.running_state())
-		objects.segment_pc = caller_pc;
 	return caller_pc - objects.segment_pc + SEGMENT_FUNCTION_BYTES < 2 * SEGMENT_FUNCTION_BYTES;
+}
+
+/* Once the hooks are on mimalloc, returns whether a mapping of the interpreter's is mimalloc's. */
+static bool notice_with_mimalloc(size_t size_bytes, uintptr_t caller_pc)
+{
+	/* The only other large ones are those of the module mmap, which detaches the thread first.
+	 */
+	if (size_bytes >= LEAST_SEGMENT_BYTES && python.running_state())
+		objects.segment_pc = caller_pc;
+	else if (size_bytes == FRAME_CHUNK_BYTES)
+		reinstall_unless_busy();
+	return is_mimalloc_mapping(caller_pc);
 }
 
 bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc)
 {
+	if (python.has_object_hooks && python.has_mimalloc)
+		return python_is_loaded() && python_owns(caller_pc) && process_is_watched() &&
+		       notice_with_mimalloc(size_bytes, caller_pc);
 	/*
 	 * Arenas were 256 KiB until 3.9, and a build for huge pages has 2 MiB. The same function
 	 * maps smaller chunks for frames, and an interpreter that is started again needs one of
@@ -333,7 +341,7 @@ bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t c
 	 */
 	bool is_arena = size_bytes == 256 << 10 || size_bytes == 1 << 20 || size_bytes == 2 << 20;
 	bool is_chunk = size_bytes == FRAME_CHUNK_BYTES && python.has_object_hooks;
-	bool is_segment = size_bytes >= MIMALLOC_SEGMENT_BYTES / 2;
+	bool is_segment = size_bytes >= LEAST_SEGMENT_BYTES;
 	if (!(is_arena || is_chunk || is_segment) || !process_is_watched())
 		return false;
 	if (!LOAD(python.layout)) {
@@ -344,13 +352,11 @@ bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t c
 	}
 	if (!python_is_loaded() || !python_owns(caller_pc))
 		return false;
-	if (python.has_object_hooks && python.has_mimalloc) {
-		if (is_chunk)
-			reinstall_unless_busy();
-		return is_segment && is_mimalloc_mapping(caller_pc);
-	}
-	if (!(is_segment ? is_mimalloc_mapping(caller_pc) : is_pymalloc_mapping(caller_pc)))
+	if (is_segment ? python_find_heap() != PYTHON_HEAP_MIMALLOC
+		       : !is_pymalloc_mapping(caller_pc))
 		return false;
+	if (is_segment)
+		objects.segment_pc = caller_pc;
 	/* Earlier than its first arena, Python may still replace its allocators, and drop ours. */
 	if (atomic_exchange(&python.has_object_hooks, true)) {
 		reinstall_if_dropped();

@@ -19,8 +19,8 @@ static void examine(const module *added)
 static uint64_t walk(void **stack, thread_unwinder *native, const call_site *caller,
 		     walk_purpose purpose)
 {
-	(void)native, (void)caller;
-	return python_stack_key((python_stack **)stack, purpose == WALK_EVERY_BLOCK);
+	(void)native;
+	return python_stack_key((python_stack **)stack, caller, purpose == WALK_EVERY_BLOCK);
 }
 
 static uint64_t short_key(void *stack, thread_unwinder *native, const call_site *caller,

@@ -1,4 +1,5 @@
 #include "capture/sys/arena.h"
+#include "runtime/core/real_functions.h"
 #include "runtime/python/stack_state.h"
 
 #include <pthread.h>
@@ -26,10 +27,15 @@ static NEVER_INLINE bool is_borrowed(const python_layout *layout, uintptr_t runn
 }
 
 /* Before 3.12 a thread that enters a subinterpreter is still known by its first state. */
-static ALWAYS_INLINE uintptr_t thread_state_of_caller(const python_layout *layout)
+static ALWAYS_INLINE uintptr_t thread_state_of_caller(const python_layout *layout,
+						      const call_site *caller)
 {
 	/* At its end the interpreter frees the frames of threads that are still running. */
 	if (!LOAD(python.module->loaded) || python.is_finalizing())
+		return 0;
+	/* A shared 3.15 asks the loader for a thread-local variable, and that is not reentrant. */
+	if (layout->minor >= 15 && UNLIKELY(range_holds(code_ranges.loader, caller->pc)) &&
+	    !range_holds(code_ranges.executable, (uintptr_t)python.thread_state))
 		return 0;
 	uintptr_t own = (uintptr_t)python.thread_state();
 	uintptr_t running = own && layout->minor < 12 ? (uintptr_t)python.running_state() : own;
@@ -144,9 +150,9 @@ void python_stack_learn_import(python_stack *stack, const python_layout *layout,
 
 /* Steps outwards from frame until it meets a remembered one whose callers have not changed. */
 static ALWAYS_INLINE uint64_t walk(python_stack *stack, const python_layout *layout,
-				   bool saw_every_object)
+				   const call_site *caller, bool saw_every_object)
 {
-	uintptr_t state = stack->state = thread_state_of_caller(layout);
+	uintptr_t state = stack->state = thread_state_of_caller(layout, caller);
 	uintptr_t base = state && layout->base ? PYTHON_FIELD(uintptr_t, state, layout->base) : 0;
 	uintptr_t frame = innermost_frame(layout, state), *fresh = stack->fresh;
 	python_frame *known = stack->known;
@@ -184,12 +190,12 @@ static ALWAYS_INLINE uint64_t walk(python_stack *stack, const python_layout *lay
 	return known[kept].key;
 }
 
-uint64_t python_stack_key(python_stack **made, bool is_exact)
+uint64_t python_stack_key(python_stack **made, const call_site *caller, bool is_exact)
 {
 	python_stack *stack = *made ?: (*made = arena_take(sizeof(*stack)));
 	const python_layout *layout = LOAD(python.layout);
 	if (UNLIKELY(!stack || !layout))
 		return 0;
 	stack->layout = layout;
-	return walk(stack, layout, is_exact && LOAD(python.has_object_hooks));
+	return walk(stack, layout, caller, is_exact && LOAD(python.has_object_hooks));
 }

@@ -18,7 +18,7 @@ typedef struct python_stack python_stack;
  * Walks the stack, and returns a hash of it, or 0 if it is empty. It makes *stack if that is NULL.
  * is_exact says that every block is being recorded.
  */
-uint64_t python_stack_key(python_stack **stack, bool is_exact);
+uint64_t python_stack_key(python_stack **stack, const call_site *caller, bool is_exact);
 
 /*
  * After a walk that found frames, returns a hash of the whole stack at little cost, or 0.

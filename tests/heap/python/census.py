@@ -30,7 +30,7 @@ class Amount(int):
 
 def name_of(kind):
     """A class has its module's name, and a type of C's has the name that it gives itself."""
-    name = ctypes.c_char_p.from_address(id(kind) + 24).value.decode()
+    name = ctypes.c_char_p.from_address(id(kind) + object.__basicsize__ + 8).value.decode()
     if "." in name or not kind.__flags__ & 1 << 9:
         return name
     return kind.__module__ + "." + kind.__qualname__

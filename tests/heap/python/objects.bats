@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The types and paths of Python's objects, on every CPython from 3.9 to 3.14 that is on PATH.
+# The types and paths of Python's objects, on every CPython from 3.9 to 3.15 that is on PATH.
 # shellcheck disable=SC2317 # for_each_python calls them.
 
 load ../../common
@@ -17,6 +17,7 @@ agrees_with_collector() {
 		debug | add < $allowed and length > 100' types.json
 	assert_equal "$(amount_of run type __main__.Order blocks)" 13333
 	assert_between "$(jq .lost types.json)" 0 4096
+	assert_between "$(amount_of run holder '[reference count]' blocks)" 0 1000
 }
 
 @test "counts by type agree with gc.get_objects" {
@@ -30,6 +31,15 @@ agrees_with_collector() {
 		cd "$BATS_TEST_TMPDIR/$PYTHONMALLOC"
 		PYTHON=/usr/bin/python3 agrees_with_collector
 	done
+}
+
+@test "they agree with mimalloc, with and without the debug hooks" {
+	PYTHON=$(command -v python3.15) || skip "needs Python 3.15"
+	PYTHONMALLOC=mimalloc agrees_with_collector
+	stop_all
+	rm -r run
+	PYTHON=$(command -v python3.14t) || skip "needs python3.14t"
+	PYTHONMALLOC=debug agrees_with_collector
 }
 
 # A free list's objects may come before any live one of their type, and text may lie over a dead one.
@@ -81,7 +91,12 @@ finds_paths() {
 		shop.Session at shop.local_variable().batch[*]
 	END
 	grep -q '^shop.Session at shop.JOBS' found
-	assert_between "$(amount_of run type array.array virtual)" 3000000 3600000
+	# mimalloc rounds each buffer up to 1,280 bytes.
+	if [[ $PYTHON == *t ]]; then
+		assert_between "$(amount_of run type array.array virtual)" 3840000 4200000
+	else
+		assert_between "$(amount_of run type array.array virtual)" 3000000 3600000
+	fi
 	grep -q '^PythonCollector: off' run/*.heap
 }
 
@@ -200,6 +215,7 @@ time.sleep(3600)'
 
 @test "a plain snapshot knows pymalloc's arenas, and their free pools as Python counts them" {
 	counts_pools() {
+		[[ $PYTHON != *t ]] || return 0
 		start "$PYTHON" -c 'import sys, time
 rows = [{"name": str(i)} for i in range(200_000)]
 kept = rows[::2000]
@@ -216,4 +232,20 @@ time.sleep(3600)'
 		assert_contains "$(dmprof summary --json run)" "in Python's arenas"
 	}
 	for_each_python counts_pools
+}
+
+@test "snapshots know mimalloc's segments, and the blocks that other threads have freed" {
+	PYTHON=$(command -v python3.14t) || skip "needs python3.14t"
+	start "$PYTHON" "$PROGRAMS/handover.py"
+	dmprof snapshot -o plain "$PID"
+	read_heap run
+	assert_between "$(amount_of plain kind unknown resident)" 0 $((256 << 10))
+	local free
+	free=$(amount_of run kind heap-free resident)
+	assert_between $(($(amount_of plain kind heap-free resident) + $(awk '$1 == "FreeHoles:" { print $2 }' plain/*.heap))) \
+		$((free * 9 / 10)) $((free * 11 / 10 + (2 << 20)))
+	assert_equal "$(amount_of run type __main__.Item blocks)" 2000
+	assert_equal "$(amount_of run path '__main__.KEPT[*].rows' blocks)" 2000
+	assert_between "$(amount_of run holder __main__.HUGE resident)" $((40 << 20)) $((43 << 20))
+	assert_equal "$(awk '$1 == "Lost:" { print $2 }' run/*.heap)" 0
 }

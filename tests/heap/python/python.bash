@@ -13,7 +13,7 @@ teardown() {
 # usage: for_each_python FUNCTION
 for_each_python() {
 	local minor count=0
-	for minor in 9 10 11 12 13 14; do
+	for minor in ${MINORS:-9 10 11 12 13 14 14t 15}; do
 		PYTHON=$(command -v "python3.$minor") || continue
 		echo "with $PYTHON"
 		mkdir "$BATS_TEST_TMPDIR/$minor"

@@ -15,6 +15,7 @@ import weakref
 
 COUNT = 3000
 SIZE = 10_000
+EXTRA_HEAD = object.__basicsize__ - 16  # Of a free-threaded build.
 
 SESSIONS = {}
 EXPIRIES = {}
@@ -254,6 +255,8 @@ def stale_padding():
     batch = [Session() for _ in range(COUNT)]
     code = never_called.__code__
     offsets = [72, type(code).__basicsize__ - 16] if sys.version_info >= (3, 11) else [40]
+    if EXTRA_HEAD:
+        offsets = [72 + EXTRA_HEAD, type(code).__basicsize__ - 32]
     if sys.version_info >= (3, 14):
         offsets.append(type(code).__basicsize__ - 24)
     for offset in offsets:
@@ -269,7 +272,7 @@ def stale_pointer():
     Documented = type("Documented", (), {"__doc__": "x" * 1000})
     malloc = ctypes.CDLL(None).malloc
     malloc.restype = ctypes.c_void_p
-    text = ctypes.c_void_p.from_address(id(Documented) + 176).value
+    text = ctypes.c_void_p.from_address(id(Documented) + EXTRA_HEAD + 176).value
     stale = ctypes.c_void_p.from_address(text + 1008)
     stale.value = malloc(SIZE * COUNT)
     ctypes.memset(stale.value, 1, SIZE * COUNT)
