@@ -75,6 +75,8 @@ several scans. Under *[lost]*, each block has its own stack and not its leading 
 :  the allocator, which made the block for itself
 |  *[before-fork]*
 :  nothing in this child, but the block is from before the fork, and another of the parent's threads may have held it
+|  *[interpreter]*
+:  nothing at exit, but Ruby allocated the block, and unmaps its objects without freeing their blocks
 |  *[lost]*
 :  nothing
 

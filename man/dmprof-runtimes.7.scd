@@ -76,7 +76,7 @@ Methods that are built into Ruby are left out, and a stack is cut at 512 frames.
 native frames if its thread lacks the GVL, is collecting garbage, or runs no Ruby code; or if it runs
 ZJIT's code, or YJIT's before 3.3. Under YJIT the innermost frame may lack its line.
 
-Ruby frees its objects as it exits, so look at the peak, or at a dump before the last.
+The scan at exit calls no block lost that Ruby allocated. *dmprof ctl* _PID_ *scan* judges those too.
 
 # PHP
 

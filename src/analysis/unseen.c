@@ -155,7 +155,7 @@ static const char *find_python(const run_profile *profile)
 	size_t count;
 	const symbol *frames = profile_symbols(profile, &count);
 	for (size_t i = 0; i < count; i++)
-		if (frames[i].module && jit_of_module(frames[i].module) == JIT_NONE &&
+		if (frames[i].module && !runtime_of_module(frames[i].module) &&
 		    (frames[i].is_script || g_str_has_prefix(frames[i].name, "_PyEval_")))
 			return frames[i].module;
 	return NULL;

@@ -100,10 +100,13 @@ static bool has_several_callers(run_profile *profile, const char *function)
 			depth++;
 		if (depth == stack.depth)
 			continue;
-		owner_frame caller =
-			profile_next_caller(profile, i,
-					    (owner_frame){ call_stack_symbol(stack, depth),
-							   matches[stack.frames[depth]], depth });
+		owner_frame callee = { call_stack_symbol(stack, depth),
+				       matches[stack.frames[depth]], depth };
+		/* A script's block may have its method's name, and is then a part of that method.
+		 */
+		if (callee.address->is_script)
+			callee = call_stack_find_outermost(stack, callee);
+		owner_frame caller = profile_next_caller(profile, i, callee);
 		if (!caller.address)
 			continue;
 		first = first ?: caller.frame->function;

@@ -210,6 +210,12 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 			found->text,
 			" That memory has no recorded stacks, so no function can be named.");
 		scene_suggest(at, found, "summary --by kind,mapping", found->dump);
+	} else if (heap && row->kind == KIND_HEAP && scene_runtime(at)->objects_own_blocks) {
+		g_string_append(
+			found->text,
+			" Unless that is garbage which awaits collection, some object still refers to it.");
+		finding_advise_on_area(found, at->files, heap);
+		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	} else {
 		if (found->bytes_per_second > 0 && way_to_stop(row))
 			finding_advise(found, "%s", way_to_stop(row));

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 const language_runtime *const language_runtimes[] = {
-	&go_runtime, &java_runtime, &node_runtime, &php_runtime, NULL,
+	&go_runtime, &java_runtime, &node_runtime, &php_runtime, &ruby_runtime, NULL,
 };
 
 bool words_have_prefix_of(const char *const *prefixes, const char *text)

@@ -42,6 +42,9 @@ typedef struct {
 	const char *const *mappings; /* Prefixes of names that only its mappings have. */
 	/* The first is the heap of its objects, and the last has no name. */
 	const runtime_area *areas;
+	/* Its blocks from malloc belong to objects, so the advice on its heap finds their holders.
+	 */
+	bool objects_own_blocks;
 	struct {
 		jit_form form;
 		const char *programs; /* Like modules, for the commands that take these flags. */
@@ -55,7 +58,7 @@ typedef struct {
 	} jit;
 } language_runtime;
 
-extern const language_runtime go_runtime, java_runtime, node_runtime, php_runtime;
+extern const language_runtime go_runtime, java_runtime, node_runtime, php_runtime, ruby_runtime;
 extern const language_runtime *const language_runtimes[];
 
 /* Returns the runtime that a module of this base name holds, or NULL. The name may be NULL. */

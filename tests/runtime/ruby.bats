@@ -136,6 +136,20 @@ names_lines_after_attach() {
 	on_every_ruby names_lines_after_attach
 }
 
+loses_only_native_blocks() {
+	record --leaks -- "$1" -e 'require "./native"
+		KEPT = Array.new(1000) { "k" * 5000 }
+		50.times { keep_locked }'
+	dmprof summary --json --where 'holder=[lost]' --where kind=heap --by caller --at last run >rows
+	assert_between "$(jq '.rows[] | select(.name == "keep_locked").blocks' rows)" 45 50
+	assert_between "$(jq '[.rows[].virtual] | add' rows)" 900000 1100000
+	assert_never_prints Python dmprof summary run
+}
+
+@test "the scan at exit finds what an extension lost, and not the strings that Ruby leaves behind" {
+	on_every_ruby loses_only_native_blocks
+}
+
 @test "an unknown version has native frames and a note" {
 	cat >future.c <<-'END'
 		#include <stdlib.h>

@@ -529,8 +529,9 @@ int dump_take(const char *reason)
 					&account))
 			facts.account = &account;
 		if (run->wants_scan)
-			run->scan_refusal = scan_run(&(scan_request){
-				&run->space, claim_known, status_cgroup(), run->scan_sender });
+			run->scan_refusal = scan_run(
+				&(scan_request){ &run->space, claim_known, status_cgroup(),
+						 run->scan_sender, strcmp(reason, "exit") == 0 });
 		error = handle_write_error(write_files(&facts));
 	}
 	arena_allow_reserve(false);

@@ -28,5 +28,7 @@ static const interpreter_table operations = {
 	.examine = examine,
 	.trouble = trouble,
 	.frames = { ruby_stack_walk, short_key, ruby_stack_key, ruby_stack_node, ruby_stack_check },
+	/* It unmaps the pages of its objects, and leaves their contents in malloc's heap. */
+	.abandons_blocks_of = ruby_owns,
 };
 INTERPRETER(operations);

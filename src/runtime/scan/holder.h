@@ -14,6 +14,7 @@ typedef enum {
 	HOLDER_EPOLL,
 	HOLDER_ALLOCATOR,   /* The allocator made the block for itself. */
 	HOLDER_BEFORE_FORK, /* It may have been held by a thread that a fork left behind. */
+	HOLDER_INTERPRETER, /* Its object may have gone with the heap, at shutdown. */
 	HOLDER_TYPE_COUNT,
 } holder_type;
 

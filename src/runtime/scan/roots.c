@@ -254,6 +254,12 @@ static bool is_from_before_fork(uint32_t bucket)
 	return bucket <= bucket_last_inherited;
 }
 
+static bool is_abandoned(uint32_t bucket)
+{
+	return interpreter_in_use()->abandons_blocks_of(
+		node_at(LOAD(bucket_at(bucket)->node))->address);
+}
+
 /* Gives a holder to the blocks of some buckets that no root has reached, and to what they hold. */
 static void mark_remaining(root_search *search, holder_type type, bool (*is_held)(uint32_t bucket))
 {
@@ -282,7 +288,7 @@ static bool is_loaders_end(const piece *part)
 
 /* Of equally near roots the first wins, so those that say the most to a reader come first. */
 bool roots_mark(reachability *found, const address_space *space, const pause_state *pause,
-		const unforked_roots *unforked)
+		const unforked_roots *unforked, bool is_at_exit)
 {
 	root_search search = { found, space, .pause = pause };
 	const piece *first = space->pieces.items, *end = first + space->pieces.count;
@@ -314,5 +320,8 @@ bool roots_mark(reachability *found, const address_space *space, const pause_sta
 	/* The registers of the parent's other threads are gone, and their stacks may be reused. */
 	if (bucket_last_inherited)
 		mark_remaining(&search, HOLDER_BEFORE_FORK, is_from_before_fork);
+	const interpreter_table *in_use = interpreter_in_use();
+	if (in_use && in_use->abandons_blocks_of && is_at_exit)
+		mark_remaining(&search, HOLDER_INTERPRETER, is_abandoned);
 	return !search.ran_out;
 }

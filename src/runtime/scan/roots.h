@@ -16,4 +16,4 @@ typedef struct {
 
 /* Marks the blocks that can be reached from a root. Returns false if memory ran out. */
 bool roots_mark(reachability *found, const address_space *space, const pause_state *pause,
-		const unforked_roots *unforked);
+		const unforked_roots *unforked, bool is_at_exit);

@@ -89,7 +89,8 @@ static int search_copy(void)
 	reachability found = { 0 };
 	address_space *space = scan->asked.space;
 	if (!read_own_space(space) || !mark_start(&found.marks, space) ||
-	    !roots_mark(&found, space, &scan->copy.pause, &scan->copy.unforked))
+	    !roots_mark(&found, space, &scan->copy.pause, &scan->copy.unforked,
+			scan->asked.is_at_exit))
 		return 1;
 	mark_lost(&found.marks);
 	return !tally_write(&found, scan->pipe_ends[1]);
@@ -268,8 +269,8 @@ void scan_write_meta(output *out)
 void scan_write_holders(output *out)
 {
 	static const char *const words[HOLDER_TYPE_COUNT] = {
-		"lost",      "variable",   "mapping", "stack",     "thread-local",
-		"anonymous", "unrecorded", "epoll",   "allocator", "before-fork",
+		"lost",       "variable", "mapping",   "stack",       "thread-local", "anonymous",
+		"unrecorded", "epoll",    "allocator", "before-fork", "interpreter",
 	};
 	if (scan->is_kept)
 		output_format(out, "HOLDERS:\n");

@@ -14,6 +14,7 @@ typedef struct {
 	void (*claim_known)(void);      /* Adds to space the claims of the runtime's own tables. */
 	const cgroup *memory_group;     /* The scan gives up before it would fill this. */
 	const thread_registers *sender; /* Of a thread that waits for the dump, or NULL. */
+	bool is_at_exit;
 } scan_request;
 
 /* Returns why no scan of this recording could be trusted, as a constant clause; or NULL. */

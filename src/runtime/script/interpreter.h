@@ -68,6 +68,8 @@ typedef struct {
 	/* Whether the process will warn of other threads after a fork. It may call into libc. */
 	bool (*warns_of_threads)(void);
 	size_t (*largest_object_bytes)(void); /* Of the objects that its hooks record. */
+	/* Whether it drops what this code allocated, without freeing it, when it shuts down. */
+	bool (*abandons_blocks_of)(uintptr_t pc);
 	/* A module that exports this name has an allocator that those hooks cover. */
 	const char *covered_module_symbol;
 	bool has_heap_graph; /* The command can follow the references between its objects. */

@@ -37,5 +37,3 @@ evaluate
 
 lines = KEPT[..-2].group_by { ObjectSpace.allocation_sourceline(_1) }
 lines.each { |line, all| puts "#{line} #{all.sum { ObjectSpace.memsize_of(_1) }}" if line }
-$stdout.flush
-exit!(0) # Ruby would free these objects as it shuts down.

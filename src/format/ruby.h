@@ -1,0 +1,4 @@
+/* The name that a dump gives to the mappings that hold Ruby's objects. */
+#pragma once
+
+#define RUBY_HEAP_NAME "Ruby heap"
