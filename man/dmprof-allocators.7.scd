@@ -47,8 +47,8 @@ not pass, and the finding says why.
 A jemalloc that was built with profiling can write its own profiles, which dmprof reads.
 pyarrow uses malloc with *ARROW_DEFAULT_MEMORY_POOL=system*.
 
-The hooks are also checked while the program runs, since a compiler may have inlined a function
-into only some of its callers. An allocator is withdrawn, and is a closed heap from then on, if:
+A compiler may inline a function into only some of its callers. So an allocator is withdrawn while the program runs,
+and is a closed heap from then on, if:
 
 - it hands out addresses whose *free* was not seen, or frees blocks that it was not seen to make;
 - its slow paths are called from outside its hooked functions;
@@ -78,8 +78,7 @@ A library is searched only if it has thread-local variables and imports *madvise
 allocators do. Its file must still be at its path. CPython's own mimalloc is not patched, since its
 objects are recorded through Python's hooks.
 
-A pool that a program carves out of large blocks or mappings is not an allocator in this sense.
-Mark its objects with *dmprof.h*(3).
+A program's own pools are not found; mark their objects with *dmprof.h*(3).
 
 # SEE ALSO
 

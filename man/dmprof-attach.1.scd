@@ -15,14 +15,11 @@ Loads the library into a running process, and records it until Ctrl-C, *--for*,
 *ctl detach* or the process's end. Then it detaches, saves the names of the run's
 functions, and prints a short summary to stderr. It needs no debugger.
 
-The run is like one of *dmprof record*. It covers glibc's malloc, jemalloc, tcmalloc and
-mimalloc, shared or built in, C++ operators, mappings, Python's frames and objects, libraries that are loaded
-later, and children that are forked later. *dmprof ctl* steers it.
+The run is like one of *dmprof record*, with the same allocators, and covers libraries that are loaded and
+children that are forked later. *dmprof-runtimes*(7) says what it can tell of each language.
 
 Blocks from before have no stacks. They are *heap-other* under glibc's malloc, and may be
-*unknown* under another, whose earlier mappings cannot be told from the program's own. So read
-an attached run with *dmprof growth* or *dmprof diff*. A cache that only replaces its old entries
-rises at first, as a leak does, and *growth* nets that against what the older blocks lose.
+*unknown* under another, whose earlier mappings cannot be told from the program's own. So read an attached run with *dmprof growth* or *dmprof diff*.
 
 Detaching takes a last dump, puts the program's calls and signal actions back, ends
 dmprof's thread and unmaps its tables. The run's ending is *stopped*. The library stays loaded, in
@@ -58,15 +55,11 @@ and not traced. If it is paused, it is started, with any *--sample*, and is paus
 at the end. It keeps its own interval, and goes on writing to its own folder. With *-o*,
 its run so far is copied there at the end.
 
-A process that has the library but writes no run begins one, as any other does.
-
 # OTHER USERS AND CONTAINERS
 
-As root on the host, give the id that the host knows the process by. Nothing needs to be
-installed in the container: the library, libgcc_s if that is missing, and the folder are
-passed as descriptors. The container needs a _/proc_. The folder is passed as a mount of
-its own, so that no path leads from it to the host's other files. The run's files are
-named with the id that the process has inside.
+As root on the host, give the id that the host knows the process by. The container needs only a _/proc_: the
+library, libgcc_s and the folder are passed as descriptors, and no path leads from the folder to the host's other
+files. The run's files are named with the id that the process has inside.
 
 Another user's process writes to the subfolder *uid-*_N_, which readers include.
 
@@ -75,40 +68,28 @@ give the reader *--sysroot /proc/*_PID_*/root*.
 
 # WHAT THE PROCESS GOES THROUGH
 
-One thread is stopped with *ptrace*(2), and its stack is checked. It is at a safe point if
-it is outside the allocator, the loader and any signal handler, and is in libc only to
-wait, as in *read*(2) or *epoll_wait*(2). Otherwise it goes on, and another is tried.
+One thread is stopped with *ptrace*(2) at a _safe point_: outside the allocator, the loader and any signal handler, and
+in libc only to wait. It starts a second thread, which loads the library and leaves no stack or arena behind. A
+process's only thread waits up to 8 ms for that. The allocator's functions are then patched while the threads run
+on, so they keep their addresses, and calls through any pointer are seen.
 
-The chosen thread starts a second one, which loads the library. It then goes back to what
-it was doing, with all its registers. If it was the only thread, it first waits up to 8 ms
-for the loading. The second thread has its own descriptor table, and leaves neither its
-stack nor a malloc arena behind.
+A system call that the thread was waiting in goes on with what is left of its timeout; to measure that, *attach* runs
+on the thread's CPU for a moment. *attach* waits for the calls that a stop would prolong or cut short:
 
-In each of the allocator's functions, one instruction is then replaced by a jump, while the
-threads run on. So the functions keep their addresses, and calls through any pointer are seen.
+- those whose timeout cannot be shortened: a socket's, a terminal's, or one that does not pass through libc;
+- those that may have done part of their work: a blocked *write*(2) or *send*(2), *MSG_WAITALL*, *recvmmsg*(2)
+  without *MSG_WAITFORONE*, and an *io_uring_enter*(2) that both submits and waits.
 
-The system call that a thread was waiting in does not show the stop:
+If *attach* is killed, the process and its children detach by themselves in about a second, and no thread stays stopped.
 
-- The call is made again, with what is left of its timeout. The kernel does not keep that
-  for calls such as *epoll_wait*(2) and *sigtimedwait*(2), so it is worked out from when the
-  thread last ran. For that, *attach* runs on the thread's CPU for a moment.
-- A timeout that cannot be shortened is waited for, and the thread is stopped only just
-  after its call has begun. Such are a socket's, a terminal's, and that of a call that
-  does not pass through libc.
-- A call that may have done part of its work is waited for. Such are a blocked *write*(2)
-  or *send*(2), *MSG_WAITALL*, *recvmmsg*(2) without *MSG_WAITFORONE*, and an
-  *io_uring_enter*(2) that both submits and waits. A thread that turns out to have been
-  running inside a write or a receive does the rest of it first.
+In rare cases the stop does show, as under any debugger:
 
-Threads that may have children are tried last. If a signal that the process ignores, such as
-SIGCHLD, is sent to the chosen thread during its stop, the kernel wakes another thread with
-it, as under any debugger, and there a call such as *epoll_wait*(2) fails with EINTR.
-
-If *attach* is killed, the process and its children detach by themselves within a second
-or so, and no thread stays stopped. Two windows remain. If it is killed in the fraction of
-a millisecond after it has stopped a thread in a call such as *epoll_wait*(2), the call
-fails with EINTR, as it does after SIGSTOP and SIGCONT. If it is killed while a thread does
-the rest of a write or a receive, that call returns the count of the rest alone.
+- If the stopped thread is sent a signal that the process ignores, such as SIGCHLD, another thread's
+  *epoll_wait*(2) or the like fails with EINTR.
+- If *attach* is killed just as it stops a thread, that thread's call may fail with EINTR, or a write or
+  receive may return the count of only its last part.
+- On aarch64, a call such as *sigtimedwait*(2) that begins just before the stop may fail with EINTR, and a
+  write may return early.
 
 Beside the calls that *dmprof-record*(1) lists, attaching makes these in the process:
 *connect*, *ppoll*, *restart_syscall*, *sched_getaffinity*, *set_tid_address* and *unshare*.
@@ -148,10 +129,7 @@ or start a thread is refused only once it has loaded the library.
 # LIMITS
 
 On aarch64, a thread is passed over while it runs on a coroutine's stack, or uses SME, a guarded
-control stack, or SVE vectors of more than 512 bits. The kernel there does not tell a tracer which
-call a thread was in, so dmprof looks just before it stops the thread. A call such as
-*sigtimedwait*(2) that begins in between may fail with EINTR, and a write may return
-early, as they would under a debugger.
+control stack, or SVE vectors of more than 512 bits.
 
 A timeout ends late by the time that interrupts and a hypervisor took from the thread's CPU
 while it waited. It begins again if the kernel has no _/proc/PID/sched_, if a cpuset keeps
@@ -165,18 +143,13 @@ only the calls through the PLT of files that are already loaded are seen, and th
 The other functions that dmprof hooks, such as *mmap*(2) and *sigaction*(2), have another address
 while it is attached, and calls through a pointer to one that was taken before are not seen.
 
-A uprobe that is set on one of the allocator's functions during a recording must stay until the
-detach. When it is removed, the kernel writes the file's byte back, which may be over the patch.
+Leave any uprobe on the allocator's functions until the detach, since removing it may overwrite the patch.
 
-jemalloc gives an arena to each thread that allocates, dmprof's included, and keeps it for later
-threads. With *background_thread* on, as in Redis, the first *attach* may so add two of jemalloc's
-threads for good.
+jemalloc gives dmprof's thread an arena. With *background_thread* on, as in Redis, the first *attach* may so add
+two of jemalloc's threads for good.
 
 A program that the process starts by exec is not recorded. Children that it forked before
 need *--tree*; without it, *attach* warns if they hold more than their parent.
-
-*dmprof-allocators*(7) says which built-in allocators can be hooked. *dmprof-runtimes*(7) says
-what *attach* can tell of each language.
 
 In a program with several threads, a child that is forked during the millisecond in which
 the library is first loaded may be unable to load libraries itself.

@@ -11,8 +11,7 @@ dmprof-churn - show the calls that allocate most often
 # DESCRIPTION
 
 Adds up every allocation of a run, whether or not its block is still live, and lists the rows
-that made the most. Use it when a program spends its time in *malloc* and *free*. Any recording
-will do, with no option. For a folder, it reads up to the last dump unless *--at* names another.
+that made the most. Any recording will do. *--at* is by default *last*.
 
 *ALLOCATIONS*
 	Calls that returned a block: of *malloc* and its relatives, of *operator new*, of Python's
@@ -30,17 +29,13 @@ will do, with no option. For a folder, it reads up to the last dump unless *--at
 	a block can often be a buffer on the stack or one that is kept and reused. A high share under
 	*realloc* is a buffer that grows in small steps.
 
-*MAIN CALLER*
-	The function of your own code that made most of the row's calls, if that is not the row itself.
-
 The same numbers are the values *allocations*, *allocated* and *temporary* of *summary*, *diff*,
 *growth* and *export*.
 
 # OPTIONS
 
 *--by* _DIM_[,_DIM_]
-	Group by these dimensions, and not by *caller*, or *function* in JSON. *caller-source* gives the line of your own
-	code, in Python too.
+	Group by these dimensions, and not by *caller*, or *function* in JSON.
 
 *--top* _N_
 	Show _N_ rows at each level, or all for 0. The default is 20, and all in JSON.
@@ -50,8 +45,7 @@ The same numbers are the values *allocations*, *allocated* and *temporary* of *s
 	*allocated* and *temporary*; *recorded_seconds*; and *rows*. A row has *name*, those three
 	numbers, *caller* if it has a main one, and *rows* if it is nested.
 
-*--focus*, *--ignore*, *--hide*, *--where*,
-*-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+*dmprof*(1) has *-p*, and the options that choose a dump and its rows.
 
 # LIMITS
 
@@ -66,10 +60,8 @@ A run of dmprof's first release, or of another profiler, does not say what was t
 leaves the column out, the JSON has null, and *--value temporary* is an error. A snapshot has no
 allocations at all.
 
-heaptrack calls a block temporary only if no other block, of any thread, is allocated or freed in
-between. So it finds fewer in a program with several busy threads. *heaptrack_print* also takes any
-block of the same stack and size for the newest one, and so can find far more than *heaptrack*
-itself reports at the end of the same run.
+heaptrack finds fewer temporary blocks in a program with busy threads, since any thread's call in between rules one out.
+*heaptrack_print* can find far more, since it tells blocks apart only by stack and size.
 
 A block is known by its address and stack. If another thread frees it, gets the same address from
 the same stack, and hands that back to be freed, it counts as temporary.

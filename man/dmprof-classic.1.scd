@@ -14,10 +14,8 @@ dmprof-classic - the commands of Chromium's Deep Memory Profiler
 # DESCRIPTION
 
 These commands keep the arguments and the output of the analyzer of Chromium's Deep Memory
-Profiler. They feed a POLICY_DEEP policy the dump's rows, in which the allocator's
-regions and the blocks inside them overlap, and compute its reserved components.
-They feed a DMPROF_POLICY_1 policy the ledger. *dmprof-policy*(5) describes both sorts of policy,
-and *dmprof*(1) the arguments and the options that all readers of a run share.
+Profiler. VERSIONS in *dmprof-policy*(5) says which rows each sort of policy sees, and *dmprof*(1) has
+the arguments and the shared options.
 
 ## csv, json and list
 
@@ -26,8 +24,7 @@ its bytes. *list* prints MiB for that dump alone. Without *-p* (*--policy*), eve
 labelled policy applies, but for *chromium*. Policies are printed in the order of their labels.
 
 A POLICY_DEEP policy's columns are those that it declares, then any other name that
-got memory, then *unclassified* for what no rule matched. A DMPROF_POLICY_1 policy's
-are *second*, its components, and *total*. In CSV, a name that a spreadsheet would
+got memory, then *unclassified* for what no rule matched. In CSV, a name that a spreadsheet would
 take for a formula starts with an apostrophe.
 
 ## expand

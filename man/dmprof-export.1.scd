@@ -60,8 +60,7 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 *--min* _N_
 	Fold stacks with less than _N_, such as 64K or 5ms, into their parent.
 
-*--focus*, *--ignore*, *--hide*, *--where*,
-*-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+*dmprof*(1) has *-p*, and the options that choose a dump and its rows.
 *perfetto*, which has every dump, refuses *--at*.
 
 # SEE ALSO

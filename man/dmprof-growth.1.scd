@@ -18,8 +18,7 @@ five dumps that are apart in time, and of more than 500 it reads from 250 to 500
 over the time. *--by* (by default *caller*, and *function* in JSON),
 *--value*, *-p*, *--top* and the other options are those of *summary* in *dmprof*(1).
 
-A row's *MAIN CALLER* is the function of your own that accounts for the most of its change; for a
-row that is still rising, of its change over the last third of the run.
+For a row that is still rising, *MAIN CALLER* is about the last third of the run.
 
 Pages that were given back with MADV_FREE are left out. The kernel's count of them is
 rough, so a row must change by a twentieth of its own such pages to get a verdict other
@@ -49,14 +48,13 @@ whose total rises gets a finding; a process that was not recorded is not covered
 
 A row that rose in steps is *unsettled* until it has paused for longer than it did between them.
 
-The program's work is measured in bytes allocated or touched, and in CPU time. A row that stopped
-rising only when the work did is judged without the idle time, and its rate is per second of work. A
-cache that was still filling at that point looks the same. A program that stops allocating but goes
-on using the CPU, as on a full pool, is not idle; nor is one that polls nearly as busily as it
-worked. Snapshots do not show work, so there all time counts. Work that lasted under 0.7 s is taken
-to be start-up. Binaries, and what Python's imports and *dlopen*(3) allocate, are *growing* only in
-a run of a minute or more, and never by leaving idle time out. Where they are most of a row's gain
-and the rest outgrows them late in the run, the rest is judged alone.
+Idle time does not hide a leak. A row that stopped rising only when the program's work did is judged without the idle
+time, and its rate is per second of work. A cache that was still filling then looks the same. Work is allocating,
+touching memory or using the CPU, so a program on a full pool, or one that polls busily, is not idle. In snapshots, all time counts.
+
+Work that lasted under 0.7 s is taken to be start-up. Binaries, and what imports and *dlopen*(3) allocate,
+are *growing* only in a run of a minute or more, idle time included. If the rest of a row outgrows them late in the run,
+the rest is judged alone.
 
 After *dmprof attach*, a row whose gain is explained by what the older blocks lost is a full cache
 that replaces its entries. It *levels-off*, and its gain is net of that loss. Where the loss could

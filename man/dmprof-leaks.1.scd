@@ -14,17 +14,15 @@ dmprof-leaks - tell lost blocks from held ones, and name what holds them
 
 A scan follows every word that could be a pointer, from the program's roots through its heap
 blocks. A block that it does not reach is *lost*. Any other has a *holder*: the root from which
-the shortest path leads to it. The result is part of a dump.
+the shortest path leads to it.
 
 *record --leaks* scans each process with its last dump, when it exits, calls *exec* or dies of a signal. At an exit that
 is after its destructors have run, so to see what a container holds, use *ctl* _PID_ *scan*
 while it runs. That works in any recording of every block, and prints the dump's path.
 
-*leaks* reads the last scanned dump, unless *--at* or _RUN_ names another. It prints what is lost,
-the three stacks that lost the most, and what holds the rest. If the exit freed more than half of what
-an earlier scan found held, or if that scan has Python's holders for about as much memory, the holders
-are from that scan. It also names other processes that lost
-blocks, and memory that the scan could not judge. Sizes are bytes as requested. A lost
+*leaks* reads the last scanned dump by default. It prints what is lost, the three stacks that lost the most,
+what holds the rest, other processes that lost blocks, and what it could not judge. The holders are those of an earlier
+scan if the exit freed over half of that scan's memory, or if that scan has Python's holders for about as much. Sizes are bytes as requested. A lost
 list, tree or cycle counts whole under the stack of its leading block, which is the one that no
 other lost block refers to or, in a cycle, the one at the lowest address. The status is 0 even if
 something is lost; to fail on that, see BUDGETS.
@@ -86,17 +84,12 @@ bytes and slack are divided among its holders by their bytes as requested. In a 
 running, a few blocks may be freed between the dump and its scan, and have no holder.
 
 A block of a pool (see *dmprof.h*(3)) has the holder of the heap block that it was carved from,
-and is lost only with it. Python's objects are blocks of their own. Those that its collector
-tracks, such as lists, are on the collector's lists and so are never lost. A heap graph names their holders
-and types, and finds the cycles; see *dmprof-python*(7).
+and is lost only with it. The Python objects that the collector tracks are never lost in a scan, but a heap
+graph judges them; see *dmprof-python*(7).
 
 # BUDGETS
 
-```
-{"limits": {"total": "200M"}, "lost": "64K"}
-```
-
-*check* holds *lost* against the last scan, whichever dump the other limits are of. Unless a process
+*check* holds a budget such as *{"lost": "64K"}* against the last scan, whichever dump the other limits are of. Unless a process
 is named, it must hold for each process; with *"process": "all"*, for their sum. In JSON its row has
 *"budget": "lost"*, and *process* if another one lost the most. A run with no scan is an error. Unless you
 give *--allow-incomplete*, so is a last scan that was refused, a process that has none (other than a small
@@ -110,7 +103,7 @@ A scan judges the blocks that were recorded. *leaks* says "nothing is lost" only
 - A language runtime's heap, or that of a built-in allocator that could not be hooked; see
   *dmprof-runtimes*(7) and *dmprof-allocators*(7). If the program unmapped it before the scan, its size at the
   peak counts.
-- 2 MiB or more of Python's objects, since the collector's own lists reach every container. A heap graph does judge them.
+- 2 MiB or more of Python's objects.
 - 2 MiB or more of *unknown*, or of one function's anonymous mappings. A budget leaves out up to three
   mappings that were filled at once, since those look like buffers and not like an allocator's.
 
@@ -131,13 +124,10 @@ shared mapping is read as it was at the pause up to 64 MiB, and otherwise while 
 
 # WHAT THE PROGRAM SEES
 
-A process of dmprof's stops the threads with *ptrace*(2), reads their registers, forks, and lets
-them go on. The search runs in that copy. The pause is that of a fork, and grows with RSS.
+The threads are stopped with *ptrace*(2) for as long as a fork takes, and the search runs in that copy.
 
 The program gets no signal, no fork handler runs, and *wait*(2) shows neither process unless it is
-given *\_\_WALL*. A call that a thread waits in goes on with what is left of its timeout. While a
-thread is in a call that a pause would cut short or prolong, the scan waits; *dmprof-attach*(1) lists
-those calls, and the limits. Under Yama, a tracer that the program has named with *PR_SET_PTRACER*
+given *\_\_WALL*. System calls do not show the pause, within the limits in *dmprof-attach*(1). Under Yama, a tracer that the program has named with *PR_SET_PTRACER*
 is forgotten.
 
 While the search runs, no other dump is taken, and *exit*, *exec* and a change of user wait for it.

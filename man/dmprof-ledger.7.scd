@@ -6,10 +6,9 @@ dmprof-ledger - how dmprof divides a process's memory, and how exact that is
 
 # DESCRIPTION
 
-A dump is a process's memory at one moment. It loads into a _ledger_: a list of entries that never
-overlap, and that add up to the process's resident memory, which is the kernel's Rss + Swap.
-ACCURACY below has the exceptions. Each entry has a kind, a size in each value, and a name in each
-dimension. Every report groups those entries.
+A dump is a process's memory at one moment. It loads into a _ledger_: entries that never overlap, and that add up to
+the kernel's Rss + Swap, within the limits under ACCURACY. Each entry has a kind, a size in each value, and a name
+in each dimension. Every report groups those entries.
 
 # KINDS
 
@@ -21,8 +20,7 @@ dimension. Every report groups those entries.
 	neighbours. Charged to those blocks' stacks, by their bytes on the page.
 
 *heap-free*
-	The allocator's resident pages that hold no live block. Where not every block was
-	recorded, it is known only for glibc; see FREE PAGES.
+	The allocator's resident pages that hold no live block; see FREE PAGES.
 
 *heap-other*
 	The allocator's memory that cannot be divided into those three, because not every block was
@@ -43,7 +41,7 @@ dimension. Every report groups those entries.
 	Thread stacks.
 
 *profiler*
-	dmprof's own memory. Output for people states it once, and leaves it out of tables.
+	dmprof's own memory.
 
 *unknown*
 	Whatever is left, such as mappings made by raw system calls.
@@ -93,20 +91,16 @@ its kind in brackets, as in *[heap-free]*.
 *function*, *source*, *module*
 	The name, _PATH:LINE_ and binary of the stack's owner frame: the innermost
 	that is not an allocation wrapper; see *dmprof-policy*(5). A *binary* entry's
-	module is that binary. A script's function is a frame like any other, and its
-	module is the interpreter. The function of a runtime's area is its name, such as
+	module is that binary. A script's module is its interpreter. The function of a runtime's area is its name, such as
 	*[Java heap]*; see *dmprof-runtimes*(7), and also CLOSED HEAPS.
 
 *caller*, *caller-source*
-	The name and _PATH:LINE_ of the innermost frame in your own code, or of the owner
-	frame if there is none. A thread's stack has the caller that created the thread.
-	Your code is what lies outside the system's libraries, the interpreters, and the
-	folders of toolchains and package managers; see *--own* and *dmprof-policy*(5).
+	The name and _PATH:LINE_ of the innermost frame in your own code, or else of the owner
+	frame; see THE CALLER in *dmprof-policy*(5).
 
 *holder*
-	In a scanned dump, what keeps a block reachable: a variable, a thread's stack, the owner
-	of a mapping, or *[lost]*; see *dmprof-leaks*(1). A Python object's holder is a module's
-	variable, as in *shop.SESSIONS*, a running function, or *[unreachable]*; see *dmprof-python*(7).
+	In a scanned dump, what keeps a block reachable, such as a variable, or *[lost]*; see
+	*dmprof-leaks*(1) and *dmprof-python*(7).
 
 *type*
 	In a dump from *snapshot --heap* or *--core*, a block's class, as in *dict*, *shop.Order* or
@@ -164,13 +158,9 @@ What the heap gains while the GIL is held, or with *--no-thread*, has no line.
 
 # THE PEAK
 
-Most commands read the peak dump unless *--at* names another. The peak is not always the dump with
-the highest total. An allocator keeps freed pages, so a dump from after the program freed its data
-can be the highest and yet show no owner.
-
-The peak is therefore the dump with the most memory in use, among those whose total less *profiler*
-is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*, *heap-free* and
-*heap-other*. So another dump, even the last, can be up to 5% higher than the peak.
+Most commands read the peak dump by default. An allocator keeps freed pages, so the dump with the highest total may
+show no owner. The peak is therefore the dump with the most memory in use, among those whose total less *profiler*
+is within 5% of the highest. Memory in use leaves out *profiler*, *heap-slack*, *heap-free* and *heap-other*.
 
 RSS may go on rising while a program frees its data to exit. So if the exit dump is the highest, a
 dump within 10% of it is chosen if it has a tenth of that total more in use.
@@ -184,15 +174,11 @@ dumps, the peak is the dump with the highest total less *profiler*. With *--valu
 
 With *--process all*, *summary*, *diff*, *growth*, *check* and *export* read every process of a
 folder as one ledger. Its dumps are _moments_, numbered from 1, each with the processes that were
-alive then. The processes take their timed dumps, or snapshots, together in _rounds_, and every
-round is a moment. So is the time between two rounds at which the total was highest, if it is 2%
-higher than both. *last* is therefore the last round or a higher time after it, and not the last
-process's exit.
+alive then. Every _round_ of timed dumps or snapshots is a moment. So is the time between two rounds at which the total was
+highest, if it is 2% higher than both. *last* is the last moment, and not the last process's exit.
 
-A process with no dump at a moment counts with the smaller of its dumps before and after. If one
-dump began before another process did, or was still being read when that process ended, the pages
-that the two share still count at most once. So the total of such a moment may be too low, and a
-warning says so if that could be by more than 10%.
+A process with no dump at a moment counts with the smaller of its dumps before and after. Where a process began or ended during another's dump, the total may be too low; a
+warning says if that could be by more than 10%.
 
 Whatever the value, the peak is the moment with the most live heap among those within 2%
 of the highest proportional total less *profiler*.
@@ -203,9 +189,7 @@ as far as the first dumps after the fork show it.
 
 ## The total
 
-The program runs on while a dump reads its mappings and then its pages. So the total of a busy
-program can differ from the kernel's Rss + Swap by a few percent: by what the program touched or
-released in between. *summary --json* has the kernel's own figures in *kernel*. Like Rss, the
+The program runs on during a dump, so a busy program's total can differ from the kernel's Rss + Swap by a few percent. *summary --json* has the kernel's own figures in *kernel*. Like Rss, the
 total leaves out hugetlbfs pages.
 
 ## Shared pages
@@ -221,11 +205,10 @@ in that moment.
 
 ## Sampled runs
 
-The bytes and counts of *heap* are unbiased estimates, shown with an error of one standard
-deviation. The total is measured as in any other run. Estimates that exceed the allocator's
-resident bytes are scaled to fit, and the report says so. If they do so by more than three
-standard deviations, and *unknown* can hold the excess, the allocator has memory in a layout that
-dmprof does not know. They then stand, the excess is taken from *unknown*, and the report says so.
+The bytes and counts of *heap* are unbiased estimates, shown with one standard deviation; the total is still
+measured. Estimates that exceed the allocator's resident bytes are scaled to fit. An excess of over three standard
+deviations means a layout that dmprof does not know, and is instead taken from *unknown* if it fits there. The report
+says when either happens.
 
 ## Chromium's dumps
 
@@ -243,25 +226,15 @@ allocator's blocks with *dmprof.h*(3) to see who uses them.
 # FREE PAGES
 
 In a snapshot, in a sampled run and after a late start, dmprof follows glibc's own lists of
-free chunks in every arena, and counts as *heap-free* the whole pages that they cover. That
-tells memory which the program holds from memory which the allocator keeps. A snapshot also
+free chunks in every arena, and counts as *heap-free* the whole pages that they cover. A snapshot also
 adds up the free space between live blocks, and *summary* says if that is much.
 
-The figure errs low. The process runs on, so a chunk counts only if it was free when it was read
-and agrees with its neighbours. The pages of the chunks in a thread's own cache, at most about
-2 MiB for each thread, stay *heap-other*. So does what lies beyond a page in swap or a damaged chunk.
+The figure errs low. Chunks that change meanwhile stay *heap-other*, as do those in a thread's own cache (at most about
+2 MiB a thread), and those beyond a page in swap or a damaged chunk.
 
-The search makes a limited number of reads, and *summary* says when it was cut short. A large free
-chunk takes two reads. Small chunks take between one read for each page and one for each chunk.
-
-[[ A snapshot
-:[ 8 million pages
-|  *ctl dump*, and the first and last dumps of *attach*
-:  1 million
-|  A dump that a thread waits for, and did not ask for
-:  2048
-|  Any other dump
-:  32768
+*summary* says if the search ran out of reads. A snapshot has 8 million; *ctl dump* and the first and last dumps of
+*attach* have 1 million; a dump that holds up a thread has 2048; and any other has 32768. A free chunk takes
+at most two.
 
 # WHAT RSS HIDES OR OVERSTATES
 
@@ -288,8 +261,7 @@ holds, since children inherit open files.
 
 For TCP, *socket_buffers* is the data alone, without the kernel's records of it. What waits in a Unix
 socket counts with its sender, and is missed by a recording under a seccomp filter and by a snapshot from
-another network namespace. A socket that several processes have open counts with each. Where the
-kernel's tables are slow to read, the dumps that nobody asked for repeat the last size, so as to spend under 1% of its time on them.
+another network namespace. A socket that several processes have open counts with each. Where the kernel's tables are slow to read, an automatic dump may repeat the last size.
 
 # THE CGROUP'S ACCOUNT
 

@@ -26,9 +26,7 @@ hold. Memory that no rule matches goes under its kind in brackets, as in *[heap-
 
 	dmprof summary -p shop.json --by component run
 
-*dmprof policy suggest* writes a first policy from a recording, *lint* finds a
-policy's mistakes, and *explain* shows why a function's memory went where it did;
-see *dmprof*(1).
+*dmprof policy suggest* writes a first policy from a recording; see *dmprof*(1).
 
 ## Finding a policy
 
@@ -128,29 +126,16 @@ such as the module of *heap-free*.
 	module too.
 
 *kind*
-	*heap*, *heap-slack*, *heap-free*, *heap-other*, *mmap*, *file*, *binary*,
-	*stack*, *profiler* or *unknown*. It is a pattern, as in *heap|heap-slack*,
-	and one that matches no kind is an error.
+	A pattern for the kinds of *dmprof-ledger*(7), as in *heap|heap-slack*. One that
+	matches no kind is an error.
 
-*thread*, *context*, *pool*
-	The memory's value in that dimension.
+*thread*, *context*, *pool*, *process*, *caller*, *caller-source*
+	The memory's name in that dimension, as in *nginx\\..\** for a process. *caller-source*
+	has no line number.
 
-*process*
-	The _NAME.PID_ of the process that holds the memory, as in *nginx\\..\**. It
-	tells processes apart under *--process all*.
-
-*caller*, *caller-source*
-	The function and the path, without a line number, of the innermost frame in
-	the user's own code; see THE CALLER.
-
-*holder*
-	What keeps the blocks reachable, as in *sessions* or *\\[lost\\]*; see
-	*dmprof-leaks*(1). It matches only in a scanned dump, so with such a policy the
-	last of those is read by default.
-
-*type*, *path*
-	A block's class, and the way to it from its holder, as in *shop\\.Order* and
-	*shop\\.SESSIONS\\[.\**. They too need a scanned dump, from *snapshot --heap* or *--core*.
+*holder*, *type*, *path*
+	Likewise, as in *\\[lost\\]*, *shop\\.Order* and *shop\\.SESSIONS\\[.\**. They need a scanned
+	dump, so with such a policy the last of those is read by default.
 
 *any-function*, *any-source*, *any-module*
 	Holds if any one frame matches, inlined ones too. Groups come from the
@@ -208,8 +193,6 @@ The run itself shows three more kinds of code that are not the user's, unless *-
   as the crate that has *main*. Build with debug information if a workspace's names differ more.
 
 A Rust closure, and so the body of an async function, has the name of the function around it.
-
-The caller of a runtime's heap is its name, such as *[V8 heap]*; see *dmprof-runtimes*(7).
 
 # RESERVED COMPONENTS
 

@@ -12,15 +12,13 @@ dmprof-record - run a program, and write dumps of its memory
 
 Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and of its children. The
 program needs no rebuild, and keeps its own allocator, input, output, signals and exit status;
-LIMITS has the exceptions. The allocator may be shared or built in. When it ends, a short summary goes to stderr, and the names and lines
-of its stacks are saved in the folder, so that the program can be rebuilt or deleted.
+LIMITS has the exceptions. When the program ends, a short summary goes to stderr, and the names and lines
+of its stacks are saved, so that it can be rebuilt or deleted.
 
-A process that gives up root for a user who cannot write to the folder goes on in the
-subfolder *uid-*_N_, which only that user can write to. The programs that it runs are
-recorded there too.
+A process that becomes a user who cannot write to the folder goes on, with its children, in the
+subfolder *uid-*_N_, which only that user can write to.
 
-dmprof leaves the last tenth of a disk free, or the last 256 MiB of a large one. While there is no
-more room than that, dumps are left out, and they go on when there is room again.
+dmprof leaves the last tenth of a disk free, or the last 256 MiB of a large one. Dumps are left out while there is no more room than that.
 
 On trouble, recording stops or degrades with one message, and the reports
 repeat that message for later dumps. The program runs on, and earlier dumps stay readable. If
@@ -61,15 +59,12 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	recording stops at a chroot, and at a change to a user who cannot reach the folder by its path.
 
 *--max-disk* _BYTES_
-	Keep the folder's recordings within this size, for a recording that is left on. Other
-	files are neither counted nor removed. At least twice a second, if the recordings
-	nearly fill it, old dumps are thinned so that they lie further apart the older they
-	are, and processes that have ended are removed. Each remaining process keeps its first,
-	peak and last dumps, and all its stacks. The first process stays, as do the one with the
-	highest peak and the last that was killed. If those alone exceed the size, dmprof warns.
-	A command that is reading the folder sees the run as it was when it began, and the disk frees
-	removed files when that command ends. A separate process thins, and stays for as long as a daemon
-	is recorded.
+	Keep the folder's recordings within this size; other files are neither counted nor removed.
+	A separate process checks at least twice a second, for as long as anything is recorded. It thins old
+	dumps, and removes processes that have ended, except the first, the one with the highest peak and the
+	last that was killed. Each remaining process keeps its first, peak and last dumps, and all its stacks.
+	If those alone exceed the size, dmprof warns. A command that is reading the folder still sees removed
+	files, which take disk space until it ends.
 
 *--jit*
 	Give *node* or *java*, which must be the command, the flags that name its functions,
@@ -85,16 +80,13 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 
 # SIGNALS AND THE PID
 
-The command takes dmprof's place with *-q*, and with any options when a service manager has started
-dmprof, as LISTEN_PID, WATCHDOG_PID, SYSTEMD_EXEC_PID or NOTIFY_SOCKET shows. Whatever follows the
-command's end then comes just afterwards, from a process that is not the command's child and ignores
-its signals.
+The command takes dmprof's place with *-q*, or when LISTEN_PID, WATCHDOG_PID, SYSTEMD_EXEC_PID or NOTIFY_SOCKET
+shows that a service manager started it. Any summary then comes just after the command ends, from a separate process.
 
-Otherwise dmprof stays as the parent. It also does so if it has work to do and is pid 1 or a
-subreaper, and those pid variables then name the command. A second child, *signal-witness*, shows
-which signals went to the whole process group or cgroup. dmprof passes on only the others, after 20
-to 250 ms. Signal either dmprof or the command by its pid, not both, and do not pick processes by
-dmprof's executable.
+Otherwise dmprof stays as the parent, as it also does if it has work to do and is pid 1 or a subreaper. Those pid
+variables then name the command. dmprof passes signals on after 20 to 250 ms, except those that went to the whole process
+group or cgroup, which its child *signal-witness* detects. So signal either dmprof or the command by pid, not both,
+and do not pick processes by dmprof's executable.
 
 # WHEN DUMPS ARE TAKEN
 
@@ -109,17 +101,12 @@ A dump is taken:
   handler that a core dump shows on their stacks. The status, the core dump otherwise, and what
   *sigaction*(2) reports stay as they would be;
 - as time passes. The steps start at 0.1 s, and stretch so that these dumps take about a
-  twentieth of a core and 512 KiB a second. The budget yields to showing a trend, so two seconds
-  give at least five dumps, and each later doubling of the age four. Steps also stretch with age,
-  so a week gives some 280. A sampled run spends a fifth of that time, and spreads each dump over
-  some milliseconds more. They fall on multiples of the step on the machine's clock, so a
+  twentieth of a core, or a hundredth when sampling, and 512 KiB a second. Even so, two seconds
+  give at least five dumps, and each later doubling of the age four. A week gives some 280. A
   service's processes dump together.
 
-A forked child that has no dump yet, and has allocated under 1 MiB, takes none at exec. It takes
-none at exit either if it inherited over 500 stacks and has used less CPU time than 5 ms plus a
-microsecond for each stack, since that dump would repeat its parent's.
-
-Where the process's cgroup has a memory limit, each dump has that group's account.
+A forked child with no dump yet, and under 1 MiB allocated, takes none at exec. Nor does it at exit, if it
+inherited over 500 stacks and used very little CPU time, since that dump would repeat its parent's.
 
 # DMPROF'S OWN MEMORY
 
@@ -129,8 +116,7 @@ RSS. As it nears that bound, it gives up detail in this order:
 . A stack that was not seen before keeps only its innermost 16, 8 or 4 frames, and the innermost
   frame of your own: in the executable, or in Python in a script that is no library's. *[cut]*
   marks what is left out. New stacks are whole again once the program has grown enough.
-. Blocks are sampled from then on, as with *--sample 512K*. Those that were already recorded are
-  thinned to such a sample, which frees most of what they cost. *--leaks* leaves this step out.
+. Blocks are sampled from then on, as with *--sample 512K*. Earlier blocks are thinned to such a sample. *--leaks* leaves this step out.
 . New stacks are counted as *[cut]* alone.
 
 It also samples, even with *--leaks*, and shortens new stacks, when a cgroup has less than an
@@ -147,25 +133,21 @@ functions and lines among the native frames. Its objects are *heap* blocks, and 
 they lie in are the allocator's. The program keeps its own allocator, and imports nothing. Another
 version, or a free-threaded build, gets native frames and a warning.
 
-Python keeps some dead objects on free lists, and uses them again without allocating. Such an object
-would stay charged to the line that first allocated it, so dmprof has dead dicts, lists and tuples
-freed instead. Floats are still reused, as are small ints in 3.14, and the keys that a small dict
-gives up when it grows or is cleared. A leak of those may be charged to the line that first had them.
+Python reuses some dead objects without allocating. dmprof turns that off for dicts, lists and tuples. Floats are still
+reused, as are small ints in 3.14, and the keys that a small dict gives up when it grows or is cleared. A leak of
+those may be charged to the line that first had them.
 
 A comprehension is part of the function that it is in, in every version.
 
 Below the outermost Python frame, the interpreter's own native frames are left out, except the
 innermost. So are those of a program that links the interpreter statically.
 
-An import is one frame, such as *import numpy.linalg*, which owns the module's code. From there up
-to the next frame of your own, a stack has only further imports, each module's top-level line, and
-the native frames from which an extension calls the allocator. Under a package's top-level line, an
-exact recording has those only for blocks of 16 KiB or more. So what a package's functions
-allocate while it is imported is charged to the top-level line that called them. Your own code,
-which keeps all its frames, is here whatever is not in Python's library, in _site-packages_ or in
-_dist-packages_; *--own* does not change that. *summary* says which packages hold much memory.
+An import is one frame, such as *import numpy.linalg*, which owns the module's code. What a package's functions
+allocate meanwhile is charged to the top-level line that called them. In an exact recording, an extension's
+blocks under 16 KiB have no native frames there. Your own code keeps all its frames; here that is
+whatever is not in Python's library, _site-packages_ or _dist-packages_, regardless of *--own*.
 
-A Python stack is cut at 512 frames. No Python frame is read once the interpreter has begun to
+No Python frame is read once the interpreter has begun to
 shut down. Python sees a custom allocator, so *sys.\_debugmallocstats*() leaves out its table of
 arenas.
 
@@ -213,9 +195,8 @@ dmprof's work and 1 ms for each thread, or 6 ms when sampling. If it then frees 
 it, the dump says that blocks are missing, or is dropped if an earlier one is better. With
 *--no-thread*, it takes the whole dump itself.
 
-When sampling, short-lived blocks make the heap seem to fall. So after the first peak dump, a fall in
-small blocks counts only once eight samples have gone, which is 4 MiB with *--sample 512K*. A later peak
-of under some 50 MiB can then be caught with less than 90% of its heap.
+With *--sample 512K*, a peak of under some 50 MiB that is not the first can be caught with less than 90% of its
+heap, because a fall in small blocks counts only after eight samples.
 
 ## Stacks
 
@@ -231,32 +212,24 @@ stack, if a handler returns to *abort*(3), or if the action was set by a raw sys
 
 A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONMENT. One that cannot
 reach the library or the folder, as after a chroot, runs without the library and is listed as
-*stopped*.
-
-So does one that is started under a limit of less than 8 MiB of address space, or 4 MiB of data.
+*stopped*. So does one that is started under a limit of less than 8 MiB of address space, or 4 MiB of data.
 
 ## What the program can notice
 
-The library adds one thread, which takes no signal of the program's and has a table of descriptors
-of its own. The thread ends, and later starts again, around calls that need a lone thread or change
-the process's rights, such as *unshare*(2), *chroot*(2) and *setuid*(2), and while Python 3.12 or
-later counts its threads after a fork. It is left out of the link count of _/proc/self/task_, and of
-what *readdir*(3) lists there, but the other files of _/proc_ show it. While a process that can become root again has another
-effective user, the thread keeps root's access to files, except after *attach*. A *fork*() in a signal handler that has
-interrupted malloc or *fork*() runs no *pthread_atfork*(3) handlers.
+- The library adds one thread, which takes none of the program's signals. It takes an id, keeps the folder's file
+  system busy, and shows in _/proc_, though not in the listing or link count of _/proc/self/task_.
+- The thread ends and restarts around calls such as *unshare*(2), *chroot*(2) and *setuid*(2), and while Python 3.12
+  or later counts its threads after a fork.
+- While a process that can become root again has another effective user, the thread keeps root's access to files,
+  except after *attach*.
+- The program's table has a descriptor of dmprof's only during such calls; during *fork*() or exec, if no path leads to
+  the folder; and during a dump with no thread, for which another thread's *dup2*(2) waits. Before Linux 5.9, under a
+  seccomp filter, it always has four, with high numbers.
+- A *fork*() in a signal handler that has interrupted malloc or *fork*() runs no *pthread_atfork*(3) handlers.
 
-The thread takes an id, which shows in a new PID namespace, and keeps the folder's file system busy.
-
-The program's own table has a descriptor of dmprof's only during such a call; during *fork*() or
-exec, where no path leads to the folder; and during a dump with no thread, for which *dup2*(2) on
-another thread waits. Before Linux 5.9, under a seccomp
-filter, the thread cannot have its own table, and keeps four high numbers in the program's.
-
-When the program installs a seccomp filter that lets the calls under SYSTEM CALLS through, the thread
-takes the filter too, and recording goes on. Any other filter ends the recording with a dump, and
-programs that are started under it run without the library. dmprof sees these calls through glibc's
-functions and *syscall*(2). It does not see a filter that the command inherits, or any call that the
-program makes by an instruction of its own, as Go does; such a filter must allow those calls.
+Recording goes on if the program installs a seccomp filter that allows the calls under SYSTEM CALLS. Any other filter
+ends the recording with a dump, and programs that are started under it run without the library. dmprof does not see a
+filter that the command inherits, or any system call that bypasses glibc, as Go's do; such a filter must allow those calls.
 
 # SYSTEM CALLS
 

@@ -51,8 +51,7 @@ address, put a firewall or an authenticating proxy in front.
 *-p*, *--policy* _POLICY_
 	The policy that gives the label *component*.
 
-*--process*, *--at*, *--own*, *--keep*, *--sysroot*, *--debug-dir*
-	As in *dmprof*(1).
+*dmprof*(1) has the options that every reader of a run takes.
 
 # METRICS
 
@@ -92,10 +91,8 @@ bytes. The rest share one label, so the sums stay whole.
 # LIMITS
 
 Each answer is made by a child process, which has 60 seconds. Those of the metrics and the
-profile stay for up to an hour with the run in memory, and read only what is new. Requests for one path
-share that work, and the answer is then reused for twice as long as it took to make, and
-for at least half a second. However many requests come, each path thus takes at most a
-third of one processor.
+profile stay for up to an hour with the run in memory, and read only what is new. An answer is reused for at
+least half a second, and long enough that each path takes at most a third of one processor.
 
 A client has 5 seconds and 16 KiB for its request, and 30 seconds to take the answer.
 There are at most 500 connections; from 400 on, those that are slowest to ask are closed.

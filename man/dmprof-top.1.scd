@@ -16,24 +16,11 @@ file has that name. If that process is being recorded, its folder is followed. O
 *top* attaches to it, as *dmprof-attach*(1) does and with any *--sample* _BYTES_. When *top*
 ends, it detaches and deletes that run.
 
-From the top, the screen has:
+The screen has the process's state, its total with a verdict and a chart, the row that grows most, the warnings, the rows,
+and a stack of the row under the cursor. A terminal under 116 columns, or a short one, leaves some of these out.
 
-- the process, whether it runs or how it ended, and the dump that is shown;
-- the program's total with its verdict and rate, and the total of the whole service;
-- the row that is still rising and has gained the most, with the line of your own code;
-- the run's warnings;
-- the total over time, or inside an opened row that row's;
-- the rows;
-- a stack of the row under the cursor, with your own frame in bold.
-
-A small terminal leaves out the stack, the chart and some columns. From 100 columns on,
-rows have their share, and from 116 their course over time.
-
-Sizes are those of *dmprof summary* for the same dump; an estimate has a *~*. The one
-difference is that anonymous mappings of unknown owner are not told apart by address.
-Verdicts, rates and main callers are those of *dmprof growth*, and are about the whole run,
-whichever dump is shown. They and the chart leave out the profiler's memory and pages
-that were given back with MADV_FREE.
+Sizes are those of *summary*, except that anonymous mappings of unknown owner are one row; an estimate has a *~*.
+Verdicts, rates and the chart are those of *growth*, for the whole run, whichever dump is shown.
 
 By default, a process dumps less often as it ages, and the first line then says how old
 the dump is. Press *n* for a new one, or record with *--interval*.
@@ -54,8 +41,7 @@ the dump is. Press *n* for a new one, or record with *--interval*.
 *--at* *peak*|*first*|*last*|_NUMBER_
 	Start held at this dump.
 
-*--focus*, *--ignore*, *--hide*, *--where*, *-p*, *--policy*, *--own*, *--keep*, *--sysroot*, *--debug-dir*
-	As in *dmprof*(1).
+*dmprof*(1) has *-p*, and the other options that choose rows and find symbols.
 
 # KEYS
 

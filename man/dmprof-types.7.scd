@@ -45,9 +45,12 @@ capacity. Behind a plain pointer, its own pointers must also be possible ones, a
 - objects that a program carves out of its own arenas, and what only those lead to;
 - what only a variable that has been optimized out leads to.
 
-These mistakes remain possible. A derived class that the DWARF lacks is taken for its base, if their blocks have one size. A dangling pointer gives its type to a block of the same size that looks the part and that
-no owner claims. With no DWARF, a struct whose first member has virtual functions gets that member's class, if no
-smaller block has it. An opaque C struct of a library with no DWARF is taken for another of the same name and size.
+These mistakes remain possible:
+
+- A derived class that the DWARF lacks is taken for its base, if they have one size.
+- A dangling pointer gives its type to a plausible block of the same size that no owner claims.
+- With no DWARF, a struct whose first member has virtual functions gets that member's class, if no smaller block has it.
+- An opaque C struct of a library with no DWARF is taken for another of the same name and size.
 
 # PATHS
 
@@ -62,8 +65,7 @@ A path follows containers and smart pointers before plain pointers, and leaves o
 the types end, the rest of the blocks have the last path that was known.
 
 In *export* and in *report*, each field of a path is a level of the flame graph. Where blocks have stacks too, give
-*export --paths*, or split the page by holder. In a policy, the keys *type* and *path* match
-them; see *dmprof-policy*(5).
+*export --paths*, or split the page by holder.
 
 # WHAT COULD BE SAVED
 

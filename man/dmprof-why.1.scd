@@ -19,26 +19,19 @@ which every other command can read. A number is a PID unless a file of that name
 
 ## A PID
 
-*why* takes the process and all its descendants. It first reads them from outside, as *dmprof
-snapshot* does, into the run's subfolder _before_. Then it attaches, records for 10 seconds, and
-detaches; *dmprof-attach*(1) says what a process goes through, and which permission that needs.
-The program should be under its usual load meanwhile. A terminal shows the progress, and Ctrl-C
-gives the answer so far.
+*why* takes a snapshot of the process and its descendants, attaches for 10 seconds, and detaches.
+Keep the program under its usual load meanwhile. Ctrl-C gives the answer so far. *dmprof-attach*(1)
+says what a process goes through, and which permission that needs.
 
-It attaches to the first process and the largest others, 16 in all, and children that those fork
-meanwhile are recorded too. Any other process gets a series of snapshots, and so does one that
-refuses, such as a static program. Snapshots show which kind of memory grows, but not the code that
-allocates it, and the answer says so.
+It attaches to the first process and the largest others, 16 in all, and to the children that those fork.
+Any other process, or one that refuses, gets snapshots, which show the kind of memory that grows but no code.
 
-Before it watches, and again at the end, it reads the largest heaps as *dmprof snapshot --heap* does: up to 8
-processes, and beyond the largest up to 2 GiB. The first of those heap graphs is in the subfolder _first-heap_.
-They name the variables that hold the memory, its types and fields, and what could be saved; see
-*dmprof-types*(7) and *dmprof-python*(7). Where
-memory grows, they say which variable gains it.
+At the start and the end, it also reads the types and holders of the largest heaps, as in *dmprof-heap*(7): up to 8
+processes, and beyond the largest up to 2 GiB. The first snapshots and heap graphs are in the run's
+subfolders _before_ and _first-heap_.
 
-Blocks from before the attach have no stacks. So a PID leads to the line of a leak that goes on, but
-for memory that is held steadily it shows only the holder. Start the program under *why* to see which
-code allocates that.
+Blocks from before the attach have no stacks. So a PID leads to the line of a leak that goes on, but only to the
+holder of steady memory. Start the program under *why* to see the code that allocates that.
 
 ## A core file
 
@@ -57,17 +50,13 @@ Of a service with more than 16, it looks closely at those that died, gained the 
 
 # THE ANSWER
 
-The findings are those that *dmprof*(1) describes, about each process as it was last, before any
-shutdown. In a service, each names its process, and equal findings of several are one.
+The findings are those of *dmprof*(1), about each process as it was last, before any shutdown. Equal findings of
+several processes are merged. A death comes first, and then a cgroup's limit. The rest are sorted by size; a
+steady leak in a running process counts with what it would gain in an hour. What dmprof could not see comes last.
 
-A death comes first, with the finding that explains it, and then a cgroup's limit. The rest are sorted by size, and a steady leak in a running
-process counts with what it would gain in an hour. What dmprof could not see comes last.
-
-Every program has some free pages and slack, so *why* leaves out what is less than 8 MiB, or both
-less than a fifth of the total and less than 64 MiB. One variable counts from
-4 MiB and a twentieth of the total on. Growth is not held to that, and lost blocks
-count from 256 KiB on. Being stopped by SIGINT or SIGTERM is no finding. *dmprof summary* and *dmprof
-growth* show the small findings too.
+*why* leaves small findings to *summary* and *growth*: those under 8 MiB, or under both a fifth of the total and
+64 MiB. Growth always counts, lost blocks count from 256 KiB, and one variable from 4 MiB and a twentieth of the total.
+Being stopped by SIGINT or SIGTERM is no finding.
 
 If no fault is found, the only topics are *largest*, *held* and *unseen*. *why* then says that there
 is no sign of a leak, with the time for which it looked, provided that:
@@ -103,9 +92,9 @@ in tmpfs that no process has open or mapped.
 	first five.
 
 *--markdown*
-	Print Markdown, for a ticket or a pull request.
+	Print Markdown.
 
-*--process*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+*dmprof*(1) has the options that every reader of a run takes.
 
 # EXIT STATUS
 

@@ -13,86 +13,58 @@ dmprof - say where every byte of a process's memory is
 
 # DESCRIPTION
 
-*why* leads from a PID, a command or a run to the cause in one step. The other commands are its parts,
-and go further.
+*why* leads from a PID, a command or a run to the cause in one step. The other commands go further.
 
-*record* runs a program and writes numbered dumps of its memory into a folder. The other
-commands read that recording, or _run_, at any time, even while the program runs. They divide the
-process's resident memory by kind, by function, by line or by another dimension. The parts add up to
-the kernel's figure, though a busy program's total can differ from it by a few percent.
-*dmprof-ledger*(7) defines the terms, and says how exact the numbers are.
+*record*, *attach* and *snapshot* write numbered _dumps_ of a process's memory into a folder. The other
+commands read that _run_, even while the program goes on, and divide its resident memory by kind, function,
+line or another dimension. *dmprof-ledger*(7) defines the terms, and says how exact the numbers are.
 
 Results go to stdout; notes, warnings and, on a terminal, a progress bar go to stderr. Every
 command takes *--help*, and *dmprof --version* prints the version.
 
 # COMMANDS
 
-A command that names no page is described further down on this one.
+These are described below:
 
-## Start here
+[[ *snapshot*
+:[ Read a process from outside, or a core file.
+|  *ctl*
+:  Steer a process that is being recorded.
+|  *summary*
+:  Show who holds the memory in one dump.
+|  *diff*
+:  Compare two runs, or two dumps.
+|  *phases*
+:  Show the spans and checkpoints that the program marked.
+|  *report*
+:  Write one HTML page.
+|  *policy*
+:  Suggest, lint or explain the rules that name components.
 
-*why*
-	Say what holds the memory, and what to do; see *dmprof-why*(1).
+These have pages of their own:
 
-## Record
-
-*record*
-	Run a program and record it; see *dmprof-record*(1).
-
-*attach*
-	Record a process that is already running; see *dmprof-attach*(1).
-
-*snapshot*
-	Read a process from outside, without stacks; or its heap, live or in a core file.
-
-*ctl*
-	Steer a process that is being recorded.
-
-## Look closer
-
-*summary*
-	Show who holds the memory in one dump.
-
-*growth*
-	Tell a leak from a cache; see *dmprof-growth*(1).
-
-*leaks*
-	Tell lost blocks from held ones; see *dmprof-leaks*(1).
-
-*churn*
-	Show the calls that allocate most often; see *dmprof-churn*(1).
-
-*diff*
-	Compare two runs, or two dumps.
-
-*phases*
-	Show the spans and checkpoints that the program marked.
-
-*report*
-	Write one HTML page.
-
-*export*
-	Write for another viewer; see *dmprof-export*(1).
-
-## Keep watch
-
-*check*
-	Hold a run to a budget; see *dmprof-check*(1).
-
-*top*
-	Watch a run live in the terminal; see *dmprof-top*(1).
-
-*serve*
-	Offer a run to Prometheus and to profile stores; see *dmprof-serve*(1).
-
-## Name your own components
-
-*policy*
-	Suggest, lint or explain a policy.
-
-## As in Chromium's Deep Memory Profiler
-
-*csv*, *json*, *list*, *expand*, *pprof* and *stacktrace* are in *dmprof-classic*(1).
+[[ *dmprof-why*(1)
+:[ Say what holds the memory, and what to do.
+|  *dmprof-record*(1)
+:  Run a program and record it.
+|  *dmprof-attach*(1)
+:  Record a process that is already running.
+|  *dmprof-growth*(1)
+:  Tell a leak from a cache.
+|  *dmprof-leaks*(1)
+:  Tell lost blocks from held ones.
+|  *dmprof-churn*(1)
+:  Show the calls that allocate most often.
+|  *dmprof-export*(1)
+:  Write for another viewer.
+|  *dmprof-check*(1)
+:  Hold a run to a budget.
+|  *dmprof-top*(1)
+:  Watch a run live in the terminal.
+|  *dmprof-serve*(1)
+:  Offer a run to Prometheus and to profile stores.
+|  *dmprof-classic*(1)
+:  Chromium's *csv*, *json*, *list*, *expand*, *pprof* and *stacktrace*.
 
 # ARGUMENTS
 
@@ -100,9 +72,8 @@ _RUN_, _DUMP_, _FIRST-DUMP_
 	A folder that dmprof wrote, or one *.heap* file with the rest of its run beside it. The heap
 	profiles of gperftools, jemalloc, Go and pprof serve too, but hold no residency;
 	see *dmprof-dump*(5). Any of these files may be gzipped. They must be regular
-	files: only a policy or a budget may be a pipe. Another user's run, and the binaries and sources
-	that it names, are read only as far as that user could read them, even by root. A run that root
-	has copied is root's own. *--debug-dir* offers files with your own rights.
+	files: only a policy or a budget may be a pipe. Even root reads another user's run, and the
+	files that it names, with that user's rights; see _docs/symbols.md_.
 
 _BYTES_
 	A number, with or without a unit. *K*, *Ki* and *KiB* are 1024 bytes and *KB* is
@@ -116,16 +87,13 @@ Every command that reads a run takes these options. *--process* and *--at* apply
 folder, and are ignored for a file.
 
 *--process* _PID_|_NAME_|_NAME.PID_|*all*
-	The process to read. Among several, it is the one with the highest peak,
-	which is named on stderr. The processes in a folder's _uid-N_ subfolders count
-	as its own. One that has no dump is listed by *summary*, but cannot be read.
-	*all* reads every process as one, with each shared page counted once; a command
-	that needs a single process, such as *phases* or *policy*, refuses it.
+	The process to read, by default the one with the highest peak. Those in _uid-N_
+	subfolders count too, and one with no dump is only listed. *all* reads every process as
+	one, with each shared page counted once; a command such as *phases* refuses it.
 
 *--at* *peak*|*first*|*last*|*scan*|_NUMBER_
 	The dump to read: by default *peak*, and *first* for _FIRST-DUMP_. *scan* is the last
-	scanned dump, which is the default wherever holders are asked for. The peak
-	is the dump with the most memory in use among the highest; see *dmprof-ledger*(7).
+	scanned dump, which is the default wherever holders are asked for. See THE PEAK in *dmprof-ledger*(7).
 
 *--sysroot* _DIR_
 	Look for the run's binaries under _DIR_.
@@ -179,8 +147,8 @@ selected amount, and *selection* has the options that left memory out.
 *dmprof snapshot* [*-o* _DIR_] [*--tree*|*--cgroup*] [*--interval* _SECONDS_] [*--for* _SECONDS_] _PID_
 
 Writes one dump of a process that runs without dmprof's library, from _/proc_ alone, and prints its
-path. It has kinds, modules and mappings, and under glibc *heap-free*, but no stacks. It
-recognizes only glibc's heap; another allocator's is *unknown*. It needs the permission to trace
+path. It has kinds, modules and mappings, but no stacks. The heap of an allocator other than glibc's and
+Python's has the kind *unknown*. It needs the permission to trace
 the process. *-o* (*--output*) is by default *dmprof-snapshot.*_PID_. Snapshots of one process
 into one folder form a series, which *diff --at* and *growth* read.
 
@@ -204,8 +172,8 @@ into one folder form a series, which *diff --at* and *growth* read.
 
 *dmprof ctl* _PID_ *start*|*stop*|*dump*|*purge*|*scan*|*detach*
 
-Steers a process that has dmprof's library, from *record* or *attach*, and waits for its answer. The
-program itself may be idle. _PID_ is the process's own, or that of the *dmprof record* that started it.
+Steers a process that *record* or *attach* is recording, even an idle one. _PID_ may also be that of the
+*dmprof record* that started it.
 Only the process's owner and root may steer it. A process in another network namespace can be
 reached only by root on the host, or by the user who made that namespace.
 *ctl* refuses a stopped process, and gives up if no answer comes in 10 seconds, plus 10 for each
@@ -222,28 +190,23 @@ GiB of the process's RSS.
 	_/proc/PID/root_.
 
 *purge*
-	Ask glibc, jemalloc, tcmalloc or mimalloc, shared or built in, to give free pages back. It prints to stderr how
-	much that freed, as the process's RSS before and after.
+	Ask glibc, jemalloc, tcmalloc or mimalloc, shared or built in, to give free pages back. The RSS before and after goes to stderr.
 
 *scan*
 	Write a dump that says what holds each block, and print its path; see *dmprof-leaks*(1).
 
 *detach*
-	Take a last dump, end the run and the library's thread, and undo the changes that *attach*
-	made to the program's calls. A later *attach* begins a new run.
+	End the run with a last dump; see *dmprof-attach*(1).
 
 # SUMMARY
 
 *dmprof summary* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--brief*] [*--markdown*] _RUN_
 
 With no options, shows the lines of your own code that hold the most in one dump, its
-kinds, its largest components and functions, the cgroup's account, and what to try where
-slack, free pages or what RSS hides are large.
+kinds, components and functions, the cgroup's account, and the findings.
 
-For a folder of several processes, it first shows their proportional total and a tree of
-them. Each has its proportional and private bytes at that moment, or *-* if it had none,
-its highest private bytes, its ending and its title. The tree keeps the *--top* largest
-and their ancestors; those that were killed or stopped count as the largest.
+For several processes, it first shows their proportional total and their tree. The tree keeps the *--top*
+largest and their ancestors; those that were killed or stopped count as the largest.
 
 *--by* _DIM_[,_DIM_]
 	Show one table instead, nested by these dimensions, with virtual bytes and
@@ -265,9 +228,8 @@ and their ancestors; those that were killed or stopped count as the largest.
 	findings.
 
 *--markdown*
-	Print the tables and sentences as Markdown, for a ticket or a pull request. Names that could be
-	taken for markup, a link or a mention are in code spans. *why*, *diff*, *growth* and *check*
-	take it too.
+	Print Markdown, for a ticket or a pull request. Names that could be taken for markup or a
+	mention are in code spans. *why*, *diff*, *growth* and *check* take it too.
 
 *--json*
 	Print bytes, nested once for each dimension (by default *kind*), largest
@@ -279,39 +241,43 @@ and their ancestors; those that were killed or stopped count as the largest.
  "rows": [{"name": "heap", "resident": 0, "virtual": 0, "blocks": 0, "rows": []}]}
 ```
 
-It also has *process*, *command*, *allocator*, *coverage* and *processes*, and where they apply
-*sample*, *scale*, *unrecognized_heap* (the bytes of an estimate that were taken from *unknown*),
-*trouble* and a row's *error*. Each of *processes* has its own *ending* and
-*highest_rss*; its *peak* is null if it has no dump. It also has *parent*, a pid or null, and
-*title*, its command line as last set. If the dump knows which pages are shared, *kernel* also has
-*pss* and the other sizes that *dmprof-ledger*(7) lists. With a cgroup's account, there is
-*cgroup*: *current*, *limit* (or null), *working_set*, and *rows* of *name* and *bytes*. *unseen* is
-the bytes that are in no recorded block though they may hold some, such as a built-in allocator's
-heap. It is present where that is large, and *coverage* is then *partial* instead of *exact*.
+It also has *process*, *command*, *allocator* and *coverage*, and where they apply *sample*, *scale*,
+*trouble*, a row's *error*, and these:
 
-Here and in the other reports, a headline gives the program's memory, and dmprof's own beside it. Tables,
-shares and timelines leave dmprof's own memory out. JSON and the exports keep it, as the *profiler*
-row, and their totals include it unless the command says otherwise.
+[[ *processes*
+:[ For each, its *ending*, *highest_rss*, *peak* (null with no dump), *parent* (a pid or null) and *title* (its command line as last set).
+|  *kernel*
+:  Also *pss* and the sizes that *dmprof-ledger*(7) lists, if the dump knows which pages are shared.
+|  *cgroup*
+:  *current*, *limit* (or null), *working_set*, and *rows* of *name* and *bytes*.
+|  *unrecognized_heap*
+:  The bytes of an estimate that were taken from *unknown*.
+|  *unseen*
+:  Memory that may hold blocks which were not recorded, if it is large. *coverage* is then *partial*, not *exact*.
+
+Every headline gives dmprof's own memory beside the program's, and tables and timelines leave it out. JSON and the
+exports keep it as the *profiler* row, and in their totals unless the command says otherwise.
 
 # FINDINGS
 
-Findings are what dmprof concludes, in sentences, the most important first. Every output takes them
-from one list. *summary*, and so the end of *record*, has them all, unless the dumps are too large
-to read quickly; it then leaves what grows to *growth*. *growth* has those that take a
-series of dumps, with the warnings and what RSS hides. *leaks* has those of the
-scans. The page, which *serve* also gives, and *top* have them all.
+Findings are dmprof's conclusions, the most important first. The page, *top* and *summary* have them all,
+though *summary* leaves what grows to *growth* if the dumps are too large to read quickly. *growth* and
+*leaks* have those on their subjects.
 
-A size is worth a finding from 2 MiB and 10% of the program's memory on, and a steady leak from a
-fifth of that. After *attach*, a steady leak counts from 256 KiB on if it would reach that size in
-an hour. Lost blocks, endings and gaps in a recording always are. Pages that were given back
-with MADV_FREE are charged to no function in a finding.
+[[ *This*
+:[ *Is a finding*
+|  A size
+:  from 2 MiB and 10% of the program's memory; MADV_FREE pages count for no function
+|  A steady leak
+:  from a fifth of that; after *attach*, from 256 KiB if it would reach that size in an hour
+|  A heap graph's holder or saving
+:  from 4 MiB and 5% of the program's memory; a holder also if it gained, unless a series of dumps shows no growth
+|  A type that is spread over smaller holders
+:  from 24 MiB
+|  Lost blocks, endings and gaps in a recording
+:  always
 
-A heap graph adds the holders that have half that size, from 4 MiB on, and with an earlier graph those that gained.
-A saving counts from the same size on, and a type from 24 MiB on if it is spread over smaller holders.
-Beside a series of dumps, a gain counts only if the series shows growth too.
-
-A function that allocates for several callers is a helper. A finding then names the callers that
-have a tenth of its memory or more, each with its own caller, and says which helper they went through.
+Where a function allocates for several callers, a finding names those that have a tenth of its memory or more.
 
 The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with these keys:
 
@@ -324,7 +290,7 @@ The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with th
 |  *covered*
 :  For a scan, the bytes of the blocks that it searched.
 |  *process*, *function*, *source*
-:  Where they apply. The last two are in your own code.
+:  Where they apply; the last two are in your own code.
 |  *holder*, *type*, *path*
 :  From a heap graph: what holds the memory, the objects that it is best known by, and the way to those.
 |  *next*
@@ -334,8 +300,7 @@ The JSON of *summary*, *growth* and *leaks* has them as *findings*, each with th
 
 *dmprof diff* [*--by* _DIM_[,_DIM_]] [*--value* _VALUE_] [*-p* _POLICY_] [*--top* _N_] [*--json*|*--markdown*] _OLD-RUN NEW-RUN_
 
-Shows the new dump less the old, largest change first. The rows add up to the change in the total.
-They are matched by name, so a change of addresses or a rebuild makes no difference. A line of
+Shows the new dump less the old, largest change first. Rows are matched by name, so a change of addresses or a rebuild makes no difference. A line of
 source that only moved goes by its new number, and a rebuilt module's unnamed functions are one
 row. *--by* (by default *kind,caller*, and *kind,function* in JSON), *--value*, *-p*, *--top* and *--json* are those of
 *summary*; the JSON also has *old* and *new*. *--at* and *--process* take one value for both
@@ -343,7 +308,7 @@ sides, or _OLD_,_NEW_.
 
 A row's *MAIN CALLER* is the function of your own that accounts for the most of its
 change. It is blank if it is the row itself, or if more of the change has no caller in
-your code. In JSON it is the row's *caller*. *growth* and *check* show it too.
+your code. In JSON it is the row's *caller*. *growth*, *churn*, *top* and *check* show it too.
 
 # PHASES
 
@@ -392,16 +357,15 @@ of kinds and components stay exact.
 
 *dmprof policy* *suggest* _RUN_ | *lint* _POLICY_ [_RUN_] | *explain* _POLICY RUN FUNCTION_
 
-A policy is a file of rules that name components; see *dmprof-policy*(5).
+See *dmprof-policy*(5) for the rules.
 
 *suggest* _RUN_
 	Print a policy of at most 25 components for the recorded program, by library,
 	a script's package, namespace, source folder or prefix of names.
 
 *lint* _POLICY_ [_RUN_]
-	Find bad patterns, an ungrouped _a|b_, and rules that an earlier one hides with the same
-	patterns or with a catch-all, and exit with 3 if there are any. With a run, also note the rules that never match and the
-	largest stacks that are left over.
+	Find bad patterns, an ungrouped _a|b_, and rules that are hidden by an earlier equal pattern or
+	catch-all. With a run, also note the rules that never match and the largest stacks that are left over.
 
 *explain* _POLICY RUN FUNCTION_
 	Show which rules took the stacks that the function is on, and what they matched.
@@ -427,11 +391,14 @@ was *record* without *-q*, or a recorded process that called *wait*(2) or a rela
 A parent keeps the statuses of its last 32 children that exited, and of the last 32 that died
 of a signal. *system*(3) and *pclose*(3) do not count.
 
-Every command names the signal, or an exit status other than 0 that *record* saw. It warns of a program that was run
-and not recorded, and of a process that took no last dump or whose recording stopped, unless you detached. It also says when the peak dump holds less than 90% of the highest RSS that was
-seen, when a _uid-N_ subfolder cannot be read, and when the folder holds a newer recording
-than the one that it read. These warnings are part of a table, of the page and of JSON;
-exports, *policy*, *phases --jsonl* and the classic commands print them on stderr.
+Every command names the signal, or an exit status other than 0 that *record* saw. It warns when:
+
+- a program was run and not recorded, or a _uid-N_ subfolder cannot be read;
+- a process took no last dump, or its recording stopped other than by a detach;
+- the peak dump holds under 90% of the highest RSS that was seen;
+- the folder holds a newer recording than the one that was read.
+
+Tables, the page and JSON include these warnings. Other outputs leave them to stderr.
 
 JSON has *ending*, with *signal*, *cause* or, from a parent, *exit_status* where they are known; *highest_rss*, which leaves
 out the profiler; and *warnings*, a list of sentences. For a run with no *.status* file,
@@ -457,8 +424,7 @@ A run is refused if it exceeds one of these limits:
 :  1 EiB
 
 Bucket ids may be any 64-bit number. Dumps are read one at a time, so a long run
-takes little more memory than a short one. *dmprof-policy*(5) has the limits of
-policies.
+takes little more memory than a short one.
 
 # ENVIRONMENT
 
@@ -473,7 +439,7 @@ policies.
 	Bars are drawn with blocks in a UTF-8 locale, and otherwise with #. Nothing
 	else follows the locale.
 
-*dmprof-record*(1) has the variables of the library.
+*dmprof-record*(1) has the library's variables.
 
 # EXIT STATUS
 
@@ -486,16 +452,12 @@ policies.
 |  3
 :  *check* or *policy lint* found something.
 
-*record* ends as its command did; see *dmprof-record*(1).
+*record* ends as its command did.
 
 # EXAMPLES
 
 ```
-dmprof why 1234
-dmprof record -o run -- ./server
-dmprof summary run
 dmprof summary --by component,function --at last run
-dmprof report -o report.html run
 dmprof diff --at first,last run run
 ```
 
