@@ -53,9 +53,11 @@ groups, as the last rule of l1 does, the name must occur in one of the runs.
 # INCOMPLETE RUNS
 
 If the process took no last dump, as when it was killed, a limit on *total* is also held against its highest RSS; in JSON,
-the row then has *highest_rss* if that was the larger. An incomplete run or base is refused
-with status 1: the process's recording stopped other than by a detach, another process of the folder stopped
-before any dump, a program was run and not recorded, or a _uid-N_ subfolder or a *.status* file cannot be read.
+the row then has *highest_rss* if that was the larger. A run or base is refused, with status 1, if:
+
+- the process's recording stopped other than by a detach, or another's stopped before any dump;
+- a program was run and not recorded;
+- a _uid-N_ subfolder or a *.status* file cannot be read.
 
 A program is not recorded if it is static, setuid or built for musl, or if its environment lacks the
 *LD_PRELOAD* or *DMPROF_OUTPUT* that *record* set, as under *env -i*. Children that *--no-children*
@@ -90,7 +92,7 @@ could not look into. Otherwise the status is 1, unless another budget is broken.
 	*functions* and any *unseen* bytes. A span's *budget* is *span*, and its *context* is the path
 	that held the most. As in a budget, *total* leaves out the profiler.
 
-*-p*, *--process*, *--at*, *--own*, *--keep*, *--sysroot* and *--debug-dir* are as in *dmprof*(1).
+*dmprof*(1) has *-p*, and the options that choose a dump.
 
 # SEE ALSO
 

@@ -152,8 +152,7 @@ Format key has these:
 	blocks, so that a dump can be chosen without reading it all.
 
 *Rss*, *Swap*
-	The kernel's own sums, from _/proc/PID/smaps_. The page map is read just
-	after, so *Total* differs by what a busy program touched or released in between.
+	The kernel's own sums, from _/proc/PID/smaps_. *Total* is read just after.
 
 *Private*, *Proportional*, *ProfilerPrivate*, *ProfilerProportional*
 	The ledger's totals of those values, and its *profiler* kind's. A dump without these keys,
@@ -250,8 +249,7 @@ Format key has these:
 	The part of *Seconds* for which recording was off.
 
 *CheckedStacks*, *DifferingStacks*
-	Present with *DMPROF_CHECK_STACKS=1*: how many stacks were also unwound by
-	libgcc, and how many of those came out differently.
+	With *DMPROF_CHECK_STACKS=1*, the stacks that libgcc also unwound, and those that differed.
 
 *DroppedSlices*, *DroppedCheckpoints*
 	Events left out of *.events* so far. Absent if 0.
@@ -275,8 +273,8 @@ Format key has these:
 	Why a scan that was asked for was not made.
 
 *CountedBy* pagemap
-	The pages were counted from the page map, since reading smaps would have held up a thread
-	that resized a large mapping. The share of shared pages is that of an earlier dump.
+	The pages were counted without smaps, so as not to hold up a thread. The share of shared pages is
+	that of an earlier dump.
 
 *Trouble* _TEXT_
 	What degraded the recording. Absent if nothing did.

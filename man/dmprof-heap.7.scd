@@ -12,10 +12,9 @@ dmprof-heap - what is in a heap and what holds it, from a live process or a core
 
 # DESCRIPTION
 
-These commands list the live blocks of a process that need never have been recorded, and follow the
-pointers between them. Each writes a dump and prints its path. In that dump every block has a
-*holder*, and where they can be known a *type* and a *path*; see *dmprof-ledger*(7). Any command
-that reads a run reads it, but for *churn* and *export dhat*, which need a recording:
+These commands list the live blocks of a process that was never recorded, follow the pointers between them, and
+print the path of a dump with that _heap graph_. Every block has a *holder*, and where known a *type* and a *path*; see
+*dmprof-ledger*(7). Every reader takes such a dump, except *churn* and *export dhat*:
 
 ```
 dmprof snapshot --heap -o now 1234
@@ -24,8 +23,7 @@ dmprof leaks now
 ```
 
 A later snapshot of the same process into the same folder is the run's next dump, so *diff --at* says
-which type and which path gained. In a flame graph, a block with no stack lies under its holder, its path
-and its type. The other options of *snapshot* are in *dmprof*(1).
+which type and which path gained. The other options of *snapshot* are in *dmprof*(1).
 
 A run has the names of types, fields and variables, and without *--contents* none of the program's values. Like any run, it has the
 command line and the names of threads and files. See *dmprof-python*(7) for names that a program makes from data.
@@ -50,9 +48,8 @@ command line and the names of threads and files. See *dmprof-python*(7) for name
 
 # A LIVE PROCESS
 
-The process is paused while its memory is copied, which takes some tenths of a second for a GiB, and
-runs on while the copy is searched. Its system calls do not show the pause. Its RSS does not rise,
-pages that it shares after a fork stay shared, and pages in swap stay there.
+The process is paused while its memory is copied, for some tenths of a second for each GiB. Its system calls
+do not show the pause, its RSS does not rise, and pages stay shared or in swap.
 
 The process is read without a pause if the copy would take longer than *--max-pause*, if a debugger
 has it, if a pause would disturb one of its system calls, or if there is no room for the copy. The
@@ -60,12 +57,10 @@ command and the dump then say so. Counts and sizes stay close, but pointers move
 that is not reached has the holder *[undetermined]*, and none is called lost. The same goes for a heap
 that is damaged or partly in swap.
 
-dmprof takes at most half of the memory that is free on the machine and in its own cgroup, so it may run
-in a container beside a process that has nearly filled it. A large copy, and tables that do not fit in
-memory, go in a file with no name, which is gone when the command ends in any way. That file is in the
-first of *$TMPDIR*, _/var/tmp_, _/tmp_ and the run's folder that is on a disk with room. It may reach
-the disk's blocks, as swap would. If the tables fit nowhere, the command fails. Debug information that does not fit is
-left unread, and the command says so.
+dmprof takes at most half of the memory that is free on the machine and in its own cgroup. The rest goes in an unnamed
+temporary file, in the first of *$TMPDIR*, _/var/tmp_, _/tmp_ and the run's folder that is on a disk with room. So the
+program's data may reach the disk, as in swap. If the tables fit nowhere, the command fails. Debug information that does
+not fit is left unread, with a note.
 
 # A CORE FILE
 
@@ -92,10 +87,9 @@ The blocks are the chunks of glibc's malloc that are in use, and have the sizes 
 *malloc_usable_size*(3) gives. That is a few bytes more than the program asked for, and up to a page more
 for a large block. The blocks of jemalloc and other allocators can be listed only in a recording.
 
-Any word that points into a block holds it. Variables whose types are known go first; see *dmprof-types*(7). Any other
-block's holder is the global variable from which it is reached by the fewest pointers. Failing that it is *[thread-local]*, and then *[stack of* _THREAD_*]*,
-*[anonymous]* for other memory, or *[epoll]*. In a forked child, *[before-fork]* is what the parent's other
-threads held. The rest is *[lost]*. A stale pointer can make a lost block seem held.
+Any word that points into a block holds it, so a stale pointer can make a lost block seem held. The holders are those of
+*dmprof-leaks*(1), preferred in this order: variables with known types, the global variable with the shortest path,
+*[thread-local]*, and then stacks, other memory and *[epoll]*.
 
 # RECORDED PROCESSES
 
