@@ -24,16 +24,19 @@ as_user() {
 		env -i HOME="$FOLDER" PATH="$FOLDER/venv/bin:/usr/bin:/bin" "$@" 3>&-
 }
 
-# The tools are the base interpreter's, so that only the wheel is installed.
-# usage: install_wheel PYTHON-VERSION [CONDA-PACKAGE...]
+# pytest and Jupyter are borrowed from another environment, so that only the wheel is installed. They
+# are not yet built for the newest Python, but use only its stable ABI.
+# usage: install_wheel PYTHON-VERSION TOOLS-VERSION [CONDA-PACKAGE...]
 install_wheel() {
-	micromamba create -q -y -p "$FOLDER/python" -c conda-forge "python=$1" pytest pytest-xdist ipykernel "${@:2}"
-	as_user python/bin/python -m venv --system-site-packages venv
+	micromamba create -q -y -p "$FOLDER/python" -c conda-forge "python=$1"
+	micromamba create -q -y -p "$FOLDER/tools" -c conda-forge "python=$2" pytest pytest-xdist ipykernel "${@:3}"
+	as_user python/bin/python -m venv venv
+	echo "$FOLDER/tools/lib/python$2/site-packages" >"venv/lib/python$1/site-packages/tools.pth"
 	as_user pip install -q --no-index --no-cache-dir ./*.whl
 }
 
 assert_all_works() {
-	assert_contains "$(as_user dmprof why -- python -c 'kept = b"x" * (60 << 20)')" '60.0 MiB'
+	assert_contains "$(as_user dmprof why -- python -c 'kept = b"x" * (60 << 20)')" '<module> at <string>:1'
 	as_user python package.py whole
 
 	as_user python -m pytest --dmprof-save base.json test_export.py
@@ -59,16 +62,16 @@ assert_all_works() {
 }
 
 @test "on the oldest Python" {
-	install_wheel 3.9
+	install_wheel 3.9 3.9
 	assert_all_works
 }
 
 @test "on the newest Python" {
-	install_wheel 3.14
+	install_wheel 3.15 3.14
 	assert_all_works
 }
 
 @test "beside pytest-memray" {
-	install_wheel 3.12 pytest-memray
+	install_wheel 3.12 3.12 pytest-memray
 	assert_all_works
 }

@@ -69,6 +69,26 @@ failed_tests() {
 	assert_contains "$output" 'dmprof could not measure this test'
 }
 
+@test "a new recording takes over from one that has grown, or that a test has ended" {
+	cat >test_many.py <<-'EOF'
+		import os, subprocess, pytest, dmprof.pytest_plugin
+		dmprof.pytest_plugin._MOST_TESTS = 3
+		folders = set()
+
+		def test_ends_it():
+		    subprocess.run(["dmprof", "ctl", str(os.getpid()), "detach"], check=True)
+
+		@pytest.mark.parametrize("turn", range(7))
+		@pytest.mark.limit_memory("3 MB")
+		def test_is_measured(turn):
+		    bytearray(2 << 20)
+		    folders.update(os.listdir(os.environ["TMPDIR"]))
+		    assert len(folders) == turn // 3 + 1
+	EOF
+	pytest --dmprof-save peaks.json test_many.py
+	assert_equal "$(jq -c '[.peaks[] / 1048576 | floor]' peaks.json)" '[2,2,2,2,2,2,2]'
+}
+
 @test "a base that is missing or is something else is a usage error" {
 	run -4 pytest --dmprof-base absent.json
 	assert_contains "$output" '--dmprof-base absent.json: '

@@ -49,12 +49,12 @@ class Meter:
         self._span.__exit__(kind, error, traceback)
         self.peak = None if peak < 0 else peak
 
-    def _frames(self, at: _Cursor) -> Iterator[tuple[StackFrame, bool]]:
+    def _frames(self, at: _Cursor, are_own: bool = False) -> Iterator[StackFrame]:
+        at = _Cursor.from_buffer_copy(at)
         while self._library.dmprof_meter_next_frame(ctypes.byref(at)):
-            file = os.fsdecode(at.file)
             # Neither generated code nor the script that starts pytest tells the user anything.
-            is_own = at.is_own and file not in ("<string>", sys.argv[0])
-            yield StackFrame(at.function.decode(errors="replace"), file, at.line), is_own
+            if not are_own or at.is_own and os.fsdecode(at.file) not in ("<string>", sys.argv[0]):
+                yield StackFrame(os.fsdecode(at.function), os.fsdecode(at.file), at.line)
 
     def lines(self, when: str, accepts: Callable[[Stack], bool] | None = None,
               ) -> Counter[StackFrame]:
@@ -62,13 +62,10 @@ class Meter:
         sums: Counter[StackFrame] = Counter()
         at = _Cursor()
         while self._library.dmprof_meter_next_row(ctypes.byref(at)):
-            if not getattr(at, when):
-                continue
-            frames = list(self._frames(at))
-            if not accepts or accepts(Stack(tuple(frame for frame, _ in frames))):
-                own = (frame for frame, is_own in frames if is_own)
-                innermost = frames[0][0] if frames else StackFrame("[native code]", "", 0)
-                sums[next(own, innermost)] += getattr(at, when)
+            size = getattr(at, when)
+            if size and (not accepts or accepts(Stack(tuple(self._frames(at))))):
+                own = next(self._frames(at, are_own=True), None)
+                sums[own or next(self._frames(at), StackFrame("[native code]", "", 0))] += size
         return sums
 
 

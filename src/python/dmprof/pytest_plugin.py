@@ -84,8 +84,8 @@ class _Plugin:
     def pytest_runtest_setup(self) -> None:
         """Starts before any fixture can mock the file system. `dmprof record` needs no start."""
         self.recorded_tests += 1
-        if _library.active and (self.recorded_tests > _MOST_TESTS
-                                or _library.active.dmprof_bucket_count() > _MOST_BUCKETS):
+        buckets = _library.active.dmprof_bucket_count() if _library.active else 0  # 0 if it ended.
+        if self.recorded_tests > _MOST_TESTS or not 0 < buckets <= _MOST_BUCKETS:
             self.pytest_unconfigure()
         if not _library.active:
             self.recording, self.recorded_tests = record(sample=1, interval=0, heap=False), 1
