@@ -1,6 +1,7 @@
 """Runs %%dmprof in a real Jupyter kernel, and prints the cell's outputs as lines of JSON."""
 import json
 
+from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 CELL = """%%dmprof
@@ -10,7 +11,9 @@ rows = load()
 len(rows)
 """
 
-manager = KernelManager(transport="ipc", ip="kernel")
+# With no kernel that is installed, it runs this interpreter.
+manager = KernelManager(transport="ipc", ip="kernel",
+                        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 manager.start_kernel()
 client = manager.blocking_client()
 try:
