@@ -53,6 +53,9 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 	over the run, so for them *--at* is by default *last*. *perfetto* takes the values
 	from *resident* to *virtual*, and *dhat* only *allocated*.
 
+*--from* _FUNCTION_
+	In *folded* and *svg*, leave out the callers of the function with this name, such as a framework's.
+
 *--paths*
 	In *folded* and *svg*, put the blocks of a heap graph under their holders, fields and types, even if they have
 	stacks; see *dmprof-types*(7).

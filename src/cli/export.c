@@ -27,7 +27,7 @@ static const format formats[] = {
 };
 
 typedef struct {
-	char *policy, *component, *value, *least, *path;
+	char *policy, *component, *value, *least, *path, *first_function;
 	gboolean draws_paths;
 } options;
 
@@ -38,6 +38,7 @@ static void options_clear(options *given)
 	g_free(given->value);
 	g_free(given->least);
 	g_free(given->path);
+	g_free(given->first_function);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options, options_clear)
 
@@ -96,6 +97,9 @@ static bool make_request(export_request *request, const format *chosen, const op
 	    (chosen->is_binary || is_time || value_is_history(request->value)))
 		return REFUSE(error,
 			      "--paths goes with folded and svg, and with a value of live memory");
+	if (given->first_function && chosen->write != export_folded && chosen->write != export_svg)
+		return REFUSE(error, "--from goes with folded and svg");
+	request->first_function = intern(given->first_function);
 	request->component = intern(given->component);
 	return true;
 }
@@ -182,6 +186,8 @@ static int run_export(const command *self, int argc, char **argv, GError **error
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &given.value, value_help, "VALUE" },
 		{ "min", 0, 0, G_OPTION_ARG_FILENAME, &given.least,
 		  "Fold stacks under N, such as 64K or 5ms, into their parent", "N" },
+		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &given.first_function,
+		  "Leave the callers of this function out of a flame graph", "FUNCTION" },
 		{ "paths", 0, 0, G_OPTION_ARG_NONE, &given.draws_paths,
 		  "Draw a heap graph's paths, even where blocks have stacks", NULL },
 		{ 0 },

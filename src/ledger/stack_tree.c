@@ -217,6 +217,24 @@ static void add_values(uint64_t *sums, const uint64_t *values, size_t count)
 		sums[i] += values[i];
 }
 
+void stack_tree_start_at(stack_tree *tree, const char *name)
+{
+	uint32_t count = tree->nodes->len;
+	g_autofree uint32_t *moved = g_new0(uint32_t, count); /* TREE_ROOT for those that stay. */
+	for (uint32_t node = 1; node < count; node++) {
+		tree_node old = *stack_tree_node(tree, node);
+		const tree_frame *frame = stack_tree_frame(tree, node);
+		if (moved[old.parent] == TREE_ROOT && !(frame->is_code && frame->name == name))
+			continue;
+		moved[node] = child_with_frame(tree, moved[old.parent], old.frame);
+		if (moved[node] == node)
+			continue;
+		add_values(stack_tree_own(tree, moved[node]), stack_tree_own(tree, node),
+			   tree->value_count);
+		memset(stack_tree_own(tree, node), 0, tree->value_count * sizeof(uint64_t));
+	}
+}
+
 static void sum_totals(stack_tree *tree)
 {
 	g_free(tree->totals);

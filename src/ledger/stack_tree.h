@@ -91,6 +91,12 @@ static inline const uint64_t *stack_tree_total(const stack_tree *tree, uint32_t 
 	return &tree->totals[node * tree->value_count];
 }
 
+/*
+ * Moves the values of each stack that has a frame of this name, from intern(), to that stack
+ * without the frame's callers. Fold the tree afterwards, to remove the nodes that are left empty.
+ */
+void stack_tree_start_at(stack_tree *tree, const char *name);
+
 typedef enum {
 	TREE_FOLD_INTO_PARENT, /* But the root's go to GROUP_OTHERS, so that all have a name. */
 	TREE_FOLD_INTO_OTHERS, /* A child of the parent, called GROUP_OTHERS. */

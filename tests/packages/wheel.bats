@@ -54,7 +54,9 @@ assert_all_works() {
 	as_user python notebook.py >outputs
 	assert_contains "$(jq -j '.text // empty' outputs)" '40.0 MiB  line 2: '
 	assert_contains "$(jq -j '.text // empty' outputs)" '__main__.rows'
-	jq -r '.data["text/html"] // empty' outputs | grep -q '&lt;svg.*load\|&gt;load'
+	jq -r '.data["text/html"] // empty' outputs | grep -oP 'base64,\K[^"]*' | base64 -d >graph.svg
+	assert_contains "$(<graph.svg)" '>load'
+	assert_lacks "$(<graph.svg)" run_cell
 	assert_equal "$(jq -r 'select(.execution_count).data["text/plain"] // empty' outputs)" 1
 
 	as_user pip uninstall -qy dmprof

@@ -23,9 +23,9 @@ failed_tests() {
 	assert_equal "$(failed_tests)" "$(grep -oE 'test_(over|bad)\w*' test_limits.py |
 		sed '/older/{s/$/[1]/p;s/1]/2]/}' | sort -u | xargs)"
 	assert_contains "$output" 'The test held 11.0 MiB at its peak, over its limit of 10.5 MiB:'
-	assert_contains "$output" '11.0 MiB  test_limits.py:30 in test_over_in_c: libc.free('
-	assert_contains "$output" '13.0 MiB  test_limits.py:41 in '
-	assert_contains "$output" 'MiB  test_limits.py:67 in test_over_with_what_it_leaves'
+	assert_contains "$output" '11.0 MiB  test_limits.py:37 in test_over_in_c: libc.free('
+	assert_contains "$output" '13.0 MiB  test_limits.py:48 in '
+	assert_contains "$output" 'MiB  test_limits.py:74 in test_over_with_what_it_leaves'
 	assert_contains "$output" "limit_memory: expected a size such as \"10 MB\", found 'ten'"
 	assert_contains "$output" '1 xfailed'
 	assert_equal "$(ls temporary)" ''

@@ -1,9 +1,7 @@
 """The %%dmprof cell magic."""
-from __future__ import annotations
-
 import ast
 import atexit
-import html
+import base64
 import os
 import shutil
 from typing import Any
@@ -13,20 +11,25 @@ from ._meter import Meter, StackFrame, format_lines, format_place, format_size
 from ._recording import record
 
 
-def _show_flame_graph(shell: Any, folder: object) -> None:
-    graph = _library.run("export", "svg", "--process", os.getpid(), "--where", "kind=heap", folder)
+def dmprof_cell(shell: Any, statements: Any, value: Any) -> object:
+    """The flame graph begins at this function."""
+    exec(statements, shell.user_global_ns, shell.user_ns)
+    return eval(value, shell.user_global_ns, shell.user_ns)
+
+
+def _show_flame_graph(shell: Any, folder: object, peak: int) -> None:
+    graph = _library.run("export", "svg", "--process", os.getpid(), "--where", "kind=heap",
+                         "--from", dmprof_cell.__name__, "--min", peak // 500, folder)
     # A frame of its own lets the graph's script run, and keeps it away from the notebook.
-    frame = (f'<iframe sandbox="allow-scripts allow-modals" title="Flame graph" width="100%" '
-             f'height="400" style="border: 0" srcdoc="{html.escape(graph)}"></iframe>')
-    shell.display_pub.publish({"text/html": frame, "text/plain": f"dmprof export svg {folder}"})
+    frame = ('<iframe sandbox="allow-scripts" title="Flame graph" width="99%" height="360" '
+             f'src="data:image/svg+xml;base64,{base64.b64encode(graph.encode()).decode()}">')
+    shell.display_pub.publish({"text/html": frame + "</iframe>", "text/plain": "(a flame graph)"})
 
 
 def register(shell: Any) -> None:
     def dmprof(line: str, cell: str) -> object:
-        """Runs a cell, and shows what it held and dmprof's findings. Usage: %%dmprof [FOLDER]
-
-        The run is kept in FOLDER, and otherwise until IPython ends.
-        """
+        """Runs a cell, and shows what it held and dmprof's findings. `%%dmprof FOLDER` keeps the
+        run, which otherwise lasts until IPython ends."""
         source = shell.transform_cell(cell)
         name = shell.compile.cache(source)
         tree = ast.parse(source, name)
@@ -43,15 +46,15 @@ def register(shell: Any) -> None:
             if not line.strip():
                 atexit.register(shutil.rmtree, recording.folder, ignore_errors=True)
             with Meter("cell") as meter:
-                exec(statements, shell.user_global_ns, shell.user_ns)
-                returned = eval(value, shell.user_global_ns, shell.user_ns)
+                returned = dmprof_cell(shell, statements, value)
             peak, left = meter.lines("peak"), meter.lines("left")
         if meter.peak is not None:
             print(f"The cell held {format_size(meter.peak)} at its peak, and left "
-                  f"{format_size(sum(left.values()))}. At the peak:{format_lines(peak, place)}\n")
-        print(_library.run("why", recording.folder), end="")
-        if hasattr(shell, "kernel"):
-            _show_flame_graph(shell, recording.folder)
+                  f"{format_size(sum(left.values()))}. At the peak:{format_lines(peak, place)}")
+        for finding in recording.findings():
+            print(f"\n{finding.text}", *finding.next, sep="\n  next: ")
+        if hasattr(shell, "kernel") and (meter.peak or 0) >= 1 << 20:
+            _show_flame_graph(shell, recording.folder, meter.peak or 0)
         return returned
 
     shell.register_magic_function(dmprof, "cell")

@@ -191,8 +191,10 @@ stack_tree *export_flame_tree(export_request *request, GError **error)
 	}
 	if (!export_check_component(request, error))
 		return NULL;
-	if (request->least > 0)
-		g_free(stack_tree_fold(tree, 0, request->least, TREE_FOLD_INTO_PARENT));
+	if (request->first_function)
+		stack_tree_start_at(tree, request->first_function);
+	if (request->least > 0 || request->first_function)
+		g_free(stack_tree_fold(tree, 0, MAX(request->least, 1), TREE_FOLD_INTO_PARENT));
 	else
 		stack_tree_finish(tree);
 	return g_steal_pointer(&tree);

@@ -9,6 +9,8 @@ typedef struct {
 	run_profile *profile;  /* With SYMBOLS_LINES. */
 	const policy *rules;   /* Needed by pprof, by perfetto and for a component. */
 	const char *component; /* From intern(); NULL for all. */
+	const char
+		*first_function; /* From intern(), or NULL. A flame graph leaves out its callers. */
 	value_id value;
 	uint64_t least;    /* Stacks with less of the value are folded into their parent. */
 	bool is_file;      /* The output will not be read through a pipe. */

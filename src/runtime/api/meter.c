@@ -5,6 +5,7 @@
 #include "runtime/track/meter.h"
 #include "runtime/api/api.h"
 #include "runtime/script/script_frames.h"
+#include "runtime/track/regions.h"
 
 /* Where a reader is among the rows, and among the frames of one. Zeros come before the first. */
 typedef struct {
@@ -39,6 +40,8 @@ int64_t dmprof_meter_stop(void)
 {
 	API_ENTERED(state);
 	bool is_whole = state && meter_is_on() && recorder.mode == RECORDING_EXACT;
+	if (is_whole)
+		regions_update_meter();
 	int64_t peak_bytes = (int64_t)meter_stop();
 	return is_whole ? peak_bytes : -1;
 }

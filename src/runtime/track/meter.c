@@ -91,6 +91,18 @@ void meter_subtract(uint32_t bucket, uint64_t size_bytes)
 	}
 }
 
+bool meter_has(uint32_t bucket)
+{
+	const share *part = find(bucket);
+	return part && LOAD(part->is_listed);
+}
+
+void meter_empty(uint32_t bucket)
+{
+	if (meter_has(bucket))
+		meter_subtract(bucket, LOAD(find(bucket)->live_bytes));
+}
+
 void meter_start(const void *only_thread)
 {
 	recorder.is_metered = false;

@@ -2,6 +2,8 @@
  * The meter measures one stretch of a program, such as a test: the most that the blocks and
  * anonymous mappings which were made in it held at once, and each bucket's share of that. It needs
  * no dump.
+ * A mapping counts by its resident pages, which are read when a large one is unmapped and at the
+ * end.
  *
  * A release counts only against what its bucket has gained since the start, so freeing older memory
  * does not hide new. That is exact where the stretch is a span of its own, which has new buckets.
@@ -32,3 +34,7 @@ static ALWAYS_INLINE bool meter_is_on(void)
 /* Call these while the meter is on, from inside the runtime. */
 void meter_add(uint32_t bucket, uint64_t size_bytes);
 void meter_subtract(uint32_t bucket, uint64_t size_bytes);
+void meter_empty(uint32_t bucket);
+
+/* Whether anything has been added to a bucket since the start, if only 0 bytes. */
+bool meter_has(uint32_t bucket);

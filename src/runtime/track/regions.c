@@ -1,7 +1,9 @@
 #include "runtime/track/regions.h"
 
+#include "capture/proc/page_map.h"
 #include "format/format.h"
 #include "runtime/core/built_ins.h"
+#include "runtime/core/descriptors.h"
 #include "runtime/core/labels.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/process.h"
@@ -15,7 +17,11 @@
 
 #include <string.h>
 
+/* A larger region is a reservation, whose pages would take long to count. */
+#define LARGEST_METERED_BYTES (UINT64_C(64) << 30)
+
 enum {
+	LEAST_METERED_FALL_BYTES = 256 * 1024,
 	FIRST_POOL_BYTES = 20 * 1024 /* A pool starts at the first multiple of 16 KiB. */
 };
 
@@ -61,12 +67,53 @@ static bool can_record(void)
 	return process_is_watched() && lock_may_take(LOCK_REGIONS);
 }
 
+/* Pages whose entries cannot be read count as resident. */
+static uint64_t count_resident_bytes(uintptr_t start, uintptr_t end)
+{
+	DESCRIPTORS_HELD();
+	uint64_t entries[128], size_bytes = end - start;
+	page_walk walk = PAGE_WALK(descriptor_get(DESCRIPTOR_PAGEMAP), start, end, entries);
+	while (page_walk_next(&walk))
+		size_bytes -= walk.entry & (PAGE_PRESENT | PAGE_SWAPPED) ? 0 : page_size();
+	return size_bytes;
+}
+
+/* Passes on the resident bytes of each region in a range whose bucket the meter has. */
+static void tell_meter(uintptr_t start, uintptr_t end, void (*tell)(uint32_t, uint64_t))
+{
+	for (const range_entry *at = range_map_after(&regions, start); at && at->start < end;
+	     at = LOAD(at->next[0])) {
+		region known = region_of(at);
+		if (!known.is_file && meter_has(known.bucket) &&
+		    known.end - known.start <= LARGEST_METERED_BYTES)
+			tell(known.bucket, count_resident_bytes(larger(known.start, start),
+								smaller(known.end, end)));
+	}
+}
+
+static void update_meter(void)
+{
+	for (const range_entry *at = range_map_after(&regions, 0); at; at = LOAD(at->next[0]))
+		meter_empty(region_of(at).bucket);
+	tell_meter(0, UINTPTR_MAX, meter_add);
+}
+
+/* Call it before the range is unmapped. Small ones come too often to have their pages counted. */
 static void subtract_from_meter(uintptr_t start, uintptr_t end)
 {
-	for (const range_entry *at = meter_is_on() ? range_map_after(&regions, start) : NULL;
-	     at && at->start < end; at = LOAD(at->next[0]))
-		meter_subtract(region_of(at).bucket,
-			       smaller(at->end, end) - larger(at->start, start));
+	if (meter_is_on() && end - start >= LEAST_METERED_FALL_BYTES &&
+	    meter_has(region_of(range_map_after(&regions, start)).bucket)) {
+		update_meter();
+		tell_meter(start, end, meter_subtract);
+	}
+}
+
+void regions_update_meter(void)
+{
+	if (!can_record() || !meter_is_on())
+		return;
+	LOCKED(LOCK_REGIONS);
+	update_meter();
 }
 
 void regions_set(region known)
@@ -74,11 +121,12 @@ void regions_set(region known)
 	if (!can_record())
 		return;
 	LOCKED(LOCK_REGIONS);
-	subtract_from_meter(known.start, known.end);
-	if (bucket_exists(known.bucket))
+	if (bucket_exists(known.bucket)) {
 		store(known);
-	else
+	} else {
+		subtract_from_meter(known.start, known.end);
 		range_map_remove(&regions, known.start, known.end);
+	}
 }
 
 region regions_after(uintptr_t address)
@@ -129,19 +177,17 @@ void regions_add(region added, size_t size_bytes, const call_site *caller)
 		added.bucket = thread_bucket(state, caller, (bucket_tag){ .type = BUCKET_MMAP });
 	else if (added.built_in)
 		added.bucket = FORMAT_BUCKET_ALLOCATOR;
-	bool is_programs = state && !(owner && built_in_is_hooked(owner));
-	if (is_programs) {
+	if (state && !(owner && built_in_is_hooked(owner))) {
 		/* Not through the cache, where it could displace the entry of the newest block. */
 		if (added.bucket) {
 			bucket_at(added.bucket)->blocks++;
 			bucket_at(added.bucket)->bytes += size_bytes;
+			if (meter_is_on())
+				meter_add(added.bucket, 0);
 		}
 		peak_watch(PEAK_MAPPINGS, (int64_t)size_bytes);
 	}
 	regions_set(added);
-	if (meter_is_on() && is_programs && added.bucket && !added.is_file &&
-	    !added.is_unreserved && !added.is_inaccessible)
-		meter_add(added.bucket, added.end - added.start);
 }
 
 void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
@@ -184,10 +230,9 @@ void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *
 		return;
 	}
 	LOCKED(LOCK_REGIONS);
-	if (!unmaps(data))
-		return;
 	subtract_from_meter(start, page_ceiling(start + size_bytes));
-	range_map_remove(&regions, start, page_ceiling(start + size_bytes));
+	if (unmaps(data))
+		range_map_remove(&regions, start, page_ceiling(start + size_bytes));
 }
 
 /* Returns the text of an allocator's pieces, or 0 if they are only mappings like any other. */

@@ -47,6 +47,9 @@ region regions_after(uintptr_t address);
  */
 void regions_set(region known);
 
+/* Gives the meter the resident bytes of the anonymous regions that were mapped since its start. */
+void regions_update_meter(void);
+
 /* Adds a claim to space for every region. */
 void regions_claim(address_space *space);
 

@@ -44,6 +44,13 @@ DUMP=format1/server.77.0002.heap
 	assert_equal "$(grep -c 'callstacks {' trace.txt)" 4
 }
 
+@test "--from leaves out a function's callers, and keeps the other stacks" {
+	dmprof export folded $DUMP | sed 's/^main;Session::open/Session::open/' | sort >expected
+	dmprof export folded --from Session::open $DUMP | sort | diff -u expected -
+	dmprof export folded --from main $DUMP | diff -u <(dmprof export folded $DUMP) -
+	assert_refuses 2 "--from goes with folded and svg" export dhat --from main $DUMP
+}
+
 @test "-c has the component's row of summary" {
 	for component in sessions pool-nodes '[heap-free]'; do
 		total=$(summary_row "$component" resident --by component -p ledger $DUMP)

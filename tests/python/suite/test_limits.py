@@ -13,6 +13,12 @@ libc = ctypes.CDLL(None)
 libc.malloc.restype = ctypes.c_void_p
 
 
+def fill(*mappings, size=None):
+    for mapping in mappings:
+        for offset in range(0, size or len(mapping), 4096):
+            mapping[offset] = 1
+
+
 @pytest.fixture
 def large():
     return bytearray(30 * MIB)
@@ -22,7 +28,8 @@ def large():
 def test_within(large):
     for _ in range(5):
         bytearray(9 * MIB)
-        mmap.mmap(-1, 9 * MIB).close()
+        fill(mmap.mmap(-1, 9 * MIB))
+    KEPT.append(mmap.mmap(-1, 200 * MIB))  # Never touched, as most of OpenBLAS's buffers are.
 
 
 @pytest.mark.limit_memory("10.5MB")
@@ -32,7 +39,7 @@ def test_over_in_c():
 
 @pytest.mark.limit_memory("10 MB")
 def test_over_in_a_mapping():
-    mmap.mmap(-1, 12 * MIB).close()
+    fill(mmap.mmap(-1, 6 * MIB), mmap.mmap(-1, 60 * MIB), size=6 * MIB)
 
 
 @pytest.mark.limit_memory("10240 kb")
