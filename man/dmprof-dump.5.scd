@@ -324,7 +324,8 @@ A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
 *stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
 piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
 thread's name for *stack*. For *allocator* it is *pymalloc* or *Python's mimalloc* where that allocator's arenas were
-recognized by their headers, and _NAME_ *in* _MODULE_ for a built-in allocator's. Otherwise it is any name that the program gave with *PR_SET_VMA*.
+recognized by their headers, and _NAME_ *in* _MODULE_ for a built-in allocator's. Otherwise it is any name that the program gave with *PR_SET_VMA*,
+or that of a runtime's area.
 The pieces add up to the total, and those of a bucket
 to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
 about the piece before it; either is left out if it would be all zeros. *unreserved* says that
@@ -639,7 +640,7 @@ and *whole* one of which it says no more, so that readers need not open it.
 
 # OTHER PROFILERS
 
-The heap profiles of gperftools, jemalloc, Go and pprof are read wherever a dump is,
+The heap profiles of gperftools, jemalloc, Go, V8 and pprof are read wherever a dump is,
 and are known by their contents. Those of massif, heaptrack, DHAT and others are
 refused by name. A file of any name is one dump; these names make a series:
 
@@ -688,6 +689,11 @@ Leading frames in libtcmalloc or libjemalloc are dropped. With
 *HEAP_PROFILE_MMAP*, the program's mappings are *mmap*, and those of libtcmalloc,
 less the live blocks, are *heap-other*. If tcmalloc is linked in, such a profile
 counts the live blocks a second time, as *unknown*.
+
+## .heapprofile
+
+V8's profiles have no counts of objects. A built-in function's bytes go to its caller, and
+the sampling interval is taken to be the smallest sample.
 
 ## profile.proto
 

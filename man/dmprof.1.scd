@@ -70,7 +70,7 @@ These have pages of their own:
 
 _RUN_, _DUMP_, _FIRST-DUMP_
 	A folder that dmprof wrote, or one *.heap* file with the rest of its run beside it. The heap
-	profiles of gperftools, jemalloc, Go and pprof serve too, but hold no residency;
+	profiles of gperftools, jemalloc, Go, V8 and pprof serve too, but hold no residency;
 	see *dmprof-dump*(5). Any of these files may be gzipped. They must be regular
 	files: only a policy or a budget may be a pipe. Even root reads another user's run, and the
 	files that it names, with that user's rights; see _docs/symbols.md_.

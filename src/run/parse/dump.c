@@ -7,6 +7,7 @@
 #include "run/parse/foreign_formats.h"
 #include "run/parse/foreign_pprof.h"
 #include "run/parse/foreign_text.h"
+#include "run/parse/foreign_v8.h"
 
 #include <sys/stat.h>
 
@@ -242,6 +243,8 @@ static bool read_any_format(dump_parser *parser, dump_reach reach, GError **erro
 {
 	if (text_profile_recognize(parser->at))
 		return text_profile_read(parser, error);
+	if (v8_profile_recognize(parser->at))
+		return v8_profile_read(parser, error);
 	if (starts_as_dump(parser->at))
 		return read_header(&parser->at, error) && read_sections(parser, reach, error);
 	g_autoptr(Pprof__Profile) message = pprof_decode(parser->at);

@@ -12,7 +12,6 @@ static const struct {
 	{ "\\x28\\xb5\\x2f\\xfd", "compressed with zstd, as heaptrack's recordings are" },
 	{ "\\s*\\{\\s*\"dhatFileVersion\"", "a DHAT profile" },
 	{ "\\s*\\{\\s*\"snapshot\"", "a V8 heap snapshot" },
-	{ "\\s*\\{\\s*\"head\"", "a V8 sampling heap profile" },
 	{ "\\s*(\\{\\s*[\"}]|\\[\\s*\\{)", "JSON" },
 	{ "\\s*(# callgrind format|version: 1\\s+creator: |desc: I1 cache)",
 	  "a callgrind or cachegrind profile" },

@@ -5,7 +5,7 @@
 
 #define FORMATS_READ_SENTENCE                                                                        \
 	"dmprof reads its own and Chromium's dumps, and the heap profiles of gperftools, jemalloc, " \
-	"Go and pprof, plain or gzipped"
+	"Go, V8 and pprof, plain or gzipped"
 
 /*
  * Returns what a file is, as in "a massif profile", or NULL if that is not known. at must be
