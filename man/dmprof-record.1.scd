@@ -67,7 +67,7 @@ stderr is a file or a socket, the message waits for the program's next *free*().
 	files, which take disk space until it ends.
 
 *--jit*
-	Give *node* or *java*, which must be the command, the flags that name its functions,
+	Give node and Java, also where a launcher starts them, the flags that name their functions,
 	and move the names from _/tmp/perf-PID.map_ into the run. dmprof then waits for the
 	command even with *-q*, except under a service manager. See *dmprof-runtimes*(7).
 
@@ -269,6 +269,9 @@ program ignores them.
 
 *DMPROF_THREAD_NAMES*, *DMPROF_LEAKS*, *DMPROF_PAUSED*, *DMPROF_NO_CHILDREN*, *DMPROF_NO_THREAD*, *DMPROF_NO_SCRIPT_FRAMES*
 	1 for those options.
+
+*DMPROF_V8_FLAGS*
+	Flags for V8, which *--jit* sets.
 
 *DMPROF_SEED*
 	A number that makes sampling repeatable.

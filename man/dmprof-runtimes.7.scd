@@ -24,8 +24,8 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  The total
 |  Java
 :  Areas; methods behind native memory with *--jit*
-:  New memory's areas
-:  The total
+:  Areas
+:  Areas, but for those in malloc
 |  node
 :  The heap's size; functions behind buffers with *--jit*
 :  The heap's growth
@@ -52,21 +52,42 @@ The heap is *[Go heap]*.
 
 # JAVA
 
-The heap is *[Java heap]*.
+[[ *Area*
+:[ *Holds*
+|  *[Java heap]*
+:  Objects. *jcmd* _PID_ *GC.class_histogram* counts them.
+|  *[metaspace]*
+:  Classes, with the compressed class space
+|  *[code cache]*
+:  Compiled code
+|  *[Java collector]*
+:  The collector's tables and queues
+|  *[class loaders]*
+:  What the JVM takes from malloc for classes
+|  *[direct buffers]*
+:  What *ByteBuffer.allocateDirect* and *Unsafe.allocateMemory* return
 
-*record --jit* adds *-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions*
-*-XX:+DumpPerfMapAtExit*, which need Java 17. A frame is then a method, such as *shop.Cart.add*, with
-no file or line. Java names only the methods that are compiled when it exits, and none if it is
-killed. What an interpreted or inlined method allocates is charged to its caller.
+Threads are of the kind *stack*, by their names. The heap, the metaspace, the code cache and the
+collector's largest tables are found in HotSpot's own variables, from Java 17 on, and their mappings
+are named as in *[anon:metaspace]*. The rest is known by its stacks, which needs the symbol table of
+_libjvm.so_. So in a snapshot, or from before an attach, it is *heap-other* or *unknown*. Native Memory
+Tracking counts what is committed, which is more than is resident until it has been touched.
+
+*record --jit* adds *-XX:+PreserveFramePointer*, *-XX:+DumpPerfMapAtExit* and what those need. A
+launcher gets them in *JAVA_TOOL_OPTIONS*, which the JVM announces on stderr. A frame is then a
+method, such as *shop.Cart.add*, with no file or line. Java names only the methods that are compiled
+when it exits, and none if it is killed. What an interpreted or inlined method allocates is charged
+to its caller. *java -Xcomp* compiles every method.
 
 # NODE
 
-The heap is *[V8 heap]*.
+The heap is *[V8 heap]*. *node --heap-prof* writes a profile of its objects at exit, which dmprof
+reads in place of a run.
 
-*record --jit* adds *--perf-basic-prof --interpreted-frames-native-stack --no-short-builtin-calls*
-*--logfile=+ --no-logfile-per-isolate*. A frame is then a function, with the line at which it
-starts. An inlined function counts as its caller. V8 reuses the addresses of collected code, so a
-frame that could be in either of two functions is named _A_ *or* _B_.
+*record --jit* has V8 write a perf map and inline nothing, which slows hot code. The library sets
+these flags itself, so they reach every node that a launcher such as npm starts, and are not in
+*process.execArgv*. A frame is then a function, with the line at which it starts. V8 reuses the
+addresses of collected code, so a frame that could be in either of two functions is named _A_ *or* _B_.
 
 # RUBY
 

@@ -54,7 +54,7 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
 		  "Add no thread, and so dump only at the peak and at exit", NULL },
 		{ "jit", 0, 0, G_OPTION_ARG_NONE, &chosen->jit,
-		  "Give node or java the flags that name its functions", NULL },
+		  "Give node and Java the flags that name their functions", NULL },
 		{ "no-script-frames", 0, 0, G_OPTION_ARG_NONE, &chosen->no_script_frames,
 		  "Record Python as native code, without its functions and objects", NULL },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, is_quiet,
@@ -65,9 +65,10 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 	g_option_context_add_main_entries(options, entries, NULL);
 	g_option_context_set_strict_posix(options, TRUE);
 	g_auto(GStrv) arguments = command_parse(self, options, argc, argv, 1, UINT_MAX, error);
-	if (!arguments || !recording_check_options(chosen, error) ||
-	    (chosen->jit && !jit_add_flags(&arguments, error)))
+	if (!arguments || !recording_check_options(chosen, error))
 		return NULL;
+	if (chosen->jit)
+		jit_add_flags(&arguments);
 	return g_steal_pointer(&arguments);
 }
 

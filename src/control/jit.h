@@ -2,10 +2,9 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /*
- * Replaces a command with one that has the runtime's flags after its first word. Fails with
- * ERROR_USAGE if that word is neither node nor java.
+ * Gives the flags to the runtime that a command is, after its first word or in our environment.
+ * Any other command is taken for a launcher, which may start any runtime.
  */
-bool jit_add_flags(GStrv *arguments, GError **error);
+void jit_add_flags(GStrv *arguments);

@@ -36,16 +36,27 @@ static uint64_t living_pid(const run *files)
 	return is_alive ? one->pid : 0;
 }
 
-void finding_advise_on_area(finding *found, const run *files, const runtime_area *area)
+static void advise(finding *found, const run *files, const char *sentence)
 {
 	uint64_t pid = living_pid(files);
 	g_autofree char *number = g_strdup_printf(" %" G_GUINT64_FORMAT " ", pid);
-	for (const char *const *sentence = area->advice; sentence && *sentence; sentence++) {
-		g_autoptr(GString) text = g_string_new(*sentence);
-		if (pid)
-			g_string_replace(text, " PID ", number, 0);
-		finding_advise(found, "%s", text->str);
-	}
+	g_autoptr(GString) text = g_string_new(sentence);
+	if (pid)
+		g_string_replace(text, " PID ", number, 0);
+	finding_advise(found, "%s", text->str);
+}
+
+void finding_advise_on_area(finding *found, const run *files, const runtime_area *area)
+{
+	for (const char *const *sentence = area->advice; sentence && *sentence; sentence++)
+		advise(found, files, *sentence);
+}
+
+void scene_advise_on_blocks(const scene *at, finding *found, const char *otherwise)
+{
+	const language_runtime *runtime = scene_runtime(at);
+	advise(found, at->files,
+	       runtime && runtime->advice_on_blocks ? runtime->advice_on_blocks : otherwise);
 }
 
 const runtime_area *scene_area_of(const scene *at, const char *caller)
@@ -135,6 +146,18 @@ static bool hides_script(call_stack stack, const language_runtime *runtime)
 	       (has_runtime || !call_stack_symbol(stack, stack.depth - 1)->module);
 }
 
+static bool was_interpreted(const memory_ledger *ledger, const ledger_entry *entry,
+			    const char *stub)
+{
+	if (!stub || profile_facts(ledger->profile, entry->bucket)->has_own_caller)
+		return false;
+	call_stack stack = profile_stack(ledger->profile, entry->bucket);
+	for (uint32_t depth = 0; depth < stack.depth; depth++)
+		if (g_str_equal(call_stack_symbol(stack, depth)->name, stub))
+			return true;
+	return false;
+}
+
 void detect_runtimes(scene *at)
 {
 	size_t count;
@@ -144,14 +167,28 @@ void detect_runtimes(scene *at)
 		if (jit_of_module(frames[i].module) != JIT_NONE)
 			runtime = runtime_of_module(frames[i].module);
 
-	int64_t hidden_bytes = 0;
-	for (size_t i = 0; runtime && i < at->ledger->entries->len; i++) {
+	if (!runtime)
+		return;
+
+	int64_t hidden_bytes = 0, interpreted_bytes = 0;
+	for (size_t i = 0; i < at->ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(at->ledger, i);
-		if (entry->kind == KIND_HEAP &&
-		    hides_script(profile_stack(at->ledger->profile, entry->bucket), runtime))
-			hidden_bytes += (int64_t)ledger_entry_amount(entry, at->value);
+		if (entry->kind != KIND_HEAP)
+			continue;
+		int64_t size_bytes = (int64_t)ledger_entry_amount(entry, at->value);
+		if (was_interpreted(at->ledger, entry, runtime->jit.interpreter_stub))
+			interpreted_bytes += size_bytes;
+		else if (hides_script(profile_stack(at->ledger->profile, entry->bucket), runtime))
+			hidden_bytes += size_bytes;
 	}
-	if (runtime && scene_is_notable(at, hidden_bytes))
+	if (scene_is_notable(at, interpreted_bytes))
+		finding_advise(
+			scene_add(
+				at, TOPIC_UNSEEN, interpreted_bytes,
+				"%s was allocated for %s methods that were interpreted, and --jit can name only compiled ones.",
+				size_format(interpreted_bytes).text, runtime->language),
+			"%s", runtime->jit.advice_if_used);
+	if (scene_is_notable(at, hidden_bytes))
 		finding_advise(
 			scene_add(
 				at, TOPIC_UNSEEN, hidden_bytes,

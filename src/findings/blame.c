@@ -244,8 +244,11 @@ static void add_strands(GArray *strands, index_map *by_bucket, const query *aske
 	for (size_t i = 0; i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
 		uint32_t calling = ledger_entry_calling_bucket(entry);
-		owner_frame caller = profile_facts(ledger->profile, calling)->caller;
-		if (!caller.address || !query_name_entry(asked, ledger, entry, NULL))
+		const bucket_facts *facts = profile_facts(ledger->profile, calling);
+		owner_frame caller = facts->caller;
+		/* An area's name says more than the runtime's own frames. */
+		if (!caller.address || (facts->area && !facts->has_own_caller) ||
+		    !query_name_entry(asked, ledger, entry, NULL))
 			continue;
 		uint32_t index = index_map_get(by_bucket, calling);
 		if (index == INDEX_NONE) {

@@ -111,7 +111,11 @@ const runtime_area *scene_area_of(const scene *at, const char *caller);
 /* Adds the runtime's own ways to look into an area of the run's process. */
 void finding_advise_on_area(finding *found, const run *files, const runtime_area *area);
 
-/* Adds those, and what the area holds, to a finding about an area that is no heap. */
+/* Adds the runtime's advice on blocks that were not recorded, or else another sentence. */
+void scene_advise_on_blocks(const scene *at, finding *found, const char *otherwise);
+
+/* Adds the same as finding_advise_on_area(), and what the area holds, to a finding about an area
+ * that is no heap. */
 void scene_explain_area(const scene *at, finding *found, const runtime_area *area);
 
 /* Tells whether a row of the trends rose only while the program loaded its code or its data. */

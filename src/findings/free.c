@@ -55,7 +55,8 @@ static void detect_holes(scene *at)
 				size_format(size_bytes).text, is_sure ? "" : "At least ", percent),
 			"Try allocating long-lived blocks apart from short-lived ones.");
 	else
-		finding_advise(
+		scene_advise_on_blocks(
+			at,
 			scene_add(
 				at, TOPIC_HELD, size_bytes, "%s is heap-other: %s",
 				size_format(size_bytes).text,

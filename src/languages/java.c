@@ -10,11 +10,12 @@ static const runtime_area areas[] = {
 		.is_heap = true,
 		.advice = WORDS(
 			"To see its objects by class, run jcmd PID GC.class_histogram. GC.heap_dump FILE saves what holds them. Both pause the program."),
-		.mappers = WORDS("ReservedHeapSpace::", "HeapReserver::", "HeapRegionManager::",
-				 "G1HeapRegionManager::", "PSYoungGen::", "PSOldGen::",
-				 "DefNewGeneration::", "TenuredGeneration::", "CardGeneration::",
-				 "ShenandoahHeap::initialize", "ShenandoahHeapRegion::",
-				 "ZPhysicalMemoryManager::", "XPhysicalMemoryBacking::"),
+		.mappers = WORDS(
+			"ReservedHeapSpace::", "HeapReserver::", "HeapRegionManager::",
+			"G1HeapRegionManager::", "PSYoungGen::", "PSOldGen::", "DefNewGeneration::",
+			"TenuredGeneration::", "CardGeneration::", "ShenandoahHeap::initialize",
+			"ShenandoahHeapRegion::", "ZPhysicalMemoryManager::",
+			"XPhysicalMemoryBacking::", "ZVirtualMemory", "XVirtualMemory"),
 		.mappings = WORDS(NAMED(HOTSPOT_HEAP), "/memfd:java_heap"),
 	},
 	{
@@ -23,12 +24,22 @@ static const runtime_area areas[] = {
 			"Java's classes, each of which stays for as long as its class loader does",
 		.advice = WORDS(
 			"To see which class loaders hold it, run jcmd PID VM.classloader_stats."),
-		.mappers = WORDS("metaspace::", "Metaspace::"),
+		.mappers = WORDS("metaspace::"),
 		.mappings = WORDS(NAMED(HOTSPOT_METASPACE)),
 	},
 	{
+		"[class loaders]",
+		.contents =
+			"what the JVM keeps for each class and class loader beside the metaspace",
+		.advice = WORDS(
+			"To see which class loaders there are, run jcmd PID VM.classloader_stats."),
+		.allocators = WORDS("ClassLoaderData", "ClassLoaderMetaspace::", "metaspace::",
+				    "Dictionary::", "PackageEntry", "ModuleEntry",
+				    "SystemDictionary::", "ClassFileParser::", "KlassFactory::"),
+	},
+	{
 		"[code cache]",
-		.contents = "the machine code that the JVM has compiled",
+		.contents = "the machine code that the JVM compiles as the program warms up",
 		.advice = WORDS(
 			"To see how full it is, run jcmd PID Compiler.codecache. -XX:ReservedCodeCacheSize limits it."),
 		.mappers = WORDS("CodeHeap::", "CodeCache::"),
@@ -45,13 +56,13 @@ static const runtime_area areas[] = {
 				 "G1FromCardCache::", "ZMarkStack", "XMarkStack", "ZPageTable::",
 				 "XPageTable::", "ZForwardingTable::", "ZGeneration",
 				 "ZHeap::ZHeap", "XHeap::XHeap", "ShenandoahCollectionSet::"),
-		.allocators = WORDS(
-			"G1CardSet", "G1MonotonicArena", "G1ConcurrentMark::", "G1RemSet",
-			"G1FromCardCache::", "G1HeapRegion", "HeapRegion",
-			"OtherRegionsTable::", "BufferNode::", "PSPromotionManager::",
-			"ParCompactionManager::", "ZForwarding", "XForwarding", "ZRelocationSet",
-			"XRelocationSet", "ZLiveMap::", "XLiveMap::", "ZRememberedSet::", "ZMark::",
-			"XMark::", "ZPage::", "XPage::", "ShenandoahHeap::initialize"),
+		.allocators = WORDS("G1", "HeapRegion", "OtherRegionsTable::", "BufferNode::",
+				    "PSPromotionManager::", "ParCompactionManager::", "ZForwarding",
+				    "XForwarding", "ZRelocationSet", "XRelocationSet",
+				    "ZLiveMap::", "XLiveMap::", "ZRememberedSet::", "ZMark::",
+				    "XMark::", "ZPage::", "XPage::", "ZNMethod", "XNMethod",
+				    "ZBarrierSet::", "XBarrierSet::", "ZObjectAllocator::",
+				    "ZThreadLocal", "ZArguments::", "ShenandoahHeap::initialize"),
 		.mappings = WORDS(NAMED(HOTSPOT_COLLECTOR)),
 	},
 	{
@@ -61,25 +72,26 @@ static const runtime_area areas[] = {
 		.advice = WORDS(
 			"To count the buffers, look for DirectByteBuffer in jcmd PID GC.class_histogram. -XX:MaxDirectMemorySize limits them."),
 		.allocators = WORDS("Unsafe_AllocateMemory", "Unsafe_ReallocateMemory"),
+		.tail_allocators = WORDS("os::malloc", "os::realloc"),
 	},
 	{ 0 },
 };
-
-#define FLAGS                                                                                      \
-	WORDS("-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",                       \
-	      "-XX:+DumpPerfMapAtExit")
 
 const language_runtime java_runtime = {
 	"Java",
 	.modules = "libjvm\\.so",
 	.areas = areas,
+	.advice_on_blocks = "In a JVM these are direct buffers, its own records and native libraries' blocks. If java was given -XX:NativeMemoryTracking=summary, jcmd PID VM.native_memory has the first two.",
 	.jit = {
 		JIT_JAVA,
 		.programs = "java",
-		.flags = FLAGS,
+		.flags = WORDS("-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+			       "-XX:+DumpPerfMapAtExit",
+	/* A launcher may start a Java older than 17. */ "-XX:+IgnoreUnrecognizedVMOptions"),
 		.variable = "JAVA_TOOL_OPTIONS",
-		.variable_flags = FLAGS,
+		.announces_variable = true,
+		.interpreter_stub = "Interpreter",
 		.advice = "Recording with dmprof record --jit names them; Java must also exit normally.",
-		.advice_if_used = "--jit names only compiled methods, and these were interpreted. Record for longer, or give java -Xcomp, which compiles every method and starts slowly.",
+		.advice_if_used = "Record for longer, or give java -Xcomp, which compiles every method and starts slowly.",
 	},
 };

@@ -69,12 +69,14 @@ const runtime_area *runtime_area_of_mapping(const char *mapped_path)
 	return NULL;
 }
 
-const runtime_area *runtime_area_of_function(const char *name, bool is_mapping)
+const runtime_area *runtime_area_of_function(const char *name, runtime_call call)
 {
 	for (const language_runtime *const *each = language_runtimes; *each; each++)
 		for (const runtime_area *area = (*each)->areas; area->name; area++)
-			if (words_have_prefix_of(is_mapping ? area->mappers : area->allocators,
-						 name))
+			if (words_have_prefix_of(
+				    call == CALL_MAPS ? area->mappers : area->allocators, name) ||
+			    (call == CALL_ALLOCATES_FOR_SCRIPT &&
+			     words_have_prefix_of(area->tail_allocators, name)))
 				return area;
 	return NULL;
 }

@@ -23,6 +23,8 @@ typedef struct {
 	const char *const *advice;
 	/* Prefixes of the functions under which it is mapped, and under which it calls malloc. */
 	const char *const *mappers, *const *allocators;
+	/* Like allocators, but only where generated code is their caller, after a tail call. */
+	const char *const *tail_allocators;
 	const char *const *mappings; /* Prefixes of its mappings' names. */
 	/* Whatever the runtime's module maps in multiples of this size is the area's; or 0. */
 	uint64_t chunk_bytes;
@@ -45,14 +47,18 @@ typedef struct {
 	/* Its blocks from malloc belong to objects, so the advice on its heap finds their holders.
 	 */
 	bool objects_own_blocks;
+	/* A sentence on what the blocks hold that were not recorded, and how to divide them. */
+	const char *advice_on_blocks;
 	struct {
 		jit_form form;
 		const char *programs; /* Like modules, for the commands that take these flags. */
 		const char *const *flags;
-		/* For a launcher: the variable from which the runtime reads flags, and those. */
-		const char *variable, *const *variable_flags;
-		/* Prefixes of the native frames in which it interprets functions. */
+		const char *variable;    /* Of the environment, through which it takes them too. */
+		bool announces_variable; /* On stderr, so the command line is better. */
+		/* Prefixes of the native frames in which it interprets functions without those
+		 * flags. */
 		const char *const *interpreters;
+		const char *interpreter_stub; /* Such a frame's name in the perf map, or NULL. */
 		/* What to do about functions that have no names, without --jit and with it. */
 		const char *advice, *advice_if_used;
 	} jit;
@@ -74,8 +80,14 @@ const language_runtime *runtime_of_mapping(const char *mapped_path, uint64_t map
 /* Returns the area that a mapping's name gives away, as "[anon:v8]" does; or NULL. */
 const runtime_area *runtime_area_of_mapping(const char *mapped_path);
 
-/* Returns the area that a function on the stack of a mapping, or else of a block, gives away. */
-const runtime_area *runtime_area_of_function(const char *name, bool is_mapping);
+typedef enum {
+	CALL_MAPS,
+	CALL_ALLOCATES,
+	CALL_ALLOCATES_FOR_SCRIPT, /* The function's caller is generated code. */
+} runtime_call;
+
+/* Returns the area that a function on the stack of a mapping or a block gives away, or NULL. */
+const runtime_area *runtime_area_of_function(const char *name, runtime_call call);
 
 static inline jit_form jit_of_module(const char *name)
 {

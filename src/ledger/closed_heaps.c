@@ -127,11 +127,24 @@ static const symbol *innermost_frame(const memory_ledger *ledger, const ledger_e
 	return frame && frame->module && !frame->is_script ? frame : NULL;
 }
 
-static const closed_heap *heap_of_area(const runtime_area *area, const symbol *mapper)
+/* Returns the name of the mapped module that holds an area's runtime, or NULL. */
+static const char *module_of_area(const memory_ledger *ledger, const runtime_area *area)
 {
-	return intern_heap((closed_heap){ intern(area->name),
-					  .module = mapper ? intern(mapper->module) : NULL,
-					  .area = area });
+	const GArray *mappings = ledger->dump->mappings;
+	for (size_t i = 0; i < mappings->len; i++) {
+		const char *slash = strrchr(g_array_index(mappings, dump_mapping, i).path, '/');
+		const language_runtime *runtime = slash ? runtime_of_module(slash + 1) : NULL;
+		for (size_t k = 0; runtime && runtime->areas[k].name; k++)
+			if (&runtime->areas[k] == area)
+				return slash + 1;
+	}
+	return NULL;
+}
+
+static const closed_heap *heap_of_area(const runtime_area *area, const char *module)
+{
+	return intern_heap(
+		(closed_heap){ intern(area->name), .module = intern(module), .area = area });
 }
 
 /* Returns the heap that an entry's own name gives away, or NULL. */
@@ -140,7 +153,7 @@ static const closed_heap *find_by_name(const memory_ledger *ledger, const ledger
 	const symbol *frame = innermost_frame(ledger, entry);
 	const runtime_area *area = runtime_area_of_mapping(entry->details->mapped_path);
 	if (area)
-		return heap_of_area(area, frame);
+		return heap_of_area(area, frame ? frame->module : NULL);
 	family_id id = built_in_family_of_mapping(entry->details->mapped_path);
 	return id < FAMILY_COUNT ? heap_of(ledger, 1U << id, frame ? frame->module_path : NULL)
 				 : NULL;
@@ -169,7 +182,7 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 	const language_runtime *runtime = frame ? runtime_of_module(frame->module) : NULL;
 	if (runtime && runtime->areas->chunk_bytes && !*entry->details->mapped_path &&
 	    entry->virtual_bytes % runtime->areas->chunk_bytes == 0)
-		return heap_of_area(runtime->areas, frame);
+		return heap_of_area(runtime->areas, frame->module);
 	if (!frame || frame->named || *entry->details->mapped_path)
 		return NULL;
 	unsigned families = search(ledger, frame->module_path).families;
@@ -219,6 +232,7 @@ typedef struct {
 	/* The answers of find_by_files(), without the flag and with it. */
 	bool has_searched[2];
 	const closed_heap *of_files[2];
+	const closed_heap *last_area; /* The last for which no stack gave the module. */
 } finder;
 
 static const closed_heap *find_heap(finder *state, const ledger_entry *entry)
@@ -227,6 +241,12 @@ static const closed_heap *find_heap(finder *state, const ledger_entry *entry)
 	if (!details->mapped_path || (entry->kind != KIND_MMAP && entry->kind != KIND_UNKNOWN))
 		return NULL;
 	const closed_heap *named = find_by_name(state->ledger, entry);
+	if (named && named->area && !named->module) {
+		if (!state->last_area || state->last_area->area != named->area)
+			state->last_area = heap_of_area(named->area,
+							module_of_area(state->ledger, named->area));
+		return state->last_area;
+	}
 	if (named || details->mapped_path[0] == '/' ||
 	    g_str_has_prefix(details->mapped_path, "[anon"))
 		return named;

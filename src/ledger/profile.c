@@ -253,17 +253,28 @@ static bool has_waiting_mark_inside(call_stack stack, owner_frame at)
 	return false;
 }
 
+static bool is_generated(const symbol *frame, const language_runtime *runtime)
+{
+	return frame->is_script || !frame->module ||
+	       !g_strcmp0(frame->name, runtime->jit.interpreter_stub);
+}
+
 /* The innermost frame that tells decides. A runtime calls malloc within a few frames of that. */
 static const runtime_area *find_area(call_stack stack, bool is_mapping)
 {
 	enum {
-		ALLOCATOR_DEPTH = 6
+		ALLOCATOR_DEPTH = 8
 	};
-	if (!is_mapping && !runtime_of_module(call_stack_symbol(stack, 0)->module))
-		return NULL;
+	const language_runtime *runtime = runtime_of_module(call_stack_symbol(stack, 0)->module);
+	uint32_t count = is_mapping ? stack.depth : runtime ? MIN(stack.depth, ALLOCATOR_DEPTH) : 0;
 	const runtime_area *area = NULL;
-	for (uint32_t i = 0; !area && i < stack.depth && (is_mapping || i < ALLOCATOR_DEPTH); i++)
-		area = runtime_area_of_function(call_stack_symbol(stack, i)->name, is_mapping);
+	for (uint32_t i = 0; !area && i < count; i++) {
+		runtime_call call = is_mapping ? CALL_MAPS : CALL_ALLOCATES;
+		if (!is_mapping && i + 1 < stack.depth &&
+		    is_generated(call_stack_symbol(stack, i + 1), runtime))
+			call = CALL_ALLOCATES_FOR_SCRIPT;
+		area = runtime_area_of_function(call_stack_symbol(stack, i)->name, call);
+	}
 	return area;
 }
 

@@ -192,13 +192,13 @@ char *name_from_profile(const char *text)
 bool name_from_v8(const char *text, GStringChunk *strings, source_frame *found)
 {
 	/*
-	 * The mark is the tier. Both the name, as in "get size", and the path may have spaces.
-	 * Before node 20 there is no column.
+	 * The mark is the tier, after an o if the code replaced a running loop. Both the name, as
+	 * in "get size", and the path may have spaces. Before node 20 there is no column.
 	 */
 	static GRegex *form;
 	if (!form)
 		form = g_regex_new(
-			"^(?:JS|LazyCompile|Function|InterpretedFunction|Eval|Script):[~^+*]?'?"
+			"^(?:JS|LazyCompile|Function|InterpretedFunction|Eval|Script):(?:[~^]|o?[+*])?'?"
 			"((?:[gs]et )?\\S*) (?:file://)?(.*?):(\\d{1,9})(?::\\d+)?$",
 			G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;

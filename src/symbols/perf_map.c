@@ -80,7 +80,7 @@ GBytes *perf_map_read(const code_map *code, const symbols_options *options)
 		return kept;
 
 	const char *objection = objection_to(code, fd, options->sysroot ? NULL : path);
-	if (objection && !kept)
+	if (objection && !kept && !options->expects_no_map)
 		g_message("%s%s: not used, as %s", options->sysroot ? options->sysroot : "", path,
 			  objection);
 	/* Read, not mapped: a JIT may cut it at any moment. */

@@ -234,7 +234,10 @@ static bool keep_map_of(const process *found, const char *sysroot, GPtrArray *fi
 			  .run_id = head->meta.run_id,
 			  .pid = found->pid,
 			  .time_seconds = head->meta.time_seconds };
-	g_autoptr(GBytes) map = perf_map_read(&code, &(symbols_options){ .sysroot = sysroot });
+	/* A launcher such as env shares its pid with the program that wrote the map. */
+	symbols_options options = { .sysroot = sysroot,
+				    .expects_no_map = found->status.ending == ENDING_EXEC };
+	g_autoptr(GBytes) map = perf_map_read(&code, &options);
 	if (!map)
 		return true;
 	if (!keep_perf_map(&code, map, error))

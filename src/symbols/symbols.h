@@ -35,11 +35,12 @@ typedef enum {
 } symbols_detail;
 
 typedef struct {
-	const char *sysroot;            /* Or NULL. */
-	const char *const *debug_dirs;  /* Ends with NULL; or NULL. */
-	bool keep;                      /* Save what symbolizing needs under PREFIX.pre/. */
-	bool is_offline;                /* Do not ask debuginfod. */
-	bool reads_variables;           /* Keep DWARF's lists of where variables are. */
+	const char *sysroot;           /* Or NULL. */
+	const char *const *debug_dirs; /* Ends with NULL; or NULL. */
+	bool keep;                     /* Save what symbolizing needs under PREFIX.pre/. */
+	bool is_offline;               /* Do not ask debuginfod. */
+	bool expects_no_map;  /* Say nothing of a perf map that does not fit the process. */
+	bool reads_variables; /* Keep DWARF's lists of where variables are. */
 	const GPtrArray *deleted_files; /* Of deleted_file: binaries that are held open; or NULL. */
 	/* Called now and then during slow work; or NULL. */
 	void (*progress)(const char *what, size_t done, size_t total);

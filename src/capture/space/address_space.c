@@ -67,6 +67,14 @@ size_t address_space_piece_after(const address_space *space, uintptr_t address)
 	return first_after(space->pieces.items, space->pieces.count, sizeof(piece), address);
 }
 
+const mapping *address_space_mapping_at(const address_space *space, uintptr_t address)
+{
+	const mapping *areas = space->mappings.items;
+	size_t index = first_after(areas, space->mappings.count, sizeof(mapping), address);
+	return index < space->mappings.count && areas[index].start <= address ? &areas[index]
+									      : NULL;
+}
+
 uint64_t address_space_resident_bytes(const address_space *space, uintptr_t start, uintptr_t end)
 {
 	uint64_t size_bytes = 0;

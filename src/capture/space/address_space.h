@@ -83,6 +83,7 @@ typedef enum {
 	LAYER_STACKS,     /* The stacks of threads whose start was seen. */
 	LAYER_MAPPED,     /* Ranges that passed a hook; these must be claimed in address order. */
 	LAYER_RECOGNIZED, /* What recognize.h finds by its content. */
+	LAYER_NAMED,      /* A runtime's areas. They also name what passed a hook. */
 	LAYER_COUNT,
 } claim_layer;
 
@@ -225,6 +226,9 @@ bool address_space_is_in_ram(address_space *space, uintptr_t address);
 size_t address_space_resident_after(const address_space *space, uintptr_t address);
 size_t address_space_shared_after(const address_space *space, uintptr_t address);
 size_t address_space_piece_after(const address_space *space, uintptr_t address);
+
+/* Returns the mapping that holds an address, or NULL. */
+const mapping *address_space_mapping_at(const address_space *space, uintptr_t address);
 
 /* Returns how many of the bytes from start to end are resident. */
 uint64_t address_space_resident_bytes(const address_space *space, uintptr_t start, uintptr_t end);

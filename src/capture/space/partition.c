@@ -1,5 +1,6 @@
 /* Cuts each mapping into pieces along the claims, and gives what nobody claims a kind. */
 #include "capture/space/address_space.h"
+#include "capture/space/hotspot.h"
 #include "capture/space/recognize.h"
 #include "capture/sys/system.h"
 #include "format/format.h"
@@ -35,21 +36,27 @@ static bool claim_precedes(const void *a, const void *b)
 	return ((const claim *)a)->start < ((const claim *)b)->start;
 }
 
-/* The claim that holds start, if any. Lowers *end to where the answer changes. */
+/* A layer's claim that holds start, if any. Lowers *end to where the answer changes. */
+static const claim *find_in_layer(partitioner *state, size_t layer, uintptr_t start, uintptr_t *end)
+{
+	const claim *claims = state->space->layers[layer].items;
+	size_t count = state->space->layers[layer].count, *next = &state->next[layer];
+	while (*next < count && claims[*next].end <= start)
+		++*next;
+	if (*next == count)
+		return NULL;
+	const claim *found = &claims[*next];
+	*end = smaller(*end, found->start > start ? found->start : found->end);
+	return found->start <= start ? found : NULL;
+}
+
+/* Likewise of all layers. */
 static const claim *find_claim(partitioner *state, const char *path, uintptr_t start,
 			       uintptr_t *end)
 {
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
-		const claim *claims = state->space->layers[layer].items;
-		size_t count = state->space->layers[layer].count, *next = &state->next[layer];
-		while (*next < count && claims[*next].end <= start)
-			++*next;
-		if (*next == count)
-			continue;
-		const claim *found = &claims[*next];
-		*end = smaller(*end, found->start > start ? found->start : found->end);
-		bool is_stale = layer == LAYER_MAPPED && !found->is_file && is_file(path);
-		if (found->start <= start && !is_stale)
+		const claim *found = find_in_layer(state, layer, start, end);
+		if (found && (layer != LAYER_MAPPED || found->is_file || !is_file(path)))
 			return found;
 	}
 	return NULL;
@@ -109,6 +116,11 @@ static void partition_mapping(partitioner *state, uint32_t index)
 		claim classified =
 			found ? *found : classify_unclaimed(space, area, start, end, &vanished);
 		end = smaller(end, classified.end);
+		const claim *named = classified.kind == KIND_MMAP
+					     ? find_in_layer(state, LAYER_NAMED, start, &end)
+					     : NULL;
+		if (named)
+			classified.owner = named->owner;
 
 		const char *path = address_space_text(space, area->path);
 		if (classified.kind == KIND_MMAP && is_file(path)) {
@@ -177,6 +189,8 @@ void address_space_partition(address_space *space)
 		memory_reader_open(space->target.proc, space->target.thread, space->target.is_own);
 	space->memory.saved = space->target.saved;
 	recognize_binaries(space);
+	space->layers[LAYER_NAMED].count = 0;
+	hotspot_name_areas(space);
 	recognize_arenas_and_stacks(space);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		if (layer != LAYER_MAPPED)

@@ -93,6 +93,16 @@ static bool read_by_path(const address_space *space, const mapping *area, uint64
 	return length == (long)size_bytes;
 }
 
+bool recognize_read(address_space *space, uintptr_t address, void *copy, size_t size_bytes)
+{
+	const mapping *area = address_space_mapping_at(space, address);
+	if (!area || area->permissions[0] != 'r')
+		return false;
+	return !read_if_resident(space, address, copy, size_bytes) ||
+	       (area->inode && area->permissions[1] != 'w' &&
+		read_by_path(space, area, area->offset + address - area->start, copy, size_bytes));
+}
+
 /* Reads from the file of a mapping. A forked child has most of its libraries' pages unmapped. */
 static bool read_file_part(address_space *space, const mapping *area, uint64_t offset, void *copy,
 			   size_t size_bytes)

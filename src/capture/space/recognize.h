@@ -3,6 +3,9 @@
 
 #include "capture/space/address_space.h"
 
+/* Copies memory that is in RAM, or the constants of a mapped file from that file. */
+bool recognize_read(address_space *space, uintptr_t address, void *copy, size_t size_bytes);
+
 /* Adds a claim for each loaded ELF file, which includes its bss. */
 void recognize_binaries(address_space *space);
 

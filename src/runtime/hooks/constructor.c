@@ -2,6 +2,7 @@
 #include "runtime/core/injection.h"
 #include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/v8.h"
 #include "runtime/scan/stale.h"
 #include "runtime/script/interpreter.h"
 
@@ -20,6 +21,7 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	if (process_is_watched())
 		INTERPRETERS_CALL(start);
 	lifecycle_start(has_own_malloc);
+	v8_set_flags();
 	stale_clear_stack();
 	errno = saved_errno;
 }

@@ -44,11 +44,8 @@ assert_no_perf_map() {
 	assert_contains "$(summary_text)" "dmprof record --jit names them"
 }
 
-@test "--jit passes the exit status on, and refuses other commands" {
+@test "--jit passes the exit status on" {
 	run -7 dmprof record -q --jit -o run -- node -e 'process.exit(7)'
-	run -2 dmprof record --jit -o other -- true
-	assert_contains "$output" '--jit: the command must be node or java itself, not "true"'
-	[ ! -e other ]
 }
 
 @test "the caller of a package in node_modules is the line that used it" {
