@@ -21,7 +21,7 @@ totals are those of *summary*. With *--process all*, the process is the outermos
 
 *svg*
 	A flame graph for any browser. A click zooms, as do the arrow keys and Enter, and Esc zooms
-	out. */* searches all stacks, including the frames that are too narrow to draw; Enter goes
+	out. */* searches functions, files and modules, including the frames that are too narrow to draw; Enter goes
 	to the widest match. *--min* makes the file smaller, and what it folds is not searched.
 
 *pprof*

@@ -337,10 +337,10 @@ It then shows what tasks waited for, and the checkpoints in order, each with its
 Writes one HTML page that works offline. It opens with findings, each a link to its evidence: what
 grows and at which line, what is lost, fragmented or copied, and whether the process died. Below are
 the peak, a timeline that splits by any dimension, and for any dump a table and a flame graph.
-Choosing two dumps shows what changed. The page's address keeps every choice. The foot of the page
+Choosing two dumps shows what changed. The page's address keeps every choice, and Back undoes it. The foot of the page
 has the calls that allocate most often, the keyboard shortcuts and a glossary.
 
-A folder of several processes opens as the whole service, with its process tree; the
+A folder of several processes opens as the whole service, with the findings of *why* and its process tree; the
 largest processes can be opened alone. The page has the installed policies beside the
 one of *-p*. To stay under 5 MB, the smallest stacks are folded into *[others]*; the sums
 of kinds and components stay exact.

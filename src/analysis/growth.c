@@ -403,16 +403,39 @@ GArray *growth_read(run_profile *profile, size_t first, const policy *rules,
 	return g_steal_pointer(&indexes);
 }
 
-double *growth_amounts(const growth *found, const growth_row *row)
+static double *read_amounts(const growth *found, const growth_row *row, const uint32_t *slots,
+			    size_t count)
 {
-	double *amounts = g_new0(double, found->count);
+	double *amounts = g_new0(double, count);
 	g_autofree series_point *points = g_new(series_point, series_slot_count(found->sums));
 	for (size_t i = 0; i < row->cells->len; i++) {
 		series_read_cell(found->sums, g_array_index(row->cells, uint32_t, i), points);
-		for (size_t time = 0; time < found->count; time++)
-			amounts[time] += (double)points[found->slots[time]].of[SERIES_AMOUNT];
+		for (size_t time = 0; time < count; time++)
+			amounts[time] += (double)points[slots[time]].of[SERIES_AMOUNT];
 	}
 	return amounts;
+}
+
+double *growth_amounts(const growth *found, const growth_row *row)
+{
+	return read_amounts(found, row, found->slots, found->count);
+}
+
+void growth_find_gain(const growth *found, const growth_row *row, size_t *from, size_t *to)
+{
+	g_autofree double *amounts =
+		read_amounts(found, row, found->counted_slots, found->times.count);
+	double least_error = G_MAXDOUBLE;
+	for (size_t time = 1, lowest = 0; time < found->times.count; time++) {
+		double gain_bytes = amounts[time] - amounts[lowest];
+		if (ABS(gain_bytes - row->trend.gained_bytes) <= least_error) {
+			least_error = ABS(gain_bytes - row->trend.gained_bytes);
+			*from = found->times.indexes[lowest];
+			*to = found->times.indexes[time];
+		}
+		if (amounts[time] < amounts[lowest])
+			lowest = time;
+	}
 }
 
 static void keep_top(const growth *found, growth_row *parent, size_t top, bool keeps_flat)

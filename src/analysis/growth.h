@@ -65,6 +65,9 @@ GArray *growth_read(run_profile *profile, size_t first, const policy *rules,
 /* Returns a new array with a row's amount at each of found->seconds. */
 double *growth_amounts(const growth *found, const growth_row *row);
 
+/* Finds the indexes of the two dumps whose difference in a row is nearest to its trend's gain. */
+void growth_find_gain(const growth *found, const growth_row *row, size_t *from, size_t *to);
+
 static inline const growth_row *growth_row_at(const growth_row *parent, size_t index)
 {
 	return (const growth_row *)group_row(&parent->sum, index);

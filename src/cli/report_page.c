@@ -2,6 +2,7 @@
 
 #include "cli/installed.h"
 #include "cli/progress.h"
+#include "findings/answer.h"
 #include "report/page/page.h"
 
 enum {
@@ -64,7 +65,7 @@ static void add_process(page *report, const run_options *input, const process *o
 {
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(run_profile) profile = run_options_open(input, process_peak(other)->path, &cause);
-	if (profile && page_add_process(report, profile, &cause))
+	if (profile && page_add_process(report, profile, NULL, &cause))
 		return;
 	g_warning("%s; %s is left out", cause->message, other->label);
 	page_add_unreadable(report, other, cause->message);
@@ -95,6 +96,41 @@ static void add_other_processes(page *report, run_options input, const choice *m
 	}
 }
 
+static run_profile *open_run(const void *input, const choice_request *request, const char *path,
+			     GError **error)
+{
+	return run_options_open_choice(input, request, path, error);
+}
+
+static void stay_silent(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+			const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+/* The findings of one dump lack a service's workers, earlier snapshots, and a ranking of holders.
+ */
+static bool needs_answer(const run *files, const char *path)
+{
+	return files->choice.service || answer_has_snapshots(path) ||
+	       run_dump_at(files, files->chosen)->meta.graph;
+}
+
+/*
+ * Returns what `why` says of the run, or NULL. Its warnings and errors are dropped, since the page
+ * reads the same files and reports them then.
+ */
+static answer *find_answer(run_options input, const char *path)
+{
+	input.prints_warnings = true;
+	input.keep = false;
+	unsigned handler = g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, stay_silent, NULL);
+	answer *whole = answer_find(&(answer_request){ path, open_run, &input, input.process,
+						       .progress = progress_show },
+				    NULL);
+	g_log_remove_handler(G_LOG_DOMAIN, handler);
+	return whole;
+}
+
 bool report_page_write(FILE *out, const run_options *input, const char *path,
 		       const GPtrArray *policies, bool shows_source, GError **error)
 {
@@ -106,13 +142,16 @@ bool report_page_write(FILE *out, const run_options *input, const char *path,
 	g_autoptr(run_profile) profile = run_options_open(&first, path, error);
 	if (!profile)
 		return false;
+	g_autoptr(answer) whole = !input->at && needs_answer(profile_run(profile), path)
+					  ? find_answer(*input, path)
+					  : NULL;
 	const choice *made = &profile_run(profile)->choice;
 	size_t count = made->service ? 1 + MIN(made->processes->len, OWN_PART_LIMIT)
 				     : made->processes->len;
 	const page_options options = { policies, count, progress_show, shows_source,
 				       input->sysroot };
 	g_autoptr(page) report = page_new(&options);
-	if (!page_add_process(report, profile, error))
+	if (!page_add_process(report, profile, whole ? whole->findings : NULL, error))
 		return false;
 	add_other_processes(report, *input, made);
 	page_write(report, out);

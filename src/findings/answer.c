@@ -98,6 +98,7 @@ static void take(inquiry *work, const run_profile *profile, GPtrArray *findings,
 		finding *found = findings->pdata[i];
 		if (!passes(work, found, one))
 			continue;
+		finding_locate(found, profile_run(profile));
 		if (one && !found->process)
 			found->process = intern(one->label);
 		/* What has ended will gain no more, so its leak is not weighed by the hour. */
@@ -216,6 +217,7 @@ static void take_before(inquiry *work, const memory_ledger *ledger, const proces
 	     passes_from_before, one);
 	for (size_t i = first; i < work->findings->len; i++) {
 		finding *found = work->findings->pdata[i];
+		found->location.process = NULL;
 		if (found->topic == TOPIC_HELD)
 			g_ptr_array_set_size(found->next, 0);
 		finding_advise(
@@ -466,6 +468,14 @@ answer *answer_find(const answer_request *request, GError **error)
 	work.is_service = whole->process_count > 1;
 	conclude(&work, whole);
 	return g_steal_pointer(&whole);
+}
+
+bool answer_has_snapshots(const char *path)
+{
+	g_autofree char *before = g_build_filename(path, ANSWER_BEFORE_FOLDER, NULL);
+	g_autofree char *first_heap = g_build_filename(path, ANSWER_FIRST_HEAP_FOLDER, NULL);
+	return g_file_test(before, G_FILE_TEST_IS_DIR) ||
+	       g_file_test(first_heap, G_FILE_TEST_IS_DIR);
 }
 
 void answer_free(answer *found)

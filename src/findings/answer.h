@@ -13,6 +13,9 @@
 /* Likewise with a heap graph of the largest processes, to compare with the run's own. */
 #define ANSWER_FIRST_HEAP_FOLDER "first-heap"
 
+/* Tells whether a run has either subfolder. */
+bool answer_has_snapshots(const char *path);
+
 typedef struct {
 	const char *path;
 	/* Opens a dump or a folder with its lines. It is given data. */

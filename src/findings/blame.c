@@ -192,6 +192,7 @@ static void add_place(const search *task, const bundle *function, const bundle *
 		g_autoptr(group) lines = sum_lines(task->profile, function);
 		place = place_of_row(lines, row_line_share(lines), 0);
 		place.row = task->start->row;
+		place.through = lines->name;
 		place.helper = task->start->name;
 		place.verdict = task->start->verdict;
 		place.bytes_per_second = task->start->bytes_per_second * (double)function->weight /

@@ -67,6 +67,8 @@ static const group *find_most_copied(const group *after, const group *before, bo
 static void blame_copied(finding *found, const group *row)
 {
 	finding_blame(found, row);
+	finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
+	found->evidence.value = VALUE_PRIVATE;
 	finding_advise(
 		found, "%s",
 		found->source && strstr(found->source, ".py:")
@@ -97,8 +99,6 @@ static bool detect_in_series(scene *at)
 		"%s from %s was shared after fork, and has become private, as pages do when a process writes to them or the others end.",
 		size_format(most_bytes).text, name_largest_code(most));
 	blame_copied(found, most);
-	finding_show(found, DIMENSION_CALLER, most->name, DIMENSION_CALLER_SOURCE);
-	found->evidence.value = VALUE_PRIVATE;
 	found->base = first;
 	found->dump = last;
 	scene_suggest(at, found, "summary --value private --by process,caller-source", last);
@@ -186,6 +186,8 @@ static void detect_in_workers(scene *at)
 		size_format(most_bytes).text, name_largest_code(most), worst.worker->label);
 	found->process = intern(worst.worker->label);
 	blame_copied(found, most);
+	finding_locate_in(found, worst.worker, worst.is_parents ? worst.after : worst.before,
+			  worst.after);
 	finding_suggest(found, "summary --value private --by caller-source", worst.after);
 }
 

@@ -140,6 +140,10 @@ void finding_suggest_diff(finding *found, const char *words, const process_dump 
 /* Makes the evidence one row of a dimension, split by another. */
 void finding_show(finding *found, dimension within, const char *name, dimension by);
 
+/* Puts the evidence in a dump of another process than the scene's, less base if that differs. */
+void finding_locate_in(finding *found, const process *one, const process_dump *base,
+		       const process_dump *file);
+
 /* The nesting, with CALLERS_BY_FUNCTION, whose rows the next two functions take. */
 #define BY_CODE NESTING(DIMENSION_CALLER, DIMENSION_CALLER_SOURCE)
 
@@ -160,6 +164,7 @@ typedef struct {
 	const group *row;        /* The row that it explains, or the first of several. */
 	trend_verdict verdict;   /* Of a gain. */
 	double bytes_per_second; /* Likewise. */
+	const char *through;     /* The caller whose part of the row it is, or NULL for all. */
 	/* The rest is private. */
 	const char *caller, *helper;
 	bool has_other_helpers;
@@ -171,7 +176,10 @@ typedef struct {
  */
 GArray *blame_row(const memory_ledger *ledger, query asked, const group *row);
 
-/* Likewise for what these rows of the scene's trends have gained. */
+/*
+ * Likewise for what these rows of the scene's trends have gained. A caller's part is measured from
+ * the first dump that counts to the first row's highest.
+ */
 GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count);
 
 static inline void finding_place(finding *found, const blamed_code *place)

@@ -195,6 +195,21 @@ growth *findings_judge(const time_series *sums, const run *files, const GArray *
 	return growth_judge(sums, files, offered, LEAST_LEAK_BYTES);
 }
 
+void finding_locate_in(finding *found, const process *one, const process_dump *base,
+		       const process_dump *file)
+{
+	found->location.process = intern(one->label);
+	found->location.dump_number = file->number;
+	found->location.base_number = base->number;
+}
+
+void finding_locate(finding *found, const run *files)
+{
+	if (!found->location.process)
+		finding_locate_in(found, files->choice.process, run_dump_at(files, found->base),
+				  run_dump_at(files, found->dump));
+}
+
 char *finding_paragraph(const finding *found, bool has_commands)
 {
 	GString *text = g_string_new(found->text->str);

@@ -59,7 +59,18 @@ typedef struct {
 	 */
 	query evidence;
 	size_t dump, base;
+	/* If set, the evidence has only the stacks that pass through this function. */
+	const char *through;
+	/* Where those dumps are, for a reader of another profile. See finding_locate. */
+	struct {
+		const char *process;
+		uint64_t dump_number, base_number;
+	} location;
 } finding;
+
+/* Sets the location of a finding's evidence, given the run that it was found in, unless it has one.
+ */
+void finding_locate(finding *found, const run *files);
 
 static inline bool finding_is_command(const char *next)
 {

@@ -262,6 +262,13 @@ void detect_growth(scene *at)
 		finding_place(found, place);
 		finding_show(found, DIMENSION_CALLER, part.sum.name, DIMENSION_CALLER_SOURCE);
 		advise_on_rise(at, found, &part);
+		found->through = place->through;
+		if (place->through) {
+			found->dump = rising[0]->highest_dump;
+		} else {
+			growth_find_gain(at->trends, &part, &found->base, &found->dump);
+			found->evidence.value = series_query(at->trends->sums)->value;
+		}
 	}
 	detect_growth_outside(at);
 }

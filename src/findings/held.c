@@ -49,6 +49,7 @@ static void show_holder(const graph_scene *work, finding *found, const holding *
 	if (work->graph != work->at->base)
 		found->base = found->dump = work->graph->dump_index;
 	finding_show(found, DIMENSION_HOLDER, held->holder, DIMENSION_PATH);
+	found->evidence.kinds = KINDS(KIND_HEAP);
 }
 
 static void describe_gain(const graph_scene *work, finding *found, const holding *gained)
@@ -144,6 +145,9 @@ static void add_gain(const graph_scene *work, const holding *gained, const findi
 				   size_format(gained->amount).text, phrase);
 	found->bytes_per_second = is_steady ? (double)gained->amount / seconds : 0;
 	show_holder(work, found, gained);
+	found->evidence.value = VALUE_RESIDENT;
+	if (work->base->profile == work->graph->profile)
+		found->base = work->base->dump_index;
 	describe_gain(work, found, gained);
 	finding_suggest_diff(found, "diff --by path,type", file_of(work->base),
 			     file_of(work->graph));
@@ -259,6 +263,7 @@ static void detect_scattered(const graph_scene *work)
 		found->type = type->name;
 		found->base = found->dump = work->graph->dump_index;
 		finding_show(found, DIMENSION_TYPE, type->name, DIMENSION_HOLDER);
+		found->evidence.kinds = KINDS(KIND_HEAP);
 		scene_suggest(at, found, "summary --by type,holder", found->dump);
 	}
 }

@@ -16,6 +16,13 @@ static int compare_lost(const void *a, const void *b)
 	return (left < right) - (left > right);
 }
 
+static void show_lost(finding *found)
+{
+	finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
+	found->evidence.kinds = KINDS(KIND_HEAP);
+	found->evidence.value = VALUE_RESIDENT;
+}
+
 /* Those of a service, or the others beside the process that is being read. */
 static void detect_in_members(scene *at)
 {
@@ -37,6 +44,8 @@ static void detect_in_members(scene *at)
 			one->label, size_words(scan->meta.lost_bytes).text);
 		found->process = intern(one->label);
 		found->covered_bytes = (int64_t)MAX(scan->meta.heap_bytes, scan->meta.lost_bytes);
+		show_lost(found);
+		finding_locate_in(found, one, scan, scan);
 		finding_suggest(found, "leaks --by caller-source", scan);
 	}
 }
@@ -169,7 +178,7 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 			finding_advise(
 				found,
 				"Nothing points to lost blocks any more, so free them where the last pointer is dropped.");
-		finding_show(found, DIMENSION_HOLDER, HOLDER_LOST, DIMENSION_CALLER);
+		show_lost(found);
 		if (ledger)
 			blame_lost(found, ledger);
 		if (scan->meta.coverage == COVERAGE_EXACT)

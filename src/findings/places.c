@@ -52,6 +52,8 @@ static void add_largest(scene *at, const group *row)
 					   scene_percent(at, place->amount));
 		finding_place(found, place);
 		finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
+		found->evidence.kinds = KINDS_OWNED;
+		found->through = place->through;
 		const runtime_area *area = scene_area_of(at, row->name);
 		if (area && !area->is_heap)
 			scene_explain_area(at, found, area);
@@ -95,6 +97,7 @@ void detect_largest(scene *at)
 			group_row_count(owned), name_largest_code(most),
 			size_format(most->amount).text);
 		found->evidence.by = NESTING(DIMENSION_COMPONENT);
+		found->evidence.kinds = KINDS_OWNED;
 		scene_suggest(at, found, "summary --by component,function", at->dump);
 	}
 	detect_binaries(at);

@@ -234,6 +234,9 @@ static void explain_death(GPtrArray *findings)
 		death->holder = cause->holder;
 		death->type = cause->type;
 		death->path = cause->path;
+		death->evidence = cause->evidence;
+		death->location = cause->location;
+		death->through = cause->through;
 		for (size_t k = 0; k < cause->next->len; k++)
 			g_ptr_array_add(death->next, g_strdup(cause->next->pdata[k]));
 		g_ptr_array_remove_index(findings, i);

@@ -109,6 +109,8 @@ static finding *add_waste(scene *at, const memory_ledger *graph, int64_t size_by
 	found->holder = group_row(path, 0)->name;
 	found->base = found->dump = graph->dump_index;
 	finding_show(found, DIMENSION_TYPE, type, DIMENSION_PATH);
+	found->evidence.kinds = KINDS(KIND_HEAP);
+	found->evidence.value = VALUE_RESIDENT;
 	return found;
 }
 

@@ -81,12 +81,12 @@ void stack_tree_clear(stack_tree *tree)
 
 static uint32_t number_frame(stack_tree *tree, tree_frame frame)
 {
-	tree_frame key = frame;
-	if (tree->detail == TREE_BY_FUNCTION) {
-		key = (tree_frame){ .name = frame.name };
+	if (tree->detail != TREE_BY_LINE) {
 		frame.line = 0;
 		frame.is_inlined = false;
 	}
+	tree_frame key =
+		tree->detail == TREE_BY_FUNCTION ? (tree_frame){ .name = frame.name } : frame;
 	void *found;
 	if (!g_hash_table_lookup_extended(tree->frame_numbers, &key, NULL, &found)) {
 		g_hash_table_insert(tree->frame_numbers, g_memdup2(&key, sizeof(key)),

@@ -13,6 +13,7 @@
 
 typedef enum {
 	TREE_BY_FUNCTION, /* Frames with one name are one frame, as in a flame graph. */
+	TREE_BY_FILE,     /* Likewise, but only within one source file and module. */
 	TREE_BY_LINE,     /* Frames that differ in anything stay apart. */
 } tree_detail;
 
@@ -20,8 +21,8 @@ typedef enum {
 typedef struct {
 	const char *name;
 	const char *source, *module; /* Or NULL, as where merged frames differ in them. */
-	uint32_t line;               /* 0 if unknown, and in TREE_BY_FUNCTION. */
-	bool is_inlined;             /* Into the parent's frame. False in TREE_BY_FUNCTION. */
+	uint32_t line;               /* 0 if unknown. Only TREE_BY_LINE has it. */
+	bool is_inlined;             /* Into the parent's frame. Likewise. */
 	bool is_code;                /* False for a kind, a path, a thread, a span and the like. */
 } tree_frame;
 

@@ -172,12 +172,12 @@ static void add_memory(stack_tree *tree, export_request *request, memory_ledger 
 	}
 }
 
-stack_tree *export_flame_tree(export_request *request, GError **error)
+stack_tree *export_flame_tree(export_request *request, tree_detail detail, GError **error)
 {
 	g_autoptr(memory_ledger) ledger = export_ledger(request, error);
 	if (!ledger)
 		return NULL;
-	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, TREE_BY_FUNCTION, 1);
+	g_autoptr(stack_tree) tree = stack_tree_new(request->profile, detail, 1);
 	if (value_is_time(request->value)) {
 		export_add_spans(tree, ledger, request->value);
 	} else if (value_is_history(request->value)) {

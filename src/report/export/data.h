@@ -39,8 +39,8 @@ static inline value_id export_time_at(value_id first, size_t index)
 	return VALUE_TIME + (first - VALUE_TIME + index) % EXPORT_TIME_COUNT;
 }
 
-/* Returns the chosen dump as a finished tree by function, with the requested value and folding. */
-stack_tree *export_flame_tree(export_request *request, GError **error);
+/* Returns the chosen dump as a finished tree, with the requested value and folding. */
+stack_tree *export_flame_tree(export_request *request, tree_detail detail, GError **error);
 
 /*
  * Returns a copy of name that is one line of UTF-8, valid in XML and never empty. Other bytes are

@@ -16,7 +16,7 @@ static char *frame_text(const char *name)
 
 bool export_folded(FILE *out, export_request *request, GError **error)
 {
-	g_autoptr(stack_tree) tree = export_flame_tree(request, error);
+	g_autoptr(stack_tree) tree = export_flame_tree(request, TREE_BY_FUNCTION, error);
 	if (!tree)
 		return false;
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);

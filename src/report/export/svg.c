@@ -189,7 +189,7 @@ static void print_head(const drawing *graph, const export_request *request, unsi
 
 bool export_svg(FILE *out, export_request *request, GError **error)
 {
-	g_autoptr(stack_tree) tree = export_flame_tree(request, error);
+	g_autoptr(stack_tree) tree = export_flame_tree(request, TREE_BY_FILE, error);
 	if (!tree)
 		return false;
 	g_autoptr(GArray) boxes = lay_out(tree);

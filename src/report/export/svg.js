@@ -116,7 +116,11 @@
 		for (let node = 1; node < climbs.length; node++) {
 			shownBy[node] ||= shownBy[parents[node]];
 		}
-		return { names: lines.slice(3).map((name) => name.toLowerCase()), indexes, values, parents, shownBy };
+		const names = [];
+		for (let line = 3; line < lines.length; line += 3) {
+			names.push(lines.slice(line, line + 3).map((name) => name.toLowerCase()));
+		}
+		return { names, indexes, values, parents, shownBy };
 	}
 
 	/** @param {number} value */
@@ -128,7 +132,11 @@
 	/** @param {Awaited<ReturnType<typeof readStacks>>} stacks */
 	function highlight({ names, indexes, values, parents, shownBy }) {
 		const wanted = search.value.toLowerCase();
-		const fits = names.map((name) => wanted !== "" && name.includes(wanted));
+		// Nearly all files share some folders, so those count only in a search that has a slash.
+		/** @param {string} path */
+		const searched = (path) => (wanted.includes("/") ? path : path.slice(path.lastIndexOf("/") + 1));
+		const fits = names.map(([name, ...files]) =>
+			wanted !== "" && [name, ...files.map(searched)].some((text) => text.includes(wanted)));
 		// For each node, the outermost match among it and its callers, or 0. So a stack counts once.
 		const outermost = new Uint32Array(parents.length);
 		const holders = new Set();

@@ -21,6 +21,15 @@ static char *pack(const char *text)
 	return g_base64_encode(packed, packed_length);
 }
 
+static void append_names(GString *lines, const tree_frame *frame)
+{
+	const char *const names[] = { frame->name, frame->source, frame->module };
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *name = names[i] ? export_text(names[i]) : NULL;
+		g_string_append_printf(lines, "\n%s", name ?: "");
+	}
+}
+
 char *svg_pack_stacks(const stack_tree *tree, uint32_t *positions)
 {
 	g_autoptr(GString) climbs = g_string_new(NULL);
@@ -36,8 +45,7 @@ char *svg_pack_stacks(const stack_tree *tree, uint32_t *positions)
 		uint32_t *name_number = &name_numbers[stack_tree_node(tree, node)->frame];
 		if (!*name_number) {
 			*name_number = ++name_count;
-			g_autofree char *name = export_text(stack_tree_frame(tree, node)->name);
-			g_string_append_printf(names, "\n%s", name);
+			append_names(names, stack_tree_frame(tree, node));
 		}
 		append_number(climbs, last_depth + 1 - depth);
 		append_number(indexes, *name_number - 1);

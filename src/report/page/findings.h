@@ -7,6 +7,8 @@
 
 /*
  * Sets the head's findings and warnings, which are about the dump at an index. It passes over what
- * it cannot read, since the page's own reading of the dumps reports that.
+ * it cannot read, since the page's own reading of the dumps reports that. answer has the findings
+ * of `why`, or is NULL.
  */
-void page_set_findings(json_t *head, run_profile *profile, size_t dump_index);
+void page_set_findings(json_t *head, run_profile *profile, size_t dump_index,
+		       const GPtrArray *answer);

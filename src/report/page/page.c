@@ -101,6 +101,15 @@ static size_t room_for_next(const page *report)
 	return left_bytes / (added == 0 ? MIN(count, 2) : count - added);
 }
 
+static const char *label_ending(const process_status *status)
+{
+	if (status_is_unrecorded(status))
+		return "not recorded";
+	if (status->ending == ENDING_STOPPED && !status_has_failed(status))
+		return "detached";
+	return status->oom == OOM_CERTAIN ? "OOM" : ending_name(status->ending);
+}
+
 static json_t *list_process(page *report, const process *found, const char *problem)
 {
 	const process_dump *peak = found->dumps->len ? process_peak(found) : NULL;
@@ -114,20 +123,19 @@ static json_t *list_process(page *report, const process *found, const char *prob
 		private_bytes =
 			MAX(private_bytes,
 			    dump_meta_footprint(&process_dump_at(found, i)->meta, VALUE_PRIVATE));
-	json_t *listed = json_pack(
-		"{so sf sf sf sf ss ss? so}", "label", json_text(found->label), "peak",
-		peak ? (double)process_dump_footprint(peak) : 0, "peakPrivate",
-		(double)private_bytes, "pid", is_service ? 0 : (double)found->pid, "parent",
-		(double)process_parent_pid(found), "command", line, "ending",
-		found->status.oom == OOM_CERTAIN ? "OOM" : ending_name(found->status.ending),
-		"problem", json_text(problem));
+	json_t *listed =
+		json_pack("{so sf sf sf sf ss ss? so}", "label", json_text(found->label), "peak",
+			  peak ? (double)process_dump_footprint(peak) : 0, "peakPrivate",
+			  (double)private_bytes, "pid", is_service ? 0 : (double)found->pid,
+			  "parent", (double)process_parent_pid(found), "command", line, "ending",
+			  label_ending(&found->status), "problem", json_text(problem));
 	json_array_append_new(report->processes, listed);
 	return listed;
 }
 
-bool page_add_process(page *report, run_profile *profile, GError **error)
+bool page_add_process(page *report, run_profile *profile, const GPtrArray *answer, GError **error)
 {
-	g_autoptr(page_series) series = page_series_read(profile, report->options, error);
+	g_autoptr(page_series) series = page_series_read(profile, report->options, answer, error);
 	if (!series)
 		return false;
 	g_autoptr(GByteArray) packed = pack_to_fit(series, room_for_next(report));

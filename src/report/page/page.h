@@ -29,8 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(page, page_free)
 /*
  * Reads all the dumps of a process, which need SYMBOLS_LINES. The page opens on the first that is
  * added. Add the rest from the smallest up: the room that one leaves goes to those after it.
+ * answer has the findings of `why`, which go before the process's own; or it is NULL.
  */
-bool page_add_process(page *report, run_profile *profile, GError **error);
+bool page_add_process(page *report, run_profile *profile, const GPtrArray *answer, GError **error);
 
 /* Lists a process that could not be read, with the reason. */
 void page_add_unreadable(page *report, const process *found, const char *reason);

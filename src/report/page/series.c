@@ -132,12 +132,17 @@ static const char *caption_of(const dump_meta *meta)
 static json_t *describe_dump(const memory_ledger *ledger, uint64_t number)
 {
 	const dump_meta *meta = &ledger->dump->meta;
-	return json_pack("{sI sf so sI sb sb so}", "number", (json_int_t)MIN(number, INT64_MAX),
+	json_t *overhead = json_object();
+	for (value_id value = 0; value_counts_pages(value); value++)
+		json_object_set_new(
+			overhead, value_name(value),
+			json_integer(ledger_amount(ledger, value, KINDS(KIND_PROFILER))));
+	return json_pack("{sI sf so sI sb sb so so}", "number", (json_int_t)MIN(number, INT64_MAX),
 			 "seconds", run_age_seconds(profile_run(ledger->profile), meta), "reason",
 			 json_text(caption_of(meta)), "swap",
 			 (json_int_t)MIN(meta->swap_bytes, INT64_MAX), "isEstimated",
 			 meta->coverage == COVERAGE_SAMPLED, "hasTrouble", meta->trouble != NULL,
-			 "caveats",
+			 "overhead", overhead, "caveats",
 			 json_paragraphs(words_of_findings(
 				 findings_collect(ledger, NULL, FINDINGS_OF_COVERAGE))));
 }
@@ -160,15 +165,10 @@ static void describe_peak(json_t *head, const memory_ledger *ledger, size_t inde
 	const dump_meta *meta = &ledger->dump->meta;
 	json_object_set_new(head, "peak", json_integer((json_int_t)index));
 	json_object_set_new(head, "peakNotes", explain_peak(profile_run(ledger->profile)));
-	json_t *overhead = json_object();
-	for (value_id value = 0; value_counts_pages(value); value++)
-		json_object_set_new(
-			overhead, value_name(value),
-			json_integer(ledger_amount(ledger, value, KINDS(KIND_PROFILER))));
-	json_object_set_new(head, "overhead", overhead);
 	json_object_set_new(head, "command",
 			    json_text(meta->command_line ? meta->command_line : ""));
-	json_object_set_new(head, "hasSharing", json_boolean(meta->has_sharing));
+	json_object_set_new(head, "hasSharing", json_boolean(meta->has_sharing && !meta->core));
+	json_object_set_new(head, "isCore", json_boolean(meta->core));
 	json_object_set_new(head, "hasResidency", json_boolean(dump_has_residency(meta)));
 }
 
@@ -226,7 +226,8 @@ static uint64_t find_limit(const choice *made)
 	return limit_bytes;
 }
 
-page_series *page_series_read(run_profile *profile, const page_options *options, GError **error)
+page_series *page_series_read(run_profile *profile, const page_options *options,
+			      const GPtrArray *answer, GError **error)
 {
 	json_t *churn = page_churn(profile);
 	const run *files = profile_run(profile);
@@ -248,7 +249,7 @@ page_series *page_series_read(run_profile *profile, const page_options *options,
 	/* Before the series has grown, since these take much memory too. */
 	unsigned peak = 0;
 	g_ptr_array_find(files->dumps, process_peak(files->choice.process), &peak);
-	page_set_findings(series->head, profile, peak);
+	page_set_findings(series->head, profile, peak, answer);
 	reader state = { series, options, .classes = RECORD_TABLE_OF(page_class) };
 	bool is_read = read_dumps(&state, error) && read_checkpoints(series->head, files, error);
 	index_map_clear(&state.block_items);

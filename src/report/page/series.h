@@ -43,7 +43,8 @@ typedef struct {
 } page_series;
 
 /* Reads and classifies every dump of the profile, which must outlive the result. */
-page_series *page_series_read(run_profile *profile, const page_options *options, GError **error);
+page_series *page_series_read(run_profile *profile, const page_options *options,
+			      const GPtrArray *answer, GError **error);
 void page_series_free(page_series *series);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_series, page_series_free)
 

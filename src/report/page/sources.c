@@ -66,15 +66,22 @@ static void add_snippet(json_t *snippets, const char *place, const char *sysroot
 	json_decref(lines);
 }
 
-json_t *page_sources(const page_series *series, const char *sysroot)
+static void add_findings(json_t *snippets, const json_t *findings, const char *sysroot,
+			 double run_seconds)
 {
-	double run_seconds = run_dump_at(profile_run(series->profile), 0)->meta.time_seconds;
-	json_t *snippets = json_object(), *findings = json_object_get(series->head, "findings");
 	for (size_t i = 0; i < json_array_size(findings); i++)
 		add_snippet(
 			snippets,
 			json_string_value(json_object_get(json_array_get(findings, i), "source")),
 			sysroot, run_seconds);
+}
+
+json_t *page_sources(const page_series *series, const char *sysroot)
+{
+	double run_seconds = run_dump_at(profile_run(series->profile), 0)->meta.time_seconds;
+	json_t *snippets = json_object();
+	add_findings(snippets, json_object_get(series->head, "answer"), sysroot, run_seconds);
+	add_findings(snippets, json_object_get(series->head, "findings"), sysroot, run_seconds);
 	for (size_t i = 0; i < series->items.all->len; i++) {
 		if (g_array_index(series->weights, double, i) < LEAST_WEIGHT)
 			continue;

@@ -84,6 +84,7 @@ async function keepsTheSearch() {
 	}
 	assert.deepEqual(await namesOf(":focus"), ["Session::open"]);
 	assert.equal(await searchFor("absent"), "No matches");
+	assert.match(await searchFor("server"), /^68\.8% matches/);
 }
 
 /** @type {Record<string, () => Promise<void>>} */
@@ -125,6 +126,11 @@ const scenarios = {
 		assert.match((await page.texts("#matched"))[0], /; 100.0% is too narrow to draw/);
 		await page.press("Enter");
 		assert.deepEqual(await namesOf(".holds-match:focus"), ["descend"]);
+		for (const file of ["many-stacks.c", "bench/many-stacks.c"]) {
+			await searchFor(file);
+			const matched = await page.evaluate(() => document.getElementById("matched")?.dataset.value);
+			assert.equal(matched, `${sum("main")}`);
+		}
 	},
 };
 

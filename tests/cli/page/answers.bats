@@ -15,7 +15,7 @@ browse() {
 	timeout 300 node "$SOURCE/tests/cli/page/answers.mjs" "$@" 3>&-
 }
 
-@test "the first finding is the leak with its line, and names in the legend open" {
+@test "the first finding is the leak with its line, links give their findings' sizes, and colours and a phone's layout can be read" {
 	browse leak "$RUN.html"
 }
 
@@ -23,7 +23,7 @@ browse() {
 	browse compare "$RUN.html"
 }
 
-@test "a link keeps the moment, the comparison, both zooms and the search" {
+@test "a link keeps the choices, Back undoes them, and an address that cannot be shown says so" {
 	browse link "$RUN.html"
 }
 
@@ -31,7 +31,7 @@ browse() {
 	browse search "$RUN.html"
 }
 
-@test "a parent and three workers open as one service, and a link keeps the process" {
+@test "a parent and its workers open as one service, whose findings name a worker that grew and was killed" {
 	dmprof record -q --interval 0.2 -o run -- /usr/bin/python3 -c '
 import os, time
 shared = bytearray(b"x") * 30_000_000
@@ -43,6 +43,8 @@ for _ in range(3):
 for _ in range(3):
     os.wait()'
 	dmprof report -o run.html run
+	dmprof record -q --interval 0 -o killed -- /usr/bin/python3 "$SOURCE/tests/cli/page/workers.py"
+	dmprof report -o killed.html killed
 	browse service run.html run
 }
 
@@ -50,7 +52,7 @@ for _ in range(3):
 	browse churn "$RUN.html" "$RUN"
 }
 
-@test "on clang, the findings, the stack rows and the flame graph have names" {
+@test "on clang, the findings, the stack rows and the flame graph have names, and a reload keeps rows and zoom" {
 	dmprof record -q -o run -- clang++ -std=c++17 -fintegrated-cc1 -fsyntax-only \
 		"$SOURCE/tests/bench/workloads/headers.cpp"
 	dmprof report -o run.html run

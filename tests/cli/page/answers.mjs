@@ -24,15 +24,124 @@ function alongTimeline(page, share) {
 }
 
 /**
- * Links are followed, and the address is brought up to date, a moment later.
+ * All that the reader can change.
  * @param {Reader} page
  */
-async function addressOf(page) {
-	await page.settle();
-	return page.evaluate(async () => {
-		await new Promise((resolve) => { setTimeout(resolve, 200); });
-		return location.hash;
-	});
+async function stateOf(page) {
+	return [await choices(page), await page.texts("#flame button, tr, th[aria-sort], #graph, #matches, #within")];
+}
+
+/**
+ * A colour in CIELAB, where a distance of about 2 is just noticeable.
+ * @param {string} colour As rgb().
+ */
+function toLab(colour) {
+	const linear = (colour.match(/\d+/g) ?? []).map((channel) => ((Number(channel) / 255 + 0.055) / 1.055) ** 2.4);
+	const [x, y, z] = [[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]]
+		.map((weights) => Math.cbrt(weights.reduce((sum, weight, i) => sum + weight * linear[i], 0)));
+	return [116 * y, 500 * (x - y), 200 * (y - z)];
+}
+
+/**
+ * In every split, no two bands look alike, and the peak's parts have their bands' colours.
+ * @param {Reader} page
+ */
+async function assertColours(page) {
+	for (const by of ["Your function", "Your line", "Function", "Module", "Mapping", "Component", "Kind"]) {
+		await page.select("#by", by);
+		const bands = await page.colours("#legend li:not(.total)");
+		const colours = Object.entries(bands).map(([name, colour]) => ({ name, lab: toLab(colour) }));
+		for (const [index, one] of colours.entries())
+			for (const other of colours.slice(0, index))
+				assert.ok(Math.hypot(...one.lab.map((part, i) => part - other.lab[i])) > 14,
+					`${one.name} and ${other.name}`);
+		const [[largest, colour]] = Object.entries(await page.colours("#peak-groups li"));
+		assert.equal(colour, bands[largest], by);
+	}
+}
+
+/**
+ * @param {Reader} page
+ * @param {string} file
+ */
+async function assertFitsAPhone(page, file) {
+	await page.open(file, { width: 390 });
+	assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+	assert.ok((await page.locate("#graph")).width > 300);
+	assert.ok((await page.locate("tr[aria-level] td")).width > 200);
+	assert.equal((await page.texts("th")).length, 2);
+}
+
+/** @param {Reader} page */
+async function keepsRowsAndCrowds(page) {
+	await page.open(path, { address: "#by=function" });
+	await page.click("#sort-blocks");
+	await page.click("tr[aria-level='1'][aria-expanded='false']");
+	await page.click("tr[aria-level='2']");
+	await page.click("tr[aria-level='1'] .quiet");
+	await page.click("#flame .crowd");
+	await page.assertText("#flame-status", /\[others\]/);
+	const [state, address] = [await stateOf(page), await page.address()];
+	await page.reload();
+	assert.deepEqual(await stateOf(page), state);
+	await page.follow(() => page.click("#finding-list a"));
+	await page.travel(-1);
+	assert.deepEqual(await stateOf(page), state);
+	await page.open(path, { address });
+	assert.deepEqual(await stateOf(page), state);
+}
+
+/**
+ * Back undoes each of these in turn, and Forward does the first again.
+ * @param {Reader} page
+ * @param {(() => Promise<unknown>)[]} steps
+ */
+async function assertUndone(page, steps) {
+	const states = [];
+	for (const step of steps) {
+		states.push(await stateOf(page));
+		await step();
+		await page.address();
+	}
+	for (const state of [...states].reverse()) {
+		assert.notDeepEqual(await stateOf(page), state);
+		await page.travel(-1);
+		assert.deepEqual(await stateOf(page), state);
+	}
+	await page.travel(1);
+	assert.deepEqual(await stateOf(page), states[1]);
+}
+
+/** @param {Reader} page */
+async function tellsOfMisses(page) {
+	await page.open(path, { address: "#process=<b>gone.1&at=1" });
+	await page.assertText("#misses", /the process <b>gone\.1, which this report does not have\. This is server\./);
+	await page.assertText("#moment option:checked, .mark.chosen", /peak/);
+	await page.open(path, { address: "#at=99999" });
+	await page.assertText("#misses", /the dump 99999, which/);
+	await page.select("#moment", "#1 ");
+	assert.deepEqual(await page.texts("#misses"), []);
+}
+
+/** @param {Reader} page */
+async function showsTheKilledWorker(page) {
+	await page.open("killed.html");
+	const { findings: [first] } = JSON.parse(execFileSync("dmprof", ["why", "--json", "killed"], { encoding: "utf8" }));
+	assert.match(first.text, /^python3\.\d+ was killed.* upload at workers\.py:\d+, .*(keeps growing|gained)/);
+	assert.equal((await page.texts("#finding-list li"))[0], `ended${[first.text, ...first.next].join(" ")}`);
+	await page.assertEvidence(/was killed.* gained ([\d.]+ MiB)/);
+	await assertFitsAPhone(page, "killed.html");
+
+	await page.open("killed.html");
+	await assertUndone(page,
+		[() => page.select("#process", `${first.process} `), () => page.select("#value", "private")]);
+	const resident = summary("--process", first.process, "--by", "kind", "killed");
+	const own = summary("--process", first.process, "--by", "kind", "--value", "private", "killed");
+	assert.notEqual(own.dump, resident.dump);
+	assert.deepEqual(await page.texts("#peak-size"), [mebibytes(resident.total)]);
+	await page.select("#value", "private");
+	assert.deepEqual(await page.texts("#peak-size"), [mebibytes(own.total)]);
+	assert.equal(await page.total(), own.total);
 }
 
 await runScenario({
@@ -43,13 +152,24 @@ await runScenario({
 		await page.assertText("#legend .name", /^answer$/m);
 		await page.assertText("#legend .name", /^cache_page$/m);
 		await page.click("#finding-list a");
-		await addressOf(page);
+		await page.address();
 		await page.assertText("tr[aria-level='1']", /^[^\n]*server\.c:41.*\+/);
 
 		await page.open(path);
 		await page.click("#legend .name", "answer");
 		await page.assertText("#within", /answer/);
 		assert.doesNotMatch((await page.texts("#legend .name, #table .name")).join(), /cache_page/);
+
+		await page.open(path);
+		await page.assertEvidence(/^answer.* gained ([\d.]+ MiB)/);
+		await page.assertEvidence(/ holds ([\d.]+ MiB)/);
+		await page.tabTo("#legend");
+		await page.press("Enter");
+		await page.assertText("#within", /✕/);
+		assert.ok(await page.evaluate(() => document.activeElement?.closest("#legend")?.id));
+		await page.open(path);
+		await assertColours(page);
+		await assertFitsAPhone(page, path);
 	},
 
 	async compare(page) {
@@ -74,12 +194,21 @@ await runScenario({
 		const state = async () => [await choices(page),
 			await page.texts("#flame button, tr[aria-level='1'], #graph, #matches")];
 		const before = await state();
-		const address = await addressOf(page);
+		const address = await page.address();
 		await page.open(path);
 		assert.notDeepEqual(await state(), before);
 		await page.open(path, { address });
 		assert.deepEqual(await state(), before);
 		assert.equal((await page.texts("#timeline-reset, #flame-reset")).length, 2);
+
+		await page.open(path);
+		await assertUndone(page, [
+			() => page.select("#by", "Function"),
+			async () => page.drag(await alongTimeline(page, 0.3), await alongTimeline(page, 0.8)),
+			() => page.click("#flame .group"),
+			() => page.click("#legend button:enabled"),
+		]);
+		await tellsOfMisses(page);
 	},
 
 	async search(page) {
@@ -97,6 +226,8 @@ await runScenario({
 		const small = await width();
 		await page.click("#flame-size");
 		assert.ok(await width() > 1.5 * small);
+		await page.press("Escape");
+		assert.equal(await width(), small);
 	},
 
 	async service(page) {
@@ -107,11 +238,12 @@ await runScenario({
 		assert.equal(new Set(names).size, 5);
 		assert.match(names[0], /the whole service, 4 processes/);
 		await page.click("#process-tree a", names[4]);
-		const address = await addressOf(page);
+		const address = await page.address();
 		const { process } = await choices(page);
 		await page.open(path, { address });
 		assert.equal((await choices(page)).process, process);
 		assert.notEqual(process, "all");
+		await showsTheKilledWorker(page);
 	},
 
 	async churn(page) {
@@ -134,6 +266,8 @@ await runScenario({
 		await page.assertText("#flame button", /(clang|llvm)::/);
 		await page.assertText("#findings", /library functions, most of all clang::/);
 		await page.assertText("#findings", /code and data of binaries, most of all lib(LLVM|clang)/);
+		await assertColours(page);
+		await keepsRowsAndCrowds(page);
 	},
 
 	async paths(page) {
@@ -142,6 +276,9 @@ await runScenario({
 		for (const name of [/^room\b/m, /^\.members\[\*\]/m, /^\.unread/m, /^std::vector<Message>/m])
 			await page.assertText("#flame button", name);
 		await page.assertText("#findings", /could be saved.*room\.members\[\*\]\.unread/);
+		await page.assertText("tr[aria-level='2']", /^\.members\[\*\]\.unread/m);
+		await page.assertText("#peak-owners .name", /^std::vector<Message>/m);
+		await page.assertEvidence(/^([\d.]+ MiB) \(\d+%\) of .* held by room/);
 	},
 
 	async cut(page) {

@@ -91,14 +91,40 @@ export class Browser {
 		await this.send("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value: theme }] });
 		this.#url = pathToFileURL(path).href;
 		// An address that differs only after the # would not load the page again.
-		for (const url of ["about:blank", this.#url + address]) {
-			const loaded = new Promise((resolve) => {
-				this.#loaded = () => resolve(null);
-			});
-			await this.send("Page.navigate", { url });
-			await loaded;
-		}
+		for (const url of ["about:blank", this.#url + address]) await this.#load("Page.navigate", { url });
 		return isWhole ? this.settle() : NaN;
+	}
+
+	/** @param {string} method One that loads a document. */
+	async #load(method, params = {}) {
+		const loaded = new Promise((resolve) => {
+			this.#loaded = () => resolve(null);
+		});
+		await this.send(method, params);
+		await loaded;
+	}
+
+	async reload() {
+		await this.#load("Page.reload");
+		await this.settle();
+	}
+
+	/**
+	 * Does something that leads to another address within the page, and waits until that is shown.
+	 * @param {() => Promise<unknown>} act
+	 */
+	async follow(act) {
+		await this.evaluate(() => {
+			Reflect.set(window, "followed", new Promise((resolve) => { addEventListener("hashchange", resolve); }));
+		});
+		await act();
+		await this.evaluate(async () => { await Reflect.get(window, "followed"); });
+		await this.settle();
+	}
+
+	/** @param {number} steps Through the history: -1 is Back. */
+	travel(steps) {
+		return this.follow(() => this.evaluate((count) => history.go(count), steps));
 	}
 
 	/** Waits until the page is not busy and has been painted. */
@@ -148,7 +174,8 @@ export class Browser {
 				.find((found) => found.textContent?.startsWith(start));
 			if (!element) throw new Error(`no ${wanted} starts with "${start}"`);
 			element.scrollIntoView({ block: "nearest" });
-			const { x, y, width, height } = element.getBoundingClientRect();
+			// The middle of a link that is wrapped may lie between two of its lines.
+			const { x, y, width, height } = element.getClientRects()[0] ?? element.getBoundingClientRect();
 			return { x: x + width / 2, y: y + height / 2, width };
 		}, selector, text);
 	}

@@ -91,6 +91,27 @@ export class Reader extends Browser {
 		]), selector));
 	}
 
+	/** Links are followed, and the address is brought up to date, a moment later. */
+	async address() {
+		await this.settle();
+		return this.evaluate(async () => {
+			await new Promise((resolve) => { setTimeout(resolve, 200); });
+			return location.hash;
+		});
+	}
+
+	/**
+	 * The size that a finding gives is the total of the table that it links to.
+	 * @param {RegExp} pattern For the finding's text. Its group is the size.
+	 */
+	async assertEvidence(pattern) {
+		const text = (await this.texts("#findings a.text")).find((one) => pattern.test(one));
+		assert.ok(text, `no finding matches ${pattern}`);
+		await this.follow(() => this.click("#findings a.text", text));
+		assert.equal(mebibytes(await this.total()), pattern.exec(text)?.[1]);
+		await this.travel(-1);
+	}
+
 	/** @param {string} text Pasted over what the field holds. */
 	async search(text) {
 		await this.click("#search");

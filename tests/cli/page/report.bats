@@ -52,7 +52,7 @@ copy_fixture() {
 	browse use keyboard "$PLAIN.html" "$PLAIN"
 }
 
-@test "several processes, one dump, Chromium's dumps, -p, --at and a snapshot" {
+@test "several processes, one dump, Chromium's dumps, -p, --at, a snapshot, a core and a live run" {
 	copy_fixture format1 format1
 	copy_fixture chromium chromium
 	cp "$FIXTURES/policies/classic.json" .
@@ -60,8 +60,19 @@ copy_fixture() {
 	dmprof report -p classic.json --at first -o chromium.html chromium
 	sleep 60 3>&- &
 	dmprof snapshot -o snapshot $!
+	gcore $! >gcore.log 2>&1
 	kill $!
 	dmprof report -o snapshot.html snapshot
+	dmprof snapshot --core "core.$!" -o core
+	dmprof report -o core.html core
+	# The program reports on its own run, so it is alive then, as is its child that is not recorded.
+	dmprof record -q --interval 0 -o live -- /usr/bin/python3 -c '
+import ctypes, os, subprocess
+kept = []
+for page in "live.html", "later.html":
+    kept.append(b"x" * 20_000_000)
+    ctypes.CDLL(None).dmprof_dump(b"asked")
+    subprocess.run(["env", "-u", "LD_PRELOAD", "dmprof", "report", "--process", str(os.getpid()), "-o", page, "live"], check=True)'
 	browse runs sorts
 }
 

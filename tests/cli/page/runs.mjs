@@ -1,5 +1,6 @@
 /* Reports of other sorts of run. Each NAME.html is of the folder NAME. usage: runs.mjs SCENARIO */
 import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
 import { runScenario, summary } from "./reader.mjs";
 
 await runScenario({
@@ -23,6 +24,25 @@ await runScenario({
 		await page.openByComponent("snapshot.html");
 		await page.assertSummary("snapshot");
 		await page.assertText("#peak-owners-heading, #caveats", /^Largest mappings\nNo allocation was recorded/);
+		assert.doesNotMatch((await page.texts("#findings")).join(), /function/);
+
+		await page.open("core.html");
+		await page.assertText("#peak-heading, th", /^memory in the core file\n.*\nIn the core\n/);
+
+		// A server answers a reload with a newer report.
+		await page.open("live.html");
+		await page.assertText("#finding-list b", /largest/);
+		await page.assertText("#finding-list li", /^unseendmprof\.\d+ was run and not recorded/m);
+		assert.doesNotMatch((await page.texts("#findings b")).join(), /ended/);
+		await page.select("#by", "Kind");
+		assert.equal(await page.address(), "#by=kind");
+		const total = await page.total();
+		copyFileSync("later.html", "live.html");
+		await page.reload();
+		assert.ok(await page.total() > total + 19e6);
+		copyFileSync("format1.html", "live.html");
+		await page.reload();
+		await page.assertText("h1, #misses", /^server\.77$/);
 	},
 
 	async graphless(page, run) {

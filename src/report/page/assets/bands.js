@@ -1,6 +1,6 @@
 /* The layers of the timeline: each group's bytes in every dump. */
 import { seriesOf } from "./changes.js";
-import { assignColours, colourOf } from "./colours.js";
+import { colourOf, keepColours, separateColours } from "./colours.js";
 import { groupIn } from "./dimensions.js";
 import { OTHERS } from "./format.js";
 /** @import { View } from "./items.js" */
@@ -42,12 +42,15 @@ export function bandsOf(view) {
 	const ranked = [...numbers.keys()]
 		.map((name, i) => ({ name, resident: series[i], highest: series[i].reduce((a, b) => Math.max(a, b)) }))
 		.sort((a, b) => Number(a.name === OTHERS) - Number(b.name === OTHERS) || b.highest - a.highest);
-	if (view.by !== "kind") assignColours(ranked.slice(0, COLOURED_LIMIT).map(({ name }) => name), BAND_LIMIT);
 
 	const shown = ranked.filter(({ highest }) => highest > 0);
 	if (shown.length > BAND_LIMIT) {
 		const resident = addSeries(shown.splice(BAND_LIMIT - 1), dumps.length);
 		shown.push({ name: OTHERS, resident, highest: 0 });
+	}
+	if (view.by !== "kind") {
+		separateColours(shown.map(({ name }) => name));
+		keepColours(ranked.slice(0, COLOURED_LIMIT).map(({ name }) => name));
 	}
 	const lifted = LIFTED_KINDS.map((kind) => (view.by === "kind" ? kind : `[${kind}]`));
 	return shown

@@ -16,7 +16,8 @@ export function listContents({ policies, version }) {
 }
 
 /** @param {Process} process */
-export function listDumps({ label, command, dumps, totals, peak, hasSharing, value }) {
+export function listDumps({ label, command, dumps, totals, peak, hasSharing, value, scans }) {
+	for (const option of byId("by").querySelectorAll("option")) option.disabled = scans[option.value]?.length === 0;
 	byId("value-field").hidden = !hasSharing;
 	fieldById("value").value = value;
 	document.title = `${clip(label)} · dmprof`;
@@ -66,11 +67,19 @@ export function showChoices({ process, moment, base, query, by, policy, ownersFi
  * @param {View} view
  * @param {(changed: Partial<View>) => void} change
  */
-export function showWithin({ within }, change) {
-	fill(byId("within"), within.map(([by, name], depth) => {
-		const button = make("button", "", `${clip(name, 60)} ✕`);
-		button.title = `Only ${clip(name)} is shown. Click to show the rest again.`;
-		button.addEventListener("click", () => change({ within: within.slice(0, depth), by }));
+export function showWithin({ within, through }, change) {
+	/** @type {(label: string, changed: Partial<View>) => HTMLElement} */
+	const closer = (label, changed) => {
+		const button = make("button", "", `${clip(label, 60)} ✕`);
+		button.title = `Only this is shown: ${clip(label)}. Click to show the rest again.`;
+		button.addEventListener("click", () => {
+			change(changed);
+			(byId("within").querySelector("button") ?? byId("moment")).focus();
+		});
 		return button;
-	}));
+	};
+	fill(byId("within"), [
+		...within.map(([by, name], depth) => closer(name, { within: within.slice(0, depth), through: "", by })),
+		...(through ? [closer(`through ${through}`, { through: "" })] : []),
+	]);
 }

@@ -1,6 +1,6 @@
 /* What memory can be split by, and each row's name in every such dimension. */
 import { OTHERS } from "./format.js";
-/** @import { Row } from "./process.js" */
+/** @import { Process, Row } from "./process.js" */
 /** @import { View } from "./items.js" */
 
 /** By the names that --by takes: a heading, an explanation, and what a row of it opens into. */
@@ -23,6 +23,8 @@ export const DIMENSIONS = {
 	"mapping": ["Mapping", "the mapped file", "kind"],
 };
 /** @typedef {keyof typeof DIMENSIONS} Dimension */
+
+export const SCAN_DIMENSIONS = ["holder", "type", "path"];
 
 export const KIND_MEANINGS = new Map(Object.entries({
 	"heap": "live blocks, as the program asked for them",
@@ -74,8 +76,32 @@ export function nameIn({ names, function: name, place }, by, policy) {
  * @param {Row} row
  * @param {View} view
  */
-export function groupIn(row, { within, by, policy }) {
-	return within.every(([outer, name]) => nameIn(row, outer, policy) === name) ? nameIn(row, by, policy) : undefined;
+export function groupIn(row, { within, through, by, policy }) {
+	const isInside = within.every(([outer, name]) =>
+		(outer === "kind" ? name.split(",").includes(row.names[0]) : nameIn(row, outer, policy) === name));
+	const isShown = isInside && (!through || row.place?.frames().some(({ name }) => name === through));
+	return isShown ? nameIn(row, by, policy) : undefined;
+}
+
+/**
+ * Only some dumps have holders, types and paths. Returns the given dump unless it lacks what another has.
+ * @param {Process} process
+ * @param {Dimension} by
+ * @param {number} dump
+ */
+export function nearestDumpWith({ scans }, by, dump) {
+	const [nearest] = [...scans[by] ?? []].sort((a, b) => Math.abs(a - dump) - Math.abs(b - dump));
+	return nearest ?? dump;
+}
+
+/**
+ * Whether a row is better told by the way from its holder than by its stack.
+ * @param {Row} row
+ * @param {Dimension} by
+ */
+export function goesByPath({ place }, by) {
+	return Boolean(place?.tags.holder && (place.tags.type || place.tags.path !== place.tags.holder) &&
+		(!place.hasStack || SCAN_DIMENSIONS.includes(by)));
 }
 
 /**
@@ -84,9 +110,10 @@ export function groupIn(row, { within, by, policy }) {
  * @param {string} name
  * @returns {Partial<View>}
  */
-export function openGroup({ within, by }, name) {
+export function openGroup({ process, within, by }, name) {
 	const used = [...within.map(([outer]) => outer), by];
-	const next = [DIMENSIONS[by][2], ...Object.keys(DIMENSIONS)].filter(isDimension).find((one) => !used.includes(one));
+	const usual = by === "holder" && process.scans.type.length > 0 ? "path" : DIMENSIONS[by][2];
+	const next = [usual, ...Object.keys(DIMENSIONS)].filter(isDimension).find((one) => !used.includes(one));
 	return next ? { within: [...within, [by, name]], by: next } : {};
 }
 

@@ -25,6 +25,12 @@ const CHARACTER_PIXELS = 6.5;
 const FEWEST_CHARACTERS = 5;
 const SHOWN_ANCESTORS = 3;
 
+/** @param {boolean} [isWanted] The default is the other size. */
+function enlargeFlame(isWanted) {
+	const isLarge = byId("flame-pane").classList.toggle("large", isWanted);
+	byId("flame-size").textContent = isLarge ? "Shrink" : "Enlarge";
+}
+
 export class Flame {
 	/** @type {Box[][]} */
 	#levels = [];
@@ -54,10 +60,14 @@ export class Flame {
 		byId("flame-reset").addEventListener("click", () => this.#zoom(this.#levels[0][0].node));
 		byId("flame").addEventListener("mouseleave", () => this.#describe(this.#current));
 		byId("flame-scroll").addEventListener("scroll", () => this.#extend());
-		byId("flame-size").addEventListener("click", () => {
-			const isLarge = byId("flame-pane").classList.toggle("large");
-			byId("flame-size").textContent = isLarge ? "Shrink" : "Enlarge";
-		});
+		byId("flame-size").addEventListener("click", () => enlargeFlame());
+		// This comes before the zoom's own Esc, and hears it wherever the focus is.
+		document.addEventListener("keydown", (event) => {
+			if (event.key !== "Escape" || !byId("flame-pane").classList.contains("large")) return;
+			event.stopPropagation();
+			enlargeFlame(false);
+			byId("flame-size").focus();
+		}, true);
 		new ResizeObserver(() => {
 			if (byId("flame").clientWidth === this.#pixels) this.#extend();
 			else this.#render();
@@ -126,8 +136,7 @@ export class Flame {
 		const all = childrenOf(node);
 		// The widest child of the zoomed box is always drawn, so that zooming on gets somewhere.
 		const shown = all.filter(({ bytes }, index) => isWide(bytes) || (isZoomed && index === 0));
-		const narrow = all.slice(shown.length);
-		const crowd = crowdOf(node, narrow);
+		const crowd = crowdOf(node, shown.length);
 		if (isWide(crowd.bytes)) shown.push(crowd);
 		let next = left;
 		return shown.map((child) => {

@@ -1,4 +1,5 @@
 /* The tree behind the flame graph. A node is split only when it is drawn. */
+import { goesByPath } from "./dimensions.js";
 import { OTHERS } from "./format.js";
 import { partition, sumOf } from "./items.js";
 /** @import { Item, View } from "./items.js" */
@@ -23,6 +24,7 @@ import { partition, sumOf } from "./items.js";
  * @property {number} bytes
  * @property {FlameNode[]} [children]
  * @property {boolean} [isCrowd] Stands for some of its parent's children, and has its depth.
+ * @property {number} [skipped] Of a crowd: how many wider children it leaves out.
  */
 
 export const [GREW, SHRANK] = ["grew", "shrank"];
@@ -44,9 +46,9 @@ function fieldsOf({ holder, path, type }, by) {
  * @param {View} view
  * @returns {Strand["stepAt"]}
  */
-function stepsOf({ function: name, place }, heads, { by, ownersFirst }) {
-	const hasFields = place?.tags.holder && (place.tags.type || place.tags.path !== place.tags.holder);
-	if (hasFields && (!place.hasStack || ["holder", "path", "type"].includes(by))) {
+function stepsOf(item, heads, { by, ownersFirst }) {
+	const { function: name, place } = item;
+	if (place && goesByPath(item, by)) {
 		const steps = [...heads, ...fieldsOf(place.tags, by)];
 		return (depth) => (depth < steps.length ? { name: steps[depth] } : undefined);
 	}
@@ -108,13 +110,13 @@ export function childrenOf(node) {
 
 /**
  * @param {FlameNode} parent
- * @param {FlameNode[]} children
+ * @param {number} skipped
  * @returns {FlameNode}
  */
-export function crowdOf(parent, children) {
-	const strands = children.flatMap((child) => child.strands);
+export function crowdOf(parent, skipped) {
+	const strands = childrenOf(parent).slice(skipped).flatMap((child) => child.strands);
 	const bytes = bytesOf(strands);
-	return { name: OTHERS, frame: undefined, parent, depth: parent.depth, strands, bytes, isCrowd: true };
+	return { name: OTHERS, frame: undefined, parent, depth: parent.depth, strands, bytes, isCrowd: true, skipped };
 }
 
 /**
@@ -128,11 +130,25 @@ export function lineageOf(node) {
 }
 
 /**
- * The names from below the root down to the node.
+ * The names from below the root down to the node. A crowd's has the count that it skips.
  * @param {FlameNode} node
  */
 export function pathOf(node) {
-	return lineageOf(node).slice(1).filter(({ isCrowd }) => !isCrowd).map(({ name }) => name);
+	return lineageOf(node).slice(1).map(({ name, isCrowd, skipped }) => (isCrowd ? `${name} ${skipped}` : name));
+}
+
+/**
+ * In another dump, a child may have grown out of its crowd.
+ * @param {FlameNode} node
+ * @param {string} name
+ * @returns {FlameNode | undefined}
+ */
+function findChild(node, name) {
+	const children = childrenOf(node);
+	const skipped = name.startsWith(`${OTHERS} `) ? Number(name.slice(OTHERS.length)) : NaN;
+	if (skipped >= 0 && skipped < children.length) return crowdOf(node, skipped);
+	const child = children.find((one) => one.name === name);
+	return child ?? (node.isCrowd && node.parent ? findChild(node.parent, name) : undefined);
 }
 
 /**
@@ -143,7 +159,7 @@ export function pathOf(node) {
 export function nodeAt(root, path) {
 	let found = root;
 	for (const name of path) {
-		const child = childrenOf(found).find((node) => node.name === name);
+		const child = findChild(found, name);
 		if (!child) break;
 		found = child;
 	}

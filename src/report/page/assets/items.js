@@ -10,13 +10,19 @@ import { OTHERS } from "./format.js";
  * @property {Process} process
  * @property {Dimension} by
  * @property {number} policy From 1.
- * @property {[Dimension, string][]} within The rows that were opened, outermost first.
+ * @property {[Dimension, string][]} within The rows that were opened, outermost first. A kind may be several.
+ * @property {string} through If not "", only the stacks with a function of this name are shown.
  * @property {number} moment An index into the dumps.
  * @property {number | null} base The dump that the moment is compared with.
  * @property {string} query In lower case.
  * @property {[number, number] | null} span What the timeline is zoomed to.
  * @property {string[]} path The names down to the box that the flame graph is zoomed to.
  * @property {boolean} ownersFirst
+ * @property {string[] | null} opened The keys of the table's open rows, or null for the usual ones.
+ * @property {[string, number][]} limits How many rows the table lists, by their parent's key.
+ * @property {{id: string, isDescending: boolean} | null} sort The table's column, or null for its first.
+ * @property {string[]} chosen The keys of those properties that the reader has set.
+ * @property {string[]} misses What the address asked for in vain.
  *
  * @typedef {object} Amounts In a comparison, the first three are changes.
  * @property {number} resident Here and below, that is the process's value, which may be another.

@@ -33,5 +33,10 @@ export function showLegend({ dumps }, bands, dump, open) {
 	});
 	const total = make("li", "total", make("span", "swatch"), nameElement("total"),
 		make("span", "size", formatSize(bands.reduce((sum, { resident }) => sum + resident[dump], 0))));
+	const focused = document.activeElement?.closest("#legend-rows button");
 	fill(byId("legend-rows"), [...rows, total]);
+	if (!focused) return;
+	const buttons = [...byId("legend-rows").querySelectorAll("button")].filter(({ disabled }) => !disabled);
+	(buttons.find(({ textContent }) => textContent === focused.textContent) ?? buttons[0] ?? byId("by"))
+		.focus({ preventScroll: true });
 }

@@ -2,21 +2,23 @@
 import { addressOf, linkTo, viewAt } from "./address.js";
 import { bandsOf } from "./bands.js";
 import { listContents, listDumps, showChoices, showWithin } from "./controls.js";
-import { isDimension } from "./dimensions.js";
+import { isDimension, nearestDumpWith } from "./dimensions.js";
 import { byId, onKeys } from "./dom.js";
 import { showFindings } from "./findings.js";
 import { Flame } from "./flame.js";
 import { itemsOf } from "./items.js";
-import { showCaveats, showNotes } from "./notes.js";
+import { showCaveats, showMisses, showNotes } from "./notes.js";
 import { showPeak } from "./peak.js";
 import { loadContents } from "./process.js";
 import { listProcesses, markProcess } from "./processes.js";
-import { Table } from "./table.js";
+import { Steps } from "./steps.js";
+import { Table, openMatches } from "./table.js";
 import { Timeline } from "./timeline.js";
 /** @import { View } from "./items.js" */
 
-/** Browsers limit how often the address may change. */
-const ADDRESS_MILLISECONDS = 150;
+/** Back undoes a change of one of these. The others only amend the step that they follow. */
+const STEP_KEYS = ["within", "through", "by", "policy", "ownersFirst", "path", "span", "moment", "base"];
+const TABLE_KEYS = ["opened", "limits", "sort"];
 
 /** @param {() => void} redraw */
 function followTheme(redraw) {
@@ -40,15 +42,24 @@ function followFields(change, go, current, address) {
 	/** @type {(id: string, event: string, react: (value: string) => void) => void} */
 	const follow = (id, event, react) => byId(id).addEventListener(event, ({ target }) =>
 		react(/** @type {HTMLInputElement} */ (target).value));
-	follow("by", "change", (by) => isDimension(by) && change({ by }));
+	follow("by", "change", (by) => {
+		if (!isDimension(by)) return;
+		const { process, moment, base } = current();
+		const nearest = base === null ? nearestDumpWith(process, by, moment) : moment;
+		change({ by, ...(nearest !== moment && { moment: nearest }) });
+	});
 	follow("policy", "change", (value) => change({ policy: Number(value), within: [] }));
 	follow("moment", "change", (value) => change({ moment: Number(value) }));
 	follow("base", "change", (value) => change({ base: value ? Number(value) : null }));
 	follow("search", "input", (value) => change({ query: value.trim().toLowerCase() }));
 	follow("direction", "change", (value) => change({ ownersFirst: value === "owners" }));
-	follow("value", "change", (value) => go(address().replace(/&value=\w+/, `&value=${value}`)));
+	follow("value", "change", (value) => {
+		const fields = new URLSearchParams(address().slice(1));
+		fields.set("value", value);
+		go(`#${fields}`);
+	});
 	follow("process", "change", (process) => {
-		const fields = new URLSearchParams(address());
+		const fields = new URLSearchParams(address().slice(1));
 		const by = current().within.length > 0 ? null : fields.get("by");
 		go(linkTo({ process, by, policy: fields.get("policy") }));
 	});
@@ -65,33 +76,28 @@ async function start() {
 	listContents(contents);
 	listProcesses(contents);
 	let view = await viewAt(location.hash, contents);
-	let [wanted, timer] = ["", 0];
-	const table = new Table(view);
+	let wanted = "";
+	const steps = new Steps(go);
+	const table = new Table(view, change);
 	const [timeline, flame] = [new Timeline(view, change, (name) => table.reveal(name)), new Flame(view, change)];
 
 	function drawTimeline() {
 		timeline.draw(view, bandsOf(view));
 	}
 
-	/** @param {Partial<View>} changed */
-	function change(changed) {
-		view = { ...view, ...changed };
+	/** @param {string[]} keys Of the view, that have changed. */
+	function redraw(keys) {
 		if (view.base === view.moment) view.base = null;
-		clearTimeout(timer);
-		const { hash } = location;
-		timer = window.setTimeout(() => {
-			// A link may have been followed since, and its event be still to come.
-			if (location.hash === hash) history.replaceState(null, "", addressOf(view, contents));
-		}, ADDRESS_MILLISECONDS);
-		// The part that was zoomed has drawn itself.
-		if (Object.keys(changed).every((key) => key === "span" || key === "path")) return;
-		if (changed.process) {
+		showMisses(view);
+		// The part that was zoomed, opened or sorted draws itself.
+		if (keys.every((key) => ["span", "path", ...TABLE_KEYS].includes(key))) return;
+		if (keys.includes("process")) {
 			listDumps(view.process);
 			markProcess(view);
-			showFindings(view.process);
+			showFindings(view.process, contents);
 			showNotes(view.process, contents);
 		}
-		if (changed.by || changed.policy || changed.within) {
+		if (["by", "policy", "within", "through"].some((key) => keys.includes(key))) {
 			showWithin(view, change);
 			drawTimeline();
 			showPeak(view);
@@ -104,22 +110,37 @@ async function start() {
 		flame.show(view, items);
 	}
 
+	/** @param {Partial<View>} changed By the reader. */
+	function change(changed) {
+		const keys = Object.keys(changed);
+		const reset = changed.by ? { opened: null, limits: [] } : {};
+		view = { ...view, ...reset, ...changed, chosen: [...new Set([...view.chosen, ...keys])], misses: [] };
+		if (changed.query) view.opened = openMatches(view);
+		redraw(keys);
+		steps.keep(addressOf(view, contents), STEP_KEYS.find((key) => keys.includes(key)));
+	}
+
 	/** @param {string} address */
 	async function go(address) {
 		wanted = address;
-		clearTimeout(timer);
 		document.body.ariaBusy = "true";
 		const next = await viewAt(address, contents, view.process);
 		if (wanted !== address) return;
 		document.body.ariaBusy = "false";
-		change(next);
+		view = next;
+		redraw(Object.keys(view));
 	}
 
-	followFields(change, go, () => view, () => addressOf(view, contents));
+	/** @param {string} address */
+	function stepTo(address) {
+		steps.keep(address, "process");
+		go(address);
+	}
+
+	followFields(change, stepTo, () => view, () => addressOf(view, contents));
 	onKeys(byId("search"), { Enter: () => table.revealItem(flame.zoomToNextMatch()) });
-	addEventListener("hashchange", () => go(location.hash));
 	byId("loading").remove();
-	change(view);
+	redraw(Object.keys(view));
 	document.body.ariaBusy = "false";
 }
 

@@ -1,4 +1,5 @@
 /* What the page says in words: how far the numbers can be trusted, and what was left out. */
+import { nearestDumpWith } from "./dimensions.js";
 import { byId, fill, make } from "./dom.js";
 import { OTHERS, clip, formatCount, formatSize, formatTime } from "./format.js";
 /** @import { View } from "./items.js" */
@@ -7,7 +8,19 @@ import { OTHERS, clip, formatCount, formatSize, formatTime } from "./format.js";
 const LISTED_CHECKPOINTS = 50;
 
 /** @param {View} view */
-export function showCaveats({ process: { dumps, warnings }, moment, base }) {
+export function showMisses({ misses, process, moment }) {
+	byId("misses").hidden = misses.length === 0;
+	byId("misses").textContent =
+		`${misses.join(" ")} This is ${clip(process.label)} in dump ${process.dumps[moment].number}.`;
+}
+
+/** @param {View} view */
+export function showCaveats({ process, by, moment, base }) {
+	const { dumps, warnings } = process;
+	const unscanned = [base ?? [], moment].flat().flatMap((dump) => {
+		const [one, nearest] = [dump, nearestDumpWith(process, by, dump)].map((index) => dumps[index].number);
+		return one === nearest ? [] : [`Dump ${one} has no ${by}s. The nearest that has them is dump ${nearest}.`];
+	});
 	const own = dumps[moment].caveats;
 	const other = base === null ? [] : dumps[base].caveats
 		.filter((text) => !own.includes(text))
@@ -16,7 +29,7 @@ export function showCaveats({ process: { dumps, warnings }, moment, base }) {
 	const elsewhere = troubled.length > 0 && !dumps[moment].hasTrouble && !dumps[base ?? moment].hasTrouble
 		? [`The recording had trouble in dump ${troubled[0].number}; the timeline marks where in red.`]
 		: [];
-	const texts = [...warnings, ...own, ...other, ...elsewhere];
+	const texts = [...unscanned, ...warnings, ...own, ...other, ...elsewhere];
 	fill(byId("caveats"), texts.map((text) => make("p", "notice", clip(text))));
 }
 

@@ -1,11 +1,13 @@
 /* The card with the peak and its largest owners. */
-import { colourOf } from "./colours.js";
+import { colourOf, keepColours } from "./colours.js";
+import { nameIn, nearestDumpWith } from "./dimensions.js";
 import { byId, fill, make, paint } from "./dom.js";
 import { OTHERS, formatShare, formatSize, formatTime, nameElement } from "./format.js";
 import { errorOf, itemsOf, partition, sumOf } from "./items.js";
 /** @import { Item, View } from "./items.js" */
 
 const PEAK_ROW_COUNT = 3;
+const PEAK_BAR_PARTS = 300;
 
 /**
  * @param {Item[]} items
@@ -27,17 +29,36 @@ function hasOwningFunction({ names: [kind], function: name }) {
 	return ["heap", "heap-slack", "mmap"].includes(kind) && name !== `[${kind}]`;
 }
 
+/**
+ * The most telling parts that the run has, other than the groups that the card lists already.
+ * @param {Item[]} items
+ * @param {View["by"]} by
+ * @param {number} policy
+ * @returns {[string, ReturnType<typeof largestParts>]}
+ */
+function largestOwners(items, by, policy) {
+	const types = largestParts(items, ({ names: [kind], place }) => (kind === "heap" && place?.tags.type) || undefined);
+	if (types.length > 0 && by !== "type") return ["types", types];
+	if (types.length > 0) return ["holders", largestParts(items, ({ place }) => place?.tags.holder || undefined)];
+	const owned = items.filter(hasOwningFunction);
+	if (owned.length === 0) return ["mappings", largestParts(items, ({ place }) => place?.detail || undefined)];
+	return by === "caller" || by === "function"
+		? ["components", largestParts(items, (item) => nameIn(item, "component", policy))]
+		: ["functions", largestParts(owned, (item) => item.function)];
+}
+
 /** @param {View} view */
 export function showPeak(view) {
 	const { process } = view;
-	const by = view.by === "kind" ? "kind" : "component";
-	const items = itemsOf({ ...view, by, within: [], moment: process.peak, base: null, query: "" });
+	const split = view.within[0]?.[0] ?? view.by;
+	const by = nearestDumpWith(process, split, process.peak) === process.peak ? split : "caller";
+	const items = itemsOf({ ...view, by, within: [], through: "", moment: process.peak, base: null, query: "" });
 	const whole = sumOf(items);
-	const { seconds, swap } = process.dumps[process.peak];
+	const { seconds, swap, overhead: { [process.value]: overhead } } = process.dumps[process.peak];
 	const isSeries = process.dumps.length > 1;
-	const measure = process.hasResidency ? `${process.value} memory` : "allocated memory";
+	const counted = process.hasResidency ? process.value : "allocated";
+	const measure = process.isCore ? "memory in the core file" : `${counted} memory`;
 	byId("peak-heading").textContent = isSeries ? `Peak ${measure}` : measure;
-	const overhead = process.overhead[process.value];
 	byId("peak-size").textContent = formatSize(whole.resident);
 	byId("peak-when").textContent = [
 		isSeries && `at ${formatTime(seconds)}`,
@@ -47,7 +68,8 @@ export function showPeak(view) {
 	].filter(Boolean).join(", ");
 
 	const groups = largestParts(items, (item) => item.group);
-	fill(byId("peak-bar"), groups.filter(({ sum }) => sum.resident > whole.resident / 300)
+	if (by !== "kind") keepColours(groups.slice(0, PEAK_BAR_PARTS).map(({ name }) => name));
+	fill(byId("peak-bar"), groups.filter(({ sum }) => sum.resident > whole.resident / PEAK_BAR_PARTS)
 		.map(({ name, sum }) => {
 			const part = paint(make("span", ""), colourOf(name, by));
 			part.style.flexGrow = String(sum.resident);
@@ -62,11 +84,7 @@ export function showPeak(view) {
 			make("span", "share", formatShare(sum.resident, whole.resident, 0))));
 	fill(byId("peak-groups"), list(groups));
 
-	const functions = largestParts(items.filter(hasOwningFunction), (item) => item.function);
-	const owners = functions.length > 0
-		? functions
-		: largestParts(items, (item) => item.place?.detail || undefined);
-	byId("peak-owners-heading").textContent =
-		functions.length > 0 ? "Largest functions" : "Largest mappings";
+	const [heading, owners] = largestOwners(items, by, view.policy);
+	byId("peak-owners-heading").textContent = `Largest ${heading}`;
 	fill(byId("peak-owners"), list(owners));
 }

@@ -1,5 +1,6 @@
 /* Unpacks what src/report/page/page.c and tables.c put in the page. */
 import { seriesOf } from "./changes.js";
+import { SCAN_DIMENSIONS } from "./dimensions.js";
 import { byId } from "./dom.js";
 import { OTHERS } from "./format.js";
 /** @import { Value } from "./changes.js" */
@@ -29,17 +30,20 @@ import { OTHERS } from "./format.js";
  * @property {number} swap
  * @property {boolean} isEstimated
  * @property {boolean} hasTrouble
+ * @property {Record<Value, number>} overhead The profiler's own memory, which is in no row.
  * @property {string[]} caveats
  *
  * @typedef {object} Head
  * @property {string} label
  * @property {string} command
  * @property {boolean} hasResidency
+ * @property {boolean} isCore Its resident bytes are those that the core file has.
  * @property {boolean} hasSharing
  * @property {Value} usualValue
- * @property {Record<Value, number>} overhead The profiler's own memory at the peak, which is in no row.
  * @property {number} limit Of its container's memory, or 0.
+ * @property {Finding[]} answer What dmprof why says of the whole run, where that reads more than findings.
  * @property {Finding[]} findings
+ * @property {string[]} stopped The processes whose recording stopped or never began.
  * @property {Record<string, {first: number, lines: string[]}>} sources By PATH:LINE.
  * @property {Dump[]} dumps
  * @property {number} peak An index into dumps, like chosen.
@@ -75,8 +79,8 @@ import { OTHERS } from "./format.js";
  *
  * @typedef {Head & {
  *   foldedCount: number, rows: Row[], changes: Uint8Array, totals: Float64Array,
- *   index: number, value: Value
- * }} Process
+ *   index: number, value: Value, scans: Record<string, number[]>
+ * }} Process Its scans are the dumps that have each of SCAN_DIMENSIONS.
  */
 
 const PLACE_TAGS = [
@@ -161,6 +165,32 @@ function readPlaces({ strings, symbols, nodes, places }) {
 }
 
 /**
+ * The head's peak is that of the usual value. Another value may have its own in another dump.
+ * @param {Value} value
+ * @param {Head} head
+ * @param {Float64Array} totals In that value.
+ * @returns {Partial<Head>}
+ */
+function peakIn(value, { hasSharing, usualValue, peak, chosen }, totals) {
+	const highest = totals.reduce((best, total, dump) => (total > totals[best] ? dump : best), peak);
+	if (!hasSharing || value === usualValue || highest === peak) return {};
+	return { peak: highest, chosen: chosen === peak ? highest : chosen, peakNotes: [] };
+}
+
+/**
+ * @param {string} tag
+ * @param {Head} head
+ * @param {Row[]} rows
+ * @param {Uint8Array} changes
+ */
+function findDumpsWith(tag, { dumps }, rows, changes) {
+	const groups = rows.map(({ names: [kind], place }) => (kind === "heap" && place?.tags[tag] ? 0 : -1));
+	if (!groups.includes(0)) return [];
+	const [amounts] = seriesOf({ changes, dumps, value: "resident" }, 1, (row) => groups[row]);
+	return [...amounts.keys()].filter((dump) => amounts[dump] > 0);
+}
+
+/**
  * @param {number} index Into the contents' processes.
  * @param {Value} [wanted] What to count. The default is the usual one for a process or a service.
  * @returns {Promise<Process>}
@@ -178,5 +208,6 @@ export async function loadProcess(index, wanted) {
 	}));
 	const value = head.hasSharing ? wanted ?? head.usualValue : "resident";
 	const [totals] = seriesOf({ changes, dumps: head.dumps, value }, 1, () => 0);
-	return { ...head, foldedCount, rows, changes, totals, index, value };
+	const scans = Object.fromEntries(SCAN_DIMENSIONS.map((tag) => [tag, findDumpsWith(tag, head, rows, changes)]));
+	return { ...head, ...peakIn(value, head, totals), foldedCount, rows, changes, totals, index, value, scans };
 }

@@ -49,7 +49,8 @@ export function listProcesses({ processes }) {
 		name.style.paddingLeft = `${one.depth * 12}px`;
 		name.title = clip(`${one.label}: ${one.command}`);
 		const isUsual = ["exit", "exec", null].includes(one.ending);
-		const ending = make("b", one.ending === "running" ? "quiet" : "alarming", isUsual ? "" : one.ending ?? "");
+		const isCalm = ["running", "detached"].includes(one.ending ?? "");
+		const ending = make("b", isCalm ? "quiet" : "alarming", isUsual ? "" : one.ending ?? "");
 		const row = make("li", "", name, ending,
 			make("span", "size", one.pid && one.peak ? formatSize(one.peakPrivate || one.peak) : ""));
 		row.dataset.label = one.label;

@@ -1,23 +1,59 @@
-/* The table of the chosen moment, which sorts, opens, and remembers both from dump to dump. */
+/* The table of the chosen moment, which sorts and opens. */
 import { NEUTRAL, colourOf } from "./colours.js";
-import { DIMENSIONS, meaningOf } from "./dimensions.js";
+import { DIMENSIONS, goesByPath, meaningOf } from "./dimensions.js";
 import { byId, fill, make, onKeys, paint } from "./dom.js";
 import { clip, formatChange, formatSize, nameElement } from "./format.js";
-import { partition, sumOf } from "./items.js";
+import { itemsOf, partition, sumOf } from "./items.js";
 import { cellsOf, columnsOf, framesOf } from "./table_cells.js";
-import { PAGE_ROWS, keyOf, listRows } from "./table_rows.js";
+import { PAGE_ROWS, keyOf, listRows, partOf } from "./table_rows.js";
 /** @import { Item, Sum, View } from "./items.js" */
 /** @import { Column } from "./table_cells.js" */
 /** @import { TableRow } from "./table_rows.js" */
 
 const PREVIEW_ROWS = 6;
+const FIRST_SORT = { id: "resident", isDescending: true };
+
+/**
+ * The keys of the groups that a search finds, if they are few.
+ * @param {View} view
+ * @param {Item[]} items
+ */
+function matchingKeys({ query }, items) {
+	const groups = new Set(query ? items.filter(({ isMatch }) => isMatch).map(({ group }) => group) : []);
+	return groups.size <= PREVIEW_ROWS ? [...groups].map((group) => keyOf(group)) : [];
+}
+
+/**
+ * The rows that are open after a new search.
+ * @param {View} view
+ */
+export function openMatches(view) {
+	return view.opened && [...new Set([...view.opened, ...matchingKeys(view, itemsOf(view))])];
+}
+
+/**
+ * Until the reader opens or closes a row, the top of the largest is on show, and what a search finds.
+ * @param {View} view
+ * @param {Item[]} items
+ */
+function openRowsOf(view, items) {
+	if (view.opened) return { opened: new Set(view.opened), limits: new Map(view.limits) };
+	const largest = [...partition(items, ({ group }) => group)]
+		.map(([name, members]) => ({ key: keyOf(name), resident: sumOf(members).resident }))
+		.sort((a, b) => b.resident - a.resident)
+		.slice(0, 1).map(({ key }) => key);
+	return {
+		opened: new Set([...largest, ...matchingKeys(view, items)]),
+		limits: new Map(largest.map((key) => [key, PREVIEW_ROWS])),
+	};
+}
 
 export class Table {
 	/** @type {Set<string>} */
 	#opened = new Set();
 	/** @type {Map<string, number>} */
 	#limits = new Map();
-	#sort = { id: "resident", isDescending: true };
+	#sort = FIRST_SORT;
 	/** @type {{row: TableRow, element: HTMLElement}[]} */
 	#lines = [];
 	/** The line that Tab stops at. */
@@ -25,9 +61,14 @@ export class Table {
 	/** @type {Item[]} */
 	#items = [];
 	#view;
+	#change;
 
-	/** @param {View} view */
-	constructor(view) {
+	/**
+	 * @param {View} view
+	 * @param {(changed: Partial<View>) => void} change
+	 */
+	constructor(view, change) {
+		this.#change = change;
 		this.#view = view;
 		const step = (/** @type {number} */ lines) => () => this.#focus(this.#current + lines);
 		onKeys(byId("table-body"), {
@@ -54,28 +95,23 @@ export class Table {
 	 * @param {Item[]} items
 	 */
 	show(view, items) {
-		const isNew = view.process !== this.#view.process || view.by !== this.#view.by || this.#items.length === 0;
-		const isNewSearch = view.query !== "" && view.query !== this.#view.query;
+		if (view.query !== "" && view.query !== this.#view.query) byId("table-pane").scrollTop = 0;
 		this.#view = view;
 		this.#items = items;
-		if (isNew) this.#openLargest();
-		if (isNewSearch) {
-			const groups = new Set(items.filter(({ isMatch }) => isMatch).map(({ group }) => group));
-			if (groups.size <= PREVIEW_ROWS) for (const group of groups) this.#opened.add(keyOf(group));
-			byId("table-pane").scrollTop = 0;
-		}
+		this.#sort = view.sort ?? FIRST_SORT;
+		({ opened: this.#opened, limits: this.#limits } = openRowsOf(view, items));
 		this.#render();
 	}
 
 	/**
 	 * Opens a group and what else is named, and brings the last into sight.
 	 * @param {string} group
-	 * @param {string} [name] Of a function in it.
+	 * @param {string} [name] Of a part of it.
 	 */
 	reveal(group, name) {
 		const keys = [keyOf(group), ...(name === undefined ? [] : [keyOf(name, keyOf(group))])];
 		for (const key of keys) this.#opened.add(key);
-		this.#render();
+		this.#reopen();
 		const line = this.#lines[Math.max(...keys.map((key) => this.#indexOf(key)))];
 		if (!line) return;
 		line.element.classList.add("revealed");
@@ -84,26 +120,22 @@ export class Table {
 
 	/** @param {Item | undefined} item */
 	revealItem(item) {
-		if (item) this.reveal(item.group, item.function);
+		if (item) this.reveal(item.group, partOf(item, this.#view.by));
 	}
 
-	/** A new process starts with the top of its largest row on show. */
-	#openLargest() {
-		const [largest] = [...partition(this.#items, ({ group }) => group)]
-			.map(([name, members]) => ({ key: keyOf(name), resident: sumOf(members).resident }))
-			.sort((a, b) => b.resident - a.resident);
-		this.#opened = new Set(largest ? [largest.key] : []);
-		this.#limits = new Map(largest ? [[largest.key, PREVIEW_ROWS]] : []);
+	#reopen() {
+		this.#change({ opened: [...this.#opened], limits: [...this.#limits] });
+		this.#render();
 	}
 
 	#render() {
-		const { base, query } = this.#view;
+		const { base, by, query } = this.#view;
 		const whole = sumOf(this.#items);
 		const columns = columnsOf(this.#view, whole);
 		if (this.#sort.id !== "name" && !columns.some(({ id }) => id === this.#sort.id))
-			this.#sort = { id: columns[0].id, isDescending: true };
+			this.#sort = FIRST_SORT;
 		const items = this.#items.filter((item) => item.isMatch);
-		const state = { opened: this.#opened, limits: this.#limits, compare: this.#comparer(columns) };
+		const state = { by, opened: this.#opened, limits: this.#limits, compare: this.#comparer(columns) };
 
 		const currentKey = this.#lines[this.#current]?.row.key;
 		this.#lines = listRows(items, state)
@@ -141,17 +173,22 @@ export class Table {
 
 	/** @param {Column[]} columns */
 	#renderHead(columns) {
-		const first = `${DIMENSIONS[this.#view.by][0]} › function › stack`;
+		const { by } = this.#view;
+		const levels = { path: "type › stack", type: "path › stack" }[String(by)] ?? "path › type";
+		const hasPaths = this.#items.some((item) => goesByPath(item, by));
+		const first = `${DIMENSIONS[by][0]} › ${hasPaths ? levels : "function › stack"}`;
 		const cells = [{ id: "name", heading: first }, ...columns].map(({ id, heading }) => {
 			const button = make("button", "", heading);
 			button.id = `sort-${id}`;
 			button.addEventListener("click", () => {
 				const isDescending = id === this.#sort.id ? !this.#sort.isDescending : id !== "name";
 				this.#sort = { id, isDescending };
+				this.#change({ sort: this.#sort });
 				this.#render();
 				byId(button.id).focus();
 			});
-			const cell = make("th", id === "share" ? id : "", button);
+			const cell = make("th", "", button);
+			cell.dataset.column = id;
 			if (id === this.#sort.id) cell.ariaSort = this.#sort.isDescending ? "descending" : "ascending";
 			return cell;
 		});
@@ -203,7 +240,7 @@ export class Table {
 		const { row } = this.#lines[index];
 		if (row.isMore) this.#limits.set(row.parentKey, (this.#limits.get(row.parentKey) ?? PAGE_ROWS) * 4);
 		else if (!this.#opened.delete(row.key)) this.#opened.add(row.key);
-		this.#render();
+		this.#reopen();
 		this.#focus(index);
 	}
 }

@@ -48,11 +48,12 @@ export function columnsOf({ process, moment, base }, whole) {
 		];
 	}
 
+	const counted = process.hasResidency ? process.value : "allocated";
 	/** @type {(Column | false)[]} */
 	const columns = [
 		{
 			id: "resident",
-			heading: process.hasResidency ? process.value.replace(/./, (first) => first.toUpperCase()) : "Allocated",
+			heading: process.isCore ? "In the core" : counted.replace(/./, (first) => first.toUpperCase()),
 			value: (sum) => sum.resident,
 			format: (value, sum) => mark(sum) + formatSize(value),
 		},
@@ -106,8 +107,8 @@ export function cellsOf(columns, sum) {
 export function framesOf(process, place, items, format) {
 	const kinds = [...partition(items, ({ names }) => names[0])]
 		.map(([kind, members]) => `${kind} ${format(sumOf(members).resident)}`);
-	const { detail: mapping, tags: { thread, context, pool, holder, type } } = place;
-	const tags = Object.entries({ mapping, thread, context, pool, holder, type })
+	const { detail: mapping, tags: { thread, context, pool, holder, type, path } } = place;
+	const tags = Object.entries({ mapping, thread, context, pool, holder, path: path === holder ? "" : path, type })
 		.filter(([, value]) => value)
 		.map(([tag, value]) => `${tag} ${clip(value)}`);
 

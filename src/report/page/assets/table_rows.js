@@ -1,6 +1,8 @@
-/* The rows of the table: the groups of a dimension, then functions, then stacks. */
+/* The rows of the table: the groups of a dimension, then functions or paths, then stacks. */
+import { goesByPath, nameIn } from "./dimensions.js";
 import { OTHERS, formatCount } from "./format.js";
 import { partition, sumOf } from "./items.js";
+/** @import { Dimension } from "./dimensions.js" */
 /** @import { Item, Sum } from "./items.js" */
 /** @import { Frame, Place } from "./process.js" */
 
@@ -18,6 +20,7 @@ import { partition, sumOf } from "./items.js";
  * @property {boolean} [isMore] Stands for the rows that are not listed yet.
  *
  * @typedef {object} TableState
+ * @property {Dimension} by
  * @property {Set<string>} opened
  * @property {Map<string, number>} limits How many rows to list, by their parent's key.
  * @property {(a: TableRow, b: TableRow) => number} compare
@@ -80,10 +83,11 @@ function countSharedCallers(places) {
 /**
  * @param {Place} place
  * @param {number} sharedCallers
+ * @param {string} type
  */
-function describePlace(place, sharedCallers) {
+function describePlace(place, sharedCallers, type) {
 	const frames = place.frames();
-	const tags = [place.detail, place.tags.thread, place.tags.context, place.tags.pool].filter(Boolean);
+	const tags = [type, place.detail, place.tags.thread, place.tags.context, place.tags.pool].filter(Boolean);
 	const path = [
 		frames[place.owner]?.source ? locationOf(frames[place.owner], 0) : "",
 		...(sharedCallers > 0 ? ["← …"] : []),
@@ -101,14 +105,28 @@ export function keyOf(name, parentKey = "") {
 }
 
 /**
+ * The name of an item's row within its group.
+ * @param {Item} item
+ * @param {Dimension} by
+ */
+export function partOf(item, by) {
+	if (!item.place || !goesByPath(item, by)) return item.function;
+	const { holder, path } = item.place.tags;
+	if (by === "holder") return path.slice(holder.length).trim() || holder;
+	return by === "path" ? nameIn(item, "type", 1) : path;
+}
+
+/**
  * @param {Item[]} items
+ * @param {Dimension} by
  * @param {string} parentKey
  * @param {number} level
  * @returns {TableRow[]}
  */
-function splitRows(items, parentKey, level) {
+function splitRows(items, by, parentKey, level) {
+	const typeOf = (/** @type {Place} */ { tags }) => (by === "type" || by === "path" ? "" : tags.type);
 	if (level < 3) {
-		const parts = partition(items, (item) => (level === 1 ? item.group : item.function));
+		const parts = partition(items, (item) => (level === 1 ? item.group : partOf(item, by)));
 		return [...parts].map(([name, members]) => ({
 			key: keyOf(name, parentKey),
 			parentKey,
@@ -119,7 +137,8 @@ function splitRows(items, parentKey, level) {
 			sum: sumOf(members),
 			place: null,
 			canOpen: level === 1 ||
-				members.some(({ place }) => (place ? place.detail || place.hasStack : name !== OTHERS)),
+				members.some(({ place }) =>
+					(place ? place.detail || place.hasStack || typeOf(place) : name !== OTHERS)),
 		}));
 	}
 	const parts = partition(items, (item) => item.place);
@@ -128,7 +147,7 @@ function splitRows(items, parentKey, level) {
 		key: parentKey + (place?.id ?? OTHERS),
 		parentKey,
 		level,
-		name: place ? describePlace(place, shared) : OTHERS,
+		name: place ? describePlace(place, shared, typeOf(place)) : OTHERS,
 		items: members,
 		sum: sumOf(members),
 		place,
@@ -143,7 +162,7 @@ function splitRows(items, parentKey, level) {
  * @returns {TableRow[]}
  */
 export function listRows(items, state, parentKey = "", level = 1) {
-	const rows = splitRows(items, parentKey, level).sort(state.compare);
+	const rows = splitRows(items, state.by, parentKey, level).sort(state.compare);
 	const limit = state.limits.get(parentKey) ?? PAGE_ROWS;
 	if (rows.length > limit + 1) {
 		const rest = rows.splice(limit);
