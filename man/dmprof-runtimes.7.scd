@@ -31,9 +31,9 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  The heap's growth
 :  The total
 |  Ruby
-:  The line of each block from malloc
-:  New blocks' lines
-:  Kinds
+:  The heap's size; the line of each block from malloc
+:  The heap's size; new blocks' lines
+:  The heap's size
 |  PHP
 :  The heap's size
 :  The heap's growth
@@ -90,6 +90,9 @@ these flags itself, so they reach every node that a launcher such as npm starts,
 addresses of collected code, so a frame that could be in either of two functions is named _A_ *or* _B_.
 
 # RUBY
+
+The heap is *[Ruby heap]*. It has each object's slot, with any short string or array that fits there.
+The finding gives a line of Ruby that lists the objects, with their lines and references.
 
 In CRuby 3.1 to 4.0, a block from malloc, such as the contents of a long string, an array or a hash,
 has the stack's methods, files and lines. From 3.3 on, a method has its class, as in *Cart#add*.

@@ -136,6 +136,65 @@ names_lines_after_attach() {
 	on_every_ruby names_lines_after_attach
 }
 
+# usage: assert_ruby_heap BYTES
+assert_ruby_heap() {
+	assert_between "$(figure resident kind,function 'mmap|[Ruby heap]')" $(($1 * 97 / 100)) $(($1 * 103 / 100 + transient_bytes))
+	assert_between "$(figure_if_any resident kind unknown)" 0 "$MIB"
+}
+
+names_heap() {
+	# Ruby's count leaves out 3.1's transient heap, of which each block has one page in use.
+	local transient_bytes=0
+	is_at_least "$1" 3.2 || transient_bytes=$((1024 * $(getconf PAGESIZE) + MIB))
+	rm -rf run
+	start_resting dmprof record -q -o run -- "$1" "$SCRIPTS/service.rb" 100000
+	ask objects
+	local bytes
+	bytes=$(tail -n 1 ready)
+	dmprof ctl "$PID" dump
+	assert_ruby_heap "$bytes"
+	stop_resting
+
+	start_resting "$1" "$SCRIPTS/service.rb" 100000
+	ask objects
+	bytes=$(tail -n 1 ready)
+	rm -rf run
+	start_attach
+	stop_attach
+	assert_ruby_heap "$bytes"
+	rm -rf run
+	dmprof snapshot --heap -o run "$PID"
+	assert_ruby_heap "$bytes"
+	assert_between "$(figure virtual holder '[Ruby heap]')" 800000 $((16 * MIB))
+	stop_resting
+}
+
+@test "the heap of objects has the size that Ruby gives it, in a recording, an attach and a snapshot" {
+	on_every_ruby names_heap
+}
+
+follows_advice() {
+	local code
+	rm -rf run heap.*.json
+	start_resting "$1" "$SCRIPTS/service.rb" 100000
+	ask objects
+	dmprof snapshot -o run "$PID"
+	stop_resting
+	code=$(dmprof summary --json run | jq -r '[.findings[] | select(.text | contains("[Ruby heap]")).next[]
+		| capture("begin the program with: (?<code>.*)").code][0]')
+	{ echo "$code" && cat "$SCRIPTS/service.rb"; } >traced.rb
+	echo objects | "$1" traced.rb 3000
+	# The line that made the most objects, and that of the array with the most references.
+	assert_equal "$(jq -rs 'map(select(.file == "traced.rb")) | group_by(.line) | max_by(length)[0].line' heap.*.json)" \
+		"$(grep -n 'POINTS <<' traced.rb | cut -d: -f1)"
+	assert_equal "$(jq -rs 'map(select(.file == "traced.rb")) | max_by(.references | length).line' heap.*.json)" \
+		"$(grep -n 'POINTS = ' traced.rb | cut -d: -f1)"
+}
+
+@test "the next step for that heap names the line that fills it, and the array that holds its objects" {
+	on_every_ruby follows_advice
+}
+
 loses_only_native_blocks() {
 	record --leaks -- "$1" -e 'require "./native"
 		KEPT = Array.new(1000) { "k" * 5000 }

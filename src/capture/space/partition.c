@@ -2,6 +2,7 @@
 #include "capture/space/address_space.h"
 #include "capture/space/hotspot.h"
 #include "capture/space/recognize.h"
+#include "capture/space/ruby_heap.h"
 #include "capture/sys/system.h"
 #include "format/format.h"
 
@@ -191,6 +192,7 @@ void address_space_partition(address_space *space)
 	recognize_binaries(space);
 	space->layers[LAYER_NAMED].count = 0;
 	hotspot_name_areas(space);
+	ruby_heap_name_pages(space);
 	recognize_arenas_and_stacks(space);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		if (layer != LAYER_MAPPED)

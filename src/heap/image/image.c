@@ -142,7 +142,11 @@ void image_finish(heap_image *image)
 					part->kind,
 					area->permissions[1] == 'w',
 					area->permissions[2] == 'x',
-					g_intern_string(address_space_text(space, path)) };
+					g_intern_string(address_space_text(space, path)),
+					part->kind == KIND_MMAP && part->owner
+						? g_intern_string(
+							  address_space_text(space, part->owner))
+						: NULL };
 		g_array_append_val(image->regions, region);
 	}
 	image_find_modules(image);

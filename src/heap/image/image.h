@@ -29,6 +29,7 @@ typedef struct {
 	memory_kind kind;
 	bool is_writable, is_executable;
 	const char *path; /* Of the module or the mapped file, as the process sees it; or "". */
+	const char *area; /* The name of the runtime's area that it is in, or NULL. */
 } image_region;
 
 typedef struct {

@@ -222,7 +222,8 @@ void roots_search(heap_graph *graph, const GArray *skipped)
 	search_spread(graph);
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind != KIND_BINARY && regions[i].kind != KIND_STACK)
-			search_range(&search, search_bracketed(graph, "", "anonymous"),
+			search_range(&search,
+				     search_bracketed(graph, "", regions[i].area ?: "anonymous"),
 				     regions[i].start, regions[i].end);
 	for (size_t i = 0; i < image->regions->len; i++)
 		if (regions[i].kind == KIND_STACK)

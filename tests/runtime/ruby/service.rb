@@ -8,7 +8,7 @@ def handle(id)
 end
 
 def plot
-  POINTS << Array.new(3) { Object.new }
+  POINTS << [Object.new, Object.new, Object.new]
 end
 
 $stdout.sync = true
