@@ -95,24 +95,23 @@ reads_only_with_gvl() {
 	on_every_ruby reads_only_with_gvl
 }
 
-# Each run takes the next of these settings. `make stress` asks for more runs.
+# Runs take these settings in turn, each without YJIT and with it. `make stress` asks for more runs.
 survives_turmoil() {
-	local settings=('' 'DMPROF_SAMPLE=4096' 'RUBY_MN_THREADS=1') options=() run expected
+	local settings=(PLAIN=1 DMPROF_SAMPLE=4096) options=() run expected
+	# Earlier versions crash in these by themselves, as they shut down. 4.0 can hang with both at once.
+	if is_at_least "$1" 4.0; then settings+=(RUBY_MN_THREADS=1 WITH_RACTORS=1); fi
 	if has_yjit "$1"; then options=(--yjit --yjit-call-threshold=1); fi
-	# Ractors crash by themselves in earlier versions.
-	local parts=()
-	if is_at_least "$1" 3.3; then parts=(ractors); fi
-	expected=$("$1" "$SCRIPTS/turmoil.rb" "${parts[@]}")
+	expected=$("$1" "$SCRIPTS/turmoil.rb")
 	for ((run = 0; run < ${RUBY_RUNS:-2}; run++)); do
 		echo "run $run"
 		rm -rf run
-		# shellcheck disable=SC2046,SC2086 # These may be empty.
-		in_time env MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 ${settings[run / 2 % 3]} \
+		in_time env MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
+			"${settings[run / 2 % ${#settings[@]}]}" LINGER=$((run % 25 == 24)) \
 			dmprof record -q -o run -- "$1" "${options[@]:0:run % 2 * 2}" "$SCRIPTS/turmoil.rb" \
-			"${parts[@]}" $( ((run % 20 != 19)) || echo linger) >out 2>&1 3>&- || echo "status $?" >>out
+			>out 2>&1 3>&- || echo "status $?" >>out
 		assert_equal "$(<out)" "$expected"
+		((run != 0)) || grep -q '^line .* work$' run/*.names
 	done
-	grep -q 'line .* work$' run/*.names
 }
 
 @test "threads, fibers, compaction and shutdown survive with freed memory poisoned" {

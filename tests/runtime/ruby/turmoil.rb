@@ -1,5 +1,5 @@
 # Allocates wherever Ruby's frames are being built, moved or torn down. Its output never varies.
-# With "linger", it waits until ended threads have left Ruby's cache of native threads.
+# With LINGER=1, it waits until ended threads have left Ruby's cache of native threads.
 require './native'
 require 'zlib'
 $VERBOSE = nil
@@ -49,11 +49,11 @@ $stdout.flush
 Process.wait(fork { Thread.new { work(700) }.join && exit!(0) })
 p $?.success?
 
-if ARGV.include?('ractors')
+if ENV['WITH_RACTORS']
   ractors = Array.new(2) { Ractor.new { Array.new(200) { 'r' * 5000 }.sum(&:size) } }
-  p(ractors.sum { |each| work(700) + (each.respond_to?(:value) ? each.value : each.take) })
+  abort 'a Ractor went wrong' unless ractors.all? { work(700) && _1.value == 1_000_000 }
 end
-sleep 3.2 if ARGV.include?('linger')
+sleep 3.2 if ENV['LINGER'] == '1'
 
 # These are still at work when Ruby shuts down.
 3.times { Thread.new { loop { Fiber.new { work(700) }.resume && Thread.pass } } }
