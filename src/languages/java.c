@@ -62,7 +62,7 @@ static const runtime_area areas[] = {
 				    "ZLiveMap::", "XLiveMap::", "ZRememberedSet::", "ZMark::",
 				    "XMark::", "ZPage::", "XPage::", "ZNMethod", "XNMethod",
 				    "ZBarrierSet::", "XBarrierSet::", "ZObjectAllocator::",
-				    "ZThreadLocal", "ZArguments::", "ShenandoahHeap::initialize"),
+				    "ZThreadLocal", "ShenandoahHeap::initialize"),
 		.mappings = WORDS(NAMED(HOTSPOT_COLLECTOR)),
 	},
 	{

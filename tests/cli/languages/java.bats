@@ -19,6 +19,7 @@ start_areas() {
 	rm -rf input log run snapshot
 	mkfifo input
 	"$@" -Xms64m -Xmx64m -XX:+AlwaysPreTouch -XX:-UsePerfData -XX:NativeMemoryTracking=summary \
+		-XX:ActiveProcessorCount=2 -XX:-UseDynamicNumberOfCompilerThreads \
 		-XX:+UnlockDiagnosticVMOptions -XX:+PrintNMTStatistics Areas <input >log 2>&1 3>&- &
 	PID=$!
 	exec 7>input
@@ -97,10 +98,10 @@ check_collectors() {
 	dmprof snapshot -o snapshot "$PID"
 	for command in GC.class_histogram VM.classloader_stats; do
 		assert_contains "$(dmprof summary snapshot)" "jcmd $PID $command"
-		jcmd "$PID" "$command" >"$command"
+		jcmd "$PID" "$command" >>answers
 	done
-	grep -E ' 30[0-9][0-9] .* java.nio.DirectByteBuffer ' GC.class_histogram
-	assert_equal "$(grep -c 'Areas.Loader' VM.classloader_stats)" 3000
+	grep -E ' 30[0-9][0-9] .* java.nio.DirectByteBuffer ' answers
+	assert_equal "$(grep -c '^0x.*Areas.Loader' answers)" 3000
 
 	# jcmd has started the thread that serves it, so the count of threads is now steady.
 	dmprof snapshot -o threads "$PID"
