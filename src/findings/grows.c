@@ -9,12 +9,25 @@ static bool is_notable(const scene *at, double size_bytes)
 	       notable_bytes(amount_round(at->trends->total->highest_bytes));
 }
 
-/* The program kept all that it allocated, from its start on, and has idled for longer since. */
+/* Nine tenths of the process's work lay in the first fifth of its life. */
+static bool worked_only_at_start(const growth_times *times)
+{
+	size_t last = times->count - 1, early = 0;
+	while (early < last && times->seconds[early + 1] <= times->seconds[last] / 5)
+		early++;
+	return times->work_bytes && times->work_bytes[early] > 0.9 * times->work_bytes[last];
+}
+
+/*
+ * The program has idled for longer than it worked. Either it kept all that it allocated, or it made
+ * temporary blocks too, as a parser does, but only as it started.
+ */
 static bool rose_only_at_start(const scene *at, const growth_row *row)
 {
 	const growth_times *times = &at->trends->times;
 	double seconds = times->seconds[times->count - 1] - times->seconds[0];
-	return !at->meta->is_attached && !times->has_churn && row->trend.idle_seconds > seconds / 2;
+	return !at->meta->is_attached && (!times->has_churn || worked_only_at_start(times)) &&
+	       row->trend.idle_seconds > seconds / 2;
 }
 
 /* Loading keeps a processor busy, where a leak waits for its requests. */
@@ -23,7 +36,7 @@ static bool was_loaded(const scene *at, const growth_row *row)
 	const growth_times *times = &at->trends->times;
 	size_t last = times->count - 1;
 	double work_seconds = times->seconds[last] - times->seconds[0] - row->trend.idle_seconds;
-	return rose_only_at_start(at, row) && times->cpu_seconds &&
+	return rose_only_at_start(at, row) && !times->has_churn && times->cpu_seconds &&
 	       times->cpu_seconds[last] - times->cpu_seconds[0] > work_seconds / 2;
 }
 

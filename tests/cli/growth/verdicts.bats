@@ -56,6 +56,12 @@ attach_to_cache() {
 	assert_contains "$(tr -s '\n ' ' ' <closing)" "$(jq -r '.findings[] | select(.topic == "grows").text' found)"
 }
 
+@test "a program that parses its data and then only waits is not said to keep growing" {
+	record --interval 0.1 -- /usr/bin/python3 "$HERE/parses.py"
+	assert_lacks "$(jq -r '"findings:", .findings[].text' found)" "keeps growing"
+	assert_between "$(jq '.rows[] | select(.name == "load").gained' found)" 4000000 100000000
+}
+
 @test "after an attach, a full cache that replaces its entries is no leak" {
 	attach_to_cache
 	assert_equal "$(verdict_of profile) $(alarms)" "levels-off []"
