@@ -269,6 +269,10 @@ Format key has these:
 *Core* _TEXT_
 	The core file that the dump was made from. Its resident sizes are of what that file holds.
 
+*GoProfile* _WORD_, *GoVersion* _TEXT_, *GoSampleBytes* _N_
+	In a Go program, whether its heap profile was *read*; read *early*, before a collection had
+	published it; *unlinked* by the linker; turned *off*; of an *unknown* layout; or *unreadable*.
+
 *ScanRefused* _TEXT_
 	Why a scan that was asked for was not made.
 
@@ -371,6 +375,18 @@ BYTES BUCKET WAITING-BUCKET
 The resident bytes that a bucket's mappings gained while one Python stack was waiting, and have
 not lost since. _WAITING-BUCKET_ is that stack, with *[waiting]* as its innermost frame. Readers
 use a row only if the mappings are a closed heap; see *dmprof-ledger*(7).
+
+## GO_HEAP
+
+```
+objects|stacks VIRTUAL RESIDENT
+mapping START
+sample BUCKET SIZE SHARE PUBLISHED SWEPT SURVIVED UNSWEPT
+```
+
+What the mappings of Go's heap hold. A sample line counts one stack's sampled objects of one _SIZE_:
+those live in Go's own profile, all that a collection has judged, those that it left, and later ones.
+_SHARE_ is the resident part of such objects, out of 10000. The stack's frames are script frames.
 
 ## HOLDERS
 
@@ -584,7 +600,7 @@ that is empty or has no *end* is of a recording that stopped at once.
 	OOM kills, and that count when the process began.
 
 *ExitsUnseen*
-	1 for a Go program, which ends by system calls of its own and so never writes its ending.
+	1 for a Go program, which can end by system calls of its own without writing its ending.
 
 *Reaped* _PID STATUS SECONDS_
 	A child that the process has waited for, its status as *wait*(2) gives it, and the process's age

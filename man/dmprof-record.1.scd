@@ -180,7 +180,7 @@ such a kind runs without the library, and so do its own children, unless it is s
 
 Some memory has no stacks, though the ledger still adds up from the mappings:
 
-- Go's heap, with a warning, and that of a built-in allocator that cannot be hooked; see
+- the heap of a built-in allocator that cannot be hooked; see
   *dmprof-allocators*(7);
 - blocks of glibc's own *\_\_libc\_malloc*(), which count as the allocator's free memory, and
   under another allocator those of a library that was opened with RTLD_DEEPBIND;

@@ -19,9 +19,9 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  New objects' lines
 :  Kinds; types and holders with *--heap*
 |  Go
-:  The heap's size
-:  The total
-:  The total
+:  Sampled lines of the heap; cgo's blocks with their Go callers
+:  The same, for cgo's new blocks
+:  Sampled lines of the heap
 |  Java
 :  Areas; methods behind native memory with *--jit*
 :  Areas
@@ -48,7 +48,29 @@ the caller too, and the finding gives the runtime's own way to look inside. A po
 
 # GO
 
-The heap is *[Go heap]*.
+Every dump and core of a program of Go 1.13 to 1.26 has the runtime's own sampled heap profile. The
+program may be static or stripped, and needs no endpoint. Its functions have the live bytes that
+*go tool pprof* gives them, as *virtual*; *resident* leaves out untouched pages. The rest of the heap is:
+
+*[Go new objects]*
+	Go's profile is up to two collections old. If nine in ten of a stack's objects have survived so
+	far, its newer ones are counted here. They have their *caller*, so *growth* sees a leak between collections.
+
+*[Go garbage]*
+	Other objects that are dead, or too new to tell.
+
+*[Go free]*, *[Go stacks]*
+	Room that holds no object, and the stacks of goroutines.
+
+The linker turns the profile off in a program that never reads it, and all objects are then
+*[Go heap]*. A call of *runtime.MemProfile(nil, false)* keeps it on. So does *record*, in a program with
+cgo, unless *GODEBUG* has *memprofilerate=0*.
+
+In a program with cgo, *record* also takes a last dump at the exit. A scan takes Go's garbage for roots, so
+it may find only part of a leak. What this page says of cgo holds on x86-64 only.
+
+Go that is loaded as a library is not read, nor is a position-independent program whose linker
+left its addresses out of the file, as lld does.
 
 # JAVA
 

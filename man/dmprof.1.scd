@@ -386,7 +386,7 @@ Each process of a run has one of these endings:
 :  Recording ended while the program ran on, as on a full disk or at a detach.
 
 A process takes no last dump after SIGKILL, after a crash that no handler can catch, or if it
-ends by a system call of its own, as Go programs do. Its status is then known if its parent
+ends by a system call of its own, as Go programs can. Its status is then known if its parent
 was *record* without *-q*, or a recorded process that called *wait*(2) or a relative of it.
 A parent keeps the statuses of its last 32 children that exited, and of the last 32 that died
 of a signal. *system*(3) and *pclose*(3) do not count.

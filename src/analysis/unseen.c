@@ -1,8 +1,10 @@
 #include "analysis/unseen.h"
 
+#include "base/intern.h"
 #include "base/size.h"
 #include "format/format.h"
 #include "ledger/dimension.h"
+#include "ledger/go_heap.h"
 #include "ledger/holders.h"
 
 #include <math.h>
@@ -173,7 +175,9 @@ static bool starts_in(const run_profile *profile, uint32_t index, const char *mo
 /* Adds up the blocks, other than lost ones, that the interpreter allocated or holds. */
 static int64_t sum_python(const memory_ledger *ledger, value_id value)
 {
-	const char *python = ledger->dump->meta.graph ? NULL : find_python(ledger->profile);
+	const char *python = ledger->dump->meta.graph || ledger->dump->meta.go.profile
+				     ? NULL
+				     : find_python(ledger->profile);
 	int64_t sum_bytes = 0;
 	for (size_t i = 0; python && i < ledger->entries->len; i++) {
 		const ledger_entry *entry = ledger_entry_at(ledger, i);
@@ -191,6 +195,15 @@ static void add_plain(GArray *parts, unseen_cause cause, int64_t size_bytes)
 {
 	g_array_append_vals(
 		parts, &(unseen_part){ cause, .size_bytes = size_bytes, .bucket = BUCKET_NONE }, 1);
+}
+
+/* They have owners, but no scan can tell whether they are still wanted. */
+static void add_go_objects(GArray *parts, const memory_ledger *ledger, value_id value)
+{
+	unseen_part part = { UNSEEN_COLLECTED, intern("Go's objects"),
+			     .area = &go_runtime.areas[GO_AREA_HEAP],
+			     .size_bytes = go_heap_charged(ledger, value), .bucket = BUCKET_NONE };
+	g_array_append_val(parts, part);
 }
 
 static int compare_parts(const void *a, const void *b)
@@ -216,8 +229,10 @@ GArray *unseen_find(const memory_ledger *ledger, value_id value, unsigned claim)
 			ledger_amount(ledger, value, KINDS(KIND_HEAP_OTHER) | KINDS(KIND_UNKNOWN)));
 	else if (meta->coverage != COVERAGE_UNSTATED)
 		add_plain(all, UNSEEN_UNKNOWN, ledger_amount(ledger, value, KINDS(KIND_UNKNOWN)));
-	if (claim & UNSEEN(UNSEEN_PYTHON))
+	if (claim & UNSEEN(UNSEEN_PYTHON)) {
+		add_go_objects(all, ledger, value);
 		add_plain(all, UNSEEN_PYTHON, sum_python(ledger, value));
+	}
 
 	GArray *parts = g_array_new(FALSE, FALSE, sizeof(unseen_part));
 	for (size_t i = 0; i < all->len; i++) {

@@ -65,7 +65,7 @@ static char *loader_of(Elf *elf)
 }
 
 typedef struct {
-	bool is_go, is_library, has_sanitizer;
+	bool is_library, has_sanitizer;
 } traits;
 
 static void read_dynamic_section(Elf *elf, Elf_Scn *section, size_t strings, traits *found)
@@ -85,13 +85,9 @@ static void read_dynamic_section(Elf *elf, Elf_Scn *section, size_t strings, tra
 static traits traits_of(Elf *elf)
 {
 	traits found = { 0 };
-	size_t names = 0;
-	elf_getshdrstrndx(elf, &names);
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL;
 	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		found.is_go |=
-			g_strcmp0(elf_strptr(elf, names, header.sh_name), ".go.buildinfo") == 0;
 		if (header.sh_type == SHT_DYNAMIC)
 			read_dynamic_section(elf, section, header.sh_link, &found);
 	}
@@ -124,10 +120,6 @@ static const char *find_obstacle(const char *path, GMappedFile *file, const char
 		return "it uses musl, and the runtime needs glibc" WAYS_WITHOUT_GLIBC;
 	if (found.has_sanitizer)
 		return "it uses a sanitizer, which must be the first library loaded";
-	if (found.is_go)
-		g_warning(
-			"%s is a Go program: Go's own heap has no stacks here, and its exit makes no dump",
-			path);
 	return NULL;
 }
 

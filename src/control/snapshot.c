@@ -142,6 +142,16 @@ static int reserve(run_files *files, pid_t pid, const char *known_name, const ch
 					 extension);
 }
 
+static void write_buckets(output *out, const void *taken)
+{
+	go_heap_write_buckets(out, ((const snapshot *)taken)->go);
+}
+
+static void write_names(output *out, const void *taken)
+{
+	go_heap_write_names(out, ((const snapshot *)taken)->go);
+}
+
 static void write_heap(output *out, const void *data)
 {
 	const snapshot *taken = data;
@@ -152,7 +162,9 @@ static void write_heap(output *out, const void *data)
 		heap_survey_write_meta(out, taken->heap);
 	if (taken->core)
 		output_text_line(out, "Core: ", taken->core);
+	go_heap_write_meta(out, taken->go);
 	dump_write_memory(out, taken->space, blocks, row_count);
+	go_heap_write(out, taken->go);
 	if (taken->heap)
 		heap_survey_write_graph(out, taken->heap);
 	dump_write_open_files(out, &taken->facts->kernel->files, taken->space);
@@ -171,9 +183,10 @@ char *snapshot_write(const snapshot *taken, const char *folder, GError **error)
 		cause = reserve(&files, taken->facts->pid, taken->name, "maps");
 	}
 	if (!cause)
-		cause = run_files_write_dump(&files, number,
-					     &(dump_writers){ .heap = write_heap, .data = taken },
-					     taken->facts->unix_milliseconds);
+		cause = run_files_write_dump(
+			&files, number,
+			&(dump_writers){ NULL, write_buckets, write_names, write_heap, taken },
+			taken->facts->unix_milliseconds);
 	system_close(lock);
 	system_close(files.folder);
 	if (cause) {
@@ -223,7 +236,7 @@ heap_survey *snapshot_survey_process(pid_t pid, const heap_hints *hints, uint64_
 }
 
 static char *describe_and_write(address_space *space, pid_t pid, const snapshot_round *round,
-				const heap_survey *heap, GError **error)
+				const heap_survey *heap, const go_heap *go, GError **error)
 {
 	static kernel_facts kernel;
 	kernel_facts_read(&kernel, space);
@@ -246,7 +259,8 @@ static char *describe_and_write(address_space *space, pid_t pid, const snapshot_
 		.allocator = snapshot_allocator(space),
 		.coverage = "none",
 	};
-	return snapshot_write(&(snapshot){ space, &facts, .heap = heap }, round->folder, error);
+	return snapshot_write(&(snapshot){ space, &facts, .heap = heap, .go = go }, round->folder,
+			      error);
 }
 
 char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GError **error)
@@ -262,6 +276,12 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 						      .takes_samples = round->takes_samples },
 				       round->max_pause, round->folder, &failure)
 			: NULL;
+	static go_heap go;
+	proc_stat stat;
+	if (!cause && proc_stat_read(proc, space.target.process, &stat))
+		go_heap_read(&go, &space, identify(proc, pid, &stat) + g_str_hash(round->folder));
+	else
+		cause = cause ?: ESRCH;
 	system_close(space.target.pagemap);
 	space.target.pagemap = -1;
 	/* A process that ends while it is being read would seem to have shrunk. */
@@ -278,7 +298,9 @@ char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GEr
 	else if (failure)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (recording_make_folder(round->folder, error))
-		path = describe_and_write(&space, pid, round, heap, error);
+		path = describe_and_write(&space, pid, round, heap, &go, error);
+	if (!path)
+		go_heap_take_back(&go);
 	system_close(proc);
 	return path;
 }

@@ -1,6 +1,7 @@
 /* The steps of a snapshot that are the same for a live process and for a core file. */
 #pragma once
 
+#include "capture/go/heap.h"
 #include "heap/heap.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
 	const heap_survey *heap; /* Or NULL. */
 	const char *core,
 		*name; /* The core's path and its process's name; NULL for a live process. */
+	const go_heap *go;
 } snapshot;
 
 /* Returns the process's allocator, as META has it. */

@@ -73,7 +73,8 @@ static bool has_attached(const choice *made)
 static void advise_on_left_out(const inquiry *work, finding *found, const process *one)
 {
 	if (found->sort != FINDINGS_OF_COVERAGE || found->bytes == 0 || !work->is_service ||
-	    last_meta(one)->coverage != COVERAGE_NONE || !has_attached(work->made))
+	    last_meta(one)->go.profile || last_meta(one)->coverage != COVERAGE_NONE ||
+	    !has_attached(work->made))
 		return;
 	g_string_printf(
 		found->text,
@@ -381,6 +382,19 @@ static void add_conclusion(const inquiry *work, scene *at, const answer *whole)
 			   g_ptr_array_steal_index(at->found, at->found->len - 1));
 }
 
+/* A snapshot of a Go program needs no library to name its code. */
+static bool are_snapshots_of_go(const choice *made)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < made->processes->len; i++) {
+		const dump_meta *meta = last_meta(made->processes->pdata[i]);
+		if (meta->coverage == COVERAGE_NONE && !meta->go.profile)
+			return false;
+		count += meta->coverage == COVERAGE_NONE;
+	}
+	return count > 0;
+}
+
 static void add_refusals(const GPtrArray *refusals, scene *at)
 {
 	if (!refusals || refusals->len == 0)
@@ -399,7 +413,8 @@ static void conclude(inquiry *work, answer *whole)
 	scene at = { .found = work->findings, .sort = FINDINGS_OF_COVERAGE };
 	ranking_merge(work->findings, work->is_service);
 	ranking_sort(work->findings, whole->highest_bytes);
-	add_refusals(work->request->refusals, &at);
+	if (!are_snapshots_of_go(work->made))
+		add_refusals(work->request->refusals, &at);
 	bool has_alarm = false;
 	for (size_t i = 0; i < work->findings->len; i++)
 		has_alarm |= finding_is_alarm(work->findings->pdata[i]);

@@ -6,7 +6,7 @@ const language_runtime *scene_runtime(const scene *at)
 {
 	const GArray *mappings =
 		at->ledger && !at->files->choice.service ? at->ledger->dump->mappings : NULL;
-	const language_runtime *runtime = NULL;
+	const language_runtime *runtime = mappings && at->meta->go.profile ? &go_runtime : NULL;
 	for (size_t i = 0; mappings && i < mappings->len && !runtime; i++) {
 		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
 		runtime = runtime_of_mapping(mapping->path, mapping->start);

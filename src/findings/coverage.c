@@ -100,11 +100,15 @@ static void detect_unrecorded(scene *at)
 		scene_add(
 			at, TOPIC_UNSEEN, kind_bytes(at, KIND_HEAP_OTHER),
 			"Recording was off for a time. Blocks from then are in heap-other, with their slack, or in the mappings of a program's own allocator.");
-	if (meta->coverage == COVERAGE_NONE)
+	/* Go's own heap has its finding, so only what its C code has from malloc is left. */
+	if (meta->coverage == COVERAGE_NONE &&
+	    (!meta->go.profile || scene_is_notable(at, kind_bytes(at, KIND_HEAP_OTHER))))
 		finding_advise(
 			scene_add(
 				at, TOPIC_UNSEEN, at->total_bytes,
-				choice_last_scan(at->files->choice.process)
+				meta->go.profile
+					? "No call of malloc was recorded, so the memory of its C code is known by its mapping alone."
+				: choice_last_scan(at->files->choice.process)
 					? "No allocation was recorded, so the code that allocated the memory is not known."
 					: "No allocation was recorded, so memory is known by its mapping alone."),
 			"%s", way_to_owners(at));

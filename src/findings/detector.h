@@ -38,6 +38,7 @@ detector detect_doubts;                                        /* doubts.c */
 detector detect_coverage;                                      /* coverage.c */
 detector detect_areas, detect_runtimes;                        /* areas.c */
 detector detect_private_allocators, detect_waiting;            /* owners.c */
+detector detect_go_profile;                                    /* go.c */
 detector detect_unnamed;                                       /* unnamed.c */
 detector detect_stacks, detect_mapped_files;                   /* mapped.c */
 detector detect_past_peak, detect_more_processes;              /* past.c */
@@ -120,6 +121,15 @@ void scene_explain_area(const scene *at, finding *found, const runtime_area *are
 
 /* Tells whether a row of the trends rose only while the program loaded its code or its data. */
 bool scene_was_starting(const scene *at, const growth_row *row);
+
+/* Adds why a Go program in which no function grows may still have a leak. */
+void scene_doubt_go_profile(scene *at);
+
+/* Tells whether a row is one of the two that rise and fall with each of Go's collections. */
+bool scene_is_go_cycle(const scene *at, const growth_row *row);
+
+/* Adds what a rise means, and what to do, if its row is mostly Go's objects; or returns false. */
+bool scene_advise_on_go_rise(const scene *at, finding *found, const growth_row *row);
 
 /* Adds what to do about full socket buffers. */
 void finding_advise_on_sockets(finding *found);

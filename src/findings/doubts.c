@@ -7,6 +7,10 @@
 /* A leak in such a heap can fill pages that are resident already, and then no size changes. */
 static void doubt_closed_heaps(scene *at)
 {
+	if (at->meta->go.profile == GO_PROFILE_READ) {
+		scene_doubt_go_profile(at);
+		return;
+	}
 	const runtime_area *heap = scene_collected_heap(at);
 	g_autoptr(GArray) parts = unseen_find(at->ledger, at->value, CLAIM_EXACT);
 	int64_t size_bytes = 0;

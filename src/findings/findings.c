@@ -44,6 +44,7 @@ static const struct {
 	{ detect_private_allocators, FINDINGS_OF_OWNERS },
 	{ detect_waiting, FINDINGS_OF_OWNERS },
 	{ detect_unnamed, FINDINGS_OF_PLACES },
+	{ detect_go_profile, FINDINGS_OF_COVERAGE },
 	{ detect_coverage, FINDINGS_OF_COVERAGE },
 	{ detect_past_peak, FINDINGS_OF_OTHER_DUMPS },
 	{ detect_larger_heap, FINDINGS_OF_OTHER_DUMPS },

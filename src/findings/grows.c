@@ -61,7 +61,7 @@ bool scene_was_starting(const scene *at, const growth_row *row)
 static bool is_notable_rise(const scene *at, const growth_row *row)
 {
 	double factor = row->trend.verdict == TREND_GROWING ? LEAK_FORESIGHT : 1;
-	return !scene_was_starting(at, row) &&
+	return !scene_was_starting(at, row) && !scene_is_go_cycle(at, row) &&
 	       (is_notable(at, factor * row->trend.risen_bytes) || is_slow_leak(at, row));
 }
 
@@ -212,7 +212,8 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 			" dmprof cannot see which blocks of the %s are live, or what allocated them.",
 			closed->name);
 		scene_advise_on_closed_heap(at, found, closed);
-	} else if (heap && (row->kind == KIND_UNKNOWN || g_str_equal(row->sum.name, heap->name))) {
+	} else if (heap && ((row->kind == KIND_UNKNOWN && !at->ledger->dump->go.mappings->len) ||
+			    g_str_equal(row->sum.name, heap->name))) {
 		g_string_append_printf(
 			found->text,
 			" This may be garbage that has not been collected yet: dmprof cannot see which objects in the %s are live.",
@@ -230,7 +231,8 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 		finding_advise_on_area(found, at->files, heap);
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	} else {
-		if (found->bytes_per_second > 0 && way_to_stop(row))
+		if (!scene_advise_on_go_rise(at, found, row) && found->bytes_per_second > 0 &&
+		    way_to_stop(row))
 			finding_advise(found, "%s", way_to_stop(row));
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	}

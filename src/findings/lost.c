@@ -2,6 +2,7 @@
 #include "analysis/leaks.h"
 #include "base/intern.h"
 #include "findings/holding.h"
+#include "ledger/go_heap.h"
 #include "ledger/holders.h"
 
 static uint64_t lost_bytes_of(const process *one)
@@ -166,7 +167,8 @@ static void add_result(scene *at, size_t index, const memory_ledger *ledger)
 			  lost_bytes ? size_words(lost_bytes).text : "nothing");
 	/* Lost bytes are as requested, whether or not they were touched, and so is this sum. */
 	if (ledger) {
-		found->covered_bytes = ledger_amount(ledger, VALUE_VIRTUAL, KINDS(KIND_HEAP));
+		found->covered_bytes = ledger_amount(ledger, VALUE_VIRTUAL, KINDS(KIND_HEAP)) -
+				       go_heap_charged(ledger, VALUE_VIRTUAL);
 		g_string_append_printf(found->text, ", among %s of blocks",
 				       size_words((uint64_t)found->covered_bytes).text);
 	}

@@ -146,7 +146,9 @@ void detect_unknown(scene *at)
 		return;
 	const dump_meta *meta = at->meta;
 	bool has_missed_start = meta->is_attached || meta->coverage == COVERAGE_NONE;
-	const runtime_area *heap = has_missed_start ? scene_collected_heap(at) : NULL;
+	const runtime_area *heap = has_missed_start && !at->ledger->dump->go.mappings->len
+					   ? scene_collected_heap(at)
+					   : NULL;
 	if (meta->coverage != COVERAGE_EXACT && meta->coverage != COVERAGE_SAMPLED &&
 	    !meta->is_attached && !heap)
 		return;

@@ -3,6 +3,7 @@
 #include "ledger/apportion.h"
 #include "ledger/build.h"
 #include "ledger/closed_heaps.h"
+#include "ledger/go_heap.h"
 #include "ledger/holders.h"
 
 #include <math.h>
@@ -277,5 +278,6 @@ void build_from_regions(memory_ledger *ledger, const buckets *table)
 
 	build_match_total(ledger);
 	apportion_sharing((entry_set){ ledger, .kinds = KINDS_ALL }, total_sharing(&loaded->meta));
+	go_heap_divide(ledger, table);
 	closed_heaps_divide(ledger, table);
 }

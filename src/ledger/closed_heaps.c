@@ -141,7 +141,7 @@ static const char *module_of_area(const memory_ledger *ledger, const runtime_are
 	return NULL;
 }
 
-static const closed_heap *heap_of_area(const runtime_area *area, const char *module)
+const closed_heap *closed_heap_of_area(const runtime_area *area, const char *module)
 {
 	return intern_heap(
 		(closed_heap){ intern(area->name), .module = intern(module), .area = area });
@@ -153,7 +153,7 @@ static const closed_heap *find_by_name(const memory_ledger *ledger, const ledger
 	const symbol *frame = innermost_frame(ledger, entry);
 	const runtime_area *area = runtime_area_of_mapping(entry->details->mapped_path);
 	if (area)
-		return heap_of_area(area, frame ? frame->module : NULL);
+		return closed_heap_of_area(area, frame ? frame->module : NULL);
 	family_id id = built_in_family_of_mapping(entry->details->mapped_path);
 	return id < FAMILY_COUNT ? heap_of(ledger, 1U << id, frame ? frame->module_path : NULL)
 				 : NULL;
@@ -182,7 +182,7 @@ static const closed_heap *find_by_stack(const memory_ledger *ledger, const ledge
 	const language_runtime *runtime = frame ? runtime_of_module(frame->module) : NULL;
 	if (runtime && runtime->areas->chunk_bytes && !*entry->details->mapped_path &&
 	    entry->virtual_bytes % runtime->areas->chunk_bytes == 0)
-		return heap_of_area(runtime->areas, frame->module);
+		return closed_heap_of_area(runtime->areas, frame->module);
 	if (!frame || frame->named || *entry->details->mapped_path)
 		return NULL;
 	unsigned families = search(ledger, frame->module_path).families;
@@ -202,7 +202,8 @@ static const closed_heap *find_by_files(const memory_ledger *ledger, bool is_unr
 	const GArray *mappings = ledger->dump->mappings;
 	for (size_t i = 0; i < mappings->len; i++) {
 		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
-		if (runtime_of_mapping(mapping->path, mapping->start) ||
+		if (ledger->dump->meta.go.profile ||
+		    runtime_of_mapping(mapping->path, mapping->start) ||
 		    (!is_unreserved && strstr(mapping->path, "python")))
 			return NULL;
 	}
@@ -238,13 +239,14 @@ typedef struct {
 static const closed_heap *find_heap(finder *state, const ledger_entry *entry)
 {
 	const entry_details *details = entry->details;
-	if (!details->mapped_path || (entry->kind != KIND_MMAP && entry->kind != KIND_UNKNOWN))
+	if (details->heap || !details->mapped_path ||
+	    (entry->kind != KIND_MMAP && entry->kind != KIND_UNKNOWN))
 		return NULL;
 	const closed_heap *named = find_by_name(state->ledger, entry);
 	if (named && named->area && !named->module) {
 		if (!state->last_area || state->last_area->area != named->area)
-			state->last_area = heap_of_area(named->area,
-							module_of_area(state->ledger, named->area));
+			state->last_area = closed_heap_of_area(
+				named->area, module_of_area(state->ledger, named->area));
 		return state->last_area;
 	}
 	if (named || details->mapped_path[0] == '/' ||

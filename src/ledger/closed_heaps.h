@@ -16,6 +16,9 @@ struct closed_heap {
 	const runtime_area *area; /* If set, there is no allocator. */
 };
 
+/* Returns the heap that stands for an area of a runtime in this module, which may be NULL. */
+const closed_heap *closed_heap_of_area(const runtime_area *area, const char *module);
+
 /*
  * Divides the entries of each bucket in the dump's RISES, and gives each part its waiter as its
  * creator. It needs no symbols.

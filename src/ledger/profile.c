@@ -560,7 +560,7 @@ static const char *what_is_missing(const run_profile *profile, const dump *loade
 	if (value_needs_sharing(value) && !(loaded->meta.has_sharing && loaded->has_regions))
 		return "it does not say which pages are shared, so it has no private or proportional bytes; record it again with this dmprof, or give --value resident";
 	if (value_describe(value)->needs_blocks && loaded->meta.coverage == COVERAGE_NONE &&
-	    !(value == VALUE_BLOCKS && loaded->meta.graph))
+	    !(value == VALUE_BLOCKS && (loaded->meta.graph || loaded->meta.go.sample_bytes)))
 		return "no blocks were recorded, as in a snapshot or a paused run";
 	if (value_describe(value)->needs_graph && !loaded->meta.graph)
 		return "it has no heap graph, so it has no duplicate or unused bytes; take one with dmprof snapshot --heap";

@@ -1,6 +1,7 @@
 #include "symbols/module.h"
 
 #include "symbols/debug_info.h"
+#include "symbols/go_table.h"
 #include "symbols/names.h"
 #include "symbols/symbol_table.h"
 
@@ -11,6 +12,7 @@ struct module_reader {
 	module_files files;
 	symbol_table *functions;
 	debug_info *debug;
+	go_table *go; /* Or NULL. */
 	/* Addresses come sorted, so this saves nearly all repeated demangling. */
 	const char *last_linkage_name, *last_name;
 };
@@ -23,6 +25,7 @@ module_reader *module_reader_new(const code_map *code, const code_module *module
 	reader->options = options;
 	reader->strings = strings;
 	reader->files = locate_module(code, module, options);
+	reader->go = go_table_new(reader->files.binary);
 	return reader;
 }
 
@@ -30,6 +33,7 @@ void module_reader_free(module_reader *reader)
 {
 	if (!reader)
 		return;
+	g_free(reader->go);
 	debug_info_free(reader->debug);
 	symbol_table_free(reader->functions);
 	module_files_clear(&reader->files);
@@ -58,9 +62,14 @@ static debug_info *open_debug_info(module_reader *reader)
 
 const char *module_reader_name(module_reader *reader, uint64_t address)
 {
+	uint64_t call = module_reader_offset(reader, address) - 1;
+	if (reader->go) {
+		g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(source_frame));
+		if (go_table_frames(reader->go, call, reader->strings, frames))
+			return g_array_index(frames, source_frame, frames->len - 1).function;
+	}
 	if (!reader->functions)
 		reader->functions = symbol_table_new(reader->files.binary, reader->files.debug);
-	uint64_t call = module_reader_offset(reader, address) - 1;
 	const char *linkage_name = symbol_table_find(reader->functions, call);
 	if (!linkage_name)
 		return debug_info_function(open_debug_info(reader), call);
@@ -79,6 +88,10 @@ const char *module_reader_name(module_reader *reader, uint64_t address)
 bool module_reader_frames(module_reader *reader, uint64_t address, const char *name, GArray *frames)
 {
 	uint64_t call = module_reader_offset(reader, address) - 1;
+	if (reader->go && go_table_frames(reader->go, call, reader->strings, frames)) {
+		g_array_index(frames, source_frame, frames->len - 1).function = name;
+		return true;
+	}
 	size_t first = frames->len;
 	debug_info_frames(open_debug_info(reader), call, name, frames);
 	/* A binary may have DWARF for only some of its code, and a debug file for the rest. */

@@ -164,15 +164,14 @@ assert_only_whole_dumps() {
 	done
 }
 
-@test "Go's allocator: a warning, and a ledger from its mappings" {
-	# Go ends by a system call of its own, so only timed dumps are taken while it waits here.
+@test "Go's allocator: a ledger from its own records" {
 	# The go command may be linked statically, but promtool is not.
 	mkfifo rules
 	{ wait_until compgen -G 'run/*.0002.heap' &&
 		echo 'groups: [{name: waited, rules: [{record: one, expr: "1"}]}]' >rules; } 3>&- &
 	run -0 --separate-stderr in_time dmprof record -q -o run -- promtool check rules rules
 	assert_contains "$output" "SUCCESS: 1 rules found"
-	assert_contains "${stderr-}" "is a Go program"
+	assert_contains "$(cat run/*.0002.heap)" "GoVersion: go1."
 	assert_between "$(dmprof summary --json --at 2 run | jq '.rows[] | select(.name == "mmap").resident')" \
 		$((MIB / 8)) $((1024 * MIB))
 	check_dumps

@@ -245,7 +245,7 @@ static int write_numbered_files(run_files *files, uint32_t number, const dump_wr
 	if (number == 1)
 		dump_write_first_buckets(out);
 	if (writers->buckets)
-		writers->buckets(out);
+		writers->buckets(out, writers->data);
 	if ((error = run_files_publish(files, number, "buckets", 0)))
 		return error;
 
@@ -254,7 +254,7 @@ static int write_numbered_files(run_files *files, uint32_t number, const dump_wr
 	if (number == 1)
 		dump_write_first_names(out);
 	if (writers->names)
-		writers->names(out);
+		writers->names(out, writers->data);
 	output_format(out, "end\n");
 	if ((error = run_files_publish(files, number, "names", 0)))
 		return error;

@@ -59,8 +59,8 @@ int run_files_update_maps(run_files *files, const address_space *space);
 /* Each function writes the body of one of a dump's files, in this order. Only heap is required. */
 typedef struct {
 	void (*stacks)(output *out);
-	void (*buckets)(output *out);
-	void (*names)(output *out);
+	void (*buckets)(output *out, const void *data);
+	void (*names)(output *out, const void *data);
 	void (*heap)(output *out, const void *data);
 	const void *data;
 } dump_writers;

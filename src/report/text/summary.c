@@ -302,8 +302,9 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	}
 	print_largest(out, ledger, NESTING(DIMENSION_KIND), KINDS_PROGRAM, 0);
 	print_largest(out, ledger, NESTING(DIMENSION_COMPONENT), KINDS_PROGRAM, top);
-	bool has_holders_only =
-		ledger->dump->meta.graph && ledger->dump->meta.coverage == COVERAGE_NONE;
+	bool has_holders_only = ledger->dump->meta.graph &&
+				ledger->dump->meta.coverage == COVERAGE_NONE &&
+				!ledger->dump->go.mappings->len;
 	if (!has_holders_only &&
 	    !print_largest(out, ledger, NESTING(DIMENSION_FUNCTION, DIMENSION_MODULE),
 			   KINDS_BLOCKS | KINDS(KIND_MMAP), top))

@@ -25,6 +25,7 @@ typedef enum {
 	SECTION_HOLDERS,
 	SECTION_RISES,
 	SECTION_HEAP_GRAPH,
+	SECTION_GO_HEAP,
 	SECTION_END,
 	SECTION_UNKNOWN,
 } section;
@@ -46,6 +47,7 @@ static const struct {
 	[SECTION_HOLDERS] = { "HOLDERS:", dump_read_holders },
 	[SECTION_RISES] = { "RISES:", dump_read_rises },
 	[SECTION_HEAP_GRAPH] = { "HEAP_GRAPH:", dump_read_graph },
+	[SECTION_GO_HEAP] = { "GO_HEAP:", dump_read_go_heap },
 	[SECTION_END] = { "END:", NULL },
 	[SECTION_UNKNOWN] = { NULL, NULL },
 };
@@ -64,6 +66,8 @@ dump *dump_new(const char *path)
 	loaded->remarks = g_array_new(FALSE, FALSE, sizeof(dump_remark));
 	loaded->holdings = g_array_new(FALSE, FALSE, sizeof(dump_holding));
 	loaded->rises = g_array_new(FALSE, FALSE, sizeof(dump_rise));
+	loaded->go.mappings = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	loaded->go.samples = g_array_new(FALSE, FALSE, sizeof(dump_go_sample));
 	loaded->strings = g_string_chunk_new(4096);
 	return loaded;
 }
@@ -95,6 +99,8 @@ void dump_free(dump *loaded)
 	g_array_unref(loaded->holdings);
 	g_array_unref(loaded->remarks);
 	g_array_unref(loaded->rises);
+	g_array_unref(loaded->go.mappings);
+	g_array_unref(loaded->go.samples);
 	g_string_chunk_free(loaded->strings);
 	g_clear_pointer(&loaded->foreign, foreign_profile_free);
 	g_free(loaded);

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "format/format.h"
+#include "format/go_profile.h"
 #include "format/heap_types.h"
 #include "format/kind.h"
 #include "run/parse/value.h"
@@ -123,6 +124,11 @@ typedef struct {
 	char *core;       /* The core file that it was made from. */
 	char *scan_refusal;    /* Why a scan that was asked for was not made. */
 	bool is_collector_off; /* Python's. */
+	struct {
+		go_profile_state profile;
+		char *version;
+		uint64_t sample_bytes;
+	} go;
 	bool has_time;
 } dump_meta;
 
@@ -258,6 +264,18 @@ typedef struct {
 	uint64_t size_bytes, bucket_id, waiter_bucket_id;
 } dump_rise;
 
+/* A line of GO_HEAP: what Go's runtime has sampled of one stack's objects of one size. */
+typedef struct {
+	uint64_t bucket_id, size_bytes, resident_share;
+	go_counts counts;
+} dump_go_sample;
+
+typedef struct {
+	extent objects, stacks;
+	GArray *mappings; /* Of uint64_t: their starts. */
+	GArray *samples;  /* Of dump_go_sample. */
+} dump_go_heap;
+
 typedef struct foreign_profile foreign_profile;
 
 typedef struct {
@@ -268,6 +286,7 @@ typedef struct {
 	/* Of dump_row, dump_mapping and so on. */
 	GArray *rows, *mappings, *pieces, *pools, *spans, *waits, *open_files, *holdings, *rises,
 		*remarks;
+	dump_go_heap go;
 	uint64_t amount_sum; /* Of all its sizes and counts. */
 	GStringChunk *strings;
 	foreign_profile *foreign; /* NULL unless another profiler wrote it. */

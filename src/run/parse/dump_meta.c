@@ -71,6 +71,8 @@ static const field_layout meta_fields[] = {
 	{ "Lost:", FIELD_SIZE, offsetof(dump_meta, lost_bytes) },
 	{ "ScanRefused:", FIELD_TEXT, offsetof(dump_meta, scan_refusal) },
 	{ "Core:", FIELD_TEXT, offsetof(dump_meta, core) },
+	{ "GoVersion:", FIELD_TEXT, offsetof(dump_meta, go.version) },
+	{ "GoSampleBytes:", FIELD_NUMBER, offsetof(dump_meta, go.sample_bytes) },
 	{ 0 },
 };
 
@@ -94,6 +96,7 @@ void dump_meta_clear(dump_meta *meta)
 	g_free(meta->inherits.run_id);
 	g_free(meta->inherits.label);
 	g_free(meta->scan_refusal);
+	g_free(meta->go.version);
 	*meta = (dump_meta){ 0 };
 }
 
@@ -177,6 +180,14 @@ static bool read_free_search(cursor *at, dump_meta *meta, GError **error)
 	return cursor_fail_expected(at, "part, pages or all", cursor_word(at), error);
 }
 
+static go_profile_state read_go_profile(cursor *at)
+{
+	for (go_profile_state state = 0; state < GO_PROFILE_STATE_COUNT; state++)
+		if (cursor_accept(at, go_profile_state_name(state)))
+			return state;
+	return GO_PROFILE_UNKNOWN;
+}
+
 bool dump_read_meta(dump_parser *parser, GError **error)
 {
 	cursor *at = &parser->at;
@@ -202,6 +213,8 @@ bool dump_read_meta(dump_parser *parser, GError **error)
 			      : cursor_accept(at, "partial") ? GRAPH_PARTIAL
 							     : GRAPH_WHOLE;
 	}
+	if (slice_is(key, "GoProfile:"))
+		meta->go.profile = read_go_profile(at);
 	meta->is_collector_off |= slice_is(key, "PythonCollector:") && cursor_accept(at, "off");
 	meta->has_sharing |= slice_is(key, "Proportional:");
 	meta->is_scanned |= slice_is(key, "Lost:");

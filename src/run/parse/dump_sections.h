@@ -55,6 +55,7 @@ bool dump_read_spans(dump_parser *parser, GError **error);
 bool dump_read_waits(dump_parser *parser, GError **error);
 bool dump_read_open_files(dump_parser *parser, GError **error);
 bool dump_read_holders(dump_parser *parser, GError **error);
+bool dump_read_go_heap(dump_parser *parser, GError **error);
 bool dump_read_graph(dump_parser *parser, GError **error);
 
 /* Gives the holdings of HEAP_GRAPH, once it has ended, what its later lines said of them. */

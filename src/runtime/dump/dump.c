@@ -1,5 +1,6 @@
 #include "runtime/dump/dump.h"
 
+#include "capture/go/heap.h"
 #include "capture/proc/proc_stat.h"
 #include "format/format.h"
 #include "runtime/core/allocator.h"
@@ -43,6 +44,7 @@ typedef struct {
 	address_space space;
 	block_accounting counted;
 	kernel_facts kernel;
+	go_heap go;
 	free_memory_scratch free_scratch;
 	uint64_t round, time_off;
 	uint64_t read_clock; /* When the last capture had read which pages are shared. */
@@ -207,8 +209,9 @@ static int capture(const char *reason)
 	return 0;
 }
 
-static void write_buckets(output *out)
+static void write_buckets(output *out, const void *facts)
 {
+	(void)facts;
 	pacing_step();
 	side_files_write_buckets(out, run->counted.rows.items, run->counted.rows.count);
 	for (size_t i = 0; i < run->counted.pools.count; i++)
@@ -218,6 +221,7 @@ static void write_buckets(output *out)
 		if (part->kind == KIND_STACK && part->bucket)
 			side_files_write_bucket(out, part->bucket);
 	}
+	go_heap_write_buckets(out, &run->go);
 	rises_write_buckets(out, side_files_write_bucket);
 	scan_write_buckets(out, side_files_write_bucket);
 }
@@ -233,10 +237,12 @@ static void write_pools(output *out)
 	}
 }
 
-static void write_names(output *out)
+static void write_names(output *out, const void *facts)
 {
+	(void)facts;
 	pacing_step();
 	side_files_write_names(out, &run->space);
+	go_heap_write_names(out, &run->go);
 }
 
 /* Unlike the clock, this stands still while the process is stopped. */
@@ -273,10 +279,12 @@ static void write_heap(output *out, const void *facts)
 	built_ins_write_meta(out);
 	events_write_dropped(out);
 	scan_write_meta(out);
+	go_heap_write_meta(out, &run->go);
 	dump_write_memory(out, &run->space, run->counted.rows.items, run->counted.rows.count);
 	side_files_write_small_rows(out, run->counted.rows.items, run->counted.rows.count);
 	write_pools(out);
 	rises_write(out);
+	go_heap_write(out, &run->go);
 	scan_write_holders(out);
 	dump_write_open_files(out, &run->kernel.files, &run->space);
 	contexts_write_statistics(out, side_files_last_context());
@@ -458,10 +466,12 @@ static int write_files(const dump_facts *facts)
 		error = run_files_write_dump(&run->files, run->dumps_written + 1, &writers,
 					     facts->unix_milliseconds);
 	run->dumps_written += !error;
-	if (error)
+	if (error) {
 		side_files_take_back();
-	else
+		go_heap_take_back(&run->go);
+	} else {
 		side_files_keep(&run->files, run->dumps_written);
+	}
 	return error ? error : write_events();
 }
 
@@ -524,6 +534,7 @@ int dump_take(const char *reason)
 		if (!is_unasked(reason))
 			run->kernel.files.sockets.fresh_until = 0;
 		kernel_facts_read(&run->kernel, &run->space);
+		go_heap_read(&run->go, &run->space, run->files.run_id);
 		cgroup_account account;
 		if (cgroup_read_account(status_cgroup(), cgroup_tightest_folder(status_cgroup()),
 					&account))

@@ -1,7 +1,9 @@
 /* The loader calls this once libc is ready. Other libraries may have called hooks already. */
 #include "runtime/core/injection.h"
+#include "runtime/go/go.h"
 #include "runtime/hooks/built_in.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/inner_calls.h"
 #include "runtime/hooks/v8.h"
 #include "runtime/scan/stale.h"
 #include "runtime/script/interpreter.h"
@@ -22,6 +24,8 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 		INTERPRETERS_CALL(start);
 	lifecycle_start(has_own_malloc);
 	v8_set_flags();
+	if (process_is_watched())
+		go_prepare(&inner_calls);
 	stale_clear_stack();
 	errno = saved_errno;
 }

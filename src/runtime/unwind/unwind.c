@@ -2,6 +2,7 @@
 
 #include "capture/write/dump_text.h"
 #include "runtime/core/real_functions.h"
+#include "runtime/unwind/goroutine.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/short_stack.h"
 
@@ -304,6 +305,13 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 				rule = fresh->rule |= rule_by_frame_record(FRAME_RECORD_WORDS);
 				after_guess = fresh + 1;
 			} else if (!(rule & RULE_FROM_FP)) {
+				const fresh_frame *end = rule & RULE_NO_DATA && fresh != after_guess
+								 ? goroutine_add_frames(fresh, last)
+								 : NULL;
+				if (end)
+					return key_of_uncached(
+						unwinder, unwind_intern_fresh(
+								  unwinder, end - unwinder->fresh));
 				/* A guess that leads to no known code and no further frame was
 				 * wrong. */
 				fresh += !(rule & RULE_NO_DATA && fresh == after_guess);

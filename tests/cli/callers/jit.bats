@@ -82,7 +82,7 @@ assert_no_perf_map() {
 
 @test "Go's heap is named" {
 	GOCACHE=$PWD/cache go build -o slices "$PROGRAMS/slices.go"
-	dmprof record -q -o run -- ./slices
+	GODEBUG=memprofilerate=0 dmprof record -q -o run -- ./slices
 	assert_between "$(mib_of function '[Go heap]')" 36 60
 	assert_between "$(mib_of component slices)" 36 60
 	assert_contains "$(summary_text)" "runtime/pprof"

@@ -1,4 +1,4 @@
-// usage: ends STATUS|panic|term. Go ends by system calls of its own, which pass no hook.
+// usage: ends STATUS|panic|term. Only the panic ends by runtime.exit; the others pass no hook.
 package main
 
 // #include <stdlib.h>
@@ -26,5 +26,5 @@ func main() {
 	if err != nil {
 		panic(err)
 	}
-	os.Exit(status)
+	syscall.RawSyscall(syscall.SYS_EXIT_GROUP, uintptr(status), 0, 0)
 }
