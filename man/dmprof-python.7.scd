@@ -6,7 +6,7 @@ dmprof-python - the types, holders and paths of Python's objects
 
 # DESCRIPTION
 
-*dmprof snapshot --heap*, *snapshot --core*, *why* and *ctl scan* read the objects of CPython 3.9 to 3.14
+*dmprof snapshot --heap*, *snapshot --core*, *why* and *ctl scan* read the objects of CPython 3.9 to 3.15
 from outside. The program needs no restart, no import and no debug information. Each object gets a
 *type*, a *holder* and a *path*, which every command can group by.
 
@@ -17,7 +17,7 @@ dmprof snapshot --heap -o run 1234
 dmprof diff --by path,type --at first,last run run
 ```
 
-Free-threaded builds are not read, and the dump says so. With an allocator other than pymalloc and
+Free-threaded builds are read from 3.14 on. With an allocator other than Python's pymalloc or mimalloc and
 glibc's, such as a preloaded jemalloc, the objects in that allocator's blocks are missing.
 
 # TYPES

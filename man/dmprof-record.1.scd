@@ -128,13 +128,15 @@ given back, so thousands of busy threads can exceed the bound.
 
 # PYTHON
 
-In CPython 3.9 to 3.14, whether it is the program or is embedded in one, stacks have Python's
+In CPython 3.9 to 3.15, whether it is the program or is embedded in one, stacks have Python's
 functions and lines among the native frames. Its objects are *heap* blocks, and the arenas that
-they lie in are the allocator's. The program keeps its own allocator, and imports nothing. Another
-version, or a free-threaded build, gets native frames and a warning.
+they lie in are the allocator's. The program keeps its own allocator, and imports nothing. That holds for
+free-threaded builds from 3.14 on, *PYTHONMALLOC=mimalloc* and subinterpreters. Another version gets
+native frames and a warning. In 3.9 a subinterpreter has its own lines only while the program has one thread.
+Under the JIT, lines are exact from 3.14 on x86-64; elsewhere the run has a warning.
 
 Python reuses some dead objects without allocating. dmprof turns that off for dicts, lists and tuples. Floats are still
-reused, as are small ints in 3.14, and the keys that a small dict gives up when it grows or is cleared. A leak of
+reused, as are small ints since 3.14, and the keys that a small dict gives up when it grows or is cleared. A leak of
 those may be charged to the line that first had them.
 
 A comprehension is part of the function that it is in, in every version.

@@ -99,6 +99,23 @@ agrees_with_tracemalloc() {
 	done <recorded.out
 }
 
+@test "lines have the same objects under the JIT as without it" {
+	[ "$(uname -m)" = x86_64 ] || skip "the JIT's code is read only on x86-64"
+	local python jit
+	for python in python3.14 python3.15; do
+		[ "$(PYTHON_JIT=1 $python -c 'import sys; print(sys._jit.is_enabled())')" = True ] || continue
+		for jit in 0 1; do
+			PYTHON_JIT=$jit record -- $python "$SCRIPTS/hot.py"
+			dmprof summary --json --at last --where kind=heap --by caller-source run |
+				jq '[.rows[] | select(.name | test("hot.py")) | {(.name): .blocks}] | add' >$jit.json
+		done
+		assert_equal "$(<recorded.out)" True
+		jq -e --slurpfile jit 1.json '[to_entries[] | select(.value > 5000) | .value - ($jit[0][.key] // 0) | fabs] |
+			debug | length >= 8 and max < 200' 0.json
+	done
+	[ -e 0.json ] || skip "needs a Python with the JIT"
+}
+
 # Its code is named <string> or <script>.
 enters_subinterpreter() {
 	DMPROF_CHECK_STACKS=1 record -- "$1" "$SCRIPTS/subinterpreter.py"

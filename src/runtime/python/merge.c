@@ -1,5 +1,6 @@
 /* Puts a thread's Python frames among its native ones, and finds the result in the stack tree. */
 #include "capture/write/dump_text.h"
+#include "runtime/core/loaded_file.h"
 #include "runtime/python/stack_state.h"
 #include "runtime/script/script_frames.h"
 #include "runtime/unwind/short_stack.h"
@@ -40,6 +41,8 @@ static ALWAYS_INLINE python_frame *decoded(python_stack *stack, const python_lay
 static ALWAYS_INLINE uint64_t place_at(python_stack *stack, const python_layout *layout,
 				       size_t index)
 {
+	if (UNLIKELY(stack->jit_place) && index == stack->count)
+		return stack->jit_place;
 	python_frame *frame = decoded(stack, layout, index);
 	if (UNLIKELY(frame->place == PLACE_UNKNOWN))
 		frame->place = python_place_of(stack, layout, frame);
@@ -128,6 +131,60 @@ static void add_checkpoint(python_stack *stack, const thread_unwinder *native,
 					    stack->known[at.next].key };
 }
 
+/*
+ * A call of the evaluator may be in a part that the compiler has moved away from its symbol, or be
+ * hidden by a frame of the JIT's. Since 3.12 each has a shim among its variables, so the native
+ * frame that holds one is given the evaluator's address. next is the first Python frame to look at.
+ */
+static void find_evaluators(python_stack *stack, const python_layout *layout,
+			    const thread_unwinder *native, size_t count, size_t next)
+{
+	for (size_t i = count; i-- > 1;)
+		for (size_t depth = stack->native_depths[i]; depth > 1 && next <= stack->count;
+		     next++) {
+			uintptr_t frame = stack->known[next].frame;
+			if (!is_shim(layout, frame))
+				continue;
+			if (frame < native->known[depth].sp)
+				break;
+			if (frame < native->known[depth - 1].sp)
+				stack->native[i] = python.evaluator.start + 1;
+		}
+}
+
+/* Returns the index of the JIT's frame if that has called the interpreter to allocate; or count. */
+static size_t find_jit_frame(const python_stack *stack, const thread_unwinder *native, size_t count)
+{
+	for (size_t i = 0; i < count && stack->native_depths[i]; i++) {
+		uintptr_t pc = native->known[stack->native_depths[i]].pc;
+		loaded_file file;
+		if (!python_owns(pc))
+			return loaded_file_find(pc - 1, &file) ? count : i;
+		if (range_holds(python.evaluator, stack->native[i]))
+			break;
+	}
+	return count;
+}
+
+/* Fills stack->native from the last native walk, and returns how many frames it has. */
+static size_t list_native(python_stack *stack, const python_layout *layout,
+			  const thread_unwinder *native, const merge_checkpoint *start)
+{
+	size_t count =
+		unwind_addresses(native, start->native_depth, stack->native, stack->native_depths);
+	if (layout->minor >= 12)
+		find_evaluators(stack, layout, native, count, start->state.next);
+	size_t jit = layout->minor >= 13 ? find_jit_frame(stack, native, count) : count;
+	if (jit == count)
+		return count;
+	stack->jit_place = python_place_in_jit(stack, layout, &stack->known[stack->count],
+					       native->known[stack->native_depths[jit]].pc);
+	/* It is left out, as the interpreter's own frames are. */
+	if (jit && jit + 1 < count && range_holds(python.evaluator, stack->native[jit + 1]))
+		stack->native[jit] = stack->native[0];
+	return count;
+}
+
 /* Returns a short stack for the depth frames that were just merged. */
 static NEVER_INLINE uint32_t shorten(const python_stack *stack, size_t depth, uint32_t root)
 {
@@ -154,8 +211,7 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 	address_range interpreter = { python.module->start + python.module->alias,
 				      python.module->end + python.module->alias };
 	merge_checkpoint start = resume(stack, layout, native, last);
-	size_t count =
-		unwind_addresses(native, start.native_depth, stack->native, stack->native_depths);
+	size_t count = list_native(stack, layout, native, &start);
 	size_t last_place = SIZE_MAX, evaluators = 0;
 	bool is_cut = lacks_outer_frames(stack);
 	for (size_t i = 0; i < count; i++) {
@@ -197,6 +253,7 @@ static uint32_t merge(python_stack *stack, const python_layout *layout, thread_u
 		for (; calls > left_after && at.next <= last; calls--)
 			add_call(stack, layout, &at, last);
 	}
+	stack->jit_place = 0;
 	return at.node == NODE_REFUSED ? shorten(stack, at.depth, native->known[0].node) : at.node;
 }
 

@@ -1,5 +1,6 @@
 /* Finds the function, file and line of a Python frame, and caches them for the thread. */
 #include "capture/write/dump_text.h"
+#include "runtime/python/jit.h"
 #include "runtime/python/stack_state.h"
 #include "runtime/script/script_frames.h"
 
@@ -119,4 +120,18 @@ uint64_t python_place_of(python_stack *stack, const python_layout *layout,
 	if (known->key != key)
 		*known = (known_place){ key, name_frame(stack, layout, frame) };
 	return known->address;
+}
+
+uint64_t python_place_in_jit(python_stack *stack, const python_layout *layout,
+			     const python_frame *frame, uintptr_t pc)
+{
+	const void *code = is_shim(layout, frame->frame) ? NULL : code_of(layout, frame);
+	if (!code)
+		return 0;
+	uintptr_t start = bytecode_of(layout, code, frame->frame);
+	size_t length = PYTHON_MEMBER(size_t, layout, code, PYTHON_LENGTH);
+	python_frame moved = *frame;
+	moved.position = python_jit_position(layout->minor, pc,
+					     (address_range){ start, start + 2 * length });
+	return moved.position ? python_place_of(stack, layout, &moved) : 0;
 }

@@ -84,6 +84,7 @@ struct python_stack {
 	known_code codes[PYTHON_CODE_COUNT];
 	char text[1024];
 
+	uint64_t jit_place; /* While merging: what stands for the innermost frame's place, or 0. */
 	size_t merged_count, checkpoint_count;
 	known_extension extension;
 	uint64_t native[STACK_ADDRESS_LIMIT];
@@ -128,3 +129,7 @@ const known_code *python_describe_code(python_stack *stack, const python_layout 
 /* Returns the address of the script frame for a frame's line, or 0 if it has none. */
 uint64_t python_place_of(python_stack *stack, const python_layout *layout,
 			 const python_frame *frame);
+
+/* The same for a frame whose compiled code has made a call that returns to pc; see jit.h. */
+uint64_t python_place_in_jit(python_stack *stack, const python_layout *layout,
+			     const python_frame *frame, uintptr_t pc);

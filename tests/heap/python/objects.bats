@@ -30,6 +30,7 @@ agrees_with_collector() {
 		mkdir "$BATS_TEST_TMPDIR/$PYTHONMALLOC"
 		cd "$BATS_TEST_TMPDIR/$PYTHONMALLOC"
 		PYTHON=/usr/bin/python3 agrees_with_collector
+		stop_all
 	done
 }
 
