@@ -26,7 +26,7 @@ for thread in threads[::2]:
     thread.join()
 KEPT = [item for items in made for item in items[:500]]
 HUGE = b"x" * (40 << 20)
-del made
+made.clear()
 # An object waits for the thread that made it, unless the collector frees it.
 gc.collect()
 print("ready", flush=True)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The types and paths of Python's objects, on every CPython from 3.9 to 3.15 that is on PATH.
-# shellcheck disable=SC2317 # for_each_python calls them.
+# shellcheck disable=SC2317,SC2030,SC2031 # for_each_python calls them, and sets $PYTHON.
 
 load ../../common
 load python
