@@ -44,7 +44,7 @@ its name as the function. All of a program's code shares the heap of its objects
 the caller too, and the finding gives the runtime's own way to look inside. A policy's keys
 *function*, *source* and *module* still describe the frame that mapped an area, where one is known.
 
-*dmprof-heap*(7) and *dmprof-python*(7) have more on the first two rows.
+For types and holders, see *dmprof-heap*(7). For Python's stacks, see *dmprof-record*(1).
 
 # GO
 
@@ -63,10 +63,10 @@ program may be static or stripped, and needs no endpoint. Its functions have the
 	Room that holds no object, and the stacks of goroutines.
 
 The linker turns the profile off in a program that never reads it, and all objects are then
-*[Go heap]*. A call of *runtime.MemProfile(nil, false)* keeps it on. So does *record*, in a program with
-cgo, unless *GODEBUG* has *memprofilerate=0*.
+*[Go heap]*. A call of *runtime.MemProfile(nil, false)* keeps it on. In a program with cgo, *record* keeps
+it on too, unless *GODEBUG* has *memprofilerate=0*.
 
-In a program with cgo, *record* also takes a last dump at the exit. A scan takes Go's garbage for roots, so
+In a program with cgo, *record* also takes a last dump at the exit. A scan treats Go's garbage as live, so
 it may find only part of a leak. What this page says of cgo holds on x86-64 only.
 
 Go that is loaded as a library is not read, nor is a position-independent program whose linker
