@@ -92,7 +92,8 @@ In rare cases the stop does show, as under any debugger:
   write may return early.
 
 Beside the calls that *dmprof-record*(1) lists, attaching makes these in the process:
-*connect*, *ppoll*, *restart_syscall*, *sched_getaffinity*, *set_tid_address* and *unshare*.
+*connect*, *ppoll*, *restart_syscall*, *sched_getaffinity*, *set_tid_address* and *unshare*. The Python
+package's own attach also makes *socketpair* and *shutdown*.
 
 # REFUSALS
 

@@ -63,8 +63,8 @@ is no sign of a leak, with the time for which it looked, provided that:
 
 - the total did not rise notably (in the second half, of a run that includes the program's start);
 - no row may still be rising, or took the place of memory from before the attach;
-- the process has no heap of Java, Go or node, and its memory is not mostly in other mappings whose
-  blocks dmprof cannot see.
+- the process has no garbage-collected heap that dmprof cannot see into, such as Java's or node's, and its
+  memory is not mostly in other such mappings.
 
 Otherwise it says that a leak is neither shown nor ruled out, and why. A cache that is still filling
 cannot be told from a leak, and a leak that needs more time than *--for* does not show. Nor do files
