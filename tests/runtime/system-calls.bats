@@ -20,7 +20,8 @@ traced_calls() {
 }
 
 @test "the manual lists every call that the source can make, and @system-service allows them" {
-	grep -rhoE 'SYS_[a-z0-9_]+' "$SOURCE/src/runtime" "$SOURCE/src/capture" | cut -c 5- | sort -u >in-source
+	grep -rhoE --exclude=self.c 'SYS_[a-z0-9_]+' "$SOURCE/src/runtime" "$SOURCE/src/capture" |
+		cut -c 5- | sort -u >in-source
 	assert_between "$(wc -l <in-source)" 40 100
 	# The manual says that mincore and open_tree are called only where there is no filter, and
 	# ptrace and what goes with it by a child. The others are the program's own calls, which a
@@ -29,6 +30,16 @@ traced_calls() {
 		"capset chroot getsockopt mincore open_tree pidfd_getfd pidfd_open pivot_root ptrace pwrite64 \
 sched_getaffinity sched_setaffinity seccomp setns setuid waitid"
 	assert_equal "$(listed_calls | grep -vxFf <(xargs -n 1 <"$SOURCE/tests/runtime/system-service.txt"))" ""
+}
+
+@test "the further calls of a process that attaches to itself are on the page of attach" {
+	local name
+	grep -ohE 'SYS_[a-z0-9_]+' "$SOURCE/src/runtime/attach/self.c" | cut -c 5- | sort -u |
+		comm -23 - <(listed_calls) >further
+	[ -s further ]
+	while read -r name; do
+		grep -qw "$name" "$SOURCE/man/dmprof-attach.1.scd"
+	done <further
 }
 
 @test "strace sees no call under dmprof that is neither the program's own nor listed" {
