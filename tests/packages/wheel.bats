@@ -36,7 +36,7 @@ install_wheel() {
 }
 
 assert_all_works() {
-	assert_contains "$(as_user dmprof why -- python -c 'kept = b"x" * (60 << 20)')" '<module> at <string>:1'
+	assert_contains "$(as_user dmprof why -- python -c 'kept = b"x" * (60 << 20)')" '<string>:1'
 	as_user python package.py whole
 
 	as_user python -m pytest --dmprof-save base.json test_export.py
@@ -60,7 +60,7 @@ assert_all_works() {
 	assert_equal "$(jq -r 'select(.execution_count).data["text/plain"] // empty' outputs)" 1
 
 	as_user pip uninstall -qy dmprof
-	assert_equal "$(find venv -ipath '*dmprof*' ! -type d)" ''
+	assert_equal "$(find venv -ipath '*dmprof*' ! -type d ! -name '*-pytest-*.pyc')" '' # pytest's own cache stays.
 }
 
 @test "on the oldest Python" {

@@ -7,7 +7,7 @@ CASES=$SOURCE/tests/python/package.py
 
 @test "the oldest, the system's and the newest Python record themselves, and get plain answers" {
 	local python
-	for python in $(type -P python3.9) /usr/bin/python3 $(type -P python3.14); do
+	for python in $(type -P python3.9) /usr/bin/python3 $(type -P python3.15 python3.14 | head -n 1); do
 		"$python" -c '' 2>/dev/null || continue
 		rm -rf run
 		"$python" "$CASES" whole

@@ -67,8 +67,8 @@ void meter_add(uint32_t bucket, uint64_t size_bytes)
 	}
 	note_peak(part);
 	part->live_bytes += size_bytes;
-	int64_t live_bytes = meter.live_bytes += (int64_t)size_bytes,
-		peak_bytes = LOAD(meter.peak_bytes);
+	int64_t live_bytes = atomic_fetch_add(&meter.live_bytes, size_bytes) + (int64_t)size_bytes;
+	int64_t peak_bytes = LOAD(meter.peak_bytes);
 	while (live_bytes > peak_bytes)
 		if (atomic_compare_exchange_weak(&meter.peak_bytes, &peak_bytes, live_bytes)) {
 			meter.highs++;
