@@ -19,6 +19,7 @@ def dmprof_cell(shell: Any, statements: Any, value: Any) -> object:
 
 def _show_flame_graph(shell: Any, folder: object, peak: int) -> None:
     graph = _library.run("export", "svg", "--process", os.getpid(), "--where", "kind=heap",
+                         "--ignore", r"dmprof/_(meter|recording)\.py",
                          "--from", dmprof_cell.__name__, "--min", peak // 500, folder)
     # A frame of its own lets the graph's script run, and keeps it away from the notebook.
     frame = ('<iframe sandbox="allow-scripts" title="Flame graph" width="99%" height="360" '

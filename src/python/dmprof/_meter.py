@@ -6,6 +6,7 @@ import linecache
 import os
 import sys
 from collections import Counter
+from itertools import chain
 from typing import Callable, Iterator, NamedTuple
 
 from . import _library
@@ -64,8 +65,8 @@ class Meter:
         while self._library.dmprof_meter_next_row(ctypes.byref(at)):
             size = getattr(at, when)
             if size and (not accepts or accepts(Stack(tuple(self._frames(at))))):
-                own = next(self._frames(at, are_own=True), None)
-                sums[own or next(self._frames(at), StackFrame("[native code]", "", 0))] += size
+                choices = chain(self._frames(at, are_own=True), self._frames(at))
+                sums[next(choices, StackFrame("[native code]", "", 0))] += size
         return sums
 
 

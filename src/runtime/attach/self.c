@@ -71,7 +71,7 @@ const char *dmprof_self_attach(const char *folder, uint64_t sample_bytes,
 	memcpy(call.asked.folder, folder, strlen(folder));
 	if ((call.folder = run_folder_open(folder)) < 0)
 		return "it may not write to the folder";
-	int ends[2];
+	int ends[2] = { -1, -1 };
 	if (SYSTEM_CALL(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
 		system_close(call.folder);
 		return "it has too many open files";

@@ -17,7 +17,7 @@ static bool has_versioned_folder(const char *path, const char *prefix)
 	if (!found)
 		return false;
 	found += strlen(prefix);
-	return found[strspn(found, "0123456789.")] == '/';
+	return found[strspn(found, "0123456789.t")] == '/';
 }
 
 /* policies/libraries.txt must list all of these, so that no report calls them the user's own. */
