@@ -84,9 +84,11 @@ extern INTERNAL const interpreter_table *const __start_dmprof_interpreters[],
 	*const __stop_dmprof_interpreters[];
 
 /* Declares each as a pointer to the pointer to each table in turn, whether or not it is in use. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the variable. */
 #define FOR_EACH_INTERPRETER(each)                                                                 \
 	for (const interpreter_table *const *each = __start_dmprof_interpreters;                   \
 	     each < __stop_dmprof_interpreters; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Calls an operation that has no arguments in each table that has it. */
 #define INTERPRETERS_CALL(operation)                                                               \
