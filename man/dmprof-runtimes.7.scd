@@ -124,6 +124,9 @@ ZJIT's code, or YJIT's before 3.3. Under YJIT the innermost frame may lack its l
 
 The scan at exit calls no block lost that Ruby allocated. *dmprof ctl* _PID_ *scan* judges those too.
 
+With *RUBY_MN_THREADS=1* or Ractors, Ruby can crash as it shuts down. That race is Ruby's own, but a recording
+makes the exit slower and the crash more likely.
+
 # PHP
 
 The heap is *[PHP heap]*. Xdebug's profiler tells which functions fill it. With

@@ -98,7 +98,7 @@ reads_only_with_gvl() {
 # Runs take these settings in turn, each without YJIT and with it. `make stress` asks for more runs.
 survives_turmoil() {
 	local settings=(PLAIN=1 DMPROF_SAMPLE=4096) options=() run expected
-	# Earlier versions crash in these by themselves, as they shut down. 4.0 can hang with both at once.
+	# Earlier versions abort in these by themselves, as they shut down. 4.0 can hang with both at once.
 	if is_at_least "$1" 4.0; then settings+=(RUBY_MN_THREADS=1 WITH_RACTORS=1); fi
 	if has_yjit "$1"; then options=(--yjit --yjit-call-threshold=1); fi
 	expected=$("$1" "$SCRIPTS/turmoil.rb")
