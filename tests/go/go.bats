@@ -135,6 +135,10 @@ assert_like_pprof() {
 		[ "$step" != 3 ] || tell collect
 		dmprof snapshot -o series "$PID"
 	done
+	# The verdict must not depend on how evenly this machine ran the steps.
+	for step in {1..16}; do
+		sed -i -E "s/^(Time|Seconds|Clock|Round): .*/\1: $((100 + step)).000/" series/*."$(printf %04d "$step")".heap
+	done
 	dmprof why --json series >answer.json
 	jq -e --arg line "$(line_of server.go 'the leak')" \
 		'.findings[0] | .topic == "grows" and .function == "main.remember" and (.source | endswith($line))' answer.json

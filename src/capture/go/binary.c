@@ -53,14 +53,14 @@ static bool read_file(int fd, uint64_t offset, void *copy, size_t size_bytes)
 /* Returns the address of the section that has the version, or 0. */
 static uint64_t find_build_info(int fd, Elf64_Ehdr *header)
 {
-	Elf64_Shdr names, section;
+	Elf64_Shdr names = { 0 }, section = { 0 };
 	if (!read_file(fd, 0, header, sizeof(*header)) ||
 	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header->e_ident[EI_CLASS] != ELFCLASS64 ||
 	    !read_file(fd, header->e_shoff + header->e_shstrndx * sizeof(names), &names,
 		       sizeof(names)))
 		return 0;
-	char text[1024];
+	char text[1024] = "";
 	size_t length = smaller(names.sh_size, sizeof(text));
 	const char *name =
 		read_file(fd, names.sh_offset, text, length)
@@ -169,7 +169,7 @@ static bool find_module(go_binary *binary, unsigned release)
 
 bool go_binary_open(go_binary *binary, int fd)
 {
-	Elf64_Ehdr header;
+	Elf64_Ehdr header = { 0 };
 	uint64_t build_info = find_build_info(fd, &header);
 	if (!build_info)
 		return false;

@@ -296,7 +296,9 @@ void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top)
 	has_tree |= print_own_tree(out, files, top);
 	print_cgroup(out, &ledger->dump->meta.cgroup);
 	print_own_code(out, ledger, top);
-	if (ledger->dump->meta.graph) {
+	/* A heap graph has none of Go's objects. */
+	if (ledger->dump->meta.graph &&
+	    (!ledger->dump->meta.go.profile || ledger->dump->meta.heap_bytes)) {
 		print_largest(out, ledger, NESTING(DIMENSION_HOLDER), KINDS(KIND_HEAP), top);
 		print_largest(out, ledger, NESTING(DIMENSION_TYPE), KINDS(KIND_HEAP), top);
 	}

@@ -122,13 +122,13 @@ typedef struct {
 	dump_coverage coverage;
 	dump_graph graph; /* If it has one it is scanned, but only a whole one calls blocks lost. */
 	char *core;       /* The core file that it was made from. */
-	char *scan_refusal;    /* Why a scan that was asked for was not made. */
-	bool is_collector_off; /* Python's. */
+	char *scan_refusal; /* Why a scan that was asked for was not made. */
 	struct {
 		go_profile_state profile;
 		char *version;
 		uint64_t sample_bytes;
 	} go;
+	bool is_collector_off; /* Python's. */
 	bool has_time;
 } dump_meta;
 
