@@ -118,9 +118,10 @@ START_TEST(spans_and_waits_are_read)
 	g_autoptr(dump) loaded =
 		parse(FORMAT_1 STATS
 		      "STACKTRACES:\nSPANS:\n1 2 3 4 5 6 7 -8 9\nWAITS:\n1 2 30 disk\\x20\nEND:\n");
-	const dump_span expected = { 1, 2, 3, 4, 5, 6, 7, -8, 9 };
+	const dump_span expected = { 1, 2, 3, 4, 5, 6, 7, -8, .peak_rss_bytes = 9 };
 	ck_assert_uint_eq(loaded->spans->len, 1);
-	ck_assert_mem_eq(loaded->spans->data, &expected, sizeof(expected));
+	ck_assert_mem_eq(loaded->spans->data, &expected, offsetof(dump_span, has_peak_heap));
+	ck_assert(!g_array_index(loaded->spans, dump_span, 0).has_peak_heap);
 	const dump_wait *wait = &g_array_index(loaded->waits, dump_wait, 0);
 	ck_assert_uint_eq(wait->waiting_nanoseconds, 30);
 	ck_assert_str_eq(wait->cause, "disk ");
