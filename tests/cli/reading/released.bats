@@ -6,6 +6,7 @@
 #   1-service   format 1 with its later additions: shared pages, endings, Python's frames and a scan
 #   2-packed    packed rows, stacks and lines, from prices.py and from a child and a grandchild that build on
 #               their parents' files, with the sizes that tests/runtime/programs/many_rows printed
+#   2-heap-graph  snapshots with types and paths of Python and C++, one of Go, and a run with jemalloc built in
 
 load ../../common
 
@@ -110,6 +111,16 @@ row_key() {
 	done
 	assert_between "$(row_key /opt/shop/prices.py:2 virtual summary --by caller-source --where kind=heap --process python3)" \
 		$((2000 * 1033)) $((2000 * 1033 + 20000))
+}
+
+@test "the heap graphs, Go's profile and a built-in allocator have the sizes that their sources give" {
+	copy_run 2-heap-graph
+	assert_equal "$(row_key '__main__.ORDERS[*].receipt' blocks summary --by path --process python3)" 1000
+	assert_between "$(row_key __main__.ORDERS virtual summary --by holder --process python3)" 5033000 5400000
+	assert_equal "$(row_key Cart blocks summary --by type --process carts)" 500
+	assert_between "$(row_key Cart virtual summary --by type --process carts)" $((500 * 4096)) $((500 * 4150))
+	assert_equal "$(row_key main.restock virtual summary --by caller --process stock)" $((4 * MIB))
+	assert_equal "$(row_key add_page virtual summary --by function --where kind=heap --process ledger)" $((40 * MIB))
 }
 
 @test "every dump of every version adds up to the total that it states, and every report opens it" {

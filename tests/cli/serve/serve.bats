@@ -156,6 +156,7 @@ has_metric() {
 
 @test "it follows five restarts into one folder, of a process and of a service" {
 	local round command
+	# shellcheck disable=SC2016 # The inner shell expands these.
 	for command in '"$0" & echo $! >started; wait' 'echo $$ >started; exec "$0"'; do
 		rm -rf run
 		mkdir run
