@@ -27,7 +27,7 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  Areas
 :  Areas, but for those in malloc
 |  node
-:  The heap's size; functions behind buffers with *--jit*
+:  The heap's and buffers' sizes; functions behind buffers with *--jit*
 :  The heap's growth
 :  The total
 |  Ruby
@@ -103,13 +103,18 @@ to its caller. *java -Xcomp* compiles every method.
 
 # NODE
 
-The heap is *[V8 heap]*. *node --heap-prof* writes a profile of its objects at exit, which dmprof
-reads in place of a run.
+The heap is *[V8 heap]*, and the bytes of Buffers, typed arrays and WebAssembly memories are
+*[array buffers]*. *node --heap-prof* writes a profile of the objects that are live at exit, and none
+if a signal ends it. dmprof reads that in place of a run.
 
 *record --jit* has V8 write a perf map and inline nothing, which slows hot code. The library sets
 these flags itself, so they reach every node that a launcher such as npm starts, and are not in
 *process.execArgv*. A frame is then a function, with the line at which it starts. V8 reuses the
 addresses of collected code, so a frame that could be in either of two functions is named _A_ *or* _B_.
+
+V8 rejects a code cache that was made under other flags, and may reject a snapshot. So the flags are
+left out, with a warning in the run, where node reads or builds a startup snapshot, and in a program
+that bundles node under another name.
 
 # RUBY
 

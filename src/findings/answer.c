@@ -251,7 +251,8 @@ static bool read_member(inquiry *work, run_profile *profile, GError **error)
 	if (!ledger)
 		return false;
 	work->has_verdicts |= trends && trends->has_verdicts;
-	work->has_live_member |= !has_ended(one);
+	work->has_live_member |=
+		!has_ended(one) && !last_meta(one)->other_profiler && !last_meta(one)->core;
 	g_autoptr(run_profile) before =
 		last_meta(one)->is_attached ? open_earlier(work, one, ANSWER_BEFORE_FOLDER) : NULL;
 	g_autoptr(memory_ledger) old = before ? profile_chosen_ledger(before, NULL, NULL) : NULL;
@@ -353,6 +354,10 @@ static finding *add_doubts(const inquiry *work, scene *at, const answer *whole)
 /* Says what was looked for in vain, and what a look of this length cannot show. */
 static finding *add_calm(const inquiry *work, scene *at, const answer *whole)
 {
+	if (whole->highest_bytes == 0 && last_meta(work->made->process)->other_profiler)
+		return scene_add(
+			at, TOPIC_UNSEEN, 0,
+			"This profile has no live memory, so it rules nothing out. It may have been written after the program had freed everything; take one while the memory is in use.");
 	size_text time = duration_format(whole->seconds);
 	finding *found =
 		work->has_verdicts

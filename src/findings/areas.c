@@ -2,16 +2,21 @@
 #include "base/intern.h"
 #include "findings/detector.h"
 
-const language_runtime *scene_runtime(const scene *at)
+const language_runtime *ledger_runtime(const memory_ledger *ledger)
 {
-	const GArray *mappings =
-		at->ledger && !at->files->choice.service ? at->ledger->dump->mappings : NULL;
-	const language_runtime *runtime = mappings && at->meta->go.profile ? &go_runtime : NULL;
+	const GArray *mappings = ledger->dump->mappings;
+	const language_runtime *runtime =
+		mappings && ledger->dump->meta.go.profile ? &go_runtime : NULL;
 	for (size_t i = 0; mappings && i < mappings->len && !runtime; i++) {
 		const dump_mapping *mapping = &g_array_index(mappings, dump_mapping, i);
 		runtime = runtime_of_mapping(mapping->path, mapping->start);
 	}
 	return runtime;
+}
+
+const language_runtime *scene_runtime(const scene *at)
+{
+	return at->ledger && !at->files->choice.service ? ledger_runtime(at->ledger) : NULL;
 }
 
 const runtime_area *scene_collected_heap(const scene *at)

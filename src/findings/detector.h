@@ -102,6 +102,9 @@ void scene_advise_on_closed_heap(const scene *at, finding *found, const closed_h
 const closed_heap *scene_closed_heap(const scene *at, unsigned kinds, const char *caller,
 				     int64_t *size_bytes);
 
+/* Returns the language runtime of the process that a ledger is of, or NULL if none is known. */
+const language_runtime *ledger_runtime(const memory_ledger *ledger);
+
 /* Return the language runtime of the scene's process, and its heap; or NULL if none is known. */
 const language_runtime *scene_runtime(const scene *at);
 const runtime_area *scene_collected_heap(const scene *at);

@@ -180,8 +180,11 @@ void detect_growth_unjudged(scene *at)
 }
 
 /* Returns what to look for where a row keeps growing, or NULL. */
-static const char *way_to_stop(const growth_row *row)
+static const char *way_to_stop(const scene *at, const growth_row *row)
 {
+	const language_runtime *runtime = scene_runtime(at);
+	if (row->kind == KIND_HEAP && runtime && runtime->advice_on_owners)
+		return runtime->advice_on_owners;
 	bool has_owner = row->sum.name[0] != '[';
 	switch (row->kind) {
 	case KIND_HEAP:
@@ -232,8 +235,8 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	} else {
 		if (!scene_advise_on_go_rise(at, found, row) && found->bytes_per_second > 0 &&
-		    way_to_stop(row))
-			finding_advise(found, "%s", way_to_stop(row));
+		    way_to_stop(at, row))
+			finding_advise(found, "%s", way_to_stop(at, row));
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	}
 }

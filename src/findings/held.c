@@ -124,6 +124,10 @@ static finding *find_filler(const graph_scene *work, const holding *gained)
 /* The code's finding keeps its evidence and its commands, but its general advice gives way. */
 static void join_to_code(const graph_scene *work, finding *found, const holding *gained)
 {
+	if (gained->runtime) {
+		found->holder = gained->holder;
+		return;
+	}
 	g_autofree char *phrase = holding_phrase(gained);
 	g_string_append_printf(found->text, " That is %s.", phrase);
 	if (found->bytes_per_second > 0 &&

@@ -118,6 +118,11 @@ static void explain_open_files(const scene *at, finding *found)
 				       " %s is in %" G_GUINT64_FORMAT " file%s called %s.",
 				       size_words(largest->size_bytes).text, largest->count,
 				       largest->count == 1 ? "" : "s", name_briefly(largest->name));
+	const runtime_area *area = largest ? runtime_area_of_mapping(largest->name) : NULL;
+	if (area && area->advice_on_file) {
+		finding_advise(found, "That file is the %s. %s", area->name, area->advice_on_file);
+		return;
+	}
 	finding_advise(found, "Close each, and delete it if it has a path, once it is used.");
 }
 

@@ -177,6 +177,10 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 	const group *path = group_row(row, 0), *type = group_row(path, 0);
 	holding held = { row->name, row->amount, .largest_type = type->name,
 			 .largest_path = path->name, .largest_amount = type->amount };
+	/* A program in C may use such a variable itself, as it may libuv's loop. */
+	held.runtime = runtime_of_root(row->name);
+	if (held.runtime != ledger_runtime(ledger))
+		held.runtime = NULL;
 	g_autoptr(GPtrArray) trunk = find_trunk(row);
 	held.way = find_way(row, trunk, path->name);
 	size_t first = skip_to_few(trunk, &held), place = find_elements(trunk, first);
@@ -231,6 +235,9 @@ char *holding_phrase(const holding *held)
 		held->type ? g_strconcat(is_most ? "" : "objects such as ",
 					 name_briefly(held->type), is_most ? noun : "", NULL)
 			   : g_strdup("blocks");
+	if (held->runtime)
+		return g_strconcat(what, " that the runtime keeps, probably for ",
+				   held->runtime->language, " objects", NULL);
 	if (g_str_equal(holder, HOLDER_UNREACHABLE))
 		return g_strconcat(what, " in reference cycles that nothing refers to", NULL);
 	if (g_str_equal(holder, HOLDER_LOST))
@@ -272,6 +279,8 @@ static const char *way_to_free(const holding *held, bool is_collector_off)
 		return is_collector_off
 			       ? "Only Python's collector frees cycles, and it is off. Call gc.enable(), or gc.collect() now and then, or break the cycles with weakref."
 			       : "Python frees them at its next full collection, unless gc.freeze() has exempted them. To free them sooner, call gc.collect(), or break the cycles with weakref.";
+	if (held->runtime)
+		return held->runtime->advice_on_owners;
 	if (held->cycle)
 		return "Make one pointer of the cycle a std::weak_ptr, or reset it when the objects are done with.";
 	if (g_str_equal(held->holder, HOLDER_LOST))

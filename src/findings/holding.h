@@ -31,6 +31,8 @@ typedef struct {
 	/* If a few objects are reached through many, the path to the many; or NULL. */
 	const char *shared_by;
 	holding_way way;
+	/* If the holder is only a runtime's way to all of its objects, that runtime; or NULL. */
+	const language_runtime *runtime;
 } holding;
 
 /* Returns what the ledger's graph says of a type, whose name is from intern(). */

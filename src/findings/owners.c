@@ -163,6 +163,12 @@ void detect_private_allocators(scene *at)
 			continue;
 		count++;
 		finding *found = add_unseen(at, part);
+		int64_t old_bytes = ledger_amount(at->ledger, at->value, KINDS(KIND_UNKNOWN));
+		if (part->area && at->meta->is_attached && old_bytes >= UNSEEN_LEAST_BYTES)
+			g_string_append_printf(
+				found->text,
+				" More of it may be in the %s that is unknown, from before the attach.",
+				size_format(old_bytes).text);
 		if (part->heap)
 			finding_explain_unhooked(found, at->meta, part->heap);
 		finding_advise_on_unseen(found, at->ledger->profile, part);

@@ -10,6 +10,8 @@ static const runtime_area areas[] = {
 		.is_heap = true,
 		.advice = WORDS(
 			"To see its objects by class, run jcmd PID GC.class_histogram. GC.heap_dump FILE saves what holds them. Both pause the program."),
+		.advice_on_file =
+			"ZGC takes its pages before they are used, and a lower -Xms makes it take fewer.",
 		.mappers = WORDS(
 			"ReservedHeapSpace::", "HeapReserver::", "HeapRegionManager::",
 			"G1HeapRegionManager::", "PSYoungGen::", "PSOldGen::", "DefNewGeneration::",
@@ -82,6 +84,7 @@ const language_runtime java_runtime = {
 	.modules = "libjvm\\.so",
 	.areas = areas,
 	.advice_on_blocks = "In a JVM these are direct buffers, its own records and native libraries' blocks. If java was given -XX:NativeMemoryTracking=summary, jcmd PID VM.native_memory has the first two.",
+	.advice_on_owners = "Look for Java objects that own such memory and are never closed, as an Inflater or a Deflater does, or else for a missing free in a native library.",
 	.jit = {
 		JIT_JAVA,
 		.programs = "java",

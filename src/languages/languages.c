@@ -60,6 +60,14 @@ const language_runtime *runtime_of_mapping(const char *mapped_path, uint64_t map
 	return *mapped_path == '/' ? runtime_of_module(strrchr(mapped_path, '/') + 1) : NULL;
 }
 
+const language_runtime *runtime_of_root(const char *holder)
+{
+	const language_runtime *const *each = language_runtimes;
+	while (*each && !words_have_prefix_of((*each)->roots, holder))
+		each++;
+	return *each;
+}
+
 const runtime_area *runtime_area_of_mapping(const char *mapped_path)
 {
 	for (const language_runtime *const *each = language_runtimes; *each; each++)

@@ -21,6 +21,8 @@ typedef struct {
 	const char *contents; /* For any other area, a phrase that can follow "it holds". */
 	/* Sentences on what to do next. "PID" stands for the process's. */
 	const char *const *advice;
+	/* If it may lie in a memfd, a sentence on that file's pages which are in no RSS. */
+	const char *advice_on_file;
 	/* Prefixes of the functions under which it is mapped, and under which it calls malloc. */
 	const char *const *mappers, *const *allocators;
 	/* Like allocators, but only where generated code is their caller, after a tail call. */
@@ -49,6 +51,10 @@ typedef struct {
 	bool objects_own_blocks;
 	/* A sentence on what the blocks hold that were not recorded, and how to divide them. */
 	const char *advice_on_blocks;
+	/* A sentence on what to look for where its blocks from malloc pile up, or NULL. */
+	const char *advice_on_owners;
+	/* Prefixes of the variables through which it reaches all of the program's objects. */
+	const char *const *roots;
 	struct {
 		jit_form form;
 		const char *programs; /* Like modules, for the commands that take these flags. */
@@ -79,6 +85,9 @@ const language_runtime *runtime_of_mapping(const char *mapped_path, uint64_t map
 
 /* Returns the area that a mapping's name gives away, as "[anon:v8]" does; or NULL. */
 const runtime_area *runtime_area_of_mapping(const char *mapped_path);
+
+/* Returns the runtime that has this holder of a heap graph among its roots, or NULL. */
+const language_runtime *runtime_of_root(const char *holder);
 
 typedef enum {
 	CALL_MAPS,

@@ -18,4 +18,6 @@ const language_runtime php_runtime = {
 	"PHP",
 	.modules = "(lib)?php(-fpm|-cgi)?([\\d.]*|[\\d.]*\\.so.*)",
 	.areas = areas,
+	.advice_on_owners =
+		"Look for a PHP array or object that keeps values without a bound, or else for a missing free in an extension.",
 };

@@ -48,6 +48,23 @@ patch_byte() {
 	assert_equal "$(dmprof snapshot --core "$BATS_FILE_TMPDIR/gcore" -o run)" "${dump/.0001./.0002.}"
 }
 
+@test "a file that is in a core only because the process asked for that is not called resident" {
+	yes | head -c 40M >data
+	start_resting python3 -c '
+import mmap, os, sys
+with open("/proc/self/coredump_filter", "w") as wanted:
+    wanted.write("0x3f")
+mapped = mmap.mmap(os.open("data", os.O_RDONLY), 0, prot=mmap.PROT_READ)
+print(os.getpid(), flush=True)
+sys.stdin.read()'
+	gcore "$PID"
+	stop_resting
+	assert_between "$(stat -c %s "core.$PID")" $((40 << 20)) $((1 << 30))
+	dmprof snapshot --core "core.$PID" -o run
+	assert_equal "$(dmprof summary --json --top 1000 --by mapping run |
+		jq -c '[.rows[] | select(.name | endswith("/data")) | .virtual, .resident]')" "[$((40 << 20)),0]"
+}
+
 @test "a core of the kernel's that is cut short gives the blocks that it has, and calls none lost" {
 	needs_kernels_core
 	head -c 30M "$BATS_FILE_TMPDIR/core" >short

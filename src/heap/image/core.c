@@ -13,7 +13,8 @@ typedef struct {
 	const core_file *core;
 	heap_image *image;
 	address_space *space;
-	GHashTable *inodes; /* A made-up one for each path. */
+	GHashTable *inodes;   /* A made-up one for each path. */
+	GHashTable *binaries; /* The paths of the ELF files so far. */
 } space_maker;
 
 static bool is_zeros(const uint8_t *page)
@@ -31,8 +32,27 @@ static void add_resident(address_space *space, uint64_t page)
 			!VECTOR_PUSH(&space->resident, (address_range){ page, page + page_size() });
 }
 
+/*
+ * A process can ask for all of its mapped files in its core, as a JVM does. They are then read from
+ * the disk, so being in the core does not show that a page of a read-only data file was in memory.
+ */
+static bool is_from_disk(const space_maker *maker, const core_segment *segment,
+			 const core_mapped_file *file)
+{
+	if (!file)
+		return false;
+	const char *bytes =
+		(const char *)g_bytes_get_data(maker->core->bytes, NULL) + segment->offset;
+	if (segment->stored_bytes >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+		g_hash_table_add(maker->binaries, (char *)file->path);
+	return !(segment->flags & PF_W) && !g_hash_table_contains(maker->binaries, file->path) &&
+	       !g_str_has_prefix(file->path, "/dev/") &&
+	       !g_str_has_suffix(file->path, " (deleted)");
+}
+
 /* The kernel leaves holes for untouched pages, and gcore writes zeros. Returns the other bytes. */
-static uint64_t add_pages(const space_maker *maker, const core_segment *segment, bool is_content)
+static uint64_t add_pages(const space_maker *maker, const core_segment *segment, bool is_content,
+			  bool may_be_resident)
 {
 	const uint8_t *bytes =
 		(const uint8_t *)g_bytes_get_data(maker->core->bytes, NULL) + segment->offset;
@@ -52,10 +72,12 @@ static uint64_t add_pages(const space_maker *maker, const core_segment *segment,
 				at = page_floor(next - segment->offset) - page_size();
 			continue;
 		}
-		add_resident(maker->space, segment->start + at);
 		if (is_content)
 			image_add_content(maker->image, segment->start + at,
 					  segment->start + at + page_size());
+		if (!may_be_resident)
+			continue;
+		add_resident(maker->space, segment->start + at);
 		found_bytes += page_size();
 	}
 	return found_bytes;
@@ -83,7 +105,8 @@ static void add_mapping(const space_maker *maker, const core_segment *segment,
 	/* The first page of a binary is there only to tell which one it is. */
 	bool is_header = file && !area.offset && !(segment->flags & PF_W);
 	area.rss_bytes = area.pss_bytes = area.private_bytes =
-		add_pages(maker, segment, !is_header && range.start != core->vdso_address);
+		add_pages(maker, segment, !is_header && range.start != core->vdso_address,
+			  !is_from_disk(maker, segment, file));
 	/* gcore calls every mapping readable, also a stack's guard and an arena's reserve. */
 	if (!file && !area.rss_bytes && segment->flags == PF_R)
 		area.permissions[0] = '-';
@@ -210,7 +233,8 @@ heap_image *core_image_open(const char *path, const char *sysroot, const char *f
 
 	empty_space(space);
 	g_autoptr(GHashTable) inodes = g_hash_table_new(g_str_hash, g_str_equal);
-	add_mappings(&(space_maker){ &core, image, space, inodes });
+	g_autoptr(GHashTable) binaries = g_hash_table_new(g_str_hash, g_str_equal);
+	add_mappings(&(space_maker){ &core, image, space, inodes, binaries });
 	if (space->ran_out) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: %s", path, g_strerror(ENOMEM));
 		return NULL;

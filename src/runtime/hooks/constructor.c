@@ -23,7 +23,7 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	if (process_is_watched())
 		INTERPRETERS_CALL(start);
 	lifecycle_start(has_own_malloc);
-	v8_set_flags();
+	v8_set_flags(count, arguments);
 	if (process_is_watched())
 		go_prepare(&inner_calls);
 	stale_clear_stack();

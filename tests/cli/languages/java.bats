@@ -132,3 +132,10 @@ check_collectors() {
 	said compiled | grep '^Once.main.* is in .direct buffers.'
 	assert_lacks "$(said compiled)" interpreted
 }
+
+@test "ZGC's heap is not taken for a file that should be closed" {
+	# A JVM has the file filled and not yet mapped only for a moment, so this stands in for one.
+	dmprof record -q -o run -- python3 -c 'import os; os.posix_fallocate(os.memfd_create("java_heap"), 0, 64 << 20)'
+	assert_contains "$(said run)" "That file is the [Java heap]"
+	assert_lacks "$(said run)" "Close each"
+}

@@ -43,13 +43,58 @@ make_package() {
 
 @test "the advised heap profile names the function whose objects fill V8's heap" {
 	dmprof record -q -o run -- node "$PROGRAMS/sessions.js"
-	assert_contains "$(said run)" "run node --heap-prof SCRIPT until it exits, and then dmprof summary Heap.*.heapprofile"
-	node --heap-prof "$PROGRAMS/sessions.js"
+	local advised
+	advised=$(said run | sed -n 's/.* run \(node --heap-prof .*\) SCRIPT, press Ctrl-C.*/\1/p' | sort -u)
+	mkfifo input
+	sh -c "exec $advised"' "$1" serve' sh "$PROGRAMS/sessions.js" <input >log 3>&- &
+	exec 7>input
+	eventually grep -q serving log
+	kill -INT $!
+	wait $!
+	exec 7>&-
 	local profile=(Heap.*.heapprofile)
 	assert_equal "$(dmprof summary --json --by kind "${profile[0]}" | jq '[.rows[].resident] | add')" \
 		"$(jq '[.. | .selfSize? // 0] | add' "${profile[0]}")"
 	assert_contains "$(said "${profile[0]}")" "loadProfile at sessions.js:5"
 	assert_between "$(kib_of "${profile[0]}" caller loadProfile)" 10000 80000
+}
+
+@test "an empty heap profile gives no all-clear" {
+	echo '{"head":{"callFrame":{"functionName":"(root)","scriptId":"0","url":"","lineNumber":-1},"selfSize":0,"children":[]},"samples":[]}' >empty.heapprofile
+	assert_contains "$(said empty.heapprofile)" "rules nothing out"
+	assert_lacks "$(said empty.heapprofile)" "No sign"
+}
+
+@test "--jit leaves startup snapshots, and a program that bundles node, as they are" {
+	echo 'require("v8").startupSnapshot.setDeserializeMainFunction(() => console.log("started"));' >main.js
+	dmprof record -q --jit -o built -- node --snapshot-blob blob --build-snapshot main.js
+	assert_equal "$(node --snapshot-blob blob)" started
+	run -0 dmprof record -q --jit -o run -- node --snapshot_blob=blob
+	assert_equal "$output" started
+	assert_contains "$(said run)" "--jit was left out"
+
+	# This number is what V8 checks cached code against.
+	local tag='v8.cachedDataVersionTag()'
+	cp "$(command -v node)" shop
+	./shop -v || skip "node finds its library by its own path"
+	assert_equal "$(dmprof record -q --jit -o bundled -- ./shop -p "$tag")" "$(./shop -p "$tag")"
+}
+
+@test "array buffers are as large as node says, and are not blamed on its event loop" {
+	mkfifo input
+	dmprof record -q -o run -- node "$PROGRAMS/arrays.js" <input >log 3>&- &
+	exec 7>input
+	eventually grep -q . log
+	dmprof snapshot --heap -o snapshot $!
+	exec 7>&-
+	wait $!
+	local kib
+	kib=$(cat log)
+	assert_between "$(kib_of run function '[array buffers]')" $((kib * 95 / 100)) $((kib * 105 / 100))
+	assert_contains "$(said run)" "WebAssembly memories"
+	assert_lacks "$(said run)" "only mapped"
+	assert_lacks "$(said snapshot)" default_loop_struct
+	assert_contains "$(said snapshot)" "probably for JavaScript objects"
 }
 
 @test "a damaged heap profile is refused" {

@@ -10,3 +10,7 @@ function loadProfile(id) {
 
 for (let id = 0; id < 2000; id++) sessions.set(id, loadProfile(id));
 process.on("exit", () => loadProfile(sessions.size));
+if (process.argv[2] === "serve") {
+	process.stdin.resume();
+	console.log("serving");
+}
