@@ -10,6 +10,7 @@ def load():
 rows = load()
 len(rows)
 """
+AWAITING_CELL = "%%dmprof\nimport asyncio\nlen(await asyncio.sleep(0, bytearray(2 << 20)))"
 
 # With no kernel that is installed, it runs this interpreter.
 manager = KernelManager(transport="ipc", ip="kernel",
@@ -19,7 +20,7 @@ client = manager.blocking_client()
 try:
     client.start_channels()
     client.wait_for_ready(timeout=120)
-    for code in "%load_ext dmprof", "%%dmprof\npass", CELL:
+    for code in "%load_ext dmprof", "%%dmprof\npass", AWAITING_CELL, CELL:
         messages = []
         reply = client.execute_interactive(code, timeout=120, output_hook=messages.append)
         assert reply["content"]["status"] == "ok", reply["content"]

@@ -57,3 +57,25 @@ CASES=$SOURCE/tests/python/package.py
 	assert_contains "$output" '__main__.rows'
 	assert_equal "$(echo kept/*.0001.heap dmprof-*)" "$(ls kept/*.0001.heap) dmprof-*"
 }
+
+@test "a cell may await, fail or end in a semicolon, and gets only advice that suits it" {
+	need_module IPython
+	cat >cells.py <<-'EOF'
+		from IPython.core.interactiveshell import InteractiveShell
+		shell = InteractiveShell.instance()
+		shell.run_cell("%load_ext dmprof\nimport asyncio")
+		cell = "%%dmprof\nrows = await asyncio.sleep(0, [b'x' * (30 << 20)])\nawait asyncio.sleep(0, 7)"
+		assert shell.run_cell(cell).result == 7 and len(shell.user_ns.pop("rows")) == 1
+		assert type(shell.run_cell("%%dmprof\nbytearray(5 << 20)\nnext(iter(()))").error_in_exec) is StopIteration
+		assert shell.run_cell("%%dmprof '~/kept run'\n'é'; # Not shown.").result is None
+		for cell in "%%dmprof --help\npass", "%%dmprof\n%%dmprof\npass", "%%dmprof\nawait (":
+		    assert not shell.run_cell(cell).success
+	EOF
+	mkdir home temporary
+	run -0 env HOME="$PWD/home" TMPDIR="$PWD/temporary" /usr/bin/python3 cells.py
+	assert_contains "$output" 'The cell held 30.0 MiB at its peak, and left 30.0 MiB.'
+	assert_lacks "$output" ' at <ipython-input-0-'
+	assert_contains "$output" '5.0 MiB  line 1: bytearray(5 << 20)'
+	assert_lacks "$output" 'dmprof why'
+	assert_equal "$(ls home)/$(ls temporary)" 'kept run/'
+}

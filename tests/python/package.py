@@ -87,6 +87,7 @@ def tasks():
         event.set()
         assert await large == 9 * MIB and await small == 2 * MIB and cancelled.cancelled()
         assert await dmprof.task("awaited", asyncio.sleep(0.001, 5)) == 5
+        assert await dmprof.task("future", asyncio.gather(asyncio.sleep(0, 6))) == [6]
 
     with dmprof.record("run", heap=False) as recording:
         asyncio.run(main())
@@ -107,7 +108,7 @@ def forked():
 def marks():
     with dmprof.span("load"):
         bytearray(4 * MIB)
-    dmprof.checkpoint("loaded")
+    dmprof.checkpoint(404)
     coroutine = asyncio.sleep(0)
     marked = dmprof.task("sleep", coroutine)
     asyncio.run(marked)

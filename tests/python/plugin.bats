@@ -52,6 +52,55 @@ failed_tests() {
 	assert_contains "$(pytest --dmprof-base base.json test_import.py)" '9.0 MiB'
 }
 
+@test "what a test imported in the base does not hide its gain" {
+	echo 'TABLE = bytearray(30 << 20)' >heavy.py
+	echo 'def test_import(): import heavy, os; bytearray(int(os.environ["SIZE"]) << 20)' >test_import.py
+	SIZE=2 pytest --dmprof-save base.json test_import.py
+	SIZE=2 pytest --dmprof-base base.json test_import.py
+	SIZE=4 run -1 pytest --dmprof-base base.json test_import.py
+	assert_contains "$output" 'the test held 4.0 MiB at its peak, up from 2.0 MiB'
+}
+
+@test "a saved base keeps the peaks of tests that did not run, failed or gained" {
+	cat >test_saved.py <<-'EOF'
+		import os
+		SIZE = int(os.environ["SIZE"])
+		def test_fails(): assert SIZE == 2; bytearray(2 << 20)
+		def test_gains(): bytearray(SIZE << 20)
+		def test_left_out(): bytearray(SIZE << 20)
+		def test_shrinks(): bytearray((12 - SIZE) << 20)
+	EOF
+	SIZE=2 pytest --dmprof-save base.json test_saved.py
+	SIZE=8 pytest --dmprof-save base.json --collect-only test_saved.py
+	SIZE=8 run -1 pytest --dmprof-base base.json --dmprof-save base.json -k 'not left_out' test_saved.py
+	assert_equal "$(jq -c '[.peaks[] / 1048576 | floor]' base.json)" '[2,2,2,4]'
+}
+
+@test "a test may make a recording of its own, and the next test is measured" {
+	cat >test_own.py <<-'EOF'
+		import contextlib, os, dmprof, pytest
+
+		def test_records():
+		    with dmprof.record("run", heap=False) as recording, dmprof.span("load"):
+		        bytearray(2 << 20)
+		    assert [(span.name, span.peak_heap > 1 << 20) for span in recording.spans()] == [("load", True)]
+
+		@pytest.mark.limit_memory("3 MB")
+		def test_over():
+		    if not os.fork():
+		        with contextlib.suppress(dmprof.Error):
+		            dmprof.record("child", heap=False)
+		        os._exit(0)
+		    os.wait()
+		    assert os.listdir(os.environ["TMPDIR"])
+		    bytearray(4 << 20)
+	EOF
+	run -1 pytest --dmprof test_own.py
+	assert_equal "$(failed_tests)" test_over
+	assert_contains "$output" 'The test held 4.0 MiB'
+	assert_equal "$(ls temporary)" ''
+}
+
 @test "the peaks are within 5% of tracemalloc's" {
 	/usr/bin/python3 test_shapes.py >traced.json
 	# pytest's own assertions would keep each part of their expression.
@@ -89,12 +138,18 @@ failed_tests() {
 	assert_equal "$(jq -c '[.peaks[] / 1048576 | floor]' peaks.json)" '[2,2,2,2,2,2,2]'
 }
 
-@test "a base that is missing or is something else is a usage error" {
+@test "a base that is missing or is something else is a usage error, as are bad options" {
 	run -4 pytest --dmprof-base absent.json
 	assert_contains "$output" '--dmprof-base absent.json: '
 	echo '[]' >other.json
 	run -4 pytest --dmprof-base other.json
 	assert_contains "$output" '--dmprof-save did not write this file'
+	local option
+	for option in save=other.json save=other.json/below top=-1 increase=nan%; do
+		run -4 pytest --dmprof "--dmprof-$option"
+		assert_contains "$output" "ERROR: --dmprof-${option%=*}"
+	done
+	assert_equal "$(<other.json)" '[]'
 }
 
 # usage: documented LANGUAGE NUMBER

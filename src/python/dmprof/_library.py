@@ -9,7 +9,7 @@ import subprocess
 import sysconfig
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 # The result and the arguments of each call, after dmprof_.
 _CALLS: dict[str, tuple[Any, ...]] = {
@@ -72,8 +72,10 @@ def load() -> ctypes.PyDLL:
 
 
 def encode(name: str) -> bytes:
-    return name.encode(errors="backslashreplace")
+    return str(name).encode(errors="backslashreplace")
 
 
 # The handle of the current recording. A span or a task is good only with the one that began it.
 active = _open(None) if hasattr(ctypes.PyDLL(None), "dmprof_meter_start") else None
+# Ends the current recording, if it is only the pytest plugin's, so that a test can start its own.
+give_way: Callable[[], None] | None = None

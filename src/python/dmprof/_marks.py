@@ -36,7 +36,9 @@ def checkpoint(label: str, extra: int = 0) -> None:
 
 def task(name: str, coroutine: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
     """Names a coroutine's work, apart from what runs while it waits. Await the result instead."""
-    return _Task(_library.active, name, coroutine) if _library.active else coroutine
+    if _library.active and isinstance(coroutine, Coroutine):  # A future's work runs elsewhere.
+        return _Task(_library.active, name, coroutine)
+    return coroutine
 
 
 class _Task(Coroutine[Any, Any, T]):

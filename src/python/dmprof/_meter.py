@@ -48,7 +48,7 @@ class Meter:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         peak = self._library.dmprof_meter_stop()
         self._span.__exit__(kind, error, traceback)
-        self.peak = None if peak < 0 else peak
+        self.peak = None if peak < 0 or self._library is not _library.active else peak
 
     def _frames(self, at: _Cursor, are_own: bool = False) -> Iterator[StackFrame]:
         at = _Cursor.from_buffer_copy(at)

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import json
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,7 +133,14 @@ def record(folder: str | os.PathLike[str] | None = None, *, sample: int = 0,
     """
     if sample < 0 or (interval or 0) < 0:
         raise ValueError("sample and interval cannot be negative")
+    if _library.give_way:
+        _library.give_way()
     path = Path(tempfile.mkdtemp(prefix="dmprof-") if folder is None else folder).absolute()
     names = itertools.chain([path], (Path(f"{path}-{count}") for count in itertools.count(2)))
-    return Recording(next(name for name in names if not any(name.glob("*.heap*"))),
-                     sample, interval, heap)
+    try:
+        return Recording(next(name for name in names if not any(name.glob("*.heap*"))),
+                         sample, interval, heap)
+    except Exception:
+        if folder is None:
+            shutil.rmtree(path)
+        raise

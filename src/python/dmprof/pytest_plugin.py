@@ -3,8 +3,10 @@ from __future__ import annotations
 
 import gc
 import json
+import os
 import re
 import shutil
+import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -29,11 +31,21 @@ def _parse_size(text: object) -> float:
 
 
 def _parse_increase(text: str) -> Callable[[int], float]:
-    if not text.endswith("%"):
+    if not re.fullmatch(r"\d*\.?\d+ *%", text):
         size = _parse_size(text)
         return lambda base: size
     share = float(text[:-1]) / 100
     return lambda base: max(base * share, _LEAST_INCREASE)
+
+
+def _read_base(path: Path) -> dict[str, tuple[int, int]]:
+    """Returns each test's peak, and the part of it that imports held."""
+    try:
+        saved = json.loads(path.read_text())
+        return {test: (int(peak), int(saved.get("imports", {}).get(test, 0)))
+                for test, peak in saved["peaks"].items()}
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise ValueError("--dmprof-save did not write this file") from None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -69,16 +81,21 @@ class _Plugin:
         self.highest: list[int] = []  # The peaks in this process that may be listed.
         self.pending: dict[str, Any] = {}  # The last test's result, until its report takes it.
         self.results: dict[str, dict[str, Any]] = {}
+        if self.options.dmprof_top < 0:
+            raise pytest.UsageError("--dmprof-top cannot be negative")
         option, base = "--dmprof-increase", self.options.dmprof_base
         try:
             self.increase = _parse_increase(self.options.dmprof_increase)
             option = f"--dmprof-base {base}"
-            peaks = json.loads(base.read_text())["peaks"] if base else {}
-            self.base = {test: int(peak) for test, peak in peaks.items()}
+            self.base = _read_base(base) if base else {}
+            option = f"--dmprof-save {self.save}"
+            if self.save:
+                self.save.parent.mkdir(parents=True, exist_ok=True)
+            has_saved = self.save and self.save.exists() and self.save.stat().st_size
+            # Tests that do not run or do not pass keep the peak that they had.
+            self.saved = self.base | (_read_base(self.save) if has_saved else {})
         except (OSError, ValueError) as error:
             raise pytest.UsageError(f"{option}: {error}") from None
-        except (AttributeError, LookupError, TypeError):
-            raise pytest.UsageError(f"{option}: --dmprof-save did not write this file") from None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
@@ -89,9 +106,11 @@ class _Plugin:
             self.pytest_unconfigure()
         if not _library.active:
             self.recording, self.recorded_tests = record(sample=1, interval=0, heap=False), 1
+            _library.give_way = self.pytest_unconfigure
 
     def pytest_unconfigure(self) -> None:
-        if self.recording:
+        if self.recording and self.recording._pid == os.getpid():  # Not in a test's forked child.
+            _library.give_way = None
             self.recording.stop()
             shutil.rmtree(self.recording.folder, ignore_errors=True)
             self.recording = None
@@ -100,28 +119,30 @@ class _Plugin:
     def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
         marks = {name: mark for name in ("limit_memory", "limit_leaks")
                  if (mark := item.get_closest_marker(name))}
-        ours = self.recording and _library.active
-        if ours:
-            ours.dmprof_start(1)
+        if self.recording and _library.active:
+            _library.active.dmprof_start(1)
         is_alone = any(mark.kwargs.get("current_thread_only") for mark in marks.values())
+        modules = len(sys.modules)
         with Meter(item.nodeid, is_alone) as meter:
             yield
             if "limit_leaks" in marks:
                 gc.collect()
-        if ours:
-            ours.dmprof_stop()  # What pytest does between tests need not be recorded.
+        if self.recording and _library.active:
+            _library.active.dmprof_stop()  # What pytest does between tests need not be recorded.
         self.pending = self._judge(item.nodeid, meter, marks)
+        if self.save and meter.peak and len(sys.modules) != modules:
+            self.pending["imports"] = sum(meter.lines("peak", is_import).values())
 
     def _judge(self, test: str, meter: Meter, marks: dict[str, pytest.Mark]) -> dict[str, Any]:
         if meter.peak is None:
             return {"faults": ["dmprof could not measure this test: the recording was sampled, "
-                               "paused or ended"] if marks or test in self.base else []}
-        faults = [self._compare(meter, meter.peak, self.base[test])] if test in self.base else []
+                               "paused, ended or replaced"] if marks or test in self.base else []}
+        faults = [self._compare(meter, meter.peak, *self.base[test])] if test in self.base else []
         for name, mark in marks.items():
             try:
                 faults.append(getattr(self, "_" + name)(meter, *mark.args, **mark.kwargs))
             except Exception as error:  # The marker's arguments are wrong, or its filter is.
-                faults.append(f"{name}: {error}")
+                faults.append(f"{name}: {error}".replace(f"_Plugin._{name}() ", ""))
         result: dict[str, Any] = {"peak": meter.peak, "faults": list(filter(None, faults))}
         self.highest = sorted([*self.highest, meter.peak])[::-1][:self.options.dmprof_top]
         if meter.peak in self.highest:
@@ -146,13 +167,15 @@ class _Plugin:
             f"The test left {format_size(sum(over.values()))} behind, from lines that may each "
             f"leave {format_size(allowed)}:", over)
 
-    def _compare(self, meter: Meter, peak: int, base: int) -> str:
-        allowed = base + self.increase(base)
+    def _compare(self, meter: Meter, peak: int, base: int, imports: int) -> str:
+        allowed = base + self.increase(base - imports)
+        if peak <= allowed:
+            return ""
         # Which test is the first to import a module changes with their order.
-        lines = Counter() if peak <= allowed else meter.lines("peak", lambda s: not is_import(s))
-        return "" if sum(lines.values()) <= allowed else self._explain(
-            f"The test held {format_size(peak)} at its peak, up from {format_size(base)} in "
-            f"{self.options.dmprof_base}:", lines)
+        lines = meter.lines("peak", lambda stack: not is_import(stack))
+        return "" if sum(lines.values()) + imports <= allowed else self._explain(
+            f"Without imports, the test held {format_size(sum(lines.values()))} at its peak, up "
+            f"from {format_size(base - imports)} in {self.options.dmprof_base}:", lines)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Iterator[None]:
@@ -168,12 +191,14 @@ class _Plugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "dmprof") and not report.skipped:
             self.results[report.nodeid] = report.dmprof
+            if report.passed:
+                self.saved[report.nodeid] = report.dmprof["peak"], report.dmprof.get("imports", 0)
 
     def pytest_sessionfinish(self) -> None:
         if self.save and not self.is_worker:
-            peaks = {test: result["peak"] for test, result in sorted(self.results.items())}
-            self.save.parent.mkdir(parents=True, exist_ok=True)
-            self.save.write_text(json.dumps({"peaks": peaks}, indent=1) + "\n")
+            saved = {"peaks": {test: peak for test, (peak, _) in self.saved.items()},
+                     "imports": {test: size for test, (_, size) in self.saved.items() if size}}
+            self.save.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         ranked = sorted(self.results.items(), key=lambda pair: -int(pair[1]["peak"]))
