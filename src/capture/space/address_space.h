@@ -115,6 +115,7 @@ typedef struct {
 	bool is_unreserved;     /* As in the claim. */
 	bool continues;         /* The same claim also made the piece before this one. */
 	bool is_built_in;       /* As in the claim. */
+	bool passed_hook;       /* A hook saw it being mapped, and gave its claim a bucket. */
 } piece;
 
 /* Returns the sharing of the part of a piece that no live block lies on. */

@@ -147,6 +147,7 @@ static void partition_mapping(partitioner *state, uint32_t index)
 			       .bucket = classified.bucket,
 			       .owner = classified.owner,
 			       .is_built_in = classified.is_built_in,
+			       .passed_hook = found && found->bucket,
 			       .mapping = index,
 			       .shared = vanished ? (sharing){ 0 }
 						  : address_space_sharing(space, start, end),

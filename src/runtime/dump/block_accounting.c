@@ -62,7 +62,7 @@ static bool counts_taken_pages(const piece *part)
 static bool is_interpreters(const piece *part)
 {
 	return !counts_taken_pages(part) && allocator_is_glibc() &&
-	       (part->owner || part->bucket == FORMAT_BUCKET_ALLOCATOR);
+	       (part->owner || part->passed_hook);
 }
 
 /* Gives whole pages to the allocator, and returns how many of their bytes are resident. */
