@@ -321,10 +321,13 @@ void detect_course(scene *at)
 	     !was_loaded(at, most)))
 		return;
 	int64_t highest_bytes = amount_round(most->highest_bytes);
+	bool has_garbage = scene_runtime(at) && scene_runtime(at)->objects_own_blocks;
 	finding *found = scene_add(
 		at, TOPIC_LARGEST, highest_bytes,
 		was_loaded(at, most)
 			? "%s loaded %s at the start, and the program has been idle since."
+		: most->trend.verdict == TREND_LEVELS_OFF && has_garbage
+			? "%s rose to %s and then stopped. That may be a cache, or a leak that is hidden for a while as garbage is collected."
 		: most->trend.verdict == TREND_LEVELS_OFF
 			? "%s rose to %s and then stopped, as a cache does."
 			: "%s takes up to %s and gives it back, again and again.",

@@ -19,6 +19,14 @@ static const runtime_area areas[] = {
 		.allocators = WORDS("rb_aligned_malloc", "rb_postponed_job_flush"),
 		.mappings = WORDS("[anon:" RUBY_HEAP_NAME "]", "[anon:Ruby:GC:default:heap_page"),
 	},
+	{
+		"[fiber stacks]",
+		.contents =
+			"the stack of each Fiber that has started and not ended, as for an Enumerator's next",
+		.advice = WORDS(
+			"Let each fiber run to its end, or drop every reference to it. ObjectSpace.each_object(Fiber).count(&:alive?) counts them."),
+		.mappers = WORDS("fiber_pool_"),
+	},
 	{ 0 },
 };
 

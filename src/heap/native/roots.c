@@ -5,6 +5,7 @@
 #include "format/attach.h"
 #include "format/control.h"
 #include "heap/image/modules.h"
+#include "languages/languages.h"
 #include "symbols/names.h"
 
 enum {
@@ -20,13 +21,17 @@ typedef struct {
 	path_id holder; /* Of the words that are being read; 0 where each is a module's variable. */
 	image_module *module;
 	bool is_libc;
+	/* Its variables lead to all of a script's objects, so the nearest one is not their holder.
+	 */
+	bool is_interpreter;
 	const char *last_variable;
 	path_id last_holder;
 } root_search;
 
 static path_id variable_at(root_search *search, uint64_t place)
 {
-	const char *linkage_name = image_module_name_at(search->module, place);
+	const char *linkage_name =
+		search->is_interpreter ? NULL : image_module_name_at(search->module, place);
 	if (search->last_holder && linkage_name == search->last_variable)
 		return search->last_holder;
 	search->last_variable = linkage_name;
@@ -103,6 +108,8 @@ static void search_module(root_search *search, const image_region *region)
 	search->last_holder = 0;
 	/* A static program has libc in it. */
 	search->is_libc = path_is_libc(region->path) || search->image->modules->len == 1;
+	const language_runtime *runtime = runtime_of_mapping(region->path, 0);
+	search->is_interpreter = runtime && runtime->objects_own_blocks;
 	if (!region->is_executable && !strstr(region->path, ATTACH_LIBRARY_NAME))
 		search_range(search,
 			     search->module ? 0 : search_bracketed(search->graph, "", "anonymous"),
