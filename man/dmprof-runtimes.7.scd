@@ -119,7 +119,8 @@ that bundles node under another name.
 # RUBY
 
 The heap is *[Ruby heap]*. It has each object's slot, with any short string or array that fits there.
-The finding gives a line of Ruby that lists the objects, with their lines and references.
+The finding gives a line of Ruby that lists the objects, with their lines and references. The stacks
+of new fibers are *[fiber stacks]*, where Ruby has its symbol table.
 
 In CRuby 3.1 to 4.0, a block from malloc, such as the contents of a long string, an array or a hash,
 has the stack's methods, files and lines. From 3.3 on, a method has its class, as in *Cart#add*.
@@ -128,9 +129,6 @@ native frames if its thread lacks the GVL, is collecting garbage, or runs no Rub
 ZJIT's code, or YJIT's before 3.3. Under YJIT the innermost frame may lack its line.
 
 The scan at exit calls no block lost that Ruby allocated. *dmprof ctl* _PID_ *scan* judges those too.
-
-With *RUBY_MN_THREADS=1* or Ractors, Ruby can crash as it shuts down. That race is Ruby's own, but a recording
-makes the exit slower and the crash more likely.
 
 # PHP
 

@@ -95,27 +95,61 @@ reads_only_with_gvl() {
 	on_every_ruby reads_only_with_gvl
 }
 
+# Leaves the output, and any status but 0, in the file "out".
+# usage: run_turmoil [VARIABLE=VALUE...] COMMAND...
+run_turmoil() {
+	in_time env MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 "$@" "$SCRIPTS/turmoil.rb" \
+		>out 2>&1 3>&- || echo "status $?" >>out
+}
+
 # Runs take these settings in turn, each without YJIT and with it. `make stress` asks for more runs.
 survives_turmoil() {
-	local settings=(PLAIN=1 DMPROF_SAMPLE=4096) options=() run expected
+	local settings=(PLAIN=1 DMPROF_SAMPLE=4096) options=() run expected setting command
+	local runs=${RUBY_RUNS:-2} crashes=0 crashes_alone=0
 	# Earlier versions abort in these by themselves, as they shut down. 4.0 can hang with both at once.
 	if is_at_least "$1" 4.0; then settings+=(RUBY_MN_THREADS=1 WITH_RACTORS=1); fi
 	if has_yjit "$1"; then options=(--yjit --yjit-call-threshold=1); fi
 	expected=$("$1" "$SCRIPTS/turmoil.rb")
-	for ((run = 0; run < ${RUBY_RUNS:-2}; run++)); do
+	for ((run = 0; run < runs; run++)); do
 		echo "run $run"
 		rm -rf run
-		in_time env MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
-			"${settings[run / 2 % ${#settings[@]}]}" LINGER=$((run % 25 == 24)) \
-			dmprof record -q -o run -- "$1" "${options[@]:0:run % 2 * 2}" "$SCRIPTS/turmoil.rb" \
-			>out 2>&1 3>&- || echo "status $?" >>out
-		assert_equal "$(<out)" "$expected"
+		setting=${settings[run / 2 % ${#settings[@]}]}
+		command=("$1" "${options[@]:0:run % 2 * 2}")
+		run_turmoil "$setting" LINGER=$((run % 25 == 24)) dmprof record -q -o run -- "${command[@]}"
 		((run != 0)) || grep -q '^line .* work$' run/*.names
+		if [[ $setting != RUBY_MN_THREADS=1 && $setting != WITH_RACTORS=1 ]]; then
+			assert_equal "$(<out)" "$expected"
+			continue
+		fi
+		# With these, Ruby itself crashes in a few of a hundred shutdowns, after all of its output.
+		assert_equal "$(head -c ${#expected} out)" "$expected"
+		assert_lacks "$(<out)" "status 137"
+		[ "$(<out)" = "$expected" ] || crashes=$((crashes + 1))
+		run_turmoil "$setting" "${command[@]}"
+		[ "$(<out)" = "$expected" ] || crashes_alone=$((crashes_alone + 1))
 	done
+	assert_between "$crashes" 0 $((2 * crashes_alone + 3 + runs / 40))
 }
 
 @test "threads, fibers, compaction and shutdown survive with freed memory poisoned" {
 	on_every_ruby survives_turmoil
+}
+
+@test "threads are stopped for the dump at exit, and go on if the rest of the exit waits for them" {
+	cc -shared -fPIC -o straggler.so "$SCRIPTS/straggler.c" -pthread
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	record -- sh -c 'LD_PRELOAD=$LD_PRELOAD:./straggler.so exec /usr/bin/ruby -e 1'
+	assert_equal "$(<recorded.out)" joined
+	grep -qx 'Reason: exit' run/ruby.*.heap
+
+	rm -rf run
+	start_resting env LD_PRELOAD=./straggler.so /usr/bin/ruby "$SCRIPTS/service.rb"
+	start_attach
+	ln ready printed
+	stop_resting
+	wait "$ATTACH"
+	assert_equal "$(tail -n 1 printed)" joined
+	grep -qx 'Reason: exit' run/ruby.*.heap
 }
 
 names_lines_after_attach() {
@@ -165,6 +199,8 @@ names_heap() {
 	dmprof snapshot --heap -o run "$PID"
 	assert_ruby_heap "$bytes"
 	assert_between "$(figure virtual holder '[Ruby heap]')" 800000 $((16 * MIB))
+	# No variable of the interpreter's is named as a holder.
+	assert_never_prints ruby_current_vm_ptr dmprof summary --json --by holder run
 	stop_resting
 }
 
@@ -192,6 +228,32 @@ follows_advice() {
 
 @test "the next step for that heap names the line that fills it, and the array that holds its objects" {
 	on_every_ruby follows_advice
+}
+
+names_fiber_stacks() {
+	record -- "$1" -e 'KEPT = Array.new(1000) { Fiber.new { Fiber.yield }.tap(&:resume) }; exit!(0)'
+	dmprof export folded --where kind=mmap "$(last_dumps)" >stacks
+	# A stripped Ruby has no name for the function that maps them.
+	grep -q fiber_pool_expand stacks || return 0
+	assert_between "$(figure resident kind,function 'mmap|[fiber stacks]')" \
+		$((2000 * $(getconf PAGESIZE))) $((6000 * $(getconf PAGESIZE)))
+	assert_never_prints "belongs to an allocator" dmprof summary --json --at last run
+	touch tried
+}
+
+@test "the stacks of fibers are an area, and are not taken for an allocator's" {
+	on_every_ruby names_fiber_stacks
+	[ -e tried ] || skip "every Ruby here is stripped"
+}
+
+@test "pages that Ruby has freed are malloc's, and are not said to be in Python's arenas" {
+	record -- /usr/bin/ruby -e 'rows = Array.new(10_000) { "r" * 4000 }
+		KEPT = "k" * 4000
+		rows.each(&:clear)
+		exit!(0)'
+	dmprof summary --json --at last run | jq -r '.findings[] | select(.topic == "free") | .text, .next[]' >advice
+	assert_contains "$(<advice)" malloc_trim
+	assert_lacks "$(<advice)" Python
 }
 
 loses_only_native_blocks() {

@@ -15,8 +15,12 @@ void busy_scope_end(const busy_scope *scope)
 	this_thread.busy = scope->was_busy;
 }
 
+atomic_bool freeze_is_ending;
+
 void freeze_if_due(void)
 {
-	while (*(volatile bool *)&this_thread.must_freeze)
+	while (*(volatile bool *)&this_thread.must_freeze) {
+		this_thread.must_freeze = !freeze_is_ending;
 		system_sleep(SECOND / 2);
+	}
 }

@@ -28,7 +28,10 @@ typedef struct {
 
 extern INTERNAL __thread thread_locals this_thread __attribute__((tls_model("initial-exec")));
 
-/* Never returns if this thread was told to freeze while it could not. */
+/* Once it is set, each frozen thread waits for half a second to a second more, and goes on. */
+extern INTERNAL atomic_bool freeze_is_ending;
+
+/* Stops this thread, if it was told to freeze while it could not. */
 void freeze_if_due(void);
 
 typedef struct {

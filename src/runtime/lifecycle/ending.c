@@ -4,7 +4,9 @@
 #include "runtime/core/settings.h"
 #include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/lifecycle/forking.h"
+#include "runtime/lifecycle/freeze.h"
 #include "runtime/scan/registers.h"
+#include "runtime/script/interpreter.h"
 #include "runtime/spans/events.h"
 #include "runtime/track/thread.h"
 
@@ -18,6 +20,8 @@ enum {
 
 /* On the monotonic clock. */
 static uint64_t last_failed_exec;
+
+static bool freezes_at_exit;
 
 void request_send_if_recording(request asked)
 {
@@ -70,12 +74,18 @@ void ending_exit(void)
 static void exit_after_destructors(int status, void *data)
 {
 	(void)status, (void)data;
+	bool freezes = freezes_at_exit && process_writes_dumps() && process_is_ours();
+	uint64_t mask = freezes ? freeze_other_threads() : 0;
 	ending_exit();
+	if (freezes)
+		freeze_end(mask);
 }
 
 void ending_start(void)
 {
 	BUSY();
+	FOR_EACH_INTERPRETER (each)
+		freezes_at_exit |= (*each)->strands_threads && (*each)->strands_threads();
 	at_quick_exit(ending_exit);
 	/* The loader's handler, which runs every destructor, is registered later and so runs
 	 * earlier. */

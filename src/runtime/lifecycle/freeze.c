@@ -27,11 +27,12 @@ static void stop_here(int number, siginfo_t *details, void *context)
 	memset(&((ucontext_t *)context)->uc_sigmask, 0xff, sizeof(uint64_t));
 }
 
-void freeze_other_threads(void)
+uint64_t freeze_other_threads(void)
 {
-	signals_set_mask(~UINT64_C(0));
+	uint64_t all = ~UINT64_C(0), mask = 0;
+	SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
 	if (!signal_take_over(SIGNAL_SET_IDS, stop_here))
-		return;
+		return mask;
 	/* Those that are known come first, since that is quickest. */
 	for (thread_state *state = threads_newest(); state; state = LOAD(state->older))
 		if (state != this_thread.state && LOAD(state->tid))
@@ -40,4 +41,11 @@ void freeze_other_threads(void)
 	for (unsigned count = process_thread_count() ?: 3; count > 1U + requests_have_server();
 	     count--)
 		signal_next_thread();
+	return mask;
+}
+
+void freeze_end(uint64_t mask)
+{
+	freeze_is_ending = true;
+	signals_set_mask(mask | signal_bit(SIGNAL_SET_IDS));
 }

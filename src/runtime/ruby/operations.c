@@ -1,4 +1,5 @@
 /* CRuby's table of operations; see runtime/script/interpreter.h. */
+#include "runtime/core/dynamic.h"
 #include "runtime/ruby/interpreter.h"
 #include "runtime/ruby/stack.h"
 
@@ -24,10 +25,17 @@ static uint64_t short_key(void *stack, thread_unwinder *native, const call_site 
 	return ruby_stack_key(stack, native, caller);
 }
 
+/* It frees its VM under the native threads that serve M:N threads and Ractors. */
+static bool strands_threads(void)
+{
+	return dynamic_is_defined_elsewhere("ruby_vm_destruct");
+}
+
 static const interpreter_table operations = {
 	.examine = examine,
 	.trouble = trouble,
 	.frames = { ruby_stack_walk, short_key, ruby_stack_key, ruby_stack_node, ruby_stack_check },
+	.strands_threads = strands_threads,
 	/* It unmaps the pages of its objects, and leaves their contents in malloc's heap. */
 	.abandons_blocks_of = ruby_owns,
 };

@@ -67,6 +67,9 @@ typedef struct {
 	void (*before_unmapping)(void);
 	/* Whether the process will warn of other threads after a fork. It may call into libc. */
 	bool (*warns_of_threads)(void);
+	/* Whether the process has an interpreter whose shutdown frees what its threads still use.
+	 */
+	bool (*strands_threads)(void);
 	size_t (*largest_object_bytes)(void); /* Of the objects that its hooks record. */
 	/* Whether it drops what this code allocated, without freeing it, when it shuts down. */
 	bool (*abandons_blocks_of)(uintptr_t pc);

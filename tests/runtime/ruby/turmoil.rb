@@ -55,13 +55,6 @@ if ENV['WITH_RACTORS']
 end
 sleep 3.2 if ENV['LINGER'] == '1'
 
-# Ruby frees its VM under the native threads that serve these, which crash if the exit is slow.
-if ENV['RUBY_MN_THREADS'] || ENV['WITH_RACTORS']
-  puts work(700)
-  $stdout.flush
-  exit!(0)
-end
-
 # These are still at work when Ruby shuts down.
 3.times { Thread.new { loop { Fiber.new { work(700) }.resume && Thread.pass } } }
 Thread.new { loop { Zlib::Deflate.deflate('z' * 50_000) } }
