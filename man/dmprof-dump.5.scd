@@ -266,6 +266,9 @@ Format key has these:
 *PythonCollector* off
 	Python's collector of cycles was disabled, or its threshold was 0.
 
+*PythonClosedInterpreters* _N_
+	How many subinterpreters a free-threaded Python had closed. Absent if 0.
+
 *Core* _TEXT_
 	The core file that the dump was made from. Its resident sizes are of what that file holds.
 

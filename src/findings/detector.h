@@ -134,6 +134,9 @@ bool scene_is_go_cycle(const scene *at, const growth_row *row);
 /* Adds what a rise means, and what to do, if its row is mostly Go's objects; or returns false. */
 bool scene_advise_on_go_rise(const scene *at, finding *found, const growth_row *row);
 
+/* Adds that closed subinterpreters keep free pages, and what to do; or returns false if none do. */
+bool scene_explain_closed_interpreters(const scene *at, finding *found);
+
 /* Adds what to do about full socket buffers. */
 void finding_advise_on_sockets(finding *found);
 

@@ -158,6 +158,22 @@ static int64_t advise_on_built_in(const scene *at, finding *found)
 	return left_bytes;
 }
 
+/* Each interpreter of a free-threaded build has mimalloc segments that no other takes over. */
+bool scene_explain_closed_interpreters(const scene *at, finding *found)
+{
+	uint64_t count = 0;
+	for (size_t i = 0; i < at->files->dumps->len; i++)
+		count = MAX(count, run_dump_at(at->files, i)->meta.closed_interpreter_count);
+	if (!count)
+		return false;
+	g_string_append_printf(
+		found->text,
+		" Free-threaded Python 3.14 neither reuses nor releases the pages of a closed subinterpreter, and this program has closed %s.",
+		size_format_count((int64_t)MIN(count, INT64_MAX), false).text);
+	finding_advise(found, "Keep a few subinterpreters open and reuse them.");
+	return true;
+}
+
 void detect_free(scene *at)
 {
 	int64_t size_bytes = scene_notable_bytes(at, KIND_HEAP_FREE);
@@ -165,8 +181,12 @@ void detect_free(scene *at)
 		return;
 	finding *found = scene_add(
 		at, TOPIC_FREE, size_bytes,
-		"%s is heap-free: pages that the program has freed and the allocator has kept. It is not a leak.",
+		"%s is heap-free: pages that the program has freed and the allocator has kept.",
 		size_format(size_bytes).text);
+	int64_t pool_bytes = (int64_t)MIN(at->meta->empty_pool_bytes, (uint64_t)size_bytes);
+	if (pool_bytes >= size_bytes / 2 && scene_explain_closed_interpreters(at, found))
+		return;
+	g_string_append(found->text, " It is not a leak.");
 	int64_t left_bytes = advise_on_built_in(at, found);
 	if (left_bytes < size_bytes && !scene_is_notable(at, left_bytes))
 		return;
@@ -183,7 +203,6 @@ void detect_free(scene *at)
 		if (!scene_is_notable(at, size_bytes - top_bytes))
 			return;
 	}
-	int64_t pool_bytes = (int64_t)MIN(at->meta->empty_pool_bytes, (uint64_t)size_bytes);
 	if (pool_bytes >= size_bytes / 4) {
 		g_string_append_printf(
 			found->text,

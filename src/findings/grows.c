@@ -234,6 +234,8 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 		finding_advise_on_area(found, at->files, heap);
 		scene_suggest(at, found, "growth --by caller-source,function", found->base);
 	} else {
+		if (row->kind == KIND_HEAP_FREE)
+			scene_explain_closed_interpreters(at, found);
 		if (!scene_advise_on_go_rise(at, found, row) && found->bytes_per_second > 0 &&
 		    way_to_stop(at, row))
 			finding_advise(found, "%s", way_to_stop(at, row));

@@ -82,6 +82,43 @@ static void walk_numpy_array(object_walk *walk, uint64_t array)
 	walk_items(walk, data, count, WORD_BYTES);
 }
 
+/* These are text and names, so a stale pointer after their ends holds nothing. */
+static void walk_class_buffers(object_walk *walk, uint64_t class)
+{
+	python_state *python = walk->python;
+	walk_buffer(walk, member_of(python, class, TYPE_DOC));
+	walk_buffer(walk, member_of(python, class, TYPE_NAME));
+	uint64_t keys = image_word(python->image, class + python->layout->class_keys);
+	if (!keys || walk->on_object)
+		return;
+	walk_buffer(walk, keys);
+	dict_entries entries = dict_open_parts(python, keys, 0);
+	for (uint64_t i = 0; i < entries.count; i++)
+		walk_reference(walk, dict_key(python, &entries, i), 0);
+}
+
+/* Only the size that a module asked for is cleared. One that asked for none still gets a block. */
+static void walk_module_state(object_walk *walk, uint64_t module)
+{
+	python_state *python = walk->python;
+	bool is_old = python->layout->minor < 15;
+	uint64_t state = member_of(python, module, is_old ? OLD_MODULE_STATE : MODULE_STATE);
+	block_id id = walk->on_object ? 0 : block_at(python, state);
+	if (!id)
+		return;
+	walk_buffer(walk, state);
+	python->graph->blocks[walk->from].flags |= BLOCK_HAS_GUESSES;
+	if (!python->follows_guesses)
+		return;
+	uint64_t size_bytes =
+		is_old ? member_of(python, member_of(python, module, OLD_MODULE_DEFINITION),
+				   DEFINITION_STATE_BYTES)
+		       : member_of(python, module, MODULE_STATE_BYTES);
+	size_bytes = MIN(size_bytes, block_end(&python->graph->blocks[id]) - state);
+	if (items_allowed(python, state, size_bytes / WORD_BYTES, WORD_BYTES))
+		walk_guesses(python, walk->from, state, state + size_bytes);
+}
+
 void walk_contents(object_walk *walk, uint64_t object, const object_type *type)
 {
 	python_state *python = walk->python;
@@ -122,8 +159,10 @@ void walk_contents(object_walk *walk, uint64_t object, const object_type *type)
 		walk_buffer(walk, member_of(python, object, ARRAY_DATA));
 		break;
 	case SORT_CLASS:
-		/* This is text, so a stale pointer after its end holds nothing. */
-		walk_buffer(walk, member_of(python, object, TYPE_DOC));
+		walk_class_buffers(walk, object);
+		break;
+	case SORT_MODULE:
+		walk_module_state(walk, object);
 		break;
 	case SORT_NUMPY:
 		walk_numpy_array(walk, object);

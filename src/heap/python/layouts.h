@@ -89,15 +89,22 @@ enum {
 	KEYS_COUNT = 24,
 	KEYS_INDEX = 32,
 	MODULE_DICT = 16,
+	MODULE_STATE = 24,
+	MODULE_STATE_BYTES = 56,
+	OLD_MODULE_DEFINITION = 24, /* Before 3.15, that has the state's size. */
+	OLD_MODULE_STATE = 32,
+	DEFINITION_STATE_BYTES = 56,
 	CELL_CONTENT = 16,
 	WEAK_CALLBACK = 24,
 	BYTEARRAY_DATA = 32,
 	BYTEARRAY_BYTES = 56, /* Since 3.15 its data is in an object. */
 };
 
-/* The head of an object in a free-threaded build. */
+/* Of a free-threaded build. */
 enum {
 	FREE_THREADED_EXTRA_HEAD = 16,
+	/* In _PyRuntime, from the list of interpreters to the number that have been created. */
+	INTERPRETERS_CREATED = 16,
 	HEAD_COLLECTOR_BITS = 11,
 	HEAD_LOCAL_COUNT = 12,
 	HEAD_SHARED_COUNT = 16,

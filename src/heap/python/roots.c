@@ -201,6 +201,11 @@ void roots_search_first(python_state *python)
 	g_autoptr(GArray) frames = running.frames;
 	if (running.is_collector_off)
 		graph_add_fact(graph, "PythonCollector", "off");
+	if (running.closed_count) {
+		g_autofree char *count =
+			g_strdup_printf("%" G_GUINT64_FORMAT, running.closed_count);
+		graph_add_fact(graph, "PythonClosedInterpreters", count);
+	}
 
 	path_id interpreter = search_holder(graph, HELD_BY_OTHER, "[interpreter]");
 	path_id loop = search_holder(graph, HELD_BY_OTHER, "[event loop]");

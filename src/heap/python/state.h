@@ -339,6 +339,7 @@ typedef struct {
 	GArray *states; /* Of uint64_t: the interpreters' and the threads' states. */
 	GArray *frames; /* Of uint64_t: the running frames, each thread's outermost first. */
 	bool is_collector_off;
+	uint64_t closed_count; /* The interpreters that a free-threaded build has closed. */
 } running_python;
 
 running_python threads_read(python_state *python);

@@ -62,11 +62,12 @@ running_python threads_read(python_state *python)
 				 .frames = g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
 	if (!python->runtime)
 		return found;
-	for (uint64_t at = image_word(image, python->runtime +
-						     offset_of(python, layout->interpreter.first));
-	     at && found.states->len < MOST_STATES;
+	uint64_t list = python->runtime + offset_of(python, layout->interpreter.first);
+	uint64_t open_count = 0;
+	for (uint64_t at = image_word(image, list); at && found.states->len < MOST_STATES;
 	     at = image_word(image, at + offset_of(python, layout->interpreter.next))) {
 		g_array_append_val(found.states, at);
+		open_count++;
 		found.is_collector_off |= is_collector_off(
 			python, at + offset_of(python, layout->interpreter.collector));
 		for (uint64_t thread =
@@ -77,5 +78,9 @@ running_python threads_read(python_state *python)
 			add_frames(python, thread, found.frames);
 		}
 	}
+	/* A core that is cut short may lack some that are open. */
+	uint64_t created_count = image_word(image, list + INTERPRETERS_CREATED);
+	if (layout->extra_head && !image->is_partial && created_count > open_count)
+		found.closed_count = created_count - open_count;
 	return found;
 }

@@ -128,7 +128,8 @@ typedef struct {
 		char *version;
 		uint64_t sample_bytes;
 	} go;
-	bool is_collector_off; /* Python's. */
+	uint64_t closed_interpreter_count; /* Of a free-threaded Python. */
+	bool is_collector_off;             /* Python's. */
 	bool has_time;
 } dump_meta;
 

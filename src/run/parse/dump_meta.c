@@ -50,6 +50,8 @@ static const field_layout meta_fields[] = {
 	{ "SocketBuffers:", FIELD_SIZE, offsetof(dump_meta, socket_bytes) },
 	{ "FreeThreadTops:", FIELD_SIZE, offsetof(dump_meta, thread_top_bytes) },
 	{ "FreePools:", FIELD_SIZE, offsetof(dump_meta, empty_pool_bytes) },
+	{ "PythonClosedInterpreters:", FIELD_NUMBER,
+	  offsetof(dump_meta, closed_interpreter_count) },
 	{ "NoThread:", FIELD_NUMBER, offsetof(dump_meta, lacks_thread) },
 	{ "UnmappedShared:", FIELD_SIZE, offsetof(dump_meta, unmapped_shared_bytes) },
 	{ "CgroupCurrent:", FIELD_SIZE, offsetof(dump_meta, cgroup.current_bytes) },

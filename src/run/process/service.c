@@ -38,6 +38,8 @@ static void add_sizes(dump_meta *sum, const moment_part *part)
 	sum->cpu_seconds += meta->cpu_seconds;
 	sum->graph = MAX(sum->graph, meta->graph);
 	sum->is_collector_off |= meta->is_collector_off;
+	sum->closed_interpreter_count =
+		MAX(sum->closed_interpreter_count, meta->closed_interpreter_count);
 	sum->is_attached |= meta->is_attached;
 	sum->unrecorded_seconds = MAX(sum->unrecorded_seconds, meta->unrecorded_seconds);
 	sum->lacks_thread |= meta->lacks_thread;

@@ -96,6 +96,35 @@ expect_holder() {
 	assert_lacks "$(<answer.json)" Documented
 }
 
+@test "stale pointers after a class's name and keys and a module's state hold nothing" {
+	finds() {
+		start "$PYTHON" "$PROGRAMS/stale.py"
+		read_heap run
+		local holder
+		for holder in __main__.Named __main__.Keyed errno; do
+			assert_between "$(amount_of run holder $holder resident)" 1 $((256 << 10))
+		done
+		assert_between "$(amount_of run holder _struct resident)" $((2 << 20)) $((5 << 20))
+	}
+	PYTHONMALLOC=malloc MINORS='11 14 15' for_each_python finds
+}
+
+@test "the pages of closed subinterpreters are not called harmless" {
+	PYTHON=$(command -v python3.14t) || skip "needs python3.14t"
+	start "$PYTHON" -c 'import time
+from concurrent import interpreters
+kept = interpreters.create()
+for _ in range(5):
+    one = interpreters.create()
+    one.exec("rows = [bytes(1000) for _ in range(3000)]")
+    one.close()
+print("ready", flush=True)
+time.sleep(3600)'
+	ask --for 0.1 --no-attach --max-pause 60 "$PID"
+	assert_contains "$(jq -r '.findings[0].text' answer.json)" "closed subinterpreter, and this program has closed 5."
+	assert_lacks "$(<answer.json)" "not a leak"
+}
+
 @test "objects that are spread over many holders" {
 	start_shop many_modules
 	ask --for 0.1 --max-pause 60 "$PID"
