@@ -102,6 +102,11 @@ static void take(inquiry *work, const run_profile *profile, GPtrArray *findings,
 		finding_locate(found, profile_run(profile));
 		if (one && !found->process)
 			found->process = intern(one->label);
+		if (one && found->topic != TOPIC_LOST) {
+			const dump_meta *last = last_meta(one);
+			found->begin_seconds = last->time_seconds - last->age_seconds;
+			found->end_seconds = has_ended(one) ? last->time_seconds : HUGE_VAL;
+		}
 		/* What has ended will gain no more, so its leak is not weighed by the hour. */
 		if (one && has_ended(one) && found->bytes_per_second > 0)
 			found->bytes_per_second =

@@ -53,6 +53,9 @@ typedef struct {
 	/* From intern(), or NULL where they do not apply. function and source are the user's own.
 	 */
 	const char *process, *function, *source, *holder, *type, *path;
+	/* When that process began and ended, since the epoch. Both are 0 if that does not matter.
+	 */
+	double begin_seconds, end_seconds;
 	/* Of char *: changes to make, as sentences, and commands that work as they are typed. */
 	GPtrArray *next;
 	/* The query that shows it, on the dump at one index, less the dump at base if that differs.

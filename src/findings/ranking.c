@@ -115,7 +115,26 @@ static int compare_importance(const void *a, const void *b)
 	return (weight_of(left) < weight_of(right)) - (weight_of(left) > weight_of(right));
 }
 
-static void name_others(finding *kept, const GPtrArray *labels)
+/* Processes that follow one another, as short-lived workers do, never hold their sum. */
+static void add_up_concurrent(finding *kept, const GArray *alike)
+{
+	const finding *all = (const finding *)alike->data;
+	for (size_t i = 0; i < alike->len; i++) {
+		int64_t size_bytes = 0;
+		double bytes_per_second = 0;
+		for (size_t k = 0; k < alike->len; k++) {
+			if (all[k].begin_seconds > all[i].begin_seconds ||
+			    all[k].end_seconds < all[i].begin_seconds)
+				continue;
+			size_bytes += MIN(all[k].bytes, INT64_MAX - size_bytes);
+			bytes_per_second += all[k].bytes_per_second;
+		}
+		kept->bytes = MAX(kept->bytes, size_bytes);
+		kept->bytes_per_second = MAX(kept->bytes_per_second, bytes_per_second);
+	}
+}
+
+static void name_others(finding *kept, const GPtrArray *labels, bool gives_sum)
 {
 	g_string_append(kept->text, " The same holds for ");
 	for (size_t i = 0; i < MIN(labels->len, NAMED_PROCESSES); i++)
@@ -126,7 +145,10 @@ static void name_others(finding *kept, const GPtrArray *labels)
 				       (const char *)labels->pdata[i]);
 	if (labels->len > NAMED_PROCESSES)
 		g_string_append_printf(kept->text, " and %u more", labels->len - NAMED_PROCESSES);
-	g_string_append_printf(kept->text, "; together that is %s.", size_format(kept->bytes).text);
+	if (gives_sum)
+		g_string_append_printf(kept->text, "; together that is %s",
+				       size_format(kept->bytes).text);
+	g_string_append_c(kept->text, '.');
 }
 
 void ranking_merge(GPtrArray *findings, bool names_processes)
@@ -135,6 +157,8 @@ void ranking_merge(GPtrArray *findings, bool names_processes)
 	for (size_t i = 0; i < findings->len; i++) {
 		finding *kept = findings->pdata[i];
 		g_autoptr(GPtrArray) labels = g_ptr_array_new();
+		g_autoptr(GArray) alike = g_array_new(FALSE, FALSE, sizeof(finding));
+		g_array_append_vals(alike, kept, 1);
 		for (size_t k = i + 1; k < findings->len; k++) {
 			const finding *other = findings->pdata[k];
 			if (!says_the_same(kept, other))
@@ -142,11 +166,12 @@ void ranking_merge(GPtrArray *findings, bool names_processes)
 			if (kept->process && other->process && other->process != kept->process &&
 			    !g_ptr_array_find(labels, other->process, NULL)) {
 				g_ptr_array_add(labels, (char *)other->process);
-				kept->bytes += MIN(other->bytes, INT64_MAX - kept->bytes);
-				kept->bytes_per_second += other->bytes_per_second;
+				g_array_append_vals(alike, other, 1);
 			}
 			g_ptr_array_remove_index(findings, k--);
 		}
+		int64_t own_bytes = kept->bytes;
+		add_up_concurrent(kept, alike);
 		if (!names_processes || !kept->process || finding_is_caveat(kept))
 			continue;
 		if (!strstr(kept->text->str, kept->process)) {
@@ -154,7 +179,7 @@ void ranking_merge(GPtrArray *findings, bool names_processes)
 			g_string_prepend(kept->text, lead);
 		}
 		if (labels->len > 0)
-			name_others(kept, labels);
+			name_others(kept, labels, kept->bytes > own_bytes);
 	}
 }
 

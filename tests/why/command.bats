@@ -219,3 +219,24 @@ plain_words() {
 	assert_lacks "$(jq -r '.findings[] | select(.topic == "ended").text' answer.json)" early
 	assert_contains "$(jq -r '.findings[].text' answer.json)" "victim at workers.py:6"
 }
+
+@test "workers that follow one another are not added up" {
+	cat >workers.py <<-'END'
+		import glob, os, time
+		def work():
+		    sparse = [bytes(100) for _ in range(200_000)][::500]
+		    dumps = lambda: len(glob.glob(f"run/*.{os.getpid()}.*.heap"))
+		    enough = dumps() + 2
+		    while dumps() < enough:
+		        time.sleep(0.01)
+		    os._exit(not sparse)
+		for _ in range(3):
+		    if not os.fork():
+		        work()
+		    os.wait()
+	END
+	dmprof why --json -o run -- /usr/bin/python3 workers.py >answer.json
+	jq -r '.findings[].text' answer.json | tee text
+	assert_contains "$(<text)" "The same holds for"
+	assert_lacks "$(<text)" together
+}
