@@ -38,12 +38,17 @@ bool signal_take_over(int number, void (*handler)(int, siginfo_t *, void *))
 		unsigned long flags;
 		void (*restorer)(void);
 		uint64_t mask;
-	} action = { 0 };
+	} action = { 0 }, preemption = { 0 };
 	if (SYSTEM_CALL(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask)) != 0 ||
 	    !action.handler)
 		return false;
 	action.handler = handler;
-	action.flags &= ~SA_ONSTACK;
+	/*
+	 * A program's signal stack may be too small for any handler. But Go, which takes SIGURG on
+	 * that stack, has no room on a goroutine's.
+	 */
+	SYSTEM_CALL(SYS_rt_sigaction, SIGURG, NULL, &preemption, sizeof(action.mask));
+	action.flags = (action.flags & ~SA_ONSTACK) | (preemption.flags & SA_ONSTACK);
 	action.mask = ~UINT64_C(0);
 	return SYSTEM_CALL(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask)) == 0;
 }

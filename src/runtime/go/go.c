@@ -5,8 +5,10 @@
 #include "runtime/core/code_policy.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/loaded_file.h"
+#include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/lifecycle/ending.h"
+#include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/patch/patch.h"
 
 #include <stdlib.h>
@@ -24,6 +26,9 @@ __attribute__((used)) INTERNAL uintptr_t go_exit_stack;
 __attribute__((used)) INTERNAL void go_exit_with_dump(void);
 void go_exit_with_dump(void)
 {
+	/* Go waits for no goroutine, so those may still use what main has just closed. */
+	if (process_is_watched() && process_is_ours() && process_writes_dumps())
+		fatal_signals_begin_dying();
 	ending_exit();
 }
 
@@ -77,7 +82,7 @@ static void divert_exit(go_binary *binary, const loaded_file *program, const uin
 		patch_apply(&set);
 }
 
-/* Only a program that cannot read its profile has the switch set, so it cannot tell. */
+/* Only a program that cannot read its profile has the switch set. */
 static void allow_sampling(go_binary *binary, const loaded_file *program)
 {
 	const char *wishes = getenv("GODEBUG");

@@ -109,8 +109,7 @@ void fatal_signals_yield(void)
 		system_sleep(SECOND / 2);
 }
 
-/* Returns false if another thread is ending the process already. */
-static bool begin_dying(void)
+bool fatal_signals_begin_dying(void)
 {
 	pid_t none = 0;
 	if (!atomic_compare_exchange_strong(&fatal.per_process.dying_thread, &none,
@@ -122,7 +121,7 @@ static bool begin_dying(void)
 
 static void take_last_dump(int number, const ucontext_t *context)
 {
-	if (!begin_dying())
+	if (!fatal_signals_begin_dying())
 		fatal_signals_yield();
 	/* Only a fault can interrupt a thread that holds a lock, and then a dump could wait for
 	 * ever. */
@@ -200,7 +199,7 @@ void fatal_signals_watch(void)
 	}
 	if (search.pending && process.per_process.pid != 1)
 		listing_read(descriptor_get(DESCRIPTOR_PROC), "self/task", note_if_stuck, &search);
-	if (!search.stuck || !begin_dying())
+	if (!search.stuck || !fatal_signals_begin_dying())
 		return;
 	int number = __builtin_ctzll(search.stuck) + 1;
 	request_send(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number });

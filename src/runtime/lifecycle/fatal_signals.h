@@ -44,6 +44,9 @@ void fatal_signals_end_change(const action_change *change);
  */
 void fatal_signals_watch(void);
 
+/* Stops the other threads for good. Returns false if one of them is ending the process already. */
+bool fatal_signals_begin_dying(void);
+
 /* Never returns if another thread is taking the last dump, since the process is about to die. */
 void fatal_signals_yield(void);
 
