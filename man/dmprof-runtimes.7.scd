@@ -62,9 +62,11 @@ program may be static or stripped, and needs no endpoint. Its functions have the
 *[Go free]*, *[Go stacks]*
 	Room that holds no object, and the stacks of goroutines.
 
+In a run of up to four minutes, a rise that may be all garbage is *unsettled*, not *growing*.
+
 The linker turns the profile off in a program that never reads it, and all objects are then
 *[Go heap]*. A call of *runtime.MemProfile(nil, false)* keeps it on. In a program with cgo, *record* keeps
-it on too, unless *GODEBUG* has *memprofilerate=0*.
+it on too, as *runtime.MemProfileRate* then shows, unless *GODEBUG* has *memprofilerate=0*.
 
 In a program with cgo, *record* also takes a last dump at the exit. A scan treats Go's garbage as live, so
 it may find only part of a leak. What this page says of cgo holds on x86-64 only.

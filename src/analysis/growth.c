@@ -9,6 +9,8 @@ enum {
 	/* Page tables take 1/512 of dense memory. They are listed from this part and size on. */
 	PAGE_TABLE_RATIO = 32,
 	LEAST_PAGE_TABLE_BYTES = 512 << 10,
+	/* Go collects every two minutes at the least, and takes two rounds to judge an object. */
+	COLLECTIONS_SECONDS = 240,
 };
 
 static void row_free(void *element)
@@ -68,6 +70,7 @@ typedef struct {
 typedef struct {
 	double *amounts;
 	double *loaded_amounts;           /* The part that came with loading code. */
+	double *uncollected_amounts;      /* The part that still awaits a collection, or NULL. */
 	double variance, lazy_free_bytes; /* The highest at any time. */
 	cell_course *cells;
 } row_course;
@@ -85,11 +88,17 @@ static row_course follow(const growth *found, growth_row *row)
 		series_read_cell(found->sums, index, points);
 		cell_course *cell = &course.cells[i];
 		bool is_loading = series_cell_at(found->sums, index).is_loading;
+		bool is_uncollected = series_cell_at(found->sums, index).awaits_collection &&
+				      points[slots[count - 1]].of[SERIES_AMOUNT] > 0;
+		if (is_uncollected && !course.uncollected_amounts)
+			course.uncollected_amounts = g_new0(double, count);
 		for (size_t time = 0, quarter = MAX(count / 4, 1); time < count; time++) {
 			const int64_t *point = points[slots[time]].of;
 			double amount = (double)point[SERIES_AMOUNT];
 			course.amounts[time] += amount;
 			course.loaded_amounts[time] += is_loading ? amount : 0;
+			if (is_uncollected)
+				course.uncollected_amounts[time] += amount;
 			variances[time] +=
 				(double)point[SERIES_ERROR] * (double)point[SERIES_ERROR];
 			lazy_free[time] += (double)point[SERIES_LAZY_FREE];
@@ -234,6 +243,20 @@ static double remove_loading(const row_course *course, size_t count)
 	return loaded_bytes;
 }
 
+/* Garbage piles up as steadily as a leak does, so in a short run the rest must grow too. */
+static bool may_be_garbage(const growth_times *times, const row_course *course, value_id value)
+{
+	if (!course->uncollected_amounts ||
+	    times->seconds[times->count - 1] - times->seconds[0] > COLLECTIONS_SECONDS)
+		return false;
+	g_autofree double *rest = g_new(double, times->count);
+	for (size_t time = 0; time < times->count; time++)
+		rest[time] = course->amounts[time] - course->uncollected_amounts[time];
+	return growth_times_judge(times, rest, course->variance, course->lazy_free_bytes, false,
+				  value)
+		       .verdict != TREND_GROWING;
+}
+
 static void judge(const growth *found, growth_row *row, double least_bytes)
 {
 	row_course course = follow(found, row);
@@ -257,6 +280,9 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 						course.lazy_free_bytes, row->is_loading,
 						series_query(found->sums)->value);
 		row->trend.gained_bytes += loaded_bytes;
+		if (row->trend.verdict == TREND_GROWING &&
+		    may_be_garbage(&times, &course, series_query(found->sums)->value))
+			row->trend.verdict = TREND_UNSETTLED;
 	}
 	if (row->sum.kinds & (KINDS_OLD | KINDS_NEW))
 		replacement_correct(found->replaced,
@@ -269,6 +295,7 @@ static void judge(const growth *found, growth_row *row, double least_bytes)
 		find_caller(found, row, course.cells);
 	g_free(course.amounts);
 	g_free(course.loaded_amounts);
+	g_free(course.uncollected_amounts);
 	g_free(course.cells);
 }
 

@@ -31,7 +31,7 @@ static void add_estimates(scene *at)
 	if (scene_is_notable(at, new_bytes))
 		g_string_append_printf(
 			found->text,
-			" Callers also have %s of %s, which they have allocated since and probably keep.",
+			" The callers' figures include %s of %s, which they have allocated since and probably keep.",
 			size_format(new_bytes).text, go_runtime.areas[GO_AREA_NEW].name);
 }
 

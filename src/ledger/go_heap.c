@@ -15,6 +15,8 @@ enum {
 	STANDARD_ERRORS = 3,
 	/* Go samples its first objects whatever their size, which inflates a small heap. */
 	NEGLIGIBLE_BYTES = 4 << 20,
+	/* The runtime's own tables take less than this part of the heap's size. */
+	TABLE_RATIO = 8,
 };
 
 /* Empties the entries of the heap's mappings, and returns them as one. */
@@ -183,4 +185,19 @@ int64_t go_heap_charged(const memory_ledger *ledger, value_id value)
 		if (ledger_entry_is_go(ledger_entry_at(ledger, i)))
 			sum += (int64_t)ledger_entry_amount(ledger_entry_at(ledger, i), value);
 	return sum;
+}
+
+bool go_heap_awaits_collection(const memory_ledger *ledger, const ledger_entry *entry)
+{
+	const dump *loaded = ledger->dump;
+	const runtime_area *area = entry->details->heap ? entry->details->heap->area : NULL;
+	if (area == &go_runtime.areas[GO_AREA_GARBAGE] || area == &go_runtime.areas[GO_AREA_FREE] ||
+	    area == &go_runtime.areas[GO_AREA_HEAP])
+		return true;
+	/* With no stacks, the runtime's tables are unknown. They follow the heap, garbage and all.
+	 */
+	if (entry->kind == KIND_UNKNOWN && loaded->go.mappings->len)
+		return entry->resident_bytes <=
+		       NEGLIGIBLE_BYTES + loaded->go.objects.resident_bytes / TABLE_RATIO;
+	return loaded->meta.go.profile == GO_PROFILE_EARLY && ledger_entry_is_go(entry);
 }

@@ -19,3 +19,6 @@ static inline bool ledger_entry_is_go(const ledger_entry *entry)
 	return entry->kind == KIND_HEAP &&
 	       g_strcmp0(entry->details->mapped_path, go_runtime.areas[GO_AREA_HEAP].name) == 0;
 }
+
+/* Whether it rises between two collections in a program that keeps nothing, too. */
+bool go_heap_awaits_collection(const memory_ledger *ledger, const ledger_entry *entry);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/record_table.h"
+#include "ledger/go_heap.h"
 #include "query/leb128.h"
 
 #include <math.h>
@@ -14,7 +15,8 @@ typedef struct {
 /* A record in the table of cells has only as many names as the query has levels. */
 typedef struct {
 	const code_site *caller;
-	uint32_t kind, is_loading;
+	uint32_t kind;
+	uint16_t is_loading, awaits_collection;
 	const char *names[NESTING_MOST_LEVELS];
 } cell_key;
 
@@ -138,6 +140,7 @@ static double add_entries(time_series *sums, GArray *now, const memory_ledger *l
 		key.is_loading =
 			entry->kind == KIND_BINARY ||
 			profile_is_loading(ledger->profile, ledger_entry_calling_bucket(entry));
+		key.awaits_collection = go_heap_awaits_collection(ledger, entry);
 		cell_sum *sum = sum_for(sums, now, &key);
 		int64_t amount = (int64_t)ledger_entry_amount(entry, asked->value);
 		sum->point.of[SERIES_AMOUNT] += amount;
@@ -248,7 +251,8 @@ series_cell series_cell_at(const time_series *sums, size_t index)
 {
 	GArray *all = sums->cells.all;
 	const cell_key *key = (const cell_key *)(all->data + index * g_array_get_element_size(all));
-	return (series_cell){ key->names, key->caller, (memory_kind)key->kind, key->is_loading };
+	return (series_cell){ key->names, key->caller, (memory_kind)key->kind, key->is_loading,
+			      key->awaits_collection };
 }
 
 void series_read_cell(const time_series *sums, size_t index, series_point *points)

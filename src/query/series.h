@@ -3,7 +3,7 @@
  * of its sums are kept, so a series can follow a run that is still growing.
  *
  * The sums are those of cells: the entries that have the same names, kind and caller,
- * and that all are or are not code being loaded. A row at any
+ * and that agree in the flags of series_cell. A row at any
  * level is a set of cells. Lazily freed pages are always left out, and names are lasting.
  */
 #pragma once
@@ -46,7 +46,8 @@ typedef struct {
 	const code_site *caller;
 	/* KIND_COUNT for page tables and open files, which are in no ledger and have one name. */
 	memory_kind kind;
-	bool is_loading; /* It is a binary, or was allocated under an import or dlopen. */
+	bool is_loading;        /* It is a binary, or was allocated under an import or dlopen. */
+	bool awaits_collection; /* It may be garbage, or the room that garbage has left. */
 } series_cell;
 
 size_t series_cell_count(const time_series *sums);

@@ -11,13 +11,14 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	export GOCACHE=$PWD/cache GOTOOLCHAIN=local GOTELEMETRY=off
 	CGO_ENABLED=0 go build -ldflags='-s -w' -o server "$PROGRAMS/server.go"
+	go build -o ending "$PROGRAMS/ending.go"
 	go build -o unprofiled "$PROGRAMS/unprofiled.go"
 	go build -ldflags='-s -w' -o mixed "$PROGRAMS/mixed.go"
 }
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	cp "$BATS_FILE_TMPDIR"/{server,unprofiled,mixed} .
+	cp "$BATS_FILE_TMPDIR"/{server,unprofiled,mixed,ending} .
 }
 
 teardown() {
@@ -59,6 +60,20 @@ bytes_of() {
 malloc_bytes() {
 	dmprof summary --json --top 0 --by function --where 'mapping=[heap]' "$2" |
 		jq --arg name "$1" '.rows[] | select(.name == $name).virtual'
+}
+
+# A verdict must not depend on how evenly this machine ran the steps. usage: space_evenly RUN SECONDS
+space_evenly() {
+	local file seconds=100
+	for file in "$1"/*.heap; do
+		seconds=$((seconds + $2))
+		sed -i -E "s/^(Time|Seconds|Clock|Round): .*/\1: $seconds.000/" "$file"
+	done
+}
+
+# usage: verdict_of CALLER RUN
+verdict_of() {
+	dmprof growth --json "$2" | jq -r --arg name "$1" '.rows[] | select(.name == $name).verdict'
 }
 
 # usage: line_of FILE COMMENT
@@ -135,10 +150,7 @@ assert_like_pprof() {
 		[ "$step" != 3 ] || tell collect
 		dmprof snapshot -o series "$PID"
 	done
-	# The verdict must not depend on how evenly this machine ran the steps.
-	for step in {1..16}; do
-		sed -i -E "s/^(Time|Seconds|Clock|Round): .*/\1: $((100 + step)).000/" series/*."$(printf %04d "$step")".heap
-	done
+	space_evenly series 1
 	dmprof why --json series >answer.json
 	jq -e --arg line "$(line_of server.go 'the leak')" \
 		'.findings[0] | .topic == "grows" and .function == "main.remember" and (.source | endswith($line))' answer.json
@@ -148,6 +160,34 @@ assert_like_pprof() {
 	run -0 --separate-stderr dmprof why --for 0.5 "$PID"
 	assert_contains "$output" main.remember
 	assert_lacks "$output" "only in snapshots"
+}
+
+@test "garbage that piles up between collections is not called a leak" {
+	GOGC=off start ./server 65536
+	for run in early later; do
+		for step in {1..12}; do
+			tell litter
+			dmprof snapshot -o $run "$PID"
+		done
+		tell fill collect
+		space_evenly $run 1
+		assert_lacks "$(dmprof growth $run)" growing
+		assert_lacks "$(dmprof why $run | tr -s ' \n' ' ')" "keeps growing"
+	done
+	assert_equal "$(verdict_of main.filled early)" unsettled
+	assert_equal "$(verdict_of '[Go garbage]' later)" unsettled
+	# By then a collector that is on would have run.
+	space_evenly early 60
+	assert_equal "$(verdict_of main.filled early)" growing
+	stop
+
+	GOGC=off start ./server 0
+	for step in {1..12}; do
+		tell litter
+		dmprof snapshot -o unsampled "$PID"
+	done
+	space_evenly unsampled 1
+	assert_equal "$(verdict_of '[Go heap]' unsampled)" unsettled
 }
 
 @test "a core has the same functions" {
@@ -201,6 +241,18 @@ assert_like_pprof() {
 	assert_lacks "$output" main.remember
 	assert_lacks "$output" Python
 	assert_never_prints killed dmprof summary run
+}
+
+@test "no goroutine runs on while the last dump is taken" {
+	[ "$(uname -m)" = x86_64 ] || skip "only on x86-64"
+	for option in --leaks --no-thread; do
+		for ending in return:0 exit:3 signal:143; do
+			rm -rf run
+			run -"${ending#*:}" dmprof record -q $option -o run -- ./ending "${ending%:*}"
+			assert_equal "$output" ""
+			grep -Eq '^Reason: (exit|fatal)' run/*.heap
+		done
+	done
 }
 
 @test "after an attach, cgo's blocks have their Go callers" {

@@ -77,6 +77,10 @@ func main() {
 			for i := 0; i < 1000; i++ {
 				render()
 			}
+		case "litter":
+			for i := 0; i < 100; i++ {
+				render()
+			}
 		case "reserve":
 			reserve()
 		case "block":
