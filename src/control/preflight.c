@@ -1,6 +1,7 @@
 #include "control/preflight.h"
 
 #include "base/error.h"
+#include "format/sanitizers.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -82,15 +83,33 @@ static void read_dynamic_section(Elf *elf, Elf_Scn *section, size_t strings, tra
 	}
 }
 
+static bool defines_sanitizer(Elf *elf, Elf_Scn *section, size_t strings)
+{
+	static const char *const signs[] = { SANITIZER_SYMBOLS, SANITIZER_SYMBOL_OF_PROGRAM, NULL };
+	GElf_Sym entry;
+	Elf_Data *entries = elf_getdata(section, NULL);
+	for (int i = 0; entries && gelf_getsym(entries, i, &entry); i++) {
+		const char *name = elf_strptr(elf, strings, entry.st_name);
+		if (name && entry.st_shndx != SHN_UNDEF && g_strv_contains(signs, name))
+			return true;
+	}
+	return false;
+}
+
 static traits traits_of(Elf *elf)
 {
 	traits found = { 0 };
+	bool has_own_sanitizer = false;
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL;
 	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
 		if (header.sh_type == SHT_DYNAMIC)
 			read_dynamic_section(elf, section, header.sh_link, &found);
+		if (header.sh_type == SHT_DYNSYM)
+			has_own_sanitizer |= defines_sanitizer(elf, section, header.sh_link);
 	}
+	/* The loader, which can run a program, defines one of those symbols too. */
+	found.has_sanitizer |= has_own_sanitizer && !found.is_library;
 	return found;
 }
 

@@ -104,3 +104,10 @@ for name in "usual", "other":
 	assert_live before_filter 1 1000
 	run -2 dmprof record --no-thread --interval 1 -- true
 }
+
+@test "a command that has a sanitizer built in, as from go build -race, is refused with the reason" {
+	echo 'int main(void) { return 0; }' >small.c
+	gcc -fsanitize=address -static-libasan -o small small.c
+	run ! dmprof record -o run -- ./small
+	assert_contains "$output" "it uses a sanitizer"
+}

@@ -4,6 +4,7 @@
  * aside while the loader is still relocating it, and runs the program again without itself in
  * LD_PRELOAD. Nothing here may call libc, whose functions the sanitizer has replaced.
  */
+#include "format/sanitizers.h"
 #include "runtime/core/dynamic.h"
 #include "runtime/core/preload.h"
 
@@ -13,14 +14,12 @@ extern void *__libc_stack_end;
 
 static bool is_sanitizer(const struct link_map *file)
 {
-	static const char *const names[] = { "__asan_init", "__hwasan_init", "__lsan_init",
-					     "__msan_init", "__tsan_init" };
+	static const char *const names[] = { SANITIZER_SYMBOLS };
 	dynamic_tables tables = dynamic_read(file->l_addr, file->l_ld);
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (dynamic_find(&tables, names[i]))
 			return true;
-	/* One that is linked statically may export only what it replaces. */
-	return !file->l_prev && dynamic_find(&tables, "__tls_get_addr");
+	return !file->l_prev && dynamic_find(&tables, SANITIZER_SYMBOL_OF_PROGRAM);
 }
 
 static const char *path_of_exec(char **environment)
