@@ -96,7 +96,8 @@ A dump is taken:
   the true peak (but see LIMITS);
 - when RSS has grown by 16 MiB or a sixteenth, so that little is lost to SIGKILL; and near a
   cgroup's memory limit, when it has grown by a quarter of the room that is left;
-- at exit, after every destructor, and at exec. Ruby's remaining threads are stopped at exit;
+- at exit, after every destructor, and at exec. The other threads are stopped first at
+  *\_exit*(2), and at Go's and Ruby's exit;
 - before a signal's default action ends the process. The other threads are stopped first, in a
   handler that a core dump shows on their stacks. The status, the core dump otherwise, and what
   *sigaction*(2) reports stay as they would be;

@@ -11,7 +11,7 @@ late_steps() {
 
 @test "the other threads do nothing more while the last dump is taken" {
 	local how fewest
-	for how in abort:134 term:143; do
+	for how in abort:134 term:143 exit:7; do
 		fewest=1000
 		# The dying thread itself may lose the processor, with or without dmprof.
 		for _ in 1 2 3 4 5; do
@@ -22,7 +22,7 @@ late_steps() {
 			[ "$fewest" -gt 2 ] || break
 		done
 		assert_between "$fewest" 0 2
-		assert_equal "$(meta Reason "$(last_dumps)")" fatal
+		assert_equal "$(meta Reason "$(last_dumps)")" "$([ $how = exit:7 ] && echo exit || echo fatal)"
 		assert_live before_death 2000000 80000000
 	done
 }

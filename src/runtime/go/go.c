@@ -8,7 +8,6 @@
 #include "runtime/core/process.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/lifecycle/ending.h"
-#include "runtime/lifecycle/fatal_signals.h"
 #include "runtime/patch/patch.h"
 
 #include <stdlib.h>
@@ -26,10 +25,7 @@ __attribute__((used)) INTERNAL uintptr_t go_exit_stack;
 __attribute__((used)) INTERNAL void go_exit_with_dump(void);
 void go_exit_with_dump(void)
 {
-	/* Go waits for no goroutine, so those may still use what main has just closed. */
-	if (process_is_watched() && process_is_ours() && process_writes_dumps())
-		fatal_signals_begin_dying();
-	ending_exit();
+	ending_exit_at_once();
 }
 
 /*

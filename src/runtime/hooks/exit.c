@@ -8,14 +8,14 @@ REAL_DECLARE(_exit);
 
 EXPORTED void _exit(int status)
 {
-	ending_exit();
+	ending_exit_at_once();
 	REAL(_exit)(status);
 	__builtin_unreachable();
 }
 
 EXPORTED void _Exit(int status)
 {
-	ending_exit();
+	ending_exit_at_once();
 	REAL(_exit)(status);
 	__builtin_unreachable();
 }

@@ -20,7 +20,7 @@ static NEVER_INLINE long hooked_call(long number, long a, long b, long c, long d
 		return hooked_exec_call(number, a, b, c, d, e);
 	if (number != SYS_exit_group)
 		return hooked_identity_call(number, a, b, c);
-	ending_exit();
+	ending_exit_at_once();
 	return system_call6(number, a, 0, 0, 0, 0, 0);
 }
 

@@ -56,7 +56,7 @@ static bool has_work(void)
 	return process_is_watched() || diagnostics_are_pending();
 }
 
-void ending_exit(void)
+static void ending_exit(void)
 {
 	/* After a detach, an unseen seccomp filter may forbid any system call. */
 	if (!has_work() || !process_is_ours())
@@ -69,6 +69,13 @@ void ending_exit(void)
 					     .ending = ENDING_EXIT,
 					     .sender = settings.finds_leaks ? &own : NULL });
 	fatal_signals_yield();
+}
+
+void ending_exit_at_once(void)
+{
+	if (process_writes_dumps() && process_is_ours())
+		fatal_signals_begin_dying();
+	ending_exit();
 }
 
 static void exit_after_destructors(int status, void *data)

@@ -3,11 +3,11 @@
 
 #include "runtime/core/requests.h"
 
-/* Registers ending_exit() with exit and quick_exit. */
+/* Has exit and quick_exit take the last dump. */
 void ending_start(void);
 
-/* Takes the last dump. Call it when the process ends by _exit. */
-void ending_exit(void);
+/* Takes the last dump before _exit. The other threads, which that would end, do nothing more. */
+void ending_exit_at_once(void);
 
 /*
  * Takes the last dump before exec. obstacle says why the next program will not be recorded, or is

@@ -49,6 +49,8 @@ static void die_among_threads(void)
 	counts[3] = counts[1];
 	if (strcmp(case_arguments[0], "abort") == 0)
 		abort();
+	if (strcmp(case_arguments[0], "exit") == 0)
+		_exit(7);
 	raise(SIGTERM);
 }
 
