@@ -11,6 +11,7 @@ load ../runtime/guest
 	assert_contains "$(holders run)" "sessions 180000000 900000"
 	assert_contains "$(<diskless.err)" "set TMPDIR to a folder on a disk"
 	assert_equal "$(awk '$2 != 0' events)" ""
+	assert_between "$(cut -d ' ' -f 1 before)" $((175 * 1024)) $((190 * 1024))
 	assert_equal "$(<after)" "$(<before)"
 	assert_equal "$(<ending)" intact
 }
