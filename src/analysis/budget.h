@@ -23,9 +23,10 @@ typedef struct {
 	int64_t held_bytes, base_bytes; /* In the ledger's value. */
 	/* What is compared with allowed_bytes: held_bytes, less base_bytes for an increase. */
 	int64_t used_bytes;
-	bool is_highest_rss; /* The process was killed, and used_bytes is its highest RSS instead.
-			      */
-	/* Memory that may belong to the item though it is not counted, and a phrase from intern().
+	/* The process was killed, and used_bytes is its highest RSS instead. */
+	bool is_highest_rss;
+	/*
+	 * Memory that may belong to the item though it is not counted, and a phrase from intern().
 	 */
 	int64_t unseen_bytes;
 	const char *unseen;

@@ -6,7 +6,8 @@
 
 typedef struct {
 	const memory_ledger *before;
-	/* Sets of the modules that both runs have, by whether their code is known to be the same.
+	/*
+	 * Sets of the modules that both runs have, by whether their code is known to be the same.
 	 */
 	GHashTable *unchanged, *rebuilt;
 	bool is_one_run;

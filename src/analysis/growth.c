@@ -131,7 +131,8 @@ static void find_kind(const growth *found, growth_row *row, const cell_course *c
 {
 	double by_kind[KIND_COUNT + 1] = { 0 };
 	for (size_t i = 0; i < row->cells->len; i++) {
-		/* If the process went idle, the last quarter of the dumps may show no gain at all.
+		/*
+		 * If the process went idle, the last quarter of the dumps may show no gain at all.
 		 */
 		double risen = cells[i].held - (double)found->times.count * (double)cells[i].first;
 		by_kind[series_cell_at(found->sums, g_array_index(row->cells, uint32_t, i)).kind] +=
@@ -145,8 +146,10 @@ static void find_kind(const growth *found, growth_row *row, const cell_course *c
 			row->kind = kind;
 }
 
-/* A rising row is explained by its late change, as start-up may have added more than a leak has
- * yet. */
+/*
+ * A rising row is explained by its late change, as start-up may have added more than a leak has
+ * yet.
+ */
 static void find_caller(const growth *found, growth_row *row, const cell_course *cells)
 {
 	int64_t change = 0, late_change = 0;

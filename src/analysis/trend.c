@@ -381,8 +381,10 @@ static trend find_verdict(const trend_series *series)
 	if (found.verdict == TREND_GROWING || series->is_loading || !series->work_bytes)
 		return found;
 
-	/* Small rises may be noise from idle time, or they may be a leak on top of a large
-	 * start-up. */
+	/*
+	 * Small rises may be noise from idle time, or they may be a leak on top of a large
+	 * start-up.
+	 */
 	if (!judge_by_work(series, bounds_of(points).range / 4 / (double)points.count, &found))
 		judge_by_work(series, 0, &found);
 	return found;

@@ -68,8 +68,10 @@ GArray *unseen_find(const memory_ledger *ledger, value_id value, unsigned claim)
  */
 GArray *unseen_by_scan(const memory_ledger *scan, unsigned claim);
 
-/* Adds up the memory whose stacks were shortened, other than that of a component, which may be
- * NULL. */
+/*
+ * Adds up the memory whose stacks were shortened, other than that of a component, which may be
+ * NULL.
+ */
 int64_t unseen_in_short_stacks(const memory_ledger *ledger, value_id value, const char *component);
 
 /*

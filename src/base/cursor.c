@@ -122,7 +122,8 @@ bool cursor_next_line(cursor *at)
 		while (end > start && (cursor_is_blank(end[-1]) || end[-1] == '\r'))
 			end--;
 		at->at = start;
-		/* Without a branch for each space, as the padding of a column is hard to predict.
+		/*
+		 * Without a branch for each space, as the padding of a column is hard to predict.
 		 */
 		if (end - start > 8) {
 			uint64_t others = eight_bytes(start) ^ EACH_BYTE(' ');

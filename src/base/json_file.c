@@ -9,7 +9,8 @@
 struct json_file {
 	char *path;
 	json_t *root;
-	/* From a value or a member's iterator to its line. All nulls are one value, as are trues.
+	/*
+	 * From a value or a member's iterator to its line. All nulls are one value, as are trues.
 	 */
 	GHashTable *lines;
 };

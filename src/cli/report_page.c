@@ -107,7 +107,8 @@ static void stay_silent(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G
 {
 }
 
-/* The findings of one dump lack a service's workers, earlier snapshots, and a ranking of holders.
+/*
+ * The findings of one dump lack a service's workers, earlier snapshots, and a ranking of holders.
  */
 static bool needs_answer(const run *files, const char *path)
 {

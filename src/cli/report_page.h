@@ -5,7 +5,8 @@
 
 #include <stdio.h>
 
-/* Returns the named policy, or the default for NULL, and then the installed ones. input owns them.
+/*
+ * Returns the named policy, or the default for NULL, and then the installed ones. input owns them.
  */
 GPtrArray *report_page_load_policies(run_options *input, const char *name, GError **error);
 

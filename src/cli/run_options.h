@@ -25,7 +25,8 @@ typedef struct {
 	bool selects_rows; /* Set before parsing: it takes --focus, --ignore, --hide and --where. */
 	bool finds_scans;  /* Set before parsing: the command sets scan itself. */
 	bool takes_all;    /* --process all reads every process as one ledger. */
-	/* The command's own output has the FINDINGS_OF_RUN, so opening does not put them on stderr.
+	/*
+	 * The command's own output has the FINDINGS_OF_RUN, so opening does not put them on stderr.
 	 */
 	bool prints_warnings;
 	/* Shows the progress of finding names in place of a bar on stderr; or NULL. */

@@ -25,7 +25,8 @@ typedef struct attachment attachment;
  */
 attachment *attachment_start(const attach_options *options, GError **error);
 
-/* Returns the folder that the dumps are in. For a steered process, attachment_end() may change it.
+/*
+ * Returns the folder that the dumps are in. For a steered process, attachment_end() may change it.
  */
 const char *attachment_folder(const attachment *attached);
 

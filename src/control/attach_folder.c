@@ -11,7 +11,8 @@
 #include <linux/mount.h>
 #include <sys/stat.h>
 
-/* Returns a descriptor of the folder, or of its subfolder for the user; or a negative error number.
+/*
+ * Returns a descriptor of the folder, or of its subfolder for the user; or a negative error number.
  */
 static int open_for_user(const char *folder, uid_t user, GString *path)
 {
@@ -47,7 +48,8 @@ int attach_folder_open(const char *folder, const target *process, bool is_confin
 	}
 	if (!is_confined)
 		return fd;
-	/* ".." would lead from a plain descriptor to all of our files, but not from a mount's root.
+	/*
+	 * ".." would lead from a plain descriptor to all of our files, but not from a mount's root.
 	 */
 	int mount = (int)SYSTEM_CALL(SYS_open_tree, fd, "",
 				     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);

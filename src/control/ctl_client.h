@@ -17,7 +17,8 @@ char *ctl_send(pid_t pid, control_action action, GError **error);
 /* Sends CONTROL_START with a sampling gap: 1 for every block, or 0 for the process's own. */
 bool ctl_start(pid_t pid, uint64_t sample_bytes, GError **error);
 
-/* Whether a process has the runtime's thread. If *pid is `dmprof record`, it becomes the command.
+/*
+ * Whether a process has the runtime's thread. If *pid is `dmprof record`, it becomes the command.
  */
 bool ctl_find_server(pid_t *pid);
 

@@ -9,7 +9,8 @@ typedef struct {
 	const GArray *pids; /* Of pid_t. */
 	const char *folder;
 	uint64_t max_pause; /* In nanoseconds. With 0, no process is stopped. */
-	/* The graph of a process that is being recorded goes into its recording, not into folder.
+	/*
+	 * The graph of a process that is being recorded goes into its recording, not into folder.
 	 */
 	bool joins_recordings;
 	void (*progress)(const char *what, size_t done, size_t total);

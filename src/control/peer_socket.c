@@ -39,7 +39,8 @@ int peer_socket_new(pid_t pid, pid_t tid, int type)
 		return fd;
 	g_autofree char *network = thread_path(pid, tid, "ns/net");
 	g_autofree char *users = thread_path(pid, tid, "ns/user");
-	/* There is no way back from a user namespace, so a child that shares our descriptors goes.
+	/*
+	 * There is no way back from a user namespace, so a child that shares our descriptors goes.
 	 */
 	pid_t child = (pid_t)syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, NULL);
 	if (child == 0)

@@ -1,5 +1,4 @@
-/* Gives a dump of a process that is being recorded the types and paths of its heap graph.
- */
+/* Gives a dump of a process that is being recorded the types and paths of its heap graph. */
 #pragma once
 
 #include <glib.h>
@@ -17,8 +16,7 @@ typedef struct {
 	bool takes_samples; /* The caller sets this, as in heap_hints. */
 } recorded_heap;
 
-/* Returns false unless the process is being recorded. pid may be `dmprof record`.
- */
+/* Returns false unless the process is being recorded. pid may be `dmprof record`. */
 bool recorded_heap_find(pid_t pid, recorded_heap *found);
 
 /*

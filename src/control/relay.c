@@ -174,7 +174,8 @@ int relay_until_end(pid_t command, witness *beside)
 		pid_t changed = waitpid(command, &status, WNOHANG | WUNTRACED);
 		if (changed && (changed < 0 || !WIFSTOPPED(status)))
 			break;
-		/* A shell must see its job stop. But whoever sends SIGSTOP would not continue us.
+		/*
+		 * A shell must see its job stop. But whoever sends SIGSTOP would not continue us.
 		 */
 		if (changed && (WSTOPSIG(status) != SIGSTOP || state.was_asked_to_stop)) {
 			relay_take_signal(WSTOPSIG(status));

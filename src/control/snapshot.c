@@ -105,8 +105,10 @@ static bool is_of_run(int folder, const char *name, uint64_t run_id)
 	return length > 0 && memmem(start, length, line, strlen(line));
 }
 
-/* Returns the number of the process's last snapshot in the folder, and sets the prefix; or returns
- * 0. */
+/*
+ * Returns the number of the process's last snapshot in the folder, and sets the prefix; or returns
+ * 0.
+ */
 static uint32_t find_series(run_files *files, const char *folder, const dump_facts *facts)
 {
 	g_autofree char *pattern = g_strdup_printf("^(.*\\.%d)\\.([0-9]{4,9})\\.heap$", facts->pid);

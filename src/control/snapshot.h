@@ -22,6 +22,8 @@ typedef struct {
  */
 char *snapshot_take(pid_t pid, const snapshot_round *round, bool *has_ended, GError **error);
 
-/* Lists a process that could not be read as stopped, so that no report takes the folder for
- * complete. */
+/*
+ * Lists a process that could not be read as stopped, so that no report takes the folder for
+ * complete.
+ */
 void snapshot_note_missing(pid_t pid, const char *folder, const char *cause);

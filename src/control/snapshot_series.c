@@ -16,8 +16,8 @@
 typedef struct {
 	const snapshot_plan *plan;
 	int proc;
-	uint64_t start_ticks; /* The first process's, by which a later one with its id is told
-				 apart. */
+	/* The first process's, by which a later one with its id is told apart. */
+	uint64_t start_ticks;
 	cgroup group;
 	char group_name[CGROUP_PATH_BYTES];
 	GHashTable *missing; /* The ids of the processes that have been warned of. */
@@ -61,8 +61,10 @@ static void list_members(series *work)
 	}
 }
 
-/* Whether a folder has a recording of the process, beside which a snapshot would be another
- * process. */
+/*
+ * Whether a folder has a recording of the process, beside which a snapshot would be another
+ * process.
+ */
 static bool has_recording(const char *folder, pid_t pid)
 {
 	g_autofree char *ending = g_strdup_printf(".%d.status", pid);
@@ -123,8 +125,10 @@ static int take_round(series *work, bool is_first, GError **error)
 	return count;
 }
 
-/* Returns false if a signal says to stop. Signals are held back, so that no round is left half
- * done. */
+/*
+ * Returns false if a signal says to stop. Signals are held back, so that no round is left half
+ * done.
+ */
 static bool sleep_until(uint64_t clock, const sigset_t *stopping)
 {
 	for (;;) {

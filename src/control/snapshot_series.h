@@ -1,4 +1,5 @@
-/* Takes snapshots of a process, of its tree or of its control group: once, or in rounds over time.
+/*
+ * Takes snapshots of a process, of its tree or of its control group: once, or in rounds over time.
  */
 #pragma once
 
@@ -13,9 +14,9 @@ enum {
 
 typedef enum {
 	SCOPE_PROCESS,
-	SCOPE_TREE,  /* The process and its descendants. */
-	SCOPE_CGROUP /* Every process of its memory cgroup and of those below it, with the account.
-		      */
+	SCOPE_TREE, /* The process and its descendants. */
+	/* Every process of its memory cgroup and of those below it, with the account. */
+	SCOPE_CGROUP,
 } snapshot_scope;
 
 typedef struct {

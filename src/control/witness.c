@@ -69,7 +69,8 @@ witness witness_start(char **arguments)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return (witness){ .socket = -1 };
 	witness child = { fork(), ends[0] };
-	/* Another thread may have held a lock of GLib's, so the child uses none of its containers.
+	/*
+	 * Another thread may have held a lock of GLib's, so the child uses none of its containers.
 	 */
 	if (child.pid == 0) {
 		dup2(ends[1], STDIN_FILENO);

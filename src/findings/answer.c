@@ -12,8 +12,10 @@ enum {
 	MOST_MEMBERS = 16,
 	/* In choosing those, a byte that was gained counts as much as this many that are held. */
 	GAIN_WEIGHT = 20,
-	/* A snapshot from before the attach describes the old blocks while this much of them is
-	 * left. */
+	/*
+	 * A snapshot from before the attach describes the old blocks while this much of them is
+	 * left.
+	 */
 	LEFT_PERCENT = 90,
 };
 
@@ -141,7 +143,8 @@ static bool passes_for_member(const inquiry *work, const finding *found, const p
 	/* The answer makes no claim that nothing is lost, and so needs none of its limits. */
 	if (found->sort == FINDINGS_OF_SCANS && found->topic != TOPIC_LOST && !found->holder)
 		return false;
-	/* The findings from before say what the old blocks are, and a refusal what snapshots lack.
+	/*
+	 * The findings from before say what the old blocks are, and a refusal what snapshots lack.
 	 */
 	const query_filter *where = &found->evidence.where;
 	if (work->knows_old_blocks && found->topic == TOPIC_HELD && where->count &&
@@ -181,8 +184,10 @@ static bool passes_from_before(const inquiry *work, const finding *found,
 	return found->sort == FINDINGS_OF_OTHER_DUMPS;
 }
 
-/* A graph of Python's objects has said all that there is to say of old blocks, even if no holder
- * stands out. */
+/*
+ * A graph of Python's objects has said all that there is to say of old blocks, even if no holder
+ * stands out.
+ */
 static bool has_objects(const memory_ledger *ledger)
 {
 	for (size_t i = 0; ledger->dump->meta.graph != GRAPH_PARTIAL && i < ledger->entries->len;

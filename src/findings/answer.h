@@ -6,7 +6,8 @@
 
 #include "findings/findings.h"
 
-/* A run may have a subfolder of this name, with a snapshot of each process from before attaching.
+/*
+ * A run may have a subfolder of this name, with a snapshot of each process from before attaching.
  */
 #define ANSWER_BEFORE_FOLDER "before"
 

@@ -102,7 +102,8 @@ static bool has_several_callers(run_profile *profile, const char *function)
 			continue;
 		owner_frame callee = { call_stack_symbol(stack, depth),
 				       matches[stack.frames[depth]], depth };
-		/* A script's block may have its method's name, and is then a part of that method.
+		/*
+		 * A script's block may have its method's name, and is then a part of that method.
 		 */
 		if (callee.address->is_script)
 			callee = call_stack_find_outermost(stack, callee);
@@ -320,7 +321,8 @@ GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(blamed_code));
 	if (count == 0 || !at->ledger)
 		return places;
-	/* Start-up may have added more than a leak has yet, so the second half of the rise decides.
+	/*
+	 * Start-up may have added more than a leak has yet, so the second half of the rise decides.
 	 */
 	const growth_times *times = &at->trends->times;
 	g_autofree double *amounts = growth_amounts(at->trends, rows[0]);

@@ -46,7 +46,8 @@ detector detect_past_peak, detect_more_processes;              /* past.c */
 enum {
 	/* No detector says the same thing of more functions or processes than this. */
 	MOST_OF_A_TOPIC = 3,
-	/* A steady leak goes on, so it is judged by what it would gain in a run this much longer.
+	/*
+	 * A steady leak goes on, so it is judged by what it would gain in a run this much longer.
 	 */
 	LEAK_FORESIGHT = 5,
 	/* A leak in a process that runs on is also judged by what it would gain in this time. */
@@ -88,7 +89,8 @@ void finding_advise_on_unseen(finding *found, run_profile *profile, const unseen
 /* Adds the ways to see the blocks of such a heap. */
 void finding_advise_on_closed_heap(finding *found, const closed_heap *heap);
 
-/* Adds to the text why the runtime did not hook a heap's allocator. False if the dump does not say.
+/*
+ * Adds to the text why the runtime did not hook a heap's allocator. False if the dump does not say.
  */
 bool finding_explain_unhooked(finding *found, const dump_meta *meta, const closed_heap *heap);
 
@@ -118,8 +120,10 @@ void finding_advise_on_area(finding *found, const run *files, const runtime_area
 /* Adds the runtime's advice on blocks that were not recorded, or else another sentence. */
 void scene_advise_on_blocks(const scene *at, finding *found, const char *otherwise);
 
-/* Adds the same as finding_advise_on_area(), and what the area holds, to a finding about an area
- * that is no heap. */
+/*
+ * Adds the same as finding_advise_on_area(), and what the area holds, to a finding about an area
+ * that is no heap.
+ */
 void scene_explain_area(const scene *at, finding *found, const runtime_area *area);
 
 /* Tells whether a row of the trends rose only while the program loaded its code or its data. */

@@ -17,7 +17,8 @@ static void doubt_closed_heaps(scene *at)
 	for (size_t i = 0; i < parts->len; i++)
 		if (unseen_is_mapped(unseen_at(parts, i)))
 			size_bytes += unseen_at(parts, i)->size_bytes;
-	/* After an attach, an ordinary allocator's old memory is unknown, but its new blocks show.
+	/*
+	 * After an attach, an ordinary allocator's old memory is unknown, but its new blocks show.
 	 */
 	if (heap || !at->meta->is_attached || at->meta->unhooked)
 		size_bytes += ledger_amount(at->ledger, at->value, KINDS(KIND_UNKNOWN));

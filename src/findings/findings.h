@@ -37,7 +37,8 @@ enum {
 	FINDINGS_OF_TOTALS = 1 << 8, /* Which processes grow, of those that the trends leave out. */
 	FINDINGS_CAVEATS = FINDINGS_OF_RUN | FINDINGS_OF_COVERAGE | FINDINGS_OF_OWNERS,
 	FINDINGS_ALL = (1 << 9) - 1,
-	/* Why a leak cannot be ruled out. Only an output that would give an all-clear needs them.
+	/*
+	 * Why a leak cannot be ruled out. Only an output that would give an all-clear needs them.
 	 */
 	FINDINGS_OF_DOUBTS = 1 << 9,
 };
@@ -50,15 +51,18 @@ typedef struct {
 	double bytes_per_second; /* Of a steady leak, and otherwise 0. */
 	/* For a claim that something is absent or complete, the bytes that were looked at; or 0. */
 	int64_t covered_bytes;
-	/* From intern(), or NULL where they do not apply. function and source are the user's own.
+	/*
+	 * From intern(), or NULL where they do not apply. function and source are the user's own.
 	 */
 	const char *process, *function, *source, *holder, *type, *path;
-	/* When that process began and ended, since the epoch. Both are 0 if that does not matter.
+	/*
+	 * When that process began and ended, since the epoch. Both are 0 if that does not matter.
 	 */
 	double begin_seconds, end_seconds;
 	/* Of char *: changes to make, as sentences, and commands that work as they are typed. */
 	GPtrArray *next;
-	/* The query that shows it, on the dump at one index, less the dump at base if that differs.
+	/*
+	 * The query that shows it, on the dump at one index, less the dump at base if that differs.
 	 */
 	query evidence;
 	size_t dump, base;
@@ -71,7 +75,8 @@ typedef struct {
 	} location;
 } finding;
 
-/* Sets the location of a finding's evidence, given the run that it was found in, unless it has one.
+/*
+ * Sets the location of a finding's evidence, given the run that it was found in, unless it has one.
  */
 void finding_locate(finding *found, const run *files);
 
@@ -103,12 +108,15 @@ GPtrArray *findings_collect_since(const memory_ledger *base, const memory_ledger
  */
 GPtrArray *findings_collect_quickly(const memory_ledger *ledger);
 
-/* Takes the commands "dmprof WORDS PATH" out of what comes next, for an output that is just that.
+/*
+ * Takes the commands "dmprof WORDS PATH" out of what comes next, for an output that is just that.
  */
 void findings_drop_command(GPtrArray *findings, const char *words);
 
-/* Like findings_collect from the heads of the dumps alone, about the run's chosen dump and for this
- * value. */
+/*
+ * Like findings_collect from the heads of the dumps alone, about the run's chosen dump and for this
+ * value.
+ */
 GPtrArray *findings_of_heads(const run *files, value_id value, unsigned sorts);
 
 /* Adds what the scans in these ledgers, one for each process of a service, could not judge. */

@@ -190,7 +190,8 @@ void detect_free(scene *at)
 	int64_t left_bytes = advise_on_built_in(at, found);
 	if (left_bytes < size_bytes && !scene_is_notable(at, left_bytes))
 		return;
-	/* glibc trims a top chunk from 128 KiB on, until freeing a mapped block raises that limit.
+	/*
+	 * glibc trims a top chunk from 128 KiB on, until freeing a mapped block raises that limit.
 	 */
 	int64_t top_bytes = (int64_t)MIN(at->meta->thread_top_bytes, (uint64_t)size_bytes);
 	if (top_bytes >= size_bytes / 4) {

@@ -237,7 +237,8 @@ static void detect_largest_holders(const graph_scene *work, unsigned sorts)
 	}
 }
 
-/* Objects of one type may fill the heap though no holder has many, as with a module for each user.
+/*
+ * Objects of one type may fill the heap though no holder has many, as with a module for each user.
  */
 static void detect_scattered(const graph_scene *work)
 {

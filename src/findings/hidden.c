@@ -153,7 +153,8 @@ static int64_t size_at(const scene *at, const hidden_size *about, size_t index)
 					about->offset);
 }
 
-/* RSS chooses the peak, so what lies outside it is taken from where it is highest, if far higher.
+/*
+ * RSS chooses the peak, so what lies outside it is taken from where it is highest, if far higher.
  */
 static size_t choose_dump(const scene *at, const hidden_size *about)
 {

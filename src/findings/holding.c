@@ -195,8 +195,10 @@ holding holding_describe(const memory_ledger *ledger, const group *row)
 				    count_of(group_row(trunk->pdata[place], 0)) < MANY_OBJECTS;)
 			place++;
 	}
-	/* Lost objects of all sorts lie side by side, and only Python's have their buffers with
-	 * them. */
+	/*
+	 * Lost objects of all sorts lie side by side, and only Python's have their buffers with
+	 * them.
+	 */
 	bool is_mixed = g_str_equal(row->name, HOLDER_LOST) &&
 			holding_find_traits(ledger, type->name).language != LANGUAGE_PYTHON;
 	for (size_t i = group_row_count(path); is_mixed && i-- > 0;)

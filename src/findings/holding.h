@@ -18,8 +18,10 @@ typedef enum {
 typedef struct {
 	const char *holder;
 	int64_t amount;
-	/* The objects that the memory is best known by, such as a container's elements. With no
-	 * type, it is all in untyped blocks. */
+	/*
+	 * The objects that the memory is best known by, such as a container's elements. With no
+	 * type, it is all in untyped blocks.
+	 */
 	const char *type, *path;
 	type_traits traits;
 	const char *cycle; /* For lost objects, the cycle that keeps most of them; or NULL. */
@@ -38,8 +40,10 @@ typedef struct {
 /* Returns what the ledger's graph says of a type, whose name is from intern(). */
 type_traits holding_find_traits(const memory_ledger *ledger, const char *type);
 
-/* Returns a path for a sentence, from intern(). A variable's name makes a holder in brackets
- * needless. */
+/*
+ * Returns a path for a sentence, from intern(). A variable's name makes a holder in brackets
+ * needless.
+ */
 const char *holding_name_path(const char *path);
 
 /* Adds the command "dmprof WORDS", on the graph's dump, to what comes next. */

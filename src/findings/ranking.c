@@ -204,7 +204,8 @@ static bool is_cause(const finding *found, int64_t total_bytes)
 
 static bool repeats(const finding *found, const finding *earlier)
 {
-	/* A leak drags others along: the table that lists its blocks, their slack, its page tables.
+	/*
+	 * A leak drags others along: the table that lists its blocks, their slack, its page tables.
 	 */
 	if (found->topic == TOPIC_GROWS && earlier->topic == TOPIC_GROWS)
 		return found->process == earlier->process &&

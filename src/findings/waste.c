@@ -24,8 +24,10 @@ typedef struct {
 
 static int64_t estimate_copies(const group *row, type_traits traits)
 {
-	/* What else each string saves: malloc's header, and a pointer in place of the string's own
-	 * fields. And what a table of strings costs for each distinct one. */
+	/*
+	 * What else each string saves: malloc's header, and a pointer in place of the string's own
+	 * fields. And what a table of strings costs for each distinct one.
+	 */
 	static const struct {
 		int64_t saved_bytes, entry_bytes;
 	} costs[LANGUAGE_COUNT] = { [LANGUAGE_PYTHON] = { 0, 24 },

@@ -72,11 +72,12 @@ typedef enum __attribute__((packed)) {
 	RESIZES,
 	RESIZES_OR_FREES, /* It frees the block if it fails. */
 	RESIZES_INTO,
-	RESIZES_IN_PLACE, /* Its third argument is a further size to try for. It returns the size.
-			   */
+	/* Its third argument is a further size to try for. It returns the size. */
+	RESIZES_IN_PLACE,
 	FREES,
 	DESTROYS_HEAP, /* It frees every block of one of mimalloc's heaps. */
-	/* The rest change no block of the program's, and are hooked only in a built-in allocator.
+	/*
+	 * The rest change no block of the program's, and are hooked only in a built-in allocator.
 	 */
 	MEASURES,    /* It returns how many bytes of a block the program may use. */
 	KEEPS_BOOKS, /* It allocates or frees for the allocator itself. */

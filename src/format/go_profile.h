@@ -3,8 +3,10 @@
 
 #include <stdint.h>
 
-/* The buckets of Go's stacks are numbered from here, and their frames are return addresses plus
- * this. */
+/*
+ * The buckets of Go's stacks are numbered from here, and their frames are return addresses plus
+ * this.
+ */
 #define GO_FIRST_BUCKET (UINT64_C(1) << 30)
 #define GO_FRAME_OFFSET UINT64_C(0x7ffe000000000000)
 
@@ -17,8 +19,8 @@ typedef enum {
 	GO_PROFILE_EARLY,    /* Likewise, before the collector had finished one: it has garbage. */
 	GO_PROFILE_UNLINKED, /* The linker turned sampling off. */
 	GO_PROFILE_OFF,      /* The program or its environment did. */
-	GO_PROFILE_UNKNOWN,  /* The version of Go is not known, or the file's tables were not found.
-			      */
+	/* The version of Go is not known, or the file's tables were not found. */
+	GO_PROFILE_UNKNOWN,
 	GO_PROFILE_UNREADABLE, /* The runtime's records were not found in memory. */
 	GO_PROFILE_STATE_COUNT
 } go_profile_state;

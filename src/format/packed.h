@@ -20,7 +20,8 @@ enum {
 	PACKED_SHARE_ONE = 1 << 16, /* The share of a page that no other process maps. */
 };
 
-/* Returns a process's usual share of some shared bytes. A small row gives its difference from that.
+/*
+ * Returns a process's usual share of some shared bytes. A small row gives its difference from that.
  */
 static inline uint64_t packed_usual_pss(uint64_t shared_bytes, uint64_t usual_share)
 {

@@ -61,7 +61,8 @@ duplicates *duplicates_new(heap_graph *graph, bool takes_samples, duplicate_coun
 	*finder = (duplicates){ graph, count, data,
 				.slot_count =
 					MIN(graph->block_count * UINT64_C(3) / 2 + 1, UINT32_MAX) };
-	/* The table is read at random, so it cannot be in a file. A smaller one forgets the rare.
+	/*
+	 * The table is read at random, so it cannot be in a file. A smaller one forgets the rare.
 	 */
 	finder->probe_limit = PROBE_LIMIT;
 	while (finder->slot_count > LEAST_SLOTS &&

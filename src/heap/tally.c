@@ -4,7 +4,8 @@
 #include "heap/duplicates.h"
 
 enum {
-	/* Past so many paths, one that leads to less than this part of the heap joins its parent.
+	/*
+	 * Past so many paths, one that leads to less than this part of the heap joins its parent.
 	 */
 	WRITTEN_PATHS = 20000
 };

@@ -46,7 +46,8 @@ typedef struct {
 	const char *const *mappings; /* Prefixes of names that only its mappings have. */
 	/* The first is the heap of its objects, and the last has no name. */
 	const runtime_area *areas;
-	/* Its blocks from malloc belong to objects, so the advice on its heap finds their holders.
+	/*
+	 * Its blocks from malloc belong to objects, so the advice on its heap finds their holders.
 	 */
 	bool objects_own_blocks;
 	/* A sentence on what the blocks hold that were not recorded, and how to divide them. */
@@ -61,8 +62,10 @@ typedef struct {
 		const char *const *flags;
 		const char *variable;    /* Of the environment, through which it takes them too. */
 		bool announces_variable; /* On stderr, so the command line is better. */
-		/* Prefixes of the native frames in which it interprets functions without those
-		 * flags. */
+		/*
+		 * Prefixes of the native frames in which it interprets functions without those
+		 * flags.
+		 */
 		const char *const *interpreters;
 		const char *interpreter_stub; /* Such a frame's name in the perf map, or NULL. */
 		/* What to do about functions that have no names, without --jit and with it. */
@@ -79,7 +82,8 @@ const language_runtime *runtime_of_module(const char *name);
 /* Returns the runtime that a command of this base name starts itself, if --jit knows it. */
 const language_runtime *runtime_of_program(const char *name);
 
-/* Returns the runtime that a process with this mapping runs, or NULL if the mapping does not tell.
+/*
+ * Returns the runtime that a process with this mapping runs, or NULL if the mapping does not tell.
  */
 const language_runtime *runtime_of_mapping(const char *mapped_path, uint64_t mapped_start);
 

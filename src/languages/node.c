@@ -9,8 +9,10 @@ static const runtime_area areas[] = {
 	{
 		"[V8 heap]",
 		.is_heap = true,
-		/* A signal ends node with no profile, and at a normal end it first frees the
-		   objects. */
+		/*
+		 * A signal ends node with no profile, and at a normal end it first frees the
+		 * objects.
+		 */
 		.advice = WORDS(
 			"To see which functions made its objects, run node --heap-prof --import 'data:text/javascript,process.on(\"SIGINT\",()=>process.exit())' SCRIPT, press Ctrl-C once it has grown, and give dmprof summary the Heap.*.heapprofile file.",
 			ADVICE_ON_HOLDERS),

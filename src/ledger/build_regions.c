@@ -17,7 +17,8 @@ static uint64_t resident_error(const dump_row *row, uint64_t resident_bytes)
 			  MIN(resident_bytes, row->live.virtual_bytes) / row->live.virtual_bytes);
 }
 
-/* Divides a host's sharing between its entry and, in pooled, the blocks that were carved from it.
+/*
+ * Divides a host's sharing between its entry and, in pooled, the blocks that were carved from it.
  */
 static void split_sharing(ledger_entry *entry, sharing host, uint64_t host_bytes, sharing *pooled)
 {
@@ -34,7 +35,8 @@ static void add_blocks(memory_ledger *ledger, const buckets *table, index_map *m
 	for (uint32_t i = 0; i < loaded->rows->len; i++) {
 		const dump_row *row = &g_array_index(loaded->rows, dump_row, i);
 		uint32_t index = build_find_row_bucket(loaded, table, row->bucket_id);
-		/* Where a .buckets file is lost, the pieces still tell which buckets were mmap's.
+		/*
+		 * Where a .buckets file is lost, the pieces still tell which buckets were mmap's.
 		 */
 		if (index != BUCKET_NONE &&
 		    (index_map_get(mapped_rows, row->bucket_id) != INDEX_NONE ||
@@ -190,7 +192,8 @@ static void add_free_pages(memory_ledger *ledger, extent *rest)
 	*rest = left;
 }
 
-/* Takes each built-in allocator's free pages out of rest. They are the pieces that have its name.
+/*
+ * Takes each built-in allocator's free pages out of rest. They are the pieces that have its name.
  */
 static void add_built_in_free_pages(memory_ledger *ledger, extent *rest)
 {

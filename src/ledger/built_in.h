@@ -21,6 +21,7 @@ built_in_allocators built_in_search(const char *named_by, const char *path);
 /* Returns the family that a function which maps memory is of, or FAMILY_COUNT. */
 family_id built_in_family_of_function(const char *function);
 
-/* Returns the family that gives its mappings this path, as in "[anon:mimalloc]"; or FAMILY_COUNT.
+/*
+ * Returns the family that gives its mappings this path, as in "[anon:mimalloc]"; or FAMILY_COUNT.
  */
 family_id built_in_family_of_mapping(const char *path);

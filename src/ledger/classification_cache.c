@@ -30,9 +30,9 @@ struct classification_cache {
 	record_table verdicts; /* Of block_verdict. */
 	/* By bucket: 1 more than its number there, or 0. One array if no rule looks at the kind. */
 	uint32_t *heap, *slack;
-	uint32_t *mapped;   /* Likewise for rows of mappings, in a dump that does not say where they
-			       lie. */
-	record_table alike; /* Of alike_blocks. */
+	/* Likewise for rows of mappings, in a dump that does not say where they lie. */
+	uint32_t *mapped;
+	record_table alike;  /* Of alike_blocks. */
 	GHashTable *regions; /* Of kept_region: one for each way in which they differ. */
 };
 

@@ -283,8 +283,10 @@ void closed_heaps_name(memory_ledger *ledger)
 		const closed_heap *heap = find_heap(&state, entry);
 		const bucket_facts *facts =
 			heap ? profile_facts(ledger->profile, entry->bucket) : NULL;
-		/* A stack that tells the same area stays, for policies and for the user's own
-		 * caller. */
+		/*
+		 * A stack that tells the same area stays, for policies and for the user's own
+		 * caller.
+		 */
 		if (heap && heap->area && heap->area == facts->area && !entry->details->creator)
 			continue;
 		uint32_t creator = entry->kind == KIND_MMAP ? entry->details->creator : 0;

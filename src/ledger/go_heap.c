@@ -194,7 +194,8 @@ bool go_heap_awaits_collection(const memory_ledger *ledger, const ledger_entry *
 	if (area == &go_runtime.areas[GO_AREA_GARBAGE] || area == &go_runtime.areas[GO_AREA_FREE] ||
 	    area == &go_runtime.areas[GO_AREA_HEAP])
 		return true;
-	/* With no stacks, the runtime's tables are unknown. They follow the heap, garbage and all.
+	/*
+	 * With no stacks, the runtime's tables are unknown. They follow the heap, garbage and all.
 	 */
 	if (entry->kind == KIND_UNKNOWN && loaded->go.mappings->len)
 		return entry->resident_bytes <=

@@ -30,19 +30,23 @@ typedef struct {
 	const char *mapped_path, *mapped_permission;
 	uint64_t mapped_start;
 	uint64_t is_unreserved; /* It was mapped with MAP_NORESERVE. */
-	/* A binary entry's module, a stack entry's thread, or heap-free's built-in allocator; or
-	 * NULL. */
+	/*
+	 * A binary entry's module, a stack entry's thread, or heap-free's built-in allocator; or
+	 * NULL.
+	 */
 	const char *belongs_to;
 	const closed_heap
 		*heap;       /* The one that the mapping is part of (closed_heaps.h), or NULL. */
 	const char *process; /* NAME.PID in a ledger of several processes; otherwise NULL. */
-	/* In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
+	/*
+	 * In a scanned dump, what keeps the blocks reachable; see holders.h. Otherwise both are 0.
 	 */
 	const char *holder_word;
 	const char *type, *steps, *also; /* As in dump_holding. */
 	type_traits traits;
 	uint32_t holder_bucket; /* 1 more than the index of the bucket that names it. */
-	/* For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
+	/*
+	 * For a thread's stack, 1 more than the index of the bucket that created the thread; or 0.
 	 */
 	uint32_t creator;
 } entry_details;

@@ -12,8 +12,10 @@ typedef struct {
 	uint32_t number; /* Its place among all members. */
 	run *files;      /* NULL for a process that no report needs. */
 	const char *label;
-	/* Of uint32_t: for each of its own addresses a symbol's number, and for each of its own
-	 * buckets an index among the service's. */
+	/*
+	 * Of uint32_t: for each of its own addresses a symbol's number, and for each of its own
+	 * buckets an index among the service's.
+	 */
 	GArray *symbol_numbers, *buckets;
 	/* By its own buckets; NULL unless it has a history from a fork. */
 	history_counts *inherited;
@@ -178,7 +180,8 @@ static bool find_inherited(service_members *members, GError **error)
 		if (!(child->inherited = inherited_find(child->files, forker, error)))
 			return false;
 		child->inherited_length = child->files->buckets->all->len;
-		/* It rests on the parent's first dump after the fork, which may be still to come.
+		/*
+		 * It rests on the parent's first dump after the fork, which may be still to come.
 		 */
 		child->is_inheritance_final =
 			forker->choice.process->status.ending != ENDING_RUNNING ||

@@ -79,7 +79,8 @@ row_selection *selection_parse(const char *focus, const char *ignore, const char
 	return chosen;
 }
 
-/* Memory with no stack has the frames that the exports give it: its kind, and its file or thread.
+/*
+ * Memory with no stack has the frames that the exports give it: its kind, and its file or thread.
  */
 static bool has_frame(frame_list *list, const memory_ledger *ledger, const ledger_entry *entry)
 {

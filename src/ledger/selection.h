@@ -1,4 +1,5 @@
-/* The part of a run's memory that the user asks about, with --focus, --ignore, --hide and --where.
+/*
+ * The part of a run's memory that the user asks about, with --focus, --ignore, --hide and --where.
  */
 #pragma once
 
@@ -19,7 +20,8 @@ row_selection *selection_parse(const char *focus, const char *ignore, const char
 			       char *const *where, GError **error);
 void selection_free(row_selection *chosen);
 
-/* Tells whether an entry is selected. The names that are given for one dimension are alternatives.
+/*
+ * Tells whether an entry is selected. The names that are given for one dimension are alternatives.
  */
 bool selection_takes(const row_selection *chosen, const memory_ledger *ledger,
 		     const ledger_entry *entry);

@@ -44,7 +44,8 @@ typedef struct {
 	uint64_t *totals;
 	GHashTable *frame_numbers;
 	GArray *symbol_frames;
-	/* The stack that was placed last, from its outermost frame in. The next mostly shares it.
+	/*
+	 * The stack that was placed last, from its outermost frame in. The next mostly shares it.
 	 */
 	GArray *last_path;
 	record_table distinct_nodes; /* It owns nodes, and finds them by parent and frame. */

@@ -47,7 +47,8 @@ static bool is_own(const callers *finder, const symbol *address, const source_fr
 {
 	if (finder->hidden && frame_list_has_frame(finder->hidden, address, frame))
 		return false;
-	/* A script frame's module is its interpreter, which says nothing of who wrote the script.
+	/*
+	 * A script frame's module is its interpreter, which says nothing of who wrote the script.
 	 */
 	bool is_listed = frame_list_has(finder->list, FRAME_SOURCE, frame->source) ||
 			 (!address->is_script &&

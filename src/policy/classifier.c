@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
 	uint32_t index; /* In the policy. */
 	uint32_t first_test, end_test;
-	/* Those of the first test, if its key is joined. They rule out most subjects at a glance.
+	/*
+	 * Those of the first test, if its key is joined. They rule out most subjects at a glance.
 	 */
 	const uint64_t *marks;
 	uint64_t needed_marks;

@@ -8,7 +8,8 @@
 
 typedef struct policy policy;
 
-/* Returns the sorted labels of folder/policies.json that apply by default. The caller frees them.
+/*
+ * Returns the sorted labels of folder/policies.json that apply by default. The caller frees them.
  */
 GStrv policy_labels(const char *folder, GError **error);
 

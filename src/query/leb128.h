@@ -58,7 +58,8 @@ static inline bool leb128_append_change(GByteArray *encoded, uint64_t distance, 
 	return true;
 }
 
-/* Reads the differences that follow head, the first number of a change, and adds them to columns.
+/*
+ * Reads the differences that follow head, the first number of a change, and adds them to columns.
  */
 static inline void leb128_apply_change(const uint8_t **at, uint64_t head, int64_t *columns,
 				       unsigned count)

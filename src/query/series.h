@@ -68,6 +68,7 @@ typedef struct {
 /* Fills in a cell's point for each slot. */
 void series_read_cell(const time_series *sums, size_t index, series_point *points);
 
-/* Returns the variance of all the estimates of a slot's dump, whether or not they were asked for.
+/*
+ * Returns the variance of all the estimates of a slot's dump, whether or not they were asked for.
  */
 double series_heap_variance(const time_series *sums, uint32_t slot);

@@ -19,7 +19,8 @@ json_t *json_findings(const GPtrArray *findings);
 /* Returns an array of strings as a JSON array, and frees the former. */
 json_t *json_paragraphs(GPtrArray *paragraphs);
 
-/* Adds ending and highest_rss to object, which are null if unknown, and any signal, oom or cause.
+/*
+ * Adds ending and highest_rss to object, which are null if unknown, and any signal, oom or cause.
  */
 void json_set_ending(json_t *object, const process_status *status);
 

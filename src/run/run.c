@@ -87,7 +87,8 @@ static void list_series(run *files)
 		gaps_warn(&missing, files);
 }
 
-/* A dump without a time has its file's mtime, which is false if a later dump says an earlier one.
+/*
+ * A dump without a time has its file's mtime, which is false if a later dump says an earlier one.
  */
 static void find_origin(run *files)
 {
@@ -363,8 +364,10 @@ bool run_update(run *files, bool *has_changed, GError **error)
 	if (!was_foreign)
 		return load_chosen(files, error);
 
-	/* Each of another profiler's files has all of its stacks, so there is nothing to go on
-	 * from. */
+	/*
+	 * Each of another profiler's files has all of its stacks, so there is nothing to go on
+	 * from.
+	 */
 	if (*has_changed) {
 		g_set_error(error, DMPROF_ERROR, ERROR_INPUT, "%s: the folder has changed",
 			    files->choice.followed_folder);

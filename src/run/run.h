@@ -21,9 +21,10 @@ typedef struct {
 	history *history; /* NULL until run_load_history. */
 	/* For dumps that give no age: the Unix time from which ages count. */
 	double origin_seconds;
-	bool has_false_mtimes; /* The files were copied, so their mtimes are not the dumps' times.
-				*/
-	/* The rest is private. Each number is that of the first side file that is still to be read.
+	/* The files were copied, so their mtimes are not the dumps' times. */
+	bool has_false_mtimes;
+	/*
+	 * The rest is private. Each number is that of the first side file that is still to be read.
 	 */
 	uint64_t next_number, history_next_number, earlier_next_number;
 	history *earlier_history;

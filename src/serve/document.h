@@ -22,9 +22,9 @@ typedef struct {
 	GBytes *body; /* The last result: the document or, if has_failed, the cause. */
 	bool has_failed, is_being_made;
 	pid_t maker; /* Or 0. */
-	int channel; /* A socket, with one byte for each request to the maker and for each answer.
-		      */
-	int file;    /* What it writes to. */
+	/* A socket, with one byte for each request to the maker and for each answer. */
+	int channel;
+	int file; /* What it writes to. */
 	int64_t maker_start_microseconds, start_microseconds, fresh_until_microseconds;
 } served_document;
 

@@ -103,7 +103,8 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
 	client *asker = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
 				->socket_context;
 	asker->has_asked = true;
-	/* A web page can point a name of its own at the loopback address, and read what is there.
+	/*
+	 * A web page can point a name of its own at the loopback address, and read what is there.
 	 */
 	const char *host =
 		MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);

@@ -6,8 +6,10 @@
 
 typedef struct go_table go_table;
 
-/* Returns NULL unless the file, which may be NULL, has tables that can be read. Free it with
- * g_free. */
+/*
+ * Returns NULL unless the file, which may be NULL, has tables that can be read. Free it with
+ * g_free.
+ */
 go_table *go_table_new(const elf_file *file);
 
 /*

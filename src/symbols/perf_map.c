@@ -191,7 +191,8 @@ bool perf_map_find_script(const perf_map *map, jit_form runtime, uint64_t addres
 		    !read_script_name(map, runtime, range, strings, &one) ||
 		    g_ptr_array_find(names, one.function, NULL))
 			continue;
-		/* The map does not say when code was replaced, so any of them may have allocated.
+		/*
+		 * The map does not say when code was replaced, so any of them may have allocated.
 		 */
 		bool is_preferred = names->len == 0 ||
 				    (found->source && g_str_has_prefix(found->source, "node:"));

@@ -171,8 +171,10 @@ static void save_module(saved_lines *saved, const char *id, const wanted_module 
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(64 * 1024);
 	module_reader *reader = module_reader_new(&wanted->code, &wanted->module, options, strings);
 	const module_files *files = module_reader_files(reader);
-	/* A debug package outlives any rebuild, and inflating its DWARF would take most of our
-	 * time. */
+	/*
+	 * A debug package outlives any rebuild, and inflating its DWARF would take most of our
+	 * time.
+	 */
 	bool is_name_only = module_files_has_installed_debug(files);
 	unsigned count;
 	g_autofree void **offsets = sorted_keys(wanted->offsets, &count);

@@ -36,7 +36,8 @@ saved_lines *saved_lines_load(const char *folder);
 void saved_lines_free(saved_lines *saved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(saved_lines, saved_lines_free)
 
-/* module_id is from module_identity(), and offset is the ELF file's address. Returns NULL if none.
+/*
+ * module_id is from module_identity(), and offset is the ELF file's address. Returns NULL if none.
  */
 const saved_call *saved_lines_find(const saved_lines *saved, const char *module_id,
 				   uint64_t offset);

@@ -1,5 +1,7 @@
-/* Decides, for each address, among the cache, the module's files, the lines that record saved, and
- * the JIT's map. */
+/*
+ * Decides, for each address, among the cache, the module's files, the lines that record saved, and
+ * the JIT's map.
+ */
 #include "symbols/symbols.h"
 
 #include "symbols/cache.h"

@@ -124,7 +124,8 @@ static void add_notes(GByteArray *core, uint64_t page_bytes)
 	add_note(core, NT_FILE, &files, sizeof(files));
 }
 
-/* Each word of the input that is not 0 takes the place of one in a sound heap, from libc's data on.
+/*
+ * Each word of the input that is not 0 takes the place of one in a sound heap, from libc's data on.
  */
 void fuzz_chunks(const char *text, size_t size_bytes)
 {

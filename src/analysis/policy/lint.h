@@ -16,7 +16,8 @@ typedef struct {
 	/* The other fields describe the chosen dump. */
 	uint64_t stack_bytes;         /* The memory that has an owner frame. */
 	const policy_rule *catch_all; /* A last rule with one name for any stack; or NULL. */
-	/* The part that no rule but the catch-all matches, by its frames from the owner outwards.
+	/*
+	 * The part that no rule but the catch-all matches, by its frames from the owner outwards.
 	 */
 	group *leftovers;
 } policy_fit;

@@ -3,7 +3,8 @@
 
 enum {
 	WORD_LIMIT = 12,
-	/* This many classes that end in one word are one part, unless one of them has most of it.
+	/*
+	 * This many classes that end in one word are one part, unless one of them has most of it.
 	 */
 	FAMILY_SIZE = 3,
 	/* A first word that this many functions have, and a quarter of all, is the library's. */
@@ -15,7 +16,8 @@ typedef struct {
 	size_t count;
 } words;
 
-/* Each is a tally: from a text to the distinct names that have it, and from those to their bytes.
+/*
+ * Each is a tally: from a text to the distinct names that have it, and from those to their bytes.
  */
 typedef struct {
 	GHashTable *families, *first_words, *any_words;

@@ -38,7 +38,8 @@ static bool find_between(glibc_arenas *found, memory_window *window, uintptr_t s
 		} else if (word == bin_address(arena, BIN_COUNT - 1) &&
 			   window_read(window, arena, &lists, sizeof(lists)) &&
 			   is_arena(&lists, arena)) {
-			/* A thread's arena begins at start, and a lone main arena at its own next.
+			/*
+			 * A thread's arena begins at start, and a lone main arena at its own next.
 			 */
 			uintptr_t lead_bytes = arena - (start % page_size() ? start : lists.next);
 			found->have_fast_bins &= lead_bytes >= FAST_BIN_COUNT * sizeof(word);
@@ -77,8 +78,10 @@ void glibc_arenas_find(glibc_arenas *found, memory_window *window)
 	found->have_fast_bins = true;
 	find_main(found, window);
 
-	/* Each heap of a thread's arena begins with the arena's address, which is in the first
-	 * heap. */
+	/*
+	 * Each heap of a thread's arena begins with the arena's address, which is in the first
+	 * heap.
+	 */
 	for (size_t i = 0; i < window->space->pieces.count; i++) {
 		const piece *part = &window->space->pieces.items[i];
 		uintptr_t arena;

@@ -8,11 +8,14 @@
 #include <string.h>
 
 enum {
-	/* A list that changes under the search is tried again. Once it has been followed from both
-	 * ends, only its ends are, since that is where a busy arena works. */
+	/*
+	 * A list that changes under the search is tried again. Once it has been followed from both
+	 * ends, only its ends are, since that is where a busy arena works.
+	 */
 	TRIES = 24,
 	END_CHUNKS = 16,
-	/* Small chunks make up a page only with fast ones, since any others are merged when freed.
+	/*
+	 * Small chunks make up a page only with fast ones, since any others are merged when freed.
 	 */
 	MANY_FAST_CHUNKS = 256,
 	/* A smaller heap has no top chunk that is worth the reads. */
@@ -164,8 +167,10 @@ static bool follow_fast_bins(search *state, uintptr_t arena, uint64_t *count)
 			if (!(try ? window_read_afresh : window_read)(&state->window, head, &first,
 								      sizeof(first)))
 				return false;
-			/* Before glibc 2.32, links were not scrambled, and so no first one makes
-			 * sense. */
+			/*
+			 * Before glibc 2.32, links were not scrambled, and so no first one makes
+			 * sense.
+			 */
 			bool is_scrambled = followed || try < TRIES / 2;
 			has_ended =
 				follow_fast_bin(state, first, size_bytes, is_scrambled, &followed);

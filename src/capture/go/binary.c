@@ -28,11 +28,15 @@ enum {
 struct go_layout {
 	unsigned since; /* The first release that has it. */
 	uint32_t magic;
-	/* Words of the moduledata. The first is the tables' header, and the slice at next follows
-	 * it. */
+	/*
+	 * Words of the moduledata. The first is the tables' header, and the slice at next follows
+	 * it.
+	 */
 	uint8_t next, names, units, files, values, functions, text, bss, function_data;
-	/* 8 where the tables have addresses, and 4 where they have offsets from the text or the
-	 * data. */
+	/*
+	 * 8 where the tables have addresses, and 4 where they have offsets from the text or the
+	 * data.
+	 */
 	uint8_t place_bytes;
 	uint8_t function_bytes; /* Of a _func, likewise from the last word of its entry on. */
 	uint8_t inlined_bytes, inlined_name; /* An inlinedCall's size, and its word for the name. */

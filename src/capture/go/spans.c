@@ -1,4 +1,5 @@
-/* Go's heap is made of spans: runs of pages that hold objects of one size, or goroutines' stacks.
+/*
+ * Go's heap is made of spans: runs of pages that hold objects of one size, or goroutines' stacks.
  */
 #include "capture/go/reading.h"
 #include "capture/sys/system.h"
@@ -132,8 +133,10 @@ bool go_read_spans(go_reading *work)
 	go_pages_forget(&work->memory);
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t address = go_word(&work->memory, first + 8 * i);
-		/* The list has moved to a larger mapping, or is in swap. Its last item may be on
-		 * its way. */
+		/*
+		 * The list has moved to a larger mapping, or is in swap. Its last item may be on
+		 * its way.
+		 */
 		if (!address && i + 1 < count)
 			return false;
 		span found;

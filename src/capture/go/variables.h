@@ -1,4 +1,5 @@
-/* Finds variables of Go's runtime in a file that may have no symbols, by the code that uses them.
+/*
+ * Finds variables of Go's runtime in a file that may have no symbols, by the code that uses them.
  */
 #pragma once
 

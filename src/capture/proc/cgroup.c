@@ -60,7 +60,8 @@ bool cgroup_is_within(const char *name, const char *outer)
 {
 	size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
 	const char *rest = name + length;
-	/* A name outside the reader's cgroup namespace climbs out of its root, as in "/../other".
+	/*
+	 * A name outside the reader's cgroup namespace climbs out of its root, as in "/../other".
 	 */
 	return name[0] && strncmp(name, outer, length) == 0 && (!rest[0] || rest[0] == '/') &&
 	       strncmp(rest, "/../", strlen("/../")) != 0 && strcmp(rest, "/..") != 0;

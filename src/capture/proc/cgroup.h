@@ -19,8 +19,8 @@ typedef struct {
 	bool is_v1;
 	uint64_t limit; /* The lowest of the group's own and those above it; 0 if there is none. */
 	uint64_t high;  /* Likewise for memory.high, above which the kernel throttles the group. */
-	bool is_out_of_view; /* The caller's /sys/fs/cgroup has only other groups, as in a sidecar.
-			      */
+	/* The caller's /sys/fs/cgroup has only other groups, as in a sidecar. */
+	bool is_out_of_view;
 	/* Under /sys/fs/cgroup: the process's group, and those that set the two. Any may be "". */
 	char own_folder[CGROUP_PATH_BYTES], limiting_folder[CGROUP_PATH_BYTES];
 	char throttling_folder[CGROUP_PATH_BYTES];

@@ -58,7 +58,8 @@ enum {
 	SHARE_ONE = 1 << 16
 };
 
-/* Of some resident bytes, those that are mapped more than once, and the process's share of those.
+/*
+ * Of some resident bytes, those that are mapped more than once, and the process's share of those.
  */
 typedef struct {
 	uint64_t shared_parts, pss_parts;
@@ -94,8 +95,8 @@ typedef struct {
 	uint32_t bucket;
 	/* A module's path, or a thread's or mapping's name, for address_space_text(); 0 is "". */
 	uint32_t owner;
-	bool is_file; /* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale.
-		       */
+	/* In LAYER_MAPPED, an anonymous claim on a mapped file is ignored as stale. */
+	bool is_file;
 	bool is_unreserved; /* It was mapped with MAP_NORESERVE, as some allocators' heaps are. */
 	bool is_built_in;   /* It is a built-in allocator's, which the owner names. */
 } claim;
@@ -192,7 +193,8 @@ void address_space_read_sharing(address_space *space);
 /* Returns the sharing of the resident bytes from start to end. */
 sharing address_space_sharing(const address_space *space, uintptr_t start, uintptr_t end);
 
-/* Returns the resident bytes that are counted again because the process maps them more than once.
+/*
+ * Returns the resident bytes that are counted again because the process maps them more than once.
  */
 uint64_t address_space_mapped_again_bytes(address_space *space);
 
@@ -215,15 +217,18 @@ static inline const char *address_space_text(const address_space *space, uint32_
 	return space->text.items + offset;
 }
 
-/* Keeps the name of a thread, or of the main thread for 0. Returns its offset; 0 if it has ended.
+/*
+ * Keeps the name of a thread, or of the main thread for 0. Returns its offset; 0 if it has ended.
  */
 uint32_t address_space_thread_name(address_space *space, pid_t tid);
 
 /* Whether the page at an address is in RAM, so that reading it changes nothing. */
 bool address_space_is_in_ram(address_space *space, uintptr_t address);
 
-/* Return the index of the first resident range, shared range or piece that ends after address; or
- * the count. */
+/*
+ * Return the index of the first resident range, shared range or piece that ends after address; or
+ * the count.
+ */
 size_t address_space_resident_after(const address_space *space, uintptr_t address);
 size_t address_space_shared_after(const address_space *space, uintptr_t address);
 size_t address_space_piece_after(const address_space *space, uintptr_t address);

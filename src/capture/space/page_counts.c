@@ -26,7 +26,8 @@ typedef struct {
 static bool count_mapping(address_space *space, mapping *area, page_totals *totals)
 {
 	static uint64_t entries[2048];
-	/* The huge zero page can look like a file's. Of nameless mappings, only [vdso] has those.
+	/*
+	 * The huge zero page can look like a file's. Of nameless mappings, only [vdso] has those.
 	 */
 	uint64_t counted =
 		PAGE_EXCLUSIVE | (area->inode || area->permissions[2] == 'x' ? PAGE_OF_FILE : 0);

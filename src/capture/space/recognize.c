@@ -114,8 +114,10 @@ static bool read_file_part(address_space *space, const mapping *area, uint64_t o
 	if (holder == end)
 		return read_by_path(space, area, offset, copy, size_bytes);
 	uintptr_t address = holder->start + offset - holder->offset;
-	/* The last way, for a deleted file, maps a clean page of it, which the kernel can drop
-	 * again. */
+	/*
+	 * The last way, for a deleted file, maps a clean page of it, which the kernel can drop
+	 * again.
+	 */
 	return !read_if_resident(space, address, copy, size_bytes) ||
 	       read_by_path(space, area, offset, copy, size_bytes) ||
 	       !read_memory(space, address, copy, size_bytes);
@@ -288,8 +290,10 @@ static uintptr_t claim_stack(address_space *space, const mapping *area, uintptr_
 	thread_stack stack = thread_block_stack(words, block);
 	uintptr_t start = stack.extent.start;
 	if (!stack.guard_bytes || start < area->start) {
-		/* A stack that the program supplied may be a block, unless it has a mapping to
-		 * itself. */
+		/*
+		 * A stack that the program supplied may be a block, unless it has a mapping to
+		 * itself.
+		 */
 		const mapping *guard = guard_below(space, area);
 		if (!guard || start > area->start || !stack.extent.end)
 			return 0;
@@ -439,8 +443,10 @@ static uint64_t read_segment(address_space *space, uintptr_t address)
 	return segment.used_count ? size_bytes : smaller(size_bytes, MIMALLOC_SEGMENT_BYTES);
 }
 
-/* The first resident page from start on that begins a block, a pool or a segment or, as *is_gone
- * says, is unmapped; or end. */
+/*
+ * The first resident page from start on that begins a block, a pool or a segment or, as *is_gone
+ * says, is unmapped; or end.
+ */
 static uintptr_t find_block_or_gap(address_space *space, uintptr_t start, uintptr_t end,
 				   bool *is_gone)
 {

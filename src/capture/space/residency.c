@@ -51,8 +51,8 @@ static void add_resident(address_space *space, uintptr_t start, uintptr_t end)
 typedef struct {
 	uint64_t found_bytes, huge_bytes;
 	bool doubts_huge_pages;
-	uint64_t shared_bytes; /* With such doubts, how much more may be taken that is not ours
-				  alone. */
+	/* With such doubts, how much more may be taken that is not ours alone. */
+	uint64_t shared_bytes;
 } scan_state;
 
 static void add_region(address_space *space, const scan_region *region, scan_state *state)

@@ -35,7 +35,8 @@ static bool add_pages_not_exclusive(address_space *space, size_t index, uintptr_
 	return page_walk_is_whole(&walk);
 }
 
-/* Adds a mapping's resident pages: all of them, or only the shared ones. False if it cannot tell.
+/*
+ * Adds a mapping's resident pages: all of them, or only the shared ones. False if it cannot tell.
  */
 static bool add_mapping_pages(address_space *space, size_t index, bool takes_all)
 {
@@ -68,7 +69,8 @@ static void read_mapping_sharing(address_space *space, size_t index)
 				 (area->swap_pss_bytes < area->swap_bytes ? 0 : area->swap_bytes);
 	if (private_bytes >= total_bytes)
 		return;
-	/* The kernel rounds each mapping's Pss down to a KiB, which adds up over a small process.
+	/*
+	 * The kernel rounds each mapping's Pss down to a KiB, which adds up over a small process.
 	 */
 	area->pss_bytes += 512;
 
@@ -124,7 +126,8 @@ uint64_t address_space_mapped_again_bytes(address_space *space)
 		const shared_range *range = &space->shared.items[i];
 		const mapping *area = &space->mappings.items[range->mapping];
 		uint64_t shift = area->offset - area->start;
-		/* A private mapping that was written to has pages of its own at the same offsets.
+		/*
+		 * A private mapping that was written to has pages of its own at the same offsets.
 		 */
 		if (area->inode && (area->permissions[3] == 's' || area->permissions[1] != 'w') &&
 		    !VECTOR_PUSH(&space->by_file,

@@ -10,7 +10,8 @@
 typedef struct {
 	VECTOR(uint64_t) inodes; /* The caller lists the process's sockets here. */
 	uint64_t size_bytes;
-	/* Until this time on the monotonic clock, size_bytes is kept. Zero it to force a reading.
+	/*
+	 * Until this time on the monotonic clock, size_bytes is kept. Zero it to force a reading.
 	 */
 	uint64_t fresh_until;
 } socket_buffers;

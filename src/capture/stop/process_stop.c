@@ -62,7 +62,8 @@ static int visit_threads(process_stop *process, entry_visitor *visit)
 	return listing.error;
 }
 
-/* A thread that is finishing its call may need the others for that, so they are let go meanwhile.
+/*
+ * A thread that is finishing its call may need the others for that, so they are let go meanwhile.
  */
 static int await_threads(process_stop *process)
 {

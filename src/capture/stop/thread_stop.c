@@ -65,7 +65,8 @@ bool thread_stop_is_harmless(thread_stop *thread, stop_rules *rules)
 {
 	const tracee *traced = &thread->traced;
 	struct spared_thread *spared = &rules->spared[traced->tid % COUNT_OF(rules->spared)];
-	/* A thread that has just been woken seems to run, but stays in its call until it has a CPU.
+	/*
+	 * A thread that has just been woken seems to run, but stays in its call until it has a CPU.
 	 */
 	bool may_be_waking = spared->tid == traced->tid && timeout_now() < spared->until &&
 			     timeout_count_sleeps(traced) == spared->sleep_count;
@@ -186,7 +187,8 @@ bool thread_stop_poll(thread_stop *thread, const stop_rules *rules)
 		return true;
 	const tracee *traced = &thread->traced;
 	bool is_overdue = timeout_now() > rules->deadline;
-	/* The stop is left unreaped, so that a signal which caused it survives the tracer's death.
+	/*
+	 * The stop is left unreaped, so that a signal which caused it survives the tracer's death.
 	 */
 	siginfo_t stop = { 0 };
 	long failure = SYSTEM_CALL(SYS_waitid, P_PID, traced->tid, &stop,
@@ -197,7 +199,8 @@ bool thread_stop_poll(thread_stop *thread, const stop_rules *rules)
 	} else if (stop.si_code == CLD_TRAPPED) {
 		take_later_stop(thread, is_overdue, stop.si_status);
 	} else if (failure || stop.si_pid || (is_main && has_ended(traced))) {
-		/* The main thread's end is not reported while others live. Theirs must be reaped.
+		/*
+		 * The main thread's end is not reported while others live. Theirs must be reaped.
 		 */
 		if (!is_main)
 			SYSTEM_CALL(SYS_wait4, traced->tid, NULL, __WALL | WNOHANG, NULL);

@@ -13,8 +13,10 @@
 #include "capture/stop/timeout.h"
 
 typedef struct {
-	/* libc and libpthread. Unlike inlined calls, theirs do not use an argument's register
-	 * again. */
+	/*
+	 * libc and libpthread. Unlike inlined calls, theirs do not use an argument's register
+	 * again.
+	 */
 	address_range wrappers[2];
 	bool may_renew_timeouts, may_cut_calls_short;
 	uint64_t deadline; /* A timeout_now(), after which a thread is no longer waited for. */
@@ -46,7 +48,8 @@ typedef struct {
 		call_deadline; /* When its call's timeout ends, if that is to be shortened; or 0. */
 } thread_stop;
 
-/* Looks at a thread without stopping it, and sets traced.call. Returns whether it may be stopped.
+/*
+ * Looks at a thread without stopping it, and sets traced.call. Returns whether it may be stopped.
  */
 bool thread_stop_is_harmless(thread_stop *thread, stop_rules *rules);
 

@@ -14,7 +14,8 @@ enum {
 	RING_TIME_IS_ABSOLUTE = 1 << 5,
 	RING_ARGUMENT_IS_REGISTERED = 1 << 6,
 	CPU_LIMIT = 4096,
-	/* NTP may make CLOCK_MONOTONIC slower than the scheduler's clock, by one part in so many.
+	/*
+	 * NTP may make CLOCK_MONOTONIC slower than the scheduler's clock, by one part in so many.
 	 */
 	CLOCK_SLEW_RATIO = 2000,
 	SCHEDULER_TEXT_BYTES = 4096,

@@ -148,7 +148,8 @@ static uint64_t read_word(const char **text)
 
 void tracee_look(tracee *thread)
 {
-	/* "running", or the call's number, its arguments, sp and pc. The number is -1 in a fault.
+	/*
+	 * "running", or the call's number, its arguments, sp and pc. The number is -1 in a fault.
 	 */
 	char text[256];
 	tracee_read_file(thread, "syscall", text, sizeof(text));

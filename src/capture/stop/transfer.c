@@ -117,7 +117,8 @@ static bool is_blocking(const tracee *thread)
 	return !(text_read_number(&flags, 8) & O_NONBLOCK);
 }
 
-/* Returns the stretch of the call's data that begins after so many bytes. It is empty at the end.
+/*
+ * Returns the stretch of the call's data that begins after so many bytes. It is empty at the end.
  */
 static struct iovec find_stretch(const tracee *thread, data_form form, uint64_t skipped_bytes)
 {

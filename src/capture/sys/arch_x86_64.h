@@ -99,7 +99,8 @@ static inline bool code_returns_from_signal(const uint32_t *code)
 enum {
 	/* A function may use this much below its stack pointer. */
 	RED_ZONE_BYTES = 128,
-	/* A bit for the DWARF number of each register that a call preserves: rbx, rbp, r12 to r15.
+	/*
+	 * A bit for the DWARF number of each register that a call preserves: rbx, rbp, r12 to r15.
 	 */
 	DWARF_KEPT_REGISTERS = 0xf048,
 	DWARF_REGISTER_COUNT = 16,
@@ -118,8 +119,10 @@ enum {
 	VECTOR_REGISTER_SET = NT_X86_XSTATE,
 	VECTOR_REGISTER_BYTES = 2688,
 
-	/* glibc keeps at least this much at the thread pointer, with the table of each library's
-	 * TLS. */
+	/*
+	 * glibc keeps at least this much at the thread pointer, with the table of each library's
+	 * TLS.
+	 */
 	THREAD_POINTER_BYTES = 2304,
 	THREAD_POINTER_TABLE_WORD = 1,
 };

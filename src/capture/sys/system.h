@@ -71,7 +71,8 @@ static inline size_t system_read_text(int folder, const char *path, char *text, 
 	return length > 0 ? length : 0;
 }
 
-/* Whether the 8 bytes at an address can be read. The kernel tries, and then refuses the bad call.
+/*
+ * Whether the 8 bytes at an address can be read. The kernel tries, and then refuses the bad call.
  */
 static inline bool system_can_read(const void *address)
 {

@@ -73,13 +73,16 @@ int run_folder_reopen(const char *path)
 
 int run_folder_check(int folder)
 {
-	/* Only the newer call goes by the effective ids and capabilities. Any other answer means
-	 * that the kernel lacks it. */
+	/*
+	 * Only the newer call goes by the effective ids and capabilities. Any other answer means
+	 * that the kernel lacks it.
+	 */
 	long result = SYSTEM_CALL(SYS_faccessat2, folder, ".", W_OK | X_OK, AT_EACCESS);
 	return result == -EACCES || result == -EROFS ? (int)-result : 0;
 }
 
-/* Returns how much may be written before only the part of the disk that is left to others is free.
+/*
+ * Returns how much may be written before only the part of the disk that is left to others is free.
  */
 static uint64_t room_bytes(int fd)
 {
@@ -279,7 +282,8 @@ int run_files_update_maps(run_files *files, const address_space *space)
 	dump_write_maps(run_files_begin(files), space);
 	int error = run_files_finish(files);
 	error = discard_on(files, error ? error : rename_hidden(files, 0, "maps", 0));
-	/* In a sticky folder, the user that we were before may own it. Modules are in .names too.
+	/*
+	 * In a sticky folder, the user that we were before may own it. Modules are in .names too.
 	 */
 	return error == EPERM ? 0 : error;
 }

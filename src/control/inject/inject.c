@@ -189,7 +189,8 @@ injection *injection_start(target **process, uint64_t token, bool is_forced, GEr
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGTSTP);
 	pthread_sigmask(SIG_BLOCK, &stops, &work->own_mask);
-	/* Only the end of its tracer lets go of a thread that never stops, as in a hung disk read.
+	/*
+	 * Only the end of its tracer lets go of a thread that never stops, as in a hung disk read.
 	 */
 	GThread *tracer = g_thread_try_new("tracer", search, work, &work->error);
 	if (tracer)

@@ -399,7 +399,8 @@ static size_t save_vector_registers(pid_t tid, mcontext_t *saved, bool wants_sve
 	memcpy(record.vregs, now.vregs, sizeof(record.vregs));
 	memcpy(saved->__reserved, &record, sizeof(record));
 
-	/* ptrace has SVE's registers in the order of the record, after a header of the same size.
+	/*
+	 * ptrace has SVE's registers in the order of the record, after a header of the same size.
 	 */
 	set_header header = { 0 };
 	read_set(tid, NT_ARM_SVE, &header, sizeof(header));
@@ -471,7 +472,8 @@ bool stub_redirect(const target *process, tracee *thread, stub_head head)
 	if (frame.is_sleeping)
 		saved->regs[TRACED_CALL_NUMBER] = SYS_restart_syscall;
 
-	/* A system call discards what only SVE's registers hold. A record of zeros ends the frame.
+	/*
+	 * A system call discards what only SVE's registers hold. A record of zeros ends the frame.
 	 */
 	size_t record_bytes = save_vector_registers(thread->tid, saved, !is_waiting);
 	size_t size_bytes =

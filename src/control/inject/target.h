@@ -26,9 +26,9 @@ typedef struct {
 
 typedef struct {
 	pid_t pid;
-	pid_t tid;  /* A thread that is alive, since /proc shows little of a main thread that ended.
-		     */
-	int memory; /* Its /proc/PID/mem. */
+	/* A thread that is alive, since /proc shows little of a main thread that ended. */
+	pid_t tid;
+	int memory;    /* Its /proc/PID/mem. */
 	GBytes *image; /* The auxiliary vector, which is different after an exec. */
 	Dwfl *unwinder;
 	uint64_t functions[LIBC_FUNCTION_COUNT];
@@ -38,8 +38,8 @@ typedef struct {
 	bool has_own_malloc; /* The executable has an allocator, so any of its code may be that. */
 	address_range padding;     /* The longest stretch of executable memory that nothing uses. */
 	size_t thread_local_bytes; /* What its binaries' variables take of each thread's stack. */
-	GArray *libc_variables; /* Of uint64_t: libc's thread-local ones, from the thread pointer.
-				 */
+	/* Of uint64_t: libc's thread-local ones, from the thread pointer. */
+	GArray *libc_variables;
 	uint64_t robust_list_offset; /* Of a thread's robust list, from its thread pointer. */
 	malloc_arena arena;
 } target;

@@ -25,7 +25,8 @@ char *thread_read(pid_t pid, pid_t tid, const char *name);
 /* Returns the value of a key of its status file, such as "State". It is "" if there is none. */
 char *thread_status(pid_t pid, pid_t tid, const char *key);
 
-/* Returns the last number of that value, or 0. Of "NSpid", that is the id that it knows itself by.
+/*
+ * Returns the last number of that value, or 0. Of "NSpid", that is the id that it knows itself by.
  */
 long thread_status_number(pid_t pid, pid_t tid, const char *key);
 

@@ -39,7 +39,8 @@ uint64_t die_element_count(Dwarf_Die *array);
 /* Tells whether a child of a class is a member or a base at a fixed offset, and sets that. */
 bool die_is_field(Dwarf_Die *child, uint64_t *offset);
 
-/* Tells whether it is a virtual base, and sets how far before a vtable's start its offset is kept.
+/*
+ * Tells whether it is a virtual base, and sets how far before a vtable's start its offset is kept.
  */
 bool die_is_virtual_base(Dwarf_Die *child, uint64_t *distance);
 

@@ -50,9 +50,9 @@ struct graph_state {
 	GPtrArray *batches;
 	uint64_t added_count;
 	bool has_records;
-	bool has_all_records; /* Otherwise a record counts only for a block that was added before
-				 it. */
-	GArray *arenas;       /* Of address_range. Once indexed, they are in order and apart. */
+	/* Otherwise a record counts only for a block that was added before it. */
+	bool has_all_records;
+	GArray *arenas; /* Of address_range. Once indexed, they are in order and apart. */
 
 	block_record *records; /* By block_id, if has_records. */
 	uint64_t lowest, highest;

@@ -12,6 +12,7 @@
 uint64_t copy_extents(const image_source *source, uint64_t done_bytes, bool is_stopped,
 		      uint64_t deadline);
 
-/* Returns the shortest time, in nanoseconds, in which so much might be copied. It tries a little.
+/*
+ * Returns the shortest time, in nanoseconds, in which so much might be copied. It tries a little.
  */
 uint64_t copy_estimate(const image_source *source, uint64_t size_bytes);

@@ -64,8 +64,10 @@ bool core_file_is_likely(const char *path)
 	bool is_read = fd >= 0 && read(fd, start, sizeof(start)) > 0;
 	system_close(fd);
 	g_autofree char *name = g_path_get_basename(path);
-	/* The type may be in either order of bytes. Dumps and other profilers' files are gzipped
-	 * too. */
+	/*
+	 * The type may be in either order of bytes. Dumps and other profilers' files are gzipped
+	 * too.
+	 */
 	return is_read && (memcmp(start, ELFMAG, SELFMAG) == 0
 				   ? start[EI_NIDENT] + start[EI_NIDENT + 1] == ET_CORE
 				   : describe_packing(start, sizeof(start)) &&

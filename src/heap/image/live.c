@@ -115,8 +115,10 @@ static void add_thread(taking *work, const tracee *traced, bool is_stopped)
 		thread.register_count = TRACED_WORDS + VECTOR_REGISTER_BYTES / sizeof(uint64_t);
 		thread.registers = g_new0(uint64_t, thread.register_count);
 		memcpy(thread.registers, general, sizeof(traced->registers));
-		/* No vector register outlives a call to libc, so those could only hide what is
-		 * lost. */
+		/*
+		 * No vector register outlives a call to libc, so those could only hide what is
+		 * lost.
+		 */
 		struct iovec set = { thread.registers + TRACED_WORDS, VECTOR_REGISTER_BYTES };
 		if (!(traced->call.number >= 0 &&
 		      range_holds(work->stop.rules.wrappers[0], thread.pc)) &&

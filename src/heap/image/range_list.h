@@ -1,4 +1,5 @@
-/* Arrays whose items begin as an address_range does. To be searched, they are in order and apart.
+/*
+ * Arrays whose items begin as an address_range does. To be searched, they are in order and apart.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* glibc's tcaches and fast bins: lists of free chunks, each of one size, that are linked one way.
+/*
+ * glibc's tcaches and fast bins: lists of free chunks, each of one size, that are linked one way.
  */
 #include "capture/glibc/malloc.h"
 #include "heap/native/chunks.h"

@@ -227,7 +227,8 @@ static void walk_main_arena(heap_walk *walk, uint64_t arena)
 	walk_heap(walk, heap, align_chunk(heap.start));
 }
 
-/* A core that is cut short may have heaps without their arenas. A heap is known by how it begins.
+/*
+ * A core that is cut short may have heaps without their arenas. A heap is known by how it begins.
  */
 static void walk_other_heaps(heap_walk *walk)
 {

@@ -21,7 +21,8 @@ typedef struct {
 	path_id holder; /* Of the words that are being read; 0 where each is a module's variable. */
 	image_module *module;
 	bool is_libc;
-	/* Its variables lead to all of a script's objects, so the nearest one is not their holder.
+	/*
+	 * Its variables lead to all of a script's objects, so the nearest one is not their holder.
 	 */
 	bool is_interpreter;
 	const char *last_variable;

@@ -3,6 +3,7 @@
 
 #include "heap/graph/state.h"
 
-/* branches is the address of the table's root, and a cell stands for 2 to the power of shift bytes.
+/*
+ * branches is the address of the table's root, and a cell stands for 2 to the power of shift bytes.
  */
 void shadow_add_blocks(heap_graph *graph, uint64_t branches, unsigned shift);

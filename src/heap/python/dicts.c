@@ -2,7 +2,8 @@
 #include "heap/python/state.h"
 
 enum {
-	/* An entry is a hash, a key and a value; since 3.11 one whose key is a string has no hash.
+	/*
+	 * An entry is a hash, a key and a value; since 3.11 one whose key is a string has no hash.
 	 */
 	ENTRY_BYTES = 3 * WORD_BYTES,
 	STRING_ENTRY_BYTES = 2 * WORD_BYTES,

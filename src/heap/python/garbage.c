@@ -7,8 +7,10 @@
 
 typedef struct {
 	python_state *python;
-	/* For each unreached object: its edges, then its link in a stack, then one that refers to
-	 * it. */
+	/*
+	 * For each unreached object: its edges, then its link in a stack, then one that refers to
+	 * it.
+	 */
 	uint32_t *table;
 	block_id stack;
 } garbage_finder;

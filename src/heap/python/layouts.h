@@ -8,8 +8,8 @@
 
 typedef struct {
 	uint16_t minor;
-	uint16_t extra_head; /* A free-threaded build has so many more bytes before an object's
-				type. */
+	/* A free-threaded build has so many more bytes before an object's type. */
+	uint16_t extra_head;
 	uint16_t ascii_text, wide_text; /* In a compact string. */
 	uint16_t tuple_items;
 	uint16_t class_name, class_keys; /* The latter are the keys that its instances share. */
@@ -109,7 +109,8 @@ enum {
 	HEAD_LOCAL_COUNT = 12,
 	HEAD_SHARED_COUNT = 16,
 	SHARED_COUNT_SHIFT = 2,
-	/* Only the collector frees such an object, and frames do not count their references to it.
+	/*
+	 * Only the collector frees such an object, and frames do not count their references to it.
 	 */
 	COLLECTOR_IS_DEFERRED = 1 << 6,
 };

@@ -5,7 +5,8 @@
 #include "heap/python/state.h"
 
 enum {
-	/* A count this high may as well be the address of something, in a program that is not PIE.
+	/*
+	 * A count this high may as well be the address of something, in a program that is not PIE.
 	 */
 	SUSPECT_COUNT = 1 << 16,
 };

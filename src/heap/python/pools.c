@@ -1,5 +1,7 @@
-/* Finds pymalloc's pools by their headers. A pool's live blocks are the carved ones that are not
- * on its free list. */
+/*
+ * Finds pymalloc's pools by their headers. A pool's live blocks are the carved ones that are not on
+ * its free list.
+ */
 #include "format/pymalloc.h"
 #include "heap/python/state.h"
 

@@ -169,7 +169,8 @@ static void search_functions(python_state *python, const GArray *frames)
 	search_spread(python->graph);
 }
 
-/* These have small buffers with stale pointers at their ends, which must not win over an instance.
+/*
+ * These have small buffers with stale pointers at their ends, which must not win over an instance.
  */
 static bool is_definition(python_state *python, uint64_t object)
 {
@@ -230,7 +231,8 @@ void roots_search_first(python_state *python)
 		frame_guess_stack(python, g_array_index(frames, uint64_t, i));
 	search_spread(graph);
 	search_guesses(python, 0);
-	/* The interpreter leads to nearly everything, so it would seem to hold the modules' part.
+	/*
+	 * The interpreter leads to nearly everything, so it would seem to hold the modules' part.
 	 */
 	if (!has_all_modules && python->image->is_partial)
 		roots_search_last(python);

@@ -15,7 +15,8 @@ typedef struct {
 	uint64_t all_votes;
 } path_sharer;
 
-/* A dict's keys have the same path as its values, but two dicts may have only the keys in common.
+/*
+ * A dict's keys have the same path as its values, but two dicts may have only the keys in common.
  */
 static uint64_t votes_of(const heap_block *object)
 {

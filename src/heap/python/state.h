@@ -82,8 +82,10 @@ typedef struct {
 	uint64_t type_type, runtime; /* The addresses of PyType_Type and _PyRuntime. */
 	uint32_t debug_header_bytes; /* What PYTHONMALLOC=debug puts before every block. */
 	uint64_t lowest, highest;    /* No block lies outside these. */
-	/* How many more references may be read. Only a damaged heap, which may make many containers
-	 * share one huge buffer, uses them up. */
+	/*
+	 * How many more references may be read. Only a damaged heap, which may make many containers
+	 * share one huge buffer, uses them up.
+	 */
 	uint64_t reads_left;
 
 	GPtrArray *types;       /* Of object_type. */
@@ -270,7 +272,8 @@ typedef struct object_walk object_walk;
 struct object_walk {
 	python_state *python;
 	block_id from;
-	/* Is called for each object that it refers to. If NULL, the search reaches those instead.
+	/*
+	 * Is called for each object that it refers to. If NULL, the search reaches those instead.
 	 */
 	void (*on_object)(object_walk *walk, block_id to);
 	void *data;

@@ -1,4 +1,5 @@
-/* Follows _PyRuntime to the interpreters, their collectors, their threads and the running frames.
+/*
+ * Follows _PyRuntime to the interpreters, their collectors, their threads and the running frames.
  */
 #include "heap/python/state.h"
 

@@ -1,4 +1,5 @@
-/* What Python's objects hold that could be saved: equal values, spare capacity, instances' dicts.
+/*
+ * What Python's objects hold that could be saved: equal values, spare capacity, instances' dicts.
  */
 #include "heap/python/state.h"
 
@@ -196,7 +197,8 @@ void waste_remark_on_slots(python_state *python)
 	for (block_id id = 1; has_any && id <= graph->block_count; id = graph_next(graph, id)) {
 		const heap_block *block = &graph->blocks[id];
 		class_census *census = &classes[block->type];
-		/* The sample is spread over the heap, since a class's first instances are larger.
+		/*
+		 * The sample is spread over the heap, since a class's first instances are larger.
 		 */
 		if (census->type && block->flags & BLOCK_IS_OBJECT &&
 		    (id * UINT64_C(0x9e3779b97f4a7c15) >> 32) % census->count < SAMPLED_INSTANCES)

@@ -135,7 +135,8 @@ void classes_find(types_state *types)
 	}
 }
 
-/* Tells whether a function is a method of the class. The linker may have merged it with another's.
+/*
+ * Tells whether a function is a method of the class. The linker may have merged it with another's.
  */
 static bool is_method_of(types_state *types, const dynamic_class *class, const char *linkage_name,
 			 Dwarf_Die *scope)

@@ -297,8 +297,10 @@ GArray *shape_find_slots(types_state *types, shape *layout)
 	at.node = layout->owner.sort == TYPE_OF_NODES ? layout : NULL;
 	if (layout->die.addr) {
 		layout_add(at, layout->die);
-		/* The compiler leaves out the classes that no variable has, and most tags are this
-		 * small. */
+		/*
+		 * The compiler leaves out the classes that no variable has, and most tags are this
+		 * small.
+		 */
 		layout->has_lookalike =
 			(!layout->slots->len && layout->size_bytes <= TAG_LIMIT_BYTES) ||
 			dwarf_index_has_lookalike(types->dwarf, &layout->die, layout->size_bytes);

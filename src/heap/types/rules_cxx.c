@@ -72,8 +72,10 @@ static bool visit_libstdcxx_string(const typed_walk *walk, slot *field, uint64_t
 	return visit_text(walk, field, words[0], words[1], words[2]);
 }
 
-/* The capacity with its terminator, whose lowest bit says that the text is long; a length; a
- * pointer. */
+/*
+ * The capacity with its terminator, whose lowest bit says that the text is long; a length; a
+ * pointer.
+ */
 static bool visit_libcxx_string(const typed_walk *walk, slot *field, uint64_t address)
 {
 	uint64_t words[3];
@@ -158,8 +160,10 @@ static bool visit_chunks(const typed_walk *walk, slot *field, deque_facts deque)
 	return true;
 }
 
-/* A map and its length, and two iterators: an element, the ends of its chunk, and its place in the
- * map. */
+/*
+ * A map and its length, and two iterators: an element, the ends of its chunk, and its place in the
+ * map.
+ */
 static bool visit_libstdcxx_deque(const typed_walk *walk, slot *field, uint64_t address)
 {
 	uint64_t map[2], begin[4], end[4];

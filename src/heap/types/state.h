@@ -133,7 +133,8 @@ typedef struct {
 		is_due : 1; /* The queues that it is in, and whether it is still to be walked. */
 	uint32_t has_skipped : 1; /* It is listed as having had a plain pointer passed over. */
 	uint32_t is_put_off : 1;  /* It has been reached, but not read word by word. */
-	/* The offset of the object, the elements or the control bytes; in a ring, the head's index.
+	/*
+	 * The offset of the object, the elements or the control bytes; in a ring, the head's index.
 	 */
 	uint32_t first;
 	uint32_t count, capacity;

@@ -1,5 +1,7 @@
-/* The types of C, C++ and Rust: from vtables, and with DWARF from the variables that lead to
- * blocks. */
+/*
+ * The types of C, C++ and Rust: from vtables, and with DWARF from the variables that lead to
+ * blocks.
+ */
 #pragma once
 
 #include "heap/graph/language.h"

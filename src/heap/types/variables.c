@@ -16,7 +16,8 @@ static uint64_t address_of(types_state *types, const location *found)
 	return found->address ?: VALUE_ADDRESS;
 }
 
-/* Most variables of a large program lead nowhere, and reading their types would take the longest.
+/*
+ * Most variables of a large program lead nowhere, and reading their types would take the longest.
  */
 static bool may_hold_blocks(types_state *types, Dwarf_Die *variable, const location *found)
 {

@@ -125,7 +125,8 @@ static uint32_t write_location(writer *to, uint32_t node, uint32_t caller)
 {
 	Pprof__Location location = PPROF__LOCATION__INIT;
 	location.id = ++to->location_count;
-	/* In the program's mapping, a frame such as [heap-free] would match a -focus on its name.
+	/*
+	 * In the program's mapping, a frame such as [heap-free] would match a -focus on its name.
 	 */
 	const char *module = stack_tree_frame(to->tree, node)->module;
 	location.mapping_id = module ? mapping_id(to, module) : 0;

@@ -14,7 +14,8 @@ enum {
 	NAME_COLUMNS = 1000,
 	/* A frame narrower than this part of the graph is not drawn; its parent keeps its width. */
 	FINEST_PARTS = 6400,
-	/* The parts get wider, down to this many, while there are more frames than browsers like.
+	/*
+	 * The parts get wider, down to this many, while there are more frames than browsers like.
 	 */
 	COARSEST_PARTS = 400,
 	BOX_BUDGET = 6000,

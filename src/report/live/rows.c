@@ -121,8 +121,10 @@ GArray *rows_new(const group *root, const growth *trends, live_scope *scope, row
 									   sum->name)
 					  : NULL,
 		};
-		/* A row that is only in dumps that do not count, as at exit, has no course to
-		 * judge. */
+		/*
+		 * A row that is only in dumps that do not count, as at exit, has no course to
+		 * judge.
+		 */
 		if (row.history && row.history->highest_bytes == 0)
 			row.history = NULL;
 		row.caller = row.history && row.history->has_moved ? row.history->sum.caller

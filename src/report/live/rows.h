@@ -17,8 +17,8 @@ typedef struct {
 	const code_site *caller;   /* Its main caller, with the line; or NULL. */
 	char *text;                /* The name for people. */
 	bool is_own_caller; /* The main caller is the function that the row is named after. */
-	char *remark; /* The main caller, or only its line if it is the row's own; a stack's owner;
-			 or NULL. */
+	/* The main caller, or only its line if it is the row's own; a stack's owner; or NULL. */
+	char *remark;
 } live_row;
 
 /* Returns a new array of live_row, which borrows root and trends. trends may be NULL. */

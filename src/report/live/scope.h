@@ -43,7 +43,8 @@ bool scope_is_inside(const live_scope *scope, dimension by);
  */
 void scope_open(live_scope *scope, const char *name, const nesting *preferred);
 
-/* Returns the query for the rows of the shown level, inside the opened rows. It borrows the scope.
+/*
+ * Returns the query for the rows of the shown level, inside the opened rows. It borrows the scope.
  */
 query scope_query(live_scope *scope, value_id value);
 

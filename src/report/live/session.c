@@ -108,7 +108,8 @@ static void choose_dumps(live_session *session)
 		session->wanted = series_choose_dumps(profile_run(session->profile), 0);
 }
 
-/* The findings' series stays unless the run or the value is another, since no row is opened in it.
+/*
+ * The findings' series stays unless the run or the value is another, since no row is opened in it.
  */
 static void restart_trends(live_session *session, bool keeps_findings)
 {

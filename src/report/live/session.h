@@ -1,4 +1,5 @@
-/* A run that is followed as it grows, for top and serve: its newest dump, rows, trends and notes.
+/*
+ * A run that is followed as it grows, for top and serve: its newest dump, rows, trends and notes.
  */
 #pragma once
 
@@ -15,7 +16,8 @@ typedef struct {
 	value_id value;
 	bool has_value; /* The user named the value, so it does not change with the process. */
 	const policy *rules;
-	/* With no process named, it takes a service as one, and goes on from an ended process to
+	/*
+	 * With no process named, it takes a service as one, and goes on from an ended process to
 	 * the latest.
 	 */
 	bool is_unattended;
@@ -29,8 +31,10 @@ typedef struct {
 /* Read its members freely, and change them only through the functions, unless noted. */
 typedef struct {
 	const session_options *options;
-	/* NULL while the run cannot be opened. Then, and if the dump cannot be read, the members
-	 * from ledger to rows are NULL too, and problem says why. */
+	/*
+	 * NULL while the run cannot be opened. Then, and if the dump cannot be read, the members
+	 * from ledger to rows are NULL too, and problem says why.
+	 */
 	run_profile *profile;
 	char *problem;
 	memory_ledger *ledger; /* Of the dump that is shown. */
@@ -40,8 +44,10 @@ typedef struct {
 	const char *stacks_row;
 	GArray *rows;       /* Of live_row. */
 	char *service_text; /* From processes_describe_service. */
-	/* Paragraphs. The first warning_count say what the run lacks, and the rest why its numbers
-	 * are rough. */
+	/*
+	 * Paragraphs. The first warning_count say what the run lacks, and the rest why its numbers
+	 * are rough.
+	 */
 	GPtrArray *notes;
 	size_t warning_count;
 	size_t shown; /* The index of the dump that is shown. */
@@ -57,7 +63,8 @@ typedef struct {
 	bool has_user_process, has_user_value;
 	uint64_t pinned_key;
 	double pinned_seconds;
-	/* The rows over time, of the table and for the findings; and the latest verdicts on them.
+	/*
+	 * The rows over time, of the table and for the findings; and the latest verdicts on them.
 	 */
 	time_series *table_sums, *finding_sums;
 	growth *table_trends, *finding_trends;

@@ -88,7 +88,8 @@ static GByteArray *pack_to_fit(const page_series *series, size_t room_bytes)
 			if (excess <= 1 || kept == 0)
 				return g_steal_pointer(&packed);
 		}
-		/* The weightiest places change most often, so size falls slower than their count.
+		/*
+		 * The weightiest places change most often, so size falls slower than their count.
 		 */
 		kept = (size_t)((double)kept / excess * 0.8);
 	}

@@ -10,7 +10,8 @@
 
 #include <jansson.h>
 
-/* What the timeline stacks memory by: its kind, its process, and its component under each policy.
+/*
+ * What the timeline stacks memory by: its kind, its process, and its component under each policy.
  */
 typedef struct {
 	size_t kind;

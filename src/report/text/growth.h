@@ -9,7 +9,8 @@
 #define GROWTH_FINDINGS                                                                            \
 	(FINDINGS_CAVEATS | FINDINGS_OF_KERNEL | FINDINGS_OF_TRENDS | FINDINGS_OF_TOTALS)
 
-/* Prints each row's verdict, rate and sparkline. last is the ledger of the last dump that counts.
+/*
+ * Prints each row's verdict, rate and sparkline. last is the ledger of the last dump that counts.
  */
 void growth_print_table(FILE *out, const growth *found, const memory_ledger *last,
 			const GPtrArray *findings);

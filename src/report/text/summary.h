@@ -8,8 +8,10 @@
 
 #include <stdio.h>
 
-/* Prints the default screen: the user's own lines, kinds, components, functions, processes and
- * advice. */
+/*
+ * Prints the default screen: the user's own lines, kinds, components, functions, processes and
+ * advice.
+ */
 void summary_print_overview(FILE *out, const memory_ledger *ledger, size_t top);
 
 /* Prints the few lines that dmprof record ends with. */

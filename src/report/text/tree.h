@@ -40,7 +40,8 @@ struct tree_view {
 	bool hides_callers;
 	/* A compact table has no nested rows, and its names are cut to fit a terminal. */
 	bool is_compact;
-	/* If set, a compact table prints what this returns, unless that is NULL, after each name.
+	/*
+	 * If set, a compact table prints what this returns, unless that is NULL, after each name.
 	 */
 	const char *(*remark)(const group *row);
 	const void *data; /* For the columns. */

@@ -1,4 +1,5 @@
-/* Puts text on the screen. Any bytes are safe to give it: none reaches the terminal as a command.
+/*
+ * Puts text on the screen. Any bytes are safe to give it: none reaches the terminal as a command.
  */
 #pragma once
 

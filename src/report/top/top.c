@@ -10,7 +10,8 @@
 
 enum {
 	LOOK_MICROSECONDS = 250000,
-	/* A folder that is slow to list is looked at less often, by this factor of the time taken.
+	/*
+	 * A folder that is slow to list is looked at less often, by this factor of the time taken.
 	 */
 	PAUSE_TO_WORK_RATIO = 10,
 	/* Old dumps are read for this long before a key gets its turn. */

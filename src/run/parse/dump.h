@@ -107,8 +107,8 @@ typedef struct {
 	uint64_t mapped_again_bytes; /* What the total counts more than once. */
 	/* These lie outside the total. */
 	uint64_t page_table_bytes, unmapped_shared_bytes, socket_bytes;
-	uint64_t thread_top_bytes; /* Resident and free, at the ends of glibc's arenas for threads.
-				    */
+	/* Resident and free, at the ends of glibc's arenas for threads. */
+	uint64_t thread_top_bytes;
 	uint64_t empty_pool_bytes; /* Resident and free, in pymalloc's arenas. */
 	uint64_t lacks_thread;     /* It was recorded with --no-thread. */
 	cgroup_account cgroup;
@@ -236,14 +236,16 @@ typedef struct {
 	const char *name;
 } dump_open_file;
 
-/* A line of HOLDERS or HEAP_GRAPH: the part of one bucket's live blocks that one holder keeps
- * reachable. */
+/*
+ * A line of HOLDERS or HEAP_GRAPH: the part of one bucket's live blocks that one holder keeps
+ * reachable.
+ */
 typedef struct {
 	uint64_t size_bytes, blocks, bucket_id;
-	const char *word;          /* The sort of holder, such as "variable" or "lost". */
-	uint64_t holder_bucket_id; /* That of the variable, the mapping or the leading block; or 0.
-				    */
-	const char *thread;        /* For a stack. */
+	const char *word; /* The sort of holder, such as "variable" or "lost". */
+	/* That of the variable, the mapping or the leading block; or 0. */
+	uint64_t holder_bucket_id;
+	const char *thread; /* For a stack. */
 	/* The rest are from a heap graph, and the texts are NULL where they are not known. */
 	uint64_t resident_bytes, duplicate_bytes, unused_bytes;
 	const char *name; /* The holder's, as it is shown. */

@@ -41,7 +41,8 @@ static uint64_t add_frame(foreign_profile *contents, const char *function, const
 	return address;
 }
 
-/* callers has the addresses from the root down to the node's parent. The parser limits the depth.
+/*
+ * callers has the addresses from the root down to the node's parent. The parser limits the depth.
  */
 static bool read_node(dump_parser *parser, json_t *node, GArray *callers, GError **error)
 {

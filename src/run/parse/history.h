@@ -35,8 +35,8 @@ typedef struct {
 	uint64_t sum;
 	uint64_t block_bytes; /* The bytes of all stacks but those that made mappings. */
 	bool lacks_frames;    /* See history_drop_frames. */
-	bool lacks_parent;    /* The parent's files are gone, so totals without a stack are passed
-				 over. */
+	/* The parent's files are gone, so totals without a stack are passed over. */
+	bool lacks_parent;
 	bool lacks_temporary; /* An earlier dmprof or another profiler wrote it. */
 } history;
 
@@ -52,6 +52,7 @@ bool history_parse(history *past, cursor at, GError **error);
 /* Adds to table every bucket of the history that it lacks, which are those that were never live. */
 void history_add_buckets(const history *past, buckets *table);
 
-/* Frees the nodes, which are most of a history, and reads no more. It then has no buckets to add.
+/*
+ * Frees the nodes, which are most of a history, and reads no more. It then has no buckets to add.
  */
 void history_drop_frames(history *past);

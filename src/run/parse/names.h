@@ -1,5 +1,7 @@
-/* Reads a run's .names files, which give its modules, made-up and script frames, labels, and the
- * stacks of its small rows. */
+/*
+ * Reads a run's .names files, which give its modules, made-up and script frames, labels, and the
+ * stacks of its small rows.
+ */
 #pragma once
 
 #include "base/cursor.h"

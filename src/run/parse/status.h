@@ -11,9 +11,9 @@ typedef enum {
 	ENDING_RUNNING,
 	ENDING_EXIT,
 	ENDING_EXEC,
-	ENDING_SIGNAL,  /* It died of a signal other than SIGKILL. */
-	ENDING_KILLED,  /* It died of SIGKILL; or is gone, though an exit would have been recorded.
-			 */
+	ENDING_SIGNAL, /* It died of a signal other than SIGKILL. */
+	/* It died of SIGKILL; or is gone, though an exit would have been recorded. */
+	ENDING_KILLED,
 	ENDING_STOPPED, /* Recording ended while the program ran on. */
 	ENDING_UNSEEN,  /* It is gone, and is a program whose exit is not recorded either. */
 } process_ending;

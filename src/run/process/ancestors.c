@@ -15,7 +15,8 @@ typedef struct {
 	void *target;
 } reading;
 
-/* Returns the head of the parent's first dump, which thinning keeps, if the run is the right one.
+/*
+ * Returns the head of the parent's first dump, which thinning keeps, if the run is the right one.
  */
 static dump *load_first_head(const process *parent, const dump_parent *wanted)
 {

@@ -16,8 +16,10 @@ typedef struct {
 	const char *at;      /* peak, first, last, scan or a number; NULL for the default. */
 	bool is_first_dump;  /* The default is first, not peak. */
 	bool starts_series;  /* The dumps after it are read too, so it may be empty. */
-	/* For private and proportional, one process's peak is by this value. For one that adds up
-	 * over the run, the default is last. */
+	/*
+	 * For private and proportional, one process's peak is by this value. For one that adds up
+	 * over the run, the default is last.
+	 */
 	value_id value;
 	bool is_usual_value; /* The user named none, so a dump may have a better one. */
 	bool takes_all;      /* A process of SERVICE_LABEL stands for all of a folder's together. */
@@ -33,9 +35,9 @@ typedef struct {
 	size_t dump_index;      /* An index into its dumps. That dump is not damaged. */
 	bool is_peak;           /* The dump was chosen for being the peak. */
 	bool has_only_scans;    /* Its series leaves out the dumps that were not scanned. */
-	service *service; /* If all were asked for. Then process is its whole, not one of processes.
-			   */
-	file_pins *pins;  /* Private. NULL for a folder that is followed, or is never thinned. */
+	/* If all were asked for. Then process is its whole, not one of processes. */
+	service *service;
+	file_pins *pins; /* Private. NULL for a folder that is followed, or is never thinned. */
 	char *followed_folder, *followed_process; /* Private. NULL unless a folder is followed. */
 } choice;
 

@@ -38,7 +38,8 @@ static bool is_of_other_recording(const choice *made, const process *later)
 	if (chosen->recording && later->status.recording)
 		return !g_str_equal(chosen->recording, later->status.recording);
 
-	/* Without ids, a process is a new recording if nothing in the folder could have started it.
+	/*
+	 * Without ids, a process is a new recording if nothing in the folder could have started it.
 	 */
 	const dump_meta *meta = last_meta(made->process);
 	return meta && chosen->ending != ENDING_RUNNING &&
@@ -47,7 +48,8 @@ static bool is_of_other_recording(const choice *made, const process *later)
 		!has_origin_in(made->folder.processes, later));
 }
 
-/* A recording began when its first process did. Another that overlaps it may start children later.
+/*
+ * A recording began when its first process did. Another that overlaps it may start children later.
  */
 static double recording_start_seconds(const GPtrArray *all, const process *member)
 {

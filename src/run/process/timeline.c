@@ -11,7 +11,8 @@
 enum {
 	/* A moment between two rounds must be higher than both by this part. */
 	NOTABLE_RISE_DIVISOR = 50,
-	/* A run with no rounds is cut into this many stretches, and each keeps its highest moment.
+	/*
+	 * A run with no rounds is cut into this many stretches, and each keeps its highest moment.
 	 */
 	STRETCH_COUNT = 500,
 };
@@ -271,7 +272,8 @@ static void moment_clear(void *element)
 	g_clear_pointer(&when->parts, g_array_unref);
 }
 
-/* Adds a moment that is no round to the timeline if it is well above floor_bytes, and empties it.
+/*
+ * Adds a moment that is no round to the timeline if it is well above floor_bytes, and empties it.
  */
 static void settle(timeline *line, moment *highest, uint64_t floor_bytes)
 {

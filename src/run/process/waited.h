@@ -10,6 +10,7 @@
 /* Sets the ending of each such process whose parent is one of parents, or was `dmprof record`. */
 void waited_resolve(const GPtrArray *processes, const GPtrArray *parents);
 
-/* For `dmprof record`: saves its child's status as PREFIX.wait, if need be. A failure is a warning.
+/*
+ * For `dmprof record`: saves its child's status as PREFIX.wait, if need be. A failure is a warning.
  */
 void waited_save(const GPtrArray *processes, pid_t child, int wait_status);

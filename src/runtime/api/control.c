@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* Without a state, the call came from a signal handler that interrupted us, or there is no memory.
+/*
+ * Without a state, the call came from a signal handler that interrupted us, or there is no memory.
  */
 #define NOT_ENTERED EAGAIN
 

@@ -31,8 +31,8 @@ typedef struct {
 	/* For the allocator that is being described. */
 	const candidate *current;
 	bool takes_standard_names;
-	bool is_in_joined_file; /* The local symbols are those of code that was joined at link time.
-				 */
+	/* The local symbols are those of code that was joined at link time. */
+	bool is_in_joined_file;
 	bool is_in_nameless_file, has_joined_file;
 	bool calls_to_allocate, calls_to_free; /* The module's other code does. */
 	found_allocator found;
@@ -71,8 +71,10 @@ enum {
 
 static unsigned read_imports(const dynamic_tables *tables)
 {
-	/* Imports come before the hashed symbols, unless none is hashed. Then the names follow
-	 * them. */
+	/*
+	 * Imports come before the hashed symbols, unless none is hashed. Then the names follow
+	 * them.
+	 */
 	size_t count = tables->hash_table ? tables->hash_table[1] : tables->symbol_count;
 	uintptr_t gap_bytes = (uintptr_t)tables->names - (uintptr_t)tables->symbols;
 	if (tables->hash_table && count == 1 && !tables->hash_table[4] &&

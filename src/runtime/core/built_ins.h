@@ -16,13 +16,13 @@ enum {
 };
 
 typedef enum __attribute__((packed)) {
-	BUILT_IN_NONE,      /* The record is free. */
-	BUILT_IN_FOUND,     /* It is not patched at present. */
-	BUILT_IN_PATCHED,   /* None of its entries has been called yet. */
-	BUILT_IN_CALLED,    /* Its blocks are being recorded. */
-	BUILT_IN_REFUSED,   /* It cannot be patched. */
-	BUILT_IN_WITHDRAWN, /* Calls turned out to pass the patches by, so its blocks do not count.
-			     */
+	BUILT_IN_NONE,    /* The record is free. */
+	BUILT_IN_FOUND,   /* It is not patched at present. */
+	BUILT_IN_PATCHED, /* None of its entries has been called yet. */
+	BUILT_IN_CALLED,  /* Its blocks are being recorded. */
+	BUILT_IN_REFUSED, /* It cannot be patched. */
+	/* Calls turned out to pass the patches by, so its blocks do not count. */
+	BUILT_IN_WITHDRAWN,
 } built_in_state;
 
 typedef struct {
@@ -30,11 +30,14 @@ typedef struct {
 	uint8_t number;   /* Its place among the records, from 1. */
 	family_id family; /* FAMILY_COUNT for an executable's own that is of no known family. */
 	bool is_malloc;   /* It defines the malloc that the whole process calls. */
-	/* Its entries cannot be inlined into their callers, or its slow paths would show if they
-	 * were. */
+	/*
+	 * Its entries cannot be inlined into their callers, or its slow paths would show if they
+	 * were.
+	 */
 	bool is_trusted;
 	atomic_bool has_freed; /* A recorded block has been freed through its entries. */
-	/* The program has asked for a block's usable size, so it may be using all of every block.
+	/*
+	 * The program has asked for a block's usable size, so it may be using all of every block.
 	 */
 	atomic_bool counts_usable;
 	_Atomic unsigned missed_frees, unknown_frees;

@@ -14,6 +14,8 @@ enum {
  */
 void descriptor_loan_take(void (*lend)(int *fds), int *fds, size_t count);
 
-/* Gives a descriptor a high number, which the program is unlikely to want meanwhile, and returns
- * it. */
+/*
+ * Gives a descriptor a high number, which the program is unlikely to want meanwhile, and returns
+ * it.
+ */
 int descriptor_move_up(int fd);

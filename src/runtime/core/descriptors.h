@@ -21,7 +21,8 @@ typedef enum {
 	DESCRIPTOR_COUNT,
 } descriptor_name;
 
-/* Returns the descriptor, which it opens if need be; or a negative error number. Do not close it.
+/*
+ * Returns the descriptor, which it opens if need be; or a negative error number. Do not close it.
  */
 int descriptor_get(descriptor_name name);
 
@@ -34,8 +35,10 @@ void descriptors_release(const bool *is_held);
 	__attribute__((cleanup(descriptors_release), unused)) const bool holds_descriptors =       \
 		descriptors_hold()
 
-/* Within such a scope, gets from the helper the folders and the connection, unless paths lead to
- * them. */
+/*
+ * Within such a scope, gets from the helper the folders and the connection, unless paths lead to
+ * them.
+ */
 void descriptors_fetch(void);
 
 /*
@@ -48,15 +51,18 @@ void descriptors_unpark(void);
 /* Parks the others too, before a call after which their paths may lead nowhere. */
 void descriptors_park_all(void);
 
-/* Whether the root folder has changed since the run began, so that the descriptors lead out of it.
+/*
+ * Whether the root folder has changed since the run began, so that the descriptors lead out of it.
  */
 bool descriptors_lead_out(void);
 
 /* Whether a process with no helper could not open them again, after a chroot or as another user. */
 bool descriptors_would_be_lost(void);
 
-/* Before a chroot, replaces the parked folders by mounts of their own, from which ".." leads
- * nowhere. */
+/*
+ * Before a chroot, replaces the parked folders by mounts of their own, from which ".." leads
+ * nowhere.
+ */
 void descriptors_confine(void);
 
 /* Names the caller's set of descriptors, which a helper that it starts is to take over. */
@@ -68,7 +74,8 @@ uint8_t descriptors_of_caller(void);
  */
 void descriptors_make_private(uint8_t creators);
 
-/* Whether the caller's table has them anyway, so that using one takes no number from the program.
+/*
+ * Whether the caller's table has them anyway, so that using one takes no number from the program.
  */
 bool descriptors_are_at_hand(void);
 

@@ -1,4 +1,5 @@
-/* Reads the dynamic tables of loaded files. Unlike dlsym, it allocates nothing and sets no error.
+/*
+ * Reads the dynamic tables of loaded files. Unlike dlsym, it allocates nothing and sets no error.
  */
 #pragma once
 
@@ -28,8 +29,10 @@ const ElfW(Phdr) * dynamic_tls_segment(const struct dl_phdr_info *file);
 
 size_t dynamic_symbol_count(const dynamic_tables *tables);
 
-/* Returns the file's definition of a name, or NULL. Like dynamic_read(), it calls nothing of
- * libc's. */
+/*
+ * Returns the file's definition of a name, or NULL. Like dynamic_read(), it calls nothing of
+ * libc's.
+ */
 const ElfW(Sym) * dynamic_find(const dynamic_tables *tables, const char *name);
 
 /* Returns the file that is loaded at an address, or NULL. */

@@ -36,12 +36,16 @@ extern INTERNAL address_range own_signal_stack;
 /* Sets *extent to one of the runtime's mappings, which may be empty. False past the last index. */
 bool own_mapping(size_t index, address_range *extent);
 
-/* The page map cannot tell a page that is shared after a fork from the zero page, which is in no
- * RSS. */
+/*
+ * The page map cannot tell a page that is shared after a fork from the zero page, which is in no
+ * RSS.
+ */
 typedef struct {
 	uint64_t sure_bytes, shared_or_zero_bytes;
 } own_residency;
 
-/* Counts the runtime's pages, at a cost that grows with its size. False if the page map is closed.
- * Only the thread that dumps may call it. */
+/*
+ * Counts the runtime's pages, at a cost that grows with its size. False if the page map is closed.
+ * Only the thread that dumps may call it.
+ */
 bool own_residency_read(own_residency *found);

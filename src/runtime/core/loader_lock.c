@@ -18,7 +18,8 @@ static void do_nothing(void)
 {
 }
 
-/* glibc has no call that takes its lock, but dlsym holds it while it resolves an indirect function.
+/*
+ * glibc has no call that takes its lock, but dlsym holds it while it resolves an indirect function.
  */
 __attribute__((used)) static void (*resolve(void))(void)
 {

@@ -39,11 +39,13 @@ static inline bool code_is_in_libc(uintptr_t pc)
 /* Returns where the file that has this function is loaded; or an empty range. */
 address_range code_range_of(void *function);
 
-/* Fills both tables. It does not call the allocator, so it is safe while that initializes itself.
+/*
+ * Fills both tables. It does not call the allocator, so it is safe while that initializes itself.
  */
 void real_functions_resolve(void);
 
-/* Looks a name up in the libraries after ours, and leaves errno and dlerror() alone. May be NULL.
+/*
+ * Looks a name up in the libraries after ours, and leaves errno and dlerror() alone. May be NULL.
  */
 void *real_function_find(const char *name);
 

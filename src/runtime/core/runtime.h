@@ -47,7 +47,8 @@ static inline void raise_to(_Atomic uint64_t *highest, uint64_t value)
 		;
 }
 
-/* The registers that a hook's caller will have when the hook returns. Unwinding starts from them.
+/*
+ * The registers that a hook's caller will have when the hook returns. Unwinding starts from them.
  */
 typedef struct {
 	uintptr_t pc, sp, frame_pointer;
@@ -57,8 +58,10 @@ typedef struct {
 #define CALLER_PC() ((uintptr_t)__builtin_return_address(0))
 #define CALLER() ((call_site){ CALLER_PC(), CALLER_SP(), *(uintptr_t *)__builtin_frame_address(0) })
 
-/* The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. It ends at a zero
- * byte. */
+/*
+ * The hash of ELF's DT_GNU_HASH tables, which serves for the runtime's own too. It ends at a zero
+ * byte.
+ */
 static inline uint32_t text_hash(const char *text, size_t length)
 {
 	uint32_t hash = 5381;

@@ -64,7 +64,8 @@ typedef struct {
 static struct {
 	shadow_batch batch;
 	atomic_bool has_lazy_free;
-	/* A child does not even reuse the vectors, which the parent's helper may have been moving.
+	/*
+	 * A child does not even reuse the vectors, which the parent's helper may have been moving.
 	 */
 	run_state per_process;
 } dumper;
@@ -324,8 +325,10 @@ void dump_stop_recording(const char *cause, const char *subject, int error)
 {
 	output out = OUTPUT_OVER(run->stop_cause);
 	output_format(&out, "recording stopped: %s", cause);
-	/* Running out of memory has had its own message, if it stopped the recording of blocks
-	 * first. */
+	/*
+	 * Running out of memory has had its own message, if it stopped the recording of blocks
+	 * first.
+	 */
 	if (error != ENOMEM || !recorder.is_disabled)
 		diagnostics_print(output_string(&out), subject, error);
 	out.length = 0;
@@ -488,7 +491,8 @@ int dump_take(const char *reason)
 		return error;
 	if (!run_folder_has_room(descriptor_get(DESCRIPTOR_FOLDER), 0))
 		return handle_write_error(ENOSPC);
-	/* A launcher that has made a PID namespace has no helper, and is not in its child's /proc.
+	/*
+	 * A launcher that has made a PID namespace has no helper, and is not in its child's /proc.
 	 */
 	if (!this_thread.is_helper &&
 	    SYSTEM_CALL(SYS_faccessat, descriptor_get(DESCRIPTOR_PROC), "self", F_OK) == -ENOENT &&

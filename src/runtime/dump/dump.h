@@ -30,7 +30,8 @@ int dump_take_scanned(const char *reason, const thread_registers *sender, const 
 /* Writes the checkpoints that are waiting. Returns an error number, or 0. */
 int dump_flush_events(void);
 
-/* Starts the run by writing its .status file, or takes dump_end_run() back. Returns as dump_take().
+/*
+ * Starts the run by writing its .status file, or takes dump_end_run() back. Returns as dump_take().
  */
 int dump_begin_run(void);
 
@@ -46,8 +47,10 @@ void dump_close_run(void);
 /* Moves the run to where a user can go on writing it, if that is needed and possible. */
 void dump_move_run(uid_t user);
 
-/* Stops recording for good, and says why: on stderr, as diagnostics_print(), and in the .status
- * file. */
+/*
+ * Stops recording for good, and says why: on stderr, as diagnostics_print(), and in the .status
+ * file.
+ */
 void dump_stop_recording(const char *cause, const char *subject, int error);
 
 /* Notes that the program has used MADV_FREE, whose pages only smaps can tell. Any thread may. */
@@ -56,8 +59,10 @@ void dump_note_lazy_free(void);
 /* Returns how many dumps this process has written. Any thread may ask. */
 uint32_t dump_count(void);
 
-/* In nanoseconds: when the last dump began; the processor time that it took; and how long
- * all dumps, and the timed ones, took by the clock. */
+/*
+ * In nanoseconds: when the last dump began; the processor time that it took; and how long all
+ * dumps, and the timed ones, took by the clock.
+ */
 typedef struct {
 	uint64_t last_start, last_processor_time, all_cost, timed_cost;
 	uint64_t last_heap_file_bytes;

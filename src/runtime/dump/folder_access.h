@@ -1,4 +1,5 @@
-/* Keeps the run's folder within reach of a program that changes its user, for a time or for good.
+/*
+ * Keeps the run's folder within reach of a program that changes its user, for a time or for good.
  */
 #pragma once
 

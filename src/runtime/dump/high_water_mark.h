@@ -14,7 +14,8 @@ void high_water_mark_discount_dump(uint64_t before_bytes);
 /* Notes the mark in the status file, if it is clearly above every dump. */
 void high_water_mark_note(void);
 
-/* Call it before the runtime gives memory back, which would then seem to have been the program's.
+/*
+ * Call it before the runtime gives memory back, which would then seem to have been the program's.
  */
 void high_water_mark_settle(void);
 

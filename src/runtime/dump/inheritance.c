@@ -35,7 +35,8 @@ void inheritance_withdraw(void)
 	inheritance.offered = NULL;
 }
 
-/* Whoever can read the child's files must find the parent's beside them, and be able to read them.
+/*
+ * Whoever can read the child's files must find the parent's beside them, and be able to read them.
  */
 static bool is_within_reach(const whole_dump *parent, int folder)
 {

@@ -65,8 +65,10 @@ static void carve_from_row(pool_row *carved, bucket_row *host, const live_block 
 			take(&host->pooled_resident, host->resident_bytes, carved->resident_bytes);
 		return;
 	}
-	/* A sample also stands for the hosts that were not sampled, whose pools are counted in
-	 * full. */
+	/*
+	 * A sample also stands for the hosts that were not sampled, whose pools are counted in
+	 * full.
+	 */
 	double weight = sampler_weight(rate, block->size_bytes);
 	take(&host->pooled_virtual, host->virtual_bytes,
 	     round_estimate(to_estimate(weight, carved->virtual_bytes)));

@@ -127,8 +127,10 @@ void rises_count(const bucket_row *rows, size_t row_count)
 	}
 	known->all.count = kept;
 	known->share_count = 0;
-	/* What rose while the pages were being read may be only in the next dump, so it counts
-	 * again. */
+	/*
+	 * What rose while the pages were being read may be only in the next dump, so it counts
+	 * again.
+	 */
 	known->rss_bytes = smaller(known->rss_bytes, known->rss_before_dump_bytes);
 }
 

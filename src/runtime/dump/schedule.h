@@ -6,7 +6,8 @@
 
 #include <stdint.h>
 
-/* Takes a dump, or writes checkpoints, if that is due. Returns the nanoseconds until the next call.
+/*
+ * Takes a dump, or writes checkpoints, if that is due. Returns the nanoseconds until the next call.
  */
 uint64_t schedule_run(void);
 

@@ -49,8 +49,8 @@ typedef struct {
 } written_counts;
 
 static struct {
-	uint32_t attempt; /* The number with which the dump that is being written marks what it has.
-			   */
+	/* The number with which the dump that is being written marks what it has. */
+	uint32_t attempt;
 	struct {
 		bool has_small_rows, has_inherited;
 		written_counts on_disk, before_dump;

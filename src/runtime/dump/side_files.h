@@ -10,7 +10,8 @@
 /* Call it before the mappings are listed. It notes which modules will be among them. */
 void side_files_begin_dump(void);
 
-/* Adds up what each bucket has allocated so far, for the .stacks file, and puts that in the rows.
+/*
+ * Adds up what each bucket has allocated so far, for the .stacks file, and puts that in the rows.
  */
 void side_files_count(bucket_row *rows, size_t row_count);
 
@@ -32,8 +33,10 @@ void side_files_write_buckets(output *out, const bucket_row *rows, size_t row_co
 /* Writes a line of .buckets for another section, unless the run has that stack in either form. */
 void side_files_write_bucket(output *out, uint32_t bucket);
 
-/* Writes the new modules, labels, contexts and stacks of small rows. Call it last, as it names
- * what the others wrote. */
+/*
+ * Writes the new modules, labels, contexts and stacks of small rows. Call it last, as it names what
+ * the others wrote.
+ */
 void side_files_write_names(output *out, const address_space *space);
 
 /* Call it if the files of a dump are whole. */

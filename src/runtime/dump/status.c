@@ -101,8 +101,10 @@ static void update(void)
 	if (!file.iov_base)
 		return;
 	format_fields(&status.per_process.fields);
-	/* A plain store would raise SIGBUS if the file has been cut short, or cannot be written
-	 * back. */
+	/*
+	 * A plain store would raise SIGBUS if the file has been cut short, or cannot be written
+	 * back.
+	 */
 	long result =
 		SYSTEM_CALL(SYS_process_vm_writev, SYSTEM_CALL(SYS_gettid), &text, 1, &file, 1, 0);
 	if (result == -EPERM || result == -ENOSYS)

@@ -16,8 +16,10 @@ void status_start(void);
 /* Returns that group. Its limit is 0 if it has none. */
 const cgroup *status_cgroup(void);
 
-/* Once a second, finds the group again, and rewrites the file to show how long the process has
- * lived. */
+/*
+ * Once a second, finds the group again, and rewrites the file to show how long the process has
+ * lived.
+ */
 void status_tick(void);
 
 /*

@@ -91,8 +91,10 @@ static void allow_sampling(go_binary *binary, const loaded_file *program)
 
 void go_prepare(const uintptr_t *bypass)
 {
-	/* cgo exports this function. Without cgo, Go's threads are not glibc's, and can run no
-	 * hook. */
+	/*
+	 * cgo exports this function. Without cgo, Go's threads are not glibc's, and can run no
+	 * hook.
+	 */
 	loaded_file program;
 	if (!dynamic_is_defined_elsewhere("crosscall2") ||
 	    !loaded_file_find(code_ranges.executable.start, &program))

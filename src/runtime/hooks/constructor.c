@@ -16,7 +16,8 @@ __attribute__((constructor)) static void start_runtime(int count, char **argumen
 	int saved_errno = errno;
 	runtime_prepare();
 	process_set_arguments(count, arguments);
-	/* This is first, so that what such an allocator maps as it starts is charged to its caller.
+	/*
+	 * This is first, so that what such an allocator maps as it starts is charged to its caller.
 	 */
 	bool has_own_malloc = built_in_hooks_start();
 	operator_hooks_resolve();

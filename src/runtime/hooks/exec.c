@@ -56,7 +56,8 @@ static int replace_image(const launch_call *call)
 {
 	launch_plan plan = next_program_plan(&call->launch);
 	const char *path = call->launch.path ?: "";
-	/* The child of vfork has no run of its own. A search of PATH tries files that do not exist.
+	/*
+	 * The child of vfork has no run of its own. A search of PATH tries files that do not exist.
 	 */
 	if (plan.obstacle && !process_is_ours() &&
 	    (path[0] != '/' || SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, F_OK) != -ENOENT))

@@ -35,7 +35,8 @@ static entry_result enter_with_six(word a, word b, word c, word d, word e, word 
 			   (word[]){ a, b, c, d, e, f, 0 }, &CALLER());
 }
 
-/* Each stub is a landing pad that goes to extension_enter(), with its index as the last argument.
+/*
+ * Each stub is a landing pad that goes to extension_enter(), with its index as the last argument.
  */
 extern INTERNAL const char extension_stubs[];
 __asm__(".pushsection .text.extension_stubs, \"ax\"\n"

@@ -23,8 +23,10 @@ static pid_t bare_fork(void)
 {
 	if (libc_bare_fork)
 		return libc_bare_fork();
-	/* glibc keeps a thread's id, so the kernel must renew it. Processors differ in which of the
-	 * last two arguments says where. */
+	/*
+	 * glibc keeps a thread's id, so the kernel must renew it. Processors differ in which of the
+	 * last two arguments says where.
+	 */
 	uintptr_t *tid = (uintptr_t *)pthread_self() + THREAD_BLOCK_TID_WORD;
 	return (pid_t)syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD, NULL,
 			      NULL, tid, tid);

@@ -1,4 +1,5 @@
-/* The calls with which a JIT compiler gives libgcc the unwind data of the code that it generates.
+/*
+ * The calls with which a JIT compiler gives libgcc the unwind data of the code that it generates.
  */
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"

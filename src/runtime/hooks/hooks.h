@@ -63,7 +63,8 @@ const char *operator_name_at(size_t index);
 /* Has the hooks call a real operator by the address that callable_form gives for it. */
 void operator_hooks_redirect(void *(*callable_form)(void *function));
 
-/* Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
+/*
+ * Hooks the further entry points that the program's allocator has, such as mi_malloc and tc_free.
  */
 void extension_hooks_install(rebind_scope scope);
 

@@ -26,15 +26,18 @@
 /* glibc has it, but no header for it. */
 EXPORTED int capset(void *header, const void *capabilities);
 
-/* The helper that has been left out of a change of ids. glibc must not make it take part in
- * another. */
+/*
+ * The helper that has been left out of a change of ids. glibc must not make it take part in
+ * another.
+ */
 static _Atomic pid_t left_out_helper;
 
 typedef struct {
 	uid_t real, effective, saved;
 } user_ids;
 
-/* Whether the helper may stay as it is while the caller changes its effective user or its groups.
+/*
+ * Whether the helper may stay as it is while the caller changes its effective user or its groups.
  */
 static bool is_reversible(uid_t effective_user, bool keeps_saved_user)
 {
@@ -57,8 +60,8 @@ static bool has_same_capabilities(pid_t tid)
 typedef enum {
 	CHANGE_WITHOUT_HELPER, /* The helper ends, and starts again afterwards. */
 	CHANGE_ALL_THREADS,    /* glibc changes every thread's ids, the helper's too. */
-	CHANGE_CALLER_ONLY, /* The caller is the program's only thread, and makes the system call.
-			     */
+	/* The caller is the program's only thread, and makes the system call. */
+	CHANGE_CALLER_ONLY,
 } change_method;
 
 static change_method choose_method(const void *real_function)
@@ -68,7 +71,8 @@ static change_method choose_method(const void *real_function)
 	if (!helper || !range_holds(code_ranges.libc, (uintptr_t)real_function) ||
 	    !process_is_ours())
 		return CHANGE_WITHOUT_HELPER;
-	/* A detach removes these hooks while the helper still lives, so there it must keep in step.
+	/*
+	 * A detach removes these hooks while the helper still lives, so there it must keep in step.
 	 */
 	if (!process.is_injected && helper_has_one_companion()) {
 		left_out_helper = helper;

@@ -27,8 +27,10 @@ static bool may_install_filters(void)
 	       held[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
 }
 
-/* Programs make calls that must fail, to learn whether the kernel has filters. Those get no
- * message. */
+/*
+ * Programs make calls that must fail, to learn whether the kernel has filters. Those get no
+ * message.
+ */
 static bool is_sure_to_fail(unsigned long mode, const struct sock_fprog *program)
 {
 	if (mode != SECCOMP_MODE_FILTER)

@@ -55,7 +55,8 @@ static void run_again_without(const char *library)
 			*(char *volatile *)entry = entry[-1];
 		environment++;
 	}
-	/* For a script, the kernel has put the interpreter and its option before the script's path.
+	/*
+	 * For a script, the kernel has put the interpreter and its option before the script's path.
 	 */
 	for (size_t i = 1; !is_same_file(path, image) && i <= 2 && i < *argument_count; i++)
 		if (is_same_file(path, arguments[i]))

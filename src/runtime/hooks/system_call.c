@@ -1,4 +1,5 @@
-/* syscall(), through which programs make the calls that glibc has no function for, and others too.
+/*
+ * syscall(), through which programs make the calls that glibc has no function for, and others too.
  */
 #include "runtime/core/real_functions.h"
 #include "runtime/hooks/hooks.h"
@@ -48,8 +49,10 @@ long any_system_call(long number, long a, long b, long c, long d, long e, long f
 	case SYS_unshare:
 		return hooked_call(number, a, b, c, d, e);
 	default:
-		/* A tail call, so that a call which returns on another stack finds no frame of
-		 * ours. */
+		/*
+		 * A tail call, so that a call which returns on another stack finds no frame of
+		 * ours.
+		 */
 		return ((__typeof__(&before_start))LOAD(real_syscall.address)
 				?: before_start)(number, a, b, c, d, e, f);
 	}

@@ -12,6 +12,7 @@ int action_start(uint64_t sample_bytes);
 /* Stops recording new blocks. It first dumps a peak that would otherwise be lost. */
 int action_stop(void);
 
-/* Makes the allocator release its free pages. It first dumps a peak that would otherwise be lost.
+/*
+ * Makes the allocator release its free pages. It first dumps a peak that would otherwise be lost.
  */
 int action_purge(void);

@@ -94,8 +94,10 @@ void ending_start(void)
 	FOR_EACH_INTERPRETER (each)
 		freezes_at_exit |= (*each)->strands_threads && (*each)->strands_threads();
 	at_quick_exit(ending_exit);
-	/* The loader's handler, which runs every destructor, is registered later and so runs
-	 * earlier. */
+	/*
+	 * The loader's handler, which runs every destructor, is registered later and so runs
+	 * earlier.
+	 */
 	on_exit(exit_after_destructors, NULL);
 }
 

@@ -89,7 +89,8 @@ static void install_handler(int number)
 	replace_action(number, &ours, SIG_DFL);
 }
 
-/* The kernel has just restored the default action, and crash handlers count on dying of that next.
+/*
+ * The kernel has just restored the default action, and crash handlers count on dying of that next.
  */
 static void on_one_shot_signal(int number, siginfo_t *details, void *context)
 {
@@ -123,8 +124,10 @@ static void take_last_dump(int number, const ucontext_t *context)
 {
 	if (!fatal_signals_begin_dying())
 		fatal_signals_yield();
-	/* Only a fault can interrupt a thread that holds a lock, and then a dump could wait for
-	 * ever. */
+	/*
+	 * Only a fault can interrupt a thread that holds a lock, and then a dump could wait for
+	 * ever.
+	 */
 	if (this_thread.locks_held || this_thread.is_helper)
 		return;
 	BUSY();
@@ -139,7 +142,8 @@ static void take_last_dump(int number, const ucontext_t *context)
 
 static void on_fatal_signal(int number, siginfo_t *details, void *context)
 {
-	/* Code that got past the hooks may take this for a handler to pass its own signals on to.
+	/*
+	 * Code that got past the hooks may take this for a handler to pass its own signals on to.
 	 */
 	struct sigaction now = { 0 };
 	REAL(sigaction)(number, NULL, &now);

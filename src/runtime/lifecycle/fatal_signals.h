@@ -16,7 +16,8 @@ void fatal_signals_start(void);
 /* Puts back what the program believes is there, until fatal_signals_start() is called again. */
 void fatal_signals_stop(void);
 
-/* Changes an action that the kernel reported into what it would have reported without the runtime.
+/*
+ * Changes an action that the kernel reported into what it would have reported without the runtime.
  */
 void fatal_signals_hide(int number, struct sigaction *action);
 

@@ -130,8 +130,10 @@ void forking_start(bool has_own_malloc)
 	BUSY();
 	forking.has_own_malloc = has_own_malloc;
 	forking.warns_of_threads = !has_own_malloc && is_warned_of_threads();
-	/* An allocator registers its own handlers at its first call, and those must run before
-	 * ours. */
+	/*
+	 * An allocator registers its own handlers at its first call, and those must run before
+	 * ours.
+	 */
 	if ((process_writes_dumps() || process.is_injected) && !allocator_is_glibc())
 		real_functions.free(real_functions.malloc(1));
 	pthread_atfork(peak_note_sharing, after_fork_in_parent, after_fork_in_child);

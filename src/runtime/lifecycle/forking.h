@@ -15,6 +15,7 @@ void forking_finish(void);
 /* Whether the process is a child that has done little since it was forked, and has no dump. */
 bool forking_is_idle_child(void);
 
-/* Does the work that was left for one of the program's threads. free calls it while that is wanted.
+/*
+ * Does the work that was left for one of the program's threads. free calls it while that is wanted.
  */
 void forking_visit(uintptr_t caller_pc);

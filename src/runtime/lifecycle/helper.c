@@ -280,8 +280,10 @@ static bool try_start(void)
 		return false;
 	}
 	int error = start();
-	/* EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. It may soon lose
-	 * /proc. */
+	/*
+	 * EINVAL follows unshare(CLONE_NEWPID), which only a launcher calls. It may soon lose
+	 * /proc.
+	 */
 	if (error == EINVAL && !process.is_attached)
 		request_send(&(request){ REQUEST_DUMP, .reason = "sandbox" });
 	else if (error)
@@ -343,8 +345,10 @@ static bool add_suspensions(int change)
 	helper.per_process.suspensions += change;
 	helper.per_process.suspensions_by_program += descriptors_of_caller() ? 0 : change;
 	start_or_stop();
-	/* The thread that attaches may resume last, and cannot close what is in the program's
-	 * table. */
+	/*
+	 * The thread that attaches may resume last, and cannot close what is in the program's
+	 * table.
+	 */
 	if (!helper.per_process.suspensions_by_program)
 		descriptors_unpark();
 	helper.per_process.is_changing = false;

@@ -40,7 +40,8 @@ static uint64_t room_without_us(int resource, uint64_t used_bytes)
 					 : limit_bytes - smaller(limit_bytes, used_bytes);
 }
 
-/* Returns the message for the tighter limit, or NULL if the allocation would fail without us too.
+/*
+ * Returns the message for the tighter limit, or NULL if the allocation would fail without us too.
  */
 static const char *find_cause(size_t size_bytes)
 {

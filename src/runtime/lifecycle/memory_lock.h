@@ -1,4 +1,5 @@
-/* Locks the program's memory into RAM, and leaves the runtime's out of both the lock and its limit.
+/*
+ * Locks the program's memory into RAM, and leaves the runtime's out of both the lock and its limit.
  */
 #pragma once
 

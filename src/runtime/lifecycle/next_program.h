@@ -20,7 +20,8 @@ typedef struct {
 	/* The entry for LD_PRELOAD, if the library must be taken out of it; or NULL. */
 	char *const *unwanted_entry;
 	const char *library;
-	/* Why a program that could have been recorded will not be, or NULL; and the error number.
+	/*
+	 * Why a program that could have been recorded will not be, or NULL; and the error number.
 	 */
 	const char *obstacle;
 	int error;

@@ -56,7 +56,8 @@ static uint64_t count_user_tasks(int proc, uid_t user)
 	return sum.count;
 }
 
-/* Whether more tasks would pass this share of either limit. The share depends on the limit's size.
+/*
+ * Whether more tasks would pass this share of either limit. The share depends on the limit's size.
  */
 static bool would_pass(unsigned more, unsigned small_percent, unsigned large_percent)
 {

@@ -10,8 +10,10 @@ enum {
 	SHRUNK_BYTES = 256 << 10
 };
 
-/* The stack is never taken away again, since Go finds it by a raw system call, and comes to rely on
- * it. */
+/*
+ * The stack is never taken away again, since Go finds it by a raw system call, and comes to rely on
+ * it.
+ */
 void signal_stack_add(void)
 {
 	stack_t now = { 0 };
@@ -32,7 +34,8 @@ void signal_stack_shrink(void)
 	uintptr_t end = own_signal_stack.end, start = end - STACK_BYTES, kept = end - SHRUNK_BYTES;
 	stack_t now = { 0 };
 	SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
-	/* Only the main thread can tell the kernel. It must not take the freed part for the stack.
+	/*
+	 * Only the main thread can tell the kernel. It must not take the freed part for the stack.
 	 */
 	if (!end || own_signal_stack.start != start || (uintptr_t)now.ss_sp != start ||
 	    SYSTEM_CALL(SYS_sigaltstack, &((stack_t){ (void *)kept, 0, SHRUNK_BYTES }), NULL) != 0)

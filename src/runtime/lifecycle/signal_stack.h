@@ -8,8 +8,10 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* It does nothing unless the caller is the main thread, and has no signal stack and no limit on
- * memory. */
+/*
+ * It does nothing unless the caller is the main thread, and has no signal stack and no limit on
+ * memory.
+ */
 void signal_stack_add(void);
 
 /* Unmaps most of it, for a program that has set a limit on its address space. */

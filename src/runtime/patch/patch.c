@@ -82,7 +82,8 @@ patch_result patch_prepare(patch_set *set)
 	return result;
 }
 
-/* Replaces bytes if they are as expected: atomically, unless they span two blocks as a relay may.
+/*
+ * Replaces bytes if they are as expected: atomically, unless they span two blocks as a relay may.
  */
 static bool exchange(uint8_t *place, const uint8_t *from, const uint8_t *to, size_t size_bytes)
 {
@@ -124,7 +125,8 @@ static uint64_t hash_page(uintptr_t page)
 	return hash ?: 1;
 }
 
-/* A page that the loader or a debugger has written to, or that is anonymous, must not be dropped.
+/*
+ * A page that the loader or a debugger has written to, or that is anonymous, must not be dropped.
  */
 static void note_file_pages(patch_set *set)
 {

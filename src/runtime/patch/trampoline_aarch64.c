@@ -1,4 +1,5 @@
-/* Any instruction has room for a jump. The first is replaced, unless it is a landing pad for BTI.
+/*
+ * Any instruction has room for a jump. The first is replaced, unless it is a landing pad for BTI.
  */
 #include "runtime/patch/flow.h"
 #include "runtime/patch/trampoline.h"

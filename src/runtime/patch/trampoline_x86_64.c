@@ -300,7 +300,8 @@ static const x86_instruction *choose_site(const patch_set *set, patch *target, c
 	return NULL;
 }
 
-/* Makes the steps the instructions that a jump at the entry covers, and returns the first of those.
+/*
+ * Makes the steps the instructions that a jump at the entry covers, and returns the first of those.
  */
 static const x86_instruction *cover_entry(const patch *target, prologue *code)
 {
@@ -367,7 +368,8 @@ static bool has_code_for_jump(const patch *target, const uint8_t *site)
 	return true;
 }
 
-/* Sets a jump that borrows bytes, and returns its site. Above the code, a heap may need the room.
+/*
+ * Sets a jump that borrows bytes, and returns its site. Above the code, a heap may need the room.
  */
 static const x86_instruction *borrow_bytes(patch *target, const prologue *code,
 					   const uint8_t *trampoline)

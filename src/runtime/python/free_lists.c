@@ -37,7 +37,8 @@ static ALWAYS_INLINE void deallocate(void *object, python_container container, d
 	deallocator *real = real_deallocator(container);
 	if (LIKELY(*type == free_lists.containers[container].type))
 		*type = free_lists.containers[container].copy;
-	/* A subclass in C may have inherited the hook, and needs the guard against recursion too.
+	/*
+	 * A subclass in C may have inherited the hook, and needs the guard against recursion too.
 	 */
 	else if (MEMBER(deallocator *, *type, PYTHON_TYPE_DEALLOC) == hook)
 		MEMBER(deallocator *, *type, PYTHON_TYPE_DEALLOC) = real;
@@ -51,7 +52,8 @@ static void disguise_keys(void *keys)
 		if (PYTHON_FIELD(uint8_t, keys, PYTHON_KEYS_SIZE) == KEPT_KEYS_LOG_SIZE)
 			PYTHON_FIELD(uint8_t, keys, PYTHON_KEYS_SIZE) = 0;
 	} else if (PYTHON_FIELD(size_t, keys, PYTHON_KEYS_SIZE) == 1 << KEPT_KEYS_LOG_SIZE) {
-		/* Before 3.11 the size also says where the entries are: after a byte for each slot.
+		/*
+		 * Before 3.11 the size also says where the entries are: after a byte for each slot.
 		 */
 		char *slots = &PYTHON_FIELD(char, keys, PYTHON_OLD_KEYS_SLOTS);
 		memmove(slots, slots + (1 << KEPT_KEYS_LOG_SIZE),

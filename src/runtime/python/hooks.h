@@ -9,7 +9,8 @@
  */
 bool python_hooks_notice_mapping(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 
-/* Put the hooks into an interpreter that is already running, and take them out. They need no GIL.
+/*
+ * Put the hooks into an interpreter that is already running, and take them out. They need no GIL.
  */
 void python_hooks_attach(void);
 void python_hooks_detach(void);
@@ -17,7 +18,8 @@ void python_hooks_detach(void);
 /* Hooks the release of the GIL, if an interpreter is loaded. rebind_undo() takes that back. */
 void gil_hooks_install(void);
 
-/* Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
+/*
+ * Call it before unmapping. While Python shuts down, it lets other threads finish reading frames.
  */
 void python_hooks_await_walks(void);
 

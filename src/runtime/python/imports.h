@@ -23,7 +23,8 @@ typedef struct {
 	bool is_library;
 } known_extension;
 
-/* Whether a native frame is in an extension module of Python's library or of an installed package.
+/*
+ * Whether a native frame is in an extension module of Python's library or of an installed package.
  */
 bool python_is_in_library(known_extension *last, uint64_t address);
 

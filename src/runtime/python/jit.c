@@ -55,7 +55,8 @@ static bool read_constant(const x86_instruction *instruction, uint64_t *constant
 static stub_sort read_stub(const uint8_t *at, uintptr_t *page, uint64_t *index)
 {
 	static const uint8_t clears_result[] = { 0x31, 0xc0 };
-	/* Since 3.15 a sum of ints fails by a side exit, whose record is noted in the thread state.
+	/*
+	 * Since 3.15 a sum of ints fails by a side exit, whose record is noted in the thread state.
 	 */
 	static const uint8_t notes_exit[] = { 0x49, 0x89, 0x87 };
 	bool has_constant = false, follows_constant = false, fails = false;

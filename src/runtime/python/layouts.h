@@ -1,5 +1,7 @@
-/* Where each supported version of CPython keeps what we read. build-aux/python-layout prints the
- * rows. */
+/*
+ * Where each supported version of CPython keeps what we read. build-aux/python-layout prints the
+ * rows.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -7,8 +9,8 @@
 /* All but minor are offsets in bytes. */
 typedef struct {
 	uint8_t minor;
-	uint8_t extra_head; /* A free-threaded build has so many more bytes before an object's type.
-			     */
+	/* A free-threaded build has so many more bytes before an object's type. */
+	uint8_t extra_head;
 	/* It gives each thread its own bytecode: their table in code, and its index in a frame. */
 	uint8_t bytecodes, bytecode_number;
 	uint8_t top;  /* In a thread state: the innermost frame, or in 3.11 and 3.12 its holder. */

@@ -94,7 +94,8 @@ static NEVER_INLINE void *realloc_and_record(const python_allocator *real, void 
 		(moved ? block_resize_done : block_resize_failed)(&old);
 	if (!moved || !is_small(size_bytes))
 		return moved;
-	/* A block that came from malloc stays there however small it gets, and was just recorded.
+	/*
+	 * A block that came from malloc stays there however small it gets, and was just recorded.
 	 */
 	live_block twice =
 		may_be_recorded(moved) ? block_resize_begin(moved, size_bytes) : (live_block){ 0 };
@@ -268,7 +269,8 @@ static void reinstall_if_dropped(void)
 			hook_domain(domain);
 }
 
-/* Python takes a lock to tell its allocator, and a thread that waits there lets the collector run.
+/*
+ * Python takes a lock to tell its allocator, and a thread that waits there lets the collector run.
  */
 static void reinstall_unless_busy(void)
 {
@@ -320,7 +322,8 @@ static bool is_mimalloc_mapping(uintptr_t caller_pc)
 /* Once the hooks are on mimalloc, returns whether a mapping of the interpreter's is mimalloc's. */
 static bool notice_with_mimalloc(size_t size_bytes, uintptr_t caller_pc)
 {
-	/* The only other large ones are those of the module mmap, which detaches the thread first.
+	/*
+	 * The only other large ones are those of the module mmap, which detaches the thread first.
 	 */
 	if (size_bytes >= LEAST_SEGMENT_BYTES && python.running_state())
 		objects.segment_pc = caller_pc;

@@ -17,11 +17,13 @@ typedef struct {
 	uintptr_t frame, position, code;
 	uint64_t key;    /* The hash of the stack from the outermost frame to this one. */
 	uint16_t import; /* The index of the innermost import, from this frame outwards; or 0. */
-	/* That of the last frame which that import keeps, or 0 if the user's own code came since.
+	/*
+	 * That of the last frame which that import keeps, or 0 if the user's own code came since.
 	 */
 	uint16_t last_kept;
 	bool is_in_package; /* A package's top-level line has come since the user's own code. */
-	/* For an import: the hash of the module's name, and the node of the stack up to it, or 0.
+	/*
+	 * For an import: the hash of the module's name, and the node of the stack up to it, or 0.
 	 */
 	uint32_t name, node;
 	/* What merging has found out about it, which holds for as long as it is remembered. */

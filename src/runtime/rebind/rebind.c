@@ -145,7 +145,8 @@ static uintptr_t read_word(const void *place)
 	return value;
 }
 
-/* The loader would bind a lazy call to the original, since the library's symbols stay as they are.
+/*
+ * The loader would bind a lazy call to the original, since the library's symbols stay as they are.
  */
 static void rebind_plt_call(rebinding *work, const reference *found)
 {

@@ -10,7 +10,8 @@ enum {
 	/* Before it, rb_profile_frames() followed a position that YJIT's code had not yet set. */
 	FIRST_VERSION_FOR_YJIT = 303,
 	FIRST_VERSION_WITHOUT_NURSERY = 303,
-	/* Ruby has over 200 instructions. The next longest table, for regular expressions, has 98.
+	/*
+	 * Ruby has over 200 instructions. The next longest table, for regular expressions, has 98.
 	 */
 	LEAST_LABEL_COUNT = 160,
 	STRAY_LABEL_LIMIT = 8

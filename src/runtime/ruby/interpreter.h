@@ -1,4 +1,5 @@
-/* Finds CRuby among the modules that stacks pass through, and the functions that read its frames.
+/*
+ * Finds CRuby among the modules that stacks pass through, and the functions that read its frames.
  */
 #pragma once
 

@@ -30,8 +30,10 @@ typedef struct ruby_stack {
 	ruby_frame known[SCRIPT_DEPTH_LIMIT + 1]; /* The outermost frame is at 1. */
 	ruby_value frames[SCRIPT_DEPTH_LIMIT];    /* The innermost frame is first. */
 	int lines[SCRIPT_DEPTH_LIMIT];
-	/* For the hash of a native stack, that of its frames which are kept, or 0 if there are
-	 * none. */
+	/*
+	 * For the hash of a native stack, that of its frames which are kept, or 0 if there are
+	 * none.
+	 */
 	struct {
 		uint64_t key, kept_key;
 	} native_stacks[NATIVE_STACK_COUNT];
@@ -78,7 +80,8 @@ static uint64_t native_key(ruby_stack *stack, thread_unwinder *native, const cal
 	return known->kept_key;
 }
 
-/* Returns the hash of the Ruby frames, or 0. Only those that changed since the last walk are named.
+/*
+ * Returns the hash of the Ruby frames, or 0. Only those that changed since the last walk are named.
  */
 static uint64_t read_frames(ruby_stack *stack)
 {

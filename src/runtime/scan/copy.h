@@ -19,6 +19,7 @@ typedef struct {
 	void *stack;
 } program_copy;
 
-/* Returns 0, EBUSY if a thread stays in realloc, or an error number of pause_begin() or clone(2).
+/*
+ * Returns 0, EBUSY if a thread stays in realloc, or an error number of pause_begin() or clone(2).
  */
 int copy_make(program_copy *copy);

@@ -152,8 +152,10 @@ static void mark_thread_locals(root_search *search, uintptr_t pointer)
 		return;
 	uintptr_t end = pointer + (ARCH_HAS_TLS_ABOVE_POINTER ? size_bytes : THREAD_POINTER_BYTES);
 	mark_range(search, holder, end - size_bytes - thread_pointer_offset(), end);
-	/* The main thread's table of each library's variables is no heap block. Its length precedes
-	 * it. */
+	/*
+	 * The main thread's table of each library's variables is no heap block. Its length precedes
+	 * it.
+	 */
 	const uintptr_t *libraries = (const uintptr_t *)*table_place;
 	if (system_can_read(libraries - 2) && libraries[-2] < UINT16_MAX)
 		mark_range(search, holder, (uintptr_t)libraries,

@@ -20,7 +20,8 @@ typedef struct {
 /* Returns why no scan of this recording could be trusted, as a constant clause; or NULL. */
 const char *scan_find_obstacle(void);
 
-/* Scans the program, and keeps the result until scan_forget(). Returns why it could not, or NULL.
+/*
+ * Scans the program, and keeps the result until scan_forget(). Returns why it could not, or NULL.
  */
 const char *scan_run(const scan_request *asked);
 

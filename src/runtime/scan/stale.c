@@ -14,8 +14,10 @@ enum {
 
 size_t stale_usable_bytes(void *block)
 {
-	/* Not REAL(), whose first call allocates. An allocator that lacks the function finds
-	 * libc's. */
+	/*
+	 * Not REAL(), whose first call allocates. An allocator that lacks the function finds
+	 * libc's.
+	 */
 	__typeof__(malloc_usable_size) *usable = LOAD(real_malloc_usable_size.address);
 	bool is_known =
 		!code_ranges.allocator.end || range_holds(code_ranges.allocator, (uintptr_t)usable);

@@ -15,6 +15,7 @@ void *stale_clear(void *block);
 /* The same for a block whose size is known. */
 void *stale_clear_bytes(void *block, size_t size_bytes);
 
-/* Clears the stack below the caller, where the runtime's start has left addresses of freed blocks.
+/*
+ * Clears the stack below the caller, where the runtime's start has left addresses of freed blocks.
  */
 void stale_clear_stack(void);

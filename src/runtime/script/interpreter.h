@@ -49,7 +49,8 @@ typedef struct {
 } extension_rules;
 
 typedef struct {
-	/* Called as modules_watch() says. On finding its interpreter, it calls interpreter_use().
+	/*
+	 * Called as modules_watch() says. On finding its interpreter, it calls interpreter_use().
 	 */
 	void (*examine)(const struct module *added);
 	/* Returns a sentence if it found an interpreter that it cannot read, and otherwise NULL. */
@@ -67,7 +68,8 @@ typedef struct {
 	void (*before_unmapping)(void);
 	/* Whether the process will warn of other threads after a fork. It may call into libc. */
 	bool (*warns_of_threads)(void);
-	/* Whether the process has an interpreter whose shutdown frees what its threads still use.
+	/*
+	 * Whether the process has an interpreter whose shutdown frees what its threads still use.
 	 */
 	bool (*strands_threads)(void);
 	size_t (*largest_object_bytes)(void); /* Of the objects that its hooks record. */

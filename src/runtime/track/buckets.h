@@ -34,9 +34,9 @@ typedef struct {
 	_Atomic uint64_t blocks, bytes, temporary;
 	/* What the run's files have of it. Only runtime/dump/side_files.c uses these. */
 	struct {
-		uint64_t sum;    /* Of its three totals, as they were last written. */
-		uint32_t cached; /* Its place among the caches' counts; stale unless that names it.
-				  */
+		uint64_t sum; /* Of its three totals, as they were last written. */
+		/* Its place among the caches' counts; stale unless that names it. */
+		uint32_t cached;
 		/* The attempt at a dump that last changed it, and its marks before that. */
 		uint32_t attempt : 22, marks : 5, earlier_marks : 5;
 	} dumped;
@@ -110,7 +110,8 @@ static ALWAYS_INLINE uint32_t bucket_of(uint32_t node, bucket_tag tag)
 /* Call it before a cache's first use. Later calls do nothing. */
 void bucket_cache_prepare(bucket_cache *cache);
 
-/* Returns the entry that has the key or, if there is none, the entry that the key should replace.
+/*
+ * Returns the entry that has the key or, if there is none, the entry that the key should replace.
  */
 static inline bucket_cache_entry *bucket_cache_find(bucket_cache *cache, uint64_t key)
 {
@@ -140,6 +141,8 @@ static inline void bucket_cache_count(bucket_cache_entry *entry, uint64_t size_b
 	BUMP(entry->bytes, size_bytes);
 }
 
-/* Counts one allocation for a bucket whose number is already known, with that number as its key.
- * Returns the entry that it is counted in. */
+/*
+ * Counts one allocation for a bucket whose number is already known, with that number as its key.
+ * Returns the entry that it is counted in.
+ */
 bucket_cache_entry *bucket_cache_add(bucket_cache *cache, uint32_t number, uint64_t size_bytes);

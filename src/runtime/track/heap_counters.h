@@ -19,8 +19,8 @@ typedef struct {
 	_Atomic uint64_t total_bytes, total_blocks; /* All that the thread ever allocated. */
 	int64_t lowest_bytes, highest_bytes;        /* A net change beyond these is flushed. */
 	int64_t flushed_bytes;                      /* The sum of all its flushes. */
-	int64_t flushed_high_bytes; /* The highest net bytes at those since a high was last taken.
-				     */
+	/* The highest net bytes at those since a high was last taken. */
+	int64_t flushed_high_bytes;
 } thread_counters;
 
 typedef struct {
@@ -39,7 +39,8 @@ int64_t heap_counters_take_high(thread_counters *counters);
 /* Sets every count to 0. No thread may be inside the runtime. */
 void heap_counters_forget(void);
 
-/* Counts a change without ever flushing, and returns the net change in bytes since the last flush.
+/*
+ * Counts a change without ever flushing, and returns the net change in bytes since the last flush.
  */
 static ALWAYS_INLINE int64_t heap_counters_change(thread_counters *counters, int64_t bytes,
 						  int64_t blocks)

@@ -54,7 +54,8 @@ bool missed_too_many(void)
 void missed_await_scan(thread_state *state)
 {
 	STORE(state->is_resizing, false);
-	/* Asking whose process this is opens the gate in the child of a fork that ran no handlers.
+	/*
+	 * Asking whose process this is opens the gate in the child of a fork that ran no handlers.
 	 */
 	while (process_is_ours() && LOAD(missed_resizes.holds_resizes))
 		system_sleep(MILLISECOND / 5);

@@ -30,7 +30,8 @@ extern INTERNAL missed_gate missed_resizes;
 /* The slow path of missed_begin_resize(). */
 void missed_await_scan(thread_state *state);
 
-/* Call it just before a block leaves the shadow to be resized. Recording a block ends the resize.
+/*
+ * Call it just before a block leaves the shadow to be resized. Recording a block ends the resize.
  */
 static ALWAYS_INLINE void missed_begin_resize(thread_state *state)
 {

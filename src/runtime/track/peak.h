@@ -57,7 +57,8 @@ typedef enum {
 /* Whether RSS is at a new high, unless the runtime's own memory has grown since it was measured. */
 bool peak_may_be_due(void);
 
-/* Has a thread send REQUEST_GROWTH, and so wait for the helper, after this rise; or never, for 0.
+/*
+ * Has a thread send REQUEST_GROWTH, and so wait for the helper, after this rise; or never, for 0.
  */
 void peak_ask_after_rise(uint64_t rise_bytes);
 

@@ -14,15 +14,18 @@ enum {
 	EXACT_LIMIT = 170 * MILLISECOND,
 	/* Each thread has a stack and a name to be read, which take the kernel long. */
 	EXACT_LIMIT_PER_THREAD = MILLISECOND,
-	/* A helper that is starved, or stuck on a disk, gets this many times the limit by the
-	 * clock. */
+	/*
+	 * A helper that is starved, or stuck on a disk, gets this many times the limit by the
+	 * clock.
+	 */
 	CLOCK_PER_LIMIT = 30,
 };
 
 static struct {
 	struct {
 		_Atomic uint32_t releases, waiters;
-		/* 1 more than the releases when a wait last ran out. Nobody waits until the next.
+		/*
+		 * 1 more than the releases when a wait last ran out. Nobody waits until the next.
 		 */
 		_Atomic uint32_t given_up;
 	} per_process;

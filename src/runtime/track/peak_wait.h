@@ -11,7 +11,8 @@ typedef struct {
 	uint64_t limit;
 } peak_wait;
 
-/* Returns about the longest that a thread waits in the current mode of recording, in nanoseconds.
+/*
+ * Returns about the longest that a thread waits in the current mode of recording, in nanoseconds.
  */
 uint64_t peak_wait_limit(void);
 

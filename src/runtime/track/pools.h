@@ -14,11 +14,14 @@ enum {
 /* Adds a block to the pool with this label, in place of any of that pool's that it overlaps. */
 void pools_add(uint32_t label, const live_block *block);
 
-/* Removes the block that starts at an address from the pool with this label, if it has one. Returns
- * its bucket, or 0. */
+/*
+ * Removes the block that starts at an address from the pool with this label, if it has one. Returns
+ * its bucket, or 0.
+ */
 uint32_t pools_remove(uint32_t label, uintptr_t address);
 
-/* Removes the blocks of every pool from a range. Call it when their host is about to be released.
+/*
+ * Removes the blocks of every pool from a range. Call it when their host is about to be released.
  */
 void pools_forget_range(uintptr_t start, uint64_t size_bytes);
 

@@ -36,7 +36,8 @@ void recorder_prepare(void (*select_hooks)(recording_mode mode));
 /* Whether recording is off but could be started. Then no dump comes unasked, except at the end. */
 bool recorder_is_paused(void);
 
-/* Records one block in sample_bytes on average, or all for 0 and 1. Returns an error number, or 0.
+/*
+ * Records one block in sample_bytes on average, or all for 0 and 1. Returns an error number, or 0.
  */
 int recorder_start(uint64_t sample_bytes);
 
@@ -58,7 +59,8 @@ void recorder_give_up(void);
 /* Makes every later free take the full path, since a pool may have been carved from its block. */
 void recorder_watch_pools(void);
 
-/* Says whether a limit could make an allocation fail, so that the hooks must look at each result.
+/*
+ * Says whether a limit could make an allocation fail, so that the hooks must look at each result.
  */
 void recorder_set_limited(bool is_limited);
 

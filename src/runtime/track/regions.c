@@ -192,7 +192,8 @@ void regions_add(region added, size_t size_bytes, const call_site *caller)
 
 void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
 {
-	/* The object for which Python maps its first arena comes before the hooks on its allocator.
+	/*
+	 * The object for which Python maps its first arena comes before the hooks on its allocator.
 	 */
 	static atomic_bool has_arena;
 	if (!atomic_exchange(&has_arena, true))
@@ -204,8 +205,10 @@ void regions_add_for_allocator(uintptr_t start, size_t size_bytes)
 
 void regions_release(size_t size_bytes, uintptr_t caller_pc)
 {
-	/* The frees that led an allocator here were seen, and it may hold a lock that a purge
-	 * needs. */
+	/*
+	 * The frees that led an allocator here were seen, and it may hold a lock that a purge
+	 * needs.
+	 */
 	const built_in *owner = built_in_calling(caller_pc);
 	if (!can_record() || range_holds(code_ranges.allocator, caller_pc) ||
 	    (owner && built_in_is_hooked(owner)))

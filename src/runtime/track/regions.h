@@ -36,14 +36,16 @@ void regions_remove(uintptr_t start, size_t size_bytes, uintptr_t caller_pc);
 /* Calls unmaps, and forgets the range if that returns true. No region can be added meanwhile. */
 void regions_remove_if(uintptr_t start, size_t size_bytes, bool (*unmaps)(void *data), void *data);
 
-/* Call it before so many mapped bytes are dropped from memory. It may wait for a dump of the peak.
+/*
+ * Call it before so many mapped bytes are dropped from memory. It may wait for a dump of the peak.
  */
 void regions_release(size_t size_bytes, uintptr_t caller_pc);
 
 /* Returns the first region that ends after address; its bucket is 0 if there is none. */
 region regions_after(uintptr_t address);
 
-/* Sets a range's bucket directly, with no stack and no counting. A bucket of 0 forgets the range.
+/*
+ * Sets a range's bucket directly, with no stack and no counting. A bucket of 0 forgets the range.
  */
 void regions_set(region known);
 
@@ -56,6 +58,7 @@ void regions_claim(address_space *space);
 /* Records the bucket of the call that created the thread whose stack glibc has put in a range. */
 void regions_add_thread_stack(address_range stack, uint32_t creator);
 
-/* Gives that bucket to each piece that is such a stack, whether its thread runs or awaits a join.
+/*
+ * Gives that bucket to each piece that is such a stack, whether its thread runs or awaits a join.
  */
 void regions_name_creators(address_space *space);

@@ -9,7 +9,8 @@
 typedef struct {
 	_Atomic uint64_t last;      /* The number of the newest sample. */
 	_Atomic uint64_t next_time; /* When the next is due; 0 until the first span begins. */
-	/* Only a sample above all later ones can be an answer, so these fall as their numbers rise.
+	/*
+	 * Only a sample above all later ones can be an answer, so these fall as their numbers rise.
 	 */
 	struct {
 		uint64_t number, rss_bytes;

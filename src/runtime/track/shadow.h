@@ -81,8 +81,10 @@ bool shadow_start(bool is_glibc);
  */
 void shadow_walk(shadow_batch *batch, block_visitor *visit, void *data);
 
-/* Releases the shadow's pages for a removed block if they are empty. No other thread may be
- * writing. */
+/*
+ * Releases the shadow's pages for a removed block if they are empty. No other thread may be
+ * writing.
+ */
 void shadow_trim(const live_block *block);
 
 /* The same for the page that starts at an index, and a way to visit each page that is in use. */

@@ -144,7 +144,8 @@ static ALWAYS_INLINE bool thread_renew_stack_if_stale(thread_state *state)
 	return LIKELY(state->stack_epoch == LOAD(unwind_rules.epoch)) || thread_renew_stack(state);
 }
 
-/* Returns the hash of the thread's script frames, or if that is 0 one of the waiter that it serves.
+/*
+ * Returns the hash of the thread's script frames, or if that is 0 one of the waiter that it serves.
  */
 static ALWAYS_INLINE uint64_t thread_or_waiter_key(thread_state *state, uint64_t script_key)
 {

@@ -138,7 +138,8 @@ static bool is_alive(const script_caller *caller)
 	return state && LOAD(state->tid) == caller->tid;
 }
 
-/* Another thread is a rival while it is in such a call, or if it has ever called the same package.
+/*
+ * Another thread is a rival while it is in such a call, or if it has ever called the same package.
  */
 static void publish(void)
 {

@@ -256,7 +256,8 @@ static bool run_cie(cfi_reader *reader, const uint8_t *record, uint8_t *address_
 	int64_t data_bytes = read_leb128(reader, false);
 	const uint8_t *instructions = reader->at + data_bytes;
 	while (*++augmentation) {
-		/* On aarch64 these name the signing key and mark a tagged stack, and have no data.
+		/*
+		 * On aarch64 these name the signing key and mark a tagged stack, and have no data.
 		 */
 		if (strchr("BG", *augmentation))
 			continue;
@@ -342,8 +343,10 @@ unwind_rule call_frame_rule_from_fde(const void *fde, uintptr_t pc)
 void call_frame_list(const void *section, fde_visitor *visit)
 {
 	cfi_reader reader = { 0 };
-	/* A length of 0 ends the section. One of 2^32 - 1 starts a form that libgcc does not read
-	 * either. */
+	/*
+	 * A length of 0 ends the section. One of 2^32 - 1 starts a form that libgcc does not read
+	 * either.
+	 */
 	for (const uint8_t *record = section, *next;; record = next) {
 		open_record(&reader, record);
 		next = reader.end;

@@ -57,7 +57,8 @@ static ALWAYS_INLINE size_t rule_fp_words(unwind_rule rule)
 	return rule & RULE_SAVES_FP ? rule_return_words(rule) + 1 : 0;
 }
 
-/* Returns the rule for a frame pointer that points to a frame record so many words below the CFA.
+/*
+ * Returns the rule for a frame pointer that points to a frame record so many words below the CFA.
  */
 static inline unwind_rule rule_by_frame_record(size_t words)
 {
@@ -81,6 +82,7 @@ address_range call_frame_function(const void *frame_index, uintptr_t address);
 
 typedef void fde_visitor(address_range code, const void *fde);
 
-/* Calls visit with each FDE of an .eh_frame section that it can read, and the code that it covers.
+/*
+ * Calls visit with each FDE of an .eh_frame section that it can read, and the code that it covers.
  */
 void call_frame_list(const void *section, fde_visitor *visit);

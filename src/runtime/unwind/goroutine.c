@@ -38,8 +38,10 @@ fresh_frame *goroutine_add_frames(fresh_frame *frame, const fresh_frame *limit)
 	const address_range *found = find_goroutine(frame);
 	if (!found)
 		return NULL;
-	/* If a call back into Go has moved the stack, fp is in the old one, and there are no
-	 * frames. */
+	/*
+	 * If a call back into Go has moved the stack, fp is in the old one, and there are no
+	 * frames.
+	 */
 	address_range rest = *found;
 	uintptr_t fp = frame->fp;
 	for (frame++; frame < limit && fp % 8 == 0 && fp >= rest.start && fp < rest.end - 8;

@@ -54,6 +54,7 @@ void modules_recheck(void);
 /* Returns the first module, from which newer leads to the rest. Reading the list needs no lock. */
 module *modules_oldest(void);
 
-/* Has on_loaded called, under LOCK_MODULES, for each module when a stack first passes through it.
+/*
+ * Has on_loaded called, under LOCK_MODULES, for each module when a stack first passes through it.
  */
 void modules_watch(void (*on_loaded)(const module *added));

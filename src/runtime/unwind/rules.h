@@ -61,7 +61,8 @@ static ALWAYS_INLINE unwind_rule unwind_rule_for(uintptr_t pc)
 	return unwind_rule_in(unwind_rules.entries, pc);
 }
 
-/* Drops the rules for code that has changed, and returns whether there were any. Hold LOCK_MODULES.
+/*
+ * Drops the rules for code that has changed, and returns whether there were any. Hold LOCK_MODULES.
  */
 bool unwind_rules_forget(uintptr_t start, uintptr_t end);
 

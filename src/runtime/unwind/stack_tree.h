@@ -19,7 +19,8 @@ enum {
 typedef struct {
 	uint64_t address;
 	uint32_t parent;
-	/* A node's children form a binary tree of their own, on the bits of their addresses' hash.
+	/*
+	 * A node's children form a binary tree of their own, on the bits of their addresses' hash.
 	 */
 	_Atomic uint32_t child, siblings[2];
 	_Atomic uint32_t bucket; /* The bucket that hangs on this node, or 0. */

@@ -171,7 +171,8 @@ static ALWAYS_INLINE uint64_t remember(thread_unwinder *unwinder, known_frame *o
 			needs_fp = !rule_fp_words(frame->rule);
 		}
 		needs_fp |= (frame->rule & RULE_FROM_FP) != 0;
-		/* A sum, so that no frame waits for the last; its sp says where each one belongs.
+		/*
+		 * A sum, so that no frame waits for the last; its sp says where each one belongs.
 		 */
 		key += key_mix(frame->sp, frame->pc);
 		outer[1].sp = frame->sp;
@@ -312,14 +313,18 @@ static ALWAYS_INLINE uint64_t unwind_by_rules(thread_unwinder *unwinder, const c
 					return key_of_uncached(
 						unwinder, unwind_intern_fresh(
 								  unwinder, end - unwinder->fresh));
-				/* A guess that leads to no known code and no further frame was
-				 * wrong. */
+				/*
+				 * A guess that leads to no known code and no further frame was
+				 * wrong.
+				 */
 				fresh += !(rule & RULE_NO_DATA && fresh == after_guess);
 				break;
 			}
 			cfa = fp + rule_cfa_words(rule) * 8;
-			/* Only code that switches stacks on purpose leads from another stack to a
-			 * lower one. */
+			/*
+			 * Only code that switches stacks on purpose leads from another stack to a
+			 * lower one.
+			 */
 			if (cfa <= sp && limit == UINTPTR_MAX)
 				return key_of_uncached(unwinder,
 						       unwind_by_libgcc(unwinder, caller));

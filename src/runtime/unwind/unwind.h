@@ -20,13 +20,15 @@ enum {
 typedef struct {
 	uintptr_t sp, pc;
 	uint64_t key; /* The hash of the stack from the outermost frame to this one. */
-	/* Whether the step from this frame, or from one that called it, depends on this frame's fp.
+	/*
+	 * Whether the step from this frame, or from one that called it, depends on this frame's fp.
 	 */
 	bool needs_fp;
 	bool callers_need_fp; /* Whether needs_fp is set in any frame further out. */
 	uint32_t node;
 	uintptr_t fp;
-	/* Where the callee saved this frame's fp, if that matters; otherwise it points to fp above.
+	/*
+	 * Where the callee saved this frame's fp, if that matters; otherwise it points to fp above.
 	 */
 	const uintptr_t *fp_slot;
 #if !ARCH_PUSHES_RETURN_ADDRESS

@@ -108,7 +108,8 @@ void deleted_files_add(GPtrArray *files, const char *named_by, uint64_t pid, con
 		if (memcmp(path.start + path.length, DELETED_MARK, mark_length) != 0 ||
 		    (only_path && !slice_is(path, only_path)))
 			continue;
-		/* lld and mold map the file's first page once for each segment that starts in it.
+		/*
+		 * lld and mold map the file's first page once for each segment that starts in it.
 		 */
 		if (line.file_offset == 0 && (!first.end || line.inode != first.inode))
 			first = line;

@@ -42,7 +42,8 @@ static void add_number(skeleton_copy *copy, unsigned name, unsigned form, uint64
 	append_fixed(copy->info, value, size_bytes);
 }
 
-/* The unit is in the 64-bit format, which can hold the offsets of either. Its length comes later.
+/*
+ * The unit is in the 64-bit format, which can hold the offsets of either. Its length comes later.
  */
 static void write_header(GByteArray *info, unsigned version, unsigned address_bytes, uint64_t id)
 {

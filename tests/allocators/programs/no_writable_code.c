@@ -1,4 +1,5 @@
-/* Runs a command under a filter that lets no memory become executable. usage: kill|fail COMMAND...
+/*
+ * Runs a command under a filter that lets no memory become executable. usage: kill|fail COMMAND...
  */
 #include <errno.h>
 #include <seccomp.h>

@@ -1,4 +1,5 @@
-/* A JIT in small: makes code that calls malloc, names it in a perf map, and prints the map's path.
+/*
+ * A JIT in small: makes code that calls malloc, names it in a perf map, and prints the map's path.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -119,7 +119,8 @@ static void build_mixed(void)
 	free_some();
 }
 
-/* It moves the only pointer to a list about, so that a reader that does not pause it may miss it.
+/*
+ * It moves the only pointer to a list about, so that a reader that does not pause it may miss it.
  */
 static void *keep_busy(void *unused)
 {

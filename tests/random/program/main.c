@@ -117,7 +117,8 @@ static bool has_threads(void)
 	return seed_choice('t', 3) != 0;
 }
 
-/* Each seed leaves out half the kinds, so that the others meet often and no fault hides the rest.
+/*
+ * Each seed leaves out half the kinds, so that the others meet often and no fault hides the rest.
  */
 static size_t choose_kind(void)
 {

@@ -51,7 +51,8 @@ void step_signal_pending(void)
 	sigemptyset(&one);
 	sigaddset(&one, number);
 	sigprocmask(SIG_BLOCK, &one, &before);
-	/* The kernel discards an ignored signal unless the main thread blocks it, as it does here.
+	/*
+	 * The kernel discards an ignored signal unless the main thread blocks it, as it does here.
 	 */
 	sigqueue(getpid(), number, (union sigval){ .sival_int = 5 });
 	pause_briefly();

@@ -91,7 +91,8 @@ NAMED void each_round(void)
 	keep(malloc(100));
 }
 
-/* A forking, threaded server that dumps twice in each of so many rounds, and has one early spike.
+/*
+ * A forking, threaded server that dumps twice in each of so many rounds, and has one early spike.
  */
 static void soak(void)
 {

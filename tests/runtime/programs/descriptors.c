@@ -54,7 +54,8 @@ static void *rise_and_fall(void *data)
 	return data;
 }
 
-/* One thread counts on the lowest free number while another makes the runtime read RSS, and dump.
+/*
+ * One thread counts on the lowest free number while another makes the runtime read RSS, and dump.
  */
 static void lowest_number(void)
 {

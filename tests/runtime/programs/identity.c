@@ -16,7 +16,8 @@ NAMED void as_other_user(void)
 	usleep(500000);
 }
 
-/* Returns the id of the newest thread, and requires every thread to have this line in its status.
+/*
+ * Returns the id of the newest thread, and requires every thread to have this line in its status.
  */
 static long newest_thread(const char *line)
 {

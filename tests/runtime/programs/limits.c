@@ -48,7 +48,8 @@ static void *churn_until_full(void *data)
 	return data;
 }
 
-/* Other threads are inside the hooks when the runtime unmaps its tables. It then forks and goes on.
+/*
+ * Other threads are inside the hooks when the runtime unmaps its tables. It then forks and goes on.
  */
 static void fill_among_threads(void)
 {

@@ -28,7 +28,8 @@ static void be_killed(void)
 	raise(SIGKILL);
 }
 
-/* It restores the default action past the hooks, as does a runtime that makes its own system calls.
+/*
+ * It restores the default action past the hooks, as does a runtime that makes its own system calls.
  */
 static void be_terminated(void)
 {

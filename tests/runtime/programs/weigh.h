@@ -29,7 +29,8 @@ static inline long summed_pss_kib(long pid)
 	return sum;
 }
 
-/* Adds the summed Pss of this process and its descendants to the file that assert_unharmed names.
+/*
+ * Adds the summed Pss of this process and its descendants to the file that assert_unharmed names.
  */
 static inline void weigh(void)
 {

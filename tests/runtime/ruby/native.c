@@ -1,4 +1,5 @@
-/* An extension that allocates where Ruby's frames must not be read. It needs none of its headers.
+/*
+ * An extension that allocates where Ruby's frames must not be read. It needs none of its headers.
  */
 #include <pthread.h>
 #include <stdint.h>
