@@ -14,7 +14,7 @@ fn shout(words: &[String]) -> Vec<String> {
 }
 
 fn main() {
-    let words = pad(std::hint::black_box(10000));
+    let words = pad(unsafe { std::ptr::read_volatile(&10000) });
     std::mem::forget(shout(&words));
     std::mem::forget(words);
 }

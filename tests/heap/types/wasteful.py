@@ -3,6 +3,7 @@
 usage: wasteful.py WAY [cured] [traced]
 The memory is its RSS, or with traced what tracemalloc counts.
 """
+import itertools
 import os
 import sys
 import tracemalloc
@@ -20,7 +21,10 @@ class Reading:
 
 
 def slots():
-    KEPT.extend(Reading() for _ in range(500_000))
+    # A list that grew would leave free pages, which blur the comparison of RSS.
+    KEPT.extend(itertools.repeat(None, 500_000))
+    for index in range(len(KEPT)):
+        KEPT[index] = Reading()
 
 
 def strings():

@@ -46,9 +46,11 @@ def produce():
 
 
 async def consume():
+    # In a shared list, the threads' timing would decide which line makes the last resize.
+    KEPT.append(kept := [])
     for item in produce():
-        KEPT.append(item)
-        KEPT.append(item + b"and more")
+        kept.append(item)
+        kept.append(item + b"and more")
         await asyncio.sleep(0)
 
 
