@@ -62,6 +62,20 @@ is_running_free() {
 	stop_resting
 }
 
+@test "a process whose exec kills the threads that attach is stopping goes on, and so does attach" {
+	"$BUILD/tests/attach/programs/touchy" exec >printed 3>&- &
+	local pid=$! status
+	for _ in 1 2; do
+		status=0
+		in_time dmprof attach -q -o run --for 0.01 $pid || status=$?
+		[ $status -le 1 ] || break
+	done
+	touch stop
+	wait $pid
+	assert_between $status 0 1
+	assert_equal "$(<printed)" "exec: done"
+}
+
 @test "a debugger can still attach afterwards, and opens none of its own descriptors" {
 	start_resting "$PROGRAMS/bystander" 1 sleep
 	in_time dmprof attach -q -o run --for 0.01 "$PID"

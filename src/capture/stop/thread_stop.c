@@ -134,10 +134,23 @@ static void note_timeout(thread_stop *thread, const stop_rules *rules)
 			(is_same_call ? thread->sleep.since : timeout_now()) + timeout;
 }
 
+/*
+ * Another thread's exec kills a stopped thread, and then waits for the tracer to reap it. Meanwhile
+ * the kernel would block the tracer's next attach. It returns at once for a thread that was let go.
+ */
+static void reap_if_killed(const tracee *thread)
+{
+	if (thread->tid != thread->pid)
+		SYSTEM_CALL(SYS_wait4, thread->tid, NULL, __WALL, NULL);
+}
+
 static void take_first_stop(thread_stop *thread, const stop_rules *rules, int status)
 {
 	tracee *traced = &thread->traced;
 	thread->state = tracee_read(traced) ? THREAD_STOPPED : THREAD_ENDED;
+	if (thread->state == THREAD_ENDED)
+		reap_if_killed(traced);
+
 	thread->signal_number = signal_of(status);
 	thread->is_plain = status == STOP_AS_ASKED;
 	/* close has done its work when it fails. */
@@ -199,11 +212,9 @@ bool thread_stop_poll(thread_stop *thread, const stop_rules *rules)
 	} else if (stop.si_code == CLD_TRAPPED) {
 		take_later_stop(thread, is_overdue, stop.si_status);
 	} else if (failure || stop.si_pid || (is_main && has_ended(traced))) {
-		/*
-		 * The main thread's end is not reported while others live. Theirs must be reaped.
-		 */
-		if (!is_main)
-			SYSTEM_CALL(SYS_wait4, traced->tid, NULL, __WALL | WNOHANG, NULL);
+		/* The main thread's end is not reported while others live. */
+		reap_if_killed(traced);
+
 		thread->state = THREAD_ENDED;
 	} else if (is_overdue && thread->state == THREAD_FINISHING) {
 		SYSTEM_CALL(SYS_ptrace, PTRACE_INTERRUPT, traced->tid);
@@ -235,6 +246,7 @@ void thread_stop_end(thread_stop *thread)
 	thread_stop_shorten_timeout(thread, thread->traced.registers[TRACED_SP] - RED_ZONE_BYTES -
 						    TIMEOUT_SCRATCH_BYTES);
 	tracee_detach(&thread->traced, thread->signal_number);
+	reap_if_killed(&thread->traced);
 	thread->state = THREAD_FREE;
 }
 

@@ -136,7 +136,8 @@ static void try_for(injection *work, int64_t microseconds)
 			break;
 		g_usleep(ROUND_PAUSE_MICROSECONDS +
 			 g_random_int_range(0, ROUND_PAUSE_MICROSECONDS));
-		if (!target_has_same_image(work->process, work->process->tid)) {
+		if (work->process->is_spent ||
+		    !target_has_same_image(work->process, work->process->tid)) {
 			target_free(work->process);
 			work->process = target_open(pid, &work->error);
 		}

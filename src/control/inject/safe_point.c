@@ -75,7 +75,7 @@ typedef struct {
 	const target *process;
 	const waiting_call *call;
 	unsigned count;
-	bool is_safe;
+	bool is_safe, has_begun;
 } stack_check;
 
 static bool may_stop_at(const target *process, const waiting_call *call, uint64_t pc)
@@ -95,6 +95,7 @@ static int check_frame(Dwfl_Frame *frame, void *data)
 	const target *process = check->process;
 	Dwarf_Addr pc;
 	bool was_interrupted;
+	check->has_begun = true;
 	if (!dwfl_frame_pc(frame, &pc, &was_interrupted))
 		return DWARF_CB_ABORT;
 	/* Below a signal handler, the program may be anywhere. */
@@ -107,10 +108,12 @@ static int check_frame(Dwfl_Frame *frame, void *data)
 	return check->is_safe && ++check->count < FRAME_LIMIT ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-bool safe_point_is_reached(const target *process, pid_t tid, const waiting_call *call)
+bool safe_point_is_reached(target *process, pid_t tid, const waiting_call *call)
 {
 	/* A walk may end early, in generated code. Neither libc nor an allocator calls that. */
 	stack_check check = { process, call, .is_safe = false };
-	dwfl_getthread_frames(process->unwinder, tid, check_frame, &check);
+	if (!process->is_spent)
+		dwfl_getthread_frames(process->unwinder, tid, check_frame, &check);
+	process->is_spent = !check.has_begun;
 	return check.is_safe;
 }

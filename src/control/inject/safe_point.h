@@ -25,4 +25,4 @@ stop_cost safe_point_cost(pid_t pid, pid_t tid);
 bool safe_point_may_wake_others(pid_t pid, pid_t tid);
 
 /* Whether a stopped thread, which waits in that call or in none, is at a safe point. */
-bool safe_point_is_reached(const target *process, pid_t tid, const waiting_call *call);
+bool safe_point_is_reached(target *process, pid_t tid, const waiting_call *call);

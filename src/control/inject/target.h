@@ -31,6 +31,8 @@ typedef struct {
 	int memory;    /* Its /proc/PID/mem. */
 	GBytes *image; /* The auxiliary vector, which is different after an exec. */
 	Dwfl *unwinder;
+	/* A thread was killed as it was read. libdw would abort at the next, so open it anew. */
+	bool is_spent;
 	uint64_t functions[LIBC_FUNCTION_COUNT];
 	address_range libc, raw_system_call; /* The second is libc's syscall(). */
 	address_range libpthread; /* Empty since glibc 2.34, whose libc has those functions. */

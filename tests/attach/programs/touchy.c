@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/epoll.h>
@@ -151,5 +152,32 @@ static void in_sequence(void)
 #define SEQUENCE_CASE
 #endif
 
-CASES({ "alone", alone }, { "locked", locked }, { "idle-thread", with_idle_thread },
-      { "thread-for-each-line", thread_for_each_line }, { "cancel", cancel }, SEQUENCE_CASE)
+static void *stay_in_handler(void *data)
+{
+	raise(SIGUSR1);
+	return data;
+}
+
+static void never_return(int number)
+{
+	for (;;)
+		pause();
+	(void)number;
+}
+
+/* No thread comes to a safe point, so attach keeps stopping them, and each exec kills them. */
+static void exec_for_ever(void)
+{
+	signal(SIGUSR1, never_return);
+	pthread_t thread;
+	for (int i = 0; i < 8; i++)
+		REQUIRE(pthread_create(&thread, NULL, stay_in_handler, NULL) == 0);
+	for (size_t i = 0; i < 3; i++)
+		free(keep(memset(malloc(8 * MIB), 1, 8 * MIB)));
+	if (access("stop", F_OK) != 0)
+		REQUIRE(execl("/proc/self/exe", "touchy", "exec", NULL) == 0);
+}
+
+CASES({ "exec", exec_for_ever }, { "alone", alone }, { "locked", locked },
+      { "idle-thread", with_idle_thread }, { "thread-for-each-line", thread_for_each_line },
+      { "cancel", cancel }, SEQUENCE_CASE)
