@@ -76,6 +76,13 @@ is_running_free() {
 	assert_equal "$(<printed)" "exec: done"
 }
 
+@test "so does one that calls exec while snapshot --heap stops its threads" {
+	start_resting "$BUILD/tests/attach/programs/touchy" exec-when-traced
+	run in_time dmprof snapshot --heap --max-pause 20 -o run "$PID"
+	assert_between "$status" 0 1
+	stop_resting
+}
+
 @test "a debugger can still attach afterwards, and opens none of its own descriptors" {
 	start_resting "$PROGRAMS/bystander" 1 sleep
 	in_time dmprof attach -q -o run --for 0.01 "$PID"

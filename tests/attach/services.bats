@@ -78,5 +78,6 @@ growing() {
 		process.stdin.on("end", process.exit).resume();'
 	serve_attached request
 	stop_resting
-	assert_contains "$(growing function | cut -d ' ' -f 1)" ArrayBuffer
+	assert_equal "$(dmprof growth --json --by function run |
+		jq -r '.rows[] | select(.name == "[array buffers]").verdict')" growing
 }

@@ -12,12 +12,14 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
 enum {
 	/* A mapping that is shared on purpose holds few pointers, so a larger one is not copied. */
 	SHARED_COPY_BYTES = 64 << 20,
 	GROWTH_BYTES = 4 << 20,
 	RETRY_MICROSECONDS = 10000,
+	REAPING_MICROSECONDS = 100000,
 	PATIENCE_MICROSECONDS = 2 * G_USEC_PER_SEC,
 };
 
@@ -30,7 +32,8 @@ typedef struct {
 	uint64_t capacity_bytes, wanted_bytes, done_bytes, swapped_bytes;
 	GPtrArray *epolls; /* The paths of their fdinfo files, under the thread's folder. */
 	process_stop stop;
-	char *refusal; /* Why the process is not paused, or NULL. */
+	GAsyncQueue *endings; /* The thread that pauses says there that it is done. */
+	char *refusal;        /* Why the process is not paused, or NULL. */
 } taking;
 
 static void add_range(taking *work, uint64_t start, uint64_t end, bool is_copied)
@@ -185,7 +188,30 @@ static void *pause_and_copy(void *data)
 	}
 	if (cause)
 		work->refusal = g_strdup(explain_stop(cause));
+	g_async_queue_push(work->endings, work);
 	return NULL;
+}
+
+static void reap_if_dead(int folder, const char *number, void *data)
+{
+	const taking *work = data;
+	pid_t tid = (pid_t)g_ascii_strtoll(number, NULL, 10);
+	proc_stat found;
+	if (tid != work->image->pid && proc_stat_read(folder, number, &found) && found.state == 'Z')
+		waitpid(tid, NULL, __WALL | WNOHANG);
+}
+
+/*
+ * An exec kills the threads that are already traced, and waits for them to be reaped. The pauser
+ * cannot do that if it is about to trace the next, since the kernel holds it until the exec is
+ * over.
+ */
+static void await_pauser(taking *work, GThread *pauser)
+{
+	g_autofree char *tasks = g_strconcat(work->space->target.process, "/task", NULL);
+	while (!g_async_queue_timeout_pop(work->endings, REAPING_MICROSECONDS))
+		listing_read(work->space->target.proc, tasks, reap_if_dead, work);
+	g_thread_join(pauser);
 }
 
 static address_range find_library(const address_space *space, const char *name)
@@ -215,9 +241,10 @@ static void try_pause(taking *work)
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
+	g_autoptr(GAsyncQueue) endings = work->endings = g_async_queue_new();
 	GThread *pauser = g_thread_try_new("pause", pause_and_copy, work, NULL);
 	if (pauser)
-		g_thread_join(pauser);
+		await_pauser(work, pauser);
 	else
 		work->refusal = g_strdup("dmprof could not start a thread");
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

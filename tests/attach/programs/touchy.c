@@ -178,6 +178,30 @@ static void exec_for_ever(void)
 		REQUIRE(execl("/proc/self/exe", "touchy", "exec", NULL) == 0);
 }
 
-CASES({ "exec", exec_for_ever }, { "alone", alone }, { "locked", locked },
-      { "idle-thread", with_idle_thread }, { "thread-for-each-line", thread_for_each_line },
-      { "cancel", cancel }, SEQUENCE_CASE)
+static void *exec_when_traced(void *data)
+{
+	char text[4096];
+	while (strstr(read_proc_file("/proc/self/status", text, sizeof(text)), "TracerPid:\t0"))
+		continue;
+	/* By now some other threads are traced too. */
+	usleep(500);
+	REQUIRE(execlp("echo", "echo", "replaced", NULL) == 0);
+	return data;
+}
+
+static void exec_during_pause(void)
+{
+	pthread_t thread;
+	pthread_attr_t small;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 * KIB);
+	for (int i = 0; i <= 500; i++)
+		REQUIRE(pthread_create(&thread, &small, i < 500 ? rest : exec_when_traced, NULL) ==
+			0);
+	begin();
+	rest(NULL);
+}
+
+CASES({ "exec", exec_for_ever }, { "exec-when-traced", exec_during_pause }, { "alone", alone },
+      { "locked", locked }, { "idle-thread", with_idle_thread },
+      { "thread-for-each-line", thread_for_each_line }, { "cancel", cancel }, SEQUENCE_CASE)
