@@ -171,8 +171,8 @@ assert_only_whole_dumps() {
 		echo 'groups: [{name: waited, rules: [{record: one, expr: "1"}]}]' >rules; } 3>&- &
 	run -0 --separate-stderr in_time dmprof record -q -o run -- promtool check rules rules
 	assert_contains "$output" "SUCCESS: 1 rules found"
-	assert_contains "$(cat run/*.0002.heap)" "GoVersion: go1."
-	assert_between "$(dmprof summary --json --at 2 run | jq '.rows[] | select(.name == "mmap").resident')" \
+	assert_contains "$(<"$(last_dumps)")" "GoVersion: go1."
+	assert_between "$(dmprof summary --json --at last run | jq '.rows[] | select(.name == "mmap").resident')" \
 		$((MIB / 8)) $((1024 * MIB))
 	check_dumps
 }

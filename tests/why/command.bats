@@ -47,7 +47,7 @@ is_left_alone() {
 
 @test "--no-attach loads nothing, and each run gets a folder of its own" {
 	start planted holder
-	dmprof why --no-attach --for 1 "$PID" >out
+	dmprof why --no-attach --for 1 --max-pause 20 "$PID" >out
 	assert_lacks "$(<"/proc/$PID/maps")" dmprof
 	assert_contains "$(<out)" "No allocation was recorded"
 	assert_equal "$(dmprof why --json --no-attach --for 0.1 "$PID" | jq -r .run)" "dmprof-planted.$PID-2"
