@@ -170,7 +170,8 @@ void contexts_reset(void)
 	for (uint32_t number = 1; number <= contexts_last(); number++) {
 		context_entry *entry = entry_of(number);
 		entry->duration = entry->waiting = entry->longest = entry->peak_rss_bytes = 0;
-		entry->peak_heap_bytes = entry->retained_bytes = 0;
+		entry->peak_heap_bytes = 0;
+		entry->retained_bytes = 0;
 		for (size_t octave = 0; octave < OCTAVES; octave++)
 			for (size_t bin = 0; LOAD(entry->octaves[octave]) && bin < BINS; bin++)
 				STORE(entry->octaves[octave][bin], 0);
