@@ -1,5 +1,6 @@
 #include "capture/go/reading.h"
 #include "capture/proc/page_map.h"
+#include "capture/sys/arena.h"
 
 #include <limits.h>
 #include <string.h>
@@ -100,12 +101,20 @@ void go_heap_take_back(go_heap *heap)
 	heap->span_list = heap->bucket_list = 0;
 }
 
-/* Its pages stay untouched in a process that is not Go's. */
-static go_reading reading;
-
-static void read_opened(go_heap *heap, address_space *space, memory_reader reader, uint64_t start)
+static void unmap_reading(go_reading **work)
 {
-	go_reading *work = &reading;
+	if (*work)
+		SYSTEM_CALL(SYS_munmap, *work, page_ceiling(sizeof(**work)));
+}
+
+/* It is too large for a stack, and a static one would stay in a process after a detach. */
+#define READING(work)                                                                              \
+	__attribute__((cleanup(unmap_reading))) go_reading *(work) =                               \
+		map_unlocked_pages(page_ceiling(sizeof(go_reading)))
+
+static void read_opened(go_reading *work, go_heap *heap, address_space *space, memory_reader reader,
+			uint64_t start)
+{
 	work->memory.fetch = fetch_from_process;
 	work->heap = heap;
 	work->space = space;
@@ -152,7 +161,8 @@ void go_heap_read(go_heap *heap, address_space *space, uint64_t run_key)
 	output out = OUTPUT_OVER(link);
 	output_format(&out, "%s/exe", target->thread);
 	int fd = system_open(target->proc, output_string(&out), O_RDONLY);
-	if (fd >= 0 && go_binary_open(&reading.binary, fd)) {
+	READING(work);
+	if (fd >= 0 && work && go_binary_open(&work->binary, fd)) {
 		struct stat file = { 0 };
 		SYSTEM_CALL(SYS_fstat, fd, &file);
 		uint64_t start = find_program(space, file.st_ino, link);
@@ -163,7 +173,7 @@ void go_heap_read(go_heap *heap, address_space *space, uint64_t run_key)
 		heap->run_key = run_key;
 		memory_reader reader =
 			memory_reader_open(target->proc, target->thread, target->is_own);
-		read_opened(heap, space, reader, start);
+		read_opened(work, heap, space, reader, start);
 		memory_reader_close(&reader);
 	}
 	system_close(fd);
@@ -174,6 +184,7 @@ void go_heap_read_saved(go_heap *heap, address_space *space, saved_memory *saved
 {
 	empty(heap);
 	go_heap_take_back(heap);
-	if (go_binary_open(&reading.binary, fd))
-		read_opened(heap, space, (memory_reader){ .saved = saved }, start);
+	READING(work);
+	if (work && go_binary_open(&work->binary, fd))
+		read_opened(work, heap, space, (memory_reader){ .saved = saved }, start);
 }
