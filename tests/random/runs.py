@@ -13,8 +13,9 @@ from pathlib import Path
 
 HANG_SECONDS = 180
 SETTLE_SECONDS = 30
-# Otherwise jemalloc keeps an arena for dmprof's thread, and reserves addresses in large steps.
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "MALLOC_CONF": "narenas:1,retain:false"}
+# Otherwise jemalloc keeps an arena for dmprof's thread, reserves addresses in large steps, and
+# unmaps free pages by the clock.
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "MALLOC_CONF": "narenas:1,retain:false,dirty_decay_ms:0"}
 
 
 @dataclass
