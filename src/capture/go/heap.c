@@ -108,9 +108,10 @@ static void unmap_reading(go_reading **work)
 }
 
 /* It is too large for a stack, and a static one would stay in a process after a detach. */
-#define READING(work)                                                                              \
-	__attribute__((cleanup(unmap_reading))) go_reading *(work) =                               \
-		map_unlocked_pages(page_ceiling(sizeof(go_reading)))
+static go_reading *map_reading(void)
+{
+	return map_unlocked_pages(page_ceiling(sizeof(go_reading)));
+}
 
 static void read_opened(go_reading *work, go_heap *heap, address_space *space, memory_reader reader,
 			uint64_t start)
@@ -161,7 +162,7 @@ void go_heap_read(go_heap *heap, address_space *space, uint64_t run_key)
 	output out = OUTPUT_OVER(link);
 	output_format(&out, "%s/exe", target->thread);
 	int fd = system_open(target->proc, output_string(&out), O_RDONLY);
-	READING(work);
+	__attribute__((cleanup(unmap_reading))) go_reading *work = map_reading();
 	if (fd >= 0 && work && go_binary_open(&work->binary, fd)) {
 		struct stat file = { 0 };
 		SYSTEM_CALL(SYS_fstat, fd, &file);
@@ -184,7 +185,7 @@ void go_heap_read_saved(go_heap *heap, address_space *space, saved_memory *saved
 {
 	empty(heap);
 	go_heap_take_back(heap);
-	READING(work);
+	__attribute__((cleanup(unmap_reading))) go_reading *work = map_reading();
 	if (work && go_binary_open(&work->binary, fd))
 		read_opened(work, heap, space, (memory_reader){ .saved = saved }, start);
 }
