@@ -64,7 +64,8 @@ void scene_advise_on_blocks(const scene *at, finding *found, const char *otherwi
 	       runtime && runtime->advice_on_blocks ? runtime->advice_on_blocks : otherwise);
 }
 
-const runtime_area *scene_area_of(const scene *at, const char *caller)
+/* Returns the area that has most of the memory with this name in DIMENSION_CALLER, or NULL. */
+static const runtime_area *area_of(const scene *at, const char *caller)
 {
 	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
 	const runtime_area *largest = NULL;
@@ -88,7 +89,7 @@ const runtime_area *scene_area_of(const scene *at, const char *caller)
 	return most_bytes > total_bytes / 2 ? largest : NULL;
 }
 
-void scene_explain_area(const scene *at, finding *found, const runtime_area *area)
+static void explain_area(const scene *at, finding *found, const runtime_area *area)
 {
 	if (strstr(found->text->str, area->name))
 		g_string_append_printf(found->text, " It holds %s.", area->contents);
@@ -96,6 +97,15 @@ void scene_explain_area(const scene *at, finding *found, const runtime_area *are
 		g_string_append_printf(found->text, " Most of that is in %s, which holds %s.",
 				       area->name, area->contents);
 	finding_advise_on_area(found, at->files, area);
+}
+
+bool scene_explain_area(const scene *at, finding *found, const char *caller)
+{
+	const runtime_area *area = area_of(at, caller);
+	if (!area || area->is_heap)
+		return false;
+	explain_area(at, found, area);
+	return true;
 }
 
 static bool is_explained(const scene *at, const runtime_area *area)
@@ -118,7 +128,7 @@ static void add_area(scene *at, const runtime_area *area, const group *row)
 	}
 	g_string_append_c(found->text, '.');
 	finding_show(found, DIMENSION_FUNCTION, row->name, DIMENSION_CALLER);
-	scene_explain_area(at, found, area);
+	explain_area(at, found, area);
 }
 
 /* A heap is among the memory that dmprof cannot see into, and has its finding there. */

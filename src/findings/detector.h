@@ -111,9 +111,6 @@ const language_runtime *ledger_runtime(const memory_ledger *ledger);
 const language_runtime *scene_runtime(const scene *at);
 const runtime_area *scene_collected_heap(const scene *at);
 
-/* Returns the area that has most of the memory with this name in DIMENSION_CALLER, or NULL. */
-const runtime_area *scene_area_of(const scene *at, const char *caller);
-
 /* Adds the runtime's own ways to look into an area of the run's process. */
 void finding_advise_on_area(finding *found, const run *files, const runtime_area *area);
 
@@ -121,10 +118,10 @@ void finding_advise_on_area(finding *found, const run *files, const runtime_area
 void scene_advise_on_blocks(const scene *at, finding *found, const char *otherwise);
 
 /*
- * Adds the same as finding_advise_on_area(), and what the area holds, to a finding about an area
- * that is no heap.
+ * If most of a row in DIMENSION_CALLER is in an area that is no heap, adds what that area holds and
+ * the advice on it to the row's finding. Returns whether it did.
  */
-void scene_explain_area(const scene *at, finding *found, const runtime_area *area);
+bool scene_explain_area(const scene *at, finding *found, const char *caller);
 
 /* Tells whether a row of the trends rose only while the program loaded its code or its data. */
 bool scene_was_starting(const scene *at, const growth_row *row);

@@ -206,10 +206,9 @@ static void advise_on_rise(const scene *at, finding *found, const growth_row *ro
 	int64_t closed_bytes;
 	const closed_heap *closed =
 		scene_closed_heap(at, KINDS(row->kind), row->sum.name, &closed_bytes);
-	const runtime_area *area = scene_area_of(at, row->sum.name);
-	if (area && !area->is_heap) {
-		scene_explain_area(at, found, area);
-	} else if (closed && !closed->area) {
+	if (scene_explain_area(at, found, row->sum.name))
+		return;
+	if (closed && !closed->area) {
 		g_string_append_printf(
 			found->text,
 			" dmprof cannot see which blocks of the %s are live, or what allocated them.",
@@ -337,4 +336,5 @@ void detect_course(scene *at)
 	found->base = found->dump = most->highest_dump;
 	finding_blame(found, &most->sum);
 	finding_show(found, DIMENSION_CALLER, most->sum.name, DIMENSION_CALLER_SOURCE);
+	scene_explain_area(at, found, most->sum.name);
 }

@@ -54,10 +54,8 @@ static void add_largest(scene *at, const group *row)
 		finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
 		found->evidence.kinds = KINDS_OWNED;
 		found->through = place->through;
-		const runtime_area *area = scene_area_of(at, row->name);
-		if (area && !area->is_heap)
-			scene_explain_area(at, found, area);
-		else if (row->caller && place->amount == row->amount)
+		if (!scene_explain_area(at, found, row->name) && row->caller &&
+		    place->amount == row->amount)
 			describe_spread(at, found);
 	}
 }

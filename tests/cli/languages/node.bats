@@ -86,12 +86,16 @@ make_package() {
 	exec 7>input
 	eventually grep -q . log
 	dmprof snapshot --heap -o snapshot $!
+	for _ in {1..12}; do
+		dmprof ctl $! dump
+	done
 	exec 7>&-
 	wait $!
 	local kib
 	kib=$(cat log)
 	assert_between "$(kib_of run function '[array buffers]')" $((kib * 95 / 100)) $((kib * 105 / 100))
 	assert_contains "$(said run)" "WebAssembly memories"
+	assert_contains "$(dmprof growth run | unwrap | grep '^\[array buffers]')" "WebAssembly memories"
 	assert_lacks "$(said run)" "only mapped"
 	assert_lacks "$(said snapshot)" default_loop_struct
 	assert_contains "$(said snapshot)" "probably for JavaScript objects"
