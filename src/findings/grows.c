@@ -149,16 +149,11 @@ static bool detect_growth_of(scene *at, const process *one, const char *name)
 	return true;
 }
 
-static double last_age_seconds(const process *one)
-{
-	return process_dump_at(one, one->dumps->len - 1)->meta.age_seconds;
-}
-
 /* A helper that did its job and left, as a compiler does, has given its memory back. */
 static bool was_brief(const process *other, const process *shown)
 {
 	return (other->status.ending == ENDING_EXIT || other->status.ending == ENDING_EXEC) &&
-	       last_age_seconds(other) < last_age_seconds(shown) / 2;
+	       process_last_meta(other)->age_seconds < process_last_meta(shown)->age_seconds / 2;
 }
 
 void detect_growth_unjudged(scene *at)

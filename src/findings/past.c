@@ -104,7 +104,7 @@ void detect_more_processes(scene *at)
 	}
 	for (size_t i = 0; i < line->members->len; i++) {
 		const process *one = line->members->pdata[i];
-		const dump_meta *last = &process_dump_at(one, one->dumps->len - 1)->meta;
+		const dump_meta *last = process_last_meta(one);
 		ended_count +=
 			one->status.ending != ENDING_EXEC &&
 			timeline_clock(line, last) < now->clock_seconds - span_seconds / PARTS;

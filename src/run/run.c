@@ -2,28 +2,18 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "run/allocated.h"
 #include "run/foreign_run.h"
 #include "run/parse/maps.h"
-#include "run/process/ancestors.h"
 #include "run/process/merged.h"
 #include "run/read_ahead.h"
-
-/* What all stacks had allocated by each of the .stacks files that run_load_allocated has read. */
-typedef struct running_totals {
-	history *past;
-	GArray *numbers,
-		*totals; /* Both of uint64_t. They differ in length if a file was unreadable. */
-	uint64_t next_number;
-} running_totals;
+#include "run/side_files.h"
 
 void run_free(run *files)
 {
 	read_ahead_clear(files->reader);
 	g_free(files->reader);
-	history_free(files->totals->past);
-	g_array_unref(files->totals->numbers);
-	g_array_unref(files->totals->totals);
-	g_free(files->totals);
+	running_totals_free(files->totals);
 	g_clear_pointer(&files->awaited, awaited_files_free);
 	choice_clear(&files->choice);
 	g_ptr_array_unref(files->dumps);
@@ -34,36 +24,6 @@ void run_free(run *files)
 	g_clear_pointer(&files->history, history_free);
 	g_clear_pointer(&files->earlier_history, history_free);
 	g_free(files);
-}
-
-static char *numbered_path(const run *files, uint64_t number, const char *suffix)
-{
-	return process_numbered_path(files->choice.process, number, suffix);
-}
-
-/* Counts the files of one suffix that a run should have and lacks, to warn of them once. */
-typedef struct {
-	const char *suffix, *effect;
-	uint64_t first_number, count;
-} gaps;
-
-static void gaps_add(gaps *missing, uint64_t first_number, uint64_t count)
-{
-	if (missing->count == 0)
-		missing->first_number = first_number;
-	missing->count += count;
-}
-
-static void gaps_warn(const gaps *missing, const run *files)
-{
-	g_autofree char *path = numbered_path(files, missing->first_number, missing->suffix);
-	if (missing->count > 0 && files->awaited)
-		awaited_files_add(files->awaited, path, 0);
-	if (missing->count == 1)
-		g_warning("%s is missing; %s", path, missing->effect);
-	else if (missing->count > 1)
-		g_warning("%s and %" G_GUINT64_FORMAT " more are missing; %s", path,
-			  missing->count - 1, missing->effect);
 }
 
 static void list_series(run *files)
@@ -114,92 +74,10 @@ static bool parse_names(void *target, cursor at, GError **error)
 	return names_parse(files->names, files->buckets, at, error);
 }
 
-static bool parse_history(void *past, cursor at, GError **error)
-{
-	return history_parse(past, at, error);
-}
-
-typedef struct {
-	const char *suffix, *effect_if_missing;
-	bool is_classic;
-	bool (*parse)(void *target, cursor at, GError **error);
-} side_files;
-
 static const side_files buckets_files = { "buckets", "rows may count as no-bucket", true,
 					  parse_buckets };
 static const side_files names_files = { "names", "modules, threads and contexts may lack names",
 					false, parse_names };
-static const side_files stacks_files = { "stacks", "what was ever allocated comes out too low",
-					 false, parse_history };
-
-/* A .buckets file has no end line, so the newest may have been cut between two lines. */
-static void await_more_buckets(const run *files, uint64_t number, size_t read_bytes)
-{
-	g_autofree char *earlier = numbered_path(files, number - 1, buckets_files.suffix);
-	g_autofree char *path = numbered_path(files, number, buckets_files.suffix);
-	awaited_files_remove(files->awaited, earlier);
-	awaited_files_add(files->awaited, path, read_bytes);
-}
-
-/*
- * Each file is looked for by name: the folder's listing may have caught a dump that was being
- * published without the files that came just before it.
- */
-static bool load_side_files(const run *files, const side_files *sort, void *target,
-			    uint64_t first_number, uint64_t last_number, GError **error)
-{
-	const GArray *numbers = files->choice.process->side_numbers;
-	uint64_t last_dump_number = run_dump_at(files, files->dumps->len - 1)->number;
-	gaps missing = { .suffix = sort->suffix, .effect = sort->effect_if_missing };
-	bool is_loaded = true, is_thinned = merged_run_is_thinned(files->choice.process);
-	uint64_t first_unread = first_number;
-	for (size_t i = 0; is_loaded && i < numbers->len; i++) {
-		const uint64_t *number = &g_array_index(numbers, uint64_t, i);
-		if (*number > last_number)
-			break;
-		if (*number < first_number)
-			continue;
-		uint64_t expected = MAX(i > 0 ? number[-1] + 1 : 0, first_number);
-		if (expected > 0 && *number > expected && !is_thinned)
-			gaps_add(&missing, expected, *number - expected);
-		g_autofree char *plain = numbered_path(files, *number, sort->suffix);
-		g_autofree char *path = file_or_gzipped(plain);
-		if (!file_exists(path)) {
-			g_autofree char *heap = numbered_path(files, *number, "heap");
-			if (*number <= last_dump_number && (!is_thinned || file_exists(heap)))
-				gaps_add(&missing, *number, 1);
-			continue;
-		}
-		g_autoptr(GBytes) contents = file_read(path, error);
-		g_autoptr(GBytes) unread =
-			contents ? merged_parts_from(contents, first_unread) : NULL;
-		first_unread = *number + 1;
-		is_loaded = unread && sort->parse(target, cursor_over(path, unread), error);
-		if (is_loaded && files->awaited && sort == &buckets_files)
-			await_more_buckets(files, *number, g_bytes_get_size(contents));
-	}
-	/* After a failure too, as a file that is missing makes the next one look damaged. */
-	if (missing.effect && (sort->is_classic || run_dump_at(files, files->chosen)->meta.format))
-		gaps_warn(&missing, files);
-	return is_loaded;
-}
-
-/* Reads what a forked child's run builds on. If that is gone, it warns and sets *is_missing. */
-static bool load_inherited(const run *files, const side_files *sort, void *target, bool *is_missing,
-			   GError **error)
-{
-	g_autoptr(GError) cause = NULL;
-	if (ancestors_read(files->choice.process, &run_dump_at(files, files->chosen)->meta,
-			   sort->suffix, sort->parse, target, &cause))
-		return true;
-	*is_missing = cause->code == ERROR_EMPTY;
-	if (!*is_missing)
-		g_propagate_error(error, g_steal_pointer(&cause));
-	else if (sort->effect_if_missing)
-		g_warning("%s; %s", cause->message, sort->effect_if_missing);
-	return *is_missing;
-}
-
 static bool parse_inherited_names(void *target, cursor at, GError **error)
 {
 	run *files = target;
@@ -213,14 +91,7 @@ static bool load_inherited_names(run *files, GError **error)
 		"small rows from before the fork count as no-bucket, and lines of scripts may lack names",
 		false, parse_inherited_names
 	};
-	return load_inherited(files, &sort, files, &(bool){ false }, error);
-}
-
-static bool load_inherited_history(const run *files, const char *effect_if_missing, history *past,
-				   GError **error)
-{
-	side_files sort = { "stacks", effect_if_missing, false, parse_history };
-	return load_inherited(files, &sort, past, &past->lacks_parent, error);
+	return side_files_load_inherited(files, &sort, files, &(bool){ false }, error);
 }
 
 static bool load_maps(run *files, GError **error)
@@ -295,13 +166,13 @@ static bool load_own_files(run *files, GError **error)
 		files->next_number = last_number + 1;
 	}
 	return (first_number > 0 || load_inherited_names(files, error)) &&
-	       load_side_files(files, &buckets_files, files->buckets, first_number, last_number,
+	       side_files_load(files, &buckets_files, files->buckets, first_number, last_number,
 			       error) &&
-	       load_side_files(files, &names_files, files, first_number, last_number, error) &&
+	       side_files_load(files, &names_files, files, first_number, last_number, error) &&
 	       load_maps(files, error);
 }
 
-static bool is_foreign(const run *files)
+bool run_is_foreign(const run *files)
 {
 	return run_dump_at(files, files->chosen)->meta.other_profiler != NULL;
 }
@@ -313,10 +184,7 @@ static run *run_new(void)
 	files->buckets = buckets_new();
 	files->names = names_new();
 	files->reader = g_new0(read_ahead, 1);
-	files->totals = g_new(running_totals, 1);
-	*files->totals = (running_totals){ history_new_without_frames(),
-					   g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-					   g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0 };
+	files->totals = running_totals_new();
 	return files;
 }
 
@@ -329,7 +197,7 @@ static bool load_chosen(run *files, GError **error)
 	list_series(files);
 	find_origin(files);
 	if (!files->choice.service &&
-	    !(is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
+	    !(run_is_foreign(files) ? foreign_load_series : load_own_files)(files, error))
 		return false;
 	describe_code(files);
 	return true;
@@ -358,7 +226,7 @@ bool run_update(run *files, bool *has_changed, GError **error)
 	*has_changed = false;
 	if (!files->choice.followed_folder)
 		return true;
-	bool was_foreign = is_foreign(files);
+	bool was_foreign = run_is_foreign(files);
 	if (!choice_update(&files->choice, has_changed, error))
 		return false;
 	if (!was_foreign)
@@ -401,115 +269,6 @@ dump *run_load_dump(const run *files, size_t index, GError **error)
 	if (files->choice.service)
 		return service_make_dump(files->choice.service, index);
 	return read_ahead_load(files->reader, run_dump_at(files, index)->path, error);
-}
-
-bool run_load_history(run *files, size_t index, GError **error)
-{
-	uint64_t first_number = files->history_next_number;
-	uint64_t last_number =
-		run_dump_at(files, is_foreign(files) ? files->chosen : index)->number;
-	if (files->history && (last_number < first_number || is_foreign(files)))
-		return true;
-	if (!files->history || files->history->lacks_frames) {
-		g_clear_pointer(&files->history, history_free);
-		files->history = history_new();
-		first_number = 0;
-		if (!load_inherited_history(files, stacks_files.effect_if_missing, files->history,
-					    error))
-			return false;
-	}
-	files->history_next_number = last_number + 1;
-	if (is_foreign(files) ? !foreign_load_history(files, error)
-			      : !load_side_files(files, &stacks_files, files->history, first_number,
-						 last_number, error))
-		return false;
-	history_add_buckets(files->history, files->buckets);
-	/* Only the stacks of later files refer to them. */
-	if (!files->choice.process->is_followed)
-		history_drop_frames(files->history);
-	return true;
-}
-
-void run_drop_history(run *files)
-{
-	if (!files->choice.process->is_followed)
-		g_clear_pointer(&files->history, history_free);
-}
-
-const history *run_history_at(run *files, size_t index, GError **error)
-{
-	uint64_t number = run_dump_at(files, index)->number;
-	if (number + 1 == files->history_next_number)
-		return files->history;
-	if (is_foreign(files)) {
-		g_set_error(
-			error, DMPROF_ERROR, ERROR_INPUT,
-			"%s: the bytes ever allocated are read from only one of another profiler's files at a time",
-			run_dump_at(files, index)->path);
-		return NULL;
-	}
-	if (number + 1 < files->earlier_next_number || !files->earlier_history) {
-		g_clear_pointer(&files->earlier_history, history_free);
-		files->earlier_history = history_new_without_frames();
-		files->earlier_next_number = 0;
-		if (!load_inherited_history(files, NULL, files->earlier_history, error))
-			return NULL;
-	}
-	uint64_t first_number = files->earlier_next_number;
-	files->earlier_next_number = number + 1;
-	/* run_load_history has warned of missing files already. */
-	static const side_files sort = { "stacks", NULL, false, parse_history };
-	return load_side_files(files, &sort, files->earlier_history, first_number, number, error)
-		       ? files->earlier_history
-		       : NULL;
-}
-
-static bool parse_totals(void *target, cursor at, GError **error)
-{
-	running_totals *running = target;
-	if (!history_parse(running->past, at, error))
-		return false;
-	g_array_append_val(running->totals, running->past->block_bytes);
-	return true;
-}
-
-static void extend_totals(const run *files, uint64_t last_number)
-{
-	static const side_files sort = { "stacks", "idle time cannot be told from work", false,
-					 parse_totals };
-	running_totals *running = files->totals;
-	if (last_number < running->next_number || running->totals->len != running->numbers->len)
-		return;
-	const GArray *numbers = files->choice.process->side_numbers;
-	for (size_t i = 0; i < numbers->len; i++) {
-		uint64_t number = g_array_index(numbers, uint64_t, i);
-		if (number >= running->next_number && number <= last_number)
-			g_array_append_val(running->numbers, number);
-	}
-	g_autoptr(GError) cause = NULL;
-	if ((running->next_number == 0 &&
-	     !load_inherited_history(files, NULL, running->past, &cause)) ||
-	    !load_side_files(files, &sort, running, running->next_number, last_number, &cause))
-		g_warning("%s; %s", cause->message, sort.effect_if_missing);
-	running->next_number = last_number + 1;
-}
-
-GArray *run_load_allocated(const run *files)
-{
-	g_autoptr(GArray) by_dump = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	const process_dump *last = run_dump_at(files, files->dumps->len - 1);
-	if (!last->meta.format || last->meta.coverage == COVERAGE_NONE)
-		return g_steal_pointer(&by_dump);
-
-	extend_totals(files, last->number);
-	const GArray *numbers = files->totals->numbers, *by_file = files->totals->totals;
-	for (size_t i = 0; i < by_file->len && by_dump->len < files->dumps->len; i++)
-		if (g_array_index(numbers, uint64_t, i) == run_dump_at(files, by_dump->len)->number)
-			g_array_append_val(by_dump, g_array_index(by_file, uint64_t, i));
-	/* If a file is missing, the totals run out before the dumps do. */
-	if (by_dump->len < files->dumps->len)
-		g_array_set_size(by_dump, 0);
-	return g_steal_pointer(&by_dump);
 }
 
 bool run_has_ended(const run *files)

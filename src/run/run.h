@@ -105,6 +105,9 @@ GArray *run_load_allocated(const run *files);
  */
 double run_age_seconds(const run *files, const dump_meta *meta);
 
+/* Tells whether another profiler wrote the chosen dump. */
+bool run_is_foreign(const run *files);
+
 /* Tells whether the last dump was taken at an exit or exec, after which no file changes. */
 bool run_has_ended(const run *files);
 

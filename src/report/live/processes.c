@@ -57,7 +57,7 @@ const process *processes_find_better(const choice *made, const char *wanted)
 
 static double last_dump_seconds(const process *found)
 {
-	return process_dump_at(found, found->dumps->len - 1)->meta.time_seconds;
+	return process_last_meta(found)->time_seconds;
 }
 
 const process *processes_find_successor(const choice *made, const char *wanted)

@@ -100,7 +100,7 @@ const char *choice_later_refusal(const process *found)
 
 static const char *way_to_scan(const process *found)
 {
-	const dump_meta *meta = &process_dump_at(found, found->dumps->len - 1)->meta;
+	const dump_meta *meta = process_last_meta(found);
 	if (meta->is_attached)
 		return "record with --leaks from the program's start, since a scan must know every block, and after an attach the older ones are unknown";
 	if (meta->sampled_since_seconds > 0)

@@ -69,6 +69,12 @@ static inline const process_dump *process_dump_at(const process *found, size_t i
 	return &g_array_index(found->dumps, process_dump, index);
 }
 
+/* The process must have a dump. */
+static inline const dump_meta *process_last_meta(const process *found)
+{
+	return &process_dump_at(found, found->dumps->len - 1)->meta;
+}
+
 /* Returns a dump's footprint, which is its total without the profiler's own memory. */
 static inline uint64_t process_dump_footprint(const process_dump *file)
 {

@@ -3,8 +3,7 @@
 /* Returns the META of the process's last dump, or NULL unless it was read and dmprof wrote it. */
 static const dump_meta *last_meta(const process *found)
 {
-	const dump_meta *meta =
-		found->dumps->len ? &process_dump_at(found, found->dumps->len - 1)->meta : NULL;
+	const dump_meta *meta = found->dumps->len ? process_last_meta(found) : NULL;
 	return meta && meta->format ? meta : NULL;
 }
 
