@@ -6,82 +6,67 @@ dmprof-dump - the files of a dmprof run
 
 # DESCRIPTION
 
-A run is the set of text files that one process image wrote. They share a prefix
-_P_, which is _DIR/NAME.PID_. _NAME_ may hold dots; it gets *-2*, *-3* and so on
-where the prefix is taken. Dumps are numbered from 0001, with more digits after
-9999.
+Each process image, from a fork or exec to the next exec or the exit, writes text files with the
+prefix _P_, which is _DIR/NAME.PID_. _NAME_ may hold dots, and gets *-2*, *-3* and so on if the
+prefix is taken. Dumps are numbered from 0001, in four or more digits.
 
-[[ _P.NNNN_*.heap*
-:[ one dump: memory at one moment
-|  _P.NNNN_*.buckets*
-:  the stacks that are in STACKTRACES for the first time in that dump
-|  _P.NNNN_*.names*
-:  the modules, script frames, labels, contexts and stacks of small rows that are new in that dump
-|  _P.NNNN_*.stacks*
-:  what every stack, live or not, has ever allocated
-|  _P_*.maps*
-:  the process's mappings, as in _/proc/PID/maps_
-|  _P_*.status*
-:  whether the process still runs, and if not how it ended
-|  _P_*.oom*
-:  one line, *oom_kill* _N_: the cgroup's count when *record* found the process killed
-|  _P_*.wait*
-:  one line, *wait_status* _N_: what *wait*(2) told *record* of a command that took no last dump, or exited with a status other than 0
-|  _P_*.events*
-:  checkpoints and single spans, if the program made any
-|  _P_*.symbols*
-:  the analyzer's cache of function names
-|  _P_*.symbols.id*
-:  the run that the cache is of, and its checksum
-|  _P_*.pre/*
-:  the symbol tables and DWARF that *--keep* saved
-|  _P_*.thinned*
-:  empty; it says that *--max-disk* has removed dumps
-|  _DIR_*/dmprof.lock*
-:  empty; it says that *--max-disk* may thin the folder, and is locked while that happens
-|  _DIR_*/dmprof.full*
-:  empty; a process began while the disk was nearly full, and later ones may have left no file
-|  _DIR_*/dmprof.lines*
-:  the names and lines that *record* saved, for all processes of the folder
+_P.NNNN_*.heap*
+	One dump.
 
-A file appears under its name only when it is whole, and a *.heap* file appears
-after the files of its number. Only *.events* grows in place, and only *.status* is
-rewritten in place. The files of a process that became another user may all be in
-_DIR_*/uid-*_N_.
+_P.NNNN_*.buckets*, *.names*, *.stacks*
+	The stacks, names and allocation counts that are new in that dump.
 
-When a dump is thinned out, its other three files are put at the front of the next dump's. In
-*.names* and *.stacks*, each then follows a line *# part* _NUMBER_, and a reader passes over the
-parts that it has read from an earlier file.
+_P_*.maps*
+	A copy of _/proc/PID/maps_.
 
-A forked child's run may build on its parent's *.names* and *.stacks* files; see *Inherits* below. So
-copy a folder whole. Without the parent's files, the child's small rows from before the fork count
-as *no-bucket*, with a warning.
+_P_*.status*, *.events*
+	How the process ended, and its checkpoints and single spans.
 
-Any file outside _P_*.pre/* may be gzipped, with *.gz* added to its name. Where both
-forms exist, the plain one is read.
+_P_*.oom*
+	*oom_kill* _N_: the cgroup's count when *record* found the process killed.
 
-The *.heap*, *.buckets*, *.maps* and *.symbols* files are those of Chromium's
-Deep Memory Profiler, whose analyzer reads them. The rest, and the parts marked
-"format 1", are dmprof's own. Readers skip sections, keys, rows and lines whose
-first word they do not know, and columns after the last that they know.
+_P_*.wait*
+	*wait_status* _N_: what *wait*(2) told *record* of a command that failed or took no last
+	dump.
 
-Sizes are decimal bytes and addresses are hexadecimal. "Resident" (the files say
-"committed") means in RAM or in swap. Lines that start with *#* are comments. A
-_TEXT_ field is the rest of its line and may be empty; in it, *\\x*_HH_ stands for
-a backslash, a control character, or a space at either end.
+_P_*.symbols*, *.symbols.id*, _DIR_*/dmprof.lines*
+	Saved names; see SYMBOLS.
+
+_P_*.pre/*
+	The symbols and DWARF that *--keep* saved.
+
+_P_*.thinned*, _DIR_*/dmprof.lock*
+	Empty. *--max-disk* has removed dumps, or may do so while it holds the lock.
+
+_DIR_*/dmprof.full*
+	Empty. The disk was nearly full, so processes may have left no file.
+
+A file appears only when whole, and a *.heap* after the others of its number. Only *.events* and
+*.status* change in place. Any file outside *.pre/* may be gzipped as *.gz*; the plain form wins.
+Copy a folder whole, since a forked child may need its parent's files; without them, its small rows
+from before the fork count as *no-bucket*.
+
+A thinned dump's other files are prepended to the next dump's. In *.names* and *.stacks*, each then
+follows a line *# part* _NUMBER_, and readers skip parts already read.
+
+*.heap*, *.buckets*, *.maps* and *.symbols* are the formats of Chromium's Deep Memory Profiler,
+whose analyzer reads them. Readers skip unknown sections, keys, lines and trailing columns, and *#*
+comments.
+
+Sizes are decimal bytes, and addresses hexadecimal. Resident, or "committed", means in RAM or swap.
+A _bucket_ is a call stack with a 64-bit id. _TEXT_ is the rest of a line, possibly empty, with
+*\\xHH* for a backslash, a control character, or a space at either end.
 
 # PACKED LINES
 
-The most numerous records are _PACKED_: numbers in Base64 VLQ, with nothing between them. A digit is
-one of *A*-*Z*, *a*-*z*, *0*-*9*, *+* and */*, worth 0 to 63. It holds five bits of the number, the
-lowest first, plus 32 if another digit follows. A _difference_ of 0, -1, 1, -2 and so on is written
-as 0, 1, 2, 3 and so on. A _step_ is a bucket's id less that of the last such line, or less 0.
+_PACKED_ is a row of Base64 VLQ numbers. A digit (*A*-*Z*, *a*-*z*, *0*-*9*, *+*, */*) holds five
+bits, the lowest first, plus 32 if another follows. A _difference_ of 0, -1, 1, -2 is written as 0,
+1, 2, 3. A _step_ is a bucket's id less the previous line's, or less 0.
 
-A packed _stack_ takes the rest of its line. Its first number says how many inner frames to drop from
-the file's last stack, and the frames to add follow, outermost first. A frame is *=* and its
-difference from the last frame that was written, or else a _slot_. That stands for the last frame
-written with *=* whose address modulo 1021 is that number. Steps, stacks and slots start afresh after
-each *end* line.
+A packed _stack_ ends its line. Its first number is how many inner frames to drop from the file's
+last stack, and the frames to add follow, outermost first. A frame is *=* and its difference from
+the last frame written; or a _slot_, which stands for the last *=* frame whose address modulo 1021
+is that number. Steps, stacks and slots restart after each *end* line.
 
 # DUMPS
 
@@ -89,235 +74,181 @@ each *end* line.
 heap profile: DUMP_DEEP_5
 META:
 Key: value
-MMAP_LIST:
 GLOBAL_STATS:
                           virtual    committed
 NAME VIRTUAL RESIDENT
 STACKTRACES:
    virtual  committed
 VIRTUAL RESIDENT ALLOCATIONS FREES @ BUCKET
-REGIONS:
-SMALL_ROWS:
-POOLS:
-RISES:
-HOLDERS:
-HEAP_GRAPH:
-OPEN_FILES:
-SPANS:
-WAITS:
 END:
 ```
 
-DUMP_DEEP_5 and DUMP_DEEP_6 are read; 1 to 4 are obsolete and refused. Only
-GLOBAL_STATS and STACKTRACES are required. MMAP_LIST is Chromium's, and the
-sections from REGIONS on are format 1. A format 1 dump without *END:* is cut.
+Each section begins with its name and a colon. Only GLOBAL_STATS and STACKTRACES are required.
+Chromium's MMAP_LIST precedes them, and the sections from REGIONS on, which are dmprof's _format 1_,
+follow them. A format 1 dump without *END:* is cut. DUMP_DEEP_6 is read too; 1 to 4 are refused.
 
 ## META
 
-Chromium wrote Time, Reason, CommandLine, RunID and PageSize. A dump with a
-Format key has these:
+Chromium wrote only Time, Reason, CommandLine, RunID and PageSize. Keys that do not apply are
+absent.
 
 *Format*
 	The version of dmprof's additions: 1.
 
 *Time*, *Seconds*
-	Unix time, which is also the file's mtime, and the time since this
-	process image began. Chromium also wrote Time as local _Y/m/d H:M:S_.
+	Unix time, which is also the file's mtime, and the process image's age. Chromium also wrote
+	Time as local _Y/m/d H:M:S_.
 
-*Reason* _TEXT_
-	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*, *sandbox*, *limit*,
-	*scan*, *attach*, *detach*,
-	*checkpoint* for a first dump that was taken so that events have a run, or what
-	the program passed to *dmprof_dump*(), which is *request* if it passed none.
+*Reason*
+	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*,
+	*sandbox*, *limit*, *scan*, *attach*, *detach*, or *checkpoint* for a first dump that gives
+	events a run.
 
 *Requested*
-	1, after *Reason*, if the program asked for the dump. *Reason* is then only its label, whatever
-	its text.
+	1 if the program asked for the dump. *Reason* is then the _TEXT_ given to *dmprof_dump*(),
+	by default *request*.
 
 *Signal*
-	With the reason *fatal*, the number of the signal that ends the process.
+	The fatal signal's number.
 
-*CommandLine* _TEXT_, *Pid*, *ParentPid*, *PageSize*
-
-*RunID*
-	The same in all dumps of a run, and different in any other.
+*CommandLine* _TEXT_, *Title* _TEXT_, *Pid*, *ParentPid*, *PageSize*, *RunID*
+	*Title* is the command line as last set. *RunID* is unique to the run.
 
 *Inherits* _RUN-ID NUMBER TEXT_
-	The run builds on that of a parent, whose _NAME.PID_ is _TEXT_. Before its own files, read the
-	*k* lines and script frames of the parent's *.names* files, and its *.stacks* files, up to
-	the dump with that _NUMBER_. The parent may inherit in turn, up to 16 runs in all.
+	First read the *k* lines, script frames and *.stacks* files of the parent whose _NAME.PID_
+	is _TEXT_, up to its dump _NUMBER_. A chain has at most 16 runs.
 
 *Total*, *Profiler*, *Heap*
-	Resident bytes of the whole ledger, of its *profiler* kind, and of live
-	blocks, so that a dump can be chosen without reading it all.
-
-*Rss*, *Swap*
-	The kernel's own sums, from _/proc/PID/smaps_. *Total* is read just after.
+	Resident bytes of the ledger, its *profiler* kind, and live blocks.
 
 *Private*, *Proportional*, *ProfilerPrivate*, *ProfilerProportional*
-	The ledger's totals of those values, and its *profiler* kind's. A dump without these keys,
-	and so without the others down to *Round*, does not say which pages are shared.
+	*Total* and *Profiler* in those values. A dump without these keys does not say which pages
+	are shared.
 
-*Pss*, *Huge*, *LazyFree*, *Locked*, *PageTables*
-	The kernel's sums. *Pss* includes SwapPss, and *Huge* is transparent huge pages of any kind.
-
-*FreeSearch*
-	Present, with the keys below, if glibc's lists of free chunks were followed, which they are not
-	where the coverage is exact. It is *all* if every list was followed to its end, *pages* if
-	those were that can make up a free page, and otherwise *part*.
-
-*Free*, *FreeVirtual*, *FreePrivate*, *FreeProportional*, *FreeHoles*
-	The resident, virtual, private and proportional bytes of the allocator's pages that those
-	chunks cover wholly; and the chunks' bytes on other pages.
-
-*MappedAgain*
-	Resident bytes that *Total* counts a second or later time, because the process maps the
-	same pages more than once.
-
-*UnmappedShared*
-	The sum of OPEN\_FILES.
-
-*Title* _TEXT_
-	The command line, as the process last set it.
-
-*Clock*, *Round*
-	Seconds on the machine's monotonic clock. Dumps that were taken together have the same
-	*Round*: timed dumps, and one round of *snapshot*. Other dumps have none.
+*Rss*, *Swap*, *Pss*, *Huge*, *LazyFree*, *Locked*, *PageTables*, *MappedAgain*, *UnmappedShared*, *SocketBuffers*
+	The kernel's sizes, as in *dmprof-ledger*(7). *Pss* includes SwapPss.
 
 *HighestRss*
-	In a snapshot, the highest RSS that the process has had, which the kernel calls VmHWM.
+	A snapshot's VmHWM.
 
-*ReadClock*
-	*Clock* is when the dump began, and this is when it had read which pages are shared. A process
-	that exited in between may have left its share to this one. Snapshots do not have it.
+*CountedBy* pagemap
+	smaps was not read, so as not to hold up a thread, and the share of shared pages is an
+	earlier dump's.
+
+*FreeSearch*
+	Present if glibc's lists of free chunks were followed, which they are not if the coverage is
+	exact. It is *all* if every list was followed to its end, *pages* if those were that can
+	make up a free page, and otherwise *part*.
+
+*Free*, *FreeVirtual*, *FreePrivate*, *FreeProportional*, *FreeHoles*
+	The pages that free chunks cover wholly, in each value; and the chunks' bytes on other
+	pages.
+
+*FreePools*, *FreeThreadTops*
+	Resident bytes in Python's empty pools (part of *Free*), and in the top chunks of glibc's
+	thread arenas.
+
+*Clock*, *ReadClock*, *Round*
+	Monotonic seconds when the dump began, and when it had read the shared pages. Timed dumps or
+	snapshots taken together have one *Round*.
 
 *CgroupCurrent*, *CgroupLimit*, *CgroupHigh*, *CgroupWorkingSet*
-	Present with a cgroup's account: what it is charged, its limit and its *memory.high* if it has
-	them, and the charge less the inactive page cache.
+	The cgroup's charge, limit, *memory.high*, and charge less inactive page cache.
 
 *CgroupAnonymous*, *CgroupPageCache*, *CgroupShared*, *CgroupKernel*, *CgroupZswap*, *CgroupReclaimableSlab*
-	Parts of that charge, which add up to no more than it. *CgroupShared* is shared memory and
-	tmpfs, which *CgroupPageCache* leaves out. *CgroupKernel* leaves out the last two and socket
-	buffers; in a dump without the last two keys, it includes all three.
+	Disjoint parts of the charge. Without the last two keys, *CgroupKernel* includes them and
+	socket buffers.
 
 *Allocator*
 	*glibc*, *jemalloc*, *tcmalloc*, *mimalloc* or *other*.
 
 *Unhooked* _TEXT_
-	For each built-in allocator that was refused or withdrawn, _NAME_ *in* _MODULE_*:* _CAUSE_, with
-	semicolons between them. Absent if there is none.
+	_NAME_ *in* _MODULE_*:* _CAUSE_ for each unhooked built-in allocator, joined by semicolons.
 
 *Coverage*
-	*exact* if every block was recorded, *sampled* if any was an estimate,
-	*partial* if recording was off for a time, and *none* if it never was on.
-
-*Attached*
-	1 if *dmprof attach* began the run, so that earlier blocks are unknown. *Seconds* then
-	counts from that moment.
+	*exact* if every block was recorded, *sampled* if any was an estimate, *partial* if
+	recording was off for a time, and *none* if it never was on.
 
 *SampleBytes*
-	The mean distance between samples when last sampling, or 0.
+	The latest mean distance between samples, or 0.
 
-*ShortStacksSince*, *SampledSince*
-	The *Seconds* from which dmprof shortened new stacks, and from which it sampled, to bound its own
-	memory. Each is absent if it did not.
+*Attached*, *NoThread*
+	1 after *attach*, from which *Seconds* then counts; and 1 with *--no-thread*.
 
-*NearLimit*
-	1 if it did either because a cgroup was near its limit.
-
-*NoThread*
-	1 if the run was recorded with *--no-thread*.
-
-*SocketBuffers*
-	What the kernel has queued for the process's TCP, UDP and Unix sockets.
-
-*FreeThreadTops*
-	Resident bytes in the top chunks of glibc's arenas for threads, if there are any. It is
-	written whatever the coverage.
-
-*FreePools*
-	Resident bytes in the empty pools and pages of Python's own allocator. They are part of *Free*,
-	as the free blocks of its other pools are of *FreeHoles*.
+*ShortStacksSince*, *SampledSince*, *NearLimit*
+	The *Seconds* from which dmprof shortened stacks or sampled to bound its memory; and 1 if a
+	cgroup's limit caused that.
 
 *CpuSeconds*
-	The CPU time that the process has used, less that of the thread that took the dump.
+	The process's CPU time, less the dumping thread's.
 
-*DumpSeconds*, *TimedDumpSeconds*
-	The time that the earlier dumps took: all, and those with reason *time*.
-
-*UnrecordedSeconds*
-	The part of *Seconds* for which recording was off.
+*DumpSeconds*, *TimedDumpSeconds*, *UnrecordedSeconds*
+	The time spent in earlier dumps, in timed ones alone, and with recording off.
 
 *CheckedStacks*, *DifferingStacks*
-	With *DMPROF_CHECK_STACKS=1*, the stacks that libgcc also unwound, and those that differed.
+	With *DMPROF_CHECK_STACKS*, the stacks that libgcc also unwound, and those that differed.
 
 *DroppedSlices*, *DroppedCheckpoints*
-	Events left out of *.events* so far. Absent if 0.
+	Events left out of *.events*.
 
 *Lost*, *ScanSeconds*, *PauseSeconds*
-	Present in a scanned dump: the lost bytes as requested, how long the scan took, and for
-	how long the threads were stopped.
+	A scan's lost bytes, duration and pause.
+
+*ScanRefused* _TEXT_, *Trouble* _TEXT_
+	Why a scan was refused, and what degraded the recording.
 
 *HeapGraph*
-	Present with HEAP\_GRAPH. It is *paused* or *core* if the memory is of one moment. It is
-	*running* if the process was not paused, and *partial* if a core lacks some of the memory.
-	With those two, no block is called lost and *Lost* is absent.
-
-*PythonCollector* off
-	Python's collector of cycles was disabled, or its threshold was 0.
-
-*PythonClosedInterpreters* _N_
-	How many subinterpreters a free-threaded Python had closed. Absent if 0.
+	*paused* or *core* if the graph is of one moment, *running* if the process was not paused,
+	and *partial* if a core lacks some memory. With the last two, *Lost* is absent.
 
 *Core* _TEXT_
-	The core file that the dump was made from. Its resident sizes are of what that file holds.
+	The core file. Resident then means present in that file.
 
-*GoProfile* _WORD_, *GoVersion* _TEXT_, *GoSampleBytes* _N_
-	In a Go program, whether its heap profile was *read*; read *early*, before a collection had
-	published it; *unlinked* by the linker; turned *off*; of an *unknown* layout; or *unreadable*.
+*PythonCollector* off, *PythonClosedInterpreters*
+	The cycle collector was off; and how many subinterpreters a free-threaded Python had closed.
 
-*ScanRefused* _TEXT_
-	Why a scan that was asked for was not made.
+*GoProfile*, *GoVersion* _TEXT_, *GoSampleBytes*
+	Go's heap profile was *read*, read *early* (before a collection), *unlinked* by the linker,
+	turned *off*, of *unknown* layout, or *unreadable*.
 
-*CountedBy* pagemap
-	The pages were counted without smaps, so as not to hold up a thread. The share of shared pages is
-	that of an earlier dump.
+## MMAP_LIST
 
-*Trouble* _TEXT_
-	What degraded the recording. Absent if nothing did.
+Each line of _/proc/PID/maps_, then the pieces that tile it:
+
+```
+  START - END  hooked RESIDENT / RESERVED @ BUCKET
+  START - END  unhooked RESIDENT / RESERVED
+```
+
+An address in parentheses is clipped to the mapping. The early forms *hooked* _KIND_ *@* _BUCKET_
+and *unhooked* _KIND RESIDENT_ are read too, and *PF:* lines are skipped.
 
 ## GLOBAL_STATS
 
-The rows are total, absent, file-exec, file-nonexec, anonymous, stack, other,
-nonprofiled-total, a nonprofiled- row for each of those six, profiled-mmap and
-profiled-malloc; dmprof writes no absent row. A mapping is file-exec or
-file-nonexec if its path starts with a slash, anonymous if it has none, stack for
-*[stack]*, and otherwise other. A nonprofiled- row is the part that no mmap bucket
-covers. Malloc blocks lie inside mmap buckets, the allocator's, so the two are
-never added.
+The rows are total, absent, file-exec, file-nonexec, anonymous, stack, other, nonprofiled-total, a
+nonprofiled- row for each of those six, profiled-mmap and profiled-malloc; dmprof writes no absent
+row. A mapping is file-exec or file-nonexec if its path starts with a slash, anonymous if it has
+none, stack for *[stack]*, and otherwise other. A nonprofiled- row is the part that no mmap bucket
+covers. Malloc blocks lie inside mmap buckets, the allocator's, so the two are never added.
 
 ## STACKTRACES
 
-A row for each bucket with live memory: its live bytes as requested, how many of
-those are resident, and its allocations and frees so far. In format 1, bucket 1
-is all of the allocator's memory and bucket 2 is dmprof's own, and a row goes on
-with up to eight columns that are 0 where absent:
+Each bucket's live bytes as requested, their resident part, and its allocations and frees so far. In
+format 1, bucket 1 is the allocator's memory and bucket 2 dmprof's, and more columns follow, 0 if
+absent:
 
 ```
-... @ BUCKET SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT
-    SHARED SHARED-PSS SLACK-SHARED SLACK-SHARED-PSS
+SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT SHARED SHARED-PSS SLACK-SHARED SLACK-SHARED-PSS
 ```
 
-_SLACK_ is the bucket's share of the rest of the pages that its blocks sit on, in
-exact runs. In sampled runs the row holds unbiased estimates and _ERROR_ is the
-standard deviation of _VIRTUAL_. The _POOLED_ bytes are the part of the row that
-the program's pools handed out again. _SHARED_ is the resident bytes that are mapped
-more than once, and _SHARED-PSS_ the process's share of those: *private* is resident less
-_SHARED_, and *proportional* is that plus _SHARED-PSS_. The last two say the same of _SLACK_.
+_SLACK_ is the bucket's *heap-slack*. In a sampled run the row holds estimates, and _ERROR_ is the
+standard deviation of _VIRTUAL_. _POOLED_ bytes were handed out again by pools. _SHARED_ is the
+resident bytes mapped more than once, and _SHARED-PSS_ the process's share of those; the last two
+say the same of _SLACK_.
 
 ## REGIONS
 
-Each mapping, then the pieces that tile it:
+Each mapping with its path, then the pieces that tile it:
 
 ```
 mapping START END PERMISSIONS TEXT
@@ -327,36 +258,25 @@ shared SHARED SHARED-PSS
 unreserved
 ```
 
-A mapping's _TEXT_ is its path. _KIND_ is *allocator*, *mmap*, *file*, *binary*,
-*stack*, *profiler* or *unknown*. _BUCKET_ is the mmap bucket that covers the
-piece, or 0 for none. A piece's _TEXT_ is the module's path for *binary* and the
-thread's name for *stack*. For *allocator* it is *pymalloc* or *Python's mimalloc* where that allocator's arenas were
-recognized by their headers, and _NAME_ *in* _MODULE_ for a built-in allocator's. Otherwise it is any name that the program gave with *PR_SET_VMA*,
-or that of a runtime's area.
-The pieces add up to the total, and those of a bucket
-to its row in STACKTRACES. A *pages* line is about the whole mapping, and a *shared* line
-about the piece before it; either is left out if it would be all zeros. *unreserved* says that
-the piece before it was mapped with *MAP_NORESERVE*.
-
-A _TEXT_ that is one backslash repeats the section's last _TEXT_ that was not empty.
+_KIND_ is *allocator*, *mmap*, *file*, *binary*, *stack*, *profiler* or *unknown*, and _BUCKET_ an
+mmap bucket or 0. A piece's _TEXT_ is a binary's path; a stack's thread; *pymalloc*, *Python's
+mimalloc* or _NAME_ *in* _MODULE_ for an allocator; or a *PR_SET_VMA* or area name. One backslash
+repeats the last non-empty _TEXT_. The optional *pages* describes the mapping, and *shared* and
+*unreserved* (*MAP_NORESERVE*) the piece before them. The pieces add up to the total, and those of a
+bucket to its row in STACKTRACES.
 
 ## SMALL_ROWS
 
-```
-SHARE
-PACKED
-```
+In a dump with over 512 rows, small malloc rows whose bucket is in no *.buckets* file are here, with
+their stacks in *.names*. STACKTRACES has only their sum, as bucket 16777216 with the frame
+*[small]*.
 
-In a dump with over 512 rows, a malloc row is here instead of in STACKTRACES if it is under 1 KiB or
-under a 16,384th of the heap (a 256th in a run with *Inherits*), and its bucket is in no *.buckets*
-file. Its stack is in a *.names* file. STACKTRACES then has the sum of these rows, as bucket 16777216 with the one frame *[small]*.
-Chromium's analyzer sees only that sum, and dmprof reads each row in its place.
-
-_SHARE_ is 0 if the usual row is private. Otherwise the usual row is all shared, and the process has
-_SHARE_ 65,536ths of it. Each further line has these numbers, which are 0 where absent:
+The first line is 0 if the usual row is private. Otherwise the usual row is shared, and the line
+gives the process's share in 65,536ths. Each further line is _PACKED_, with 0 for absent numbers:
 
 - the step, _VIRTUAL_, _SLACK_, the live blocks less 1, _FREES_, and _VIRTUAL_ less _RESIDENT_;
-- the resident bytes that are private if the usual row is shared, and otherwise those that are shared;
+- the resident bytes that are private if the usual row is shared, and otherwise those that are
+  shared;
 - the difference of _SHARED-PSS_ from the usual share of _SHARED_, rounded to the nearest;
 - the last two again, for the slack; and _ERROR_.
 
@@ -366,8 +286,7 @@ _SHARE_ 65,536ths of it. Each further line has these numbers, which are 0 where 
 KIND VIRTUAL RESIDENT BLOCKS BUCKET
 ```
 
-Live blocks of the program's own allocators. _KIND_ is that of the memory they
-were carved from: *heap*, or the kind of a piece other than *allocator*.
+Live pool blocks. _KIND_ is their host's: *heap*, or a piece's other than *allocator*.
 
 ## RISES
 
@@ -375,9 +294,8 @@ were carved from: *heap*, or the kind of a piece other than *allocator*.
 BYTES BUCKET WAITING-BUCKET
 ```
 
-The resident bytes that a bucket's mappings gained while one Python stack was waiting, and have
-not lost since. _WAITING-BUCKET_ is that stack, with *[waiting]* as its innermost frame. Readers
-use a row only if the mappings are a closed heap; see *dmprof-ledger*(7).
+The resident bytes that a bucket's mappings gained and kept while a Python stack, _WAITING-BUCKET_,
+waited. Readers use it only for a closed heap.
 
 ## GO_HEAP
 
@@ -387,9 +305,9 @@ mapping START
 sample BUCKET SIZE SHARE PUBLISHED SWEPT SURVIVED UNSWEPT
 ```
 
-What the mappings of Go's heap hold. A sample line counts one stack's sampled objects of one _SIZE_:
-those live in Go's own profile, all that a collection has judged, those that it left, and later ones.
-_SHARE_ is the resident part of such objects, out of 10000. The stack's frames are script frames.
+What the mappings of Go's heap hold. A sample counts one stack's objects of one _SIZE_: those live
+in Go's profile, those that a collection judged, those that it left, and later ones. _SHARE_ is
+their resident part, out of 10000.
 
 ## HOLDERS
 
@@ -399,18 +317,10 @@ BYTES BLOCKS BUCKET stack TEXT
 BYTES BLOCKS BUCKET WORD
 ```
 
-In a scanned dump, the part of a bucket's live blocks that one holder keeps reachable, at the
-instant of the scan. That is a little later than the rest of the dump. _OTHER-BUCKET_ is:
-
-[[ *variable*
-:[ a bucket whose one frame is the variable's address plus 1
-|  *mapping*
-:  the bucket of the call that mapped it
-|  *lost*
-:  the leading block's bucket; or 0 for a pool's block, whose host counts instead
-
-_TEXT_ is the thread's name. Any other _WORD_, such as *thread-local*, stands for the
-holder *[*_WORD_*]*.
+The part of a bucket that one holder kept at a scan. For *variable*, _OTHER-BUCKET_ has one frame,
+the variable's address plus 1. For *mapping*, it is the call that mapped it. For *lost*, it is the
+leading block's, or 0 for a pool's block, whose host counts instead. _TEXT_ names a thread, and any
+other _WORD_ stands for the holder *[*_WORD_*]*.
 
 ## HEAP_GRAPH
 
@@ -423,19 +333,16 @@ blocks BYTES RESIDENT BLOCKS DUPLICATE UNUSED BUCKET TYPE PATH [LEADING-BUCKET]
 remark slots|cycle|sample BYTES COUNT TYPE PATH TEXT
 ```
 
-A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1 in order, and 0 is
-*[untyped]*. Holders and steps are numbered together in the same way, and each is a path: a holder's
-_TEXT_ is its whole name, and a step's is added to that of the earlier path _PARENT_. An *also*
-row names a second holder that keeps the blocks of _PATH_.
+A dump of *dmprof-heap*(7) has this in place of HOLDERS. Types are numbered from 1, and 0 is
+*[untyped]*. Holders and steps are numbered together in the same way, and each is a path: a step
+adds its _TEXT_ to the earlier path _PARENT_. *also* names a second holder of a path's blocks.
 
-A *blocks* row is the part of a bucket's live blocks that has one type and one path. An object's
-buffers add to its _BYTES_ and _RESIDENT_, but not to _BLOCKS_. Blocks that were not recorded are
-in bucket 0, which has no stack. A lost row of a recording ends with its leading block's bucket.
+*blocks* is the part of a bucket that has one type and path; unrecorded blocks are in bucket 0. An
+object's buffers add to its bytes, but not to _BLOCKS_. A lost row of a recording ends with its
+leading block's bucket.
 
-A type has a language, and a sort that says what its blocks are: objects, or a container's text, elements, hash
-table or nodes. A *remark* is about a type, and about a path unless that is 0. *slots* has what *\_\_slots\_\_* would save on
-_COUNT_ instances. *cycle* has a cycle of lost objects, and the lost bytes of the types on it. *sample* has the beginning of a
-string with _COUNT_ copies.
+A *remark* gives what *\_\_slots\_\_* would save on _COUNT_ instances, a lost cycle, or the start of
+a string with _COUNT_ copies. Its _PATH_ may be 0.
 
 ## OPEN_FILES
 
@@ -443,8 +350,7 @@ string with _COUNT_ copies.
 BYTES COUNT TEXT
 ```
 
-The memfd and tmpfs files that the process holds open, less the parts that it maps, by name.
-Past 32 names, the rest are *[others]*.
+The unmapped parts of open memfd and tmpfs files, by name. Past 32 names, the rest are *[others]*.
 
 ## SPANS and WAITS
 
@@ -453,36 +359,17 @@ CONTEXT COUNT TOTAL RUNNING WAITING P99 LONGEST RETAINED PEAK-RSS [PEAK-HEAP]
 CONTEXT COUNT WAITING TEXT
 ```
 
-Statistics of the spans and tasks that have ended so far, in nanoseconds. Times
-include those of nested spans. _WAITING_ is the time that the task was not entered,
-and _RUNNING_ the rest. _RETAINED_ is bytes allocated less bytes freed, and may be
-negative. _PEAK-HEAP_ is the highest that this count was in any one span. _PEAK-RSS_ is 0 with no reading. A WAITS row gives a task's waiting time
-for one cause.
-
-## MMAP_LIST
-
-A line as in _/proc/PID/maps_ for each mapping, then the pieces that tile it:
-
-```
-  START - END  hooked RESIDENT / RESERVED @ BUCKET
-  START - END  unhooked RESIDENT / RESERVED
-```
-
-An address in parentheses lies outside the mapping and is clipped to it. The early
-forms *hooked* _KIND_ *@* _BUCKET_ and *unhooked* _KIND RESIDENT_ are read too, and
-*PF:* lines are skipped.
+Statistics of the spans and tasks that have ended, in nanoseconds, including nested spans. _WAITING_
+is the time for which a task was not entered, and _RUNNING_ the rest. _RETAINED_ is bytes allocated
+less freed, possibly negative, and _PEAK-HEAP_ its highest in any one span. _PEAK-RSS_ is 0 with no
+reading. A WAITS row, the second form, gives a task's waiting time for one cause.
 
 # THE LEDGER
 
-A format 1 dump loads into entries that add up to its total:
-
-- each malloc row, less its pooled bytes, is *heap*, and its slack *heap-slack*;
-- each piece that is not the allocator's, less its pooled bytes, has its kind;
-- each POOLS row has its kind;
-- in a scanned dump, each *heap* and *heap-slack* entry is divided among its bucket's HOLDERS rows;
-- what is left of bucket 1 after *heap* and *heap-slack* is *heap-free* if the
-  coverage is exact. Otherwise up to META's *Free* of it is *heap-free*, and the rest
-  *heap-other*. For estimates that exceed bucket 1, see *dmprof-ledger*(7).
+A format 1 dump's entries add up to its total. Malloc rows give *heap* and *heap-slack*, divided
+among any HOLDERS rows. POOLS rows, and pieces other than the allocator's, give their kinds. Pooled
+bytes are subtracted from their hosts. The rest of bucket 1 is *heap-free* if the coverage is exact;
+otherwise only up to *Free* is, and the remainder is *heap-other*.
 
 # BUCKETS
 
@@ -490,8 +377,8 @@ A format 1 dump loads into entries that add up to its total:
 ID malloc|mmap [t0xADDRESS nMANGLED-TYPE] 0xFRAME...
 ```
 
-Frames are return addresses, innermost first. dmprof writes no types. Chromium
-left out buckets of 64 bytes or less; rows without a bucket count as *no-bucket*.
+Frames are return addresses, innermost first. Only Chromium wrote types, and it left out buckets of
+64 bytes or less.
 
 # NAMES
 
@@ -510,36 +397,30 @@ end
 ```
 
 *module*
-	Frames from _START_ to _END_ are in the ELF file at the path _TEXT_, at the
-	frame's address less _BIAS_. _BUILD-ID_ is hexadecimal, or *-*. A library
-	that was loaded where another had been gets a range from 4000000000000000
-	up, which no mapping can have, so modules never overlap.
+	Frames in this range are in the ELF file _TEXT_, at their address less _BIAS_. _BUILD-ID_
+	may be *-*. A library loaded where another had been gets a range from 4000000000000000 up,
+	so modules never overlap.
 
 *frame*
-	The name of a made-up frame: *[allocator]*, *[profiler]*, *[small]*, *[waiting]* between a native
-	thread's frames and those of the Python thread that waited for it, *[cut]* in
-	place of frames that were left out, or a thread's name.
+	A made-up frame: *[allocator]*, *[profiler]*, *[small]*, *[waiting]* between a native
+	thread's frames and those of the Python thread that waited, *[cut]*, or a thread's name.
 
 *line*
-	A made-up frame for a line of a script, in the function _TEXT_; _LINE_ is 0 if it is not known.
-	Its address is the last one's, or 0, plus the hexadecimal _STEP_. Its file is that of the last
-	*source* line with this _SLOT_, which is under 1000. The last *interpreter* line has an address
-	in the module that runs the script.
-
-*script* _ADDRESS LINE INTERPRETER FUNCTION TEXT_
-	The same in version 1. _FUNCTION_ is escaped as _TEXT_ is, and so is each of its spaces. The
-	last field is the file.
+	A script frame in the function _TEXT_, with _LINE_ 0 if unknown. Its address is the last
+	one's, or 0, plus the hexadecimal _STEP_. Its file is the last *source* with this _SLOT_
+	(under 1000), and its module contains the last *interpreter* address. Version 1 has instead
+	*script* _ADDRESS LINE INTERPRETER FUNCTION TEXT_, where _FUNCTION_ has its spaces escaped
+	and _TEXT_ is the file.
 
 *k*
-	A malloc bucket of SMALL\_ROWS: its step and its stack.
+	The step and stack of a bucket in SMALL\_ROWS.
 
 *label*, *context*
-	Numbered from 1 in order; 0 means none. A context's name is the labels from
-	the outermost parent on, joined by slashes.
+	Numbered from 1; 0 is none. A context's name joins its ancestors' labels and its own with
+	slashes.
 
 *bucket*
-	Given for a bucket that has any of the three. Buckets with one stack may
-	differ in these, or in the sampling rate that was in force.
+	Present if the bucket has any of the three. Several buckets may share a stack.
 
 # STACKS
 
@@ -550,20 +431,17 @@ a BUCKET BLOCKS BYTES TEMPORARY
 end
 ```
 
-What each bucket has allocated so far. Each file holds only what changed since the last. A bucket's
-first line is *t*: its step; 0, 1 or 2 for malloc, mmap or pool; _BLOCKS_, _BYTES_ and _TEMPORARY_;
-and its stack, unless a *k* line has that. An *a* line replaces the counts. _TEMPORARY_ is the
-blocks that their thread freed before its next allocation; the first release did not write it.
+What each bucket has ever allocated; each file has only what changed. A bucket's first line is *t*:
+the step; 0, 1 or 2 for malloc, mmap or pool; the three counts; and its stack, unless a *k* line has
+that. *a* replaces the counts. The first release wrote no _TEMPORARY_.
 
-Version 1 has no *t* lines, but a tree:
+Version 1 has a tree instead of *t*. *n* is a frame called by the lower-numbered node _PARENT_, or
+0, and *s* gives a bucket's innermost node:
 
 ```
 n ID PARENT ADDRESS
 s BUCKET NODE malloc|mmap|pool
 ```
-
-*n* is a frame that was called by node _PARENT_, or by nothing for 0; a parent's id is lower than its
-child's. *s* gives a bucket's innermost node.
 
 # STATUS
 
@@ -573,45 +451,36 @@ Key: value
 end
 ```
 
-It is written when the process begins, before any dump, and is padded with blank lines. A file
-that is empty or has no *end* is of a recording that stopped at once.
+It is written when the process begins and about every second, padded with blank lines. With no
+*end*, the recording stopped at once.
 
 *Ending*
-	*running*, *exit*, *exec*, *signal* or *stopped*. A live process holds a *flock*(2) on
-	the file. *running* means that the process is gone if nobody does, and no process
-	matches *BootID*, *Pid* and *StartTicks*; or if the one that matches has SIGKILL pending.
+	*running*, *exit*, *exec*, *signal* or *stopped*. A *running* process is gone if nobody
+	holds a *flock*(2) on the file and no process matches *BootID*, *Pid* and *StartTicks* (from
+	_/proc/PID/stat_), or if the match has SIGKILL pending.
 
 *Signal*, *Cause* _TEXT_
-	With *signal*, its number; with *stopped*, why. A cause that begins with *not recorded:* is
-	of a program that ran without the library.
+	The signal's number, or why recording stopped. The cause begins with *not recorded:* if the
+	program ran without the library.
 
 *HighestRss*
-	The highest RSS that was seen, less dmprof's own. Absent if none was.
+	The highest RSS seen, less dmprof's own.
 
-*Started*, *Seconds*
-	The Unix time at which the image began, and its age when the file was last written,
-	which is about every second.
+*Started*, *StartClock*, *Forked*
+	When the image began, in Unix and monotonic time; and 1 if by fork.
 
-*Pid*, *ParentPid*, *RunID*, *CommandLine* _TEXT_
-	As in a dump. The command line may be cut.
+*Seconds*, *Pid*, *ParentPid*, *RunID*, *CommandLine*, *CgroupCurrent*, *CgroupLimit*
+	As in META. The command line may be cut.
 
-*StartClock*, *Forked*
-	When the image began, as a dump's *Clock*; and 1 if it began by fork.
-
-*CgroupCurrent*, *CgroupLimit*, *OomEvents* _TEXT_, *OomKills*
-	Present if the cgroup has a memory limit: its charge and limit, the file that counts its
-	OOM kills, and that count when the process began.
+*OomEvents* _TEXT_, *OomKills*
+	The file that counts the cgroup's OOM kills, and its count at the start.
 
 *ExitsUnseen*
-	1 for a Go program, which can end by system calls of its own without writing its ending.
+	1 for Go, which can exit without writing its ending.
 
 *Reaped* _PID STATUS SECONDS_
-	A child that the process has waited for, its status as *wait*(2) gives it, and the process's age
-	then, rounded up. There is a line for each of the last 32 that exited and the last 32 that died
-	of a signal. Readers take from it the ending of a child that is gone and says *running*.
-
-*BootID*, *StartTicks*
-	The machine's boot id, and the start time in _/proc/PID/stat_.
+	A child's *wait*(2) status, and the parent's age then, rounded up. It gives the ending of a
+	child that is gone but says *running*. The last 32 exits and 32 deaths by signal are kept.
 
 # EVENTS
 
@@ -621,52 +490,40 @@ checkpoint TIME HEAP RSS EXTRA TEXT
 slice TID BEGIN END CONTEXT
 ```
 
-Times are nanoseconds on the clock of META's Seconds. A slice is a span, or one
-stretch of a task's running, on one thread; its context is in a *.names* file that
-is already whole. Until the dump at exit or exec, a last line with no line break is
-still being written.
+Times are the process's age in nanoseconds. A slice is a span, or one stretch of a task's running.
+Its context is in a *.names* file that is already whole. Until the last dump, a line with no line
+break is still being written.
 
 # SYMBOLS
 
-```
-ADDRESS NAME
-```
+*.symbols* caches a line _ADDRESS NAME_ for each address of a live stack. A bare address means *??*,
+and the last duplicate wins. The cache is rebuilt unless it agrees with the lines *run* _ID_ and
+*sum* _CHECKSUM_ of *.symbols.id*.
 
-One name for each address of a live stack: the containing function, without
-parameters, template arguments or return type. A bare address means *??*, and the
-last duplicate wins.
-
-_P_*.symbols.id* has the lines *run* _ID_ and *sum* _CHECKSUM_. A cache that
-disagrees with either is rebuilt.
-
-_DIR_*/dmprof.lines* lists return addresses by module:
+*dmprof.lines* has what *record* saved for the whole folder:
 
 ```
 dmprof lines 1
 text TEXT
 module ID
-call OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
-whole OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
+call|whole OFFSET FUNCTION SOURCE LINE [FUNCTION SOURCE LINE]...
 name OFFSET FUNCTION 0 0
 end
 ```
 
-Texts are numbered from 1, and _FUNCTION_ and _SOURCE_ are such numbers, or 0 if
-unknown. _ID_ is a hash of the module's build id, or else of the run's id and the
-module's address and path. _OFFSET_ is the address less the module's bias. Frames
-come innermost first. *name* marks an address whose debug information was not read,
-and *whole* one of which it says no more, so that readers need not open it.
+_FUNCTION_ and _SOURCE_ number the texts from 1, or are 0. _ID_ hashes the module's build id, or
+else the run's id and the module's address and path. _OFFSET_ is a return address less the bias, and
+its frames come innermost first. *name* means that debug information was not read, and *whole* that
+it has no more to say.
 
 # OTHER PROFILERS
 
-The heap profiles of gperftools, jemalloc, Go, V8 and pprof are read wherever a dump is,
-and are known by their contents. Those of massif, heaptrack, DHAT and others are
-refused by name. A file of any name is one dump; these names make a series:
+The heap profiles of gperftools, jemalloc, Go, V8 and pprof are recognized by their contents, and
+read wherever a dump is; those of massif, heaptrack and DHAT are not. They hold no residency, so
+reports show live bytes as allocated. Files named _PREFIX.NNNN_*.heap*, or jemalloc's
+_PREFIX.PID.N.CAUSE_*.heap*, form a series.
 
-[[ gperftools
-:[ _PREFIX.NNNN_*.heap*
-|  jemalloc
-:  _PREFIX.PID.N.CAUSE_*.heap*, numbered from 0; the cause is *f*, *i*_N_, *m*_N_ or *u*_N_
+## Text profiles
 
 ```
 heap profile: BLOCKS: BYTES [BLOCKS: BYTES] @ TYPE
@@ -679,53 +536,31 @@ heap_v2/RATE
 MAPPED_LIBRARIES:
 ```
 
-The first pair is live, and the second is all that was ever allocated; jemalloc
-counts that only with *prof_accum:true*. In a sampled profile, each pair is divided by
-1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_). Except for Go's, a file without
-*MAPPED_LIBRARIES:*, or pprof's *--- Memory map: ---*, is cut. The mappings may have pprof's short
-form, _START_*-*_END_*:* _PATH_ *(@*_OFFSET_*)*. _TYPE_ is one of:
+The first pair is live, and the second ever allocated (in jemalloc, only with *prof_accum:true*).
+_TYPE_ is *heapprofile* for every block; *heap_v2/*_RATE_ or *heapz_v2/*_RATE_ if sampled; Go's
+*heap/*_N_, with a _RATE_ of half _N_; or *growth* or *growthz*, for the stacks that grew the heap.
+Sampled pairs are divided by 1 - exp(-_BYTES_ / _BLOCKS_ / _RATE_).
 
-[[ *heapprofile*
-:[ every block
-|  *heap_v2/*_RATE_, *heapz_v2/*_RATE_
-:  sampled
-|  *heap/*_N_
-:  Go's, sampled at a _RATE_ of half _N_; the comments name its frames
-|  *growth*, *growthz*
-:  the stacks that made the heap grow, live or not
+Except for Go's, a file with neither *MAPPED_LIBRARIES:* nor *--- Memory map: ---* is cut. Mappings
+may have pprof's short form, _START_*-*_END_*:* _PATH_ *(@*_OFFSET_*)*, and the *--- symbol* section
+of *jeprof --raw* gives names. Leading *%warn* lines are reported as trouble, and *f:* and
+*frag_util:* lines skipped.
 
-Leading *%warn* lines are reported as trouble. jemalloc's *f:* and *frag_util:* lines
-are skipped. The *--- symbol* section of *jeprof --raw* gives names. *check* refuses
-a growth profile, a cut one of Go, and one that has a warning and no rows, unless it is
-given *--allow-incomplete*.
-
-These files hold no residency. Where a report says resident, it has live bytes as
-allocated, and its total and the peak are of those alone. They have no time but
-their mtime, so copy them with *cp -p*. They have no build ids, so a binary must be
-older than the profile.
-
-Leading frames in libtcmalloc or libjemalloc are dropped. With
-*HEAP_PROFILE_MMAP*, the program's mappings are *mmap*, and those of libtcmalloc,
-less the live blocks, are *heap-other*. If tcmalloc is linked in, such a profile
-counts the live blocks a second time, as *unknown*.
+These files have no time but their mtime, so copy them with *cp -p*. They have no build ids, so a
+binary must be older than the profile. Leading frames in libtcmalloc or libjemalloc are dropped.
+With *HEAP_PROFILE_MMAP*, the program's mappings are *mmap*, and libtcmalloc's spare memory
+*heap-other*; if tcmalloc is linked in, live blocks count again as *unknown*.
 
 ## .heapprofile
 
-V8's profiles have no counts of objects. A built-in function's bytes go to its caller, and
-the sampling interval is taken to be the smallest sample.
+V8's profiles have no object counts. A built-in function's bytes go to its caller, and the smallest
+sample is taken as the sampling interval.
 
 ## profile.proto
 
-Live bytes are the sample type *inuse_space* or *space*, whatever the file's default,
-and *alloc_space* is all that was ever allocated. A profile with no live bytes, or with
-negative ones, is refused, and so is Go's of a change over some seconds. The file's own time, functions and lines are used. An address
-that it does not name is looked up in the binary of its mapping, by build id if it has
-one. To make a series, name the files _PREFIX.NNNN_*.heap*.
+Live bytes are *inuse_space* or *space*, and *alloc_space* is all ever allocated. A profile with
+negative or no live bytes is refused, as is Go's of a change. Unnamed addresses are looked up in
+their binaries.
 
-The output of *dmprof export pprof* reads back with its residency, kinds, threads,
-contexts and pools. The mappings of memory that has a stack, all permissions and the
-kernel's own totals are not in it.
-
-# SEE ALSO
-
-*dmprof*(1), *dmprof-policy*(5), *dmprof-ledger*(7)
+The output of *export pprof* reads back with its residency, kinds, threads, contexts and pools, but
+without permissions, the kernel's totals, or the mappings of memory that has a stack.
