@@ -13,42 +13,29 @@ dmprof-classic - the commands of Chromium's Deep Memory Profiler
 
 # DESCRIPTION
 
-These commands keep the arguments and the output of the analyzer of Chromium's Deep Memory
-Profiler. VERSIONS in *dmprof-policy*(5) says which rows each sort of policy sees, and *dmprof*(1) has
-the arguments and the shared options.
+These commands keep the arguments and output of Chromium's analyzer. *dmprof-policy*(5) has their
+columns, and *dmprof*(1) the shared options.
 
-## csv, json and list
+*csv*, *json*, *list*
+	Print each component's size in every dump from _FIRST-DUMP_ on, or for *list* in that dump
+	alone. *json* is in bytes, and the others in MiB. Without *-p*, all labelled policies but
+	*chromium* apply, in the order of their labels. In CSV, an apostrophe precedes a name that
+	looks like a formula.
 
-*csv* prints each component's MiB in every dump from _FIRST-DUMP_ on, and *json*
-its bytes. *list* prints MiB for that dump alone. Without *-p* (*--policy*), every
-labelled policy applies, but for *chromium*. Policies are printed in the order of their labels.
+*expand*
+	Prints one component's resident bytes by their innermost _DEPTH_ + 1 functions. Memory with
+	no stack is named by its module, thread, mapping or kind.
 
-A POLICY_DEEP policy's columns are those that it declares, then any other name that
-got memory, then *unclassified* for what no rule matched. In CSV, a name that a spreadsheet would
-take for a formula starts with an apostrophe.
+*pprof*
+	Prints a text profile of resident bytes for *google-pprof* or *go tool pprof*, with stacks
+	cut at 3400 frames. Memory with no stack gets the frame 0x7000000000000010 for the first
+	kind in *dmprof-ledger*(7), 0x7000000000000020 for the second, and so on. *-c*
+	(*--component*) selects one component. *--pipe* prints a form that only *go tool pprof*
+	reads, also from a pipe.
 
-## expand
-
-Prints one component's resident bytes by their innermost _DEPTH_ + 1 functions.
-Memory with no stack is named by its module, thread, mapping or kind.
-
-## pprof
-
-Prints a text profile of resident bytes that *google-pprof* and *go tool pprof*
-read. In the ledger, memory with no stack gets one frame for each kind:
-0x7000000000000010 for the first kind in *dmprof-ledger*(7), 0x7000000000000020 for the second, and
-so on. Stacks are cut at 3400 frames.
-
-*-c*, *--component* _COMPONENT_
-	Print only this component.
-
-*--pipe*
-	Print what *go tool pprof* can read from a pipe, and *google-pprof* cannot.
-
-## stacktrace
-
-Prints each row's virtual bytes, resident bytes, allocations and frees, then its
-functions, innermost first.
+*stacktrace*
+	Prints each row's virtual bytes, resident bytes, allocations, frees and functions, innermost
+	first.
 
 # ENVIRONMENT
 
@@ -58,10 +45,5 @@ functions, innermost first.
 # EXAMPLES
 
 ```
-dmprof csv -p l1 run > memory.csv
 dmprof pprof --pipe run l1 | go tool pprof -top /dev/stdin
 ```
-
-# SEE ALSO
-
-*dmprof*(1), *dmprof-policy*(5), *dmprof-dump*(5)

@@ -2,84 +2,106 @@ dmprof-python(7)
 
 # NAME
 
-dmprof-python - the types, holders and paths of Python's objects
+dmprof-python - Python's stacks, types, holders and paths
 
 # DESCRIPTION
 
-*dmprof snapshot --heap*, *snapshot --core*, *why* and *ctl scan* read the objects of CPython 3.9 to 3.15
-from outside. The program needs no restart, no import and no debug information. Each object gets a
-*type*, a *holder* and a *path*, which every command can group by.
+dmprof supports CPython 3.9 to 3.15, whether it is the program or is embedded in one. That includes
+subinterpreters, *PYTHONMALLOC=mimalloc*, and free-threaded builds from 3.14 on. The program needs
+no import and no debug information. Other versions get native frames and a warning.
 
-```
-dmprof snapshot --heap -o run 1234
-dmprof summary --by path,type run
-dmprof snapshot --heap -o run 1234
-dmprof diff --by path,type --at first,last run run
-```
+# STACKS
 
-Free-threaded builds are read from 3.14 on. With an allocator other than Python's pymalloc or mimalloc and
-glibc's, such as a preloaded jemalloc, the objects in that allocator's blocks are missing.
+In a recording, objects are *heap* blocks, and stacks have Python's lines among the native frames. A
+comprehension belongs to its function, and most of the interpreter's own frames are left out, as are
+those of a program that links it statically.
+
+An import is one frame, such as *import numpy.linalg*. What an installed package allocates meanwhile
+is charged to its top-level lines, and an extension's blocks under 16 KiB may lack native frames
+there. Modules outside Python's library, _site-packages_ and _dist-packages_ keep all their frames,
+regardless of *--own*.
+
+Python reuses floats, small ints since 3.14, and small dicts' keys without allocating, so these may
+be charged to the line that first had them. Under the JIT, lines are exact only from 3.14 on x86-64.
+In 3.9, a subinterpreter has lines only while the program has one thread. No Python frames are read
+during shutdown, and *sys.\_debugmallocstats*() omits its arenas while recording.
+
+## Waiting lines
+
+Libraries such as Arrow, polars and DuckDB allocate in threads that run no Python. That memory goes
+to the line whose call into the extension released the GIL, as in *load [waiting]*. No line is
+named:
+
+- while another Python thread is in such a call, or is alive and has made one to that package;
+- for a thread that another package created;
+- for Python's own modules, except *ctypes*;
+- if the interpreter was loaded by *dlopen* after recording began.
+
+Except with *--no-thread*, a waiting line is also charged with what a closed heap gained meanwhile;
+see *dmprof-allocators*(7). That is rough: a line that reuses freed memory gets too little, and
+since RSS is read every 5 to 50 ms, a rise may go to the next line or to none.
 
 # TYPES
 
-A class is named with its module, as *shop.Order*, and a type of C's as it names itself. An object's
-buffers count with it: a list's items, a dict's table, the data of a numpy array, and whatever native
-blocks an extension's object points to. They add to its bytes, and *blocks* counts the objects alone.
-A row also has the unused space on its objects' pages, unless you give *--where kind=heap*.
+The heap graph of *dmprof-heap*(7), which *ctl scan* also makes for Python, names each object's
+class, as *shop.Order*. Buffers, such as a list's items or a numpy array's data, add to their
+object's bytes but not to *blocks*. A row includes the slack on its pages, unless you give *--where
+kind=heap*.
 
-That count is the one of *gc.get_objects()*, plus the objects that the collector does not track, such as
-strings and most tuples. Objects in the interpreter's static data are part of *binary*. An instance's
-*\_\_dict\_\_* is a *dict* with the instance's path.
+The count is that of *gc.get_objects()* plus the objects that the collector does not track, such as
+strings. Static objects are part of *binary*, and those in the blocks of a preloaded allocator such
+as jemalloc are missing. An instance's *\_\_dict\_\_* is a *dict* with the instance's path.
 
 # HOLDERS
 
-An object has one holder: the first of these from which it can be reached, by the shortest path.
+An object's holder is the first of these that reaches it. Weak references hold nothing. A finding
+also names any second holder, since emptying one would free nothing.
 
-[[ *shop.SESSIONS*
-:[ A module's variable. One that several modules have is named after the first to finish importing, and *\_\_main\_\_* is last.
-|  *shop.export()*
-:  A function that is running in some thread, or in which a task waits that no variable holds.
-|  *[event loop]*
-:  An event loop of asyncio or uvloop. No variable that leads to a loop holds what the loop does.
-|  *[handler of SIGHUP]*
-:  What was given to *signal.signal()*.
-|  *[interpreter]*, *\_PyRuntime*, *[interned strings]*
-:  The interpreter's state, such as the exception that is being handled, or any other native variable; see *dmprof-leaks*(1).
-|  *[stack of* _THREAD_*]*
-:  C code that is running, as *sorted()* is while it fills its list.
-|  *[reference count]*
-:  No known reference leads to it, though its count says that one exists and some word has its address. An extension keeps the reference in a buffer of its own, or has leaked it.
-|  *[lost]*
-:  Nothing has its address, so an extension has leaked a reference. If the process was not paused, or a core is incomplete, this holder and the last are *[undetermined]*.
-|  *[unreachable]*
-:  Only cycles keep it, so the collector would free it. A finding says if that is off.
+*shop.SESSIONS*
+	A module's variable. A shared one is named after the first module to finish importing, with
+	*\_\_main\_\_* last.
 
-Weak references hold nothing. Where a second holder refers to the same objects, the finding names
-it too, since emptying one container would free nothing.
+*shop.export()*
+	A running function, or a waiting task that no variable holds.
+
+*[event loop]*
+	A loop of asyncio or uvloop, even if a variable leads to it.
+
+*[handler of SIGHUP]*
+	What *signal.signal()* was given.
+
+*[interpreter]*, *\_PyRuntime*, *[interned strings]*
+	The interpreter's state, or any other native variable.
+
+*[stack of* _THREAD_*]*
+	Running C code.
+
+*[reference count]*
+	No known reference leads to it, though its count says that one exists and some word has its
+	address. An extension keeps the reference in its own buffer, or has leaked it.
+
+*[lost]*
+	Nothing has its address, so an extension has leaked a reference. If the process was not
+	paused, or a core is incomplete, *[lost]* and *[reference count]* are *[undetermined]*.
+
+*[unreachable]*
+	Only cycles keep it, so the collector would free it; a finding says if the collector is off.
+	The path begins with the cycle's class.
 
 # PATHS
 
-[[ *.history*
-:[ An attribute or a slot.
-|  *[\*]*
-:  An element, a key or a value of a container.
-|  *.validate().rows*
-:  A variable of a function that has been suspended, or that a traceback keeps.
-|  *.\_\_closure\_\_.seen*
-:  A variable of a closure.
-|  *.\**
-:  An attribute whose name no code mentions.
+*.history*
+	An attribute or slot.
 
-A path under *[unreachable]* begins with the class that forms the cycle. The steps of a recursive
-structure, such as a linked list, are given once.
+*.validate().rows*
+	A variable of a suspended function, or of one that a traceback keeps.
 
-# WHAT A RUN HOLDS
+*.\_\_closure\_\_.seen*
+	A closure's variable.
 
-A run has the names of modules, classes, functions, variables and attributes, and without *--contents* no value or key of the
-program's. An attribute's name may itself be data, as after *vars(self).update(request)*, so it is kept
-only if the program's code mentions it. The names of classes and of modules' and classes' variables are always
-kept, even if the program made them from data.
+*.\**
+	An attribute whose name no code mentions. The name is withheld, since it may be the
+	program's data.
 
-# SEE ALSO
-
-*dmprof-why*(1), *dmprof-leaks*(1), *dmprof-ledger*(7), and *dmprof-types*(7) for what could be saved
+A recursive structure's steps are given once. The names of classes, and of modules' and classes'
+variables, are kept in the run even if the program made them from data.

@@ -20,7 +20,7 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  Kinds; types and holders with *--heap*
 |  Go
 :  Sampled lines of the heap; cgo's blocks with their Go callers
-:  The same, for cgo's new blocks
+:  Sampled lines of the heap; cgo's new blocks with their Go callers
 :  Sampled lines of the heap
 |  Java
 :  Areas; methods behind native memory with *--jit*
@@ -39,104 +39,81 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 :  The heap's growth
 :  The total
 
-An _area_ is a part of a runtime's memory, such as *[Java heap]* or *[metaspace]*. Reports give
-its name as the function. All of a program's code shares the heap of its objects, so that name is
-the caller too, and the finding gives the runtime's own way to look inside. A policy's keys
-*function*, *source* and *module* still describe the frame that mapped an area, where one is known.
+See also *dmprof-heap*(7) and *dmprof-python*(7).
 
-For types and holders, see *dmprof-heap*(7). For Python's stacks, see *dmprof-record*(1).
+An _area_ is a part of a runtime's memory, such as *[Java heap]*. Reports give its name as the
+function and the caller. A finding names the runtime's own tool for looking inside. A policy's
+*function*, *source* and *module* still describe the frame that mapped an area.
 
 # GO
 
-Every dump and core of a program of Go 1.13 to 1.26 has the runtime's own sampled heap profile. The
-program may be static or stripped, and needs no endpoint. Its functions have the live bytes that
-*go tool pprof* gives them, as *virtual*; *resident* leaves out untouched pages. The rest of the heap is:
+Every dump, snapshot and core of Go 1.13 to 1.26 has the runtime's own sampled heap profile, even if
+the program is static or stripped. A function's *virtual* bytes are those of *go tool pprof*;
+*resident* leaves out untouched pages. The rest of the heap is:
 
 *[Go new objects]*
-	Go's profile is up to two collections old. If nine in ten of a stack's objects have survived so
-	far, its newer ones are counted here. They have their *caller*, so *growth* sees a leak between collections.
+	Objects too new for Go's profile, which is up to two collections old, from stacks whose
+	objects nearly all survive. They have their *caller*, so *growth* sees a leak between
+	collections.
 
 *[Go garbage]*
-	Other objects that are dead, or too new to tell.
+	Other objects that are dead, or too new to tell. In a run of up to four minutes, a rise that
+	may be all garbage is *unsettled*.
 
 *[Go free]*, *[Go stacks]*
-	Room that holds no object, and the stacks of goroutines.
+	Room with no object, and goroutines' stacks.
 
-In a run of up to four minutes, a rise that may be all garbage is *unsettled*, not *growing*.
+The linker turns the profile off in a program that never reads it, and all objects are then *[Go
+heap]*. Calling *runtime.MemProfile(nil, false)* keeps it on.
 
-The linker turns the profile off in a program that never reads it, and all objects are then
-*[Go heap]*. A call of *runtime.MemProfile(nil, false)* keeps it on. In a program with cgo, *record* keeps
-it on too, as *runtime.MemProfileRate* then shows, unless *GODEBUG* has *memprofilerate=0*.
+With cgo on x86-64, recorded C blocks have their Go callers. *record* then also takes a last dump at
+exit, and keeps the profile on unless *GODEBUG* has *memprofilerate=0*. A scan treats Go's garbage
+as live, so it may find only part of a leak.
 
-In a program with cgo, *record* also takes a last dump at the exit. A scan treats Go's garbage as live, so
-it may find only part of a leak. What this page says of cgo holds on x86-64 only.
-
-Go that is loaded as a library is not read, nor is a position-independent program whose linker
-left its addresses out of the file, as lld does.
+Go that is loaded as a library is not read, nor is a position-independent program linked as lld does
+it, without its addresses in the file.
 
 # JAVA
 
-[[ *Area*
-:[ *Holds*
-|  *[Java heap]*
-:  Objects. *jcmd* _PID_ *GC.class_histogram* counts them.
-|  *[metaspace]*
-:  Classes, with the compressed class space
-|  *[code cache]*
-:  Compiled code
-|  *[Java collector]*
-:  The collector's tables and queues
-|  *[class loaders]*
-:  What the JVM takes from malloc for classes
-|  *[direct buffers]*
-:  What *ByteBuffer.allocateDirect* and *Unsafe.allocateMemory* return
+The areas are *[Java heap]*, *[metaspace]* with the compressed class space, *[code cache]*, *[Java
+collector]* for its tables and queues, *[class loaders]* for what classes take from malloc, and
+*[direct buffers]* for *ByteBuffer.allocateDirect* and *Unsafe.allocateMemory*.
 
-Threads are of the kind *stack*, by their names. The heap, the metaspace, the code cache and the
-collector's largest tables are found in HotSpot's own variables, from Java 17 on, and their mappings
-are named as in *[anon:metaspace]*. The rest is known by its stacks, which needs the symbol table of
-_libjvm.so_. So in a snapshot, or from before an attach, it is *heap-other* or *unknown*. Native Memory
-Tracking counts what is committed, which is more than is resident until it has been touched.
+From Java 17 on, the first three and the collector's largest tables are found even in a snapshot,
+and their mappings are named like *[anon:metaspace]*. The rest needs recorded stacks and the symbols
+of _libjvm.so_, and is otherwise *heap-other* or *unknown*. Native Memory Tracking shows more, since
+it counts untouched pages.
 
-*record --jit* adds *-XX:+PreserveFramePointer*, *-XX:+DumpPerfMapAtExit* and what those need. A
-launcher gets them in *JAVA_TOOL_OPTIONS*, which the JVM announces on stderr. A frame is then a
-method, such as *shop.Cart.add*, with no file or line. Java names only the methods that are compiled
-when it exits, and none if it is killed. What an interpreted or inlined method allocates is charged
-to its caller. *java -Xcomp* compiles every method.
+*record --jit* adds *-XX:+PreserveFramePointer* and *-XX:+DumpPerfMapAtExit*, for a launcher through
+*JAVA_TOOL_OPTIONS*, which the JVM announces on stderr. A frame is then a method, such as
+*shop.Cart.add*, with no line. Java names only the methods that are compiled when it exits, and none
+if it is killed. An interpreted or inlined method is charged to its caller; *java -Xcomp* compiles
+every method.
 
 # NODE
 
-The heap is *[V8 heap]*, and the bytes of Buffers, typed arrays and WebAssembly memories are
-*[array buffers]*. *node --heap-prof* writes a profile of the objects that are live at exit, and none
-if a signal ends it. dmprof reads that in place of a run.
+The areas are *[V8 heap]* and *[array buffers]*, which includes Buffers and WebAssembly memories.
+For objects, give dmprof the profile that *node --heap-prof* writes at a normal exit.
 
-*record --jit* has V8 write a perf map and inline nothing, which slows hot code. The library sets
-these flags itself, so they reach every node that a launcher such as npm starts, and are not in
-*process.execArgv*. A frame is then a function, with the line at which it starts. V8 reuses the
-addresses of collected code, so a frame that could be in either of two functions is named _A_ *or* _B_.
-
-V8 rejects a code cache that was made under other flags, and may reject a snapshot. So the flags are
-left out, with a warning in the run, where node reads or builds a startup snapshot, and in a program
-that bundles node under another name.
+*record --jit* has every node, even under npm, write a perf map and inline nothing, which slows hot
+code. Frames then have a function and its first line, or _A_ *or* _B_ where V8 reused the address.
+The flags are not in *process.execArgv*. V8 may reject a startup snapshot made under other flags, so
+they are left out, with a warning, where node uses a startup snapshot or is bundled under another
+name.
 
 # RUBY
 
-The heap is *[Ruby heap]*. It has each object's slot, with any short string or array that fits there.
-The finding gives a line of Ruby that lists the objects, with their lines and references. The stacks
-of new fibers are *[fiber stacks]*, where Ruby has its symbol table.
+*[Ruby heap]* has each object's slot, with any short string or array that fits there. New fibers'
+stacks are *[fiber stacks]*, if Ruby has its symbols.
 
-In CRuby 3.1 to 4.0, a block from malloc, such as the contents of a long string, an array or a hash,
-has the stack's methods, files and lines. From 3.3 on, a method has its class, as in *Cart#add*.
-Methods that are built into Ruby are left out, and a stack is cut at 512 frames. A block has only
-native frames if its thread lacks the GVL, is collecting garbage, or runs no Ruby code; or if it runs
-ZJIT's code, or YJIT's before 3.3. Under YJIT the innermost frame may lack its line.
+In CRuby 3.1 to 4.0, a recorded block from malloc, such as a long string's contents, has Ruby's
+methods and lines, and from 3.3 on their classes. Built-in methods are left out. A block has only
+native frames if its thread lacks the GVL, is collecting garbage, or runs no Ruby code, ZJIT's code
+or YJIT's before 3.3. Under YJIT the innermost line may be missing.
 
-The scan at exit calls no block lost that Ruby allocated. *dmprof ctl* _PID_ *scan* judges those too.
+The scan at exit never calls Ruby's blocks lost, but *ctl scan* judges them.
 
 # PHP
 
-The heap is *[PHP heap]*. Xdebug's profiler tells which functions fill it. With
-*USE_ZEND_ALLOC=0*, PHP uses malloc, and dmprof has each block's native stack.
-
-# SEE ALSO
-
-*dmprof*(1), *dmprof-record*(1), *dmprof-ledger*(7), *dmprof-allocators*(7)
+The heap is *[PHP heap]*. With *USE_ZEND_ALLOC=0*, PHP uses malloc, and each block has its native
+stack.

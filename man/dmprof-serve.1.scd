@@ -2,79 +2,64 @@ dmprof-serve(1)
 
 # NAME
 
-dmprof-serve - offer a recording to Prometheus, to profile stores and to a browser
+dmprof-serve - offer a recording to Prometheus, profile stores and browsers
 
 # SYNOPSIS
 
-*dmprof serve* [*--listen* _ADDRESS_:_PORT_] [*-p* _POLICY_] [_OPTION_...] _RUN_
+*dmprof serve* [*--listen* _ADDRESS_:_PORT_] [_OPTION_...] _RUN_
 
 # DESCRIPTION
 
-Answers HTTP requests about _RUN_ until it is ended by a signal. It follows a recording
-as it grows, so the folder may still be empty. It only reads, and serves no file by name.
-A folder with several processes is served as one service. After a restart into the same
-folder, it serves the new recording from its first dump on.
+Answers HTTP GET and HEAD requests about all processes of _RUN_, until a signal ends it. The folder
+may still be empty, and after a restart into it the new recording is served. Sizes are those of the
+newest dump, so record with *--interval*. With no readable dump, the status is 503 and the body has
+the cause.
 
 */metrics*
-	The newest dump, in Prometheus's text format.
+	Prometheus's text format.
 
 */debug/pprof/heap*
-	The newest dump as a pprof profile, with the four sample types of Go's heap profiles.
-	*inuse_space* is all resident memory, or for a service proportional memory. Addresses
-	are hashes of the frames, and so the same at each scrape. *?seconds=* and *?debug=* are
-	refused with status 400.
+	A pprof profile with Go's four sample types. *inuse_space* is resident memory, or for
+	several processes proportional memory. Addresses are stable hashes of the frames.
+	*?seconds=* and *?debug=* get status 400.
 
 */*
-	The page of *dmprof report*, without lines of source.
+	The page of *dmprof report*, without source.
 
-While there is no dump, or the run cannot be read, the status is 503 and the body has the
-cause. The sizes are as old as the newest dump, so record with *--interval*.
+*--listen* is by default *127.0.0.1:7787*. Write IPv6 in brackets. Port 0 takes any free port; the
+address is printed to stderr. *dmprof*(1) has the shared options. A build without libmicrohttpd
+lacks this command.
 
 # SECURITY
 
-*There is no login and no encryption.* Whoever can connect sees the recorded command
-lines and process titles, which may hold passwords; the paths of programs, libraries and
-mapped files; the names of functions, threads, spans and global variables; addresses of
-mappings; and all sizes. The contents of memory are never in a run.
+*There is no login and no encryption.* Whoever connects sees command lines, which may hold
+passwords; the paths of programs and mapped files; the names of functions, threads, spans and
+variables; addresses; and all sizes. *serve* only reads, and serves no file by name.
 
-On a loopback address, which is the default, every user of the machine can connect. A
-request whose Host header is neither *localhost* nor a loopback address is refused there,
-so that a web page cannot read the answers through a name of its own. On any other
-address, put a firewall or an authenticating proxy in front.
-
-# OPTIONS
-
-*--listen* _ADDRESS_:_PORT_
-	The default is *127.0.0.1:7787*. Write an IPv6 address in brackets. Port 0 takes any
-	free port. The address in use is printed on standard error.
-
-*-p*, *--policy* _POLICY_
-	The policy that gives the label *component*.
-
-*dmprof*(1) has the options that every reader of a run takes.
+On loopback, every local user can connect, and a Host header other than *localhost* or a loopback
+address is refused, to keep web pages out. On any other address, use a firewall or an authenticating
+proxy.
 
 # METRICS
 
-All are gauges.
+All are gauges. The 100 largest processes and the 30 largest components and callers keep their
+names, cut to 120 bytes; the rest share one label, so the sums stay whole.
 
 *dmprof_resident_bytes*{*process*, *kind*, *component*}
-	The sizes of *dmprof summary --at last*. A shared page counts in each process.
+	Resident memory. A shared page counts in each process.
 
 *dmprof_proportional_bytes*{*process*, *kind*, *component*}
-	The same, with each shared page divided among its users. Add up this one for a service.
-	It is absent for a run that does not say which pages are shared.
+	The same with shared pages divided, if the run knows them. Add up this one for a service.
 
 *dmprof_caller_bytes*{*caller*}
-	The same by your own functions, as in *summary --by caller*: resident memory, or for a
-	service proportional memory.
+	Resident memory, or for several processes proportional memory, by your own functions.
 
 *dmprof_finding_bytes*{*topic*, *process*, *function*, *source*}
-	The sizes of the first 20 findings; see *dmprof-why*(1). Those of growth come once the
-	earlier dumps are read, for which each scrape spares 3 seconds.
+	The sizes of the first 20 findings. In a long run, those of growth may take several scrapes
+	to appear.
 
 *dmprof_recorded_processes*
-	The processes that still run and are being recorded. Once it is 0, the sizes are those
-	at the end.
+	How many processes are still being recorded. At 0, the sizes are final.
 
 *dmprof_dump_timestamp_seconds*
 	When the dump was taken.
@@ -83,29 +68,11 @@ All are gauges.
 	1 if the heap was sampled.
 
 *dmprof_troubled*
-	1 if the recording had trouble, so that blocks may be missing.
-
-The 100 largest processes and the 30 largest components and callers keep their names, cut to 120
-bytes. The rest share one label, so the sums stay whole.
+	1 if blocks may be missing after trouble.
 
 # LIMITS
 
-Each answer is made by a child process, which has 60 seconds. Those of the metrics and the
-profile stay for up to an hour with the run in memory, and read only what is new. An answer is reused for at
-least half a second, and long enough that each path takes at most a third of one processor.
-
-A client has 5 seconds and 16 KiB for its request, and 30 seconds to take the answer.
-There are at most 500 connections; from 400 on, those that are slowest to ask are closed.
-Only GET and HEAD are allowed.
-
-# EXIT STATUS
-
-1 if it cannot start, and 2 for a bad command line.
-
-# NOTES
-
-A dmprof that was built without libmicrohttpd lacks this command.
-
-# SEE ALSO
-
-*dmprof*(1)
+Answers come from child processes, which get 60 seconds and may keep the run in memory for an hour.
+An answer is reused for half a second or more, so that each path takes at most a third of a
+processor. A client has 5 seconds and 16 KiB for its request, and 30 seconds for the answer. There
+are at most 500 connections.

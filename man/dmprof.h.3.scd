@@ -2,7 +2,7 @@ dmprof.h(3)
 
 # NAME
 
-dmprof.h - steer the dmprof memory profiler from inside a program
+dmprof.h - steer dmprof from inside a program
 
 # SYNOPSIS
 
@@ -35,96 +35,66 @@ void dmprof_pool_alloc(const char *pool, void *address, size_t size);
 void dmprof_pool_free(const char *pool, void *address);
 ```
 
-Compile C or C++ with *$(pkg-config --cflags --libs dmprof)*. There is no library of dmprof's to link.
-That gives *-ldl*, which has *dlsym*(3) before glibc 2.34.
+Compile C or C++ with *$(pkg-config --cflags --libs dmprof)*, which links only *-ldl*.
 
 # DESCRIPTION
 
-Each call finds libdmprof.so through *dlsym*(3) the first time that a source file
-makes it. Without the library, calls do nothing, so one binary, PIE or not, serves
-with and without it. *-DDMPROF_DISABLE* compiles every call away. The library
-exports the same names, for other languages.
+The calls find libdmprof.so through *dlsym*(3), and do nothing without it, so one binary serves both
+ways. *-DDMPROF_DISABLE* compiles them away. The library exports the same names, for other
+languages.
 
-Any thread may make any call. Strings are copied, and may be NULL. Calls that do
-not balance, and NULL handles, do nothing.
+Any thread may make any call. Strings are copied, and may be NULL. Unbalanced calls and NULL handles
+do nothing.
 
 ## Recording
 
-*dmprof_start()* records blocks from now on: all of them for 0 or 1, and otherwise
-one for about every _sample_bytes_ that are allocated. It may be called again to change the rate. With
-*LD_PRELOAD* alone and no folder to write to, nothing is recorded until this call.
-
-*dmprof_stop()* records no more. Blocks that were recorded stay in dumps until they
-are freed; all others are *heap-other*.
-
-*dmprof_dump()* returns when a dump with this _reason_ is on disk.
-
-*dmprof_purge()* asks glibc, jemalloc, tcmalloc or mimalloc to give free pages back.
-mimalloc 2.0 returns only whole segments, and no allocator empties other threads'
-caches.
+*dmprof_start()*, *dmprof_stop()*, *dmprof_dump()* and *dmprof_purge()* act as *ctl* does in
+*dmprof*(1). A _sample_bytes_ of 0 or 1 records every block, and any other records one for about
+that many bytes; another call may change it. A dump is on disk when its call returns. With
+*LD_PRELOAD* and no folder, nothing is recorded until *dmprof_start()*.
 
 ## Counters and profiles
 
-*dmprof_counters_get()* takes *sizeof(*\*_counters_*)*, so that the structure can
-grow. Its fields, all *uint64_t*, are *live_bytes*, *live_blocks*, *peak_bytes*,
-*peak_blocks* (at that peak), *total_bytes*, *total_blocks* and *rss_bytes*. They count
-recorded heap blocks as requested, and are estimates when sampling. With several
-threads, the peak may be off by 32 KiB for each.
+*dmprof_counters_get()* takes the structure's size, so that it can grow, and fills in *live_bytes*,
+*live_blocks*, *peak_bytes*, *peak_blocks* (at that peak), *total_bytes*, *total_blocks* and
+*rss_bytes*. They count recorded blocks as requested, and are estimates when sampling. The peak may
+be off by 32 KiB for each thread.
 
-*dmprof_profile_take()* copies the live blocks and mappings, with no file.
-*dmprof_profile_sample()* returns one of them, or NULL past the end; it lasts until
-*dmprof_profile_free()*.
-
-[[ *allocator*
-:[ "malloc", "mmap" or "pool"
-|  *pool*
-:  the pool's name, or NULL
-|  *address*, *size_bytes*
-:  the block; a pool's host is listed whole
-|  *estimated_bytes*
-:  all that it stands for: its size, unless sampled
-|  *context*
-:  its span's path, or ""
-|  *stack*, *depth*
-:  return addresses, innermost first
+*dmprof_profile_take()* copies the live blocks and mappings. *dmprof_profile_sample()* returns one,
+valid until *dmprof_profile_free()*, or NULL past the end. A sample has its *allocator* ("malloc",
+"mmap" or "pool"), *pool* (or NULL), *address*, *size_bytes*, the *estimated_bytes* that it stands
+for, *context* (or ""), and a *stack* of *depth* return addresses, innermost first. A block that
+holds a pool is listed whole.
 
 ## Spans
 
-Spans nest in each thread. They are timed, and what is allocated or mapped inside
-one carries its path, such as _request/parse_, as its *context*. *DMPROF_SPAN()* is a
-declaration: its span ends with the enclosing scope. A span counts when it ends,
-or when its thread does; one that is open at exit does not. *dmprof_spans_reset()*
-zeroes the statistics, as after a warm-up. *dmprof phases* prints them.
+Spans nest in each thread and are timed. Memory allocated inside one has its path, such as
+_request/parse_, as its *context*. *DMPROF_SPAN()* declares a span that ends with its scope. A span
+counts once it or its thread ends, so not if it is open at exit. *dmprof phases* prints the
+statistics, and *dmprof_spans_reset()* zeroes them.
 
-*dmprof_checkpoint()* notes RSS and the live heap now, with a number of the caller's.
-It reaches the disk within a second.
+*dmprof_checkpoint()* notes RSS, the live heap and your _extra_ number, on disk within a second.
 
 ## Tasks
 
-A task is a span that stops and goes on, for event loops and coroutines. It is made
-under the current span, and lasts until *dmprof_task_free()*. Between
-*dmprof_task_enter()* and *dmprof_task_leave()*, on any thread, it is that thread's
-context; spans that begin there are the task's and move with it.
-
-The rest of its time is waiting: for *[start]* until it is first entered, and then
-for _waits_for_. Leave with NULL when the task is done.
+A task is a span that can be suspended, for event loops and coroutines. It is made under the current
+span, and lasts until *dmprof_task_free()*. From *dmprof_task_enter()* to *dmprof_task_leave()* it
+is the calling thread's context, and spans begun there move with it. Otherwise it waits: at first
+for *[start]*, and then for _waits_for_. Leave with NULL when it is done.
 
 ## Pools
 
-A program's own allocator reports each block that it hands out and takes back. Those
-bytes move from the block or mapping that they were carved from to the _pool_ and
-the calling stack, so nothing counts twice. One pool may be carved from another.
+A program's own allocator reports each block that it hands out and takes back. Those bytes move to
+the _pool_ and the calling stack from their _host_: the block, mapping or other pool that they were
+carved from.
 
-A block replaces any of the same pool that it overlaps, and goes when its host is
-freed, resized or unmapped, so an arena that is reset as a whole need not report each
-free. Pool blocks are never sampled, and never change the classic commands' rows.
-
-# RETURN VALUE
-
-Calls that return *int* give 0, or -1 with _errno_ set. Those that return a handle
-give NULL without the library or without memory.
+A block replaces any of its pool that it overlaps, and goes when its host is freed, resized or
+unmapped, so an arena need not report each free. Pool blocks are never sampled, and never change the
+classic commands' rows.
 
 # ERRORS
+
+A handle is NULL without the library or without memory. An *int* is 0, or -1 with _errno_:
 
 *ENOSYS*
 	The library is not loaded.
@@ -133,24 +103,22 @@ give NULL without the library or without memory.
 	There is no folder to dump to.
 
 *EIO*
-	Recording has stopped after trouble. The dump that meets the trouble gives its
-	own error, such as *ENOSPC*.
+	Recording has stopped after trouble. The dump that met the trouble gives its own error.
 
 *ENOTSUP*
-	The program's blocks cannot be recorded, or its allocator cannot purge.
+	The allocator cannot be recorded, or cannot purge.
 
 *ENOSPC*
 	*dmprof_start()* has been given 255 different rates.
 
 *EAGAIN*
-	The call came from a signal handler that interrupted the library.
+	The caller is a signal handler that interrupted the library.
 
 # LIMITS
 
-Names are cut at 1024 bytes. Past 16,384 different names or paths, new ones count
-as *[others]*. Spans deeper than 64 count as part of the 64th. The first 100,000
-single spans and 1,000,000 checkpoints are kept, and reports say how many more were
-dropped; statistics cover them all, with the 99th percentile within 3.2%.
+Names are cut at 1024 bytes. Past 16,384 names or paths, new ones are *[others]*. Spans deeper than
+64 count with the 64th. The first 100,000 single spans and 1,000,000 checkpoints are kept;
+statistics cover all, with the 99th percentile within 3.2%.
 
 # EXAMPLES
 
@@ -168,7 +136,3 @@ dmprof record -o run -- ./server
 dmprof summary --by context run
 dmprof phases run
 ```
-
-# SEE ALSO
-
-*dmprof*(1), *dmprof-record*(1)
