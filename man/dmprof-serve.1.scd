@@ -54,7 +54,7 @@ names, cut to 120 bytes; the rest share one label, so the sums stay whole.
 *dmprof_caller_bytes*{*caller*}
 	Resident memory, or for several processes proportional memory, by your own functions.
 
-*dmprof_finding_bytes*{*topic*, *process*, *function*, *source*}
+*dmprof_finding_bytes*{*topic*, *process*, *function*, *source*, *holder*}
 	The sizes of the first 20 findings. In a long run, those of growth may take several scrapes
 	to appear.
 

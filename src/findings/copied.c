@@ -2,6 +2,32 @@
 #include "base/intern.h"
 #include "findings/detector.h"
 
+enum {
+	/* A briefer process may do all of its work just before it exits. */
+	LEAST_SERVICE_SECONDS = 5,
+	LONGEST_SHUTDOWN_SECONDS = 10,
+};
+
+/* A process that frees its objects as it exits writes to them all, which needs no cure. */
+static bool is_of_shutdown(const process *one, const process_dump *file)
+{
+	double life_seconds = process_last_meta(one)->age_seconds;
+	return one->status.ending == ENDING_EXIT && life_seconds >= LEAST_SERVICE_SECONDS &&
+	       life_seconds - file->meta.age_seconds <=
+		       MIN(SHUTDOWN_SHARE * life_seconds, LONGEST_SHUTDOWN_SECONDS);
+}
+
+static bool has_shutdown(const timeline *line, size_t index)
+{
+	const moment *when = timeline_moment(line, index);
+	for (size_t i = 0; i < when->parts->len; i++) {
+		const moment_part *part = moment_part_at(when, i);
+		if (is_of_shutdown(line->members->pdata[part->member], part->file))
+			return true;
+	}
+	return false;
+}
+
 /* Finds two dumps between which only writing can have made pages private, and no process's exit. */
 static bool find_forked_span(const scene *at, size_t *first, size_t *last)
 {
@@ -10,8 +36,13 @@ static bool find_forked_span(const scene *at, size_t *first, size_t *last)
 	if (!all) {
 		*first = 0;
 		*last = at->files->dumps->len - 1;
+		while (*last > 0 &&
+		       is_of_shutdown(at->files->choice.process, run_dump_at(at->files, *last)))
+			--*last;
 		return at->files->choice.process->status.is_forked;
 	}
+	while (*last > 0 && has_shutdown(all->line, *last))
+		*first = --*last;
 	unsigned count = timeline_moment(all->line, *last)->parts->len;
 	while (*first > 0 && timeline_moment(all->line, *first - 1)->parts->len == count)
 		--*first;
@@ -69,6 +100,7 @@ static void blame_copied(finding *found, const group *row)
 	finding_blame(found, row);
 	finding_show(found, DIMENSION_CALLER, row->name, DIMENSION_CALLER_SOURCE);
 	found->evidence.value = VALUE_PRIVATE;
+	found->has_other_size = true;
 	finding_advise(
 		found, "%s",
 		found->source && strstr(found->source, ".py:")
@@ -127,10 +159,12 @@ static copying compare_dumps(const process *worker, const process_dump *before,
 	return found;
 }
 
+/* Returns the last dump from before a time, and from before the process shut down; or NULL. */
 static const process_dump *last_dump_by(const process *one, double clock_seconds)
 {
 	for (size_t i = one->dumps->len; i-- > 0;)
 		if (!process_dump_at(one, i)->damage &&
+		    !is_of_shutdown(one, process_dump_at(one, i)) &&
 		    process_dump_at(one, i)->meta.clock_seconds <= clock_seconds)
 			return process_dump_at(one, i);
 	return NULL;

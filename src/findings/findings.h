@@ -68,6 +68,8 @@ typedef struct {
 	size_t dump, base;
 	/* If set, the evidence has only the stacks that pass through this function. */
 	const char *through;
+	/* The size is an estimate, or a part of the evidence that no query can set apart. */
+	bool has_other_size;
 	/* Where those dumps are, for a reader of another profile. See finding_locate. */
 	struct {
 		const char *process;

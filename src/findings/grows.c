@@ -287,6 +287,14 @@ void detect_growth(scene *at)
 	detect_growth_outside(at);
 }
 
+static void show_highest(const scene *at, finding *found, const growth_row *row)
+{
+	found->base = found->dump = row->highest_dump;
+	finding_blame(found, &row->sum);
+	finding_show(found, DIMENSION_CALLER, row->sum.name, DIMENSION_CALLER_SOURCE);
+	found->evidence.value = series_query(at->trends->sums)->value;
+}
+
 static void add_replacing(scene *at, const growth_row *row)
 {
 	int64_t size_bytes = amount_round(row->trend.replaced_bytes);
@@ -295,9 +303,8 @@ static void add_replacing(scene *at, const growth_row *row)
 		"%s gained %s that the blocks from before the attach lost, so it is probably a full cache that replaces its entries. A leak that fills freed memory looks the same.",
 		name_briefly(row->sum.name), size_format(size_bytes).text);
 	finding_advise(found, "To be sure, attach for long enough to see it stop.");
-	found->base = found->dump = row->highest_dump;
-	finding_blame(found, &row->sum);
-	finding_show(found, DIMENSION_CALLER, row->sum.name, DIMENSION_CALLER_SOURCE);
+	show_highest(at, found, row);
+	found->has_other_size = true;
 }
 
 void detect_course(scene *at)
@@ -328,8 +335,6 @@ void detect_course(scene *at)
 			? "%s rose to %s and then stopped, as a cache does."
 			: "%s takes up to %s and gives it back, again and again.",
 		name_briefly(most->sum.name), size_format(highest_bytes).text);
-	found->base = found->dump = most->highest_dump;
-	finding_blame(found, &most->sum);
-	finding_show(found, DIMENSION_CALLER, most->sum.name, DIMENSION_CALLER_SOURCE);
+	show_highest(at, found, most);
 	scene_explain_area(at, found, most->sum.name);
 }

@@ -68,6 +68,7 @@ static void add_package(scene *at, const group *package)
 	g_string_append_c(found->text, '.');
 	finding_advise(found, "If it is seldom needed, import it in the function that uses it.");
 	found->evidence.by = NESTING(DIMENSION_CALLER_SOURCE, DIMENSION_FUNCTION);
+	found->has_other_size = true;
 }
 
 /* Names the packages from this row on, none of which is notable alone. */
@@ -87,6 +88,7 @@ static void add_others(scene *at, const group *packages, size_t first)
 		append_part(found, group_row(packages, i), i == first);
 	g_string_append_c(found->text, '.');
 	found->evidence.by = NESTING(DIMENSION_CALLER_SOURCE, DIMENSION_FUNCTION);
+	found->has_other_size = true;
 }
 
 void detect_imports(scene *at)

@@ -115,26 +115,34 @@ static int compare_importance(const void *a, const void *b)
 	return (weight_of(left) < weight_of(right)) - (weight_of(left) > weight_of(right));
 }
 
-/* Processes that follow one another, as short-lived workers do, never hold their sum. */
-static void add_up_concurrent(finding *kept, const GArray *alike)
+/*
+ * Processes that follow one another, as short-lived workers do, never hold their sum. Returns
+ * whether all of them lived at one time.
+ */
+static bool add_up_concurrent(finding *kept, const GArray *alike)
 {
+	bool were_all_concurrent = false;
 	const finding *all = (const finding *)alike->data;
 	for (size_t i = 0; i < alike->len; i++) {
 		int64_t size_bytes = 0;
 		double bytes_per_second = 0;
+		size_t count = 0;
 		for (size_t k = 0; k < alike->len; k++) {
 			if (all[k].begin_seconds > all[i].begin_seconds ||
 			    all[k].end_seconds < all[i].begin_seconds)
 				continue;
 			size_bytes += MIN(all[k].bytes, INT64_MAX - size_bytes);
 			bytes_per_second += all[k].bytes_per_second;
+			count++;
 		}
+		were_all_concurrent |= count == alike->len;
 		kept->bytes = MAX(kept->bytes, size_bytes);
 		kept->bytes_per_second = MAX(kept->bytes_per_second, bytes_per_second);
 	}
+	return were_all_concurrent;
 }
 
-static void name_others(finding *kept, const GPtrArray *labels, bool gives_sum)
+static void name_others(finding *kept, const GPtrArray *labels)
 {
 	g_string_append(kept->text, " The same holds for ");
 	for (size_t i = 0; i < MIN(labels->len, NAMED_PROCESSES); i++)
@@ -145,10 +153,6 @@ static void name_others(finding *kept, const GPtrArray *labels, bool gives_sum)
 				       (const char *)labels->pdata[i]);
 	if (labels->len > NAMED_PROCESSES)
 		g_string_append_printf(kept->text, " and %u more", labels->len - NAMED_PROCESSES);
-	if (gives_sum)
-		g_string_append_printf(kept->text, "; together that is %s",
-				       size_format(kept->bytes).text);
-	g_string_append_c(kept->text, '.');
 }
 
 void ranking_merge(GPtrArray *findings, bool names_processes)
@@ -171,15 +175,25 @@ void ranking_merge(GPtrArray *findings, bool names_processes)
 			g_ptr_array_remove_index(findings, k--);
 		}
 		int64_t own_bytes = kept->bytes;
-		add_up_concurrent(kept, alike);
+		bool were_all_concurrent = add_up_concurrent(kept, alike);
 		if (!names_processes || !kept->process || finding_is_caveat(kept))
 			continue;
 		if (!strstr(kept->text->str, kept->process)) {
 			g_autofree char *lead = g_strdup_printf(PROCESS_LEAD, kept->process);
 			g_string_prepend(kept->text, lead);
 		}
-		if (labels->len > 0)
-			name_others(kept, labels, kept->bytes > own_bytes);
+		if (labels->len == 0)
+			continue;
+		name_others(kept, labels);
+		/* The size of a death is a whole process's, with the pages that it shared. */
+		if (kept->bytes > own_bytes && kept->topic != TOPIC_ENDED)
+			g_string_append_printf(
+				kept->text,
+				were_all_concurrent
+					? "; together that is %s"
+					: "; for those that ran at one time, that is up to %s",
+				size_format(kept->bytes).text);
+		g_string_append_c(kept->text, '.');
 	}
 }
 
@@ -263,6 +277,7 @@ static void explain_death(GPtrArray *findings)
 		death->evidence = cause->evidence;
 		death->location = cause->location;
 		death->through = cause->through;
+		death->has_other_size = cause->has_other_size;
 		for (size_t k = 0; k < cause->next->len; k++)
 			g_ptr_array_add(death->next, g_strdup(cause->next->pdata[k]));
 		g_ptr_array_remove_index(findings, i);

@@ -4,7 +4,6 @@
 #include "ledger/holders.h"
 
 enum {
-
 	/* An allocator rounds up, so less than this in each container is not worth taking back. */
 	LEAST_SPARE_BYTES = 64,
 	/* A hash table that has only grown can be this empty. */
@@ -113,6 +112,7 @@ static finding *add_waste(scene *at, const memory_ledger *graph, int64_t size_by
 	finding_show(found, DIMENSION_TYPE, type, DIMENSION_PATH);
 	found->evidence.kinds = KINDS(KIND_HEAP);
 	found->evidence.value = VALUE_RESIDENT;
+	found->has_other_size = true;
 	return found;
 }
 

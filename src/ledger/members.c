@@ -133,6 +133,8 @@ static bool open_all(service_members *members, bool has_history, GError **error)
 			is_in_moment[moment_part_at(timeline_moment(line, i), k)->member] = true;
 
 	g_ptr_array_set_size(members->current, 0);
+	g_ptr_array_set_size(members->whole->member_runs, 0);
+	g_ptr_array_set_size(members->whole->member_runs, (int)line->members->len);
 	for (uint32_t i = 0; i < line->members->len; i++) {
 		const process *found = line->members->pdata[i];
 		member *one = member_of(members, found);
@@ -146,6 +148,7 @@ static bool open_all(service_members *members, bool has_history, GError **error)
 		    !copy_buckets(members, one, error))
 			return false;
 		copy_modules(members->whole, one->files, members->module_paths);
+		members->whole->member_runs->pdata[i] = one->files;
 	}
 	return true;
 }

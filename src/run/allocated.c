@@ -135,7 +135,7 @@ static void extend_totals(const run *files, uint64_t last_number)
 	running->next_number = last_number + 1;
 }
 
-GArray *run_load_allocated(const run *files)
+static GArray *load_for_process(const run *files)
 {
 	g_autoptr(GArray) by_dump = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	const process_dump *last = run_dump_at(files, files->dumps->len - 1);
@@ -151,4 +151,63 @@ GArray *run_load_allocated(const run *files)
 	if (by_dump->len < files->dumps->len)
 		g_array_set_size(by_dump, 0);
 	return g_steal_pointer(&by_dump);
+}
+
+/* How far a member's dumps have been added to its service's total. */
+typedef struct {
+	GArray *by_dump;
+	size_t index;
+	uint64_t counted_bytes;
+} member_total;
+
+static void member_total_clear(void *element)
+{
+	g_clear_pointer(&((member_total *)element)->by_dump, g_array_unref);
+}
+
+/* Adds what a member has allocated since its last part. Returns false if that is not known. */
+static bool add_part(uint64_t *sum_bytes, member_total *total, const run *member,
+		     const process_dump *file)
+{
+	bool is_first = !total->by_dump;
+	if (is_first)
+		total->by_dump = load_for_process(member);
+	if (total->by_dump->len == 0)
+		return false;
+	while (total->index + 1 < total->by_dump->len &&
+	       run_dump_at(member, total->index)->number < file->number)
+		total->index++;
+	uint64_t size_bytes = g_array_index(total->by_dump, uint64_t, total->index);
+	/* A forked child's count begins with its parent's. */
+	if (!(is_first && member->choice.process->status.is_forked))
+		timeline_add(sum_bytes, MIN(size_bytes - total->counted_bytes, DUMP_SUM_LIMIT));
+	total->counted_bytes = size_bytes;
+	return true;
+}
+
+static GArray *load_for_service(const run *whole)
+{
+	const timeline *line = whole->choice.service->line;
+	GArray *by_moment = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(member_total));
+	g_array_set_clear_func(totals, member_total_clear);
+	g_array_set_size(totals, whole->member_runs->len);
+	uint64_t sum_bytes = 0;
+	for (size_t i = 0; totals->len == line->members->len && i < line->moments->len; i++) {
+		const moment *when = timeline_moment(line, i);
+		for (size_t k = 0; k < when->parts->len; k++) {
+			const moment_part *part = moment_part_at(when, k);
+			if (!add_part(&sum_bytes,
+				      &g_array_index(totals, member_total, part->member),
+				      whole->member_runs->pdata[part->member], part->file))
+				return g_array_set_size(by_moment, 0);
+		}
+		g_array_append_val(by_moment, sum_bytes);
+	}
+	return by_moment;
+}
+
+GArray *run_load_allocated(const run *files)
+{
+	return files->choice.service ? load_for_service(files) : load_for_process(files);
 }

@@ -17,6 +17,7 @@ void run_free(run *files)
 	g_clear_pointer(&files->awaited, awaited_files_free);
 	choice_clear(&files->choice);
 	g_ptr_array_unref(files->dumps);
+	g_ptr_array_unref(files->member_runs);
 	buckets_free(files->buckets);
 	names_free(files->names);
 	g_clear_pointer(&files->code.given_names, g_hash_table_unref);
@@ -181,6 +182,7 @@ static run *run_new(void)
 {
 	run *files = g_new0(run, 1);
 	files->dumps = g_ptr_array_new();
+	files->member_runs = g_ptr_array_new();
 	files->buckets = buckets_new();
 	files->names = names_new();
 	files->reader = g_new0(read_ahead, 1);

@@ -23,6 +23,8 @@ typedef struct {
 	double origin_seconds;
 	/* The files were copied, so their mtimes are not the dumps' times. */
 	bool has_false_mtimes;
+	/* For a service, whoever opens its members lists their runs here, as in its timeline. */
+	GPtrArray *member_runs;
 	/*
 	 * The rest is private. Each number is that of the first side file that is still to be read.
 	 */

@@ -258,7 +258,9 @@ void saved_lines_update(saved_lines *saved)
 {
 	g_autofree char *path = g_build_filename(saved->folder, SAVED_LINES_NAME, NULL);
 	struct stat status;
-	if (saved->has_changed && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	if (saved->has_changed &&
+	    (lstat(path, &status) == 0 ? S_ISREG(status.st_mode)
+				       : stat(saved->folder, &status) == 0) &&
 	    status.st_uid == geteuid())
 		saved_lines_write(saved, saved->folder, NULL);
 	saved->has_changed = false;

@@ -50,7 +50,7 @@ void saved_lines_set(saved_lines *saved, const char *module_id, uint64_t offset,
 bool saved_lines_write(saved_lines *saved, const char *folder, GError **error);
 
 /*
- * Writes the file of saved_lines_load again, if calls have been set since and the file is this
- * user's own. A failure costs only time, and so is not reported.
+ * Writes the file of saved_lines_load, if calls have been set since. The file, or the folder if
+ * there is none yet, must be this user's own. A failure costs only time, and so is not reported.
  */
 void saved_lines_update(saved_lines *saved);

@@ -313,8 +313,11 @@ static void append_module_frames(symbols *table, const module_state *state, cons
 	bool is_whole = module_reader_frames(state->reader, result->address, result->name, frames);
 	const source_frame *found = &g_array_index(frames, source_frame, first);
 	size_t count = frames->len - first;
-	if (saved && saved->detail == SAVED_NAME && is_whole && result->named) {
-		/* record leaves a debug package's DWARF to the first reader. */
+	/* A debug package's DWARF is slow to inflate, so its first reader saves what it found. */
+	bool is_unread = saved ? saved->detail == SAVED_NAME
+			       : table->code->run_id && module_files_has_installed_debug(
+								module_reader_files(state->reader));
+	if (is_unread && is_whole && result->named) {
 		saved_lines_set(table->saved, state->identity,
 				module_reader_offset(state->reader, result->address), found, count,
 				SAVED_WHOLE);

@@ -100,10 +100,13 @@ static void write_findings(FILE *out, const GPtrArray *findings)
 		   "The size that a finding is about, or 0 if it is not known.");
 	for (size_t i = 0; i < MIN(findings->len, FINDING_LIMIT); i++) {
 		const finding *found = findings->pdata[i];
-		char *labels =
-			g_strdup_printf("topic=\"%s\",process=\"%s\",function=\"%s\",source=\"%s\"",
-					finding_topic_name(found->topic), quote(found->process),
-					quote(found->function), quote(found->source));
+		/* A finding that nothing is wrong has no place among these. */
+		if (found->topic == TOPIC_HELD && found->covered_bytes)
+			continue;
+		char *labels = g_strdup_printf(
+			"topic=\"%s\",process=\"%s\",function=\"%s\",source=\"%s\",holder=\"%s\"",
+			finding_topic_name(found->topic), quote(found->process),
+			quote(found->function), quote(found->source), quote(found->holder));
 		if (g_hash_table_add(written, labels))
 			fprintf(out, "dmprof_finding_bytes{%s} %" G_GINT64_FORMAT "\n", labels,
 				found->bytes);

@@ -34,14 +34,14 @@ static json_t *evidence_to_json(const finding *found)
 	const query *shown = &found->evidence;
 	const query_condition *within = shown->where.count ? &shown->where.all[0] : NULL;
 	uint64_t shown_number = found->location.dump_number, base = found->location.base_number;
-	return json_pack("{so sf so ss ss? so so so ss}", "process",
+	return json_pack("{so sf so ss ss? so so so ss sb}", "process",
 			 json_text(found->location.process), "moment", (double)shown_number, "base",
 			 base != shown_number ? json_real((double)base) : json_null(), "value",
 			 value_name(shown->value), "withinBy",
 			 within ? dimension_name(within->by) : NULL, "within",
 			 json_text(within ? within->name : NULL), "kinds",
 			 kinds_to_json(shown->kinds), "through", json_text(found->through), "by",
-			 dimension_name(shown->by.by[0]));
+			 dimension_name(shown->by.by[0]), "hasOtherSize", found->has_other_size);
 }
 
 static json_t *findings_to_json(const GPtrArray *findings)

@@ -56,6 +56,28 @@ attach_to_cache() {
 	assert_contains "$(tr -s '\n ' ' ' <closing)" "$(jq -r '.findings[] | select(.topic == "grows").text' found)"
 }
 
+@test "idling hides no leak of a service either, and only workers that ran at one time are added up" {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	local pair='"$0" idle & "$0" idle; wait'
+	dmprof record -q --interval 0.1 -o run -- sh -c "$pair" "$BATS_FILE_TMPDIR/pool"
+	dmprof growth --json --process all run >found
+	assert_equal "$(alarms)" '["new_slab"]'
+	assert_contains "$(dmprof why --json run | jq -r '.findings[].text')" "; together that is"
+
+	dmprof record -q --interval 0.1 -o run -- sh -c "$pair" "$BATS_FILE_TMPDIR/pool"
+	dmprof why --json run | jq '.findings[] | select(.function == "new_slab")' >found
+	assert_contains "$(jq -r .text found)" "for those that ran at one time, that is up to"
+	assert_between "$(jq .bytes found)" $((65 * MIB)) $((129 * MIB))
+}
+
+@test "pages that a worker writes to only as it shuts down are not called copied" {
+	dmprof record -q --interval 0.2 -o run -- /usr/bin/python3 "$HERE/shuts_down.py" &
+	dmprof record -q --interval 0.2 -o early -- /usr/bin/python3 "$HERE/shuts_down.py" early
+	wait $!
+	assert_contains "$(dmprof why --json early | jq -r '.findings[].topic')" copied
+	assert_lacks "$(dmprof why --json run | jq -r '.findings[].topic')" copied
+}
+
 @test "a program that parses its data and then only waits is not said to keep growing" {
 	record --interval 0.1 -- /usr/bin/python3 "$HERE/parses.py"
 	assert_lacks "$(jq -r '"findings:", .findings[].text' found)" "keeps growing"

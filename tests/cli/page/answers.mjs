@@ -205,6 +205,7 @@ await runScenario({
 		await assertUndone(page, [
 			() => page.select("#by", "Function"),
 			async () => page.drag(await alongTimeline(page, 0.3), await alongTimeline(page, 0.8)),
+			() => page.click("#sort-blocks"),
 			() => page.click("#flame .group"),
 			() => page.click("#legend button:enabled"),
 		]);
@@ -243,6 +244,8 @@ await runScenario({
 		await page.open(path, { address });
 		assert.equal((await choices(page)).process, process);
 		assert.notEqual(process, "all");
+		await page.open(path, { address: `#process=${process.split(".").at(-1)}` });
+		assert.equal((await choices(page)).process, process);
 		await showsTheKilledWorker(page);
 	},
 
@@ -279,6 +282,9 @@ await runScenario({
 		await page.assertText("tr[aria-level='2']", /^\.members\[\*\]\.unread/m);
 		await page.assertText("#peak-owners .name", /^std::vector<Message>/m);
 		await page.assertEvidence(/^([\d.]+ MiB) \(\d+%\) of .* held by room/);
+		assert.ok((await page.texts("#findings a.text")).every((text) => !text.includes("could be saved")));
+		await page.follow(() => page.click("#findings a.related"));
+		await page.assertText("#within", /^std::/);
 	},
 
 	async cut(page) {

@@ -97,6 +97,8 @@ describe() {
 	dmprof export dhat run | diff -u first -
 	rm run/dmprof.lines run/*.symbols*
 	dmprof export dhat run | diff -u first -
+	grep -q '^whole ' run/dmprof.lines
+	dmprof export dhat run | diff -u first -
 }
 
 @test "damaged saved lines are not used" {

@@ -122,6 +122,8 @@ function dropMisses(fields, { processes, policies }, process) {
  */
 export async function viewAt(address, contents, loaded) {
 	const fields = new URLSearchParams(address.slice(1));
+	const byPid = contents.processes.filter(({ label }) => label.endsWith(`.${fields.get("process")}`)).at(-1);
+	if (byPid) fields.set("process", byPid.label);
 	const listed = contents.processes.find(({ label, problem }) => label === fields.get("process") && !problem);
 	const index = listed && !listed.isMember ? contents.processes.indexOf(listed) : 0;
 	const value = /** @type {Value | undefined} */ (Object.keys(VALUE_WEIGHTS)

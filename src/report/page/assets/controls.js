@@ -70,7 +70,7 @@ export function showChoices({ process, moment, base, query, by, policy, ownersFi
 export function showWithin({ within, through }, change) {
 	/** @type {(label: string, changed: Partial<View>) => HTMLElement} */
 	const closer = (label, changed) => {
-		const button = make("button", "", `${clip(label, 60)} ✕`);
+		const button = make("button", "", make("span", "", clip(label, 60)), " ✕");
 		button.title = `Only this is shown: ${clip(label)}. Click to show the rest again.`;
 		button.addEventListener("click", () => {
 			change(changed);

@@ -15,6 +15,7 @@ import { sourceElements } from "./source.js";
  * @property {string} [function]
  * @property {string} [holder]
  * @property {string} [source] The PATH:LINE that it is about.
+ * @property {number} [covered] Only a finding that something is absent has it.
  * @property {Evidence | null} evidence
  *
  * @typedef {object} Evidence
@@ -26,6 +27,7 @@ import { sourceElements } from "./source.js";
  * @property {string | null} within
  * @property {string[]} kinds If there are any, only these count.
  * @property {string | null} through
+ * @property {boolean} hasOtherSize Its total is not the size that the finding gives.
  * @property {string} by
  */
 
@@ -71,6 +73,18 @@ function evidenceOf(shown, { topic, process, evidence }, { processes }) {
 }
 
 /**
+ * @param {string} address
+ * @param {string} className
+ * @param {string} text
+ */
+function makeLink(address, className, text) {
+	const link = make("a", className, text);
+	link.setAttribute("href", address);
+	link.addEventListener("click", () => byId("table-pane").scrollIntoView({ block: "nearest" }));
+	return link;
+}
+
+/**
  * The answer tells of the same process, code or holder, and knows more of it.
  * @param {Finding} finding
  * @param {Finding} answered
@@ -88,18 +102,18 @@ function isCoveredBy({ topic, text, process, function: name, holder }, answered)
 export function showFindings(process, contents) {
 	const itemOf = (/** @type {Finding} */ finding) => {
 		const address = evidenceOf(process, finding, contents);
-		const text = make(address ? "a" : "span", "text", clip(finding.text));
-		if (address) {
-			text.setAttribute("href", address);
-			text.addEventListener("click", () => byId("table-pane").scrollIntoView({ block: "nearest" }));
-		}
+		const text = address && !finding.evidence?.hasOtherSize
+			? [makeLink(address, "text", clip(finding.text))]
+			: [make("span", "text", clip(finding.text)),
+				...(address ? [" ", makeLink(address, "related", "See the rows that include this.")] : [])];
 		const next = finding.next.flatMap((step) =>
 			[" ", make(step.startsWith("dmprof ") ? "code" : "span", "quiet", clip(step))]);
 		// What has ended may be only the recording.
 		const mayLive = finding.topic === "ended" && process.stopped.includes(finding.process ?? "");
-		const topic = mayLive ? "unseen" : finding.topic;
+		const isAllClear = finding.topic === "held" && finding.covered;
+		const topic = mayLive ? "unseen" : isAllClear ? "checked" : finding.topic;
 		const label = make("b", ALARMING_TOPICS.includes(topic) ? "alarming" : "", topic);
-		return make("li", "", label, make("span", "", text, ...next));
+		return make("li", "", label, make("span", "", ...text, ...next));
 	};
 	const { answer } = process;
 	const own = process.findings.filter((finding) => !answer.some((one) => isCoveredBy(finding, one)));

@@ -17,7 +17,7 @@ import { Timeline } from "./timeline.js";
 /** @import { View } from "./items.js" */
 
 /** Back undoes a change of one of these. The others only amend the step that they follow. */
-const STEP_KEYS = ["within", "through", "by", "policy", "ownersFirst", "path", "span", "moment", "base"];
+const STEP_KEYS = ["within", "through", "by", "policy", "ownersFirst", "path", "span", "moment", "base", "sort"];
 const TABLE_KEYS = ["opened", "limits", "sort"];
 
 /** @param {() => void} redraw */
