@@ -5,6 +5,8 @@ command_packages=(libdw1t64 libglib2.0-0t64 libjansson4 libmicrohttpd12t64 libnc
 	libprotobuf-c1)
 test_packages=(bats binutils jq libc6-dbg libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libseccomp2 perl
 	procps python3 sqlite3 strace valgrind)
+# A root that runs without emulation has these too.
+native_packages=(curl dwz g++ gdb gunicorn libseccomp-dev python3-dev python3-flask python3-numpy xz-utils)
 
 # Runs mmdebstrap with this machine's settings for downloads, such as its proxy.
 fetch_debian() {
@@ -16,7 +18,7 @@ make_root() {
 	[ ! -d "$2" ] || return 0
 	rm -rf "$2.new"
 	fetch_debian --variant=apt "$1" "$2.new" \
-		--include="${command_packages[*]} ${test_packages[*]} curl g++ gdb gunicorn python3-dev python3-flask python3-numpy"
+		--include="${command_packages[*]} ${test_packages[*]} ${native_packages[*]}"
 	mv "$2.new" "$2"
 }
 

@@ -37,22 +37,29 @@ static void add_frames(python_state *python, uint64_t thread, GArray *frames)
 	}
 }
 
-/* A release may have moved the collector's state, so it must be seen to hold a list of objects. */
-static bool is_collector_off(python_state *python, uint64_t collector)
+static bool is_list_head(python_state *python, uint64_t head)
 {
 	enum {
 		LINK_FLAGS = 3
 	};
 	heap_image *image = python->image;
-	uint64_t young = collector + python->layout->collector.young;
-	uint64_t first = image_word(image, young) & ~(uint64_t)LINK_FLAGS;
+	uint64_t first = image_word(image, head) & ~(uint64_t)LINK_FLAGS;
 	/* A free-threaded build has no use for the list. */
-	if (python->layout->extra_head
-		    ? first != 0
-		    : (image_word(image, first + WORD_BYTES) & ~(uint64_t)LINK_FLAGS) != young)
-		return false;
-	return !image_u32(image, collector + python->layout->collector.enabled) ||
-	       !image_u32(image, young + HEADER_UNIT_BYTES);
+	if (python->layout->extra_head)
+		return !first && !image_word(image, head + WORD_BYTES);
+	return (image_word(image, first + WORD_BYTES) & ~(uint64_t)LINK_FLAGS) == head;
+}
+
+/* A release may have moved the collector's state, so it must be seen to hold a list of objects. */
+static bool is_collector_off(python_state *python, uint64_t collector)
+{
+	uint64_t young = collector + python->layout->collector.young;
+	/* Debian 13 aligns a list's head to 4 bytes, so there no padding comes before it. */
+	if (!is_list_head(python, young))
+		young -= sizeof(uint32_t);
+	return is_list_head(python, young) &&
+	       (!image_u32(python->image, collector + python->layout->collector.enabled) ||
+		!image_u32(python->image, young + HEADER_UNIT_BYTES));
 }
 
 running_python threads_read(python_state *python)
