@@ -2,6 +2,8 @@
 
 bats_require_minimum_version 1.5.0
 PATH=$BUILD:$PATH
+# The tests of Python try each of these versions of Python 3 that is on PATH.
+: "${PYTHON_MINORS:=9 10 11 12 13 14 14t 15 15t}"
 
 # Each test starts in an empty folder of its own.
 setup() {

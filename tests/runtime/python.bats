@@ -11,8 +11,8 @@ SCRIPTS=$BATS_TEST_DIRNAME/python
 setup_file() {
 	{
 		echo /usr/bin/python3
-		for name in python3.{9..15} python3.{14,15}t; do
-			"$name" -c 'import sys; print(sys.executable)' 2>/dev/null || true
+		for minor in $PYTHON_MINORS; do
+			"python3.$minor" -c 'import sys; print(sys.executable)' 2>/dev/null || true
 		done
 	} | xargs realpath | sort -u >"$BATS_FILE_TMPDIR/pythons"
 }

@@ -13,8 +13,9 @@ teardown() {
 # usage: for_each_python FUNCTION
 for_each_python() {
 	local minor count=0
-	for minor in ${MINORS:-9 10 11 12 13 14 14t 15}; do
-		PYTHON=$(command -v "python3.$minor") || continue
+	for minor in $PYTHON_MINORS; do
+		# pyenv has a command for each version that is installed, which fails unless it is chosen.
+		PYTHON=$("python3.$minor" -c 'import sys; print(sys.executable)' 2>/dev/null) || continue
 		echo "with $PYTHON"
 		mkdir "$BATS_TEST_TMPDIR/$minor"
 		cd "$BATS_TEST_TMPDIR/$minor" || return

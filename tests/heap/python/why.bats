@@ -106,7 +106,7 @@ expect_holder() {
 		done
 		assert_between "$(amount_of run holder _struct resident)" $((2 << 20)) $((5 << 20))
 	}
-	PYTHONMALLOC=malloc MINORS='11 14 15' for_each_python finds
+	PYTHONMALLOC=malloc PYTHON_MINORS='11 14 15' for_each_python finds
 }
 
 @test "the pages of closed subinterpreters are not called harmless" {
