@@ -8,6 +8,8 @@ enum {
 	ARENA_HEAD_BYTES = 128,
 	/* The main thread nearly always has an arena, and a thread is stopped during the search. */
 	THREAD_LIMIT = 8,
+	/* For aarch64, GCC stores one offset for all of malloc's variables: that of the first. */
+	NEIGHBOUR_WORDS = 4,
 };
 
 /* The kernel tells anyone who may trace a thread where its robust list is: in glibc's record. */
@@ -42,14 +44,17 @@ static bool find_in_thread(target *process, pid_t tid)
 {
 	uint64_t list = find_robust_list(tid);
 	for (size_t i = 0; list && i < process->libc_variables->len; i++) {
-		malloc_arena found = { 0, g_array_index(process->libc_variables, uint64_t, i) };
-		uint64_t variable = list - process->robust_list_offset + found.variable_offset;
-		if (pread(process->memory, &found.address, sizeof(found.address), (off_t)variable) >
-			    0 &&
-		    is_arena(process, found.address)) {
-			process->arena = found;
-			return true;
-		}
+		uint64_t offset = g_array_index(process->libc_variables, uint64_t, i);
+		uint64_t words[NEIGHBOUR_WORDS];
+		if (pread(process->memory, words, sizeof(words),
+			  (off_t)(list - process->robust_list_offset + offset)) != sizeof(words))
+			continue;
+		for (size_t k = 0; k < NEIGHBOUR_WORDS; k++)
+			if (is_arena(process, words[k])) {
+				process->arena =
+					(malloc_arena){ words[k], offset + k * sizeof(*words) };
+				return true;
+			}
 	}
 	return false;
 }
