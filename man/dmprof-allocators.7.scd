@@ -10,10 +10,10 @@ Many programs link their allocator in, as valkey, Chromium, Arrow and Rust's *ti
 *record* and *attach* find it by its symbols and patch its code, so that its blocks have stacks and
 count in scans. This needs no option.
 
-They find jemalloc, mimalloc and tcmalloc under any prefix, such as *je\_*, in the executable or in
-a library whose file still exists, and any other allocator if the executable defines *malloc* or
-*operator new*. A process may have up to 16 of them. Each has its own *heap-slack* and *heap-free*,
-and its mappings are named like *[jemalloc in valkey-server]*.
+Both commands find jemalloc, mimalloc and tcmalloc under any prefix, such as *je\_*, in the
+executable or in a library whose file still exists, and any other allocator if the executable
+defines *malloc* or *operator new*. A process may have up to 16 of them. Each has its own
+*heap-slack* and *heap-free*, and its mappings are named like *[jemalloc in valkey-server]*.
 
 Once a program asks for a block's usable size, later blocks are counted at that size, since the
 program may fill them. After *attach*, the first blocks of a newly loaded library have no stacks. A
@@ -22,8 +22,8 @@ detach.
 
 # WHEN ONE IS NOT HOOKED
 
-All of an allocator's functions are patched, or none. If none, its memory is a closed heap, which no
-scan can judge, and a finding gives the cause:
+All of an allocator's functions are patched, or none. If none are, its memory is a _closed heap_
+(see below), which no scan can judge, and a finding gives the cause:
 
 - The file is stripped and does not export the functions. Record a build with symbols; a separate
   debug file does not serve.
@@ -31,8 +31,10 @@ scan can judge, and a finding gives the cause:
 - The process may not change its code, as under *MemoryDenyWriteExecute*.
 - A function has a breakpoint, or code that dmprof cannot move. *record* can patch more than
   *attach*.
-- It has no such functions, like PartitionAlloc's other partitions. Use *-p chromium*.
-- The allocator is of no known family, and other code does not call it both to allocate and to free.
+- The allocator has no functions to patch, like PartitionAlloc's partitions other than malloc's. Use
+  *-p chromium*.
+- The allocator is of no known family, and the rest of the executable does not call it both to
+  allocate and to free.
 - The hooks were withdrawn during the run, because calls were seen to bypass them, or because the
   program reset or destroyed a jemalloc arena.
 

@@ -11,8 +11,9 @@ dmprof-attach - record a process that is already running
 # DESCRIPTION
 
 Loads the library into a running process, and records it as *dmprof-record*(1) does until Ctrl-C,
-*--for*, *dmprof ctl* _PID_ *detach* or the process's end. Children that it forks later are recorded
-too, but not programs that it starts by exec.
+*--for*, *dmprof ctl* _PID_ *detach* or the process's end. It then saves the stacks' names, and
+prints a summary to stderr. Children that the process forks later are recorded too, but not programs
+that it starts by exec.
 
 Earlier blocks have no stacks: they are *heap-other* under glibc's malloc, and may be *unknown*
 under another. So read the run with *growth* or *diff*.
@@ -22,9 +23,9 @@ thread. The run's ending is *stopped*. The library stays loaded, in under 2 MiB 
 and attaching again starts a new run. If *attach* is killed, the process and its children detach by
 themselves in about a second, and no thread stays stopped.
 
-A process that is already being recorded is steered, and not traced. It keeps its interval and
-folder; with *-o*, its run is copied there at the end. If it is paused, it records with any
-*--sample* until *attach* ends.
+A process that is already being recorded is only sent requests, as by *ctl*, and is not traced. It
+keeps its interval and folder; with *-o*, its run is copied there at the end. If its recording is
+paused, *attach* starts it, with any *--sample*, and pauses it again at the end.
 
 For a container, run as the host's root and give the host's pid. The container needs only _/proc_,
 and gets no path to the host's other files. The run's files have the pid that the process has
@@ -77,9 +78,10 @@ In rare cases the stop does show, as under any debugger:
 - On aarch64, a call that began just before the stop may fail with EINTR, and a write may return
   early.
 
-A timeout ends late by the time that interrupts and a hypervisor took from the thread's CPU while it
-waited. The timeout starts again if there is no _/proc/PID/sched_, if a cpuset keeps *attach* off
-that CPU, or for a socket before Linux 5.6. Restartable sequences are recognized from Linux 5.13 on.
+A resumed timeout ends late, by as much time as interrupts and a hypervisor took from the thread's
+CPU during the wait. The timeout starts again if there is no _/proc/PID/sched_, if a cpuset keeps
+*attach* off that CPU, or for a socket before Linux 5.6. Restartable sequences are recognized from
+Linux 5.13 on.
 
 Besides the system calls in *dmprof-record*(1), attaching makes *connect*, *ppoll*,
 *restart_syscall*, *sched_getaffinity* and *set_tid_address*. The Python package adds *socketpair*
@@ -110,8 +112,8 @@ The allocator cannot be patched under *MemoryDenyWriteExecute*, or if it has a b
 unfamiliar code. Then only PLT calls from files already loaded are seen, and the run says so. Leave
 any uprobe on the allocator until the detach, since removing it may overwrite the patch.
 
-Other hooked functions, such as *mmap*(2), change address, and calls through earlier pointers to
-them are missed.
+Other hooked functions, such as *mmap*(2), have another address while dmprof is attached, so calls
+through pointers taken earlier are missed.
 
 With jemalloc's *background_thread*, as in Redis, attaching may add two of its threads for good.
 

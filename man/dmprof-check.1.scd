@@ -26,7 +26,8 @@ is broken, and 1 if the input is bad or incomplete, or if none is broken but one
 	does for modules, must occur in one of the runs.
 
 *increase*
-	The most that each may gain over *--base*, as a size or a percentage.
+	The most that each component, or the *total*, may gain over *--base*, as a size or a
+	percentage.
 
 *spans*
 	The most heap that any one span or task of *dmprof.h*(3) may hold above its start, counting
@@ -38,8 +39,8 @@ is broken, and 1 if the input is bad or incomplete, or if none is broken but one
 
 *at*, *process*
 	Defaults for *--at* and *--process*. Unless a process is named, *spans* and *lost* must hold
-	for every process, and the rest for the one with the highest peak. With *all*, budgets are
-	of proportional bytes, and *lost* is the sum.
+	for every process, and the rest for the one with the highest peak. With *all*, *limits* and
+	*increase* are of proportional bytes, and *lost* is the sum.
 
 Another dump's total can be higher than the peak dump's; see THE PEAK in *dmprof-ledger*(7). If the
 process took no last dump, a limit on *total* also applies to its highest RSS. No budget counts
@@ -55,9 +56,10 @@ A run or base is refused if:
   child that is only setgid or has capabilities, nor a shell that *system*(3) or *popen*(3) starts
   without dmprof's variables;
 - a _uid-N_ subfolder or a *.status* file is unreadable;
-- it is another profiler's file that is cut, has a warning and no rows, or is of type *growth*;
-- for *lost*, the last scan was refused, or a process has none, other than a small one that was not
-  named and took its last dump.
+- it is another profiler's file that is cut, has a warning and no rows, or is tcmalloc's *growth*
+  profile;
+- for *lost*, the last scan was refused, or a process has no scan. A small process needs none if it
+  took its last dump and was not chosen by name.
 
 # BUDGETS THAT CANNOT BE JUDGED
 
@@ -67,7 +69,8 @@ A budget cannot be judged if memory that dmprof could not look into might break 
   that was not recorded, as in a snapshot or before *attach*, and detail that the recording gave up
   to save memory; for an increase, what these gained;
 - for *total* at the peak, the rest of the highest RSS, if the dump has under 90% of that;
-- for a span, those heaps, what a pause missed, and what followed a killed process's last dump;
+- for a span, those heaps, what was allocated while recording was paused, and what followed a killed
+  process's last dump;
 - for *lost*, what *dmprof-leaks*(1) says a scan cannot judge.
 
 # OPTIONS
@@ -83,7 +86,7 @@ A budget cannot be judged if memory that dmprof could not look into might break 
 	Print *passed*, *unchecked_processes*, and *rows* with *name*, *budget*, *passed*, *used*,
 	*allowed*, *judged* and *functions*. *budget* is *limit*, *increase*, *span* or *lost*.
 	Where they apply, a row has *unseen* bytes, an increase's *base* and *percent*,
-	*highest_rss* if that was judged, the *context* of the span that held the most, and the
-	*process* that lost the most. *total* leaves out the profiler.
+	*highest_rss* if the limit was held against that, the *context* of the span that held the
+	most, and the *process* that lost the most. *total* leaves out the profiler.
 
 *dmprof*(1) has the shared options.

@@ -22,8 +22,9 @@ has the options.
 	Their bytes as requested.
 
 *TEMPORARY*
-	The share that their own thread freed or resized before its next allocation. A reused buffer
-	can often replace those. A high share under *realloc* is a buffer that grows in small steps.
+	The share of blocks that the allocating thread freed or resized before its next allocation.
+	A reused buffer can often replace such blocks. A high share under *realloc* is a buffer that
+	grows in small steps.
 
 JSON has the keys of *summary* that describe the dump; *allocations*, *allocated* and *temporary*;
 *recorded_seconds*; and *rows* of *name*, those three numbers, and any *caller* and nested *rows*.
@@ -36,8 +37,8 @@ has allocated 100 times the *--sample* size.
 A forked child's counts begin with its parent's, so it has no rate, and *recorded_seconds* is null.
 *--process all* leaves out what children inherited.
 
-*temporary* is null for runs of dmprof's first release and of other profilers, and a snapshot has no
-allocations at all.
+*temporary* is null for runs of dmprof's first release and of other profilers, and *churn* refuses a
+snapshot of an unrecorded process.
 
 A block is known by its address and stack. So it wrongly counts as temporary if another thread frees
 it, gets the same address from the same stack, and hands that back to be freed.

@@ -6,9 +6,10 @@ dmprof-dump - the files of a dmprof run
 
 # DESCRIPTION
 
-Each process image, from a fork or exec to the next exec or the exit, writes text files with the
-prefix _P_, which is _DIR/NAME.PID_. _NAME_ may hold dots, and gets *-2*, *-3* and so on if the
-prefix is taken. Dumps are numbered from 0001, in four or more digits.
+Each process image, from a fork or exec to the next exec or the exit, writes a _run_: text files
+with the prefix _P_, which is _DIR/NAME.PID_. _NAME_ may hold dots, and gets *-2*, *-3* and so on if
+the prefix is taken. Dumps are numbered from 0001, in four or more digits.
+The other pages also call a whole folder a run.
 
 _P.NNNN_*.heap*
 	One dump.
@@ -36,7 +37,8 @@ _P_*.pre/*
 	The symbols and DWARF that *--keep* saved.
 
 _P_*.thinned*, _DIR_*/dmprof.lock*
-	Empty. *--max-disk* has removed dumps, or may do so while it holds the lock.
+	Empty. The first says that *--max-disk* has removed dumps, and the second is locked while it
+	removes them.
 
 _DIR_*/dmprof.full*
 	Empty. The disk was nearly full, so processes may have left no file.
@@ -46,8 +48,9 @@ A file appears only when whole, and a *.heap* after the others of its number. On
 Copy a folder whole, since a forked child may need its parent's files; without them, its small rows
 from before the fork count as *no-bucket*.
 
-A thinned dump's other files are prepended to the next dump's. In *.names* and *.stacks*, each then
-follows a line *# part* _NUMBER_, and readers skip parts already read.
+When *--max-disk* removes a dump, its other three files are prepended to the next dump's. In
+*.names* and *.stacks*, each then follows a line *# part* _NUMBER_, and readers skip parts already
+read.
 
 *.heap*, *.buckets*, *.maps* and *.symbols* are the formats of Chromium's Deep Memory Profiler,
 whose analyzer reads them. Readers skip unknown sections, keys, lines and trailing columns, and *#*
@@ -99,10 +102,10 @@ absent.
 	Unix time, which is also the file's mtime, and the process image's age. Chromium also wrote
 	Time as local _Y/m/d H:M:S_.
 
-*Reason*
+*Reason* _TEXT_
 	*time*, *growth*, *peak*, *signal* (the user's), *fatal*, *exec*, *exit*, *ctl*, *snapshot*,
-	*sandbox*, *limit*, *scan*, *attach*, *detach*, or *checkpoint* for a first dump that gives
-	events a run.
+	*sandbox*, *limit*, *scan*, *attach*, *detach*, or *checkpoint* for a first dump that was
+	taken so that *.events* can be read.
 
 *Requested*
 	1 if the program asked for the dump. *Reason* is then the _TEXT_ given to *dmprof_dump*(),
@@ -116,7 +119,7 @@ absent.
 
 *Inherits* _RUN-ID NUMBER TEXT_
 	First read the *k* lines, script frames and *.stacks* files of the parent whose _NAME.PID_
-	is _TEXT_, up to its dump _NUMBER_. A chain has at most 16 runs.
+	is _TEXT_, up to its dump _NUMBER_. The parent may inherit in turn, up to 16 runs in all.
 
 *Total*, *Profiler*, *Heap*
 	Resident bytes of the ledger, its *profiler* kind, and live blocks.
@@ -136,9 +139,9 @@ absent.
 	earlier dump's.
 
 *FreeSearch*
-	Present if glibc's lists of free chunks were followed, which they are not if the coverage is
-	exact. It is *all* if every list was followed to its end, *pages* if those were that can
-	make up a free page, and otherwise *part*.
+	Present if glibc's lists of free chunks were followed, which an exact recording does not
+	need. It is *all* if every list was followed to its end, *pages* if all free pages were
+	found but not all smaller holes, and otherwise *part*.
 
 *Free*, *FreeVirtual*, *FreePrivate*, *FreeProportional*, *FreeHoles*
 	The pages that free chunks cover wholly, in each value; and the chunks' bytes on other
@@ -234,8 +237,8 @@ covers. Malloc blocks lie inside mmap buckets, the allocator's, so the two are n
 ## STACKTRACES
 
 Each bucket's live bytes as requested, their resident part, and its allocations and frees so far. In
-format 1, bucket 1 is the allocator's memory and bucket 2 dmprof's, and more columns follow, 0 if
-absent:
+format 1, bucket 1 is the allocator's memory and bucket 2 dmprof's, and more columns follow
+_BUCKET_, 0 if absent:
 
 ```
 SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT SHARED SHARED-PSS SLACK-SHARED SLACK-SHARED-PSS
@@ -244,7 +247,8 @@ SLACK ERROR POOLED-VIRTUAL POOLED-RESIDENT SHARED SHARED-PSS SLACK-SHARED SLACK-
 _SLACK_ is the bucket's *heap-slack*. In a sampled run the row holds estimates, and _ERROR_ is the
 standard deviation of _VIRTUAL_. _POOLED_ bytes were handed out again by pools. _SHARED_ is the
 resident bytes mapped more than once, and _SHARED-PSS_ the process's share of those; the last two
-say the same of _SLACK_.
+columns say the same of _SLACK_. So *private* is _RESIDENT_ less _SHARED_, and *proportional* is
+that plus _SHARED-PSS_.
 
 ## REGIONS
 
@@ -271,8 +275,9 @@ In a dump with over 512 rows, small malloc rows whose bucket is in no *.buckets*
 their stacks in *.names*. STACKTRACES has only their sum, as bucket 16777216 with the frame
 *[small]*.
 
-The first line is 0 if the usual row is private. Otherwise the usual row is shared, and the line
-gives the process's share in 65,536ths. Each further line is _PACKED_, with 0 for absent numbers:
+The first line describes the _usual row_, from which the others are given as differences. It is 0 if
+the usual row is private. Otherwise the usual row is wholly shared, and the line gives the process's
+share in 65,536ths. Each further line is _PACKED_, with 0 for absent numbers:
 
 - the step, _VIRTUAL_, _SLACK_, the live blocks less 1, _FREES_, and _VIRTUAL_ less _RESIDENT_;
 - the resident bytes that are private if the usual row is shared, and otherwise those that are
@@ -306,8 +311,8 @@ sample BUCKET SIZE SHARE PUBLISHED SWEPT SURVIVED UNSWEPT
 ```
 
 What the mappings of Go's heap hold. A sample counts one stack's objects of one _SIZE_: those live
-in Go's profile, those that a collection judged, those that it left, and later ones. _SHARE_ is
-their resident part, out of 10000.
+in Go's profile (_PUBLISHED_), those that a collection has judged (_SWEPT_) and kept (_SURVIVED_),
+and newer ones (_UNSWEPT_). _SHARE_ is their resident part, out of 10000.
 
 ## HOLDERS
 
@@ -368,8 +373,9 @@ reading. A WAITS row, the second form, gives a task's waiting time for one cause
 
 A format 1 dump's entries add up to its total. Malloc rows give *heap* and *heap-slack*, divided
 among any HOLDERS rows. POOLS rows, and pieces other than the allocator's, give their kinds. Pooled
-bytes are subtracted from their hosts. The rest of bucket 1 is *heap-free* if the coverage is exact;
-otherwise only up to *Free* is, and the remainder is *heap-other*.
+bytes are subtracted from their hosts. What is left of bucket 1 after *heap* and *heap-slack* is
+*heap-free* if the coverage is exact; otherwise at most *Free* bytes of it are, and the remainder is
+*heap-other*.
 
 # BUCKETS
 
@@ -420,7 +426,7 @@ end
 	slashes.
 
 *bucket*
-	Present if the bucket has any of the three. Several buckets may share a stack.
+	Present if the bucket has a thread, a context or a pool. Several buckets may share a stack.
 
 # STACKS
 
@@ -432,8 +438,8 @@ end
 ```
 
 What each bucket has ever allocated; each file has only what changed. A bucket's first line is *t*:
-the step; 0, 1 or 2 for malloc, mmap or pool; the three counts; and its stack, unless a *k* line has
-that. *a* replaces the counts. The first release wrote no _TEMPORARY_.
+the step; 0, 1 or 2 for malloc, mmap or pool; _BLOCKS_, _BYTES_ and _TEMPORARY_; and its stack,
+unless a *k* line has that. *a* replaces the counts. The first release wrote no _TEMPORARY_.
 
 Version 1 has a tree instead of *t*. *n* is a frame called by the lower-numbered node _PARENT_, or
 0, and *s* gives a bucket's innermost node:
@@ -519,9 +525,9 @@ it has no more to say.
 # OTHER PROFILERS
 
 The heap profiles of gperftools, jemalloc, Go, V8 and pprof are recognized by their contents, and
-read wherever a dump is; those of massif, heaptrack and DHAT are not. They hold no residency, so
-reports show live bytes as allocated. Files named _PREFIX.NNNN_*.heap*, or jemalloc's
-_PREFIX.PID.N.CAUSE_*.heap*, form a series.
+read wherever a dump is; those of massif, heaptrack and DHAT are not. The files that are read hold
+no residency, so reports show live bytes as allocated. Files named _PREFIX.NNNN_*.heap*, or
+jemalloc's _PREFIX.PID.N.CAUSE_*.heap*, form a series; a file of any other name is one dump.
 
 ## Text profiles
 

@@ -13,8 +13,8 @@ dmprof-heap - what is in a heap and what holds it
 
 These commands need no recording. They list the live blocks, follow the pointers between them, and
 write a dump with that _heap graph_. Every block has a *holder*, and where known a *type* and a
-*path*; see *dmprof-types*(7) and *dmprof-python*(7). Every reader but *churn* and *export dhat*
-takes such a dump:
+*path*; see *dmprof-types*(7) and *dmprof-python*(7). Every command reads such a dump, though
+*churn* and *export dhat* need a recording:
 
 ```
 dmprof snapshot --heap -o run 1234
@@ -25,9 +25,10 @@ After a second snapshot into that folder, *dmprof diff --by path --at first,last
 gained.
 
 Without a recording, the blocks are those of Python and of glibc's malloc, with the sizes of
-*malloc_usable_size*(3), which are a little more than was asked for. If the process is being
-recorded with every block, or into the same folder, any allocator's blocks are listed, with their
-stacks and requested sizes, except under *--tree* or *--cgroup*.
+*malloc_usable_size*(3), which are a little more than was asked for. If every block of the process
+is being recorded, any allocator's blocks are listed, with their stacks and requested sizes. During
+*attach*, the blocks made since have their stacks if *-o* names the recording's folder. There are no
+stacks from a sampled recording, or with *--tree* or *--cgroup*.
 
 Native holders are those of *dmprof-leaks*(1), preferred in this order: variables with known types,
 the nearest global variable, *[thread-local]*, and the rest. A stale pointer can make a lost block
@@ -74,6 +75,6 @@ A core gives the same rows as its process, but it does not say what was resident
 value is *virtual*. All its threads have the process's name. A block that only *epoll*(7) held
 counts as lost.
 
-Without its binaries, a core gives no types or variable names. If a kernel's core is cut short,
-nothing is called lost, and Python's holders and types may be missing. A cut core of *gcore*'s, a
-compressed one, or one of another processor or page size is an error.
+Without its binaries, a core gives no types or variable names. If a core that the kernel wrote is
+cut short, nothing is called lost, and Python's holders and types may be missing. A cut core of
+*gcore*'s, a compressed one, or one of another processor or page size is an error.

@@ -17,14 +17,15 @@ is neither the allocator's nor dmprof's. A block that it does not reach is *lost
 *holder*, the root with the shortest path to it.
 
 *record --leaks* scans each process when it exits, calls *exec* or dies of a signal. At an exit,
-that is after its destructors. To see what a container holds, use *ctl scan* while it runs. Pass
-*--leaks* even then: it clears stale pointers from the first 64 KiB of each new block, which could
-otherwise hide lost blocks. A program that reads uninitialized memory may then see other values.
+that is after its destructors. To see what a container holds, use *ctl scan* while the program runs.
+Pass *--leaks* even then: it clears stale pointers from the first 64 KiB of each new block, which
+could otherwise hide lost blocks. A program that reads uninitialized memory may then see other
+values.
 
 *leaks* prints what the last scan found lost and held, in bytes as requested. It takes the holders
-from an earlier scan if the exit freed most of the memory, or if that scan has Python's. A lost
-list, tree or cycle counts whole under the stack of its _leading block_, to which no other lost
-block refers (in a cycle, the lowest address). The status is 0 even if blocks are lost;
+from an earlier scan if the exit freed most of the memory, or if that scan names Python's variables.
+A lost list, tree or cycle counts whole under the stack of its _leading block_, to which no other
+lost block refers (in a cycle, the lowest address). The status is 0 even if blocks are lost;
 *dmprof-check*(1) can fail on that.
 
 # OPTIONS
@@ -45,7 +46,7 @@ block refers (in a cycle, the lowest address). The status is 0 even if blocks ar
 # HOLDERS
 
 Other commands take *--by holder*, and then read only scanned dumps, so *growth* needs several
-scans. There each lost block has its own stack, and not its leading block's.
+scans. In their output each lost block has its own stack, and not its leading block's.
 
 [[ _NAME_
 :[ a global or static variable
@@ -72,9 +73,9 @@ scans. There each lost block has its own stack, and not its leading block's.
 |  *[lost]*
 :  nothing
 
-Of equally short paths, a variable's is taken first, but a thread that is working in a container
-holds some of its blocks for that moment. Blocks freed between the dump and its scan have no holder.
-A pool's block has the holder of the block that it was carved from.
+Of equally short paths, a variable's is taken first, but a thread that is working on a data
+structure can appear as the holder of some of its blocks. Blocks freed between the dump and its scan
+have no holder. A pool's block has the holder of the block that it was carved from.
 
 # WHAT A SCAN CANNOT JUDGE
 
@@ -84,13 +85,14 @@ A scan judges only recorded blocks. *leaks* says "nothing is lost" only if none 
   unmapped it by then.
 - 2 MiB or more of Python's objects. Only a heap graph judges those that the collector tracks; see
   *dmprof-python*(7).
-- 2 MiB or more of *unknown*, or of one function's anonymous mappings. A budget leaves out up to
-  three mappings that were filled at once, as buffers are.
+- 2 MiB or more of *unknown*, or of one function's anonymous mappings. For a *lost* budget, *check*
+  ignores up to three mappings that were filled at once, as buffers are.
 
 A pointer may point inside a block, or have a tag in its top 16 bits. A stale pointer, or a number
 that looks like one, hides a lost block. A block is wrongly called lost if its only pointer is
-encoded, unaligned, held by the kernel or another process, or in a frame below a coroutine stack
-that is a local array. Shared mappings past 64 MiB are read while the program runs.
+encoded, unaligned, held by the kernel or another process, or in a stack frame that lies below a
+local array which serves as a coroutine's stack. Shared mappings past 64 MiB are read while the
+program runs.
 
 # WHAT THE PROGRAM SEES
 
@@ -99,9 +101,9 @@ The threads are stopped with *ptrace*(2) for as long as a fork takes, within the
 child, except by *wait* with *\_\_WALL*. Under Yama, a tracer that it named with *PR_SET_PTRACER* is
 forgotten.
 
-Dumps, *exit*, *exec* and changes of user wait for the search. It needs about 24 bytes a block, plus
-each page that the program writes meanwhile. It gives up before a cgroup's limit, and is the OOM
-killer's first choice.
+Dumps, *exit*, *exec* and changes of user wait for the search. The search needs about 24 bytes a
+block, plus each page that the program writes meanwhile. It gives up before a cgroup's limit, and is
+the OOM killer's first choice.
 
 # REFUSALS
 

@@ -7,8 +7,8 @@ dmprof-ledger - how dmprof divides memory, and how exact that is
 # DESCRIPTION
 
 A dump loads into a _ledger_: entries that never overlap, and that add up to the kernel's Rss +
-Swap. Each entry has a kind, a size in each value, and a name in each dimension. Every report groups
-those entries.
+Swap, within the limits under ACCURACY. Each entry has a kind, a size in each value, and a name in
+each dimension. Every report groups those entries.
 
 # KINDS
 
@@ -25,7 +25,7 @@ those entries.
 *heap-other*
 	The allocator's memory that cannot be divided into those three, because not every block was
 	recorded: in snapshots and sampled runs, after a late start, and in Chromium's dumps.
-	Python's arenas count as glibc's do.
+	The arenas of Python's own allocator count here too.
 
 *mmap*
 	Anonymous and shared memory, charged to the stack that mapped it.
@@ -53,8 +53,8 @@ those entries.
 	Bytes in RAM or in swap. The default for one process.
 
 *private*
-	Resident bytes that are mapped only once. They rise when a forked worker writes to inherited
-	blocks, while its RSS does not.
+	Resident bytes that no other process maps, and that this one maps only once. They rise when
+	a forked worker writes to inherited blocks, while its RSS does not.
 
 *proportional*
 	The kernel's Pss + SwapPss: private bytes, and a share of the shared ones. The default for
@@ -86,8 +86,9 @@ Dumps of dmprof's first release and of other profilers lack *private*, *proporti
 
 *function*, *source*, *module*
 	The name, _PATH:LINE_ and binary of the _owner frame_: the innermost that is not an
-	allocation wrapper, such as *operator new*. A script's module is its interpreter, and a
-	*binary* entry's is that binary.
+	allocation wrapper, such as *operator new*. A runtime's area, or a heap that was not hooked,
+	has a name such as *[Java heap]*; see *dmprof-runtimes*(7) and *dmprof-allocators*(7). A
+	script's module is its interpreter, and a *binary* entry's is that binary.
 
 *caller*, *caller-source*
 	The name and _PATH:LINE_ of the innermost frame in your own code, or else of the owner
@@ -98,7 +99,8 @@ Dumps of dmprof's first release and of other profilers lack *private*, *proporti
 
 *type*, *path*
 	In a heap graph, a block's class or *[untyped]*, and the way to it from its holder, as in
-	*shop.SESSIONS[\*].history*. *[\*]* is any element, key or value. See *dmprof-heap*(7).
+	*shop.SESSIONS[\*].history*, or else the holder alone. *[\*]* is any element, key or value.
+	See *dmprof-heap*(7).
 
 *thread*
 	The name of the allocating thread, if recorded, or of a stack's thread.
@@ -159,8 +161,9 @@ says when either happens.
 
 Where not every block was recorded, *heap-free* comes from glibc's lists of free chunks and Python's
 empty pools, and errs low. Chunks that change meanwhile, are in a thread's cache (up to 2 MiB each),
-or follow a swapped or damaged one stay *heap-other*. *summary* says if the search was cut short; a
-snapshot can follow 4 million chunks, *ctl dump* half a million, and most automatic dumps far fewer.
+or follow a swapped or damaged one stay *heap-other*. *summary* says if the search for free chunks
+was cut short; a snapshot can follow 4 million chunks, *ctl dump* half a million, and most automatic
+dumps far fewer.
 
 Chromium's dumps have no slack or free pages, and without symbols show the allocator's and
 profiler's regions as *mmap*. Rows that exceed the total are scaled down.
@@ -187,9 +190,9 @@ Beside *rss*, *swap* and *pss*, the *kernel* object of *summary --json* has thes
 
 For all processes these are sums, except that *unmapped_shared* is the most that one holds, since
 children inherit open files. A shared socket counts with each process, and an automatic dump may
-repeat its last size. For TCP, the size leaves out the kernel's own records. A Unix socket's data
-counts with its sender, and is missed by a recording under a seccomp filter and by a snapshot from
-another network namespace.
+repeat the previous dump's *socket_buffers*. For TCP, the size leaves out the kernel's own records.
+A Unix socket's data counts with its sender, and is missed by a recording under a seccomp filter and
+by a snapshot from another network namespace.
 
 # THE CGROUP'S ACCOUNT
 
@@ -200,6 +203,6 @@ A cgroup that is not under the reader's _/sys/fs/cgroup_, as from a sidecar, has
 (with socket buffers).
 
 dmprof blames the OOM killer if a process may have died of SIGKILL with its cgroup at 75% of the
-limit or more. JSON then has *oom*, which is *certain* if the cgroup's count of OOM kills confirms
-it, or *probable* if that count is unreadable or rose too little for all such deaths. *record*
-without *-q* saves the count, so that it outlives the cgroup.
+limit or more, unless the cgroup's count of OOM kills has not risen. JSON then has *oom*, which is
+*certain* if that count confirms it, or *probable* if the count is unreadable or rose too little for
+all such deaths. *record* without *-q* saves the count, so that it outlives the cgroup.

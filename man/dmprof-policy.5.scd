@@ -24,9 +24,9 @@ first rule whose keys all match, or else under its kind, as in *[heap-free]*.
 
 	dmprof summary -p shop.json --by component run
 
-An optional list *components* orders the columns. *second* and *total* are reserved names. Files are
-UTF-8 and may be gzipped. A line that starts with *//* is a comment, and nothing else may precede
-the opening brace.
+An optional list *components* orders the columns. *second* and *total* are columns of *csv*, so no
+rule may have those names. Files are UTF-8 and may be gzipped. A line that starts with *//* is a
+comment, and nothing else may precede the opening brace.
 
 A command's _POLICY_ is a label from *policies.json*, or else a path; anything with a slash is a
 path. *policies.json* is among the installed policies, or in *$DMPROF_POLICY_DIR*:
@@ -55,9 +55,9 @@ or *//*, or has a *"rules":* key and no text header.
 # SHIPPED POLICIES
 
 *l0*
-	A classic policy by kind, which Chromium's analyzer can use too: *tc-used-all* is live
-	blocks, *mmap-tcmalloc* any allocator's memory, *mmap-profiler* dmprof's, and
-	*mmap-catch-all* what the program mapped.
+	A classic policy (see CLASSIC POLICIES) by kind, which Chromium's analyzer can use too:
+	*tc-used-all* is live blocks, *mmap-tcmalloc* any allocator's memory, *mmap-profiler*
+	dmprof's, and *mmap-catch-all* what the program mapped.
 
 *l1*
 	The default: by the owner frame's library or runtime, as *sqlite*, *llvm*, *python*, *v8*,
@@ -156,20 +156,22 @@ A Rust closure or async body has the name of the function around it.
 These versions come from Chromium's Deep Memory Profiler:
 
 *POLICY_DEEP_3*, *POLICY_DEEP_4*
-	JSON as above, with *components* required.
+	JSON as above, with only the classic keys, and *components* required.
 
 *POLICY_DEEP_2*
-	Text. After the line *heap profile policy: POLICY_DEEP_2*, each is _NAME ALLOCATOR PATTERN_
-	or a *#* comment. The *stacktrace* pattern is the whole rest of the line; write *[#]* for a
-	*#* after a space. Columns are in order of appearance, and the pattern *default*, or the
-	allocator *optional* or *default*, only declares one.
+	Text. After the line *heap profile policy: POLICY_DEEP_2*, each line is _NAME ALLOCATOR
+	PATTERN_ or a *#* comment. _PATTERN_ is a *stacktrace* pattern and takes the whole rest of
+	the line, even a remark; write *[#]* for a *#* after a space. Columns are in order of
+	appearance, and the pattern *default*, or the allocator *optional* or *default*, only
+	declares a column.
 
 *POLICY_DEEP_1*
 	The same with _NAME PATTERN_, all for *malloc*. The first line is optional.
 
-Most commands apply them to the ledger, and skip rules with reserved names. *csv*, *json*, *list*,
-*expand* and *pprof* apply them to Chromium's rows, in which the allocator's region and its blocks
-overlap. Undeclared names then follow the declared columns, and unmatched memory is *unclassified*.
+Most commands apply classic policies to the ledger, and skip rules with reserved names. *csv*,
+*json*, *list*, *expand* and *pprof* apply them to Chromium's rows, in which the allocator's region
+and its blocks overlap. Undeclared names then follow the declared columns, and unmatched memory is
+*unclassified*.
 
 ## Reserved components
 
@@ -192,7 +194,7 @@ GLOBAL_STATS rows of *dmprof-dump*(5), in resident bytes, or in virtual bytes fo
 	profiled-malloc and profiled-mmap.
 
 *tc-no-log*, *mmap-no-log*
-	The record less the log.
+	The *-total-record* column less the *-total-log* column.
 
 *tc-total*, *tc-unused*
 	*mmap-tcmalloc*, and that less profiled-malloc.
@@ -207,8 +209,8 @@ GLOBAL_STATS rows of *dmprof-dump*(5), in resident bytes, or in virtual bytes fo
 	Zero. The columns between them add up to *total-exclude-profiler*.
 
 *mmap-tcmalloc*, *mmap-profiler*, *mmap-type-profiler* and *unhooked-*_KIND_ come from rules, and
-are otherwise 0. But with no *unhooked* rule or no region list, the last is nonprofiled-_KIND_.
-*no-bucket* holds the rows whose stack is in no file.
+are otherwise 0. But with no *unhooked* rule or no region list, *unhooked-*_KIND_ is the row
+nonprofiled-_KIND_. *no-bucket* holds the rows whose stack is in no file.
 
 # LIMITS
 

@@ -13,8 +13,8 @@ no import and no debug information. Other versions get native frames and a warni
 # STACKS
 
 In a recording, objects are *heap* blocks, and stacks have Python's lines among the native frames. A
-comprehension belongs to its function, and most of the interpreter's own frames are left out, as are
-those of a program that links it statically.
+comprehension belongs to its function, and most of the interpreter's native frames are left out, as
+are those of a program that links the interpreter statically.
 
 An import is one frame, such as *import numpy.linalg*. What an installed package allocates meanwhile
 is charged to its top-level lines, and an extension's blocks under 16 KiB may lack native frames
@@ -22,9 +22,10 @@ there. Modules outside Python's library, _site-packages_ and _dist-packages_ kee
 regardless of *--own*.
 
 Python reuses floats, small ints since 3.14, and small dicts' keys without allocating, so these may
-be charged to the line that first had them. Under the JIT, lines are exact only from 3.14 on x86-64.
-In 3.9, a subinterpreter has lines only while the program has one thread. No Python frames are read
-during shutdown, and *sys.\_debugmallocstats*() omits its arenas while recording.
+be charged to the line that first had them. dmprof turns such reuse off for dicts, lists and tuples.
+Under the JIT, lines are exact only from 3.14 on x86-64. In 3.9, a subinterpreter has lines only
+while the program has one thread. No Python frames are read during shutdown, and while dmprof
+records, *sys.\_debugmallocstats*() omits its table of arenas.
 
 ## Waiting lines
 
@@ -32,7 +33,8 @@ Libraries such as Arrow, polars and DuckDB allocate in threads that run no Pytho
 to the line whose call into the extension released the GIL, as in *load [waiting]*. No line is
 named:
 
-- while another Python thread is in such a call, or is alive and has made one to that package;
+- while another Python thread is in such a call, or is alive and has ever made such a call to the
+  same package;
 - for a thread that another package created;
 - for Python's own modules, except *ctypes*;
 - if the interpreter was loaded by *dlopen* after recording began.
@@ -48,9 +50,10 @@ class, as *shop.Order*. Buffers, such as a list's items or a numpy array's data,
 object's bytes but not to *blocks*. A row includes the slack on its pages, unless you give *--where
 kind=heap*.
 
-The count is that of *gc.get_objects()* plus the objects that the collector does not track, such as
-strings. Static objects are part of *binary*, and those in the blocks of a preloaded allocator such
-as jemalloc are missing. An instance's *\_\_dict\_\_* is a *dict* with the instance's path.
+The value *blocks* is the count of *gc.get_objects()* plus the objects that the collector does not
+track, such as strings. Static objects are part of *binary*, and those in the blocks of a preloaded
+allocator such as jemalloc are missing. An instance's *\_\_dict\_\_* is a *dict* with the instance's
+path.
 
 # HOLDERS
 

@@ -14,9 +14,9 @@ Runs _COMMAND_ with libdmprof.so preloaded, and writes dumps of it and its child
 keeps its own allocator, input, output, signals and exit status. When it ends, dmprof prints a
 summary to stderr and saves the stacks' names and lines, so that the program can be rebuilt.
 
-On trouble, recording stops or degrades with one message, and later reports repeat that message. The
-program runs on, and earlier dumps stay readable. If stderr is a file or a socket, the message waits
-for the program's next *free*().
+On trouble, such as a failed write, recording stops or degrades with one message, and later reports
+repeat that message. The program runs on, and earlier dumps stay readable. If stderr is a file or a
+socket, the message waits for the program's next *free*().
 
 # OPTIONS
 
@@ -40,7 +40,8 @@ for the program's next *free*().
 	Record the thread's name, as the outermost frame and the *thread* dimension.
 
 *--leaks*
-	Scan for lost blocks at the end; see *dmprof-leaks*(1).
+	Scan for lost blocks at the end. It does not go with *--sample* or *--paused*; see
+	*dmprof-leaks*(1).
 
 *--paused*
 	Record no blocks and take no timed dumps until *ctl* or the program says start.
@@ -49,16 +50,17 @@ for the program's next *free*().
 	Record only the command's own process.
 
 *--no-thread*
-	Add no thread, for a program that insists on having only its own. *--interval*, *--signal*
-	and *ctl* then do not work, and recording stops at a chroot, or at a change to a user who
-	cannot reach the folder.
+	Add no thread, for a program that insists on having only its own. Dumps then come only at
+	the peak, as allocations grow, at the end, and when the program asks. *--interval*,
+	*--signal* and *ctl* do not work, and recording stops at a chroot, or at a change to a user
+	who cannot reach the folder.
 
 *--max-disk* _BYTES_
 	Keep the folder's recordings within this size, by thinning old dumps and removing ended
 	processes; other files are neither counted nor removed. A separate process checks twice a
-	second. The first process, the one with the highest peak and the last one killed stay. Each
-	remaining process keeps its stacks and its first, peak and last dumps; dmprof warns if those
-	exceed the size. Removed files take space until current readers end.
+	second. It never removes the first process, the one with the highest peak, or the last one
+	killed. Each remaining process keeps its stacks and its first, peak and last dumps; dmprof
+	warns if those exceed the size. Removed files take space until current readers end.
 
 *--jit*
 	Have node and Java name their functions, and move _/tmp/perf-PID.map_ into the run; see
@@ -76,10 +78,11 @@ The command normally runs as dmprof's child, but it takes over dmprof's pid if *
 *--jit*, or if LISTEN_PID, WATCHDOG_PID, SYSTEMD_EXEC_PID or NOTIFY_SOCKET shows a service manager.
 Any summary then comes from a separate process.
 
-As pid 1 or a subreaper, dmprof stays the parent whenever it has work left, and sets those pid
-variables to the command's pid. As the parent, it passes signals on within 250 ms, except those that
-its child *signal-witness* sees go to the whole process group or cgroup. So signal either dmprof or
-the command by pid, and never select processes by dmprof's executable.
+As pid 1 or a subreaper, dmprof stays the parent whenever it has work left, such as a summary or
+*--max-disk*, and sets those pid variables to the command's pid. As the parent, it passes signals on
+within 250 ms, except those sent to the whole process group or cgroup, which a child named
+*signal-witness* detects. So signal either dmprof or the command by pid, not both, and never select
+processes by dmprof's executable.
 
 # WHEN DUMPS ARE TAKEN
 
@@ -93,13 +96,13 @@ A dump is taken:
   other threads are stopped first;
 - before a signal's default action ends the process. The status stays the same, but a core dump
   shows dmprof's handler on the other threads' stacks;
-- as time passes. The steps stretch from 0.1 s, so that these dumps take about a twentieth of a
-  core, or a hundredth when sampling, and 512 KiB a second. Two seconds give at least five dumps,
-  and a week some 280. A service's processes dump together.
+- as time passes. The interval starts at 0.1 s and lengthens, so that these dumps take about a
+  twentieth of a core, or a hundredth when sampling, and write about 512 KiB a second. Two seconds
+  give at least five dumps, and a week some 280. A service's processes dump together.
 
 A forked child that has allocated under 1 MiB may take no dump at exec or exit, since that would
-repeat its parent's. Dumps are skipped rather than fill the last tenth of a disk, or the last 256
-MiB of a large one.
+repeat its parent's. Dumps are skipped rather than fill the last tenth of a disk, or its last 256
+MiB if that is less.
 
 # DMPROF'S OWN MEMORY
 
@@ -138,7 +141,7 @@ way:
 
 *record* refuses, with status 126, a program that is static, setuid, or built for musl, another
 architecture, ASan or TSan; use *dmprof snapshot*. A child of such a kind runs unrecorded, and so do
-its own children, unless it is static.
+its own children; only a static program's children are recorded.
 
 A child is followed only if it keeps LD_PRELOAD and the variables under ENVIRONMENT. One that cannot
 reach the library or the folder, as after a chroot, or is limited to under 8 MiB of address space or
@@ -146,12 +149,12 @@ reach the library or the folder, as after a chroot, or is limited to under 8 MiB
 
 ## Stacks
 
-This memory counts in the total, but has no stacks:
+The following memory counts in the total, but has no stacks:
 
 - a built-in allocator's heap, if it cannot be hooked; see *dmprof-allocators*(7);
 - blocks of *\_\_libc\_malloc*(), which count as free memory, and under another allocator those of a
   library opened with RTLD_DEEPBIND;
-- mappings made by raw system calls.
+- mappings made by raw system calls, which are *unknown*.
 
 A stack is cut at 512 frames and marked *[cut]*, or at fewer if the program keeps making new ones
 that deep. Code with no unwind data, in its file or from *\_\_register\_frame*(), is followed by its
@@ -164,9 +167,9 @@ truncated, or the moment when *realloc* holds two copies. With *--sample 512K*, 
 MiB that is not the first may be caught with less than 90% of its heap.
 
 A thread that is about to free memory waits for the peak dump, for at most 170 ms plus 1 ms for each
-thread, or 6 ms when sampling. If it then frees much that the dump has not read, the dump says that
-blocks are missing, or is dropped for a better one. With *--no-thread*, the thread takes the whole
-dump itself.
+thread, or 6 ms when sampling. If the thread then frees much memory that the dump has not yet read,
+the dump says that blocks are missing, or is dropped for a better one. With *--no-thread*, the
+thread takes the whole dump itself.
 
 A fatal signal leaves no dump if a thread other than the main one overflows its stack, a handler
 returns to *abort*(3), or a raw system call set the action.
@@ -176,11 +179,12 @@ returns to *abort*(3), or a raw system call set the action.
 - dmprof's thread takes none of the program's signals. It uses up an id, keeps the folder's file
   system busy, and shows in _/proc_, though not in a listing of _/proc/self/task_.
 - The thread restarts around calls such as *unshare*(2), *chroot*(2) and *setuid*(2), and when
-  Python 3.12 or later forks. Except after *attach*, it keeps root's access to files while the
-  process can become root again.
-- The program's table has a descriptor of dmprof's only during such calls; during a dump with no
-  thread, for which *dup2*(2) waits; and during a fork or exec if no path leads to the folder. Under
-  a seccomp filter before Linux 5.9, it always has four.
+  Python 3.12 or later forks. Except after *attach*, the thread keeps root's access to files while
+  the process can become root again.
+- The program's table of file descriptors has one of dmprof's only during such calls; during a dump
+  in a process without dmprof's thread, when another thread's *dup2*(2) waits; and during a fork or
+  exec if no path leads to the folder. Under a seccomp filter before Linux 5.9, the table always has
+  four, with high numbers.
 - A *fork*() in a signal handler that interrupted malloc or *fork*() runs no *pthread_atfork*(3)
   handlers.
 
@@ -213,7 +217,8 @@ filter can then kill. *mincore* and *open_tree* are called only where there is n
 
 # ENVIRONMENT
 
-The library also works without *record*, except in a setuid program:
+Except in a setuid program, the library also works without *record*, and takes its options from
+these variables:
 
 	LD_PRELOAD=libdmprof.so DMPROF_OUTPUT=run ./server
 
@@ -240,7 +245,8 @@ The library also works without *record*, except in a setuid program:
 
 # EXIT STATUS
 
-*record* ends as its command did. Its own failures are 125, 126 and 127, as for *env*(1).
+*record* ends as its command did. Its own failures are 125, 126 and 127, as for *env*(1), and 2 for
+a bad command line.
 
 # SEE ALSO
 

@@ -25,7 +25,7 @@ dmprof-runtimes - what dmprof can tell of each language's memory
 |  Java
 :  Areas; methods behind native memory with *--jit*
 :  Areas
-:  Areas, but for those in malloc
+:  Areas, except those in malloc
 |  node
 :  The heap's and buffers' sizes; functions behind buffers with *--jit*
 :  The heap's growth
@@ -70,8 +70,8 @@ With cgo on x86-64, recorded C blocks have their Go callers. *record* then also 
 exit, and keeps the profile on unless *GODEBUG* has *memprofilerate=0*. A scan treats Go's garbage
 as live, so it may find only part of a leak.
 
-Go that is loaded as a library is not read, nor is a position-independent program linked as lld does
-it, without its addresses in the file.
+Go that is loaded as a library is not read, nor is a position-independent program whose linker left
+its addresses out of the file, as lld does.
 
 # JAVA
 
@@ -80,15 +80,15 @@ collector]* for its tables and queues, *[class loaders]* for what classes take f
 *[direct buffers]* for *ByteBuffer.allocateDirect* and *Unsafe.allocateMemory*.
 
 From Java 17 on, the first three and the collector's largest tables are found even in a snapshot,
-and their mappings are named like *[anon:metaspace]*. The rest needs recorded stacks and the symbols
-of _libjvm.so_, and is otherwise *heap-other* or *unknown*. Native Memory Tracking shows more, since
-it counts untouched pages.
+and their mappings are named like *[anon:metaspace]*. The other areas need recorded stacks and the
+symbols of _libjvm.so_, and are otherwise *heap-other* or *unknown*. Native Memory Tracking shows
+more, since it counts untouched pages.
 
-*record --jit* adds *-XX:+PreserveFramePointer* and *-XX:+DumpPerfMapAtExit*, for a launcher through
-*JAVA_TOOL_OPTIONS*, which the JVM announces on stderr. A frame is then a method, such as
-*shop.Cart.add*, with no line. Java names only the methods that are compiled when it exits, and none
-if it is killed. An interpreted or inlined method is charged to its caller; *java -Xcomp* compiles
-every method.
+*record --jit* adds *-XX:+PreserveFramePointer* and *-XX:+DumpPerfMapAtExit*. If a launcher starts
+Java, they go in *JAVA_TOOL_OPTIONS*, which the JVM announces on stderr. A frame is then a method,
+such as *shop.Cart.add*, with no line. Java names only the methods that are compiled when it exits,
+and none if it is killed. An interpreted or inlined method is charged to its caller; *java -Xcomp*
+compiles every method.
 
 # NODE
 

@@ -46,7 +46,8 @@ All are gauges. The 100 largest processes and the 30 largest components and call
 names, cut to 120 bytes; the rest share one label, so the sums stay whole.
 
 *dmprof_resident_bytes*{*process*, *kind*, *component*}
-	Resident memory. A shared page counts in each process.
+	Resident memory, with dmprof's own as the kind *profiler*. A shared page counts in each
+	process.
 
 *dmprof_proportional_bytes*{*process*, *kind*, *component*}
 	The same with shared pages divided, if the run knows them. Add up this one for a service.

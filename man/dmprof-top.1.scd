@@ -11,8 +11,8 @@ dmprof-top - watch a process's memory live, in the terminal
 # DESCRIPTION
 
 Shows the newest dump of a folder, which may still be empty. A number is a _PID_ unless a file has
-that name. *top* follows that process's recording, or else attaches to it, with any *--sample*
-_BYTES_, and on quitting detaches and deletes that run.
+that name. If that process is being recorded, *top* follows its recording. Otherwise *top* attaches
+to it, with any *--sample* _BYTES_, and on quitting detaches and deletes the run that it made.
 
 Sizes are those of *summary*, with *~* for an estimate, but anonymous mappings of unknown owner are
 one row. Verdicts, rates and the chart are those of *growth*, for the whole run. A short terminal,
@@ -20,8 +20,9 @@ or one under 116 columns, shows less. Dumps come less often as a process ages, s
 record with *--interval*.
 
 *dmprof*(1) has the options. *--by* gives the first dimension and those that its rows open into,
-with each whole *stack* as one row, and *--at* holds a dump. Until you choose a process, open a row
-or hold a dump, the view follows an exec, a restart, or a process with a much higher peak.
+with each whole *stack* as one row, and *--at* holds the view at one dump. Until you choose a
+process, open a row or hold a dump, the view follows an exec, a restart, or a process with a much
+higher peak.
 
 A dump that is still being copied is left out until it is whole. Old dumps may be deleted meanwhile,
 but later ones need their *.buckets*, *.names* and *.stacks* files. A build without ncurses lacks

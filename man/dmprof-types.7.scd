@@ -16,15 +16,15 @@ virtual functions or come from *std::make_shared*.
 
 An object has its class or struct, as *shop::Session*, and a container's buffer or node has the
 container's type, as *std::vector<Event>* or *HashMap<u64, String>*. An array is *Point[]*, and a C
-string *char[]*. What only weak pointers keep of an object is *std::weak_ptr<Session>*. A Rust async
-function's state, or its tokio task, is *async server::handle*.
+string *char[]*. The remains of an object that only weak pointers keep are *std::weak_ptr<Session>*.
+A Rust async function's state, or its tokio task, is *async server::handle*.
 
 dmprof knows the containers, strings, smart pointers, optionals and variants of libc++, libstdc++,
 and Rust's standard library, and also Rust's enums and trait objects. It reads other classes member
 by member.
 
-A block gets a type only if its size and pointers fit. These stay *[untyped]*, but keep their
-holder:
+A block gets a type only if its size and the pointers in it suit that type. These stay *[untyped]*,
+but keep their holder:
 
 - what only a *void \**, a union, a *std::function*, a non-text *char \** or an optimized-out
   variable leads to;
@@ -53,7 +53,7 @@ These mistakes are possible:
 
 A path prefers containers and smart pointers to plain pointers, and leaves out the links of a list
 or tree. Untyped blocks have the last known path. In *export* and *report*, each field is a level of
-the flame graph.
+the flame graph; where blocks have stacks, give *export --paths*.
 
 # WHAT COULD BE SAVED
 
@@ -61,8 +61,8 @@ A heap graph has two more values for *--value*, in Python too:
 
 *duplicate*
 	The bytes of blocks that equal an earlier block of their type, other than strings of zeros.
-	Containers are compared by their elements; in Python, only strings, bytes, tuples and
-	buffers are. Short of memory, dmprof may miss rare duplicates.
+	Containers are compared by their elements. In Python, only strings, bytes, tuples and
+	buffers are compared. Short of memory, dmprof may miss rare duplicates.
 
 *unused*
 	The bytes of containers' capacity that hold no element. They take no memory if never

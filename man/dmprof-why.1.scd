@@ -17,12 +17,12 @@ path of the run, which every other command can read.
 _PID_
 	A number is a PID unless a file has that name. *why* attaches to the process and its largest
 	descendants, 16 in all, for 10 seconds; see *dmprof-attach*(1). Keep the usual load on
-	meanwhile. Ctrl-C gives the answer so far. Other processes, and any that refuse, get
-	snapshots, which show the kind of memory that grows but no code.
+	meanwhile. Ctrl-C gives the answer so far. Further descendants, and any process that refuses
+	the attach, get snapshots, which show the kind of memory that grows but no code.
 
-	At the start and the end, it also reads the types and holders of the largest heaps, as in
-	*dmprof-heap*(7): up to 8 processes, and beyond the largest up to 2 GiB. The first readings
-	are in the run's subfolders _before_ and _first-heap_.
+	At the start and the end, *why* also reads the types and holders of the largest heaps, as in
+	*dmprof-heap*(7): the largest whatever its size, and up to 7 more while the sum stays within
+	2 GiB. The first readings are in the run's subfolders _before_ and _first-heap_.
 
 	Blocks from before the attach have no stacks, so a PID leads to the line of an ongoing leak,
 	but only to the holder of steady memory.
@@ -75,7 +75,8 @@ show, nor do tmpfs files that no process has open or mapped.
 	never stopped.
 
 *--max-pause* _SECONDS_
-	The longest pause for reading a heap, by default 0.5.
+	The longest pause for reading a heap, by default 0.5. A heap that needs longer is read while
+	the process runs, and no block is then called lost.
 
 *--json*
 	Print the path of the *run*, and all *findings*; the text shows only the first five.
@@ -84,7 +85,8 @@ show, nor do tmpfs files that no process has open or mapped.
 
 # EXIT STATUS
 
-0 whatever was found, or as in *dmprof*(1) after an error. With a _COMMAND_, it is the command's.
+0 whatever was found, or as in *dmprof*(1) after an error. With a _COMMAND_, it is the command's, or
+125 to 127 as in *dmprof-record*(1).
 
 # EXAMPLES
 

@@ -41,9 +41,9 @@ own pages:
 
 _RUN_, _DUMP_, _FIRST-DUMP_
 	A folder that dmprof wrote, one *.heap* file with its run beside it, or another profiler's
-	file; see *dmprof-dump*(5). Any of these may be gzipped, but only a policy or a budget may
-	be a pipe. Even root reads another user's run, and the files that it names, with that user's
-	rights.
+	file; see *dmprof-dump*(5). Each file may be gzipped, but must be a regular file; only a
+	policy or a budget may be a pipe. Even root reads another user's run, and the files that it
+	names, with that user's rights.
 
 _BYTES_
 	A number with an optional unit. *K*, *Ki* and *KiB* are 1024 bytes and *KB* is 1000, and
@@ -54,18 +54,20 @@ _POLICY_
 
 # SHARED OPTIONS
 
-Every command that reads a run takes the options of the first group below. A command's *--help* says
-which of the others it takes.
+Every command that reads a run takes the options of the first group below. *--process* and *--at*
+are ignored for a file. A command's *--help* says which of the other options it takes.
 
 ## Choosing a dump and its symbols
 
 *--process* _PID_|_NAME_|_NAME.PID_|*all*
 	The process to read in a folder, including its _uid-N_ subfolders; by default the one with
-	the highest peak. *all* reads every process as one, counting each shared page once.
+	the highest peak. *all* reads every process as one, counting each shared page once; some
+	commands, such as *phases* and *csv*, refuse it.
 
 *--at* *peak*|*first*|*last*|*scan*|_NUMBER_
 	The dump to read in a folder: by default *peak*, and *first* for _FIRST-DUMP_. *scan*, the
-	last scanned dump, is the default wherever holders are needed.
+	last scanned dump, is the default wherever holders are needed. See THE PEAK in
+	*dmprof-ledger*(7).
 
 *--sysroot* _DIR_
 	Look for the run's binaries under _DIR_.
@@ -75,23 +77,24 @@ which of the others it takes.
 	repeated.
 
 *--own* _REGEX_
-	Take the frames whose source path or module contains a match as your own code. Script frames
-	match by path alone, and Java methods by name, as in *--own '^com\\.shop\\.'*.
+	Take the frames whose source path or module contains a match as your own code, in place of
+	the built-in list of libraries. Script frames match by path alone, and Java methods by name,
+	as in *--own '^com\\.shop\\.'*.
 
 *--keep*
-	Save the symbols under _PREFIX_*.pre/*, for every process that *--process* allows, so that
-	the run can be read without its binaries.
+	Save the symbols under _DIR/NAME.PID_*.pre/*, for every process that *--process* allows, so
+	that the run can be read without its binaries.
 
 ## Output
 
 *--by* _DIM_[,_DIM_]
-	Group by these dimensions, nested. Unless stated otherwise, the default is *caller*, and
-	*function* in JSON. The last may be *stack*, a tree from the owner frame out through up to
-	64 callers; a table does not open its rows under 1% of the total.
+	Group by these dimensions of *dmprof-ledger*(7), nested. Unless stated otherwise, the
+	default is *caller*, and *function* in JSON. The last may be *stack*, a tree from the owner
+	frame out through up to 64 callers; a table does not open its rows under 1% of the total.
 
 *--value* _VALUE_
-	Add up and sort by this value. In JSON, *value* names it, each row has a key of that name,
-	and *total* is its sum.
+	Add up and sort by this value of *dmprof-ledger*(7). In JSON, *value* names it, each row has
+	a key of that name, and *total* is its sum.
 
 *-p*, *--policy* _POLICY_
 	The policy that names components, by default *l1*.
@@ -111,9 +114,8 @@ which of the others it takes.
 	link of that name is replaced, not followed.
 
 A row's *MAIN CALLER* (*caller* in JSON) is the function of your own that accounts for the most of
-its size or change. It is blank if it is the row itself, or if a larger part has no caller in your
-code.
-
+its size or change. The column is blank if that function is the row itself, or if a larger part has
+no caller in your code.
 
 Tables leave out dmprof's own memory; JSON and exports keep it as the row *profiler*, and in their
 totals unless the command says otherwise.
@@ -133,7 +135,7 @@ totals unless the command says otherwise.
 	given names in each dimension.
 
 These options narrow the rows, their *total*, and the findings on what is largest or grows, but not
-the headline or other findings. JSON lists them in *selection*.
+the headline or other findings. JSON has the options as one string, *selection*.
 
 # SNAPSHOT
 
@@ -156,8 +158,8 @@ process. The dump has no stacks, and the heap of an allocator other than glibc's
 	Repeat at this step, by default 1, and for this long, by default until Ctrl-C or until no
 	process is left.
 
-*--heap*, *--core*, *--max-pause*, *--contents*
-	See *dmprof-heap*(7).
+*--heap*, *--core*, *--max-pause*, *--contents*, *--sysroot*
+	Also list the blocks, with their types and holders; see *dmprof-heap*(7).
 
 # CTL
 
@@ -204,7 +206,10 @@ JSON is by *kind* unless you give *--by*:
 ```
 
 It also has *process*, *command*, *allocator*, *coverage* and *residency* (false for another
-profiler's file), and where they apply *sample*, *scale*, *trouble*, a row's *error*, and these:
+profiler's file), and the keys under HOW A PROCESS ENDED. *coverage* is as in *dmprof-dump*(5), or
+*unstated*. A sampled run adds *sample*, its rate in bytes; a row's *error*, one standard deviation;
+and any *scale* by which the estimates were reduced to fit. A scanned dump adds its *lost* bytes,
+and a degraded one its *trouble* message. Where they apply, there are also:
 
 *processes*
 	Each one's *ending*, *highest_rss*, *peak* (null with no dump), *parent* (a pid or null) and
@@ -267,12 +272,12 @@ The page quotes a few lines of your source, unless you give *--no-source*.
 
 # FINDINGS
 
-Findings are dmprof's conclusions, the most important first. The page, *top* and *summary* have them
+Findings are dmprof's conclusions, the most important first. *report*, *top* and *summary* have them
 all, though in a very large run *summary* leaves what grows to *growth*. These are reported:
 
 - lost blocks, endings and gaps in a recording, always;
-- a size from 2 MiB and 10% of the program's memory, and a steady leak from a fifth of that, or
-  after *attach* from 256 KiB if it would reach that size in an hour;
+- a size from 2 MiB and 10% of the program's memory, and a steady leak from a fifth of that size, or
+  after *attach* from 256 KiB if it would reach the full size in an hour;
 - a heap graph's holder or saving from 4 MiB and 5%, a holder that gained, and a type that is spread
   over smaller holders from 24 MiB.
 
@@ -320,9 +325,9 @@ A process takes no last dump after SIGKILL, an uncatchable crash, or a raw exit 
 status is then known only if its parent was *record* without *-q*, or a recorded process that called
 *wait*(2) or the like; *system*(3) and *pclose*(3) do not count.
 
-Every command warns if a process went unrecorded, took no last dump, or stopped recording other than
-by a detach; if the peak dump has under 90% of the highest RSS seen; or if the folder has a newer
-recording or an unreadable subfolder.
+Every command warns if a process failed, went unrecorded, took no last dump, or stopped recording
+other than by a detach; if the peak dump has under 90% of the highest RSS seen; or if the folder has
+a newer recording or an unreadable subfolder.
 
 JSON has *ending*; where known, *signal*, *cause* and *exit_status*; *highest_rss*, without the
 profiler; and *warnings*, a list of sentences. With no *.status* file, *highest_rss* is null, and
@@ -351,7 +356,8 @@ in names are printed as *\\xHH*.
 # EXIT STATUS
 
 0 for success, 1 for bad input or failed I/O, 2 for a bad command line, and 3 if *check* or *policy
-lint* found something. *record*, and *why* with a command, end as that command did.
+lint* found something. *record*, and *why* with a command, end as that command did; see
+*dmprof-record*(1).
 
 # EXAMPLES
 
@@ -360,3 +366,7 @@ dmprof record -o run -- ./server
 dmprof summary --by component,function --at last run
 dmprof diff --at first,last run run
 ```
+
+# SEE ALSO
+
+*dmprof-allocators*(7), *dmprof-python*(7), *dmprof-types*(7)

@@ -57,14 +57,14 @@ that many bytes; another call may change it. A dump is on disk when its call ret
 
 *dmprof_counters_get()* takes the structure's size, so that it can grow, and fills in *live_bytes*,
 *live_blocks*, *peak_bytes*, *peak_blocks* (at that peak), *total_bytes*, *total_blocks* and
-*rss_bytes*. They count recorded blocks as requested, and are estimates when sampling. The peak may
-be off by 32 KiB for each thread.
+*rss_bytes*, all *uint64_t*. They count recorded blocks as requested, and are estimates when
+sampling. The peak may be off by 32 KiB for each thread.
 
 *dmprof_profile_take()* copies the live blocks and mappings. *dmprof_profile_sample()* returns one,
 valid until *dmprof_profile_free()*, or NULL past the end. A sample has its *allocator* ("malloc",
 "mmap" or "pool"), *pool* (or NULL), *address*, *size_bytes*, the *estimated_bytes* that it stands
-for, *context* (or ""), and a *stack* of *depth* return addresses, innermost first. A block that
-holds a pool is listed whole.
+for, *context* (or ""), and a *stack* of *depth* return addresses, innermost first. A block from
+which a pool was carved is listed with its whole size.
 
 ## Spans
 
@@ -79,8 +79,9 @@ statistics, and *dmprof_spans_reset()* zeroes them.
 
 A task is a span that can be suspended, for event loops and coroutines. It is made under the current
 span, and lasts until *dmprof_task_free()*. From *dmprof_task_enter()* to *dmprof_task_leave()* it
-is the calling thread's context, and spans begun there move with it. Otherwise it waits: at first
-for *[start]*, and then for _waits_for_. Leave with NULL when it is done.
+is the calling thread's context, and spans begun there move with it. The rest of its time counts as
+waiting: for *[start]* until it is first entered, and then for the cause that _waits_for_ names.
+Pass NULL for that when the task is done.
 
 ## Pools
 
@@ -88,13 +89,14 @@ A program's own allocator reports each block that it hands out and takes back. T
 the _pool_ and the calling stack from their _host_: the block, mapping or other pool that they were
 carved from.
 
-A block replaces any of its pool that it overlaps, and goes when its host is freed, resized or
+A block replaces any of its pool that it overlaps, and is dropped when its host is freed, resized or
 unmapped, so an arena need not report each free. Pool blocks are never sampled, and never change the
 classic commands' rows.
 
 # ERRORS
 
-A handle is NULL without the library or without memory. An *int* is 0, or -1 with _errno_:
+A handle is NULL without the library or without memory. Calls that return *int* give 0, or -1 with
+_errno_:
 
 *ENOSYS*
 	The library is not loaded.
