@@ -47,6 +47,12 @@ assert_stack() {
 	assert_stack contexts 'in_coroutine( \S+)?'
 }
 
+@test "a stack that ends in a word which is no address of code" {
+	# libgcc's unwinder would crash on it.
+	DMPROF_CHECK_STACKS=0 assert_unharmed -- "$PROGRAMS/unwinding" sentinel
+	assert_live under_sentinel 1 4321
+}
+
 @test "a sigaltstack with guard pages" {
 	assert_stack alternate-stack 'in_handler .* alternate_stack .*main .*'
 }

@@ -3,6 +3,9 @@
 
 #include "runtime/unwind/unwind.h"
 
+/* Call it for each return address that has no unwind data, before its rule is used. */
+void goroutine_learn(uintptr_t pc);
+
 /*
  * frame has no unwind data, and its pc is a true return address. If that is where Go calls C, this
  * adds the goroutine's frames, up to limit, and returns the end of them all. Otherwise it returns

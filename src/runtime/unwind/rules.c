@@ -5,6 +5,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/real_functions.h"
 #include "runtime/core/table.h"
+#include "runtime/unwind/goroutine.h"
 #include "runtime/unwind/modules.h"
 
 enum {
@@ -43,6 +44,8 @@ static NEVER_INLINE unwind_rule learn(uintptr_t pc)
 		place.frame_index ? call_frame_rule(place.frame_index, pc) : registered_rule(pc);
 	if (!ARCH_PUSHES_RETURN_ADDRESS && rule == RULE_NO_DATA && is_signal_return(pc))
 		rule = RULE_COMPLEX;
+	if (rule & RULE_NO_DATA)
+		goroutine_learn(pc);
 	rule |= (place.alias ? RULE_ALIASED : 0) |
 		(range_holds(code_ranges.own, pc) ? RULE_OWN : 0);
 

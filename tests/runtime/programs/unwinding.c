@@ -271,7 +271,17 @@ NAMED void deep(void)
 		recurse(i % 2 ? 5000 : 100);
 }
 
-CASES({ "longjmp", jumping }, { "contexts", contexts }, { "alternate-stack", alternate_stack },
-      { "alloca", allocas }, { "assembly", assembly }, { "generated", generated },
-      { "registered", registered }, { "switched", switched }, { "deep", deep },
-      { "guessed", guessed }, { "large-frames", large_frames })
+NAMED void under_sentinel(void)
+{
+	/* Nothing is mapped at the address that this function seems to return to. */
+	void *volatile *slot = (void **)__builtin_frame_address(0) + 1;
+	void *true_return = *slot;
+	*slot = (void *)0xdeadbee0;
+	keep(malloc(4321));
+	*slot = true_return;
+}
+
+CASES({ "longjmp", jumping }, { "sentinel", under_sentinel }, { "contexts", contexts },
+      { "alternate-stack", alternate_stack }, { "alloca", allocas }, { "assembly", assembly },
+      { "generated", generated }, { "registered", registered }, { "switched", switched },
+      { "deep", deep }, { "guessed", guessed }, { "large-frames", large_frames })
