@@ -41,3 +41,12 @@ late_steps() {
 @test "a handler with SA_ONSTACK has as much stack as it would alone" {
 	assert_unharmed -- "$PROGRAMS/deaths" deep-handler
 }
+
+@test "_exit ends a process that has a thread from a bare clone" {
+	assert_unharmed --status=7 -- "$PROGRAMS/deaths" bare-thread
+	assert_live before_death 2000000 80000000
+}
+
+@test "a handler may call dup2 on a small signal stack" {
+	assert_unharmed -- "$PROGRAMS/deaths" dup-in-handler
+}

@@ -21,6 +21,10 @@ load common
 	assert_between "$(meta Reason run/*.heap | grep -c peak)" 3 100
 }
 
+@test "a dup2 whose close has to wait holds up no other" {
+	assert_unharmed -- "$PROGRAMS/descriptors" lingering
+}
+
 @test "on a kernel with no close_range, the thread still has its own table, and keeps no pipe open" {
 	local name
 	for name in descriptors:lowest-number surroundings:close-pipe; do

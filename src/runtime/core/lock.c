@@ -69,19 +69,52 @@ bool lock_may_take(lock_name name)
 	return !(this_thread.locks_held >> name);
 }
 
-held_lock lock_take(lock_name name)
+static held_lock begin_holding(lock_name name)
 {
 	held_lock held = { .name = name };
 	held.has_blocked = !(this_thread.locks_held & ~(1U << LOCK_POOLS)) &&
 			   !this_thread.is_helper && signals_defer(&held.signal_mask);
 	this_thread.locks_held |= 1 << name;
 	atomic_signal_fence(memory_order_seq_cst);
+	return held;
+}
+
+static void end_holding(const held_lock *held)
+{
+	this_thread.locks_held &= ~(1 << held->name);
+	atomic_signal_fence(memory_order_seq_cst);
+	if (UNLIKELY(this_thread.must_freeze) && !this_thread.locks_held)
+		freeze_if_due();
+	if (held->has_blocked)
+		signals_set_mask(held->signal_mask);
+}
+
+held_lock lock_take(lock_name name)
+{
+	held_lock held = begin_holding(name);
 	_Atomic uint32_t *word = &page->locks[name].word;
 	uint32_t expected = UNLOCKED;
 	if (!atomic_compare_exchange_strong(word, &expected, HELD))
 		while (atomic_exchange(word, AWAITED) != UNLOCKED)
 			futex_wait(word, AWAITED);
 	return held;
+}
+
+__attribute__((cold)) bool lock_take_soon(lock_name name, held_lock *held)
+{
+	enum {
+		WAIT_LIMIT = 20
+	};
+	*held = begin_holding(name);
+	_Atomic uint32_t *word = &page->locks[name].word;
+	for (int waits = 0; atomic_exchange(word, AWAITED) != UNLOCKED; waits++) {
+		if (waits == WAIT_LIMIT) {
+			end_holding(held);
+			return false;
+		}
+		futex_wait_for(word, AWAITED, (uint64_t)5 * MILLISECOND);
+	}
+	return true;
 }
 
 bool lock_try(lock_name name)
@@ -98,10 +131,5 @@ void lock_release(const held_lock *held)
 	_Atomic uint32_t *word = &page->locks[held->name].word;
 	if (atomic_exchange(word, UNLOCKED) == AWAITED)
 		futex_wake(word);
-	this_thread.locks_held &= ~(1 << held->name);
-	atomic_signal_fence(memory_order_seq_cst);
-	if (UNLIKELY(this_thread.must_freeze) && !this_thread.locks_held)
-		freeze_if_due();
-	if (held->has_blocked)
-		signals_set_mask(held->signal_mask);
+	end_holding(held);
 }

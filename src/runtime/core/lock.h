@@ -53,6 +53,9 @@ typedef struct {
  */
 held_lock lock_take(lock_name name);
 
+/* Likewise, but gives up after about a tenth of a second. Returns whether it has the lock. */
+bool lock_take_soon(lock_name name, held_lock *held);
+
 /* Takes a lock only if it is free, and returns whether it did. It blocks no signal. */
 bool lock_try(lock_name name);
 

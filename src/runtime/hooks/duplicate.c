@@ -8,6 +8,7 @@
 #include "runtime/core/requests.h"
 #include "runtime/hooks/interrupted.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 REAL_DECLARE(dup2);
@@ -19,22 +20,34 @@ static int duplicate(int fd, int number, const int *flags)
 	return flags ? REAL(dup3)(fd, number, *flags) : REAL(dup2)(fd, number);
 }
 
-static int duplicate_between_opens(int fd, int number, const int *flags)
+/* The search for a deadlock needs more stack than a signal handler may have, so it comes last. */
+static bool take_unless_deadlocked(lock_name name, held_lock *held)
 {
-	LOCKED(LOCK_DESCRIPTORS);
-	return duplicate(fd, number, flags);
+	if (lock_take_soon(name, held))
+		return true;
+	if (lock_holder_is_interrupted())
+		return false;
+	*held = lock_take(name);
+	return true;
 }
 
 static int duplicate_in_turn(int fd, int number, const int *flags)
 {
-	if (!process_writes_dumps() || !lock_may_take(LOCK_REQUESTS) || !process_is_ours() ||
-	    lock_holder_is_interrupted())
+	if (!process_writes_dumps() || !lock_may_take(LOCK_REQUESTS) || !process_is_ours())
 		return duplicate(fd, number, flags);
-	if (requests_have_server())
-		return duplicate_between_opens(fd, number, flags);
-	/* With no helper, a thread of the program's takes each dump under this lock. */
-	LOCKED(LOCK_REQUESTS);
-	return duplicate_between_opens(fd, number, flags);
+	held_lock requests, descriptors;
+	/* With no helper, a thread of the program's takes each dump under the first lock. */
+	bool has_requests =
+		!requests_have_server() && take_unless_deadlocked(LOCK_REQUESTS, &requests);
+	bool has_descriptors = take_unless_deadlocked(LOCK_DESCRIPTORS, &descriptors);
+	/* A number that is open now is the program's. Closing it may block, so no lock is kept. */
+	bool is_free = SYSTEM_CALL(SYS_fcntl, number, F_GETFD) < 0;
+	int result = is_free ? duplicate(fd, number, flags) : 0;
+	if (has_descriptors)
+		lock_release(&descriptors);
+	if (has_requests)
+		lock_release(&requests);
+	return is_free ? result : duplicate(fd, number, flags);
 }
 
 EXPORTED int dup2(int fd, int number)

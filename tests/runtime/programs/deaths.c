@@ -2,8 +2,10 @@
 #include "crowd.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 /* Counts in a file, which shows afterwards for how long it went on. */
@@ -94,5 +96,59 @@ static void deep_handler(void)
 	raise(SIGUSR1);
 }
 
-CASES({ "among-threads", die_among_threads }, { "vfork", wait_in_vfork },
+static int rest_without_libc(void *unused)
+{
+	(void)unused;
+	for (;;)
+		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+	return 0;
+}
+
+/* The other thread has no thread-local variables of its own. */
+static void exit_beside_bare_thread(void)
+{
+	static char stack[256 * KIB] __attribute__((aligned(16)));
+	REQUIRE(clone(rest_without_libc, stack + sizeof(stack),
+		      CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+			      CLONE_SYSVSEM,
+		      NULL) > 0);
+	before_death();
+	_exit(7);
+}
+
+static void duplicate_output(int number)
+{
+	dup2(STDOUT_FILENO, 20 + number);
+}
+
+static char *volatile handler_frame;
+
+static void note_depth(int number)
+{
+	(void)number;
+	handler_frame = __builtin_frame_address(0);
+}
+
+/* The signal stack has 1 KiB more than a signal takes. */
+static void dup_on_small_stack(void)
+{
+	char *pages = mmap(NULL, 128 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(mprotect(pages + 64 * KIB, 64 * KIB, PROT_READ | PROT_WRITE) == 0);
+	struct sigaction action = { .sa_handler = duplicate_output, .sa_flags = SA_ONSTACK };
+	sigaction(SIGUSR1, &action, NULL);
+	/* The first call binds the function, which takes much stack. */
+	duplicate_output(0);
+	stack_t stack = { .ss_sp = pages + 64 * KIB, .ss_size = 64 * KIB };
+	REQUIRE(sigaltstack(&stack, NULL) == 0);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = note_depth, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR2);
+	stack.ss_size = (size_t)(pages + 128 * KIB - handler_frame) + KIB;
+	while (sigaltstack(&stack, NULL) != 0)
+		stack.ss_size += 256;
+	raise(SIGUSR1);
+}
+
+CASES({ "among-threads", die_among_threads }, { "bare-thread", exit_beside_bare_thread },
+      { "dup-in-handler", dup_on_small_stack }, { "vfork", wait_in_vfork },
       { "small-signal-stack", small_signal_stack }, { "deep-handler", deep_handler })

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -85,4 +86,34 @@ static void fixed_number(void)
 	require_none_open();
 }
 
-CASES({ "jail", jail }, { "lowest-number", lowest_number }, { "fixed-number", fixed_number })
+static void *drain_after_dup(void *socket)
+{
+	char bytes[4096];
+	usleep(100000);
+	REQUIRE(dup2((int)(intptr_t)socket, 50) == 50);
+	while (read(50, bytes, sizeof(bytes)) > 0)
+		continue;
+	return NULL;
+}
+
+/* Closing the socket waits for its reader, for longer than a test may take. */
+static void replace_lingering(void)
+{
+	struct sockaddr_in place = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	socklen_t place_bytes = sizeof(place);
+	int listener = socket(AF_INET, SOCK_STREAM, 0), writer = socket(AF_INET, SOCK_STREAM, 0);
+	REQUIRE(bind(listener, (struct sockaddr *)&place, place_bytes) == 0 &&
+		listen(listener, 1) == 0);
+	REQUIRE(getsockname(listener, (struct sockaddr *)&place, &place_bytes) == 0);
+	REQUIRE(connect(writer, (struct sockaddr *)&place, place_bytes) == 0);
+	int reader = accept(listener, NULL, NULL);
+	while (send(writer, (char[4096]){ 0 }, 4096, MSG_DONTWAIT) > 0)
+		continue;
+	REQUIRE(setsockopt(writer, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 10000 },
+			   sizeof(struct linger)) == 0);
+	thread_start(drain_after_dup, (void *)(intptr_t)reader);
+	REQUIRE(dup2(listener, writer) == writer);
+}
+
+CASES({ "jail", jail }, { "lingering", replace_lingering }, { "lowest-number", lowest_number },
+      { "fixed-number", fixed_number })
