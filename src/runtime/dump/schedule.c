@@ -132,7 +132,7 @@ int schedule_follow_fall(void)
 	return plan_decide(&now).dump == PLAN_PEAK ? dump_take("peak") : 0;
 }
 
-/* A dump would take a block that realloc is copying for free memory. */
+/* A dump would take a block that realloc is copying, or calloc clearing, for free memory. */
 static bool puts_off_dumps(void)
 {
 	schedule.per_process.times_put_off =

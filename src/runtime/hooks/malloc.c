@@ -60,8 +60,8 @@ static void *malloc_exact(size_t size_bytes)
 
 static void *calloc_exact(size_t count, size_t size_bytes)
 {
-	return block_record(real_functions.calloc(count, size_bytes), count * size_bytes,
-			    &CALLER());
+	void *block = CLEARING(real_functions.calloc(count, size_bytes), count * size_bytes);
+	return block_record(block, count * size_bytes, &CALLER());
 }
 
 static NEVER_INLINE void *malloc_due(size_t size_bytes)
@@ -79,7 +79,7 @@ static void *malloc_sampled(size_t size_bytes)
 
 static NEVER_INLINE void *calloc_due(size_t count, size_t size_bytes)
 {
-	void *block = real_functions.calloc(count, size_bytes);
+	void *block = CLEARING(real_functions.calloc(count, size_bytes), count * size_bytes);
 	block_record_sample(block, count * size_bytes, &CALLER());
 	return block;
 }

@@ -72,7 +72,7 @@ static ALWAYS_INLINE void *object_malloc(const python_allocator *real, size_t si
 static NEVER_INLINE void *object_calloc(const python_allocator *real, size_t count,
 					size_t size_bytes)
 {
-	void *block = real->calloc(real->context, count, size_bytes);
+	void *block = CLEARING(real->calloc(real->context, count, size_bytes), count * size_bytes);
 	size_bytes = product_or_max(count, size_bytes);
 	return is_small(size_bytes) ? object_record(block, size_bytes, &CALLER()) : block;
 }

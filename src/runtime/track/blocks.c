@@ -3,11 +3,6 @@
 #include "runtime/core/lock.h"
 #include "runtime/track/peak.h"
 
-/* Copying a block of this size takes long enough for a dump to miss it. */
-enum {
-	SLOW_COPY_BYTES = 1 << 20
-};
-
 block_weight block_weight_of(live_block block)
 {
 	uint8_t rate = bucket_at(block.bucket)->tag.rate;

@@ -9,6 +9,23 @@
 #include "runtime/track/sampler.h"
 #include "runtime/track/thread.h"
 
+/* Copying or clearing a block of this size takes long enough for a dump to miss it. */
+enum {
+	SLOW_COPY_BYTES = 1 << 20
+};
+
+/* Makes a call of calloc. Dumps wait for a large one, whose pages they would take for free. */
+#define CLEARING(call, size_bytes)                                                                 \
+	({                                                                                         \
+		bool is_slow = (size_bytes) >= SLOW_COPY_BYTES;                                    \
+		if (UNLIKELY(is_slow))                                                             \
+			recorder.per_process.slow_resizes++;                                       \
+		void *cleared = (call);                                                            \
+		if (UNLIKELY(is_slow))                                                             \
+			recorder.per_process.slow_resizes--;                                       \
+		cleared;                                                                           \
+	})
+
 /* Records a new block as the mode says, unless it is NULL or the thread is busy. Returns it. */
 void *block_record(void *block, size_t size_bytes, const call_site *caller);
 

@@ -20,7 +20,7 @@ typedef struct {
 	_Atomic uint64_t sample_bytes; /* The mean gap at the last start, or 0 for every block. */
 	void (*select_hooks)(recording_mode mode);
 	struct {
-		/* How many large blocks realloc is copying. A dump would not see them. */
+		/* How many large blocks are being copied or cleared. A dump would not see them. */
 		_Atomic unsigned slow_resizes;
 		_Atomic int unentered_removals; /* See block_remove_unentered(). */
 		/* The time for which recording was off, and the age at which it last went off. */
