@@ -33,6 +33,7 @@ is broken, and 1 if the input is bad or incomplete, or if none is broken but one
 	The most heap that any one span or task of *dmprof.h*(3) may hold above its start, counting
 	what its own thread allocated less what it freed, with nested spans. A name matches at any
 	depth, and may be a path such as _request/parse_. At least one such span must have ended.
+	A span that is open as the process ends counts only on the thread that exits or crashes.
 
 *lost*
 	The most that may be lost in the last scan, which the run must have; see *dmprof-leaks*(1).

@@ -59,6 +59,8 @@ static bool measure_process(budget *limits, const process *one, GError **error)
 			g_strdup_printf("the spans of %s after its last dump", one->label);
 		note_gap(limits, phrase);
 	}
+	if (last->meta.unrecorded_seconds > 0 && last->spans->len > 0)
+		note_gap(limits, "what spans allocated while recording was paused");
 	for (size_t i = 0; i < limits->items->len; i++) {
 		budget_item *item = budget_item_at(limits, i);
 		for (size_t k = 0; item->is_span && k < last->spans->len; k++) {

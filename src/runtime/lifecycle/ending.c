@@ -8,6 +8,7 @@
 #include "runtime/scan/registers.h"
 #include "runtime/script/interpreter.h"
 #include "runtime/spans/events.h"
+#include "runtime/spans/spans.h"
 #include "runtime/track/thread.h"
 
 #include <stdlib.h>
@@ -56,12 +57,23 @@ static bool has_work(void)
 	return process_is_watched() || diagnostics_are_pending();
 }
 
+void ending_close_spans(void)
+{
+	if (!this_thread.state || this_thread.locks_held)
+		return;
+	ENTERED(state);
+	if (state)
+		spans_end_thread(state);
+}
+
 static void ending_exit(void)
 {
 	/* After a detach, an unseen seccomp filter may forbid any system call. */
 	if (!has_work() || !process_is_ours())
 		return;
 	fatal_signals_yield();
+	if (process_writes_dumps())
+		ending_close_spans();
 	thread_registers own;
 	if (settings.finds_leaks)
 		registers_of_caller(&own);

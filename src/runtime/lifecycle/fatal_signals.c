@@ -10,6 +10,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
+#include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/freeze.h"
 #include "runtime/lifecycle/signal_stack.h"
 #include "runtime/scan/registers.h"
@@ -130,14 +131,17 @@ static void take_last_dump(int number, const ucontext_t *context)
 	 */
 	if (this_thread.locks_held || this_thread.is_helper)
 		return;
-	BUSY();
 	uintptr_t height =
 		(uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
+	bool has_stack = height >= context->uc_stack.ss_size || height >= DUMP_STACK_BYTES;
+	if (has_stack)
+		ending_close_spans();
+	BUSY();
 	static thread_registers own; /* Only one thread gets here, perhaps with little stack. */
 	registers_of_signal(&own, context);
 	request_send_urgently(&(request){ REQUEST_LAST, "fatal", ENDING_SIGNAL, .number = number,
 					  .sender = settings.finds_leaks ? &own : NULL },
-			      height >= context->uc_stack.ss_size || height >= DUMP_STACK_BYTES);
+			      has_stack);
 }
 
 static void on_fatal_signal(int number, siginfo_t *details, void *context)

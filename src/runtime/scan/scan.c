@@ -57,7 +57,7 @@ const char *scan_find_obstacle(void)
 	if (own && LOAD(own->state) >= BUILT_IN_REFUSED)
 		return "the program's own malloc could not be hooked, and a scan must know every block";
 	if (!recorder_is_exact())
-		return "blocks went unrecorded, as in a paused recording, and a scan must know every block";
+		return "blocks went unrecorded, as they do before an attach or during a pause, and a scan must know every block";
 	return missed_too_many()
 		       ? "too many blocks were allocated in signal handlers that interrupted dmprof"
 		       : built_in_checks_find_scan_obstacle();

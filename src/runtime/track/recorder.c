@@ -36,8 +36,8 @@ static int start(uint64_t sample_bytes)
 		recorder.rate = rate;
 	}
 	recorder.sample_bytes = samples ? sample_bytes : 0;
-	/* An attached run's time begins here. */
-	if (recorder.has_started || !process.is_attached)
+	/* An attached run's time begins here, and the runtime's own start is no pause. */
+	if (recorder.has_started || (recorder.has_missed && !process.is_attached))
 		recorder.per_process.off_nanoseconds = recorder_time_off();
 	recorder.has_started = true;
 	if (sample_bytes < SPARSE_GAP_BYTES)

@@ -42,7 +42,7 @@ budget() {
 		budget "{\"$name\": \"1M\"}"
 		run -3 dmprof check budget.json run
 		assert_contains "$output" "$name is 3.8 MiB over its limit."
-		assert_contains "$(eval "$(sed -n 's/^ *next: //p' <<<"$output")")" span_peaks.c:13
+		assert_contains "$(eval "$(sed -n 's/^ *next: //p' <<<"$output")")" span_peaks.c:14
 	done
 }
 
@@ -64,4 +64,15 @@ budget() {
 	run -1 dmprof check budget.json killed
 	assert_contains "$output" '"export" cannot be judged'
 	assert_contains "$(dmprof check --allow-incomplete budget.json killed)" unsure
+}
+
+@test "a span counts that is open at the exit or at a crash, and one in a pause cannot be judged" {
+	budget '{"export": "5M"}'
+	dmprof record -q -o exited -- ./peaks exit
+	run -3 dmprof check budget.json exited
+	run -134 prlimit --core=0 dmprof record -q -o crashed -- ./peaks abort
+	run -3 dmprof check --allow-incomplete budget.json crashed
+	dmprof record -q -o paused -- ./peaks pause
+	run -1 dmprof check budget.json paused
+	assert_contains "$output" 'while recording was paused'
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,7 +50,6 @@ static void take_turns(void)
 
 int main(int argc, char **argv)
 {
-	(void)argv;
 	hold_briefly(100000000);
 	span_holding("export", 3000000);
 	span_holding("export", 1000000);
@@ -60,7 +60,19 @@ int main(int argc, char **argv)
 		exit(0);
 	}
 	wait(NULL);
-	if (argc > 1 && dmprof_dump("before") == 0)
+	const char *way = argc > 1 ? argv[1] : "";
+	if (strcmp(way, "pause") == 0) {
+		dmprof_stop();
+		span_holding("export", 9000000);
+		dmprof_start(1);
+	}
+	if (strcmp(way, "exit") == 0 || strcmp(way, "abort") == 0) {
+		dmprof_span_begin("export");
+		hold_briefly(9000000);
+		if (strcmp(way, "abort") == 0)
+			abort();
+	}
+	if (strcmp(way, "die") == 0 && dmprof_dump("before") == 0)
 		raise(SIGKILL);
 	return 0;
 }
