@@ -77,7 +77,8 @@ typedef struct {
 
 static row_course follow(const growth *found, growth_row *row)
 {
-	size_t count = found->times.count, late = count > 1 ? growth_times_late(&found->times) : 0;
+	size_t count = found->times.count,
+	       late = count > 1 ? growth_times_late(&found->times, count - 1) : 0;
 	row_course course = { g_new0(double, count), g_new0(double, count),
 			      .cells = g_new0(cell_course, row->cells->len) };
 	g_autofree double *variances = g_new0(double, count), *lazy_free = g_new0(double, count);

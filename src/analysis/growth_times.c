@@ -24,27 +24,23 @@ void growth_times_clear(growth_times *times)
 	*times = (growth_times){ 0 };
 }
 
-/*
- * Takes the end of a range of dumps of a process that has shut down, and moves it back to before
- * the live heap's last fall. Freed blocks would otherwise count as a gain of heap-free.
- */
-static size_t skip_shutdown(const run *files, size_t first, size_t end)
+size_t growth_times_skip_shutdown(const process_dump *const *dumps, size_t first, size_t end)
 {
 	if (end - first < 2 * TREND_FEWEST_MOMENTS)
 		return end;
-	const dump_meta *last = &run_dump_at(files, end - 1)->meta;
-	double run_seconds = last->age_seconds - run_dump_at(files, first)->meta.age_seconds;
+	const dump_meta *last = &dumps[end - 1]->meta;
+	double run_seconds = last->age_seconds - dumps[first]->meta.age_seconds;
 	size_t top = end - 1;
 	for (size_t i = top; i-- > first + 2 * TREND_FEWEST_MOMENTS;) {
-		const dump_meta *meta = &run_dump_at(files, i)->meta;
-		uint64_t top_bytes = run_dump_at(files, top)->meta.heap_bytes;
+		const dump_meta *meta = &dumps[i]->meta;
+		uint64_t top_bytes = dumps[top]->meta.heap_bytes;
 		if (meta->heap_bytes < top_bytes ||
 		    last->age_seconds - meta->age_seconds > SHUTDOWN_SHARE * run_seconds)
 			break;
 		if (meta->heap_bytes > top_bytes)
 			top = i;
 	}
-	return last->heap_bytes < run_dump_at(files, top)->meta.heap_bytes / 10 * 9 ? top + 1 : end;
+	return last->heap_bytes < dumps[top]->meta.heap_bytes / 10 * 9 ? top + 1 : end;
 }
 
 static bool has_shut_down(const run *files)
@@ -59,7 +55,10 @@ static bool has_shut_down(const run *files)
 static size_t find_end(const run *files, size_t first)
 {
 	size_t end = files->dumps->len - run_has_ended(files);
-	return has_shut_down(files) ? skip_shutdown(files, first, end) : end;
+	return has_shut_down(files)
+		       ? growth_times_skip_shutdown(
+				 (const process_dump *const *)files->dumps->pdata, first, end)
+		       : end;
 }
 
 /*
@@ -101,9 +100,9 @@ void growth_times_choose(growth_times *times, const run *files, size_t first, co
 		times->first_thinned = 0;
 }
 
-size_t growth_times_late(const growth_times *times)
+size_t growth_times_late(const growth_times *times, size_t last)
 {
-	size_t last = times->count - 1, time = last - 1;
+	size_t time = last > 0 ? last - 1 : 0;
 	double late_seconds =
 		times->seconds[last] - LATE_SHARE * (times->seconds[last] - times->seconds[0]);
 	while (time > 0 && times->seconds[time] > late_seconds)

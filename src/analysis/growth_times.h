@@ -23,8 +23,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(growth_times, growth_times_clear)
 void growth_times_choose(growth_times *times, const run *files, size_t first, const size_t *offered,
 			 size_t offered_count);
 
-/* Returns the time from which a rise counts as late, which is before the last of two or more. */
-size_t growth_times_late(const growth_times *times);
+/*
+ * Takes the end of a range of dumps of a process that has shut down, and moves it back to before
+ * the live heap's last fall. Freed blocks would otherwise count as a gain of heap-free.
+ */
+size_t growth_times_skip_shutdown(const process_dump *const *dumps, size_t first, size_t end);
+
+/* Returns the time from which a rise up to the time last counts as late. It is before that, or 0.
+ */
+size_t growth_times_late(const growth_times *times, size_t last);
 
 /* Fills in the work, if the run tells it. There must be at least one time. */
 void growth_times_measure_work(growth_times *times, const run *files);

@@ -321,16 +321,15 @@ GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(blamed_code));
 	if (count == 0 || !at->ledger)
 		return places;
-	/*
-	 * Start-up may have added more than a leak has yet, so the second half of the rise decides.
-	 */
+	/* Start-up or a cache may have added more than a leak has yet, so the end of the rise
+	 * decides. */
 	const growth_times *times = &at->trends->times;
 	g_autofree double *amounts = growth_amounts(at->trends, rows[0]);
 	size_t top = 0;
 	while (top + 1 < times->count && amounts[top] < rows[0]->highest_bytes * 0.99)
 		top++;
-	const size_t dumps[] = { rows[0]->highest_dump, times->indexes[top / 2],
-				 times->indexes[0] };
+	const size_t dumps[] = { rows[0]->highest_dump,
+				 times->indexes[growth_times_late(times, top)], times->indexes[0] };
 	blame_term terms[] = { { NULL, 1, 1 }, { NULL, -1, 0 }, { NULL, 0, -1 } };
 	memory_ledger *loaded[G_N_ELEMENTS(terms)];
 	bool has_all = true;

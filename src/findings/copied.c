@@ -2,19 +2,18 @@
 #include "base/intern.h"
 #include "findings/detector.h"
 
-enum {
-	/* A briefer process may do all of its work just before it exits. */
-	LEAST_SERVICE_SECONDS = 5,
-	LONGEST_SHUTDOWN_SECONDS = 10,
-};
-
-/* A process that frees its objects as it exits writes to them all, which needs no cure. */
-static bool is_of_shutdown(const process *one, const process_dump *file)
+/*
+ * Returns the number of the last dump from before a process began to free its heap for the exit.
+ * That writes to every block, and needs no cure.
+ */
+static uint64_t last_working_number(const process *one)
 {
-	double life_seconds = process_last_meta(one)->age_seconds;
-	return one->status.ending == ENDING_EXIT && life_seconds >= LEAST_SERVICE_SECONDS &&
-	       life_seconds - file->meta.age_seconds <=
-		       MIN(SHUTDOWN_SHARE * life_seconds, LONGEST_SHUTDOWN_SECONDS);
+	if (one->status.ending != ENDING_EXIT || one->dumps->len == 0)
+		return UINT64_MAX;
+	g_autofree const process_dump **dumps = g_new(const process_dump *, one->dumps->len);
+	for (size_t i = 0; i < one->dumps->len; i++)
+		dumps[i] = process_dump_at(one, i);
+	return dumps[growth_times_skip_shutdown(dumps, 0, one->dumps->len) - 1]->number;
 }
 
 static bool has_shutdown(const timeline *line, size_t index)
@@ -22,7 +21,7 @@ static bool has_shutdown(const timeline *line, size_t index)
 	const moment *when = timeline_moment(line, index);
 	for (size_t i = 0; i < when->parts->len; i++) {
 		const moment_part *part = moment_part_at(when, i);
-		if (is_of_shutdown(line->members->pdata[part->member], part->file))
+		if (part->file->number > last_working_number(line->members->pdata[part->member]))
 			return true;
 	}
 	return false;
@@ -36,8 +35,8 @@ static bool find_forked_span(const scene *at, size_t *first, size_t *last)
 	if (!all) {
 		*first = 0;
 		*last = at->files->dumps->len - 1;
-		while (*last > 0 &&
-		       is_of_shutdown(at->files->choice.process, run_dump_at(at->files, *last)))
+		uint64_t last_number = last_working_number(at->files->choice.process);
+		while (*last > 0 && run_dump_at(at->files, *last)->number > last_number)
 			--*last;
 		return at->files->choice.process->status.is_forked;
 	}
@@ -162,9 +161,10 @@ static copying compare_dumps(const process *worker, const process_dump *before,
 /* Returns the last dump from before a time, and from before the process shut down; or NULL. */
 static const process_dump *last_dump_by(const process *one, double clock_seconds)
 {
+	uint64_t last_number = last_working_number(one);
 	for (size_t i = one->dumps->len; i-- > 0;)
 		if (!process_dump_at(one, i)->damage &&
-		    !is_of_shutdown(one, process_dump_at(one, i)) &&
+		    process_dump_at(one, i)->number <= last_number &&
 		    process_dump_at(one, i)->meta.clock_seconds <= clock_seconds)
 			return process_dump_at(one, i);
 	return NULL;

@@ -30,6 +30,11 @@ about() {
 	assert_between "$(about grows '100 * .[0].bytes / .[1].bytes | round' <out.json)" 195 205
 }
 
+@test "a cache that has filled through the same helper is not said to keep growing" {
+	dmprof record -q -o run -- "$BATS_FILE_TMPDIR/helpers" cache
+	assert_equal "$(dmprof growth --json run | about grows 'map(.function) | join(" ")')" "handle_order handle_login"
+}
+
 @test "what was lost through a helper goes to the callers that lost it" {
 	dmprof leaks --json "$RUN" >out.json
 	assert_equal "$(about lost '.[0].function' <out.json)" handle_order

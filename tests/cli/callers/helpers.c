@@ -38,13 +38,24 @@ static void handle_ping(void)
 	free(run_query(100000));
 }
 
-int main(void)
+static void fill_cache(int request)
 {
+	static void *volatile cache[100];
+	if (request < 100)
+		cache[request] = run_query(1000000);
+}
+
+/* With an argument, a cache fills in the first quarter of the run. */
+int main(int argc, char **argv)
+{
+	(void)argv;
 	load_table();
 	for (int i = 0; i < 400; i++) {
 		handle_order();
 		handle_login();
 		handle_ping();
+		if (argc > 1)
+			fill_cache(i);
 		usleep(4000);
 	}
 	return 0;

@@ -71,10 +71,11 @@ attach_to_cache() {
 }
 
 @test "pages that a worker writes to only as it shuts down are not called copied" {
-	dmprof record -q --interval 0.2 -o run -- /usr/bin/python3 "$HERE/shuts_down.py" &
-	dmprof record -q --interval 0.2 -o early -- /usr/bin/python3 "$HERE/shuts_down.py" early
+	cc -g -o worker "$HERE/shuts_down.c"
+	dmprof record -q --interval 0.2 -o run -- ./worker &
+	dmprof record -q --interval 0.2 -o working -- ./worker works
 	wait $!
-	assert_contains "$(dmprof why --json early | jq -r '.findings[].topic')" copied
+	assert_contains "$(dmprof why --json working | jq -r '.findings[].topic')" copied
 	assert_lacks "$(dmprof why --json run | jq -r '.findings[].topic')" copied
 }
 
