@@ -227,6 +227,14 @@ static void walk_main_arena(heap_walk *walk, uint64_t arena)
 	walk_heap(walk, heap, align_chunk(heap.start));
 }
 
+/* Data in the main heap can pass for a mapped block's header, and so split it into regions. */
+static uint64_t end_of_main_heap(const address_space *space, const image_region *first)
+{
+	const piece *part = piece_at(space, first->start);
+	const mapping *area = part ? &space->mappings.items[part->mapping] : NULL;
+	return area && area->start == first->start ? larger(area->end, first->end) : first->end;
+}
+
 /*
  * A core that is cut short may have heaps without their arenas. A heap is known by how it begins.
  */
@@ -234,9 +242,11 @@ static void walk_other_heaps(heap_walk *walk)
 {
 	g_autoptr(GArray) walked = g_array_copy(walk->graph->state->arenas);
 	range_list_sort(walked);
+	uint64_t walked_end = 0;
 	for (size_t i = 0; i < walk->image->regions->len; i++) {
 		const image_region *region = &g_array_index(walk->image->regions, image_region, i);
-		if (!region->is_writable || range_list_find(walked, region->start) ||
+		if (!region->is_writable || region->start < walked_end ||
+		    range_list_find(walked, region->start) ||
 		    (region->kind != KIND_UNKNOWN && region->kind != KIND_HEAP_OTHER))
 			continue;
 		heap_header header;
@@ -246,10 +256,13 @@ static void walk_other_heaps(heap_walk *walk)
 				  header.size_bytes <= region->end - region->start;
 		walk->arena_flag = is_threads ? CHUNK_OF_THREAD_ARENA : 0;
 		walk->end = walk->top_end =
-			is_threads ? region->start + header.size_bytes : region->end;
-		if (is_threads || (!header.arena && begins_chain(walk, region->start)))
-			walk_heap(walk, (address_range){ region->start, walk->end },
-				  find_chain(walk, region->start));
+			is_threads ? region->start + header.size_bytes
+				   : end_of_main_heap(walk->image->source->space, region);
+		if (!is_threads && (header.arena || !begins_chain(walk, region->start)))
+			continue;
+		walk_heap(walk, (address_range){ region->start, walk->end },
+			  find_chain(walk, region->start));
+		walked_end = walk->end;
 	}
 }
 

@@ -164,6 +164,20 @@ matches_core() {
 	done
 }
 
+@test "and data that looks like a mapped block's header hides none of its heap" {
+	ulimit -c unlimited
+	run -134 /usr/bin/python3 -c 'import ctypes, os
+decoy = bytearray(8192)
+page = -ctypes.addressof(ctypes.c_char.from_buffer(decoy)) % 4096
+decoy[page + 8:page + 16] = (0x123456789002).to_bytes(8, "little")
+kept = [bytes(3000) for _ in range(10000)]
+os.abort()'
+	compgen -G 'core*' || skip "this machine's core_pattern puts cores elsewhere"
+	head -c $(($(stat -c %s core*) * 97 / 100)) core* >short
+	dmprof snapshot --core short -o run
+	assert_between "$(amount_of run type bytes virtual)" 30000000 32000000
+}
+
 @test "a core that is cut short before Python's shared library still gives the pools' blocks" {
 	ulimit -c unlimited
 	cc -o embedded -x c - "$(/usr/bin/python3 -c 'import sysconfig; print("-l:" + sysconfig.get_config_var("INSTSONAME"))')" \
