@@ -52,7 +52,7 @@ static GStrv parse(const command *self, int argc, char **argv, recording_options
 		{ "no-children", 0, 0, G_OPTION_ARG_NONE, &chosen->no_children,
 		  "Leave child processes alone", NULL },
 		{ "no-thread", 0, 0, G_OPTION_ARG_NONE, &chosen->no_thread,
-		  "Add no thread, and so dump only at the peak and at exit", NULL },
+		  "Add no thread, and so take no timed dumps", NULL },
 		{ "jit", 0, 0, G_OPTION_ARG_NONE, &chosen->jit,
 		  "Give node and Java the flags that name their functions", NULL },
 		{ "no-script-frames", 0, 0, G_OPTION_ARG_NONE, &chosen->no_script_frames,

@@ -30,6 +30,9 @@ static run_profile *open_run(void *data, const choice_request *request, GError *
 /* Returns the session with the dump to serve, or NULL. */
 static live_session *catch_up(served_run *served, GError **error)
 {
+	/* The dump that --at chooses may be another one by now. */
+	if (served->options.at)
+		g_clear_pointer(&served->session, session_free);
 	if (!served->session && !(served->session = session_new(&served->options, error)))
 		return NULL;
 	if (!served->session->is_pinned)

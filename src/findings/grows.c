@@ -156,6 +156,14 @@ static bool was_brief(const process *other, const process *shown)
 	       process_last_meta(other)->age_seconds < process_last_meta(shown)->age_seconds / 2;
 }
 
+/* After a restart into the same folder, the earlier process grows no more. */
+static bool came_before(const process *other, const process *shown)
+{
+	const dump_meta *meta = process_last_meta(shown);
+	return other->status.ending != ENDING_RUNNING &&
+	       process_last_meta(other)->time_seconds < meta->time_seconds - meta->age_seconds;
+}
+
 void detect_growth_unjudged(scene *at)
 {
 	const choice *made = &at->files->choice;
@@ -163,11 +171,10 @@ void detect_growth_unjudged(scene *at)
 	for (size_t i = 0, count = 0; !made->service && i < all->len && count < MOST_OF_A_TOPIC;
 	     i++) {
 		process *other = all->pdata[i];
-		if (other == made->process || other->dumps->len < TREND_FEWEST_MOMENTS ||
-		    g_strcmp0(other->status.recording, made->process->status.recording) != 0)
+		if (other == made->process || other->dumps->len < TREND_FEWEST_MOMENTS)
 			continue;
 		process_read_heads(other);
-		if (was_brief(other, made->process))
+		if (was_brief(other, made->process) || came_before(other, made->process))
 			continue;
 		g_autofree char *name = g_strdup_printf("Another process, %s,", other->label);
 		count += detect_growth_of(at, other, name);

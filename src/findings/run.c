@@ -178,19 +178,14 @@ static const process *find_missed_peak(const service *all)
 static void detect_service_gaps(scene *at, const service *all)
 {
 	const moment *when = timeline_moment(all->line, at->dump);
-	choice one = at->files->choice;
-	one.process = all->line->members->pdata[moment_part_at(when, 0)->member];
-	/* Only a recording's id tells it from a process that merely started later. */
-	if (one.process->status.recording)
-		detect_newer_recording(at, &one);
+	const process *any = all->line->members->pdata[moment_part_at(when, 0)->member];
 	if (moment_is_in_doubt(when))
 		finding_advise(
 			scene_add(
 				at, TOPIC_UNSEEN, (int64_t)when->doubt_bytes,
 				"Some processes had no dump at this moment, and count with the smaller of their dumps before and after it. The total may have been up to %s higher.",
 				size_words(when->doubt_bytes).text),
-			"To narrow that, %s.",
-			dump_meta_way_to_more(&process_peak(one.process)->meta));
+			"To narrow that, %s.", dump_meta_way_to_more(&process_peak(any)->meta));
 	const process *missed = find_missed_peak(all);
 	if (missed)
 		detect_missed_peak(at, missed);

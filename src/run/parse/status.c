@@ -27,7 +27,6 @@ static const field_layout fields[] = {
 	{ "Pid:", FIELD_NUMBER, offsetof(process_status, pid) },
 	{ "ParentPid:", FIELD_NUMBER, offsetof(process_status, parent_pid) },
 	{ "RunID:", FIELD_TEXT, offsetof(process_status, run_id) },
-	{ "Recording:", FIELD_TEXT, offsetof(process_status, recording) },
 	{ "BootID:", FIELD_TEXT, offsetof(process_status, boot_id) },
 	{ "StartTicks:", FIELD_NUMBER, offsetof(process_status, start_ticks) },
 	{ "CommandLine:", FIELD_TEXT, offsetof(process_status, command_line) },
@@ -53,7 +52,6 @@ void status_clear(process_status *status)
 	g_free(status->cause);
 	g_free(status->command_line);
 	g_free(status->run_id);
-	g_free(status->recording);
 	g_free(status->boot_id);
 	g_free(status->oom_events);
 	g_clear_pointer(&status->reaped, g_array_unref);

@@ -49,7 +49,6 @@ typedef struct {
 	double age_seconds;         /* The process's age when it last updated the file. */
 	double started_seconds;     /* Unix time. */
 	char *command_line, *run_id;
-	char *recording; /* An id that all processes of one dmprof record share. */
 	/* With the pid, these two tell the process from any other that has had that pid. */
 	char *boot_id;
 	uint64_t start_ticks;

@@ -63,8 +63,7 @@ static uint64_t count_suspects(const GPtrArray *processes, const process_status 
 	for (size_t i = 0; i < processes->len; i++) {
 		const process_status *other = &((const process *)processes->pdata[i])->status;
 		count += was_killed_near_limit(other) && other->oom_kills >= status->oom_kills &&
-			 g_strcmp0(other->oom_events, status->oom_events) == 0 &&
-			 g_strcmp0(other->recording, status->recording) == 0;
+			 g_strcmp0(other->oom_events, status->oom_events) == 0;
 	}
 	return count;
 }

@@ -5,7 +5,6 @@
 
 /*
  * If the folder's newest recording is not the one that the chosen process belongs to, returns that
- * recording's largest process, or any of its processes if their dumps were not read. Otherwise, and
- * where the files do not tell, returns NULL.
+ * recording's first process. Otherwise, and where the files do not tell, returns NULL.
  */
 const process *recordings_find_newer(const choice *made);

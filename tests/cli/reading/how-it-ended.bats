@@ -223,18 +223,6 @@ assert_every_reader_says() {
 	rmdir format1/uid-33
 }
 
-@test "check says when it read an older recording than the folder's newest" {
-	write_status format1/server.77 'Ending: exit' 'Recording: a' 'Started: 100.5'
-	write_status format1/worker.78 'Ending: exit' 'Recording: b' 'Started: 100.75'
-	assert_check 0 1G format1
-	assert_contains "$output" "server.77 is from an older recording than the newest in this folder, which has worker.78."
-	assert_check 0 1G --process worker format1
-	assert_lacks "$output" older
-	write_status format1/worker.78 'Ending: exit' 'Recording: a' 'Started: 100.75'
-	assert_check 0 1G format1
-	assert_lacks "$output" older
-}
-
 @test "a real folder that was recorded into twice, with and without its statuses" {
 	dmprof record -q -o run -- sh -c 'sqlite3 :memory: "select length(randomblob(30000000))"; /bin/true; :'
 	assert_check 0 1G run

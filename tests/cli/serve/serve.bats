@@ -154,6 +154,23 @@ has_metric() {
 			jq '.rows[] | select(.name == "take_order").resident')"
 }
 
+@test "with --at peak it follows a peak that rises, and a restart ends the alarm of a leak" {
+	mkdir run
+	serve --at peak run
+	local at_peak=$PLACE recorder
+	serve run
+	dmprof record -q --interval 0.1 -o run -- "$SHOP" leak 3>&- &
+	recorder=$!
+	PLACE=$at_peak eventually has_metric 'recorded_processes 1'
+	eventually has_metric 'finding_bytes\{topic="grows"'
+	touch stop
+	wait $recorder
+	PLACE=$at_peak eventually has_metric 'recorded_processes 0'
+	dmprof record -q -o run -- sleep 0.1
+	eventually has_metric 'resident_bytes\{process="sleep'
+	assert_lacks "$(<scraped)" 'topic="grows"'
+}
+
 @test "it follows five restarts into one folder, of a process and of a service" {
 	local round command
 	# shellcheck disable=SC2016 # The inner shell expands these.
