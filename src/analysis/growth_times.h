@@ -29,7 +29,8 @@ void growth_times_choose(growth_times *times, const run *files, size_t first, co
  */
 size_t growth_times_skip_shutdown(const process_dump *const *dumps, size_t first, size_t end);
 
-/* Returns the time from which a rise up to the time last counts as late. It is before that, or 0.
+/*
+ * Returns the time from which a rise up to the time last counts as late. It is before that, or 0.
  */
 size_t growth_times_late(const growth_times *times, size_t last);
 

@@ -321,8 +321,10 @@ GArray *blame_gains(const scene *at, const growth_row *const *rows, size_t count
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(blamed_code));
 	if (count == 0 || !at->ledger)
 		return places;
-	/* Start-up or a cache may have added more than a leak has yet, so the end of the rise
-	 * decides. */
+	/*
+	 * Start-up or a cache may have added more than a leak has yet, so the end of the rise
+	 * decides.
+	 */
 	const growth_times *times = &at->trends->times;
 	g_autofree double *amounts = growth_amounts(at->trends, rows[0]);
 	size_t top = 0;

@@ -57,15 +57,6 @@ static bool has_work(void)
 	return process_is_watched() || diagnostics_are_pending();
 }
 
-void ending_close_spans(void)
-{
-	if (!this_thread.state || this_thread.locks_held)
-		return;
-	ENTERED(state);
-	if (state)
-		spans_end_thread(state);
-}
-
 static void ending_exit(void)
 {
 	/* After a detach, an unseen seccomp filter may forbid any system call. */
@@ -73,7 +64,7 @@ static void ending_exit(void)
 		return;
 	fatal_signals_yield();
 	if (process_writes_dumps())
-		ending_close_spans();
+		spans_end_with_process();
 	thread_registers own;
 	if (settings.finds_leaks)
 		registers_of_caller(&own);

@@ -18,6 +18,3 @@ void ending_exec_failed(void);
 
 /* Sends a request if dumps are being written, and prints what the helper could not. */
 void request_send_if_recording(request asked);
-
-/* Ends the spans of the thread that is ending the process, so that the last dump counts them. */
-void ending_close_spans(void);

@@ -10,10 +10,10 @@
 #include "runtime/core/settings.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/this_thread.h"
-#include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/freeze.h"
 #include "runtime/lifecycle/signal_stack.h"
 #include "runtime/scan/registers.h"
+#include "runtime/spans/spans.h"
 
 #include <string.h>
 #include <ucontext.h>
@@ -135,7 +135,7 @@ static void take_last_dump(int number, const ucontext_t *context)
 		(uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
 	bool has_stack = height >= context->uc_stack.ss_size || height >= DUMP_STACK_BYTES;
 	if (has_stack)
-		ending_close_spans();
+		spans_end_with_process();
 	BUSY();
 	static thread_registers own; /* Only one thread gets here, perhaps with little stack. */
 	registers_of_signal(&own, context);

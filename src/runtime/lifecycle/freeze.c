@@ -22,14 +22,17 @@ static void stop_here(int number, siginfo_t *details, void *context)
 {
 	(void)number, (void)details;
 	signal_next_thread();
-	/* A thread from a bare clone has its creator's variables, and must not stop that one too.
+	/*
+	 * A thread from a bare clone has its creator's variables, and must not stop that one too.
 	 */
 	if (LOAD(freezer) == &this_thread) {
 		while (!freeze_is_ending)
 			system_sleep(SECOND / 2);
 	} else {
-		/* The dump needs the helper and our locks, and a scan the block that realloc is
-		 * moving. */
+		/*
+		 * The dump needs the helper and our locks, and a scan the block that realloc is
+		 * moving.
+		 */
 		bool is_resizing = this_thread.state && LOAD(this_thread.state->is_resizing);
 		this_thread.must_freeze = !this_thread.is_helper;
 		if (!this_thread.locks_held && !(is_resizing && settings.finds_leaks))

@@ -133,6 +133,15 @@ void spans_end_thread(thread_state *state)
 	state->spans.own.unkept = 0;
 }
 
+__attribute__((cold)) void spans_end_with_process(void)
+{
+	if (!this_thread.state || this_thread.locks_held)
+		return;
+	ENTERED(state);
+	if (state)
+		spans_end_thread(state);
+}
+
 void spans_after_fork(void)
 {
 	contexts_reset();

@@ -15,6 +15,9 @@ void span_end(thread_state *state);
 /* Makes a thread that is ending leave its tasks, and ends its spans. */
 void spans_end_thread(thread_state *state);
 
+/* Likewise for the caller, which is ending the process, so that the last dump counts them. */
+void spans_end_with_process(void);
+
 /* Resets all statistics, and makes the spans that are open in a forked child start at its birth. */
 void spans_after_fork(void);
 
