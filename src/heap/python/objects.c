@@ -113,7 +113,8 @@ static void examine(python_state *python, block_id id)
 		drop_outer_header(python, block);
 	uint64_t last = MIN(python->debug_header_bytes + 2 * HEADER_UNIT_BYTES + head_bytes(python),
 			    block->size_bytes);
-	uint64_t words[4 * HEADER_UNIT_BYTES / WORD_BYTES];
+	/* The most is a debug header, two units of links and pointers, and a free-threaded head. */
+	uint64_t words[5 * HEADER_UNIT_BYTES / WORD_BYTES];
 	image_read(python->image, block->address, words, sizeof(words));
 	/* What is known to be a type is tried first, since learning that a word is none is slow. */
 	for (int may_be_new = false; may_be_new <= true; may_be_new++)
