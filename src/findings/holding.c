@@ -88,6 +88,11 @@ static const group *find_class(const group *path)
 		if (!is_plain_type(group_row(path, i)->name) &&
 		    count_of(group_row(path, i)) > count_of(most))
 			most = group_row(path, i);
+	/* A few objects beside the one that has the memory are its helpers. */
+	const group *largest = group_row(path, 0);
+	if (count_of(most) < MANY_OBJECTS && !is_plain_type(largest->name) &&
+	    largest->amount > path->amount / 2)
+		most = largest;
 	return count_of(most) * MANY_OBJECTS >= count_of(path) ? most : NULL;
 }
 
