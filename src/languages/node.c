@@ -38,7 +38,8 @@ const language_runtime node_runtime = {
 	.mappings = WORDS("[anon:v8"),
 	.areas = areas,
 	.advice_on_owners = "Look for JavaScript objects that own such memory and are kept, as Buffers, zlib streams and sockets do, or else for a missing free in an addon.",
-	.roots = WORDS("default_loop_struct", "v8::internal::", "node::per_process::"),
+	.roots = WORDS("default_loop_struct", "v8::internal::", "node::per_process::",
+		       "[data of libnode.", "[data of node]"),
 	.jit = {
 		JIT_NODE,
 		.programs = "node(js)?[-\\d.]*",
