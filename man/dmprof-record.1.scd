@@ -172,7 +172,8 @@ the dump says that blocks are missing, or is dropped for a better one. With *--n
 thread takes the whole dump itself.
 
 A fatal signal leaves no dump if a thread other than the main one overflows its stack, a handler
-returns to *abort*(3), or a raw system call set the action.
+returns to *abort*(3), or a raw system call set the action. For the last dump, a signal stops the other
+threads, so one whose stack has no room for any signal turns the end into SIGSEGV.
 
 ## What the program can notice
 
