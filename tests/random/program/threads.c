@@ -48,6 +48,10 @@ void threads_prepare(void)
 	pthread_attr_init(&attributes);
 	if (seed_choice('s', 2))
 		pthread_attr_setstacksize(&attributes, 256 * 1024);
+	/*
+	 * A worker of getaddrinfo_a may start another, whose stack fill_thread_caches() must match.
+	 */
+	pthread_setattr_default_np(&attributes);
 	if (seed_choice('a', 2))
 		aio_init(&(struct aioinit){ .aio_threads = 2, .aio_num = 32, .aio_idle_time = -1 });
 }
