@@ -506,7 +506,7 @@ break is still being written.
 and the last duplicate wins. The cache is rebuilt unless it agrees with the lines *run* _ID_ and
 *sum* _CHECKSUM_ of *.symbols.id*.
 
-*dmprof.lines* has what *record* saved for the whole folder:
+*dmprof.lines* has what *record* and later commands saved for the whole folder:
 
 ```
 dmprof lines 1
